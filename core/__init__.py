@@ -1,0 +1,1 @@
+"""The mathematics, and reading tables. Knows nothing of HTTP, queues or databases."""

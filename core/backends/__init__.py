@@ -1,0 +1,1 @@
+"""The two ways in which the sampler reaches the data."""

@@ -1,0 +1,1 @@
+"""From measured losses to bounds, and from bounds to words."""

@@ -1,0 +1,79 @@
+"""The one function that makes every certified number. docs/mathematics.md derives it."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ergocert.core.arrays import Floats
+
+TILTS: Floats = 2.0 ** (np.arange(-24, 9) / 2)
+
+_LEVELS = 4096
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A bound in [0, 1], with the tilt that gave it and the growth G at that tilt."""
+
+    value: float
+    tilt: float
+    growth: float
+
+
+def _log_factors(metrics: Floats, tilt: float) -> Floats:
+    """log(1 − (1 − u)·ℓ) with u = exp(−t), in whichever form keeps its digits."""
+    if tilt <= 1:
+        return np.log1p(math.expm1(-tilt) * metrics)
+    return np.log((1 - metrics) + math.exp(-tilt) * metrics)
+
+
+def growths(metrics: Floats) -> Floats:
+    """G at each tilt: the mean over the rows of log(1 − (1 − u)·ℓ)."""
+    if not np.all((metrics >= 0) & (metrics <= 1)):
+        raise ValueError("Metrics must lie in [0, 1].")
+    between = metrics[(metrics > 0) & (metrics < 1)]
+    sums = np.array([_log_factors(between, tilt).sum() for tilt in TILTS])
+    return (sums - TILTS * np.count_nonzero(metrics == 1)) / len(metrics)
+
+
+@cache
+def _level_factors() -> Floats:
+    return np.stack([_log_factors(np.arange(_LEVELS + 1) / _LEVELS, tilt) for tilt in TILTS])
+
+
+def optimistic_growths(metrics: Floats) -> Floats:
+    """G of the metrics rounded down to a grid: quick, for ranking draws, and never for a certificate."""
+    counts = np.bincount((metrics * _LEVELS).astype(np.int64), minlength=_LEVELS + 1)
+    return _level_factors() @ counts / len(metrics)
+
+
+def bound_from_growths(growth: Floats, complexity: float, blocks: int, rho: float = 0.0) -> Bound:
+    """The least over the tilts of b(t) = (1 − v)(1 − ρu/v) / ((1 − ρ)(1 − u)), where v = exp(G − K/m)."""
+    log_v = growth - complexity / blocks
+    v, u = np.exp(log_v), np.exp(-TILTS)
+    stands = (v > np.maximum(u, rho)) & (rho < 1)
+    values = np.ones_like(TILTS)
+    values[stands] = (
+        np.expm1(log_v[stands]) * (1 - rho * u[stands] / v[stands]) / ((1 - rho) * np.expm1(-TILTS[stands]))
+    )
+    best = int(np.argmin(values))
+    return Bound(float(np.clip(values[best], 0, 1)), float(TILTS[best]), float(growth[best]))
+
+
+def bound(metrics: Floats, complexity: float, blocks: int, rho: float = 0.0) -> Bound:
+    """Bound the expected metric, from the rows' metrics ℓ in [0, 1], K in nats, m, and ρ."""
+    return bound_from_growths(growths(metrics), complexity, blocks, rho)
+
+
+def bernstein(mean: float, complexity: float, rows: int, gamma_ps: float) -> float:
+    """What Paulin's Bernstein inequality would give. For comparison only.
+
+    It is the least over x = tγ/200 of the positive R with R − a·R(1 − R) = r + K/(nx).
+    """
+    x = TILTS * gamma_ps / 200
+    a = 2 * (1 + 1 / (rows * gamma_ps)) * x / (gamma_ps - 10 * x)
+    level = mean + max(complexity, 0.0) / (rows * x)
+    roots = 2 * level / ((1 - a) + np.sqrt((1 - a) ** 2 + 4 * a * level))
+    return min(1.0, float(roots.min()))

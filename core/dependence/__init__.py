@@ -1,0 +1,1 @@
+"""How strongly rows depend on each other."""

@@ -1,0 +1,43 @@
+"""The one tree of exceptions. Each message is written for the user: the cause, then the remedy."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ErgocertError(Exception):
+    """A failure that the user can act on."""
+
+
+class InputError(ErgocertError):
+    """A file, spec or request is wrong."""
+
+
+class SetupError(ErgocertError):
+    """A setting, database or device is not as it must be."""
+
+
+class NotFoundError(ErgocertError):
+    """An id names nothing."""
+
+
+class ConflictError(ErgocertError):
+    """The thing exists, but its state does not allow this."""
+
+
+class BusyError(ErgocertError):
+    """The same request may work a little later."""
+
+
+def quote(text: object) -> str:
+    """A user's text for a message: quoted, escaped, and cut short."""
+    shown = str(text)
+    return repr(shown if len(shown) <= 60 else shown[:57] + "...")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists the first few."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    if close := difflib.get_close_matches(name[:200].casefold(), by_folded, n=1):
+        return f"Did you mean {quote(by_folded[close[0]])}?"
+    names = [quote(candidate) for candidate in by_folded.values()]
+    return f"Choose from {', '.join(names[:25])}{', ...' if len(names) > 25 else ''}."

@@ -1,0 +1,1 @@
+"""Sequential Monte Carlo for the Gibbs posterior over sparse networks."""

@@ -1,0 +1,1 @@
+"""Settings, database tables, and the few operations on them."""
