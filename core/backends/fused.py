@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ergocert.core.arrays import Floats
-from ergocert.core.backends.kernel import aligned_zeros, compiled_kernel, make_scratch
+from ergocert.core.backends.kernel import aligned_zeros, compiled_kernel, make_scratch, make_wiring
 from ergocert.core.backends.vector_maths import ACTIVATION_CODES, LOSS_CODES
 from ergocert.core.backends.vectors import TILE
 from ergocert.core.network import Loss, Network
@@ -24,7 +24,8 @@ class FusedBackend:
         self._network = network
         self._rows = len(inputs)
         self._kernel = compiled_kernel(ACTIVATION_CODES[network.activation], LOSS_CODES[loss])
-        self._backward_order = np.argsort(-network.sources, kind="stable")
+        self._incoming = make_wiring(network.destinations, network.sources, backward=False)
+        self._outgoing = make_wiring(network.sources, network.destinations, backward=True)
         self._scratches = [make_scratch(network.nodes, network.parameters) for _ in range(threads)]
         self._helpers = ThreadPoolExecutor(max(1, threads - 1))
 
@@ -57,9 +58,8 @@ class FusedBackend:
             share = slice(particles * thread // threads, particles * (thread + 1) // threads)
             self._kernel(
                 self._tiles,
-                network.sources,
-                network.destinations,
-                self._backward_order,
+                self._incoming,
+                self._outgoing,
                 network.outputs,
                 float(network.output_bound),
                 self._scratches[thread],

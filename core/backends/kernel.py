@@ -6,7 +6,7 @@ passes over a block of tiles, and its float32 lanes are then added into float64.
 fixed size and a particle is never split, so no sum depends on the number of threads.
 """
 
-import hashlib
+import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -36,7 +36,11 @@ from ergocert.core.backends.vectors import (
 
 Singles = NDArray[np.float32]
 
-_TILES_IN_BLOCK = 64
+# Nodes in the order of their visit, where each one's slots start, and each slot's parameter and far end.
+Wiring = tuple[NDArray[np.uint32], ...]
+
+_TILES_IN_BLOCK = 256
+_TILES_IN_LOSS_SUM = 16
 
 # An unsigned index spares numba's check for counting from the end.
 EDGE = np.dtype([("node", np.uint32), ("weight", np.float32), ("parameter", np.uint32)], align=True)
@@ -44,38 +48,39 @@ GROUP = np.dtype([("node", np.uint32), ("start", np.uint32), ("stop", np.uint32)
 
 
 @njit
-def _mark_needed(weights: Floats, sources: Integers, destinations: Integers, outputs: int, needed: Flags) -> None:
+def _mark_needed(weights: Floats, incoming: Wiring, outputs: int, needed: Flags) -> None:
     """Mark the nodes that have a path to an output."""
+    nodes, starts, parameters, sources = incoming
     for node in range(len(needed)):
         needed[node] = node >= len(needed) - outputs
-    for parameter in range(len(weights) - 1, -1, -1):
-        if weights[parameter] != 0 and needed[destinations[parameter]]:
-            needed[sources[parameter]] = True
+    for index in range(len(nodes) - 1, -1, -1):
+        if needed[nodes[index]]:
+            for slot in range(starts[index], starts[index + 1]):
+                if weights[parameters[slot]] != 0:
+                    needed[sources[slot]] = True
 
 
 @njit
-def _list_edges(
-    weights: Floats, order: Integers, near: Integers, far: Integers, needed: Flags, edges: Any, groups: Any
-) -> int:
-    """Group the live edges by their `near` node, in `order`, and count the groups.
+def _list_live_edges(weights: Floats, wiring: Wiring, needed: Flags, edges: Any, groups: Any) -> int:
+    """Fill a group of edges for each needed node, and count the groups.
 
-    A needed node with no live edge gets an empty group: a unit that reads nothing still has a value.
+    A group may be empty: a unit that reads nothing still has a value.
     """
+    nodes, starts, parameters, far_ends = wiring
     edge_count = group_count = 0
-    for parameter in order:
-        node = near[parameter]
-        if not needed[node]:
+    for index in range(len(nodes)):
+        if not needed[nodes[index]]:
             continue
-        if group_count == 0 or groups[group_count - 1].node != node:
-            groups[group_count].node = node
-            groups[group_count].start = edge_count
-            group_count += 1
-        if weights[parameter] != 0 and needed[far[parameter]]:
-            edges[edge_count].node = far[parameter]
-            edges[edge_count].weight = weights[parameter]
-            edges[edge_count].parameter = parameter
-            edge_count += 1
-        groups[group_count - 1].stop = edge_count
+        group = groups[group_count]
+        group.node, group.start = nodes[index], edge_count
+        for slot in range(starts[index], starts[index + 1]):
+            if weights[parameters[slot]] != 0 and needed[far_ends[slot]]:
+                edge = edges[edge_count]
+                edge.node, edge.parameter = far_ends[slot], parameters[slot]
+                edge.weight = weights[parameters[slot]]
+                edge_count += 1
+        group.stop = edge_count
+        group_count += 1
     return group_count
 
 
@@ -93,18 +98,16 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
     """The kernel for one activation and loss, compiled on first use and then kept on disk."""
     # numba notices a change to this file only. Its key covers closure variables, so add the helpers' text.
     helpers = b"".join(Path(str(module.__file__)).read_bytes() for module in (network, vectors, vector_maths))
-    helpers_digest = hashlib.sha256(helpers).digest()[:7]
-    version = int.from_bytes(helpers_digest)
+    version = zlib.crc32(helpers)
 
     @njit(nogil=True, cache=True)
     def kernel(
         tiles: Singles,
-        sources: Integers,
-        destinations: Integers,
-        backward_order: Integers,
+        incoming: Wiring,
+        outgoing: Wiring,
         outputs: int,
         output_bound: float,
-        scratch: tuple[Singles, Singles, Singles, Flags, Any, Any, Any, Any, Integers],
+        scratch: tuple[Singles, Singles, Singles, Flags, Any, Any, Any, Any],
         weights: Floats,
         loss_sums: Floats,
         gradient_sums: Floats,
@@ -112,24 +115,22 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
     ) -> None:
         """Add to `loss_sums`. Fill `gradient_sums` and `predictions` too, unless they are empty."""
         _ = version
-        values, slopes, lanes, needed, in_edges, units, out_edges, feeders, forward_order = scratch
+        values, slopes, lanes, needed, in_edges, units, out_edges, feeders = scratch
         tile_count, columns, _ = tiles.shape
         constant = columns - outputs - 1
         first_output = len(needed) - outputs
-        loss_lanes = len(sources)
+        loss_lanes = len(lanes) - 1
         wants_gradient, wants_predictions = gradient_sums.size > 0, predictions.size > 0
         bound = np.float32(output_bound)
 
         for block in range(0, tile_count, _TILES_IN_BLOCK):
             for particle in range(len(weights)):
                 own = weights[particle]
-                _mark_needed(own, sources, destinations, outputs, needed)
-                unit_count = _list_edges(own, forward_order, destinations, sources, needed, in_edges, units)
+                _mark_needed(own, incoming, outputs, needed)
+                unit_count = _list_live_edges(own, incoming, needed, in_edges, units)
                 feeder_count = 0
                 if wants_gradient:
-                    feeder_count = _list_edges(
-                        own, backward_order, sources, destinations, needed, out_edges, feeders
-                    )
+                    feeder_count = _list_live_edges(own, outgoing, needed, out_edges, feeders)
 
                 for tile in range(block, min(block + _TILES_IN_BLOCK, tile_count)):
                     first_column = tile * columns
@@ -155,6 +156,9 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
                         add_products(lanes, loss_lanes, losses, real)
                         store(slopes, unit.node, where_greater(absolute(sums), bound, 0.0, slope * real))
 
+                    if (tile + 1) % _TILES_IN_LOSS_SUM == 0:
+                        loss_sums[particle] += _drain(lanes, loss_lanes)
+
                     for index in range(feeder_count):
                         feeder = feeders[index]
                         value = load(values, feeder.node)
@@ -177,6 +181,14 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
     return kernel
 
 
+def make_wiring(near: Integers, far: Integers, backward: bool) -> Wiring:
+    """Every possible edge, grouped by its `near` node."""
+    order = np.argsort(-near if backward else near, kind="stable")
+    starts = np.flatnonzero(np.diff(near[order], prepend=-1))
+    parts = near[order][starts], np.append(starts, len(order)), order, far[order]
+    return tuple(part.astype(np.uint32) for part in parts)
+
+
 def aligned_zeros(*shape: int) -> Singles:
     """float32 zeros that start on a cache line, so that no vector straddles two."""
     size = int(np.prod(shape))
@@ -196,5 +208,4 @@ def make_scratch(nodes: int, parameters: int) -> tuple[Any, ...]:
         np.zeros(nodes, GROUP),
         np.zeros(parameters, EDGE),
         np.zeros(nodes, GROUP),
-        np.arange(parameters),
     )

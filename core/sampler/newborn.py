@@ -1,0 +1,31 @@
+"""The value of a newborn weight: an even mixture of uniform ranges, from the narrowest up to [−B, B].
+
+At a high temperature only a tiny weight leaves a good fit intact, while one that feeds a quiet
+unit may be anything. The mixture offers both, for the price of a few nats in the ratio.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ergocert.core.sampler.randomness import Randomness
+
+_RATIO = 3.0
+
+
+class Newborn(NamedTuple):
+    half_widths: Tensor
+
+    @classmethod
+    def between(cls, narrowest: float, widest: float, device: torch.device) -> "Newborn":
+        count = 1 + max(0, round(math.log(widest / narrowest, _RATIO)))
+        return cls(widest / _RATIO ** torch.arange(count, dtype=torch.float64, device=device))
+
+    def sample(self, random: Randomness, *shape: int) -> Tensor:
+        widths = self.half_widths[(random.uniform(*shape) * len(self.half_widths)).long()]
+        return (2 * random.uniform(*shape) - 1) * widths
+
+    def log_density(self, values: Tensor) -> Tensor:
+        return ((values.abs()[..., None] <= self.half_widths) / (2 * self.half_widths)).mean(dim=-1).log()

@@ -1,0 +1,54 @@
+"""The sparse prior Π: a size i with probability ∝ s^(−i), a set of i parameters, and uniform values."""
+
+import math
+
+import numpy as np
+import torch
+from scipy.special import gammaln, logsumexp
+from torch import Tensor
+
+from ergocert.core.arrays import Flags, Floats
+from ergocert.core.network import Network
+from ergocert.core.sampler.randomness import Randomness
+
+
+def _log_binomials(total: int, sizes: Floats) -> Floats:
+    return np.asarray(gammaln(total + 1) - gammaln(sizes + 1) - gammaln(total - sizes + 1))
+
+
+class Prior:
+    """Π on the sets I that read no ignored input. It is cut down, not scaled up: `log_mass` is what is left."""
+
+    def __init__(self, network: Network, device: torch.device, ignored_inputs: Flags | None = None) -> None:
+        self.network = network
+        self.device = device
+        ignored = [] if ignored_inputs is None else np.flatnonzero(ignored_inputs)
+        allowed = ~np.isin(network.sources, ignored)
+        self.allowed = torch.tensor(allowed, device=device)
+        self.sources = torch.tensor(network.sources, device=device)
+        self.destinations = torch.tensor(network.destinations, device=device)
+
+        sizes = np.arange(1.0, network.largest_size + 1)
+        log_size_chances = -sizes * math.log(network.sparsity)
+        log_set_chances = log_size_chances - logsumexp(log_size_chances) - _log_binomials(len(allowed), sizes)
+        log_densities = np.full(network.parameters + 1, -np.inf)
+        log_densities[1 : len(sizes) + 1] = log_set_chances - sizes * math.log(2 * network.weight_bound)
+        self._log_density_by_size = torch.tensor(log_densities, device=device)
+
+        room = int(allowed.sum())
+        log_masses = log_set_chances[:room] + _log_binomials(room, sizes[:room])
+        self.log_mass = float(logsumexp(log_masses))
+        self._size_chances = torch.tensor(np.exp(log_masses - self.log_mass), device=device)
+
+    def log_density(self, weights: Tensor) -> Tensor:
+        """−|I|·log(2sB) − log C_s − log binom(D, |I|), and −∞ outside the support."""
+        active = weights != 0
+        inside = ((weights.abs() <= self.network.weight_bound) & (self.allowed | ~active)).all(dim=1)
+        return torch.where(inside, self._log_density_by_size[active.sum(dim=1)], -math.inf)
+
+    def sample(self, random: Randomness, count: int) -> Tensor:
+        shape = (count, self.network.parameters)
+        sizes = random.choice(self._size_chances.expand(count, -1)) + 1
+        ranks = torch.where(self.allowed, random.uniform(*shape), 2.0).argsort(dim=1).argsort(dim=1)
+        values = (2 * random.uniform(*shape) - 1) * self.network.weight_bound
+        return torch.where(ranks < sizes[:, None], values, 0.0)
