@@ -34,6 +34,10 @@ def quote(text: object) -> str:
     return repr(shown if len(shown) <= 60 else shown[:57] + "...")
 
 
+def steps(count: int) -> str:
+    return "1 step" if count == 1 else f"{count:,} steps"
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists the first few."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

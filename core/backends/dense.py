@@ -25,9 +25,7 @@ _VALUES_AT_ONCE = {"cpu": 2**21, "cuda": 2**27}
 
 
 class TorchBackend:
-    def __init__(
-        self, network: Network, loss: Loss, inputs: Floats, targets: Floats, device: torch.device
-    ) -> None:
+    def __init__(self, network: Network, loss: Loss, inputs: Floats, targets: Floats, device: torch.device) -> None:
         self.device = device
         self._network = network
         self._loss = _LOSSES[loss]

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Floats, Integers
 
 TILTS: Floats = 2.0 ** (np.arange(-24, 9) / 2)
 
@@ -29,10 +29,20 @@ def _log_factors(metrics: Floats, tilt: float) -> Floats:
     return np.log((1 - metrics) + math.exp(-tilt) * metrics)
 
 
-def growths(metrics: Floats) -> Floats:
-    """G at each tilt: the mean over the rows of log(1 − (1 − u)·ℓ)."""
+def _check_range(metrics: Floats) -> None:
     if not np.all((metrics >= 0) & (metrics <= 1)):
         raise ValueError("Metrics must lie in [0, 1].")
+
+
+def running_sums(metrics: Floats, counts: Integers) -> Floats:
+    """[counts, tilts]: the sum of log(1 − (1 − u)·ℓ) over the first so many rows, each count at least 1."""
+    _check_range(metrics)
+    return np.stack([np.cumsum(_log_factors(metrics, tilt))[counts - 1] for tilt in TILTS], axis=1)
+
+
+def growths(metrics: Floats) -> Floats:
+    """G at each tilt: the mean over the rows of log(1 − (1 − u)·ℓ)."""
+    _check_range(metrics)
     between = metrics[(metrics > 0) & (metrics < 1)]
     sums = np.array([_log_factors(between, tilt).sum() for tilt in TILTS])
     return (sums - TILTS * np.count_nonzero(metrics == 1)) / len(metrics)
@@ -49,15 +59,19 @@ def optimistic_growths(metrics: Floats) -> Floats:
     return _level_factors() @ counts / len(metrics)
 
 
-def bound_from_growths(growth: Floats, complexity: float, blocks: int, rho: float = 0.0) -> Bound:
-    """The least over the tilts of b(t) = (1 − v)(1 − ρu/v) / ((1 − ρ)(1 − u)), where v = exp(G − K/m)."""
-    log_v = growth - complexity / blocks
-    v, u = np.exp(log_v), np.exp(-TILTS)
-    stands = (v > np.maximum(u, rho)) & (rho < 1)
-    values = np.ones_like(TILTS)
-    values[stands] = (
-        np.expm1(log_v[stands]) * (1 - rho * u[stands] / v[stands]) / ((1 - rho) * np.expm1(-TILTS[stands]))
-    )
+def levels(log_v: Floats, rho: float = 0.0, tilts: Floats = TILTS) -> Floats:
+    """b(t) = (1 − v)(1 − ρu/v) / ((1 − ρ)(1 − u)) where v > max(u, ρ), and 1 elsewhere. Tilts are the last axis."""
+    if rho >= 1:
+        return np.ones_like(log_v)
+    u = np.exp(-tilts)
+    stands = log_v > np.log(np.maximum(u, rho))
+    log_v = np.where(stands, log_v, 0.0)
+    return np.where(stands, np.expm1(log_v) * (1 - rho * u / np.exp(log_v)) / ((1 - rho) * np.expm1(-tilts)), 1.0)
+
+
+def bound_from_growths(growth: Floats, complexity: float, blocks: float, rho: float = 0.0) -> Bound:
+    """The least over the tilts of b(t), with v = exp(G − K/m)."""
+    values = levels(growth - complexity / blocks, rho)
     best = int(np.argmin(values))
     return Bound(float(np.clip(values[best], 0, 1)), float(TILTS[best]), float(growth[best]))
 

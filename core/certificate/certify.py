@@ -1,0 +1,97 @@
+"""From a case and some predictions to all of a certificate's findings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergocert.core.certificate import subjects
+from ergocert.core.certificate.case import Case
+from ergocert.core.certificate.document import Claim, Entry, Findings, Headline, MetricFacts
+from ergocert.core.certificate.entries import make_entry
+from ergocert.core.certificate.naive import naive_forecast
+from ergocert.core.certificate.phrases import PREDICTORS
+from ergocert.core.certificate.subjects import ByPredictor, Paid
+from ergocert.core.certificate.summary import cautions, pick_headline, summarise
+from ergocert.core.dependence.assess import assess
+from ergocert.core.dependence.result import Dependence
+from ergocert.core.dependence.series import Series
+
+_CLAIMS: tuple[Claim, Claim] = ("observed", "long_run")
+
+
+def _assess(case: Case, series: Series, predictions: ByPredictor, metrics: ByPredictor, delta: float) -> Dependence:
+    """On the rows where these metrics are known."""
+    known = ~np.isnan(next(iter(metrics.values())))
+    series = replace(
+        series,
+        ticks=series.ticks[known],
+        predictions=[values[known] for values in predictions.values()],
+        metrics={f"the error of {PREDICTORS[name]}": values[known] for name, values in metrics.items()},
+    )
+    # A baseline brings a second chain, whose guarantee takes half of the one share.
+    return assess(series, case.question.dependence, delta / 2 if case.question.baseline else delta)
+
+
+def _comparisons(case: Case, predictions: ByPredictor, metrics: ByPredictor, delta: float) -> list[Entry]:
+    """A baseline can reach further back than the model, so its rows have a dependence of their own."""
+    if not (compared := subjects.comparison_subjects(case, metrics)):
+        return []
+    dependence = _assess(case, case.series_with_baseline(), predictions, subjects.differences(case, metrics), delta)
+    return [make_entry(case, subject, claim, dependence, delta) for subject in compared for claim in _CLAIMS]
+
+
+def certify(case: Case, predictions: ByPredictor, paid: Paid | None = None) -> Findings:
+    """`predictions` cover all the rows. With `paid`, the training rows count for `network` too."""
+    rows, metric = case.rows, case.metric
+    shares = case.shares(len(predictions))
+    delta = case.question.delta / shares
+    metrics = subjects.metrics_of(case, predictions)
+    dependence = _assess(case, case.series, predictions, metrics, delta)
+
+    main, grouped = subjects.main_subjects(case, metrics, paid), subjects.group_subjects(case, metrics)
+    bounds = [make_entry(case, subject, claim, dependence, delta) for subject in main for claim in _CLAIMS]
+    comparisons = _comparisons(case, predictions, metrics, delta)
+    groups = [make_entry(case, subject, "observed", dependence, delta) for subject in grouped]
+
+    naive_name, naive = naive_forecast(case)
+    parts = {name: part for name, part in (("training", rows.training), ("holdout", rows.held_out)) if len(naive[part])}
+    scores = {
+        part_name: {
+            name: metric.plain_scores(values[part], rows.outcomes[part])
+            for name, values in {**predictions, "naive": naive}.items()
+        }
+        for part_name, part in parts.items()
+    }
+    measured = parts.get("holdout", rows.training)
+    naive_loss = metric.range * float(metric.per_row(naive[measured], rows.outcomes[measured]).mean())
+
+    top = pick_headline(bounds)
+    return Findings(
+        delta=case.question.delta,
+        shares=shares,
+        metric=MetricFacts(
+            name=metric.name,
+            range=metric.range,
+            cap=metric.cap,
+            tolerance=metric.tolerance,
+            output_bound=metric.output_bound,
+        ),
+        summary=summarise(case, bounds, comparisons, groups, (naive_name, naive_loss)),
+        warnings=[*case.warnings, *cautions(case, bounds)],
+        headline=Headline(
+            predictor=top.predictor,
+            evidence=top.evidence,
+            claim=top.claim,
+            status=top.status,
+            bound=top.bound,
+            forward_looking=top.claim == "long_run",
+        ),
+        rows=rows.counts(),
+        dependence=dependence.report,
+        bounds=bounds,
+        comparisons=comparisons,
+        groups=groups,
+        scores=scores,
+        naive=naive_name,
+        spec=case.question.to_dict(),
+    )

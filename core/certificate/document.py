@@ -1,0 +1,168 @@
+"""The certificate as it is stored and sent. Stored ones never change, so a new field needs a default."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ergocert.core.dependence.result import DependenceReport
+from ergocert.core.documents import Document
+from ergocert.core.metrics import Metric
+from ergocert.core.spec import MetricName
+
+CERTIFICATE_FORMAT = 1
+
+PredictorName = Literal["mean", "network", "external"]
+Evidence = Literal["pac_bayes", "holdout"]
+Claim = Literal["observed", "long_run"]
+Status = Literal["certified", "declared", "conditional", "vacuous", "withheld"]
+Scores = dict[str, dict[str, dict[str, float]]]
+
+
+class Complexity(Document):
+    """The terms of K, in nats."""
+
+    sampler: float
+    choices: float
+    grid: float
+    confidence: float
+
+    @property
+    def total(self) -> float:
+        return self.sampler + self.choices + self.grid + self.confidence
+
+
+class Advice(Document):
+    dominant: Literal["sampler", "choices", "grid", "confidence", "dependence", "rows"]
+    level: float | None = Field(None, description="A bound to aim for: `limit`, or halfway to the measured loss.")
+    rows: int | None = Field(None, description="About how many counted rows would reach `level`.")
+    text: str
+
+
+class Entry(Document):
+    """One bound. `bound` and `empirical` are in the user's units."""
+
+    predictor: PredictorName
+    evidence: Evidence
+    claim: Claim
+    status: Status
+    bound: float | None
+    empirical: float | None
+    rows: int
+    start: str | int | None = Field(None, alias="from")
+    end: str | int | None = Field(None, alias="to")
+    at_cap: float | None = Field(None, description="The share of these rows whose error reached the cap.")
+    blocks: int | None = None
+    lag: int | None = None
+    rho: float | None = None
+    tilt: float | None = None
+    growth: float | None = None
+    complexity: Complexity | None = None
+    bernstein: float | None = Field(None, description="What Paulin's inequality would give. For comparison only.")
+    group: str | None = None
+    baseline: str | None = Field(None, description="If set, this bounds the model's loss less the baseline's.")
+    better: bool | None = Field(None, description="Whether the model is certified better than the baseline.")
+    statement: str = ""
+    assumptions: list[str] = []
+    reason: str | None = None
+    advice: Advice | None = None
+
+    @property
+    def stands(self) -> bool:
+        return self.status not in ("vacuous", "withheld")
+
+
+class Headline(Document):
+    predictor: PredictorName
+    evidence: Evidence
+    claim: Claim
+    status: Status
+    bound: float | None
+    forward_looking: bool
+
+
+class MetricFacts(Document):
+    name: MetricName
+    range: float
+    cap: float | None = None
+    tolerance: float | None = None
+    output_bound: float
+
+    def to_metric(self) -> Metric:
+        return Metric(self.name, self.output_bound, self.cap, self.tolerance)
+
+
+class Remainder(Document):
+    size: int
+    remainder: float
+    vacuous: bool
+    rows_needed: int | None = Field(description="Training rows at which the remainder would fall to `level`.")
+
+
+class Oracle(Document):
+    applies: bool
+    gamma_ps: float | None = None
+    temperature: float | None = None
+    remainders: list[Remainder] = []
+    vacuous: bool = True
+    trivial_bound: float | None = None
+    level: float | None = None
+    statement: str
+    assumptions: list[str] = []
+
+
+class Findings(Document):
+    """All that follows from the table, the spec and the draws."""
+
+    delta: float
+    shares: int = Field(description="Into how many equal parts δ is split.")
+    metric: MetricFacts
+    summary: str
+    warnings: list[str]
+    headline: Headline
+    rows: dict[str, int]
+    dependence: DependenceReport
+    bounds: list[Entry]
+    comparisons: list[Entry] = []
+    groups: list[Entry] = []
+    scores: Scores
+    naive: str = Field(description="What the `naive` of `scores` predicts.")
+    oracle: Oracle | None = None
+    spec: dict[str, Any]
+    draws_sha256: str | None = None
+
+
+class DatasetFacts(Document):
+    id: str | None
+    name: str | None = None
+    sha256: str
+    upload: dict[str, Any]
+
+
+class Certificate(Findings):
+    id: str
+    format: int = CERTIFICATE_FORMAT
+    fit: str | None
+    dataset: DatasetFacts
+    issued_at: datetime
+    software: str
+    ordinal: int = Field(description="Of the certificates issued for this team, file and target.")
+
+
+def ordinal_warning(ordinal: int, delta: float) -> str:
+    return (
+        f"This is certificate number {ordinal:,} for this file and target. Picking the best of them multiplies δ: "
+        f"the chance that the one you pick is wrong can be up to {min(1.0, ordinal * delta):.3g}, not {delta:g}."
+    )
+
+
+def issue(findings: Findings, certificate_id: str, fit: str | None, dataset: DatasetFacts, ordinal: int) -> Certificate:
+    fields = findings.to_dict()
+    if ordinal > 1:
+        warning = ordinal_warning(ordinal, findings.delta)
+        fields |= {"summary": f"{findings.summary} {warning}", "warnings": [*findings.warnings, warning]}
+    origin = {"id": certificate_id, "fit": fit, "dataset": dataset, "ordinal": ordinal}
+    return Certificate.model_validate(
+        fields | origin | {"issued_at": datetime.now(UTC), "software": version("ergocert")}
+    )

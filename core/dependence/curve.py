@@ -1,0 +1,91 @@
+"""Estimates of the maximal correlation by lag, and the check that a Markov chain must pass.
+
+Test functions can only miss dependence. So each estimate is, noise aside, a lower bound on ρ_k: enough to
+refute a claim about dependence, and never enough to prove one.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.dependence.features import standardise, whitened_functions
+from ergocert.core.dependence.series import Series
+
+_ROWS_PER_LAG = 10
+_ROWS_PER_WINDOW = 50
+_MOST_NOISE = 0.25
+_MOST_SAMPLING_NOISE = 0.45
+_TOLERANCE = 0.1
+
+
+def lag_grid(most: int) -> list[int]:
+    """The distinct round(2^(i/2)) up to `most`."""
+    grid = {round(2 ** (i / 2)) for i in range(2 * max(most, 1).bit_length() + 1)}
+    return sorted(step for step in grid if step <= most)
+
+
+@dataclass(frozen=True)
+class Curve:
+    lags: Integers  # k, between rows
+    rhos: Floats
+    floors: Floats  # each estimate less its noise
+
+    def contradiction(self, step: int, rho: float, shift: int = 0) -> int | None:
+        """The place of the clearest breach, if any, of ρ at lag (shift + j) ≤ rho^floor(j/step)."""
+        excess = self.floors - rho ** (np.maximum(self.lags - shift, 0) // step)
+        return int(np.argmax(excess)) if (excess > _TOLERANCE).any() else None
+
+
+def _pairs(ticks: Integers, lag: int) -> tuple[slice | Integers, slice | Integers]:
+    """The rows that are exactly `lag` steps apart by the clock, or that many rows apart where few are."""
+    if ticks[-1] - ticks[0] >= len(ticks):
+        later = np.minimum(np.searchsorted(ticks, ticks + lag), len(ticks) - 1)
+        earlier = np.flatnonzero(ticks[later] == ticks + lag)
+        if len(earlier) >= len(ticks) / 2:
+            return earlier, later[earlier]
+    return slice(0, -lag), slice(lag, None)
+
+
+def _top_correlation(functions: Floats, ticks: Integers, lag: int) -> tuple[float, int]:
+    """With the number of pairs behind it."""
+    earlier, later = (functions[rows] for rows in _pairs(ticks, lag))
+    top = float(np.linalg.norm(earlier.T @ later, 2)) if functions.shape[1] else 0.0
+    return min(1.0, top / len(earlier)), len(earlier)
+
+
+def _window_correlations(values: Floats, width: int, lags: Integers) -> Floats:
+    """Of the mean of `width` rows that end at t, with that of those that start at t + k."""
+    sums = np.concatenate([[0.0], np.cumsum(values)])
+    means = sums[width:] - sums[:-width]
+    means -= means.mean()
+    correlations = []
+    for distance in lags + width - 1:
+        before, after = means[:-distance], means[distance:]
+        correlations.append(before @ after / max(math.sqrt((before @ before) * (after @ after)), 1e-12))
+    return np.array(correlations)
+
+
+def estimate_curve(series: Series) -> Curve:
+    count, shift = len(series), series.longest_lag
+    lags = shift + np.array(lag_grid(count // _ROWS_PER_LAG - shift), np.int64)
+    if not len(lags):
+        return Curve(lags, np.empty(0), np.empty(0))
+    functions = whitened_functions(series.everything(), series.ticks, series.seasons)
+    rhos, pairs = np.array([_top_correlation(functions, series.ticks, lag) for lag in lags]).T
+
+    # Independent rows give about `sampling`. Dependence adds to it, but must not excuse a random walk.
+    sampling = 2 * np.sqrt(functions.shape[1] / pairs)
+    inflated = sampling * math.sqrt((1 + rhos[0] ** 2) / max(1 - rhos[0] ** 2, 1e-12))
+    floors = rhos - np.maximum(np.minimum(inflated, _MOST_NOISE), np.minimum(sampling, _MOST_SAMPLING_NOISE))
+
+    # Slow regimes hide from single rows, and show in the means of many.
+    for values in standardise(series.watched(), series.ticks, series.seasons).T:
+        width = 4
+        while width * _ROWS_PER_WINDOW <= count:
+            correlations, noise = _window_correlations(values, width, lags), 3 * math.sqrt(width / count)
+            rhos = np.maximum(rhos, np.where(correlations > noise, np.minimum(correlations, 1.0), 0.0))
+            floors = np.maximum(floors, correlations - noise)
+            width *= 4
+    return Curve(lags, rhos, floors)

@@ -1,0 +1,71 @@
+"""The `declared` basis: the user's word about the chain's whole state, unless the data clearly refute it."""
+
+import math
+
+from ergocert.core.dependence.causes import likely_cause
+from ergocert.core.dependence.curve import Curve
+from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
+from ergocert.core.dependence.series import Series
+from ergocert.core.errors import steps
+from ergocert.core.spec import DependenceSpec
+
+# Past this many, a step that is too long for any bound stands for the rest.
+_MOST_STEPS = 100_000
+
+
+def _own_spacings(spec: DependenceSpec, rows: int) -> list[Spacing]:
+    """Of the series itself. At least one of them holds."""
+    if spec.independent:
+        return [Spacing(1, 0.0)]
+    if spec.lag is not None and spec.rho is not None:
+        return [Spacing(spec.lag, spec.rho)]
+    gap = _declared_gap(spec)
+    if (longest := 1 / gap + 1e-9) > min(rows, _MOST_STEPS):
+        return [Spacing(1, math.sqrt(1 - gap)), Spacing(rows + 1, 0.0)]
+    return [Spacing(step, math.sqrt(max(0.0, 1 - step * gap))) for step in range(1, int(longest) + 1)]
+
+
+def _declared_gap(spec: DependenceSpec) -> float:
+    if spec.mixing_time:
+        return 1 / (2 * spec.mixing_time)
+    return spec.gamma_ps or Spacing(spec.lag or 1, spec.rho or 0.0).gap()
+
+
+def _assumptions(spec: DependenceSpec) -> list[str]:
+    if spec.independent:
+        return ["You declared that the series' values at different times are independent."]
+    if spec.mixing_time:
+        fact = f"comes within 1/4 of its steady state, in total variation, in {spec.mixing_time:g} steps from any start"
+    elif spec.gamma_ps:
+        fact = f"has a pseudo-spectral gap of at least {spec.gamma_ps:g}"
+    else:
+        fact = f"has a maximal correlation of at most {spec.rho:g} at lag {spec.lag}"
+    assumptions = [
+        "You declared that the columns in use are a function of a Markov chain whose whole state, hidden parts "
+        f"included, {fact}. A small autocorrelation is not enough for that."
+    ]
+    return assumptions if spec.mixing_time else [*assumptions, "The series is in its steady state, seasons aside."]
+
+
+def from_declaration(series: Series, curve: Curve, report: DependenceReport, spec: DependenceSpec) -> Dependence:
+    shift, own = series.longest_lag, _own_spacings(spec, len(series))
+    spacings = [Spacing(shift + step, rho) for step, rho in own]
+    gap = _declared_gap(spec)
+    facts = {
+        "status": "declared",
+        "gamma_ps": gap,
+        "gamma_ps_rows": gap * own[0].lag / spacings[0].lag,
+        "assumptions": _assumptions(spec),
+    }
+    report = report.model_copy(update=facts | (spacings[0]._asdict() if len(own) == 1 else {}))
+    if any(curve.contradiction(step, rho, shift) is None for step, rho in own):
+        return Dependence(report, spacings, only_one_holds=True)
+
+    place = curve.contradiction(*own[0], shift) or 0
+    finding = likely_cause(series)
+    reason = (
+        f"The data contradict the declared dependence: rows {steps(int(curve.lags[place]))} apart have a correlation of "
+        f"about {curve.rhos[place]:.2f}. "
+        + (f"It seems that {finding.text}" if finding else "Declare slower mixing, or use the estimated basis.")
+    )
+    return withhold(report, "contradicted", reason)

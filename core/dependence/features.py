@@ -1,0 +1,60 @@
+"""Test functions of the rows: a few for each column, with the seasons removed, whitened."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from ergocert.core.arrays import Floats, Integers
+
+# Each seasonal mean that is fitted adds a false correlation of about 1/n at the season's length.
+_ROWS_PER_PHASE = 25
+_ROWS_PER_HARMONIC = 200
+_LEAST_HARMONICS, _MOST_HARMONICS = 3, 12
+
+_NEGLIGIBLE_VARIANCE = 1e-4
+
+
+def ranks(values: Floats) -> Floats:
+    """In (0, 1), with ties sharing their mean rank."""
+    return np.asarray((rankdata(values) - 0.5) / len(values))
+
+
+def _expand(values: Floats) -> list[Floats]:
+    """Three cosines of the rank, and its normal score, which sees the tails that the cosines flatten."""
+    if ((values == values.min()) | (values == values.max())).all():
+        return [np.asarray(values == values.max(), float)] if values.min() < values.max() else []
+    shares = ranks(values)
+    return [ndtri(shares), *(np.cos(np.pi * turns * shares) for turns in (1, 2, 3))]
+
+
+def _remove_season(matrix: Floats, ticks: Integers, length: float) -> None:
+    if length == int(length) and length * _ROWS_PER_PHASE <= len(ticks):
+        phases = ticks % int(length)
+        counts = np.maximum(np.bincount(phases), 1)
+        for column in matrix.T:
+            column -= (np.bincount(phases, column) / counts)[phases]
+        return
+    harmonics = min(int(length / 2), _MOST_HARMONICS, max(_LEAST_HARMONICS, len(ticks) // _ROWS_PER_HARMONIC))
+    angles = np.outer(ticks % length * (2 * np.pi / length), np.arange(1, harmonics + 1))
+    waves = np.column_stack([np.ones(len(ticks)), np.cos(angles), np.sin(angles)])
+    matrix -= waves @ (np.linalg.pinv(waves.T @ waves, rcond=1e-10, hermitian=True) @ (waves.T @ matrix))
+
+
+def standardise(columns: Sequence[Floats], ticks: Integers, seasons: Sequence[float]) -> Floats:
+    """[rows, columns]: each with variance 1, and then less its seasonal means. Constant ones are dropped."""
+    varying = [(column - column.mean()) / column.std() for column in columns if column.std() > 1e-12 * abs(column[0])]
+    matrix = np.array(varying).reshape(-1, len(ticks)).T
+    # With gaps, one season's means bring back a little of another's, so go round again.
+    for length in [*seasons] * min(len(seasons), 2):
+        _remove_season(matrix, ticks, length)
+    return matrix[:, matrix.var(axis=0) > _NEGLIGIBLE_VARIANCE]
+
+
+def whitened_functions(columns: Sequence[Floats], ticks: Integers, seasons: Sequence[float]) -> Floats:
+    """[rows, q], uncorrelated and of variance 1."""
+    matrix = standardise([function for column in columns for function in _expand(column)], ticks, seasons)
+    variances, directions = np.linalg.eigh(matrix.T @ matrix / len(ticks))
+    kept = variances > _NEGLIGIBLE_VARIANCE
+    return np.asarray(matrix @ (directions[:, kept] / np.sqrt(variances[kept])))

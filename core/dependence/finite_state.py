@@ -1,0 +1,138 @@
+"""The `finite_state` basis: count the transitions of a chain whose states can be listed.
+
+The point estimate is Wolfer and Kontorovich's. The guarantee is by contraction: if any two states lead, j steps
+on, to distributions within κ of each other in total variation, then ρ_j ≤ √κ.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.dependence.causes import likely_cause
+from ergocert.core.dependence.curve import Curve, lag_grid
+from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
+from ergocert.core.dependence.series import Series
+from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.tables.table import Table
+
+MOST_STATES = 256
+
+_MOST_NUMBERS = 16
+_EVERY_STEP_UP_TO = 32
+
+
+class Path(NamedTuple):
+    states: Integers
+    ticks: Integers
+    size: int  # d
+
+    def transitions(self, step: int, disjoint: bool = False) -> Floats:
+        """[d, d] counts of the pairs `step` apart with no gap between them: all, or from every step-th tick."""
+        counted = self.ticks[step:] - self.ticks[:-step] == step
+        if disjoint:
+            counted &= self.ticks[:-step] % step == 0
+        cells = self.states[:-step][counted] * self.size + self.states[step:][counted]
+        return np.bincount(cells, minlength=self.size**2).reshape(self.size, self.size).astype(float)
+
+
+def find_path(table: Table, names: list[str], order: int) -> Path:
+    """A state is one combination of the labels of these columns over the last `order` steps."""
+    states, size = np.zeros(len(table)), 1
+    for name in names:
+        if (coded := table.as_labels(name, min(_MOST_NUMBERS, len(table) // 5))) is None:
+            raise InputError(
+                f"The finite_state basis needs columns with a few labels each, but {quote(name)} holds continuous "
+                "numbers. Leave it out, cut it into classes, or use the estimated basis."
+            )
+        labels, places = coded
+        for back in range(order):
+            rows = np.minimum(np.searchsorted(table.ticks, table.ticks - back), len(table) - 1)
+            states = states * len(labels) + np.where(table.ticks[rows] == table.ticks - back, places[rows], np.nan)
+            if (size := size * len(labels)) > MOST_STATES:
+                raise InputError(
+                    f"These columns at order {order} make more states than the limit of {MOST_STATES}. "
+                    "Use fewer columns, a lower order, or the estimated basis."
+                )
+    known = ~np.isnan(states)
+    return Path(states[known].astype(np.int64), table.ticks[known], size)
+
+
+def estimate_rho(counts: Floats) -> float:
+    smoothed = counts + 1 / len(counts)
+    scaled = smoothed / np.sqrt(np.outer(smoothed.sum(axis=1), smoothed.sum(axis=0)))
+    return min(1.0, float(np.linalg.svd(scaled, compute_uv=False)[1])) if len(counts) > 1 else 0.0
+
+
+def guarantee_rho(counts: Floats, left: Flags, log_union: float) -> float:
+    """√κ over the states in `left`. `log_union` is log(J/δ')."""
+    size, visits = len(counts), counts[left].sum(axis=1)
+    if not len(visits) or not visits.all():
+        return 1.0
+    errors = np.sqrt((size * math.log(2) + math.log(size * visits.sum()) + log_union) / (2 * visits))
+    first, second = np.triu_indices(len(visits), 1)
+    distances = pdist(counts[left] / visits[:, None], "cityblock") / 2 + errors[first] + errors[second]
+    # With one state seen, all that is known is how seldom it is left.
+    return math.sqrt(min(1.0, float(distances.max(initial=2 * errors.min()))))
+
+
+def _point_estimates(path: Path, grid: list[int]) -> list[Spacing]:
+    """No step j can give a gap above 1/j, so the search ends there."""
+    estimates: list[Spacing] = []
+    for step in sorted({*grid, *range(1, min(grid[-1], _EVERY_STEP_UP_TO))}):
+        if estimates and 1 / step < max(map(Spacing.gap, estimates)):
+            break
+        estimates.append(Spacing(step, estimate_rho(path.transitions(step))))
+    return estimates
+
+
+def _assumptions(series: Series, order: int, unseen: int) -> list[str]:
+    names = ", ".join(map(quote, series.lags))
+    assumptions = [
+        f"The last {'value' if order == 1 else f'{order} values'} of {names} form a Markov chain that never changes "
+        "with time, and take no labels but those seen."
+    ]
+    if unseen:
+        assumptions.append(
+            f"The {unseen} combination(s) of labels that the series was never seen to leave cannot occur."
+        )
+    return assumptions
+
+
+def from_counts(series: Series, curve: Curve, report: DependenceReport, order: int, delta: float) -> Dependence:
+    path = find_path(series.table, list(series.lags), order)
+    shift, grid = max(0, series.longest_lag - order + 1), lag_grid(len(path.states) // 10)
+    too_few = (
+        f"{len(path.states):,} rows are too few to guarantee a gap for a chain of {path.size} states: some state is "
+        "left too seldom. Send a longer series, use fewer columns or a lower order, or use the estimated basis."
+    )
+    if not grid:
+        return withhold(report, "too_few_rows", too_few)
+
+    left = path.transitions(1).any(axis=1)
+    estimates, log_union = _point_estimates(path, grid), math.log(len(grid) / delta)
+    guarantees = [Spacing(step, guarantee_rho(path.transitions(step, disjoint=True), left, log_union)) for step in grid]
+    spacings = [Spacing(shift + step, rho) for step, rho in guarantees if rho < 1]
+    best = max((Spacing(shift + step, rho) for step, rho in estimates), key=Spacing.gap)
+    facts = {
+        "status": "certified" if left.all() else "conditional",
+        "gamma_ps": max(map(Spacing.gap, estimates)),
+        "gamma_ps_rows": best.gap(),
+        "gamma_ps_lower": max(map(Spacing.gap, guarantees)),
+        "states": path.size,
+        "assumptions": _assumptions(series, order, int((~left).sum())),
+    }
+    report = report.model_copy(update=facts | best._asdict())
+
+    for step, rho in [*estimates, *guarantees]:
+        if (place := curve.contradiction(step, rho, shift)) is not None:
+            finding = likely_cause(series)
+            reason = (
+                f"The series is no Markov chain of order {order}: rows {steps(int(curve.lags[place]))} apart have a "
+                f"correlation of about {curve.rhos[place]:.2f}, more than its transitions allow. "
+                + (f"It seems that {finding.text}" if finding else "Raise `order`, or use the estimated basis.")
+            )
+            return withhold(report.model_copy(update={"gamma_ps_lower": None}), "contradicted", reason)
+    return Dependence(report, spacings, len(grid)) if spacings else withhold(report, "too_few_rows", too_few)

@@ -1,0 +1,97 @@
+"""A fitted model: its weighted draws, its predictors, and its self-contained safetensors file."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+import safetensors.numpy
+from scipy.special import expit
+
+from ergocert.core.arrays import Floats
+from ergocert.core.errors import InputError
+from ergocert.core.network import Network
+from ergocert.core.rows.encoding import Encoding
+
+DRAWS_FORMAT = 1
+
+Predictor = Literal["mean", "network", "draw"]
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Network
+    encoding: Encoding
+    weights: Floats  # [draws, D]
+    shares: Floats  # W
+    log_w: Floats
+    temperature: float
+    log_z: float
+    network_index: int  # the draw with the lowest pac_bayes bound
+    draw_index: int  # the draw picked by W
+
+    @property
+    def active_weights(self) -> int:
+        """Of the `network` predictor."""
+        return int(np.count_nonzero(self.weights[self.network_index]))
+
+    def predict(self, predictor: Predictor, inputs: Floats) -> Floats:
+        """Exact float64 predictions from scaled inputs."""
+        if predictor != "mean":
+            return self._predict_one(self.network_index if predictor == "network" else self.draw_index, inputs)
+        each = ((share, self._predict_one(index, inputs)) for index, share in enumerate(self.shares))
+        if self.encoding.loss == "square":
+            return np.asarray(sum(share * predictions for share, predictions in each))
+        # Both classes are summed, so that neither a small probability nor an exact tie is lost to rounding.
+        chances = np.asarray(sum(share * expit([-logits, logits]) for share, logits in each))
+        return np.asarray(np.log(chances[1] / chances[0]))
+
+    def _predict_one(self, index: int, inputs: Floats) -> Floats:
+        return self.encoding.predictions(self.network.forward(self.weights[index], inputs))
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "inputs": [item.describe() for item in self.encoding.inputs],
+            "parameters": self.network.parameters,
+            "active_weights": self.active_weights,
+            "draws": len(self.weights),
+            "temperature": self.temperature,
+            "log_z": self.log_z,
+        }
+
+    def _header(self) -> dict[str, Any]:
+        return {
+            "format": DRAWS_FORMAT,
+            "network": asdict(self.network),
+            "encoding": self.encoding.to_dict(),
+            "temperature": self.temperature,
+            "log_z": self.log_z,
+            "network_index": self.network_index,
+            "draw_index": self.draw_index,
+        }
+
+    def _tensors(self) -> dict[str, Floats]:
+        return {"weights": self.weights, "W": self.shares, "log_w": self.log_w}
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._header() | {name: tensor.tolist() for name, tensor in self._tensors().items()}
+
+    def to_safetensors(self) -> bytes:
+        """The header is one key: safetensors writes several in any order, which would change the file's hash."""
+        tensors = {name: np.ascontiguousarray(tensor) for name, tensor in self._tensors().items()}
+        return safetensors.numpy.save(tensors, metadata={"ergocert": json.dumps(self._header())})
+
+    @classmethod
+    def from_safetensors(cls, data: bytes) -> "Model":
+        try:
+            tensors = safetensors.numpy.load(data)
+            # The library reads metadata only from a path.
+            header = json.loads(
+                json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["ergocert"]
+            )
+        except (safetensors.SafetensorError, KeyError):
+            raise InputError("This is not a file of Ergocert draws.") from None
+        if (found := header.pop("format")) > DRAWS_FORMAT:
+            raise InputError(f"These draws have format {found}, which needs a newer Ergocert.")
+        network, encoding = Network(**header.pop("network")), Encoding.parse(header.pop("encoding"))
+        return cls(network, encoding, tensors["weights"], tensors["W"], tensors["log_w"], **header)

@@ -1,0 +1,1 @@
+"""Watching a certified model on the rows that arrive after its certificate."""

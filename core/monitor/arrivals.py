@@ -1,0 +1,74 @@
+"""Posted rows, sorted into the new, the repeated and the refused."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.errors import InputError, quote
+from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables.columns import MISSING, label_places
+from ergocert.core.tables.conform import Record, cell_text, from_records
+from ergocert.core.tables.table import Table
+
+
+def _check_labels(
+    certificate: Certificate, latest: Table, records: Sequence[Record], missing: Sequence[str]
+) -> list[Record]:
+    """Refuse an outcome that is neither class, and turn an outside model's predicted labels into probabilities."""
+    target = latest.columns[certificate.spec["target"]]
+    if certificate.spec["loss"] != "logistic":
+        return list(records)
+    places = label_places(target)
+    allowed = {*places, *MISSING, *(spelling.strip().lower() for spelling in missing)}
+    for number, record in enumerate(records, 1):
+        if (text := cell_text(record.get(target.name))).lower() not in allowed:
+            raise InputError(
+                f"Row {number} has {quote(text)} for {quote(target.name)}, whose labels are {' and '.join(map(quote, target.labels))}."
+            )
+    if "prediction" not in certificate.spec or (name := ExternalSpec.parse(certificate.spec).source.column) is None:
+        return list(records)
+    return [
+        {**record, name: places.get(cell_text(record[name]).lower(), record[name])} if name in record else record
+        for record in records
+    ]
+
+
+def read_rows(certificate: Certificate, latest: Table, records: Sequence[Record], first_row: int | None) -> Table:
+    """With no time column, rows are numbered from `first_row`, which is by default the next one."""
+    clock, missing = latest.clock, certificate.dataset.upload.get("missing", [])
+    records = _check_labels(certificate, latest, records, missing)
+    if clock.columns and first_row is not None:
+        raise InputError(
+            f"`first_row` is for data with no time column. These rows go by {quote(','.join(clock.columns))}."
+        )
+    if clock.columns:
+        records = list({frozenset(record.items()): record for record in records}.values())
+    table, places = from_records(records, clock, list(latest.columns.values()), missing)
+    if len(back := np.flatnonzero(np.diff(places) < 0)):
+        later, earlier = clock.show(table.times[places[back[0] : back[0] + 2]])
+        raise InputError(f"The rows are out of order: {earlier} comes after {later}. Send them oldest first.")
+    return table if clock.columns else replace(table, times=table.times - 1 + (first_row or int(latest.times[-1]) + 1))
+
+
+def only_new(posted: Table, latest: Table, earlier: Iterable[Table]) -> Table:
+    """Drop the rows that came before. `earlier` holds all that were stored in the span of `posted`."""
+    clock, old = posted.clock, int(np.searchsorted(posted.times, latest.times[-1], side="right"))
+    times, known = posted.times[:old], np.zeros(old, bool)
+    for stored in earlier:
+        _, ours, theirs = np.intersect1d(times, stored.times, assume_unique=True, return_indices=True)
+        known[ours] = True
+        for name, values in posted.values.items():
+            same = np.isclose(values[ours], stored.values[name][theirs], rtol=1e-12, atol=0, equal_nan=True)
+            if not same.all():
+                raise InputError(
+                    f"The row at {clock.show_one(times[ours[~same][0]])} came before with another value of {quote(name)}. "
+                    "A row cannot be changed once it is counted."
+                )
+    if not known.all():
+        raise InputError(
+            f"The row at {clock.show_one(times[~known][0])} is out of order: rows up to {clock.show_one(latest.times[-1])} "
+            "have been counted already. Send only later rows."
+        )
+    return posted.take(slice(old, None))

@@ -1,0 +1,57 @@
+"""The groups that `by` makes of the rows."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.rows.inputs import WEEKDAYS
+from ergocert.core.tables.table import Table
+
+MOST_GROUPS = 400
+
+_MOST_NUMBERS = 60
+_UNITS: dict[str, tuple[Callable[[pd.DatetimeIndex], Any], Callable[[int], str]]] = {
+    "hour": (lambda times: times.hour, str),
+    "weekday": (lambda times: times.day_of_week, WEEKDAYS.__getitem__),
+    "month": (lambda times: times.month, str),
+    "quarter": (lambda times: times.quarter, "Q{}".format),
+    "year": (lambda times: times.year, str),
+    "day_of_year": (lambda times: times.day_of_year, str),
+}
+
+
+class Groups(NamedTuple):
+    labels: list[str]
+    places: Floats  # of each row in `labels`, or NaN
+
+
+def _by_column(table: Table, name: str, ticks: Integers) -> Groups:
+    if (coded := table.as_labels(name, _MOST_NUMBERS)) is None:
+        raise InputError(f"`by` names {quote(name)}, which holds continuous numbers. Cut it into a few categories.")
+    return Groups(coded[0], coded[1][np.searchsorted(table.ticks, ticks)])
+
+
+def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
+    if not table.clock.has_calendar:
+        raise InputError(f"`by` is {unit}, which needs a time column with dates, and this data set has none.")
+    number_of, name_of = _UNITS[unit]
+    numbers, places = np.unique(number_of(table.clock.local(times)), return_inverse=True)
+    return Groups([name_of(number) for number in numbers.tolist()], places.astype(float))
+
+
+def find_groups(table: Table, by: str, target: str, ticks: Integers, times: Integers) -> Groups:
+    """A column comes before a calendar unit of the same name."""
+    if by == target:
+        raise InputError("`by` names the target, but a row's group must be known before its outcome.")
+    if by not in table.columns and by not in _UNITS:
+        raise InputError(
+            f"`by` is {quote(by)}, which is no column or calendar unit. {suggest(by, [*_UNITS, *table.columns])}"
+        )
+    groups = _by_column(table, by, ticks) if by in table.columns else _by_calendar(table, by, times)
+    if len(groups.labels) > MOST_GROUPS:
+        raise InputError(f"`by` makes {len(groups.labels):,} groups, and the limit is {MOST_GROUPS}.")
+    return groups

@@ -1,0 +1,50 @@
+"""Predictions that were made elsewhere: a column of them, or the target at a lag."""
+
+import numpy as np
+from scipy.special import logit
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.errors import InputError, quote
+from ergocert.core.spec import Question, Source
+from ergocert.core.tables.columns import Column, label_places
+from ergocert.core.tables.table import Table
+
+
+def source_lags(source: Source, target: str) -> dict[str, list[int]]:
+    return {target: [source.lag or 0]} if source.column is None else {source.column: [0]}
+
+
+def class_chances(table: Table, column: Column, target: Column, role: str) -> Floats:
+    """Of the target's second class, for each row of the table."""
+    values, classes = table.values[column.name], " and ".join(map(quote, target.labels))
+    if column.type == "number" and len(bad := np.flatnonzero((values < 0) | (values > 1))):
+        raise InputError(
+            f"{role} names {quote(column.name)}, which is {values[bad[0]]:g} at {table.clock.show_one(table.times[bad[0]])}. "
+            f"It must hold probabilities in [0, 1], or the target's labels, {classes}."
+        )
+    if column.type == "number":
+        return values
+    places = label_places(target)
+    if unknown := [label for label in column.labels if label.lower() not in places]:
+        raise InputError(
+            f"{role} names {quote(column.name)}, which has the label {quote(unknown[0])}. "
+            f"The target {quote(target.name)} has only {classes}."
+        )
+    by_place = np.array([*(places[label.lower()] for label in column.labels), np.nan])
+    return np.asarray(by_place[np.nan_to_num(values, nan=-1).astype(int)])
+
+
+def outside_predictions(table: Table, question: Question, source: Source, ticks: Integers, role: str) -> Floats:
+    """NaN where there is none. For classes they are logits, which are infinite for a label."""
+    target = table.columns[question.target]
+    if source.column is None:
+        values = table.at_ticks(target.name, ticks - (source.lag or 0))
+    else:
+        column = table.column(source.column, role)
+        if column.name == target.name:
+            raise InputError(f"{role} names the target itself. To predict it by its own past, give a `lag`.")
+        if question.loss == "square" and column.type == "category":
+            raise InputError(f"{role} names {quote(column.name)}, which holds labels, but the target holds numbers.")
+        whole = table.values[column.name] if question.loss == "square" else class_chances(table, column, target, role)
+        values = whole[np.searchsorted(table.ticks, ticks)]
+    return values if question.loss == "square" else np.asarray(logit(values))

@@ -1,0 +1,148 @@
+"""Check a spec against a table, and fill in its defaults.
+
+Defaults may rest on names, types, labels, the time step and where values are missing. They never
+rest on the values themselves, which would have to be paid for.
+"""
+
+from typing import TypeVar
+
+import numpy as np
+
+from ergocert.core.errors import InputError, quote
+from ergocert.core.network import Loss
+from ergocert.core.spec import CLASS_METRICS, MetricSpec, NetworkSpec, Question, Spec, Stretch
+from ergocert.core.tables.clock import DAY
+from ergocert.core.tables.columns import Column
+from ergocert.core.tables.table import Table
+
+AnyStretch = TypeVar("AnyStretch", bound=Stretch)
+AnyQuestion = TypeVar("AnyQuestion", bound=Question)
+
+_LEAST_CYCLES = 3
+_TARGET_LAGS = 3
+_MOST_MISSING = 0.1
+_MOST_DEFAULT_LABELS = 12
+
+
+def keep_stretch(table: Table, spec: Stretch) -> Table:
+    """The rows from `from` to `to`, both included. A bare date in `to` includes that whole day."""
+    clock, first, stop = table.clock, 0, len(table)
+    if spec.start is not None:
+        first = int(np.searchsorted(table.times, clock.read_one("from", spec.start)))
+    if spec.end is not None:
+        whole_day = clock.has_calendar and len(str(spec.end)) == len("2024-01-31")
+        last = clock.read_one("to", spec.end) + whole_day * (DAY - 1)
+        stop = int(np.searchsorted(table.times, last, side="right"))
+    if first >= stop:
+        start, end = clock.show(table.times[[0, -1]])
+        raise InputError(f"`from` and `to` keep no rows. The table runs from {start} to {end}.")
+    return table.take(slice(first, stop))
+
+
+def _loss_and_metric(spec: Question, target: Column) -> tuple[Loss, MetricSpec]:
+    name = quote(target.name)
+    if len(target.labels) > 2:
+        raise InputError(
+            f"The target {name} has {len(target.labels):,} labels, such as {quote(target.labels[0])}. "
+            "A target must hold numbers, or two classes."
+        )
+    wants_numbers = target.type == "boolean" and spec.metric and spec.metric.name not in CLASS_METRICS
+    loss = spec.loss or ("square" if target.type == "number" or wants_numbers else "logistic")
+    if loss == "logistic" and target.type == "number":
+        raise InputError(f"The logistic loss needs two classes, such as 0 and 1, but {name} holds other numbers.")
+    if loss == "square" and target.type == "category":
+        raise InputError(f"The square loss needs numbers, but {name} holds labels.")
+    metric = spec.metric or MetricSpec(name="error_rate" if loss == "logistic" else "absolute_error")
+    if (metric.name in CLASS_METRICS) != (loss == "logistic"):
+        fitting = ", ".join(CLASS_METRICS) if loss == "logistic" else "absolute_error, squared_error, miss_rate"
+        raise InputError(f"The metric {metric.name} does not go with {name} and the {loss} loss. Use one of {fitting}.")
+    return loss, metric
+
+
+def _default_lags(table: Table, spec: Spec, warnings: list[str]) -> dict[str, list[int]]:
+    lags = {spec.target: list(range(spec.horizon, spec.horizon + _TARGET_LAGS))}
+    for name, column in table.columns.items():
+        if name == spec.target:
+            continue
+        if (share := np.isnan(table.values[name]).mean()) > _MOST_MISSING:
+            warnings.append(f"{quote(name)} is not an input: {share:.0%} of it is missing.")
+        elif len(column.labels) > _MOST_DEFAULT_LABELS:
+            warnings.append(f"{quote(name)} is not an input: it has {len(column.labels):,} categories.")
+        else:
+            lags[name] = [0 if name in spec.known_ahead else spec.horizon]
+    return lags
+
+
+def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
+    for name in spec.known_ahead:
+        table.column(name, "`known_ahead`")
+    if spec.target in spec.known_ahead:
+        raise InputError(f"The target {quote(spec.target)} cannot be `known_ahead`: it is what is being predicted.")
+    if spec.calendar and not table.clock.has_calendar:
+        raise InputError("`calendar` needs a time column with dates, and this data set has none.")
+    if not lags and not spec.calendar:
+        raise InputError("`inputs` is empty. Name a column and its lags, or leave `inputs` out.")
+    for name, own in lags.items():
+        table.column(name, "`inputs`")
+        if name == spec.target and min(own) < spec.horizon:
+            raise InputError(
+                f"The target {quote(name)} at lag {min(own)} is not yet known when the forecast is made. "
+                f"With a horizon of {spec.horizon}, use lags of {spec.horizon} or more."
+            )
+        if min(own) < spec.horizon and spec.horizon > 1 and name not in spec.known_ahead:
+            raise InputError(
+                f"{quote(name)} at lag {min(own)} is not known {spec.horizon} steps ahead. "
+                "Use a longer lag, or list the column in `known_ahead`."
+            )
+
+
+def _check_ranges(table: Table, spec: Question) -> None:
+    for name, (low, high) in spec.ranges.items():
+        if table.column(name, "`ranges`").type == "category":
+            raise InputError(f"`ranges` names {quote(name)}, which holds labels, not numbers.")
+        if not high - low > 1e-100:
+            raise InputError(f"The range of {quote(name)} must be [low, high], with low below high.")
+        values = table.values[name]
+        if len(outside := np.flatnonzero((values < low) | (values > high))):
+            raise InputError(
+                f"{quote(name)} is {values[outside[0]]:g} at {table.clock.show_one(table.times[outside[0]])}, "
+                f"outside its declared range [{low:g}, {high:g}]."
+            )
+
+
+def resolve_stretch(table: Table, spec: AnyStretch, warnings: list[str]) -> AnyStretch:
+    """A season seen only once or twice cannot be told from a trend, so removing it would hide one."""
+    dependence = spec.dependence
+    if dependence.basis == "finite_state":
+        if spec.seasons:
+            raise InputError("`seasons` cannot go with the finite_state basis, whose chain never changes with time.")
+        dependence = dependence.model_copy(update={"order": dependence.order or 1})
+        return spec.model_copy(update={"seasons": [], "dependence": dependence})
+    asked = sorted(set(table.clock.cycles() if spec.seasons is None else spec.seasons))
+    seasons = [length for length in asked if _LEAST_CYCLES * length <= len(table)]
+    for length in asked[len(seasons) :] if spec.seasons else []:
+        warnings.append(f"The season of {length:g} steps is ignored: the rows cover it less than three times.")
+    return spec.model_copy(update={"seasons": seasons})
+
+
+def resolve_question(table: Table, spec: AnyQuestion, warnings: list[str]) -> AnyQuestion:
+    loss, metric = _loss_and_metric(spec, table.column(spec.target, "`target`"))
+    _check_ranges(table, spec)
+    return resolve_stretch(table, spec, warnings).model_copy(update={"loss": loss, "metric": metric})
+
+
+def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
+    """A fit's spec with every default filled in but an automatic cap."""
+    spec = resolve_question(table, spec, warnings)
+    lags = _default_lags(table, spec, warnings) if spec.inputs is None else spec.inputs
+    _check_lags(table, spec, lags)
+    if spec.calendar and spec.dependence.basis == "finite_state":
+        raise InputError(
+            "`calendar` inputs cannot go with the finite_state basis, whose chain never changes with time."
+        )
+    filled = {
+        "inputs": {name: sorted(set(own)) for name, own in lags.items()},
+        "calendar": list(dict.fromkeys(spec.calendar)),
+        "network": spec.network or NetworkSpec(),
+    }
+    return spec.model_copy(update=filled)

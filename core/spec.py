@@ -1,0 +1,155 @@
+"""What a user asks for. Whatever is None here is filled in from the table by `rows.resolve`."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from ergocert.core.documents import Document
+from ergocert.core.errors import quote, steps
+from ergocert.core.network import Activation, Loss
+from ergocert.core.sampler.effort import EffortName
+
+MetricName = Literal["error_rate", "brier", "log_loss", "absolute_error", "squared_error", "miss_rate"]
+CLASS_METRICS: tuple[MetricName, ...] = ("error_rate", "brier", "log_loss")
+CAPPED_METRICS: tuple[MetricName, ...] = ("absolute_error", "squared_error")
+CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
+
+LARGEST_NUMBER = 1e100  # its square must not overflow
+
+_DECLARATIONS = ({"gamma_ps"}, {"mixing_time"}, {"lag", "rho"}, {"independent"})
+
+Lag = Annotated[int, Field(ge=0, le=10_000_000, strict=True)]
+Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER, strict=True)]
+Label = Annotated[str, Field(max_length=200)]
+
+
+class MetricSpec(Document):
+    name: MetricName
+    cap: Annotated[float, Field(ge=1 / LARGEST_NUMBER, le=LARGEST_NUMBER)] | None = None
+    tolerance: Annotated[float, Field(ge=0)] | None = None
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        if self.cap is not None and self.name not in CAPPED_METRICS:
+            raise ValueError(f"{self.name} takes no cap; only {' and '.join(CAPPED_METRICS)} do.")
+        if (self.tolerance is None) == (self.name == "miss_rate"):
+            raise ValueError("miss_rate needs a tolerance, in the target's units, and no other metric takes one.")
+        return self
+
+
+class NetworkSpec(Document):
+    depth: int = Field(1, ge=0, le=8, description="Hidden layers. 0 is a sparse linear model.")
+    width: int = Field(8, ge=1, le=1_000_000)
+    activation: Activation = "relu"
+    weight_bound: float = Field(4.0, ge=0.01, le=1000)
+    output_bound: float = Field(8.0, ge=0.01, le=100)
+    sparsity: float = Field(2.0, ge=2, le=1e6)
+    max_weights: int | None = Field(None, ge=1, le=1_000_000_000)
+
+
+class DependenceSpec(Document):
+    basis: Literal["estimated", "declared", "finite_state"] = "estimated"
+    order: int | None = Field(None, ge=1, le=8, description="finite_state: how many past values make the state.")
+    gamma_ps: float | None = Field(None, gt=0, le=1, description="declared: the series' own pseudo-spectral gap.")
+    mixing_time: float | None = Field(None, ge=1, le=1e12, description="declared: steps to mix to within 1/4.")
+    lag: int | None = Field(None, ge=1, le=1_000_000_000, description="declared, with `rho`.")
+    rho: float | None = Field(None, ge=0, lt=1, description="declared: the maximal correlation at `lag`.")
+    independent: Literal[True] | None = None
+
+    @model_validator(mode="after")
+    def _check_fields(self) -> Self:
+        given = {name for name, value in self if value is not None} - {"basis"}
+        if self.basis == "declared" and given not in _DECLARATIONS:
+            raise ValueError(
+                "The declared basis takes exactly one of: `gamma_ps`; `mixing_time`; `lag` and `rho`; `independent`."
+            )
+        if self.basis != "declared" and (extra := given - ({"order"} if self.basis == "finite_state" else set())):
+            owner = "finite_state" if min(extra) == "order" else "declared"
+            raise ValueError(f"`{min(extra)}` belongs to the {owner} basis, not to {self.basis}.")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _leave_out_other_bases(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # With a return annotation, pydantic would drop the fields from the OpenAPI schema.
+        return {name: value for name, value in serialize(self).items() if value is not None}
+
+
+class Source(Document):
+    """Predictions that are not ours: a column, or the target some steps earlier."""
+
+    column: str | None = None
+    lag: Annotated[Lag, Field(ge=1)] | None = None
+
+    @model_validator(mode="after")
+    def _check_one(self) -> Self:
+        if (self.column is None) == (self.lag is None):
+            raise ValueError("Give either `column` or `lag`.")
+        return self
+
+    def describe(self) -> str:
+        return f"the column {quote(self.column)}" if self.lag is None else f"the value {steps(self.lag)} earlier"
+
+
+class Stretch(Document):
+    """Some rows of a data set, and what is known of their dependence."""
+
+    dataset: str = Field(max_length=1000)
+    seasons: list[Annotated[float, Field(ge=2, le=1e9)]] | None = Field(None, max_length=8)
+    start: str | int | None = Field(None, alias="from")
+    end: str | int | None = Field(None, alias="to")
+    dependence: DependenceSpec = DependenceSpec()
+    delta: float = Field(0.05, ge=1e-12, lt=1)
+
+
+class DependenceQuestion(Stretch):
+    columns: list[str] | None = Field(None, min_length=1, description="By default, all of them.")
+
+
+class Question(Stretch):
+    """What any certificate is asked about, whoever made the model."""
+
+    target: str
+    horizon: int = Field(1, ge=1, le=1_000_000, strict=True)
+    ranges: dict[str, tuple[Number, Number]] = {}
+    loss: Loss | None = None
+    metric: MetricSpec | None = None
+    baseline: Source | None = None
+    by: str | None = Field(None, description="hour, weekday, month, quarter, year, or a category column.")
+    limit: Annotated[float, Field(ge=0)] | None = Field(None, description="The level that the monitor watches.")
+    labels: dict[Label, Label] = Field({}, max_length=50)
+
+
+class ExternalSpec(Question):
+    prediction: str | Source = Field(description="A column of predictions, made without sight of these outcomes.")
+    output_bound: float = Field(8.0, ge=0.01, le=100, description="For log_loss, logits are clipped to ± this.")
+
+    @property
+    def source(self) -> Source:
+        return Source(column=self.prediction) if isinstance(self.prediction, str) else self.prediction
+
+
+class Spec(Question):
+    inputs: dict[str, Annotated[list[Lag], Field(min_length=1)]] | None = None
+    known_ahead: list[str] = []
+    calendar: list[CalendarUnit] = []
+    estimator: Literal["gibbs"] = "gibbs"
+    temperature: Literal["tightest", "theory"] | Annotated[float, Field(gt=0, le=1e9, strict=True)] = "tightest"
+    network: NetworkSpec | None = None
+    holdout: float = Field(0.2, ge=0, le=0.9)
+    seed: int = Field(0, ge=0, lt=2**63)
+    effort: EffortName = "standard"
+
+    @field_validator("temperature", mode="wrap")
+    @classmethod
+    def _explain_temperature(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value)
+        except ValueError:
+            raise ValueError(f"Use 'tightest', 'theory', or a number in (0, 1e9], not {quote(value)}.") from None

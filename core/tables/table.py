@@ -1,0 +1,117 @@
+"""A table in time order, its description for users, and its stored form."""
+
+import io
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.tables.clock import Clock
+from ergocert.core.tables.columns import Column
+
+TABLE_FORMAT = 1
+
+_LABELS_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Table:
+    clock: Clock
+    times: Integers  # rising
+    columns: dict[str, Column]
+    values: dict[str, Floats]
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @cached_property
+    def ticks(self) -> Integers:
+        return self.clock.ticks(self.times)
+
+    def column(self, name: str, role: str) -> Column:
+        if name in self.clock.columns:
+            raise InputError(f"{role} names {quote(name)}, which is the time column. `calendar` makes inputs of it.")
+        if name not in self.columns:
+            raise InputError(f"{role} names {quote(name)}, but there is no such column. {suggest(name, self.columns)}")
+        return self.columns[name]
+
+    def at_ticks(self, name: str, ticks: Integers) -> Floats:
+        """A column's values at these ticks, and NaN where there is no row."""
+        places = np.minimum(np.searchsorted(self.ticks, ticks), len(self) - 1)
+        return np.where(self.ticks[places] == ticks, self.values[name][places], np.nan)
+
+    def as_labels(self, name: str, most: int) -> tuple[list[str], Floats] | None:
+        """A column's labels and each row's place among them. None for numbers with over `most` distinct values."""
+        values, labels = self.values[name], self.columns[name].labels
+        if labels:
+            return labels, values
+        distinct = np.unique(values[~np.isnan(values)])
+        if len(distinct) > most:
+            return None
+        places = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
+        return [f"{value:.12g}" for value in distinct], places
+
+    def take(self, rows: slice, names: list[str] | None = None) -> "Table":
+        columns = self.columns if names is None else {name: self.columns[name] for name in names}
+        return Table(self.clock, self.times[rows], columns, {name: self.values[name][rows] for name in columns})
+
+    def latest(self, steps: int, names: list[str] | None = None) -> "Table":
+        """The last row, and those up to `steps` before it."""
+        return self.take(slice(int(np.searchsorted(self.ticks, self.ticks[-1] - steps)), None), names)
+
+    def followed_by(self, later: "Table") -> "Table":
+        values = {name: np.concatenate([own, later.values[name]]) for name, own in self.values.items()}
+        return Table(self.clock, np.concatenate([self.times, later.times]), self.columns, values)
+
+    def describe(self) -> dict[str, Any]:
+        time = None
+        if self.clock.columns:
+            start, end = self.clock.show(self.times[[0, -1]])
+            time = {
+                "column": ",".join(self.clock.columns),
+                "step": self.clock.step_text,
+                "business_days": self.clock.kind == "business_days",
+                "start": start,
+                "end": end,
+                "gaps": int((np.diff(self.ticks) > 1).sum()),
+            }
+        columns = [{"name": name, "type": "time", "missing": 0} for name in self.clock.columns]
+        return {"rows": len(self), "time": time, "columns": columns + [self._describe(name) for name in self.columns]}
+
+    def _describe(self, name: str) -> dict[str, Any]:
+        column, values = self.columns[name], self.values[name]
+        present = values[~np.isnan(values)]
+        facts: dict[str, Any] = {"name": name, "type": column.type, "missing": len(values) - len(present)}
+        if column.type != "category" and len(present):
+            facts |= {"min": float(present.min()), "max": float(present.max()), "mean": float(present.mean())}
+        if column.labels:
+            facts |= {"labels": column.labels[:_LABELS_SHOWN], "distinct": len(column.labels)}
+        return facts
+
+    def to_parquet(self) -> bytes:
+        """Columns go by position, so that no name of a user's can clash with `time`."""
+        frame = pd.DataFrame({"time": self.times} | {str(i): self._stored(name) for i, name in enumerate(self.columns)})
+        columns = [{"name": column.name, "type": column.type} for column in self.columns.values()]
+        frame.attrs = {"format": TABLE_FORMAT, "clock": self.clock.to_dict(), "columns": columns}
+        return frame.to_parquet(index=False, compression="zstd")
+
+    def _stored(self, name: str) -> Any:
+        values, labels = self.values[name], self.columns[name].labels
+        return (
+            pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), pd.Index(labels)) if labels else values
+        )
+
+    @classmethod
+    def from_parquet(cls, data: bytes) -> "Table":
+        frame = pd.read_parquet(io.BytesIO(data))
+        columns, values = {}, {}
+        for position, facts in enumerate(frame.attrs["columns"]):
+            name, stored, labels = facts["name"], frame[str(position)], []
+            if facts["type"] != "number":
+                labels, stored = stored.cat.categories.tolist(), stored.cat.codes.where(stored.notna())
+            columns[name], values[name] = Column(**facts, labels=labels), stored.to_numpy(float)
+        return cls(Clock.parse(frame.attrs["clock"]), frame["time"].to_numpy(), columns, values)
