@@ -12,6 +12,10 @@ class InputError(ErgocertError):
     """A file, spec or request is wrong."""
 
 
+class TooLargeError(InputError):
+    """A file or body is past its limit in bytes."""
+
+
 class SetupError(ErgocertError):
     """A setting, database or device is not as it must be."""
 

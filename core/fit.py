@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from ergocert.core.arrays import Floats
 from ergocert.core.backends.choice import choose_backend, choose_device, make_backend
 from ergocert.core.backends.interface import Backend
 from ergocert.core.certificate.case import Case
@@ -121,10 +120,8 @@ def _sample(
 def _thinned(problem: Problem, predictions: ByPredictor) -> dict[str, Any]:
     rows = problem.rows
     kept = slice(rows.training_count, None, max(1, -(-(len(rows) - rows.training_count) // _KEPT_PREDICTIONS)))
-    series: dict[str, Floats] = {"outcome": rows.outcomes, **predictions}
-    return {"time": problem.table.clock.show(rows.times[kept])} | {
-        name: own[kept].tolist() for name, own in series.items()
-    }
+    series = [("outcome", rows.outcomes), *predictions.items()]
+    return {"time": problem.table.clock.show(rows.times[kept])} | {name: own[kept].tolist() for name, own in series}
 
 
 def fit(

@@ -105,7 +105,7 @@ class Network:
 
     def forward(self, weights: Floats, inputs: Floats) -> Floats:
         """One network's clipped outputs [rows, outputs], skipping every unit that nothing reads."""
-        matrices = []
+        matrices: list[tuple[Floats, Floats]] = []
         needed = np.arange(self.outputs)
         for layer in reversed(self.layers):
             matrix = weights[layer.parameters].reshape(layer.units, layer.fan_in + 1)[needed]

@@ -45,22 +45,26 @@ class MetricSpec(Document):
 
 
 class NetworkSpec(Document):
-    depth: int = Field(1, ge=0, le=8, description="Hidden layers. 0 is a sparse linear model.")
-    width: int = Field(8, ge=1, le=1_000_000)
+    depth: int = Field(default=1, ge=0, le=8, description="Hidden layers. 0 is a sparse linear model.")
+    width: int = Field(default=8, ge=1, le=1_000_000)
     activation: Activation = "relu"
-    weight_bound: float = Field(4.0, ge=0.01, le=1000)
-    output_bound: float = Field(8.0, ge=0.01, le=100)
-    sparsity: float = Field(2.0, ge=2, le=1e6)
-    max_weights: int | None = Field(None, ge=1, le=1_000_000_000)
+    weight_bound: float = Field(default=4.0, ge=0.01, le=1000)
+    output_bound: float = Field(default=8.0, ge=0.01, le=100)
+    sparsity: float = Field(default=2.0, ge=2, le=1e6)
+    max_weights: int | None = Field(default=None, ge=1, le=1_000_000_000)
 
 
 class DependenceSpec(Document):
     basis: Literal["estimated", "declared", "finite_state"] = "estimated"
-    order: int | None = Field(None, ge=1, le=8, description="finite_state: how many past values make the state.")
-    gamma_ps: float | None = Field(None, gt=0, le=1, description="declared: the series' own pseudo-spectral gap.")
-    mixing_time: float | None = Field(None, ge=1, le=1e12, description="declared: steps to mix to within 1/4.")
-    lag: int | None = Field(None, ge=1, le=1_000_000_000, description="declared, with `rho`.")
-    rho: float | None = Field(None, ge=0, lt=1, description="declared: the maximal correlation at `lag`.")
+    order: int | None = Field(
+        default=None, ge=1, le=8, description="finite_state: how many past values make the state."
+    )
+    gamma_ps: float | None = Field(
+        default=None, gt=0, le=1, description="declared: the series' own pseudo-spectral gap."
+    )
+    mixing_time: float | None = Field(default=None, ge=1, le=1e12, description="declared: steps to mix to within 1/4.")
+    lag: int | None = Field(default=None, ge=1, le=1_000_000_000, description="declared, with `rho`.")
+    rho: float | None = Field(default=None, ge=0, lt=1, description="declared: the maximal correlation at `lag`.")
     independent: Literal[True] | None = None
 
     @model_validator(mode="after")
@@ -101,34 +105,34 @@ class Stretch(Document):
     """Some rows of a data set, and what is known of their dependence."""
 
     dataset: str = Field(max_length=1000)
-    seasons: list[Annotated[float, Field(ge=2, le=1e9)]] | None = Field(None, max_length=8)
-    start: str | int | None = Field(None, alias="from")
-    end: str | int | None = Field(None, alias="to")
+    seasons: list[Annotated[float, Field(ge=2, le=1e9)]] | None = Field(default=None, max_length=8)
+    start: str | int | None = Field(default=None, alias="from")
+    end: str | int | None = Field(default=None, alias="to")
     dependence: DependenceSpec = DependenceSpec()
-    delta: float = Field(0.05, ge=1e-12, lt=1)
+    delta: float = Field(default=0.05, ge=1e-12, lt=1)
 
 
 class DependenceQuestion(Stretch):
-    columns: list[str] | None = Field(None, min_length=1, description="By default, all of them.")
+    columns: list[str] | None = Field(default=None, min_length=1, description="By default, all of them.")
 
 
 class Question(Stretch):
     """What any certificate is asked about, whoever made the model."""
 
     target: str
-    horizon: int = Field(1, ge=1, le=1_000_000, strict=True)
+    horizon: int = Field(default=1, ge=1, le=1_000_000, strict=True)
     ranges: dict[str, tuple[Number, Number]] = {}
     loss: Loss | None = None
     metric: MetricSpec | None = None
     baseline: Source | None = None
-    by: str | None = Field(None, description="hour, weekday, month, quarter, year, or a category column.")
-    limit: Annotated[float, Field(ge=0)] | None = Field(None, description="The level that the monitor watches.")
-    labels: dict[Label, Label] = Field({}, max_length=50)
+    by: str | None = Field(default=None, description="hour, weekday, month, quarter, year, or a category column.")
+    limit: Annotated[float, Field(ge=0)] | None = Field(default=None, description="The level that the monitor watches.")
+    labels: dict[Label, Label] = Field(default={}, max_length=50)
 
 
 class ExternalSpec(Question):
     prediction: str | Source = Field(description="A column of predictions, made without sight of these outcomes.")
-    output_bound: float = Field(8.0, ge=0.01, le=100, description="For log_loss, logits are clipped to ± this.")
+    output_bound: float = Field(default=8.0, ge=0.01, le=100, description="For log_loss, logits are clipped to ± this.")
 
     @property
     def source(self) -> Source:
@@ -142,8 +146,8 @@ class Spec(Question):
     estimator: Literal["gibbs"] = "gibbs"
     temperature: Literal["tightest", "theory"] | Annotated[float, Field(gt=0, le=1e9, strict=True)] = "tightest"
     network: NetworkSpec | None = None
-    holdout: float = Field(0.2, ge=0, le=0.9)
-    seed: int = Field(0, ge=0, lt=2**63)
+    holdout: float = Field(default=0.2, ge=0, le=0.9)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     effort: EffortName = "standard"
 
     @field_validator("temperature", mode="wrap")

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -47,7 +47,15 @@ EDGE = np.dtype([("node", np.uint32), ("weight", np.float32), ("parameter", np.u
 GROUP = np.dtype([("node", np.uint32), ("start", np.uint32), ("stop", np.uint32)], align=True)
 
 
-@njit
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiled(function: Function) -> Function:
+    """njit, whose own annotations lose the signature."""
+    return cast(Function, njit(function))
+
+
+@_compiled
 def _mark_needed(weights: Floats, incoming: Wiring, outputs: int, needed: Flags) -> None:
     """Mark the nodes that have a path to an output."""
     nodes, starts, parameters, sources = incoming
@@ -60,7 +68,7 @@ def _mark_needed(weights: Floats, incoming: Wiring, outputs: int, needed: Flags)
                     needed[sources[slot]] = True
 
 
-@njit
+@_compiled
 def _list_live_edges(weights: Floats, wiring: Wiring, needed: Flags, edges: Any, groups: Any) -> int:
     """Fill a group of edges for each needed node, and count the groups.
 
@@ -84,7 +92,7 @@ def _list_live_edges(weights: Floats, wiring: Wiring, needed: Flags, edges: Any,
     return group_count
 
 
-@njit
+@_compiled
 def _drain(lanes: Singles, index: int) -> float:
     total = 0.0
     for lane in range(LANES):

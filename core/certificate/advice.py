@@ -14,7 +14,9 @@ _LOOSE = 0.2  # of the measured loss
 _MOST_GROWTH = 1e9
 
 _REMEDIES = {
-    "sampler": "paying for the network's fit to its training rows. Try fewer inputs, a smaller network or more `effort`",
+    "sampler": (
+        "paying for the network's fit to its training rows. Try fewer inputs, a smaller network or more `effort`"
+    ),
     "choices": "paying for the scaling and cap that the data chose. Declare `ranges` and a `cap` to get them free",
     "grid": "the fixed cost of any bound, which only more rows can lower",
     "confidence": "the confidence asked for. A larger `delta`, or fewer groups, would lower it",

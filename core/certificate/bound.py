@@ -45,7 +45,7 @@ def growths(metrics: Floats) -> Floats:
     _check_range(metrics)
     between = metrics[(metrics > 0) & (metrics < 1)]
     sums = np.array([_log_factors(between, tilt).sum() for tilt in TILTS])
-    return (sums - TILTS * np.count_nonzero(metrics == 1)) / len(metrics)
+    return np.asarray((sums - TILTS * np.count_nonzero(metrics == 1)) / len(metrics))
 
 
 @cache

@@ -58,7 +58,7 @@ def certify(case: Case, predictions: ByPredictor, paid: Paid | None = None) -> F
     scores = {
         part_name: {
             name: metric.plain_scores(values[part], rows.outcomes[part])
-            for name, values in {**predictions, "naive": naive}.items()
+            for name, values in [*predictions.items(), ("naive", naive)]
         }
         for part_name, part in parts.items()
     }
@@ -69,13 +69,7 @@ def certify(case: Case, predictions: ByPredictor, paid: Paid | None = None) -> F
     return Findings(
         delta=case.question.delta,
         shares=shares,
-        metric=MetricFacts(
-            name=metric.name,
-            range=metric.range,
-            cap=metric.cap,
-            tolerance=metric.tolerance,
-            output_bound=metric.output_bound,
-        ),
+        metric=MetricFacts.of(metric),
         summary=summarise(case, bounds, comparisons, groups, (naive_name, naive_loss)),
         warnings=[*case.warnings, *cautions(case, bounds)],
         headline=Headline(

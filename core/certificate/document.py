@@ -2,12 +2,13 @@
 
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import Document
+from ergocert.core.errors import InputError
 from ergocert.core.metrics import Metric
 from ergocert.core.spec import MetricName
 
@@ -35,8 +36,10 @@ class Complexity(Document):
 
 class Advice(Document):
     dominant: Literal["sampler", "choices", "grid", "confidence", "dependence", "rows"]
-    level: float | None = Field(None, description="A bound to aim for: `limit`, or halfway to the measured loss.")
-    rows: int | None = Field(None, description="About how many counted rows would reach `level`.")
+    level: float | None = Field(
+        default=None, description="A bound to aim for: `limit`, or halfway to the measured loss."
+    )
+    rows: int | None = Field(default=None, description="About how many counted rows would reach `level`.")
     text: str
 
 
@@ -50,19 +53,21 @@ class Entry(Document):
     bound: float | None
     empirical: float | None
     rows: int
-    start: str | int | None = Field(None, alias="from")
-    end: str | int | None = Field(None, alias="to")
-    at_cap: float | None = Field(None, description="The share of these rows whose error reached the cap.")
+    start: str | int | None = Field(default=None, alias="from")
+    end: str | int | None = Field(default=None, alias="to")
+    at_cap: float | None = Field(default=None, description="The share of these rows whose error reached the cap.")
     blocks: int | None = None
     lag: int | None = None
     rho: float | None = None
     tilt: float | None = None
     growth: float | None = None
     complexity: Complexity | None = None
-    bernstein: float | None = Field(None, description="What Paulin's inequality would give. For comparison only.")
+    bernstein: float | None = Field(
+        default=None, description="What Paulin's inequality would give. For comparison only."
+    )
     group: str | None = None
-    baseline: str | None = Field(None, description="If set, this bounds the model's loss less the baseline's.")
-    better: bool | None = Field(None, description="Whether the model is certified better than the baseline.")
+    baseline: str | None = Field(default=None, description="If set, this bounds the model's loss less the baseline's.")
+    better: bool | None = Field(default=None, description="Whether the model is certified better than the baseline.")
     statement: str = ""
     assumptions: list[str] = []
     reason: str | None = None
@@ -88,6 +93,10 @@ class MetricFacts(Document):
     cap: float | None = None
     tolerance: float | None = None
     output_bound: float
+
+    @classmethod
+    def of(cls, metric: Metric) -> Self:
+        return cls(**{name: getattr(metric, name) for name in cls.model_fields})
 
     def to_metric(self) -> Metric:
         return Metric(self.name, self.output_bound, self.cap, self.tolerance)
@@ -132,6 +141,14 @@ class Findings(Document):
     spec: dict[str, Any]
     draws_sha256: str | None = None
 
+    def with_warnings(self, earlier: list[str]) -> Self:
+        return self.model_copy(update={"warnings": list(dict.fromkeys([*earlier, *self.warnings]))})
+
+    @property
+    def default_predictor(self) -> Literal["mean", "network"]:
+        """For a fit's predictions."""
+        return "network" if self.headline.predictor == "network" else "mean"
+
 
 class DatasetFacts(Document):
     id: str | None
@@ -148,6 +165,15 @@ class Certificate(Findings):
     issued_at: datetime
     software: str
     ordinal: int = Field(description="Of the certificates issued for this team, file and target.")
+
+    @classmethod
+    def from_stored(cls, data: Any) -> Self:
+        if isinstance(data, dict) and isinstance(found := data.get("format"), int) and found > CERTIFICATE_FORMAT:
+            raise InputError(f"This certificate has format {found}, which needs a newer Ergocert.")
+        try:
+            return cls.parse(data)
+        except InputError as error:
+            raise InputError(f"This is not a whole certificate. {error}") from None
 
 
 def ordinal_warning(ordinal: int, delta: float) -> str:

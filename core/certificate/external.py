@@ -51,7 +51,8 @@ def _warnings(table: Table, spec: ExternalSpec, predictions: Floats, outcomes: F
 
 def external_case(table: Table, spec: ExternalSpec) -> tuple[Case, Floats]:
     """With the model's predictions for the case's rows."""
-    table, warnings = keep_stretch(table, spec), []
+    table = keep_stretch(table, spec)
+    warnings: list[str] = []
     spec = resolve_question(table, spec, warnings)
     if spec.source.lag is not None and spec.source.lag < spec.horizon:
         raise InputError(

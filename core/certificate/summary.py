@@ -39,7 +39,8 @@ def cautions(case: Case, bounds: Sequence[Entry]) -> Iterator[str]:
     measured = _measured(bounds, pick_headline(bounds).predictor)
     if measured.at_cap and measured.at_cap > _OFTEN_AT_CAP:
         yield (
-            f"{measured.at_cap:.0%} of the errors reached the cap of {case.metric.cap:g}, so the bound says little about "
+            f"{measured.at_cap:.0%} of the errors reached the cap of "
+            f"{case.metric.cap:g}, so the bound says little about "
             "the size of large errors. Set a higher `cap`."
         )
     trained = [entry for entry in bounds if entry.evidence == "pac_bayes" and entry.stands]
@@ -47,7 +48,8 @@ def cautions(case: Case, bounds: Sequence[Entry]) -> Iterator[str]:
         bound, loss = _tightest(trained).bound, later.empirical
         if bound is not None and loss is not None and loss > bound:
             yield (
-                f"The single network lost {about(loss)} on the held-out rows, more than the {upper(bound)} certified on "
+                f"The single network lost {about(loss)} on the held-out rows, more "
+                f"than the {upper(bound)} certified on "
                 "its training rows. The series may be changing."
             )
 
@@ -104,6 +106,6 @@ def summarise(
     sentences += _worst_group(case, groups, headline.predictor)
     if case.rows.left_out:
         sentences.append(
-            f"{case.rows.left_out:,} of the {len(case.table):,} rows lacked a value or a lag, and were left out."
+            f"{case.rows.left_out:,} of the {len(case.table):,} rows had to be left out, for lack of a value or a lag."
         )
     return " ".join([*sentences, *cautions(case, bounds)])

@@ -81,7 +81,8 @@ def oracle_section(problem: Problem, case: Case, size: int) -> Oracle:
     own = remainders[size]
     which = "At" if applies else "This fit did not use the theory's temperature, so this is no fact about it. At"
     statement = (
-        f"{which} the theory's temperature, {about(bound.temperature)}, a draw's excess training loss is at most 3 times "
+        f"{which} the theory's temperature, {about(bound.temperature)}, a draw's "
+        "excess training loss is at most 3 times "
         f"that of the best network of {size} weights, plus {upper(own.remainder)}. This is not a bound on risk, and it "
         "has a δ of its own."
     )

@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 def _persistence(values: Floats) -> float:
     """The correlation of rows that are a hundredth of the series apart, and at least five rows."""
     lag = max(5, len(values) // 100)
-    return float(values[:-lag] @ values[lag:] / max(values @ values, 1e-12))
+    return float(values[:-lag] @ values[lag:]) / max(float(values @ values), 1e-12)
 
 
 def _cycle(name: str, values: Floats, ticks: Integers) -> Iterator[Finding]:
@@ -42,7 +42,10 @@ def _cycle(name: str, values: Floats, ticks: Integers) -> Iterator[Finding]:
     reach = int(min(peak - per_cycle, 20 * per_cycle))
     if power[peak] > _SHARP_PEAK * np.median(power[peak - reach : peak + max(reach, int(6 * per_cycle))]):
         length = f"{size / peak:.4g}" if size / peak < 1000 else f"{size / peak:.0f}"
-        text = f"{name} has a cycle of about {length} steps that `seasons` does not name. Add its exact length to `seasons`."
+        text = (
+            f"{name} has a cycle of about {length} steps that `seasons` does not "
+            "name. Add its exact length to `seasons`."
+        )
         yield Finding(2 * power[peak] / len(values) ** 2, "cycle", text)
 
 
@@ -67,7 +70,10 @@ def _drift(name: str, values: Floats, series: Series) -> Iterator[Finding]:
         yield _wandering(name, max(share, _persistence(values) * float(values.var())))
     elif share * _BATCHES > _SIGNIFICANT * np.var([batch.mean() for batch in np.array_split(rest, _BATCHES)]):
         if rest is line:
-            text = f"{name} has a trend. Model its changes in place of its level, or keep a steady stretch with `from` and `to`."
+            text = (
+                f"{name} has a trend. "
+                "Model its changes in place of its level, or keep a steady stretch with `from` and `to`."
+            )
             yield Finding(share, "trend", text)
         else:
             time = series.table.clock.show_one(

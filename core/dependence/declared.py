@@ -64,7 +64,8 @@ def from_declaration(series: Series, curve: Curve, report: DependenceReport, spe
     place = curve.contradiction(*own[0], shift) or 0
     finding = likely_cause(series)
     reason = (
-        f"The data contradict the declared dependence: rows {steps(int(curve.lags[place]))} apart have a correlation of "
+        "The data contradict the declared dependence: "
+        f"rows {steps(int(curve.lags[place]))} apart have a correlation of "
         f"about {curve.rhos[place]:.2f}. "
         + (f"It seems that {finding.text}" if finding else "Declare slower mixing, or use the estimated basis.")
     )

@@ -111,7 +111,7 @@ def from_counts(series: Series, curve: Curve, report: DependenceReport, order: i
     if not grid:
         return withhold(report, "too_few_rows", too_few)
 
-    left = path.transitions(1).any(axis=1)
+    left = path.transitions(1).sum(axis=1) > 0
     estimates, log_union = _point_estimates(path, grid), math.log(len(grid) / delta)
     guarantees = [Spacing(step, guarantee_rho(path.transitions(step, disjoint=True), left, log_union)) for step in grid]
     spacings = [Spacing(shift + step, rho) for step, rho in guarantees if rho < 1]

@@ -31,13 +31,19 @@ class CurvePoint(Document):
 class DependenceReport(Document):
     basis: Literal["estimated", "declared", "finite_state"]
     status: Footing | Literal["withheld"]
-    gamma_ps: float | None = Field(None, description="The series' own pseudo-spectral gap.")
-    gamma_ps_rows: float | None = Field(None, description="That of the rows with their lags.")
-    gamma_ps_lower: float | None = Field(None, description="finite_state: a guaranteed lower bound on `gamma_ps`.")
-    lag: int | None = Field(None, description="The lag between rows that gives the gap. Each bound names its own.")
+    gamma_ps: float | None = Field(default=None, description="The series' own pseudo-spectral gap.")
+    gamma_ps_rows: float | None = Field(default=None, description="That of the rows with their lags.")
+    gamma_ps_lower: float | None = Field(
+        default=None, description="finite_state: a guaranteed lower bound on `gamma_ps`."
+    )
+    lag: int | None = Field(
+        default=None, description="The lag between rows that gives the gap. Each bound names its own."
+    )
     rho: float | None = None
     longest_lag: int = 0
-    curve: list[CurvePoint] = Field([], description="The estimated maximal correlation by lag, whatever the basis.")
+    curve: list[CurvePoint] = Field(
+        default=[], description="The estimated maximal correlation by lag, whatever the basis."
+    )
     seasons: list[float] = []
     states: int | None = None
     assumptions: list[str] = []

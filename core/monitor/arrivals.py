@@ -25,7 +25,8 @@ def _check_labels(
     for number, record in enumerate(records, 1):
         if (text := cell_text(record.get(target.name))).lower() not in allowed:
             raise InputError(
-                f"Row {number} has {quote(text)} for {quote(target.name)}, whose labels are {' and '.join(map(quote, target.labels))}."
+                f"Row {number} has {quote(text)} for {quote(target.name)}, whose labels are "
+                f"{' and '.join(map(quote, target.labels))}."
             )
     if "prediction" not in certificate.spec or (name := ExternalSpec.parse(certificate.spec).source.column) is None:
         return list(records)
@@ -63,12 +64,14 @@ def only_new(posted: Table, latest: Table, earlier: Iterable[Table]) -> Table:
             same = np.isclose(values[ours], stored.values[name][theirs], rtol=1e-12, atol=0, equal_nan=True)
             if not same.all():
                 raise InputError(
-                    f"The row at {clock.show_one(times[ours[~same][0]])} came before with another value of {quote(name)}. "
+                    f"The row at {clock.show_one(times[ours[~same][0]])} came before "
+                    f"with another value of {quote(name)}. "
                     "A row cannot be changed once it is counted."
                 )
     if not known.all():
         raise InputError(
-            f"The row at {clock.show_one(times[~known][0])} is out of order: rows up to {clock.show_one(latest.times[-1])} "
+            f"The row at {clock.show_one(times[~known][0])} is out of order: "
+            f"rows up to {clock.show_one(latest.times[-1])} "
             "have been counted already. Send only later rows."
         )
     return posted.take(slice(old, None))

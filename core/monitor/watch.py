@@ -94,7 +94,8 @@ def _statement(certificate: Certificate, watch: Watch, rows: int, state: str) ->
     }
     return (
         f"{phrases.confidence(certificate.delta)}, however often you look, the expected "
-        f"{phrases.measure(certificate.metric.to_metric())} of {phrases.PREDICTORS[certificate.headline.predictor]} on the "
+        f"{phrases.measure(certificate.metric.to_metric())} of "
+        f"{phrases.PREDICTORS[certificate.headline.predictor]} on the "
         f"{rows:,} rows since the certificate was between {phrases.lower(scale * watch.lower)} and "
         f"{phrases.upper(scale * watch.upper)}. {meaning[state]}"
     )

@@ -19,7 +19,8 @@ def class_chances(table: Table, column: Column, target: Column, role: str) -> Fl
     values, classes = table.values[column.name], " and ".join(map(quote, target.labels))
     if column.type == "number" and len(bad := np.flatnonzero((values < 0) | (values > 1))):
         raise InputError(
-            f"{role} names {quote(column.name)}, which is {values[bad[0]]:g} at {table.clock.show_one(table.times[bad[0]])}. "
+            f"{role} names {quote(column.name)}, which is {values[bad[0]]:g} at "
+            f"{table.clock.show_one(table.times[bad[0]])}. "
             f"It must hold probabilities in [0, 1], or the target's labels, {classes}."
         )
     if column.type == "number":

@@ -68,13 +68,15 @@ def _check_training_rows(table: Table, spec: Spec, outcomes: Floats, complete: i
         raise InputError(
             f"Too few rows: of {len(table):,} in the table, {complete:,} have the target and every input at its "
             f"lag, which leaves {len(outcomes):,} to train on. A fit needs at least "
-            f"{max(LEAST_TRAINING_ROWS, spec.horizon)}. Send more rows, or use shorter lags and columns with fewer gaps."
+            f"{max(LEAST_TRAINING_ROWS, spec.horizon)}. "
+            "Send more rows, or use shorter lags and columns with fewer gaps."
         )
     if np.ptp(outcomes) == 0:
         labels = table.columns[spec.target].labels
         only = quote(labels[int(outcomes[0])]) if labels else f"{outcomes[0]:g}"
         raise InputError(
-            f"The target {quote(spec.target)} has only one value, {only}, in the training rows, so there is nothing to learn."
+            f"The target {quote(spec.target)} has only one value, {only}, in the "
+            "training rows, so there is nothing to learn."
         )
 
 

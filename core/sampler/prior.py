@@ -22,7 +22,7 @@ class Prior:
     def __init__(self, network: Network, device: torch.device, ignored_inputs: Flags | None = None) -> None:
         self.network = network
         self.device = device
-        ignored = [] if ignored_inputs is None else np.flatnonzero(ignored_inputs)
+        ignored = np.flatnonzero(False if ignored_inputs is None else ignored_inputs)
         allowed = ~np.isin(network.sources, ignored)
         self.allowed = torch.tensor(allowed, device=device)
         self.sources = torch.tensor(network.sources, device=device)

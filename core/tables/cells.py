@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from ergocert.core.errors import InputError, quote
+from ergocert.core.errors import InputError, TooLargeError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.tables.columns import MISSING, NUMBER
 
@@ -77,7 +77,7 @@ def _parse(text: str, separator: str, width: int, skip: int, limits: Limits) -> 
             f"{quote(ragged[0].text)}. Remove titles and notes, and quote any value that holds {separator!r}."
         ) from None
     cells: pd.DataFrame = pa.Table.from_batches(batches).to_pandas()
-    return cells.apply(lambda column: column.str.strip())
+    return pd.DataFrame({name: cells[name].str.strip() for name in names})
 
 
 def _counts_rows(column: "pd.Series[str]") -> bool:
@@ -108,7 +108,7 @@ def _name_columns(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
 
 def read_cells(data: bytes, limits: Limits) -> pd.DataFrame:
     if len(data) > limits.max_upload_bytes:
-        raise InputError(f"The file is larger than the limit of {limits.max_upload_bytes:,} bytes.")
+        raise TooLargeError(f"The file is larger than the limit of {limits.max_upload_bytes:,} bytes.")
     text = _decode(data)
     if not text.strip():
         raise InputError("The file is empty. Send a CSV file with one row for each time step.")

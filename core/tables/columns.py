@@ -95,7 +95,7 @@ def read_column(name: str, cells: "pd.Series[str]", missing: Sequence[str]) -> t
         )
     else:
         column, values = _read_labels(name, present)
-    return column, values.reindex(cells.index).to_numpy(float)
+    return column, np.asarray(values.reindex(cells.index), float)
 
 
 def label_places(column: Column) -> dict[str, int]:
@@ -110,7 +110,7 @@ def read_as(column: Column, cells: "pd.Series[str]", missing: Sequence[str]) -> 
     if column.type == "number":
         values = _to_numbers(_undo_decimal_commas(column.name, present))
         _refuse_bad_numbers(column.name, present, values)
-        return values.reindex(cells.index).to_numpy(float)
+        return np.asarray(values.reindex(cells.index), float)
 
     values = present.str.lower().map(label_places(column)).astype(float)
     if column.type == "boolean" and len(unknown := present[values.isna()]):

@@ -49,7 +49,8 @@ def from_records(
     return Table(clock, times[order], {column.name: column for column in columns}, values), np.argsort(order)
 
 
-def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> Table:
+def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> tuple[Table, Integers]:
+    """The table, and the place in it of each row."""
     _require([column.name for column in columns], list(table.columns), "this data set")
     if (clock.kind == "rows", clock.has_calendar) != (table.clock.kind == "rows", table.clock.has_calendar):
         raise InputError(
@@ -65,4 +66,4 @@ def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> Table:
         texts = [None if np.isnan(number) else own.labels[int(number)] if own.labels else number for number in numbers]
         cells = pd.Series(map(cell_text, texts), pd.RangeIndex(1, len(table) + 1), dtype=str)
         values[column.name] = read_as(column, cells, [])
-    return Table(clock, table.times, {column.name: column for column in columns}, values)
+    return Table(clock, table.times, {column.name: column for column in columns}, values), np.arange(len(table))

@@ -90,7 +90,7 @@ def parse_times(name: str, cells: "pd.Series[str]", time_format: str, timezone: 
             "Every row needs its time, in the same format."
         )
     if is_index:
-        return cells.astype(int).to_numpy()
+        return np.asarray(cells.astype(int), np.int64)
 
     instants = pd.DatetimeIndex(parsed)
     has_offset = cells.str.contains(_OFFSET, flags=re.IGNORECASE)

@@ -1,0 +1,18 @@
+FROM python:3.12-slim
+
+# A CPU build of torch is gigabytes smaller. For GPU workers, pass the index of a CUDA build.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
+
+WORKDIR /source
+COPY constraints.txt .
+RUN pip install --constraint constraints.txt --index-url "$TORCH_INDEX" torch
+COPY . .
+RUN pip install --constraint constraints.txt . && useradd --create-home --uid 10001 ergocert
+
+USER ergocert
+WORKDIR /home/ergocert
+# numba keeps the compiled kernel here, since this user cannot write beside the package.
+ENV NUMBA_CACHE_DIR=/home/ergocert/numba-cache
+EXPOSE 8000
+CMD ["ergocert", "serve", "--host", "0.0.0.0"]

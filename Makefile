@@ -1,0 +1,44 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := app core migrations store worker
+
+.PHONY: demo serve test lint format bench
+
+demo: .venv/installed
+	$(BIN)/ergocert demo
+
+serve: .venv/installed
+	$(BIN)/ergocert serve
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev .typing/ergocert
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTHONPATH=.typing $(BIN)/lint-imports
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: .venv/installed-bench
+	$(BIN)/python -m bench.kernel
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$*]'
+	touch $@ .venv/installed
+
+# mypy and import-linter cannot follow the editable mapping from core/ to ergocert.core, so give them links.
+.typing/ergocert:
+	mkdir -p $@
+	for package in $(PACKAGES); do ln -s ../../$$package $@/$$package; done

@@ -1,0 +1,161 @@
+"""The `ergocert` command. Each subcommand imports what it needs, so that --help and mistakes are answered at once."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from ergocert.core.errors import ErgocertError
+from ergocert.store.settings import load_settings
+
+if TYPE_CHECKING:
+    from ergocert.core.certificate.document import Certificate
+
+cli = typer.Typer(
+    help="Sparse neural networks for time series, with risk certificates that hold for dependent rows.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+DataFile = Annotated[Path, Argument(exists=True, dir_okay=False, help="The series, with one row for each time step.")]
+Target = Annotated[str | None, Option(help="The column to predict. It may be in the spec instead.")]
+SpecFile = Annotated[Path | None, Option(exists=True, dir_okay=False, help="A JSON spec, as the API takes it.")]
+AsJson = Annotated[bool, Option("--json", help="Print the certificate as JSON.")]
+Name = Annotated[str | None, Option(help="A name for the data set.")]
+Time = Annotated[str | None, Option(help="The time column, several joined by commas, or none.")]
+Missing = Annotated[list[str] | None, Option(help="A further spelling of a missing value. May be repeated.")]
+DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")]
+Timezone = Annotated[str | None, Option(help="The zone of local times and calendar inputs.")]
+Duplicates = Annotated[str, Option(help="For rows that share a time: refuse, first, last or mean.")]
+
+_UPLOAD_FLAGS = ("name", "time", "missing", "day_first", "timezone", "duplicates")
+
+
+def _upload(context: typer.Context) -> dict[str, object]:
+    return {flag: context.params[flag] for flag in _UPLOAD_FLAGS} | {"missing": context.params["missing"] or []}
+
+
+def _print(certificate: "Certificate", as_json: bool) -> None:
+    from ergocert.app.terminal import print_certificate
+
+    if as_json:
+        print(certificate.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_certificate(certificate)
+
+
+@cli.command()
+def serve(
+    host: str = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    data_dir: Annotated[Path | None, Option(help="Where SQLite lives. By default, ./ergocert-data.")] = None,
+) -> None:
+    """Run the API. With no settings, it also keeps SQLite and runs a worker."""
+    import uvicorn
+
+    from ergocert.app.api import create_app
+
+    uvicorn.run(create_app(load_settings(data_dir=data_dir)), host=host, port=port, timeout_graceful_shutdown=5)
+
+
+@cli.command()
+def worker(concurrency: Annotated[int, Option(min=1, help="Fits at once, under Celery.")] = 1) -> None:
+    """Run a Celery worker. With no broker set, it polls the database."""
+    from ergocert.app.embedded import WORKER_COMMAND
+
+    os.execv(WORKER_COMMAND[0], [*WORKER_COMMAND, f"--concurrency={concurrency}"])
+
+
+@cli.command()
+def migrate() -> None:
+    """Bring the database up to date."""
+    from ergocert.store import schema
+    from ergocert.store.database import Database
+
+    database = Database(load_settings())
+    schema.migrate(database)
+    print(f"{database.engine.url} is up to date.")
+
+
+@cli.command()
+def fit(
+    context: typer.Context,
+    file: DataFile,
+    target: Target = None,
+    spec: SpecFile = None,
+    as_json: AsJson = False,
+    draws: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the draws here.")] = None,
+    name: Name = None,
+    time: Time = None,
+    missing: Missing = None,
+    day_first: DayFirst = None,
+    timezone: Timezone = None,
+    duplicates: Duplicates = "refuse",
+) -> None:
+    """Fit a network to a file, with no server, and print its certificate."""
+    from ergocert.app import local
+
+    settings = load_settings()
+    loaded = local.load(file, _upload(context), settings)
+    _print(local.fit_file(loaded, local.spec_fields(spec, loaded, target=target), settings, draws), as_json)
+
+
+@cli.command()
+def certify(
+    context: typer.Context,
+    file: DataFile,
+    target: Target = None,
+    prediction: Annotated[str | None, Option(help="The column of your model's predictions.")] = None,
+    spec: SpecFile = None,
+    as_json: AsJson = False,
+    name: Name = None,
+    time: Time = None,
+    missing: Missing = None,
+    day_first: DayFirst = None,
+    timezone: Timezone = None,
+    duplicates: Duplicates = "refuse",
+) -> None:
+    """Certify your own model from a column of its predictions, with no server."""
+    from ergocert.app import local
+
+    loaded = local.load(file, _upload(context), load_settings())
+    _print(local.certify_file(loaded, local.spec_fields(spec, loaded, target=target, prediction=prediction)), as_json)
+
+
+@cli.command()
+def verify(
+    certificate: Annotated[Path, Argument(exists=True, dir_okay=False, help="The certificate, as JSON.")],
+    data: Annotated[Path | None, Option(exists=True, dir_okay=False, help="The file that was uploaded.")] = None,
+    draws: Annotated[Path | None, Option(exists=True, dir_okay=False, help="The fit's safetensors file.")] = None,
+) -> None:
+    """Redo a certificate's arithmetic and, given the files, its measured losses. Exits with 1 on a mismatch."""
+    from ergocert.app import local
+
+    mismatches, checked = local.verify_files(certificate, data, draws, load_settings())
+    print("\n".join(f"Mismatch: {line}" for line in mismatches) or f"The certificate verifies: {checked}.")
+    raise typer.Exit(1 if mismatches else 0)
+
+
+@cli.command()
+def demo() -> None:
+    """Start the service, send it a real series, print the certificate, and stop."""
+    from ergocert.app.demo import run_demo
+    from ergocert.core.certificate.phrases import about, day
+
+    certificate, forecast = run_demo()
+    _print(certificate, as_json=False)
+    print(f"\nIts forecast for {day(forecast['time'])} is {about(forecast['value'])} °C.")
+    print("For your own series: ergocert fit FILE --target COLUMN")
+
+
+def main() -> None:
+    try:
+        cli()
+    except ErgocertError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

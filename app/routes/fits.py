@@ -1,0 +1,128 @@
+"""/v1/fits"""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, BackgroundTasks, Query, Response
+from fastapi.concurrency import run_in_threadpool
+
+from ergocert.app import schemas, tasks
+from ergocert.app.bodies import JsonBody
+from ergocert.app.openapi import json_body
+from ergocert.app.schemas import DryRun, FitView, Page
+from ergocert.app.service import Service, Team
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.spec import Spec
+from ergocert.store import blobs, broker, fits, records, tables
+
+router = APIRouter(prefix="/v1/fits", tags=["fits"])
+
+_JSON = "application/json"
+_SAFETENSORS = "application/octet-stream"
+
+
+@router.post(
+    "",
+    status_code=202,
+    responses={200: {"model": DryRun, "description": "The answer to a dry run."}},
+    openapi_extra=json_body(Spec, {"dataset": "ds_…", "target": "temp_max"}),
+)
+async def submit_fit(
+    service: Service,
+    team: Team,
+    body: JsonBody,
+    query: Annotated[schemas.SubmitQuery, Query()],
+    response: Response,
+    afterwards: BackgroundTasks,
+) -> FitView | DryRun:
+    """Only `dataset` and `target` are needed. The answer echoes the spec with its defaults filled in."""
+    answer = await service.pool.run(tasks.submit, team, body, query.dry_run)
+    if isinstance(answer, DryRun):
+        response.status_code = 200
+        return answer
+    if service.celery:
+        afterwards.add_task(broker.wake, service.celery)
+    response.headers["Location"] = f"{router.prefix}/{answer.id}"
+    return answer
+
+
+@router.get("")
+def list_fits(service: Service, team: Team, query: Annotated[schemas.PageQuery, Query()]) -> Page[FitView]:
+    with service.database.read() as session:
+        found, cursor = records.page(session, tables.Fit, team, query.limit, query.cursor)
+    return Page(items=[FitView.of(fit) for fit in found], next=cursor)
+
+
+@router.get("/{fit_id}")
+async def get_fit(service: Service, team: Team, fit_id: str, query: Annotated[schemas.WaitQuery, Query()]) -> FitView:
+    def look() -> FitView:
+        with service.database.read() as session:
+            return FitView.of(records.get(session, tables.Fit, team, fit_id))
+
+    fit = await run_in_threadpool(look)
+    if fit.done or not query.wait:
+        return fit
+    await service.waiting.until_done(fit.id, query.wait)
+    return await run_in_threadpool(look)
+
+
+@router.delete("/{fit_id}", status_code=204)
+def delete_fit(service: Service, team: Team, fit_id: str) -> None:
+    """A running fit stops. Its certificate, if it has one, stays."""
+    with service.database.write() as session:
+        fits.delete(session, team, fit_id)
+
+
+@router.post("/{fit_id}/cancel")
+def cancel_fit(service: Service, team: Team, fit_id: str) -> FitView:
+    with service.database.write() as session:
+        return FitView.of(fits.cancel(session, team, fit_id))
+
+
+@router.get("/{fit_id}/certificate", responses={200: {"model": Certificate}}, response_model=None)
+def get_fit_certificate(service: Service, team: Team, fit_id: str) -> dict[str, Any]:
+    """409 until the fit has succeeded."""
+    with service.database.read() as session:
+        certificate_id = fits.get_succeeded(session, team, fit_id).certificate_id
+        return records.get(session, tables.Certificate, team, str(certificate_id)).document
+
+
+@router.get("/{fit_id}/draws", responses={200: {"content": {_SAFETENSORS: {}}}})
+async def get_draws(
+    service: Service, team: Team, fit_id: str, query: Annotated[schemas.DrawsQuery, Query()]
+) -> Response:
+    """The weighted draws, with all that is needed to predict from them."""
+    if query.format == "json":
+        return Response(await service.pool.run(tasks.draws_as_json, team, fit_id), media_type=_JSON)
+
+    def fetch() -> Response:
+        with service.database.read() as session:
+            fit = fits.get_succeeded(session, team, fit_id)
+            name = {"Content-Disposition": f'attachment; filename="{fit.id}.safetensors"'}
+            return Response(blobs.read(session, fit, "draws"), headers=name, media_type=_SAFETENSORS)
+
+    return await run_in_threadpool(fetch)
+
+
+@router.get("/{fit_id}/details")
+def get_details(service: Service, team: Team, fit_id: str) -> Response:
+    """The sampler's path through the temperatures, and up to 1,000 of the held-out predictions."""
+    with service.database.read() as session:
+        return Response(blobs.read(session, fits.get_succeeded(session, team, fit_id), "details"), media_type=_JSON)
+
+
+@router.post(
+    "/{fit_id}/predict",
+    response_model=schemas.Predictions,
+    openapi_extra=json_body(schemas.PredictRequest, {"rows": [{"date": "2016-01-01", "temp_max": 7.2}]}),
+)
+async def predict(service: Service, team: Team, fit_id: str, body: JsonBody) -> Response:
+    """One entry for each row, in the order sent. A row that lacks history gets null, and a reason."""
+    return Response(await service.pool.run(tasks.predict, team, fit_id, body), media_type=_JSON)
+
+
+@router.get("/{fit_id}/forecast")
+async def forecast(
+    service: Service, team: Team, fit_id: str, query: Annotated[schemas.PredictorQuery, Query()]
+) -> schemas.Forecast:
+    """For `horizon` steps past the latest row, observations included."""
+    return await service.pool.run(tasks.forecast, team, fit_id, query.predictor)

@@ -1,0 +1,1 @@
+"""How often each bound is below the truth, on processes whose truth is known."""

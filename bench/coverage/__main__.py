@@ -1,0 +1,54 @@
+"""How often each bound is below the truth, beside the usual bounds. It can be interrupted and run again.
+
+    python -m bench.coverage [--runs 2000] [--fits 100] [outside] [fits] [slowed]
+
+Exits 1 if one of our bounds misses more often than δ, or has more slack than Paulin's. The slowed part is there to
+find where `estimated` fails, so it is only reported.
+"""
+
+import argparse
+import math
+import sys
+
+from bench.coverage.peers import PEERS
+from bench.coverage.processes import PROCESSES
+from bench.coverage.study import SPELLS, run_piece, tally
+from bench.coverage.trials import DELTA, ROWS
+from bench.resume import run_pieces
+
+PIECES = 10
+
+
+def number(value):
+    return "" if math.isnan(value) else f"{value:.3f}"
+
+
+def print_part(part, names, runs):
+    """Whether every target was met."""
+    size = -(-runs // PIECES)
+    pieces = [(part, name, first, min(size, runs - first)) for name in names for first in range(0, runs, size)]
+    results, passed = run_pieces("coverage", run_piece, pieces), True
+    print(f"\n{part}: {runs:,} runs of {ROWS:,} rows each, δ = {DELTA}\n")
+    print("| process | method | claim | missed | withheld | mean slack | Paulin's |\n|---|---|---|--:|--:|--:|--:|")
+    for name in names:
+        trials = [trial for piece, own in results.items() if piece[1] == name for trial in own]
+        for (basis, claim), found in tally(trials).items():
+            shares = f"{found.missed:.1%} | {found.withheld:.0%}"
+            print(f"| {name} | {basis} | {claim} | {shares} | {number(found.slack)} | {number(found.paulin)} |")
+            passed &= basis in PEERS or not (found.missed > DELTA or found.slack > found.paulin)
+    return passed or part == "slowed"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["outside", "fits", "slowed"])
+    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--fits", type=int, default=100)
+    options = parser.parse_args()
+    plans = {"outside": (PROCESSES, options.runs), "fits": (PROCESSES, options.fits), "slowed": (SPELLS, options.runs)}
+    passed = [print_part(part, *plans[part]) for part in options.parts]
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""The study's pieces, and its tables."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.coverage.processes import PROCESSES, hidden_state
+from bench.coverage.trials import fit_trial, outside_trial
+
+SPELLS = (50, 100, 250, 500, 1000, 2500, 5000, 20_000)
+
+
+class Tally(NamedTuple):
+    missed: float  # the share of runs in which any such bound was below the truth
+    withheld: float
+    slack: float
+    paulin: float
+
+
+def run_piece(part, name, first, count):
+    seeds = range(first, first + count)
+    if part == "slowed":
+        return [outside_trial(hidden_state(name), seed, bases=["estimated"]) for seed in seeds]
+    return [(fit_trial if part == "fits" else outside_trial)(PROCESSES[name], seed) for seed in seeds]
+
+
+def _mean(values):
+    given = [value for value in values if value is not None]
+    return float(np.mean(given)) if given else np.nan
+
+
+def tally(trials):
+    """By basis and claim."""
+    grouped = defaultdict(lambda: defaultdict(list))
+    for number, records in enumerate(trials):
+        for record in records:
+            grouped[record["basis"], record["claim"]][number].append(record)
+    tallies = {}
+    for key, runs in grouped.items():
+        records = [record for run in runs.values() for record in run]
+        tallies[key] = Tally(
+            _mean(any((record["slack"] or 0) < 0 for record in run) for run in runs.values()),
+            _mean(record["slack"] is None for record in records),
+            _mean(record["slack"] for record in records),
+            _mean(record["paulin"] for record in records),
+        )
+    return tallies

@@ -1,0 +1,29 @@
+"""The broker. A message only wakes a worker, so a lost or repeated one does no harm."""
+
+import logging
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+
+from ergocert.store.settings import Settings
+
+WAKE_TASK = "ergocert.wake"
+
+_TIMEOUT_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+
+
+def connect(settings: Settings) -> Celery:
+    celery = Celery("ergocert", broker=settings.broker_url)
+    celery.conf.update(task_default_queue=settings.queue, task_ignore_result=True)
+    return celery
+
+
+def wake(celery: Celery) -> None:
+    quick = {"socket_connect_timeout": _TIMEOUT_SECONDS, "socket_timeout": _TIMEOUT_SECONDS, "max_retries": 0}
+    try:
+        with celery.connection_for_write(transport_options=quick) as connection:
+            celery.send_task(WAKE_TASK, connection=connection, retry=False)
+    except OperationalError as error:
+        logger.warning("The broker cannot be reached, so the fit waits for a worker's next sweep: %s", error)

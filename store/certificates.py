@@ -1,0 +1,65 @@
+"""Certificates, which never change, and their monitors, which do."""
+
+import hashlib
+from collections.abc import Sequence
+
+from sqlalchemy import select, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from ergocert.core.certificate.document import Findings, issue
+from ergocert.core.tables.table import Table
+from ergocert.store import datasets
+from ergocert.store.tables import Certificate, Dataset, Json, Monitor, Observations, Ordinal, new_id
+
+
+def _next_ordinal(session: Session, dataset: Dataset, target: str) -> int:
+    key = {
+        "team": dataset.team,
+        "file_sha256": dataset.sha256,
+        "target_sha256": hashlib.sha256(target.encode()).hexdigest(),
+    }
+    insert = sqlite.insert(Ordinal) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(Ordinal)
+    counted = insert.values(**key, issued=1).on_conflict_do_update(
+        index_elements=list(key), set_={"issued": Ordinal.issued + 1}
+    )
+    return int(session.execute(counted.returning(Ordinal.issued)).scalar_one())
+
+
+def _batch(team: str, certificate_id: str, rows: Table) -> Observations:
+    first, last = rows.times[[0, -1]].tolist()
+    return Observations(
+        team=team, certificate_id=certificate_id, first_time=first, last_time=last, rows=rows.to_parquet()
+    )
+
+
+def create(session: Session, dataset: Dataset, fit_id: str | None, findings: Findings, latest: Table) -> Certificate:
+    ordinal = _next_ordinal(session, dataset, findings.spec["target"])
+    issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), ordinal)
+    certificate = Certificate(
+        id=issued.id, team=dataset.team, dataset_id=dataset.id, fit_id=fit_id, document=issued.to_dict()
+    )
+    session.add(certificate)
+    session.flush()
+    batch = _batch(dataset.team, issued.id, latest)
+    session.add_all([batch, Monitor(team=dataset.team, certificate_id=issued.id, watch={}, latest_rows=batch.rows)])
+    return certificate
+
+
+def batches_between(session: Session, monitor: Monitor, first: int, last: int) -> Sequence[bytes]:
+    overlaps = (Observations.last_time >= first, Observations.first_time <= last)
+    return session.scalars(
+        select(Observations.rows).where(Observations.certificate_id == monitor.certificate_id, *overlaps)
+    ).all()
+
+
+def advance_monitor(session: Session, seen: Monitor, watch: Json, latest: Table, new: Table) -> bool:
+    """False, with nothing written, if another post came first."""
+    unchanged = (Monitor.certificate_id == seen.certificate_id, Monitor.version == seen.version)
+    change = (
+        update(Monitor).where(*unchanged).values(watch=watch, latest_rows=latest.to_parquet(), version=seen.version + 1)
+    )
+    if session.scalar(change.returning(Monitor.version)) is None:
+        return False
+    session.add(_batch(seen.team, seen.certificate_id, new))
+    return True

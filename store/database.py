@@ -1,0 +1,87 @@
+"""Connections and transactions, on Postgres or SQLite."""
+
+import json
+import sqlite3
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+
+from sqlalchemy import URL, ColumnElement, Connection, Double, Engine, create_engine, event, literal_column, make_url
+from sqlalchemy.exc import ArgumentError
+from sqlalchemy.orm import Session, sessionmaker
+
+from ergocert.core.errors import SetupError
+from ergocert.store.settings import Settings
+
+_BUSY_SECONDS = 60
+_CONNECT_SECONDS = 5
+_CLOCKS = {
+    "postgresql": "extract(epoch FROM clock_timestamp())::float8",
+    "sqlite": "((julianday('now') - 2440587.5) * 86400)",
+}
+
+
+def _url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        try:
+            settings.data_dir.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise SetupError(f"The data folder cannot be made: {error}. Choose another with --data-dir.") from None
+        return URL.create("sqlite", database=str(settings.data_dir.resolve() / "ergocert.sqlite3"))
+    try:
+        url = make_url(settings.database_url)
+    except (ArgumentError, ValueError):
+        url = None
+    if url and url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise SetupError("ERGOCERT_DATABASE_URL must look like postgresql://user:password@host/name, or sqlite:///path.")
+
+
+def _take_over_transactions(engine: Engine) -> None:
+    """A writer must take SQLite's lock at once: one that first reads gets no busy timeout.
+
+    The rollback journal stays, because WAL mode can lose commits before SQLite 3.51.3.
+    """
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, record: Any) -> None:
+        connection.isolation_level = None
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = create_engine(
+            url,
+            connect_args={"timeout": _BUSY_SECONDS} if is_sqlite else {"connect_timeout": _CONNECT_SECONDS},
+            json_serializer=partial(json.dumps, allow_nan=False),
+            pool_pre_ping=not is_sqlite,
+            hide_parameters=True,
+        )
+        if is_sqlite:
+            _take_over_transactions(self.engine)
+        self._readers = sessionmaker(self.engine, expire_on_commit=False)
+        self._writers = sessionmaker(self.engine.execution_options(writes=True), expire_on_commit=False)
+
+    def read(self) -> AbstractContextManager[Session]:
+        """Keep it short: on SQLite, an open reader holds up every commit."""
+        return self._readers.begin()
+
+    def write(self) -> AbstractContextManager[Session]:
+        return self._writers.begin()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def clock(session: Session) -> ColumnElement[float]:
+    """Seconds since 1970. Leases go by this one clock, whatever the workers' own may say."""
+    return literal_column(_CLOCKS[session.get_bind().dialect.name], Double)

@@ -1,0 +1,52 @@
+"""Data sets. The parsed table is stored beside the file, so that a later reader never changes old data."""
+
+import hashlib
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ergocert.core.certificate.document import DatasetFacts
+from ergocert.core.errors import ConflictError
+from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.table import Table
+from ergocert.store import blobs, records
+from ergocert.store.database import Database
+from ergocert.store.tables import UNFINISHED, Dataset, Fit, new_id
+
+
+def create(
+    database: Database, team: str, data: bytes, options: ReadOptions, table: Table, warnings: list[str]
+) -> Dataset:
+    dataset = Dataset(
+        id=new_id("ds"),
+        team=team,
+        sha256=hashlib.sha256(data).hexdigest(),
+        upload=options.to_dict(),
+        description=table.describe(),
+        warnings=warnings,
+    )
+    parquet = table.to_parquet()
+    with database.write() as session:
+        session.add(dataset)
+        blobs.write(session, dataset, "original", data)
+        blobs.write(session, dataset, "table", parquet)
+    return dataset
+
+
+def load(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table]:
+    with database.read() as session:
+        dataset = records.get(session, Dataset, team, dataset_id)
+        parquet = blobs.read(session, dataset, "table")
+    return dataset, Table.from_parquet(parquet)
+
+
+def facts(dataset: Dataset) -> DatasetFacts:
+    return DatasetFacts(id=dataset.id, name=dataset.upload["name"], sha256=dataset.sha256, upload=dataset.upload)
+
+
+def delete(session: Session, team: str, dataset_id: str) -> None:
+    dataset = records.get(session, Dataset, team, dataset_id, lock=True)
+    if user := session.scalar(select(Fit.id).where(Fit.dataset_id == dataset.id, Fit.state.in_(UNFINISHED)).limit(1)):
+        raise ConflictError(f"The fit {user} still needs this data set. Wait for it, or cancel it.")
+    blobs.remove(session, dataset)
+    session.delete(dataset)

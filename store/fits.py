@@ -1,0 +1,47 @@
+"""What users do to fits. What workers do is in `jobs`."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ergocert.core.errors import ConflictError
+from ergocert.store import blobs, records
+from ergocert.store.tables import UNFINISHED, Dataset, Fit, Json, new_id, now
+
+
+def create(session: Session, team: str, spec: Json, rows: Json, warnings: list[str]) -> Fit:
+    # The lock keeps the data set from being deleted before this row can be seen.
+    dataset = records.get(session, Dataset, team, spec["dataset"], lock=True)
+    fit = Fit(id=new_id("fit"), team=team, dataset_id=dataset.id, spec=spec, rows=rows, warnings=warnings)
+    session.add(fit)
+    return fit
+
+
+def get_succeeded(session: Session, team: str, fit_id: str) -> Fit:
+    fit = records.get(session, Fit, team, fit_id)
+    if fit.state in UNFINISHED:
+        raise ConflictError(f"This fit is still {fit.state}. Wait for it with GET /v1/fits/{fit.id}?wait=60.")
+    if fit.state != "succeeded":
+        raise ConflictError(f"This fit has no result: it {f'failed. {fit.error}' if fit.error else 'was cancelled.'}")
+    return fit
+
+
+def unfinished_among(session: Session, fit_ids: Collection[str]) -> set[str]:
+    return set(session.scalars(select(Fit.id).where(Fit.id.in_(fit_ids), Fit.state.in_(UNFINISHED))))
+
+
+def cancel(session: Session, team: str, fit_id: str) -> Fit:
+    """Taking the token away is the flag: the worker's next write finds no row, and it stops."""
+    fit = records.get(session, Fit, team, fit_id, lock=True)
+    if fit.state in UNFINISHED:
+        fit.state, fit.stage, fit.token, fit.finished_at = "cancelled", "done", None, now()
+    elif fit.state != "cancelled":
+        raise ConflictError(f"This fit has already {fit.state}, so it cannot be cancelled.")
+    return fit
+
+
+def delete(session: Session, team: str, fit_id: str) -> None:
+    fit = records.get(session, Fit, team, fit_id, lock=True)
+    blobs.remove(session, fit)
+    session.delete(fit)

@@ -1,0 +1,83 @@
+"""The life of a job. The row is the truth, and every write by a worker is fenced by its attempt's token."""
+
+import secrets
+from typing import Any
+
+from sqlalchemy import func, or_, select, update
+from sqlalchemy.orm import Session, aliased
+
+from ergocert.core.compute import BackendName, Device
+from ergocert.store.database import clock
+from ergocert.store.tables import Fit, now
+
+MOST_CLAIMS = 3
+
+_REQUEUED = {"state": "queued", "stage": "queued", "fraction": 0.0, "token": None}
+
+
+def claim_next(session: Session, device: Device, backend: BackendName, lease_seconds: float) -> Fit | None:
+    """The oldest fit of the team with the fewest running, and among those, the one served longest ago.
+
+    A fit that has run before keeps its kind of device and its back end: on another, it would be a second try at the
+    bound.
+    """
+    other = aliased(Fit)
+    running = select(func.count()).where(other.team == Fit.team, other.state == "running").scalar_subquery()
+    served = select(func.max(other.started_at)).where(other.team == Fit.team).scalar_subquery()
+    waiting = select(Fit).where(Fit.state == "queued", or_(Fit.device.is_(None), Fit.device == device))
+    first = waiting.order_by(running, served.nulls_first(), Fit.number).limit(1)
+    if (fit := session.scalar(first.with_for_update(skip_locked=True, of=Fit))) is None:
+        return None
+    fit.state, fit.stage, fit.started_at, fit.attempts = "running", "preparing", now(), fit.attempts + 1
+    fit.device, fit.backend, fit.token = device, fit.backend or backend, secrets.token_hex(16)
+    fit.lease_until = session.scalar(select(clock(session) + lease_seconds))
+    return fit
+
+
+def _fenced(session: Session, claimed: Fit, **values: Any) -> bool:
+    """False, with nothing written, once the fit has been cancelled, deleted or given to another worker."""
+    held = update(Fit).where(Fit.id == claimed.id, Fit.state == "running", Fit.token == claimed.token)
+    return session.scalar(held.values(**values).returning(Fit.id)) is not None
+
+
+def renew(session: Session, claimed: Fit, lease_seconds: float, stage: str, fraction: float) -> bool:
+    return _fenced(session, claimed, lease_until=clock(session) + lease_seconds, stage=stage, fraction=fraction)
+
+
+def release(session: Session, claimed: Fit) -> bool:
+    """Hand a fit back on a clean stop. That does not count against it."""
+    return _fenced(session, claimed, **_REQUEUED)
+
+
+def fail(session: Session, claimed: Fit, error: str) -> bool:
+    return _fenced(session, claimed, state="failed", stage="done", error=error, token=None, finished_at=now())
+
+
+def succeed(session: Session, claimed: Fit) -> Fit | None:
+    """The row, now locked, for the results to go into this same transaction. None if the attempt has lost it."""
+    done = _fenced(session, claimed, state="succeeded", stage="done", fraction=1.0, token=None, finished_at=now())
+    return session.get_one(Fit, claimed.number) if done else None
+
+
+def has_work(session: Session) -> tuple[bool, bool]:
+    """Whether any fit is queued, and whether any lease has run out."""
+    queued = select(Fit.id).where(Fit.state == "queued").exists()
+    lapsed = select(Fit.id).where(Fit.state == "running", Fit.lease_until < clock(session)).exists()
+    found = session.execute(select(queued, lapsed)).one()
+    return bool(found[0]), bool(found[1])
+
+
+def sweep(session: Session) -> None:
+    """Put back the fits whose lease ran out, or fail those that have lost too many workers."""
+    lapsed = update(Fit).where(Fit.state == "running", Fit.lease_until < clock(session)).values(lapses=Fit.lapses + 1)
+    lapsed = lapsed.execution_options(synchronize_session=False)
+    error = (
+        f"Its worker was lost {MOST_CLAIMS} times. If the workers ran out of memory, use fewer rows or inputs, "
+        "or give them more."
+    )
+    session.execute(lapsed.where(Fit.lapses < MOST_CLAIMS - 1).values(**_REQUEUED))
+    session.execute(
+        lapsed.where(Fit.lapses >= MOST_CLAIMS - 1).values(
+            state="failed", stage="done", error=error, token=None, finished_at=now()
+        )
+    )

@@ -1,0 +1,173 @@
+"""The tables. A change here needs a migration."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Text,
+    TypeDecorator,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+DEFAULT_TEAM = "default"
+
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED: tuple[State, ...] = ("queued", "running")
+
+Json = dict[str, Any]
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(12)}"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Instant(TypeDecorator[datetime]):
+    """A time in UTC. SQLite forgets the zone, and Postgres answers in the session's."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+        }
+    )
+    # JSON, not JSONB: the order of a spec's inputs matters.
+    type_annotation_map: ClassVar = {
+        str: Text,
+        float: Double,
+        datetime: Instant,
+        Json: JSON,
+        list[str]: JSON,
+        State: Text,
+    }
+
+    team: Mapped[str]
+
+
+class Listed(Base):
+    """What users list and fetch by id. `number` gives the order."""
+
+    __abstract__ = True
+    noun: ClassVar[str]
+
+    number: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Dataset(Listed):
+    __tablename__ = "datasets"
+    __table_args__ = (Index("ix_datasets_team", "team", "number"),)
+    noun = "data set"
+
+    sha256: Mapped[str]
+    upload: Mapped[Json]
+    description: Mapped[Json]
+    warnings: Mapped[list[str]]
+
+
+class Fit(Listed):
+    """It names its data set with no foreign key, since it outlives it."""
+
+    __tablename__ = "fits"
+    __table_args__ = (
+        Index("ix_fits_team", "team", "number"),
+        Index("ix_fits_state", "state", "team"),
+        Index("ix_fits_started", "team", "started_at"),
+        Index("ix_fits_dataset", "dataset_id"),
+    )
+    noun = "fit"
+
+    dataset_id: Mapped[str]
+    spec: Mapped[Json]
+    rows: Mapped[Json]
+    warnings: Mapped[list[str]]
+
+    state: Mapped[State] = mapped_column(default="queued")
+    stage: Mapped[str] = mapped_column(default="queued")
+    fraction: Mapped[float] = mapped_column(default=0.0)
+    attempts: Mapped[int] = mapped_column(default=0)
+    lapses: Mapped[int] = mapped_column(default=0)  # attempts whose worker was lost
+    token: Mapped[str | None]
+    lease_until: Mapped[float | None]  # seconds since 1970, by the database's clock
+    device: Mapped[str | None]
+    backend: Mapped[str | None]
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    error: Mapped[str | None]
+    certificate_id: Mapped[str | None]
+    model: Mapped[Json | None]
+    scores: Mapped[Json | None]
+
+
+class Certificate(Listed):
+    __tablename__ = "certificates"
+    __table_args__ = (Index("ix_certificates_team", "team", "number"),)
+    noun = "certificate"
+
+    dataset_id: Mapped[str]
+    fit_id: Mapped[str | None]
+    document: Mapped[Json]
+
+
+class Ordinal(Base):
+    """How many certificates were ever issued for a file and a target."""
+
+    __tablename__ = "ordinals"
+
+    team: Mapped[str] = mapped_column(primary_key=True)
+    file_sha256: Mapped[str] = mapped_column(primary_key=True)
+    target_sha256: Mapped[str] = mapped_column(primary_key=True)
+    issued: Mapped[int]
+
+
+class Monitor(Base):
+    __tablename__ = "monitors"
+
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(Certificate.id), primary_key=True)
+    watch: Mapped[Json]
+    latest_rows: Mapped[bytes]  # Parquet
+    version: Mapped[int] = mapped_column(default=0)
+
+
+class Observations(Base):
+    """One batch of a monitor's rows, kept so that a repeat can be told from a change."""
+
+    __tablename__ = "observations"
+
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(Certificate.id), primary_key=True)
+    last_time: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    first_time: Mapped[int] = mapped_column(BigInteger)
+    rows: Mapped[bytes]  # Parquet
+
+
+class Chunk(Base):
+    __tablename__ = "blobs"
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
