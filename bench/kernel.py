@@ -1,6 +1,6 @@
 """Time loss and gradient in the fused kernel, beside JAX and torch, in one run.
 
-    python bench/kernel.py [--cores N]
+    python -m bench.kernel [--cores N]
 
 Every contender gets the same rows, networks and cores, and must give the same answer first.
 Rounds are interleaved, so that a noisy spell hits all alike. Exits 1 if a target is missed.

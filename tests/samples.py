@@ -1,5 +1,8 @@
 """Small seeded series, and short ways to read, fit and certify them."""
 
+from bisect import bisect
+from itertools import accumulate
+
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
@@ -9,12 +12,21 @@ from ergocert.core.certificate.external import certify_external
 from ergocert.core.compute import Compute
 from ergocert.core.limits import Limits
 from ergocert.core.spec import ExternalSpec, Spec
+from ergocert.core.tables.clock import Clock
+from ergocert.core.tables.columns import Column
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_table
+from ergocert.core.tables.table import Table
 
 
 def autoregression(random, rows, coefficient):
     return lfilter([1], [1, -coefficient], random.normal(size=rows + 500))[500:]
+
+
+def chain(random, transitions, rows):
+    edges = np.cumsum(transitions, axis=1)[:, :-1].tolist()
+    steps = accumulate(random.random(rows + 99).tolist(), lambda state, draw: bisect(edges[state], draw), initial=0)
+    return np.array(list(steps)[100:])
 
 
 def weather(rows=1500, seed=0):
@@ -55,6 +67,16 @@ def csv(frame):
 def read(data, **options):
     data = data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else csv(data)
     return read_table(data, ReadOptions.parse(options), Limits())[0]
+
+
+def table_of(**columns):
+    """With no file and no time. Whole numbers are labels."""
+    described = {}
+    for name, values in columns.items():
+        labels = [str(label) for label in range(values.max() + 1)] if values.dtype.kind == "i" else []
+        kind = "boolean" if len(labels) == 2 else "category" if labels else "number"
+        described[name] = Column(name=name, type=kind, labels=labels)
+    return Table(Clock(), np.arange(1, len(values) + 1), described, {name: own * 1.0 for name, own in columns.items()})
 
 
 def spec(**fields):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from ergocert.core.certificate.bound import (
@@ -90,7 +90,6 @@ def test_a_control_that_understates_the_correlation_fails(kind):
     assert worst_shortfall(kind, shrink_rho=0.3) > 0.003
 
 
-@settings(derandomize=True, database=None, deadline=None)
 @given(
     st.lists(st.floats(0, 1), min_size=1, max_size=30), st.floats(0.1, 200), st.integers(1, 10**7), st.floats(0, 0.99)
 )

@@ -1,0 +1,25 @@
+"""A seeded slice of the coverage study in bench/."""
+
+import pytest
+
+from bench.coverage.peers import PEERS
+from bench.coverage.processes import PROCESSES
+from bench.coverage.study import run_piece, tally
+from bench.coverage.trials import DELTA
+
+
+@pytest.mark.parametrize("process", PROCESSES)
+def test_outside_models_are_covered_with_less_slack_than_paulins(process):
+    tallies = tally(run_piece("outside", process, 0, 40))
+    for (basis, _), found in tallies.items():
+        assert basis in PEERS or not (found.missed > DELTA or found.slack > found.paulin)
+    assert tallies["estimated", "long_run"].withheld < 0.5
+    if process == "sticky regimes":
+        assert min(tallies[peer, "long_run"].missed for peer in ("binomial", "Newey-West")) > 0.2
+
+
+@pytest.mark.parametrize("process", ["sticky regimes", "nonlinear autoregression"])
+def test_whole_fits_are_covered(process):
+    tallies = tally(run_piece("fits", process, 0, 2))
+    assert all(found.missed == 0 for found in tallies.values())
+    assert tallies["declared", "long_run"].withheld < 1

@@ -1,0 +1,44 @@
+import pytest
+
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.verify import check_arithmetic, check_measurements
+from ergocert.core.limits import Limits
+from tests.samples import certify, csv, issued, read, scored
+
+QUESTION = {"target": "defaulted", "prediction": "score", "baseline": {"column": "old_score"}, "by": "region"}
+
+
+@pytest.fixture(scope="module")
+def certificate():
+    return issued(certify(read(scored()), **QUESTION, metric={"name": "brier"}))
+
+
+def test_an_honest_certificate_verifies_and_other_data_do_not(certificate):
+    assert [*check_arithmetic(certificate), *check_measurements(certificate, csv(scored()), None, Limits())] == []
+    assert list(check_measurements(certificate, csv(scored(seed=1)), None, Limits()))
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ("bounds.0.bound", 0.1),
+        ("bounds.0.empirical", 0.01),
+        ("bounds.0.blocks", 10**6),
+        ("bounds.1.rho", 0.0),
+        ("bounds.1.status", "certified"),
+        ("bounds.1.complexity.confidence", 1.0),
+        ("comparisons.0.better", False),
+        ("groups.1.growth", -1e-6),
+        ("headline.bound", 0.1),
+        ("delta", 0.001),
+        ("shares", 2),
+        ("summary", "All is well."),
+    ],
+)
+def test_a_changed_field_is_caught(certificate, place, value):
+    *parents, last = (int(part) if part.isdigit() else part for part in place.split("."))
+    node = forged = certificate.to_dict()
+    for parent in parents:
+        node = node[parent]
+    node[last] = value
+    assert list(check_arithmetic(Certificate.parse(forged)))

@@ -1,0 +1,41 @@
+from contextlib import closing, nullcontext
+
+import pytest
+
+from ergocert.store.database import Database
+from ergocert.store.settings import Settings
+from tests.samples import weather
+from tests.service.running import postgres_database, running
+
+
+@pytest.fixture(scope="session", params=["embedded", "full"])
+def service(request, tmp_path_factory):
+    with running(request.param, tmp_path_factory.mktemp(request.param)) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def client(service):
+    return service.client
+
+
+@pytest.fixture(scope="session")
+def dataset(client):
+    """The first 1,200 days of `weather`."""
+    return client.upload(weather()[:1200], name="weather")
+
+
+@pytest.fixture(scope="session")
+def fit(client, dataset):
+    finished = client.finished(client.submit(dataset, target="heat", inputs={"heat": [1, 2], "wind": [1]}))
+    assert finished["state"] == "succeeded", finished["error"]
+    return finished
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def empty_database(request, tmp_path):
+    with (
+        postgres_database() if request.param == "postgres" else nullcontext() as url,
+        closing(Database(Settings(database_url=url, data_dir=tmp_path))) as database,
+    ):
+        yield database

@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from tests.samples import csv, scored, weather
+from tests.service.running import ergocert
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """With a fit's data, spec, draws and certificate."""
+    folder = tmp_path_factory.mktemp("files")
+    (folder / "data.csv").write_bytes(csv(weather(600).assign(wind=lambda frame: frame.wind.mask(frame.wind > 7, -99))))
+    (folder / "spec.json").write_text('{"effort": "quick", "by": "quarter", "baseline": {"lag": 1}}')
+    flags = ["--spec", "spec.json", "--missing=-99", "--draws", "draws.safetensors", "--json"]
+    done = ergocert("fit", "data.csv", "--target", "heat", *flags, folder=folder)
+    assert done.returncode == 0, done.stderr
+    (folder / "certificate.json").write_text(done.stdout)
+    return folder
+
+
+def test_a_fit_verifies_from_its_files(folder):
+    done = ergocert("verify", "certificate.json", "--data", "data.csv", "--draws", "draws.safetensors", folder=folder)
+    assert done.returncode == 0, done.stdout
+    assert "measured losses" in done.stdout
+
+
+def test_a_changed_bound_or_file_is_a_mismatch(folder):
+    certificate = json.loads((folder / "certificate.json").read_text())
+    certificate["bounds"][0]["bound"] *= 0.99
+    (folder / "forged.json").write_text(json.dumps(certificate))
+    for arguments in (["forged.json"], ["certificate.json", "--data", "spec.json"]):
+        done = ergocert("verify", *arguments, folder=folder)
+        assert (done.returncode, done.stdout[:9]) == (1, "Mismatch:")
+
+
+def test_an_outside_model_is_certified_in_words_and_its_names_stay_text(tmp_path):
+    (tmp_path / "loans.csv").write_bytes(csv(scored().rename(columns={"defaulted": "[bold]bad[/]"})))
+    done = ergocert("certify", "loans.csv", "--target", "[bold]bad[/]", "--prediction", "score", folder=tmp_path)
+    assert done.stdout.startswith(
+        "With 95% confidence, the expected error rate of your model, predicting '[bold]bad[/]'"
+    )
+
+
+def test_a_mistake_is_one_line_with_no_trace(folder):
+    done = ergocert("fit", "data.csv", "--target", "heet", folder=folder)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "Did you mean 'heat'" in done.stderr
