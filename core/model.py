@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 import safetensors.numpy
-from scipy.special import expit
+from scipy.special import expit, logsumexp
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError
 from ergocert.core.network import Network
 from ergocert.core.rows.encoding import Encoding
@@ -26,9 +26,15 @@ class Model:
     shares: Floats  # W
     log_w: Floats
     temperature: float
-    log_z: float
+    runs: Integers  # which independent run each draw came from
+    log_zs: Floats  # log Ẑ of each run
     network_index: int  # the draw with the lowest pac_bayes bound
     draw_index: int  # the draw picked by W
+
+    @property
+    def log_z(self) -> float:
+        """Of the pooled runs."""
+        return float(logsumexp(self.log_zs) - np.log(len(self.log_zs)))
 
     @property
     def active_weights(self) -> int:
@@ -52,6 +58,7 @@ class Model:
     def describe(self) -> dict[str, Any]:
         return {
             "inputs": [item.describe() for item in self.encoding.inputs],
+            "network": asdict(self.network),
             "parameters": self.network.parameters,
             "active_weights": self.active_weights,
             "draws": len(self.weights),
@@ -70,8 +77,14 @@ class Model:
             "draw_index": self.draw_index,
         }
 
-    def _tensors(self) -> dict[str, Floats]:
-        return {"weights": self.weights, "W": self.shares, "log_w": self.log_w}
+    def _tensors(self) -> dict[str, Floats | Integers]:
+        return {
+            "weights": self.weights,
+            "W": self.shares,
+            "log_w": self.log_w,
+            "runs": self.runs,
+            "log_zs": self.log_zs,
+        }
 
     def to_dict(self) -> dict[str, Any]:
         return self._header() | {name: tensor.tolist() for name, tensor in self._tensors().items()}
@@ -94,4 +107,6 @@ class Model:
         if (found := header.pop("format")) > DRAWS_FORMAT:
             raise InputError(f"These draws have format {found}, which needs a newer Ergocert.")
         network, encoding = Network(**header.pop("network")), Encoding.parse(header.pop("encoding"))
-        return cls(network, encoding, tensors["weights"], tensors["W"], tensors["log_w"], **header)
+        del header["log_z"]
+        header |= {"shares": tensors.pop("W"), **tensors}
+        return cls(network, encoding, **header)

@@ -20,6 +20,7 @@ from ergocert.core.arrays import Flags, Floats, Integers
 Activation = Literal["relu", "leaky_relu", "tanh", "softplus"]
 Loss = Literal["square", "logistic"]
 
+SQUARE, LOGISTIC, SOFTMAX = range(3)
 LEAKY_SLOPE = 0.01
 
 ACTIVATIONS: dict[Activation, Callable[[Floats], Floats]] = {
@@ -30,6 +31,15 @@ ACTIVATIONS: dict[Activation, Callable[[Floats], Floats]] = {
 }
 
 _ROWS_AT_ONCE = 8192
+
+
+def loss_code(loss: Loss, outputs: int) -> int:
+    return SQUARE if loss == "square" else LOGISTIC if outputs == 1 else SOFTMAX
+
+
+def loss_terms(loss: Loss, outputs: int) -> int:
+    """A row's loss is the mean over several targets, but one term for several classes."""
+    return outputs if loss == "square" else 1
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,16 @@ class Network:
     def parameters(self) -> int:
         """D: weights and biases in all."""
         return int(self.layers[-1].parameters.stop)
+
+    @property
+    def hidden(self) -> slice:
+        """The nodes of the hidden units."""
+        return slice(self.inputs + 1, self.layers[-1].nodes.start)
+
+    @property
+    def is_homogeneous(self) -> bool:
+        """Whether a unit's incoming weights can grow by any factor that its outgoing ones shrink by."""
+        return self.activation in ("relu", "leaky_relu")
 
     @property
     def nodes(self) -> int:

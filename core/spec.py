@@ -45,8 +45,10 @@ class MetricSpec(Document):
 
 
 class NetworkSpec(Document):
-    depth: int = Field(default=1, ge=0, le=8, description="Hidden layers. 0 is a sparse linear model.")
-    width: int = Field(default=8, ge=1, le=1_000_000)
+    """With neither `depth` nor `width`, the pilot picks them from a short fixed list."""
+
+    depth: int | None = Field(default=None, ge=0, le=8, description="Hidden layers. 0 is a sparse linear model.")
+    width: int | None = Field(default=None, ge=1, le=1_000_000)
     activation: Activation = "relu"
     weight_bound: float = Field(default=4.0, ge=0.01, le=1000)
     output_bound: float = Field(default=8.0, ge=0.01, le=100)
@@ -144,7 +146,9 @@ class Spec(Question):
     known_ahead: list[str] = []
     calendar: list[CalendarUnit] = []
     estimator: Literal["gibbs"] = "gibbs"
-    temperature: Literal["tightest", "theory"] | Annotated[float, Field(gt=0, le=1e9, strict=True)] = "tightest"
+    temperature: Literal["tightest", "most_accurate", "theory"] | Annotated[float, Field(gt=0, le=1e9, strict=True)] = (
+        "tightest"
+    )
     network: NetworkSpec | None = None
     holdout: float = Field(default=0.2, ge=0, le=0.9)
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -156,4 +160,6 @@ class Spec(Question):
         try:
             return validate(value)
         except ValueError:
-            raise ValueError(f"Use 'tightest', 'theory', or a number in (0, 1e9], not {quote(value)}.") from None
+            raise ValueError(
+                f"Use 'tightest', 'most_accurate', 'theory', or a number in (0, 1e9], not {quote(value)}."
+            ) from None

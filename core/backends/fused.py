@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from ergocert.core.arrays import Floats
-from ergocert.core.backends.kernel import aligned_zeros, compiled_kernel, make_scratch, make_wiring
-from ergocert.core.backends.vector_maths import ACTIVATION_CODES, LOSS_CODES
+from ergocert.core.backends.kernel import Singles, aligned_zeros, compiled_kernel, make_scratch, make_wiring
+from ergocert.core.backends.vector_maths import ACTIVATION_CODES
 from ergocert.core.backends.vectors import TILE
-from ergocert.core.network import Loss, Network
+from ergocert.core.network import Loss, Network, loss_code, loss_terms
 
 # Below this many particle-rows, waking a thread costs more than it saves.
 _WORK_PER_THREAD = 100_000
@@ -21,43 +21,42 @@ class FusedBackend:
 
     def __init__(self, network: Network, loss: Loss, inputs: Floats, targets: Floats, threads: int = 1) -> None:
         self.device = torch.device("cpu")
-        self._network = network
-        self._rows = len(inputs)
-        self._kernel = compiled_kernel(ACTIVATION_CODES[network.activation], LOSS_CODES[loss])
+        self.network, self.loss, self.rows = network, loss, len(inputs)
+        self._kernel = compiled_kernel(ACTIVATION_CODES[network.activation], loss_code(loss, network.outputs))
         self._incoming = make_wiring(network.destinations, network.sources, backward=False)
         self._outgoing = make_wiring(network.sources, network.destinations, backward=True)
         self._scratches = [make_scratch(network.nodes, network.parameters) for _ in range(threads)]
         self._helpers = ThreadPoolExecutor(max(1, threads - 1))
 
-        columns = [*inputs.T, np.ones(self._rows), *targets.T]
-        self._tiles = aligned_zeros(-(-self._rows // TILE), len(columns), TILE)
+        columns = [*inputs.T, np.ones(self.rows), *targets.T]
+        self.tiles = aligned_zeros(-(-self.rows // TILE), len(columns), TILE)
+        padded = np.zeros(len(self.tiles) * TILE, np.float32)
         for index, column in enumerate(columns):
-            self._tiles[:, index] = np.pad(column, (0, -self._rows % TILE)).reshape(-1, TILE)
+            padded[: self.rows] = column
+            self.tiles[:, index] = padded.reshape(-1, TILE)
 
     def risk(self, weights: Tensor) -> Tensor:
-        return self._evaluate(weights)[0]
+        return torch.from_numpy(self.evaluate(weights.numpy())[0])
 
     def risk_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        return self._evaluate(weights, gradient_size=self._network.parameters)[:2]
+        risks, gradients, _ = self.evaluate(weights.numpy(), with_gradient=True)
+        return torch.from_numpy(risks), torch.from_numpy(gradients)
 
-    def outputs(self, weights: Tensor) -> Tensor:
-        padded = self._evaluate(weights, predicted_rows=len(self._tiles) * TILE)[2]
-        return padded[:, :, : self._rows].transpose(1, 2)
-
-    def _evaluate(
-        self, weights: Tensor, gradient_size: int = 0, predicted_rows: int = 0
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        network, particles = self._network, len(weights)
+    def evaluate(
+        self, weights: Floats, with_gradient: bool = False, with_outputs: bool = False
+    ) -> tuple[Floats, Floats, Singles]:
+        """Risks, gradients and outputs, in numpy. What was not asked for is empty."""
+        network, particles = self.network, len(weights)
         losses = np.zeros(particles)
-        gradients = np.zeros((particles, gradient_size))
-        predictions = np.empty((particles, network.outputs, predicted_rows), np.float32)
-        by_particle = (weights.contiguous().numpy(), losses, gradients, predictions)
-        threads = max(1, min(len(self._scratches), particles * self._rows // _WORK_PER_THREAD))
+        gradients = np.zeros((particles, with_gradient * network.parameters))
+        outputs = np.empty((particles, network.outputs, with_outputs * len(self.tiles) * TILE), np.float32)
+        by_particle = (np.ascontiguousarray(weights), losses, gradients, outputs)
+        threads = max(1, min(len(self._scratches), particles * self.rows // _WORK_PER_THREAD))
 
         def run_share(thread: int) -> None:
             share = slice(particles * thread // threads, particles * (thread + 1) // threads)
             self._kernel(
-                self._tiles,
+                self.tiles,
                 self._incoming,
                 self._outgoing,
                 network.outputs,
@@ -70,5 +69,5 @@ class FusedBackend:
         run_share(0)
         for other in others:
             other.result()
-        terms = self._rows * network.outputs
-        return torch.from_numpy(losses / terms), torch.from_numpy(gradients / terms), torch.from_numpy(predictions)
+        terms = self.rows * loss_terms(self.loss, network.outputs)
+        return losses / terms, gradients / terms, outputs[:, :, : self.rows].transpose(0, 2, 1)

@@ -20,6 +20,3 @@ class Backend(Protocol):
 
     def risk_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         """The same R̂, and its gradient [particles, D], which is 0 wherever a weight is 0."""
-
-    def outputs(self, weights: Tensor) -> Tensor:
-        """The clipped outputs: float32 [particles, rows, outputs]."""

@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 from ergocert.core import network
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.backends import vector_maths, vectors
-from ergocert.core.backends.vector_maths import activate, loss_and_slope, through_activation
+from ergocert.core.backends.vector_maths import activate, log_add, loss_and_slope, through_activation
 from ergocert.core.backends.vectors import (
     LANES,
     TILE,
+    Vector,
     absolute,
     add_products,
     load,
@@ -33,6 +34,7 @@ from ergocert.core.backends.vectors import (
     store,
     where_greater,
 )
+from ergocert.core.network import SOFTMAX
 
 Singles = NDArray[np.float32]
 
@@ -101,12 +103,20 @@ def _drain(lanes: Singles, index: int) -> float:
     return total
 
 
+@njit(forceinline=True)
+def _clip(sums: Vector, bound: np.float32) -> Vector:
+    return minimum(maximum(sums, -bound), bound)
+
+
+def helpers_version() -> int:
+    """numba notices a change to a function's own file only. Its key covers closure variables, so they take this."""
+    return zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in (network, vectors, vector_maths)))
+
+
 @cache
 def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
     """The kernel for one activation and loss, compiled on first use and then kept on disk."""
-    # numba notices a change to this file only. Its key covers closure variables, so add the helpers' text.
-    helpers = b"".join(Path(str(module.__file__)).read_bytes() for module in (network, vectors, vector_maths))
-    version = zlib.crc32(helpers)
+    version = helpers_version()
 
     @njit(nogil=True, cache=True)
     def kernel(
@@ -151,18 +161,21 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
                         sums = spread(0.0)
                         for edge in range(unit.start, unit.stop):
                             sums = multiply_add(in_edges[edge].weight, load(values, in_edges[edge].node), sums)
-                        if unit.node < first_output:
-                            store(values, unit.node, activate(activation, sums))
-                            continue
-                        output = unit.node - first_output
-                        clipped = minimum(maximum(sums, -bound), bound)
+                        store(values, unit.node, activate(activation, sums) if unit.node < first_output else sums)
+
+                    log_total = _clip(load(values, first_output), bound)
+                    for output in range(1, outputs if loss == SOFTMAX else 0):
+                        log_total = log_add(log_total, _clip(load(values, first_output + output), bound))
+                    for output in range(outputs):
+                        sums = load(values, first_output + output)
+                        clipped = _clip(sums, bound)
                         if wants_predictions:
                             store(predictions, (particle * outputs + output) * tile_count + tile, clipped)
                         real = load(tiles, first_column + constant)
                         target = load(tiles, first_column + constant + 1 + output)
-                        losses, slope = loss_and_slope(loss, clipped, target)
+                        losses, slope = loss_and_slope(loss, clipped, target, log_total)
                         add_products(lanes, loss_lanes, losses, real)
-                        store(slopes, unit.node, where_greater(absolute(sums), bound, 0.0, slope * real))
+                        store(slopes, first_output + output, where_greater(absolute(sums), bound, 0.0, slope * real))
 
                     if (tile + 1) % _TILES_IN_LOSS_SUM == 0:
                         loss_sums[particle] += _drain(lanes, loss_lanes)

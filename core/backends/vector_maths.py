@@ -18,12 +18,10 @@ from ergocert.core.backends.vectors import (
     spread,
     where_greater,
 )
-from ergocert.core.network import LEAKY_SLOPE, Activation, Loss
+from ergocert.core.network import LEAKY_SLOPE, SOFTMAX, SQUARE, Activation
 
 ACTIVATION_CODES: dict[Activation, int] = {"relu": 0, "leaky_relu": 1, "tanh": 2, "softplus": 3}
-LOSS_CODES: dict[Loss, int] = {"square": 0, "logistic": 1}
 _RELU, _LEAKY_RELU, _TANH, _SOFTPLUS = ACTIVATION_CODES.values()
-_SQUARE = LOSS_CODES["square"]
 
 
 def _coefficients(function: Callable[[Any], Any], degree: int, domain: list[float]) -> tuple[float, ...]:
@@ -83,8 +81,17 @@ def through_activation(activation: int, value: Vector, slope: Vector) -> Vector:
 
 
 @njit(forceinline=True)
-def loss_and_slope(loss: int, output: Vector, target: Vector) -> tuple[Vector, Vector]:
-    if loss == _SQUARE:
+def log_add(first: Vector, second: Vector) -> Vector:
+    """log(e^first + e^second)."""
+    return first + _softplus(second - first, _decay(second - first))
+
+
+@njit(forceinline=True)
+def loss_and_slope(loss: int, output: Vector, target: Vector, log_total: Vector) -> tuple[Vector, Vector]:
+    """`log_total` is the log of the softmax's denominator."""
+    if loss == SOFTMAX:
+        return (log_total - output) * target, _decay(log_total - output) - target
+    if loss == SQUARE:
         error = output - target
         return error * error, error + error
     wrongness = 0.0 - output * target

@@ -15,6 +15,7 @@ from ergocert.core.rows.encoding import Encoding
 from ergocert.core.rows.inputs import Input, check_size, input_values, list_inputs
 from ergocert.core.rows.resolve import keep_stretch, resolve
 from ergocert.core.rows.scaling import Scale, integer_cost, nearest_exponent, scale_from_data, scale_from_range
+from ergocert.core.rows.shapes import list_shapes
 from ergocert.core.spec import CAPPED_METRICS, Spec
 from ergocert.core.tables.table import Table
 
@@ -57,7 +58,9 @@ class Problem:
     table: Table
     rows: Rows
     encoding: Encoding
-    network: Network
+    network: Network  # the first of `shapes`, until the pilot has picked one
+    shapes: list[Network]
+    shape_cost: float
     metric: Metric
     ignored_inputs: Flags
     warnings: list[str]
@@ -111,16 +114,11 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Problem:
     warnings: list[str] = []
     spec = resolve(table, spec, warnings)
     assert spec.inputs is not None
-    assert spec.network is not None
     assert spec.loss is not None
     check_size(table, spec.inputs, limits)
     inputs = list_inputs(table, spec.inputs, spec.calendar)
-    network = Network(len(inputs), **spec.network.model_dump())
-    if network.parameters > limits.max_parameters:
-        raise InputError(
-            f"This network has {network.parameters:,} parameters, and the limit is {limits.max_parameters:,}. "
-            "Lower its width or depth, or name fewer inputs."
-        )
+    spec, shapes, shape_cost = list_shapes(spec, len(inputs), limits)
+    network = shapes[0]
 
     values, outcomes = input_values(table, inputs, table.ticks, table.times), table.values[spec.target]
     complete = ~(np.isnan(values).any(axis=1) | np.isnan(outcomes))
@@ -134,7 +132,7 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Problem:
         loss=spec.loss,
         target=table.columns[spec.target],
         target_range=spec.ranges.get(spec.target) if spec.loss == "square" else None,
-        columns=[table.columns[name] for name in spec.inputs],
+        columns=[table.columns[name] for name in spec.inputs or {}],
         inputs=inputs,
         scales=_scales(table, spec, inputs, values[:count], outcomes[:count]),
     )
@@ -149,4 +147,5 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Problem:
         )
     if len(rows) < 0.8 * len(table):
         warnings.append(f"Only {len(rows):,} of the table's {len(table):,} rows have the target and every input.")
-    return Problem(spec, table, rows, encoding, network, _metric(spec, encoding, network, rows), ignored, warnings)
+    metric = _metric(spec, encoding, network, rows)
+    return Problem(spec, table, rows, encoding, network, shapes, shape_cost, metric, ignored, warnings)

@@ -2,26 +2,33 @@
 
 from typing import Literal, NamedTuple
 
-from ergocert.core.compute import Device
-
 EffortName = Literal["quick", "standard", "thorough"]
 
 
 class Effort(NamedTuple):
-    pilot_particles: int
-    pilot_sweeps: int  # at each temperature
-    particles: int
-    sweeps: int  # in all, shared among the temperatures
+    # The search
+    scouts: int  # descents for each shape
+    descents: int  # further ones, for the best shape
+    descent_steps: int
+    most_weights: int
+    refinements: int  # tries at improving each of the best networks
+    # The certified runs
+    starts: int  # different networks to start from
+    particles: int  # stored from each run
+    spans: int  # of a bridge, at most
+    sweeps: int  # after a bridge
+    sweeps_from_prior: int  # shared among the temperatures
 
 
-_ON_A_CPU: dict[EffortName, Effort] = {
-    "quick": Effort(pilot_particles=32, pilot_sweeps=2, particles=64, sweeps=64),
-    "standard": Effort(pilot_particles=64, pilot_sweeps=3, particles=128, sweeps=200),
-    "thorough": Effort(pilot_particles=128, pilot_sweeps=10, particles=256, sweeps=1200),
+EFFORTS: dict[EffortName, Effort] = {
+    "quick": Effort(2, 4, 2000, 130, 10, starts=2, particles=16, spans=20, sweeps=2, sweeps_from_prior=64),
+    "standard": Effort(4, 16, 6000, 200, 60, starts=5, particles=24, spans=60, sweeps=4, sweeps_from_prior=200),
+    "thorough": Effort(12, 96, 12000, 300, 400, starts=10, particles=48, spans=200, sweeps=10, sweeps_from_prior=1200),
 }
 
+# A GPU works on all particles at once, so it takes more. They are resampled down before they are stored.
+_CROWDING = {"cpu": 1, "cuda": 32}
 
-def effort_for(name: EffortName, device: Device) -> Effort:
-    """A GPU takes more particles, since it works on them all at once."""
-    effort, factor = _ON_A_CPU[name], 4 if device == "cuda" else 1
-    return effort._replace(pilot_particles=effort.pilot_particles * factor, particles=effort.particles * factor)
+
+def particles_on(device: str, stored: int) -> int:
+    return stored * _CROWDING[device]

@@ -1,6 +1,7 @@
 """The sparse prior Π: a size i with probability ∝ s^(−i), a set of i parameters, and uniform values."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -16,6 +17,19 @@ def _log_binomials(total: int, sizes: Floats) -> Floats:
     return np.asarray(gammaln(total + 1) - gammaln(sizes + 1) - gammaln(total - sizes + 1))
 
 
+@lru_cache(maxsize=16)
+def log_densities_by_size(network: Network) -> Floats:
+    """For |I| = 0..D: −|I|·log(2sB) − log C_s − log binom(D, |I|), and −∞ for a size that Π never draws."""
+    sizes = np.arange(1.0, network.largest_size + 1)
+    log_chances = -sizes * math.log(network.sparsity)
+    log_sets = _log_binomials(network.parameters, sizes)
+    log_densities = np.full(network.parameters + 1, -np.inf)
+    log_densities[1 : len(sizes) + 1] = (
+        log_chances - logsumexp(log_chances) - log_sets - sizes * math.log(2 * network.weight_bound)
+    )
+    return log_densities
+
+
 class Prior:
     """Π on the sets I that read no ignored input. It is cut down, not scaled up: `log_mass` is what is left."""
 
@@ -28,20 +42,19 @@ class Prior:
         self.sources = torch.tensor(network.sources, device=device)
         self.destinations = torch.tensor(network.destinations, device=device)
 
-        sizes = np.arange(1.0, network.largest_size + 1)
-        log_size_chances = -sizes * math.log(network.sparsity)
-        log_set_chances = log_size_chances - logsumexp(log_size_chances) - _log_binomials(len(allowed), sizes)
-        log_densities = np.full(network.parameters + 1, -np.inf)
-        log_densities[1 : len(sizes) + 1] = log_set_chances - sizes * math.log(2 * network.weight_bound)
+        log_densities = log_densities_by_size(network)
         self._log_density_by_size = torch.tensor(log_densities, device=device)
 
         room = int(allowed.sum())
-        log_masses = log_set_chances[:room] + _log_binomials(room, sizes[:room])
+        sizes = np.arange(1.0, room + 1)
+        log_masses = (
+            log_densities[1 : room + 1] + sizes * math.log(2 * network.weight_bound) + _log_binomials(room, sizes)
+        )
         self.log_mass = float(logsumexp(log_masses))
         self._size_chances = torch.tensor(np.exp(log_masses - self.log_mass), device=device)
 
     def log_density(self, weights: Tensor) -> Tensor:
-        """−|I|·log(2sB) − log C_s − log binom(D, |I|), and −∞ outside the support."""
+        """−∞ outside the support."""
         active = weights != 0
         inside = ((weights.abs() <= self.network.weight_bound) & (self.allowed | ~active)).all(dim=1)
         return torch.where(inside, self._log_density_by_size[active.sum(dim=1)], -math.inf)

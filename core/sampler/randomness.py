@@ -12,6 +12,7 @@ class Stream(IntEnum):
 
     PILOT = 0
     RUN = 1
+    SEARCH = 2
 
 
 class Randomness:

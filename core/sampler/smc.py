@@ -1,24 +1,27 @@
-"""Tempered sequential Monte Carlo, and what it owes the certificate.
+"""Sequential Monte Carlo, and what it owes the certificate.
 
-Particles start as exact draws from the prior Π. At each temperature they are reweighted by
-exp(−Δλ·R̂), resampled if few of them hold the weight, and moved. The product of the mean
-reweightings is Ẑ, and with normalised weights W,
+Particles start as exact draws from a known density: the prior Π, or a Gaussian q around a good sparse network. At
+each stage they are reweighted to the next target, resampled if few of them hold the weight, and moved. The product
+of the mean reweightings is Ẑ, and once the target is exp(−λR̂)·Π, with normalised weights W,
 
     w_i = Ẑ · W_i · exp(λ·R̂(θ_i))     satisfies     E[Σ w_i·f(θ_i)] ≤ ∫ f dΠ   for every f ≥ 0.
 
-That holds however badly the particles mix, provided that the moves are invariant, resampling is
-unbiased, and nothing adapts to the population. So −log w_i can stand in a PAC-Bayes bound where
-the KL divergence would, for the very networks that are stored. All tuning belongs in the pilot.
+That holds however badly the particles mix, provided that the moves are invariant, resampling is unbiased, and
+nothing adapts to the population. So −log w_i can stand in a PAC-Bayes bound where the KL divergence would, for the
+very networks that are stored. All tuning belongs in the pilot.
 """
 
-import math
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ergocert.core.backends.interface import Backend
+from ergocert.core.sampler import relabelling
+from ergocert.core.sampler.bridge import Gaussian, Span, curvature_move, log_far_over_near
+from ergocert.core.sampler.population import Population, resample, reweight
 from ergocert.core.sampler.prior import Prior
 from ergocert.core.sampler.randomness import Randomness
 from ergocert.core.sampler.state import Particles, Target
@@ -27,74 +30,86 @@ from ergocert.core.sampler.sweep import Stage, sweep
 _RESAMPLE_BELOW = 0.6
 
 
-class Population(NamedTuple):
-    particles: Particles
-    log_shares: Tensor  # log W
-    log_z: float
-    temperature: float
+class Plan(NamedTuple):
+    """All that the pilot freezes. With a `start`, the `spans` lead from it to the first of the `stages`."""
+
+    stages: Sequence[Stage]
+    sweeps: int  # at each stage
+    start: Gaussian | None = None
+    spans: Sequence[Span] = ()
 
     @property
-    def log_w(self) -> Tensor:
-        return self.log_z + self.log_shares + self.temperature * self.particles.risks
-
-    @property
-    def effective_share(self) -> float:
-        """The effective sample size, as a share of the particles."""
-        return float(1 / (2 * self.log_shares).exp().sum()) / len(self.log_shares)
+    def temperature(self) -> float:
+        return self.stages[-1].temperature
 
 
-class PathPoint(NamedTuple):
-    temperature: float
-    log_z: float
-    mean_risk: float
-    mean_size: float
+class Run(NamedTuple):
+    population: Population
+    acceptance: dict[str, float]  # by move
+    least_effective_share: float  # after any one reweighting
 
 
-def start(random: Randomness, backend: Backend, prior: Prior, count: int) -> Population:
+def from_prior(random: Randomness, backend: Backend, prior: Prior, count: int) -> Population:
     weights = prior.sample(random, count)
-    risks = backend.risk(weights)
-    return Population(Particles(weights, risks), torch.full_like(risks, -math.log(count)), prior.log_mass, 0.0)
+    return Population.of(Particles(weights, backend.risk(weights)), prior.log_mass)
 
 
-def reweight(population: Population, temperature: float) -> Population:
-    log_shares = population.log_shares - (temperature - population.temperature) * population.particles.risks
-    log_mean = log_shares.logsumexp(dim=0)
-    return Population(population.particles, log_shares - log_mean, population.log_z + float(log_mean), temperature)
+def from_gaussian(random: Randomness, backend: Backend, start: Gaussian, count: int) -> Population:
+    weights = start.sample(random, count)
+    return Population.of(Particles(weights, backend.risk(weights)), 0.0)
 
 
-def resample(random: Randomness, population: Population) -> Population:
-    """Systematic resampling: each particle's expected number of copies is its share of the count."""
-    count = len(population.log_shares)
-    totals = population.log_shares.exp().cumsum(dim=0)
-    points = (torch.arange(count, device=totals.device) + random.uniform(1)) / count * totals[-1]
-    ancestors = torch.searchsorted(totals, points, right=True).clamp(max=count - 1)
-    return population._replace(
-        particles=population.particles.take(ancestors), log_shares=torch.full_like(totals, -math.log(count))
-    )
+def _spread_over_labels(random: Randomness, target: Target, start: Gaussian, population: Population) -> Population:
+    """It must come before any birth or death. The risks change by rounding alone, and even that is weighted."""
+    network, before = target.prior.network, population.particles
+    weights = relabelling.relabel(random, network, before.weights)
+    after = Particles(weights, target.backend.risk(weights))
+    log_sets = relabelling.log_distinct_sets(network, (start.centre != 0).cpu().numpy())
+    return reweight(population._replace(particles=after), log_sets - target.temperature * (after.risks - before.risks))
 
 
 def run(
     random: Randomness,
     backend: Backend,
     prior: Prior,
-    stages: list[Stage],
+    plan: Plan,
     count: int,
-    sweeps: int,
     report: Callable[[float], None] = lambda fraction: None,
-) -> tuple[Population, list[PathPoint]]:
-    """The certified run, through frozen `stages`, with `sweeps` sweeps at each."""
-    population, path = start(random, backend, prior, count), []
-    for index, stage in enumerate(stages):
-        population = reweight(population, stage.temperature)
-        if population.effective_share < _RESAMPLE_BELOW:
-            population = resample(random, population)
-        target, particles = Target(backend, prior, stage.temperature), population.particles
-        for done in range(sweeps):
-            particles, _ = sweep(random, target, particles, stage.step_sizes)
-            report((index + (done + 1) / sweeps) / len(stages))
-        population = population._replace(particles=particles)
+) -> Run:
+    """The certified run. `report` hears the fraction done."""
+    accepted: dict[str, list[Tensor]] = defaultdict(list)
+    shares, moves = [], len(plan.spans) + len(plan.stages) * plan.sweeps
 
-        shares, sizes = population.log_shares.exp(), (particles.weights != 0).sum(dim=1)
-        mean_risk, mean_size = float((shares * particles.risks).sum()), float((shares * sizes).sum())
-        path.append(PathPoint(stage.temperature, population.log_z, mean_risk, mean_size))
-    return population, path
+    def arrive(population: Population, log_ratios: Tensor) -> Population:
+        population = reweight(population, log_ratios)
+        shares.append(population.effective_share)
+        is_thin = shares[-1] < _RESAMPLE_BELOW or bool(population.log_shares.isinf().any())
+        return resample(random, population) if is_thin else population
+
+    def record(population: Population, particles: Particles, decisions: list[tuple[str, Tensor]]) -> Population:
+        for name, decision in decisions:
+            accepted[name].append(decision.double().mean())
+        report((len(accepted.get("curvature", ())) + len(accepted.get("gradient", ()))) / moves)
+        return population._replace(particles=particles)
+
+    if plan.start is None:
+        population, temperature = from_prior(random, backend, prior, count), 0.0
+    else:
+        population, temperature = from_gaussian(random, backend, plan.start, count), plan.stages[0].temperature
+        target, blend = Target(backend, prior, temperature), 0.0
+        for span in plan.spans:
+            log_ratios = log_far_over_near(target, plan.start, population.particles)
+            population, blend = arrive(population, (span.blend - blend) * log_ratios), span.blend
+            particles, decision = curvature_move(random, target, plan.start, span, population.particles)
+            population = record(population, particles, [("curvature", decision)])
+        assert blend == 1, "draws must not be taken halfway along a bridge"
+        population = _spread_over_labels(random, target, plan.start, population)
+
+    for stage in plan.stages:
+        population = arrive(population, (temperature - stage.temperature) * population.particles.risks)
+        temperature = stage.temperature
+        target = Target(backend, prior, temperature)
+        for _ in range(plan.sweeps):
+            population = record(population, *sweep(random, target, population.particles, stage.step_sizes))
+
+    return Run(population, {name: float(torch.stack(own).mean()) for name, own in accepted.items()}, min(shares))

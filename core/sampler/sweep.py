@@ -1,6 +1,8 @@
 """One sweep: every move in turn, each leaving the stage's target exactly invariant."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from torch import Tensor
@@ -8,10 +10,13 @@ from torch import Tensor
 from ergocert.core.sampler import unit_moves, weight_moves
 from ergocert.core.sampler.hamiltonian import hamiltonian_move
 from ergocert.core.sampler.newborn import Newborn
+from ergocert.core.sampler.prior import Prior
 from ergocert.core.sampler.randomness import Randomness
-from ergocert.core.sampler.state import Particles, Target, decide
+from ergocert.core.sampler.state import Particles, Proposal, Target, decide
 
 _JUMP_ROUNDS = 3
+
+Move = Callable[[Randomness, Prior, Tensor], Proposal]
 
 
 class Stage(NamedTuple):
@@ -21,8 +26,10 @@ class Stage(NamedTuple):
     step_sizes: Tensor  # [D]
 
 
-def sweep(random: Randomness, target: Target, particles: Particles, step_sizes: Tensor) -> tuple[Particles, Tensor]:
-    """The moved particles, and which of them accepted the gradient move."""
+def sweep(
+    random: Randomness, target: Target, particles: Particles, step_sizes: Tensor
+) -> tuple[Particles, list[tuple[str, Tensor]]]:
+    """The moved particles, and for each move its name and which particles accepted it."""
     prior = target.prior
     hidden = prior.network.layers[:-1]
     # The energy λ·R̂ changes by about λ·w² for a new weight w on a column of unit size.
@@ -31,13 +38,14 @@ def sweep(random: Randomness, target: Target, particles: Particles, step_sizes: 
     # Whole paths, and in a deeper network single units between used ones.
     spans = [hidden] if len(hidden) == 1 else [hidden, *((layer,) for layer in hidden)]
 
-    for _ in range(_JUMP_ROUNDS):
-        proposal = weight_moves.birth_or_death(random, prior, particles.weights, newborn)
-        particles, _ = decide(random, target, particles, proposal)
-        for layers in spans if hidden else []:
-            proposal = unit_moves.path_birth_or_death(random, prior, particles.weights, newborn, layers)
-            particles, _ = decide(random, target, particles, proposal)
-    particles, _ = decide(random, target, particles, weight_moves.swap(random, prior, particles.weights))
-    if hidden:
-        particles, _ = decide(random, target, particles, unit_moves.rescale(random, prior, particles.weights))
-    return hamiltonian_move(random, target, particles, step_sizes)
+    jumps: list[tuple[str, Move]] = [("weight_birth_or_death", partial(weight_moves.birth_or_death, newborn=newborn))]
+    for layers in spans if hidden else []:
+        jumps.append(("unit_birth_or_death", partial(unit_moves.path_birth_or_death, newborn=newborn, layers=layers)))
+    moves = [*jumps * _JUMP_ROUNDS, ("swap", weight_moves.swap), *[("rescale", unit_moves.rescale)] * bool(hidden)]
+
+    decisions = []
+    for name, propose in moves:
+        particles, accepted = decide(random, target, particles, propose(random, prior, particles.weights))
+        decisions.append((name, accepted))
+    particles, accepted = hamiltonian_move(random, target, particles, step_sizes)
+    return particles, [*decisions, ("gradient", accepted)]

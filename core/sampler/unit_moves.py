@@ -91,8 +91,7 @@ def rescale(random: Randomness, prior: Prior, weights: Tensor) -> Proposal:
     A ReLU network's output stays the same, so this travels along a ridge that gradient moves cannot
     follow. The Jacobian is c^(weights in − weights out), and the set of used units does not change.
     """
-    active, network = weights != 0, prior.network
-    hidden = slice(network.layers[0].nodes.start, network.layers[-1].nodes.start)
+    active, hidden = weights != 0, prior.network.hidden
     unit = hidden.start + random.choice(_in_use(prior, active)[:, hidden])[:, None]
     powers = ((prior.destinations == unit).double() - (prior.sources == unit).double()) * active
     log_factors = powers * _RESCALE_SPREAD * random.normal(len(weights), 1)

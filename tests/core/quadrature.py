@@ -29,8 +29,8 @@ def _risks(network, loss, weights):
 
 
 @cache
-def exact_posterior(network, loss, temperature):
-    """log Z, the chance of each set I, and the mean absolute value of each parameter."""
+def exact_posterior(network, loss, temperature, only=None):
+    """log Z, the chance of each set I, and the mean absolute value of each parameter, on `only` some sets or all."""
     count, sizes = network.parameters, range(1, network.largest_size + 1)
     # Each half of the range has its own nodes, since ReLU has a kink at 0.
     half, chances = np.polynomial.legendre.leggauss(NODES // 2)
@@ -39,7 +39,7 @@ def exact_posterior(network, loss, temperature):
     for size in sizes:
         prior = network.sparsity**-size / sum(network.sparsity**-other for other in sizes) / math.comb(count, size)
         grid = np.indices([NODES] * size).reshape(size, -1).T
-        for chosen in combinations(range(count), size):
+        for chosen in (one for one in combinations(range(count), size) if only is None or one in only):
             weights = np.zeros((len(grid), count))
             weights[:, chosen] = points[grid]
             mass = prior * chances[grid].prod(axis=1) * np.exp(-temperature * _risks(network, loss, weights))

@@ -27,6 +27,8 @@ def autograd(network, loss, weights, inputs, targets):
             values = getattr(functional, network.activation)(values)
     outputs, targets = values.clamp(-network.output_bound, network.output_bound), torch.tensor(targets)
     risk = ((outputs - targets) ** 2 if loss == "square" else torch.log1p(torch.exp(-outputs * targets))).mean()
+    if loss == "logistic" and network.outputs > 1:
+        risk = functional.cross_entropy(outputs, targets.argmax(dim=1))
     risk.backward()
     return risk.item(), (weights.grad * (weights != 0)).numpy(), outputs.detach().numpy()
 
@@ -36,7 +38,9 @@ def example(network, loss, rows, particles=12):
     shape = (particles, network.parameters)
     weights = random.normal(size=shape) * (random.random(shape) < np.linspace(0, 1, particles)[:, None])
     targets = random.normal(size=(rows, network.outputs))
-    return weights, random.normal(size=(rows, network.inputs)), np.sign(targets) if loss == "logistic" else targets
+    if loss == "logistic":
+        targets = np.sign(targets) if network.outputs == 1 else np.eye(network.outputs)[targets.argmax(axis=1)]
+    return weights, random.normal(size=(rows, network.inputs)), targets
 
 
 @pytest.mark.parametrize("compute", COMPUTES)
@@ -47,6 +51,7 @@ def example(network, loss, rows, particles=12):
         ("relu", "square", 2, 3, 33_000),
         ("relu", "logistic", 0, 1, 5),
         ("relu", "logistic", 3, 1, 129),
+        ("relu", "logistic", 1, 4, 300),
         ("leaky_relu", "square", 2, 1, 300),
         ("tanh", "logistic", 2, 1, 300),
         ("softplus", "square", 2, 1, 300),
@@ -64,7 +69,8 @@ def test_it_agrees_with_float64_autograd(compute, activation, loss, depth, outpu
     found_risks, found_gradients = backend.risk_and_gradient(on_device)
     np.testing.assert_allclose(found_risks.cpu(), risks, rtol=1e-5)
     np.testing.assert_allclose(found_gradients.cpu(), gradients, rtol=1e-3, atol=2e-4)
-    np.testing.assert_allclose(backend.outputs(on_device).cpu(), predictions, atol=1e-4)
+    if compute.backend == "fused":
+        np.testing.assert_allclose(backend.evaluate(weights, with_outputs=True)[2], predictions, atol=1e-4)
     np.testing.assert_allclose([network.forward(one, inputs) for one in weights], predictions, atol=1e-7)
     assert torch.equal(backend.risk(on_device), found_risks)
 

@@ -9,9 +9,10 @@ import torch
 from ergocert.core.backends.choice import make_backend
 from ergocert.core.compute import Compute
 from ergocert.core.network import Network
-from ergocert.core.sampler import pilot, smc, unit_moves, weight_moves
+from ergocert.core.sampler import smc, tuning, unit_moves, weight_moves
 from ergocert.core.sampler.prior import Prior
 from ergocert.core.sampler.randomness import Randomness, Stream
+from ergocert.core.sampler.state import Target
 from tests.core.quadrature import exact_posterior, tiny_rows
 from tests.core.test_backends import COMPUTES
 
@@ -20,29 +21,43 @@ LINEAR = Network(2, depth=0, weight_bound=2)
 ONE_UNIT = Network(1, depth=1, width=1, weight_bound=2, max_weights=3)
 TWO_UNITS = Network(1, depth=1, width=2, weight_bound=2, max_weights=3)
 TWO_LAYERS = Network(1, depth=2, width=1, weight_bound=2, max_weights=3)
-TEMPERATURE = 12.0
+TEMPERATURE = 6.0
+PARTICLES = 12_000
 
 
-def prepare(network, loss, compute):
+def prepare(network, loss="square", compute=FUSED, temperature=TEMPERATURE):
     backend = make_backend(compute, network, loss, *tiny_rows(network, loss))
-    prior = Prior(network, backend.device)
-    random = Randomness(0, Stream.PILOT, backend.device)
-    return backend, prior, pilot.plan_to_temperature(random, backend, prior, 200, 1, TEMPERATURE, lambda _: None)
+    return Target(backend, Prior(network, backend.device), temperature), Randomness(0, Stream.PILOT, backend.device)
+
+
+def run(target, plan, count=PARTICLES, seed=0):
+    return smc.run(
+        Randomness(seed, Stream.RUN, target.prior.device), target.backend, target.prior, plan, count
+    ).population
+
+
+def law_of_sets(population):
+    found = Counter()
+    for one, share in zip(
+        population.particles.weights.cpu().numpy(), population.log_shares.exp().tolist(), strict=True
+    ):
+        found[tuple(np.flatnonzero(one))] += share
+    return found
+
+
+def distance(population, exact):
+    """The largest of the errors in log Z, in the law of I (total variation), and in each parameter's mean size."""
+    (log_z, chances, sizes), found = exact, law_of_sets(population)
+    assert set(found) <= set(chances)
+    variation = sum(abs(found[chosen] - chance) for chosen, chance in chances.items()) / 2
+    found_sizes = (population.log_shares.exp() @ population.particles.weights.abs()).cpu().numpy()
+    return max(abs(population.log_z - log_z) / 2, variation, np.abs(found_sizes - sizes).max())
 
 
 def distance_from_exact(network, loss="square", compute=FUSED):
-    """The largest of the errors in log Z, in the law of I (total variation), and in each parameter's mean size."""
-    backend, prior, stages = prepare(network, loss, compute)
-    population, _ = smc.run(Randomness(0, Stream.RUN, backend.device), backend, prior, stages, 12_000, 3)
-    weights, shares = population.particles.weights.cpu().numpy(), population.log_shares.exp().cpu().numpy()
-    found = Counter()
-    for one, share in zip(weights, shares, strict=True):
-        found[tuple(np.flatnonzero(one))] += share
-
-    log_z, chances, sizes = exact_posterior(network, loss, TEMPERATURE)
-    assert set(found) <= set(chances)
-    variation = sum(abs(found[chosen] - chance) for chosen, chance in chances.items()) / 2
-    return max(abs(population.log_z - log_z) / 2, variation, np.abs(shares @ np.abs(weights) - sizes).max())
+    target, random = prepare(network, loss, compute)
+    plan, _ = tuning.plan_from_prior(random, target, 200, 1)
+    return distance(run(target, plan._replace(sweeps=3)), exact_posterior(network, loss, TEMPERATURE))
 
 
 @pytest.mark.parametrize("compute", COMPUTES)
@@ -66,8 +81,8 @@ def test_it_agrees_with_quadrature_on_each_shape(network, loss):
 def test_a_control_with_a_wrong_birth_ratio_fails(monkeypatch, module, name, network):
     right = getattr(module, name)
 
-    def wrong(random, prior, weights, *rest):
-        proposal = right(random, prior, weights, *rest)
+    def wrong(random, prior, weights, **rest):
+        proposal = right(random, prior, weights, **rest)
         born = (proposal.weights != 0).sum(dim=1) - (weights != 0).sum(dim=1)
         return proposal._replace(log_ratio=proposal.log_ratio + np.log(2) * born)
 
@@ -77,14 +92,11 @@ def test_a_control_with_a_wrong_birth_ratio_fails(monkeypatch, module, name, net
 
 def test_with_only_four_particles_the_estimate_of_z_is_still_unbiased():
     """The contract is about means, so it must hold however poor one run is."""
-    backend, prior, stages = prepare(LINEAR, "square", FUSED)
-    log_z = exact_posterior(LINEAR, "square", stages[2].temperature)[0]
-    ratios = []
-    for seed in range(400):
-        population, _ = smc.run(Randomness(seed, Stream.RUN, backend.device), backend, prior, stages[:3], 4, 1)
-        ratios.append(
-            float((population.log_w - stages[2].temperature * population.particles.risks - log_z).exp().sum())
-        )
+    target, random = prepare(LINEAR, temperature=1.0)
+    plan, _ = tuning.plan_from_prior(random, target, 200, 1)
+    log_z = exact_posterior(LINEAR, "square", 1.0)[0]
+    populations = [run(target, plan, count=4, seed=seed) for seed in range(400)]
+    ratios = [float((own.log_w(1.0) - own.particles.risks - log_z).exp().sum()) for own in populations]
     assert np.mean(ratios) == pytest.approx(1, abs=3 * np.std(ratios) / np.sqrt(len(ratios)))
     assert np.std(ratios) / np.sqrt(len(ratios)) < 0.04
 

@@ -1,0 +1,84 @@
+"""A sparse network that the sampler might start from, and the Gaussian around it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from ergocert.core.arrays import Floats
+from ergocert.core.network import Network
+from ergocert.core.sampler.bridge import Gaussian
+from ergocert.core.sampler.prior import log_densities_by_size
+from ergocert.core.sampler.relabelling import log_distinct_sets
+from ergocert.core.search.landscape import Landscape
+from ergocert.core.search.structure import rescaled
+from ergocert.core.search.surgery import Polished
+
+# Along a flat axis, curvature says nothing of how far one can go. These are tried, as shares of the weight bound.
+_WIDEST = 2.0 ** -np.arange(1, 13)
+_USUAL_WIDEST = 0.05
+_TRIAL_DRAWS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    network: Network
+    polished: Polished
+
+    @property
+    def size(self) -> int:
+        return self.polished.size
+
+    @cached_property
+    def centre(self) -> Floats:
+        return rescaled(self.network, self.polished.weights, for_volume=True)
+
+    @cached_property
+    def _principal(self) -> tuple[Floats, Floats]:
+        """The curvatures along the principal axes at `centre`, and those axes [k, k]."""
+        active = self.centre != 0
+        shrunk = self.polished.weights[active] / self.centre[active]
+        curvatures, axes = np.linalg.eigh(self.polished.curvature * np.outer(shrunk, shrunk))
+        return np.maximum(curvatures, 0), axes.T
+
+    @cached_property
+    def _log_prior(self) -> float:
+        """Of all its relabellings together."""
+        return float(log_densities_by_size(self.network)[self.size]) + log_distinct_sets(self.network, self.centre != 0)
+
+    def _widths(self, temperature: float, widest: float) -> Floats:
+        return np.asarray((temperature * self._principal[0] + (widest * self.network.weight_bound) ** -2) ** -0.5)
+
+    def nats(self, widths: Floats) -> float:
+        """The KL divergence of a Gaussian from the prior: about what the `sampler` term will be."""
+        return -self._log_prior - float(np.log(widths * math.sqrt(2 * math.pi * math.e)).sum())
+
+    def log_z(self, temperature: float) -> float:
+        """Laplace's approximation."""
+        return -temperature * self.polished.risk - self.size / 2 - self.nats(self._widths(temperature, _USUAL_WIDEST))
+
+    def draws(self, widths: Floats, count: int) -> Floats:
+        """Always from the same normal numbers, so that a comparison of two widths has little noise."""
+        draws, standard = np.tile(self.centre, (count, 1)), np.random.default_rng(0).normal(size=(count, self.size))
+        draws[:, self.centre != 0] += (standard * widths) @ self._principal[1]
+        return draws
+
+    def best_widths(self, landscape: Landscape, temperature: float) -> Floats:
+        """Those that bring the Gaussian nearest to the posterior, with most of its draws inside the weights' bounds."""
+        best, least = self._widths(temperature, _WIDEST[-1]), math.inf
+        for widest in _WIDEST:
+            draws = self.draws(widths := self._widths(temperature, widest), _TRIAL_DRAWS)
+            if (inside := np.mean(np.abs(draws).max(axis=1) <= self.network.weight_bound)) < 0.8:
+                continue
+            divergence = temperature * landscape.risks(draws).mean() + self.nats(widths) - math.log(inside)
+            if divergence >= least:
+                break
+            best, least = widths, divergence
+        return best
+
+    def gaussian(self, widths: Floats) -> Gaussian:
+        axes = np.zeros((self.size, self.network.parameters))
+        axes[:, self.centre != 0] = self._principal[1]
+        return Gaussian(*map(torch.from_numpy, (self.centre, axes, widths)))

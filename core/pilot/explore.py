@@ -1,0 +1,116 @@
+"""The search: a few descents for every shape, more for the best two, and then refinement of the best networks.
+
+Each piece of work has a random stream of its own, so the threads that share them change no number.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from ergocert.core.arrays import Floats
+from ergocert.core.network import Network
+from ergocert.core.pilot.candidate import Candidate
+from ergocert.core.pilot.goals import Goal, Pick
+from ergocert.core.sampler.effort import Effort
+from ergocert.core.sampler.randomness import Stream
+from ergocert.core.search.descent import descend
+from ergocert.core.search.landscape import Landscape
+from ergocert.core.search.paths import neighbours, pruning_path
+
+_PENALTIES = (1e-3, 6e-2)
+_PENALTY_SPREAD = 2.5
+_DESCENTS_AT_ONCE = 8
+_CLOSE = 1.04
+
+
+class Path(NamedTuple):
+    """What one descent led to."""
+
+    best: Pick
+    candidates: list[Candidate]  # rising in size
+    penalty: float
+
+    @property
+    def shape(self) -> Network:
+        return self.best.candidate.network
+
+
+def _best_first(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: path.best.score)
+
+
+@dataclass(frozen=True)
+class Explorer:
+    landscape: Landscape
+    goal: Goal
+    effort: Effort
+    seed: int
+    threads: Executor
+    report: Callable[[float], None]  # hears the fraction done, from any thread, and may raise
+
+    def _follow(self, tasks: Sequence[tuple[Network, Floats]], step: int, fractions: tuple[float, float]) -> list[Path]:
+        """One descent for each shape and penalty, and its pruning path."""
+        done, total = list[int](), sum(len(penalties) for _, penalties in tasks)
+
+        def check() -> None:
+            self.report(fractions[0] + (fractions[1] - fractions[0]) * len(done) / total)
+
+        def descents(place: int) -> list[tuple[Network, float, Floats]]:
+            (network, penalties), effort = tasks[place], self.effort
+            own, random = replace(self.landscape, network=network), self._random(step, place)
+            found = descend(own, random, penalties, effort.descent_steps, effort.most_weights, check)
+            return [(network, *pair) for pair in zip(penalties, found, strict=True)]
+
+        def path(place: int) -> Path:
+            network, penalty, weights = starts[place]
+            own = replace(self.landscape, network=network)
+            found = pruning_path(own, weights, self._random(step + 1, place), check)
+            candidates = [Candidate(network, polished) for polished in found][::-1]
+            done.append(place)
+            return Path(self.goal.best_of(own, candidates), candidates, penalty)
+
+        starts = [start for batch in self.threads.map(descents, range(len(tasks))) for start in batch]
+        return _best_first(self.threads.map(path, range(len(starts))))
+
+    def _random(self, step: int, place: int) -> np.random.Generator:
+        return np.random.default_rng([Stream.SEARCH, self.seed, step, place])
+
+    def scout(self, shapes: Sequence[Network]) -> list[Path]:
+        """The paths of the best shape, best first."""
+        edges = np.geomspace(*_PENALTIES, 2 * self.effort.scouts + 1)
+        scouted = self._follow(
+            [(shape, edges[1::2] if shape.depth else np.zeros(1)) for shape in shapes[::-1]], 0, (0.0, 0.35)
+        )
+        firsts = {path.shape: path for path in scouted[::-1]}
+        leaders = [path for path in scouted if path is firsts[path.shape]][:2]
+        # A close second gets half of the further descents. A linear shape needs none.
+        if leaders[-1].best.score > _CLOSE * leaders[0].best.score:
+            leaders = [leaders[0]] * 2
+        spread = _PENALTY_SPREAD ** np.linspace(-1, 1, self.effort.descents)
+        batches = 2 * -(-len(spread) // (2 * _DESCENTS_AT_ONCE))
+        tasks = [
+            (leader.shape, leader.penalty * spread[place::batches])
+            for place, leader in zip(range(batches), cycle(leaders))
+            if leader.shape.depth
+        ]
+        paths = _best_first(scouted + self._follow(tasks, 2, (0.35, 0.7)))
+        return [path for path in paths if path.shape == paths[0].shape]
+
+    def refine(self, paths: Sequence[Path]) -> list[Path]:
+        """Shake each path's best network, and keep any change that the goal prefers."""
+
+        def improve(place: int) -> Path:
+            best, random = paths[place].best, self._random(4, place)
+            own = replace(self.landscape, network=paths[place].shape)
+            for done in range(self.effort.refinements):
+                self.report(0.7 + 0.3 * (place + done / self.effort.refinements) / len(paths))
+                nearby = [Candidate(own.network, one) for one in neighbours(own, best.candidate.polished, random)]
+                if nearby and (found := self.goal.best_of(own, nearby, best)).score < best.score:
+                    best = found
+            return paths[place]._replace(best=self.goal.best_of(own, [best.candidate]))
+
+        return _best_first(self.threads.map(improve, range(len(paths))))

@@ -1,0 +1,122 @@
+"""What each kind of temperature asks of a candidate. The pilot searches alike for all, and keeps the lowest score."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ergocert.core.arrays import Floats
+from ergocert.core.pilot.candidate import Candidate
+from ergocert.core.search.landscape import Landscape, mean_loss
+
+TEMPERATURES: list[float] = [2 ** (power / 2) for power in range(60)]
+_JUDGED_DRAWS = 6
+_PATIENCE = 5
+# An error rate is blind to probabilities, and its very lowest bound can belong to one noisy weight. So a bound may
+# be 1% looser for a training loss that is lower by 0.025.
+_WORTH_OF_RISK = 0.4
+_MOST_OVER_LIKELIHOOD = 8
+# A draw loses k/(2λ) to the best network near it. The mean of the draws loses about this share of that.
+_NOISE_KEPT = 0.1
+
+# From a candidate, some draws' outputs on the searched rows, and their nats, to their mean bound.
+BoundOf = Callable[[Candidate, Floats, float], float]
+
+
+class Pick(NamedTuple):
+    score: float
+    temperature: float
+    candidate: Candidate
+
+
+class Goal(Protocol):
+    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        """`candidates` rise in size. `near` is a hint."""
+
+
+def dominant(candidates: Sequence[Candidate], temperature: float) -> Candidate:
+    """The one that the Gibbs posterior favours."""
+    return max(candidates, key=lambda candidate: candidate.log_z(temperature))
+
+
+@dataclass(frozen=True)
+class Fixed:
+    temperature: float
+
+    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        best = dominant(candidates, self.temperature)
+        return Pick(-best.log_z(self.temperature), self.temperature, best)
+
+
+class Estimate(NamedTuple):
+    """Of a typical draw around a candidate."""
+
+    bound: float
+    risk: float
+
+
+@dataclass(frozen=True)
+class Tightest:
+    bound_of: BoundOf
+    rows: int
+
+    def estimate(self, landscape: Landscape, candidate: Candidate, temperature: float) -> Estimate:
+        widths = candidate.best_widths(landscape, temperature)
+        risks, outputs = landscape.risks_and_outputs(candidate.draws(widths, _JUDGED_DRAWS))
+        return Estimate(self.bound_of(candidate, outputs, candidate.nats(widths)), float(risks.mean()))
+
+    def score(self, landscape: Landscape, candidate: Candidate, temperature: float) -> float:
+        bound, risk = self.estimate(landscape, candidate, temperature)
+        return bound * (1 + _WORTH_OF_RISK * risk)
+
+    def _climb(self, landscape: Landscape, candidate: Candidate, first: float, stride: int) -> Pick:
+        scores: dict[int, float] = {}
+        place = min(range(len(TEMPERATURES)), key=lambda other: abs(math.log(TEMPERATURES[other] / first)))
+        while True:
+            nearby = [other for other in (place, place - stride, place + stride) if 0 <= other < len(TEMPERATURES)]
+            scores |= {own: self.score(landscape, candidate, TEMPERATURES[own]) for own in nearby if own not in scores}
+            if place == (place := min(nearby, key=scores.__getitem__)):
+                return Pick(scores[place], TEMPERATURES[place], candidate)
+
+    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        if near:
+            return min(
+                (Pick(self.score(landscape, one, near.temperature), near.temperature, one) for one in candidates),
+                key=lambda pick: pick.score,
+            )
+        favoured = {dominant(candidates, temperature) for temperature in TEMPERATURES}
+        picks: list[Pick] = []
+        for candidate in (one for one in candidates if one in favoured):
+            first = 0.1 * self.rows / landscape.noise(candidate.polished.risk)
+            picks.append(self._climb(landscape, candidate, first, stride=2))
+            best = min(picks, key=lambda pick: pick.score)
+            if len(picks) - picks.index(best) > _PATIENCE and candidate.size > 2 * best.candidate.size + 20:
+                break
+        return self._climb(landscape, best.candidate, best.temperature, stride=1)
+
+
+@dataclass(frozen=True)
+class MostAccurate:
+    """By the training loss on the last training rows, which the search does not see."""
+
+    inputs: Floats
+    targets: Floats
+    rows: int
+
+    def temperatures(self, landscape: Landscape, largest: Candidate) -> list[float]:
+        """Far past the temperature of a likelihood, the draws only crowd together, and their bound grows."""
+        highest = _MOST_OVER_LIKELIHOOD * self.rows / landscape.noise(largest.polished.risk)
+        return [own for own in TEMPERATURES if own <= max(1, highest)]
+
+    def score(self, landscape: Landscape, candidates: Sequence[Candidate], temperature: float) -> float:
+        """Of their mean."""
+        outputs = np.mean([one.network.forward(one.centre, self.inputs) for one in candidates], axis=0)
+        noise = _NOISE_KEPT * np.mean([one.size for one in candidates]) / (2 * temperature)
+        return float(mean_loss(landscape.loss, outputs, self.targets) + noise)
+
+    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        favoured = {dominant(candidates, own): own for own in self.temperatures(landscape, candidates[-1])}
+        picks = (Pick(self.score(landscape, [one], highest), highest, one) for one, highest in favoured.items())
+        return min(picks, key=lambda pick: pick.score)

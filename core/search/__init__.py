@@ -1,0 +1,1 @@
+"""Finding good sparse networks by optimising, pruning and regrowing. It runs on the CPU, in numpy."""
