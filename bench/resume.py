@@ -26,14 +26,19 @@ def _on_one_thread(work, piece):
         return work(*piece)
 
 
-def run_pieces(study, work, pieces):
-    """{piece: work(*piece)}. Pieces are tuples of plain values, and results are JSON."""
+def run_pieces(study, work, pieces, alone=False):
+    """{piece: work(*piece)}. Pieces are tuples of plain values, and results are JSON. Timed ones must run `alone`."""
     path = _results_file(study)
     # A line that was cut short has no newline.
     lines = path.read_text().split("\n")[:-1] if path.exists() else []
     path.write_text("".join(f"{line}\n" for line in lines))
     done = {tuple(piece): result for piece, result in map(json.loads, lines)}
-    executor = ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("spawn"))
+    context = multiprocessing.get_context("spawn")
+    executor = (
+        ProcessPoolExecutor(1, context, max_tasks_per_child=1)
+        if alone
+        else ProcessPoolExecutor(os.cpu_count(), context)
+    )
     try:
         pending = {executor.submit(_on_one_thread, work, piece): piece for piece in pieces if piece not in done}
         for count, future in enumerate(as_completed(pending), 1):

@@ -1,5 +1,10 @@
 """Both back ends against float64 autograd on an independent implementation."""
 
+import os
+import platform
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -96,3 +101,10 @@ def test_the_default_is_the_kernel_on_a_cpu_and_torch_with_cuda():
 def test_asking_for_cuda_without_it_is_a_clear_error():
     with pytest.raises(SetupError, match="finds no CUDA device"):
         choose_device(Compute("cuda"))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86 features")
+def test_the_kernel_runs_without_avx_512():
+    features = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,-avx512f"}
+    case = f"{__file__}::{test_it_agrees_with_float64_autograd.__name__}[relu-logistic-3-1-129-fused]"
+    subprocess.run([sys.executable, "-m", "pytest", "-q", case], env=os.environ | features, check=True)

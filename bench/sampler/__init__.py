@@ -1,0 +1,1 @@
+"""What the sampler reaches, and how soon."""
