@@ -1,17 +1,16 @@
 """The oracle bound of one fit: its gap, its `theory` temperature, and its section of the certificate."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.document import Oracle, Remainder
-from ergocert.core.certificate.oracle import OracleBound
 from ergocert.core.certificate.phrases import about, upper
 from ergocert.core.dependence.assess import assess
 from ergocert.core.errors import InputError
 from ergocert.core.rows.prepare import Problem
+from ergocert.core.theory.oracle import OracleBound, gap_from_data
 
 _SIZES = (1, 2, 5, 10, 20, 50, 100)
 _LEVEL = 0.1
@@ -27,8 +26,7 @@ def oracle_bound(problem: Problem, case: Case) -> tuple[OracleBound, list[str]]:
     if (gap := dependence.rows_gap) is None:
         raise InputError(f"The training rows give no γ_ps. {dependence.report.reason}")
     if spec.dependence.basis != "declared":
-        halvings = math.ceil(-math.log2(gap))
-        gap, delta = 2.0**-halvings, delta / ((halvings + 1) * (halvings + 2))
+        gap, delta = gap_from_data(gap, delta)
     if rows.training_count * gap < 1:
         raise InputError(f"{rows.training_count:,} training rows × a γ_ps of {gap:.3g} is under 1. Send more rows.")
 

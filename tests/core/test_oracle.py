@@ -1,7 +1,7 @@
 import pytest
 
-from ergocert.core.certificate.oracle import OracleBound
 from ergocert.core.network import Network
+from ergocert.core.theory.oracle import OracleBound
 from tests.shared import reference
 
 

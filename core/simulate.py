@@ -1,0 +1,108 @@
+"""Markov data whose best predictor h* is known, at a chosen γ_ps.
+
+Every input, and the noise, is a function of its own Gaussian autoregression with the coefficient √(1 − γ_ps). The
+chain of them all has exactly that gap, and each row's inputs are uniform on the unit cube.
+
+    simulation = Simulation(holder(beta=1.5, inputs=2), inputs=2, gamma_ps=0.3)
+    table = simulation.table(rows=10_000, seed=0)
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.signal import lfilter
+from scipy.special import expit, ndtr
+
+from ergocert.core.arrays import Floats
+from ergocert.core.errors import InputError
+from ergocert.core.network import Loss
+from ergocert.core.tables.clock import Clock
+from ergocert.core.tables.columns import Column
+from ergocert.core.tables.table import Table
+from ergocert.core.theory.smoothness import Composition
+
+Function = Callable[[Floats], Floats]  # from points [rows, inputs] to [rows]
+
+_OCTAVES = 12
+
+
+def holder(beta: float, inputs: int, seed: int = 0) -> Function:
+    """A function of the first `inputs` coordinates, in [−1, 1], that is β-smooth and no smoother.
+
+    It is a sum of waves, each of twice the frequency and 2^(−β) the height of the one before.
+    """
+    if beta <= 0:
+        raise InputError(f"`beta` must be above 0, not {beta}.")
+    phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, (_OCTAVES, inputs))
+    heights = 2.0 ** (-beta * np.arange(_OCTAVES))
+
+    def function(points: Floats) -> Floats:
+        waves = [np.cos(2**octave * np.pi * points[:, :inputs] + own).prod(axis=1) for octave, own in enumerate(phases)]
+        return np.asarray(heights @ np.array(waves) / heights.sum())
+
+    return function
+
+
+def composition(maps: Sequence[dict[str, Any]], inputs: int, seed: int = 0) -> Function:
+    """`maps` are as in a spec's `smoothness`. A map's j-th output reads its inputs from the j-th on."""
+    parsed = Composition.parse({"class": "composition", "maps": list(maps)})
+    outputs = [*parsed.dimensions(inputs)[1:], 1]
+
+    def function(points: Floats) -> Floats:
+        for place, (own, count) in enumerate(zip(parsed.maps, outputs, strict=True)):
+            parts = [holder(own.beta, own.variables, hash((seed, place, j)) % 2**32) for j in range(count)]
+            points = (1 + np.column_stack([part(np.roll(points, -j, axis=1)) for j, part in enumerate(parts)])) / 2
+        return 2 * points[:, 0] - 1
+
+    return function
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """The target `y` is h* plus Gaussian noise, or for the logistic loss, 1 with the logit h*."""
+
+    truth: Function
+    inputs: int
+    gamma_ps: float = 1.0
+    loss: Loss = "square"
+    noise_deviation: float = 0.25
+
+    def __post_init__(self) -> None:
+        if not 0 < self.gamma_ps <= 1:
+            raise InputError(f"`gamma_ps` must lie in (0, 1], not {self.gamma_ps}.")
+
+    @property
+    def names(self) -> list[str]:
+        return [f"x{place}" for place in range(1, self.inputs + 1)]
+
+    def table(self, rows: int, seed: int = 0) -> Table:
+        """It starts in its steady state."""
+        shocks = np.random.default_rng(seed).normal(size=(self.inputs + 1, rows))
+        shocks[:, 1:] *= self.gamma_ps**0.5
+        noise, *states = lfilter([1], [1, -((1 - self.gamma_ps) ** 0.5)], shocks)
+        points = ndtr(np.column_stack(states))
+        columns = {name: Column(name=name, type="number") for name in [*self.names, "y"]}
+        outcomes = self.truth(points) + self.noise_deviation * noise
+        if self.loss == "logistic":
+            columns["y"] = Column(name="y", type="boolean", labels=["0", "1"])
+            outcomes = np.asarray(ndtr(noise) < expit(self.truth(points)), float)
+        return Table(Clock(), np.arange(1, rows + 1), columns, dict(zip(columns, [*points.T, outcomes], strict=True)))
+
+    def spec(self) -> dict[str, Any]:
+        """The fields of a spec that say what is known of such a table."""
+        return {
+            "target": "y",
+            "inputs": {name: [0] for name in self.names},
+            "ranges": {name: [0, 1] for name in self.names},
+            "dependence": {"basis": "declared", "gamma_ps": self.gamma_ps},
+        } | ({"noise_deviation": self.noise_deviation} if self.loss == "square" else {})
+
+    def excess_risk(self, predict: Function, points: int = 50_000, seed: int = 0) -> float:
+        """In the training loss, over h*. The noise is averaged exactly, and the inputs over fresh points."""
+        fresh = np.random.default_rng([1, seed]).random((points, self.inputs))
+        best, own = self.truth(fresh), predict(fresh)
+        if self.loss == "square":
+            return float(np.mean((own - best) ** 2))
+        return float(np.mean(np.logaddexp(0, own) - np.logaddexp(0, best) - expit(best) * (own - best)))

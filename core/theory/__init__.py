@@ -1,0 +1,1 @@
+"""The papers' theorems: oracle bounds, smoothness classes and rates. None of them certifies a risk."""

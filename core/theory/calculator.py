@@ -1,0 +1,144 @@
+"""The oracle bound with no data, and how many rows it, or a certificate, would need."""
+
+import math
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ergocert.core.certificate.bound import TILTS, bound_from_growths
+from ergocert.core.certificate.phrases import about, upper
+from ergocert.core.documents import Document
+from ergocert.core.errors import InputError
+from ergocert.core.network import Activation, Loss, Network
+from ergocert.core.theory.oracle import OracleBound, gap_from_data, rows_to_reach, zero_one_excess
+
+Positive = Annotated[float, Field(ge=1e-30, le=1e30)]
+_SHARES = 6  # of δ, in a default fit
+
+
+class OracleQuestion(Document):
+    loss: Loss
+    rows: int = Field(ge=1, le=10**18)
+    gamma_ps: float = Field(ge=1e-12, le=1, description="A lower bound on the gap of the rows, lags included.")
+    gamma_ps_from_data: bool = Field(default=False, description="Round the gap down to 2^−j, and pay for j.")
+    delta: float = Field(default=0.05, ge=1e-12, lt=1)
+    inputs: int = Field(ge=1, le=10**6)
+    depth: int = Field(default=1, ge=0, le=1000)
+    width: int = Field(default=8, ge=1, le=10**6)
+    activation: Activation = "relu"
+    weight_bound: float = Field(default=4.0, ge=1e-30, le=1e300)
+    output_bound: float = Field(default=8.0, ge=1e-3, le=1e30)
+    sparsity: float = Field(default=2.0, ge=2, le=1e30)
+    max_weights: int | None = Field(default=None, ge=1, le=10**18)
+    size: int = Field(ge=1, description="The weights of the network to compete with.")
+    input_bound: Positive = 1.0
+    target_bound: Positive | None = Field(default=None, description="For the square loss: |Y| never passes this.")
+    noise_deviation: Positive | None = Field(default=None, description="For the square loss with Gaussian noise.")
+    level: Positive = Field(default=0.1, description="A remainder to plan for.")
+    slack: float | None = Field(default=None, gt=0, lt=1, description="A certificate's slack to plan for, in [0, 1].")
+    empirical: float = Field(default=0.25, ge=0, lt=1, description="With `slack`: the error rate that you expect.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.target_bound is not None) + (self.noise_deviation is not None) != (self.loss == "square"):
+            raise ValueError(
+                "The square loss takes one of `target_bound` and `noise_deviation`, and the logistic neither."
+            )
+        return self
+
+
+class CertificatePlan(Document):
+    """About how many counted rows bring each bound within `slack` of the measured error rate. Null if none do."""
+
+    holdout_observed: int | None
+    holdout_long_run: int | None
+    pac_bayes_observed: int | None
+    pac_bayes_long_run: int | None
+
+
+class OracleAnswer(Document):
+    """A number that overflows is null."""
+
+    parameters: int
+    gamma_ps: float
+    temperature: float
+    lipschitz: float | None
+    kl: float | None
+    remainder: float | None
+    zero_one_remainder: float | None = Field(description="For the logistic loss: its part in the excess error rate.")
+    target_bound: float | None
+    trivial_bound: float
+    vacuous: bool
+    level: float
+    rows_needed: int | None = Field(description="For the remainder to fall to `level`.")
+    certificate_rows_needed: CertificatePlan | None
+    statement: str
+
+
+def _plan(question: OracleQuestion, network: Network, slack: float) -> CertificatePlan:
+    """A fitted weight is taken to be known to within 1/√n. `long_run` takes the worst lag, as for a declared gap."""
+    size, gap = question.size, question.gamma_ps
+    declared = [
+        (lag, math.sqrt(max(0.0, 1 - lag * gap))) for lag in np.unique(np.geomspace(1, 1 / gap, 20).astype(int))
+    ]
+
+    def rows(is_trained: bool, spacings: list[tuple[int, float]]) -> int | None:
+        def bound(count: float) -> float:
+            each = math.log(
+                math.e * network.sparsity * network.parameters / size * max(1, 2 * network.weight_bound * count**0.5)
+            )
+            nats = math.log(len(TILTS) * _SHARES / question.delta) + is_trained * size * each
+            return max(
+                bound_from_growths(-TILTS * question.empirical, nats, count / lag, rho).value for lag, rho in spacings
+            )
+
+        return rows_to_reach(bound, min(question.empirical + slack, 1 - 1e-9), 1)
+
+    return CertificatePlan(
+        holdout_observed=rows(False, [(1, 0.0)]),
+        holdout_long_run=rows(False, declared),
+        pac_bayes_observed=rows(True, [(1, 0.0)]),
+        pac_bayes_long_run=rows(True, declared),
+    )
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def calculate(question: OracleQuestion) -> OracleAnswer:
+    shape = question.model_dump(include=set(Network.__dataclass_fields__))
+    network, size, gap, delta = Network(**shape), question.size, question.gamma_ps, question.delta
+    if question.gamma_ps_from_data:
+        gap, delta = gap_from_data(gap, delta)
+    if size > network.largest_size:
+        raise InputError(f"`size` is {size:,}, but this network has room for {network.largest_size:,} weights.")
+    if question.rows * gap < 1:
+        raise InputError(f"The theorem needs `rows` × `gamma_ps` of at least 1, and it is {question.rows * gap:.3g}.")
+    facts = question.loss, question.rows, gap, delta, question.input_bound, question.target_bound or 0.0
+    bound = OracleBound(network, *facts, noise_deviation=question.noise_deviation)
+    remainder = bound.remainder(size)
+    statement = (
+        f"With probability {about(1 - question.delta, 12)}, an exact Gibbs draw at the temperature {about(bound.temperature)} "
+        f"has an excess {question.loss} loss of at most 3 times that of the best network of {size:,} weights, plus "
+        f"{upper(remainder) if math.isfinite(remainder) else 'a remainder too large to compute'}. This is no bound on risk."
+    )
+    if vacuous := remainder >= bound.trivial:
+        statement += f" It is vacuous, since no excess can pass {bound.trivial:g}."
+    return OracleAnswer(
+        parameters=network.parameters,
+        gamma_ps=gap,
+        temperature=bound.temperature,
+        lipschitz=_finite(bound.lipschitz(size)),
+        kl=_finite(bound.kl(size)),
+        remainder=_finite(remainder),
+        zero_one_remainder=zero_one_excess(remainder) if question.loss == "logistic" else None,
+        target_bound=bound.largest_target if question.loss == "square" else None,
+        trivial_bound=bound.trivial,
+        vacuous=vacuous,
+        level=question.level,
+        rows_needed=bound.rows_needed(size, question.level),
+        certificate_rows_needed=_plan(question, network, question.slack) if question.slack else None,
+        statement=statement,
+    )

@@ -1,0 +1,113 @@
+"""The oracle bound of Alquier and Kengne: how close the `theory` temperature must come to the best sparse network.
+
+With probability 1 − δ, an exact Gibbs draw has an excess risk of at most 3 times the least on any set of i
+parameters, plus remainder(i). The first term is unknown, so this certifies no risk.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import betaln
+
+from ergocert.core.network import ACTIVATIONS, Loss, Network
+
+_MOST_ROWS = 1e18
+
+
+def rows_to_reach(value_at: Callable[[float], float], level: float, least: float) -> int | None:
+    """The fewest rows at which a falling function of them is at most `level`, if there are any."""
+    if not value_at(_MOST_ROWS) <= level:
+        return None
+    if value_at(least) <= level:
+        return math.ceil(least)
+    return math.ceil(
+        math.exp(brentq(lambda own: value_at(math.exp(own)) - level, math.log(least), math.log(_MOST_ROWS)))
+    )
+
+
+def logistic_bernstein(output_bound: float) -> float:
+    """K: the variance of the excess logistic loss is at most this times its mean."""
+    return output_bound**2 / (math.expm1(-output_bound) + output_bound)
+
+
+def zero_one_excess(logistic_excess: float) -> float:
+    """Pinsker's inequality. A root of a sum is at most the sum of the roots, so it serves for a remainder too."""
+    return min(1.0, math.sqrt(2 * logistic_excess))
+
+
+def gap_from_data(gap: float, delta: float) -> tuple[float, float]:
+    """A gap that sets the temperature must come from a fixed list, 2^−j, and δ is shared over that list."""
+    halvings = math.ceil(-math.log2(gap))
+    return 2.0**-halvings, delta / ((halvings + 1) * (halvings + 2))
+
+
+@dataclass(frozen=True)
+class OracleBound:
+    network: Network
+    loss: Loss
+    rows: float
+    gamma_ps: float  # of the rows, lags included
+    delta: float
+    input_bound: float
+    target_bound: float = 0.0
+    choices: float = 0.0
+    noise_deviation: float | None = None  # Gaussian noise, in the place of `target_bound`
+
+    @property
+    def _own_delta(self) -> float:
+        """Gaussian noise takes half, for the chance that some target passes M."""
+        return self.delta if self.noise_deviation is None else self.delta / 2
+
+    @property
+    def largest_target(self) -> float:
+        """M."""
+        if self.noise_deviation is None:
+            return self.target_bound
+        return self.network.output_bound + self.noise_deviation * math.sqrt(
+            2 * math.log(2 * self.rows / self._own_delta)
+        )
+
+    def _constants(self) -> tuple[float, float, float]:
+        """The loss's Lipschitz constant K_ℓ, its Bernstein constant K, and its range C."""
+        clip = self.network.output_bound
+        if self.loss == "logistic":
+            return 1.0, logistic_bernstein(clip), 2 * clip
+        reach = clip + self.largest_target
+        return 2 * reach, 4 * reach**2, 2 * reach**2
+
+    @property
+    def temperature(self) -> float:
+        _, bernstein, span = self._constants()
+        return self.rows * self.gamma_ps / (32 * bernstein + 10 * span)
+
+    @property
+    def trivial(self) -> float:
+        """No excess risk can be larger."""
+        return self.network.output_bound if self.loss == "logistic" else 4 * self.network.output_bound**2
+
+    def lipschitz(self, size: int) -> float:
+        """Of the output, in the sup norm of the parameters. Every activation here is 1-Lipschitz. It may overflow."""
+        network, bound = self.network, self.network.weight_bound
+        at_zero = float(ACTIVATIONS[network.activation](np.zeros(1))[0])
+        reach, change = self.input_bound, 0.0
+        for layer in network.layers:
+            fan_in = min(size, layer.fan_in)
+            reach, change = at_zero + bound * (fan_in * reach + 1), fan_in * (bound * change + reach) + 1
+        return change
+
+    def kl(self, size: int) -> float:
+        network, log_sparsity = self.network, math.log(self.network.sparsity)
+        log_normaliser = math.log(-math.expm1(-network.largest_size * log_sparsity) / (network.sparsity - 1))
+        log_sets = -math.log(network.parameters + 1) - float(betaln(size + 1.0, network.parameters - size + 1.0))
+        log_cells = math.log(2 * max(1.0, network.weight_bound * self.rows * self.lipschitz(size)))
+        return size * (log_sparsity + log_cells) + log_normaliser + log_sets
+
+    def remainder(self, size: int) -> float:
+        nats = self.kl(size) + math.log(2 / self._own_delta) + self.choices
+        return 3 * self._constants()[0] / self.rows + 4 * nats / self.temperature
+
+    def rows_needed(self, size: int, level: float) -> int | None:
+        return rows_to_reach(lambda rows: replace(self, rows=rows).remainder(size), level, 1 / self.gamma_ps)
