@@ -32,12 +32,20 @@ Missing = Annotated[list[str] | None, Option(help="A further spelling of a missi
 DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")]
 Timezone = Annotated[str | None, Option(help="The zone of local times and calendar inputs.")]
 Duplicates = Annotated[str, Option(help="For rows that share a time: refuse, first, last or mean.")]
-
-_UPLOAD_FLAGS = ("name", "time", "missing", "day_first", "timezone", "duplicates")
+Series = Annotated[list[str] | None, Option(help="COLUMN=VALUE: keep only such rows. May be repeated.")]
+Categories = Annotated[list[str] | None, Option(help="Columns to read as labels, joined by commas.")]
+Numbers = Annotated[list[str] | None, Option(help="Columns to read as numbers, joined by commas.")]
+Decimal = Annotated[str | None, Option(help="The decimal mark, where the file leaves it in doubt.")]
+Separator = Annotated[str | None, Option(help="One character, or tab, space or semicolon.")]
+Encoding = Annotated[str, Option(help="Of a text file with no byte-order mark, such as cp1252.")]
+HeaderRow = Annotated[int | None, Option(help="The row of column names, from 1, or 0 if there is none.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook. By default, the first.")]
 
 
 def _upload(context: typer.Context) -> dict[str, object]:
-    return {flag: context.params[flag] for flag in _UPLOAD_FLAGS} | {"missing": context.params["missing"] or []}
+    from ergocert.core.tables.options import ReadOptions
+
+    return {flag: value for flag in ReadOptions.model_fields if (value := context.params[flag]) is not None}
 
 
 def _print(certificate: "Certificate", as_json: bool) -> None:
@@ -96,6 +104,14 @@ def fit(
     day_first: DayFirst = None,
     timezone: Timezone = None,
     duplicates: Duplicates = "refuse",
+    series: Series = None,
+    categories: Categories = None,
+    numbers: Numbers = None,
+    decimal: Decimal = None,
+    separator: Separator = None,
+    encoding: Encoding = "utf-8",
+    header_row: HeaderRow = None,
+    sheet: Sheet = None,
 ) -> None:
     """Fit a network to a file, with no server, and print its certificate."""
     from ergocert.app import local
@@ -119,6 +135,14 @@ def certify(
     day_first: DayFirst = None,
     timezone: Timezone = None,
     duplicates: Duplicates = "refuse",
+    series: Series = None,
+    categories: Categories = None,
+    numbers: Numbers = None,
+    decimal: Decimal = None,
+    separator: Separator = None,
+    encoding: Encoding = "utf-8",
+    header_row: HeaderRow = None,
+    sheet: Sheet = None,
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app import local

@@ -36,7 +36,7 @@ def _read_bounded(path: Path, limits: Limits) -> bytes:
 
 
 def load(path: Path, upload: dict[str, Any], limits: Limits) -> Loaded:
-    data, options = _read_bounded(path, limits), ReadOptions.parse(upload | {"name": upload["name"] or path.stem[:200]})
+    data, options = _read_bounded(path, limits), ReadOptions.parse({"name": path.stem[:200]} | upload)
     table, warnings = read_table(data, options, limits)
     facts = DatasetFacts(id=None, name=options.name, sha256=hashlib.sha256(data).hexdigest(), upload=options.to_dict())
     return Loaded(table, facts, warnings)

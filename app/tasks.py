@@ -92,9 +92,8 @@ def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:
     certificate, _ = _watched(context, team, fit.certificate_id)
     if request.rows is not None:
         _check_count(context, len(request.rows))
-        table, places = conform.from_records(
-            request.rows, encoding.clock, encoding.columns, certificate.dataset.upload["missing"]
-        )
+        options = ReadOptions.parse(certificate.dataset.upload)
+        table, places = conform.from_records(request.rows, encoding.clock, encoding.columns, options)
     else:
         _, table = _named_dataset(context, team, str(request.dataset))
         _check_count(context, len(table))

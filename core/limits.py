@@ -2,12 +2,33 @@
 
 from pydantic import BaseModel, PositiveInt
 
+from ergocert.core.errors import InputError, TooLargeError
+
+# Row names and empty columns are read before they can be left out.
+_SPARE_COLUMNS = 16
+
 
 class Limits(BaseModel):
-    max_upload_bytes: PositiveInt = 256 * 2**20
+    max_upload_bytes: PositiveInt = 256 * 2**20  # as sent, and also once unpacked
     max_rows: PositiveInt = 5_000_000
     max_columns: PositiveInt = 1_000
+    max_table_cells: PositiveInt = 2**27  # rows × columns of one file: all that the largest CSV file can fill
     max_cells: PositiveInt = 50_000_000  # rows × inputs of one fit
     max_inputs: PositiveInt = 500
     max_parameters: PositiveInt = 10_000
     max_predicted_rows: PositiveInt = 200_000
+
+    def check_bytes(self, size: int, what: str) -> None:
+        if size > self.max_upload_bytes:
+            raise TooLargeError(
+                f"{what} is larger than the limit of {self.max_upload_bytes:,} bytes (ERGOCERT_MAX_UPLOAD_BYTES)."
+            )
+
+    def check_table(self, rows: int, columns: int, spare_columns: bool = False) -> None:
+        for what, count, limit, setting in (
+            ("rows", rows, self.max_rows, "ROWS"),
+            ("columns", columns - spare_columns * _SPARE_COLUMNS, self.max_columns, "COLUMNS"),
+            ("cells", rows * columns, self.max_table_cells, "TABLE_CELLS"),
+        ):
+            if count > limit:
+                raise InputError(f"The file has more {what} than the limit of {limit:,} (ERGOCERT_MAX_{setting}).")

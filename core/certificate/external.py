@@ -11,10 +11,12 @@ from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.document import Findings
 from ergocert.core.errors import InputError, quote
 from ergocert.core.metrics import Metric
+from ergocert.core.rows.names import with_own_names
 from ergocert.core.rows.outside import class_chances, outside_predictions, source_lags
 from ergocert.core.rows.prepare import Rows
 from ergocert.core.rows.resolve import keep_stretch, resolve_question
 from ergocert.core.rows.scaling import integer_cost, nearest_exponent
+from ergocert.core.rows.spoilers import outside_warnings
 from ergocert.core.spec import CAPPED_METRICS, ExternalSpec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
@@ -75,6 +77,7 @@ def external_case(table: Table, spec: ExternalSpec) -> tuple[Case, Floats]:
     case = make_case(
         table, spec, source_lags(spec.source, spec.target), rows, _metric(table, spec, rows, predictions), warnings
     )
+    case.warnings.extend(outside_warnings(table, spec.target, source_lags(spec.source, spec.target), rows.ticks))
     case.warnings.extend(_warnings(table, spec, predictions, rows.outcomes))
     return case, predictions
 
@@ -82,9 +85,9 @@ def external_case(table: Table, spec: ExternalSpec) -> tuple[Case, Floats]:
 def certify_external(table: Table, spec: ExternalSpec) -> tuple[Findings, Table]:
     """With the latest rows, for the monitor. There, predicted classes are held as probabilities."""
     case, predictions = external_case(table, spec)
-    latest, name = case.latest_rows(), spec.source.column
+    latest, name = case.latest_rows(), with_own_names(table, spec).source.column
     if name is not None and case.question.loss == "logistic":
-        chances = class_chances(latest, latest.columns[name], latest.columns[spec.target], "`prediction`")
+        chances = class_chances(latest, latest.columns[name], latest.columns[case.question.target], "`prediction`")
         latest = replace(
             latest,
             columns=latest.columns | {name: Column(name=name, type="number")},

@@ -8,9 +8,11 @@ import numpy as np
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.errors import InputError, quote
 from ergocert.core.spec import ExternalSpec
-from ergocert.core.tables.columns import MISSING, label_places
-from ergocert.core.tables.conform import Record, cell_text, from_records
+from ergocert.core.tables.columns import label_places
+from ergocert.core.tables.conform import Record, cell_text, from_records, with_names
+from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import fold, missing_spellings
 
 
 def _check_labels(
@@ -21,9 +23,9 @@ def _check_labels(
     if certificate.spec["loss"] != "logistic":
         return list(records)
     places = label_places(target)
-    allowed = {*places, *MISSING, *(spelling.strip().lower() for spelling in missing)}
+    allowed = {*places, *map(fold, missing_spellings(missing))}
     for number, record in enumerate(records, 1):
-        if (text := cell_text(record.get(target.name))).lower() not in allowed:
+        if fold(text := cell_text(record.get(target.name))) not in allowed:
             raise InputError(
                 f"Row {number} has {quote(text)} for {quote(target.name)}, whose labels are "
                 f"{' and '.join(map(quote, target.labels))}."
@@ -31,22 +33,22 @@ def _check_labels(
     if "prediction" not in certificate.spec or (name := ExternalSpec.parse(certificate.spec).source.column) is None:
         return list(records)
     return [
-        {**record, name: places.get(cell_text(record[name]).lower(), record[name])} if name in record else record
+        {**record, name: places.get(fold(cell_text(record[name])), record[name])} if name in record else record
         for record in records
     ]
 
 
 def read_rows(certificate: Certificate, latest: Table, records: Sequence[Record], first_row: int | None) -> Table:
     """With no time column, rows are numbered from `first_row`, which is by default the next one."""
-    clock, missing = latest.clock, certificate.dataset.upload.get("missing", [])
-    records = _check_labels(certificate, latest, records, missing)
+    clock, options = latest.clock, ReadOptions.parse(certificate.dataset.upload)
+    records = _check_labels(certificate, latest, with_names(records, latest.columns), options.missing)
     if clock.columns and first_row is not None:
         raise InputError(
             f"`first_row` is for data with no time column. These rows go by {quote(','.join(clock.columns))}."
         )
     if clock.columns:
         records = list({frozenset(record.items()): record for record in records}.values())
-    table, places = from_records(records, clock, list(latest.columns.values()), missing)
+    table, places = from_records(records, clock, list(latest.columns.values()), options)
     if len(back := np.flatnonzero(np.diff(places) < 0)):
         later, earlier = clock.show(table.times[places[back[0] : back[0] + 2]])
         raise InputError(f"The rows are out of order: {earlier} comes after {later}. Send them oldest first.")

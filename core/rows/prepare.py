@@ -16,6 +16,7 @@ from ergocert.core.rows.inputs import Input, check_size, input_values, list_inpu
 from ergocert.core.rows.resolve import keep_stretch, resolve
 from ergocert.core.rows.scaling import Scale, integer_cost, nearest_exponent, scale_from_data, scale_from_range
 from ergocert.core.rows.shapes import list_shapes
+from ergocert.core.rows.spoilers import fit_warnings
 from ergocert.core.spec import CAPPED_METRICS, Spec
 from ergocert.core.tables.table import Table
 
@@ -145,7 +146,6 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Problem:
         warnings.append(
             f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
         )
-    if len(rows) < 0.8 * len(table):
-        warnings.append(f"Only {len(rows):,} of the table's {len(table):,} rows have the target and every input.")
+    warnings += fit_warnings(table, spec.target, spec.inputs or {}, ticks, count)
     metric = _metric(spec, encoding, network, rows)
     return Problem(spec, table, rows, encoding, network, shapes, shape_cost, metric, ignored, warnings)

@@ -10,18 +10,16 @@ import numpy as np
 
 from ergocert.core.errors import InputError, quote
 from ergocert.core.network import Loss
+from ergocert.core.rows.defaults import default_lags
+from ergocert.core.rows.names import AnyStretch, with_own_names
 from ergocert.core.spec import CLASS_METRICS, MetricSpec, NetworkSpec, Question, Spec, Stretch
-from ergocert.core.tables.clock import DAY
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.times import DAY
 
-AnyStretch = TypeVar("AnyStretch", bound=Stretch)
 AnyQuestion = TypeVar("AnyQuestion", bound=Question)
 
 _LEAST_CYCLES = 3
-_TARGET_LAGS = 3
-_MOST_MISSING = 0.1
-_MOST_DEFAULT_LABELS = 12
 
 
 def keep_stretch(table: Table, spec: Stretch) -> Table:
@@ -51,26 +49,14 @@ def _loss_and_metric(spec: Question, target: Column) -> tuple[Loss, MetricSpec]:
     if loss == "logistic" and target.type == "number":
         raise InputError(f"The logistic loss needs two classes, such as 0 and 1, but {name} holds other numbers.")
     if loss == "square" and target.type == "category":
-        raise InputError(f"The square loss needs numbers, but {name} holds labels.")
+        raise InputError(
+            f"The square loss needs numbers, but {name} holds labels. If they are amounts, upload it in `numbers`."
+        )
     metric = spec.metric or MetricSpec(name="error_rate" if loss == "logistic" else "absolute_error")
     if (metric.name in CLASS_METRICS) != (loss == "logistic"):
         fitting = ", ".join(CLASS_METRICS) if loss == "logistic" else "absolute_error, squared_error, miss_rate"
         raise InputError(f"The metric {metric.name} does not go with {name} and the {loss} loss. Use one of {fitting}.")
     return loss, metric
-
-
-def _default_lags(table: Table, spec: Spec, warnings: list[str]) -> dict[str, list[int]]:
-    lags = {spec.target: list(range(spec.horizon, spec.horizon + _TARGET_LAGS))}
-    for name, column in table.columns.items():
-        if name == spec.target:
-            continue
-        if (share := np.isnan(table.values[name]).mean()) > _MOST_MISSING:
-            warnings.append(f"{quote(name)} is not an input: {share:.0%} of it is missing.")
-        elif len(column.labels) > _MOST_DEFAULT_LABELS:
-            warnings.append(f"{quote(name)} is not an input: it has {len(column.labels):,} categories.")
-        else:
-            lags[name] = [0 if name in spec.known_ahead else spec.horizon]
-    return lags
 
 
 def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
@@ -126,6 +112,7 @@ def resolve_stretch(table: Table, spec: AnyStretch, warnings: list[str]) -> AnyS
 
 
 def resolve_question(table: Table, spec: AnyQuestion, warnings: list[str]) -> AnyQuestion:
+    spec = with_own_names(table, spec)
     loss, metric = _loss_and_metric(spec, table.column(spec.target, "`target`"))
     _check_ranges(table, spec)
     return resolve_stretch(table, spec, warnings).model_copy(update={"loss": loss, "metric": metric})
@@ -134,7 +121,8 @@ def resolve_question(table: Table, spec: AnyQuestion, warnings: list[str]) -> An
 def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
     """A fit's spec with every default filled in but an automatic cap."""
     spec = resolve_question(table, spec, warnings)
-    lags = _default_lags(table, spec, warnings) if spec.inputs is None else spec.inputs
+    if (lags := spec.inputs) is None:
+        lags = default_lags(table, [spec.target], spec.horizon, spec.known_ahead, warnings)
     _check_lags(table, spec, lags)
     if spec.calendar and spec.dependence.basis == "finite_state":
         raise InputError(

@@ -8,12 +8,12 @@ import pandas as pd
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError, quote
-from ergocert.core.tables.times import ISO, WHOLE_NUMBERS, parse_times
+from ergocert.core.tables.dates import ISO
+from ergocert.core.tables.times import DAY, SECOND, WHOLE_NUMBERS, parse_times
 
-SECOND = 1_000_000
-DAY = 86_400 * SECOND
-
-_JITTER = 0.1
+_JITTER = 0.1  # of a step
+_MOST_JITTER = 0.4
+_LOGGER_JITTER = 2.5 * SECOND
 
 
 class Clock(Document):
@@ -27,6 +27,7 @@ class Clock(Document):
     columns: list[str] = []
     format: str = WHOLE_NUMBERS
     timezone: str | None = None
+    by_wall: bool = False  # whether a duration is counted on the wall clock, as with readings at 06:00 and 18:00
 
     @property
     def has_calendar(self) -> bool:
@@ -62,7 +63,7 @@ class Clock(Document):
         """A time that a user gives in a spec."""
         cells = pd.Series([str(value)], [1], dtype=str)
         try:
-            return int(parse_times(field, cells, ISO if self.has_calendar else WHOLE_NUMBERS, self.timezone)[0])
+            return int(parse_times(field, cells, ISO if self.has_calendar else WHOLE_NUMBERS, self.timezone)[0][0])
         except InputError:
             wanted = "an ISO 8601 time" if self.has_calendar else "a whole number, as this table has no dates"
             raise InputError(f"`{field}` must be {wanted}, not {quote(value)}.") from None
@@ -74,26 +75,34 @@ class Clock(Document):
         if self.kind == "business_days":
             days = self.local(times).to_numpy().astype("datetime64[D]")
             return np.asarray(np.busday_count(days[:-1], days[1:]) * np.is_busday(days[1:]), float)
-        return np.diff(times) / self.step
+        return np.diff(self.local(times).to_numpy().view(np.int64) if self.by_wall else times) / self.step
+
+    @property
+    def _jitter(self) -> float:
+        """How far from a whole number of steps two times may be. A holiday moves a weekly row by a day or two."""
+        if self.kind != "duration":
+            return _JITTER
+        slack = 2 * DAY if self.step == 7 * DAY else _LOGGER_JITTER
+        return min(max(_JITTER, slack / self.step), _MOST_JITTER) + 1e-9
 
     def fits(self, times: Integers) -> bool:
         """Whether rising times keep to this clock, a few restarts aside."""
-        steps = self._steps_between(times)
-        return bool((steps >= 1 - _JITTER).all() and np.mean(np.abs(steps - np.rint(steps)) > _JITTER) <= 0.05)
+        steps, jitter = self._steps_between(times), self._jitter
+        return bool((steps >= 1 - jitter).all() and np.mean(np.abs(steps - np.rint(steps)) > jitter) <= 0.05)
 
     def ticks(self, times: Integers) -> Integers:
         """Steps since the first of these rising times. A restart off the beat leaves a gap."""
         steps = self._steps_between(times)
-        if len(close := np.flatnonzero(steps < 1 - _JITTER)):
+        if len(close := np.flatnonzero(steps < 1 - self._jitter)):
             first, second = self.show(times[close[0] : close[0] + 2])
             raise InputError(
                 f"The times {first} and {second} are not a whole step ({self.step_text}) apart. "
                 "Lags need one row for each step: resample the series, or set `time` to none."
             )
-        return np.concatenate([[0], np.cumsum(np.ceil(steps - _JITTER))]).astype(np.int64)[: len(times)]
+        return np.concatenate([[0], np.cumsum(np.ceil(steps - self._jitter))]).astype(np.int64)[: len(times)]
 
     def advance(self, time: int, steps: int) -> int:
-        if not self.has_calendar or (self.kind == "duration" and self.step % DAY):
+        if not self.has_calendar or (self.kind == "duration" and self.step % DAY and not self.by_wall):
             return time + steps * self.step
         wall = self.local(np.array([time]))[0]
         if self.kind == "months":
@@ -111,36 +120,3 @@ class Clock(Document):
         else:
             lengths = {"months": [12 / self.step], "business_days": [5, 365.25 * 5 / 7]}.get(self.kind, [])
         return [float(length) for length in lengths if length >= 2]
-
-
-def find_clock(times: Integers, columns: list[str], time_format: str, timezone: str | None) -> Clock:
-    """The clock that rising, distinct times keep to."""
-
-    def clock(kind: str, step: int) -> Clock:
-        return Clock.parse(
-            {"kind": kind, "step": step, "columns": columns, "format": time_format, "timezone": timezone}
-        )
-
-    kind = "index" if time_format == WHOLE_NUMBERS else "duration"
-    if len(times) < 2:
-        return clock(kind, 1 if kind == "index" else DAY)
-    differences = np.sort(np.diff(times))
-    # The step is the usual difference, or a shorter one that is common enough not to be a stray row.
-    usual, short = (int(differences[len(differences) // share]) for share in (2, 10))
-    candidates = []
-    if kind == "duration":
-        usual, short = (round(step / SECOND) * SECOND if step > 5 * SECOND else step for step in (usual, short))
-        weekdays = clock(kind, usual).local(times).day_of_week
-        if usual == DAY and (weekdays < 5).all() and times[-1] - times[0] > 14 * DAY:
-            candidates.append(clock("business_days", 1))
-        if differences[0] > 27 * DAY and (differences % differences[0]).any():
-            candidates += [clock("months", round(step / DAY / 30.44)) for step in (usual, short)]
-    candidates += [clock(kind, usual), clock(kind, short)]
-    for candidate in candidates:
-        if candidate.fits(times):
-            return candidate
-    clock(kind, usual).ticks(times)
-    raise InputError(
-        f"The times in {quote(','.join(columns))} keep to no regular step. "
-        "Lags need one row for each step: resample the series, or set `time` to none."
-    )

@@ -1,23 +1,29 @@
 """From a column of text to numbers or labels."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Flags, Floats
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError, quote
 from ergocert.core.spec import LARGEST_NUMBER
+from ergocert.core.tables import numbers
+from ergocert.core.tables.dates import DATE_LIKE
+from ergocert.core.tables.numbers import Marks
+from ergocert.core.tables.options import Mark
+from ergocert.core.tables.text import MISSING_NUMBER, Cells, distinct_cells, first_of, fold, missing_spellings
 
-NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
+Wanted = Literal["number", "category"] | None
 
-_COMMA_DECIMAL = r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?"
-_THOUSANDS = r"[-+]?[1-9][0-9]{0,2},[0-9]{3}"
-_DRESSED_NUMBER = "[-+−(']?[$€£¥]? ?[-−]?[0-9][0-9.,'’ \u00a0\u202f]*[%$€£¥)-]?"
-_TRUTH = {"false": 0, "true": 1, "no": 0, "yes": 1, "f": 0, "t": 1, "n": 0, "y": 1, "0": 0, "1": 1}
+_TRUTH = {"false": 0, "true": 1, "no": 0, "yes": 1, "f": 0, "t": 1, "n": 0, "y": 1, "off": 0, "on": 1, "0": 0, "1": 1}
+_CLASS_CODES = ([1, 2], [-1, 1])
+_LEAST_CODED_ROWS = 20  # fewer rows may hold only 1 and 2 by chance
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
 class Column(Document):
@@ -26,96 +32,162 @@ class Column(Document):
     name: str
     type: Literal["number", "boolean", "category"]
     labels: list[str] = []
+    decimal: Mark | None = None  # of the file's numbers, for reading later rows
 
     def label_values(self) -> list[str] | list[int]:
-        """The labels as they go back to the user: 0 and 1 are numbers."""
-        return [0, 1] if self.type == "boolean" and self.labels == ["0", "1"] else self.labels
-
-
-def _to_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":
-    """NaN where a cell is no plain number."""
-    return cells.where(cells.str.fullmatch(NUMBER)).astype("float64[pyarrow]").astype(float)
-
-
-def _is_missing(cells: "pd.Series[str]", spellings: Sequence[str]) -> "pd.Series[bool]":
-    """A declared number matches however it is written: −200 matches −200.0."""
-    absent = cells.str.lower().isin(MISSING | {spelling.strip().lower() for spelling in spellings})
-    codes = _to_numbers(pd.Series(spellings, dtype=str)).dropna()
-    return absent | _to_numbers(cells.str.replace(",", ".")).isin(codes) if len(codes) else absent
-
-
-def _undo_decimal_commas(name: str, cells: "pd.Series[str]") -> "pd.Series[str]":
-    with_comma = cells[cells.str.fullmatch(_COMMA_DECIMAL)]
-    if with_comma.empty or cells.str.contains(".", regex=False).any():
-        return cells
-    if with_comma.str.fullmatch(_THOUSANDS).all():
-        raise InputError(
-            f"Column {quote(name)} has {quote(with_comma.iloc[0])} in row {with_comma.index[0]}, and its comma "
-            "could mark thousands or decimals. Write numbers with a decimal point and no thousands marks."
-        )
-    return cells.mask(cells.index.isin(with_comma.index), cells.str.replace(",", "."))
-
-
-def _refuse_bad_numbers(name: str, cells: "pd.Series[str]", numbers: "pd.Series[float]") -> None:
-    if len(bad := cells[~(numbers.abs() <= LARGEST_NUMBER)]):
-        raise InputError(
-            f"Column {quote(name)} holds numbers, but row {bad.index[0]} has {quote(bad.iloc[0])}"
-            f"{f' (and {len(bad) - 1:,} more rows have text)' if len(bad) > 1 else ''}. Write plain numbers, "
-            "with no units or thousands marks and under 1e100, or list that spelling in `missing`."
-        )
-
-
-def _means_numbers(cells: "pd.Series[str]", numbers: "pd.Series[float]") -> bool:
-    """Whether these are numbers with slips among them, rather than labels of which some are digits."""
-    share = float((numbers.notna() | cells.str.fullmatch(_DRESSED_NUMBER)).mean())
-    return share >= 0.9 or (share > 0.5 and numbers.nunique() > 2 * cells[numbers.isna()].nunique() + 5)
-
-
-def _read_labels(name: str, cells: "pd.Series[str]") -> tuple[Column, "pd.Series[float]"]:
-    """Labels that differ only in case are one label, spelled as it most often is."""
-    spellings = cells.value_counts().index.to_series()
-    labels = spellings[~spellings.str.lower().duplicated()].sort_values(key=lambda text: text.str.lower())
-    folded = pd.Index(labels.str.lower())
-    is_boolean = len(labels) == 2 and [_TRUTH.get(label) for label in folded] == [0, 1]
-    column = Column(name=name, type="boolean" if is_boolean else "category", labels=labels.tolist())
-    return column, pd.Series(folded.get_indexer(pd.Index(cells.str.lower())), cells.index, dtype=float)
-
-
-def read_column(name: str, cells: "pd.Series[str]", missing: Sequence[str]) -> tuple[Column, Floats]:
-    """Find a column's type, and its values."""
-    present = cells[~_is_missing(cells, missing)]
-    values = _to_numbers(present)
-    if values.isna().any():
-        values = _to_numbers(_undo_decimal_commas(name, present))
-    if present.empty or _means_numbers(present, values):
-        _refuse_bad_numbers(name, present, values)
-        is_boolean = values.isin([0, 1]).all() and values.nunique() == 2
-        column = (
-            Column(name=name, type="boolean", labels=["0", "1"]) if is_boolean else Column(name=name, type="number")
-        )
-    else:
-        column, values = _read_labels(name, present)
-    return column, np.asarray(values.reindex(cells.index), float)
+        """The labels as they go back to the user: whole numbers are numbers."""
+        return [int(label) for label in self.labels] if all(map(_WHOLE.fullmatch, self.labels)) else self.labels
 
 
 def label_places(column: Column) -> dict[str, int]:
-    """By lower-case spelling. A boolean knows every way to write true and false."""
-    places = {label.lower(): place for place, label in enumerate(column.labels)}
-    return places | {**_TRUTH, "0.0": 0, "1.0": 1} if column.type == "boolean" else places
+    """By folded or lower-case spelling. A boolean knows every way to write true and false."""
+    places = {key: place for place, label in enumerate(column.labels) for key in (label.lower(), fold(label))}
+    places |= _TRUTH if column.type == "boolean" else {}
+    return {f"{key}.0": place for key, place in places.items() if _WHOLE.fullmatch(key)} | places
 
 
-def read_as(column: Column, cells: "pd.Series[str]", missing: Sequence[str]) -> Floats:
-    """The values of new cells of a known column. A category that it never had counts as missing."""
-    present = cells[~_is_missing(cells, missing)]
-    if column.type == "number":
-        values = _to_numbers(_undo_decimal_commas(column.name, present))
-        _refuse_bad_numbers(column.name, present, values)
-        return np.asarray(values.reindex(cells.index), float)
+class _Spellings:
+    """A column's distinct cells that are not missing, each under the first row that has it."""
 
-    values = present.str.lower().map(label_places(column)).astype(float)
-    if column.type == "boolean" and len(unknown := present[values.isna()]):
-        raise InputError(
-            f"Column {quote(column.name)} holds {' or '.join(column.labels)}, "
-            f"but row {unknown.index[0]} has {quote(unknown.iloc[0])}."
+    def __init__(self, cells: Cells, missing: Sequence[str]) -> None:
+        distinct, self._codes = distinct_cells(cells)
+        self._present = ~distinct.str.lower().isin(missing_spellings(missing)).to_numpy()
+        self.text, self.counts = distinct[self._present], np.bincount(self._codes)[self._present]
+
+    def spread(self, values: Floats) -> Floats:
+        """From a value for each spelling to one for each row."""
+        every = np.full(len(self._present), np.nan)
+        every[self._present] = values
+        return every[self._codes]
+
+
+@dataclass(frozen=True)
+class ColumnReader:
+    name: str
+    missing: Sequence[str]
+    marks: Marks
+    warnings: list[str]
+
+    def _refuse(self, bad: Cells, remedy: str) -> InputError:
+        return InputError(
+            f"Column {quote(self.name)} holds numbers, but row {bad.index[0]} has {quote(bad.iloc[0])}. {remedy}"
         )
-    return np.asarray(values.reindex(cells.index), float)
+
+    def _find_mark(self, text: Cells, fits: dict[Mark, Flags]) -> Mark | None:
+        marks, shown = self.marks, numbers.shown_marks(fits)
+        if marks.separator is None and not text.str.contains(",").any():
+            return "."
+        if marks.stated or shown:
+            return marks.usual if marks.stated else shown[0]
+        if (doubtful := text[text.str.fullmatch(numbers.IN_DOUBT)]).empty:
+            return marks.usual
+        if marks.trusts_points and not doubtful.str.contains(",").any():
+            return "."
+        if marks.usual is None:
+            raise InputError(
+                f"Column {quote(self.name)} has {first_of(doubtful)}, and its mark could be for thousands or for "
+                "decimals. Set `decimal` to the file's decimal mark: a point or a comma."
+            )
+        if len(grouped := doubtful[~doubtful.str.contains(marks.usual, regex=False)]):
+            self.warnings.append(
+                f"In {quote(self.name)}, {quote(grouped.iloc[0])} is read as having a thousands mark, since other "
+                f"columns have {marks.usual!r} for decimals. If that is wrong, set `decimal`."
+            )
+        return marks.usual
+
+    def _numbers(self, spellings: _Spellings, sure: bool) -> tuple[Floats, Mark | None] | None:
+        """None if these are labels, of which some may be digits, rather than numbers with slips among them."""
+        text, unit = numbers.undress(spellings.text)
+        fits = numbers.readable(text)
+        numeric = fits["."] | fits[","] | text.str.fullmatch("(?i)[-+]?inf(inity)?").to_numpy(bool)
+        blank = text.str.lower().isin(MISSING_NUMBER).to_numpy()
+        kinds, others = numeric.sum(), (~numeric & ~blank).sum()
+        mostly = spellings.counts[numeric].sum() >= 0.9 * spellings.counts[~blank].sum()
+        fractions = 0 < others < kinds and text[numeric].str.contains("[.,]").any()
+        if not (sure or text.empty or (mostly and kinds > others) or kinds > 2 * others + 5 or fractions):
+            return None
+        mark = self._find_mark(text[numeric], {mark: own[numeric] for mark, own in fits.items()})
+        fitting = fits[mark or "."]
+        if mark == "," and self.marks.separator is None:
+            fitting = fitting & ~text.str.fullmatch(r"[^,]*\.[^,]*").to_numpy(bool)  # perhaps stored as a number
+        if len(bad := spellings.text[~fitting & (fits["."] | fits[","])]):
+            raise self._refuse(bad, f"Its decimal mark is {mark!r}: write all of its numbers in one way.")
+        if len(bad := spellings.text[~fitting & ~blank]):
+            raise self._refuse(
+                bad, "Correct it, or list that spelling in `missing`. If these are labels, name them in `categories`."
+            )
+        if unit:
+            self.warnings.append(f"The numbers in {quote(self.name)} are read as they stand, without {quote(unit)}.")
+        return numbers.to_numbers(text, mark or ".", fitting), mark
+
+    def _finish_numbers(self, cells: Cells, values: Floats) -> Floats:
+        values[np.isin(values, numbers.codes_of(self.missing))] = np.nan
+        if (huge := np.abs(values) > LARGEST_NUMBER).any():
+            raise self._refuse(cells[huge], "Numbers must be under 1e100 in size: list that spelling in `missing`.")
+        return values
+
+    def _warn_of_amounts(self, text: Cells) -> None:
+        if len(text) > 20 and (text.str.match(r"\W{0,2}[0-9]") & ~text.str.match(DATE_LIKE)).mean() > 0.5:
+            self.warnings.append(f"{quote(self.name)} is read as labels, not numbers: it has {first_of(text)}.")
+
+    def _labels(self, spellings: _Spellings) -> tuple[Column, Floats]:
+        """Labels that differ only in case or spacing are one label, spelled as it most often is."""
+        if len(bad := spellings.text[spellings.text.str.contains("\0", regex=False)]):
+            raise InputError(f"Column {quote(self.name)} has a NUL character, in {first_of(bad)}. Remove it.")
+        texts = spellings.text.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True).tolist()
+        keys = [fold(text) for text in texts]
+        by_key: dict[str, str] = {}
+        for place in np.argsort(-spellings.counts, kind="stable").tolist():
+            by_key.setdefault(keys[place], texts[place])
+        if len(by_key) < len(set(texts)):
+            other, key = next((text, key) for text, key in zip(texts, keys, strict=True) if by_key[key] != text)
+            self.warnings.append(f"In {quote(self.name)}, {quote(other)} is read as {quote(by_key[key])}.")
+        is_boolean = len(by_key) == 2 and {_TRUTH.get(key) for key in by_key} == {0, 1}
+        order = _TRUTH.__getitem__ if is_boolean else int if all(map(_WHOLE.fullmatch, by_key)) else str
+        places = {key: place for place, key in enumerate(sorted(by_key, key=order))}
+        labels = [unicodedata.normalize("NFC", by_key[key]) for key in places]
+        column = Column(name=self.name, type="boolean" if is_boolean else "category", labels=labels)
+        return column, spellings.spread(np.array([places[key] for key in keys], float))
+
+    def _number_column(self, values: Floats, mark: Mark | None, wanted: Wanted) -> tuple[Column, Floats]:
+        """0 and 1, 1 and 2, or −1 and 1 are two classes."""
+        present = values[~np.isnan(values)]
+        ends = [present.min(), present.max()] if len(present) else []
+        coded = ends == [0, 1] or (ends in _CLASS_CODES and len(present) >= _LEAST_CODED_ROWS)
+        if wanted == "number" or not (coded and np.isin(present, ends).all()):
+            return Column(name=self.name, type="number", decimal=mark), values
+        labels = [str(int(end)) for end in ends]
+        column = Column(name=self.name, type="boolean" if ends == [0, 1] else "category", labels=labels)
+        return column, np.where(np.isnan(values), np.nan, values == ends[1])
+
+    def read(self, cells: Cells, wanted: Wanted = None) -> tuple[Column, Floats]:
+        """Find the column's type, and its values."""
+        if wanted == "category" and len((spellings := _Spellings(cells, self.missing)).text):
+            return self._labels(spellings)
+        values, mark = numbers.plain_numbers(cells), self.marks.usual
+        if values is not None and cells.str.contains(".", regex=False).any():
+            values, mark = values if self.marks.trusts_points else None, "."
+        if values is not None and np.isinf(values).any():
+            values = None
+        if values is None:
+            spellings = _Spellings(cells, self.missing)
+            if (found := self._numbers(spellings, sure=wanted == "number")) is None:
+                self._warn_of_amounts(spellings.text.head(1000))
+                return self._labels(spellings)
+            values, mark = spellings.spread(found[0]), found[1]
+        return self._number_column(self._finish_numbers(cells, values), mark, wanted)
+
+
+def read_as(column: Column, cells: Cells, missing: Sequence[str]) -> Floats:
+    """The values of new cells of a known column. A category that it never had counts as missing."""
+    if column.type == "number":
+        return ColumnReader(column.name, missing, Marks(column.decimal), []).read(cells, "number")[1]
+    spellings, places, codes = _Spellings(cells, missing), label_places(column), numbers.codes_of(missing)
+    values = np.array([places.get(fold(text), np.nan) for text in spellings.text], float)
+    if column.type == "boolean":
+        for row, text in spellings.text[np.isnan(values)].items():
+            if text.lower() not in MISSING_NUMBER and set(numbers.codes_of([text])).isdisjoint(codes):
+                raise InputError(
+                    f"Column {quote(column.name)} holds {' or '.join(column.labels)}, but row {row} has {quote(text)}."
+                )
+    return spellings.spread(values)

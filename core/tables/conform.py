@@ -1,69 +1,110 @@
-"""New rows, put into the columns and on the clock that a model was fitted with."""
+"""New rows, read as the fitted file was, into the columns and on the clock that a model was fitted with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from ergocert.core.arrays import Integers
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.tables.clock import Clock
 from ergocert.core.tables.columns import Column, read_as
-from ergocert.core.tables.read import time_cells
+from ergocert.core.tables.dates import ISO
+from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.repeats import in_time_order
+from ergocert.core.tables.series import holds, split_pick
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.times import ISO, parse_times
+from ergocert.core.tables.text import Cells, first_of, match_name
+from ergocert.core.tables.time_columns import join_time
+from ergocert.core.tables.times import parse_times
 
 Record = Mapping[str, str | float | bool | None]
 
 
-def _require(names: Sequence[str], present: Sequence[str], where: str) -> None:
-    for name in names:
-        if name not in present:
-            hint = f" {suggest(name, present)}" if present else ""
-            raise InputError(f"The model reads the column {quote(name)}, which is not in {where}.{hint}")
+def _find(name: str, present: Collection[str], where: str) -> str:
+    if (found := match_name(name, present)) not in present:
+        hint = f" {suggest(name, present)}" if present else ""
+        raise InputError(f"The model reads the column {quote(name)}, which is not in {where}.{hint}")
+    return found
 
 
 def cell_text(value: str | float | bool | None) -> str:
     return "" if value is None else str(value).strip().removesuffix(".0" if isinstance(value, float) else "")
 
 
+def _cells(values: Sequence[str | float | bool | None]) -> Cells:
+    return pd.Series(map(cell_text, values), pd.RangeIndex(1, len(values) + 1), dtype=str)
+
+
+def _keys(records: Sequence[Record]) -> dict[str, None]:
+    return {key: None for record in records for key in record}
+
+
+def with_names(records: Sequence[Record], names: Collection[str]) -> Sequence[Record]:
+    """The records, with these names in place of keys that differ only in case or padding."""
+    meant = {key: name for key in _keys(records) if (name := match_name(key, names)) != key}
+    if not meant:
+        return records
+    # A key that is spelled exactly comes first.
+    return [{meant[key]: value for key, value in record.items() if key in meant} | dict(record) for record in records]
+
+
+def _check_series(records: Sequence[Record], picks: Sequence[str]) -> None:
+    for pick in picks:
+        name, value = split_pick(pick, _keys(records))
+        cells = _cells([record.get(name) for record in with_names(records, [name])])
+        if len(others := cells[(cells != "") & ~holds(cells, value)]):
+            raise InputError(
+                f"The model is of the series {quote(pick)}, but {quote(name)} is {first_of(others)}. "
+                "Send only the rows of that series."
+            )
+
+
+def _read_values(column: Column, values: Sequence[str | float | bool | None], missing: Sequence[str]) -> Floats:
+    """Text is read with the file's decimal mark, and a JSON number is what it is."""
+    cells = _cells(values)
+    if column.decimal != ",":
+        return read_as(column, cells, missing)
+    is_text = np.array([isinstance(value, str) for value in values])
+    plain = read_as(column.model_copy(update={"decimal": "."}), cells.mask(is_text, ""), missing)
+    return np.where(is_text, read_as(column, cells.where(is_text, ""), missing), plain)
+
+
 def from_records(
-    records: Sequence[Record], clock: Clock, columns: Sequence[Column], missing: Sequence[str]
+    records: Sequence[Record], clock: Clock, columns: Sequence[Column], options: ReadOptions
 ) -> tuple[Table, Integers]:
     """The table, and the place in it of each record. Times may be in ISO 8601 or as in the fitted file."""
     names = [*clock.columns, *(column.name for column in columns)]
-    _require(names, list({name: None for record in records for name in record}), "any of these rows")
-    texts = {name: [cell_text(record.get(name)) for record in records] for name in names}
-    cells = pd.DataFrame(texts, pd.RangeIndex(1, len(records) + 1), dtype=str)
+    keys = _keys(records := with_names(records, names))
+    sent = {name: [record.get(name) for record in records] for name in names if _find(name, keys, "any of these rows")}
+    _check_series(records, options.series)
 
-    times = cells.index.to_numpy()
+    times = np.arange(1, len(records) + 1)
     if clock.columns:
-        text = time_cells(cells, clock.columns)
-        is_iso = clock.has_calendar and text.str.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?").all()
-        times = parse_times(",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone)
-    order = np.argsort(times, kind="stable")
-    if len(repeats := np.flatnonzero(np.diff(times[order]) == 0)):
-        first, second = order[repeats[0] : repeats[0] + 2]
-        raise InputError(f"Rows {first + 1} and {second + 1} have a repeated time, {clock.show_one(times[first])}.")
-    values = {column.name: read_as(column, cells[column.name], missing)[order] for column in columns}
-    return Table(clock, times[order], {column.name: column for column in columns}, values), np.argsort(order)
+        text = join_time({name: _cells(sent[name]) for name in clock.columns})
+        is_iso = clock.has_calendar and text.str.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d.*)?").all()
+        times = parse_times(",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone).instants
+    values = {column.name: _read_values(column, sent[column.name], options.missing) for column in columns}
+    table = in_time_order(
+        Table(clock, times, {column.name: column for column in columns}, values), options.duplicates, []
+    )
+    return table, np.searchsorted(table.times, times)
 
 
 def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> tuple[Table, Integers]:
     """The table, and the place in it of each row."""
-    _require([column.name for column in columns], list(table.columns), "this data set")
+    names = [_find(column.name, table.columns, "this data set") for column in columns]
     if (clock.kind == "rows", clock.has_calendar) != (table.clock.kind == "rows", table.clock.has_calendar):
         raise InputError(
             f"The model was fitted with `time` set to {quote(','.join(clock.columns) or 'none')}. "
             "Upload this data set with the same kind of time."
         )
     values = {}
-    for column in columns:
-        own, numbers = table.columns[column.name], table.values[column.name]
+    for column, name in zip(columns, names, strict=True):
+        own, numbers = table.columns[name], table.values[name]
         if own.type == column.type == "number":
             values[column.name] = numbers
             continue
         texts = [None if np.isnan(number) else own.labels[int(number)] if own.labels else number for number in numbers]
-        cells = pd.Series(map(cell_text, texts), pd.RangeIndex(1, len(table) + 1), dtype=str)
-        values[column.name] = read_as(column, cells, [])
+        values[column.name] = _read_values(column, texts, [])
     return Table(clock, table.times, {column.name: column for column in columns}, values), np.arange(len(table))

@@ -1,7 +1,8 @@
-"""How a file is to be read."""
+"""How a file is to be read. A certificate keeps these, so that the file can be read in the same way again."""
 
+import codecs
 import re
-from typing import Literal
+from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator
@@ -10,25 +11,39 @@ from ergocert.core.documents import Document
 from ergocert.core.errors import quote, suggest
 
 Duplicates = Literal["refuse", "first", "last", "mean"]
+Mark = Literal[".", ","]
+Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
 _COMMA_DECIMAL = re.compile(r"[-+]?[0-9]+,[0-9]+")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+# Python has other codecs, such as zlib and punycode, that are no character sets.
+_CHARACTER_SETS = ("utf-8", "utf-16", "ascii", "cp", "iso", "mac", "koi8", "shift_jis", "euc", "gb", "big5", "tis")
 
 
 class ReadOptions(Document):
     name: str | None = Field(default=None, max_length=200, pattern=r"^[^\x00]*$")
-    time: str | None = Field(
-        default=None, description="A column, a date and an hour column joined by a comma, or none."
-    )
-    missing: list[str] = Field(default=[], max_length=50, description="Further spellings of a missing value.")
+    time: Text | None = Field(default=None, description="A column, several joined by commas, or none.")
+    missing: list[Text] = Field(default=[], max_length=50, description="Further spellings of a missing value.")
     day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is the first of February.")
     timezone: str | None = Field(default=None, description="The zone of local times and calendar inputs.")
     duplicates: Duplicates = Field(default="refuse", description="What to do with rows that share a time.")
+    series: list[Text] = Field(default=[], max_length=10, description="COLUMN=VALUE: keep only such rows.")
+    categories: list[Text] = Field(default=[], max_length=1000, description="Columns to read as labels.")
+    numbers: list[Text] = Field(default=[], max_length=1000, description="Columns to read as numbers.")
+    decimal: Mark | None = Field(default=None, description="The decimal mark, where the file leaves it in doubt.")
+    separator: str | None = Field(default=None, description="One character, or tab, space or semicolon.")
+    encoding: Text = Field(default="utf-8", description="Of a text file with no byte-order mark, such as cp1252.")
+    header_row: int | None = Field(default=None, ge=0, le=400, description="The row of names, or 0 if there is none.")
+    sheet: Text | None = Field(default=None, description="The sheet of a workbook. By default, the first.")
 
     @field_validator("missing")
     @classmethod
     def _split_lists(cls, spellings: list[str]) -> list[str]:
         """-200,-999 is two spellings, and -200,0 is one number."""
-        return [part for text in spellings for part in ([text] if _COMMA_DECIMAL.fullmatch(text) else text.split(","))]
+        parts = [part for text in spellings for part in ([text] if _COMMA_DECIMAL.fullmatch(text) else text.split(","))]
+        if len(parts) > 50:
+            raise ValueError("Give at most 50 spellings.")
+        return parts
 
     @field_validator("timezone")
     @classmethod
@@ -36,3 +51,30 @@ class ReadOptions(Document):
         if name is not None and name not in (zones := available_timezones()):
             raise ValueError(f"There is no zone {quote(name)}. {suggest(name, sorted(zones))}")
         return name
+
+    @field_validator("series")
+    @classmethod
+    def _check_series(cls, picks: list[str]) -> list[str]:
+        for pick in picks:
+            if "=" not in pick:
+                raise ValueError(f"Write it as COLUMN=VALUE, such as station=north, not {quote(pick)}.")
+        return picks
+
+    @field_validator("separator")
+    @classmethod
+    def _check_separator(cls, given: str | None) -> str | None:
+        mark = given and _SEPARATOR_NAMES.get(given.lower(), given)
+        if mark is not None and not re.fullmatch(r"[\t !#-/:-@^_`|~]", mark):
+            raise ValueError(f"Give one punctuation mark, or one of {', '.join(_SEPARATOR_NAMES)}, not {quote(given)}.")
+        return mark
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, name: str) -> str:
+        try:
+            known = codecs.lookup(name).name
+        except LookupError:
+            known = ""
+        if not known.startswith(_CHARACTER_SETS):
+            raise ValueError(f"There is no encoding {quote(name)}. Usual ones are utf-8, cp1252, utf-16 and shift_jis.")
+        return known

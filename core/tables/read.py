@@ -1,96 +1,86 @@
 """From a file's bytes to a table: find the time, type the columns, and put the rows in order."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.arrays import Floats
+from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
-from ergocert.core.tables.cells import read_cells
-from ergocert.core.tables.clock import Clock, find_clock
-from ergocert.core.tables.columns import Column, read_column
-from ergocert.core.tables.options import Duplicates, ReadOptions
+from ergocert.core.tables.clock import Clock
+from ergocert.core.tables.codes import code_warnings
+from ergocert.core.tables.columns import Column, ColumnReader, Wanted
+from ergocert.core.tables.formats.files import read_grid
+from ergocert.core.tables.grid import Grid
+from ergocert.core.tables.numbers import Marks, usual_mark
+from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.repeats import in_time_order, join_near_times
+from ergocert.core.tables.series import pick_series
+from ergocert.core.tables.steps import find_clock
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.times import WHOLE_NUMBERS, find_format, is_plainly_time, join_date_and_hour, parse_times
+from ergocert.core.tables.text import find_names
+from ergocert.core.tables.time_columns import find_time_columns, join_time
+from ergocert.core.tables.times import SERIAL_DAYS, WHOLE_NUMBERS, find_format, parse_times
+
+_SAMPLE = 500
 
 
-def _time_columns(cells: pd.DataFrame, option: str | None) -> list[str]:
-    if option is None:
-        found = [name for name in cells.columns if is_plainly_time(name, cells[name])]
-        if len(found) > 1:
-            raise InputError(
-                f"{' and '.join(map(quote, found[:5]))} all look like time. Set `time` to one, or to none."
-            )
-        return found
-    if option.lower() == "none":
-        return []
-    names = [option] if option in cells.columns else [name.strip() for name in option.split(",")]
-    for name in names:
-        if name not in cells.columns:
-            raise InputError(f"`time` names {quote(name)}, but there is no such column. {suggest(name, cells.columns)}")
-    if len(names) > 2:
-        raise InputError("`time` takes one column, or a date column and an hour column.")
-    return names
+def _read_columns(grid: Grid, options: ReadOptions, warnings: list[str]) -> tuple[dict[str, Column], dict[str, Floats]]:
+    """Empties `grid`, so that a column's text is freed once it has been read."""
+    if not grid.columns:
+        raise InputError("The file has only its time column. If its fields did not come apart, set `separator`.")
+    wanted: dict[str, Wanted] = {}
+    for text in options.numbers:
+        wanted |= dict.fromkeys(find_names(text, grid.columns, "`numbers`"), "number")
+    for text in options.categories:
+        wanted |= dict.fromkeys(find_names(text, grid.columns, "`categories`"), "category")
+    samples = (grid.text(name, _SAMPLE) for name in grid.columns if wanted.get(name) != "category")
+    marks = Marks(options.decimal or usual_mark(samples), options.decimal is not None, grid.separator)
+    columns, values = {}, {}
+    for name in list(grid.columns):
+        reader = ColumnReader(name, options.missing, marks, warnings)
+        columns[name], values[name] = reader.read(grid.text(name), wanted.get(name))
+        del grid.columns[name]
+    return columns, values
 
 
-def time_cells(cells: pd.DataFrame, names: Sequence[str]) -> "pd.Series[str]":
-    return cells[names[0]] if len(names) == 1 else join_date_and_hour(cells[names[0]], cells[names[1]])
+def _steps_without_time(grid: Grid, warnings: list[str]) -> Grid:
+    """With no time column, an empty row between others is a step whose values are missing."""
+    filled = grid.filled()
+    if not (filled[1:] & filled[:-1]).any():
+        return grid.keep(filled)  # double spacing
+    kept = np.logical_or.accumulate(filled) & np.logical_or.accumulate(filled[::-1])[::-1]
+    if count := int((kept & ~filled).sum()):
+        warnings.append(f"With no time column, {count:,} empty row(s) count as steps whose values are missing.")
+    return grid.keep(kept)
 
 
-def _merge_repeats(
-    frame: pd.DataFrame, columns: dict[str, Column], policy: Duplicates, clock: Clock, warnings: list[str]
-) -> pd.DataFrame:
-    """`frame` is indexed by time, and sorted."""
-    if frame.index.is_unique:
-        return frame
-    copies = frame.set_axis(range(frame.shape[1]), axis=1).reset_index().duplicated().to_numpy()
-    if copies.any():
-        warnings.append(f"{copies.sum():,} rows were exact copies of others, and were merged.")
-        frame = frame[~copies]
-    repeats = frame.index.duplicated()
-    if not repeats.any():
-        return frame
-    if policy == "refuse":
-        examples = ", ".join(map(str, clock.show(frame.index[repeats].unique()[:3].to_numpy())))
-        raise InputError(
-            f"{repeats.sum():,} rows have a repeated time, such as {examples}. Set `duplicates` to first, last or "
-            "mean. If the file holds several series, send one; if the hour has its own column, name both in `time`."
-        )
-    warnings.append(f"{repeats.sum():,} rows had a repeated time, and were merged by taking the {policy}.")
-    kept = frame[~frame.index.duplicated("last" if policy == "last" else "first")]
-    if policy == "mean":
-        numbers = [name for name, column in columns.items() if column.type == "number"]
-        kept[numbers] = frame[numbers].groupby(level=0).mean()
-    return kept
+def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Table:
+    grid = pick_series(read_grid(data, options, limits, warnings), options.series)
+    if not (filled := grid.filled()).any():
+        raise InputError("The file has no rows of data.")
+    if not (names := find_time_columns(grid, options.time)):
+        if not options.time:
+            warnings.append("No column is plainly time, so the rows are taken as evenly spaced, oldest first.")
+        grid = _steps_without_time(grid, warnings)
+        return Table(Clock(), np.arange(1, len(grid) + 1), *_read_columns(grid, options, warnings))
+
+    grid, name = grid.keep(filled), ",".join(names)
+    text, grid = join_time({own: grid.text(own) for own in names}), grid.without(names)
+    form = find_format(name, text, options.day_first)
+    times, offset = parse_times(name, text, form, options.timezone)
+    del text
+    if form == SERIAL_DAYS:
+        warnings.append(f"The numbers in {quote(name)} are read as a spreadsheet's dates: days since 30 December 1899.")
+    kind = "index" if form == WHOLE_NUMBERS else "duration"
+    clock = Clock.parse({"kind": kind, "columns": names, "format": form, "timezone": options.timezone})
+    times = join_near_times(times) if clock.has_calendar else times
+    table = in_time_order(Table(clock, times, *_read_columns(grid, options, warnings)), options.duplicates, warnings)
+    return replace(table, clock=find_clock(table.times, clock, offset))
 
 
 def read_table(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table, list[str]]:
-    """The table, and warnings about what was done to it."""
-    cells = read_cells(data, limits)
-    filled = (cells != "").any(axis=1)
-    if not filled.any():
-        raise InputError("The file has no rows of data.")
-    time_names = _time_columns(cells[filled], options.time)
-    # With no time column, an empty row between others is a step whose values are missing.
-    cells = cells[filled if time_names else filled.cummax() & filled[::-1].cummax()]
-
-    columns, values = {}, {}
-    for name in cells.columns.drop(time_names):
-        columns[name], values[name] = read_column(name, cells[name], options.missing)
-    if not columns:
-        raise InputError("The file has only its time column. Are its fields separated by commas, semicolons or tabs?")
-    if not time_names:
-        warnings = (
-            [] if options.time else ["No column is plainly time, so the rows are taken as evenly spaced, oldest first."]
-        )
-        return Table(Clock(), np.arange(1, len(cells) + 1), columns, values), warnings
-
-    name, text, warnings = ",".join(time_names), time_cells(cells, time_names), []
-    time_format = find_format(name, text, options.day_first)
-    frame = pd.DataFrame(values, parse_times(name, text, time_format, options.timezone)).sort_index(kind="stable")
-    shown_as = Clock(kind="index" if time_format == WHOLE_NUMBERS else "duration")
-    frame = _merge_repeats(frame, columns, options.duplicates, shown_as, warnings)
-    times = frame.index.to_numpy()
-    clock = find_clock(times, time_names, time_format, options.timezone)
-    return Table(clock, times, columns, {name: frame[name].to_numpy() for name in columns}), warnings
+    """The table, and warnings about what was done to it or looks wrong in it."""
+    warnings: list[str] = []
+    table = _read(data, options, limits, warnings)
+    return table, warnings + code_warnings(table, table.columns)

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.clock import Clock
 from ergocert.core.tables.columns import Column
+from ergocert.core.tables.text import find_name
 
 TABLE_FORMAT = 1
 
@@ -35,9 +36,7 @@ class Table:
     def column(self, name: str, role: str) -> Column:
         if name in self.clock.columns:
             raise InputError(f"{role} names {quote(name)}, which is the time column. `calendar` makes inputs of it.")
-        if name not in self.columns:
-            raise InputError(f"{role} names {quote(name)}, but there is no such column. {suggest(name, self.columns)}")
-        return self.columns[name]
+        return self.columns[find_name(name, self.columns, role)]
 
     def at_ticks(self, name: str, ticks: Integers) -> Floats:
         """A column's values at these ticks, and NaN where there is no row."""
@@ -95,7 +94,7 @@ class Table:
     def to_parquet(self) -> bytes:
         """Columns go by position, so that no name of a user's can clash with `time`."""
         frame = pd.DataFrame({"time": self.times} | {str(i): self._stored(name) for i, name in enumerate(self.columns)})
-        columns = [{"name": column.name, "type": column.type} for column in self.columns.values()]
+        columns = [column.model_dump(exclude={"labels"}) for column in self.columns.values()]
         frame.attrs = {"format": TABLE_FORMAT, "clock": self.clock.to_dict(), "columns": columns}
         return frame.to_parquet(index=False, compression="zstd")
 

@@ -1,0 +1,200 @@
+"""CSV, TSV and their kin. The first rows show the separator and the layout, and Arrow reads the rest."""
+
+import csv
+import re
+from collections import Counter
+from itertools import accumulate, islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ergocert.core.errors import InputError, quote
+from ergocert.core.limits import Limits
+from ergocert.core.tables.grid import Grid, make_grid
+from ergocert.core.tables.layout import MOST_NOTES, SAMPLE_ROWS, Row, drop_footer, find_layout, is_note, kind_of
+from ergocert.core.tables.options import ReadOptions
+
+# On a tie the comma comes last: in a file that has one of the others throughout, it is a decimal mark.
+_SEPARATORS = "\t;|,"
+_ONE_COLUMN = "\x1f"
+_BLOCK = 2**22
+_SAMPLE_BYTES = 2**20
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_SEPARATOR_LINE = re.compile(rb'"?sep=([\t;|,])"?[\r\n]')
+_OPEN_QUOTE = "Is a quote left open?"
+
+
+def _first_lines(data: bytes) -> list[bytes]:
+    lines = [found[0] for found in islice(_LINE.finditer(data, 0, _SAMPLE_BYTES), SAMPLE_ROWS + 1)]
+    if len(data) > _SAMPLE_BYTES and len(lines) == 1:
+        raise InputError(f"Line 1 is longer than the limit of {_SAMPLE_BYTES:,} bytes. Has it too many columns?")
+    return lines[:-1] if sum(map(len, lines)) < len(data) else lines
+
+
+def _split(lines: list[bytes], separator: str, padded: bool = True) -> tuple[list[Row], list[int]]:
+    """The rows, and the number of lines before each and after the last."""
+    reader = csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=padded)
+    rows, places = [], [0]
+    try:
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            places.append(reader.line_num)
+    except csv.Error as error:
+        raise InputError(f"Line {reader.line_num} cannot be read: {error}. {_OPEN_QUOTE}") from None
+    return rows, places
+
+
+def _body(rows: list[Row]) -> list[Row]:
+    filled = [row for row in rows if any(row)]
+    return filled[len(filled) // 2 :] or [[]]
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def _tabs_for_blanks(data: bytes) -> bytes:
+    """Columns that are lined up with blanks become columns with one tab between them."""
+    text = pa.scalar(data, pa.large_binary())
+    text = pc.replace_substring_regex(text, r'[ \t]*((?:"[^"]*"|[^ \t\r\n"])+)[ \t]*', "\\1\t")
+    return bytes(pc.replace_substring_regex(text, r"\t([\r\n]|$)", r"\1").as_py())
+
+
+def _merit(lines: list[bytes], separator: str) -> tuple[int, int] | None:
+    """How many numbers and dates it frees, and how many rows it makes alike. None if it splits nothing."""
+    try:
+        rows = _split(lines, separator)[0]
+    except InputError:
+        return None
+    if (width := _usual_width(body := _body(rows))) < 2:
+        return None
+    values = sum(kind_of(cell) in ("whole", "data") for row in body[:20] for cell in row[:100])
+    return values, sum(len(row) == width for row in rows)
+
+
+def _find_separator(lines: list[bytes]) -> str:
+    texts = [text for line in lines if (text := line.decode().strip(" \r\n"))]
+    if texts and kind_of(texts[0]) == "text" and not re.search(f"[{_SEPARATORS}]", texts[0]):
+        # One name over numbers such as 0,435 or 1 234.
+        alone = re.compile(r"[-+]?[0-9]{1,3}([ .][0-9]{3})+(,[0-9]+)?|[-+]?[0-9]+(,[0-9]+)?|NA")
+        if all(map(alone.fullmatch, texts[1:])) and not (" " in texts[0] and " " in texts[-1]):
+            return _ONE_COLUMN
+    merits = {mark: merit for mark in _SEPARATORS if (merit := _merit(lines, mark))}
+    blanks = _merit(_first_lines(_tabs_for_blanks(b"".join(lines))), "\t") if set(merits) <= {","} else None
+    commas = merits.get(",", (0, 0))
+    if blanks and blanks[0] > commas[0] and blanks[1] > commas[1]:
+        return " "
+    return max(merits, key=merits.__getitem__, default="," if any('"' in text for text in texts) else _ONE_COLUMN)
+
+
+def _has_row_names(rows: list[Row], lines: list[bytes], separator: str) -> bool:
+    """R writes no name over its row names. An unquoted decimal comma also makes one field too many."""
+    body = _body(rows)
+    if len({row[0] for row in body}) < len(body):
+        return False
+    if all(line.startswith(b'"') for line in lines[:2]):
+        return True
+    splits_numbers = separator == "," and any(
+        all(kind_of(row[at]) == kind_of(row[at + 1]) == "whole" for row in body if len(row) > at + 1)
+        for at in range(1, len(body[0]) - 1)
+    )
+    return all(row[0].isdigit() for row in body) and not splits_numbers
+
+
+def _notes_start(data: bytes, start: int, separator: str, warnings: list[str]) -> int:
+    """Where the lines of words below the table begin."""
+    end = len(data)
+    for line in reversed(data[max(start, end - 2**14) :].splitlines(keepends=True)[1:][-MOST_NOTES:]):
+        if text := line.decode().strip():
+            if separator in text or '"' in text[1:-1] or not is_note([text]):
+                break
+            warnings.append(f"A row below the table is skipped: {quote(text)}.")
+        end -= len(line)
+    return end
+
+
+def _parse(body: pa.Buffer, separator: str, width: int, lines_before: int, limits: Limits) -> list[pa.ChunkedArray]:
+    ragged: list[pyarrow.csv.InvalidRow] = []
+    rows = 0
+
+    def refuse(row: pyarrow.csv.InvalidRow) -> str:
+        nonlocal rows
+        if row.text.strip(f" \t{separator}") or (rows := rows + 1) > limits.max_rows:
+            ragged.append(row)
+        return "error" if ragged else "skip"
+
+    names, batches = [str(index) for index in range(width)], []
+    try:
+        for batch in pyarrow.csv.open_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                # In a file of one column, an empty line is a missing value.
+                ignore_empty_lines=width > 1,
+                invalid_row_handler=refuse,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ):
+            batches.append(batch)
+            limits.check_table(rows := rows + len(batch), width, spare_columns=True)
+    except pa.ArrowInvalid as error:
+        limits.check_table(rows, 0)
+        if not ragged:
+            raise InputError(f"The file cannot be read as CSV: {error}. {_OPEN_QUOTE}") from None
+        raise InputError(
+            f"Line {lines_before + ragged[0].number} has {ragged[0].actual_columns} field(s) where the others have "
+            f"{width}: {quote(ragged[0].text)}. Give every row all its fields, and quote any value that holds "
+            f"{separator!r}."
+        ) from None
+    return list(pa.Table.from_batches(batches).columns) if batches else []
+
+
+def _fit_header(header: Row, rows: list[Row], width: int, separator: str) -> Row:
+    """The names, one for each field of the rows."""
+    if header and (any(header[width:]) or any(any(row[len(header) :]) for row in rows if len(row) == width)):
+        raise InputError(
+            f"The header has {len(header)} field(s) where the rows have {width}: {quote(separator.join(header))}. "
+            f"Name every column, and quote any value that holds {separator!r}, such as a number with a comma. "
+            "If the separator is another, set `separator`."
+        )
+    return (header + [""] * width)[:width]
+
+
+def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
+    """`data` is UTF-8."""
+    data = data.rstrip(b"\r\n\x1a")
+    stated = _SEPARATOR_LINE.match(data)
+    separator = options.separator or (stated[1].decode() if stated else _find_separator(_first_lines(data)))
+    if separator == " ":
+        data, separator = _tabs_for_blanks(data), "\t"
+    if _split(lines := _first_lines(data), separator)[0] != _split(lines, separator, padded=False)[0]:
+        # Arrow sees a quote only at the very start of a field.
+        lines = _first_lines(data := data.replace(f'{separator} "'.encode(), f'{separator}"'.encode()))
+    rows, places = _split(lines, separator)
+    if stated:
+        rows[0] = []
+    width = _usual_width(_body(rows))
+    limits.check_table(0, width, spare_columns=True)
+
+    # A header that is one field short may stand over all but the row names.
+    short = next((place for place, row in enumerate(rows) if width - 1 <= len(row) <= width and any(row)), None)
+    if short is not None and len(rows[short]) < width and any(row[-1] for row in _body(rows)):
+        below = rows[short + 1 :]
+        is_last_text = bool(below) and any(kind_of(cell) != "text" for cell in below[0][1:])
+        if is_last_text and _has_row_names(below, lines[places[short] :], separator):
+            rows[short] = ["", *rows[short]]
+    header, first = find_layout(rows, options, warnings)
+    if not any(map(any, rows[first:])):
+        raise InputError("The file has no rows of data.")
+    width = _usual_width([row for row in rows[first:] if any(row)])
+    header = _fit_header(header, rows[first:], width, separator)
+
+    start = [0, *accumulate(map(len, lines))][places[first]]
+    end = _notes_start(data, start, separator, warnings) if width > 1 else len(data)
+    arrays = _parse(pa.py_buffer(data)[start:end], separator, width, places[first], limits)
+    if arrays and re.search("[\r\n]", last := arrays[-1][-1].as_py()) and not data[:end].rstrip().endswith(b'"'):
+        raise InputError(f"Row {len(arrays[-1]):,} runs on to the end of the file: {quote(last)}. {_OPEN_QUOTE}")
+    return drop_footer(make_grid(header, arrays, separator, limits, warnings), warnings)

@@ -1,0 +1,78 @@
+"""Tell the kind of a file from its first bytes, never from its name, and read its cells."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+
+import webencodings
+
+from ergocert.core.errors import InputError
+from ergocert.core.limits import Limits
+from ergocert.core.tables.formats.delimited import read_delimited
+from ergocert.core.tables.formats.parquet import read_parquet
+from ergocert.core.tables.formats.records import read_records
+from ergocert.core.tables.formats.workbook import read_workbook
+from ergocert.core.tables.grid import Grid
+from ergocert.core.tables.options import ReadOptions
+
+_GZIP = b"\x1f\x8b"
+_OTHER_KINDS = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook",
+    b"%PDF-": "a PDF",
+    b"BZh91AY": "packed with bzip2",
+    b"\xfd7zXZ": "packed with xz",
+    b"\x28\xb5\x2f\xfd": "packed with zstd",
+    b"ARROW1": "a Feather file",
+    b"SQLite format 3": "an SQLite database",
+    _GZIP: "gzipped twice",
+}
+_SEND = "Send CSV, xlsx, Parquet or JSON, plain or gzipped."
+_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
+
+
+def _gunzip(data: bytes, limits: Limits) -> bytes:
+    try:
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.max_upload_bytes + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"This gzip file is damaged or cut short: {error}. Send it again.") from None
+    limits.check_bytes(len(unpacked), "Unpacked, the file")
+    return unpacked
+
+
+def _decode(data: bytes, encoding: str) -> str:
+    remedy = "Set `encoding` to the file's own, such as cp1252 or utf-16-le, or save it as UTF-8."
+    try:
+        text, _ = webencodings.decode(data, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"Line {line} is not {error.encoding.upper()} text. {remedy}") from None
+    if (place := text.find("\0")) >= 0:
+        line = text.count("\n", 0, place) + 1
+        raise InputError(f"Line {line} holds a NUL byte, so this is not plain {encoding.upper()} text. {remedy}")
+    return str(text)
+
+
+def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
+    limits.check_bytes(len(data), "The file")
+    if data.startswith(_GZIP):
+        data = _gunzip(data, limits)
+    for start, kind in _OTHER_KINDS.items():
+        if data.startswith(start):
+            raise InputError(f"This file is {kind}. {_SEND}")
+    if data.startswith(b"PK\x03\x04"):
+        return read_workbook(data, options, limits, warnings)
+    if options.sheet is not None:
+        raise InputError("`sheet` is for xlsx workbooks, and this file is none. Leave it out.")
+    if data.startswith(b"PAR1") and not data[4:5].isalnum() and data[4:5] not in b",;\t":
+        return read_parquet(data, limits, warnings)
+    text = _decode(data, options.encoding)
+    if _MARKUP.match(text):
+        raise InputError(f"This file is HTML or XML, perhaps a page that came in place of the download. {_SEND}")
+    if _JSON.match(text):
+        return read_records(text, limits, warnings)
+    data = text.encode()
+    del text
+    return read_delimited(data, options, limits, warnings)

@@ -1,0 +1,116 @@
+"""JSON: a list of records or JSON Lines, one record at a time, or a small document that holds a table."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+from typing import Any
+
+from ergocert.core.errors import InputError, quote
+from ergocert.core.limits import Limits
+from ergocert.core.tables.grid import Grid, collect, make_grid
+
+# Parsed JSON takes many times its size, so only this much is parsed at once.
+_LARGEST_VALUE = 2**24
+_BLANK = re.compile(r"\s*")
+_AFTER_ITEM = re.compile(r"\s*([,\]]?)\s*")
+_SEND = 'Send a list of records, as [{"date": "2024-01-31", "rain": 1.5}], or one record on each line.'
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        seen: set[str] = set()
+        twice = next(name for name, _ in pairs if name in seen or seen.add(name))  # type: ignore[func-returns-value]
+        raise InputError(f"A record has the name {quote(twice)} twice. Give each value its own name.")
+    return found
+
+
+# Numbers stay as they were written.
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_object)
+
+
+def _invalid(text: str, place: int, cause: str) -> InputError:
+    line = text.count("\n", 0, place) + 1
+    return InputError(f"This is not valid JSON, at line {line}, before {quote(text[place : place + 30])}: {cause}.")
+
+
+def _values(text: str) -> Iterator[Any]:
+    """The items of a list, or values that follow one another."""
+    place = len(text) - len(text.lstrip())
+    if in_list := text[place] == "[":
+        place = _AFTER_ITEM.match(text, place + 1).end()  # type: ignore[union-attr]
+    window, offset = "", -_LARGEST_VALUE
+    while place < len(text):
+        if place - offset >= _LARGEST_VALUE:
+            window, offset = text[place : place + 2 * _LARGEST_VALUE], place
+        try:
+            value, end = _DECODER.raw_decode(window, place - offset)
+        except RecursionError:
+            raise _invalid(text, place, "it is nested too deeply") from None
+        except json.JSONDecodeError as error:
+            if offset + error.pos - place > _LARGEST_VALUE:
+                raise InputError(f"One JSON value is longer than {_LARGEST_VALUE:,} characters. {_SEND}") from None
+            raise _invalid(text, offset + error.pos, error.msg.removesuffix(" at").lower()) from None
+        yield value
+        after = (_AFTER_ITEM if in_list else _BLANK).match(text, offset + end)
+        assert after is not None
+        place = after.end()
+        if in_list and after[1] != ",":
+            if not after[1] or place < len(text):
+                raise _invalid(text, place, "expecting a comma, or the end of the list and of the file")
+            return
+    if in_list and not text.rstrip().endswith("]"):
+        raise _invalid(text, place, "the list is cut short")
+
+
+def _unwrap(document: dict[str, Any], warnings: list[str]) -> Iterator[Any]:
+    """The records of a document, in the shapes that pandas and web services write."""
+    values = list(document.values())
+    if isinstance(names := document.get("columns"), list) and isinstance(rows := document.get("data"), list):
+        if not all(isinstance(row, list) and len(row) == len(names) for row in rows):
+            raise InputError(f"Each row of `data` must be a list of {len(names)} values, one for each of `columns`.")
+        index = document["index"] if isinstance(document.get("index"), list) else []
+        pairs = zip_longest(index[: len(rows)], rows)
+        return (_object([("", key), *zip(map(str, names), row, strict=True)]) for key, row in pairs)
+    lists = [name for name, value in document.items() if isinstance(value, list) and value]
+    if len(tables := [name for name in lists if isinstance(document[name][0], dict)]) > 1:
+        raise InputError(f"{' and '.join(map(quote, tables[:3]))} each hold records. {_SEND}")
+    if tables:
+        warnings.append(f"The records are read from {quote(tables[0])}.")
+        return (record for record in document[tables[0]])
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
+    if values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
+        if all(key[:1].isdigit() for key in values[0]):
+            return ({"": key} | {name: own[key] for name, own in document.items()} for key in values[0])
+        return ({"": key} | own for key, own in document.items())
+    return iter([document])
+
+
+def _flatten(record: Any, number: int, prefix: str = "") -> dict[str, str]:
+    """A record within a record gives names such as wind.speed."""
+    if not isinstance(record, dict):
+        raise InputError(f"Item {number} is no record with names. {_SEND}")
+    flat = {}
+    for name, value in record.items():
+        if isinstance(value, str):
+            flat[prefix + name] = value
+        elif isinstance(value, dict) and len(prefix + name) < 200:
+            flat |= _flatten(value, number, f"{prefix}{name}.")
+        elif isinstance(value, list | dict):
+            raise InputError(f"{quote(prefix + name)} in record {number} holds a list, not one value. {_SEND}")
+        else:
+            flat[prefix + name] = "" if value is None else str(value).lower()
+    return flat
+
+
+def read_records(text: str, limits: Limits, warnings: list[str]) -> Grid:
+    values = _values(text)
+    first = list(islice(values, 2))
+    is_document = len(first) == 1 and text.lstrip().startswith("{")
+    records = _unwrap(first[0], warnings) if is_document else chain(first, values)
+    try:
+        columns = collect((_flatten(record, number) for number, record in enumerate(records, 1)), limits)
+    except UnicodeEncodeError as error:
+        raise InputError(f"The value {quote(error.object)} holds half of a surrogate pair. Remove it.") from None
+    return make_grid(list(columns), list(columns.values()), None, limits, warnings)

@@ -1,0 +1,125 @@
+"""A file's cells under their names, before anything is made of them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ergocert.core.arrays import Flags, Integers
+from ergocert.core.errors import InputError, quote
+from ergocert.core.limits import Limits
+from ergocert.core.tables.dates import DATE_LIKE
+from ergocert.core.tables.text import NUMBER, Cells
+
+# What pandas and R call a column that had no name.
+_NO_NAME = re.compile(r"(Unnamed: \d+|\.\.\.\d+|__index_level_\d+__|rownames)?")
+_BATCH_CELLS = 2**18
+
+
+def as_text(array: pa.ChunkedArray, rows: Integers | None = None) -> Cells:
+    trimmed = pc.utf8_trim_whitespace(array.cast(pa.large_string())).fill_null("")
+    return pd.Series(trimmed, rows, dtype=str)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Columns stay as they were read, and become text one at a time, which keeps memory low."""
+
+    columns: dict[str, pa.ChunkedArray]
+    rows: Integers  # each one's number among the file's data rows, from 1
+    separator: str | None  # None in a file whose numbers are stored as numbers
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def text(self, name: str, most: int | None = None) -> Cells:
+        return as_text(self.columns[name][:most], self.rows[:most])
+
+    def keep(self, kept: Flags) -> "Grid":
+        if kept.all():
+            return self
+        first, count = int(kept.argmax()), int(kept.sum())
+        if kept[first : first + count].all():
+            columns = {name: array[first : first + count] for name, array in self.columns.items()}
+        else:
+            mask = pa.array(kept)
+            columns = {name: array.filter(mask) for name, array in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[kept])
+
+    def without(self, names: Sequence[str]) -> "Grid":
+        return replace(self, columns={name: array for name, array in self.columns.items() if name not in names})
+
+    def filled(self) -> Flags:
+        """Which rows have anything in them."""
+        filled = np.zeros(len(self), bool)
+        for name in self.columns:
+            if filled.all():
+                break
+            filled |= (self.text(name) != "").to_numpy()
+        return filled
+
+
+def _are_row_names(cells: Cells) -> bool:
+    """As R and pandas write them. Longer whole numbers may be dates."""
+    cells = cells[cells != ""]
+    if cells.str.fullmatch(r"[0-9]{1,7}").all():
+        return cells.nunique() > len(cells) / 2 or bool((cells == "0").any())
+    return cells.is_unique and not (cells.str.match(DATE_LIKE).any() or cells.str.fullmatch(NUMBER).any())
+
+
+def make_grid(
+    header: Sequence[str], arrays: Sequence[pa.ChunkedArray], separator: str | None, limits: Limits, warnings: list[str]
+) -> Grid:
+    """Of the columns with no name, the empty ones and the row names are left out."""
+    if not arrays or not len(arrays[0]):
+        raise InputError("The file has no rows of data.")
+    columns: dict[str, pa.ChunkedArray] = {}
+    for given, array in zip(header, arrays, strict=True):
+        name = " ".join(unicodedata.normalize("NFC", given).split())
+        if _NO_NAME.fullmatch(name):
+            cells = as_text(array)
+            if (cells == "").all():
+                continue
+            if not columns and any(header) and len(header) > 1 and _are_row_names(cells):
+                warnings.append("The first column has no name, and is left out as row names.")
+                continue
+            name = f"column_{len(columns) + 1}"
+        if name in columns:
+            raise InputError(f"Two columns are named {quote(name)}. Give each its own name.")
+        if re.search("[\0\ud800-\udfff]", name):
+            raise InputError(f"The column name {quote(name)} holds a character that is no text. Remove it.")
+        columns[name] = array
+    limits.check_table(len(arrays[0]), len(columns))
+    return Grid(columns, np.arange(1, len(arrays[0]) + 1), separator)
+
+
+def collect(records: Iterable[Mapping[Any, str]], limits: Limits) -> dict[Any, pa.ChunkedArray]:
+    """Columns from records of text, a batch at a time. A key that a record lacks is an empty cell."""
+    chunks: dict[Any, list[pa.Array]] = {}
+    batch: list[Mapping[Any, str]] = []
+    rows = characters = 0
+
+    def flush() -> None:
+        for key, own in chunks.items():
+            own.append(pa.array([record.get(key) for record in batch], pa.large_string()))
+        batch.clear()
+
+    for record in records:
+        if not record.keys() <= chunks.keys():
+            limits.check_table(rows, len(chunks.keys() | record.keys()), spare_columns=True)
+            earlier = pa.nulls(rows - len(batch), pa.large_string())
+            chunks |= {key: [earlier] for key in record if key not in chunks}
+        batch.append(record)
+        rows, characters = rows + 1, characters + sum(map(len, record.values()))
+        if len(batch) * (len(chunks) + 1) >= _BATCH_CELLS or characters > limits.max_upload_bytes:
+            limits.check_bytes(characters, "The text of the cells")
+            limits.check_table(rows, len(chunks), spare_columns=True)
+            flush()
+    flush()
+    return {key: pa.chunked_array(own) for key, own in chunks.items()}

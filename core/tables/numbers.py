@@ -1,0 +1,110 @@
+"""Numbers as people write them: with a decimal point or comma, thousands marks, a unit, or brackets for a minus."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ergocert.core.arrays import Flags, Floats
+from ergocert.core.tables.options import Mark
+from ergocert.core.tables.text import Cells
+
+_SPACERS = "'’ \u00a0\u202f\u2009"
+_CURRENCY = "[$€£¥₹]"
+_UNIT = f"(?:[ \u00a0\u202f]?(?:[%‰]|{_CURRENCY}|°[CF]?)|[ \u00a0][A-Za-zµ][A-Za-z/²³]{{0,4}})"
+_USUALLY_MISSING = pa.array(["", "NA", "NaN", "nan", "null", "NULL", "N/A", "n/a", "#N/A"], pa.large_string())
+
+IN_DOUBT = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+
+
+def _grammar(decimal: str, thousands: str) -> str:
+    """No group of thousands follows a leading 0, so 0,435 can only be a fraction."""
+    grouped = [f"[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+" for marks in (thousands, _SPACERS)]
+    lakhs = f"[1-9][0-9]?(?:[{thousands}][0-9]{{2}})+[{thousands}][0-9]{{3}}"
+    whole = "|".join(["[0-9]+", *grouped, *[lakhs] * (thousands == ",")])
+    return f"[-+]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+
+_GRAMMARS: dict[Mark, str] = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+class Marks(NamedTuple):
+    """What a file says of its decimal mark, for a column that does not show its own."""
+
+    usual: Mark | None = None
+    stated: bool = False  # by the user, so that no column may differ
+    separator: str | None = ","  # None where numbers are stored as numbers
+
+    @property
+    def trusts_points(self) -> bool:
+        """Whether 1.234 is a fraction, with nothing else to go by."""
+        return self.separator is None or self.usual == "." or (self.usual is None and self.separator != ";")
+
+
+def plain_numbers(cells: Cells) -> Floats | None:
+    """The fast way, for a column of nothing but plain numbers and the usual blanks."""
+    text = pa.array(cells)
+    with suppress(pa.ArrowInvalid):
+        numbers = pc.if_else(pc.is_in(text, _USUALLY_MISSING), None, text).cast(pa.float64())
+        return np.array(numbers.to_numpy(zero_copy_only=False))
+    return None
+
+
+def undress(cells: Cells) -> tuple[Cells, str]:
+    """With a plain sign in front, and without the unit that the cells share, which comes second."""
+    if not cells.str.contains(r"[^-+0-9.,eE]|-$").any():
+        return cells, ""
+    text = cells.str.replace("^[−–]", "-", regex=True)
+    text = text.str.replace(r"^\(([^-+]*)\)$", r"-\1", regex=True).str.replace("^([^-+]*[0-9])-$", r"-\1", regex=True)
+    bare = f"[-+]?[0-9.,][0-9.,{_SPACERS}]*?"
+    for dressed, unit_at, kept in (
+        (f"^([-+]?)({_CURRENCY}) ?({bare})$", 2, r"\1\3"),
+        (f"^({bare})({_UNIT})$", 2, r"\1"),
+    ):
+        wearing = text.str.match(dressed)
+        units = text[wearing].str.replace(dressed, f"\\{unit_at}", regex=True).str.strip().unique()
+        # 5% among 0.05s is another scale, and a word after one number is a remark.
+        if len(units) == 1 and not text[~wearing].str.fullmatch(f"{bare}[1-9][0-9.,]*|[-+]?[1-9][0-9.,]*").any():
+            return text.str.replace(dressed, kept, regex=True), str(units[0])
+    return text, ""
+
+
+def readable(text: Cells) -> dict[Mark, Flags]:
+    """Which undressed cells are numbers, under each decimal mark."""
+    return {mark: text.str.fullmatch(grammar).to_numpy(bool) for mark, grammar in _GRAMMARS.items()}
+
+
+def shown_marks(fits: dict[Mark, Flags]) -> list[Mark]:
+    """The marks that some cell cannot do without, the most needed first."""
+    needs = {mark: int((own & ~(fits["."] & fits[","])).sum()) for mark, own in fits.items()}
+    return sorted(filter(needs.__getitem__, needs), key=needs.__getitem__, reverse=True)
+
+
+def to_numbers(text: Cells, mark: Mark, fits: Flags) -> Floats:
+    """NaN where a cell does not fit the mark."""
+    text = text.where(fits).str.replace("," if mark == "." else ".", "")
+    if text.str.contains(f"[{_SPACERS}]").any():
+        text = text.str.replace(f"[{_SPACERS}]", "", regex=True)
+    return np.array(pa.array(text.str.replace(",", ".")).cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def usual_mark(samples: Iterable[Cells]) -> Mark | None:
+    """The decimal mark of the columns of numbers that show one, if they agree."""
+    marks: set[Mark] = set()
+    for cells in samples:
+        fits = readable(undress(cells[cells != ""])[0])
+        if 2 * (fits["."] | fits[","]).sum() > len(fits["."]):
+            marks.update(shown_marks(fits))
+    return marks.pop() if len(marks) == 1 else None
+
+
+def codes_of(spellings: Sequence[str]) -> list[float]:
+    """The numbers among the spellings of a missing value: −200 is also −200.0 and −200,0."""
+    codes = []
+    for spelling in spellings:
+        with suppress(ValueError):
+            codes.append(float(spelling.replace(",", ".").replace("−", "-")))
+    return codes

@@ -1,0 +1,108 @@
+"""Put rows in time order, and deal with those that share a time: a lag among them would see the present."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.arrays import Flags, Integers
+from ergocert.core.errors import InputError, quote
+from ergocert.core.tables.options import Duplicates
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import fold
+from ergocert.core.tables.time_columns import HOUR_NAMES
+from ergocert.core.tables.times import DAY, SECOND
+
+_SAMPLE = 50_000
+
+
+def _take(table: Table, rows: Integers | Flags) -> Table:
+    return Table(table.clock, table.times[rows], table.columns, {name: own[rows] for name, own in table.values.items()})
+
+
+def _is_repeat(times: Integers) -> Flags:
+    return np.concatenate([[False], times[1:] == times[:-1]])
+
+
+def _frame(table: Table, rows: Flags | slice) -> pd.DataFrame:
+    """Column 0 is the time."""
+    return pd.DataFrame(dict(enumerate(own[rows] for own in (table.times, *table.values.values()))))
+
+
+def _telling_apart(table: Table) -> list[str]:
+    """The column, or the two, whose few values tell apart the rows of each time, where many times are repeated."""
+    frame, names = _frame(table, slice(_SAMPLE)), dict(enumerate(table.columns, 1))
+    repeats = int(frame[0].duplicated().sum())
+    if repeats < 0.25 * len(frame):
+        return []
+    sizes = {
+        place: frame[place].nunique()
+        for place, name in names.items()
+        if table.columns[name].labels or (frame[place] % 1 == 0).all()
+    }
+    most = frame[0].value_counts().max()
+    few = sorted((place for place, size in sizes.items() if 1 < size <= 2 * most), key=sizes.__getitem__)[:8]
+    for places in [*combinations(few, 1), *combinations(few, 2)]:
+        if frame.duplicated([0, *places]).sum() <= 0.02 * repeats:
+            return [names[place] for place in places]
+    return []
+
+
+def _likely_cause(table: Table, repeated: Integers) -> str:
+    """A sentence, or nothing."""
+    clock, names = table.clock, _telling_apart(table)
+    if names and clock.has_calendar and fold(names[0]) in HOUR_NAMES:
+        return f"The hour seems to be in {quote(names[0])}: set `time` to {quote(','.join([*clock.columns, *names]))}. "
+    if names:
+        found = {name: table.as_labels(name, len(table)) or ([], None) for name in names}
+        picks = " and ".join(quote(f"{name}={labels[0]}") for name, (labels, _) in found.items())
+        return (
+            f"The table seems to hold several series, told apart by {' and '.join(map(quote, names))}. "
+            f"Pick one with `series`, such as {picks}. "
+        )
+    if clock.has_calendar and not clock.timezone and (table.times % DAY).any():
+        local = clock.local(repeated)
+        if ((local.day_of_week == 6) & (local.hour < 4) & local.month.isin([3, 4, 9, 10, 11])).all():
+            return "This looks like the hour that comes twice when clocks go back: set `timezone`. "
+    return ""
+
+
+def join_near_times(times: Integers) -> Integers:
+    """A row logged again a second later, in a series whose step is far longer, gets the time of the first."""
+    distinct, places = np.unique(times, return_inverse=True)
+    if len(distinct) < 3:
+        return times
+    differences = np.diff(distinct)
+    again = np.concatenate([[False], differences <= min(2 * SECOND, np.median(differences) / 20)])
+    return np.asarray(np.maximum.accumulate(np.where(again, distinct[0], distinct))[places])
+
+
+def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
+    """From a table whose rows are as they came, one with a row for each time."""
+    if (np.diff(table.times) < 0).any():
+        table = _take(table, np.argsort(table.times, kind="stable"))
+    if not (repeats := _is_repeat(table.times)).any():
+        return table
+    involved, copies = repeats | np.roll(repeats, -1), np.zeros(len(table), bool)
+    copies[involved] = _frame(table, involved).duplicated(keep="last" if policy == "last" else "first")
+    if copies.any():
+        warnings.append(f"{copies.sum():,} rows were exact copies of others, and were merged.")
+        table = _take(table, ~copies)
+    if not (repeats := _is_repeat(table.times)).any():
+        return table
+    repeated = np.unique(table.times[repeats])
+    cause = _likely_cause(table, repeated)
+    if policy == "refuse":
+        examples = ", ".join(map(str, table.clock.show(repeated[:3])))
+        raise InputError(
+            f"{repeats.sum():,} rows have a repeated time, such as {examples}. "
+            f"{cause}To merge such rows, set `duplicates` to first, last or mean."
+        )
+    warnings.append(
+        f"{repeats.sum():,} rows had a repeated time, and were merged by taking the {policy}. {cause}".strip()
+    )
+    kept = _take(table, ~np.roll(repeats, -1) if policy == "last" else ~repeats)
+    for name, column in table.columns.items() if policy == "mean" else ():
+        groups = pd.Series(table.values[name]).groupby(table.times)
+        kept.values[name] = np.asarray(groups.mean() if column.type == "number" else groups.first(), float)
+    return kept

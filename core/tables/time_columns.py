@@ -1,0 +1,109 @@
+"""Which columns hold the time, and how several of them make one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ergocert.core.errors import InputError, quote
+from ergocert.core.tables.dates import DATE_LIKE
+from ergocert.core.tables.grid import Grid
+from ergocert.core.tables.numbers import plain_numbers
+from ergocert.core.tables.text import Cells, find_names, fold, match_name, words
+from ergocert.core.tables.times import WHOLE_NUMBERS, epoch_unit, find_format
+
+HOUR_NAMES = frozenset({"hour", "hours", "hr", "hh", "time", "hora", "heure", "stunde"})
+
+_SAMPLE = 500
+_TIME_WORDS = frozenset(
+    {"t", "ts", "dt", "time", "timestamp", "date", "datetime", "datum", "epoch", "unix", "unixtime"}
+)
+_STEP_NAMES = frozenset({"t", "time", "timestamp", "date", "step", "timestep", "time_step", "tick"})
+_COUNT_NAMES = frozenset({"index", "period", "year", "month", "week", "day"})
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_TIME_OF_DAY = r"(?i)\d\d?(:\d\d(:\d\d(\.\d+)?)?|\.\d\d\.\d\d)( ?[ap]m)?"
+
+
+def _sample(grid: Grid, name: str) -> Cells:
+    cells = grid.text(name, _SAMPLE)
+    return cells[cells != ""]
+
+
+def _mostly(cells: Cells, pattern: str) -> bool:
+    return bool(2 * cells.str.match(pattern).sum() > len(cells))
+
+
+def _counts_time(grid: Grid, name: str) -> bool:
+    """Numbers that are dates or that count steps, under a name that says so."""
+    is_named = not _TIME_WORDS.isdisjoint(words(name)) or name == "column_1"
+    if not is_named and fold(name) not in _STEP_NAMES | _COUNT_NAMES:
+        return False
+    cells = grid.text(name).str.replace(",", ".")
+    if (numbers := plain_numbers(cells)) is None or len(numbers := numbers[np.abs(numbers) < 1e19]) < 2:
+        return False
+    moves, distinct = np.diff(numbers), np.unique(numbers)
+    is_sorted, is_distinct = (moves >= 0).all() or (moves <= 0).all(), 2 * len(distinct) > len(numbers)
+    is_regular = len(distinct) > 1 and np.ptp(distinct) <= 2 * len(distinct) * np.median(np.diff(distinct))
+    if name == "column_1":
+        is_recent = epoch_unit(numbers) is not None and f"{numbers[0]:.0f}".startswith("1")
+        return bool(is_recent and is_sorted and is_distinct and is_regular)
+    if find_format(name, cells[cells.str.contains(r"\d")], None) != WHOLE_NUMBERS:
+        return bool(len(distinct) > 1 and (is_sorted or is_regular or fold(name) in _STEP_NAMES))
+    if fold(name) not in _STEP_NAMES | _COUNT_NAMES or (numbers != np.floor(numbers)).any():
+        return False
+    # Several series in one table count the same steps again.
+    counts_on = fold(name) in _STEP_NAMES and len(distinct) > 4 and np.isin(moves, [0, 1]).mean() > 0.8
+    is_shuffled = len(distinct) == len(numbers) and np.ptp(distinct) < 1.25 * len(distinct)
+    return bool((is_sorted and is_distinct) or counts_on or is_shuffled)
+
+
+def _plain_time(grid: Grid) -> list[str]:
+    samples = {name: _sample(grid, name) for name in grid.columns}
+    dated = [name for name, cells in samples.items() if _mostly(cells, DATE_LIKE)]
+    parts = [match_name(part, grid.columns) for part in _PARTS]
+    parts = parts[: next((place for place, part in enumerate(parts) if part not in grid.columns), len(parts))]
+    if not dated and len(parts) > 1 and _mostly(samples[parts[0]], r"[12]\d{3}(\.0)?$"):
+        return parts
+    found = dated or [name for name in grid.columns if _counts_time(grid, name)]
+    if len(found) > 1:
+        raise InputError(f"{' and '.join(map(quote, found[:5]))} all look like time. Set `time` to one, or to none.")
+    hours = [name for name, cells in samples.items() if _mostly(cells, f"{_TIME_OF_DAY}$") and name not in found]
+    if found and len(hours) == 1:
+        dates = samples[found[0]]
+        if not dates.is_unique and not dates.str.contains(r"[1-9]\d?:\d\d|:[1-9]").any():
+            return [*found, *hours]
+    return found
+
+
+def find_time_columns(grid: Grid, option: str | None) -> list[str]:
+    if option is None:
+        return _plain_time(grid)
+    if fold(option) == "none":
+        return []
+    names = find_names(option, grid.columns, "`time`")
+    if len(names) > len(_PARTS):
+        raise InputError(f"`time` takes a date and its hour and minute, or the {', '.join(_PARTS)}, in that order.")
+    return names
+
+
+def _with_time_of_day(dates: Cells, parts: Sequence[Cells]) -> Cells:
+    if not parts:
+        return dates
+    text = parts[0].mask(parts[0].str.fullmatch(r"\d\d?") & (len(parts) == 1), parts[0] + ":00")
+    text = text.mask(text.str.fullmatch(r"\d{3,4}"), text.str[:-2] + ":" + text.str[-2:])
+    for part in parts[1:]:
+        text = text + ":" + part.str.pad(2, fillchar="0").mask(part == "", "?")
+    # A spreadsheet stores a date as its midnight, and an empty hour must not pass for one.
+    return dates.str.replace(r"[T ]00:00(:00(\.0+)?)?$", "", regex=True) + " " + text.mask(text == "", "?")
+
+
+def join_time(columns: dict[str, Cells]) -> Cells:
+    """One text for each row, from a date and its hour, or from a year, a month or quarter, a day and so on."""
+    if len(columns) == 1:
+        return next(iter(columns.values()))
+    parts = [cells.str.replace(r"^(\d+)\.0$", r"\1", regex=True) for cells in columns.values()]
+    if not _mostly(parts[0].head(_SAMPLE), r"\d{4}$"):
+        return _with_time_of_day(parts[0], parts[1:])
+    year, second, *rest = parts
+    unit = {"quarter": "Q", "qtr": "Q", "q": "Q", "week": "W"}.get(fold(list(columns)[1]), "")
+    dates = year + "-" + second.mask(second.str.fullmatch(r"\d\d?"), unit + second)
+    return _with_time_of_day(dates + "-" + rest[0], rest[1:]) if rest else dates
