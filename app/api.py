@@ -5,22 +5,24 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 from ergocert.app import openapi, problems
+from ergocert.app.batching import Batcher
 from ergocert.app.embedded import EmbeddedWorker
+from ergocert.app.gate import Gate, Guard
+from ergocert.app.observing import REQUEST_ID, Observer
 from ergocert.app.pool import Pool
-from ergocert.app.routes import analysis, certificates, datasets, fits, health
+from ergocert.app.routes import analysis, certificates, datasets, fits, health, reports
 from ergocert.app.service import Resources
 from ergocert.app.waiting import Waiting
 from ergocert.store import broker, schema
-from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
     """With no broker, the service is embedded: it migrates its own database, and runs its own worker."""
-    database = Database(settings)
-    (schema.require_current if settings.broker_url else schema.migrate)(database)
+    database = schema.open_database(settings)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Resources]]:
@@ -30,7 +32,8 @@ def create_app(settings: Settings) -> FastAPI:
             celery = broker.connect(settings) if settings.broker_url else None
             if celery is None:
                 stack.callback(EmbeddedWorker(settings).stop)
-            yield {"resources": Resources(settings, database, pool, Waiting(database), celery)}
+            polls = Batcher(database, fits.views_among)
+            yield {"resources": Resources(settings, database, pool, polls, Waiting(database), celery)}
 
     app = FastAPI(
         title="Ergocert",
@@ -40,8 +43,19 @@ def create_app(settings: Settings) -> FastAPI:
         responses=openapi.PROBLEMS,
         redoc_url=None,
     )
-    for routes in (health, datasets, fits, certificates, analysis):
+    for routes in (health, datasets, fits, certificates, reports, analysis):
         app.include_router(routes.router)
+    app.state.gate = Gate(database, settings)
+    # The last one added is the outermost, so a dashboard can read refusals too.
+    app.add_middleware(Guard, gate=app.state.gate)
+    app.add_middleware(Observer)
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=settings.origins,
+        allow_methods=["GET", "POST", "DELETE"],
+        allow_headers=["Authorization", "Idempotency-Key", REQUEST_ID],
+        expose_headers=["Content-Disposition", "Location", "Retry-After", REQUEST_ID],
+    )
     problems.install(app)
     openapi.install(app)
     return app

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from ergocert.app import admin
 from ergocert.core.errors import ErgocertError
 from ergocert.store.settings import load_settings
 
@@ -21,6 +22,8 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+cli.add_typer(admin.keys_cli, name="keys")
+cli.command("workers")(admin.list_workers)
 
 DataFile = Annotated[Path, Argument(exists=True, dir_okay=False, help="The series, with one row for each time step.")]
 Target = Annotated[str | None, Option(help="The column to predict. It may be in the spec instead.")]
@@ -59,16 +62,14 @@ def _print(certificate: "Certificate", as_json: bool) -> None:
 
 @cli.command()
 def serve(
-    host: str = "127.0.0.1",
+    host: Annotated[str, Option(help="Until there is a key, loopback is used instead.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
-    data_dir: Annotated[Path | None, Option(help="Where SQLite lives. By default, ./ergocert-data.")] = None,
+    data_dir: admin.DataDir = None,
 ) -> None:
     """Run the API. With no settings, it also keeps SQLite and runs a worker."""
-    import uvicorn
+    from ergocert.app import server
 
-    from ergocert.app.api import create_app
-
-    uvicorn.run(create_app(load_settings(data_dir=data_dir)), host=host, port=port, timeout_graceful_shutdown=5)
+    server.serve(load_settings(data_dir=data_dir), host, port)
 
 
 @cli.command()
@@ -80,12 +81,12 @@ def worker(concurrency: Annotated[int, Option(min=1, help="Fits at once, under C
 
 
 @cli.command()
-def migrate() -> None:
+def migrate(data_dir: admin.DataDir = None) -> None:
     """Bring the database up to date."""
     from ergocert.store import schema
     from ergocert.store.database import Database
 
-    database = Database(load_settings())
+    database = Database(load_settings(data_dir=data_dir))
     schema.migrate(database)
     print(f"{database.engine.url} is up to date.")
 

@@ -1,4 +1,4 @@
-"""The parts of the OpenAPI document that FastAPI cannot see: bodies that the pool parses, and problems."""
+"""The parts of the OpenAPI document that FastAPI cannot see: bodies that the pool parses, problems, and keys."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from ergocert.app.gate import GUARDED
 from ergocert.app.problems import MEDIA_TYPE, Problem
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -18,6 +19,7 @@ def _schema(model: type[BaseModel]) -> dict[str, Any]:
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "`detail` names the cause and the remedy.", "content": {MEDIA_TYPE: _schema(Problem)}},
+    429: {"description": "Past a limit of your team. See `Retry-After`.", "content": {MEDIA_TYPE: _schema(Problem)}},
     503: {
         "description": "Busy, or the database is down. See `Retry-After`.",
         "content": {MEDIA_TYPE: _schema(Problem)},
@@ -37,6 +39,10 @@ def install(app: FastAPI) -> None:
         document = generate()
         _, schemas = models_json_schema([(model, "validation") for model in _described], ref_template=_REFERENCE)
         document["components"]["schemas"] |= schemas["$defs"]
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [{"key": []}] if path.startswith(GUARDED) else []
         return document
 
     app.openapi = complete  # type: ignore[method-assign]

@@ -1,6 +1,7 @@
 """The bounded pool of processes in which heavy requests run, so that they never stall a poll."""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import signal
@@ -12,12 +13,16 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from ergocert.core.errors import BusyError
-from ergocert.store.database import Database
+from ergocert.app.problems import DATABASE_DOWN
+from ergocert.core.errors import BusyError, ErgocertError
+from ergocert.store import logs
+from ergocert.store.database import Database, is_outage
 from ergocert.store.settings import Settings
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+logger = logging.getLogger(__name__)
 
 
 class Context(NamedTuple):
@@ -37,15 +42,27 @@ def _leave_with_parent() -> None:
 
 
 def _start(settings: Settings) -> None:
+    logs.configure(settings)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     _contexts.append(Context(settings, Database(settings)))
 
 
-def _call(task: Callable[..., Result], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Result:
+def _call(
+    task: Callable[..., Result], arguments: tuple[Any, ...], keywords: dict[str, Any], ids: dict[str, object]
+) -> Result:
     # One thread, so that the same request gives the same digits on any machine's count of cores.
-    with threadpool_limits(1):
-        return task(_contexts[0], *arguments, **keywords)
+    with threadpool_limits(1), logs.fields(**ids):
+        try:
+            return task(_contexts[0], *arguments, **keywords)
+        except ErgocertError:
+            raise
+        except Exception as error:
+            if is_outage(error):
+                raise BusyError(DATABASE_DOWN) from None
+            # The trace does not cross to the server's process.
+            logger.exception("A request met an unexpected error.")
+            raise
 
 
 class Pool:
@@ -71,7 +88,9 @@ class Pool:
         executor = self._executor
         self._taken += 1
         try:
-            return await asyncio.wrap_future(executor.submit(_call, task, arguments, keywords))
+            return await asyncio.wrap_future(
+                executor.submit(_call, task, arguments, keywords, dict(logs.current.get()))
+            )
         except BrokenProcessPool:
             if self._executor is executor:
                 self._executor = self._open()

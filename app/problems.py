@@ -1,5 +1,6 @@
 """Every error as RFC 9457 `application/problem+json`."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -7,18 +8,28 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
-from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ergocert.core.documents import explain
-from ergocert.core.errors import BusyError, ConflictError, ErgocertError, InputError, NotFoundError, TooLargeError
+from ergocert.core.errors import (
+    BusyError,
+    ConflictError,
+    ErgocertError,
+    InputError,
+    NotFoundError,
+    QuotaError,
+    TooLargeError,
+)
+from ergocert.store.database import is_outage
 
 MEDIA_TYPE = "application/problem+json"
+DATABASE_DOWN = "The database cannot be reached just now. Try again shortly."
 
 _STATUSES = {TooLargeError: 413, InputError: 422, NotFoundError: 404, ConflictError: 409, BusyError: 503}
-_DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 _RETRY_SOON = {"Retry-After": "2"}
+
+logger = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
@@ -33,7 +44,9 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return JSONResponse(body.model_dump(), status, _RETRY_SOON if status == 503 else headers, MEDIA_TYPE)
 
 
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+async def answer(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, QuotaError):
+        return problem(429, str(error), {"Retry-After": str(error.retry_seconds)})
     if isinstance(error, ErgocertError):
         return problem(next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500), str(error))
     if isinstance(error, RequestValidationError):
@@ -44,11 +57,13 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
         return problem(error.status_code, detail, error.headers)
     if isinstance(error, ClientDisconnect):
         return problem(400, "The connection closed before the body was whole.")
-    if isinstance(error, _DATABASE_DOWN):
-        return problem(503, "The database cannot be reached just now. Try again shortly.")
-    return problem(500, "The service met an unexpected error. Its log has the trace.")
+    if is_outage(error):
+        return problem(503, DATABASE_DOWN)
+    logger.error("A request met an unexpected error.", exc_info=error)
+    return problem(500, "The service met an unexpected error. Its log has the trace, under this answer's X-Request-ID.")
 
 
 def install(app: FastAPI) -> None:
-    for kind in (ErgocertError, RequestValidationError, HTTPException, ClientDisconnect, *_DATABASE_DOWN, Exception):
-        app.add_exception_handler(kind, _answer)
+    """These two have handlers of FastAPI's own. Any other error reaches the `Observer`."""
+    for kind in (RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, answer)

@@ -1,14 +1,18 @@
 """What the routes take and give, where the core has no document for it."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
+from sqlalchemy import ColumnElement
+from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import MetricFacts, Scores
+from ergocert.core.compute import Device
 from ergocert.core.documents import Document
 from ergocert.core.model import Predictor
-from ergocert.store import tables
+from ergocert.store import labels, tables, waits
 
 Item = TypeVar("Item")
 Row = dict[str, str | bool | int | float | None]
@@ -19,6 +23,27 @@ _LEAST_FRACTION_FOR_ESTIMATE = 0.1
 class PageQuery(Document):
     limit: int = Field(default=50, ge=1, le=200)
     cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}$", description="The `next` of the page before.")
+
+
+class LabelledQuery(PageQuery):
+    dataset: str | None = Field(default=None, pattern=r"^[a-z0-9_]{1,64}$", description="A data set's id.")
+    label: list[Annotated[str, Field(max_length=401, pattern=r"^[^\x00]*=[^\x00]*$")]] = Field(
+        default=[], max_length=10, description="name=value. If repeated, all must match."
+    )
+
+    @field_validator("label", mode="before")
+    @classmethod
+    def _explain_label(cls, pairs: list[str]) -> list[str]:
+        if not all("=" in pair for pair in pairs):
+            raise ValueError("Write it as name=value, such as ?label=team=ops.")
+        return pairs
+
+    def filters(self, kind: type[tables.Fit | tables.Certificate], team: str) -> list[ColumnElement[bool]]:
+        return labels.having(kind, team, self.label) + ([kind.dataset_id == self.dataset] if self.dataset else [])
+
+
+class FitsQuery(LabelledQuery):
+    state: list[tables.State] = Field(default=[], max_length=10, description="If repeated, any may match.")
 
 
 class Page(BaseModel, Generic[Item]):
@@ -50,11 +75,9 @@ class Progress(BaseModel):
     waiting_for: str | None = None
 
     @classmethod
-    def of(cls, fit: tables.Fit) -> Self:
-        progress = cls(stage=fit.stage, fraction=fit.fraction)
-        if fit.state == "queued":
-            progress.waiting_for = f"a {fit.device} worker, as it first ran on one" if fit.device else "a worker"
-        elif fit.state == "running" and fit.started_at and fit.fraction >= _LEAST_FRACTION_FOR_ESTIMATE:
+    def of(cls, fit: tables.Fit, waiting_for: str | None) -> Self:
+        progress = cls(stage=fit.stage, fraction=fit.fraction, waiting_for=waiting_for)
+        if fit.state == "running" and fit.started_at and fit.fraction >= _LEAST_FRACTION_FOR_ESTIMATE:
             progress.seconds_left = max(
                 0, round((tables.now() - fit.started_at).total_seconds() * (1 / fit.fraction - 1))
             )
@@ -81,10 +104,15 @@ class FitView(BaseModel):
     scores: Scores | None
 
     @classmethod
-    def of(cls, fit: tables.Fit) -> Self:
+    def all_of(cls, session: Session, fits: Sequence[tables.Fit]) -> list[Self]:
+        reasons = waits.reasons(session, fits)
+        return [cls.of(fit, reasons.get(fit.id)) for fit in fits]
+
+    @classmethod
+    def of(cls, fit: tables.Fit, waiting_for: str | None = None) -> Self:
         made = {
             "done": fit.state not in tables.UNFINISHED,
-            "progress": Progress.of(fit),
+            "progress": Progress.of(fit, waiting_for),
             "certificate": fit.certificate_id,
         }
         return cls.model_validate({name: getattr(fit, name) for name in cls.model_fields.keys() - made} | made)
@@ -100,6 +128,7 @@ class DryRun(BaseModel):
 
 class SubmitQuery(Document):
     dry_run: bool = Field(default=False, description="Check and resolve the spec, and queue nothing.")
+    device: Device | None = Field(default=None, description="Run only on this kind of worker. By default, on any.")
 
 
 class WaitQuery(Document):
@@ -153,3 +182,17 @@ class ObservationsRequest(Document):
         le=2**53,
         description="With no time column: the first row's number, so that a resend counts once.",
     )
+
+
+class ShareView(BaseModel):
+    id: str
+    certificate: str
+    created_at: datetime
+
+    @classmethod
+    def of(cls, share: tables.Share) -> Self:
+        return cls(id=share.id, certificate=share.certificate_id, created_at=share.created_at)
+
+
+class NewShare(ShareView):
+    url: str

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from celery import Celery
-from fastapi import Depends, Request
+from fastapi import Depends, Header, Request
 
+from ergocert.app.batching import Batcher
 from ergocert.app.pool import Pool
+from ergocert.app.schemas import FitView
 from ergocert.app.waiting import Waiting
 from ergocert.store.database import Database
+from ergocert.store.receipts import Ticket
 from ergocert.store.settings import Settings
-from ergocert.store.tables import DEFAULT_TEAM
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Resources:
     settings: Settings
     database: Database
     pool: Pool
+    polls: Batcher[tuple[str, FitView]]  # with the team
     waiting: Waiting
     celery: Celery | None
 
@@ -27,9 +30,24 @@ async def _resources(request: Request) -> Resources:
     return resources
 
 
-async def _team() -> str:
-    return DEFAULT_TEAM
+async def _team(request: Request) -> str:
+    """As the gate found it."""
+    team: str = request.state.team
+    return team
+
+
+_IDEMPOTENCY_KEY = Header(
+    alias="Idempotency-Key",
+    min_length=1,
+    max_length=255,
+    description="A random text. For 24 hours, the same request with the same key creates nothing new.",
+)
+
+
+async def _ticket(request: Request, key: Annotated[str | None, _IDEMPOTENCY_KEY] = None) -> Ticket:
+    return Ticket(await _team(request), key)
 
 
 Service = Annotated[Resources, Depends(_resources)]
 Team = Annotated[str, Depends(_team)]
+Creation = Annotated[Ticket, Depends(_ticket)]

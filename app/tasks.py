@@ -1,10 +1,16 @@
 """The heavy requests, as they run in the pool."""
 
+import hashlib
 import json
+from contextlib import suppress
 from pathlib import PurePath
+
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
 
 from ergocert.app.bodies import Upload
 from ergocert.app.pool import Context
+from ergocert.app.report.page import render
 from ergocert.app.schemas import (
     DatasetView,
     DryRun,
@@ -14,10 +20,12 @@ from ergocert.app.schemas import (
     Predictions,
     PredictRequest,
 )
+from ergocert.app.work import check_work
 from ergocert.core import predict as predicting
 from ergocert.core.certificate.document import Certificate, MetricFacts
 from ergocert.core.certificate.external import certify_external
 from ergocert.core.certificate.fitted import check_fit
+from ergocert.core.compute import Device
 from ergocert.core.dependence.assess import assess_columns
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import parse_json
@@ -25,12 +33,15 @@ from ergocert.core.errors import BusyError, ConflictError, InputError, NotFoundE
 from ergocert.core.model import Model, Predictor
 from ergocert.core.monitor.arrivals import only_new, read_rows
 from ergocert.core.monitor.watch import Verdict, Watch, advance, verdict
+from ergocert.core.rows.prepare import Problem
 from ergocert.core.spec import DependenceQuestion, ExternalSpec, Spec
 from ergocert.core.tables import conform
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
-from ergocert.store import blobs, certificates, datasets, fits, records, tables
+from ergocert.store import blobs, certificates, datasets, fits, quotas, receipts, records, tables
+from ergocert.store.database import lock_team
+from ergocert.store.receipts import Ticket
 
 _POST_ATTEMPTS = 5
 
@@ -60,25 +71,57 @@ def _watched(context: Context, team: str, certificate_id: str | None) -> tuple[C
         return Certificate.parse(stored.document), session.get_one(tables.Monitor, stored.id)
 
 
-def upload(context: Context, team: str, file: Upload, options: ReadOptions) -> DatasetView:
-    data = file.path.read_bytes()
+def upload(context: Context, ticket: Ticket, file: Upload, options: ReadOptions) -> DatasetView:
+    data, (settings, database) = file.path.read_bytes(), context
     if options.name is None and file.filename:
         options = options.model_copy(update={"name": PurePath(file.filename).stem[:200]})
-    table, warnings = read_table(data, options, context.settings)
-    return DatasetView.of(datasets.create(context.database, team, data, options, table, warnings))
+    sha256 = hashlib.sha256(data).hexdigest()
+    ticket = ticket.about("dataset", sha256, options.to_dict())
+    if earlier := receipts.earlier(database, ticket, tables.Dataset):
+        return DatasetView.of(earlier)
+    with database.read() as session:
+        quotas.check_storage(session, settings, ticket.team, len(data))
+    table, warnings = read_table(data, options, settings)
+    dataset, parquet = datasets.describe(ticket.team, sha256, options, table, warnings), table.to_parquet()
+
+    def create(session: Session) -> tables.Dataset:
+        return datasets.create(session, settings, dataset, data, parquet)
+
+    return DatasetView.of(receipts.create_once(database, ticket, tables.Dataset, create))
 
 
-def submit(context: Context, team: str, body: bytes, dry_run: bool) -> FitView | DryRun:
-    spec = Spec.parse(parse_json(body))
-    problem, _, _ = check_fit(_named_dataset(context, team, spec.dataset)[1], spec, context.settings)
-    resolved, rows = problem.spec.to_dict(), problem.rows.counts()
-    if dry_run:
-        inputs = [item.describe() for item in problem.encoding.inputs]
-        return DryRun(
-            spec=resolved, rows=rows, metric=MetricFacts.of(problem.metric), inputs=inputs, warnings=problem.warnings
-        )
-    with context.database.write() as session:
-        fit = fits.create(session, team, resolved, rows, problem.warnings)
+def _checked(context: Context, team: str, spec: Spec) -> Problem:
+    problem = check_fit(_named_dataset(context, team, spec.dataset)[1], spec, context.settings)[0]
+    check_work(problem, context.settings)
+    return problem
+
+
+def dry_run(context: Context, team: str, body: bytes) -> DryRun:
+    problem = _checked(context, team, Spec.parse(parse_json(body)))
+    return DryRun(
+        spec=problem.spec.to_dict(),
+        rows=problem.rows.counts(),
+        metric=MetricFacts.of(problem.metric),
+        inputs=[item.describe() for item in problem.encoding.inputs],
+        warnings=problem.warnings,
+    )
+
+
+def submit(context: Context, ticket: Ticket, body: bytes, device: Device | None) -> FitView:
+    fields, (settings, database), team = parse_json(body), context, ticket.team
+    ticket = ticket.about("fit", fields, device)
+    if (fit := receipts.earlier(database, ticket, tables.Fit)) is None:
+        problem = _checked(context, team, Spec.parse(fields))
+
+        def create(session: Session) -> tables.Fit:
+            quotas.check_queue(session, settings, team)
+            quotas.check_storage(session, settings, team)
+            return fits.create(session, team, problem.spec.to_dict(), problem.rows.counts(), problem.warnings, device)
+
+        fit = receipts.create_once(database, ticket, tables.Fit, create)
+    # The fit is accepted by now, so an outage here must not read as a refusal.
+    with suppress(SQLAlchemyError), database.read() as session:
+        return FitView.all_of(session, [fit])[0]
     return FitView.of(fit)
 
 
@@ -111,12 +154,24 @@ def forecast(context: Context, team: str, fit_id: str, predictor: Predictor | No
     return Forecast.model_validate(predicting.forecast(model, predictor or certificate.default_predictor, latest))
 
 
-def certify(context: Context, team: str, body: bytes) -> tables.Json:
-    spec = ExternalSpec.parse(parse_json(body))
-    dataset, table = _named_dataset(context, team, spec.dataset)
+def certify(context: Context, ticket: Ticket, body: bytes) -> tables.Json:
+    fields = parse_json(body)
+    ticket = ticket.about("certificate", fields)
+    if earlier := receipts.earlier(context.database, ticket, tables.Certificate):
+        return earlier.document
+    spec = ExternalSpec.parse(fields)
+    dataset, table = _named_dataset(context, ticket.team, spec.dataset)
     findings, latest = certify_external(table, spec)
-    with context.database.write() as session:
-        return certificates.create(session, dataset, None, findings, latest).document
+
+    def create(session: Session) -> tables.Certificate:
+        quotas.check_storage(session, context.settings, ticket.team)
+        return certificates.create(session, dataset, None, findings, latest)
+
+    return receipts.create_once(context.database, ticket, tables.Certificate, create).document
+
+
+def report(context: Context, team: str, certificate_id: str) -> str:
+    return render(_watched(context, team, certificate_id)[0])
 
 
 def dependence(context: Context, team: str, body: bytes) -> DependenceReport:
@@ -124,9 +179,14 @@ def dependence(context: Context, team: str, body: bytes) -> DependenceReport:
     return assess_columns(_named_dataset(context, team, question.dataset)[1], question, context.settings)
 
 
-def _try_observing(context: Context, team: str, certificate_id: str, request: ObservationsRequest) -> Verdict | None:
+def _try_observing(
+    context: Context, ticket: Ticket, certificate_id: str, request: ObservationsRequest
+) -> Verdict | None:
     """None if another post came first."""
+    team = ticket.team
     certificate, monitor = _watched(context, team, certificate_id)
+    if receipts.earlier(context.database, ticket, tables.Certificate):
+        return verdict(certificate, Watch.parse(_watched(context, team, certificate_id)[1].watch))
     try:
         model = _fitted(context, team, certificate.fit)[1] if certificate.fit else None
     except NotFoundError:
@@ -140,20 +200,25 @@ def _try_observing(context: Context, team: str, certificate_id: str, request: Ob
     if len(new := only_new(posted, latest, map(Table.from_parquet, earlier))):
         watch, latest = advance(certificate, model, watch, latest, new)
         with context.database.write() as session:
-            if not certificates.advance_monitor(session, monitor, watch.to_dict(), latest, new):
+            lock_team(session, team)
+            is_repeat = receipts.redeem(session, ticket, tables.Certificate)
+            if is_repeat or not certificates.advance_monitor(session, monitor, watch.to_dict(), latest, new):
                 return None
+            quotas.check_storage(session, context.settings, team, adding=0)
+            receipts.keep(session, ticket, certificate_id)
     warnings = []
-    if not latest.clock.columns and request.first_row is None:
+    if not latest.clock.columns and request.first_row is None and ticket.key is None:
         warnings.append(
             "These rows have no time, so sending them again would count them again. Give `first_row` to prevent that."
         )
     return verdict(certificate, watch).model_copy(update={"warnings": warnings})
 
 
-def observe(context: Context, team: str, certificate_id: str, body: bytes) -> Verdict:
-    request = ObservationsRequest.parse(parse_json(body))
+def observe(context: Context, ticket: Ticket, certificate_id: str, body: bytes) -> Verdict:
+    request = ObservationsRequest.parse(fields := parse_json(body))
+    ticket = ticket.about("observations", certificate_id, fields)
     _check_count(context, len(request.rows))
     for _ in range(_POST_ATTEMPTS):
-        if answer := _try_observing(context, team, certificate_id, request):
+        if answer := _try_observing(context, ticket, certificate_id, request):
             return answer
     raise BusyError("Other rows are being posted to this certificate. Try again shortly.")

@@ -29,6 +29,11 @@ class Waiting:
         finally:
             del self._waiters[done]
 
+    def dismiss(self) -> None:
+        """When the server stops, those who wait get the fit as it stands."""
+        for done in self._waiters:
+            done.set()
+
     def _unfinished(self, fit_ids: set[str]) -> set[str]:
         with suppress(SQLAlchemyError), self._database.read() as session:
             return fits.unfinished_among(session, fit_ids)

@@ -32,6 +32,14 @@ class BusyError(ErgocertError):
     """The same request may work a little later."""
 
 
+class QuotaError(ErgocertError):
+    """A team has reached one of its limits."""
+
+    def __init__(self, message: str, retry_seconds: int = 1) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
+
+
 def quote(text: object) -> str:
     """A user's text for a message: quoted, escaped, and cut short."""
     shown = str(text)

@@ -16,7 +16,8 @@ CHUNK_BYTES = 2**20
 def write(session: Session, owner: Listed, kind: Kind, data: bytes) -> None:
     for position, start in enumerate(range(0, len(data), CHUNK_BYTES)):
         chunk = data[start : start + CHUNK_BYTES]
-        session.execute(insert(Chunk).values(team=owner.team, owner=owner.id, kind=kind, position=position, data=chunk))
+        place = {"team": owner.team, "owner": owner.id, "kind": kind, "position": position}
+        session.execute(insert(Chunk).values(**place, data=chunk, size=len(chunk)))
 
 
 def read(session: Session, owner: Listed, kind: Kind) -> bytes:

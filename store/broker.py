@@ -20,10 +20,18 @@ def connect(settings: Settings) -> Celery:
     return celery
 
 
-def wake(celery: Celery) -> None:
+def queue_for(settings: Settings, device: str | None) -> str:
+    """Every worker listens on the common queue, and on that of its kind of device."""
+    return f"{settings.queue}.{device}" if device else settings.queue
+
+
+def wake(celery: Celery, queue: str) -> bool:
+    """False if the broker cannot be reached."""
     quick = {"socket_connect_timeout": _TIMEOUT_SECONDS, "socket_timeout": _TIMEOUT_SECONDS, "max_retries": 0}
     try:
         with celery.connection_for_write(transport_options=quick) as connection:
-            celery.send_task(WAKE_TASK, connection=connection, retry=False)
-    except OperationalError as error:
-        logger.warning("The broker cannot be reached, so the fit waits for a worker's next sweep: %s", error)
+            celery.send_task(WAKE_TASK, queue=queue, connection=connection, retry=False)
+    except OperationalError:
+        logger.warning("The broker cannot be reached, so queued fits wait until it is back.")
+        return False
+    return True

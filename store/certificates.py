@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import Findings, issue
 from ergocert.core.tables.table import Table
-from ergocert.store import datasets
+from ergocert.store import datasets, labels
 from ergocert.store.tables import Certificate, Dataset, Json, Monitor, Observations, Ordinal, new_id
 
 
@@ -28,8 +28,9 @@ def _next_ordinal(session: Session, dataset: Dataset, target: str) -> int:
 
 def _batch(team: str, certificate_id: str, rows: Table) -> Observations:
     first, last = rows.times[[0, -1]].tolist()
+    parquet = rows.to_parquet()
     return Observations(
-        team=team, certificate_id=certificate_id, first_time=first, last_time=last, rows=rows.to_parquet()
+        team=team, certificate_id=certificate_id, first_time=first, last_time=last, rows=parquet, size=len(parquet)
     )
 
 
@@ -41,6 +42,7 @@ def create(session: Session, dataset: Dataset, fit_id: str | None, findings: Fin
     )
     session.add(certificate)
     session.flush()
+    labels.attach(session, certificate, findings.spec["labels"])
     batch = _batch(dataset.team, issued.id, latest)
     session.add_all([batch, Monitor(team=dataset.team, certificate_id=issued.id, watch={}, latest_rows=batch.rows)])
     return certificate

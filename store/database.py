@@ -6,15 +6,29 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
-from sqlalchemy import URL, ColumnElement, Connection, Double, Engine, create_engine, event, literal_column, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    create_engine,
+    event,
+    exc,
+    func,
+    literal_column,
+    make_url,
+    select,
+)
 from sqlalchemy.orm import Session, sessionmaker
 
 from ergocert.core.errors import SetupError
 from ergocert.store.settings import Settings
 
 _BUSY_SECONDS = 60
-_CONNECT_SECONDS = 5
+_LEAST_IDLE_SECONDS = 5
+# Without the last three, a host that vanishes would be waited on for many minutes.
+_POSTGRES_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 _CLOCKS = {
     "postgresql": "extract(epoch FROM clock_timestamp())::float8",
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
@@ -30,7 +44,7 @@ def _url(settings: Settings) -> URL:
         return URL.create("sqlite", database=str(settings.data_dir.resolve() / "ergocert.sqlite3"))
     try:
         url = make_url(settings.database_url)
-    except (ArgumentError, ValueError):
+    except (exc.ArgumentError, ValueError):
         url = None
     if url and url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
@@ -55,19 +69,30 @@ def _take_over_transactions(engine: Engine) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
 
 
+def _end_idle_transactions(engine: Engine, seconds: float) -> None:
+    """A process that freezes within a transaction would otherwise keep its locks for ever."""
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, record: Any) -> None:
+        connection.execute(f"SET idle_in_transaction_session_timeout = {round(1000 * seconds)}")
+        connection.commit()
+
+
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             url,
-            connect_args={"timeout": _BUSY_SECONDS} if is_sqlite else {"connect_timeout": _CONNECT_SECONDS},
+            connect_args={"timeout": _BUSY_SECONDS} if is_sqlite else _POSTGRES_TIMEOUTS,
             json_serializer=partial(json.dumps, allow_nan=False),
             pool_pre_ping=not is_sqlite,
             hide_parameters=True,
         )
         if is_sqlite:
             _take_over_transactions(self.engine)
+        else:
+            _end_idle_transactions(self.engine, max(_LEAST_IDLE_SECONDS, settings.lease_seconds))
         self._readers = sessionmaker(self.engine, expire_on_commit=False)
         self._writers = sessionmaker(self.engine.execution_options(writes=True), expire_on_commit=False)
 
@@ -85,3 +110,15 @@ class Database:
 def clock(session: Session) -> ColumnElement[float]:
     """Seconds since 1970. Leases go by this one clock, whatever the workers' own may say."""
     return literal_column(_CLOCKS[session.get_bind().dialect.name], Double)
+
+
+def lock_team(session: Session, team: str) -> None:
+    """Until the transaction ends. On SQLite, a writer is alone already."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(select(func.pg_advisory_xact_lock(func.hashtext(team))))
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database is at fault, and not what was asked of it."""
+    was_cut_off = isinstance(error, exc.DBAPIError) and error.connection_invalidated
+    return was_cut_off or isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)

@@ -1,7 +1,5 @@
 """Data sets. The parsed table is stored beside the file, so that a later reader never changes old data."""
 
-import hashlib
-
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -9,27 +7,28 @@ from ergocert.core.certificate.document import DatasetFacts
 from ergocert.core.errors import ConflictError
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
-from ergocert.store import blobs, records
+from ergocert.store import blobs, quotas, records
 from ergocert.store.database import Database
+from ergocert.store.settings import Settings
 from ergocert.store.tables import UNFINISHED, Dataset, Fit, new_id
 
 
-def create(
-    database: Database, team: str, data: bytes, options: ReadOptions, table: Table, warnings: list[str]
-) -> Dataset:
-    dataset = Dataset(
+def describe(team: str, sha256: str, options: ReadOptions, table: Table, warnings: list[str]) -> Dataset:
+    return Dataset(
         id=new_id("ds"),
         team=team,
-        sha256=hashlib.sha256(data).hexdigest(),
+        sha256=sha256,
         upload=options.to_dict(),
         description=table.describe(),
         warnings=warnings,
     )
-    parquet = table.to_parquet()
-    with database.write() as session:
-        session.add(dataset)
-        blobs.write(session, dataset, "original", data)
-        blobs.write(session, dataset, "table", parquet)
+
+
+def create(session: Session, settings: Settings, dataset: Dataset, original: bytes, parquet: bytes) -> Dataset:
+    quotas.check_storage(session, settings, dataset.team, len(original) + len(parquet))
+    session.add(dataset)
+    blobs.write(session, dataset, "original", original)
+    blobs.write(session, dataset, "table", parquet)
     return dataset
 
 

@@ -1,20 +1,25 @@
 """What users do to fits. What workers do is in `jobs`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from ergocert.core.compute import Device
 from ergocert.core.errors import ConflictError
-from ergocert.store import blobs, records
+from ergocert.store import blobs, labels, records
 from ergocert.store.tables import UNFINISHED, Dataset, Fit, Json, new_id, now
 
 
-def create(session: Session, team: str, spec: Json, rows: Json, warnings: list[str]) -> Fit:
+def create(session: Session, team: str, spec: Json, rows: Json, warnings: list[str], device: Device | None) -> Fit:
     # The lock keeps the data set from being deleted before this row can be seen.
     dataset = records.get(session, Dataset, team, spec["dataset"], lock=True)
-    fit = Fit(id=new_id("fit"), team=team, dataset_id=dataset.id, spec=spec, rows=rows, warnings=warnings)
+    fit = Fit(
+        id=new_id("fit"), team=team, dataset_id=dataset.id, spec=spec, rows=rows, warnings=warnings, device=device
+    )
     session.add(fit)
+    labels.attach(session, fit, spec["labels"])
+    session.flush()
     return fit
 
 
@@ -25,6 +30,11 @@ def get_succeeded(session: Session, team: str, fit_id: str) -> Fit:
     if fit.state != "succeeded":
         raise ConflictError(f"This fit has no result: it {f'failed. {fit.error}' if fit.error else 'was cancelled.'}")
     return fit
+
+
+def among(session: Session, fit_ids: Collection[str]) -> Sequence[Fit]:
+    """Of any team: the caller must check."""
+    return session.scalars(select(Fit).where(Fit.id.in_(fit_ids))).all()
 
 
 def unfinished_among(session: Session, fit_ids: Collection[str]) -> set[str]:
@@ -44,4 +54,5 @@ def cancel(session: Session, team: str, fit_id: str) -> Fit:
 def delete(session: Session, team: str, fit_id: str) -> None:
     fit = records.get(session, Fit, team, fit_id, lock=True)
     blobs.remove(session, fit)
+    labels.remove(session, fit)
     session.delete(fit)

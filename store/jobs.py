@@ -1,9 +1,10 @@
 """The life of a job. The row is the truth, and every write by a worker is fenced by its attempt's token."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import func, or_, select, update
+from sqlalchemy import ColumnElement, func, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from ergocert.core.compute import BackendName, Device
@@ -15,6 +16,14 @@ MOST_CLAIMS = 3
 _REQUEUED = {"state": "queued", "stage": "queued", "fraction": 0.0, "token": None}
 
 
+def _queued_for(device: str) -> ColumnElement[bool]:
+    return (Fit.state == "queued") & or_(Fit.device.is_(None), Fit.device == device)
+
+
+def _lapsed(session: Session) -> ColumnElement[bool]:
+    return (Fit.state == "running") & (Fit.lease_until < clock(session))
+
+
 def claim_next(session: Session, device: Device, backend: BackendName, lease_seconds: float) -> Fit | None:
     """The oldest fit of the team with the fewest running, and among those, the one served longest ago.
 
@@ -24,8 +33,7 @@ def claim_next(session: Session, device: Device, backend: BackendName, lease_sec
     other = aliased(Fit)
     running = select(func.count()).where(other.team == Fit.team, other.state == "running").scalar_subquery()
     served = select(func.max(other.started_at)).where(other.team == Fit.team).scalar_subquery()
-    waiting = select(Fit).where(Fit.state == "queued", or_(Fit.device.is_(None), Fit.device == device))
-    first = waiting.order_by(running, served.nulls_first(), Fit.number).limit(1)
+    first = select(Fit).where(_queued_for(device)).order_by(running, served.nulls_first(), Fit.number).limit(1)
     if (fit := session.scalar(first.with_for_update(skip_locked=True, of=Fit))) is None:
         return None
     fit.state, fit.stage, fit.started_at, fit.attempts = "running", "preparing", now(), fit.attempts + 1
@@ -59,25 +67,26 @@ def succeed(session: Session, claimed: Fit) -> Fit | None:
     return session.get_one(Fit, claimed.number) if done else None
 
 
-def has_work(session: Session) -> tuple[bool, bool]:
-    """Whether any fit is queued, and whether any lease has run out."""
-    queued = select(Fit.id).where(Fit.state == "queued").exists()
-    lapsed = select(Fit.id).where(Fit.state == "running", Fit.lease_until < clock(session)).exists()
+def has_work(session: Session, device: str) -> tuple[bool, bool]:
+    """Whether any fit is queued for this kind of device, and whether any lease has run out."""
+    queued = select(Fit.id).where(_queued_for(device)).exists()
+    lapsed = select(Fit.id).where(_lapsed(session)).exists()
     found = session.execute(select(queued, lapsed)).one()
     return bool(found[0]), bool(found[1])
 
 
-def sweep(session: Session) -> None:
+def sweep(session: Session) -> Sequence[Fit]:
     """Put back the fits whose lease ran out, or fail those that have lost too many workers."""
-    lapsed = update(Fit).where(Fit.state == "running", Fit.lease_until < clock(session)).values(lapses=Fit.lapses + 1)
-    lapsed = lapsed.execution_options(synchronize_session=False)
+    # A frozen worker may hold its row's lock, and must not hold up the sweep too.
+    lapsed = session.scalars(select(Fit).where(_lapsed(session)).with_for_update(skip_locked=True)).all()
     error = (
         f"Its worker was lost {MOST_CLAIMS} times. If the workers ran out of memory, use fewer rows or inputs, "
         "or give them more."
     )
-    session.execute(lapsed.where(Fit.lapses < MOST_CLAIMS - 1).values(**_REQUEUED))
-    session.execute(
-        lapsed.where(Fit.lapses >= MOST_CLAIMS - 1).values(
-            state="failed", stage="done", error=error, token=None, finished_at=now()
-        )
-    )
+    for fit in lapsed:
+        fit.lapses += 1
+        if fit.lapses < MOST_CLAIMS:
+            release(session, fit)
+        else:
+            fail(session, fit, error)
+    return lapsed

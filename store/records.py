@@ -13,12 +13,23 @@ from ergocert.store.tables import Listed
 Record = TypeVar("Record", bound=Listed)
 
 
-def get(session: Session, kind: type[Record], team: str, record_id: str, lock: bool = False) -> Record:
+def is_an_id(text: str) -> bool:
+    return re.fullmatch(r"[a-z]{2,5}_[0-9a-f]{24}", text) is not None
+
+
+def absent(kind: type[Listed], record_id: str) -> NotFoundError:
     """Another team's record looks just like one that never was."""
+    return NotFoundError(f"There is no {kind.noun} {quote(record_id)}. List them at /v1/{kind.__tablename__}.")
+
+
+def find(session: Session, kind: type[Record], team: str, record_id: str, lock: bool = False) -> Record | None:
     query = select(kind).where(kind.team == team, kind.id == record_id)
-    is_an_id = re.fullmatch(r"\w{1,64}", record_id, re.ASCII)
-    if not is_an_id or (record := session.scalar(query.with_for_update() if lock else query)) is None:
-        raise NotFoundError(f"There is no {kind.noun} {quote(record_id)}. List them at /v1/{kind.__tablename__}.")
+    return session.scalar(query.with_for_update() if lock else query) if is_an_id(record_id) else None
+
+
+def get(session: Session, kind: type[Record], team: str, record_id: str, lock: bool = False) -> Record:
+    if (record := find(session, kind, team, record_id, lock)) is None:
+        raise absent(kind, record_id)
     return record
 
 

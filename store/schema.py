@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ergocert.core.errors import SetupError
 from ergocert.store.database import Database
+from ergocert.store.settings import Settings
 
 _MIGRATION_LOCK = 0x6572676F
 
@@ -54,3 +55,10 @@ def require_current(database: Database) -> None:
     with _explaining(database), database.read() as session:
         if not _is_current(session.connection()):
             raise SetupError("The database is not up to date. Run `ergocert migrate`.")
+
+
+def open_database(settings: Settings) -> Database:
+    """With no broker, the service is embedded, and migrates its own database."""
+    database = Database(settings)
+    (require_current if settings.broker_url else migrate)(database)
+    return database

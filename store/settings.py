@@ -1,10 +1,11 @@
 """Settings, from ERGOCERT_* variables. The API and the workers read the same ones."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ergocert.core.compute import BackendName, Compute, Device
@@ -12,6 +13,7 @@ from ergocert.core.errors import SetupError
 from ergocert.core.limits import Limits
 
 _PREFIX = "ERGOCERT_"
+_ORIGIN = re.compile(r"\*|https?://(\[[0-9a-f:]+\]|[\w.-]+)(:[0-9]+)?")
 
 
 class Settings(BaseSettings, Limits):
@@ -21,15 +23,36 @@ class Settings(BaseSettings, Limits):
     broker_url: str | None = None
     queue: str = "ergocert"
     data_dir: Path = Path("ergocert-data")
+    allowed_origins: str = ""
+    log_level: str = Field(default="info", pattern="^(?i)(debug|info|warning|error)$")
 
     device: Device | Literal["auto"] = "auto"
     backend: BackendName | Literal["auto"] = "auto"
     threads: PositiveInt = min(16, os.cpu_count() or 1)
-    lease_seconds: float = Field(default=30, ge=1)
+    lease_seconds: float = Field(default=30, ge=1, le=86_400)
+    max_fit_seconds: PositiveFloat = 6 * 3600
+    max_fit_work: PositiveFloat = 2e10
+
+    max_queued_fits: PositiveInt = 1_000
+    max_stored_bytes: PositiveInt = 20 * 2**30
+    max_writes_per_minute: PositiveInt = 3_000
+    max_reads_per_minute: PositiveInt = 300_000
 
     max_json_bytes: PositiveInt = 32 * 2**20
     request_processes: PositiveInt = 2
     max_heavy_requests: PositiveInt = 32
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _as_browsers_send_them(cls, listed: str) -> str:
+        origins = [origin.removesuffix("/") for origin in listed.lower().replace(",", " ").split()]
+        if not all(map(_ORIGIN.fullmatch, origins)):
+            raise ValueError("Give origins with no path, such as https://dash.example.org,http://localhost:3000")
+        return " ".join(re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin) for origin in origins)
+
+    @property
+    def origins(self) -> list[str]:
+        return self.allowed_origins.split()
 
     @property
     def compute(self) -> Compute:
@@ -46,4 +69,5 @@ def load_settings(**overrides: Any) -> Settings:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
-        raise SetupError(f"{_PREFIX}{str(first['loc'][0]).upper()} is {first['input']!r}. {first['msg']}.") from None
+        cause = first["msg"].removeprefix("Value error, ")
+        raise SetupError(f"{_PREFIX}{str(first['loc'][0]).upper()} is {first['input']!r}. {cause}.") from None

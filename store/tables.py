@@ -63,10 +63,14 @@ class Base(DeclarativeBase):
         State: Text,
     }
 
+
+class Owned(Base):
+    __abstract__ = True
+
     team: Mapped[str]
 
 
-class Listed(Base):
+class Listed(Owned):
     """What users list and fetch by id. `number` gives the order."""
 
     __abstract__ = True
@@ -94,7 +98,7 @@ class Fit(Listed):
     __tablename__ = "fits"
     __table_args__ = (
         Index("ix_fits_team", "team", "number"),
-        Index("ix_fits_state", "state", "team"),
+        Index("ix_fits_state", "state", "team", "number"),
         Index("ix_fits_started", "team", "started_at"),
         Index("ix_fits_dataset", "dataset_id"),
     )
@@ -125,12 +129,30 @@ class Fit(Listed):
 
 class Certificate(Listed):
     __tablename__ = "certificates"
-    __table_args__ = (Index("ix_certificates_team", "team", "number"),)
+    __table_args__ = (Index("ix_certificates_team", "team", "number"), Index("ix_certificates_dataset", "dataset_id"))
     noun = "certificate"
 
     dataset_id: Mapped[str]
     fit_id: Mapped[str | None]
     document: Mapped[Json]
+
+
+class Share(Listed):
+    __tablename__ = "shares"
+    __table_args__ = (Index("ix_shares_team", "team", "number"),)
+    noun = "link"
+
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(Certificate.id))
+    salt: Mapped[str]
+    token_sha256: Mapped[str] = mapped_column(unique=True)
+
+
+class Label(Owned):
+    __tablename__ = "labels"
+    __table_args__ = (Index("ix_labels_pair", "team", "pair"),)
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    pair: Mapped[str] = mapped_column(primary_key=True)  # name=value
 
 
 class Ordinal(Base):
@@ -144,7 +166,7 @@ class Ordinal(Base):
     issued: Mapped[int]
 
 
-class Monitor(Base):
+class Monitor(Owned):
     __tablename__ = "monitors"
 
     certificate_id: Mapped[str] = mapped_column(ForeignKey(Certificate.id), primary_key=True)
@@ -153,21 +175,58 @@ class Monitor(Base):
     version: Mapped[int] = mapped_column(default=0)
 
 
-class Observations(Base):
+class Observations(Owned):
     """One batch of a monitor's rows, kept so that a repeat can be told from a change."""
 
     __tablename__ = "observations"
+    __table_args__ = (Index("ix_observations_team", "team", "size"),)
 
     certificate_id: Mapped[str] = mapped_column(ForeignKey(Certificate.id), primary_key=True)
     last_time: Mapped[int] = mapped_column(BigInteger, primary_key=True)
     first_time: Mapped[int] = mapped_column(BigInteger)
     rows: Mapped[bytes]  # Parquet
+    size: Mapped[int]
 
 
-class Chunk(Base):
+class Chunk(Owned):
     __tablename__ = "blobs"
+    __table_args__ = (Index("ix_blobs_team", "team", "size"),)
 
     owner: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str] = mapped_column(primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     data: Mapped[bytes]
+    size: Mapped[int]
+
+
+class Key(Owned):
+    __tablename__ = "keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    revoked_at: Mapped[datetime | None]
+
+
+class Receipt(Base):
+    """What a request with an Idempotency-Key created."""
+
+    __tablename__ = "receipts"
+    __table_args__ = (Index("ix_receipts_created", "team", "created_at"),)
+
+    team: Mapped[str] = mapped_column(primary_key=True)
+    key_sha256: Mapped[str] = mapped_column(primary_key=True)
+    request_sha256: Mapped[str]
+    record_id: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    device: Mapped[str]
+    backend: Mapped[str]
+    can_be_woken: Mapped[bool]  # False while its broker is out of reach
+    present_until: Mapped[float] = mapped_column(default=0.0)  # by the database's clock

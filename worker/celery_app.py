@@ -1,18 +1,30 @@
 """The Celery worker. Its one task takes no arguments: it runs whatever the database says is next."""
 
+import os
+import secrets
+import signal
+import tempfile
 import threading
 from functools import cache
+from pathlib import Path
 
 from celery import signals
 from celery.worker import state
 
-from ergocert.store import broker
+from ergocert.store import broker, logs
 from ergocert.store.database import Database
 from ergocert.store.settings import load_settings
 from ergocert.worker.job import run_queued
-from ergocert.worker.sweeper import keep_sweeping
+from ergocert.worker.lease import Shift
+from ergocert.worker.sweeper import Sweeper
 
 _SWEEP_SECONDS = 3.0
+
+# On SIGTERM, Celery waits for its tasks and tells them nothing. So the main process makes this file, whose name its
+# children inherit, and they hand their fits back.
+_STOP_FILE = Path(
+    os.environ.setdefault("_ERGOCERT_STOP_FILE", f"{tempfile.gettempdir()}/ergocert-stop-{secrets.token_hex(16)}")
+)
 
 settings = load_settings()
 app = broker.connect(settings)
@@ -20,13 +32,12 @@ app.conf.update(
     imports=[__name__],
     # OpenMP and CUDA do not survive a fork.
     worker_pool_start_method="spawn",
-    worker_concurrency=1,
     worker_prefetch_multiplier=1,
     worker_proc_alive_timeout=120,
+    worker_enable_remote_control=False,
     broker_connection_max_retries=None,
+    broker_channel_error_retry=True,
 )
-
-_stopping = threading.Event()
 
 
 @cache
@@ -34,17 +45,35 @@ def _database() -> Database:
     return Database(settings)
 
 
+@signals.setup_logging.connect
+def _log_as_json(**_: object) -> None:
+    logs.configure(settings)
+
+
 @app.task(name=broker.WAKE_TASK)
 def wake() -> None:
-    run_queued(_database(), settings, _stopping)
+    # systemd signals the children too, which would otherwise die with their fits in hand.
+    signalled = threading.Event()
+    before = signal.signal(signal.SIGTERM, lambda *_: signalled.set())
+    try:
+        run_queued(Shift(_database(), settings, lambda: signalled.is_set() or _STOP_FILE.exists(), lambda: os._exit(1)))
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
-def _wake_if_idle() -> None:
-    if not state.reserved_requests:
-        broker.wake(app)
+def run_celery(sweeper: Sweeper, concurrency: int) -> None:
+    own_queue = broker.queue_for(settings, sweeper.device)
 
+    def wake_if_idle() -> bool:
+        return len(state.reserved_requests) >= concurrency or broker.wake(app, own_queue)
 
-@signals.worker_ready.connect
-def _start_sweeping(**_: object) -> None:
-    seconds = min(_SWEEP_SECONDS, settings.lease_seconds / 2)
-    threading.Thread(target=keep_sweeping, args=(_database(), seconds, _stopping, _wake_if_idle), daemon=True).start()
+    # Not on `worker_ready`, which waits for the broker: leases must be swept without it too.
+    sweeper.start(min(_SWEEP_SECONDS, settings.lease_seconds / 2), wake_if_idle)
+    signals.worker_shutting_down.connect(lambda **_: _STOP_FILE.touch(), weak=False)
+    options = [f"--hostname=ergocert-{os.getpid()}@%h", f"--concurrency={concurrency}"]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    try:
+        app.worker_main(["--quiet", "worker", f"--queues={settings.queue},{own_queue}", *options, *alone])
+    finally:
+        sweeper.stop()
+        _STOP_FILE.unlink(missing_ok=True)

@@ -2,22 +2,20 @@
 
 import json
 import logging
-import threading
 from typing import cast
 
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 
 from ergocert.core.backends.choice import choose_backend, choose_device
-from ergocert.core.compute import BackendName, Compute
+from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.errors import ErgocertError
 from ergocert.core.fit import Fit as Result
 from ergocert.core.fit import fit
 from ergocert.core.spec import Spec
-from ergocert.store import blobs, certificates, datasets, jobs
+from ergocert.store import blobs, certificates, datasets, jobs, logs
 from ergocert.store.database import Database
-from ergocert.store.settings import Settings
 from ergocert.store.tables import Dataset, Fit
-from ergocert.worker.lease import Interrupted, Lease
+from ergocert.worker.lease import Interrupted, Lease, Shift
 
 logger = logging.getLogger(__name__)
 
@@ -43,33 +41,41 @@ def _explain(error: Exception) -> str:
     return f"The worker met an unexpected error, whose trace is in its log: {error!r:.300}"
 
 
-def _run(database: Database, settings: Settings, claimed: Fit, stopping: threading.Event) -> None:
-    compute = Compute(choose_device(settings.compute), cast(BackendName, claimed.backend), settings.threads)
+def _attempt(shift: Shift, claimed: Fit, lease: Lease) -> None:
+    database, settings = shift.database, shift.settings
+    compute = Compute(cast(Device, claimed.device), cast(BackendName, claimed.backend), settings.threads)
+    dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
+    result = fit(table, Spec.parse(claimed.spec), settings, compute, lease.report)
+    lease.despite_outages(lambda: _save(database, claimed, dataset, result))
+
+
+def _run(shift: Shift, claimed: Fit) -> None:
     try:
-        with Lease(database, claimed, settings.lease_seconds, stopping) as lease:
-            dataset, table = datasets.load(database, claimed.team, claimed.dataset_id)
-            _save(database, claimed, dataset, fit(table, Spec.parse(claimed.spec), settings, compute, lease.report))
-        logger.info("%s succeeded", claimed.id)
+        with Lease(shift, claimed) as lease:
+            _attempt(shift, claimed, lease)
+        logger.info("The fit succeeded.")
     except Interrupted:
-        logger.info("%s was stopped", claimed.id)
-        with database.write() as session:
-            jobs.release(session, claimed)
-    except (OperationalError, InterfaceError):
-        # The fit is not at fault. Its lease will run out, and it will run again.
-        raise
+        with shift.database.write() as session:
+            was_held = jobs.release(session, claimed)
+        logger.info("The fit was handed back." if was_held else "The fit is no longer this worker's, so it stopped.")
     except Exception as error:
-        logger.exception("%s failed", claimed.id)
-        with database.write() as session:
+        logger.exception("The fit failed.")
+        with shift.database.write() as session:
             jobs.fail(session, claimed, _explain(error))
 
 
-def run_queued(database: Database, settings: Settings, stopping: threading.Event) -> None:
+def run_queued(shift: Shift) -> None:
     """Run fits until there is none left that this worker may take."""
-    device, backend = choose_device(settings.compute), choose_backend(settings.compute)
-    while not stopping.is_set():
-        with database.write() as session:
-            claimed = jobs.claim_next(session, device, backend, settings.lease_seconds)
-        if claimed is None:
-            return
-        logger.info("%s started, attempt %d on %s", claimed.id, claimed.attempts, device)
-        _run(database, settings, claimed, stopping)
+    device, backend = choose_device(shift.settings.compute), choose_backend(shift.settings.compute)
+    try:
+        while not shift.is_over():
+            with shift.database.write() as session:
+                claimed = jobs.claim_next(session, device, backend, shift.settings.lease_seconds)
+            if claimed is None:
+                return
+            with logs.fields(fit=claimed.id, team=claimed.team, attempt=claimed.attempts, device=device):
+                logger.info("The fit started.")
+                _run(shift, claimed)
+    except SQLAlchemyError as error:
+        # A fit that was held will lose its lease, and run again.
+        logger.warning("The database cannot be used just now: %s.", type(error).__name__)

@@ -1,30 +1,47 @@
-"""A worker's hold on one fit: a heartbeat that renews it, and tells the fit when it is lost."""
+"""A worker's hold on one fit: a heartbeat that renews it, keeps the time limit, and tells the fit when it is lost."""
 
+import contextvars
 import logging
 import threading
-from typing import Self
+import time
+from collections.abc import Callable
+from typing import NamedTuple, Self, TypeVar
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from ergocert.store import jobs
-from ergocert.store.database import Database
+from ergocert.store.database import Database, is_outage
+from ergocert.store.settings import Settings
 from ergocert.store.tables import Fit
 
+Result = TypeVar("Result")
+
 _BEAT_SECONDS = 0.5
+GRACE_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
 
+class Shift(NamedTuple):
+    """What a process runs fits with."""
+
+    database: Database
+    settings: Settings
+    is_over: Callable[[], bool]  # whether the worker has been asked to stop
+    replace_process: Callable[[], None]  # the only way to end a fit that does not listen
+
+
 class Interrupted(Exception):
-    """The fit was cancelled, deleted or given away, or this worker is stopping."""
+    """The fit was cancelled, deleted, given away or out of time, or this worker is stopping."""
 
 
 class Lease:
-    def __init__(self, database: Database, claimed: Fit, seconds: float, stopping: threading.Event) -> None:
-        self._database, self._claimed, self._seconds, self._stopping = database, claimed, seconds, stopping
+    def __init__(self, shift: Shift, claimed: Fit) -> None:
+        self._shift, self._claimed = shift, claimed
         self._progress = (claimed.stage, 0.0)
+        self._deadline = time.monotonic() + shift.settings.max_fit_seconds
         self._lost, self._over = threading.Event(), threading.Event()
-        self._heart = threading.Thread(target=self._beat, daemon=True)
+        self._heart = threading.Thread(target=contextvars.copy_context().run, args=(self._beat,), daemon=True)
 
     def __enter__(self) -> Self:
         self._heart.start()
@@ -35,15 +52,46 @@ class Lease:
         self._heart.join()
 
     def report(self, stage: str, fraction: float) -> None:
-        if self._lost.is_set() or self._stopping.is_set():
+        if self._lost.is_set() or self._shift.is_over():
             raise Interrupted
         self._progress = (stage, fraction)
 
-    def _beat(self) -> None:
-        while not self._lost.is_set() and not self._over.wait(min(_BEAT_SECONDS, self._seconds / 4)):
+    def despite_outages(self, step: Callable[[], Result]) -> Result:
+        """Hours of work are not thrown away because the database is restarting."""
+        while True:
             try:
-                with self._database.write() as session:
-                    if not jobs.renew(session, self._claimed, self._seconds, *self._progress):
-                        self._lost.set()
+                return step()
             except SQLAlchemyError as error:
-                logger.warning("The lease of %s was not renewed: %s", self._claimed.id, error)
+                if not is_outage(error):
+                    raise
+            time.sleep(_BEAT_SECONDS)
+            self.report(*self._progress)
+
+    def _hold(self) -> bool:
+        settings = self._shift.settings
+        with self._shift.database.write() as session:
+            if self._shift.is_over():
+                jobs.release(session, self._claimed)
+            elif time.monotonic() < self._deadline:
+                return jobs.renew(session, self._claimed, settings.lease_seconds, *self._progress)
+            elif jobs.fail(
+                session,
+                self._claimed,
+                f"It reached the time limit of {settings.max_fit_seconds:,g} seconds (ERGOCERT_MAX_FIT_SECONDS). "
+                "Use a lower effort, fewer rows or inputs, or a smaller network.",
+            ):
+                logger.warning("The fit reached the time limit.")
+        return False
+
+    def _beat(self) -> None:
+        is_held = True
+        while is_held and not self._over.wait(min(_BEAT_SECONDS, self._shift.settings.lease_seconds / 4)):
+            try:
+                is_held = self._hold()
+            except SQLAlchemyError as error:
+                logger.warning("The lease was not renewed: %s.", type(error).__name__)
+                is_held = not self._shift.is_over()
+        self._lost.set()
+        if not self._over.wait(GRACE_SECONDS):
+            logger.warning("The fit did not stop when told to, so its process ends.")
+            self._shift.replace_process()

@@ -2,26 +2,42 @@
 
 import os
 import signal
+import sys
 import threading
 
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 from ergocert.worker.job import run_queued
-from ergocert.worker.sweeper import keep_sweeping
+from ergocert.worker.lease import Shift
+from ergocert.worker.sweeper import Sweeper
 
 _POLL_SECONDS = 0.2
 
 
-def run_polling(database: Database, settings: Settings, until_stdin_closes: bool) -> None:
+def run_polling(database: Database, settings: Settings, sweeper: Sweeper, until_stdin_closes: bool) -> None:
     """A server holds its worker's stdin open, so the worker ends with it even after `kill -9`."""
-    stopping = threading.Event()
+    stopping, has_work = threading.Event(), threading.Event()
 
     def watch_stdin() -> None:
         os.read(0, 1)
         stopping.set()
 
+    def wake() -> bool:
+        has_work.set()
+        return True
+
+    def replace_process() -> None:
+        if stopping.is_set():
+            os._exit(0)
+        os.execv(sys.executable, sys.orig_argv)
+
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     if until_stdin_closes:
         threading.Thread(target=watch_stdin, daemon=True).start()
-    keep_sweeping(database, _POLL_SECONDS, stopping, lambda: run_queued(database, settings, stopping))
+    sweeper.start(_POLL_SECONDS, wake)
+    while not stopping.is_set():
+        if has_work.wait(_POLL_SECONDS):
+            has_work.clear()
+            run_queued(Shift(database, settings, stopping.is_set, replace_process))
+    sweeper.stop()

@@ -1,27 +1,81 @@
-"""The loop that every worker runs, so that no fit depends on a message or on another worker."""
+"""The loop that every worker runs beside its fits, so that no fit depends on a message or on another worker."""
 
 import logging
+import os
+import socket
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ergocert.store import jobs
+from ergocert.core.backends.choice import choose_backend, choose_device
+from ergocert.store import jobs, logs, workers
 from ergocert.store.database import Database
+from ergocert.store.settings import Settings
+from ergocert.store.tables import Worker
+
+# After an outage, the heartbeats of sound workers get this long to renew their leases.
+_AMNESTY_SECONDS = 5
+_LEAST_PRESENCE_SECONDS = 10
 
 logger = logging.getLogger(__name__)
 
 
-def keep_sweeping(database: Database, seconds: float, stopping: threading.Event, on_queued: Callable[[], None]) -> None:
-    while not stopping.is_set():
-        try:
-            with database.read() as session:
-                queued, lapsed = jobs.has_work(session)
-            if lapsed:
-                with database.write() as session:
-                    jobs.sweep(session)
-            if queued or lapsed:
-                on_queued()
-        except SQLAlchemyError as error:
-            logger.warning("The database cannot be used just now: %s", error)
-        stopping.wait(seconds)
+class Sweeper:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.device, host = choose_device(settings.compute), socket.gethostname()
+        self._worker = Worker(
+            id=f"{os.getpid()}@{host}",
+            host=host,
+            device=self.device,
+            backend=choose_backend(settings.compute),
+            can_be_woken=True,
+        )
+        self._database, self._presence = database, max(_LEAST_PRESENCE_SECONDS, settings.lease_seconds)
+        self._announce_at = self._sweep_from = 0.0
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def start(self, seconds: float, wake: Callable[[], bool]) -> None:
+        """`wake` is called while there is work for this kind of device, and says whether it got through."""
+        self._thread = threading.Thread(target=self._keep_sweeping, args=(seconds, wake), daemon=True)
+        self._thread.start()
+        logger.info("The worker is ready, with the %s back end on %s.", self._worker.backend, self.device)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread:
+            self._thread.join()
+        with suppress(SQLAlchemyError), self._database.write() as session:
+            workers.leave(session, self._worker)
+
+    def _sweep(self, wake: Callable[[], bool]) -> None:
+        with self._database.read() as session:
+            queued, lapsed = jobs.has_work(session, self.device)
+        if lapsed and time.monotonic() >= self._sweep_from:
+            with self._database.write() as session:
+                swept = jobs.sweep(session)
+            for fit in swept:
+                with logs.fields(fit=fit.id, team=fit.team, attempt=fit.attempts):
+                    logger.warning("The fit's lease ran out.")
+            queued = True
+        can_be_woken = wake() if queued else True
+        if can_be_woken != self._worker.can_be_woken or time.monotonic() >= self._announce_at:
+            self._worker.can_be_woken = can_be_woken
+            with self._database.write() as session:
+                workers.forget_absent(session)
+                workers.announce(session, self._worker, self._presence)
+            self._announce_at = time.monotonic() + self._presence / 3
+
+    def _keep_sweeping(self, seconds: float, wake: Callable[[], bool]) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._sweep(wake)
+            except SQLAlchemyError as error:
+                logger.warning("The database cannot be used just now: %s.", type(error).__name__)
+                self._sweep_from = time.monotonic() + seconds + _AMNESTY_SECONDS
+            except Exception:
+                logger.exception("The sweep failed.")
+            self._stopping.wait(seconds)

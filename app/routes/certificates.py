@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 from ergocert.app import tasks
 from ergocert.app.bodies import JsonBody
 from ergocert.app.openapi import json_body
-from ergocert.app.schemas import ObservationsRequest, Page, PageQuery
-from ergocert.app.service import Service, Team
+from ergocert.app.schemas import LabelledQuery, ObservationsRequest, Page
+from ergocert.app.service import Creation, Service, Team
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.monitor.watch import Verdict, Watch, verdict
 from ergocert.core.spec import ExternalSpec
@@ -24,17 +24,18 @@ router = APIRouter(prefix="/v1/certificates", tags=["certificates"])
     response_model=None,
     openapi_extra=json_body(ExternalSpec, {"dataset": "ds_…", "target": "defaulted", "prediction": "score"}),
 )
-async def certify_own_model(service: Service, team: Team, body: JsonBody, response: Response) -> dict[str, Any]:
+async def certify_own_model(service: Service, ticket: Creation, body: JsonBody, response: Response) -> dict[str, Any]:
     """Certify your own model from a column of its predictions, made without sight of these outcomes."""
-    certificate = await service.pool.run(tasks.certify, team, body)
+    certificate = await service.pool.run(tasks.certify, ticket, body)
     response.headers["Location"] = f"{router.prefix}/{certificate['id']}"
     return certificate
 
 
 @router.get("", responses={200: {"model": Page[Certificate]}}, response_model=None)
-def list_certificates(service: Service, team: Team, query: Annotated[PageQuery, Query()]) -> dict[str, Any]:
+def list_certificates(service: Service, team: Team, query: Annotated[LabelledQuery, Query()]) -> dict[str, Any]:
+    filters = query.filters(tables.Certificate, team)
     with service.database.read() as session:
-        found, cursor = records.page(session, tables.Certificate, team, query.limit, query.cursor)
+        found, cursor = records.page(session, tables.Certificate, team, query.limit, query.cursor, *filters)
     return {"items": [certificate.document for certificate in found], "next": cursor}
 
 
@@ -48,9 +49,9 @@ def get_certificate(service: Service, team: Team, certificate_id: str) -> dict[s
     "/{certificate_id}/observations",
     openapi_extra=json_body(ObservationsRequest, {"rows": [{"date": "2025-01-01", "defaulted": 0, "score": 0.1}]}),
 )
-async def post_observations(service: Service, team: Team, certificate_id: str, body: JsonBody) -> Verdict:
+async def post_observations(service: Service, ticket: Creation, certificate_id: str, body: JsonBody) -> Verdict:
     """Rows that came after the certificate, oldest first, each with its outcome. A row sent twice counts once."""
-    return await service.pool.run(tasks.observe, team, certificate_id, body)
+    return await service.pool.run(tasks.observe, ticket, certificate_id, body)
 
 
 @router.get("/{certificate_id}/monitor")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from ergocert.app import tasks
 from ergocert.app.bodies import FILE_BODY, FileBody
 from ergocert.app.schemas import DatasetView, Page, PageQuery
-from ergocert.app.service import Service, Team
+from ergocert.app.service import Creation, Service, Team
 from ergocert.core.tables.options import ReadOptions
 from ergocert.store import datasets, records
 from ergocert.store.tables import Dataset
@@ -17,10 +17,10 @@ router = APIRouter(prefix="/v1/datasets", tags=["data sets"])
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY)
 async def upload_dataset(
-    service: Service, team: Team, options: Annotated[ReadOptions, Query()], file: FileBody, response: Response
+    service: Service, ticket: Creation, options: Annotated[ReadOptions, Query()], file: FileBody, response: Response
 ) -> DatasetView:
     """Send the file as the body, or as the multipart field `file`. The answer says what was understood."""
-    dataset = await service.pool.run(tasks.upload, team, file, options)
+    dataset = await service.pool.run(tasks.upload, ticket, file, options)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
 

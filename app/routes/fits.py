@@ -1,15 +1,17 @@
 """/v1/fits"""
 
+from collections.abc import Collection
 from typing import Annotated, Any
 
 from fastapi import APIRouter, BackgroundTasks, Query, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.orm import Session
 
 from ergocert.app import schemas, tasks
 from ergocert.app.bodies import JsonBody
 from ergocert.app.openapi import json_body
 from ergocert.app.schemas import DryRun, FitView, Page
-from ergocert.app.service import Service, Team
+from ergocert.app.service import Creation, Resources, Service, Team
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, broker, fits, records, tables
@@ -20,6 +22,18 @@ _JSON = "application/json"
 _SAFETENSORS = "application/octet-stream"
 
 
+def views_among(session: Session, fit_ids: Collection[str]) -> dict[str, tuple[str, FitView]]:
+    found = fits.among(session, fit_ids)
+    return {fit.id: (fit.team, view) for fit, view in zip(found, FitView.all_of(session, found), strict=True)}
+
+
+async def _look(service: Resources, team: str, fit_id: str) -> FitView:
+    found = await service.polls.get(fit_id) if records.is_an_id(fit_id) else None
+    if found is None or found[0] != team:
+        raise records.absent(tables.Fit, fit_id)
+    return found[1]
+
+
 @router.post(
     "",
     status_code=202,
@@ -28,41 +42,38 @@ _SAFETENSORS = "application/octet-stream"
 )
 async def submit_fit(
     service: Service,
-    team: Team,
+    ticket: Creation,
     body: JsonBody,
     query: Annotated[schemas.SubmitQuery, Query()],
     response: Response,
     afterwards: BackgroundTasks,
 ) -> FitView | DryRun:
     """Only `dataset` and `target` are needed. The answer echoes the spec with its defaults filled in."""
-    answer = await service.pool.run(tasks.submit, team, body, query.dry_run)
-    if isinstance(answer, DryRun):
+    if query.dry_run:
         response.status_code = 200
-        return answer
+        return await service.pool.run(tasks.dry_run, ticket.team, body)
+    answer = await service.pool.run(tasks.submit, ticket, body, query.device)
     if service.celery:
-        afterwards.add_task(broker.wake, service.celery)
+        afterwards.add_task(broker.wake, service.celery, broker.queue_for(service.settings, query.device))
     response.headers["Location"] = f"{router.prefix}/{answer.id}"
     return answer
 
 
 @router.get("")
-def list_fits(service: Service, team: Team, query: Annotated[schemas.PageQuery, Query()]) -> Page[FitView]:
+def list_fits(service: Service, team: Team, query: Annotated[schemas.FitsQuery, Query()]) -> Page[FitView]:
+    filters = query.filters(tables.Fit, team) + ([tables.Fit.state.in_(query.state)] if query.state else [])
     with service.database.read() as session:
-        found, cursor = records.page(session, tables.Fit, team, query.limit, query.cursor)
-    return Page(items=[FitView.of(fit) for fit in found], next=cursor)
+        found, cursor = records.page(session, tables.Fit, team, query.limit, query.cursor, *filters)
+        return Page(items=FitView.all_of(session, found), next=cursor)
 
 
 @router.get("/{fit_id}")
 async def get_fit(service: Service, team: Team, fit_id: str, query: Annotated[schemas.WaitQuery, Query()]) -> FitView:
-    def look() -> FitView:
-        with service.database.read() as session:
-            return FitView.of(records.get(session, tables.Fit, team, fit_id))
-
-    fit = await run_in_threadpool(look)
+    fit = await _look(service, team, fit_id)
     if fit.done or not query.wait:
         return fit
     await service.waiting.until_done(fit.id, query.wait)
-    return await run_in_threadpool(look)
+    return await _look(service, team, fit_id)
 
 
 @router.delete("/{fit_id}", status_code=204)

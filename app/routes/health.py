@@ -1,9 +1,12 @@
-"""Whether the service is alive, and whether it can serve."""
+"""Whether the service is alive, whether it can serve, and how it is doing."""
 
 from fastapi import APIRouter
-from sqlalchemy import select
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from ergocert.app import metrics
 from ergocert.app.service import Service
+from ergocert.store import workers
 
 router = APIRouter(tags=["health"])
 
@@ -14,8 +17,13 @@ async def alive() -> dict[str, str]:
 
 
 @router.get("/readyz")
-def ready(service: Service) -> dict[str, str]:
-    """503 while the database is down. The broker is not needed: fits are accepted without it."""
+def ready(service: Service) -> dict[str, str | int]:
+    """503 while the database is down. Neither the broker nor a worker is needed: fits are accepted without them."""
     with service.database.read() as session:
-        session.execute(select(1))
-    return {"status": "ok"}
+        return {"status": "ok", "workers": len(workers.present(session))}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(service: Service) -> PlainTextResponse:
+    """For Prometheus. They name no team."""
+    return PlainTextResponse(metrics.render(service.database), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -5,12 +5,12 @@ import pytest
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 from tests.samples import weather
-from tests.service.running import postgres_database, running
+from tests.service.running import DASHBOARD, postgres_database, running
 
 
 @pytest.fixture(scope="session", params=["embedded", "full"])
 def service(request, tmp_path_factory):
-    with running(request.param, tmp_path_factory.mktemp(request.param)) as started:
+    with running(request.param, tmp_path_factory.mktemp(request.param), allowed_origins=DASHBOARD) as started:
         yield started
 
 
@@ -30,6 +30,15 @@ def fit(client, dataset):
     finished = client.finished(client.submit(dataset, target="heat", inputs={"heat": [1, 2], "wind": [1]}))
     assert finished["state"] == "succeeded", finished["error"]
     return finished
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """The full service with keys, and limits that a test can reach."""
+    limits = {"max_queued_fits": 3, "max_stored_bytes": 1_000_000}
+    with running("full", tmp_path_factory.mktemp("shared"), allowed_origins=f"{DASHBOARD}/", **limits) as started:
+        started.team()
+        yield started
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -1,5 +1,6 @@
 """The real service, as processes of its own, and a client for it."""
 
+import json
 import os
 import signal
 import socket
@@ -16,13 +17,15 @@ import pytest
 import redis
 from sqlalchemy import make_url
 
+from ergocert.store import keys
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
-from tests.samples import csv
+from tests.samples import csv, weather
 
 POSTGRES = os.environ.get("ERGOCERT_TEST_POSTGRES", "postgresql://postgres@127.0.0.1:5432/postgres")
 REDIS = os.environ.get("ERGOCERT_TEST_REDIS", "redis://127.0.0.1:6379/0")
 ERGOCERT = str(Path(sys.executable).with_name("ergocert"))
+DASHBOARD = "https://dash.example.org"
 
 
 def lacking(what):
@@ -79,7 +82,8 @@ def redis_queue():
         try:
             yield name
         finally:
-            client.delete(name, f"_kombu.binding.{name}")
+            queues = (name, f"{name}.cpu", f"{name}.cuda")
+            client.delete(*queues, *(f"_kombu.binding.{queue}" for queue in queues))
 
 
 class Process:
@@ -91,6 +95,10 @@ class Process:
             self.popen = subprocess.Popen(
                 command, env=environment, stdout=file, stderr=file, cwd=log.parent, start_new_session=True, **options
             )
+
+    def logged(self):
+        """The whole lines of its log that are JSON."""
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1] if line.startswith("{")]
 
     def signal_all(self, number):
         with suppress(ProcessLookupError):
@@ -134,6 +142,16 @@ class Client(httpx.Client):
     def certify(self, dataset, **spec):
         return body_of(self.post("/v1/certificates", json={"dataset": dataset} | spec), 201)
 
+    def ids(self, noun, **filters):
+        return [item["id"] for item in body_of(self.get(f"/v1/{noun}", params=filters))["items"]]
+
+    def one_of_each(self):
+        """The ids, by their names in routes."""
+        dataset = self.upload(weather(200))
+        fit = self.finished(self.submit(dataset, target="rain", inputs={"heat": [1]}))
+        share = body_of(self.post(f"/v1/certificates/{fit['certificate']}/shares"), 201)["id"]
+        return {"dataset_id": dataset, "fit_id": fit["id"], "certificate_id": fit["certificate"], "share_id": share}
+
 
 class Service(ExitStack):
     """With a `broker_url` it is the full service, and otherwise the embedded one."""
@@ -151,9 +169,19 @@ class Service(ExitStack):
         self.callback(process.kill)
         return process
 
+    def client_with(self, secret):
+        return self.enter_context(Client(self.port, headers={"Authorization": f"Bearer {secret}"}))
+
+    def team(self, name=None):
+        """A client with a new key."""
+        with self.database.write() as session:
+            return self.client_with(keys.add(session, name or uuid.uuid4().hex)[1])
+
     def serve(self):
         self.api = self.start("serve", "--port", str(self.port))
+        self.wait_until_up()
 
+    def wait_until_up(self):
         def is_up():
             assert self.api.popen.poll() is None, self.api.log.read_text()
             with suppress(httpx.TransportError):

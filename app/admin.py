@@ -1,0 +1,87 @@
+"""The commands of whoever runs the service. As in `cli`, each imports what it needs."""
+
+import socket
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from ergocert.store.settings import load_settings
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+DataDir = Annotated[Path | None, Option(help="Where SQLite lives. By default, ./ergocert-data.")]
+
+keys_cli = typer.Typer(help="API keys. A team is whoever holds a key with its name.", no_args_is_help=True)
+
+
+@contextmanager
+def _session(data_dir: Path | None) -> Iterator["Session"]:
+    from ergocert.store.schema import open_database
+
+    with closing(open_database(load_settings(data_dir=data_dir))) as database, database.write() as session:
+        yield session
+
+
+def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    lines = [headings, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+@keys_cli.command("add")
+def add_key(team: Annotated[str, Argument(help="A new team, or one that has keys.")], data_dir: DataDir = None) -> None:
+    """Make a key, and print it. It is never shown again."""
+    from ergocert.store import keys
+    from ergocert.store.tables import DEFAULT_TEAM
+
+    with _session(data_dir) as session:
+        is_first, place = not keys.ever_added(session), session.get_bind().engine.url
+        key, secret = keys.add(session, team)
+    print(secret, flush=True)
+    print(f"This is {key.id}, for the team {key.team}, in {place}. It is not shown again.", file=sys.stderr)
+    if is_first:
+        print(f"Requests now need a key. What was stored before belongs to the team {DEFAULT_TEAM}.", file=sys.stderr)
+
+
+@keys_cli.command("list")
+def list_keys(data_dir: DataDir = None) -> None:
+    """List the keys' ids and teams."""
+    from ergocert.store import keys
+
+    with _session(data_dir) as session:
+        found = keys.every(session)
+    rows = (
+        (key.id, key.team, f"{key.created_at:%FT%TZ}", f"revoked {key.revoked_at:%FT%TZ}" if key.revoked_at else "live")
+        for key in found
+    )
+    _print_table(("id", "team", "created", "state"), rows)
+
+
+@keys_cli.command("revoke")
+def revoke_key(key_id: Annotated[str, Argument(metavar="ID")], data_dir: DataDir = None) -> None:
+    """Refuse a key from now on. Its team keeps its data."""
+    from ergocert.store import keys
+
+    with _session(data_dir) as session:
+        key = keys.revoke(session, key_id)
+    print(f"{key.id}, of the team {key.team}, is revoked.")
+
+
+def list_workers(
+    here: Annotated[bool, Option("--here", help="Only this host's. Exits with 1 if there is none.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """List the workers that are running."""
+    from ergocert.store import workers
+
+    with _session(data_dir) as session:
+        found = [worker for worker in workers.present(session) if not here or worker.host == socket.gethostname()]
+    _print_table(("worker", "device", "back end"), ((worker.id, worker.device, worker.backend) for worker in found))
+    raise typer.Exit(here and not found)

@@ -1,0 +1,68 @@
+"""Prometheus metrics. Those of fits and workers are read from the database, so workers need no port of their own."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import get_args
+
+from prometheus_client import REGISTRY, Counter, Histogram, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from ergocert.core.compute import Device
+from ergocert.store import workers
+from ergocert.store.database import Database
+from ergocert.store.tables import Chunk, Fit, Observations, State, now
+
+_REQUESTS = Counter("ergocert_requests", "Requests answered.", ["method", "route", "status"])
+_SECONDS = Histogram(
+    "ergocert_request_seconds",
+    "Time to answer, with any ?wait.",
+    ["method", "route"],
+    buckets=(0.005, 0.025, 0.1, 0.5, 2.5, 10, 65),
+)
+
+
+def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    _REQUESTS.labels(method, route, status).inc()
+    _SECONDS.labels(method, route).observe(seconds)
+
+
+def _gauges(name: str, meaning: str, label: str, values: Mapping[str, int]) -> Metric:
+    family = GaugeMetricFamily(name, meaning, labels=[label])
+    for own, value in values.items():
+        family.add_metric([own], value)
+    return family
+
+
+def _stored(session: Session) -> Iterator[Metric]:
+    counted = dict(session.execute(select(Fit.state, func.count()).group_by(Fit.state)).all())
+    yield _gauges("ergocert_fits", "Stored fits.", "state", {state: counted.get(state, 0) for state in get_args(State)})
+    present = workers.present(session)
+    by_device = {device: sum(worker.device == device for worker in present) for device in get_args(Device)}
+    yield _gauges("ergocert_workers", "Workers that are running.", "device", by_device)
+    cut_off = sum(not worker.can_be_woken for worker in present)
+    yield GaugeMetricFamily("ergocert_workers_without_broker", "Idle workers that have work, and no broker.", cut_off)
+    oldest = session.scalar(select(func.min(Fit.created_at)).where(Fit.state == "queued"))
+    age = max(0.0, (now() - oldest).total_seconds()) if oldest else 0
+    yield GaugeMetricFamily("ergocert_oldest_queued_seconds", "The age of the oldest queued fit.", age)
+    size = sum(int(session.scalar(select(func.sum(kind.size))) or 0) for kind in (Chunk, Observations))
+    yield GaugeMetricFamily("ergocert_stored_bytes", "Data sets, draws and observations of all teams.", size)
+
+
+class _Queue(Collector):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def collect(self) -> Iterable[Metric]:
+        try:
+            with self._database.read() as session:
+                found = list(_stored(session))
+        except SQLAlchemyError:
+            found = []
+        return [GaugeMetricFamily("ergocert_database_up", "Whether the database answers.", int(bool(found))), *found]
+
+
+def render(database: Database) -> bytes:
+    return generate_latest(REGISTRY) + generate_latest(_Queue(database))

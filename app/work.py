@@ -1,0 +1,21 @@
+"""Refusing, at submission, a fit that could not finish within the time limit."""
+
+from ergocert.core.errors import InputError
+from ergocert.core.rows.prepare import Problem
+from ergocert.core.sampler.effort import EffortName
+from ergocert.store.settings import Settings
+
+# Roughly, each effort's passes over the rows, as a multiple of the quickest's.
+_FACTORS: dict[EffortName, int] = {"quick": 1, "standard": 6, "thorough": 75}
+
+
+def check_work(problem: Problem, settings: Settings) -> None:
+    rows, parameters, effort = problem.rows.training_count, problem.network.parameters, problem.spec.effort
+    if (work := rows * parameters * _FACTORS[effort]) <= settings.max_fit_work:
+        return
+    lighter = [name for name, factor in _FACTORS.items() if rows * parameters * factor <= settings.max_fit_work]
+    raise InputError(
+        f"This fit is too large to finish: {rows:,} training rows × {parameters:,} parameters × {_FACTORS[effort]} "
+        f"for {effort} effort is {work:.3g}, and the limit is {settings.max_fit_work:.3g} (ERGOCERT_MAX_FIT_WORK). "
+        f"Use {f'{lighter[-1]} effort, ' if lighter else ''}fewer rows (`from`), fewer inputs, or a smaller network."
+    )

@@ -1,0 +1,49 @@
+"""API keys. A team is a name on keys, and only a key's hash is stored."""
+
+import hashlib
+import secrets
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ergocert.core.errors import InputError, NotFoundError, quote
+from ergocert.store.tables import Key, new_id, now
+
+_LONGEST_TEAM = 64
+
+
+def digest(text: str) -> str:
+    """Our secrets are 256 random bits, so they need no salt and no slow hash."""
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def add(session: Session, team: str) -> tuple[Key, str]:
+    """With the secret, which can never be shown again."""
+    team = team.strip()
+    if not (0 < len(team) <= _LONGEST_TEAM and team.isprintable()):
+        raise InputError(f"A team's name is 1 to {_LONGEST_TEAM} printable characters, not {quote(team)}.")
+    secret = f"ergo_{secrets.token_hex(32)}"
+    session.add(key := Key(id=new_id("key"), team=team, sha256=digest(secret)))
+    return key, secret
+
+
+def every(session: Session) -> Sequence[Key]:
+    return session.scalars(select(Key).order_by(Key.created_at)).all()
+
+
+def revoke(session: Session, key_id: str) -> Key:
+    """The row stays, so that revoking the last key does not open the service."""
+    if (key := session.get(Key, key_id)) is None:
+        raise NotFoundError("There is no key with that id. `ergocert keys list` shows the ids, which start with key_.")
+    key.revoked_at = key.revoked_at or now()
+    return key
+
+
+def ever_added(session: Session) -> bool:
+    return session.scalar(select(Key.id).limit(1)) is not None
+
+
+def live_among(session: Session, digests: Collection[str]) -> dict[str, Key]:
+    live = select(Key).where(Key.sha256.in_(digests), Key.revoked_at.is_(None))
+    return {key.sha256: key for key in session.scalars(live)}

@@ -1,0 +1,40 @@
+"""Links to one certificate's report. Whoever has the token may read it, so only its hash is stored."""
+
+import hmac
+import secrets
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ergocert.core.errors import NotFoundError
+from ergocert.store import records
+from ergocert.store.keys import digest
+from ergocert.store.tables import Certificate, Share, new_id
+
+
+def token_of(share: Share, secret: str) -> str:
+    """Derived from a secret that is not stored, so that a repeated request can be given the same link."""
+    return hmac.new(secret.encode(), share.salt.encode(), "sha256").hexdigest()
+
+
+def create(session: Session, team: str, certificate_id: str, secret: str) -> Share:
+    certificate = records.get(session, Certificate, team, certificate_id)
+    share = Share(id=new_id("share"), team=team, certificate_id=certificate.id, salt=secrets.token_hex(32))
+    share.token_sha256 = digest(token_of(share, secret))
+    session.add(share)
+    return share
+
+
+def withdraw(session: Session, team: str, certificate_id: str, share_id: str) -> None:
+    certificate = records.get(session, Certificate, team, certificate_id)
+    share = records.find(session, Share, team, share_id, lock=True)
+    if share is None or share.certificate_id != certificate.id:
+        raise NotFoundError(f"There is no such link. List them at /v1/certificates/{certificate.id}/shares.")
+    session.delete(share)
+
+
+def certificate_behind(session: Session, token: str) -> Certificate:
+    shared = select(Certificate).join(Share).where(Share.token_sha256 == digest(token))
+    if (certificate := session.scalar(shared)) is None:
+        raise NotFoundError("This link is not whole, or it has been withdrawn. Ask its sender for a new one.")
+    return certificate

@@ -1,0 +1,27 @@
+"""The roll of workers. No fit depends on it: it only says who is there, and so what a queued fit waits for."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from ergocert.store.database import clock
+from ergocert.store.tables import Worker
+
+
+def announce(session: Session, worker: Worker, seconds: float) -> None:
+    until = session.scalars(select(clock(session) + seconds)).one()
+    session.merge(worker).present_until = until
+
+
+def leave(session: Session, worker: Worker) -> None:
+    session.execute(delete(Worker).where(Worker.id == worker.id))
+
+
+def forget_absent(session: Session) -> None:
+    absent = select(Worker.id).where(Worker.present_until < clock(session)).with_for_update(skip_locked=True)
+    session.execute(delete(Worker).where(Worker.id.in_(absent)))
+
+
+def present(session: Session) -> Sequence[Worker]:
+    return session.scalars(select(Worker).where(Worker.present_until >= clock(session)).order_by(Worker.id)).all()
