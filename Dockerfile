@@ -8,11 +8,14 @@ WORKDIR /source
 COPY constraints.txt .
 RUN pip install --constraint constraints.txt --index-url "$TORCH_INDEX" torch
 COPY . .
-RUN pip install --constraint constraints.txt . && useradd --create-home --uid 10001 ergocert
+RUN pip install --constraint constraints.txt .
 
-USER ergocert
+# A new volume takes its owner from the folder that it covers, so both are made here.
+RUN useradd --create-home --uid 10001 ergocert \
+    && install --directory --owner ergocert /home/ergocert/numba-cache /home/ergocert/data
+USER 10001
 WORKDIR /home/ergocert
 # numba keeps the compiled kernel here, since this user cannot write beside the package.
-ENV NUMBA_CACHE_DIR=/home/ergocert/numba-cache
+ENV NUMBA_CACHE_DIR=/home/ergocert/numba-cache ERGOCERT_DATA_DIR=/home/ergocert/data
 EXPOSE 8000
 CMD ["ergocert", "serve", "--host", "0.0.0.0"]

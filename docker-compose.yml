@@ -1,65 +1,108 @@
-# POSTGRES_PASSWORD=... docker compose up --build
+# echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" >> .env
+# docker compose up --build --wait
+# docker compose exec api ergocert keys add TEAM     The published port answers once there is a key.
 name: ergocert
 
-x-ergocert: &ergocert
-  build: .
-  image: ergocert
-  init: true
-  environment:
-    ERGOCERT_DATABASE_URL: postgresql://ergocert@postgres:5432/ergocert
-    ERGOCERT_BROKER_URL: redis://redis:6379/0
-    # Kept out of the URL, so that it may hold any character.
-    PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to a secret of your own}
+x-contained: &contained
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging: {driver: local}
 
-x-after-migration: &after-migration
-  migrate: {condition: service_completed_successfully}
-  redis: {condition: service_healthy}
+x-environment: &environment
+  ERGOCERT_DATABASE_URL: postgresql://ergocert@postgres:5432/ergocert
+  ERGOCERT_BROKER_URL: redis://redis:6379/0
+  # Kept out of the URL, so that it may hold any character.
+  PGPASSWORD: &password ${POSTGRES_PASSWORD:?Put POSTGRES_PASSWORD, a secret of your own, in .env}
+
+x-ergocert: &ergocert
+  <<: *contained
+  build: .
+  init: true
+  stop_grace_period: 30s
+  # Any other ERGOCERT_* setting goes in .env.
+  env_file: [{path: .env, required: false}]
+  environment: *environment
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_healthy}
+
+x-worker: &worker
+  <<: *ergocert
+  command: [ergocert, worker]
+  volumes: [numba-cache:/home/ergocert/numba-cache]
+  healthcheck:
+    test: [CMD, ergocert, workers, --here]
+    interval: 30s
+    timeout: 20s
+    start_period: 60s
 
 services:
   postgres:
+    <<: *contained
     image: postgres:17
-    restart: unless-stopped
+    user: postgres
+    shm_size: 256mb
     environment:
       POSTGRES_USER: ergocert
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to a secret of your own}
+      POSTGRES_PASSWORD: *password
     volumes: [database:/var/lib/postgresql/data]
     healthcheck:
-      test: [CMD, pg_isready, --host, 127.0.0.1, --username, ergocert]
-      interval: 2s
-      retries: 30
+      test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432", --username, ergocert]
+      interval: 5s
+      retries: 24
 
   # Messages only wake workers, so Redis needs to keep nothing.
   redis:
+    <<: *contained
     image: redis:7
-    restart: unless-stopped
-    command: [redis-server, --save, "", --appendonly, "no"]
+    user: redis
+    command: [redis-server, --port, "6379", --save, "", --appendonly, "no"]
     healthcheck:
-      test: [CMD, redis-cli, ping]
-      interval: 2s
-      retries: 30
+      test: [CMD, redis-cli, -p, "6379", ping]
+      interval: 5s
+      retries: 24
 
   migrate:
     <<: *ergocert
+    restart: "no"
     command: [ergocert, migrate]
     depends_on:
       postgres: {condition: service_healthy}
 
   api:
     <<: *ergocert
-    restart: unless-stopped
     command: [ergocert, serve, --host, 0.0.0.0, --port, "8000"]
-    ports: ["127.0.0.1:8000:8000"]
-    depends_on: *after-migration
+    # Keys travel in the clear over HTTP, so other machines should come through a proxy with TLS.
+    ports: ["${PUBLISH_AT:-127.0.0.1:8000}:8000"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
       interval: 10s
-      start_period: 30s
+      timeout: 10s
+      start_period: 60s
 
   worker:
-    <<: *ergocert
-    restart: unless-stopped
-    command: [ergocert, worker]
-    depends_on: *after-migration
+    <<: *worker
+    environment:
+      <<: *environment
+      ERGOCERT_DEVICE: cpu
+
+  # docker compose --profile gpu up --build --wait
+  gpu-worker:
+    <<: *worker
+    profiles: [gpu]
+    build:
+      context: .
+      args:
+        TORCH_INDEX: ${GPU_TORCH_INDEX:-https://pypi.org/simple}
+    environment:
+      <<: *environment
+      ERGOCERT_DEVICE: cuda
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
 
 volumes:
   database:
+  numba-cache:
