@@ -83,5 +83,5 @@ def list_workers(
 
     with _session(data_dir) as session:
         found = [worker for worker in workers.present(session) if not here or worker.host == socket.gethostname()]
-    _print_table(("worker", "device", "back end"), ((worker.id, worker.device, worker.backend) for worker in found))
+    _print_table(("worker", "device"), ((worker.id, worker.device) for worker in found))
     raise typer.Exit(here and not found)

@@ -43,7 +43,9 @@ def _stored(session: Session) -> Iterator[Metric]:
     by_device = {device: sum(worker.device == device for worker in present) for device in get_args(Device)}
     yield _gauges("ergocert_workers", "Workers that are running.", "device", by_device)
     cut_off = sum(not worker.can_be_woken for worker in present)
-    yield GaugeMetricFamily("ergocert_workers_without_broker", "Idle workers that have work, and no broker.", cut_off)
+    yield GaugeMetricFamily(
+        "ergocert_workers_without_broker", "Workers that see queued fits and cannot reach the broker.", cut_off
+    )
     oldest = session.scalar(select(func.min(Fit.created_at)).where(Fit.state == "queued"))
     age = max(0.0, (now() - oldest).total_seconds()) if oldest else 0
     yield GaugeMetricFamily("ergocert_oldest_queued_seconds", "The age of the oldest queued fit.", age)

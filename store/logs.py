@@ -54,4 +54,5 @@ def configure(settings: Settings) -> None:
     for name in ("alembic", "celery.app.trace", "celery.worker.strategy"):
         logging.getLogger(name).setLevel(logging.WARNING)
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+    logging.captureWarnings(True)  # or Celery would do it later, and undo the next line
     warnings.showwarning = _show_warning  # type: ignore[assignment]

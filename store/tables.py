@@ -227,6 +227,5 @@ class Worker(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     host: Mapped[str]
     device: Mapped[str]
-    backend: Mapped[str]
     can_be_woken: Mapped[bool]  # False while its broker is out of reach
     present_until: Mapped[float] = mapped_column(default=0.0)  # by the database's clock

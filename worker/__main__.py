@@ -8,9 +8,17 @@ from ergocert.core.errors import SetupError
 from ergocert.store import logs
 from ergocert.store.database import Database
 from ergocert.store.schema import require_current
-from ergocert.store.settings import load_settings
-from ergocert.worker.polling import run_polling
+from ergocert.store.settings import Settings, load_settings
 from ergocert.worker.sweeper import Sweeper
+
+
+def _device(settings: Settings) -> str:
+    """Celery's main process runs no fit, so it loads torch only to look for a GPU."""
+    if settings.device == "cpu":
+        return "cpu"
+    from ergocert.core.backends.choice import choose_device
+
+    return choose_device(settings.compute)
 
 
 def main() -> None:
@@ -21,8 +29,10 @@ def main() -> None:
     logs.configure(settings)
     database = Database(settings)
     require_current(database)
-    sweeper = Sweeper(database, settings)
+    sweeper = Sweeper(database, settings, _device(settings))
     if settings.broker_url is None:
+        from ergocert.worker.polling import run_polling
+
         run_polling(database, settings, sweeper, until_stdin_closes=arguments.embedded)
     else:
         from ergocert.worker.celery_app import run_celery

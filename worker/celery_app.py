@@ -1,5 +1,6 @@
 """The Celery worker. Its one task takes no arguments: it runs whatever the database says is next."""
 
+import importlib
 import os
 import secrets
 import signal
@@ -9,12 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from celery import signals
-from celery.worker import state
 
 from ergocert.store import broker, logs
 from ergocert.store.database import Database
 from ergocert.store.settings import load_settings
-from ergocert.worker.job import run_queued
 from ergocert.worker.lease import Shift
 from ergocert.worker.sweeper import Sweeper
 
@@ -50,8 +49,15 @@ def _log_as_json(**_: object) -> None:
     logs.configure(settings)
 
 
+@signals.worker_process_init.connect
+def _load_before_the_first_fit(**_: object) -> None:
+    importlib.import_module("ergocert.worker.job")
+
+
 @app.task(name=broker.WAKE_TASK)
 def wake() -> None:
+    from ergocert.worker.job import run_queued
+
     # systemd signals the children too, which would otherwise die with their fits in hand.
     signalled = threading.Event()
     before = signal.signal(signal.SIGTERM, lambda *_: signalled.set())
@@ -63,12 +69,8 @@ def wake() -> None:
 
 def run_celery(sweeper: Sweeper, concurrency: int) -> None:
     own_queue = broker.queue_for(settings, sweeper.device)
-
-    def wake_if_idle() -> bool:
-        return len(state.reserved_requests) >= concurrency or broker.wake(app, own_queue)
-
     # Not on `worker_ready`, which waits for the broker: leases must be swept without it too.
-    sweeper.start(min(_SWEEP_SECONDS, settings.lease_seconds / 2), wake_if_idle)
+    sweeper.start(min(_SWEEP_SECONDS, settings.lease_seconds / 2), lambda: broker.wake(app, own_queue))
     signals.worker_shutting_down.connect(lambda **_: _STOP_FILE.touch(), weak=False)
     options = [f"--hostname=ergocert-{os.getpid()}@%h", f"--concurrency={concurrency}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]

@@ -10,7 +10,6 @@ from contextlib import suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ergocert.core.backends.choice import choose_backend, choose_device
 from ergocert.store import jobs, logs, workers
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
@@ -24,15 +23,9 @@ logger = logging.getLogger(__name__)
 
 
 class Sweeper:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self.device, host = choose_device(settings.compute), socket.gethostname()
-        self._worker = Worker(
-            id=f"{os.getpid()}@{host}",
-            host=host,
-            device=self.device,
-            backend=choose_backend(settings.compute),
-            can_be_woken=True,
-        )
+    def __init__(self, database: Database, settings: Settings, device: str) -> None:
+        self.device, host = device, socket.gethostname()
+        self._worker = Worker(id=f"{os.getpid()}@{host}", host=host, device=self.device, can_be_woken=True)
         self._database, self._presence = database, max(_LEAST_PRESENCE_SECONDS, settings.lease_seconds)
         self._announce_at = self._sweep_from = 0.0
         self._stopping = threading.Event()
@@ -42,7 +35,7 @@ class Sweeper:
         """`wake` is called while there is work for this kind of device, and says whether it got through."""
         self._thread = threading.Thread(target=self._keep_sweeping, args=(seconds, wake), daemon=True)
         self._thread.start()
-        logger.info("The worker is ready, with the %s back end on %s.", self._worker.backend, self.device)
+        logger.info("The worker has started, on %s.", self.device)
 
     def stop(self) -> None:
         self._stopping.set()

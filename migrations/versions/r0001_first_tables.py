@@ -96,7 +96,6 @@ def upgrade() -> None:
     op.create_index("ix_receipts_created", "receipts", ["team", "created_at"])
     op.create_table(
         "workers",
-        *_required(id=sa.Text, host=sa.Text, device=sa.Text, backend=sa.Text),
-        *_required(can_be_woken=sa.Boolean, present_until=sa.Double),
+        *_required(id=sa.Text, host=sa.Text, device=sa.Text, can_be_woken=sa.Boolean, present_until=sa.Double),
         sa.PrimaryKeyConstraint("id", name="pk_workers"),
     )

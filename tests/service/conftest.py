@@ -2,6 +2,7 @@ from contextlib import closing, nullcontext
 
 import pytest
 
+from ergocert.store import schema
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 from tests.samples import weather
@@ -48,3 +49,9 @@ def empty_database(request, tmp_path):
         closing(Database(Settings(database_url=url, data_dir=tmp_path))) as database,
     ):
         yield database
+
+
+@pytest.fixture
+def database(empty_database):
+    schema.migrate(empty_database)
+    return empty_database

@@ -2,16 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-from ergocert.store import jobs, schema
+from ergocert.store import jobs
 from ergocert.store.tables import Fit, new_id
-
-
-@pytest.fixture
-def database(empty_database):
-    schema.migrate(empty_database)
-    return empty_database
 
 
 def write(database, operation, *arguments):

@@ -1,0 +1,33 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from tests.service.running import ERGOCERT
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
+
+def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(shared, tmp_path):
+    """FUZZED_EXAMPLES and FUZZED_PHASES=examples,coverage,fuzzing,stateful make a longer search."""
+    ours = shared.team("fuzzed")
+    hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("fuzzing_hooks.py")), "NO_PROXY": "127.0.0.1"}
+    command = [
+        Path(ERGOCERT).with_name("schemathesis"),
+        "run",
+        f"http://127.0.0.1:{shared.port}/openapi.json",
+        f"--header=Authorization: {ours.headers['authorization']}",
+        f"--checks={CHECKS}",
+        f"--phases={os.environ.get('FUZZED_PHASES', 'examples,fuzzing')}",
+        f"--max-examples={os.environ.get('FUZZED_EXAMPLES', 12)}",
+        "--generation-deterministic",
+        "--suppress-health-check=all",
+        "--request-timeout=120",
+    ]
+    environment = os.environ | hooks | {"FUZZED_IDS": json.dumps(ours.one_of_each())}
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    reached = {
+        line["route"] for line in shared.api.logged() if (line.get("team"), line.get("status")) == ("fuzzed", 200)
+    }
+    assert {"/v1/fits/{fit_id}/forecast", "/v1/certificates/{certificate_id}/monitor"} <= reached
