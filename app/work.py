@@ -10,7 +10,8 @@ _FACTORS: dict[EffortName, int] = {"quick": 1, "standard": 6, "thorough": 75}
 
 
 def check_work(problem: Problem, settings: Settings) -> None:
-    rows, parameters, effort = problem.rows.training_count, problem.network.parameters, problem.spec.effort
+    rows, effort = problem.rows.training_count, problem.spec.effort
+    parameters = max(shape.parameters for shape in problem.shapes)
     if (work := rows * parameters * _FACTORS[effort]) <= settings.max_fit_work:
         return
     lighter = [name for name, factor in _FACTORS.items() if rows * parameters * factor <= settings.max_fit_work]

@@ -1,0 +1,154 @@
+"""The full service under load: python -m bench.load [--stored 100000] [--jobs 200] [--seconds 5]
+
+It makes its own database and queue, on the Postgres and Redis that the tests use. Every request carries a key.
+It exits with 1 if a target is missed.
+"""
+
+import argparse
+import asyncio
+import random
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from sqlalchemy import insert, select, text
+
+from ergocert.store.tables import Fit, new_id
+from tests.samples import weather
+from tests.service.running import eventually, running
+
+POLLERS, WAITERS, ROUNDS = 50, 200, 3
+SMALL = {"target": "heat", "inputs": {"heat": [1]}, "network": {"depth": 0}}
+
+
+class Connection:
+    """A bare HTTP client. A library's would be slower than the server, and make every route look alike."""
+
+    def __init__(self, client):
+        self._port, self._key = client.base_url.port, client.headers["authorization"]
+
+    async def __aenter__(self):
+        self._reader, self._writer = await asyncio.open_connection("127.0.0.1", self._port)
+        return self
+
+    async def __aexit__(self, *error):
+        self._writer.close()
+
+    async def get(self, path):
+        self._writer.write(f"GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: {self._key}\r\n\r\n".encode())
+        head = await self._reader.readuntil(b"\r\n\r\n")
+        return int(head[9:12]), await self._reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+
+
+async def hammer(client, next_path, seconds):
+    """Answers a second, errors, and the 99th percentile of the delay."""
+    delays, statuses, began = [], Counter(), time.perf_counter()
+
+    async def poll():
+        async with Connection(client) as connection:
+            while (asked := time.perf_counter()) < began + seconds:
+                statuses[(await connection.get(next_path()))[0]] += 1
+                delays.append(time.perf_counter() - asked)
+
+    await asyncio.gather(*(poll() for _ in range(POLLERS)))
+    rate = len(delays) / (time.perf_counter() - began)
+    return rate, statuses.total() - statuses[200], statistics.quantiles(delays, n=100)[-1]
+
+
+def store_copies(service, fit_id, count):
+    """Of a real fit's row, with no draws, which a poll never reads."""
+    with service.database.write() as session:
+        row = dict(session.execute(select(Fit.__table__).where(Fit.id == fit_id)).one()._mapping)
+    del row["number"]
+    ids = [new_id("fit") for _ in range(count)]
+    for start in range(0, count, 2000):
+        with service.database.write() as session:
+            session.execute(insert(Fit), [row | {"id": own} for own in ids[start : start + 2000]])
+    with service.database.write() as session:
+        session.execute(text("ANALYZE"))
+    return ids
+
+
+def report(is_met, line):
+    print(f"{'met   ' if is_met else 'MISSED'} {line}", flush=True)
+    return is_met
+
+
+async def measure_polls(client, long_fit, stored, seconds):
+    pick = random.Random(0)
+
+    def a_fit():
+        return f"/v1/fits/{long_fit if pick.random() < 0.5 else pick.choice(stored)}"
+
+    rounds = [[await hammer(client, path, seconds) for path in (lambda: "/healthz", a_fit)] for _ in range(ROUNDS)]
+    health, polls = (statistics.mean(own[kind][0] for own in rounds) for kind in (0, 1))
+    errors, slowest = sum(one[1] for own in rounds for one in own), max(own[1][2] for own in rounds)
+    polling = report(
+        errors == 0 and polls >= health / 3 and client.fit(long_fit)["state"] == "running",
+        f"{POLLERS} clients, {len(stored):,} fits stored, one running: {polls:,.0f} polls/s against {health:,.0f}/s "
+        f"for /healthz ({polls / health:.2f}, target 0.33); {errors} errors; 99% within {1000 * slowest:.0f} ms",
+    )
+
+    async def wait():
+        async with Connection(client) as connection:
+            return await connection.get(f"/v1/fits/{long_fit}?wait=60")
+
+    waiters = [asyncio.create_task(wait()) for _ in range(WAITERS)]
+    await asyncio.sleep(1)
+    beside, errors, slowest = await hammer(client, a_fit, min(seconds, 30))
+    held, began = sum(not waiter.done() for waiter in waiters), time.perf_counter()
+    client.post(f"/v1/fits/{long_fit}/cancel")
+    told = sum(b'"state":"cancelled"' in body for _, body in await asyncio.gather(*waiters))
+    waiting = report(
+        errors == 0 and held == told == WAITERS and beside >= polls / 2,
+        f"{held} clients in ?wait: {beside:,.0f} polls/s beside them ({beside / polls:.2f} of the rate without); "
+        f"{errors} errors; {told} were told of a cancel within {time.perf_counter() - began:.2f} s",
+    )
+    return polling and waiting
+
+
+def measure_jobs(service, client, dataset, count):
+    service.start("worker")
+    eventually(lambda: client.get("/readyz").json()["workers"] == 2)
+    other = service.team()
+    theirs, began = other.upload(weather(200)), time.perf_counter()
+    ids = [client.submit(dataset, **SMALL, seed=seed) for seed in range(count)]
+    lone = other.finished(other.submit(theirs, **SMALL))
+    fits = [client.finished(own) for own in ids]
+    seconds, once = (
+        time.perf_counter() - began,
+        sum((one["state"], one["attempts"]) == ("succeeded", 1) for one in fits),
+    )
+    queued = [one["started_at"] for one in fits if one["started_at"] > lone["created_at"]]
+    pids = {line["pid"] for line in service.workers[0].logged() if line.get("fit") in ids}
+    return report(
+        once == count and len(pids) == 2 and lone["state"] == "succeeded",
+        f"{once} of {count} small jobs succeeded at their first attempt, on {len(pids)} workers, in {seconds:.0f} s; "
+        f"another team's one job waited for {sum(at < lone['started_at'] for at in queued)} of {len(queued)} queued",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stored", type=int, default=100_000)
+    parser.add_argument("--jobs", type=int, default=200)
+    parser.add_argument("--seconds", type=float, default=5)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:
+        client = service.team()
+        dataset = client.upload(weather(200))
+        stored = store_copies(service, client.finished(client.submit(dataset, target="heat"))["id"], options.stored)
+        client.under_way(long_fit := client.submit(client.upload(weather(80_000)), target="heat", effort="thorough"))
+        results = [
+            asyncio.run(measure_polls(client, long_fit, stored, options.seconds)),
+            measure_jobs(service, client, dataset, options.jobs),
+        ]
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()
