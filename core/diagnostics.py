@@ -20,7 +20,10 @@ _CLEARLY = 0.04  # of the bound
 
 
 def _path(problem: Problem, choice: Choice) -> Iterator[dict[str, Any]]:
-    """The pilot's estimates, for the start or for the network that each temperature favours."""
+    """The pilot's estimates, for the start or for the network that each temperature favours.
+
+    The score is of the first target.
+    """
     rows, start = problem.rows, choice.starts[0]
     scored = slice(0, rows.training_count, 1 + rows.training_count // _SCORED_ROWS)
     for temperature in (choice.temperature * _PATH_FACTORS).tolist():
@@ -34,9 +37,9 @@ def _path(problem: Problem, choice: Choice) -> Iterator[dict[str, Any]]:
         yield {
             "temperature": temperature,
             "weights": candidate.size,
-            "bound": problem.metric.range * min(1.0, estimate.bound),
+            "bound": problem.metrics[0].range * min(1.0, estimate.bound) if len(predictions) == 1 else None,
             "training_loss": estimate.risk,
-            "training_score": problem.metric.plain_scores(predictions, rows.outcomes[scored]),
+            "training_score": problem.metrics[0].plain_scores(predictions[0], rows.outcomes[scored, 0]),
         }
 
 

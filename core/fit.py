@@ -9,6 +9,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ergocert.core.backends.choice import choose_backend, choose_device
+from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.document import Findings
 from ergocert.core.certificate.fitted import certify_fit, check_fit
 from ergocert.core.certificate.subjects import ByPredictor
@@ -18,7 +19,6 @@ from ergocert.core.gibbs import sample
 from ergocert.core.limits import Limits
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import choose
-from ergocert.core.rows.prepare import Problem
 from ergocert.core.sampler.effort import EFFORTS
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
@@ -34,7 +34,7 @@ class Fit:
     model: Model
     findings: Findings
     latest_rows: Table
-    details: dict[str, Any]  # diagnostics, the back end, and thinned held-out predictions
+    details: dict[str, Any]  # diagnostics, the back end, and each target's thinned held-out predictions
 
 
 @contextmanager
@@ -61,11 +61,12 @@ def _part(progress: Progress, stage: str, start: float, end: float) -> Callable[
     return report
 
 
-def _thinned(problem: Problem, predictions: ByPredictor) -> dict[str, Any]:
-    rows = problem.rows
+def _thinned(case: Case, predictions: ByPredictor) -> dict[str, Any]:
+    rows = case.rows
     kept = slice(rows.training_count, None, max(1, -(-(len(rows) - rows.training_count) // _KEPT_PREDICTIONS)))
-    series = [("outcome", rows.outcomes), *predictions.items()]
-    return {"time": problem.table.clock.show(rows.times[kept])} | {name: own[kept].tolist() for name, own in series}
+    series = {name: own[kept].tolist() for name, own in [("outcome", rows.outcomes), *predictions.items()]}
+    labels = case.table.columns[case.question.target].labels
+    return {"target": case.question.target, "labels": labels, "time": case.table.clock.show(rows.times[kept])} | series
 
 
 def fit(
@@ -75,21 +76,23 @@ def fit(
     with _ordered_sums():
         progress("preparing", 0.0)
         choose_device(compute)  # a missing device is reported before the pilot, which needs none
-        problem, case, temperature = check_fit(table, spec, limits)
-        effort = EFFORTS[spec.effort]
-        choice = choose(problem, case, temperature, effort, compute.threads, _part(progress, "pilot", 0, _PILOT_ENDS))
-        model, runs = sample(
-            problem, case, choice, effort, compute, _part(progress, "sampling", _PILOT_ENDS, _RUN_ENDS)
-        )
+        problem, cases, temperature = check_fit(table, spec, limits)
+        effort, diagnostics = EFFORTS[spec.effort], None
+        choice = choose(problem, cases, temperature, effort, compute.threads, _part(progress, "pilot", 0, _PILOT_ENDS))
+        if spec.estimator == "erm":
+            model = Model.of_one(problem.network, problem.encoding, choice.starts[0].polished.weights)
+        else:
+            report = _part(progress, "sampling", _PILOT_ENDS, _RUN_ENDS)
+            model, runs = sample(problem, cases, choice, effort, compute, report)
+            diagnostics = diagnose(problem, choice, model, runs)
         progress("certifying", _RUN_ENDS)
-        findings, predictions = certify_fit(problem, case, model)
-        diagnostics = diagnose(problem, choice, model, runs)
-        findings = findings.model_copy(
-            update={"warnings": [*findings.warnings, *effort_warnings(problem, choice, diagnostics, findings)]}
-        )
+        findings, predictions = certify_fit(problem, cases, model)
+    if diagnostics:
+        warnings = [*findings.warnings, *effort_warnings(problem, choice, diagnostics, findings)]
+        findings = findings.model_copy(update={"warnings": warnings})
     details = {
         "diagnostics": diagnostics,
         "backend": choose_backend(compute),
-        "holdout": _thinned(problem, predictions),
+        "holdout": [_thinned(*pair) for pair in zip(cases, predictions, strict=True)],
     }
-    return Fit(model, findings, case.latest_rows(), details)
+    return Fit(model, findings, cases[0].latest_rows(), details)

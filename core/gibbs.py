@@ -1,7 +1,7 @@
 """The Gibbs estimator: from the pilot's choice to plans, and from the certified runs to one pooled model."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 
 from ergocert.core.backends.choice import make_backend
 from ergocert.core.certificate.case import Case
-from ergocert.core.certificate.fitted import best_draw
+from ergocert.core.certificate.draws import best_draw
 from ergocert.core.compute import Compute
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import Choice
@@ -53,7 +53,12 @@ def _plans(
 
 
 def sample(
-    problem: Problem, case: Case, choice: Choice, effort: Effort, compute: Compute, report: Callable[[float], None]
+    problem: Problem,
+    cases: Sequence[Case],
+    choice: Choice,
+    effort: Effort,
+    compute: Compute,
+    report: Callable[[float], None],
 ) -> tuple[Model, list[smc.Run]]:
     """Pooled draws have their w divided by the number of runs, and each run weighs the same in the mean."""
     landscape, temperature = choice.landscape, choice.temperature
@@ -89,7 +94,7 @@ def sample(
         temperature,
         runs=np.repeat(np.arange(len(runs)), len(weights) // len(runs)),
         log_zs=np.array([own.log_z for own in populations]),
-        network_index=best_draw(problem, case, weights, log_w, lambda: report(1.0)),
+        network_index=best_draw(problem, cases, weights, log_w, lambda: report(1.0)),
         draw_index=int(random.choice(shares[None])),
     )
     return model, runs

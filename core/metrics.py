@@ -5,18 +5,31 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_softmax, softmax
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.spec import CLASS_METRICS, MetricName
 
 
-def _wrong_class(logits: Floats, outcomes: Floats) -> Floats:
-    return np.asarray((logits > 0) != (outcomes == 1), float)
+def lacking(predictions: Floats) -> Flags:
+    """The rows that have no prediction."""
+    return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
 
 
-def _logistic_loss(logits: Floats, outcomes: Floats) -> Floats:
-    return np.logaddexp(0, (1 - 2 * outcomes) * logits)
+def class_chances(logits: Floats) -> Floats:
+    """[rows, classes]."""
+    return np.asarray(expit([-logits, logits]).T if logits.ndim == 1 else softmax(logits, axis=1))
+
+
+def logits_of(chances: Floats) -> Floats:
+    """From [rows, classes]. A sure label gives infinite ones."""
+    with np.errstate(divide="ignore"):
+        return np.log(chances[:, 1] / chances[:, 0] if chances.shape[1] == 2 else chances)
+
+
+def likeliest(logits: Floats) -> Integers:
+    """A tie goes to the first class."""
+    return np.asarray(logits > 0 if logits.ndim == 1 else logits.argmax(axis=1), np.int64)
 
 
 class Units(NamedTuple):
@@ -38,29 +51,32 @@ class Units(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
-    """For classes, predictions are logits, which the log loss clips to ±`output_bound`, and outcomes are 0 or 1."""
+    """For classes, predictions are logits, and outcomes are places among the labels."""
 
     name: MetricName
     output_bound: float = math.inf
     cap: float | None = None
     tolerance: float | None = None
     cost: float = 0.0  # nats, if the data chose the cap
+    classes: int = 2
 
     @property
     def range(self) -> float:
         """c: the metric lies in [0, c]."""
         if self.cap is not None:
             return self.cap**2 if self.name == "squared_error" else self.cap
-        return float(np.logaddexp(0, self.output_bound)) if self.name == "log_loss" else 1.0
+        return self._largest_log_loss if self.name == "log_loss" else 1.0
 
     def per_row(self, predictions: Floats, outcomes: Floats) -> Floats:
         """The metric divided by c."""
         if self.name == "error_rate":
-            return _wrong_class(predictions, outcomes)
+            return np.asarray(likeliest(predictions) != outcomes, float)
         if self.name == "brier":
-            return np.asarray((expit(predictions) - outcomes) ** 2)
+            # Half the squared distance over all the classes, which for two is the usual score.
+            misses = class_chances(predictions) - (outcomes[:, None] == np.arange(self.classes))
+            return np.asarray(np.minimum((misses**2).sum(axis=1) / 2, 1.0))
         if self.name == "log_loss":
-            return np.minimum(_logistic_loss(self._clip(predictions), outcomes) / self.range, 1.0)
+            return self._log_loss(predictions, outcomes) / self.range
         errors = np.abs(predictions - outcomes)
         if self.cap is None:
             return np.asarray(errors > self.tolerance, float)
@@ -74,11 +90,22 @@ class Metric:
         """Measurements with no cap and no guarantee."""
         if self.name in CLASS_METRICS:
             return {
-                "error_rate": float(_wrong_class(predictions, outcomes).mean()),
-                "log_loss": float(_logistic_loss(self._clip(predictions), outcomes).mean()),
+                "error_rate": float(np.mean(likeliest(predictions) != outcomes)),
+                "log_loss": float(self._log_loss(predictions, outcomes).mean()),
             }
         errors = predictions - outcomes
         return {"mae": float(np.abs(errors).mean()), "rmse": math.sqrt(np.mean(errors**2))}
 
-    def _clip(self, logits: Floats) -> Floats:
-        return np.clip(logits, -self.output_bound, self.output_bound)
+    @property
+    def _largest_log_loss(self) -> float:
+        """Of logits within ±F."""
+        gap = self.output_bound if self.classes == 2 else 2 * self.output_bound + math.log(self.classes - 1)
+        return float(np.logaddexp(0, gap))
+
+    def _log_loss(self, logits: Floats, outcomes: Floats) -> Floats:
+        """One logit is clipped to ±F. With several, the loss itself is held to what such logits can give."""
+        if logits.ndim == 1:
+            losses = np.logaddexp(0, (1 - 2 * outcomes) * np.clip(logits, -self.output_bound, self.output_bound))
+        else:
+            losses = -log_softmax(logits, axis=1)[np.arange(len(logits)), outcomes.astype(int)]
+        return np.clip(losses, 0, self._largest_log_loss)

@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 import safetensors.numpy
-from scipy.special import expit, logsumexp
+from scipy.special import logsumexp
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError
+from ergocert.core.metrics import class_chances, logits_of
 from ergocert.core.network import Network
 from ergocert.core.rows.encoding import Encoding
 
@@ -20,39 +21,44 @@ Predictor = Literal["mean", "network", "draw"]
 
 @dataclass(frozen=True)
 class Model:
+    """The erm estimator has one network, no temperature, and an empty `log_w` and `log_zs`."""
+
     network: Network
     encoding: Encoding
     weights: Floats  # [draws, D]
     shares: Floats  # W
     log_w: Floats
-    temperature: float
+    temperature: float | None
     runs: Integers  # which independent run each draw came from
     log_zs: Floats  # log Ẑ of each run
     network_index: int  # the draw with the lowest pac_bayes bound
     draw_index: int  # the draw picked by W
 
+    @classmethod
+    def of_one(cls, network: Network, encoding: Encoding, weights: Floats) -> "Model":
+        return cls(network, encoding, weights[None], np.ones(1), np.empty(0), None, np.zeros(1, int), np.empty(0), 0, 0)
+
     @property
-    def log_z(self) -> float:
+    def log_z(self) -> float | None:
         """Of the pooled runs."""
-        return float(logsumexp(self.log_zs) - np.log(len(self.log_zs)))
+        return float(logsumexp(self.log_zs) - np.log(len(self.log_zs))) if len(self.log_zs) else None
 
     @property
     def active_weights(self) -> int:
         """Of the `network` predictor."""
         return int(np.count_nonzero(self.weights[self.network_index]))
 
-    def predict(self, predictor: Predictor, inputs: Floats) -> Floats:
-        """Exact float64 predictions from scaled inputs."""
-        if predictor != "mean":
-            return self._predict_one(self.network_index if predictor == "network" else self.draw_index, inputs)
+    def predict(self, predictor: Predictor, inputs: Floats) -> list[Floats]:
+        """For each target, exact float64 predictions from scaled inputs."""
+        if predictor != "mean" or len(self.weights) == 1:
+            return self._predict_one(self.draw_index if predictor == "draw" else self.network_index, inputs)
         each = ((share, self._predict_one(index, inputs)) for index, share in enumerate(self.shares))
         if self.encoding.loss == "square":
-            return np.asarray(sum(share * predictions for share, predictions in each))
-        # Both classes are summed, so that neither a small probability nor an exact tie is lost to rounding.
-        chances = np.asarray(sum(share * expit([-logits, logits]) for share, logits in each))
-        return np.asarray(np.log(chances[1] / chances[0]))
+            return list(np.asarray(sum(share * np.array(predictions) for share, predictions in each)))
+        # Every class is summed, so that neither a small probability nor an exact tie is lost to rounding.
+        return [logits_of(np.asarray(sum(share * class_chances(logits) for share, (logits,) in each)))]
 
-    def _predict_one(self, index: int, inputs: Floats) -> Floats:
+    def _predict_one(self, index: int, inputs: Floats) -> list[Floats]:
         return self.encoding.predictions(self.network.forward(self.weights[index], inputs))
 
     def describe(self) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """Predictions for a stretch of a table, and the forecast past its end, as users see them."""
 
-import math
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote
+from ergocert.core.metrics import class_chances, lacking, likeliest
 from ergocert.core.model import Model, Predictor
 from ergocert.core.rows.encoding import Encoding
 from ergocert.core.rows.inputs import input_values
@@ -16,14 +15,17 @@ from ergocert.core.tables.table import Table
 Entry = dict[str, Any]
 
 
-def _answer(encoding: Encoding, prediction: float) -> Entry:
-    if encoding.loss == "square":
-        return {"value": prediction}
-    chances = [float(expit(-prediction)), float(expit(prediction))]
-    return {
-        "value": encoding.target.label_values()[prediction > 0],
-        "probabilities": dict(zip(encoding.target.labels, chances, strict=True)),
-    }
+def _answers(encoding: Encoding, predictions: list[Floats]) -> list[Entry]:
+    """With several targets, a value is a number for each."""
+    target, first = encoding.targets[0], predictions[0]
+    if encoding.loss == "logistic":
+        labels = target.label_values()
+        return [
+            {"value": labels[place], "probabilities": dict(zip(target.labels, chances, strict=True))}
+            for place, chances in zip(likeliest(first).tolist(), class_chances(first).tolist(), strict=True)
+        ]
+    names, rows = [one.name for one in encoding.targets], np.column_stack(predictions).tolist()
+    return [{"value": dict(zip(names, row, strict=True)) if len(row) > 1 else row[0]} for row in rows]
 
 
 def _reason(encoding: Encoding, values: Floats) -> Entry:
@@ -34,21 +36,24 @@ def _reason(encoding: Encoding, values: Floats) -> Entry:
 
 def predict_values(
     model: Model, predictor: Predictor, table: Table, ticks: Integers, times: Integers
-) -> tuple[Floats, Floats]:
-    """The predictions for these ticks, NaN where an input is lacking, and the inputs."""
+) -> tuple[list[Floats], Floats]:
+    """Each target's predictions for these ticks, NaN where an input is lacking, and the inputs."""
     values = input_values(table, model.encoding.inputs, ticks, times)
-    complete, predictions = ~np.isnan(values).any(axis=1), np.full(len(ticks), np.nan)
-    predictions[complete] = model.predict(predictor, model.encoding.scale_inputs(values[complete]))
+    complete, predictions = ~np.isnan(values).any(axis=1), []
+    for own in model.predict(predictor, model.encoding.scale_inputs(values[complete])):
+        predictions.append(np.full((len(ticks), *own.shape[1:]), np.nan))
+        predictions[-1][complete] = own
     return predictions, values
 
 
 def _entries(model: Model, predictor: Predictor, table: Table, ticks: Integers, times: Integers) -> list[Entry]:
     predictions, values = predict_values(model, predictor, table, ticks, times)
     shown = table.clock.show(times) if table.clock.columns else [None] * len(times)
+    answers = _answers(model.encoding, predictions)
     return [
         {"time": time, "value": None, "probabilities": None, "reason": None}
-        | (_reason(model.encoding, row) if math.isnan(prediction) else _answer(model.encoding, prediction))
-        for time, prediction, row in zip(shown, predictions.tolist(), values, strict=True)
+        | (_reason(model.encoding, row) if is_lacking else answer)
+        for time, answer, is_lacking, row in zip(shown, answers, lacking(predictions[0]), values, strict=True)
     ]
 
 

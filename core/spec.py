@@ -15,12 +15,14 @@ from ergocert.core.documents import Document
 from ergocert.core.errors import quote, steps
 from ergocert.core.network import Activation, Loss
 from ergocert.core.sampler.effort import EffortName
+from ergocert.core.theory.smoothness import Smoothness
 
 MetricName = Literal["error_rate", "brier", "log_loss", "absolute_error", "squared_error", "miss_rate"]
 CLASS_METRICS: tuple[MetricName, ...] = ("error_rate", "brier", "log_loss")
 CAPPED_METRICS: tuple[MetricName, ...] = ("absolute_error", "squared_error")
 CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
 
+MOST_OUTPUTS = 32  # targets, or classes
 LARGEST_NUMBER = 1e100  # its square must not overflow
 
 _DECLARATIONS = ({"gamma_ps"}, {"mixing_time"}, {"lag", "rho"}, {"independent"})
@@ -118,10 +120,9 @@ class DependenceQuestion(Stretch):
     columns: list[str] | None = Field(default=None, min_length=1, description="By default, all of them.")
 
 
-class Question(Stretch):
-    """What any certificate is asked about, whoever made the model."""
+class Terms(Stretch):
+    """What any certificate is asked, whoever made the model, and whatever it predicts."""
 
-    target: str
     horizon: int = Field(default=1, ge=1, le=1_000_000, strict=True)
     ranges: dict[str, tuple[Number, Number]] = {}
     loss: Loss | None = None
@@ -130,6 +131,10 @@ class Question(Stretch):
     by: str | None = Field(default=None, description="hour, weekday, month, quarter, year, or a category column.")
     limit: Annotated[float, Field(ge=0)] | None = Field(default=None, description="The level that the monitor watches.")
     labels: dict[Label, Label] = Field(default={}, max_length=50)
+
+
+class Question(Terms):
+    target: str
 
 
 class ExternalSpec(Question):
@@ -141,18 +146,40 @@ class ExternalSpec(Question):
         return Source(column=self.prediction) if isinstance(self.prediction, str) else self.prediction
 
 
-class Spec(Question):
+class Spec(Terms):
+    target: str | Annotated[list[str], Field(min_length=1, max_length=MOST_OUTPUTS)]
     inputs: dict[str, Annotated[list[Lag], Field(min_length=1)]] | None = None
     known_ahead: list[str] = []
     calendar: list[CalendarUnit] = []
-    estimator: Literal["gibbs"] = "gibbs"
+    estimator: Literal["gibbs", "erm"] = "gibbs"
     temperature: Literal["tightest", "most_accurate", "theory"] | Annotated[float, Field(gt=0, le=1e9, strict=True)] = (
         "tightest"
     )
     network: NetworkSpec | None = None
+    smoothness: Smoothness | None = Field(default=None, description="A class that sets the shape, and gives a rate.")
+    noise_deviation: Annotated[Number, Field(gt=0)] | None = Field(
+        default=None, description="For the oracle bound: the noise is Gaussian, with this deviation."
+    )
     holdout: float = Field(default=0.2, ge=0, le=0.9)
     seed: int = Field(default=0, ge=0, lt=2**63)
     effort: EffortName = "standard"
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target
+
+    def question(self, target: str) -> Question:
+        return Question.model_construct(target=target, **{name: getattr(self, name) for name in Terms.model_fields})
+
+    @model_validator(mode="after")
+    def _check_minimiser(self) -> Self:
+        if self.estimator == "erm" and self.temperature != "tightest":
+            raise ValueError("The erm estimator has no `temperature`. Leave it out, or use gibbs.")
+        if self.estimator == "erm" and self.holdout == 0:
+            raise ValueError("The erm estimator is certified on held-out rows alone, so `holdout` must be above 0.")
+        if self.estimator == "erm" and self.network and self.network.activation != "relu":
+            raise ValueError("The erm estimator is for ReLU networks. Leave `activation` out, or use gibbs.")
+        return self
 
     @field_validator("temperature", mode="wrap")
     @classmethod

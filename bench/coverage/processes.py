@@ -35,9 +35,8 @@ class Path(NamedTuple):
     def expected(self, metric, predictions):
         """Of the metric at each of the last rows, given its history, in the user's units."""
         rows = slice(len(self.redraws) - len(predictions), None)
-        return metric.range * (metric.per_row(predictions[:, None], self.redraws[rows]) * self.chances[rows]).sum(
-            axis=1
-        )
+        metrics = np.column_stack([metric.per_row(predictions, outcomes) for outcomes in self.redraws[rows].T])
+        return metric.range * (metrics * self.chances[rows]).sum(axis=1)
 
 
 def _binary(columns, chance_of_one):

@@ -68,15 +68,15 @@ def fit_trial(process, seed, rows=ROWS):
     metric, table = result.findings.metric.to_metric(), fresh.table()
     risks = {
         name: fresh.expected(
-            metric, predict_values(result.model, name, table, table.ticks[2:], table.times[2:])[0]
+            metric, predict_values(result.model, name, table, table.ticks[2:], table.times[2:])[0][0]
         ).mean()
         for name in ("network", "mean")
     }
 
     records = []
     for basis, dependence in process.bases.items():
-        problem, case, _ = check_fit(path.table(), Spec.parse(fields | {"dependence": dependence}), Limits())
-        findings, predictions = certify_fit(problem, case, result.model)
+        problem, cases, _ = check_fit(path.table(), Spec.parse(fields | {"dependence": dependence}), Limits())
+        findings, (predictions,) = certify_fit(problem, cases, result.model)
         for entry in findings.bounds:
             counted = problem.rows.training if entry.evidence == "pac_bayes" else problem.rows.held_out
             observed = path.expected(metric, predictions[entry.predictor])[counted].mean()

@@ -58,8 +58,8 @@ def boosting(name):
     model = (ensemble.HistGradientBoostingRegressor if is_square else ensemble.HistGradientBoostingClassifier)(
         random_state=0
     )
-    model.fit(rows.inputs[rows.training], rows.outcomes[rows.training])
-    errors = model.predict(rows.inputs[rows.held_out]) - rows.outcomes[rows.held_out]
+    model.fit(rows.inputs[rows.training], rows.outcomes[rows.training, 0])
+    errors = model.predict(rows.inputs[rows.held_out]) - rows.outcomes[rows.held_out, 0]
     return float(np.sqrt(np.mean(errors**2)) if is_square else np.mean(errors != 0))
 
 
@@ -73,7 +73,7 @@ def linear(seed):
     fit, seconds = timed_fit(table, **fields, temperature="most_accurate", effort="standard", seed=seed)
     rows = prepare(table, spec(**fields), Limits()).rows
     design = np.column_stack([rows.inputs, np.ones(len(rows))])
-    errors = design @ np.linalg.lstsq(design[rows.training], rows.outcomes[rows.training])[0] - rows.outcomes
+    errors = design @ np.linalg.lstsq(design[rows.training], rows.outcomes[rows.training, 0])[0] - rows.outcomes[:, 0]
     ratio = fit.findings.scores["holdout"]["mean"]["rmse"] / np.sqrt(np.mean(errors[rows.held_out] ** 2))
     return {"ratio": ratio, "correlation": np.corrcoef(rows.inputs[:, :2].T)[0, 1], "seconds": seconds}
 

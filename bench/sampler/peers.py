@@ -83,5 +83,5 @@ def run_peer(problem, depth, width, method, setting):
     )
     seconds = time.perf_counter() - start
     mean = np.asarray(shares @ jax.lax.map(lambda flat: outputs(unflatten(flat)[0], held_out), draws), float)
-    errors = problem.encoding.target_scale.undo(mean) - rows.outcomes[rows.held_out]
+    errors = problem.encoding.predictions(mean[:, None])[0] - rows.outcomes[rows.held_out, 0]
     return {"holdout_score": float(np.sqrt(np.mean(errors**2))), "seconds": seconds}

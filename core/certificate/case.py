@@ -8,7 +8,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.dependence.finite_state import find_path
 from ergocert.core.dependence.series import Series
 from ergocert.core.errors import InputError
-from ergocert.core.metrics import Metric
+from ergocert.core.metrics import Metric, lacking
 from ergocert.core.rows.groups import Groups, find_groups
 from ergocert.core.rows.outside import outside_predictions, source_lags
 from ergocert.core.rows.prepare import Problem, Rows
@@ -29,16 +29,19 @@ class Case:
     baseline: Floats | None  # NaN where there is none
     groups: Groups | None  # of the held-out rows
     warnings: list[str]
+    is_sampled: bool = False  # then there are two predictors, and the training rows count for one
+    targets: int = 1  # of the whole certificate
 
     @property
     def table(self) -> Table:
         return self.series.table
 
-    def shares(self, predictors: int) -> int:
+    @property
+    def shares(self) -> int:
         """Into how many parts δ is split: one for each bound that is asked for, whether or not it will stand."""
         each = 2 + 2 * (self.baseline is not None) + (len(self.groups.labels) if self.groups else 0)
-        held_out = predictors * each if self.rows.training_count < len(self.rows) else 0
-        return 2 * bool(self.rows.training_count) + held_out + (self.question.dependence.basis == "finite_state")
+        held_out = (1 + self.is_sampled) * each if self.rows.training_count < len(self.rows) else 0
+        return self.targets * (2 * self.is_sampled + held_out + (self.question.dependence.basis == "finite_state"))
 
     def latest_rows(self) -> Table:
         """All that a forecast, or the lags of later rows, can reach."""
@@ -59,7 +62,7 @@ def make_case(
         raise InputError("`baseline` and `by` are certified on held-out rows, so `holdout` must be above 0.")
     if question.baseline:
         baseline = outside_predictions(table, question, question.baseline, rows.ticks, "`baseline`")
-        if np.isnan(baseline[rows.held_out]).all():
+        if lacking(baseline[rows.held_out]).all():
             raise InputError(
                 f"`baseline` is {question.baseline.describe()}, which has no value in any of the counted rows."
             )
@@ -73,6 +76,12 @@ def make_case(
     return case
 
 
-def case_of(problem: Problem) -> Case:
-    spec = problem.spec
-    return make_case(problem.table, spec, spec.inputs or {}, problem.rows, problem.metric, problem.warnings)
+def cases_of(problem: Problem) -> list[Case]:
+    """One for each target."""
+    spec, cases = problem.spec, []
+    lags = _join({name: [0] for name in spec.targets}, spec.inputs or {})
+    for name, metric, outcomes in zip(spec.targets, problem.metrics, problem.rows.outcomes.T, strict=True):
+        rows = replace(problem.rows, outcomes=np.ascontiguousarray(outcomes))
+        case = make_case(problem.table, spec.question(name), lags, rows, metric, problem.warnings)
+        cases.append(replace(case, is_sampled=spec.estimator == "gibbs", targets=len(spec.targets)))
+    return cases

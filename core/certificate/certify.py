@@ -15,6 +15,7 @@ from ergocert.core.certificate.summary import cautions, pick_headline, summarise
 from ergocert.core.dependence.assess import assess
 from ergocert.core.dependence.result import Dependence
 from ergocert.core.dependence.series import Series
+from ergocert.core.metrics import class_chances
 
 _CLAIMS: tuple[Claim, Claim] = ("observed", "long_run")
 
@@ -25,7 +26,7 @@ def _assess(case: Case, series: Series, predictions: ByPredictor, metrics: ByPre
     series = replace(
         series,
         ticks=series.ticks[known],
-        predictions=[values[known] for values in predictions.values()],
+        predictions=[(own if own.ndim == 1 else class_chances(own).max(axis=1))[known] for own in predictions.values()],
         metrics={f"the error of {PREDICTORS[name]}": values[known] for name, values in metrics.items()},
     )
     # A baseline brings a second chain, whose guarantee takes half of the one share.
@@ -43,7 +44,7 @@ def _comparisons(case: Case, predictions: ByPredictor, metrics: ByPredictor, del
 def certify(case: Case, predictions: ByPredictor, paid: Paid | None = None) -> Findings:
     """`predictions` cover all the rows. With `paid`, the training rows count for `network` too."""
     rows, metric = case.rows, case.metric
-    shares = case.shares(len(predictions))
+    shares = case.shares
     delta = case.question.delta / shares
     metrics = subjects.metrics_of(case, predictions)
     dependence = _assess(case, case.series, predictions, metrics, delta)
@@ -73,6 +74,7 @@ def certify(case: Case, predictions: ByPredictor, paid: Paid | None = None) -> F
         summary=summarise(case, bounds, comparisons, groups, (naive_name, naive_loss)),
         warnings=[*case.warnings, *cautions(case, bounds)],
         headline=Headline(
+            target=top.target,
             predictor=top.predictor,
             evidence=top.evidence,
             claim=top.claim,

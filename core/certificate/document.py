@@ -44,8 +44,10 @@ class Advice(Document):
 
 
 class Entry(Document):
-    """One bound. `bound` and `empirical` are in the user's units."""
+    """One bound. `bound` and `empirical` are in the user's units, in which the metric lies in [0, `range`]."""
 
+    target: str
+    range: float
     predictor: PredictorName
     evidence: Evidence
     claim: Claim
@@ -79,6 +81,7 @@ class Entry(Document):
 
 
 class Headline(Document):
+    target: str
     predictor: PredictorName
     evidence: Evidence
     claim: Claim
@@ -93,18 +96,20 @@ class MetricFacts(Document):
     cap: float | None = None
     tolerance: float | None = None
     output_bound: float
+    classes: int = Field(default=2, description="For a metric of classes.")
 
     @classmethod
     def of(cls, metric: Metric) -> Self:
         return cls(**{name: getattr(metric, name) for name in cls.model_fields})
 
     def to_metric(self) -> Metric:
-        return Metric(self.name, self.output_bound, self.cap, self.tolerance)
+        return Metric(self.name, self.output_bound, self.cap, self.tolerance, classes=self.classes)
 
 
 class Remainder(Document):
     size: int
     remainder: float
+    zero_one_remainder: float | None = Field(description="For two classes: its part in the excess error rate.")
     vacuous: bool
     rows_needed: int | None = Field(description="Training rows at which the remainder would fall to `level`.")
 
@@ -121,25 +126,79 @@ class Oracle(Document):
     assumptions: list[str] = []
 
 
-class Findings(Document):
-    """All that follows from the table, the spec and the draws."""
+class Minimiser(Document):
+    """Theorem 2.1 of Zhang, Shi and Zhou, for the erm estimator."""
+
+    applies: bool
+    remainder: float | None = None
+    zero_one_remainder: float | None = None
+    vacuous: bool = True
+    level: float | None = None
+    rows_needed: int | None = None
+    statement: str
+    assumptions: list[str] = []
+
+
+class Rates(Document):
+    """Orders of growth for a smoothness class, with every constant taken as 1. They are no guarantees."""
+
+    assumed: dict[str, Any]
+    excess: str = Field(description="The loss whose excess the rate is of.")
+    theory_shape: dict[str, float | None] = Field(description="Null where the theorem leaves it open, or it overflows.")
+    used_shape: dict[str, int | float | None]
+    rate: str
+    rate_exponent: float
+    rate_at_these_rows: float
+    error_rate_exponent: float | None
+    floor_exponent: float | None
+    floor_at_these_rows: float | None
+    statement: str
+
+
+class TargetFindings(Document):
+    """What is found of one target, its bounds aside."""
+
+    metric: MetricFacts
+    summary: str
+    headline: Headline
+    dependence: DependenceReport
+    scores: Scores
+    naive: str = Field(description="What the `naive` of `scores` predicts.")
+
+
+class Findings(TargetFindings):
+    """All that follows from the table, the spec and the draws.
+
+    With several targets, `summary` and the lists of bounds cover them all, and the rest is of the first.
+    """
 
     delta: float
     shares: int = Field(description="Into how many equal parts δ is split.")
-    metric: MetricFacts
-    summary: str
     warnings: list[str]
-    headline: Headline
     rows: dict[str, int]
-    dependence: DependenceReport
     bounds: list[Entry]
     comparisons: list[Entry] = []
     groups: list[Entry] = []
-    scores: Scores
-    naive: str = Field(description="What the `naive` of `scores` predicts.")
+    targets: list[TargetFindings] = Field(default=[], description="One for each target, where there are several.")
     oracle: Oracle | None = None
+    minimiser: Minimiser | None = None
+    smoothness: Rates | None = None
     spec: dict[str, Any]
     draws_sha256: str | None = None
+
+    def by_target(self) -> list[Self]:
+        """For each target, these findings as if it were the only one. δ is still shared among them all."""
+        views = []
+        for section in self.targets:
+            name = section.headline.target
+            own = {
+                kind: [one for one in getattr(self, kind) if one.target == name]
+                for kind in ("bounds", "comparisons", "groups")
+            }
+            views.append(
+                self.model_copy(update=dict(section) | own | {"targets": [], "spec": self.spec | {"target": name}})
+            )
+        return views or [self]
 
     def with_warnings(self, earlier: list[str]) -> Self:
         return self.model_copy(update={"warnings": list(dict.fromkeys([*earlier, *self.warnings]))})

@@ -71,7 +71,7 @@ def make_entry(case: Case, subject: Subject, claim: Claim, dependence: Dependenc
     if subject.baseline is not None:
         fields["better"] = fields["bound"] is not None and fields["bound"] < 0
 
-    entry = Entry.model_validate(fields | {"claim": claim})
+    entry = Entry.model_validate(fields | {"claim": claim, "target": case.question.target, "range": case.metric.range})
     words: dict[str, Any] = {"statement": statement(case, entry)}
     if isinstance(outcome, Outcome):
         words["assumptions"] = assumptions(case, entry, dependence)

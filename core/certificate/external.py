@@ -10,9 +10,9 @@ from ergocert.core.certificate.case import Case, make_case
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.document import Findings
 from ergocert.core.errors import InputError, quote
-from ergocert.core.metrics import Metric
+from ergocert.core.metrics import Metric, lacking, likeliest
 from ergocert.core.rows.names import with_own_names
-from ergocert.core.rows.outside import class_chances, outside_predictions, source_lags
+from ergocert.core.rows.outside import outside_predictions, predicted_classes, source_lags
 from ergocert.core.rows.prepare import Rows
 from ergocert.core.rows.resolve import keep_stretch, resolve_question
 from ergocert.core.rows.scaling import integer_cost, nearest_exponent
@@ -36,7 +36,14 @@ def _metric(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats) -
         spread = max(math.sqrt(np.mean(own**2)) for own in errors if len(own)) or float(rows.outcomes.std())
         exponent = nearest_exponent(max(3 * spread, 1e-100) if spread else 1.0)
         cap, cost = 2.0**exponent, integer_cost(exponent)
-    return Metric(spec.metric.name, spec.output_bound, cap, spec.metric.tolerance, cost)
+    return Metric(
+        spec.metric.name,
+        spec.output_bound,
+        cap,
+        spec.metric.tolerance,
+        cost,
+        max(2, len(table.columns[spec.target].labels)),
+    )
 
 
 def _warnings(table: Table, spec: ExternalSpec, predictions: Floats, outcomes: Floats) -> list[str]:
@@ -44,7 +51,7 @@ def _warnings(table: Table, spec: ExternalSpec, predictions: Floats, outcomes: F
     for source in filter(None, (spec.source, spec.baseline)):
         if target.type == "category" and source.column and table.columns[source.column].type == "number":
             warnings.append(f"{quote(source.column)} is read as the probability of {quote(target.labels[1])}.")
-    if np.array_equal(predictions > 0 if spec.loss == "logistic" else predictions, outcomes):
+    if np.array_equal(likeliest(predictions) if spec.loss == "logistic" else predictions, outcomes):
         warnings.append(
             "Every prediction is right. If they were made with sight of the outcomes, this certificate is void."
         )
@@ -64,7 +71,7 @@ def external_case(table: Table, spec: ExternalSpec) -> tuple[Case, Floats]:
         outside_predictions(table, spec, spec.source, table.ticks, "`prediction`"),
         table.values[spec.target],
     )
-    complete = ~(np.isnan(predictions) | np.isnan(outcomes))
+    complete = ~(lacking(predictions) | np.isnan(outcomes))
     if (count := int(complete.sum())) < spec.horizon:
         raise InputError(
             f"Too few rows: of {len(table):,} in the table, {count:,} have both the target and a prediction, "
@@ -83,14 +90,12 @@ def external_case(table: Table, spec: ExternalSpec) -> tuple[Case, Floats]:
 
 
 def certify_external(table: Table, spec: ExternalSpec) -> tuple[Findings, Table]:
-    """With the latest rows, for the monitor. There, predicted classes are held as probabilities."""
+    """With the latest rows, for the monitor. There, a prediction of one of two classes is held as a probability."""
     case, predictions = external_case(table, spec)
     latest, name = case.latest_rows(), with_own_names(table, spec).source.column
     if name is not None and case.question.loss == "logistic":
-        chances = class_chances(latest, latest.columns[name], latest.columns[case.question.target], "`prediction`")
-        latest = replace(
-            latest,
-            columns=latest.columns | {name: Column(name=name, type="number")},
-            values=latest.values | {name: chances},
-        )
+        target = latest.columns[case.question.target]
+        held = Column(name=name, type="number") if len(target.labels) == 2 else target.model_copy(update={"name": name})
+        values = predicted_classes(latest, latest.columns[name], target, "`prediction`")
+        latest = replace(latest, columns=latest.columns | {name: held}, values=latest.values | {name: values})
     return certify(case, {"external": predictions}), latest

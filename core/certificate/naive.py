@@ -1,15 +1,24 @@
 """The naive forecast that a model must beat to be worth using."""
 
 import numpy as np
-from scipy.special import logit
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Flags, Floats
 from ergocert.core.certificate.case import Case
 from ergocert.core.errors import steps
+from ergocert.core.metrics import logits_of
 
 
-def _logit_of_share(hits: Floats) -> float:
-    return float(logit((hits.sum() + 0.5) / (len(hits) + 1)))
+def _constant(case: Case, known: Floats) -> Floats:
+    if case.question.loss == "logistic":
+        counts = np.bincount(known.astype(int), minlength=case.metric.classes) + 0.5
+        return logits_of(counts[None] / counts.sum())
+    return np.array([np.mean(known) if case.metric.name == "squared_error" else np.median(known)])
+
+
+def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
+    """Logits for the earlier class, as sure of it as its `repeats` warrant."""
+    chance = max((repeats.sum() + 0.5) / (len(repeats) + 1), 1 / classes + 1e-9)
+    return logits_of(np.where(earlier[:, None] == np.arange(classes), chance, (1 - chance) / (classes - 1)))
 
 
 def naive_forecast(case: Case) -> tuple[str, Floats]:
@@ -20,19 +29,15 @@ def naive_forecast(case: Case) -> tuple[str, Floats]:
     """
     rows, question = case.rows, case.question
     judged = rows.training if rows.training_count else rows.held_out
-    known, is_classes = rows.outcomes[judged], question.loss == "logistic"
-    if is_classes:
-        constant = _logit_of_share(known)
-    else:
-        constant = float(np.mean(known) if case.metric.name == "squared_error" else np.median(known))
-
-    candidates = {"a constant": np.full(len(rows), constant)}
+    known = rows.outcomes[judged]
+    constant = np.repeat(_constant(case, known), len(rows), axis=0)
+    candidates = {"a constant": constant}
     for lag in [question.horizon, *(round(season) for season in case.series.seasons if season > question.horizon)]:
         earlier = case.table.at_ticks(question.target, rows.ticks - lag)
-        if is_classes:
-            # As sure of a repeat as those rows warrant.
-            repeats = (earlier[judged] == known)[~np.isnan(earlier[judged])]
-            earlier = (2 * earlier - 1) * max(_logit_of_share(repeats), 1e-9)
-        candidates[f"the value {steps(lag)} earlier"] = np.where(np.isnan(earlier), constant, earlier)
+        missing = np.isnan(earlier)
+        if question.loss == "logistic":
+            earlier = _repeating(case.metric.classes, earlier, (earlier[judged] == known)[~missing[judged]])
+        earlier[missing] = constant[missing]
+        candidates[f"the value {steps(lag)} earlier"] = earlier
     best = min(candidates, key=lambda name: case.metric.per_row(candidates[name][judged], known).mean())
     return best, candidates[best]

@@ -49,7 +49,11 @@ def assumptions(case: Case, entry: Entry, dependence: Dependence) -> list[str]:
             "these outcomes."
         )
     if case.metric.name == "log_loss":
-        listed.append(f"Logits are clipped to ±{case.metric.output_bound:g}.")
+        listed.append(
+            f"Logits are clipped to ±{case.metric.output_bound:g}."
+            if case.metric.classes == 2
+            else f"No row's log loss counts for more than {upper(case.metric.range)}."
+        )
     if entry.group is not None and question.by in case.table.columns:
         listed.append(f"Each row's {quote(question.by)} is known {steps(question.horizon)} before its outcome.")
     if entry.claim == "observed":

@@ -8,6 +8,7 @@ from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.claims import Sample
 from ergocert.core.certificate.document import Evidence, PredictorName
+from ergocert.core.metrics import lacking
 
 ByPredictor = dict[PredictorName, Floats]
 
@@ -54,8 +55,9 @@ def main_subjects(case: Case, metrics: ByPredictor, paid: Paid | None) -> list[S
 
 def _baseline_metrics(case: Case) -> Floats:
     assert case.baseline is not None
-    known = ~np.isnan(case.baseline)
-    return np.where(known, case.metric.per_row(np.where(known, case.baseline, 0.0), case.rows.outcomes), np.nan)
+    metrics, known = np.full(len(case.rows), np.nan), ~lacking(case.baseline)
+    metrics[known] = case.metric.per_row(case.baseline[known], case.rows.outcomes[known])
+    return metrics
 
 
 def differences(case: Case, metrics: ByPredictor) -> ByPredictor:

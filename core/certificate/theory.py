@@ -10,7 +10,7 @@ from ergocert.core.certificate.phrases import about, upper
 from ergocert.core.dependence.assess import assess
 from ergocert.core.errors import InputError
 from ergocert.core.rows.prepare import Problem
-from ergocert.core.theory.oracle import OracleBound, gap_from_data
+from ergocert.core.theory.oracle import OracleBound, gap_from_data, zero_one_excess
 
 _SIZES = (1, 2, 5, 10, 20, 50, 100)
 _LEVEL = 0.1
@@ -19,6 +19,8 @@ _LEVEL = 0.1
 def oracle_bound(problem: Problem, case: Case) -> tuple[OracleBound, list[str]]:
     """With its assumptions. Only the training rows' columns are used, since the temperature shapes the model."""
     rows, spec = problem.rows, problem.spec
+    if problem.network.outputs > 1:
+        raise InputError("Its constants are derived for one target of numbers, or of two classes.")
     ticks, is_counted = rows.ticks[rows.training], spec.dependence.basis == "finite_state"
     table = problem.table.take(slice(0, int(np.searchsorted(problem.table.ticks, ticks[-1])) + 1))
     delta = spec.delta / 2 if is_counted else spec.delta
@@ -39,15 +41,20 @@ def oracle_bound(problem: Problem, case: Case) -> tuple[OracleBound, list[str]]:
         input_bound=float(np.abs(rows.inputs[rows.training]).max()),
         target_bound=float(np.abs(problem.encoding.scale_targets(rows.outcomes[rows.training])).max()),
         choices=sum(scale.cost for scale in problem.encoding.scales.values()),
+        noise_deviation=spec.noise_deviation
+        and spec.noise_deviation / problem.encoding.scale_of(case.question.target).divisor,
     )
     assumptions = [
         *dependence.report.assumptions,
         "The series is stationary, with no seasons.",
         f"The best possible predictor stays within ±{problem.network.output_bound:g} in scaled units.",
-        f"Scaled inputs never pass ±{upper(bound.input_bound)}, nor the scaled target ±{upper(bound.target_bound)}. "
-        "Those are only the largest values in the training rows.",
+        f"Scaled inputs never pass ±{upper(bound.input_bound)}, which is only the largest in the training rows.",
         "The draw is an exact one from the Gibbs posterior, which the sampler only approaches.",
     ]
+    if spec.noise_deviation:
+        assumptions.append(f"You declared that the noise is Gaussian, with a deviation of {spec.noise_deviation:g}.")
+    elif spec.loss == "square":
+        assumptions.append(f"The scaled target never passes ±{upper(bound.target_bound)}, its largest in those rows.")
     return bound, assumptions
 
 
@@ -55,7 +62,9 @@ def theory_temperature(problem: Problem, case: Case) -> float:
     try:
         return oracle_bound(problem, case)[0].temperature
     except InputError as error:
-        raise InputError(f"The `theory` temperature needs the gap γ_ps. {error} Or use `tightest`.") from None
+        raise InputError(
+            f"The `theory` temperature comes from the oracle bound, and there is none. {error} Or use `tightest`."
+        ) from None
 
 
 def oracle_section(problem: Problem, case: Case, size: int) -> Oracle:
@@ -70,6 +79,7 @@ def oracle_section(problem: Problem, case: Case, size: int) -> Oracle:
         count: Remainder(
             size=count,
             remainder=bound.remainder(count),
+            zero_one_remainder=zero_one_excess(bound.remainder(count)) if bound.loss == "logistic" else None,
             vacuous=bound.remainder(count) >= bound.trivial,
             rows_needed=bound.rows_needed(count, _LEVEL),
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ergocert.core.certificate import subjects
 from ergocert.core.certificate.bound import TILTS, growths, levels
-from ergocert.core.certificate.case import case_of
+from ergocert.core.certificate.case import Case, cases_of
 from ergocert.core.certificate.claims import blocks_and_delta, observed_grid
 from ergocert.core.certificate.document import Certificate, Entry
 from ergocert.core.certificate.external import external_case
@@ -34,7 +34,7 @@ def _differs(what: str, stated: float | None, found: float, scale: float = 1.0) 
 
 def _name(entry: Entry) -> str:
     extra = " against the baseline" if entry.baseline else "" if entry.group is None else f" for {entry.group!r}"
-    return f"{entry.predictor}/{entry.evidence}/{entry.claim}{extra}"
+    return f"{entry.target!r}/{entry.predictor}/{entry.evidence}/{entry.claim}{extra}"
 
 
 def _entries(certificate: Certificate) -> list[Entry]:
@@ -102,15 +102,23 @@ def _check_payments(certificate: Certificate, entry: Entry) -> Iterator[str]:
 
 
 def check_arithmetic(certificate: Certificate) -> Iterator[str]:
-    entries = _entries(certificate)
+    views, entries = certificate.by_target(), _entries(certificate)
     yield from _differs("δ", certificate.delta, certificate.spec["delta"])
-    yield from _differs("The metric's range", certificate.metric.range, certificate.metric.to_metric().range)
-    if (
-        certificate.shares < max(1, len(entries) + (certificate.dependence.basis == "finite_state"))
-        or not certificate.bounds
-    ):
+    owed = len(entries) + len(views) * (certificate.dependence.basis == "finite_state")
+    if certificate.shares < owed or not all(view.bounds for view in views):
         yield f"δ is split into {certificate.shares} shares, for {len(entries)} bounds."
         return
+    if certificate.headline != views[0].headline or not all(view.summary in certificate.summary for view in views):
+        yield "The headline or the summary is not that of the targets."
+    yield from _differs("The number of bounds", len(entries), sum(len(_entries(view)) for view in views))
+    for view in views:
+        yield from _check_target(view)
+
+
+def _check_target(certificate: Certificate) -> Iterator[str]:
+    entries = _entries(certificate)
+    for span in {certificate.metric.range, *(entry.range for entry in entries)}:
+        yield from _differs("The metric's range", span, certificate.metric.to_metric().range)
     for entry in entries:
         problems = [*_check_bound(certificate, entry), *_check_payments(certificate, entry)]
         yield from (f"{_name(entry)}: {problem}" for problem in problems)
@@ -143,16 +151,21 @@ def _check_losses(certificate: Certificate, entry: Entry, subject: subjects.Subj
 def check_measurements(certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits) -> Iterator[str]:
     """Measure every loss again. The draws are needed for one of our fits."""
     table, _ = read_table(data, ReadOptions.parse(certificate.dataset.upload), limits)
-    paid = None
     if draws is None:
         case, values = external_case(table, ExternalSpec.parse(certificate.spec))
-        predictions: subjects.ByPredictor = {"external": values}
-    else:
-        problem = prepare(table, Spec.parse(certificate.spec), limits)
-        case, (predictions, paid) = case_of(problem), evidence_of(problem, Model.from_safetensors(draws))
-    yield from _differs("The metric's range", certificate.metric.range, case.metric.range)
-    yield from _differs("The number of shares of δ", certificate.shares, case.shares(len(predictions)))
+        yield from _check_case(certificate, case, {"external": values}, None)
+        return
+    problem = prepare(table, Spec.parse(certificate.spec), limits)
+    predictions, paid = evidence_of(problem, Model.from_safetensors(draws))
+    for view, case, own in zip(certificate.by_target(), cases_of(problem), predictions, strict=False):
+        yield from _check_case(view, case, own, paid)
 
+
+def _check_case(
+    certificate: Certificate, case: Case, predictions: subjects.ByPredictor, paid: subjects.Paid | None
+) -> Iterator[str]:
+    yield from _differs("The metric's range", certificate.metric.range, case.metric.range)
+    yield from _differs("The number of shares of δ", certificate.shares, case.shares)
     metrics = subjects.metrics_of(case, predictions)
     found = subjects.main_subjects(case, metrics, paid) + subjects.comparison_subjects(case, metrics)
     by_key = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -18,19 +19,21 @@ from ergocert.core.tables.text import fold, missing_spellings
 def _check_labels(
     certificate: Certificate, latest: Table, records: Sequence[Record], missing: Sequence[str]
 ) -> list[Record]:
-    """Refuse an outcome that is neither class, and turn an outside model's predicted labels into probabilities."""
-    target = latest.columns[certificate.spec["target"]]
+    """Refuse a label that is no class, and turn an outside model's label for one of two into a probability."""
     if certificate.spec["loss"] != "logistic":
         return list(records)
+    target = latest.columns[certificate.spec["target"]]
     places = label_places(target)
     allowed = {*places, *map(fold, missing_spellings(missing))}
-    for number, record in enumerate(records, 1):
-        if fold(text := cell_text(record.get(target.name))) not in allowed:
+    name = ExternalSpec.parse(certificate.spec).source.column if "prediction" in certificate.spec else None
+    labelled = [target.name, name] if name is not None and len(target.labels) > 2 else [target.name]
+    for (number, record), column in product(enumerate(records, 1), labelled):
+        if fold(text := cell_text(record.get(column))) not in allowed:
             raise InputError(
-                f"Row {number} has {quote(text)} for {quote(target.name)}, whose labels are "
+                f"Row {number} has {quote(text)} for {quote(column)}, whose labels are "
                 f"{' and '.join(map(quote, target.labels))}."
             )
-    if "prediction" not in certificate.spec or (name := ExternalSpec.parse(certificate.spec).source.column) is None:
+    if name is None or name in labelled:
         return list(records)
     return [
         {**record, name: places.get(fold(cell_text(record[name])), record[name])} if name in record else record

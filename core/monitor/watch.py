@@ -9,6 +9,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.certificate import phrases
 from ergocert.core.certificate.document import Certificate, PredictorName
 from ergocert.core.documents import Document
+from ergocert.core.metrics import lacking
 from ergocert.core.model import Model
 from ergocert.core.monitor.interval import Totals, extend
 from ergocert.core.predict import predict_values
@@ -27,9 +28,16 @@ class Watch(Document):
     left_out: int = 0
     first_exceeded_at: str | int | None = None
     data_through: str | int | None = None
+    others: list["Watch"] = []  # of the targets after the first
+
+    def by_target(self, count: int) -> list["Watch"]:
+        return [self, *(self.others or [Watch()] * (count - 1))]
 
 
 class Verdict(Document):
+    """With several targets, it is that of the one that fares worst, and `targets` has them all."""
+
+    target: str
     state: Literal["within", "exceeded", "undecided"]
     predictor: PredictorName
     limit: float
@@ -42,6 +50,7 @@ class Verdict(Document):
     data_through: str | int | None
     statement: str
     warnings: list[str] = []
+    targets: list["Verdict"] = []
 
 
 def _limit(certificate: Certificate) -> float:
@@ -54,32 +63,43 @@ def _predictions(certificate: Certificate, model: Model | None, table: Table, ne
         spec = ExternalSpec.parse(certificate.spec)
         return outside_predictions(table, spec, spec.source, table.ticks[new], "`prediction`")
     assert model is not None
-    return predict_values(model, predictor, table, table.ticks[new], table.times[new])[0]
+    place = [target.name for target in model.encoding.targets].index(certificate.headline.target)
+    return predict_values(model, predictor, table, table.ticks[new], table.times[new])[0][place]
 
 
-def advance(
-    certificate: Certificate, model: Model | None, watch: Watch, latest: Table, new: Table
-) -> tuple[Watch, Table]:
-    """Count `new`, whose lags reach back into `latest`. Also gives the latest rows for next time."""
-    table, spec = latest.followed_by(new), certificate.spec
+def _count(
+    certificate: Certificate, model: Model | None, watch: Watch, table: Table, new: Table, delta: float
+) -> Watch:
+    """For one target. `table` ends with `new`."""
+    spec = certificate.spec
     predictions, outcomes = (
-        _predictions(certificate, model, table, slice(len(latest), None)),
+        _predictions(certificate, model, table, slice(-len(new), None)),
         new.values[spec["target"]],
     )
-    counted = ~(np.isnan(predictions) | np.isnan(outcomes))
+    counted = ~(lacking(predictions) | np.isnan(outcomes))
     facts: dict[str, object] = {
         "left_out": watch.left_out + int((~counted).sum()),
         "data_through": table.clock.show_one(table.times[-1]),
     }
     if counted.any():
         metrics = certificate.metric.to_metric().per_row(predictions[counted], outcomes[counted])
-        facts["totals"], intervals = extend(watch.totals, metrics, spec["horizon"], certificate.delta)
+        facts["totals"], intervals = extend(watch.totals, metrics, spec["horizon"], delta)
         if len(intervals.counts):
             facts |= {name: float(getattr(intervals, name)[-1]) for name in ("empirical", "lower", "upper")}
         above = intervals.counts[intervals.lower * certificate.metric.range > _limit(certificate)]
         if watch.first_exceeded_at is None and len(above):
             facts["first_exceeded_at"] = table.clock.show_one(new.times[counted][above[0] - 1])
-    return watch.model_copy(update=facts), table.latest(certificate.dependence.longest_lag)
+    return watch.model_copy(update=facts)
+
+
+def advance(
+    certificate: Certificate, model: Model | None, watch: Watch, latest: Table, new: Table
+) -> tuple[Watch, Table]:
+    """Count `new`, whose lags reach back into `latest`. Also gives the latest rows for next time."""
+    table, views = latest.followed_by(new), certificate.by_target()
+    pairs = zip(views, watch.by_target(len(views)), strict=True)
+    first, *others = (_count(view, model, own, table, new, certificate.delta / len(views)) for view, own in pairs)
+    return first.model_copy(update={"others": others}), table.latest(certificate.dependence.longest_lag)
 
 
 def _statement(certificate: Certificate, watch: Watch, rows: int, state: str) -> str:
@@ -101,7 +121,7 @@ def _statement(certificate: Certificate, watch: Watch, rows: int, state: str) ->
     )
 
 
-def verdict(certificate: Certificate, watch: Watch) -> Verdict:
+def _verdict(certificate: Certificate, watch: Watch) -> Verdict:
     scale, limit = certificate.metric.range, _limit(certificate)
     lower, upper = scale * watch.lower, scale * watch.upper
     rows = watch.totals.rows - watch.totals.rows % certificate.spec["horizon"]
@@ -109,6 +129,7 @@ def verdict(certificate: Certificate, watch: Watch) -> Verdict:
     if rows and (upper <= limit or lower > limit):
         state = "within" if upper <= limit else "exceeded"
     return Verdict(
+        target=certificate.headline.target,
         state=state,
         predictor=certificate.headline.predictor,
         limit=limit,
@@ -121,3 +142,10 @@ def verdict(certificate: Certificate, watch: Watch) -> Verdict:
         data_through=watch.data_through,
         statement=_statement(certificate, watch, rows, state),
     )
+
+
+def verdict(certificate: Certificate, watch: Watch) -> Verdict:
+    views = certificate.by_target()
+    each = [_verdict(*pair) for pair in zip(views, watch.by_target(len(views)), strict=True)]
+    worst = min(each, key=lambda one: ("exceeded", "undecided", "within").index(one.state))
+    return worst if len(each) == 1 else worst.model_copy(update={"targets": each})

@@ -10,10 +10,10 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.certificate.case import Case
-from ergocert.core.certificate.fitted import estimated_bound
+from ergocert.core.certificate.draws import observed_bound, paid_by
 from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.pilot.explore import Explorer, Path
-from ergocert.core.pilot.goals import Estimate, Fixed, Goal, MostAccurate, Tightest, dominant
+from ergocert.core.pilot.goals import Estimate, Fixed, Goal, LeastRisk, MostAccurate, Tightest, dominant
 from ergocert.core.rows.prepare import Problem
 from ergocert.core.sampler.effort import Effort
 from ergocert.core.sampler.randomness import Stream
@@ -45,7 +45,7 @@ def _most_accurate(goal: MostAccurate, landscape: Landscape, paths: Sequence[Pat
 
 def choose(
     problem: Problem,
-    case: Case,
+    cases: Sequence[Case],
     temperature: float | None,
     effort: Effort,
     threads: int,
@@ -60,12 +60,14 @@ def choose(
     landscape = Landscape(problem.network, encoding.loss, inputs[searched], targets[searched], problem.ignored_inputs)
 
     def bound_of(candidate: Candidate, outputs: Floats, nats: float) -> float:
-        own = replace(problem, network=candidate.network)
-        return estimated_bound(own, case, candidate.centre, -nats, outputs, searched)
+        paid = paid_by(replace(problem, network=candidate.network), candidate.centre, -nats)
+        return observed_bound(problem, cases, paid, np.concatenate(outputs), np.tile(searched, len(outputs)))
 
     tightest = Tightest(bound_of, len(order))
     goal: Goal = tightest if temperature is None else Fixed(temperature)
-    if spec.temperature == "most_accurate":
+    if spec.estimator == "erm":
+        goal = LeastRisk()
+    elif spec.temperature == "most_accurate":
         validated = slice(seen, None, 1 + (len(order) - seen) // _MOST_SEARCHED_ROWS)
         goal = MostAccurate(inputs[validated], targets[validated], len(order))
 

@@ -50,6 +50,14 @@ class Fixed:
         return Pick(-best.log_z(self.temperature), self.temperature, best)
 
 
+class LeastRisk:
+    """The erm estimator's. Candidates already keep to the most weights allowed."""
+
+    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        best = min(candidates, key=lambda candidate: candidate.polished.risk)
+        return Pick(best.polished.risk, math.inf, best)
+
+
 class Estimate(NamedTuple):
     """Of a typical draw around a candidate."""
 

@@ -12,37 +12,53 @@ from ergocert.core.tables.columns import Column
 
 
 class Encoding(Document):
-    """A *prediction* is a number in the user's units, or under the logistic loss the second class's logit."""
+    """A target's *predictions* are [rows] numbers in the user's units. Under the logistic loss they are the second
+    class's logits, or for more than two classes, [rows, classes] logits.
+    """
 
     clock: Clock
     horizon: int
     loss: Loss
-    target: Column
-    target_range: tuple[float, float] | None
+    targets: list[Column]  # several only under the square loss
+    ranges: dict[str, tuple[float, float]]  # of those targets that have one
     columns: list[Column]  # those that the inputs read
     inputs: list[Input]
     scales: dict[str, Scale]  # of the columns that hold numbers
 
     @property
-    def target_scale(self) -> Scale:
-        return self.scales.get(self.target.name, Scale())
+    def outputs(self) -> int:
+        return count_outputs(self.loss, self.targets)
+
+    def scale_of(self, name: str) -> Scale:
+        return self.scales.get(name, Scale())
 
     def scale_inputs(self, values: Floats) -> Floats:
         scaled = np.empty(values.shape, order="F")
         for place, item in enumerate(self.inputs):
-            scaled[:, place] = self.scales.get(item.column, Scale()).apply(values[:, place])
+            scaled[:, place] = self.scale_of(item.column).apply(values[:, place])
         return scaled
 
     def scale_targets(self, outcomes: Floats) -> Floats:
-        """[rows, outputs]: what the training loss compares the outputs with."""
-        return (2 * outcomes - 1 if self.loss == "logistic" else self.target_scale.apply(outcomes))[:, None]
+        """From [rows, targets] to what the training loss compares the outputs with."""
+        if self.loss == "logistic":
+            return 2 * outcomes - 1 if self.outputs == 1 else np.asarray(outcomes == np.arange(self.outputs), float)
+        return np.column_stack(
+            [self.scale_of(one.name).apply(own) for one, own in zip(self.targets, outcomes.T, strict=True)]
+        )
 
-    def predictions(self, outputs: Floats) -> Floats:
-        """From a network's outputs [rows, outputs]."""
-        values = self.target_scale.undo(outputs[:, 0])
-        return values if self.target_range is None else np.clip(values, *self.target_range)
+    def predictions(self, outputs: Floats) -> list[Floats]:
+        """For each target, from a network's outputs [rows, outputs]."""
+        if self.loss == "logistic":
+            return [outputs[:, 0] if self.outputs == 1 else outputs]
+        values = {one.name: self.scale_of(one.name).undo(own) for one, own in zip(self.targets, outputs.T, strict=True)}
+        return [np.clip(own, *self.ranges[name]) if name in self.ranges else own for name, own in values.items()]
 
     def scaling_cost(self, inputs_read: Flags) -> float:
-        """What a draw pays: once for the target, and once for each other column that it reads."""
-        names = {self.target.name, *(item.column for item, read in zip(self.inputs, inputs_read, strict=True) if read)}
+        """What a draw pays: once for each target, and once for each other column that it reads."""
+        names = {item.column for item, read in zip(self.inputs, inputs_read, strict=True) if read}
+        names |= {target.name for target in self.targets}
         return sum(scale.cost for name, scale in self.scales.items() if name in names)
+
+
+def count_outputs(loss: Loss, targets: list[Column]) -> int:
+    return len(targets[0].labels) if loss == "logistic" and len(targets[0].labels) > 2 else len(targets)

@@ -1,10 +1,10 @@
 """Predictions that were made elsewhere: a column of them, or the target at a lag."""
 
 import numpy as np
-from scipy.special import logit
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote
+from ergocert.core.metrics import logits_of
 from ergocert.core.spec import Question, Source
 from ergocert.core.tables.columns import Column, label_places
 from ergocert.core.tables.table import Table
@@ -14,9 +14,14 @@ def source_lags(source: Source, target: str) -> dict[str, list[int]]:
     return {target: [source.lag or 0]} if source.column is None else {source.column: [0]}
 
 
-def class_chances(table: Table, column: Column, target: Column, role: str) -> Floats:
-    """Of the target's second class, for each row of the table."""
+def predicted_classes(table: Table, column: Column, target: Column, role: str) -> Floats:
+    """For each row of the table, the place of its label among the target's. Of two, the second's probability too."""
     values, classes = table.values[column.name], " and ".join(map(quote, target.labels))
+    if column.type == "number" and len(target.labels) > 2:
+        raise InputError(
+            f"{role} names {quote(column.name)}, which holds numbers. With more than two classes it must hold the "
+            f"target's labels, {classes}. If it does, upload it in `categories`."
+        )
     if column.type == "number" and len(bad := np.flatnonzero((values < 0) | (values > 1))):
         raise InputError(
             f"{role} names {quote(column.name)}, which is {values[bad[0]]:g} at "
@@ -37,15 +42,18 @@ def class_chances(table: Table, column: Column, target: Column, role: str) -> Fl
 
 def outside_predictions(table: Table, question: Question, source: Source, ticks: Integers, role: str) -> Floats:
     """NaN where there is none. For classes they are logits, which are infinite for a label."""
-    target = table.columns[question.target]
+    target, is_square = table.columns[question.target], question.loss == "square"
     if source.column is None:
         values = table.at_ticks(target.name, ticks - (source.lag or 0))
     else:
         column = table.column(source.column, role)
         if column.name == target.name:
             raise InputError(f"{role} names the target itself. To predict it by its own past, give a `lag`.")
-        if question.loss == "square" and column.type == "category":
+        if is_square and column.type == "category":
             raise InputError(f"{role} names {quote(column.name)}, which holds labels, but the target holds numbers.")
-        whole = table.values[column.name] if question.loss == "square" else class_chances(table, column, target, role)
+        whole = table.values[column.name] if is_square else predicted_classes(table, column, target, role)
         values = whole[np.searchsorted(table.ticks, ticks)]
-    return values if question.loss == "square" else np.asarray(logit(values))
+    # A place is all on its own class, and a probability is shared between two.
+    return (
+        values if is_square else logits_of(np.maximum(1 - np.abs(values[:, None] - np.arange(len(target.labels))), 0))
+    )

@@ -11,7 +11,7 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.metrics import Metric
 from ergocert.core.network import Network
-from ergocert.core.rows.encoding import Encoding
+from ergocert.core.rows.encoding import Encoding, count_outputs
 from ergocert.core.rows.inputs import Input, check_size, input_values, list_inputs
 from ergocert.core.rows.resolve import keep_stretch, resolve
 from ergocert.core.rows.scaling import Scale, integer_cost, nearest_exponent, scale_from_data, scale_from_range
@@ -31,7 +31,7 @@ class Rows:
     """The complete rows, in time order. The first `training_count` of them train."""
 
     inputs: Floats  # scaled
-    outcomes: Floats  # in the user's units; 0 or 1 for classes
+    outcomes: Floats  # in the user's units, or places among the labels; [rows, targets] in a Problem
     ticks: Integers
     times: Integers
     training_count: int
@@ -62,7 +62,7 @@ class Problem:
     network: Network  # the first of `shapes`, until the pilot has picked one
     shapes: list[Network]
     shape_cost: float
-    metric: Metric
+    metrics: list[Metric]  # by target
     ignored_inputs: Flags
     warnings: list[str]
 
@@ -75,77 +75,77 @@ def _check_training_rows(table: Table, spec: Spec, outcomes: Floats, complete: i
             f"{max(LEAST_TRAINING_ROWS, spec.horizon)}. "
             "Send more rows, or use shorter lags and columns with fewer gaps."
         )
-    if np.ptp(outcomes) == 0:
-        labels = table.columns[spec.target].labels
-        only = quote(labels[int(outcomes[0])]) if labels else f"{outcomes[0]:g}"
-        raise InputError(
-            f"The target {quote(spec.target)} has only one value, {only}, in the "
-            "training rows, so there is nothing to learn."
-        )
+    for name, own in zip(spec.targets, outcomes.T, strict=True):
+        if np.ptp(own) == 0:
+            only = quote(labels[int(own[0])]) if (labels := table.columns[name].labels) else f"{own[0]:g}"
+            raise InputError(
+                f"The target {quote(name)} has only one value, {only}, in the training rows, so there is nothing "
+                "to learn."
+            )
 
 
 def _scales(table: Table, spec: Spec, inputs: list[Input], values: Floats, outcomes: Floats) -> dict[str, Scale]:
-    scales = {}
-    for name in dict.fromkeys([spec.target, *(spec.inputs or {})]):
+    scales, targets = {}, dict(zip(spec.targets, outcomes.T, strict=True))
+    for name in dict.fromkeys([*targets, *(spec.inputs or {})]):
         if table.columns[name].type != "number":
             continue
-        own = outcomes if name == spec.target else values[:, [item.column == name for item in inputs]]
+        own = targets[name] if name in targets else values[:, [item.column == name for item in inputs]]
         scales[name] = scale_from_range(*spec.ranges[name]) if name in spec.ranges else scale_from_data(own)
     return scales
 
 
-def _metric(spec: Spec, encoding: Encoding, network: Network, rows: Rows) -> Metric:
-    """An automatic cap is the power of two nearest three times the RMS error of a linear fit."""
+def _metric(spec: Spec, encoding: Encoding, network: Network, rows: Rows, place: int) -> Metric:
+    """Of one target. An automatic cap is the power of two nearest three times the RMS error of a linear fit."""
     assert spec.metric is not None
-    name, cap, cost = spec.metric.name, spec.metric.cap, 0.0
+    name, cap, cost, target = spec.metric.name, spec.metric.cap, 0.0, encoding.targets[place]
     if cap is None and name in CAPPED_METRICS:
-        if encoding.target_range:
-            cap = encoding.target_range[1] - encoding.target_range[0]
+        if target.name in encoding.ranges:
+            cap = encoding.ranges[target.name][1] - encoding.ranges[target.name][0]
         else:
+            scale = encoding.scale_of(target.name)
             design = np.column_stack([rows.inputs[rows.training], np.ones(rows.training_count)])
-            targets = encoding.scale_targets(rows.outcomes[rows.training])
-            residuals = targets - design @ np.linalg.lstsq(design, targets)[0]
+            scaled = scale.apply(rows.outcomes[rows.training, place])
+            residuals = scaled - design @ np.linalg.lstsq(design, scaled)[0]
             exponent = nearest_exponent(max(3 * math.sqrt(np.mean(residuals**2)), 2.0**_LEAST_CAP_EXPONENT))
-            cap, cost = encoding.target_scale.divisor * 2.0**exponent, integer_cost(exponent)
-    return Metric(name, network.output_bound, cap, spec.metric.tolerance, cost)
+            cap, cost = scale.divisor * 2.0**exponent, integer_cost(exponent)
+    return Metric(name, network.output_bound, cap, spec.metric.tolerance, cost, max(2, len(target.labels)))
 
 
 def prepare(table: Table, spec: Spec, limits: Limits) -> Problem:
     table = keep_stretch(table, spec)
     warnings: list[str] = []
     spec = resolve(table, spec, warnings)
-    assert spec.inputs is not None
-    assert spec.loss is not None
-    check_size(table, spec.inputs, limits)
-    inputs = list_inputs(table, spec.inputs, spec.calendar)
-    spec, shapes, shape_cost = list_shapes(spec, len(inputs), limits)
-    network = shapes[0]
+    lags, loss, targets = spec.inputs or {}, spec.loss, [table.columns[name] for name in spec.targets]
+    assert loss is not None
+    check_size(table, lags, limits)
+    inputs = list_inputs(table, lags, spec.calendar)
 
-    values, outcomes = input_values(table, inputs, table.ticks, table.times), table.values[spec.target]
-    complete = ~(np.isnan(values).any(axis=1) | np.isnan(outcomes))
+    values = input_values(table, inputs, table.ticks, table.times)
+    outcomes = np.column_stack([table.values[name] for name in spec.targets])
+    complete = ~(np.isnan(values).any(axis=1) | np.isnan(outcomes).any(axis=1))
     values, outcomes = values[complete], outcomes[complete]
     count = len(outcomes) - math.ceil(Fraction(str(spec.holdout)) * len(outcomes))
     _check_training_rows(table, spec, outcomes[:count], len(outcomes))
+    spec, shapes, shape_cost = list_shapes(spec, len(inputs), count_outputs(loss, targets), count, limits)
 
     encoding = Encoding(
         clock=table.clock,
         horizon=spec.horizon,
-        loss=spec.loss,
-        target=table.columns[spec.target],
-        target_range=spec.ranges.get(spec.target) if spec.loss == "square" else None,
-        columns=[table.columns[name] for name in spec.inputs or {}],
+        loss=loss,
+        targets=targets,
+        ranges={name: own for name, own in spec.ranges.items() if name in spec.targets and loss == "square"},
+        columns=[table.columns[name] for name in lags],
         inputs=inputs,
         scales=_scales(table, spec, inputs, values[:count], outcomes[:count]),
     )
     ticks, times = table.ticks[complete], table.times[complete]
     rows = Rows(encoding.scale_inputs(values), outcomes, ticks, times, count, len(table) - len(outcomes))
-
     ignored = np.ptp(values[:count], axis=0) == 0
     for item in (item for item, constant in zip(inputs, ignored, strict=True) if constant):
         which = f" ({quote(item.label)})" if item.label else ""
         warnings.append(
             f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
         )
-    warnings += fit_warnings(table, spec.target, spec.inputs or {}, ticks, count)
-    metric = _metric(spec, encoding, network, rows)
-    return Problem(spec, table, rows, encoding, network, shapes, shape_cost, metric, ignored, warnings)
+    warnings += dict.fromkeys(line for name in spec.targets for line in fit_warnings(table, name, lags, ticks, count))
+    metrics = [_metric(spec, encoding, shapes[0], rows, place) for place in range(len(targets))]
+    return Problem(spec, table, rows, encoding, shapes[0], shapes, shape_cost, metrics, ignored, warnings)

@@ -11,13 +11,14 @@ import numpy as np
 from ergocert.core.errors import InputError, quote
 from ergocert.core.network import Loss
 from ergocert.core.rows.defaults import default_lags
+from ergocert.core.rows.encoding import count_outputs
 from ergocert.core.rows.names import AnyStretch, with_own_names
-from ergocert.core.spec import CLASS_METRICS, MetricSpec, NetworkSpec, Question, Spec, Stretch
+from ergocert.core.spec import CLASS_METRICS, MOST_OUTPUTS, ExternalSpec, MetricSpec, Spec, Stretch, Terms
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.times import DAY
 
-AnyQuestion = TypeVar("AnyQuestion", bound=Question)
+AnyQuestion = TypeVar("AnyQuestion", Spec, ExternalSpec)
 
 _LEAST_CYCLES = 3
 
@@ -37,17 +38,19 @@ def keep_stretch(table: Table, spec: Stretch) -> Table:
     return table.take(slice(first, stop))
 
 
-def _loss_and_metric(spec: Question, target: Column) -> tuple[Loss, MetricSpec]:
+def _loss_and_metric(spec: Terms, target: Column) -> tuple[Loss, MetricSpec]:
     name = quote(target.name)
-    if len(target.labels) > 2:
+    if len(target.labels) > MOST_OUTPUTS:
         raise InputError(
             f"The target {name} has {len(target.labels):,} labels, such as {quote(target.labels[0])}. "
-            "A target must hold numbers, or two classes."
+            f"A target must hold numbers, or at most {MOST_OUTPUTS} classes."
         )
+    if len(target.labels) == 1:
+        raise InputError(f"The target {name} has only one value, {quote(target.labels[0])}.")
     wants_numbers = target.type == "boolean" and spec.metric and spec.metric.name not in CLASS_METRICS
     loss = spec.loss or ("square" if target.type == "number" or wants_numbers else "logistic")
     if loss == "logistic" and target.type == "number":
-        raise InputError(f"The logistic loss needs two classes, such as 0 and 1, but {name} holds other numbers.")
+        raise InputError(f"The logistic loss needs classes, but {name} holds numbers. Upload it in `categories`.")
     if loss == "square" and target.type == "category":
         raise InputError(
             f"The square loss needs numbers, but {name} holds labels. If they are amounts, upload it in `numbers`."
@@ -62,15 +65,15 @@ def _loss_and_metric(spec: Question, target: Column) -> tuple[Loss, MetricSpec]:
 def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
     for name in spec.known_ahead:
         table.column(name, "`known_ahead`")
-    if spec.target in spec.known_ahead:
-        raise InputError(f"The target {quote(spec.target)} cannot be `known_ahead`: it is what is being predicted.")
+        if name in spec.targets:
+            raise InputError(f"The target {quote(name)} cannot be `known_ahead`: it is what is being predicted.")
     if spec.calendar and not table.clock.has_calendar:
         raise InputError("`calendar` needs a time column with dates, and this data set has none.")
     if not lags and not spec.calendar:
         raise InputError("`inputs` is empty. Name a column and its lags, or leave `inputs` out.")
     for name, own in lags.items():
         table.column(name, "`inputs`")
-        if name == spec.target and min(own) < spec.horizon:
+        if name in spec.targets and min(own) < spec.horizon:
             raise InputError(
                 f"The target {quote(name)} at lag {min(own)} is not yet known when the forecast is made. "
                 f"With a horizon of {spec.horizon}, use lags of {spec.horizon} or more."
@@ -82,7 +85,7 @@ def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
             )
 
 
-def _check_ranges(table: Table, spec: Question) -> None:
+def _check_ranges(table: Table, spec: Terms) -> None:
     for name, (low, high) in spec.ranges.items():
         if table.column(name, "`ranges`").type == "category":
             raise InputError(f"`ranges` names {quote(name)}, which holds labels, not numbers.")
@@ -111,9 +114,24 @@ def resolve_stretch(table: Table, spec: AnyStretch, warnings: list[str]) -> AnyS
     return spec.model_copy(update={"seasons": seasons})
 
 
+def _check_several(spec: Terms, targets: list[Column]) -> None:
+    if len({target.name for target in targets}) < len(targets):
+        raise InputError("`target` names a column twice.")
+    if spec.loss == "logistic" or any(target.type == "category" for target in targets):
+        raise InputError("A list of targets is for regression. Fit each target that holds classes on its own.")
+    if spec.baseline and spec.baseline.column is not None:
+        raise InputError("One column cannot be the `baseline` of several targets. Give a `lag`.")
+
+
 def resolve_question(table: Table, spec: AnyQuestion, warnings: list[str]) -> AnyQuestion:
     spec = with_own_names(table, spec)
-    loss, metric = _loss_and_metric(spec, table.column(spec.target, "`target`"))
+    targets = [
+        table.column(name, "`target`") for name in ([spec.target] if isinstance(spec.target, str) else spec.target)
+    ]
+    if len(targets) > 1:
+        _check_several(spec, targets)
+        spec = spec.model_copy(update={"loss": "square"})
+    loss, metric = _loss_and_metric(spec, targets[0])
     _check_ranges(table, spec)
     return resolve_stretch(table, spec, warnings).model_copy(update={"loss": loss, "metric": metric})
 
@@ -122,15 +140,23 @@ def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
     """A fit's spec with every default filled in but an automatic cap."""
     spec = resolve_question(table, spec, warnings)
     if (lags := spec.inputs) is None:
-        lags = default_lags(table, [spec.target], spec.horizon, spec.known_ahead, warnings)
+        lags = default_lags(table, spec.targets, spec.horizon, spec.known_ahead, warnings)
     _check_lags(table, spec, lags)
     if spec.calendar and spec.dependence.basis == "finite_state":
         raise InputError(
             "`calendar` inputs cannot go with the finite_state basis, whose chain never changes with time."
         )
+    if spec.smoothness and spec.smoothness.estimator == "erm" and spec.loss != "logistic":
+        raise InputError(f"smoothness.class is {spec.smoothness.kind}, which is for a target with two classes.")
+    if spec.smoothness and count_outputs(spec.loss or "square", [table.columns[name] for name in spec.targets]) > 1:
+        raise InputError(
+            "`smoothness` is for one target of numbers, or of two classes: the papers give no other rates."
+        )
+    if spec.noise_deviation and spec.loss != "square":
+        raise InputError("`noise_deviation` is for the square loss.")
     filled = {
         "inputs": {name: sorted(set(own)) for name, own in lags.items()},
         "calendar": list(dict.fromkeys(spec.calendar)),
-        "network": spec.network or NetworkSpec(),
+        "target": spec.targets if len(spec.targets) > 1 else spec.targets[0],
     }
     return spec.model_copy(update=filled)

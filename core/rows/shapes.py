@@ -1,30 +1,60 @@
-"""The shapes of network that a fit may take."""
+"""The shapes of network that a fit may take. They rest on the spec and the counts of rows and inputs alone."""
 
 import math
+from typing import Any
 
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.network import Network
 from ergocert.core.spec import NetworkSpec, Spec
+from ergocert.core.theory.smoothness import Orders
 
 SHAPES = ((0, 1), (1, 16), (2, 8), (2, 16))  # depth and width
 _DEPTH, _WIDTH = 1, 8
 
+# A theorem's own shape is often narrower than one unit, or too deep to fit, or has an astronomical weight bound.
+_PRESET_DEPTHS, _PRESET_WIDTHS, _PRESET_WEIGHT_BOUNDS, _PRESET_OUTPUT_BOUNDS = (1, 3), (8, 32), (4, 16), (2, 16)
 
-def list_shapes(spec: Spec, inputs: int, limits: Limits) -> tuple[Spec, list[Network], float]:
-    """With the spec, filled in where it has one shape, and the nats that a choice among several costs.
 
-    The oracle bound is about one class of networks, so the `theory` temperature is left no choice.
-    """
+def _within(value: float, limits: tuple[float, float]) -> float:
+    return min(max(value, limits[0]), limits[1])
+
+
+def _preset(orders: Orders) -> dict[str, Any]:
+    width = round(_within(orders.width, _PRESET_WIDTHS))
+    fields: dict[str, Any] = {
+        "depth": round(_within(orders.depth, _PRESET_DEPTHS)),
+        "width": width,
+        "max_weights": math.ceil(orders.size / orders.width * width),
+    }
+    if orders.log_weight_bound is not None:
+        fields["weight_bound"] = _within(math.exp(min(orders.log_weight_bound, 100)), _PRESET_WEIGHT_BOUNDS)
+    if orders.output_bound is not None:
+        fields["output_bound"] = _within(orders.output_bound, _PRESET_OUTPUT_BOUNDS)
+    return fields
+
+
+def _filled(spec: Spec, inputs: int, rows: int) -> NetworkSpec:
+    """The papers' theorems are each about one class of networks, so a fit that rests on one is left no choice."""
     given = spec.network or NetworkSpec()
-    if given.depth is None and given.width is None and spec.temperature != "theory":
-        shapes = [
-            Network(inputs, depth, width, **given.model_dump(exclude={"depth", "width"})) for depth, width in SHAPES
-        ]
-    else:
-        filled = {"depth": _DEPTH if given.depth is None else given.depth, "width": given.width or _WIDTH}
-        given = given.model_copy(update=filled)
-        shapes = [Network(inputs, **given.model_dump())]
+    is_open = given.depth is None and given.width is None
+    if is_open and not (spec.smoothness or spec.temperature == "theory" or spec.estimator == "erm"):
+        return given
+    fields: dict[str, Any] = {"depth": _DEPTH, "width": _WIDTH}
+    if spec.estimator == "erm":
+        fields["max_weights"] = math.ceil(math.sqrt(rows))
+    if spec.smoothness:
+        orders = spec.smoothness.orders(rows, inputs)
+        fields |= _preset(orders) if is_open else {}
+    return NetworkSpec.parse(fields | given.model_dump(exclude_unset=True, exclude_none=True))
+
+
+def list_shapes(spec: Spec, inputs: int, outputs: int, rows: int, limits: Limits) -> tuple[Spec, list[Network], float]:
+    """With the spec, filled in where it has one shape, and the nats that a choice among several costs."""
+    given = _filled(spec, inputs, rows)
+    rest = given.model_dump(exclude={"depth", "width"})
+    sizes = SHAPES if given.depth is None or given.width is None else [(given.depth, given.width)]
+    shapes = [Network(inputs, depth, width, outputs=outputs, **rest) for depth, width in sizes]
     if shapes[0].parameters > limits.max_parameters:
         raise InputError(
             f"This network has {shapes[0].parameters:,} parameters, and the limit is {limits.max_parameters:,}. "

@@ -120,9 +120,11 @@ def calculate(question: OracleQuestion) -> OracleAnswer:
     bound = OracleBound(network, *facts, noise_deviation=question.noise_deviation)
     remainder = bound.remainder(size)
     statement = (
-        f"With probability {about(1 - question.delta, 12)}, an exact Gibbs draw at the temperature {about(bound.temperature)} "
+        f"With probability {about(1 - question.delta, 12)}, an exact Gibbs draw at the temperature "
+        f"{about(bound.temperature)} "
         f"has an excess {question.loss} loss of at most 3 times that of the best network of {size:,} weights, plus "
-        f"{upper(remainder) if math.isfinite(remainder) else 'a remainder too large to compute'}. This is no bound on risk."
+        f"{upper(remainder) if math.isfinite(remainder) else 'a remainder too large to compute'}. This is no "
+        "bound on risk."
     )
     if vacuous := remainder >= bound.trivial:
         statement += f" It is vacuous, since no excess can pass {bound.trivial:g}."

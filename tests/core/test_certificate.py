@@ -66,7 +66,7 @@ def test_the_theory_temperature_is_that_of_the_oracle_bound(rain):
     assert fit.model.temperature == pytest.approx(fit.findings.oracle.temperature)
     assert (fit.findings.oracle.applies, rain.findings.oracle.applies) == (True, False)
     assert "no fact about it" in rain.findings.oracle.statement
-    with pytest.raises(InputError, match="needs the gap"):
+    with pytest.raises(InputError, match="give no γ_ps"):
         run_fit(table_of(y=np.random.default_rng(0).normal(size=3000).cumsum()), target="y", temperature="theory")
 
 

@@ -22,9 +22,9 @@ def problem(frame, limits=None, **fields):
 def test_lags_go_by_the_clock_so_a_gap_never_shifts_one():
     frame = weather(100).assign(heat=np.arange(100.0)).drop(index=[40, 41])
     found = problem(frame, inputs={"heat": [1, 3]})
-    lagged = found.encoding.target_scale.undo(found.rows.inputs)
-    assert (found.rows.outcomes[:, None] - lagged == [1, 3]).all()
-    assert set(range(100)) - set(found.rows.outcomes) == {0, 1, 2, 40, 41, 42, 43, 44}
+    lagged = found.encoding.scales["heat"].undo(found.rows.inputs)
+    assert (found.rows.outcomes - lagged == [1, 3]).all()
+    assert set(range(100)) - set(found.rows.outcomes[:, 0]) == {0, 1, 2, 40, 41, 42, 43, 44}
     assert found.rows.left_out == 6
 
 
@@ -39,7 +39,7 @@ def test_held_out_rows_choose_nothing():
         heat=frame.heat.where(frame.index < 400, 1e6), wind=frame.wind.where(frame.index < 400, -1e6)
     )
     first, second = problem(frame), problem(changed)
-    assert (first.encoding, first.metric, first.network) == (second.encoding, second.metric, second.network)
+    assert (first.encoding, first.metrics, first.network) == (second.encoding, second.metrics, second.network)
 
 
 def test_the_costs_of_all_integers_make_a_union_bound():
@@ -63,9 +63,13 @@ def test_a_draw_pays_once_for_each_column_that_it_reads_and_nothing_for_what_is_
     heat, wind = (found.encoding.scales[name].cost for name in ("heat", "wind"))
     assert found.encoding.scaling_cost(np.array([1, 1, 0, 0, 1], bool)) == heat > 0
     assert found.encoding.scaling_cost(np.array([0, 0, 1, 1, 0], bool)) == heat + wind
-    assert found.metric.cost > 0
+    assert found.metrics[0].cost > 0
     declared = problem(weather(), inputs=inputs, ranges={"heat": [-30, 50], "wind": [0, 20]})
-    assert (declared.encoding.scaling_cost(np.ones(5, bool)), declared.metric.cost, declared.metric.range) == (0, 0, 80)
+    assert (declared.encoding.scaling_cost(np.ones(5, bool)), declared.metrics[0].cost, declared.metrics[0].range) == (
+        0,
+        0,
+        80,
+    )
 
 
 @pytest.mark.parametrize(
