@@ -101,7 +101,8 @@ class FitView(BaseModel):
     warnings: list[str]
     certificate: str | None = Field(description="Its id, once the fit has succeeded.")
     model: dict[str, Any] | None
-    scores: Scores | None
+    scores: Scores | None = Field(description="Of the first target. The certificate has every target's.")
+    diagnostics: dict[str, Any] | None
 
     @classmethod
     def all_of(cls, session: Session, fits: Sequence[tables.Fit]) -> list[Self]:
@@ -158,7 +159,7 @@ class PredictRequest(PredictorQuery):
 
 class Prediction(BaseModel):
     time: str | int | None
-    value: int | float | str | None
+    value: int | float | str | dict[str, float] | None
     probabilities: dict[str, float] | None
     reason: str | None
 

@@ -39,6 +39,7 @@ from ergocert.core.tables import conform
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
+from ergocert.core.theory.calculator import OracleAnswer, OracleQuestion, calculate
 from ergocert.store import blobs, certificates, datasets, fits, quotas, receipts, records, tables
 from ergocert.store.database import lock_team
 from ergocert.store.receipts import Ticket
@@ -101,7 +102,7 @@ def dry_run(context: Context, team: str, body: bytes) -> DryRun:
     return DryRun(
         spec=problem.spec.to_dict(),
         rows=problem.rows.counts(),
-        metric=MetricFacts.of(problem.metric),
+        metric=MetricFacts.of(problem.metrics[0]),
         inputs=[item.describe() for item in problem.encoding.inputs],
         warnings=problem.warnings,
     )
@@ -177,6 +178,10 @@ def report(context: Context, team: str, certificate_id: str) -> str:
 def dependence(context: Context, team: str, body: bytes) -> DependenceReport:
     question = DependenceQuestion.parse(parse_json(body))
     return assess_columns(_named_dataset(context, team, question.dataset)[1], question, context.settings)
+
+
+def oracle_bound(context: Context, body: bytes) -> OracleAnswer:
+    return calculate(OracleQuestion.parse(parse_json(body)))
 
 
 def _try_observing(

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from threadpoolctl import threadpool_limits
 
-from ergocert.core.backends.choice import choose_backend, choose_device
+from ergocert.core.backends.choice import choose_device
 from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.document import Findings
 from ergocert.core.certificate.fitted import certify_fit, check_fit
@@ -34,7 +34,8 @@ class Fit:
     model: Model
     findings: Findings
     latest_rows: Table
-    details: dict[str, Any]  # diagnostics, the back end, and each target's thinned held-out predictions
+    diagnostics: dict[str, Any] | None  # none for the erm estimator
+    details: dict[str, Any]  # each target's thinned held-out predictions
 
 
 @contextmanager
@@ -90,9 +91,5 @@ def fit(
     if diagnostics:
         warnings = [*findings.warnings, *effort_warnings(problem, choice, diagnostics, findings)]
         findings = findings.model_copy(update={"warnings": warnings})
-    details = {
-        "diagnostics": diagnostics,
-        "backend": choose_backend(compute),
-        "holdout": [_thinned(*pair) for pair in zip(cases, predictions, strict=True)],
-    }
-    return Fit(model, findings, cases[0].latest_rows(), details)
+    details = {"holdout": [_thinned(*pair) for pair in zip(cases, predictions, strict=True)]}
+    return Fit(model, findings, cases[0].latest_rows(), diagnostics, details)

@@ -35,7 +35,7 @@ def _batch(team: str, certificate_id: str, rows: Table) -> Observations:
 
 
 def create(session: Session, dataset: Dataset, fit_id: str | None, findings: Findings, latest: Table) -> Certificate:
-    ordinal = _next_ordinal(session, dataset, findings.spec["target"])
+    ordinal = max(_next_ordinal(session, dataset, name) for name in sorted({entry.target for entry in findings.bounds}))
     issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), ordinal)
     certificate = Certificate(
         id=issued.id, team=dataset.team, dataset_id=dataset.id, fit_id=fit_id, document=issued.to_dict()

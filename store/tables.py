@@ -125,6 +125,7 @@ class Fit(Listed):
     certificate_id: Mapped[str | None]
     model: Mapped[Json | None]
     scores: Mapped[Json | None]
+    diagnostics: Mapped[Json | None]
 
 
 class Certificate(Listed):

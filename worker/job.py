@@ -30,6 +30,7 @@ def _save(database: Database, claimed: Fit, dataset: Dataset, result: Result) ->
         blobs.write(session, row, "details", json.dumps(result.details).encode())
         certificate = certificates.create(session, dataset, row.id, findings, result.latest_rows)
         row.certificate_id, row.warnings, row.scores = certificate.id, certificate.document["warnings"], findings.scores
+        row.diagnostics = result.diagnostics
         row.model = result.model.describe() | {"predictor": findings.headline.predictor}
 
 

@@ -116,7 +116,7 @@ async def get_draws(
 
 @router.get("/{fit_id}/details")
 def get_details(service: Service, team: Team, fit_id: str) -> Response:
-    """The sampler's path through the temperatures, and up to 1,000 of the held-out predictions."""
+    """For each target, up to 1,000 of the held-out outcomes and predictions. For classes, those are logits."""
     with service.database.read() as session:
         return Response(blobs.read(session, fits.get_succeeded(session, team, fit_id), "details"), media_type=_JSON)
 

@@ -67,8 +67,11 @@ def minimiser_section(problem: Problem, case: Case) -> Minimiser:
     remainder = minimiser_remainder(network, rows.training_count, reach)
     applies = bool(problem.spec.dependence.independent) and case.series.longest_lag == 0
     statement = (
-        f"{'For' if applies else 'These rows were not declared independent, or hold lags, so this is no fact about them. For'} "
-        f"independent rows, the exact minimiser's expected excess logistic loss is at most {1 + EPSILON:g} times the "
+        "" if applies else "These rows were not declared independent, or hold lags, so this is no fact about them. "
+    )
+    statement += (
+        f"For independent rows, the exact minimiser's expected excess logistic loss is at most {1 + EPSILON:g} "
+        "times the "
         f"least among these networks, plus {upper(remainder)}. This is not a bound on risk."
     )
     trivial = float(np.logaddexp(0, network.output_bound))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ergocert.core.sampler.randomness import Randomness
 
@@ -28,4 +29,6 @@ class Newborn(NamedTuple):
         return (2 * random.uniform(*shape) - 1) * widths
 
     def log_density(self, values: Tensor) -> Tensor:
-        return ((values.abs()[..., None] <= self.half_widths) / (2 * self.half_widths)).mean(dim=-1).log()
+        """A value lies in the widest so many ranges."""
+        totals = functional.pad((1 / (2 * self.half_widths)).cumsum(dim=0), (1, 0)) / len(self.half_widths)
+        return totals.log()[torch.bucketize(-values.abs(), -self.half_widths, right=True)]

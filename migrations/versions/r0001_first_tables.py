@@ -42,7 +42,7 @@ def upgrade() -> None:
         *_required(state=sa.Text, stage=sa.Text, fraction=sa.Double, attempts=sa.Integer, lapses=sa.Integer),
         *_optional(token=sa.Text, lease_until=sa.Double, device=sa.Text, backend=sa.Text),
         *_optional(started_at=_INSTANT, finished_at=_INSTANT),
-        *_optional(error=sa.Text, certificate_id=sa.Text, model=sa.JSON, scores=sa.JSON),
+        *_optional(error=sa.Text, certificate_id=sa.Text, model=sa.JSON, scores=sa.JSON, diagnostics=sa.JSON),
     )
     op.create_index("ix_fits_state", "fits", ["state", "team", "number"])
     op.create_index("ix_fits_started", "fits", ["team", "started_at"])

@@ -77,7 +77,7 @@ def test_a_sparse_truth_is_found_and_its_shape_is_paid_for(bent):
     paid, free = (entry(one.findings, "observed", "pac_bayes").complexity.choices for one in (fit, fixed))
     assert paid - free == pytest.approx(math.log(4))
 
-    diagnostics = fit.details["diagnostics"]
+    diagnostics = fit.diagnostics
     assert [round(item["used"]) for item in diagnostics["inputs"]] == [1, 0]
     assert diagnostics["acceptance"]["curvature"] > 0.5
     best = min(diagnostics["path"], key=lambda point: point["bound"])
