@@ -42,7 +42,7 @@ Decimal = Annotated[str | None, Option(help="The decimal mark, where the file le
 Separator = Annotated[str | None, Option(help="One character, or tab, space or semicolon.")]
 Encoding = Annotated[str, Option(help="Of a text file with no byte-order mark, such as cp1252.")]
 HeaderRow = Annotated[int | None, Option(help="The row of column names, from 1, or 0 if there is none.")]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook. By default, the first.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook. By default, the first with data.")]
 
 
 def _upload(context: typer.Context) -> dict[str, object]:

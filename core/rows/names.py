@@ -1,34 +1,35 @@
 """A spec may name a column in another case, or with padding. It is echoed with the table's own names."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ergocert.core.errors import InputError, quote
 from ergocert.core.spec import Source, Stretch
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import match_name
+from ergocert.core.tables.text import name_matcher
 
 AnyStretch = TypeVar("AnyStretch", bound=Stretch)
 
 _NAMING_FIELDS = ("target", "inputs", "known_ahead", "ranges", "by", "baseline", "prediction", "columns")
 
 
-def _renamed(value: Any, names: list[str]) -> Any:
+def _renamed(value: Any, match: Callable[[str], str]) -> Any:
     if isinstance(value, str):
-        return match_name(value, names)
+        return match(value)
     if isinstance(value, list):
-        return [_renamed(item, names) for item in value]
+        return [_renamed(item, match) for item in value]
     if isinstance(value, Source):
-        return value.model_copy(update={"column": _renamed(value.column, names)})
+        return value.model_copy(update={"column": _renamed(value.column, match)})
     if not isinstance(value, dict):
         return value
     renamed = {}
     for given, item in value.items():
-        if (name := match_name(given, names)) in renamed:
+        if (name := match(given)) in renamed:
             raise InputError(f"The spec names the column {quote(name)} twice in one field. Name it once.")
         renamed[name] = item
     return renamed
 
 
 def with_own_names(table: Table, spec: AnyStretch) -> AnyStretch:
-    names = list(table.columns)
-    return spec.model_copy(update={field: _renamed(value, names) for field, value in spec if field in _NAMING_FIELDS})
+    match = name_matcher(table.columns)
+    return spec.model_copy(update={field: _renamed(value, match) for field, value in spec if field in _NAMING_FIELDS})

@@ -50,6 +50,10 @@ class Clock(Document):
         instants = pd.DatetimeIndex(times.astype("datetime64[us]"), tz="UTC")
         return instants.tz_convert(self.timezone or "UTC").tz_localize(None)
 
+    def wall(self, times: Integers) -> Integers:
+        """The same, in microseconds."""
+        return np.asarray(self.local(times).to_numpy().view(np.int64))
+
     def show(self, times: Integers) -> list[str] | list[int]:
         if not self.has_calendar:
             return [int(time) for time in times]
@@ -75,7 +79,7 @@ class Clock(Document):
         if self.kind == "business_days":
             days = self.local(times).to_numpy().astype("datetime64[D]")
             return np.asarray(np.busday_count(days[:-1], days[1:]) * np.is_busday(days[1:]), float)
-        return np.diff(self.local(times).to_numpy().view(np.int64) if self.by_wall else times) / self.step
+        return np.diff(self.wall(times) if self.by_wall else times) / self.step
 
     @property
     def _jitter(self) -> float:

@@ -32,7 +32,9 @@ class Column(Document):
     name: str
     type: Literal["number", "boolean", "category"]
     labels: list[str] = []
-    decimal: Mark | None = None  # of the file's numbers, for reading later rows
+    # How the file wrote its numbers, for reading later rows.
+    decimal: Mark | None = None
+    unit: str = ""
 
     def label_values(self) -> list[str] | list[int]:
         """The labels as they go back to the user: whole numbers are numbers."""
@@ -75,15 +77,15 @@ class ColumnReader:
 
     def _find_mark(self, text: Cells, fits: dict[Mark, Flags]) -> Mark | None:
         marks, shown = self.marks, numbers.shown_marks(fits)
-        if marks.separator is None and not text.str.contains(",").any():
-            return "."
+        if marks.separator is None and shown == ["."]:
+            return "."  # stored numbers, whatever the mark of those stored as text
         if marks.stated or shown:
             return marks.usual if marks.stated else shown[0]
         if (doubtful := text[text.str.fullmatch(numbers.IN_DOUBT)]).empty:
             return marks.usual
         if marks.trusts_points and not doubtful.str.contains(",").any():
             return "."
-        if marks.usual is None:
+        if marks.usual is None or (marks.separator is None and not doubtful.str.contains(",").any()):
             raise InputError(
                 f"Column {quote(self.name)} has {first_of(doubtful)}, and its mark could be for thousands or for "
                 "decimals. Set `decimal` to the file's decimal mark: a point or a comma."
@@ -95,7 +97,7 @@ class ColumnReader:
             )
         return marks.usual
 
-    def _numbers(self, spellings: _Spellings, sure: bool) -> tuple[Floats, Mark | None] | None:
+    def _numbers(self, spellings: _Spellings, sure: bool) -> tuple[Column, Floats] | None:
         """None if these are labels, of which some may be digits, rather than numbers with slips among them."""
         text, unit = numbers.undress(spellings.text)
         fits = numbers.readable(text)
@@ -108,8 +110,9 @@ class ColumnReader:
             return None
         mark = self._find_mark(text[numeric], {mark: own[numeric] for mark, own in fits.items()})
         fitting = fits[mark or "."]
-        if mark == "," and self.marks.separator is None:
-            fitting = fitting & ~text.str.fullmatch(r"[^,]*\.[^,]*").to_numpy(bool)  # perhaps stored as a number
+        may_be_stored = mark == "," and self.marks.separator is None and not self.marks.stated
+        if may_be_stored and len(bad := spellings.text[fitting & text.str.fullmatch(r"[^,.]*\.[^,.]*")]):
+            raise self._refuse(bad, "If that is text with a thousands mark, set `decimal` to a comma.")
         if len(bad := spellings.text[~fitting & (fits["."] | fits[","])]):
             raise self._refuse(bad, f"Its decimal mark is {mark!r}: write all of its numbers in one way.")
         if len(bad := spellings.text[~fitting & ~blank]):
@@ -118,7 +121,8 @@ class ColumnReader:
             )
         if unit:
             self.warnings.append(f"The numbers in {quote(self.name)} are read as they stand, without {quote(unit)}.")
-        return numbers.to_numbers(text, mark or ".", fitting), mark
+        column = Column(name=self.name, type="number", decimal=mark, unit=unit)
+        return column, spellings.spread(numbers.to_numbers(text, mark or ".", fitting))
 
     def _finish_numbers(self, cells: Cells, values: Floats) -> Floats:
         values[np.isin(values, numbers.codes_of(self.missing))] = np.nan
@@ -149,39 +153,49 @@ class ColumnReader:
         column = Column(name=self.name, type="boolean" if is_boolean else "category", labels=labels)
         return column, spellings.spread(np.array([places[key] for key in keys], float))
 
-    def _number_column(self, values: Floats, mark: Mark | None, wanted: Wanted) -> tuple[Column, Floats]:
-        """0 and 1, 1 and 2, or −1 and 1 are two classes."""
-        present = values[~np.isnan(values)]
-        ends = [present.min(), present.max()] if len(present) else []
-        coded = ends == [0, 1] or (ends in _CLASS_CODES and len(present) >= _LEAST_CODED_ROWS)
-        if wanted == "number" or not (coded and np.isin(present, ends).all()):
-            return Column(name=self.name, type="number", decimal=mark), values
-        labels = [str(int(end)) for end in ends]
-        column = Column(name=self.name, type="boolean" if ends == [0, 1] else "category", labels=labels)
-        return column, np.where(np.isnan(values), np.nan, values == ends[1])
+    def _plain(self, cells: Cells) -> tuple[Column, Floats] | None:
+        if (values := numbers.plain_numbers(cells)) is None or np.isinf(values).any():
+            return None
+        has_points = (values != np.floor(values))[~np.isnan(values)].any() or cells.str.contains(".", regex=False).any()
+        if has_points and not self.marks.trusts_points:
+            return None
+        return Column(name=self.name, type="number", decimal="." if has_points else self.marks.usual), values
 
     def read(self, cells: Cells, wanted: Wanted = None) -> tuple[Column, Floats]:
         """Find the column's type, and its values."""
         if wanted == "category" and len((spellings := _Spellings(cells, self.missing)).text):
             return self._labels(spellings)
-        values, mark = numbers.plain_numbers(cells), self.marks.usual
-        if values is not None and cells.str.contains(".", regex=False).any():
-            values, mark = values if self.marks.trusts_points else None, "."
-        if values is not None and np.isinf(values).any():
-            values = None
-        if values is None:
+        if (found := self._plain(cells)) is None:
             spellings = _Spellings(cells, self.missing)
             if (found := self._numbers(spellings, sure=wanted == "number")) is None:
                 self._warn_of_amounts(spellings.text.head(1000))
                 return self._labels(spellings)
-            values, mark = spellings.spread(found[0]), found[1]
-        return self._number_column(self._finish_numbers(cells, values), mark, wanted)
+        column, values = found[0], self._finish_numbers(cells, found[1])
+        return (column, values) if wanted == "number" else _as_classes(column, values)
+
+
+def _as_classes(column: Column, values: Floats) -> tuple[Column, Floats]:
+    """0 and 1, 1 and 2, or −1 and 1 are two classes. Other numbers stay as they are."""
+    present = values[~np.isnan(values)]
+    ends = [present.min(), present.max()] if len(present) else []
+    coded = ends == [0, 1] or (ends in _CLASS_CODES and len(present) >= _LEAST_CODED_ROWS)
+    if column.unit or not (coded and np.isin(present, ends).all()):
+        return column, values
+    labels = [str(int(end)) for end in ends]
+    column = Column(name=column.name, type="boolean" if ends == [0, 1] else "category", labels=labels)
+    return column, np.where(np.isnan(values), np.nan, values == ends[1])
 
 
 def read_as(column: Column, cells: Cells, missing: Sequence[str]) -> Floats:
     """The values of new cells of a known column. A category that it never had counts as missing."""
     if column.type == "number":
-        return ColumnReader(column.name, missing, Marks(column.decimal), []).read(cells, "number")[1]
+        found, values = ColumnReader(column.name, missing, Marks(column.decimal), []).read(cells, "number")
+        if found.unit not in ("", column.unit):
+            raise InputError(
+                f"Column {quote(column.name)} has numbers in {quote(found.unit)}, which the fitted file had not. "
+                "Send plain numbers, in that file's units."
+            )
+        return values
     spellings, places, codes = _Spellings(cells, missing), label_places(column), numbers.codes_of(missing)
     values = np.array([places.get(fold(text), np.nan) for text in spellings.text], float)
     if column.type == "boolean":

@@ -14,7 +14,7 @@ from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.repeats import in_time_order
 from ergocert.core.tables.series import holds, split_pick
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import Cells, first_of, match_name
+from ergocert.core.tables.text import Cells, first_of, match_name, name_matcher
 from ergocert.core.tables.time_columns import join_time
 from ergocert.core.tables.times import parse_times
 
@@ -42,7 +42,8 @@ def _keys(records: Sequence[Record]) -> dict[str, None]:
 
 def with_names(records: Sequence[Record], names: Collection[str]) -> Sequence[Record]:
     """The records, with these names in place of keys that differ only in case or padding."""
-    meant = {key: name for key in _keys(records) if (name := match_name(key, names)) != key}
+    match = name_matcher(names)
+    meant = {key: name for key in _keys(records) if (name := match(key)) != key}
     if not meant:
         return records
     # A key that is spelled exactly comes first.

@@ -51,13 +51,15 @@ class _Page:
     def __init__(self, rows: Sequence[Row], missing: frozenset[str]) -> None:
         self.rows, self.missing = rows, missing
         self.filled = [place for place, row in enumerate(rows) if any(row)]
-        body = [rows[place] for place in self.filled[len(self.filled) // 2 :][:25]]
+        later = self.filled[len(self.filled) // 2 :][:25]
+        body = [rows[place] for place in later]
         self.used = {column for row in body for column, cell in enumerate(row) if cell}
         self.numeric = set()
         for column in self.used:
             kinds = [kind_of(row[column], missing) for row in body if column < len(row)]
             if kinds.count("whole") + kinds.count("data") > kinds.count("text"):
                 self.numeric.add(column)
+        self.labels = {cell for place in later if self.is_data(place) for cell in rows[place]}
 
     def _kinds(self, place: int) -> list[Kind]:
         return [kind_of(cell, self.missing) for column, cell in enumerate(self.rows[place]) if column in self.numeric]
@@ -66,11 +68,17 @@ class _Page:
         kinds = self._kinds(place)
         return kinds.count("data") > kinds.count("text") or ("whole" in kinds and "text" not in kinds)
 
+    def _new_words(self, place: int) -> int:
+        return sum(kind_of(cell, self.missing) == "text" for cell in set(self.rows[place]) - self.labels)
+
     def could_be_names(self, place: int) -> bool:
         """A title fills only its first cell."""
         row, others = self.rows[place], sorted(self.used)[1:]
         named = sum(map(bool, row[min(self.used) + 1 :]))
-        return not self.is_data(place) and 2 * named >= len(others)
+        return not self.is_data(place) and 2 * named >= len(others) and self._new_words(place) > 0
+
+    def starts_data(self, place: int) -> bool:
+        return self.is_data(place) or not self._new_words(place)
 
     def is_units(self, place: int) -> bool:
         cells = [cell for cell in self.rows[place] if cell]
@@ -78,9 +86,8 @@ class _Page:
         return not has_numbers and 2 * sum(bool(_UNIT.fullmatch(cell[:100])) for cell in cells) >= len(cells)
 
     def merit(self, place: int) -> tuple[int, bool, int, int]:
-        names = set(self.rows[place]) - {""}
-        distinct = min(len(names), len(self.used))
-        return distinct, not self.is_units(place), min(distinct, sum(kind_of(name) == "text" for name in names)), place
+        distinct = min(len(set(self.rows[place]) - {""}), len(self.used))
+        return distinct, not self.is_units(place), min(distinct, self._new_words(place)), place
 
     def find_header(self) -> int | None:
         first = self.rows[self.filled[0]]
@@ -110,7 +117,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
         raise InputError(f"`header_row` is {options.header_row}, but that row is empty.")
     header = options.header_row - 1 if options.header_row else page.find_header()
     if header is None:
-        start = next(filter(page.is_data, page.filled), page.filled[0])
+        start = next(filter(page.starts_data, page.filled), page.filled[0])
         warnings.append(
             f"No row names the columns, so they are column_1 and so on, and the data start with {_show(rows[start])}. "
             "If that is wrong, set `header_row`."

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.tables.options import Mark
-from ergocert.core.tables.text import Cells
+from ergocert.core.tables.text import Cells, matches
 
 _SPACERS = "'’ \u00a0\u202f\u2009"
 _CURRENCY = "[$€£¥₹]"
@@ -41,7 +41,7 @@ class Marks(NamedTuple):
     @property
     def trusts_points(self) -> bool:
         """Whether 1.234 is a fraction, with nothing else to go by."""
-        return self.separator is None or self.usual == "." or (self.usual is None and self.separator != ";")
+        return self.usual == "." or (self.usual is None and self.separator != ";")
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
@@ -74,7 +74,7 @@ def undress(cells: Cells) -> tuple[Cells, str]:
 
 def readable(text: Cells) -> dict[Mark, Flags]:
     """Which undressed cells are numbers, under each decimal mark."""
-    return {mark: text.str.fullmatch(grammar).to_numpy(bool) for mark, grammar in _GRAMMARS.items()}
+    return {mark: matches(text, f"{grammar}$") for mark, grammar in _GRAMMARS.items()}
 
 
 def shown_marks(fits: dict[Mark, Flags]) -> list[Mark]:

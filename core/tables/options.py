@@ -34,7 +34,7 @@ class ReadOptions(Document):
     separator: str | None = Field(default=None, description="One character, or tab, space or semicolon.")
     encoding: Text = Field(default="utf-8", description="Of a text file with no byte-order mark, such as cp1252.")
     header_row: int | None = Field(default=None, ge=0, le=400, description="The row of names, or 0 if there is none.")
-    sheet: Text | None = Field(default=None, description="The sheet of a workbook. By default, the first.")
+    sheet: Text | None = Field(default=None, description="The sheet of a workbook. By default, the first with data.")
 
     @field_validator("missing")
     @classmethod

@@ -7,12 +7,13 @@ import numpy as np
 from ergocert.core.arrays import Flags
 from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.tables.grid import Grid
-from ergocert.core.tables.text import Cells, distinct_cells, find_name, fold, match_name
+from ergocert.core.tables.text import Cells, distinct_cells, find_name, fold, name_matcher
 
 
 def split_pick(pick: str, names: Collection[str]) -> tuple[str, str]:
     """The column and the value of COLUMN=VALUE. Either may hold a further equals sign."""
-    splits = [(match_name(pick[:at], names), pick[at + 1 :]) for at, sign in enumerate(pick) if sign == "="]
+    match = name_matcher(names)
+    splits = [(match(pick[:at]), pick[at + 1 :]) for at, sign in enumerate(pick) if sign == "="]
     return next((split for split in splits if split[0] in names), splits[0])
 
 

@@ -52,7 +52,10 @@ def find_clock(times: Integers, clock: Clock, offset: int | None) -> Clock:
             dated = clock.model_copy(update={"timezone": zone})
         candidates += _calendar_clocks(dated, times, steps)
     for step in steps:
-        by_wall = [False, True] if clock.has_calendar and clock.timezone else [False]
+        by_wall = [False]
+        if clock.has_calendar and clock.timezone and (differences % step).any():
+            is_exact = not (np.diff(clock.wall(times)) % step).any()
+            by_wall = [is_exact, not is_exact]
         candidates += [clock.model_copy(update={"step": step, "by_wall": own}) for own in by_wall]
     for candidate in candidates:
         if candidate.fits(times):

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ergocert.core.arrays import Integers
+from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote, suggest
 
 if TYPE_CHECKING:
@@ -39,13 +41,16 @@ def missing_spellings(declared: Sequence[str]) -> frozenset[str]:
     return MISSING | {spelling.strip().lower() for spelling in declared}
 
 
+def name_matcher(known: Collection[str]) -> Callable[[str], str]:
+    """It gives the known name that is meant, or else, if there is not exactly one, the name that it was given."""
+    alike: dict[str, list[str]] = {}
+    for candidate in known:
+        alike.setdefault(fold(candidate), []).append(candidate)
+    return lambda name: own[0] if len(own := alike.get(fold(name), [])) == 1 else name
+
+
 def match_name(name: str, known: Collection[str]) -> str:
-    """The known name that is meant, or `name` itself if there is not exactly one."""
-    if name in known:
-        return name
-    folded = fold(name)
-    alike = [candidate for candidate in known if fold(candidate) == folded]
-    return alike[0] if len(alike) == 1 else name
+    return name if name in known else name_matcher(known)(name)
 
 
 def find_name(name: str, known: Collection[str], role: str) -> str:
@@ -58,6 +63,11 @@ def find_names(text: str, known: Collection[str], role: str) -> list[str]:
     """One name, which may hold a comma, or several joined by commas."""
     parts = [text] if match_name(text, known) in known else text.split(",")
     return list(dict.fromkeys(find_name(part, known, role) for part in parts))
+
+
+def matches(cells: Cells, pattern: str) -> Flags:
+    """From the start of each cell. pandas parses a pattern anew on each call, which is slow for a long one."""
+    return np.asarray(pc.match_substring_regex(pa.array(cells), f"^(?:{pattern})"), bool)
 
 
 def first_of(cells: Cells) -> str:

@@ -8,7 +8,7 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.dates import DATE_LIKE
 from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.numbers import plain_numbers
-from ergocert.core.tables.text import Cells, find_names, fold, match_name, words
+from ergocert.core.tables.text import Cells, find_names, fold, match_name, matches, words
 from ergocert.core.tables.times import WHOLE_NUMBERS, epoch_unit, find_format
 
 HOUR_NAMES = frozenset({"hour", "hours", "hr", "hh", "time", "hora", "heure", "stunde"})
@@ -29,7 +29,7 @@ def _sample(grid: Grid, name: str) -> Cells:
 
 
 def _mostly(cells: Cells, pattern: str) -> bool:
-    return bool(2 * cells.str.match(pattern).sum() > len(cells))
+    return bool(2 * matches(cells, pattern).sum() > len(cells))
 
 
 def _counts_time(grid: Grid, name: str) -> bool:

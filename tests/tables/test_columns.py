@@ -54,9 +54,11 @@ def test_a_mark_in_doubt_is_settled_by_the_other_columns_or_else_asked_for():
     assert [cells(load(file(["1,234"]), decimal=mark)[0], "y") for mark in ".,"] == [[1234], [1.234]]
 
 
-def test_a_stored_number_never_has_a_thousands_mark():
-    table, _ = load('[{"a": 1.234, "b": "0,5"}, {"a": 2.345, "b": "1,5"}]')
-    assert (cells(table, "a"), cells(table, "b")) == ([1.234, 2.345], [0.5, 1.5])
+def test_stored_numbers_may_lie_beside_numbers_stored_as_text():
+    for options in ({}, {"decimal": ","}):
+        table, _ = load('[{"a": 1.234, "b": "0,5"}, {"a": 2.5, "b": "1.000,5"}]', **options)
+        assert (cells(table, "a"), cells(table, "b")) == ([1.234, 2.5], [0.5, 1000.5])
+    assert "Set `decimal`" in refusal('[{"a": 1.234, "b": "0,5"}]')
     assert "'1.234'" in refusal('[{"a": 1.234}, {"a": "0,5"}]')
 
 

@@ -74,6 +74,7 @@ def test_every_form_gives_the_same_table(form, packed):
         (FRAME.to_json(orient="index", date_format="iso"), "row names"),
         (FRAME.astype({"place": "category", "heat": "float32"}).to_parquet(), ""),
         (FRAME.assign(date=FRAME.date.dt.date).to_parquet(use_dictionary=False), ""),
+        (FRAME.to_parquet(use_dictionary=False, column_encoding={"place": "DELTA_BYTE_ARRAY"}), ""),
         (FRAME.assign(date=FRAME.date.dt.to_period("D")).to_parquet(), ""),
     ],
     ids=lambda value: f"{len(value)}",
@@ -97,6 +98,12 @@ def test_names_may_be_numbers():
     assert cells(load("0,1\n5,6\n7,8\n")[0], "1") == [6, 8]
     assert cells(load("10,20\n5,6\n7,8\n", header_row=1)[0], "20") == [6, 8]
     assert cells(load("0,1\n5,6\n7,8\n", header_row=0)[0], "column_2") == [1, 6, 8]
+
+
+@pytest.mark.parametrize("first", ["sun,NA", "sun,"])
+def test_a_first_row_with_a_missing_value_is_not_the_header(first):
+    assert cells(load(f"sky,y\n{first}\nfog,2\nsun,3\nsun,4\n")[0], "y") == [None, 2, 3, 4]
+    assert cells(load(f"{first}\nfog,2\nsun,3\nsun,4\n")[0], "column_2") == [None, 2, 3, 4]
 
 
 def test_columns_may_be_lined_up_with_spaces():
@@ -124,11 +131,11 @@ def test_another_encoding_is_asked_for_and_never_guessed():
 
 def test_a_sheet_can_be_picked():
     with pd.ExcelWriter(file := io.BytesIO()) as book:
-        pd.DataFrame().to_excel(book, sheet_name="Empty")
+        pd.DataFrame({"About": ["Readings from the roof"]}).to_excel(book, sheet_name="Notes", index=False)
         FRAME[:3].to_excel(book, sheet_name="Short", index=False)
         FRAME.to_excel(book, sheet_name="Long", index=False)
     table, warnings = load(file.getvalue())
-    assert (len(table), "'Short' is read. For another ('Long')" in warnings) == (3, True)
+    assert (len(table), "'Short' is read. For 'Notes' or 'Long'" in warnings) == (3, True)
     assert contents(load(file.getvalue(), sheet="long")[0]) == EXPECTED
     assert "Did you mean 'Long'" in refusal(file.getvalue(), sheet="Lung")
 
@@ -185,6 +192,8 @@ def parquet(**columns):
         ("<!DOCTYPE html><p>Sign in", {}, "HTML"),
         ('[{"a": 1},\n{"a": 2}', {}, "not valid JSON, at line 2"),
         ('{"a": 1}\n{"a": 2,}\n', {}, "not valid JSON, at line 2"),
+        ('// exported\n{"a": 1, "b": 2}\n{"a": 2, "b": 3}\n', {}, "not valid JSON, at line 1"),
+        ("[]", {}, "no rows of data"),
         ('[{"a": 1, "a": 2}]', {}, "'a' twice"),
         ('[{"a": [1]}]', {}, "holds a list"),
         ("[[1, 2], [3, 4]]", {}, "no record with names"),

@@ -37,6 +37,11 @@ def test_times_numbers_and_labels_are_read_as_in_the_file():
     assert later([{"day": "2024-02-02"}])[0].times == later([{}])[0].times
 
 
+def test_a_unit_that_the_file_never_had_is_refused():
+    with pytest.raises(InputError, match="numbers in '%'"):
+        later([{"Sales": "5%"}])
+
+
 def test_a_row_of_another_series_is_refused():
     with pytest.raises(InputError, match="series 'shop=a', but 'shop' is 'b' in row 2"):
         later([{"shop": "a"}, {"HOUR ": 1, "shop": "b"}])

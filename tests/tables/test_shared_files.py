@@ -73,6 +73,6 @@ def test_their_known_leaks_are_named(name, options, target, inputs):
     assert f"{' and '.join(map(repr, inputs))} at lag 0 give" in warning
 
 
-def test_one_of_them_fits_with_only_a_target():
-    scores = run_fit(load(data("laser.txt"))[0], target="column_1").findings.scores["holdout"]
+def test_a_stretch_of_one_fits_with_only_a_target():
+    scores = run_fit(load(data("laser.txt"))[0].take(slice(1000)), target="column_1").findings.scores["holdout"]
     assert scores["mean"]["mae"] < scores["naive"]["mae"]

@@ -118,6 +118,7 @@ def test_an_hour_that_comes_twice_asks_for_the_zone():
 def test_steps_on_the_wall_clock_go_through_daylight_saving(frequency, step):
     times = pd.date_range("2024-01-01", "2025-01-01", freq=frequency)
     assert facts(series(times), timezone="Europe/London") == (step, 0)
+    assert facts(series(times[times.month > 5]), timezone="Europe/London") == (step, 0)
     if frequency != "6h":
         assert facts(series(times.tz_localize("Europe/London"))) == (step, 0)
 

@@ -29,7 +29,8 @@ _OTHER_KINDS = {
     _GZIP: "gzipped twice",
 }
 _SEND = "Send CSV, xlsx, Parquet or JSON, plain or gzipped."
-_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+# Under a comment or a code fence too, so that the message is about JSON.
+_JSON = re.compile(r'\s*((```|//|#).{0,200}\s+){0,3}(\{\s*["}]|\[\s*[\[\]{])')
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
 
 

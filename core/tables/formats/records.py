@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from typing import Any
@@ -12,15 +13,14 @@ from ergocert.core.tables.grid import Grid, collect, make_grid
 
 # Parsed JSON takes many times its size, so only this much is parsed at once.
 _LARGEST_VALUE = 2**24
-_BLANK = re.compile(r"\s*")
-_AFTER_ITEM = re.compile(r"\s*([,\]]?)\s*")
+_NOT_BLANK = re.compile(r"\S")
+_RECORD_LINE = re.compile(r"\{.*\}\r?\n")
 _SEND = 'Send a list of records, as [{"date": "2024-01-31", "rain": 1.5}], or one record on each line.'
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
-        seen: set[str] = set()
-        twice = next(name for name, _ in pairs if name in seen or seen.add(name))  # type: ignore[func-returns-value]
+        ((twice, _),) = Counter(name for name, _ in pairs).most_common(1)
         raise InputError(f"A record has the name {quote(twice)} twice. Give each value its own name.")
     return found
 
@@ -34,11 +34,17 @@ def _invalid(text: str, place: int, cause: str) -> InputError:
     return InputError(f"This is not valid JSON, at line {line}, before {quote(text[place : place + 30])}: {cause}.")
 
 
+def _past_blanks(text: str, place: int) -> int:
+    return found.start() if (found := _NOT_BLANK.search(text, place)) else len(text)
+
+
 def _values(text: str) -> Iterator[Any]:
     """The items of a list, or values that follow one another."""
-    place = len(text) - len(text.lstrip())
-    if in_list := text[place] == "[":
-        place = _AFTER_ITEM.match(text, place + 1).end()  # type: ignore[union-attr]
+    place = _past_blanks(text, 0)
+    if in_list := text.startswith("[", place):
+        place = _past_blanks(text, place + 1)
+        if text.startswith("]", place):
+            return
     window, offset = "", -_LARGEST_VALUE
     while place < len(text):
         if place - offset >= _LARGEST_VALUE:
@@ -52,14 +58,14 @@ def _values(text: str) -> Iterator[Any]:
                 raise InputError(f"One JSON value is longer than {_LARGEST_VALUE:,} characters. {_SEND}") from None
             raise _invalid(text, offset + error.pos, error.msg.removesuffix(" at").lower()) from None
         yield value
-        after = (_AFTER_ITEM if in_list else _BLANK).match(text, offset + end)
-        assert after is not None
-        place = after.end()
-        if in_list and after[1] != ",":
-            if not after[1] or place < len(text):
+        place = _past_blanks(text, offset + end)
+        if in_list:
+            mark, place = text[place : place + 1], _past_blanks(text, place + 1)
+            if mark == "]" and place == len(text):
+                return
+            if mark != ",":
                 raise _invalid(text, place, "expecting a comma, or the end of the list and of the file")
-            return
-    if in_list and not text.rstrip().endswith("]"):
+    if in_list:
         raise _invalid(text, place, "the list is cut short")
 
 
@@ -105,9 +111,11 @@ def _flatten(record: Any, number: int, prefix: str = "") -> dict[str, str]:
 
 
 def read_records(text: str, limits: Limits, warnings: list[str]) -> Grid:
+    if _RECORD_LINE.match(text):
+        limits.check_table(text.count("}\n{") + text.count("}\r\n{"), 0)  # sooner than by parsing them
     values = _values(text)
     first = list(islice(values, 2))
-    is_document = len(first) == 1 and text.lstrip().startswith("{")
+    is_document = len(first) == 1 and text.startswith("{", _past_blanks(text, 0))
     records = _unwrap(first[0], warnings) if is_document else chain(first, values)
     try:
         columns = collect((_flatten(record, number) for number, record in enumerate(records, 1)), limits)

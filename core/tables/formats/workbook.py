@@ -13,7 +13,7 @@ import pyarrow as pa
 from ergocert.core.errors import InputError, TooLargeError, quote, suggest
 from ergocert.core.limits import Limits
 from ergocert.core.tables.grid import Grid, collect, make_grid
-from ergocert.core.tables.layout import SAMPLE_ROWS, Row, drop_footer, find_layout
+from ergocert.core.tables.layout import SAMPLE_ROWS, Row, drop_footer, find_layout, kind_of
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import match_name
 
@@ -64,13 +64,19 @@ def _pick_sheet(sheets: dict[str, Any], name: str | None, limits: Limits, warnin
         if (found := match_name(name, sheets)) not in sheets:
             raise InputError(f"`sheet` names {quote(name)}, but there is no such sheet. {suggest(name, sheets)}")
         return sheets[found]
-    shown = (own for own in sheets.values() if own.sheet_state == "visible")
-    filled = list(islice((own for own in shown if any(islice(_rows(own, limits), SAMPLE_ROWS))), 6))
+    shown = [own for own in sheets.values() if own.sheet_state == "visible"]
+    filled: list[Any] = []
+    for sheet in shown:
+        rows = [row for row in islice(_rows(sheet, limits), SAMPLE_ROWS) if row]
+        # A cover or a page of notes has few rows with a number or a date.
+        if sum(any(kind_of(cell) in ("whole", "data") for cell in row) for row in rows) > max(2, len(rows) / 2):
+            filled.insert(0, sheet)
+            break
+        filled += [sheet] if rows else []
     if not filled:
         raise InputError("The workbook is empty. Send a table with one row for each time step.")
-    if len(filled) > 1:
-        others = ", ".join(quote(own.title) for own in filled[1:])
-        warnings.append(f"Only the sheet {quote(filled[0].title)} is read. For another ({others}), set `sheet`.")
+    if others := [quote(own.title) for own in shown if own is not filled[0]]:
+        warnings.append(f"Only the sheet {quote(filled[0].title)} is read. For {' or '.join(others[:5])}, set `sheet`.")
     return filled[0]
 
 
