@@ -140,6 +140,8 @@ class ColumnReader:
             raise InputError(f"Column {quote(self.name)} has a NUL character, in {first_of(bad)}. Remove it.")
         texts = spellings.text.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True).tolist()
         keys = [fold(text) for text in texts]
+        if {"yes", "no", "true", "false"}.intersection(keys) and all(key in _TRUTH for key in keys):
+            keys = [str(_TRUTH[key]) for key in keys]
         by_key: dict[str, str] = {}
         for place in np.argsort(-spellings.counts, kind="stable").tolist():
             by_key.setdefault(keys[place], texts[place])

@@ -75,7 +75,8 @@ class _Page:
         """A title fills only its first cell."""
         row, others = self.rows[place], sorted(self.used)[1:]
         named = sum(map(bool, row[min(self.used) + 1 :]))
-        return not self.is_data(place) and 2 * named >= len(others) and self._new_words(place) > 0
+        is_new = self._new_words(place) > 0 or (place == self.filled[0] and not row[0])
+        return not self.is_data(place) and 2 * named >= len(others) and is_new
 
     def starts_data(self, place: int) -> bool:
         return self.is_data(place) or not self._new_words(place)

@@ -15,7 +15,7 @@ HOUR_NAMES = frozenset({"hour", "hours", "hr", "hh", "time", "hora", "heure", "s
 
 _SAMPLE = 500
 _TIME_WORDS = frozenset(
-    {"t", "ts", "dt", "time", "timestamp", "date", "datetime", "datum", "epoch", "unix", "unixtime"}
+    {"t", "ts", "ds", "dt", "time", "timestamp", "date", "datetime", "datum", "epoch", "unix", "unixtime"}
 )
 _STEP_NAMES = frozenset({"t", "time", "timestamp", "date", "step", "timestep", "time_step", "tick"})
 _COUNT_NAMES = frozenset({"index", "period", "year", "month", "week", "day"})

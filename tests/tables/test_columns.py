@@ -77,6 +77,7 @@ def test_a_declared_code_is_missing_however_it_is_written():
     ("values", "kind", "labels"),
     [
         (["yes", "no", "Yes ", "yes"], "boolean", ["no", "yes"]),
+        (["yes", "no", "TRUE", "N", "yes", "no"], "boolean", ["no", "yes"]),
         (["TRUE", "FALSE"], "boolean", ["FALSE", "TRUE"]),
         (["1.0", "0"], "boolean", [0, 1]),
         (["2", "1"] * 10, "category", [1, 2]),

@@ -93,6 +93,14 @@ def test_with_no_header_the_columns_are_numbered():
     assert cells(load("wet\ndry\nwet\n")[0], "column_1") == ["wet", "dry", "wet"]
 
 
+def test_a_name_may_also_be_a_label():
+    assert cells(load(",rain\n2024-01-01,rain\n2024-01-02,dry\n2024-01-03,rain\n")[0], "rain") == [
+        "rain",
+        "dry",
+        "rain",
+    ]
+
+
 def test_names_may_be_numbers():
     assert list(load("date,10,20\n2024-01-01,1,2\n2024-01-02,3,4\n")[0].columns) == ["10", "20"]
     assert cells(load("0,1\n5,6\n7,8\n")[0], "1") == [6, 8]
@@ -115,6 +123,9 @@ def test_columns_may_be_lined_up_with_spaces():
 
 def test_one_column_is_never_split():
     assert cells(load("heat\n0,435\n12,5\n")[0], "heat") == [0.435, 12.5]
+    assert cells(load("0,435\n12,05\n")[0], "column_1") == [0.435, 12.05]
+    assert "If it is one, with decimal commas" in load("0,435\n12,5\n")[1]
+    assert cells(load("0,435\n12,5\n", decimal=",")[0], "column_1") == [0.435, 12.5]
     assert cells(load("the sky\nlight rain\nno rain\n")[0], "the sky") == ["light rain", "no rain"]
 
 
@@ -149,6 +160,11 @@ def test_a_workbook_may_hold_the_date_and_the_hour_apart():
 def test_records_may_nest_and_differ_in_their_keys():
     table, _ = load('{"t": 1, "wind": {"speed": 1.234}}\n{"t": 2, "ok": true}\n{"ok": false, "t": 3, "wind": null}')
     assert (cells(table, "wind.speed"), cells(table, "ok")) == ([1.234, None, None], [None, "true", "false"])
+
+
+def test_a_pandas_series_as_json():
+    table, _ = load(FRAME.set_index("date").heat.to_json(date_format="iso"))
+    assert contents(table) == (*EXPECTED[:2], {"value": EXPECTED[2]["heat"]})
 
 
 def test_a_stored_table_comes_back_whole():
@@ -193,6 +209,7 @@ def parquet(**columns):
         ('[{"a": 1},\n{"a": 2}', {}, "not valid JSON, at line 2"),
         ('{"a": 1}\n{"a": 2,}\n', {}, "not valid JSON, at line 2"),
         ('// exported\n{"a": 1, "b": 2}\n{"a": 2, "b": 3}\n', {}, "not valid JSON, at line 1"),
+        ("[1.5, 2.5]", {}, "no record with names"),
         ("[]", {}, "no rows of data"),
         ('[{"a": 1, "a": 2}]', {}, "'a' twice"),
         ('[{"a": [1]}]', {}, "holds a list"),

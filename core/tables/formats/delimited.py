@@ -13,7 +13,7 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.tables.grid import Grid, make_grid
 from ergocert.core.tables.layout import MOST_NOTES, SAMPLE_ROWS, Row, drop_footer, find_layout, is_note, kind_of
-from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.options import Mark, ReadOptions
 
 # On a tie the comma comes last: in a file that has one of the others throughout, it is a decimal mark.
 _SEPARATORS = "\t;|,"
@@ -22,6 +22,7 @@ _BLOCK = 2**22
 _SAMPLE_BYTES = 2**20
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t;|,])"?[\r\n]')
+_LONE_NUMBER = re.compile(r"[-+]?([0-9]{1,3}([ .][0-9]{3})+|[0-9]+)(,[0-9]+)?|NA")
 _OPEN_QUOTE = "Is a quote left open?"
 
 
@@ -73,13 +74,19 @@ def _merit(lines: list[bytes], separator: str) -> tuple[int, int] | None:
     return values, sum(len(row) == width for row in rows)
 
 
-def _find_separator(lines: list[bytes]) -> str:
-    texts = [text for line in lines if (text := line.decode().strip(" \r\n"))]
-    if texts and kind_of(texts[0]) == "text" and not re.search(f"[{_SEPARATORS}]", texts[0]):
-        # One name over numbers such as 0,435 or 1 234.
-        alone = re.compile(r"[-+]?[0-9]{1,3}([ .][0-9]{3})+(,[0-9]+)?|[-+]?[0-9]+(,[0-9]+)?|NA")
-        if all(map(alone.fullmatch, texts[1:])) and not (" " in texts[0] and " " in texts[-1]):
-            return _ONE_COLUMN
+def _is_one_column(texts: list[str], decimal: Mark | None) -> bool:
+    """Numbers such as 0,435 or 1 234: under one name, or with a comma that can only be a decimal mark."""
+    if len(texts) < 2 or not all(_LONE_NUMBER.fullmatch(text) for text in texts[1:] if text):
+        return False
+    if _LONE_NUMBER.fullmatch(texts[0]):
+        return decimal == "," or any(re.search(",0[0-9]", text) for text in texts)
+    return bool(texts[1]) and not re.search(f"[{_SEPARATORS}]", texts[0]) and not (" " in texts[0] and " " in texts[-1])
+
+
+def _find_separator(lines: list[bytes], decimal: Mark | None) -> str:
+    texts = [line.decode().strip(" \r\n") for line in lines]
+    if _is_one_column(texts, decimal):
+        return _ONE_COLUMN
     merits = {mark: merit for mark in _SEPARATORS if (merit := _merit(lines, mark))}
     blanks = _merit(_first_lines(_tabs_for_blanks(b"".join(lines))), "\t") if set(merits) <= {","} else None
     commas = merits.get(",", (0, 0))
@@ -143,7 +150,8 @@ def _parse(body: pa.Buffer, separator: str, width: int, lines_before: int, limit
     except pa.ArrowInvalid as error:
         limits.check_table(rows, 0)
         if not ragged:
-            raise InputError(f"The file cannot be read as CSV: {error}. {_OPEN_QUOTE}") from None
+            cause = f"a row is longer than {_BLOCK:,} bytes" if "straddl" in str(error) else error
+            raise InputError(f"The file cannot be read as CSV: {cause}. {_OPEN_QUOTE}") from None
         raise InputError(
             f"Line {lines_before + ragged[0].number} has {ragged[0].actual_columns} field(s) where the others have "
             f"{width}: {quote(ragged[0].text)}. Give every row all its fields, and quote any value that holds "
@@ -163,11 +171,21 @@ def _fit_header(header: Row, rows: list[Row], width: int, separator: str) -> Row
     return (header + [""] * width)[:width]
 
 
+def _least_rows(data: bytes) -> int:
+    """Far sooner known than by parsing, where no cell has a line break."""
+    most_empty = 2 * data.count(b"\n\n") + data.count(b"\n\r")
+    return data.count(b"\n") - most_empty - SAMPLE_ROWS - MOST_NOTES
+
+
 def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
     """`data` is UTF-8."""
     data = data.rstrip(b"\r\n\x1a")
     stated = _SEPARATOR_LINE.match(data)
-    separator = options.separator or (stated[1].decode() if stated else _find_separator(_first_lines(data)))
+    separator = options.separator or (
+        stated[1].decode() if stated else _find_separator(_first_lines(data), options.decimal)
+    )
+    if separator == " " or b'"' not in data:
+        limits.check_table(_least_rows(data), 0)
     if separator == " ":
         data, separator = _tabs_for_blanks(data), "\t"
     if _split(lines := _first_lines(data), separator)[0] != _split(lines, separator, padded=False)[0]:
@@ -190,6 +208,13 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: 
     if not any(map(any, rows[first:])):
         raise InputError("The file has no rows of data.")
     width = _usual_width([row for row in rows[first:] if any(row)])
+    if (
+        not header
+        and width == 2
+        and separator == ","
+        and all(_LONE_NUMBER.fullmatch(",".join(row)) for row in rows[first:])
+    ):
+        warnings.append("This is read as two columns. If it is one, with decimal commas, set `decimal` to a comma.")
     header = _fit_header(header, rows[first:], width, separator)
 
     start = [0, *accumulate(map(len, lines))][places[first]]

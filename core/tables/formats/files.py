@@ -30,7 +30,7 @@ _OTHER_KINDS = {
 }
 _SEND = "Send CSV, xlsx, Parquet or JSON, plain or gzipped."
 # Under a comment or a code fence too, so that the message is about JSON.
-_JSON = re.compile(r'\s*((```|//|#).{0,200}\s+){0,3}(\{\s*["}]|\[\s*[\[\]{])')
+_JSON = re.compile(r'\s*((```|//|#).{0,200}\s+){0,3}(\{\s*["}]|\[\s*([\[\]{]|-?[0-9.]+\s*,))')
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
 
 

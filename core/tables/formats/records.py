@@ -14,7 +14,7 @@ from ergocert.core.tables.grid import Grid, collect, make_grid
 # Parsed JSON takes many times its size, so only this much is parsed at once.
 _LARGEST_VALUE = 2**24
 _NOT_BLANK = re.compile(r"\S")
-_RECORD_LINE = re.compile(r"\{.*\}\r?\n")
+_BETWEEN_RECORDS = re.compile(r'\}[\s,]{1,99}\{\s{0,99}"')
 _SEND = 'Send a list of records, as [{"date": "2024-01-31", "rain": 1.5}], or one record on each line.'
 
 
@@ -90,6 +90,8 @@ def _unwrap(document: dict[str, Any], warnings: list[str]) -> Iterator[Any]:
         if all(key[:1].isdigit() for key in values[0]):
             return ({"": key} | {name: own[key] for name, own in document.items()} for key in values[0])
         return ({"": key} | own for key, own in document.items())
+    if len(values) > 1 and all(key[:1].isdigit() for key in document):
+        return ({"": key, "value": value} for key, value in document.items())
     return iter([document])
 
 
@@ -111,8 +113,8 @@ def _flatten(record: Any, number: int, prefix: str = "") -> dict[str, str]:
 
 
 def read_records(text: str, limits: Limits, warnings: list[str]) -> Grid:
-    if _RECORD_LINE.match(text):
-        limits.check_table(text.count("}\n{") + text.count("}\r\n{"), 0)  # sooner than by parsing them
+    if between := _BETWEEN_RECORDS.search(text, 0, 2**16):
+        limits.check_table(text.count(between[0]), 0)  # far sooner than by parsing them
     values = _values(text)
     first = list(islice(values, 2))
     is_document = len(first) == 1 and text.startswith("{", _past_blanks(text, 0))
