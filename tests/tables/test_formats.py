@@ -34,10 +34,9 @@ EXPECTED = (
 )
 
 
-@pytest.mark.parametrize("packed", [False, True])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_table(form, packed):
-    data, options = written(FRAME, form, packed)
+def test_every_form_gives_the_same_table(form):
+    data, options = written(FRAME, form)
     assert contents(load(data, **options)[0]) == EXPECTED
 
 

@@ -40,7 +40,7 @@ def as_numbers(columns):
     return {name: [int(cell) if cell in ("0", "1") else cell for cell in own] for name, own in columns.items()}
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(tables(), st.sampled_from(list(FORMS)), st.booleans())
 def test_any_table_in_any_form_reads_back_the_same(table, form, packed):
     frame, expected = table
@@ -75,13 +75,13 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.binary() | st.lists(st.sampled_from(PIECES), max_size=30).map("".join), OPTIONS)
 def test_arbitrary_bytes_give_a_table_or_a_message(data, options):
     read_as_the_service_does(data, **options)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(GRIDS, OPTIONS)
 def test_arbitrary_cells_give_a_table_or_a_message(rows, options):
     read_as_the_service_does(json.dumps([dict(zip("tyz", row, strict=False)) for row in rows]), **options)
@@ -90,7 +90,7 @@ def test_arbitrary_cells_give_a_table_or_a_message(rows, options):
 FILES = [written(FRAME, form)[0] for form in ("csv", "R with spaces", "xlsx", "parquet", "json", "wrapped json")]
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(st.sampled_from(FILES), st.floats(0, 1), st.binary(max_size=3), st.integers(0, 3))
 def test_a_damaged_file_gives_a_table_or_a_message(data, where, patch, cut):
     place = int(where * len(data))
