@@ -79,6 +79,7 @@ def fit(
         choose_device(compute)  # a missing device is reported before the pilot, which needs none
         problem, cases, temperature = check_fit(table, spec, limits)
         effort, diagnostics = EFFORTS[spec.effort], None
+        effort = effort.for_accuracy() if spec.temperature == "most_accurate" else effort
         choice = choose(problem, cases, temperature, effort, compute.threads, _part(progress, "pilot", 0, _PILOT_ENDS))
         if spec.estimator == "erm":
             model = Model.of_one(problem.network, problem.encoding, choice.starts[0].polished.weights)

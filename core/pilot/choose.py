@@ -24,6 +24,7 @@ _MOST_SEARCHED_ROWS = 32_768
 _VALIDATED_SHARE = 0.2
 _LAST_POLISH = 30
 _AS_ACCURATE = 1.002
+_WORTH_POOLING = 1.5
 
 
 class Choice(NamedTuple):
@@ -75,13 +76,19 @@ def choose(
         explorer = Explorer(landscape, goal, effort, spec.seed, pool, report)
         paths = explorer.scout(problem.shapes)[: effort.starts]
         if isinstance(goal, MostAccurate):
+            paths = [path for path in paths if path.best.score <= _WORTH_POOLING * paths[0].best.score]
             temperature, starts = _most_accurate(goal, landscape, paths)
         else:
             paths = explorer.refine(paths)
             temperature, starts = paths[0].best.temperature, [path.best.candidate for path in paths]
 
-    landscape = replace(landscape, network=starts[0].network)
-    whole = replace(landscape, inputs=inputs[order], targets=targets[order])
-    if len(searched) < len(order):
-        starts = [Candidate(whole.network, polish(whole, start.polished.weights, _LAST_POLISH)) for start in starts]
+        landscape = replace(landscape, network=starts[0].network)
+        whole = replace(landscape, inputs=inputs[order], targets=targets[order])
+
+        def on_all_rows(start: Candidate) -> Candidate:
+            report(1.0)
+            return Candidate(whole.network, polish(replace(whole), start.polished.weights, _LAST_POLISH))
+
+        if len(searched) < len(order):
+            starts = list(pool.map(on_all_rows, starts))
     return Choice(whole, temperature, starts, paths, partial(tightest.estimate, landscape))

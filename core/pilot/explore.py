@@ -69,7 +69,7 @@ class Explorer:
             network, penalty, weights = starts[place]
             own = replace(self.landscape, network=network)
             found = pruning_path(own, weights, self._random(step + 1, place), check)
-            candidates = [Candidate(network, polished) for polished in found][::-1]
+            candidates = list(self.goal.worth_following(own, (Candidate(network, one) for one in found)))[::-1]
             done.append(place)
             return Path(self.goal.best_of(own, candidates), candidates, penalty)
 

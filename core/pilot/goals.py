@@ -1,9 +1,11 @@
 """What each kind of temperature asks of a candidate. The pilot searches alike for all, and keeps the lowest score."""
 
 import math
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,7 @@ _PATIENCE = 5
 # be 1% looser for a training loss that is lower by 0.025.
 _WORTH_OF_RISK = 0.4
 _MOST_OVER_LIKELIHOOD = 8
+_HOPELESS = 1.5
 # A draw loses k/(2λ) to the best network near it. The mean of the draws loses about this share of that.
 _NOISE_KEPT = 0.1
 
@@ -31,9 +34,14 @@ class Pick(NamedTuple):
     candidate: Candidate
 
 
-class Goal(Protocol):
+class Goal(ABC):
+    def worth_following(self, landscape: Landscape, falling: Iterator[Candidate]) -> Iterator[Candidate]:
+        """A pruning path, for as long as smaller networks may yet be better."""
+        return falling
+
+    @abstractmethod
     def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
-        """`candidates` rise in size. `near` is a hint."""
+        """With `near`, at its temperature."""
 
 
 def dominant(candidates: Sequence[Candidate], temperature: float) -> Candidate:
@@ -42,7 +50,7 @@ def dominant(candidates: Sequence[Candidate], temperature: float) -> Candidate:
 
 
 @dataclass(frozen=True)
-class Fixed:
+class Fixed(Goal):
     temperature: float
 
     def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
@@ -50,8 +58,11 @@ class Fixed:
         return Pick(-best.log_z(self.temperature), self.temperature, best)
 
 
-class LeastRisk:
+class LeastRisk(Goal):
     """The erm estimator's. Candidates already keep to the most weights allowed."""
+
+    def worth_following(self, landscape: Landscape, falling: Iterator[Candidate]) -> Iterator[Candidate]:
+        return islice(falling, 2)
 
     def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
         best = min(candidates, key=lambda candidate: candidate.polished.risk)
@@ -66,7 +77,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tightest:
+class Tightest(Goal):
     bound_of: BoundOf
     rows: int
 
@@ -106,12 +117,20 @@ class Tightest:
 
 
 @dataclass(frozen=True)
-class MostAccurate:
+class MostAccurate(Goal):
     """By the training loss on the last training rows, which the search does not see."""
 
     inputs: Floats
     targets: Floats
     rows: int
+
+    def worth_following(self, landscape: Landscape, falling: Iterator[Candidate]) -> Iterator[Candidate]:
+        least = math.inf
+        for candidate in falling:
+            yield candidate
+            least = min(least, score := self.score(landscape, [candidate], math.inf))
+            if score > _HOPELESS * least:
+                return
 
     def temperatures(self, landscape: Landscape, largest: Candidate) -> list[float]:
         """Far past the temperature of a likelihood, the draws only crowd together, and their bound grows."""

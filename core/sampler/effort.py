@@ -19,11 +19,22 @@ class Effort(NamedTuple):
     sweeps: int  # after a bridge
     sweeps_from_prior: int  # shared among the temperatures
 
+    def for_accuracy(self) -> "Effort":
+        """Many different networks do more for the mean than many draws around each."""
+        return self._replace(
+            descent_steps=self.descent_steps * 2 // 3,
+            most_weights=max(200, self.most_weights),
+            starts=3 * self.starts,
+            particles=self.particles // 3,
+            spans=self.spans // 2,
+            sweeps=self.sweeps // 2,
+        )
+
 
 EFFORTS: dict[EffortName, Effort] = {
-    "quick": Effort(2, 4, 2000, 130, 10, starts=2, particles=16, spans=20, sweeps=2, sweeps_from_prior=64),
-    "standard": Effort(4, 16, 6000, 200, 60, starts=5, particles=24, spans=60, sweeps=4, sweeps_from_prior=200),
-    "thorough": Effort(12, 96, 12000, 300, 400, starts=10, particles=48, spans=200, sweeps=10, sweeps_from_prior=1200),
+    "quick": Effort(2, 4, 2400, 130, 8, starts=2, particles=18, spans=16, sweeps=2, sweeps_from_prior=48),
+    "standard": Effort(3, 16, 6000, 200, 50, starts=4, particles=24, spans=48, sweeps=4, sweeps_from_prior=200),
+    "thorough": Effort(12, 128, 15000, 300, 400, starts=10, particles=48, spans=200, sweeps=10, sweeps_from_prior=1200),
 }
 
 # A GPU works on all particles at once, so it takes more. They are resampled down before they are stored.

@@ -113,3 +113,10 @@ def test_a_declaration_that_the_data_contradict_is_not_believed():
     values = autoregression(np.random.default_rng(0), 8000, 0.99).reshape(2, -1).T.ravel()
     assert "contradict" in declared(values, independent=True).reason
     assert declared(values, gamma_ps=0.9).status == "withheld"
+
+
+def test_one_bad_spell_that_the_correlations_miss_withholds_long_run():
+    random, outcomes = np.random.default_rng(0), np.random.default_rng(1).integers(0, 2, 5000)
+    wrong = random.random(5000) < np.where(abs(np.arange(5000) - 3000) < 80, 0.36, 0.12)
+    findings = certify(table_of(y=outcomes, guess=outcomes ^ wrong), target="y", prediction="guess")
+    assert "slow regime" in entry(findings, "long_run").reason

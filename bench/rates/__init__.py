@@ -1,0 +1,1 @@
+"""True excess risk against the number of rows, beside the papers' rates."""
