@@ -27,6 +27,7 @@ from ergocert.core.backends.vectors import (
     absolute,
     add_products,
     load,
+    load_node,
     maximum,
     minimum,
     multiply_add,
@@ -46,7 +47,7 @@ _TILES_IN_LOSS_SUM = 16
 
 # An unsigned index spares numba's check for counting from the end.
 EDGE = np.dtype([("node", np.uint32), ("weight", np.float32), ("parameter", np.uint32)], align=True)
-GROUP = np.dtype([("node", np.uint32), ("start", np.uint32), ("stop", np.uint32)], align=True)
+GROUP = np.dtype([("node", np.uint32), ("start", np.uint32), ("stop", np.uint32), ("bias", np.float32)], align=True)
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -71,10 +72,10 @@ def _mark_needed(weights: Floats, incoming: Wiring, outputs: int, needed: Flags)
 
 
 @_compiled
-def _list_live_edges(weights: Floats, wiring: Wiring, needed: Flags, edges: Any, groups: Any) -> int:
+def _list_live_edges(weights: Floats, wiring: Wiring, needed: Flags, constant: int, edges: Any, groups: Any) -> int:
     """Fill a group of edges for each needed node, and count the groups.
 
-    A group may be empty: a unit that reads nothing still has a value.
+    A group may be empty: a unit that reads nothing still has a value. An edge from `constant` is its bias.
     """
     nodes, starts, parameters, far_ends = wiring
     edge_count = group_count = 0
@@ -82,9 +83,11 @@ def _list_live_edges(weights: Floats, wiring: Wiring, needed: Flags, edges: Any,
         if not needed[nodes[index]]:
             continue
         group = groups[group_count]
-        group.node, group.start = nodes[index], edge_count
+        group.node, group.start, group.bias = nodes[index], edge_count, 0
         for slot in range(starts[index], starts[index + 1]):
-            if weights[parameters[slot]] != 0 and needed[far_ends[slot]]:
+            if far_ends[slot] == constant:
+                group.bias = weights[parameters[slot]]
+            elif weights[parameters[slot]] != 0 and needed[far_ends[slot]]:
                 edge = edges[edge_count]
                 edge.node, edge.parameter = far_ends[slot], parameters[slot]
                 edge.weight = weights[parameters[slot]]
@@ -145,22 +148,19 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
             for particle in range(len(weights)):
                 own = weights[particle]
                 _mark_needed(own, incoming, outputs, needed)
-                unit_count = _list_live_edges(own, incoming, needed, in_edges, units)
+                unit_count = _list_live_edges(own, incoming, needed, constant, in_edges, units)
                 feeder_count = 0
                 if wants_gradient:
-                    feeder_count = _list_live_edges(own, outgoing, needed, out_edges, feeders)
+                    feeder_count = _list_live_edges(own, outgoing, needed, constant, out_edges, feeders)
 
                 for tile in range(block, min(block + _TILES_IN_BLOCK, tile_count)):
                     first_column = tile * columns
-                    for column in range(constant + 1):
-                        if needed[column]:
-                            store(values, column, load(tiles, first_column + column))
-
                     for index in range(unit_count):
                         unit = units[index]
-                        sums = spread(0.0)
+                        sums = spread(unit.bias)
                         for edge in range(unit.start, unit.stop):
-                            sums = multiply_add(in_edges[edge].weight, load(values, in_edges[edge].node), sums)
+                            value = load_node(values, in_edges[edge].node, tiles, first_column, constant + 1)
+                            sums = multiply_add(in_edges[edge].weight, value, sums)
                         store(values, unit.node, activate(activation, sums) if unit.node < first_output else sums)
 
                     log_total = _clip(load(values, first_output), bound)
@@ -182,7 +182,7 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
 
                     for index in range(feeder_count):
                         feeder = feeders[index]
-                        value = load(values, feeder.node)
+                        value = load_node(values, feeder.node, tiles, first_column, constant + 1)
                         if feeder.node <= constant:
                             for edge in range(feeder.start, feeder.stop):
                                 add_products(lanes, edge, value, load(slopes, out_edges[edge].node))

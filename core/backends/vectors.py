@@ -122,6 +122,19 @@ def _type_load(typing_context: Any, array: Any, index: Any) -> Any:
     return _vector(array, index), generate
 
 
+def _type_load_node(typing_context: Any, hidden: Any, node: Any, tiles: Any, first: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        index, start, columns = (
+            context.cast(builder, arguments[at], signature.args[at], types.intp) for at in (1, 3, 4)
+        )
+        own, shared = (context.make_array(signature.args[at])(context, builder, arguments[at]).data for at in (0, 2))
+        shared = builder.gep(shared, [builder.mul(start, start.type(TILE))])
+        base = builder.select(builder.icmp_signed("<", index, columns), shared, own)
+        return builder.load(builder.gep(builder.bitcast(base, _FLOATS.as_pointer()), [index]), align=4)
+
+    return _vector(hidden, node, tiles, first, count), generate
+
+
 def _type_store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments, _FLOATS), align=4)
@@ -132,11 +145,15 @@ def _type_store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any
 def _type_add_products(typing_context: Any, array: Any, index: Any, left: Any, right: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments, _LANE_FLOATS)
-        total = builder.load(address, align=4)
-        for start in range(0, TILE, LANES):
-            parts = [_pick(builder, vector, list(range(start, start + LANES))) for vector in arguments[2:]]
-            total = _call(builder, "fmuladd", *parts, total)
-        builder.store(total, address, align=4)
+        parts = [
+            [_pick(builder, vector, list(range(start, start + LANES))) for vector in arguments[2:]]
+            for start in range(0, TILE, LANES)
+        ]
+        # Two chains, since each multiply-add waits for the one before it.
+        totals = [builder.load(address, align=4), builder.fmul(*parts[0])]
+        for place, pair in enumerate(parts[1:]):
+            totals[place % 2] = _call(builder, "fmuladd", *pair, totals[place % 2])
+        builder.store(builder.fadd(*totals), address, align=4)
 
     return types.void(array, index, left, right), generate
 
@@ -146,3 +163,5 @@ load: Any = intrinsic(_type_load)
 store: Any = intrinsic(_type_store)
 # add_products(array, n, a, b) folds a·b into the n-th run of LANES numbers, in a fixed order.
 add_products: Any = intrinsic(_type_add_products)
+# load_node(values, n, tiles, first, count) is load(tiles, first + n) if n < count, else load(values, n), with no branch.
+load_node: Any = intrinsic(_type_load_node)
