@@ -163,5 +163,5 @@ load: Any = intrinsic(_type_load)
 store: Any = intrinsic(_type_store)
 # add_products(array, n, a, b) folds a·b into the n-th run of LANES numbers, in a fixed order.
 add_products: Any = intrinsic(_type_add_products)
-# load_node(values, n, tiles, first, count) is load(tiles, first + n) if n < count, else load(values, n), with no branch.
+# load_node(values, n, tiles, first, count) is load(tiles, first + n) if n < count, or else load(values, n).
 load_node: Any = intrinsic(_type_load_node)

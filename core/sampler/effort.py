@@ -23,10 +23,10 @@ class Effort(NamedTuple):
         """Many different networks do more for the mean than many draws around each."""
         return self._replace(
             descent_steps=self.descent_steps * 2 // 3,
-            most_weights=max(200, self.most_weights),
+            most_weights=self.most_weights * 3 // 2,
             starts=3 * self.starts,
             particles=self.particles // 3,
-            spans=self.spans // 2,
+            spans=self.spans // 3,
             sweeps=self.sweeps // 2,
         )
 

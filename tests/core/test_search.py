@@ -1,6 +1,7 @@
 """The pilot's search, and what it lets a fit reach."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,12 +10,15 @@ from torch.nn import functional
 
 from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.compute import Compute
+from ergocert.core.diagnostics import effort_warnings
 from ergocert.core.network import Network
+from ergocert.core.pilot.explore import Path
+from ergocert.core.pilot.goals import Pick
 from ergocert.core.search.landscape import Landscape
 from ergocert.core.search.structure import rescaled, tidy
 from ergocert.core.search.surgery import polish, prune, regrow
 from tests.core.test_backends import example
-from tests.samples import autoregression, entry, run_fit, table_of
+from tests.samples import autoregression, entry, run_fit, spec, table_of
 
 LOSSES = {
     ("square", 2): lambda outputs: outputs.square().mean(),
@@ -69,8 +73,12 @@ def bent():
     return lambda **fields: run_fit(table, **{"target": "y", "inputs": {"x1": [0], "x2": [0]}} | fields)
 
 
-def test_a_sparse_truth_is_found_and_its_shape_is_paid_for(bent):
-    fit = bent()
+@pytest.fixture(scope="module")
+def fit(bent):
+    return bent()
+
+
+def test_a_sparse_truth_is_found_and_its_shape_is_paid_for(bent, fit):
     assert fit.findings.scores["holdout"]["mean"]["rmse"] < 0.11
     assert fit.model.active_weights <= 10
     fixed = bent(network={"depth": fit.model.network.depth, "width": fit.model.network.width})
@@ -109,3 +117,15 @@ def test_on_strongly_correlated_lags_it_matches_least_squares():
     errors = design[-1000:] @ np.linalg.lstsq(design[:-1000], values[4:-1000])[0] - values[-1000:]
     fit = run_fit(table_of(y=values), target="y", inputs={"y": [1, 2, 3, 4]}, temperature="most_accurate")
     assert fit.findings.scores["holdout"]["mean"]["rmse"] < 1.02 * np.sqrt(np.mean(errors**2))
+
+
+def test_more_effort_is_advised_only_where_the_runs_or_the_search_have_not_settled(fit):
+    findings, problem = fit.findings, SimpleNamespace(spec=spec(target="y"))
+
+    def advice(spread, second_best):
+        choice = SimpleNamespace(paths=[Path(Pick(score, 1, None), [], 0) for score in (1, second_best)])
+        return " ".join(effort_warnings(problem, choice, {"log_z": {"spread": spread}}, findings))
+
+    assert advice(1, 1.01) == ""
+    assert "differ by 20 nats" in advice(20, 1.01)
+    assert "10% higher" in advice(1, 1.1)
