@@ -138,7 +138,10 @@ class ColumnReader:
         """Labels that differ only in case or spacing are one label, spelled as it most often is."""
         if len(bad := spellings.text[spellings.text.str.contains("\0", regex=False)]):
             raise InputError(f"Column {quote(self.name)} has a NUL character, in {first_of(bad)}. Remove it.")
-        texts = spellings.text.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True).tolist()
+        text, separator = spellings.text, self.marks.separator
+        if separator and len(bad := text[text.str.contains("\n") & text.str.contains(separator, regex=False)]):
+            self.warnings.append(f"{quote(self.name)} has {first_of(bad)}. Has an open quote swallowed other rows?")
+        texts = text.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True).tolist()
         keys = [fold(text) for text in texts]
         if {"yes", "no", "true", "false"}.intersection(keys) and all(key in _TRUTH for key in keys):
             keys = [str(_TRUTH[key]) for key in keys]

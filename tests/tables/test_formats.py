@@ -92,6 +92,14 @@ def test_with_no_header_the_columns_are_numbered():
     assert cells(load("wet\ndry\nwet\n")[0], "column_1") == ["wet", "dry", "wet"]
 
 
+def test_stray_quotes_do_not_swallow_rows_in_silence():
+    assert "open quote" in load('y,sky\n1,sun\n2,"fog\n3,sun\n4,fog"\n5,sun\n')[1]
+
+
+def test_row_names_beside_labels_alone():
+    assert cells(load('"sky"\n"1" "sun"\n"2" "fog"\n"3" "sun"\n')[0], "sky") == ["sun", "fog", "sun"]
+
+
 def test_a_name_may_also_be_a_label():
     assert cells(load(",rain\n2024-01-01,rain\n2024-01-02,dry\n2024-01-03,rain\n")[0], "rain") == [
         "rain",

@@ -97,8 +97,10 @@ def _find_separator(lines: list[bytes], decimal: Mark | None) -> str:
 
 def _has_row_names(rows: list[Row], lines: list[bytes], separator: str) -> bool:
     """R writes no name over its row names. An unquoted decimal comma also makes one field too many."""
+    if not rows or all(kind_of(cell) in ("text", "empty") for cell in rows[0]):
+        return False  # the short row was a title
     body = _body(rows)
-    if len({row[0] for row in body}) < len(body):
+    if len({row[0] for row in body}) < len(body) or not any(row[-1] for row in body):
         return False
     if all(line.startswith(b'"') for line in lines[:2]):
         return True
@@ -197,23 +199,14 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: 
     width = _usual_width(_body(rows))
     limits.check_table(0, width, spare_columns=True)
 
-    # A header that is one field short may stand over all but the row names.
-    short = next((place for place, row in enumerate(rows) if width - 1 <= len(row) <= width and any(row)), None)
-    if short is not None and len(rows[short]) < width and any(row[-1] for row in _body(rows)):
-        below = rows[short + 1 :]
-        is_last_text = bool(below) and any(kind_of(cell) != "text" for cell in below[0][1:])
-        if is_last_text and _has_row_names(below, lines[places[short] :], separator):
-            rows[short] = ["", *rows[short]]
+    short = next((place for place, row in enumerate(rows) if width - 1 <= len(row) <= width and any(row)), 0)
+    if rows and len(rows[short]) == width - 1 and _has_row_names(rows[short + 1 :], lines[places[short] :], separator):
+        rows[short] = ["", *rows[short]]
     header, first = find_layout(rows, options, warnings)
     if not any(map(any, rows[first:])):
         raise InputError("The file has no rows of data.")
     width = _usual_width([row for row in rows[first:] if any(row)])
-    if (
-        not header
-        and width == 2
-        and separator == ","
-        and all(_LONE_NUMBER.fullmatch(",".join(row)) for row in rows[first:])
-    ):
+    if not header and (separator, width) == (",", 2) and all(_LONE_NUMBER.fullmatch(",".join(row)) for row in rows):
         warnings.append("This is read as two columns. If it is one, with decimal commas, set `decimal` to a comma.")
     header = _fit_header(header, rows[first:], width, separator)
 
