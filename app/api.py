@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
-from ergocert.app import openapi, problems
+from ergocert.app import openapi, polls, problems
 from ergocert.app.batching import Batcher
 from ergocert.app.embedded import EmbeddedWorker
 from ergocert.app.gate import Gate, Guard
@@ -32,8 +32,8 @@ def create_app(settings: Settings) -> FastAPI:
             celery = broker.connect(settings) if settings.broker_url else None
             if celery is None:
                 stack.callback(EmbeddedWorker(settings).stop)
-            polls = Batcher(database, fits.views_among)
-            yield {"resources": Resources(settings, database, pool, polls, Waiting(database), celery)}
+            views = Batcher(database, polls.views_among)
+            yield {"resources": Resources(settings, database, pool, views, Waiting(database), celery)}
 
     app = FastAPI(
         title="Ergocert",
@@ -43,6 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
         responses=openapi.PROBLEMS,
         redoc_url=None,
     )
+    app.router.routes.append(polls.PlainPoll())
     for routes in (health, datasets, fits, certificates, reports, analysis):
         app.include_router(routes.router)
     app.state.gate = Gate(database, settings)

@@ -1,17 +1,15 @@
 """/v1/fits"""
 
-from collections.abc import Collection
 from typing import Annotated, Any
 
 from fastapi import APIRouter, BackgroundTasks, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy.orm import Session
 
-from ergocert.app import schemas, tasks
+from ergocert.app import polls, schemas, tasks
 from ergocert.app.bodies import JsonBody
 from ergocert.app.openapi import json_body
 from ergocert.app.schemas import DryRun, FitView, Page
-from ergocert.app.service import Creation, Resources, Service, Team
+from ergocert.app.service import Creation, Service, Team
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, broker, fits, records, tables
@@ -20,18 +18,6 @@ router = APIRouter(prefix="/v1/fits", tags=["fits"])
 
 _JSON = "application/json"
 _SAFETENSORS = "application/octet-stream"
-
-
-def views_among(session: Session, fit_ids: Collection[str]) -> dict[str, tuple[str, FitView]]:
-    found = fits.among(session, fit_ids)
-    return {fit.id: (fit.team, view) for fit, view in zip(found, FitView.all_of(session, found), strict=True)}
-
-
-async def _look(service: Resources, team: str, fit_id: str) -> FitView:
-    found = await service.polls.get(fit_id) if records.is_an_id(fit_id) else None
-    if found is None or found[0] != team:
-        raise records.absent(tables.Fit, fit_id)
-    return found[1]
 
 
 @router.post(
@@ -69,11 +55,11 @@ def list_fits(service: Service, team: Team, query: Annotated[schemas.FitsQuery, 
 
 @router.get("/{fit_id}")
 async def get_fit(service: Service, team: Team, fit_id: str, query: Annotated[schemas.WaitQuery, Query()]) -> FitView:
-    fit = await _look(service, team, fit_id)
+    fit = await polls.look(service, team, fit_id)
     if fit.done or not query.wait:
         return fit
     await service.waiting.until_done(fit.id, query.wait)
-    return await _look(service, team, fit_id)
+    return await polls.look(service, team, fit_id)
 
 
 @router.delete("/{fit_id}", status_code=204)

@@ -18,6 +18,7 @@ def test_a_finished_fit_has_its_model_scores_and_certificate(client, fit):
     assert fit["model"]["inputs"][2] == {"column": "wind", "lag": 1}
     assert fit["scores"]["holdout"]["mean"]["rmse"] < 0.6 * fit["scores"]["holdout"]["naive"]["rmse"]
     assert (fit["attempts"], fit["progress"]["fraction"]) == (1, 1)
+    assert client.fit(fit["id"]) == client.fit(fit["id"], wait=1) == fit
 
 
 def test_the_draws_come_as_safetensors_or_json(client, fit):

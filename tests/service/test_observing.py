@@ -33,7 +33,7 @@ def test_logs_are_json_with_ids_and_none_of_the_users_data(shared):
     def lines_of(process, **ids):
         return [line for line in process.logged() if ids.items() <= line.items()]
 
-    eventually(lambda: lines_of(shared.api, request=failed.headers["x-request-id"], status=500))
+    eventually(lambda: lines_of(shared.api, request=failed.headers["x-request-id"], route="/v1/fits/{fit_id}"))
     assert lines_of(shared.api, request=failed.headers["x-request-id"], error="ValidationError")[0]["trace"]
     assert lines_of(shared.api, request="mine-1", fit=fit["id"], team="logged", route="/v1/fits", status=202)
     eventually(lambda: len(lines_of(worker, fit=fit["id"], attempt=1)) == 2)

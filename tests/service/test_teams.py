@@ -71,6 +71,7 @@ def test_every_route_hides_a_teams_records_from_another_and_shows_them_to_its_ow
             assert body_of(response)["items"] == []
         else:
             assert "There is no data set" in detail_of(response), path
+    detail_of(theirs.get(f"/v1/fits/{ids['fit_id']}?wait=1"), 404)
     assert theirs.ids("fits", dataset=ids["dataset_id"]) == []
 
     for method, path, body in sorted(requests, key=lambda request: request[0] == "DELETE"):
