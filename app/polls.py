@@ -37,6 +37,7 @@ class PlainPoll(Route):
         super().__init__("/v1/fits/{fit_id}", _answer)
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        return (
-            super().matches(scope) if scope.get("method") == "GET" and not scope["query_string"] else (Match.NONE, {})
-        )
+        if scope.get("method") != "GET" or scope["query_string"]:
+            return Match.NONE, {}
+        match, found = super().matches(scope)
+        return match, {**found, "route": self}

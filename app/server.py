@@ -8,9 +8,11 @@ from functools import partial
 
 import uvicorn
 from sqlalchemy.exc import SQLAlchemyError
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ergocert.app.api import create_app
 from ergocert.app.gate import Gate, is_loopback
+from ergocert.app.problems import MEDIA_TYPE, problem
 from ergocert.core.errors import SetupError
 from ergocert.store import logs
 from ergocert.store.settings import Settings
@@ -18,6 +20,15 @@ from ergocert.store.settings import Settings
 _TICKS_BETWEEN_LOOKS = 5
 
 logger = logging.getLogger(__name__)
+
+
+class _Protocol(H11Protocol):
+    def send_400_response(self, msg: str) -> None:
+        """uvicorn's own is plain text."""
+        body = problem(400, "This is not valid HTTP, or its address and headers are too long.").body
+        head = f"HTTP/1.1 400 Bad Request\r\ncontent-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\n"
+        self.transport.write(f"{head}connection: close\r\n\r\n".encode() + body)
+        self.transport.close()
 
 
 class _Server(uvicorn.Server):
@@ -63,6 +74,8 @@ class _Server(uvicorn.Server):
 def serve(settings: Settings, host: str, port: int) -> None:
     logs.configure(settings)
     app = create_app(settings)
-    config = uvicorn.Config(app, host, port, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5)
+    config = uvicorn.Config(
+        app, host, port, http=_Protocol, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=5
+    )
     with suppress(KeyboardInterrupt):
         _Server(config, app.state.gate).run()

@@ -31,7 +31,7 @@ class Settings(BaseSettings, Limits):
     threads: PositiveInt = min(16, os.cpu_count() or 1)
     lease_seconds: float = Field(default=30, ge=1, le=86_400)
     max_fit_seconds: PositiveFloat = 6 * 3600
-    max_fit_work: PositiveFloat = 2e10
+    max_fit_work: PositiveFloat = 1e11
 
     max_queued_fits: PositiveInt = 1_000
     max_stored_bytes: PositiveInt = 20 * 2**30

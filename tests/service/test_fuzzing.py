@@ -1,5 +1,7 @@
+import http.client
 import json
 import os
+import socket
 import subprocess
 from pathlib import Path
 
@@ -31,3 +33,12 @@ def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(shared, t
         line["route"] for line in shared.api.logged() if (line.get("team"), line.get("status")) == ("fuzzed", 200)
     }
     assert {"/v1/fits/{fit_id}/forecast", "/v1/certificates/{certificate_id}/monitor"} <= reached
+
+
+def test_even_what_is_not_http_is_answered_with_a_problem(shared):
+    with socket.create_connection(("127.0.0.1", shared.port)) as connection:
+        connection.sendall(b"GET /v1/fits?label=a b HTTP/1.1\r\n\r\n")
+        with http.client.HTTPResponse(connection) as response:
+            response.begin()
+            assert (response.status, response.getheader("content-type")) == (400, "application/problem+json")
+            assert "not valid HTTP" in json.load(response)["detail"]

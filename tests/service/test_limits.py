@@ -7,9 +7,10 @@ import pytest
 
 from ergocert.app import rates
 from ergocert.core.errors import QuotaError, SetupError
-from ergocert.store.settings import load_settings
+from ergocert.store.settings import Settings, load_settings
 from tests.samples import csv, weather
 from tests.service.running import Service, body_of, detail_of
+from tests.shared import ROOT
 
 
 def refusal(response):
@@ -84,3 +85,8 @@ def test_origins_are_read_as_people_type_them():
     assert load_settings(allowed_origins=typed).origins == ["https://dash.example.org", "http://localhost:3000"]
     with pytest.raises(SetupError, match=r"ERGOCERT_ALLOWED_ORIGINS.*no path"):
         load_settings(allowed_origins="dash.example.org")
+
+
+def test_the_manual_names_every_setting():
+    manual = (ROOT / "docs" / "running.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in manual] == []
