@@ -57,8 +57,9 @@ def _run(shift: Shift, claimed: Fit) -> None:
         logger.info("The fit succeeded.")
     except Interrupted:
         with shift.database.write() as session:
-            was_held = jobs.release(session, claimed)
-        logger.info("The fit was handed back." if was_held else "The fit is no longer this worker's, so it stopped.")
+            jobs.release(session, claimed)
+        is_over = shift.is_over()
+        logger.info("The fit was handed back." if is_over else "The fit is no longer this worker's, so it stopped.")
     except Exception as error:
         logger.exception("The fit failed.")
         with shift.database.write() as session:

@@ -148,12 +148,13 @@ def test_a_worker_hands_its_fit_back_on_sigterm(stack):
     """The fit is far too long to have ended by itself."""
     workers = stack.workers()
     fit = stack.ours.submit(stack.ours.upload(weather(20_000)), **SPEC, effort="thorough")
-    stack.ours.under_way(fit)
+    eventually(lambda: stack.ours.fit(fit)["state"] == "running")
     for worker in workers:
         worker.popen.terminate()
     assert [worker.popen.wait(120) for worker in workers] == [0] * len(workers)
     assert any((line.get("fit"), line["message"]) == (fit, "The fit was handed back.") for line in workers[0].logged())
-    assert eventually(lambda: "none is running" in stack.ours.fit(fit)["progress"]["waiting_for"])
+    assert stack.ours.fit(fit)["state"] == "queued"
+    eventually(lambda: "none is running" in stack.ours.fit(fit)["progress"]["waiting_for"])
     assert not stack.is_healthy("worker")
     assert stack.ours.delete(f"/v1/fits/{fit}").is_success
 

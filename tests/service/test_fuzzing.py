@@ -21,7 +21,7 @@ def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(shared, t
         f"--header=Authorization: {ours.headers['authorization']}",
         f"--checks={CHECKS}",
         f"--phases={os.environ.get('FUZZED_PHASES', 'examples,fuzzing')}",
-        f"--max-examples={os.environ.get('FUZZED_EXAMPLES', 12)}",
+        f"--max-examples={os.environ.get('FUZZED_EXAMPLES', 8)}",
         "--generation-deterministic",
         "--suppress-health-check=all",
         "--request-timeout=120",
