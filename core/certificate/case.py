@@ -31,6 +31,7 @@ class Case:
     warnings: list[str]
     is_sampled: bool = False  # then there are two predictors, and the training rows count for one
     targets: int = 1  # of the whole certificate
+    early_inputs: tuple[str, ...] = ()  # columns that are read at a lag under the horizon
 
     @property
     def table(self) -> Table:
@@ -80,8 +81,9 @@ def cases_of(problem: Problem) -> list[Case]:
     """One for each target."""
     spec, cases = problem.spec, []
     lags = _join({name: [0] for name in spec.targets}, spec.inputs or {})
+    early = tuple(name for name, own in (spec.inputs or {}).items() if min(own) < spec.horizon)
     for name, metric, outcomes in zip(spec.targets, problem.metrics, problem.rows.outcomes.T, strict=True):
         rows = replace(problem.rows, outcomes=np.ascontiguousarray(outcomes))
         case = make_case(problem.table, spec.question(name), lags, rows, metric, problem.warnings)
-        cases.append(replace(case, is_sampled=spec.estimator == "gibbs", targets=len(spec.targets)))
+        cases.append(replace(case, is_sampled=spec.estimator == "gibbs", targets=len(spec.targets), early_inputs=early))
     return cases

@@ -33,11 +33,17 @@ def _assess(case: Case, series: Series, predictions: ByPredictor, metrics: ByPre
     return assess(series, case.question.dependence, delta / 2 if case.question.baseline else delta)
 
 
-def _comparisons(case: Case, predictions: ByPredictor, metrics: ByPredictor, delta: float) -> list[Entry]:
-    """A baseline can reach further back than the model, so its rows have a dependence of their own."""
+def _comparisons(
+    case: Case, predictions: ByPredictor, metrics: ByPredictor, dependence: Dependence, delta: float
+) -> list[Entry]:
+    """A baseline can reach further back than the model, so its rows have a dependence of their own.
+
+    What refutes the mixing of the model's rows refutes that of these too.
+    """
     if not (compared := subjects.comparison_subjects(case, metrics)):
         return []
-    dependence = _assess(case, case.series_with_baseline(), predictions, subjects.differences(case, metrics), delta)
+    if dependence.spacings:
+        dependence = _assess(case, case.series_with_baseline(), predictions, subjects.differences(case, metrics), delta)
     return [make_entry(case, subject, claim, dependence, delta) for subject in compared for claim in _CLAIMS]
 
 
@@ -51,7 +57,7 @@ def certify(case: Case, predictions: ByPredictor, paid: Paid | None = None) -> F
 
     main, grouped = subjects.main_subjects(case, metrics, paid), subjects.group_subjects(case, metrics)
     bounds = [make_entry(case, subject, claim, dependence, delta) for subject in main for claim in _CLAIMS]
-    comparisons = _comparisons(case, predictions, metrics, delta)
+    comparisons = _comparisons(case, predictions, metrics, dependence, delta)
     groups = [make_entry(case, subject, "observed", dependence, delta) for subject in grouped]
 
     naive_name, naive = naive_forecast(case)

@@ -11,6 +11,7 @@ from ergocert.core.certificate.draws import paid_by
 from ergocert.core.certificate.rates import minimiser_section, smoothness_section
 from ergocert.core.certificate.subjects import ByPredictor, Paid
 from ergocert.core.certificate.theory import oracle_section, theory_temperature
+from ergocert.core.errors import quote
 from ergocert.core.limits import Limits
 from ergocert.core.model import Model
 from ergocert.core.rows.prepare import Problem, prepare
@@ -45,6 +46,13 @@ def _joined(each: Sequence[Findings]) -> Findings:
     }
     sections = [TargetFindings(**{name: getattr(one, name) for name in TargetFindings.model_fields}) for one in each]
     joined = {"summary": "\n\n".join(one.summary for one in each), "targets": sections}
+    default = each[0].default_predictor
+    fields["warnings"] += [
+        f"The headline of {quote(one.headline.target)} is about the `{one.headline.predictor}` predictor. Predictions "
+        f"come from `{default}` unless you ask for that one."
+        for one in each
+        if one.default_predictor != default
+    ]
     return each[0].model_copy(update=fields | joined).with_warnings([])
 
 

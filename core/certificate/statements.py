@@ -48,6 +48,9 @@ def assumptions(case: Case, entry: Entry, dependence: Dependence) -> list[str]:
             f"Each prediction was made {steps(question.horizon)} ahead, by a model that was not fitted or picked on "
             "these outcomes."
         )
+    if case.early_inputs:
+        names = ", ".join(map(quote, case.early_inputs))
+        listed.append(f"These inputs are known {steps(question.horizon)} ahead, when the prediction is made: {names}.")
     if case.metric.name == "log_loss":
         listed.append(
             f"Logits are clipped to ±{case.metric.output_bound:g}."

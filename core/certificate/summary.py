@@ -83,7 +83,7 @@ def _comparison(comparisons: Sequence[Entry], predictor: str) -> str:
     better = [entry for entry in own if entry.better]
     entry = max(better, key=lambda entry: entry.claim == "long_run") if better else own[0]
     if entry.better:
-        return entry.statement
+        return f"{entry.statement} {_FOOTINGS[entry.status]}" if entry.claim == "long_run" else entry.statement
     return f"It is not certified better than {entry.baseline}, which does not mean that it is worse."
 
 

@@ -40,7 +40,7 @@ def oracle_bound(problem: Problem, case: Case) -> tuple[OracleBound, list[str]]:
         delta,
         input_bound=float(np.abs(rows.inputs[rows.training]).max()),
         target_bound=float(np.abs(problem.encoding.scale_targets(rows.outcomes[rows.training])).max()),
-        choices=sum(scale.cost for scale in problem.encoding.scales.values()),
+        choices=sum(scale.cost for scale in problem.encoding.scales.values()) + problem.shape_cost,
         noise_deviation=spec.noise_deviation
         and spec.noise_deviation / problem.encoding.scale_of(case.question.target).divisor,
     )
@@ -94,6 +94,8 @@ def oracle_section(problem: Problem, case: Case, size: int) -> Oracle:
         f"that of the best network of {size} weights, plus {upper(own.remainder)}. This is not a bound on risk, and it "
         "has a δ of its own."
     )
+    if problem.spec.dependence.basis != "declared":
+        statement += " It is conditional on the gap that was found from the training rows."
     if own.vacuous:
         statement += (
             f" It says nothing here, since no excess can pass {bound.trivial:g}. That is usual below millions of rows, "

@@ -9,22 +9,27 @@ import numpy as np
 from ergocert.core.certificate import subjects
 from ergocert.core.certificate.bound import TILTS, growths, levels
 from ergocert.core.certificate.case import Case, cases_of
+from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.claims import blocks_and_delta, observed_grid
-from ergocert.core.certificate.document import Certificate, Entry
+from ergocert.core.certificate.document import Certificate, Entry, Findings
 from ergocert.core.certificate.external import external_case
 from ergocert.core.certificate.fitted import evidence_of
-from ergocert.core.certificate.phrases import upper
+from ergocert.core.certificate.phrases import confidence, lower, upper
 from ergocert.core.certificate.summary import pick_headline
+from ergocert.core.dependence.declared import own_spacings
 from ergocert.core.dependence.result import Spacing
 from ergocert.core.limits import Limits
 from ergocert.core.metrics import Units
 from ergocert.core.model import Model
 from ergocert.core.rows.prepare import prepare
-from ergocert.core.spec import ExternalSpec, Spec
+from ergocert.core.spec import DependenceSpec, ExternalSpec, Spec
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_table
 
 _TOLERANCE = 1e-9
+# Of the metric's range. Another machine's rounding can reorder tied ranks, and so move an estimate of ρ a little.
+_LONG_RUN_TOLERANCE = 1e-3
+_FOOTINGS = {"estimated": ("conditional",), "declared": ("declared",), "finite_state": ("certified", "conditional")}
 
 
 def _differs(what: str, stated: float | None, found: float, scale: float = 1.0) -> Iterator[str]:
@@ -37,7 +42,7 @@ def _name(entry: Entry) -> str:
     return f"{entry.target!r}/{entry.predictor}/{entry.evidence}/{entry.claim}{extra}"
 
 
-def _entries(certificate: Certificate) -> list[Entry]:
+def _entries(certificate: Findings) -> list[Entry]:
     return [*certificate.bounds, *certificate.comparisons, *certificate.groups]
 
 
@@ -68,13 +73,24 @@ def _check_bound(certificate: Certificate, entry: Entry) -> Iterator[str]:
     most = -tilt * share if is_binary else math.log(1 - share + math.exp(-tilt) * share)
     if not -tilt * share - _TOLERANCE <= growth <= most + _TOLERANCE:
         yield f"the growth {growth} cannot come from a measured loss of {mean}."
-    footing = "certified" if entry.claim == "observed" else certificate.dependence.status
-    if entry.status != ("vacuous" if level == 1 else entry.status if entry.baseline else footing):
+    footings = ("certified",) if entry.claim == "observed" else _FOOTINGS[certificate.spec["dependence"]["basis"]]
+    if entry.status not in (("vacuous",) if level == 1 else footings):
         yield f"its status cannot be {entry.status}."
-    if entry.bound is not None and entry.baseline is None and upper(entry.bound) not in entry.statement:
-        yield "its statement does not give its bound."
     if entry.baseline is not None and entry.better != (units.from_share(level) < 0):
         yield "`better` does not follow from its bound."
+    if entry.stands and entry.bound is not None:
+        shown = lower(-entry.bound) if entry.better else upper(entry.bound)
+        if f" {shown} " not in entry.statement or not entry.statement.startswith(f"{confidence(certificate.delta)},"):
+            yield "its statement does not give its bound and its confidence."
+
+
+def _check_declaration(certificate: Certificate, entry: Entry) -> Iterator[str]:
+    declared = DependenceSpec.parse(certificate.spec["dependence"])
+    if declared.basis != "declared" or entry.claim != "long_run" or entry.lag is None:
+        return
+    baseline_lag = (certificate.spec["baseline"]["lag"] or 0) if entry.baseline else 0
+    step = entry.lag - max(certificate.dependence.longest_lag, baseline_lag)
+    yield from _differs("rho", entry.rho, dict(own_spacings(declared, certificate.rows["total"])).get(step, 1.0))
 
 
 def _check_payments(certificate: Certificate, entry: Entry) -> Iterator[str]:
@@ -120,7 +136,11 @@ def _check_target(certificate: Certificate) -> Iterator[str]:
     for span in {certificate.metric.range, *(entry.range for entry in entries)}:
         yield from _differs("The metric's range", span, certificate.metric.to_metric().range)
     for entry in entries:
-        problems = [*_check_bound(certificate, entry), *_check_payments(certificate, entry)]
+        problems = [
+            *_check_bound(certificate, entry),
+            *_check_payments(certificate, entry),
+            *_check_declaration(certificate, entry),
+        ]
         yield from (f"{_name(entry)}: {problem}" for problem in problems)
     top, headline = pick_headline(certificate.bounds), certificate.headline
     stated = (headline.predictor, headline.claim, headline.status, headline.bound, headline.forward_looking)
@@ -177,3 +197,13 @@ def _check_case(
             yield f"{_name(entry)}: the spec does not ask for it."
         else:
             yield from (f"{_name(entry)}: {problem}" for problem in _check_losses(certificate, entry, subject))
+    redone = _entries(certify(case, predictions, paid))
+    yield from _differs("The number of bounds", len(_entries(certificate)), len(redone))
+    for entry, own in zip(_entries(certificate), redone, strict=False):
+        is_low = (
+            entry.bound is not None
+            and own.bound is not None
+            and entry.bound < own.bound - _LONG_RUN_TOLERANCE * own.range
+        )
+        if is_low or (entry.status, len(entry.assumptions)) != (own.status, len(own.assumptions)):
+            yield f"{_name(entry)}: the data give {own.bound}, {own.status}, on {len(own.assumptions)} assumptions."

@@ -8,6 +8,7 @@ from ergocert.core.dependence.estimated import from_estimates
 from ergocert.core.dependence.finite_state import from_counts
 from ergocert.core.dependence.result import CurvePoint, Dependence, DependenceReport
 from ergocert.core.dependence.series import Series
+from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.rows.inputs import check_size
@@ -26,10 +27,12 @@ def assess(series: Series, spec: DependenceSpec, delta: float) -> Dependence:
         basis=spec.basis, status="withheld", longest_lag=series.longest_lag, curve=points, seasons=series.seasons
     )
     if spec.basis == "declared":
-        return from_declaration(series, curve, report, spec)
-    if spec.basis == "finite_state":
-        return from_counts(series, curve, report, spec.order or 1, delta)
-    return from_estimates(series, curve, report)
+        dependence = from_declaration(series, curve, report, spec)
+    elif spec.basis == "finite_state":
+        dependence = from_counts(series, curve, report, spec.order or 1, delta)
+    else:
+        dependence = from_estimates(series, curve, report)
+    return unless_refuted(series, dependence)
 
 
 def assess_columns(table: Table, question: DependenceQuestion, limits: Limits) -> DependenceReport:

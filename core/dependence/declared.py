@@ -13,7 +13,7 @@ from ergocert.core.spec import DependenceSpec
 _MOST_STEPS = 100_000
 
 
-def _own_spacings(spec: DependenceSpec, rows: int) -> list[Spacing]:
+def own_spacings(spec: DependenceSpec, rows: int) -> list[Spacing]:
     """Of the series itself. At least one of them holds."""
     if spec.independent:
         return [Spacing(1, 0.0)]
@@ -48,7 +48,7 @@ def _assumptions(spec: DependenceSpec) -> list[str]:
 
 
 def from_declaration(series: Series, curve: Curve, report: DependenceReport, spec: DependenceSpec) -> Dependence:
-    shift, own = series.longest_lag, _own_spacings(spec, len(series))
+    shift, own = series.longest_lag, own_spacings(spec, len(series))
     spacings = [Spacing(shift + step, rho) for step, rho in own]
     gap = _declared_gap(spec)
     facts = {

@@ -4,7 +4,6 @@ from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
 from ergocert.core.dependence.series import Series
-from ergocert.core.dependence.spells import worst_spells
 
 # Without this many nearly independent blocks, a random walk would pass the check.
 LEAST_BLOCKS = 30
@@ -40,14 +39,6 @@ def from_estimates(series: Series, curve: Curve, report: DependenceReport) -> De
     if not usable:
         return _refuse(series, report, fades=not ample)
     best = max(usable, key=Spacing.gap)
-    if spell := next((spell for spell in worst_spells(series) if spell.refutes(best)), None):
-        reason = (
-            f"For {spell.rows:,} rows in a row, the errors were higher than the estimated dependence can explain. "
-            "There "
-            "seems to be a slow regime, which this series is too short to measure. Send a longer series, or declare "
-            "the dependence."
-        )
-        return withhold(report, "long_memory", reason)
     facts = {
         "status": "conditional",
         "gamma_ps": max(spacing.gap(series.longest_lag) for spacing in usable),

@@ -1,7 +1,7 @@
 """One bad spell barely moves a correlation, yet it can show that a slow regime exists.
 
 So the bound is turned round. If rows mixed as a spacing says, no stretch of them could have a mean metric far above
-that of the whole series. Where one does, the estimate is wrong, and `long_run` is withheld.
+that of the whole series. Where one does, `long_run` is withheld, on any basis.
 """
 
 import math
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.certificate.bound import TILTS, bound_from_growths
-from ergocert.core.dependence.result import Spacing
+from ergocert.core.dependence.result import Dependence, Spacing, withhold
 from ergocert.core.dependence.series import Series
 
 _LEAST_ROWS = 32
@@ -28,7 +28,7 @@ class Spell(NamedTuple):
         return 1 - flipped.value > self.usual
 
 
-def worst_spells(series: Series) -> list[Spell]:
+def _worst_spells(series: Series) -> list[Spell]:
     """For each metric and length. A length is a whole number of the longest season, so that seasons cancel."""
     spells, count = [], len(series)
     for metrics in series.metrics.values():
@@ -39,3 +39,19 @@ def worst_spells(series: Series) -> list[Spell]:
                 spells.append(Spell(rows, mean, sums[-1] / count, math.log(count / rows / _FALSE_ALARM)))
             length *= 2
     return spells
+
+
+def unless_refuted(series: Series, dependence: Dependence) -> Dependence:
+    report, spacings = dependence.report, dependence.spacings
+    claimed = spacings if dependence.only_one_holds else sorted(spacings, key=Spacing.gap)[-1:]
+    for spell in _worst_spells(series) if claimed else []:
+        if all(map(spell.refutes, claimed)):
+            is_estimate = report.basis == "estimated"
+            reason = (
+                f"For {spell.rows:,} rows in a row, the errors were higher than the {report.basis} dependence can "
+                "explain. There seems to be a slow regime, which this series is too short to measure. Send a longer "
+                "series, or declare how slowly it mixes."
+            )
+            cleared = report.model_copy(update={"gamma_ps_lower": None})
+            return withhold(cleared, "long_memory" if is_estimate else "contradicted", reason)
+    return dependence

@@ -9,6 +9,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.certificate import phrases
 from ergocert.core.certificate.document import Certificate, PredictorName
 from ergocert.core.documents import Document
+from ergocert.core.errors import quote
 from ergocert.core.metrics import lacking
 from ergocert.core.model import Model
 from ergocert.core.monitor.interval import Totals, extend
@@ -115,7 +116,8 @@ def _statement(certificate: Certificate, watch: Watch, rows: int, state: str) ->
     return (
         f"{phrases.confidence(certificate.delta)}, however often you look, the expected "
         f"{phrases.measure(certificate.metric.to_metric())} of "
-        f"{phrases.PREDICTORS[certificate.headline.predictor]} on the "
+        f"{phrases.PREDICTORS[certificate.headline.predictor]}, predicting {quote(certificate.headline.target)}, "
+        "on the "
         f"{rows:,} rows since the certificate was between {phrases.lower(scale * watch.lower)} and "
         f"{phrases.upper(scale * watch.upper)}. {meaning[state]}"
     )

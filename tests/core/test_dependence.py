@@ -115,8 +115,11 @@ def test_a_declaration_that_the_data_contradict_is_not_believed():
     assert declared(values, gamma_ps=0.9).status == "withheld"
 
 
-def test_one_bad_spell_that_the_correlations_miss_withholds_long_run():
+@pytest.mark.parametrize("dependence", [{}, {"basis": "declared", "independent": True}])
+def test_one_bad_spell_that_the_correlations_miss_withholds_long_run(dependence):
     random, outcomes = np.random.default_rng(0), np.random.default_rng(1).integers(0, 2, 5000)
     wrong = random.random(5000) < np.where(abs(np.arange(5000) - 3000) < 80, 0.36, 0.12)
-    findings = certify(table_of(y=outcomes, guess=outcomes ^ wrong), target="y", prediction="guess")
+    table = table_of(y=outcomes, guess=outcomes ^ wrong, rival=outcomes ^ (wrong | (random.random(5000) < 0.2)))
+    findings = certify(table, target="y", prediction="guess", baseline={"column": "rival"}, dependence=dependence)
+    assert [one.status for one in findings.comparisons] == ["certified", "withheld"]
     assert "slow regime" in entry(findings, "long_run").reason

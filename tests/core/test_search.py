@@ -85,6 +85,8 @@ def test_a_sparse_truth_is_found_and_its_shape_is_paid_for(bent, fit):
     paid, free = (entry(one.findings, "observed", "pac_bayes").complexity.choices for one in (fit, fixed))
     assert paid - free == pytest.approx(math.log(4))
 
+    assert "are known 1 step ahead" in fit.findings.bounds[0].assumptions[1]
+
     diagnostics = fit.diagnostics
     assert [round(item["used"]) for item in diagnostics["inputs"]] == [1, 0]
     assert diagnostics["acceptance"]["curvature"] > 0.5

@@ -32,6 +32,8 @@ def test_an_honest_certificate_verifies_and_other_data_do_not(certificate):
         ("headline.bound", 0.1),
         ("delta", 0.001),
         ("shares", 2),
+        ("comparisons.1.status", "certified"),
+        ("bounds.0.statement", "With 99.9% confidence, all is well."),
         ("summary", "All is well."),
     ],
 )
@@ -42,3 +44,12 @@ def test_a_changed_field_is_caught(certificate, place, value):
         node = node[parent]
     node[last] = value
     assert list(check_arithmetic(Certificate.parse(forged)))
+
+
+@pytest.mark.parametrize(("honest", "needs_data"), [({"lag": 20, "rho": 0.5}, False), ({"gamma_ps": 0.1}, True)])
+def test_bounds_that_were_made_with_less_dependence_than_the_spec_declares_are_caught(honest, needs_data):
+    def declaring(fields):
+        return issued(certify(read(scored()), **QUESTION, dependence={"basis": "declared"} | fields))
+
+    forged = declaring({"lag": 10, "rho": 0}).model_copy(update={"spec": declaring(honest).spec})
+    assert list(check_measurements(forged, csv(scored()), None, Limits()) if needs_data else check_arithmetic(forged))
