@@ -14,7 +14,7 @@ serve: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)
 
-lint: .venv/installed-dev .typing/ergocert
+lint: .venv/installed-dev .typing/ergocert/__init__.py
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -39,6 +39,7 @@ $(BIN)/pip:
 	touch $@ .venv/installed
 
 # mypy and import-linter cannot follow the editable mapping from core/ to ergocert.core, so give them links.
-.typing/ergocert:
-	mkdir -p $@
-	for package in $(PACKAGES); do ln -s ../../$$package $@/$$package; done
+.typing/ergocert/__init__.py:
+	mkdir -p $(@D)
+	for package in $(PACKAGES); do ln -sfn ../../$$package $(@D)/$$package; done
+	ln -sf ../../package/__init__.py $@

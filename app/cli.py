@@ -97,8 +97,10 @@ def fit(
     file: DataFile,
     target: Target = None,
     spec: SpecFile = None,
+    effort: Annotated[str | None, Option(help="quick, standard or thorough. By default, standard.")] = None,
     as_json: AsJson = False,
     draws: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the draws here.")] = None,
+    onnx: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the headline's model here.")] = None,
     name: Name = None,
     time: Time = None,
     missing: Missing = None,
@@ -116,10 +118,10 @@ def fit(
 ) -> None:
     """Fit a network to a file, with no server, and print its certificate."""
     from ergocert.app import local
+    from ergocert.core.spec import Spec
 
-    settings = load_settings()
-    loaded = local.load(file, _upload(context), settings)
-    _print(local.fit_file(loaded, local.spec_fields(spec, loaded, target=target), settings, draws), as_json)
+    fields = local.spec_fields(Spec, spec, target=target, effort=effort)
+    _print(local.fit_file(file, _upload(context), fields, draws, onnx), as_json)
 
 
 @cli.command()
@@ -147,9 +149,11 @@ def certify(
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app import local
+    from ergocert.app.library import fitting
+    from ergocert.core.spec import ExternalSpec
 
-    loaded = local.load(file, _upload(context), load_settings())
-    _print(local.certify_file(loaded, local.spec_fields(spec, loaded, target=target, prediction=prediction)), as_json)
+    fields = local.spec_fields(ExternalSpec, spec, target=target, prediction=prediction)
+    _print(fitting.certify(file, upload=_upload(context), **fields), as_json)
 
 
 @cli.command()

@@ -12,28 +12,28 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-import httpx
-
+from ergocert.app.library.client import Client, UnreachableError
 from ergocert.app.terminal import note, progress_bar
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.errors import ErgocertError
 
-_SPEC = {"target": "temp_min", "inputs": {"temp_min": [1], "temp_max": [1]}}
 _START_SECONDS = 120
 
 
-def _wait_until_up(client: httpx.Client, server: "subprocess.Popen[bytes]") -> bool:
+def _wait_until_up(client: Client, server: "subprocess.Popen[bytes]") -> None:
     deadline = time.monotonic() + _START_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
+    while True:
         try:
-            return client.get("/healthz").is_success
-        except httpx.TransportError:
+            client.request("GET", "/healthz")
+            return
+        except UnreachableError:
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise
             time.sleep(0.1)
-    return False
 
 
 @contextmanager
-def _service() -> Iterator[httpx.Client]:
+def _service() -> Iterator[Client]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     # Whatever service the user has set up must not receive the demo's data.
@@ -42,23 +42,16 @@ def _service() -> Iterator[httpx.Client]:
         command = [sys.executable, "-P", "-m", "ergocert.app", "serve", "--port", str(port), "--data-dir", folder]
         with (
             subprocess.Popen(command, env=environment, stdout=log, stderr=log) as server,
-            httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client,
+            Client(f"http://127.0.0.1:{port}", retries=0, trust_env=False) as client,
         ):
             try:
-                if not _wait_until_up(client, server):
-                    raise httpx.ConnectError("no answer")
+                _wait_until_up(client, server)
                 yield client
-            except httpx.TransportError:
+            except UnreachableError:
                 log.seek(0)
                 raise ErgocertError(f"The service stopped. Its log:\n{log.read().decode(errors='replace')}") from None
             finally:
                 server.terminate()
-
-
-def _json(response: httpx.Response) -> Any:
-    if response.is_error:
-        raise ErgocertError(response.json()["detail"])
-    return response.json()
 
 
 def run_demo() -> tuple[Certificate, dict[str, Any]]:
@@ -66,14 +59,11 @@ def run_demo() -> tuple[Certificate, dict[str, Any]]:
     series = Path(str(distribution("vega_datasets").locate_file("vega_datasets/_data/seattle-weather.csv")))
     note("Starting a temporary service.")
     with _service() as client:
-        dataset = _json(client.post("/v1/datasets", params={"name": "seattle-weather"}, content=series.read_bytes()))
+        dataset = client.upload(series)
         note(f"POST /v1/datasets: {dataset['rows']:,} days of Seattle's weather (NOAA, by way of vega_datasets).")
-        fit = _json(client.post("/v1/fits", json={"dataset": dataset["id"], **_SPEC}))
+        fit = client.submit(dataset, "temp_min", inputs={"temp_min": [1], "temp_max": [1]})
         note("POST /v1/fits: predict tomorrow's lowest temperature, in °C, from today's lowest and highest.")
         with progress_bar() as report:
-            while not fit["done"]:
-                fit = _json(client.get(f"/v1/fits/{fit['id']}", params={"wait": 0.5}))
-                report(fit["progress"]["stage"], fit["progress"]["fraction"])
+            client.wait(fit, progress=report)
         note(f"GET /v1/fits/{fit['id']}/certificate:\n")
-        certificate = Certificate.parse(_json(client.get(f"/v1/fits/{fit['id']}/certificate")))
-        return certificate, _json(client.get(f"/v1/fits/{fit['id']}/forecast"))
+        return client.certificate(fit), client.forecast(fit)

@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 from ergocert.core.certificate.document import MetricFacts, Scores
 from ergocert.core.compute import Device
 from ergocert.core.documents import Document
-from ergocert.core.model import Predictor
+from ergocert.core.model import Predictor, PredictorChoice
+from ergocert.core.predict import SPREAD_NOTE
 from ergocert.store import labels, tables, waits
 
 Item = TypeVar("Item")
@@ -140,11 +141,7 @@ class DrawsQuery(Document):
     format: Literal["safetensors", "json"] = "safetensors"
 
 
-class PredictorQuery(Document):
-    predictor: Predictor | None = Field(default=None, description="By default, that of the certificate's headline.")
-
-
-class PredictRequest(PredictorQuery):
+class PredictRequest(PredictorChoice):
     rows: list[Row] | None = Field(
         default=None, min_length=1, description="A stretch of the table, to build lags from."
     )
@@ -161,11 +158,13 @@ class Prediction(BaseModel):
     time: str | int | None
     value: int | float | str | dict[str, float] | None
     probabilities: dict[str, float] | None
+    spread: float | dict[str, float] | None = Field(description=SPREAD_NOTE)
     reason: str | None
 
 
 class Predictions(BaseModel):
     predictor: Predictor
+    spread_note: str = SPREAD_NOTE
     predictions: list[Prediction]
 
 
@@ -173,6 +172,7 @@ class Forecast(Prediction):
     predictor: Predictor
     horizon: int
     data_through: str | int
+    spread_note: str
 
 
 class ObservationsRequest(Document):

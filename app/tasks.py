@@ -9,6 +9,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from ergocert.app.bodies import Upload
+from ergocert.app.library.fitted import Fitted
 from ergocert.app.pool import Context
 from ergocert.app.report.page import render
 from ergocert.app.schemas import (
@@ -30,7 +31,7 @@ from ergocert.core.dependence.assess import assess_columns
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import BusyError, ConflictError, InputError, NotFoundError
-from ergocert.core.model import Model, Predictor
+from ergocert.core.model import ExportOptions, Model, Predictor
 from ergocert.core.monitor.arrivals import only_new, read_rows
 from ergocert.core.monitor.watch import Verdict, Watch, advance, verdict
 from ergocert.core.rows.prepare import Problem
@@ -128,6 +129,12 @@ def submit(context: Context, ticket: Ticket, body: bytes, device: Device | None)
 
 def draws_as_json(context: Context, team: str, fit_id: str) -> str:
     return json.dumps(_fitted(context, team, fit_id)[1].to_dict(), allow_nan=False)
+
+
+def export(context: Context, team: str, fit_id: str, options: ExportOptions) -> bytes:
+    fit, model = _fitted(context, team, fit_id)
+    certificate, _ = _watched(context, team, fit.certificate_id)
+    return Fitted(model, certificate).to_onnx(options.predictor, options.precision)
 
 
 def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:

@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 import safetensors.numpy
+from pydantic import Field
 from scipy.special import logsumexp
 
 from ergocert.core.arrays import Floats, Integers
+from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
 from ergocert.core.metrics import class_chances, logits_of
 from ergocert.core.network import Network
@@ -17,6 +19,17 @@ from ergocert.core.rows.encoding import Encoding
 DRAWS_FORMAT = 1
 
 Predictor = Literal["mean", "network", "draw"]
+Precision = Literal["float32", "float64"]
+
+
+class PredictorChoice(Document):
+    predictor: Predictor | None = Field(default=None, description="By default, that of the certificate's headline.")
+
+
+class ExportOptions(PredictorChoice):
+    precision: Precision = Field(
+        default="float32", description="Of the input and output. Values with a large offset need float64."
+    )
 
 
 @dataclass(frozen=True)
@@ -48,15 +61,37 @@ class Model:
         """Of the `network` predictor."""
         return int(np.count_nonzero(self.weights[self.network_index]))
 
+    def index_of(self, predictor: Predictor) -> int | None:
+        """The one draw that a predictor is, or None for a mean of several."""
+        if predictor == "mean" and len(self.weights) > 1:
+            return None
+        return self.draw_index if predictor == "draw" else self.network_index
+
     def predict(self, predictor: Predictor, inputs: Floats) -> list[Floats]:
         """For each target, exact float64 predictions from scaled inputs."""
-        if predictor != "mean" or len(self.weights) == 1:
-            return self._predict_one(self.draw_index if predictor == "draw" else self.network_index, inputs)
+        if (only := self.index_of(predictor)) is not None:
+            return self._predict_one(only, inputs)
         each = ((share, self._predict_one(index, inputs)) for index, share in enumerate(self.shares))
         if self.encoding.loss == "square":
             return list(np.asarray(sum(share * np.array(predictions) for share, predictions in each)))
         # Every class is summed, so that neither a small probability nor an exact tie is lost to rounding.
         return [logits_of(np.asarray(sum(share * class_chances(logits) for share, (logits,) in each)))]
+
+    def spread(self, inputs: Floats) -> Floats:
+        """The draws' standard deviation under W: [rows, targets] of values, or [rows, classes] of probabilities."""
+
+        def shown(index: int) -> Floats:
+            predictions = self._predict_one(index, inputs)
+            return np.column_stack(predictions) if self.encoding.loss == "square" else class_chances(predictions[0])
+
+        # Measured from one draw, so that a large offset does not swamp the differences.
+        centre = shown(self.draw_index)
+        first, second = np.zeros_like(centre), np.zeros_like(centre)
+        for index, share in enumerate(self.shares):
+            gaps = shown(index) - centre
+            first += share * gaps
+            second += share * gaps**2
+        return np.asarray(np.sqrt(np.maximum(second - first**2, 0)))
 
     def _predict_one(self, index: int, inputs: Floats) -> list[Floats]:
         return self.encoding.predictions(self.network.forward(self.weights[index], inputs))

@@ -1,5 +1,6 @@
 """Predictions for a stretch of a table, and the forecast past its end, as users see them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,16 @@ from ergocert.core.tables.table import Table
 
 Entry = dict[str, Any]
 
+SPREAD_NOTE = (
+    "`spread` is the standard deviation among the posterior's draws. It leaves out the noise in the outcome, so real "
+    "errors are usually far larger. It is no prediction interval, and no guarantee."
+)
+
+
+def _shaped(names: list[str], matrix: Floats) -> list[float | dict[str, float]]:
+    """For each row, its one number, or its numbers by name."""
+    return [dict(zip(names, row, strict=True)) if len(row) > 1 else row[0] for row in matrix.tolist()]
+
 
 def _answers(encoding: Encoding, predictions: list[Floats]) -> list[Entry]:
     """With several targets, a value is a number for each."""
@@ -24,8 +35,17 @@ def _answers(encoding: Encoding, predictions: list[Floats]) -> list[Entry]:
             {"value": labels[place], "probabilities": dict(zip(target.labels, chances, strict=True))}
             for place, chances in zip(likeliest(first).tolist(), class_chances(first).tolist(), strict=True)
         ]
-    names, rows = [one.name for one in encoding.targets], np.column_stack(predictions).tolist()
-    return [{"value": dict(zip(names, row, strict=True)) if len(row) > 1 else row[0]} for row in rows]
+    names = [one.name for one in encoding.targets]
+    return [{"value": value} for value in _shaped(names, np.column_stack(predictions))]
+
+
+def _spreads(model: Model, values: Floats) -> Sequence[float | dict[str, float] | None]:
+    """The erm estimator has no posterior."""
+    if model.temperature is None:
+        return [None] * len(values)
+    encoding = model.encoding
+    names = encoding.targets[0].labels if encoding.loss == "logistic" else [one.name for one in encoding.targets]
+    return _shaped(names, model.spread(encoding.scale_inputs(np.nan_to_num(values))))
 
 
 def _reason(encoding: Encoding, values: Floats) -> Entry:
@@ -49,9 +69,10 @@ def predict_values(
 def _entries(model: Model, predictor: Predictor, table: Table, ticks: Integers, times: Integers) -> list[Entry]:
     predictions, values = predict_values(model, predictor, table, ticks, times)
     shown = table.clock.show(times) if table.clock.columns else [None] * len(times)
-    answers = _answers(model.encoding, predictions)
+    pairs = zip(_answers(model.encoding, predictions), _spreads(model, values), strict=True)
+    answers = [answer | {"spread": spread} for answer, spread in pairs]
     return [
-        {"time": time, "value": None, "probabilities": None, "reason": None}
+        {"time": time, "value": None, "probabilities": None, "spread": None, "reason": None}
         | (_reason(model.encoding, row) if is_lacking else answer)
         for time, answer, is_lacking, row in zip(shown, answers, lacking(predictions[0]), values, strict=True)
     ]
@@ -70,4 +91,5 @@ def forecast(model: Model, predictor: Predictor, table: Table) -> Entry:
     except (OverflowError, ValueError):
         raise InputError(f"{horizon:,} steps past the last row is beyond the calendar.") from None
     (entry,) = _entries(model, predictor, table, table.ticks[-1:] + horizon, np.array([time]))
-    return entry | {"predictor": predictor, "horizon": horizon, "data_through": table.clock.show_one(latest)}
+    through = table.clock.show_one(latest)
+    return entry | {"predictor": predictor, "horizon": horizon, "data_through": through, "spread_note": SPREAD_NOTE}

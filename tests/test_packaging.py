@@ -13,6 +13,7 @@ from tests.service.running import clean_environment
 from tests.shared import ROOT
 
 PACKAGES = ("app", "core", "migrations", "store", "worker")
+SURFACE = "import ergocert; assert all(getattr(ergocert, name) for name in ergocert.__all__)"
 
 
 def run(*command, **options):
@@ -24,7 +25,7 @@ def run(*command, **options):
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     copy = tmp_path_factory.mktemp("repository")
-    for package in PACKAGES:
+    for package in (*PACKAGES, "package"):
         shutil.copytree(ROOT / package, copy / package, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, copy)
@@ -52,6 +53,8 @@ def test_the_demo_works_once_installed(repository, tmp_path, source):
     run(home / "bin/python", "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-I", origin, cwd=tmp_path)
     assert {path for path in expected if not (site / "ergocert" / path).exists()} == set()
     assert str(site) in run(home / "bin/python", "-c", "import ergocert.core as c; print(c.__file__)", cwd=tmp_path)
+    assert (site / "ergocert" / "py.typed").exists()
+    run(home / "bin/python", "-c", SURFACE, cwd=tmp_path, env=clean_environment())
 
     printed = run(home / "bin/ergocert", "demo", cwd=tmp_path, env=clean_environment())
     assert printed.startswith("With 95% confidence")

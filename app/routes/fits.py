@@ -11,13 +11,14 @@ from ergocert.app.openapi import json_body
 from ergocert.app.schemas import DryRun, FitView, Page
 from ergocert.app.service import Creation, Service, Team
 from ergocert.core.certificate.document import Certificate
+from ergocert.core.model import ExportOptions, PredictorChoice
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, broker, fits, records, tables
 
 router = APIRouter(prefix="/v1/fits", tags=["fits"])
 
 _JSON = "application/json"
-_SAFETENSORS = "application/octet-stream"
+_BINARY = "application/octet-stream"
 
 
 @router.post(
@@ -83,7 +84,7 @@ def get_fit_certificate(service: Service, team: Team, fit_id: str) -> dict[str, 
         return records.get(session, tables.Certificate, team, str(certificate_id)).document
 
 
-@router.get("/{fit_id}/draws", responses={200: {"content": {_SAFETENSORS: {}}}})
+@router.get("/{fit_id}/draws", responses={200: {"content": {_BINARY: {}}}})
 async def get_draws(
     service: Service, team: Team, fit_id: str, query: Annotated[schemas.DrawsQuery, Query()]
 ) -> Response:
@@ -95,9 +96,17 @@ async def get_draws(
         with service.database.read() as session:
             fit = fits.get_succeeded(session, team, fit_id)
             name = {"Content-Disposition": f'attachment; filename="{fit.id}.safetensors"'}
-            return Response(blobs.read(session, fit, "draws"), headers=name, media_type=_SAFETENSORS)
+            return Response(blobs.read(session, fit, "draws"), headers=name, media_type=_BINARY)
 
     return await run_in_threadpool(fetch)
+
+
+@router.get("/{fit_id}/model.onnx", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
+async def get_onnx(service: Service, team: Team, fit_id: str, query: Annotated[ExportOptions, Query()]) -> Response:
+    """It takes `inputs` [rows, inputs], in your units and the order of `model.inputs`. Scaling is built in."""
+    content = await service.pool.run(tasks.export, team, fit_id, query)
+    name = {"Content-Disposition": f'attachment; filename="{fit_id}.onnx"'}
+    return Response(content, headers=name, media_type=_BINARY)
 
 
 @router.get("/{fit_id}/details")
@@ -119,7 +128,7 @@ async def predict(service: Service, team: Team, fit_id: str, body: JsonBody) -> 
 
 @router.get("/{fit_id}/forecast")
 async def forecast(
-    service: Service, team: Team, fit_id: str, query: Annotated[schemas.PredictorQuery, Query()]
+    service: Service, team: Team, fit_id: str, query: Annotated[PredictorChoice, Query()]
 ) -> schemas.Forecast:
     """For `horizon` steps past the latest row, observations included."""
     return await service.pool.run(tasks.forecast, team, fit_id, query.predictor)

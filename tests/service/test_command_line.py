@@ -1,7 +1,10 @@
 import json
 
+import numpy as np
+import onnxruntime
 import pytest
 
+from ergocert.app.library.fitted import load
 from tests.samples import csv, scored, weather
 from tests.service.running import ergocert
 
@@ -12,7 +15,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     (folder / "data.csv").write_bytes(csv(weather(600).assign(wind=lambda frame: frame.wind.mask(frame.wind > 7, -99))))
     (folder / "spec.json").write_text('{"effort": "quick", "by": "quarter", "baseline": {"lag": 1}}')
-    flags = ["--spec", "spec.json", "--missing=-99", "--draws", "draws.safetensors", "--json"]
+    flags = ["--spec", "spec.json", "--missing=-99", "--draws", "draws.safetensors", "--onnx", "model.onnx", "--json"]
     done = ergocert("fit", "data.csv", "--target", "heat", *flags, folder=folder)
     assert done.returncode == 0, done.stderr
     (folder / "certificate.json").write_text(done.stdout)
@@ -23,6 +26,15 @@ def test_a_fit_verifies_from_its_files(folder):
     done = ergocert("verify", "certificate.json", "--data", "data.csv", "--draws", "draws.safetensors", folder=folder)
     assert done.returncode == 0, done.stdout
     assert "measured losses" in done.stdout
+
+
+def test_its_files_load_in_python_and_in_onnxruntime(folder):
+    fitted, rows = load(folder), weather(20).query("wind <= 7")
+    (values,) = onnxruntime.InferenceSession(folder / "model.onnx").run(
+        None, {"inputs": np.float32(fitted.inputs(rows))}
+    )
+    assert np.isfinite(values).sum() > 10
+    np.testing.assert_allclose(values[:, 0], fitted.predict(rows).value, rtol=1e-5)
 
 
 def test_a_changed_bound_or_file_is_a_mismatch(folder):

@@ -1,4 +1,5 @@
 import numpy as np
+import onnxruntime
 import pytest
 
 from tests.samples import weather
@@ -22,6 +23,24 @@ def test_predictions_for_the_data_set_give_the_fits_own_score(client, dataset, f
     values = [one["value"] for one in predict(client, fit, dataset=dataset, predictor=predictor)]
     errors = (np.array(values, float) - weather().heat[:1200])[-fit["rows"]["holdout"] :]
     assert errors.abs().mean() == pytest.approx(fit["scores"]["holdout"][predictor]["mae"])
+
+
+@pytest.mark.parametrize("predictor", ["mean", "network", "draw"])
+def test_onnxruntime_gives_the_services_own_predictions(client, dataset, fit, predictor):
+    exported = client.get(f"/v1/fits/{fit['id']}/model.onnx", params={"predictor": predictor})
+    frame = weather()[:1200]
+    inputs = np.column_stack([frame[one["column"]].shift(one["lag"]) for one in fit["model"]["inputs"]])
+    (values,) = onnxruntime.InferenceSession(exported.content).run(None, {"inputs": np.float32(inputs)})
+    expected = np.array([one["value"] for one in predict(client, fit, dataset=dataset, predictor=predictor)], float)
+    np.testing.assert_allclose(values[:, 0], expected, rtol=1e-5)
+
+
+def test_the_spread_is_labelled_as_no_guarantee(client, fit):
+    predicted = body_of(client.post(f"/v1/fits/{fit['id']}/predict", json={"rows": weather()[:3].to_dict("records")}))
+    forecast = body_of(client.get(f"/v1/fits/{fit['id']}/forecast"))
+    assert [one["spread"] is None for one in predicted["predictions"]] == [True, True, False]
+    assert forecast["spread"] > 0
+    assert "no guarantee" in predicted["spread_note"] == forecast["spread_note"]
 
 
 def test_a_missing_column_is_named(client, fit):

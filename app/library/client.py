@@ -1,0 +1,170 @@
+"""A client for a running service. Data sets, fits and verdicts are the API's own JSON."""
+
+import math
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
+from typing import Any, Literal, Self
+
+import httpx
+import pandas as pd
+
+from ergocert.app.library.fitted import Fitted
+from ergocert.app.library.frames import Data, Frame, Json, file_of, frame_of, records_of, spec_of
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.errors import ErgocertError
+from ergocert.core.model import Predictor
+
+Thing = str | Json | Certificate  # an id, or the record that has it
+
+_HOLD_SECONDS, _PROGRESS_SECONDS, _LONGEST_PAUSE = 30, 0.5, 60
+
+
+class ServiceError(ErgocertError):
+    """The service refused a request. The message is its `detail`."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        is_problem = response.headers.get("Content-Type") == "application/problem+json"
+        self.problem: Json = response.json() if is_problem else {}
+        self.status = response.status_code
+        self.request_id: str | None = response.headers.get("X-Request-ID")
+        self.retry_after = int(wait) if (wait := response.headers.get("Retry-After", "")).isdecimal() else None
+        super().__init__(self.problem.get("detail", f"{response.url} answered {self.status} {response.reason_phrase}."))
+
+
+class UnreachableError(ErgocertError):
+    """No answer came."""
+
+
+class FitError(ErgocertError):
+    """A fit failed or was cancelled."""
+
+    def __init__(self, fit: Json) -> None:
+        super().__init__(f"The fit {fit['id']} ended as {fit['state']}. {fit['error'] or ''}".strip())
+        self.fit = fit
+
+
+def _id(thing: Thing) -> str:
+    return thing if isinstance(thing, str) else thing.id if isinstance(thing, Certificate) else str(thing["id"])
+
+
+def _given(**values: Any) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+class Client:
+    """Further keywords go to `httpx.Client`, such as `verify` or `timeout`."""
+
+    def __init__(
+        self, url: str = "http://127.0.0.1:8000", key: str | None = None, *, retries: int = 3, **options: Any
+    ) -> None:
+        self._http, self._retries = httpx.Client(base_url=url, **{"timeout": 300, **options}), retries
+        if key:
+            self._http.headers["Authorization"] = f"Bearer {key.strip()}"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Any route. A busy or silent service is tried again, under one Idempotency-Key, so nothing is made twice."""
+        headers, attempts = {"Idempotency-Key": uuid.uuid4().hex, **options.pop("headers", {})}, count()
+        while True:
+            is_last = (attempt := next(attempts)) == self._retries
+            pause = 0.5 * 2**attempt
+            try:
+                response = self._http.request(method, path, headers=headers, **options)
+            except httpx.TransportError as error:
+                if is_last:
+                    raise UnreachableError(
+                        f"No answer came from {self._http.base_url}: {error}. Check the address, and that "
+                        "`ergocert serve` is running there."
+                    ) from error
+            else:
+                if response.is_success:
+                    return response
+                refusal = ServiceError(response)
+                pause = refusal.retry_after or pause
+                if is_last or refusal.status not in (429, 502, 503, 504) or pause > _LONGEST_PAUSE:
+                    raise refusal
+            time.sleep(pause)
+
+    def _get(self, path: str, **query: Any) -> Json:
+        return dict(self.request("GET", f"/v1/{path}", params=_given(**query)).json())
+
+    def _post(self, path: str, **options: Any) -> Json:
+        return dict(self.request("POST", f"/v1/{path}", **options).json())
+
+    def items(self, kind: Literal["datasets", "fits", "certificates"], **filters: Any) -> Iterator[Json]:
+        """All of them, newest first."""
+        yield from (page := self._get(kind, **filters))["items"]
+        while page["next"]:
+            yield from (page := self._get(kind, **filters | {"cursor": page["next"]}))["items"]
+
+    def upload(self, data: Data, **upload: Any) -> Json:
+        """A DataFrame, or the file at a path. The answer says what was understood."""
+        content, options = file_of(data, upload)
+        return self._post("datasets", content=content, params=options.model_dump(exclude_defaults=True))
+
+    def submit(self, dataset: Thing, target: str | list[str], **spec: Any) -> Json:
+        """Queue a fit. Further keywords are fields of a spec."""
+        return self._post("fits", json=spec_of(spec | {"dataset": _id(dataset), "target": target}))
+
+    def wait(self, fit: Thing, timeout: float = math.inf, progress: Callable[[str, float], None] | None = None) -> Json:
+        """The fit, once it has succeeded. After `timeout` seconds, TimeoutError is raised and the fit goes on."""
+        deadline, hold = time.monotonic() + timeout, _PROGRESS_SECONDS if progress else _HOLD_SECONDS
+        while True:
+            found = self._get(f"fits/{_id(fit)}", wait=max(0, min(hold, deadline - time.monotonic())))
+            if progress:
+                progress(found["progress"]["stage"], found["progress"]["fraction"])
+            if found["state"] == "succeeded":
+                return found
+            if found["done"]:
+                raise FitError(found)
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"The fit {found['id']} is still {found['state']} after {timeout:g} seconds.")
+
+    def cancel(self, fit: Thing) -> Json:
+        return self._post(f"fits/{_id(fit)}/cancel")
+
+    def certificate(self, fit: Thing) -> Certificate:
+        """Of a fit, or by its own id."""
+        name = _id(fit)
+        return Certificate.from_stored(
+            self._get(f"fits/{name}/certificate" if name.startswith("fit_") else f"certificates/{name}")
+        )
+
+    def certify(self, dataset: Thing, target: str, prediction: str | Mapping[str, Any], **spec: Any) -> Certificate:
+        """Your own model, from the column `prediction`, which it made without sight of these outcomes."""
+        fields = spec | {"dataset": _id(dataset), "target": target, "prediction": prediction}
+        return Certificate.from_stored(self._post("certificates", json=spec_of(fields)))
+
+    def predict(self, fit: Thing, frame: Frame, predictor: Predictor | None = None) -> pd.DataFrame:
+        """As `Fitted.predict`."""
+        answer = self._post(f"fits/{_id(fit)}/predict", json={"rows": records_of(frame), "predictor": predictor})
+        return frame_of(answer["predictions"], frame.index)
+
+    def forecast(self, fit: Thing, predictor: Predictor | None = None) -> Json:
+        return self._get(f"fits/{_id(fit)}/forecast", predictor=predictor)
+
+    def observe(self, certificate: Thing, frame: Frame, first_row: int | None = None) -> Json:
+        """Send rows that came after the certificate, and get the monitor's verdict."""
+        body = {"rows": records_of(frame), "first_row": first_row}
+        return self._post(f"certificates/{_id(certificate)}/observations", json=body)
+
+    def monitor(self, certificate: Thing) -> Json:
+        return self._get(f"certificates/{_id(certificate)}/monitor")
+
+    def report(self, certificate: Thing) -> str:
+        """One HTML page."""
+        return self.request("GET", f"/v1/certificates/{_id(certificate)}/report").text
+
+    def download(self, fit: Thing) -> Fitted:
+        """The model and its certificate, to use with no service."""
+        return Fitted.of(self.request("GET", f"/v1/fits/{_id(fit)}/draws").content, self.certificate(fit))

@@ -1,0 +1,76 @@
+"""Fits and certificates in this process, with no server and no database."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ergocert.app.library.fitted import Fitted
+from ergocert.app.library.frames import Data, Json, file_of, spec_of
+from ergocert.core.certificate.document import Certificate, DatasetFacts, Findings, issue
+from ergocert.core.certificate.external import certify_external
+from ergocert.core.certificate.fitted import check_fit
+from ergocert.core.limits import Limits
+from ergocert.core.spec import ExternalSpec, Spec
+from ergocert.core.tables.read import read_table
+from ergocert.core.tables.table import Table
+from ergocert.store.settings import load_settings
+from ergocert.store.tables import new_id
+
+# By file hash and target. Nothing is stored, so only this process's certificates can be counted.
+_issued: Counter[tuple[str, str]] = Counter()
+
+
+class _Loaded(NamedTuple):
+    table: Table
+    facts: DatasetFacts
+    warnings: list[str]
+
+    def spec(self, fields: Mapping[str, Any]) -> Json:
+        return spec_of(fields) | {"dataset": self.facts.name or "frame"}
+
+    def certificate(self, findings: Findings) -> Certificate:
+        keys = [(self.facts.sha256, view.headline.target) for view in findings.by_target()]
+        _issued.update(keys)
+        ordinal = max(_issued[key] for key in keys)
+        return issue(findings.with_warnings(self.warnings), new_id("cert"), None, self.facts, ordinal)
+
+
+def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Loaded:
+    content, options = file_of(data, upload, limits.max_upload_bytes + 1)
+    table, warnings = read_table(content, options, limits)
+    sha256 = hashlib.sha256(content).hexdigest()
+    return _Loaded(table, DatasetFacts(id=None, name=options.name, sha256=sha256, upload=options.to_dict()), warnings)
+
+
+def fit(
+    data: Data,
+    target: str | list[str],
+    *,
+    upload: Mapping[str, Any] | None = None,
+    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+    **spec: Any,
+) -> Fitted:
+    """Fit a network to a DataFrame, or to the file at a path, and certify it.
+
+    Further keywords are fields of a spec, such as `inputs={"load": [1, 24]}` or `effort="quick"`. `upload` says how
+    to read the data, such as `{"time": "day"}`. `progress` hears the stage and the fraction done.
+    """
+    settings = load_settings()
+    loaded = _load(data, upload, settings)
+    parsed = Spec.parse(loaded.spec(spec | {"target": target}))
+    # A mistake is reported before torch takes its seconds to load.
+    check_fit(loaded.table, parsed, settings)
+    from ergocert.core.fit import fit as run
+
+    result = run(loaded.table, parsed, settings, settings.compute, progress)
+    return Fitted(result.model, loaded.certificate(result.findings))
+
+
+def certify(
+    data: Data, target: str, prediction: str | Json, *, upload: Mapping[str, Any] | None = None, **spec: Any
+) -> Certificate:
+    """Certify your own model from the column `prediction`, which it made without sight of these outcomes."""
+    loaded = _load(data, upload, load_settings())
+    parsed = ExternalSpec.parse(loaded.spec(spec | {"target": target, "prediction": prediction}))
+    return loaded.certificate(certify_external(loaded.table, parsed)[0])

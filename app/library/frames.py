@@ -1,0 +1,94 @@
+"""Between DataFrames, and the files, records and specs that the rest of Ergocert takes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.documents import parse_json
+from ergocert.core.errors import InputError, quote
+from ergocert.core.tables.options import ReadOptions
+
+Frame = pd.DataFrame | pd.Series
+Data = Frame | str | PathLike[str]
+Json = dict[str, Any]
+
+_TIME_INDEXES = ("datetime64", "datetime", "date", "period")
+
+
+def _flat(data: Frame) -> pd.DataFrame:
+    """An index becomes a column if it has a name or holds times."""
+    if not isinstance(data, Frame):
+        raise InputError(f"Give a pandas DataFrame, not a {type(data).__name__}. pandas.DataFrame(...) makes one.")
+    frame = pd.DataFrame(data)
+    if frame.columns.nlevels > 1:
+        raise InputError("The frame's columns have several levels. Give each column one name.")
+    if frame.index.name is None and frame.index.inferred_type in _TIME_INDEXES:
+        frame = frame.rename_axis("time")
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(named).rename(columns=str)
+    if frame.columns.has_duplicates:
+        raise InputError(f"Two columns are named {quote(frame.columns[frame.columns.duplicated()][0])}.")
+    return frame
+
+
+def csv_of(frame: Frame) -> bytes:
+    """The file that a frame is read as. Its certificate holds this file's hash, so `ergocert verify` takes it."""
+    return _flat(frame).to_csv(index=False, lineterminator="\n").encode()
+
+
+def file_of(data: Data, upload: Mapping[str, Any] | None, most_bytes: int = -1) -> tuple[bytes, ReadOptions]:
+    """The bytes, and how to read them. What a frame knows of itself is not left to be guessed."""
+    if isinstance(data, str | PathLike):
+        with (path := Path(data)).open("rb") as file:
+            return file.read(most_bytes), ReadOptions.parse({"name": path.stem[:200], **(upload or {})})
+    kinds = _flat(data).dtypes.to_dict()
+    zones = {kind.tz.key for kind in kinds.values() if isinstance(getattr(kind, "tz", None), ZoneInfo)}
+    known = {
+        "header_row": 1,
+        "separator": ",",
+        "categories": [name for name, kind in kinds.items() if isinstance(kind, pd.CategoricalDtype)],
+        "timezone": zones.pop() if len(zones) == 1 else None,
+    }
+    return csv_of(data), ReadOptions.parse({**known, **(upload or {})})
+
+
+def records_of(frame: Frame) -> list[Json]:
+    """Cells are the text that `csv_of` writes, but fractions stay numbers, whatever mark the fitted file used."""
+    if (flat := _flat(frame)).empty:
+        raise InputError("The frame has no rows.")
+    cells = flat.astype(str).astype(object).where(flat.notna(), None)
+    for name, values in flat.items():
+        if values.dtype.kind == "f":
+            numbers = cells[name].astype(float)
+            cells[name] = numbers.astype(object).where(np.isfinite(numbers), cells[name])
+    return [dict(zip(cells.columns, row, strict=True)) for row in cells.to_numpy().tolist()]
+
+
+def frame_of(entries: Sequence[Json], index: "pd.Index[Any]") -> pd.DataFrame:
+    """A prediction in each row. Several values become columns such as `probabilities.yes`."""
+    flat, kept = pd.json_normalize(list(entries)), list[str]()
+    for field in ("time", "value", "probabilities", "spread", "reason"):
+        parts = [name for name in flat.columns if name.startswith(f"{field}.")]
+        kept += parts or ([] if field == "probabilities" else [field])
+    return flat[kept].set_axis(index)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, np.ndarray | np.generic | pd.Index | range):
+        return np.asarray(value).tolist()
+    raise InputError(f"A spec holds numbers, text, times, lists and dicts, not a {type(value).__name__}.")
+
+
+def spec_of(fields: Mapping[str, Any]) -> Json:
+    """Keyword arguments as the JSON of a spec. `from_` stands for `from`, which Python keeps for itself."""
+    named = {"from" if name == "from_" else name: value for name, value in fields.items()}
+    return dict(parse_json(json.dumps(named, default=_plain).encode()))
