@@ -24,7 +24,8 @@ def note(text: str) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
     columns = (TextColumn("{task.description:<10}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=_console(stderr=True), transient=True) as bar:
+    console = _console(stderr=True)
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("starting", total=1)
         yield lambda stage, fraction: bar.update(task, description=stage, completed=fraction)
 

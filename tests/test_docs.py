@@ -1,7 +1,7 @@
 """The manual's examples, run against a real service.
 
-A page's `sh` blocks run in order as one script, and so do its `python` blocks, in a folder that has only `.venv`. A line
-that starts with `make` is checked with `make -n` instead, and 127.0.0.1:8000 stands for the test's service. Give any
+A page's `sh` blocks run in order as one script, and so do its `python` blocks, in a folder that has only `.venv`.
+A `make` command is checked with `make -n` instead, and 127.0.0.1:8000 stands for the test's service. Give any
 other label, such as `text`, to a block that is not to be run.
 """
 
