@@ -101,6 +101,7 @@ def fit(
     as_json: AsJson = False,
     draws: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the draws here.")] = None,
     onnx: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the headline's model here.")] = None,
+    float64: Annotated[bool, Option("--float64", help="With --onnx: take and give float64, not float32.")] = False,
     name: Name = None,
     time: Time = None,
     missing: Missing = None,
@@ -121,7 +122,7 @@ def fit(
     from ergocert.core.spec import Spec
 
     fields = local.spec_fields(Spec, spec, target=target, effort=effort)
-    _print(local.fit_file(file, _upload(context), fields, draws, onnx), as_json)
+    _print(local.fit_file(file, _upload(context), fields, draws, onnx, float64), as_json)
 
 
 @cli.command()

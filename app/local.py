@@ -32,7 +32,7 @@ def spec_fields(kind: type[Spec | ExternalSpec], path: Path | None, **flags: str
 
 
 def fit_file(
-    file: Path, upload: dict[str, Any], fields: dict[str, Any], draws: Path | None, onnx: Path | None
+    file: Path, upload: dict[str, Any], fields: dict[str, Any], draws: Path | None, onnx: Path | None, float64: bool
 ) -> Certificate:
     for path in filter(None, (draws, onnx)):
         if not path.parent.is_dir():
@@ -42,7 +42,7 @@ def fit_file(
     if draws:
         draws.write_bytes(fitted.model.to_safetensors())
     if onnx:
-        onnx.write_bytes(fitted.to_onnx())
+        onnx.write_bytes(fitted.to_onnx(precision="float64" if float64 else "float32"))
     return fitted.certificate
 
 
