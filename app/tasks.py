@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from ergocert.app.bodies import Upload
 from ergocert.app.library.fitted import Fitted
 from ergocert.app.pool import Context
-from ergocert.app.report.page import render
+from ergocert.app.report.page import Exhibits, render
 from ergocert.app.schemas import (
     DatasetView,
     DryRun,
@@ -169,17 +169,30 @@ def certify(context: Context, ticket: Ticket, body: bytes) -> tables.Json:
         return earlier.document
     spec = ExternalSpec.parse(fields)
     dataset, table = _named_dataset(context, ticket.team, spec.dataset)
-    findings, latest = certify_external(table, spec)
+    findings, latest, details = certify_external(table, spec)
 
     def create(session: Session) -> tables.Certificate:
         quotas.check_storage(session, context.settings, ticket.team)
-        return certificates.create(session, dataset, None, findings, latest)
+        certificate = certificates.create(session, dataset, None, findings, latest)
+        blobs.write(session, certificate, "details", json.dumps(details).encode())
+        return certificate
 
     return receipts.create_once(context.database, ticket, tables.Certificate, create).document
 
 
 def report(context: Context, team: str, certificate_id: str) -> str:
-    return render(_watched(context, team, certificate_id)[0])
+    certificate, monitor = _watched(context, team, certificate_id)
+    exhibits = Exhibits()
+    # A certificate outlives its fit.
+    with suppress(NotFoundError), context.database.read() as session:
+        if certificate.fit:
+            fit = fits.get_succeeded(session, team, certificate.fit)
+            model = Model.from_safetensors(blobs.read(session, fit, "draws"))
+            exhibits = Exhibits(json.loads(blobs.read(session, fit, "details")), model, fit.diagnostics)
+        else:
+            stored = records.get(session, tables.Certificate, team, certificate_id)
+            exhibits = Exhibits(json.loads(blobs.read(session, stored, "details")))
+    return render(certificate, exhibits, Watch.parse(monitor.watch))
 
 
 def dependence(context: Context, team: str, body: bytes) -> DependenceReport:

@@ -9,11 +9,10 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ergocert.core.backends.choice import choose_device
-from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.document import Findings
 from ergocert.core.certificate.fitted import certify_fit, check_fit
-from ergocert.core.certificate.subjects import ByPredictor
 from ergocert.core.compute import Compute
+from ergocert.core.details import details_of
 from ergocert.core.diagnostics import diagnose, effort_warnings
 from ergocert.core.gibbs import sample
 from ergocert.core.limits import Limits
@@ -26,7 +25,6 @@ from ergocert.core.tables.table import Table
 Progress = Callable[[str, float], None]
 
 _PILOT_ENDS, _RUN_ENDS = 0.6, 0.95
-_KEPT_PREDICTIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -62,14 +60,6 @@ def _part(progress: Progress, stage: str, start: float, end: float) -> Callable[
     return report
 
 
-def _thinned(case: Case, predictions: ByPredictor) -> dict[str, Any]:
-    rows = case.rows
-    kept = slice(rows.training_count, None, max(1, -(-(len(rows) - rows.training_count) // _KEPT_PREDICTIONS)))
-    series = {name: own[kept].tolist() for name, own in [("outcome", rows.outcomes), *predictions.items()]}
-    labels = case.table.columns[case.question.target].labels
-    return {"target": case.question.target, "labels": labels, "time": case.table.clock.show(rows.times[kept])} | series
-
-
 def fit(
     table: Table, spec: Spec, limits: Limits, compute: Compute, progress: Progress = lambda stage, fraction: None
 ) -> Fit:
@@ -92,5 +82,4 @@ def fit(
     if diagnostics:
         warnings = [*findings.warnings, *effort_warnings(problem, choice, diagnostics, findings)]
         findings = findings.model_copy(update={"warnings": warnings})
-    details = {"holdout": [_thinned(*pair) for pair in zip(cases, predictions, strict=True)]}
-    return Fit(model, findings, cases[0].latest_rows(), diagnostics, details)
+    return Fit(model, findings, cases[0].latest_rows(), diagnostics, details_of(cases, predictions))

@@ -29,12 +29,13 @@ _PRIVATE_PAGE = {
 
 @router.get(f"{_CERTIFICATE}/report", response_class=HTMLResponse)
 async def get_report(service: Service, team: Team, certificate_id: str) -> HTMLResponse:
+    """One page that needs nothing else, to read, print or save."""
     return HTMLResponse(await service.pool.run(tasks.report, team, certificate_id), headers=_PRIVATE_PAGE)
 
 
 @router.post(f"{_CERTIFICATE}/shares", status_code=201)
 def share_report(service: Service, ticket: Creation, certificate_id: str, request: Request) -> NewShare:
-    """A link at which anybody can read this one report. Its `url` is not shown again."""
+    """A link at which anybody can read this one report, with the rows that it plots. Its `url` is not shown again."""
     secret = json.dumps([bearer(request), ticket.key or secrets.token_hex(32)])
     share = receipts.create_once(
         service.database,

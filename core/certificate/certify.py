@@ -95,5 +95,6 @@ def certify(case: Case, predictions: ByPredictor, paid: Paid | None = None) -> F
         groups=groups,
         scores=scores,
         naive=naive_name,
+        naive_loss=naive_loss,
         spec=case.question.to_dict(),
     )

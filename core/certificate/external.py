@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ergocert.core.arrays import Floats
 from ergocert.core.certificate.case import Case, make_case
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.document import Findings
+from ergocert.core.certificate.subjects import ByPredictor
+from ergocert.core.details import details_of
 from ergocert.core.errors import InputError, quote
 from ergocert.core.metrics import Metric, lacking, likeliest
 from ergocert.core.rows.names import with_own_names
@@ -89,8 +92,11 @@ def external_case(table: Table, spec: ExternalSpec) -> tuple[Case, Floats]:
     return case, predictions
 
 
-def certify_external(table: Table, spec: ExternalSpec) -> tuple[Findings, Table]:
-    """With the latest rows, for the monitor. There, a prediction of one of two classes is held as a probability."""
+def certify_external(table: Table, spec: ExternalSpec) -> tuple[Findings, Table, dict[str, Any]]:
+    """With the latest rows, for the monitor, and the details, for the report.
+
+    In those rows, a prediction of one of two classes is held as a probability.
+    """
     case, predictions = external_case(table, spec)
     latest, name = case.latest_rows(), with_own_names(table, spec).source.column
     if name is not None and case.question.loss == "logistic":
@@ -98,4 +104,5 @@ def certify_external(table: Table, spec: ExternalSpec) -> tuple[Findings, Table]
         held = Column(name=name, type="number") if len(target.labels) == 2 else target.model_copy(update={"name": name})
         values = predicted_classes(latest, latest.columns[name], target, "`prediction`")
         latest = replace(latest, columns=latest.columns | {name: held}, values=latest.values | {name: values})
-    return certify(case, {"external": predictions}), latest
+    own: ByPredictor = {"external": predictions}
+    return certify(case, own), latest, details_of([case], [own])

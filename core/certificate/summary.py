@@ -28,7 +28,7 @@ def pick_headline(bounds: Sequence[Entry]) -> Entry:
     return _tightest([entry for entry in given if entry.evidence == "holdout"] or given or bounds)
 
 
-def _measured(bounds: Sequence[Entry], predictor: str) -> Entry:
+def measured_entry(bounds: Sequence[Entry], predictor: str) -> Entry:
     """The entry that measures a predictor on all its held-out rows, or failing that, on its training rows."""
     own = [entry for entry in bounds if (entry.predictor, entry.claim) == (predictor, "observed")]
     return max(own, key=lambda entry: entry.evidence == "holdout")
@@ -36,7 +36,7 @@ def _measured(bounds: Sequence[Entry], predictor: str) -> Entry:
 
 def cautions(case: Case, bounds: Sequence[Entry]) -> Iterator[str]:
     """What a reader of the headline must also know."""
-    measured = _measured(bounds, pick_headline(bounds).predictor)
+    measured = measured_entry(bounds, pick_headline(bounds).predictor)
     if measured.at_cap and measured.at_cap > _OFTEN_AT_CAP:
         yield (
             f"{measured.at_cap:.0%} of the errors reached the cap of "
@@ -44,7 +44,7 @@ def cautions(case: Case, bounds: Sequence[Entry]) -> Iterator[str]:
             "the size of large errors. Set a higher `cap`."
         )
     trained = [entry for entry in bounds if entry.evidence == "pac_bayes" and entry.stands]
-    if trained and (later := _measured(bounds, "network")).evidence == "holdout":
+    if trained and (later := measured_entry(bounds, "network")).evidence == "holdout":
         bound, loss = _tightest(trained).bound, later.empirical
         if bound is not None and loss is not None and loss > bound:
             yield (
@@ -97,7 +97,7 @@ def summarise(
     case: Case, bounds: Sequence[Entry], comparisons: Sequence[Entry], groups: Sequence[Entry], naive: tuple[str, float]
 ) -> str:
     headline = pick_headline(bounds)
-    measured = _measured(bounds, headline.predictor)
+    measured = measured_entry(bounds, headline.predictor)
     sentences = [headline.statement, _meaning(headline, bounds), _beside_naive(measured, *naive)]
     if measured.at_cap is not None and measured.at_cap <= _OFTEN_AT_CAP:
         sentences.append(f"{about(100 * measured.at_cap, 2)}% of its errors reached the cap.")

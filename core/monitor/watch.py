@@ -12,11 +12,15 @@ from ergocert.core.documents import Document
 from ergocert.core.errors import quote
 from ergocert.core.metrics import lacking
 from ergocert.core.model import Model
-from ergocert.core.monitor.interval import Totals, extend
+from ergocert.core.monitor.interval import Intervals, Totals, extend
 from ergocert.core.predict import predict_values
 from ergocert.core.rows.outside import outside_predictions
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.table import Table
+
+_KEPT_MOMENTS = 128
+
+Moment = tuple[int, float, float, float]  # rows, empirical, lower, upper
 
 
 class Watch(Document):
@@ -29,6 +33,7 @@ class Watch(Document):
     left_out: int = 0
     first_exceeded_at: str | int | None = None
     data_through: str | int | None = None
+    history: list[Moment] = []  # thinned, for the report
     others: list["Watch"] = []  # of the targets after the first
 
     def by_target(self, count: int) -> list["Watch"]:
@@ -68,6 +73,14 @@ def _predictions(certificate: Certificate, model: Model | None, table: Table, ne
     return predict_values(model, predictor, table, table.ticks[new], table.times[new])[0][place]
 
 
+def _history(watch: Watch, intervals: Intervals, horizon: int) -> list[Moment]:
+    """The spacing doubles as rows come, so what is kept does not depend on how they were sent."""
+    rows = watch.totals.rows + intervals.counts
+    spacing = horizon * 2 ** (int(rows[-1]) // horizon // _KEPT_MOMENTS).bit_length()
+    later = zip(*(values[rows % spacing == 0].tolist() for values in (rows, *intervals[1:])), strict=True)
+    return [*(moment for moment in watch.history if moment[0] % spacing == 0), *later]
+
+
 def _count(
     certificate: Certificate, model: Model | None, watch: Watch, table: Table, new: Table, delta: float
 ) -> Watch:
@@ -87,6 +100,7 @@ def _count(
         facts["totals"], intervals = extend(watch.totals, metrics, spec["horizon"], delta)
         if len(intervals.counts):
             facts |= {name: float(getattr(intervals, name)[-1]) for name in ("empirical", "lower", "upper")}
+            facts["history"] = _history(watch, intervals, spec["horizon"])
         above = intervals.counts[intervals.lower * certificate.metric.range > _limit(certificate)]
         if watch.first_exceeded_at is None and len(above):
             facts["first_exceeded_at"] = table.clock.show_one(new.times[counted][above[0] - 1])

@@ -1,0 +1,93 @@
+"""The report's line plots, each for one target. One that has nothing to show is None."""
+
+from typing import Any
+
+import numpy as np
+
+from ergocert.app.report.chart import Axis, Chart, Trace
+from ergocert.core.certificate.document import Certificate, Entry
+from ergocert.core.certificate.phrases import PREDICTORS
+from ergocert.core.certificate.what_if import bound_if_declared
+from ergocert.core.errors import quote
+from ergocert.core.metrics import class_chances
+from ergocert.core.monitor.watch import Verdict, Watch
+
+_MOST_SPELLS = 50
+_ROWS_PER_SPELL = 10
+_LEAST_GAP = 0.001
+
+
+def predictions(view: Certificate, held_out: dict[str, Any]) -> Chart | None:
+    if not held_out["time"]:
+        return None
+    axis, times = Axis.of_times(held_out["time"])
+    outcomes, predicted = np.array(held_out["outcome"]), np.array(held_out[view.headline.predictor])
+    name = PREDICTORS[view.headline.predictor]
+    if view.spec["loss"] == "square":
+        traces = [Trace(name, "line", "main", times, predicted), Trace("outcome", "dots", "plain", times, outcomes)]
+        return Chart.of(axis, view.headline.target, traces)
+
+    chances = class_chances(predicted)
+    if chances.shape[1] == 2:
+        title, shown = f"share of rows that are {quote(held_out['labels'][1])}", np.ones(len(outcomes), int)
+    else:
+        title, shown = "share of rows where the likeliest class came true", chances.argmax(axis=1)
+    spells = int(np.clip(len(times) // _ROWS_PER_SPELL, min(2, len(times)), _MOST_SPELLS))
+    middles, expected, happened = (
+        [spell.mean() for spell in np.array_split(values, spells)]
+        for values in (times, chances[np.arange(len(shown)), shown], outcomes == shown)
+    )
+    traces = [
+        Trace(f"expected by {name}", "line", "main", middles, expected),
+        Trace("happened", "marks", "plain", middles, happened),
+    ]
+    return Chart.of(axis, title, traces, 0, 1)
+
+
+def dependence(view: Certificate, forward: Entry) -> Chart | None:
+    if not view.dependence.curve:
+        return None
+    lags, rhos = [point.lag for point in view.dependence.curve], [point.rho for point in view.dependence.curve]
+    traces = [Trace("estimated", "line" if len(lags) > 1 else "marks", "main", lags, rhos)]
+    if forward.lag is not None and forward.rho is not None:
+        traces.append(Trace("what the long-run bound uses", "marks", "warm", [forward.lag], [forward.rho]))
+    axis = Axis.logarithmic("steps between rows", [*lags, forward.lag or lags[0]])
+    return Chart.of(axis, "maximal correlation ρ", traces, 0, 1)
+
+
+def what_if(view: Certificate, forward: Entry) -> Chart | None:
+    if forward.bound is None or forward.empirical is None or forward.complexity is None:
+        return None
+    own = view.dependence.gamma_ps or 1.0
+    gaps = np.geomspace(min(max(own / 30, _LEAST_GAP), 0.05), 1, 40).tolist()
+    traces = [
+        Trace("if declared", "dashes", "main", gaps, [bound_if_declared(view, forward, gap) for gap in gaps]),
+        Trace("measured", "line", "plain", [gaps[0], 1], [forward.empirical] * 2),
+        Trace("this certificate", "marks", "warm", [own], [forward.bound]),
+    ]
+    axis = Axis.logarithmic("γ_ps: 1 is independent rows", [*gaps, own])
+    return Chart.of(axis, view.metric.name.replace("_", " "), traces, 0)
+
+
+def temperature_path(view: Certificate, path: list[dict[str, Any]], used: float | None) -> Chart | None:
+    """With several targets, the pilot has no bound in any one's units."""
+    if not path or path[0]["bound"] is None:
+        return None
+    temperatures = [point["temperature"] for point in path]
+    traces = [Trace("the pilot's estimate", "dashes", "main", temperatures, [point["bound"] for point in path])]
+    traces.append(Trace("temperature used", "line", "warm", [used or 0] * 2, [0, max(one["bound"] for one in path)]))
+    return Chart.of(Axis.logarithmic("temperature λ", temperatures), view.metric.name.replace("_", " "), traces, 0)
+
+
+def monitor(view: Certificate, watch: Watch, verdict: Verdict) -> Chart | None:
+    if not verdict.rows:
+        return None
+    moments = np.array([*watch.history, (verdict.rows, watch.empirical, watch.lower, watch.upper)])
+    rows, (measured, lower, upper) = moments[:, 0], view.metric.range * moments[:, 1:].T
+    traces = [
+        Trace("interval", "band", "main", [*rows, *rows[::-1]], [*lower, *upper[::-1]]),
+        Trace("measured so far", "line" if rows[0] < rows[-1] else "marks", "main", rows, measured),
+        Trace("limit", "dashes", "warm", [0, max(rows[-1], 5)], [verdict.limit] * 2),
+    ]
+    axis = Axis.linear("rows since the certificate", [0, 5], rows)
+    return Chart.of(axis, view.metric.name.replace("_", " "), traces, 0)
