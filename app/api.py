@@ -16,6 +16,7 @@ from ergocert.app.pool import Pool
 from ergocert.app.routes import analysis, certificates, datasets, fits, health, reports
 from ergocert.app.service import Resources
 from ergocert.app.waiting import Waiting
+from ergocert.app.web import pages
 from ergocert.store import broker, schema
 from ergocert.store.settings import Settings
 
@@ -41,11 +42,13 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("ergocert"),
         lifespan=lifespan,
         responses=openapi.PROBLEMS,
+        docs_url=None,
         redoc_url=None,
     )
     app.router.routes.append(polls.PlainPoll())
     for routes in (health, datasets, fits, certificates, reports, analysis):
         app.include_router(routes.router)
+    pages.install(app)
     app.state.gate = Gate(database, settings)
     # The last one added is the outermost, so a dashboard can read refusals too.
     app.add_middleware(Guard, gate=app.state.gate)

@@ -47,7 +47,9 @@ class Axis:
         """With each time's value on it. A table with no clock has row numbers."""
         values = np.array([datetime.fromisoformat(one).timestamp() if isinstance(one, str) else one for one in times])
         ticks = [(float(values[end]), day(times[end]).replace("T", " ").replace(":00Z", " UTC")) for end in (0, -1)]
-        return cls("", ticks[0][0], max(ticks[1][0], ticks[0][0] + 1), ticks), values
+        return cls(
+            "" if isinstance(times[0], str) else "row", ticks[0][0], max(ticks[1][0], ticks[0][0] + 1), ticks
+        ), values
 
     def place(self, values: ArrayLike) -> Floats:
         scale = np.log if self.is_log else np.asarray

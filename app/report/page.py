@@ -1,10 +1,12 @@
 """The one function that renders a report: for its team, for a shared link, and for a file."""
 
 import json
+import re
 from functools import partial
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from ergocert.app.report import plots
 from ergocert.app.report.chart import Axis
@@ -16,6 +18,14 @@ from ergocert.core.errors import steps
 from ergocert.core.model import Model
 from ergocert.core.monitor.watch import Verdict, Watch, verdict
 
+_FIELD = re.compile(r"(?<= )`([a-z_]+)`")
+
+
+def _prose(text: str) -> Markup:
+    """The core's sentences put the names of a spec's fields in backticks."""
+    return Markup(_FIELD.sub(r"<code>\1</code>", escape(text)))
+
+
 _templates = Environment(
     loader=PackageLoader("ergocert.app", "."),
     autoescape=True,
@@ -24,7 +34,13 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {"phrases": phrases, "steps": steps, "linear_axis": Axis.linear}
-_templates.filters |= {"about": phrases.about, "rounded_up": phrases.upper, "commas": "{:,}".format, "as_json": partial(json.dumps, ensure_ascii=False)}
+_templates.filters |= {
+    "about": phrases.about,
+    "rounded_up": phrases.upper,
+    "prose": _prose,
+    "commas": "{:,}".format,
+    "as_json": partial(json.dumps, ensure_ascii=False),
+}
 
 
 class Exhibits(NamedTuple):

@@ -65,7 +65,7 @@ def what_if(view: Certificate, forward: Entry) -> Chart | None:
         Trace("measured", "line", "plain", [gaps[0], 1], [forward.empirical] * 2),
         Trace("this certificate", "marks", "warm", [own], [forward.bound]),
     ]
-    axis = Axis.logarithmic("γ_ps: 1 is independent rows", [*gaps, own])
+    axis = Axis.logarithmic("gap (1 for independent rows)", [*gaps, own])
     return Chart.of(axis, view.metric.name.replace("_", " "), traces, 0)
 
 

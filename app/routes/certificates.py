@@ -22,7 +22,7 @@ router = APIRouter(prefix="/v1/certificates", tags=["certificates"])
     status_code=201,
     responses={201: {"model": Certificate}},
     response_model=None,
-    openapi_extra=json_body(ExternalSpec, {"dataset": "ds_…", "target": "defaulted", "prediction": "score"}),
+    openapi_extra=json_body(ExternalSpec, {"dataset": "ds_…", "target": "temp_max", "prediction": "our_guess"}),
 )
 async def certify_own_model(service: Service, ticket: Creation, body: JsonBody, response: Response) -> dict[str, Any]:
     """Certify your own model from a column of its predictions, made without sight of these outcomes."""
@@ -47,7 +47,7 @@ def get_certificate(service: Service, team: Team, certificate_id: str) -> dict[s
 
 @router.post(
     "/{certificate_id}/observations",
-    openapi_extra=json_body(ObservationsRequest, {"rows": [{"date": "2025-01-01", "defaulted": 0, "score": 0.1}]}),
+    openapi_extra=json_body(ObservationsRequest, {"rows": [{"date": "2016-01-01", "temp_max": 7.2, "our_guess": 6.5}]}),
 )
 async def post_observations(service: Service, ticket: Creation, certificate_id: str, body: JsonBody) -> Verdict:
     """Rows that came after the certificate, oldest first, each with its outcome. A row sent twice counts once."""

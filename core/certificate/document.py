@@ -164,7 +164,9 @@ class TargetFindings(Document):
     dependence: DependenceReport
     scores: Scores
     naive: str = Field(description="What the `naive` of `scores` predicts.")
-    naive_loss: float | None = Field(default=None, description="What it measured by `metric`, held out if any rows are.")
+    naive_loss: float | None = Field(
+        default=None, description="What it measured by `metric`, held out if any rows are."
+    )
 
 
 class Findings(TargetFindings):
