@@ -30,7 +30,7 @@ export function showCertificate({ id, summary, warnings }) {
 function showProgress({ stage, fraction, seconds_left: left, waiting_for: reason }) {
   find("progress").value = fraction;
   find("#stage").textContent = reason
-    ? `${stage}: ${reason}`
+    ? `Waiting for ${reason}`
     : `${stage}, ${Math.floor(100 * fraction)}%${left === null ? "" : `, about ${left} s left`}`;
 }
 
@@ -41,7 +41,7 @@ async function askAgain(fit) {
   } catch (error) {
     if (error.status < 500 && error.status !== 429) throw error;
     await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
-    return { ...fit, progress: { ...fit.progress, waiting_for: "the service does not answer. Trying again." } };
+    return { ...fit, progress: { ...fit.progress, waiting_for: "the service: it does not answer just now." } };
   }
 }
 
