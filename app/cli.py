@@ -29,6 +29,7 @@ DataFile = Annotated[Path, Argument(exists=True, dir_okay=False, help="The serie
 Target = Annotated[str | None, Option(help="The column to predict. It may be in the spec instead.")]
 SpecFile = Annotated[Path | None, Option(exists=True, dir_okay=False, help="A JSON spec, as the API takes it.")]
 AsJson = Annotated[bool, Option("--json", help="Print the certificate as JSON.")]
+Report = Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the report here, as HTML.")]
 Name = Annotated[str | None, Option(help="A name for the data set.")]
 Time = Annotated[str | None, Option(help="The time column, several joined by commas, or none.")]
 Missing = Annotated[list[str] | None, Option(help="A further spelling of a missing value. May be repeated.")]
@@ -99,6 +100,7 @@ def fit(
     spec: SpecFile = None,
     effort: Annotated[str | None, Option(help="quick, standard or thorough. By default, standard.")] = None,
     as_json: AsJson = False,
+    report: Report = None,
     draws: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the draws here.")] = None,
     onnx: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the headline's model here.")] = None,
     float64: Annotated[bool, Option("--float64", help="With --onnx: take and give float64, not float32.")] = False,
@@ -122,7 +124,7 @@ def fit(
     from ergocert.core.spec import Spec
 
     fields = local.spec_fields(Spec, spec, target=target, effort=effort)
-    _print(local.fit_file(file, _upload(context), fields, draws, onnx, float64), as_json)
+    _print(local.fit_file(file, _upload(context), fields, draws, onnx, float64, report), as_json)
 
 
 @cli.command()
@@ -133,6 +135,7 @@ def certify(
     prediction: Annotated[str | None, Option(help="The column of your model's predictions.")] = None,
     spec: SpecFile = None,
     as_json: AsJson = False,
+    report: Report = None,
     name: Name = None,
     time: Time = None,
     missing: Missing = None,
@@ -154,7 +157,7 @@ def certify(
     from ergocert.core.spec import ExternalSpec
 
     fields = local.spec_fields(ExternalSpec, spec, target=target, prediction=prediction)
-    _print(fitting.certify(file, upload=_upload(context), **fields), as_json)
+    _print(fitting.certify(file, upload=_upload(context), report=report, **fields), as_json)
 
 
 @cli.command()

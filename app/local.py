@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ergocert.app.library.fitting import fit
+from ergocert.app.library.fitting import check_folders, fit
 from ergocert.app.terminal import note, progress_bar
 from ergocert.core.certificate import verify
 from ergocert.core.certificate.document import Certificate
@@ -32,13 +32,17 @@ def spec_fields(kind: type[Spec | ExternalSpec], path: Path | None, **flags: str
 
 
 def fit_file(
-    file: Path, upload: dict[str, Any], fields: dict[str, Any], draws: Path | None, onnx: Path | None, float64: bool
+    file: Path,
+    upload: dict[str, Any],
+    fields: dict[str, Any],
+    draws: Path | None,
+    onnx: Path | None,
+    float64: bool,
+    report: Path | None,
 ) -> Certificate:
-    for path in filter(None, (draws, onnx)):
-        if not path.parent.is_dir():
-            raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
-    with progress_bar() as report:
-        fitted = fit(file, upload=upload, progress=report, **fields)
+    check_folders(draws, onnx)
+    with progress_bar() as progress:
+        fitted = fit(file, upload=upload, report=report, progress=progress, **fields)
     if draws:
         draws.write_bytes(fitted.model.to_safetensors())
     if onnx:

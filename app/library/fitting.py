@@ -3,19 +3,25 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Json, file_of, spec_of
+from ergocert.app.report.page import Exhibits, render
 from ergocert.core.certificate.document import Certificate, DatasetFacts, Findings, issue
 from ergocert.core.certificate.external import certify_external
 from ergocert.core.certificate.fitted import check_fit
+from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
 from ergocert.store.settings import load_settings
 from ergocert.store.tables import new_id
+
+File = str | PathLike[str]
 
 # By file hash and target. Nothing is stored, so only this process's certificates can be counted.
 _issued: Counter[tuple[str, str]] = Counter()
@@ -43,19 +49,35 @@ def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Load
     return _Loaded(table, DatasetFacts(id=None, name=options.name, sha256=sha256, upload=options.to_dict()), warnings)
 
 
+def check_folders(*files: File | None) -> None:
+    """Before the work whose results they are to hold."""
+    for path in map(Path, filter(None, files)):
+        if not path.parent.is_dir():
+            raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
+
+
+def _reported(certificate: Certificate, exhibits: Exhibits, report: File | None) -> Certificate:
+    if report:
+        Path(report).write_text(render(certificate, exhibits), encoding="utf-8")
+    return certificate
+
+
 def fit(
     data: Data,
     target: str | list[str],
     *,
     upload: Mapping[str, Any] | None = None,
+    report: File | None = None,
     progress: Callable[[str, float], None] = lambda stage, fraction: None,
     **spec: Any,
 ) -> Fitted:
     """Fit a network to a DataFrame, or to the file at a path, and certify it.
 
     Further keywords are fields of a spec, such as `inputs={"load": [1, 24]}` or `effort="quick"`. `upload` says how
-    to read the data, such as `{"time": "day"}`. `progress` hears the stage and the fraction done.
+    to read the data, such as `{"time": "day"}`. `report` is a file to write the HTML report to. `progress` hears
+    the stage and the fraction done.
     """
+    check_folders(report)
     settings = load_settings()
     loaded = _load(data, upload, settings)
     parsed = Spec.parse(loaded.spec(spec | {"target": target}))
@@ -64,13 +86,22 @@ def fit(
     from ergocert.core.fit import fit as run
 
     result = run(loaded.table, parsed, settings, settings.compute, progress)
-    return Fitted(result.model, loaded.certificate(result.findings))
+    exhibits = Exhibits(result.details, result.model, result.diagnostics)
+    return Fitted(result.model, _reported(loaded.certificate(result.findings), exhibits, report))
 
 
 def certify(
-    data: Data, target: str, prediction: str | Json, *, upload: Mapping[str, Any] | None = None, **spec: Any
+    data: Data,
+    target: str,
+    prediction: str | Json,
+    *,
+    upload: Mapping[str, Any] | None = None,
+    report: File | None = None,
+    **spec: Any,
 ) -> Certificate:
     """Certify your own model from the column `prediction`, which it made without sight of these outcomes."""
+    check_folders(report)
     loaded = _load(data, upload, load_settings())
     parsed = ExternalSpec.parse(loaded.spec(spec | {"target": target, "prediction": prediction}))
-    return loaded.certificate(certify_external(loaded.table, parsed)[0])
+    findings, _, details = certify_external(loaded.table, parsed)
+    return _reported(loaded.certificate(findings), Exhibits(details), report)

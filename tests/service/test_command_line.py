@@ -16,7 +16,7 @@ def folder(tmp_path_factory):
     (folder / "data.csv").write_bytes(csv(weather(600).assign(wind=lambda frame: frame.wind.mask(frame.wind > 7, -99))))
     (folder / "spec.json").write_text('{"effort": "quick", "by": "quarter", "baseline": {"lag": 1}}')
     flags = ["--spec", "spec.json", "--missing=-99", "--draws", "draws.safetensors", "--onnx", "model.onnx", "--json"]
-    done = ergocert("fit", "data.csv", "--target", "heat", *flags, folder=folder)
+    done = ergocert("fit", "data.csv", "--target", "heat", *flags, "--report", "report.html", folder=folder)
     assert done.returncode == 0, done.stderr
     (folder / "certificate.json").write_text(done.stdout)
     return folder
@@ -37,6 +37,12 @@ def test_its_files_load_in_python_and_in_onnxruntime(folder):
     np.testing.assert_allclose(values[:, 0], fitted.predict(rows).value, rtol=1e-5)
 
 
+def test_a_fit_writes_its_report(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert json.loads((folder / "certificate.json").read_text())["id"] in page
+    assert "positive weight" in page
+
+
 def test_a_changed_bound_or_file_is_a_mismatch(folder):
     certificate = json.loads((folder / "certificate.json").read_text())
     certificate["bounds"][0]["bound"] *= 0.99
@@ -48,7 +54,18 @@ def test_a_changed_bound_or_file_is_a_mismatch(folder):
 
 def test_an_outside_model_is_certified_in_words_and_its_names_stay_text(tmp_path):
     (tmp_path / "loans.csv").write_bytes(csv(scored().rename(columns={"defaulted": "[bold]bad[/]"})))
-    done = ergocert("certify", "loans.csv", "--target", "[bold]bad[/]", "--prediction", "score", folder=tmp_path)
+    done = ergocert(
+        "certify",
+        "loans.csv",
+        "--target",
+        "[bold]bad[/]",
+        "--prediction",
+        "score",
+        "--report",
+        "report.html",
+        folder=tmp_path,
+    )
+    assert "expected by your model" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert done.stdout.startswith(
         "With 95% confidence, the expected error rate of your model, predicting '[bold]bad[/]'"
     )
