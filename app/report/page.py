@@ -23,7 +23,7 @@ _FIELD = re.compile(r"(?<= )`([a-z_]+)`")
 
 def _prose(text: str) -> Markup:
     """The core's sentences put the names of a spec's fields in backticks."""
-    return Markup(_FIELD.sub(r"<code>\1</code>", escape(text)))
+    return Markup(_FIELD.sub(r"<code>\1</code>", str(escape(text))))
 
 
 _templates = Environment(

@@ -119,7 +119,9 @@ def get_details(service: Service, team: Team, fit_id: str) -> Response:
 @router.post(
     "/{fit_id}/predict",
     response_model=schemas.Predictions,
-    openapi_extra=json_body(schemas.PredictRequest, {"rows": [{"date": "2016-01-01", "temp_max": 7.2}]}),
+    openapi_extra=json_body(
+        schemas.PredictRequest, {"rows": [{"date": "2016-01-01", "temp_max": 7.2, "our_guess": 6.5}]}
+    ),
 )
 async def predict(service: Service, team: Team, fit_id: str, body: JsonBody) -> Response:
     """One entry for each row, in the order sent. A row that lacks history gets null, and a reason."""

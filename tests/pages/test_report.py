@@ -42,6 +42,7 @@ def test_a_bound_on_past_rows_never_reads_as_a_forecast(status, values, fields):
     certificate, _, exhibits = outside(table_of(x=values), target="x", prediction={"lag": 1}, **fields)
     text = words(render(certificate, exhibits))
     assert f"Long-run bound {status} No bound on future errors" in text
+    assert "<code>" not in text
     assert "is at most" not in text.partition("What was assumed")[0]
 
 

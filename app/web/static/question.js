@@ -12,7 +12,7 @@ export function offerColumns({ id, columns }) {
   fields.target.replaceChildren(new Option("Choose a column", ""), ...names.map((name) => new Option(name, name)));
   fields.prediction.replaceChildren(
     new Option("Fit a network", ""),
-    ...names.map((name) => new Option(`My predictions in: ${name}`, name)),
+    ...names.map((name) => new Option(`${name} (my predictions)`, name)),
   );
   find("#ask").hidden = false;
   showQuestionCommand();
