@@ -87,9 +87,10 @@ def upload(context: Context, ticket: Ticket, file: Upload, options: ReadOptions)
     dataset, parquet = datasets.describe(ticket.team, sha256, options, table, warnings), table.to_parquet()
 
     def create(session: Session) -> tables.Dataset:
-        return datasets.create(session, settings, dataset, data, parquet)
+        return datasets.create(session, settings, dataset)
 
-    return DatasetView.of(receipts.create_once(database, ticket, tables.Dataset, create))
+    with blobs.drafted(database, dataset, {"original": data, "table": parquet}):
+        return DatasetView.of(receipts.create_once(database, ticket, tables.Dataset, create))
 
 
 def _checked(context: Context, team: str, spec: Spec) -> Problem:

@@ -102,7 +102,9 @@ class Source(Document):
         return self
 
     def describe(self) -> str:
-        return f"the column {quote(self.column)}" if self.lag is None else f"the value {steps(self.lag)} earlier"
+        return (
+            f"the column {quote(self.column)}" if self.lag is None else f"repeating the value {steps(self.lag)} earlier"
+        )
 
 
 class Stretch(Document):

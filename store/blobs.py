@@ -1,23 +1,64 @@
-"""Large values, in chunks: one row of 256 MB would block SQLite's readers for a second."""
+"""Large values, in chunks: one write of 256 MB would block SQLite's readers for a second."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import Literal
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import ColumnElement, Insert, delete, insert, select
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from ergocert.core.errors import NotFoundError
-from ergocert.store.tables import Chunk, Listed
+from ergocert.core.errors import BusyError, NotFoundError
+from ergocert.store.database import Database
+from ergocert.store.tables import Chunk, Draft, Listed, now
 
 Kind = Literal["original", "table", "draws", "details"]
 
 CHUNK_BYTES = 2**20
+_ABANDONED = timedelta(hours=1)
+
+
+def _inserts(owner: Listed, kind: Kind, data: bytes) -> Iterator[Insert]:
+    for position, start in enumerate(range(0, len(data), CHUNK_BYTES)):
+        chunk = data[start : start + CHUNK_BYTES]
+        yield insert(Chunk).values(
+            team=owner.team, owner=owner.id, kind=kind, position=position, data=chunk, size=len(chunk)
+        )
 
 
 def write(session: Session, owner: Listed, kind: Kind, data: bytes) -> None:
-    for position, start in enumerate(range(0, len(data), CHUNK_BYTES)):
-        chunk = data[start : start + CHUNK_BYTES]
-        place = {"team": owner.team, "owner": owner.id, "kind": kind, "position": position}
-        session.execute(insert(Chunk).values(**place, data=chunk, size=len(chunk)))
+    for statement in _inserts(owner, kind, data):
+        session.execute(statement)
+
+
+def _discard(session: Session, which: ColumnElement[bool]) -> None:
+    if owners := session.scalars(delete(Draft).where(which).returning(Draft.owner)).all():
+        session.execute(delete(Chunk).where(Chunk.owner.in_(owners)))
+
+
+@contextmanager
+def drafted(database: Database, owner: Listed, values: dict[Kind, bytes]) -> Iterator[None]:
+    """Write one chunk to a transaction, before its owner exists. They stay only if `adopt` commits within this block.
+
+    What a killed process leaves behind is cleared by a later draft.
+    """
+    with database.write() as session:
+        _discard(session, Draft.created_at < now() - _ABANDONED)
+        session.add(Draft(team=owner.team, owner=owner.id))
+    try:
+        for statement in (one for kind, data in values.items() for one in _inserts(owner, kind, data)):
+            with database.write() as session:
+                session.execute(statement)
+        yield
+    finally:
+        with suppress(SQLAlchemyError), database.write() as session:
+            _discard(session, Draft.owner == owner.id)
+
+
+def adopt(session: Session, owner: Listed) -> None:
+    if session.scalar(delete(Draft).where(Draft.owner == owner.id).returning(Draft.owner)) is None:
+        raise BusyError("Storing this took so long that it was given up. Try again.")
 
 
 def read(session: Session, owner: Listed, kind: Kind) -> bytes:

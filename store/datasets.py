@@ -24,11 +24,11 @@ def describe(team: str, sha256: str, options: ReadOptions, table: Table, warning
     )
 
 
-def create(session: Session, settings: Settings, dataset: Dataset, original: bytes, parquet: bytes) -> Dataset:
-    quotas.check_storage(session, settings, dataset.team, len(original) + len(parquet))
+def create(session: Session, settings: Settings, dataset: Dataset) -> Dataset:
+    """Its blobs have been drafted, and already count towards the team's storage."""
+    quotas.check_storage(session, settings, dataset.team, adding=0)
+    blobs.adopt(session, dataset)
     session.add(dataset)
-    blobs.write(session, dataset, "original", original)
-    blobs.write(session, dataset, "table", parquet)
     return dataset
 
 

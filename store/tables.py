@@ -200,6 +200,15 @@ class Chunk(Owned):
     size: Mapped[int]
 
 
+class Draft(Owned):
+    """An owner of chunks that does not exist yet."""
+
+    __tablename__ = "drafts"
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
 class Key(Owned):
     __tablename__ = "keys"
 

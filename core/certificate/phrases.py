@@ -35,7 +35,7 @@ def measure(metric: Metric) -> str:
     if metric.name == "miss_rate":
         return f"rate of missing by more than {metric.tolerance:g}"
     if metric.cap is not None:
-        return f"{metric.name.replace('_', ' ')} (counting no miss as larger than {metric.cap:g})"
+        return f"{metric.name.replace('_', ' ')} (with each miss capped at {metric.cap:g})"
     return _MEASURES[metric.name]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ergocert.core.certificate.case import Case
-from ergocert.core.certificate.document import Entry
+from ergocert.core.certificate.document import Entry, Scores
 from ergocert.core.certificate.phrases import PREDICTORS, about, upper
 from ergocert.core.errors import quote
 
@@ -94,13 +94,28 @@ def _worst_group(case: Case, groups: Sequence[Entry], predictor: str) -> Iterato
 
 
 def summarise(
-    case: Case, bounds: Sequence[Entry], comparisons: Sequence[Entry], groups: Sequence[Entry], naive: tuple[str, float]
+    case: Case,
+    bounds: Sequence[Entry],
+    comparisons: Sequence[Entry],
+    groups: Sequence[Entry],
+    naive: tuple[str, float],
+    scores: Scores,
 ) -> str:
     headline = pick_headline(bounds)
     measured = measured_entry(bounds, headline.predictor)
-    sentences = [headline.statement, _meaning(headline, bounds), _beside_naive(measured, *naive)]
-    if measured.at_cap is not None and measured.at_cap <= _OFTEN_AT_CAP:
-        sentences.append(f"{about(100 * measured.at_cap, 2)}% of its errors reached the cap.")
+    sentences = [
+        headline.statement,
+        *cautions(case, bounds),
+        _meaning(headline, bounds),
+        _beside_naive(measured, *naive),
+    ]
+    if measured.at_cap is not None:
+        plain = scores["holdout" if measured.evidence == "holdout" else "training"][headline.predictor]
+        uncapped = plain["mae"] if case.metric.name == "absolute_error" else plain["rmse"] ** 2
+        sentences.append(
+            f"Both figures are capped: {about(100 * measured.at_cap, 2)}% of the model's errors reached the cap, and "
+            f"without it the model measured {about(uncapped)}."
+        )
     if comparisons:
         sentences.append(_comparison(comparisons, headline.predictor))
     sentences += _worst_group(case, groups, headline.predictor)
@@ -108,4 +123,4 @@ def summarise(
         sentences.append(
             f"{case.rows.left_out:,} of the {len(case.table):,} rows had to be left out, for lack of a value or a lag."
         )
-    return " ".join([*sentences, *cautions(case, bounds)])
+    return " ".join(sentences)

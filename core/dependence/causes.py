@@ -72,7 +72,7 @@ def _drift(name: str, values: Floats, series: Series) -> Iterator[Finding]:
         if rest is line:
             text = (
                 f"{name} has a trend. "
-                "Model its changes in place of its level, or keep a steady stretch with `from` and `to`."
+                "Model its changes in place of its level, leave it out, or keep a steady stretch with `from` and `to`."
             )
             yield Finding(share, "trend", text)
         else:
@@ -80,7 +80,10 @@ def _drift(name: str, values: Floats, series: Series) -> Iterator[Finding]:
                 series.table.times[np.searchsorted(series.table.ticks, series.ticks[cut])]
             )
             yield Finding(
-                share, "level_shift", f"{name} has a level shift near {time}. Keep the rows after it with `from`."
+                share,
+                "level_shift",
+                f"{name} has a level shift near {str(time).removesuffix('T00:00:00Z')}. Keep the rows after it "
+                "with `from`.",
             )
 
 

@@ -73,6 +73,7 @@ def upgrade() -> None:
         *_required(owner=sa.Text, kind=sa.Text, position=sa.Integer, data=sa.LargeBinary, size=sa.Integer),
     )
     op.create_index("ix_blobs_team", "blobs", ["team", "size"])
+    _create("drafts", ["owner"], *_required(owner=sa.Text, created_at=_INSTANT))
     _create_listed(
         "shares",
         *_of_certificate("shares"),
