@@ -12,7 +12,7 @@ serve: .venv/installed
 	$(BIN)/ergocert serve
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev .typing/ergocert/__init__.py
 	$(BIN)/ruff check .

@@ -10,6 +10,8 @@ from ergocert.core.arrays import Floats, Integers
 
 TILTS: Floats = 2.0 ** (np.arange(-24, 9) / 2)
 
+# A bound above this share of the range shows as the whole of it.
+VACUOUS_ABOVE = 0.999
 _LEVELS = 4096
 
 

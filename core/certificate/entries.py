@@ -4,7 +4,7 @@ from typing import Any
 
 from ergocert.core.certificate import claims
 from ergocert.core.certificate.advice import advise
-from ergocert.core.certificate.bound import bernstein
+from ergocert.core.certificate.bound import VACUOUS_ABOVE, bernstein
 from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.claims import Outcome, Refusal
 from ergocert.core.certificate.document import Advice, Claim, Entry
@@ -41,7 +41,7 @@ def _refused(case: Case, subject: Subject, refusal: Refusal, dependence: Depende
 
 def _bounded(case: Case, subject: Subject, outcome: Outcome, footing: str, units: Units) -> dict[str, Any]:
     return _measured(case, subject, outcome.rows, units) | {
-        "status": footing if outcome.bound.value < 1 else "vacuous",
+        "status": footing if outcome.bound.value <= VACUOUS_ABOVE else "vacuous",
         "bound": units.from_share(outcome.bound.value),
         "blocks": outcome.blocks,
         "lag": outcome.spacing.lag,

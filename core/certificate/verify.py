@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ergocert.core.certificate import subjects
-from ergocert.core.certificate.bound import TILTS, growths, levels
+from ergocert.core.certificate.bound import TILTS, VACUOUS_ABOVE, growths, levels
 from ergocert.core.certificate.case import Case, cases_of
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.claims import blocks_and_delta, observed_grid
@@ -74,7 +74,7 @@ def _check_bound(certificate: Certificate, entry: Entry) -> Iterator[str]:
     if not -tilt * share - _TOLERANCE <= growth <= most + _TOLERANCE:
         yield f"the growth {growth} cannot come from a measured loss of {mean}."
     footings = ("certified",) if entry.claim == "observed" else _FOOTINGS[certificate.spec["dependence"]["basis"]]
-    if entry.status not in (("vacuous",) if level == 1 else footings):
+    if entry.status not in (("vacuous",) if level > VACUOUS_ABOVE else footings):
         yield f"its status cannot be {entry.status}."
     if entry.baseline is not None and entry.better != (units.from_share(level) < 0):
         yield "`better` does not follow from its bound."

@@ -6,6 +6,7 @@ Each piece of work has a random stream of its own, so the threads that share the
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import cycle
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ _PENALTIES = (1e-3, 6e-2)
 _PENALTY_SPREAD = 2.5
 _DESCENTS_AT_ONCE = 8
 _CLOSE = 1.04
+_DESCENT_SHARE = 0.3  # of the progress shown
 
 
 class Path(NamedTuple):
@@ -54,15 +56,22 @@ class Explorer:
 
     def _follow(self, tasks: Sequence[tuple[Network, Floats]], step: int, fractions: tuple[float, float]) -> list[Path]:
         """One descent for each shape and penalty, and its pruning path."""
-        done, total = list[int](), sum(len(penalties) for _, penalties in tasks)
+        done, descended = list[int](), [0.0] * len(tasks)
 
         def check() -> None:
-            self.report(fractions[0] + (fractions[1] - fractions[0]) * len(done) / total)
+            share = _DESCENT_SHARE * float(np.mean(descended)) + (1 - _DESCENT_SHARE) * len(done) / total
+            self.report(fractions[0] + (fractions[1] - fractions[0]) * share)
+
+        def note(place: int, fraction: float) -> None:
+            descended[place] = fraction
+            check()
+
+        total = sum(len(penalties) for _, penalties in tasks)
 
         def descents(place: int) -> list[tuple[Network, float, Floats]]:
             (network, penalties), effort = tasks[place], self.effort
             own, random = replace(self.landscape, network=network), self._random(step, place)
-            found = descend(own, random, penalties, effort.descent_steps, effort.most_weights, check)
+            found = descend(own, random, penalties, effort.descent_steps, effort.most_weights, partial(note, place))
             return [(network, *pair) for pair in zip(penalties, found, strict=True)]
 
         def path(place: int) -> Path:

@@ -27,9 +27,9 @@ def descend(
     penalties: Floats,
     steps: int,
     most_weights: int,
-    check: Callable[[], None],
+    report: Callable[[float], None],
 ) -> Floats:
-    """One network for each penalty, which roughly minimises log R̂ + penalty·|θ|₁. `check` may raise, to stop."""
+    """One network for each penalty, which roughly minimises log R̂ + penalty·|θ|₁. `report` hears the fraction done."""
     count, bound = max(1, len(landscape.inputs) // _BATCH_ROWS), landscape.network.weight_bound
     batches = [landscape.take(slice(first, None, count)).backend for first in range(count)]
     weights = _first_weights(landscape, random, len(penalties))
@@ -45,8 +45,9 @@ def descend(
         rate = _RATE * (0.01 + math.cos(done * math.pi / 2) ** 2)
         weights -= rate * mean / (np.sqrt(square) + 1e-12) * (weights != 0)
         np.clip(weights, -bound, bound, out=weights)
+        if step % _PRUNE_EVERY == 0:
+            report(done)
         if step % _PRUNE_EVERY == 0 and done > _PRUNING[0]:
-            check()
             left = max(0.0, (_PRUNING[1] - done) / (_PRUNING[1] - _PRUNING[0]))
             kept = most_weights + max(0, weights.shape[1] - most_weights) * left**3
             ranks = (-np.abs(weights)).argsort(axis=1).argsort(axis=1)

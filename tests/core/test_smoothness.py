@@ -68,10 +68,10 @@ def test_a_class_or_constant_that_makes_no_sense_is_named(fields, cause):
 
 
 def test_a_class_sets_the_shape_and_its_rate_is_marked_as_no_guarantee():
-    fit = run_fit(CURVE.table(1000), **CURVE.spec(), smoothness={"class": "holder", "beta": 1.5}, temperature="theory")
+    fit = run_fit(CURVE.table(1000), **CURVE.spec(), smoothness={"class": "holder", "beta": 6}, temperature="theory")
     rates, network = fit.findings.smoothness, fit.model.network
-    assert rates.theory_shape["width"] == pytest.approx(800**0.5)
-    assert (network.width, network.max_weights) == (28, math.ceil(28 * math.log(800)))
+    assert rates.theory_shape["width"] == pytest.approx(800**0.2)
+    assert (network.width, network.max_weights) == (8, math.ceil(8 * math.log(800)))
     assert rates.used_shape["weight_bound"] == network.weight_bound < rates.theory_shape["weight_bound"]
     assert "orders of growth, not guarantees" in rates.statement
     assert "Gaussian" in fit.findings.oracle.assumptions[-1]

@@ -28,7 +28,9 @@ def dataset(client):
 
 @pytest.fixture(scope="session")
 def fit(client, dataset):
-    finished = client.finished(client.submit(dataset, target="heat", inputs={"heat": [1, 2], "wind": [1]}))
+    finished = client.finished(
+        client.submit(dataset, target="heat", inputs={"heat": [1, 2], "wind": [1]}, network={"width": 8})
+    )
     assert finished["state"] == "succeeded", finished["error"]
     return finished
 

@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from ergocert.core.tables.options import ReadOptions
+from ergocert.store import blobs, datasets, fits, jobs, schema
 from ergocert.store import database as connections
-from ergocert.store import datasets, fits, jobs, schema
 from ergocert.store.database import Database, is_outage
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Fit
@@ -28,7 +28,8 @@ def stored(database):
 def test_a_fit_fails_at_the_time_limit_and_says_so(database):
     table, settings = read(weather(20_000)), Settings(device="cpu", threads=1, max_fit_seconds=0.1)
     dataset = datasets.describe("a", "", ReadOptions(), table, [])
-    write(database, datasets.create, settings, dataset, b"", table.to_parquet())
+    with blobs.drafted(database, dataset, {"table": table.to_parquet()}):
+        write(database, datasets.create, settings, dataset)
     write(
         database, fits.create, "a", spec(dataset=dataset.id, target="heat", effort="thorough").to_dict(), {}, [], None
     )
