@@ -26,12 +26,15 @@ def test_predictions_for_the_data_set_give_the_fits_own_score(client, dataset, f
 
 
 @pytest.mark.parametrize("predictor", ["mean", "network", "draw"])
-def test_onnxruntime_gives_the_services_own_predictions(client, dataset, fit, predictor):
+def test_onnxruntime_gives_the_services_own_predictions(client, fit, predictor):
     exported = client.get(f"/v1/fits/{fit['id']}/model.onnx", params={"predictor": predictor})
-    frame = weather()[:1200]
+    # Both get the same numbers: those that float32 can hold.
+    frame = weather()[:1200].astype({"heat": "float32", "wind": "float32"})
     inputs = np.column_stack([frame[one["column"]].shift(one["lag"]) for one in fit["model"]["inputs"]])
     (values,) = onnxruntime.InferenceSession(exported.content).run(None, {"inputs": np.float32(inputs)})
-    expected = np.array([one["value"] for one in predict(client, fit, dataset=dataset, predictor=predictor)], float)
+    expected = np.array(
+        [one["value"] for one in predict(client, fit, rows=frame.to_dict("records"), predictor=predictor)], float
+    )
     np.testing.assert_allclose(values[:, 0], expected, rtol=1e-5)
 
 
