@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.dependence.features import standardise, whitened_functions
+from ergocert.core.dependence.features import row_blocks, standardise, whitened_functions
 from ergocert.core.dependence.series import Series
 
 _ROWS_PER_LAG = 10
@@ -38,21 +38,23 @@ class Curve:
         return int(np.argmax(excess)) if (excess > _TOLERANCE).any() else None
 
 
-def _pairs(ticks: Integers, lag: int) -> tuple[slice | Integers, slice | Integers]:
-    """The rows that are exactly `lag` steps apart by the clock, or that many rows apart where few are."""
+def _pairs(ticks: Integers, lag: int) -> list[tuple[slice | Integers, slice | Integers]]:
+    """In blocks, the rows that are exactly `lag` steps apart by the clock, or that many rows apart where few are."""
     if ticks[-1] - ticks[0] >= len(ticks):
         later = np.minimum(np.searchsorted(ticks, ticks + lag), len(ticks) - 1)
         earlier = np.flatnonzero(ticks[later] == ticks + lag)
         if len(earlier) >= len(ticks) / 2:
-            return earlier, later[earlier]
-    return slice(0, -lag), slice(lag, None)
+            return [(earlier[block], later[earlier[block]]) for block in row_blocks(len(earlier))]
+    return [(slice(0, -lag), slice(lag, None))]
 
 
 def _top_correlation(functions: Floats, ticks: Integers, lag: int) -> tuple[float, int]:
     """With the number of pairs behind it."""
-    earlier, later = (functions[rows] for rows in _pairs(ticks, lag))
-    top = float(np.linalg.norm(earlier.T @ later, 2)) if functions.shape[1] else 0.0
-    return min(1.0, top / len(earlier)), len(earlier)
+    blocks = _pairs(ticks, lag)
+    count = sum(len(ticks[earlier]) for earlier, _ in blocks)
+    products = sum(functions[earlier].T @ functions[later] for earlier, later in blocks)
+    top = float(np.linalg.norm(products, 2)) if functions.shape[1] else 0.0
+    return min(1.0, top / count), count
 
 
 def _window_correlations(values: Floats, width: int, lags: Integers) -> Floats:

@@ -1,6 +1,6 @@
 """Test functions of the rows: a few for each column, with the seasons removed, whitened."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,6 +14,12 @@ _ROWS_PER_HARMONIC = 200
 _LEAST_HARMONICS, _MOST_HARMONICS = 3, 12
 
 _NEGLIGIBLE_VARIANCE = 1e-4
+_ROWS_AT_ONCE = 65_536
+
+
+def row_blocks(count: int) -> Iterator[slice]:
+    """The functions are a fit's largest array, so they are worked on in place or in blocks, and never copied."""
+    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE))
 
 
 def ranks(values: Floats) -> Floats:
@@ -39,22 +45,30 @@ def _remove_season(matrix: Floats, ticks: Integers, length: float) -> None:
     harmonics = min(int(length / 2), _MOST_HARMONICS, max(_LEAST_HARMONICS, len(ticks) // _ROWS_PER_HARMONIC))
     angles = np.outer(ticks % length * (2 * np.pi / length), np.arange(1, harmonics + 1))
     waves = np.column_stack([np.ones(len(ticks)), np.cos(angles), np.sin(angles)])
-    matrix -= waves @ (np.linalg.pinv(waves.T @ waves, rcond=1e-10, hermitian=True) @ (waves.T @ matrix))
+    amplitudes = np.linalg.pinv(waves.T @ waves, rcond=1e-10, hermitian=True) @ (waves.T @ matrix)
+    for block in row_blocks(len(matrix)):
+        matrix[block] -= waves[block] @ amplitudes
 
 
-def standardise(columns: Sequence[Floats], ticks: Integers, seasons: Sequence[float]) -> Floats:
+def standardise(columns: Iterable[Floats], ticks: Integers, seasons: Sequence[float]) -> Floats:
     """[rows, columns]: each with variance 1, and then less its seasonal means. Constant ones are dropped."""
-    varying = [(column - column.mean()) / column.std() for column in columns if column.std() > 1e-12 * abs(column[0])]
-    matrix = np.array(varying).reshape(-1, len(ticks)).T
+    varying = ((column - column.mean()) / column.std() for column in columns if column.std() > 1e-12 * abs(column[0]))
+    matrix = np.asarray(np.fromiter(varying, np.dtype((float, (len(ticks),)))), float).T
     # With gaps, one season's means bring back a little of another's, so go round again.
     for length in [*seasons] * min(len(seasons), 2):
         _remove_season(matrix, ticks, length)
-    return matrix[:, matrix.var(axis=0) > _NEGLIGIBLE_VARIANCE]
+    kept = [column for column in matrix.T if column.var() > _NEGLIGIBLE_VARIANCE]
+    for place, column in enumerate(kept):
+        matrix[:, place] = column
+    return matrix[:, : len(kept)]
 
 
 def whitened_functions(columns: Sequence[Floats], ticks: Integers, seasons: Sequence[float]) -> Floats:
     """[rows, q], uncorrelated and of variance 1."""
-    matrix = standardise([function for column in columns for function in _expand(column)], ticks, seasons)
+    matrix = standardise((function for column in columns for function in _expand(column)), ticks, seasons)
     variances, directions = np.linalg.eigh(matrix.T @ matrix / len(ticks))
     kept = variances > _NEGLIGIBLE_VARIANCE
-    return np.asarray(matrix @ (directions[:, kept] / np.sqrt(variances[kept])))
+    whitening, functions = directions[:, kept] / np.sqrt(variances[kept]), matrix[:, : kept.sum()]
+    for block in row_blocks(len(matrix)):
+        functions[block] = matrix[block] @ whitening
+    return functions

@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from ergocert.core.dependence import features
 from ergocert.core.dependence.assess import assess_columns
+from ergocert.core.dependence.curve import estimate_curve
+from ergocert.core.dependence.series import Series
 from ergocert.core.limits import Limits
 from ergocert.core.spec import DependenceQuestion
 from tests.samples import autoregression, certify, chain, entry, read, table_of
@@ -29,6 +32,17 @@ def test_the_gap_of_a_finite_chain_is_found_to_a_tenth(basis):
 def test_the_gap_of_an_autoregression_is_found_to_a_tenth(coefficient):
     found = measure(autoregression(np.random.default_rng(0), 100_000, coefficient))
     assert found.gamma_ps == pytest.approx(1 - coefficient**2, rel=0.1)
+
+
+def test_working_in_blocks_of_rows_changes_no_estimate(monkeypatch):
+    random = np.random.default_rng(0)
+    ticks = np.flatnonzero(random.random(3000) < 0.9)
+    table = table_of(y=autoregression(random, 3000, 0.8) + np.sin(np.arange(3000) * 2 * np.pi / 30.5))
+    series = Series(table, {"y": [0]}, ticks, [30.5])
+    whole = estimate_curve(series)
+    monkeypatch.setattr(features, "_ROWS_AT_ONCE", 700)
+    assert whole.rhos[0] == pytest.approx(0.8, abs=0.05)
+    assert estimate_curve(series).rhos == pytest.approx(whole.rhos)
 
 
 def test_the_guarantee_is_positive_and_holds_where_the_point_estimate_does_not():
