@@ -13,7 +13,7 @@ from bench.resume import run_pieces
 from bench.sampler import fits
 
 SEEDS = (0, 1, 2)
-PEERS = (("NUTS", 7), ("NUTS", 10), ("tempered SMC", 16), ("tempered SMC", 64))
+PEERS = (("NUTS", 7), ("NUTS", 10), ("tempered SMC", 64), ("tempered SMC", 256))
 
 
 def measure(pieces):
