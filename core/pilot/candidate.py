@@ -72,10 +72,13 @@ class Candidate:
             draws = self.draws(widths := self._widths(temperature, widest), _TRIAL_DRAWS)
             if (inside := np.mean(np.abs(draws).max(axis=1) <= self.network.weight_bound)) < 0.8:
                 continue
-            divergence = temperature * landscape.risks(draws).mean() + self.nats(widths) - math.log(inside)
-            if divergence >= least:
+            nats = self.nats(widths)
+            divergence = temperature * landscape.risks(draws).mean() + nats - math.log(inside)
+            if divergence < least:
+                best, least = widths, divergence
+            # A rise alone is no reason to stop: widths that wreck the network are all about equally bad.
+            elif least < temperature * self.polished.risk + nats + self.size:
                 break
-            best, least = widths, divergence
         return best
 
     def gaussian(self, widths: Floats) -> Gaussian:

@@ -12,6 +12,7 @@ from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.compute import Compute
 from ergocert.core.diagnostics import effort_warnings
 from ergocert.core.network import Network
+from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.pilot.explore import Path
 from ergocert.core.pilot.goals import Pick
 from ergocert.core.search.landscape import Landscape
@@ -53,6 +54,17 @@ def test_tidying_and_rescaling_keep_the_outputs(activation):
         changed = rescaled(network, tidy(network, weights), for_volume=True)
         np.testing.assert_allclose(network.forward(changed, inputs), network.forward(weights, inputs), atol=1e-9)
     assert sum(np.count_nonzero(tidy(network, weights)) for weights in draws) < np.count_nonzero(draws)
+
+
+def test_a_start_keeps_near_its_network_when_wide_draws_all_kill_a_unit():
+    network, random, temperature = Network(1, 3, 1, weight_bound=16), np.random.default_rng(0), 2000
+    for _ in range(40):
+        inputs = random.normal(size=(500, 1))
+        targets = np.sign(np.maximum(3 * inputs, 0) - 1 + random.logistic(size=inputs.shape))
+        landscape = Landscape(network, "logistic", inputs, targets, np.zeros(1, bool))
+        candidate = Candidate(network, polish(landscape, np.array([1, 0, 1, 0, 1, 0, 1, -0.1]), 20))
+        risks = landscape.risks(candidate.draws(candidate.best_widths(landscape, temperature), 50))
+        assert temperature * (np.median(risks) - candidate.polished.risk) < 2 * candidate.size
 
 
 def test_pruning_and_regrowing_go_by_curvature_not_by_size():
