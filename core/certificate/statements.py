@@ -60,7 +60,7 @@ def assumptions(case: Case, entry: Entry, dependence: Dependence) -> list[str]:
     if entry.group is not None and question.by in case.table.columns:
         listed.append(f"Each row's {quote(question.by)} is known {steps(question.horizon)} before its outcome.")
     if entry.claim == "observed":
-        left_out = f"It speaks of the recorded rows alone: {case.rows.left_out:,} were left out for lack of a value."
+        left_out = f"It speaks of the recorded rows alone, with {case.rows.left_out:,} left out for lack of a value."
         return [*listed, left_out] if case.rows.left_out else listed
 
     listed += [*dependence.report.assumptions, "Which rows are missing does not depend on their values."]

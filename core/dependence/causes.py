@@ -83,7 +83,7 @@ def _drift(name: str, values: Floats, series: Series) -> Iterator[Finding]:
                 share,
                 "level_shift",
                 f"{name} has a level shift near {str(time).removesuffix('T00:00:00Z')}. Keep the rows after it "
-                "with `from`.",
+                "with `from`, or leave it out.",
             )
 
 
