@@ -15,7 +15,7 @@ from bench.resume import run_pieces
 ROWS = (500, 2000, 8000, 32_000, 64_000)
 PANELS = {
     "Smoothness and inputs": ["Hölder", "composition, 3 inputs", "composition, 20 inputs"],
-    "Logistic classification": ["logistic, gibbs", "logistic, erm"],
+    "Logistic classification": ["logistic, gibbs at λ = n", "logistic, gibbs at most_accurate", "logistic, erm"],
     "Dependence": ["Hölder", "Hölder, γ_ps = 0.2", "Hölder, γ_ps = 0.02"],
     "Temperature": ["Hölder", "Hölder, most_accurate", "Hölder, theory"],
 }
@@ -49,6 +49,7 @@ def plot(results, path):
             if results[name][0][0]["remainder"]:
                 axes.loglog(ROWS, typical(results[name], "remainder"), "k--", label="the oracle bound is above this")
         axes.set(title=title, xlabel="training rows", ylabel="true excess risk")
+        axes.margins(y=0.3)
         axes.legend(frameon=False)
     figure.suptitle("Dotted lines have the theory's slope, without its logarithms")
     figure.savefig(path, dpi=90)

@@ -16,6 +16,7 @@ ZSZ = {"smoothness": {"class": "composition_with_maxima", "beta": BETA, "variabl
 class Series(NamedTuple):
     simulation: Simulation
     spec: dict
+    is_likelihood: bool = False  # whether the temperature is the number of rows
 
 
 curve = partial(Simulation, holder(BETA, 1), 1)
@@ -24,7 +25,8 @@ SERIES = {
     "Hölder": Series(curve(), HOLDER),
     "composition, 3 inputs": Series(Simulation(composition(MAPS, 3), 3, noise_deviation=0.1), COMPOSITION),
     "composition, 20 inputs": Series(Simulation(composition(MAPS, 3), 20, noise_deviation=0.1), COMPOSITION),
-    "logistic, gibbs": Series(classes, HOLDER | {"temperature": "most_accurate"}),
+    "logistic, gibbs at λ = n": Series(classes, HOLDER, is_likelihood=True),
+    "logistic, gibbs at most_accurate": Series(classes, HOLDER | {"temperature": "most_accurate"}),
     "logistic, erm": Series(classes, ZSZ),
     "Hölder, γ_ps = 0.2": Series(curve(gamma_ps=0.2), HOLDER),
     "Hölder, γ_ps = 0.02": Series(curve(gamma_ps=0.02), HOLDER),
@@ -35,7 +37,9 @@ SERIES = {
 
 def run_piece(name, rows, seed):
     """The excess risk of the papers' estimator: for gibbs, the mean over the draws of each one's own."""
-    simulation, fields = SERIES[name]
+    simulation, fields, is_likelihood = SERIES[name]
+    if is_likelihood:
+        fields = fields | {"temperature": rows}
     # Held-out rows are extra, so that `rows` of them train.
     fit = run_fit(simulation.table(rows * 5 // 4, seed), **simulation.spec() | fields, seed=seed)
     model, encoding = fit.model, fit.model.encoding
