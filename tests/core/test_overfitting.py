@@ -5,6 +5,8 @@ import numpy as np
 from ergocert.core.certificate.bound import TILTS, bound_from_growths
 from tests.samples import entry, read, run_fit
 
+SHAPE = {"depth": 1, "width": 3}
+
 
 def test_the_sampler_term_pays_for_fitting_noise():
     paid, unpaid = [], []
@@ -14,7 +16,7 @@ def test_the_sampler_term_pays_for_fitting_noise():
         columns = {f"x{index}": random.integers(0, 2, 200) for index in range(30)}
         inputs = {name: [0] for name in columns}
         table = read(columns | {"coin": random.integers(0, 2, 200)})
-        fit = run_fit(table, target="coin", inputs=inputs, temperature=3000, holdout=0, seed=seed, network={"width": 4})
+        fit = run_fit(table, target="coin", inputs=inputs, temperature=3000, holdout=0, seed=seed, network=SHAPE)
         found = entry(fit.findings, "observed", "pac_bayes")
         without = found.complexity.total - found.complexity.sampler
         paid.append(found.bound)

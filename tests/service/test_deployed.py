@@ -21,7 +21,7 @@ from tests.samples import csv, weather
 from tests.service.composed import DOCKERFILE, PASSWORD, SERVICES, Composed, Postgres, program
 from tests.service.running import Service, body_of, detail_of, ergocert, eventually
 
-SPEC = {"target": "heat", "inputs": {"heat": [1, 2], "wind": [1]}, "network": {"depth": 2}}
+SPEC = {"target": "heat", "inputs": {"heat": [1, 2], "wind": [1]}, "network": {"depth": 1, "width": 4}}
 LEASE_SECONDS = 2
 
 
