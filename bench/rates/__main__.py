@@ -50,7 +50,7 @@ def plot(results, path):
                 axes.loglog(ROWS, typical(results[name], "remainder"), "k--", label="the oracle bound is above this")
         axes.set(title=title, xlabel="training rows", ylabel="true excess risk")
         axes.margins(y=0.3)
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, fontsize="small", loc="upper center", ncols=2)
     figure.suptitle("Dotted lines have the theory's slope, without its logarithms")
     figure.savefig(path, dpi=90)
 
