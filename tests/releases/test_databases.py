@@ -1,0 +1,100 @@
+"""A release's database, upgraded by the manual's steps and served by this checkout."""
+
+import gzip
+import subprocess
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from ergocert.app.cli import cli
+from tests.releases.recorded import changes, recorded
+from tests.service.composed import program
+from tests.service.running import REDIS, body_of, detail_of, postgres_database, redis_queue, running
+
+# Predictions are worked out afresh, and another processor may round them otherwise.
+ROUNDING = 1e-9
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def upgraded(request, release, tmp_path_factory):
+    folder, record = tmp_path_factory.mktemp(request.param), recorded(release, request.param)
+    with ExitStack() as stack:
+        if request.param == "sqlite":
+            (folder / "data").mkdir()
+            stored = gzip.decompress((release / "ergocert.sqlite3.gz").read_bytes())
+            (folder / "data" / "ergocert.sqlite3").write_bytes(stored)
+            service = stack.enter_context(running("embedded", folder))
+        else:
+            url, queue = stack.enter_context(postgres_database()), stack.enter_context(redis_queue())
+            restore = [program("pg_restore"), "--no-owner", "--single-transaction", "--dbname", url]
+            subprocess.run([*restore, release / "postgres.dump"], check=True)
+            service = stack.enter_context(running("full", folder, database_url=url, broker_url=REDIS, queue=queue))
+        client = service.client_with(record["key"])
+        # The queued fit adds to the lists, so it is waited for, and then left out of them.
+        queued = client.finished(record["queued"]["id"])
+        answers = {path: body_of(client.get(f"/v1/{path}")) for path in record["answers"]}
+        for answer in answers.values():
+            if "items" in answer:
+                answer["items"] = [one for one in answer["items"] if queued["id"] not in (one["id"], one.get("fit"))]
+        yield SimpleNamespace(service=service, client=client, record=record, answers=answers, queued=queued)
+
+
+def test_every_record_reads_the_same(upgraded):
+    assert list(changes(upgraded.record["answers"], upgraded.answers, tolerance=ROUNDING)) == []
+
+
+def test_certificates_are_unchanged_to_the_last_field_and_digit(upgraded):
+    for path in (f"certificates/{name}" for name in upgraded.record["certificates"]):
+        assert upgraded.answers[path] == upgraded.record["answers"][path]
+
+
+def test_predictions_agree(upgraded, release):
+    rows = {"rows": pd.read_csv(release / "later.csv")[:5].to_dict("records")}
+    for fit, expected in upgraded.record["predictions"].items():
+        found = body_of(upgraded.client.post(f"/v1/fits/{fit}/predict", json=rows))
+        assert list(changes(expected, found, tolerance=ROUNDING)) == []
+
+
+def test_certificates_verify_with_their_data_and_draws(upgraded, release, tmp_path):
+    for name in [*upgraded.record["certificates"], upgraded.queued["certificate"]]:
+        answer = upgraded.client.get(f"/v1/certificates/{name}")
+        (tmp_path / "certificate.json").write_bytes(answer.content)
+        words = ["verify", str(tmp_path / "certificate.json"), "--data", str(release / "data.csv")]
+        if fit := answer.json()["fit"]:
+            (tmp_path / "draws").write_bytes(upgraded.client.get(f"/v1/fits/{fit}/draws").content)
+            words += ["--draws", str(tmp_path / "draws")]
+        done = CliRunner().invoke(cli, words)
+        assert (done.exit_code, "its measured losses" in done.stdout) == (0, True), done.output
+
+
+def test_reports_open_and_so_does_the_link_with_no_key(upgraded):
+    for name in upgraded.record["certificates"]:
+        assert name in upgraded.client.get(f"/v1/certificates/{name}/report").raise_for_status().text
+    stranger = upgraded.service.client
+    assert upgraded.record["certificates"][0] in stranger.get(f"/shared/{upgraded.record['token']}").text
+    detail_of(stranger.get("/v1/certificates"), 401)
+
+
+def test_monitors_take_more_rows_and_count_the_old_ones_once(upgraded, release):
+    later, (own_model, fitted, _) = pd.read_csv(release / "later.csv"), upgraded.record["certificates"]
+    body = {"rows": later[30:].to_dict("records")}
+    found = {
+        name: body_of(upgraded.client.post(f"/v1/certificates/{name}/observations", json=body))
+        for name in (own_model, fitted)
+    }
+    assert [monitor["rows"] for monitor in found.values()] == [100, 100]
+    cap = upgraded.answers[f"certificates/{own_model}"]["metric"]["cap"]
+    assert found[own_model]["empirical"] == pytest.approx((later.heat - later.guess).abs().clip(upper=cap).mean())
+
+
+def test_the_queued_fit_runs_with_its_spec(upgraded):
+    assert (upgraded.queued["state"], upgraded.queued["attempts"]) == ("succeeded", 1), upgraded.queued["error"]
+    assert list(changes(upgraded.record["queued"]["spec"], upgraded.queued["spec"])) == []
+
+
+def test_earlier_certificates_still_count_towards_the_ordinal(upgraded):
+    dataset = upgraded.answers["datasets"]["items"][0]["id"]
+    assert upgraded.client.certify(dataset, target="heat", prediction="guess")["ordinal"] == 3
