@@ -18,8 +18,8 @@ from pathlib import Path
 from sqlalchemy import insert, select, text
 
 from ergocert.store.tables import Fit, new_id
-from tests.samples import weather
-from tests.service.running import eventually, running
+from tests.support.running import eventually, running
+from tests.support.samples import weather
 
 POLLERS, WAITERS, ROUNDS = 50, 200, 3
 SMALL = {"target": "heat", "inputs": {"heat": [1]}, "network": {"depth": 0}}

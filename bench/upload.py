@@ -21,7 +21,7 @@ import pandas as pd
 from ergocert.core.limits import Limits
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_table
-from tests.service.running import Client, body_of, running
+from tests.support.running import Client, body_of, running
 
 GERMAN = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"}
 CSV_ROW_BYTES = 59

@@ -18,9 +18,9 @@ from scipy.special import expit, ndtr
 from ergocert.core.arrays import Floats
 from ergocert.core.errors import InputError
 from ergocert.core.network import Loss
-from ergocert.core.tables.clock import Clock
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
 from ergocert.core.theory.smoothness import Composition
 
 Function = Callable[[Floats], Floats]  # from points [rows, inputs] to [rows]

@@ -9,8 +9,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from ergocert.core.backends.choice import choose_backend, choose_device
 from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.errors import ErgocertError
-from ergocert.core.fit import Fit as Result
-from ergocert.core.fit import fit
+from ergocert.core.fitting.pipeline import Fit as Result
+from ergocert.core.fitting.pipeline import fit
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, datasets, jobs, logs
 from ergocert.store.database import Database

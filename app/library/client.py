@@ -14,7 +14,7 @@ from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Frame, Json, file_of, frame_of, records_of, spec_of
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.errors import ErgocertError
-from ergocert.core.model import Predictor
+from ergocert.core.model.draws import Predictor
 
 Thing = str | Json | Certificate  # an id, or the record that has it
 

@@ -7,17 +7,17 @@ from pathlib import Path
 import pandas as pd
 
 from ergocert.app.library.frames import Frame, Json, frame_of, records_of
-from ergocert.core import predict
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.certificate import verify
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError
-from ergocert.core.model import ExportOptions, Model, Precision, Predictor
+from ergocert.core.model import predict
+from ergocert.core.model.draws import ExportOptions, Model, Precision, Predictor
 from ergocert.core.rows.inputs import input_values
 from ergocert.core.tables import conform
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
+from ergocert.core.verification import arithmetic as verify
 
 _CERTIFICATE, _DRAWS = "certificate.json", "draws.safetensors"
 
@@ -64,7 +64,7 @@ class Fitted:
         return input_values(table, self.model.encoding.inputs, table.ticks, table.times)[places]
 
     def to_onnx(self, predictor: Predictor | None = None, precision: Precision = "float32") -> bytes:
-        from ergocert.core.export import to_onnx
+        from ergocert.core.model.export import to_onnx
 
         return to_onnx(self.model, self._predictor(predictor), ExportOptions.parse({"precision": precision}).precision)
 

@@ -11,8 +11,8 @@ from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Json, file_of, spec_of
 from ergocert.app.report.page import Exhibits, render
 from ergocert.core.certificate.document import Certificate, DatasetFacts, Findings, issue
-from ergocert.core.certificate.external import certify_external
 from ergocert.core.certificate.fitted import check_fit
+from ergocert.core.certificate.own_model import certify_external
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.spec import ExternalSpec, Spec
@@ -83,7 +83,7 @@ def fit(
     parsed = Spec.parse(loaded.spec(spec | {"target": target}))
     # A mistake is reported before torch takes its seconds to load.
     check_fit(loaded.table, parsed, settings)
-    from ergocert.core.fit import fit as run
+    from ergocert.core.fitting.pipeline import fit as run
 
     result = run(loaded.table, parsed, settings, settings.compute, progress)
     exhibits = Exhibits(result.details, result.model, result.diagnostics)

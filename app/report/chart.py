@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.phrases import about, day
+from ergocert.core.certificate.text.phrases import about, day
 
 
 @dataclass(frozen=True)

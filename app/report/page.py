@@ -11,12 +11,12 @@ from markupsafe import Markup, escape
 from ergocert.app.report import plots
 from ergocert.app.report.chart import Axis
 from ergocert.app.report.wiring import wiring
-from ergocert.core.certificate import phrases
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.summary import measured_entry, pick_headline
+from ergocert.core.certificate.text import phrases
+from ergocert.core.certificate.text.summary import measured_entry, pick_headline
 from ergocert.core.errors import steps
 from ergocert.core.model import Model
-from ergocert.core.monitor.watch import Verdict, Watch, verdict
+from ergocert.core.monitor.state import Verdict, Watch, verdict
 
 _FIELD = re.compile(r"(?<= )`([a-z_]+)`")
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from ergocert.app.report.chart import Axis, Chart, Trace
 from ergocert.core.certificate.document import Certificate, Entry
-from ergocert.core.certificate.phrases import PREDICTORS
+from ergocert.core.certificate.text.phrases import PREDICTORS
 from ergocert.core.certificate.what_if import bound_if_declared
 from ergocert.core.errors import quote
-from ergocert.core.metrics import class_chances
-from ergocert.core.monitor.watch import Verdict, Watch
+from ergocert.core.metrics.metric import class_chances
+from ergocert.core.monitor.state import Verdict, Watch
 
 _MOST_SPELLS = 50
 _ROWS_PER_SPELL = 10

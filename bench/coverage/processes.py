@@ -9,9 +9,9 @@ import numpy as np
 from numba import njit
 from scipy.stats import norm
 
-from ergocert.core.tables.clock import Clock
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
 
 BURN_IN = 480
 QUANTILES = norm.ppf((np.arange(64) + 0.5) / 64)

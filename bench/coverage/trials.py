@@ -6,11 +6,11 @@ import numpy as np
 
 from bench.coverage.peers import PEERS
 from ergocert.core.certificate.certify import certify
-from ergocert.core.certificate.external import external_case
 from ergocert.core.certificate.fitted import certify_fit, check_fit
+from ergocert.core.certificate.own_model import external_case
 from ergocert.core.compute import Compute
 from ergocert.core.limits import Limits
-from ergocert.core.predict import predict_values
+from ergocert.core.model.predict import predict_values
 from ergocert.core.spec import ExternalSpec, Spec
 
 DELTA = 0.05
@@ -58,7 +58,7 @@ def outside_trial(process, seed, rows=ROWS, bases=None):
 
 def fit_trial(process, seed, rows=ROWS):
     """One fit, certified on each basis. Its true risk is measured on a fresh stretch."""
-    from ergocert.core.fit import fit
+    from ergocert.core.fitting.pipeline import fit
 
     random = np.random.default_rng([2, seed])
     path, fresh = process.simulate(random, rows), process.simulate(random, FRESH_ROWS)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ergocert.core.simulate import Simulation, composition, holder
-from tests.samples import run_fit
+from tests.support.samples import run_fit
 
 BETA = 1.5
 MAPS = [{"beta": BETA, "variables": 2}] * 2

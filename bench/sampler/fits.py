@@ -11,8 +11,8 @@ from scipy.signal import lfilter
 from ergocert.core.compute import Compute
 from ergocert.core.limits import Limits
 from ergocert.core.rows.prepare import prepare
-from tests.samples import entry, read, run_fit, spec, table_of
-from tests.shared import SHARED
+from tests.support.samples import entry, read, run_fit, spec, table_of
+from tests.support.shared import SHARED
 
 
 def tasks():

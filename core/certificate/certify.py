@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from ergocert.core.certificate import subjects
-from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.document import Claim, Entry, Findings, Headline, MetricFacts
 from ergocert.core.certificate.entries import make_entry
-from ergocert.core.certificate.naive import naive_forecast
-from ergocert.core.certificate.phrases import PREDICTORS
 from ergocert.core.certificate.subjects import ByPredictor, Paid
-from ergocert.core.certificate.summary import cautions, pick_headline, summarise
+from ergocert.core.certificate.text.phrases import PREDICTORS
+from ergocert.core.certificate.text.summary import cautions, pick_headline, summarise
 from ergocert.core.dependence.assess import assess
 from ergocert.core.dependence.result import Dependence
-from ergocert.core.dependence.series import Series
-from ergocert.core.metrics import class_chances
+from ergocert.core.metrics.metric import class_chances
+from ergocert.core.rows.naive import naive_forecast
+from ergocert.core.rows.series import Series
+from ergocert.core.rows.target import Case
 
 _CLAIMS: tuple[Claim, Claim] = ("observed", "long_run")
 

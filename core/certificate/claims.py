@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.bound import TILTS, Bound, bound_from_growths, growths, running_sums
+from ergocert.core.bound.two_state import TILTS, Bound, bound_from_growths, growths, running_sums
 from ergocert.core.certificate.document import Complexity
 from ergocert.core.dependence.result import Dependence, Spacing
 

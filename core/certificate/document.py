@@ -9,7 +9,7 @@ from pydantic import Field
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
-from ergocert.core.metrics import Metric
+from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import MetricName
 
 CERTIFICATE_FORMAT = 1

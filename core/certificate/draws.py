@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
+from ergocert.core.bound.two_state import bound_from_growths, growths, optimistic_growths
 from ergocert.core.certificate import claims
-from ergocert.core.certificate.bound import bound_from_growths, growths, optimistic_growths
-from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.subjects import Paid
 from ergocert.core.rows.prepare import Problem
+from ergocert.core.rows.target import Case
 
 
 def paid_by(problem: Problem, weights: Floats, log_w: float) -> Paid:

@@ -2,16 +2,16 @@
 
 from typing import Any
 
+from ergocert.core.bound.two_state import VACUOUS_ABOVE, bernstein
 from ergocert.core.certificate import claims
-from ergocert.core.certificate.advice import advise
-from ergocert.core.certificate.bound import VACUOUS_ABOVE, bernstein
-from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.claims import Outcome, Refusal
 from ergocert.core.certificate.document import Advice, Claim, Entry
-from ergocert.core.certificate.statements import assumptions, statement
 from ergocert.core.certificate.subjects import Subject
+from ergocert.core.certificate.text.advice import advise
+from ergocert.core.certificate.text.statements import assumptions, statement
 from ergocert.core.dependence.result import Dependence
-from ergocert.core.metrics import Units
+from ergocert.core.metrics.metric import Units
+from ergocert.core.rows.target import Case
 
 
 def _measured(case: Case, subject: Subject, rows: slice, units: Units) -> dict[str, Any]:

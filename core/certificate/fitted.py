@@ -4,17 +4,17 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ergocert.core.certificate.case import Case, cases_of
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.document import Findings, TargetFindings
 from ergocert.core.certificate.draws import paid_by
+from ergocert.core.certificate.oracle import oracle_section, theory_temperature
 from ergocert.core.certificate.rates import minimiser_section, smoothness_section
 from ergocert.core.certificate.subjects import ByPredictor, Paid
-from ergocert.core.certificate.theory import oracle_section, theory_temperature
 from ergocert.core.errors import quote
 from ergocert.core.limits import Limits
 from ergocert.core.model import Model
 from ergocert.core.rows.prepare import Problem, prepare
+from ergocert.core.rows.target import Case, cases_of
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 

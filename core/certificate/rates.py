@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 
-from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.document import Minimiser, Rates
-from ergocert.core.certificate.phrases import upper
+from ergocert.core.certificate.text.phrases import upper
 from ergocert.core.rows.prepare import Problem
+from ergocert.core.rows.target import Case
 from ergocert.core.theory.minimiser import EPSILON, minimiser_remainder
 from ergocert.core.theory.oracle import rows_to_reach, zero_one_excess
 from ergocert.core.theory.smoothness import SmoothBoundary

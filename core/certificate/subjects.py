@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats, Integers
-from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.claims import Sample
 from ergocert.core.certificate.document import Evidence, PredictorName
-from ergocert.core.metrics import lacking
+from ergocert.core.metrics.metric import lacking
+from ergocert.core.rows.target import Case
 
 ByPredictor = dict[PredictorName, Floats]
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.bound import TILTS, bound_from_growths
+from ergocert.core.bound.two_state import TILTS, bound_from_growths
 from ergocert.core.certificate.claims import blocks_and_delta
 from ergocert.core.certificate.document import Entry, Findings
 from ergocert.core.dependence.declared import own_spacings

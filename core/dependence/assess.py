@@ -7,12 +7,12 @@ from ergocert.core.dependence.declared import from_declaration
 from ergocert.core.dependence.estimated import from_estimates
 from ergocert.core.dependence.finite_state import from_counts
 from ergocert.core.dependence.result import CurvePoint, Dependence, DependenceReport
-from ergocert.core.dependence.series import Series
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.rows.inputs import check_size
 from ergocert.core.rows.resolve import keep_stretch, resolve_stretch
+from ergocert.core.rows.series import Series
 from ergocert.core.spec import DependenceQuestion, DependenceSpec
 from ergocert.core.tables.table import Table
 

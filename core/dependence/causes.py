@@ -9,7 +9,7 @@ from scipy.fft import next_fast_len, rfft
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.dependence.features import ranks, standardise
 from ergocert.core.dependence.result import Cause
-from ergocert.core.dependence.series import Series
+from ergocert.core.rows.series import Series
 
 _LEAST_ROWS = 100
 _BATCHES = 50

@@ -11,7 +11,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.dependence.features import row_blocks, standardise, whitened_functions
-from ergocert.core.dependence.series import Series
+from ergocert.core.rows.series import Series
 
 _ROWS_PER_LAG = 10
 _ROWS_PER_WINDOW = 50

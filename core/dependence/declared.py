@@ -5,8 +5,8 @@ import math
 from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
-from ergocert.core.dependence.series import Series
 from ergocert.core.errors import steps
+from ergocert.core.rows.series import Series
 from ergocert.core.spec import DependenceSpec
 
 # Past this many, a step that is too long for any bound stands for the rest.

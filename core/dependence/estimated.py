@@ -3,7 +3,7 @@
 from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
-from ergocert.core.dependence.series import Series
+from ergocert.core.rows.series import Series
 
 # Without this many nearly independent blocks, a random walk would pass the check.
 LEAST_BLOCKS = 30

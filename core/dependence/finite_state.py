@@ -14,8 +14,8 @@ from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve, lag_grid
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
-from ergocert.core.dependence.series import Series
 from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.rows.series import Series
 from ergocert.core.tables.table import Table
 
 MOST_STATES = 256

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.certificate.bound import TILTS, bound_from_growths
+from ergocert.core.bound.two_state import TILTS, bound_from_growths
 from ergocert.core.dependence.result import Dependence, Spacing, withhold
-from ergocert.core.dependence.series import Series
+from ergocert.core.rows.series import Series
 
 _LEAST_ROWS = 32
 _FALSE_ALARM = 0.05  # roughly, for each length; the inequality's own slack makes it far rarer

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.certificate.bound import TILTS, levels, running_sums
+from ergocert.core.bound.two_state import TILTS, levels, running_sums
 from ergocert.core.documents import Document
 
 

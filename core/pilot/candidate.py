@@ -12,7 +12,7 @@ from ergocert.core.network import Network
 from ergocert.core.sampler.bridge import Gaussian
 from ergocert.core.sampler.prior import log_densities_by_size
 from ergocert.core.sampler.relabelling import log_distinct_sets
-from ergocert.core.search.landscape import Landscape
+from ergocert.core.search.objective import Landscape
 from ergocert.core.search.structure import rescaled
 from ergocert.core.search.surgery import Polished
 

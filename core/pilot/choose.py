@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.case import Case
 from ergocert.core.certificate.draws import observed_bound, paid_by
 from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.pilot.explore import Explorer, Path
 from ergocert.core.pilot.goals import Estimate, Fixed, Goal, LeastRisk, MostAccurate, Tightest, dominant
 from ergocert.core.rows.prepare import Problem
+from ergocert.core.rows.target import Case
 from ergocert.core.sampler.effort import Effort
 from ergocert.core.sampler.randomness import Stream
-from ergocert.core.search.landscape import Landscape
+from ergocert.core.search.objective import Landscape
 from ergocert.core.search.surgery import polish
 
 _MOST_SEARCHED_ROWS = 32_768

@@ -19,7 +19,7 @@ from ergocert.core.pilot.goals import Goal, Pick
 from ergocert.core.sampler.effort import Effort
 from ergocert.core.sampler.randomness import Stream
 from ergocert.core.search.descent import descend
-from ergocert.core.search.landscape import Landscape
+from ergocert.core.search.objective import Landscape
 from ergocert.core.search.paths import neighbours, pruning_path
 
 _PENALTIES = (1e-3, 6e-2)

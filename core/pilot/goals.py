@@ -11,7 +11,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.pilot.candidate import Candidate
-from ergocert.core.search.landscape import Landscape, mean_loss
+from ergocert.core.search.objective import Landscape, mean_loss
 
 TEMPERATURES: list[float] = [2 ** (power / 2) for power in range(60)]
 _JUDGED_DRAWS = 6

@@ -7,8 +7,8 @@ from ergocert.core.documents import Document
 from ergocert.core.network import Loss
 from ergocert.core.rows.inputs import Input
 from ergocert.core.rows.scaling import Scale
-from ergocert.core.tables.clock import Clock
 from ergocert.core.tables.columns import Column
+from ergocert.core.tables.time.clock import Clock
 
 
 class Encoding(Document):

@@ -4,7 +4,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote
-from ergocert.core.metrics import logits_of
+from ergocert.core.metrics.metric import logits_of
 from ergocert.core.spec import Question, Source
 from ergocert.core.tables.columns import Column, label_places
 from ergocert.core.tables.table import Table

@@ -9,7 +9,7 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
-from ergocert.core.metrics import Metric
+from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
 from ergocert.core.rows.encoding import Encoding, count_outputs
 from ergocert.core.rows.inputs import Input, check_size, input_values, list_inputs

@@ -16,7 +16,7 @@ from ergocert.core.rows.names import AnyStretch, with_own_names
 from ergocert.core.spec import CLASS_METRICS, MOST_OUTPUTS, ExternalSpec, MetricSpec, Spec, Stretch, Terms
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.times import DAY
+from ergocert.core.tables.time.instants import DAY
 
 AnyQuestion = TypeVar("AnyQuestion", Spec, ExternalSpec)
 

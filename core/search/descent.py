@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.search.landscape import Landscape
+from ergocert.core.search.objective import Landscape
 
 _BATCH_ROWS = 512
 _RATE = 0.02

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.search.landscape import Landscape
+from ergocert.core.search.objective import Landscape
 from ergocert.core.search.surgery import Polished, add_unit, polish, prune, regrow
 
 _STEPS = 5  # of each polish

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.search.landscape import Landscape
+from ergocert.core.search.objective import Landscape
 from ergocert.core.search.structure import anchors, nodes_in_use, rescaled, tidy, vacancies, weights_lost_with
 
 _STRIDES = np.array([0.1, 0.3, 1.0, 1.8])

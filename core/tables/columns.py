@@ -13,10 +13,10 @@ from ergocert.core.documents import Document
 from ergocert.core.errors import InputError, quote
 from ergocert.core.spec import LARGEST_NUMBER
 from ergocert.core.tables import numbers
-from ergocert.core.tables.dates import DATE_LIKE
 from ergocert.core.tables.numbers import Marks
 from ergocert.core.tables.options import Mark
 from ergocert.core.tables.text import MISSING_NUMBER, Cells, distinct_cells, first_of, fold, missing_spellings
+from ergocert.core.tables.time.dates import DATE_LIKE
 
 Wanted = Literal["number", "category"] | None
 

@@ -7,16 +7,16 @@ import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote, suggest
-from ergocert.core.tables.clock import Clock
 from ergocert.core.tables.columns import Column, read_as
-from ergocert.core.tables.dates import ISO
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.repeats import in_time_order
 from ergocert.core.tables.series import holds, split_pick
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import Cells, first_of, match_name, name_matcher
+from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.dates import ISO
+from ergocert.core.tables.time.instants import parse_times
 from ergocert.core.tables.time_columns import join_time
-from ergocert.core.tables.times import parse_times
 
 Record = Mapping[str, str | float | bool | None]
 

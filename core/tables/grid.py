@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
-from ergocert.core.tables.dates import DATE_LIKE
 from ergocert.core.tables.text import NUMBER, Cells
+from ergocert.core.tables.time.dates import DATE_LIKE
 
 # What pandas and R call a column that had no name.
 _NO_NAME = re.compile(r"(Unnamed: \d+|\.\.\.\d+|__index_level_\d+__|rownames)?")

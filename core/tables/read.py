@@ -7,7 +7,6 @@ import numpy as np
 from ergocert.core.arrays import Floats
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
-from ergocert.core.tables.clock import Clock
 from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.columns import Column, ColumnReader, Wanted
 from ergocert.core.tables.formats.files import read_grid
@@ -16,11 +15,12 @@ from ergocert.core.tables.numbers import Marks, usual_mark
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.repeats import in_time_order, join_near_times
 from ergocert.core.tables.series import pick_series
-from ergocert.core.tables.steps import find_clock
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import find_names
+from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.instants import SERIAL_DAYS, WHOLE_NUMBERS, find_format, parse_times
+from ergocert.core.tables.time.steps import find_clock
 from ergocert.core.tables.time_columns import find_time_columns, join_time
-from ergocert.core.tables.times import SERIAL_DAYS, WHOLE_NUMBERS, find_format, parse_times
 
 _SAMPLE = 500
 

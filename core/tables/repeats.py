@@ -10,8 +10,8 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.options import Duplicates
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold
+from ergocert.core.tables.time.instants import DAY, SECOND
 from ergocert.core.tables.time_columns import HOUR_NAMES
-from ergocert.core.tables.times import DAY, SECOND
 
 _SAMPLE = 50_000
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote
-from ergocert.core.tables.clock import Clock
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.text import find_name
+from ergocert.core.tables.time.clock import Clock
 
 TABLE_FORMAT = 1
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ergocert.core.errors import InputError, quote
-from ergocert.core.tables.dates import DATE_LIKE
 from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.numbers import plain_numbers
 from ergocert.core.tables.text import Cells, find_names, fold, match_name, matches, words
-from ergocert.core.tables.times import WHOLE_NUMBERS, epoch_unit, find_format
+from ergocert.core.tables.time.dates import DATE_LIKE
+from ergocert.core.tables.time.instants import WHOLE_NUMBERS, epoch_unit, find_format
 
 HOUR_NAMES = frozenset({"hour", "hours", "hr", "hh", "time", "hora", "heure", "stunde"})
 

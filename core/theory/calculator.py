@@ -6,8 +6,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ergocert.core.certificate.bound import TILTS, bound_from_growths
-from ergocert.core.certificate.phrases import about, upper
+from ergocert.core.bound.two_state import TILTS, bound_from_growths
+from ergocert.core.certificate.text.phrases import about, upper
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
 from ergocert.core.network import Activation, Loss, Network

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from ergocert.app.cli import cli
 from tests.releases.recorded import changes, recorded
-from tests.service.composed import program
-from tests.service.running import REDIS, body_of, detail_of, postgres_database, redis_queue, running
+from tests.support.composed import program
+from tests.support.running import REDIS, body_of, detail_of, postgres_database, redis_queue, running
 
 # Predictions are worked out afresh, and another processor may round them otherwise.
 ROUNDING = 1e-9

@@ -6,7 +6,7 @@ from copy import deepcopy
 
 import pytest
 
-from ergocert.app.api import create_app
+from ergocert.app.api.factory import create_app
 from ergocert.store.settings import Settings
 from tests.releases import surface
 from tests.releases.openapi import Comparison

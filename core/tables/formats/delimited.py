@@ -11,8 +11,8 @@ import pyarrow.csv
 
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
+from ergocert.core.tables.formats.layout import MOST_NOTES, SAMPLE_ROWS, Row, drop_footer, find_layout, is_note, kind_of
 from ergocert.core.tables.grid import Grid, make_grid
-from ergocert.core.tables.layout import MOST_NOTES, SAMPLE_ROWS, Row, drop_footer, find_layout, is_note, kind_of
 from ergocert.core.tables.options import Mark, ReadOptions
 
 # On a tie the comma comes last: in a file that has one of the others throughout, it is a decimal mark.

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from ergocert.core.errors import InputError, TooLargeError, quote, suggest
 from ergocert.core.limits import Limits
+from ergocert.core.tables.formats.layout import SAMPLE_ROWS, Row, drop_footer, find_layout, kind_of
 from ergocert.core.tables.grid import Grid, collect, make_grid
-from ergocert.core.tables.layout import SAMPLE_ROWS, Row, drop_footer, find_layout, kind_of
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import match_name
 

@@ -1,0 +1,92 @@
+"""Who may ask. It stands before the router, so that no route under /v1 can be left open."""
+
+import ipaddress
+import re
+from collections.abc import Collection
+
+from sqlalchemy.orm import Session
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ergocert.app.api.rate_limits import Rate
+from ergocert.app.http.batching import Batcher
+from ergocert.store import keys
+from ergocert.store.database import Database
+from ergocert.store.settings import Settings
+from ergocert.store.tables import DEFAULT_TEAM
+
+GUARDED = "/v1"
+
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_HOST = re.compile(r"\[?(.*?)\]?(?::[0-9]+)?")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def bearer(request: Request) -> str:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def _ever_added(session: Session, names: Collection[str]) -> dict[str, bool]:
+    return dict.fromkeys(names, keys.ever_added(session))
+
+
+class Gate:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._origins = settings.origins
+        self._keys, self._any_key = Batcher(database, keys.live_among), Batcher(database, _ever_added)
+        self._reads = Rate(settings.max_reads_per_minute, "reads")
+        self._writes = Rate(settings.max_writes_per_minute, "writes")
+        with database.read() as session:
+            self.has_seen_keys = keys.ever_added(session)
+
+    async def needs_key(self) -> bool:
+        """Once true, it stays so, whatever becomes of the keys."""
+        if not self.has_seen_keys and await self._any_key.get(""):
+            self.has_seen_keys = True
+        return self.has_seen_keys
+
+    def _stranger(self, request: Request) -> str | None:
+        """With no key, any page in the user's browser could otherwise reach the service."""
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        named = _HOST.fullmatch(host)
+        if not (named and is_loopback(named[1]) and request.client and is_loopback(request.client.host)):
+            return "this machine, with localhost or 127.0.0.1 as the Host. To reach it from elsewhere"
+        if origin is not None and origin not in (f"{request.scope['scheme']}://{host}", *self._origins):
+            return "its own pages and ERGOCERT_ALLOWED_ORIGINS. List this Origin there or, for other clients"
+        return None
+
+    async def _identify(self, request: Request) -> str:
+        if secret := bearer(request):
+            if (key := await self._keys.get(keys.digest(secret))) is None:
+                raise HTTPException(401, "This key is unknown or revoked. Ask for a new one.", _CHALLENGE)
+            request.state.key = key.id
+            return key.team
+        if await self.needs_key():
+            detail = "Send your team's key as `Authorization: Bearer KEY`. `ergocert keys add TEAM` makes one."
+            raise HTTPException(401, detail, _CHALLENGE)
+        return DEFAULT_TEAM
+
+    async def admit(self, request: Request) -> None:
+        if not self.has_seen_keys and (only := self._stranger(request)) and not await self.needs_key():
+            raise HTTPException(403, f"With no key yet, the service answers only {only}, run `ergocert keys add TEAM`.")
+        if request.scope["path"].startswith(GUARDED):
+            request.state.team = team = await self._identify(request)
+            (self._reads if request.method == "GET" else self._writes).spend(team)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, gate: Gate) -> None:
+        self._app, self._gate = app, gate
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            await self._gate.admit(Request(scope))
+        await self._app(scope, receive, send)

@@ -1,0 +1,5 @@
+"""The `ergocert` command."""
+
+from ergocert.app.cli.commands import cli, main
+
+__all__ = ["cli", "main"]

@@ -1,0 +1,1 @@
+"""Queued, running and finished fits."""

@@ -1,0 +1,1 @@
+"""Whether the service is alive, whether it can serve, and how it is doing."""

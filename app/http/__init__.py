@@ -1,0 +1,1 @@
+"""What every noun's routes are built from."""

@@ -1,0 +1,83 @@
+"""The parts of the OpenAPI document that FastAPI cannot see: bodies that the pool parses, problems, keys, examples."""
+
+import json
+import re
+import shlex
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from ergocert.app.api.authentication import GUARDED
+from ergocert.app.http.problems import MEDIA_TYPE, Problem
+
+_REFERENCE = "#/components/schemas/{model}"
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_EXAMPLE_PATHS = {
+    "dataset_id": "ds_…",
+    "fit_id": "fit_…",
+    "certificate_id": "cert_…",
+    "share_id": "share_…",
+    "token": "TOKEN",
+}
+_DESCRIPTION = (
+    "Each route has an example, for a service at `localhost:8000` and a file `weather.csv` with the columns `date`, "
+    "`temp_max` and `our_guess`. Put your own ids in place of `ds_…` and the like. Once the service has keys, add "
+    '`-H "Authorization: Bearer $ERGOCERT_KEY"`, or press Authorize to try a route here.'
+)
+_described: list[type[BaseModel]] = [Problem]
+
+
+def _schema(model: type[BaseModel]) -> dict[str, Any]:
+    return {"schema": {"$ref": _REFERENCE.format(model=model.__name__)}}
+
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"description": "`detail` names the cause and the remedy.", "content": {MEDIA_TYPE: _schema(Problem)}},
+    429: {"description": "Past a limit of your team. See `Retry-After`.", "content": {MEDIA_TYPE: _schema(Problem)}},
+    503: {
+        "description": "Busy, or the database is down. See `Retry-After`.",
+        "content": {MEDIA_TYPE: _schema(Problem)},
+    },
+}
+
+
+def json_body(model: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
+    _described.append(model)
+    return {"requestBody": {"required": True, "content": {"application/json": _schema(model) | {"example": example}}}}
+
+
+def _curl(method: str, path: str, operation: dict[str, Any]) -> str:
+    address = "http://localhost:8000" + _PLACEHOLDER.sub(lambda name: _EXAMPLE_PATHS[name[1]], path)
+    sent = operation.get("requestBody", {}).get("content", {})
+    if "application/json" in sent:
+        options = ["-d", json.dumps(sent["application/json"]["example"], ensure_ascii=False)]
+    elif sent:
+        options = ["-F", "file=@weather.csv"]
+    elif "application/octet-stream" in operation["responses"].get("200", {}).get("content", {}):
+        options = ["-OJ"]
+    else:
+        options = [] if method == "get" else ["-X", method.upper()]
+    return f"curl {address} {shlex.join(options)}".strip()
+
+
+def install(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def complete() -> dict[str, Any]:
+        if app.openapi_schema:
+            return app.openapi_schema
+        document = generate()
+        document["info"]["description"] = _DESCRIPTION
+        _, schemas = models_json_schema([(model, "validation") for model in _described], ref_template=_REFERENCE)
+        document["components"]["schemas"] |= schemas["$defs"]
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for method, operation in operations.items():
+                operation["security"] = [{"key": []}] if path.startswith(GUARDED) else []
+                example = f"```sh\n{_curl(method, path, operation)}\n```"
+                operation["description"] = f"{operation.get('description', '')}\n\n{example}".strip()
+        return document
+
+    app.openapi = complete  # type: ignore[method-assign]

@@ -1,1 +1,0 @@
-"""One file of routes for each noun."""

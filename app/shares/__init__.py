@@ -1,0 +1,1 @@
+"""Links that show one report to people with no key."""

@@ -1,0 +1,1 @@
+"""The inequalities behind every certified number. They know nothing of rows, models or words."""

@@ -1,0 +1,114 @@
+"""The oracle bound of one fit: its gap, its `theory` temperature, and its section of the certificate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergocert.core.certificate.document import Oracle, Remainder
+from ergocert.core.certificate.text.phrases import about, upper
+from ergocert.core.dependence.assess import assess
+from ergocert.core.errors import InputError
+from ergocert.core.rows.prepare import Problem
+from ergocert.core.rows.target import Case
+from ergocert.core.theory.oracle import OracleBound, gap_from_data, zero_one_excess
+
+_SIZES = (1, 2, 5, 10, 20, 50, 100)
+_LEVEL = 0.1
+
+
+def oracle_bound(problem: Problem, case: Case) -> tuple[OracleBound, list[str]]:
+    """With its assumptions. Only the training rows' columns are used, since the temperature shapes the model."""
+    rows, spec = problem.rows, problem.spec
+    if problem.network.outputs > 1:
+        raise InputError("Its constants are derived for one target of numbers, or of two classes.")
+    ticks, is_counted = rows.ticks[rows.training], spec.dependence.basis == "finite_state"
+    table = problem.table.take(slice(0, int(np.searchsorted(problem.table.ticks, ticks[-1])) + 1))
+    delta = spec.delta / 2 if is_counted else spec.delta
+    dependence = assess(replace(case.series, table=table, ticks=ticks), spec.dependence, delta)
+    if (gap := dependence.rows_gap) is None:
+        raise InputError(f"The training rows give no γ_ps. {dependence.report.reason}")
+    if spec.dependence.basis != "declared":
+        gap, delta = gap_from_data(gap, delta)
+    if rows.training_count * gap < 1:
+        raise InputError(f"{rows.training_count:,} training rows × a γ_ps of {gap:.3g} is under 1. Send more rows.")
+
+    bound = OracleBound(
+        problem.network,
+        problem.encoding.loss,
+        rows.training_count,
+        gap,
+        delta,
+        input_bound=float(np.abs(rows.inputs[rows.training]).max()),
+        target_bound=float(np.abs(problem.encoding.scale_targets(rows.outcomes[rows.training])).max()),
+        choices=sum(scale.cost for scale in problem.encoding.scales.values()) + problem.shape_cost,
+        noise_deviation=spec.noise_deviation
+        and spec.noise_deviation / problem.encoding.scale_of(case.question.target).divisor,
+    )
+    assumptions = [
+        *dependence.report.assumptions,
+        "The series is stationary, with no seasons.",
+        f"The best possible predictor stays within ±{problem.network.output_bound:g} in scaled units.",
+        f"Scaled inputs never pass ±{upper(bound.input_bound)}, which is only the largest in the training rows.",
+        "The draw is an exact one from the Gibbs posterior, which the sampler only approaches.",
+    ]
+    if spec.noise_deviation:
+        assumptions.append(f"You declared that the noise is Gaussian, with a deviation of {spec.noise_deviation:g}.")
+    elif spec.loss == "square":
+        assumptions.append(f"The scaled target never passes ±{upper(bound.target_bound)}, its largest in those rows.")
+    return bound, assumptions
+
+
+def theory_temperature(problem: Problem, case: Case) -> float:
+    try:
+        return oracle_bound(problem, case)[0].temperature
+    except InputError as error:
+        raise InputError(
+            f"The `theory` temperature comes from the oracle bound, and there is none. {error} Or use `tightest`."
+        ) from None
+
+
+def oracle_section(problem: Problem, case: Case, size: int) -> Oracle:
+    """`size` is that of the fitted network."""
+    applies = problem.spec.temperature == "theory"
+    try:
+        bound, assumptions = oracle_bound(problem, case)
+    except InputError as error:
+        return Oracle(applies=applies, statement=f"There is no oracle bound. {error}")
+
+    remainders = {
+        count: Remainder(
+            size=count,
+            remainder=bound.remainder(count),
+            zero_one_remainder=zero_one_excess(bound.remainder(count)) if bound.loss == "logistic" else None,
+            vacuous=bound.remainder(count) >= bound.trivial,
+            rows_needed=bound.rows_needed(count, _LEVEL),
+        )
+        for count in sorted({size, *_SIZES})
+        if count <= problem.network.largest_size
+    }
+    own = remainders[size]
+    which = "At" if applies else "This fit did not use the theory's temperature, so this is no fact about it. At"
+    statement = (
+        f"{which} the theory's temperature, {about(bound.temperature)}, a draw's "
+        "excess training loss is at most 3 times "
+        f"that of the best network of {size} weights, plus {upper(own.remainder)}. This is not a bound on risk, and it "
+        "has a δ of its own."
+    )
+    if problem.spec.dependence.basis != "declared":
+        statement += " It is conditional on the gap that was found from the training rows."
+    if own.vacuous:
+        statement += (
+            f" It says nothing here, since no excess can pass {bound.trivial:g}. That is usual below millions of rows, "
+            "where this temperature leaves a model barely off the prior."
+        )
+    return Oracle(
+        applies=applies,
+        gamma_ps=bound.gamma_ps,
+        temperature=bound.temperature,
+        remainders=list(remainders.values()),
+        vacuous=own.vacuous,
+        trivial_bound=bound.trivial,
+        level=_LEVEL,
+        statement=statement,
+        assumptions=assumptions,
+    )

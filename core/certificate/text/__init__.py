@@ -1,0 +1,1 @@
+"""A certificate's sentences. They follow from its fields, and nothing is decided by reading them."""

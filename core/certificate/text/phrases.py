@@ -1,0 +1,43 @@
+"""Numbers and names as a certificate's sentences use them."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+
+from ergocert.core.metrics.metric import Metric
+
+PREDICTORS = {"mean": "the averaged model", "network": "the single network", "external": "your model"}
+
+_MEASURES = {"error_rate": "error rate", "brier": "Brier score", "log_loss": "log loss"}
+
+
+def _show(value: float, rounding: str, digits: int = 3) -> str:
+    rounded = Context(prec=digits, rounding=rounding).create_decimal(repr(float(value))).normalize()
+    return f"{rounded:,f}" if rounded == 0 or Decimal("1e-6") <= abs(rounded) < Decimal("1e15") else f"{rounded:e}"
+
+
+def upper(value: float) -> str:
+    """An upper bound is never rounded down."""
+    return _show(value, ROUND_CEILING)
+
+
+def lower(value: float) -> str:
+    return _show(value, ROUND_FLOOR)
+
+
+def about(value: float, digits: int = 3) -> str:
+    return _show(value, ROUND_HALF_EVEN, digits)
+
+
+def confidence(delta: float) -> str:
+    return f"With {((1 - Decimal(repr(delta))) * 100).normalize():f}% confidence"
+
+
+def measure(metric: Metric) -> str:
+    if metric.name == "miss_rate":
+        return f"rate of missing by more than {metric.tolerance:g}"
+    if metric.cap is not None:
+        return f"{metric.name.replace('_', ' ')} (with each miss capped at {metric.cap:g})"
+    return _MEASURES[metric.name]
+
+
+def day(time: str | int | None) -> str:
+    return str(time).removesuffix("T00:00:00Z")

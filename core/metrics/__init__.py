@@ -1,0 +1,1 @@
+"""What a certificate can bound. Each metric is one record in `definitions`."""

@@ -1,0 +1,5 @@
+"""The stored model, its predictions and forecasts, and its ONNX form."""
+
+from ergocert.core.model.draws import Model
+
+__all__ = ["Model"]

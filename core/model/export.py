@@ -1,0 +1,138 @@
+"""A predictor as an ONNX graph, from inputs in the user's units to values or probabilities.
+
+It follows `Model.predict` step by step, in float64 whatever its inputs are: in float32, removing a large offset
+would leave mostly rounding. It keeps to operators that onnxruntime has in float64.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from itertools import count
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from ergocert.core.arrays import Floats
+from ergocert.core.model.draws import Model, Precision, Predictor
+from ergocert.core.network import LEAKY_SLOPE, Activation
+from ergocert.core.rows.encoding import Encoding
+
+_OPSET, _IR_VERSION = 17, 8
+_TYPES = {"float32": TensorProto.FLOAT, "float64": TensorProto.DOUBLE}
+
+Operand = str | float | Sequence[float] | Floats  # a tensor's name, or a constant
+
+
+class _Graph:
+    def __init__(self, numbers: Iterator[int]) -> None:
+        self.numbers = numbers  # shared with inner graphs, whose names must differ too
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def name(self, operand: Operand) -> str:
+        if isinstance(operand, str):
+            return operand
+        self.constants.append(numpy_helper.from_array(np.asarray(operand, float), f"constant_{next(self.numbers)}"))
+        return self.constants[-1].name
+
+    def add(self, operator: str, *operands: Operand, output: str | None = None, **attributes: Any) -> str:
+        output = output or f"{operator.lower()}_{next(self.numbers)}"
+        self.nodes.append(helper.make_node(operator, [self.name(one) for one in operands], [output], **attributes))
+        return output
+
+
+def _activate(graph: _Graph, activation: Activation, sums: str) -> str:
+    if activation == "tanh":
+        return graph.add("Tanh", sums)
+    if activation == "leaky_relu":
+        return graph.add("Max", sums, graph.add("Mul", sums, LEAKY_SLOPE))
+    positive = graph.add("Relu", sums)
+    if activation == "relu":
+        return positive
+    # softplus(x) = max(x, 0) + log(1 + exp(−|x|)), which cannot overflow.
+    decay = graph.add("Exp", graph.add("Neg", graph.add("Abs", sums)))
+    return graph.add("Add", positive, graph.add("Log", graph.add("Add", decay, 1.0)))
+
+
+def _decode(graph: _Graph, encoding: Encoding, outputs: str) -> str:
+    if encoding.loss == "logistic":
+        logits = graph.add("Mul", outputs, [0.0, 1.0]) if encoding.outputs == 1 else outputs
+        return graph.add("Softmax", logits, axis=1)
+    scales = [encoding.scale_of(target.name) for target in encoding.targets]
+    shifted = graph.add("Add", outputs, [scale.offset for scale in scales])
+    values = graph.add("Mul", shifted, [scale.divisor for scale in scales])
+    if not encoding.ranges:
+        return values
+    lows, highs = zip(*(encoding.ranges.get(one.name, (-np.inf, np.inf)) for one in encoding.targets), strict=True)
+    return graph.add("Min", graph.add("Max", values, lows), highs)
+
+
+def _one_draw(graph: _Graph, model: Model, values: str, parameters: Sequence[Operand]) -> str:
+    """`parameters` holds each layer's matrix, then its biases."""
+    for place, (matrix, biases) in enumerate(zip(parameters[::2], parameters[1::2], strict=True)):
+        values = _activate(graph, model.network.activation, values) if place else values
+        values = graph.add("Add", graph.add("MatMul", values, matrix), biases)
+    bound = model.network.output_bound
+    return _decode(graph, model.encoding, graph.add("Clip", values, -bound, bound))
+
+
+def _parameters(model: Model) -> Iterator[Floats]:
+    """For each layer, [draws, fan_in, units] and then [draws, units]."""
+    for layer in model.network.layers:
+        blocks = model.weights[:, layer.parameters].reshape(-1, layer.units, layer.fan_in + 1)
+        yield from (blocks[:, :, :-1].transpose(0, 2, 1), blocks[:, :, -1])
+
+
+def _mean(graph: _Graph, model: Model, scaled: str, start: str) -> str:
+    """One draw at a time, so that memory does not grow with the number of draws."""
+
+    def declared(*names: str) -> list[ValueInfoProto]:
+        return [helper.make_tensor_value_info(name, TensorProto.DOUBLE, None) for name in names]
+
+    body, parameters = _Graph(graph.numbers), list(_parameters(model))
+    names = [f"parameters_{place}" for place in range(len(parameters))]
+    total = body.add("Add", "total", body.add("Mul", _one_draw(body, model, scaled, names), "share"))
+    step = helper.make_graph(body.nodes, "draw", declared("total", "share", *names), declared(total), body.constants)
+    return graph.add("Scan", start, model.shares, *parameters, body=step, num_scan_inputs=1 + len(names))
+
+
+def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32") -> bytes:
+    """`precision` is that of the input and the output."""
+    encoding, graph, kind = model.encoding, _Graph(count()), _TYPES[precision]
+    targets = [target.name for target in encoding.targets]
+    output, columns = (
+        ("values", targets) if encoding.loss == "square" else ("probabilities", encoding.targets[0].labels)
+    )
+
+    scales = [encoding.scale_of(item.column) for item in encoding.inputs]
+    divided = graph.add("Div", graph.add("Cast", "inputs", to=TensorProto.DOUBLE), [one.divisor for one in scales])
+    scaled = graph.add("Sub", divided, [one.offset for one in scales])
+    # Zeros, but NaN in a row that lacks an input, which clipping might otherwise turn into a number.
+    start = graph.add("MatMul", scaled, np.zeros((len(scales), len(columns))))
+    if (index := model.index_of(predictor)) is None:
+        result = _mean(graph, model, scaled, start)
+    else:
+        result = graph.add("Add", start, _one_draw(graph, model, scaled, [own[index] for own in _parameters(model)]))
+    graph.add("Cast", result, to=kind, output=output)
+
+    takes = helper.make_tensor_value_info("inputs", kind, ["rows", len(scales)])
+    gives = helper.make_tensor_value_info(output, kind, ["rows", len(columns)])
+    exported = helper.make_model(
+        helper.make_graph(graph.nodes, predictor, [takes], [gives], graph.constants),
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="ergocert",
+        producer_version=version("ergocert"),
+    )
+    facts = {
+        "predictor": predictor,
+        "targets": targets,
+        "horizon": encoding.horizon,
+        "inputs": [item.describe() for item in encoding.inputs],
+        "outputs": columns,
+        "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
+    }
+    helper.set_model_props(exported, {"ergocert": json.dumps(facts)})
+    return bytes(exported.SerializeToString())

@@ -1,0 +1,160 @@
+"""Where the table lies on a page: under titles, its names and their units, and above notes and totals."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ergocert.core.errors import InputError, quote
+from ergocert.core.tables.grid import Grid, as_text
+from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.text import MISSING_NUMBER, missing_spellings
+from ergocert.core.tables.time.dates import DATE_LIKE
+
+Row = list[str]
+Kind = Literal["empty", "whole", "data", "text"]  # whole numbers may be names, which dates and fractions are not
+
+SAMPLE_ROWS = 500
+MOST_NOTES = 20
+
+_WHOLE = re.compile(r"[-+−]?\d+")
+_DATA = re.compile(
+    rf"{DATE_LIKE}[^;|\t]*|\d\d?:\d\d[\d:.]*|[-+−($€£]*[.,]?\d[\d.,'’ \u00a0\u202f]*(e[-+]?\d+)?[-)%€]?", re.IGNORECASE
+)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[°%µ²³].*|\w{1,3}/\w{1,3}|[kcm]?[mglswv]|[kmg]wh?|h?pa|pp[mb]|deg ?[cf]?|units?|eur|usd|utc|-"
+    r"|[dmy]{2,4}[-/.].*",
+    re.IGNORECASE,
+)
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    header: Row  # empty if there is none
+    start: int  # the place of the first data row
+
+
+def kind_of(cell: str, missing: frozenset[str] = frozenset({""})) -> Kind:
+    if _WHOLE.fullmatch(cell):
+        return "whole"
+    return "data" if _DATA.fullmatch(cell[:100]) else "empty" if cell.lower() in missing else "text"
+
+
+def _show(row: Row) -> str:
+    return quote(", ".join(filter(None, row)))
+
+
+class _Page:
+    """The first rows. The later half of them shows what a row of data looks like."""
+
+    def __init__(self, rows: Sequence[Row], missing: frozenset[str]) -> None:
+        self.rows, self.missing = rows, missing
+        self.filled = [place for place, row in enumerate(rows) if any(row)]
+        later = self.filled[len(self.filled) // 2 :][:25]
+        body = [rows[place] for place in later]
+        self.used = {column for row in body for column, cell in enumerate(row) if cell}
+        self.numeric = set()
+        for column in self.used:
+            kinds = [kind_of(row[column], missing) for row in body if column < len(row)]
+            if kinds.count("whole") + kinds.count("data") > kinds.count("text"):
+                self.numeric.add(column)
+        self.labels = {cell for place in later if self.is_data(place) for cell in rows[place]}
+
+    def _kinds(self, place: int) -> list[Kind]:
+        return [kind_of(cell, self.missing) for column, cell in enumerate(self.rows[place]) if column in self.numeric]
+
+    def is_data(self, place: int) -> bool:
+        kinds = self._kinds(place)
+        return kinds.count("data") > kinds.count("text") or ("whole" in kinds and "text" not in kinds)
+
+    def _new_words(self, place: int) -> int:
+        return sum(kind_of(cell, self.missing) == "text" for cell in set(self.rows[place]) - self.labels)
+
+    def could_be_names(self, place: int) -> bool:
+        """A title fills only its first cell."""
+        row, others = self.rows[place], sorted(self.used)[1:]
+        named = sum(map(bool, row[min(self.used) + 1 :]))
+        is_new = self._new_words(place) > 0 or (place == self.filled[0] and not row[0])
+        return not self.is_data(place) and 2 * named >= len(others) and is_new
+
+    def starts_data(self, place: int) -> bool:
+        return self.is_data(place) or not self._new_words(place)
+
+    def is_units(self, place: int) -> bool:
+        cells = [cell for cell in self.rows[place] if cell]
+        has_numbers = not {"whole", "data"}.isdisjoint(self._kinds(place))
+        return not has_numbers and 2 * sum(bool(_UNIT.fullmatch(cell[:100])) for cell in cells) >= len(cells)
+
+    def merit(self, place: int) -> tuple[int, bool, int, int]:
+        distinct = min(len(set(self.rows[place]) - {""}), len(self.used))
+        return distinct, not self.is_units(place), min(distinct, self._new_words(place)), place
+
+    def find_header(self) -> int | None:
+        first = self.rows[self.filled[0]]
+        counted = first[not first[0] :]
+        if len(first) > 1 and counted == [str(number) for number in range(len(counted))]:
+            return self.filled[0]  # pandas numbers columns that have no names
+        if not self.numeric:
+            place = next(filter(self.could_be_names, self.filled), self.filled[0])
+            later = self.rows[place + 1 :]
+            recurs = [any(row[at : at + 1] == [cell] for row in later) for at, cell in enumerate(self.rows[place])]
+            return None if all(recurs) else place
+        above = []
+        for place, following in zip(self.filled, [*self.filled[1:], self.filled[-1]], strict=True):
+            if self.is_data(place) and self.is_data(following):
+                break
+            above.append(place)
+        return max(filter(self.could_be_names, above), key=self.merit, default=None)
+
+
+def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) -> Layout:
+    page = _Page(rows, missing_spellings(options.missing) | MISSING_NUMBER)
+    if not page.filled:
+        raise InputError("The file is empty. Send a table with one row for each time step.")
+    if options.header_row == 0:
+        return Layout([], page.filled[0])
+    if options.header_row and options.header_row - 1 not in page.filled:
+        raise InputError(f"`header_row` is {options.header_row}, but that row is empty.")
+    header = options.header_row - 1 if options.header_row else page.find_header()
+    if header is None:
+        start = next(filter(page.starts_data, page.filled), page.filled[0])
+        warnings.append(
+            f"No row names the columns, so they are column_1 and so on, and the data start with {_show(rows[start])}. "
+            "If that is wrong, set `header_row`."
+        )
+    else:
+        start = header + 1
+        if page.numeric and start in page.filled[:-1] and page.is_units(start) and rows[start] != ["-"]:
+            warnings.append(f"The row under the names is skipped as units: {_show(rows[start])}.")
+            start += 1
+    titles = [place for place in page.filled if place < (start if header is None else header)]
+    if titles and not options.header_row:
+        warnings.append(
+            f"{len(titles)} row(s) above the table are skipped, from {_show(rows[titles[0]])}. "
+            "If that is wrong, set `header_row`."
+        )
+    return Layout([] if header is None else rows[header], start)
+
+
+def is_note(row: Row) -> bool:
+    """Words in the first cell alone."""
+    return not any(row[1:]) and kind_of(row[0]) == "text" and not row[0][0].isdigit()
+
+
+def drop_footer(grid: Grid, warnings: list[str]) -> Grid:
+    """Leave out the empty rows, notes and totals at the end."""
+    kept = np.logical_or.accumulate(grid.filled()[::-1])[::-1]
+    end = int(kept.sum())
+    tail = [as_text(array[max(0, end - MOST_NOTES) : end]).tolist() for array in grid.columns.values()]
+    rows = [list(row) for row in zip(*tail, strict=True)] if len(tail) > 1 else []
+    while len(rows) > 1:
+        row = rows.pop()
+        place = next((place for place, cell in enumerate(row) if cell), 0)
+        is_total = _TOTAL.fullmatch(row[place]) and all(other[place] != row[place] for other in rows)
+        if is_total or is_note(row):
+            warnings.append(f"A row below the table is skipped: {_show(row)}.")
+        elif any(row):
+            break
+        kept[end := end - 1] = False
+    return grid.keep(kept)

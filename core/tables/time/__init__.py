@@ -1,0 +1,1 @@
+"""From text to instants, and from instants to the steps of a clock."""

@@ -1,0 +1,165 @@
+"""From text to instants: microseconds since 1970, in UTC.
+
+A cell is split into its date and its time of day. Each is read once for every distinct spelling, of
+which even a long column has few.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.errors import InputError, quote
+from ergocert.core.tables.text import NUMBER, Cells, distinct_cells, first_of, words
+from ergocert.core.tables.time.dates import ISO, find_date_format, read_dates
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+
+WHOLE_NUMBERS = "integer"
+SERIAL_DAYS = "spreadsheet days"
+EPOCH_UNITS = {"epoch seconds": 1, "epoch milliseconds": 10**3, "epoch microseconds": 10**6, "epoch nanoseconds": 10**9}
+
+_SERIAL_1970 = 25_569
+_YEARS_1000_TO_9000 = (-30_610_224_000 * SECOND, 221_845_392_000 * SECOND)
+_WHOLE = r"-?[0-9]{1,17}(\.0*)?"
+_COMPACT_MONTH = r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])"
+_COMPACT_DATE = _COMPACT_MONTH + r"(0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?"
+_AFTER_DIGITS = r"(?i)^(?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8})(?:[t_, ]*(?P<time>\d.*))?$"
+_AFTER_WORDS = r"(?is)^(?P<date>.*?)(?:[:, ]+(?:at )?(?P<time>\d\d?(?::\d\d| ?[ap]m).*))?$"
+_YEAR_LAST = r"^(.*) (\d\d:\d\d:\d\d(?: UTC| [-+]\d{4})?) (\d{4})$"  # as C's ctime writes it
+_TIME_OF_DAY = (
+    r"(?i)^(?:(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d(?:[.,]\d+)?))?)?"
+    r"[ \x{202f}]?(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>z|utc|gmt)?"
+    r"(?:(?P<sign>[-+])(?P<hours>0?\d|1[0-4])(?::?(?P<minutes>[0-5]\d))?)?)?$"
+)
+
+
+class Times(NamedTuple):
+    instants: Integers
+    offset: int | None = None  # the largest of the cells' own offsets from UTC, in minutes
+
+
+def epoch_unit(numbers: Floats) -> str | None:
+    """By size: from 1973 to 2286, no unit can be taken for another."""
+    size = np.median(np.abs(numbers))
+    return next((form for form, parts in EPOCH_UNITS.items() if 1e8 <= size / parts < 1e10), None)
+
+
+def _number_format(name: str, sample: Cells) -> str:
+    for pattern, form in ((_COMPACT_DATE, ISO), (_COMPACT_MONTH, "%Y%m")):
+        if sample.str.fullmatch(pattern).all():
+            return form
+    numbers = np.asarray(sample.astype(float), float)
+    if unit := epoch_unit(numbers):
+        return unit
+    is_whole = bool((numbers == np.floor(numbers)).all())
+    named = {"date", "datetime", "datum", *([] if is_whole else ["time", "timestamp"])}.intersection(words(name))
+    return SERIAL_DAYS if named and ((numbers > 10_000) & (numbers < 80_000)).all() else WHOLE_NUMBERS
+
+
+def _split(cells: Cells) -> tuple[Cells, Cells]:
+    text = pa.array(cells)
+    parts = pc.extract_regex(text, _AFTER_DIGITS)
+    if parts.null_count:
+        text = pc.replace_substring_regex(text, _YEAR_LAST, r"\1 \3 \2")
+        parts = pc.coalesce(parts, pc.extract_regex(text, _AFTER_WORDS))
+    dates, times = (pd.Series(pc.struct_field(parts, part), cells.index, dtype=str) for part in ("date", "time"))
+    return dates, times
+
+
+def _as_points(cells: Cells) -> Cells:
+    return cells.str.replace(",", ".")
+
+
+def find_format(name: str, cells: Cells, day_first: bool | None) -> str:
+    sample = _as_points(cells.iloc[:: len(cells) // 1000 + 1])
+    if (numeric := sample.str.fullmatch(NUMBER)).mean() > 0.5:
+        return _number_format(name, sample[numeric])
+    if sample.str.match(r"\d{4}-\d\d-\d\d").mean() > 0.5:
+        return ISO
+    return find_date_format(name, distinct_cells(_split(cells)[0])[0], day_first)
+
+
+def _refuse(name: str, bad: Cells, holds: str) -> None:
+    if len(bad):
+        raise InputError(
+            f"Column {quote(name)} holds {holds}, but row {bad.index[0]} has {quote(bad.iloc[0])}. "
+            "Every row needs its time, in the same format. To go by the order of the rows, set `time` to none."
+        )
+
+
+def _read_numbers(name: str, cells: Cells, form: str) -> Integers:
+    if form == WHOLE_NUMBERS:
+        _refuse(name, cells[~cells.str.fullmatch(_WHOLE)], "whole numbers")
+        return np.asarray(pa.array(cells.str.replace(r"\.0*$", "", regex=True)).cast(pa.int64()))
+    text = _as_points(cells)
+    numbers = np.asarray(pa.array(text.where(text.str.fullmatch(NUMBER))).cast(pa.float64())).clip(-1e30, 1e30)
+    if form == SERIAL_DAYS:
+        instants = np.rint((numbers - _SERIAL_1970) * 86_400) * SECOND
+    else:
+        instants = np.rint(numbers * (SECOND / EPOCH_UNITS[form]))
+    _refuse(name, cells[~((instants > _YEARS_1000_TO_9000[0]) & (instants < _YEARS_1000_TO_9000[1]))], form)
+    return np.asarray(instants, np.int64)
+
+
+def _read_times_of_day(text: Cells) -> tuple[Floats, Floats]:
+    """Microseconds since midnight, NaN for a bad cell; and minutes ahead of UTC, NaN where none is given."""
+    parts = pc.extract_regex(pa.array(text), _TIME_OF_DAY)
+    part = {field.name: pd.Series(pc.struct_field(parts, field.name), dtype=str) for field in parts.type}
+
+    def number(name: str) -> Floats:
+        return np.asarray(pa.array(_as_points(part[name].mask(part[name] == "", "0"))).cast(pa.float64()))
+
+    hour, half = number("hour"), part["half"].str.lower()
+    hour = np.where(half == "", hour, np.where(hour > 12, np.nan, hour % 12 + 12 * (half == "p")))
+    since = np.rint((3600 * hour + 60 * number("minute") + number("second")) * SECOND)
+    ahead = (60 * number("hours") + number("minutes")) * np.where(part["sign"] == "-", -1, 1)
+    return np.where(since <= DAY, since, np.nan), np.where((part["utc"] + part["sign"]) == "", np.nan, ahead)
+
+
+def _read_text(name: str, cells: Cells, form: str) -> tuple[Integers, Floats | None]:
+    """What the clocks showed, and their offsets if they have any."""
+    if form == ISO:
+        with suppress(pa.ArrowInvalid):
+            wall = np.asarray(pa.array(cells).cast(pa.timestamp("us")).cast(pa.int64()))
+            if wall.min() > _YEARS_1000_TO_9000[0] and wall.max() < _YEARS_1000_TO_9000[1]:
+                return wall, None
+    (dates, date_codes), (times, time_codes) = map(distinct_cells, _split(cells))
+    days, (since, offsets) = read_dates(dates, form).to_numpy()[date_codes], _read_times_of_day(times)
+    _refuse(name, cells[np.isnat(days)], "dates such as 2024-01-31" if form == ISO else f"dates as {form}")
+    _refuse(name, cells[np.isnan(since)[time_codes]], "times of day such as 18:00, 6:00 PM or 18:00:00+01:00")
+    wall, bare = days.view(np.int64) + since.astype(np.int64)[time_codes], np.isnan(offsets)[time_codes]
+    if bare.any() and not bare.all():
+        raise InputError(
+            f"Column {quote(name)} gives some times an offset from UTC, but not {first_of(cells[bare])}. "
+            "Give one to all of them, or to none."
+        )
+    return wall, None if bare.all() else offsets[time_codes]
+
+
+def _localise(name: str, wall: Integers, timezone: str) -> Integers:
+    wall_times = pd.DatetimeIndex(wall.astype("datetime64[us]"))
+    # Of an hour that comes twice in autumn, the earlier row is the one in summer time.
+    summer = ~wall_times.duplicated("first" if wall[0] <= wall[-1] else "last")
+    dates_only = not (wall % DAY).any()
+    instants = wall_times.tz_localize(timezone, ambiguous=summer, nonexistent="shift_forward" if dates_only else "NaT")
+    if instants.hasnans:
+        raise InputError(
+            f"Column {quote(name)} has {wall_times[instants.isna()][0]}, which clocks in {timezone} skipped. "
+            "Check `timezone`."
+        )
+    return instants.as_unit("us").tz_convert(None).to_numpy().view(np.int64)
+
+
+def parse_times(name: str, cells: Cells, form: str, timezone: str | None) -> Times:
+    if form == WHOLE_NUMBERS or form in EPOCH_UNITS:
+        return Times(_read_numbers(name, cells, form))
+    wall, offsets = (_read_numbers(name, cells, form), None) if form == SERIAL_DAYS else _read_text(name, cells, form)
+    if offsets is not None:
+        return Times(wall - offsets.astype(np.int64) * 60 * SECOND, int(offsets.max()))
+    return Times(_localise(name, wall, timezone) if timezone else wall)

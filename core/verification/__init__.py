@@ -1,0 +1,1 @@
+"""Checking an issued certificate, with no service."""

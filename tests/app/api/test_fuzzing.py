@@ -1,0 +1,44 @@
+import http.client
+import json
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+from tests.support.running import ERGOCERT
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
+
+def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(shared, tmp_path):
+    """FUZZED_EXAMPLES and FUZZED_PHASES=examples,coverage,fuzzing,stateful make a longer search."""
+    ours = shared.team("fuzzed")
+    hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("fuzzing_hooks.py")), "NO_PROXY": "127.0.0.1"}
+    command = [
+        Path(ERGOCERT).with_name("schemathesis"),
+        "run",
+        f"http://127.0.0.1:{shared.port}/openapi.json",
+        f"--header=Authorization: {ours.headers['authorization']}",
+        f"--checks={CHECKS}",
+        f"--phases={os.environ.get('FUZZED_PHASES', 'examples,fuzzing')}",
+        f"--max-examples={os.environ.get('FUZZED_EXAMPLES', 8)}",
+        "--generation-deterministic",
+        "--suppress-health-check=all",
+        "--request-timeout=120",
+    ]
+    environment = os.environ | hooks | {"FUZZED_IDS": json.dumps(ours.one_of_each())}
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    reached = {
+        line["route"] for line in shared.api.logged() if (line.get("team"), line.get("status")) == ("fuzzed", 200)
+    }
+    assert {"/v1/fits/{fit_id}/forecast", "/v1/certificates/{certificate_id}/monitor"} <= reached
+
+
+def test_even_what_is_not_http_is_answered_with_a_problem(shared):
+    with socket.create_connection(("127.0.0.1", shared.port)) as connection:
+        connection.sendall(b"GET /v1/fits?label=a b HTTP/1.1\r\n\r\n")
+        with http.client.HTTPResponse(connection) as response:
+            response.begin()
+            assert (response.status, response.getheader("content-type")) == (400, "application/problem+json")
+            assert "not valid HTTP" in json.load(response)["detail"]

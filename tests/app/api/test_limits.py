@@ -1,0 +1,92 @@
+"""Each team's limits, and fits that cannot finish."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from ergocert.app.api import rate_limits as rates
+from ergocert.core.errors import QuotaError, SetupError
+from ergocert.store.settings import Settings, load_settings
+from tests.support.running import Service, body_of, detail_of
+from tests.support.samples import csv, weather
+from tests.support.shared import ROOT
+
+
+def refusal(response):
+    assert int(response.headers["retry-after"]) >= 1
+    return detail_of(response, 429)
+
+
+def test_a_team_cannot_race_past_its_limit_of_queued_fits(shared):
+    def submit(client, dataset, key):
+        spec = {"dataset": dataset, "target": "heat"}
+        return client.post("/v1/fits?device=cuda", json=spec, headers={"Idempotency-Key": str(key)})
+
+    ours, theirs = shared.team(), shared.team()
+    dataset = ours.upload(weather(200))
+    with ThreadPoolExecutor(8) as threads:
+        answers = list(threads.map(lambda key: submit(ours, dataset, key), range(8)))
+    accepted = [key for key, answer in enumerate(answers) if answer.is_success]
+    assert len(accepted) == len(ours.ids("fits")) == 3
+    assert "ERGOCERT_MAX_QUEUED_FITS" in refusal(submit(ours, dataset, "more"))
+    assert body_of(submit(ours, dataset, accepted[0]), 202)["id"] == answers[accepted[0]].json()["id"]
+    body_of(submit(theirs, theirs.upload(weather(200)), accepted[0]), 202)
+
+    ours.post(f"/v1/fits/{ours.ids('fits')[0]}/cancel")
+    body_of(submit(ours, dataset, "more"), 202)
+
+
+def test_a_team_that_is_full_can_delete_and_go_on(shared):
+    ours, data = shared.team(), csv(weather(15_000))
+    first = ours.upload(data)
+    assert "ERGOCERT_MAX_STORED_BYTES" in refusal(ours.post("/v1/datasets", content=data))
+    assert ours.ids("datasets") == [first]
+    shared.team().upload(data)
+    ours.delete(f"/v1/datasets/{first}")
+    ours.upload(data)
+
+
+def test_a_rate_allows_a_minutes_worth_at_once_and_then_refills(monkeypatch):
+    now, rate = [100.0], rates.Rate(7, "reads")
+    monkeypatch.setattr(rates, "monotonic", lambda: now[0])
+    for _ in range(7):
+        rate.spend("ours")
+    with pytest.raises(QuotaError) as refused:
+        rate.spend("ours")
+    assert refused.value.retry_seconds == 9
+    now[0] += 9
+    rate.spend("ours")
+    with pytest.raises(QuotaError):
+        rate.spend("ours")
+
+
+def test_rates_are_each_teams_own_and_a_fit_too_large_is_refused(shared, tmp_path):
+    limits = {"max_reads_per_minute": 1, "max_writes_per_minute": 4, "max_fit_work": 200_000}
+    with closing(Service(tmp_path, **shared.settings | limits)) as service:
+        service.serve()
+        ours, theirs = service.team(), service.team()
+        assert ours.get("/v1/fits").is_success
+        assert "ERGOCERT_MAX_READS_PER_MINUTE" in refusal(ours.get("/v1/fits"))
+        spec = {"dataset": theirs.upload(weather(1000)), "target": "heat", "network": {"width": 8}}
+        for query in ("", "?dry_run=true"):
+            detail = detail_of(theirs.post(f"/v1/fits{query}", json=spec | {"effort": "thorough"}))
+            assert "too large to finish" in detail
+            assert "Use quick effort" in detail
+        body_of(theirs.post("/v1/fits?dry_run=true", json=spec | {"effort": "quick"}))
+        assert theirs.ids("fits") == []
+        answers = [ours.post("/v1/fits/none/cancel") for _ in range(8)]
+        assert [answer.status_code for answer in answers[:4]] == [404] * 4
+        assert "ERGOCERT_MAX_WRITES_PER_MINUTE" in refusal(next(one for one in answers if one.status_code != 404))
+
+
+def test_origins_are_read_as_people_type_them():
+    typed = "https://Dash.example.org:443/, http://localhost:3000"
+    assert load_settings(allowed_origins=typed).origins == ["https://dash.example.org", "http://localhost:3000"]
+    with pytest.raises(SetupError, match=r"ERGOCERT_ALLOWED_ORIGINS.*no path"):
+        load_settings(allowed_origins="dash.example.org")
+
+
+def test_the_manual_names_every_setting():
+    manual = (ROOT / "docs" / "running.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in manual] == []

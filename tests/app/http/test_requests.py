@@ -1,0 +1,121 @@
+"""Idempotency-Key, filters, and what a queued fit says, in both modes."""
+
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from ergocert.store import tables
+from tests.support.running import body_of, detail_of, eventually
+from tests.support.samples import csv, scored, weather
+
+QUESTION = {"target": "defaulted", "prediction": "score"}
+
+
+@pytest.fixture(scope="module")
+def loans(client):
+    return client.upload(scored(300).drop(columns="date"))
+
+
+@pytest.fixture
+def once():
+    return {"Idempotency-Key": str(uuid.uuid4())}
+
+
+@pytest.fixture
+def park(client):
+    """Submits fits that stay queued, since they ask for a kind of worker that is not running."""
+    parked = []
+
+    def submit(dataset, **spec):
+        response = client.post("/v1/fits?device=cuda", json={"dataset": dataset, "target": "heat"} | spec)
+        parked.append(body_of(response, 202)["id"])
+        return parked[-1]
+
+    yield submit
+    for fit in parked:
+        client.delete(f"/v1/fits/{fit}")
+
+
+def test_every_post_that_creates_makes_one_record_for_one_key(client, dataset, loans):
+    certificate = client.certify(loans, **QUESTION)["id"]
+    creations = {
+        "datasets": {"content": csv(weather(10))},
+        "fits": {"json": {"dataset": dataset, "target": "heat"}, "params": {"device": "cuda"}},
+        "certificates": {"json": {"dataset": loans} | QUESTION},
+        "certificates/{certificate_id}/shares": {},
+    }
+    posts = {path: own["post"] for path, own in body_of(client.get("/openapi.json"))["paths"].items() if "post" in own}
+    assert {path[4:] for path, post in posts.items() if {"201", "202"} & set(post["responses"])} == set(creations)
+
+    for pattern, request in creations.items():
+        noun, request["headers"] = pattern.format(certificate_id=certificate), {"Idempotency-Key": str(uuid.uuid4())}
+        before = client.ids(noun, limit=200)
+        with ThreadPoolExecutor(4) as threads:
+            answers = [threads.submit(client.post, f"/v1/{noun}", **request) for _ in range(4)]
+        first = client.post(f"/v1/{noun}", **request)
+        assert first.status_code in (201, 202)
+        assert [body_of(answer.result(), first.status_code) for answer in answers] == [first.json()] * 4
+        assert client.ids(noun, limit=200) == [first.json()["id"], *before]
+    assert client.delete(f"/v1/fits/{client.ids('fits')[0]}").is_success
+
+
+def test_a_key_is_for_one_request_and_one_day(service, client, once):
+    data = csv(weather(10))
+    detail_of(client.post("/v1/datasets", content=b"", headers=once))
+    first = body_of(client.post("/v1/datasets", content=data, headers=once), 201)["id"]
+    for path, other in (("datasets", csv(weather(11))), ("datasets?name=x", data), ("fits", b"{}")):
+        assert "different request" in detail_of(client.post(f"/v1/{path}", content=other, headers=once))
+    client.delete(f"/v1/datasets/{first}")
+    assert "now deleted" in detail_of(client.post("/v1/datasets", content=data, headers=once), 409)
+
+    with service.database.write() as session:
+        session.execute(update(tables.Receipt).values(created_at=tables.now() - timedelta(hours=25)))
+    assert body_of(client.post("/v1/datasets", content=data, headers=once), 201)["id"] != first
+
+
+def test_observations_with_no_time_count_once_for_one_key(client, loans, once):
+    path = f"/v1/certificates/{client.certify(loans, **QUESTION)['id']}/observations"
+    body = {"rows": scored(20, seed=1).drop(columns="date").to_dict("records")}
+    with ThreadPoolExecutor(4) as threads:
+        counts = list(threads.map(lambda _: body_of(client.post(path, json=body, headers=once))["rows"], range(4)))
+    assert counts == [20] * 4
+    assert body_of(client.post(path, json=body))["rows"] == 40
+
+
+def test_fits_are_filtered_by_state_data_set_and_label(client, park):
+    one, two = (client.upload(weather(200)) for _ in range(2))
+    first, second = park(one, labels={"site": "a=b 'é'%", "run": "1"}), park(one, labels={"run": "1"})
+    third = park(two, labels={"run": "2"})
+    client.post(f"/v1/fits/{second}/cancel")
+    assert client.ids("fits", dataset=one) == [second, first]
+    assert client.ids("fits", dataset=one, state="cancelled") == [second]
+    assert client.ids("fits", state=["queued", "cancelled"], limit=3) == [third, second, first]
+    assert client.ids("fits", label="run=1") == [second, first]
+    assert client.ids("fits", label=["run=1", "site=a=b 'é'%"]) == [first]
+    assert client.ids("fits", label="run=%") == []
+    cursor = body_of(client.get("/v1/fits?label=run=1&limit=1"))["next"]
+    assert client.ids("fits", label="run=1", cursor=cursor) == [first]
+    assert "name=value" in detail_of(client.get("/v1/fits?label=run"))
+    assert "'queued'" in detail_of(client.get("/v1/fits?state=done"))
+
+
+def test_certificates_are_filtered_by_data_set_and_label(client, loans):
+    own = client.upload(scored(300, seed=2))
+    first, second = (client.certify(one, **QUESTION, labels={"model": "v2"})["id"] for one in (loans, own))
+    assert client.ids("certificates", label="model=v2") == [second, first]
+    assert client.ids("certificates", dataset=own) == [second]
+
+
+def test_a_queued_fit_says_what_it_waits_for(client, dataset, park):
+    eventually(lambda: body_of(client.get("/readyz"))["workers"])
+    assert client.fit(park(dataset))["progress"]["waiting_for"] == "a cuda worker: none is running."
+    fits = [client.submit(dataset, target="heat", effort="thorough") for _ in range(3)]
+    client.under_way(fits[0])
+    waits = [client.fit(fit)["progress"]["waiting_for"] for fit in fits]
+    for fit in reversed(fits):
+        client.delete(f"/v1/fits/{fit}")
+    assert waits[0] is None
+    assert waits[2].startswith("a free worker: 1 running, and 2 of your team's fits queued ahead")

@@ -1,0 +1,68 @@
+"""`ergocert.Client`, against the real service."""
+
+import httpx
+import pandas as pd
+import pytest
+
+from ergocert.app.library.client import Client, FitError, ServiceError, UnreachableError
+from ergocert.store import keys
+from tests.support.running import free_port
+from tests.support.samples import weather
+
+
+def connect(port, key=None, **options):
+    return Client(f"http://127.0.0.1:{port}", key, trust_env=False, **options)
+
+
+@pytest.fixture
+def remote(service):
+    with connect(service.port) as connected:
+        yield connected
+
+
+def test_a_downloaded_model_predicts_as_the_service_does(remote, fit):
+    rows = weather(30).assign(wind=lambda frame: frame.wind.mask(frame.index == 9))
+    pd.testing.assert_frame_equal(remote.download(fit).predict(rows), remote.predict(fit, rows))
+    assert remote.certificate(fit) == remote.certificate(fit["certificate"])
+
+
+def test_a_problem_is_an_exception_with_its_details(remote, dataset):
+    with pytest.raises(ServiceError, match="Did you mean 'heat'") as raised:
+        remote.submit(dataset, "heet")
+    assert (raised.value.status, raised.value.problem["status"]) == (422, 422)
+    assert raised.value.request_id
+
+
+def test_waiting_ends_at_its_timeout_and_at_a_cancel(remote, dataset):
+    fit = remote.submit(dataset, "heat", effort="thorough", network={"width": 4})
+    try:
+        with pytest.raises(TimeoutError, match=fit["id"]):
+            remote.wait(fit, timeout=0.1)
+    finally:
+        remote.cancel(fit)
+    with pytest.raises(FitError, match="cancelled"):
+        remote.wait(fit)
+
+
+def test_a_key_is_sent_and_a_lost_answer_makes_nothing_twice(shared):
+    with connect(shared.port) as stranger, pytest.raises(ServiceError) as raised:
+        stranger.upload(weather(50))
+    assert raised.value.status == 401
+
+    losses = [httpx.ReadError("lost")]
+
+    def lose_one(response):
+        if losses:
+            raise losses.pop()
+
+    with shared.database.write() as session:
+        key = keys.add(session, "client")[1]
+    with connect(shared.port, key, event_hooks={"response": [lose_one]}) as member:
+        made = [member.upload(weather(rows))["id"] for rows in (50, 60, 70)]
+        assert [one["id"] for one in member.items("datasets", limit=2)] == made[::-1]
+    assert not losses
+
+
+def test_no_service_is_said_plainly():
+    with connect(free_port(), retries=0) as lonely, pytest.raises(UnreachableError, match="ergocert serve"):
+        lonely.monitor("cert_1")

@@ -1,0 +1,136 @@
+"""What a certificate holds and says."""
+
+import math
+
+import numpy as np
+import pytest
+
+from ergocert.core.bound.two_state import TILTS, bound_from_growths
+from ergocert.core.certificate.text.phrases import lower, upper
+from ergocert.core.compute import Compute
+from ergocert.core.errors import InputError
+from tests.support.samples import certify, entry, read, run_fit, scored, table_of, weather
+from tests.support.shared import task
+
+QUESTION = {"target": "defaulted", "prediction": "score"}
+INDEPENDENT = {"basis": "declared", "independent": True}
+
+
+@pytest.fixture(scope="module")
+def rain():
+    return run_fit(read(weather(6000)), target="rain", inputs={"heat": [1], "wind": [1]})
+
+
+def test_every_bound_follows_from_the_numbers_beside_it(rain):
+    findings = rain.findings
+    assert [one.stands for one in findings.bounds] == [True] * 6
+    for one in findings.bounds:
+        u, v = math.exp(-one.tilt), math.exp(one.growth - one.complexity.total / one.blocks)
+        assert one.bound == pytest.approx((1 - v) * (1 - one.rho * u / v) / ((1 - one.rho) * (1 - u)))
+        assert one.complexity.confidence >= math.log(6 / 0.05) - 1e-12
+        assert (one.complexity.sampler > 0, one.complexity.choices > 0) == (one.evidence == "pac_bayes",) * 2
+        assert one.claim == "observed" or one.bound < one.bernstein
+    assert entry(findings, "observed", "pac_bayes").complexity.sampler == -rain.model.log_w[rain.model.network_index]
+
+
+def test_held_out_rows_keep_their_distance_for_the_long_run(rain):
+    found, held_out = entry(rain.findings, "long_run"), rain.findings.rows["holdout"]
+    skipped = math.ceil(held_out / 10)
+    leak = 1000 * found.rho ** (skipped // found.lag - 1)
+    assert found.blocks == (held_out - skipped) // found.lag
+    assert math.exp(-found.complexity.confidence) == pytest.approx(((math.sqrt(leak**2 + 0.2 / 6) - leak) / 2) ** 2)
+
+
+def test_the_headline_is_the_tightest_long_run_bound_and_opens_the_summary(rain):
+    findings = rain.findings
+    assert findings.headline.bound == min(one.bound for one in findings.bounds if one.claim == "long_run")
+    assert f"is at most {upper(findings.headline.bound)} in the long run" in findings.summary
+    assert "conditional on an estimate" in findings.summary
+
+
+def test_the_same_seed_gives_the_same_certificate_on_one_thread_or_two(rain):
+    fields = {"target": "rain", "inputs": {"heat": [1], "wind": [1]}}
+    assert run_fit(read(weather(6000)), Compute("cpu", threads=2), **fields).findings == rain.findings
+
+
+def test_held_out_outcomes_never_reach_the_model():
+    frame = weather(400)
+    changed = frame.assign(heat=frame.heat.where(frame.index < 320, -frame.heat))
+    first, second = (run_fit(read(one), target="heat", inputs={"wind": [1]}).findings for one in (frame, changed))
+    assert first.draws_sha256 == second.draws_sha256
+    assert "The series may be changing" in second.summary
+
+
+def test_the_theory_temperature_is_that_of_the_oracle_bound(rain):
+    fit = run_fit(read(weather(6000)), target="rain", inputs={"heat": [1], "wind": [1]}, temperature="theory")
+    assert fit.model.temperature == pytest.approx(fit.findings.oracle.temperature)
+    assert (fit.findings.oracle.applies, rain.findings.oracle.applies) == (True, False)
+    assert "no fact about it" in rain.findings.oracle.statement
+    with pytest.raises(InputError, match="give no γ_ps"):
+        run_fit(table_of(y=np.random.default_rng(0).normal(size=3000).cumsum()), target="y", temperature="theory")
+
+
+def test_a_horizon_counts_blocks_and_pays_for_them():
+    found = entry(certify(read(scored(1001)), **QUESTION, horizon=3), "observed")
+    assert (found.rows, found.blocks, found.complexity.grid) == (999, 333, pytest.approx(math.log(99)))
+
+
+def test_labels_and_probabilities_give_the_same_error_rate():
+    by_score, by_label = (certify(read(scored()), **QUESTION | {"prediction": name}) for name in ("score", "guess"))
+    assert entry(by_score, "observed").bound == entry(by_label, "observed").bound
+
+
+def test_a_probability_outside_its_range_is_refused():
+    with pytest.raises(InputError, match=r"probabilities in \[0, 1\]"):
+        certify(read(scored().eval("score = score * 100")), **QUESTION)
+
+
+def test_from_to_and_by_count_their_own_rows_and_share_delta():
+    findings = certify(read(scored()), **QUESTION, by="quarter", **{"from": "2011-01-01", "to": "2011-12-31"})
+    assert [(one.group, one.rows) for one in findings.groups] == [("Q1", 90), ("Q2", 91), ("Q3", 92), ("Q4", 92)]
+    assert findings.groups[0].complexity.confidence == pytest.approx(math.log(6 / 0.05))
+
+
+def test_last_weeks_traffic_is_certified_better_than_yesterdays():
+    table = read(task("traffic")[1], duplicates="first")
+    week, day = (
+        certify(table, target="traffic_volume", prediction={"lag": own}, baseline={"lag": other})
+        for own, other in ((168, 24), (24, 168))
+    )
+    assert week.comparisons[0].better
+    assert "lower than that of repeating the value 24 steps earlier" in week.summary
+    assert not any(one.better for one in day.comparisons)
+
+
+def test_equally_good_models_are_seldom_told_apart_though_each_has_its_good_spells():
+    told_apart = naively = 0
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        spell = np.cumsum(random.random(2000) < 0.05) % 2
+        errors = [random.random(2000) < np.where(spell == side, 0.1, 0.3) for side in (0, 1)]
+        outcomes = random.integers(0, 2, 2000)
+        table = table_of(y=outcomes, ours=outcomes ^ errors[0], theirs=outcomes ^ errors[1])
+        observed, long_run = certify(table, target="y", prediction="ours", baseline={"column": "theirs"}).comparisons
+        told_apart += long_run.better or observed.bound < 0.2 * (2 * spell.mean() - 1)
+        naively += long_run.empirical < 0
+    assert told_apart <= 0.05 * 200 < naively
+
+
+def test_advice_names_the_rows_that_reach_the_limit():
+    found = entry(certify(read(scored(500)), **QUESTION, limit=0.22, dependence=INDEPENDENT), "observed")
+
+    def bound_at(rows):
+        return bound_from_growths(-TILTS * found.empirical, found.complexity.total, rows).value
+
+    assert bound_at(found.advice.rows) <= 0.22 < bound_at(0.9 * found.advice.rows) < found.bound
+    assert found.advice.dominant == "confidence"
+
+
+def test_every_loose_or_withheld_bound_has_advice():
+    findings = certify(read(scored(12)), **QUESTION)
+    assert [one.status for one in findings.bounds] == ["certified", "withheld"]
+    assert all(one.advice.text for one in findings.bounds)
+
+
+def test_displayed_bounds_round_outwards():
+    assert (upper(0.33001), upper(0.33), upper(1234.1), lower(0.33999)) == ("0.331", "0.33", "1,240", "0.339")

@@ -1,0 +1,107 @@
+"""Rows, scaling and metrics."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ergocert.core.errors import InputError
+from ergocert.core.limits import Limits
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.rows.prepare import prepare
+from ergocert.core.rows.scaling import integer_cost, scale_from_data
+from tests.support.samples import read, spec, weather
+
+
+def problem(frame, limits=None, **fields):
+    return prepare(read(frame), spec(**{"target": "heat"} | fields), limits or Limits())
+
+
+def test_lags_go_by_the_clock_so_a_gap_never_shifts_one():
+    frame = weather(100).assign(heat=np.arange(100.0)).drop(index=[40, 41])
+    found = problem(frame, inputs={"heat": [1, 3]})
+    lagged = found.encoding.scales["heat"].undo(found.rows.inputs)
+    assert (found.rows.outcomes - lagged == [1, 3]).all()
+    assert set(range(100)) - set(found.rows.outcomes[:, 0]) == {0, 1, 2, 40, 41, 42, 43, 44}
+    assert found.rows.left_out == 6
+
+
+def test_the_held_out_count_is_exact():
+    assert math.ceil(0.07 * 100) == 8
+    assert problem(weather(101), inputs={"heat": [1]}, holdout=0.07).rows.counts()["holdout"] == 7
+
+
+def test_held_out_rows_choose_nothing():
+    frame = weather(500)
+    changed = frame.assign(
+        heat=frame.heat.where(frame.index < 400, 1e6), wind=frame.wind.where(frame.index < 400, -1e6)
+    )
+    first, second = problem(frame), problem(changed)
+    assert (first.encoding, first.metrics, first.network) == (second.encoding, second.metrics, second.network)
+
+
+def test_the_costs_of_all_integers_make_a_union_bound():
+    assert sum(math.exp(-integer_cost(z)) for z in range(-(10**5), 10**5)) < 1
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e6))
+def test_scaling_takes_only_two_integers_from_the_data(mean, deviation):
+    values = np.random.default_rng(0).normal(mean, deviation, 50)
+    scale = scale_from_data(values)
+    exponent, scaled = math.log2(scale.divisor), scale.apply(values)
+    assert (exponent % 1, scale.offset % 1) == (0, 0)
+    assert scale.cost == pytest.approx(integer_cost(int(exponent)) + integer_cost(int(scale.offset)))
+    assert abs(scaled.mean()) <= 0.5 + 1e-6
+    assert 0.7 < scaled.std() < 1.42
+
+
+def test_a_draw_pays_once_for_each_column_that_it_reads_and_nothing_for_what_is_declared():
+    inputs = {"heat": [1, 2], "wind": [1, 2], "rain": [1]}
+    found = problem(weather(), inputs=inputs)
+    heat, wind = (found.encoding.scales[name].cost for name in ("heat", "wind"))
+    assert found.encoding.scaling_cost(np.array([1, 1, 0, 0, 1], bool)) == heat > 0
+    assert found.encoding.scaling_cost(np.array([0, 0, 1, 1, 0], bool)) == heat + wind
+    assert found.metrics[0].cost > 0
+    declared = problem(weather(), inputs=inputs, ranges={"heat": [-30, 50], "wind": [0, 20]})
+    assert (declared.encoding.scaling_cost(np.ones(5, bool)), declared.metrics[0].cost, declared.metrics[0].range) == (
+        0,
+        0,
+        80,
+    )
+
+
+@pytest.mark.parametrize(
+    ("frame", "fields", "cause"),
+    [
+        (weather(99).assign(heat=3.5), {}, "only one value, 3.5"),
+        (weather(20), {}, "Too few rows"),
+        (weather(99), {"inputs": {"wnd": [1]}}, "Did you mean 'wind'"),
+        (weather(99), {"horizon": 3, "inputs": {"wind": [2]}}, "known_ahead"),
+        (weather(99), {"horizon": 3, "inputs": {"heat": [2]}}, "not yet known"),
+        (weather(99), {"limits": Limits(max_cells=100)}, "limit of 100 cells"),
+        (weather(99), {"ranges": {"heat": [0, 10]}}, "outside its declared range"),
+        (weather(99), {"metric": {"name": "brier"}}, "does not go with"),
+    ],
+)
+def test_a_fit_that_cannot_be_made_names_its_cause(frame, fields, cause):
+    with pytest.raises(InputError, match=cause):
+        problem(frame, **fields)
+
+
+@pytest.mark.parametrize(
+    ("metric", "predictions", "outcomes", "losses"),
+    [
+        (Metric("error_rate"), [0, 0, 2, -2], [0, 1, 1, 1], [0, 1, 0, 1]),
+        (Metric("brier"), [0, math.log(3)], [1, 0], [0.25, 0.5625]),
+        (Metric("log_loss", output_bound=2), [0, math.inf], [1, 0], [math.log(2), math.log(1 + math.e**2)]),
+        (Metric("absolute_error", cap=4), [1, 9], [2, 0], [1, 4]),
+        (Metric("squared_error", cap=4), [0, 9], [3, 0], [9, 16]),
+        (Metric("miss_rate", tolerance=1), [1, 1.5], [0, 0], [0, 1]),
+    ],
+)
+def test_each_metric_by_hand(metric, predictions, outcomes, losses):
+    shares = metric.per_row(np.array(predictions, float), np.array(outcomes, float))
+    assert metric.range * shares == pytest.approx(losses)
+    assert shares.max() <= 1

@@ -1,0 +1,76 @@
+"""Input past a limit is refused before it is unpacked or held."""
+
+import gzip
+import io
+import tracemalloc
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from ergocert.core.errors import TooLargeError
+from ergocert.core.limits import Limits
+from tests.core.tables.forms import load, refusal, written, xlsx
+
+KINDS = ["csv", "xlsx", "parquet", "json", "json lines"]
+FRAME = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=20), "a": 0.5, "b": 1.5})
+
+
+def peak_of_refusal(data, limits):
+    tracemalloc.start()
+    try:
+        with pytest.raises(TooLargeError):
+            load(data, limits)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_defaults_are_no_lower_than_promised():
+    limits = Limits()
+    assert limits.max_upload_bytes >= 256 * 2**20
+    assert limits.max_rows >= 5_000_000
+    assert limits.max_columns >= 1000
+    assert limits.max_table_cells >= limits.max_upload_bytes / len("1,")
+
+
+@pytest.mark.parametrize("form", KINDS)
+@pytest.mark.parametrize(("setting", "size"), [("max_rows", 20), ("max_columns", 3), ("max_table_cells", 60)])
+def test_a_file_at_a_limit_is_read_and_one_past_it_is_refused(form, setting, size):
+    data, _ = written(FRAME, form, packed=True)
+    assert len(load(data, Limits(**{setting: size}))[0]) == 20
+    assert f"limit of {size - 1} (ERGOCERT_{setting.upper()})" in refusal(data, Limits(**{setting: size - 1}))
+
+
+def test_a_thousand_columns_are_read():
+    frame = pd.DataFrame(np.arange(3000).reshape(3, 1000) + 0.5).add_prefix("x")
+    assert len(load(frame.to_csv())[0].columns) == 1000
+
+
+def test_gzip_is_unpacked_no_further_than_the_limit():
+    bomb = gzip.compress(b"1\n" * 2**20) * 400
+    assert peak_of_refusal(bomb, Limits(max_upload_bytes=2**21)) < 2**23
+
+
+def test_a_workbook_that_swells_is_not_unpacked():
+    with zipfile.ZipFile(file := io.BytesIO(xlsx(FRAME)), "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet2.xml", b"<c/>" * 2**23)
+    assert peak_of_refusal(file.getvalue(), Limits()) < 2**22
+    assert "Unpacked, the workbook" in refusal(xlsx(FRAME), Limits(max_upload_bytes=10_000))
+
+
+def test_a_far_off_cell_costs_no_grid():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"], book.active["XFD9000"] = "y", 1.5, 2.5
+    book.save(file := io.BytesIO())
+    assert "more columns than the limit" in refusal(file.getvalue())
+
+
+def test_one_long_text_in_many_cells_is_not_written_out():
+    shared = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 2**20])
+    pq.write_table(pa.table({"y": shared}), file := io.BytesIO(), store_schema=False)
+    assert "Written out" in refusal(file.getvalue())

@@ -1,0 +1,61 @@
+"""The package as users install it, away from the checkout."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from tests.support.running import clean_environment
+from tests.support.shared import ROOT
+
+PACKAGES = ("app", "core", "migrations", "store", "worker")
+SURFACE = "import ergocert; assert all(getattr(ergocert, name) for name in ergocert.__all__)"
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    copy = tmp_path_factory.mktemp("repository")
+    for package in (*PACKAGES, "package"):
+        shutil.copytree(ROOT / package, copy / package, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, copy)
+    for step in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-mx"],
+    ):
+        run("git", *step, cwd=copy)
+    return copy
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_works_once_installed(repository, tmp_path, source):
+    expected = {path.relative_to(repository) for package in PACKAGES for path in (repository / package).rglob("*.*")}
+    origin = f"git+{repository.as_uri()}"
+    if source == "wheel":
+        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, repository)
+        (origin,) = tmp_path.glob("*.whl")
+
+    # The new environment borrows this one's libraries, but not its editable Ergocert.
+    venv.create(home := tmp_path / "environment", symlinks=True)
+    site = Path(sysconfig.get_path("purelib", vars={"base": home}))
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    run(home / "bin/python", "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-I", origin, cwd=tmp_path)
+    assert {path for path in expected if not (site / "ergocert" / path).exists()} == set()
+    assert str(site) in run(home / "bin/python", "-c", "import ergocert.core as c; print(c.__file__)", cwd=tmp_path)
+    assert (site / "ergocert" / "py.typed").exists()
+    run(home / "bin/python", "-c", SURFACE, cwd=tmp_path, env=clean_environment())
+
+    printed = run(home / "bin/ergocert", "demo", cwd=tmp_path, env=clean_environment())
+    assert printed.startswith("With 95% confidence")
+    assert "Its forecast for 2016-01-01" in printed

@@ -1,0 +1,101 @@
+"""Small seeded series, and short ways to read, fit and certify them."""
+
+from bisect import bisect
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+from ergocert.core.certificate.document import DatasetFacts, issue
+from ergocert.core.certificate.own_model import certify_external
+from ergocert.core.compute import Compute
+from ergocert.core.limits import Limits
+from ergocert.core.spec import ExternalSpec, Spec
+from ergocert.core.tables.columns import Column
+from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.read import read_table
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
+
+
+def autoregression(random, rows, coefficient):
+    return lfilter([1], [1, -coefficient], random.normal(size=rows + 500))[500:]
+
+
+def chain(random, transitions, rows):
+    edges = np.cumsum(transitions, axis=1)[:, :-1].tolist()
+    steps = accumulate(random.random(rows + 99).tolist(), lambda state, draw: bisect(edges[state], draw), initial=0)
+    return np.array(list(steps)[100:])
+
+
+def weather(rows=1500, seed=0):
+    """Daily: `heat` follows its own past and yesterday's `wind`, and `rain` follows `heat`."""
+    random = np.random.default_rng(seed)
+    wind = random.normal(size=rows)
+    heat = lfilter([1], [1, -0.6], np.roll(wind, 1) + 0.5 * random.normal(size=rows))
+    return pd.DataFrame(
+        {
+            "date": pd.date_range("2020-01-01", periods=rows).strftime("%Y-%m-%d"),
+            "heat": (15 + 4 * heat).round(2),
+            "wind": (5 + wind).round(2),
+            "rain": np.where(heat + 0.5 * random.normal(size=rows) < 0, "yes", "no"),
+        }
+    )
+
+
+def scored(rows=3000, seed=0):
+    """Daily loans, with a good `score`, a poorer `old_score`, and the good one's `guess`."""
+    random = np.random.default_rng(seed)
+    chance = random.beta(0.5, 0.5, rows)
+    return pd.DataFrame(
+        {
+            "date": pd.date_range("2010-01-01", periods=rows).strftime("%Y-%m-%d"),
+            "defaulted": (random.random(rows) < chance).astype(int),
+            "score": chance.round(4),
+            "old_score": np.clip(chance + random.normal(0, 0.5, rows), 0, 1).round(4),
+            "guess": np.where(chance.round(4) > 0.5, "Yes", "no"),
+            "region": random.choice(["north", "south"], rows),
+        }
+    )
+
+
+def csv(frame):
+    return pd.DataFrame(frame).to_csv(index=False).encode()
+
+
+def read(data, **options):
+    data = data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else csv(data)
+    return read_table(data, ReadOptions.parse(options), Limits())[0]
+
+
+def table_of(**columns):
+    """With no file and no time. Whole numbers are labels."""
+    described = {}
+    for name, values in columns.items():
+        labels = [str(label) for label in range(values.max() + 1)] if values.dtype.kind == "i" else []
+        kind = "boolean" if len(labels) == 2 else "category" if labels else "number"
+        described[name] = Column(name=name, type=kind, labels=labels)
+    return Table(Clock(), np.arange(1, len(values) + 1), described, {name: own * 1.0 for name, own in columns.items()})
+
+
+def spec(**fields):
+    return Spec.parse({"dataset": "test", "effort": "quick"} | fields)
+
+
+def run_fit(table, compute=None, **fields):
+    from ergocert.core.fitting.pipeline import fit
+
+    return fit(table, spec(**fields), Limits(), compute or Compute("cpu"))
+
+
+def certify(table, **fields):
+    return certify_external(table, ExternalSpec.parse({"dataset": "test"} | fields))[0]
+
+
+def issued(findings, sha256=""):
+    return issue(findings, "cert_test", None, DatasetFacts(id=None, sha256=sha256, upload={}), 1)
+
+
+def entry(findings, claim, evidence="holdout"):
+    return next(one for one in findings.bounds if (one.claim, one.evidence) == (claim, evidence))
