@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := app core migrations store worker
 
-.PHONY: demo serve test lint format bench
+.PHONY: demo serve test check lint format bench
 
 demo: .venv/installed
 	$(BIN)/ergocert demo
@@ -13,6 +13,10 @@ serve: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+# The tests that start no server, beside the linters.
+check: .venv/installed-dev
+	$(MAKE) --no-print-directory --jobs 2 lint test ARGS='--quiet -m "not slow" tests/core tests/store tests/migrations'
 
 lint: .venv/installed-dev .typing/ergocert/__init__.py
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ import torch
 
 from ergocert.core.backends.choice import make_backend
 from ergocert.core.compute import Compute
+from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 
 NETWORK, ROWS, LIVE_SHARE, CALLS = Network(8, depth=2, width=16), 16_384, 0.3, 10
@@ -22,7 +23,7 @@ def particle_rows_per_second(device, particles):
     random = np.random.default_rng(0)
     rows = random.normal(size=(ROWS, NETWORK.inputs)), random.normal(size=(ROWS, 1))
     backend, shape = (
-        make_backend(Compute(device, threads=os.cpu_count()), NETWORK, "square", *rows),
+        make_backend(Compute(device, threads=os.cpu_count()), NETWORK, loss_of("square"), *rows),
         (particles, NETWORK.parameters),
     )
     weights = torch.tensor(random.normal(size=shape) * (random.random(shape) < LIVE_SHARE), device=backend.device)

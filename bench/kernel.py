@@ -19,6 +19,7 @@ import torch
 
 from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.backends.fused import FusedBackend
+from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 
 INPUTS, ROWS, PARTICLES, LIVE_WEIGHTS = 8, 16_384, 64, 40
@@ -68,8 +69,8 @@ def contenders(cores):
     step = jax.value_and_grad(jax_risk)
     vmapped = jax.jit(jax.vmap(step, in_axes=(0, None, None)))
     mapped = jax.jit(lambda batch, *rows: jax.lax.map(lambda one: step(one, *rows), batch))
-    fused = FusedBackend(NETWORK, "square", inputs, targets, cores)
-    autograd = TorchBackend(NETWORK, "square", inputs, targets, torch.device("cpu"))
+    fused = FusedBackend(NETWORK, loss_of("square"), inputs, targets, cores)
+    autograd = TorchBackend(NETWORK, loss_of("square"), inputs, targets, torch.device("cpu"))
     return {
         "fused kernel": lambda: fused.risk_and_gradient(weights),
         "JAX lax.map, dead units dropped": lambda: jax.block_until_ready(mapped(dropped, *rows_last)),

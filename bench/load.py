@@ -17,7 +17,7 @@ from pathlib import Path
 
 from sqlalchemy import insert, select, text
 
-from ergocert.store.tables import Fit, new_id
+from ergocert.store.tables import StoredFit, new_id
 from tests.support.running import eventually, running
 from tests.support.samples import weather
 
@@ -62,12 +62,12 @@ async def hammer(client, next_path, seconds):
 def store_copies(service, fit_id, count):
     """Of a real fit's row, with no draws, which a poll never reads."""
     with service.database.write() as session:
-        row = dict(session.execute(select(Fit.__table__).where(Fit.id == fit_id)).one()._mapping)
+        row = dict(session.execute(select(StoredFit.__table__).where(StoredFit.id == fit_id)).one()._mapping)
     del row["number"]
     ids = [new_id("fit") for _ in range(count)]
     for start in range(0, count, 2000):
         with service.database.write() as session:
-            session.execute(insert(Fit), [row | {"id": own} for own in ids[start : start + 2000]])
+            session.execute(insert(StoredFit), [row | {"id": each} for each in ids[start : start + 2000]])
     with service.database.write() as session:
         session.execute(text("ANALYZE"))
     return ids
@@ -85,8 +85,8 @@ async def measure_polls(client, long_fit, stored, seconds):
         return f"/v1/fits/{long_fit if pick.random() < 0.5 else pick.choice(stored)}"
 
     rounds = [[await hammer(client, path, seconds) for path in (lambda: "/healthz", a_fit)] for _ in range(ROUNDS)]
-    health, polls = (statistics.mean(own[kind][0] for own in rounds) for kind in (0, 1))
-    errors, slowest = sum(one[1] for own in rounds for one in own), max(own[1][2] for own in rounds)
+    health, polls = (statistics.mean(each[kind][0] for each in rounds) for kind in (0, 1))
+    errors, slowest = sum(one[1] for each in rounds for one in each), max(each[1][2] for each in rounds)
     polling = report(
         errors == 0 and polls >= health / 3 and client.fit(long_fit)["state"] == "running",
         f"{POLLERS} clients, {len(stored):,} fits stored, one running: {polls:,.0f} polls/s against {health:,.0f}/s "
@@ -118,7 +118,7 @@ def measure_jobs(service, client, dataset, count):
     theirs, began = other.upload(weather(200)), time.perf_counter()
     ids = [client.submit(dataset, **SMALL, seed=seed) for seed in range(count)]
     lone = other.finished(other.submit(theirs, **SMALL))
-    fits = [client.finished(own) for own in ids]
+    fits = [client.finished(each) for each in ids]
     seconds, once = (
         time.perf_counter() - began,
         sum((one["state"], one["attempts"]) == ("succeeded", 1) for one in fits),

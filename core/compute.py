@@ -1,10 +1,11 @@
-"""The hardware that a fit may use. It loads no torch, so that the API can name it too."""
+"""The hardware and the effort that a fit may use. It loads no torch, so that the API can name them too."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 Device = Literal["cpu", "cuda"]
 BackendName = Literal["fused", "torch"]
+EffortName = Literal["quick", "standard", "thorough"]
 
 
 @dataclass(frozen=True)

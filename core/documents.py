@@ -1,53 +1,81 @@
-"""JSON from users: strict models, and messages that name the field."""
+"""JSON as typed records, with messages that name the field."""
 
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from ergocert.core.errors import InputError, quote, suggest
 
+_WRITTEN_BY_ERGOCERT = "written by Ergocert"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Document(BaseModel):
-    """An immutable record that refuses unknown fields, NaN and infinity."""
+    """An immutable record that refuses NaN and infinity. Unknown fields are refused, except by `read`."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True)
+    model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False, serialize_by_alias=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_fields(cls, data: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for name in data if isinstance(data, dict) else ():
-            if name not in known:
-                raise ValueError(f"Unknown field {quote(name)}. {suggest(str(name), known)}")
+    def _refuse_unknown_fields(cls, data: Any, info: ValidationInfo) -> Any:
+        if isinstance(data, dict) and info.context != _WRITTEN_BY_ERGOCERT:
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for name in data:
+                if name not in known:
+                    raise ValueError(f"Unknown field {quote(name)}. {suggest(str(name), known)}")
         return data
 
     @classmethod
-    def parse(cls, data: Any) -> Self:
+    def _validated(cls, data: Any, context: str | None) -> Self:
         try:
-            return cls.model_validate(data)
+            return cls.model_validate(data, context=context)
         except ValidationError as error:
-            raise InputError(explain(error.errors())) from None
+            raise refusal(error.errors()) from None
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        """What a user wrote, in which an unknown field is a mistake."""
+        return cls._validated(data, None)
+
+    @classmethod
+    def read(cls, data: Any) -> Self:
+        """What Ergocert wrote. A newer version may have added fields, which are kept."""
+        return cls._validated(data, _WRITTEN_BY_ERGOCERT)
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
+    def unknown_fields(self) -> list[str]:
+        """The paths of those that `read` kept, each once."""
+        found = list(self.model_extra or {})
+        for name, field in type(self).model_fields.items():
+            value = getattr(self, name)
+            for child in value if isinstance(value, list) else [value]:
+                if isinstance(child, Document):
+                    found += [f"{field.alias or name}.{path}" for path in child.unknown_fields()]
+        return list(dict.fromkeys(found))
 
-def explain(errors: Iterable[Mapping[str, Any]]) -> str:
+
+def optional(**constraints: Any) -> Any:
+    """A field that is left out of the JSON while it is None."""
+    return Field(default=None, exclude_if=lambda value: value is None, **constraints)
+
+
+def refusal(errors: Sequence[Mapping[str, Any]]) -> InputError:
     """pydantic's first few errors, as sentences."""
-    sentences = []
-    for error in list(errors)[:5]:
+    sentences, places = [], []
+    for error in errors[:5]:
         place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query"))
         message = error["msg"].removeprefix("Value error, ").rstrip(".")
         if error["type"] not in ("value_error", "missing") and not isinstance(error["input"], dict | list):
             message += f", not {quote(error['input'])}"
         sentences.append(f"{place or 'The document'}: {message}{'' if message.endswith('?') else '.'}")
-    return " ".join(sentences)
+        places.append(place)
+    return InputError(" ".join(sentences), fields=dict.fromkeys(filter(None, places)))
 
 
 def _check_values(value: Any, place: str) -> None:

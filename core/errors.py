@@ -5,35 +5,55 @@ from collections.abc import Iterable
 
 
 class ErgocertError(Exception):
-    """A failure that the user can act on."""
+    """A failure that the user can act on. Programs go by `code` and `fields`, since the wording may change."""
+
+    code = "failed"
+
+    def __init__(self, *message: object, fields: Iterable[str] = ()) -> None:
+        super().__init__(*message)
+        self.fields = list(fields)  # the parameters, or fields of a spec, that would settle it
 
 
 class InputError(ErgocertError):
     """A file, spec or request is wrong."""
 
+    code = "invalid_input"
+
 
 class TooLargeError(InputError):
     """A file or body is past its limit in bytes."""
+
+    code = "too_large"
 
 
 class SetupError(ErgocertError):
     """A setting, database or device is not as it must be."""
 
+    code = "bad_setup"
+
 
 class NotFoundError(ErgocertError):
     """An id names nothing."""
+
+    code = "not_found"
 
 
 class ConflictError(ErgocertError):
     """The thing exists, but its state does not allow this."""
 
+    code = "conflict"
+
 
 class BusyError(ErgocertError):
     """The same request may work a little later."""
 
+    code = "busy"
+
 
 class QuotaError(ErgocertError):
     """A team has reached one of its limits."""
+
+    code = "quota_reached"
 
     def __init__(self, message: str, retry_seconds: int = 1) -> None:
         super().__init__(message)

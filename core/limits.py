@@ -4,6 +4,8 @@ from pydantic import BaseModel, PositiveInt
 
 from ergocert.core.errors import InputError, TooLargeError
 
+LARGEST_NUMBER = 1e100  # its square must not overflow
+
 # Row names and empty columns are read before they can be left out.
 _SPARE_COLUMNS = 16
 
@@ -22,6 +24,13 @@ class Limits(BaseModel):
         if size > self.max_upload_bytes:
             raise TooLargeError(
                 f"{what} is larger than the limit of {self.max_upload_bytes:,} bytes (ERGOCERT_MAX_UPLOAD_BYTES)."
+            )
+
+    def check_sent_rows(self, rows: int) -> None:
+        if rows > self.max_predicted_rows:
+            raise InputError(
+                f"These are {rows:,} rows, and the limit for one request is {self.max_predicted_rows:,}. "
+                "Send them in parts."
             )
 
     def check_table(self, rows: int, columns: int, spare_columns: bool = False) -> None:

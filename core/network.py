@@ -18,9 +18,7 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats, Integers
 
 Activation = Literal["relu", "leaky_relu", "tanh", "softplus"]
-Loss = Literal["square", "logistic"]
 
-SQUARE, LOGISTIC, SOFTMAX = range(3)
 LEAKY_SLOPE = 0.01
 
 ACTIVATIONS: dict[Activation, Callable[[Floats], Floats]] = {
@@ -31,15 +29,6 @@ ACTIVATIONS: dict[Activation, Callable[[Floats], Floats]] = {
 }
 
 _ROWS_AT_ONCE = 8192
-
-
-def loss_code(loss: Loss, outputs: int) -> int:
-    return SQUARE if loss == "square" else LOGISTIC if outputs == 1 else SOFTMAX
-
-
-def loss_terms(loss: Loss, outputs: int) -> int:
-    """A row's loss is the mean over several targets, but one term for several classes."""
-    return outputs if loss == "square" else 1
 
 
 @dataclass(frozen=True)

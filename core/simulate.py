@@ -17,7 +17,7 @@ from scipy.special import expit, ndtr
 
 from ergocert.core.arrays import Floats
 from ergocert.core.errors import InputError
-from ergocert.core.network import Loss
+from ergocert.core.losses import LossName, loss_of
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
@@ -39,7 +39,9 @@ def holder(beta: float, inputs: int, seed: int = 0) -> Function:
     heights = 2.0 ** (-beta * np.arange(_OCTAVES))
 
     def function(points: Floats) -> Floats:
-        waves = [np.cos(2**octave * np.pi * points[:, :inputs] + own).prod(axis=1) for octave, own in enumerate(phases)]
+        waves = [
+            np.cos(2**octave * np.pi * points[:, :inputs] + phase).prod(axis=1) for octave, phase in enumerate(phases)
+        ]
         return np.asarray(heights @ np.array(waves) / heights.sum())
 
     return function
@@ -51,8 +53,8 @@ def composition(maps: Sequence[dict[str, Any]], inputs: int, seed: int = 0) -> F
     outputs = [*parsed.dimensions(inputs)[1:], 1]
 
     def function(points: Floats) -> Floats:
-        for place, (own, count) in enumerate(zip(parsed.maps, outputs, strict=True)):
-            parts = [holder(own.beta, own.variables, hash((seed, place, j)) % 2**32) for j in range(count)]
+        for place, (one_map, count) in enumerate(zip(parsed.maps, outputs, strict=True)):
+            parts = [holder(one_map.beta, one_map.variables, hash((seed, place, j)) % 2**32) for j in range(count)]
             points = (1 + np.column_stack([part(np.roll(points, -j, axis=1)) for j, part in enumerate(parts)])) / 2
         return 2 * points[:, 0] - 1
 
@@ -66,7 +68,7 @@ class Simulation:
     truth: Function
     inputs: int
     gamma_ps: float = 1.0
-    loss: Loss = "square"
+    loss: LossName = "square"
     noise_deviation: float = 0.25
 
     def __post_init__(self) -> None:
@@ -85,7 +87,7 @@ class Simulation:
         points = ndtr(np.column_stack(states))
         columns = {name: Column(name=name, type="number") for name in [*self.names, "y"]}
         outcomes = self.truth(points) + self.noise_deviation * noise
-        if self.loss == "logistic":
+        if loss_of(self.loss).is_of_classes:
             columns["y"] = Column(name="y", type="boolean", labels=["0", "1"])
             outcomes = np.asarray(ndtr(noise) < expit(self.truth(points)), float)
         return Table(Clock(), np.arange(1, rows + 1), columns, dict(zip(columns, [*points.T, outcomes], strict=True)))
@@ -97,12 +99,12 @@ class Simulation:
             "inputs": {name: [0] for name in self.names},
             "ranges": {name: [0, 1] for name in self.names},
             "dependence": {"basis": "declared", "gamma_ps": self.gamma_ps},
-        } | ({"noise_deviation": self.noise_deviation} if self.loss == "square" else {})
+        } | ({} if loss_of(self.loss).is_of_classes else {"noise_deviation": self.noise_deviation})
 
     def excess_risk(self, predict: Function, points: int = 50_000, seed: int = 0) -> float:
         """In the training loss, over h*. The noise is averaged exactly, and the inputs over fresh points."""
         fresh = np.random.default_rng([1, seed]).random((points, self.inputs))
-        best, own = self.truth(fresh), predict(fresh)
-        if self.loss == "square":
-            return float(np.mean((own - best) ** 2))
-        return float(np.mean(np.logaddexp(0, own) - np.logaddexp(0, best) - expit(best) * (own - best)))
+        best, predicted = self.truth(fresh), predict(fresh)
+        if loss_of(self.loss).is_of_classes:
+            return float(np.mean(np.logaddexp(0, predicted) - np.logaddexp(0, best) - expit(best) * (predicted - best)))
+        return float(np.mean((predicted - best) ** 2))

@@ -2,48 +2,26 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    SerializerFunctionWrapHandler,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-    model_serializer,
-    model_validator,
-)
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
-from ergocert.core.documents import Document
+from ergocert.core.compute import EffortName
+from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote, steps
-from ergocert.core.network import Activation, Loss
-from ergocert.core.sampler.effort import EffortName
+from ergocert.core.limits import LARGEST_NUMBER
+from ergocert.core.losses import LossName, loss_of
+from ergocert.core.metrics.catalogue import MetricSpec
+from ergocert.core.network import Activation
 from ergocert.core.theory.smoothness import Smoothness
 
-MetricName = Literal["error_rate", "brier", "log_loss", "absolute_error", "squared_error", "miss_rate"]
-CLASS_METRICS: tuple[MetricName, ...] = ("error_rate", "brier", "log_loss")
-CAPPED_METRICS: tuple[MetricName, ...] = ("absolute_error", "squared_error")
 CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
 
 MOST_OUTPUTS = 32  # targets, or classes
-LARGEST_NUMBER = 1e100  # its square must not overflow
 
 _DECLARATIONS = ({"gamma_ps"}, {"mixing_time"}, {"lag", "rho"}, {"independent"})
 
 Lag = Annotated[int, Field(ge=0, le=10_000_000, strict=True)]
 Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER, strict=True)]
 Label = Annotated[str, Field(max_length=200)]
-
-
-class MetricSpec(Document):
-    name: MetricName
-    cap: Annotated[float, Field(ge=1 / LARGEST_NUMBER, le=LARGEST_NUMBER)] | None = None
-    tolerance: Annotated[float, Field(ge=0)] | None = None
-
-    @model_validator(mode="after")
-    def _check_options(self) -> Self:
-        if self.cap is not None and self.name not in CAPPED_METRICS:
-            raise ValueError(f"{self.name} takes no cap; only {' and '.join(CAPPED_METRICS)} do.")
-        if (self.tolerance is None) == (self.name == "miss_rate"):
-            raise ValueError("miss_rate needs a tolerance, in the target's units, and no other metric takes one.")
-        return self
 
 
 class NetworkSpec(Document):
@@ -60,20 +38,16 @@ class NetworkSpec(Document):
 
 class DependenceSpec(Document):
     basis: Literal["estimated", "declared", "finite_state"] = "estimated"
-    order: int | None = Field(
-        default=None, ge=1, le=8, description="finite_state: how many past values make the state."
-    )
-    gamma_ps: float | None = Field(
-        default=None, gt=0, le=1, description="declared: the series' own pseudo-spectral gap."
-    )
-    mixing_time: float | None = Field(default=None, ge=1, le=1e12, description="declared: steps to mix to within 1/4.")
-    lag: int | None = Field(default=None, ge=1, le=1_000_000_000, description="declared, with `rho`.")
-    rho: float | None = Field(default=None, ge=0, lt=1, description="declared: the maximal correlation at `lag`.")
-    independent: Literal[True] | None = None
+    order: int | None = optional(ge=1, le=8, description="finite_state: how many past values make the state.")
+    gamma_ps: float | None = optional(gt=0, le=1, description="declared: the series' own pseudo-spectral gap.")
+    mixing_time: float | None = optional(ge=1, le=1e12, description="declared: steps to mix to within 1/4.")
+    lag: int | None = optional(ge=1, le=1_000_000_000, description="declared, with `rho`.")
+    rho: float | None = optional(ge=0, lt=1, description="declared: the maximal correlation at `lag`.")
+    independent: Literal[True] | None = optional()
 
     @model_validator(mode="after")
     def _check_fields(self) -> Self:
-        given = {name for name, value in self if value is not None} - {"basis"}
+        given = {name for name in type(self).model_fields if getattr(self, name) is not None} - {"basis"}
         if self.basis == "declared" and given not in _DECLARATIONS:
             raise ValueError(
                 "The declared basis takes exactly one of: `gamma_ps`; `mixing_time`; `lag` and `rho`; `independent`."
@@ -82,11 +56,6 @@ class DependenceSpec(Document):
             owner = "finite_state" if min(extra) == "order" else "declared"
             raise ValueError(f"`{min(extra)}` belongs to the {owner} basis, not to {self.basis}.")
         return self
-
-    @model_serializer(mode="wrap")
-    def _leave_out_other_bases(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        # With a return annotation, pydantic would drop the fields from the OpenAPI schema.
-        return {name: value for name, value in serialize(self).items() if value is not None}
 
 
 class Source(Document):
@@ -107,7 +76,7 @@ class Source(Document):
         )
 
 
-class Stretch(Document):
+class SeriesSpec(Document):
     """Some rows of a data set, and what is known of their dependence."""
 
     dataset: str = Field(max_length=1000)
@@ -118,37 +87,48 @@ class Stretch(Document):
     delta: float = Field(default=0.05, ge=1e-12, lt=1)
 
 
-class DependenceQuestion(Stretch):
+class DependenceQuestion(SeriesSpec):
     columns: list[str] | None = Field(default=None, min_length=1, description="By default, all of them.")
 
 
-class Terms(Stretch):
+class CertificateSpec(SeriesSpec):
     """What any certificate is asked, whoever made the model, and whatever it predicts."""
 
     horizon: int = Field(default=1, ge=1, le=1_000_000, strict=True)
     ranges: dict[str, tuple[Number, Number]] = {}
-    loss: Loss | None = None
+    loss: LossName | None = None
     metric: MetricSpec | None = None
     baseline: Source | None = None
     by: str | None = Field(default=None, description="hour, weekday, month, quarter, year, or a category column.")
     limit: Annotated[float, Field(ge=0)] | None = Field(default=None, description="The level that the monitor watches.")
     labels: dict[Label, Label] = Field(default={}, max_length=50)
 
+    @property
+    def is_of_classes(self) -> bool:
+        """Once the loss is filled in."""
+        assert self.loss is not None
+        return loss_of(self.loss).is_of_classes
 
-class Question(Terms):
+
+class ExternalSpec(CertificateSpec):
+    """For a user's own model."""
+
     target: str
-
-
-class ExternalSpec(Question):
     prediction: str | Source = Field(description="A column of predictions, made without sight of these outcomes.")
     output_bound: float = Field(default=8.0, ge=0.01, le=100, description="For log_loss, logits are clipped to ± this.")
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target]
 
     @property
     def source(self) -> Source:
         return Source(column=self.prediction) if isinstance(self.prediction, str) else self.prediction
 
 
-class Spec(Terms):
+class Spec(CertificateSpec):
+    """For a fit."""
+
     target: str | Annotated[list[str], Field(min_length=1, max_length=MOST_OUTPUTS)]
     inputs: dict[str, Annotated[list[Lag], Field(min_length=1)]] | None = None
     known_ahead: list[str] = []
@@ -170,9 +150,6 @@ class Spec(Terms):
     def targets(self) -> list[str]:
         return [self.target] if isinstance(self.target, str) else self.target
 
-    def question(self, target: str) -> Question:
-        return Question.model_construct(target=target, **{name: getattr(self, name) for name in Terms.model_fields})
-
     @model_validator(mode="after")
     def _check_minimiser(self) -> Self:
         if self.estimator == "erm" and self.temperature != "tightest":
@@ -192,3 +169,6 @@ class Spec(Terms):
             raise ValueError(
                 f"Use 'tightest', 'most_accurate', 'theory', or a number in (0, 1e9], not {quote(value)}."
             ) from None
+
+
+AnySpec = ExternalSpec | Spec

@@ -2,15 +2,18 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 
 from sqlalchemy import select, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from ergocert.core.certificate.document import Findings, issue
+from ergocert.core.certificate.document import Certificate, Findings
+from ergocert.core.certificate.issue import issue
+from ergocert.core.monitor.state import MonitorState
 from ergocert.core.tables.table import Table
-from ergocert.store import datasets, labels
-from ergocert.store.tables import Certificate, Dataset, Json, Monitor, Observations, Ordinal, new_id
+from ergocert.store import datasets, labels, records
+from ergocert.store.tables import Dataset, Monitor, Observations, Ordinal, StoredCertificate, new_id
 
 
 def _next_ordinal(session: Session, dataset: Dataset, target: str) -> int:
@@ -34,18 +37,24 @@ def _batch(team: str, certificate_id: str, rows: Table) -> Observations:
     )
 
 
-def create(session: Session, dataset: Dataset, fit_id: str | None, findings: Findings, latest: Table) -> Certificate:
-    ordinal = max(_next_ordinal(session, dataset, name) for name in sorted({entry.target for entry in findings.bounds}))
-    issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), ordinal)
-    certificate = Certificate(
+def create(
+    session: Session, dataset: Dataset, fit_id: str | None, findings: Findings, latest: Table
+) -> StoredCertificate:
+    issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), partial(_next_ordinal, session, dataset))
+    certificate = StoredCertificate(
         id=issued.id, team=dataset.team, dataset_id=dataset.id, fit_id=fit_id, document=issued.to_dict()
     )
     session.add(certificate)
     session.flush()
-    labels.attach(session, certificate, findings.spec["labels"])
+    labels.attach(session, certificate, findings.resolved_spec.labels)
     batch = _batch(dataset.team, issued.id, latest)
-    session.add_all([batch, Monitor(team=dataset.team, certificate_id=issued.id, watch={}, latest_rows=batch.rows)])
+    session.add_all([batch, Monitor(team=dataset.team, certificate_id=issued.id, state={}, latest_rows=batch.rows)])
     return certificate
+
+
+def load(session: Session, team: str, certificate_id: str) -> tuple[Certificate, Monitor]:
+    stored = records.get(session, StoredCertificate, team, certificate_id)
+    return Certificate.read(stored.document), session.get_one(Monitor, stored.id)
 
 
 def batches_between(session: Session, monitor: Monitor, first: int, last: int) -> Sequence[bytes]:
@@ -55,11 +64,13 @@ def batches_between(session: Session, monitor: Monitor, first: int, last: int) -
     ).all()
 
 
-def advance_monitor(session: Session, seen: Monitor, watch: Json, latest: Table, new: Table) -> bool:
+def advance_monitor(session: Session, seen: Monitor, state: MonitorState, latest: Table, new: Table) -> bool:
     """False, with nothing written, if another post came first."""
     unchanged = (Monitor.certificate_id == seen.certificate_id, Monitor.version == seen.version)
     change = (
-        update(Monitor).where(*unchanged).values(watch=watch, latest_rows=latest.to_parquet(), version=seen.version + 1)
+        update(Monitor)
+        .where(*unchanged)
+        .values(state=state.to_dict(), latest_rows=latest.to_parquet(), version=seen.version + 1)
     )
     if session.scalar(change.returning(Monitor.version)) is None:
         return False

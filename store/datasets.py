@@ -5,12 +5,13 @@ from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import DatasetFacts
 from ergocert.core.errors import ConflictError
+from ergocert.core.tables.description import describe_table
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
 from ergocert.store import blobs, quotas, records
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
-from ergocert.store.tables import UNFINISHED, Dataset, Fit, new_id
+from ergocert.store.tables import UNFINISHED, Dataset, StoredFit, new_id
 
 
 def describe(team: str, sha256: str, options: ReadOptions, table: Table, warnings: list[str]) -> Dataset:
@@ -19,7 +20,7 @@ def describe(team: str, sha256: str, options: ReadOptions, table: Table, warning
         team=team,
         sha256=sha256,
         upload=options.to_dict(),
-        description=table.describe(),
+        description=describe_table(table).to_dict(),
         warnings=warnings,
     )
 
@@ -40,12 +41,15 @@ def load(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table
 
 
 def facts(dataset: Dataset) -> DatasetFacts:
-    return DatasetFacts(id=dataset.id, name=dataset.upload["name"], sha256=dataset.sha256, upload=dataset.upload)
+    options = ReadOptions.read(dataset.upload)
+    return DatasetFacts(id=dataset.id, name=options.name, sha256=dataset.sha256, upload=options)
 
 
 def delete(session: Session, team: str, dataset_id: str) -> None:
     dataset = records.get(session, Dataset, team, dataset_id, lock=True)
-    if user := session.scalar(select(Fit.id).where(Fit.dataset_id == dataset.id, Fit.state.in_(UNFINISHED)).limit(1)):
+    if user := session.scalar(
+        select(StoredFit.id).where(StoredFit.dataset_id == dataset.id, StoredFit.state.in_(UNFINISHED)).limit(1)
+    ):
         raise ConflictError(f"The fit {user} still needs this data set. Wait for it, or cancel it.")
     blobs.remove(session, dataset)
     session.delete(dataset)

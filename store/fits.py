@@ -7,24 +7,35 @@ from sqlalchemy.orm import Session
 
 from ergocert.core.compute import Device
 from ergocert.core.errors import ConflictError
+from ergocert.core.model import Model
+from ergocert.core.rows.split import RowCounts
+from ergocert.core.spec import Spec
 from ergocert.store import blobs, labels, records
-from ergocert.store.tables import UNFINISHED, Dataset, Fit, Json, new_id, now
+from ergocert.store.tables import UNFINISHED, Dataset, StoredFit, new_id, now
 
 
-def create(session: Session, team: str, spec: Json, rows: Json, warnings: list[str], device: Device | None) -> Fit:
+def create(
+    session: Session, team: str, spec: Spec, rows: RowCounts, warnings: list[str], device: Device | None
+) -> StoredFit:
     # The lock keeps the data set from being deleted before this row can be seen.
-    dataset = records.get(session, Dataset, team, spec["dataset"], lock=True)
-    fit = Fit(
-        id=new_id("fit"), team=team, dataset_id=dataset.id, spec=spec, rows=rows, warnings=warnings, device=device
+    dataset = records.get(session, Dataset, team, spec.dataset, lock=True)
+    fit = StoredFit(
+        id=new_id("fit"),
+        team=team,
+        dataset_id=dataset.id,
+        spec=spec.to_dict(),
+        rows=dict(rows),
+        warnings=warnings,
+        device=device,
     )
     session.add(fit)
-    labels.attach(session, fit, spec["labels"])
+    labels.attach(session, fit, spec.labels)
     session.flush()
     return fit
 
 
-def get_succeeded(session: Session, team: str, fit_id: str) -> Fit:
-    fit = records.get(session, Fit, team, fit_id)
+def get_succeeded(session: Session, team: str, fit_id: str) -> StoredFit:
+    fit = records.get(session, StoredFit, team, fit_id)
     if fit.state in UNFINISHED:
         raise ConflictError(f"This fit is still {fit.state}. Wait for it with GET /v1/fits/{fit.id}?wait=60.")
     if fit.state != "succeeded":
@@ -32,18 +43,22 @@ def get_succeeded(session: Session, team: str, fit_id: str) -> Fit:
     return fit
 
 
-def among(session: Session, fit_ids: Collection[str]) -> Sequence[Fit]:
+def load_model(session: Session, fit: StoredFit) -> Model:
+    return Model.from_safetensors(blobs.read(session, fit, "draws"))
+
+
+def among(session: Session, fit_ids: Collection[str]) -> Sequence[StoredFit]:
     """Of any team: the caller must check."""
-    return session.scalars(select(Fit).where(Fit.id.in_(fit_ids))).all()
+    return session.scalars(select(StoredFit).where(StoredFit.id.in_(fit_ids))).all()
 
 
 def unfinished_among(session: Session, fit_ids: Collection[str]) -> set[str]:
-    return set(session.scalars(select(Fit.id).where(Fit.id.in_(fit_ids), Fit.state.in_(UNFINISHED))))
+    return set(session.scalars(select(StoredFit.id).where(StoredFit.id.in_(fit_ids), StoredFit.state.in_(UNFINISHED))))
 
 
-def cancel(session: Session, team: str, fit_id: str) -> Fit:
+def cancel(session: Session, team: str, fit_id: str) -> StoredFit:
     """Taking the token away is the flag: the worker's next write finds no row, and it stops."""
-    fit = records.get(session, Fit, team, fit_id, lock=True)
+    fit = records.get(session, StoredFit, team, fit_id, lock=True)
     if fit.state in UNFINISHED:
         fit.state, fit.stage, fit.token, fit.finished_at = "cancelled", "done", None, now()
     elif fit.state != "cancelled":
@@ -52,7 +67,7 @@ def cancel(session: Session, team: str, fit_id: str) -> Fit:
 
 
 def delete(session: Session, team: str, fit_id: str) -> None:
-    fit = records.get(session, Fit, team, fit_id, lock=True)
+    fit = records.get(session, StoredFit, team, fit_id, lock=True)
     blobs.remove(session, fit)
     labels.remove(session, fit)
     session.delete(fit)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased
 
 from ergocert.core.compute import BackendName, Device
 from ergocert.store.database import clock
-from ergocert.store.tables import Fit, now
+from ergocert.store.tables import StoredFit, now
 
 MOST_CLAIMS = 3
 
@@ -17,24 +17,26 @@ _REQUEUED = {"state": "queued", "stage": "queued", "fraction": 0.0, "token": Non
 
 
 def _queued_for(device: str) -> ColumnElement[bool]:
-    return (Fit.state == "queued") & or_(Fit.device.is_(None), Fit.device == device)
+    return (StoredFit.state == "queued") & or_(StoredFit.device.is_(None), StoredFit.device == device)
 
 
 def _lapsed(session: Session) -> ColumnElement[bool]:
-    return (Fit.state == "running") & (Fit.lease_until < clock(session))
+    return (StoredFit.state == "running") & (StoredFit.lease_until < clock(session))
 
 
-def claim_next(session: Session, device: Device, backend: BackendName, lease_seconds: float) -> Fit | None:
+def claim_next(session: Session, device: Device, backend: BackendName, lease_seconds: float) -> StoredFit | None:
     """The oldest fit of the team with the fewest running, and among those, the one served longest ago.
 
     A fit that has run before keeps its kind of device and its back end: on another, it would be a second try at the
     bound.
     """
-    other = aliased(Fit)
-    running = select(func.count()).where(other.team == Fit.team, other.state == "running").scalar_subquery()
-    served = select(func.max(other.started_at)).where(other.team == Fit.team).scalar_subquery()
-    first = select(Fit).where(_queued_for(device)).order_by(running, served.nulls_first(), Fit.number).limit(1)
-    if (fit := session.scalar(first.with_for_update(skip_locked=True, of=Fit))) is None:
+    other = aliased(StoredFit)
+    running = select(func.count()).where(other.team == StoredFit.team, other.state == "running").scalar_subquery()
+    served = select(func.max(other.started_at)).where(other.team == StoredFit.team).scalar_subquery()
+    first = (
+        select(StoredFit).where(_queued_for(device)).order_by(running, served.nulls_first(), StoredFit.number).limit(1)
+    )
+    if (fit := session.scalar(first.with_for_update(skip_locked=True, of=StoredFit))) is None:
         return None
     fit.state, fit.stage, fit.started_at, fit.attempts = "running", "preparing", now(), fit.attempts + 1
     fit.device, fit.backend, fit.token = device, fit.backend or backend, secrets.token_hex(16)
@@ -42,43 +44,45 @@ def claim_next(session: Session, device: Device, backend: BackendName, lease_sec
     return fit
 
 
-def _fenced(session: Session, claimed: Fit, **values: Any) -> bool:
+def _fenced(session: Session, claimed: StoredFit, **values: Any) -> bool:
     """False, with nothing written, once the fit has been cancelled, deleted or given to another worker."""
-    held = update(Fit).where(Fit.id == claimed.id, Fit.state == "running", Fit.token == claimed.token)
-    return session.scalar(held.values(**values).returning(Fit.id)) is not None
+    held = update(StoredFit).where(
+        StoredFit.id == claimed.id, StoredFit.state == "running", StoredFit.token == claimed.token
+    )
+    return session.scalar(held.values(**values).returning(StoredFit.id)) is not None
 
 
-def renew(session: Session, claimed: Fit, lease_seconds: float, stage: str, fraction: float) -> bool:
+def renew(session: Session, claimed: StoredFit, lease_seconds: float, stage: str, fraction: float) -> bool:
     return _fenced(session, claimed, lease_until=clock(session) + lease_seconds, stage=stage, fraction=fraction)
 
 
-def release(session: Session, claimed: Fit) -> bool:
+def release(session: Session, claimed: StoredFit) -> bool:
     """Hand a fit back on a clean stop. That does not count against it."""
     return _fenced(session, claimed, **_REQUEUED)
 
 
-def fail(session: Session, claimed: Fit, error: str) -> bool:
+def fail(session: Session, claimed: StoredFit, error: str) -> bool:
     return _fenced(session, claimed, state="failed", stage="done", error=error, token=None, finished_at=now())
 
 
-def succeed(session: Session, claimed: Fit) -> Fit | None:
+def succeed(session: Session, claimed: StoredFit) -> StoredFit | None:
     """The row, now locked, for the results to go into this same transaction. None if the attempt has lost it."""
     done = _fenced(session, claimed, state="succeeded", stage="done", fraction=1.0, token=None, finished_at=now())
-    return session.get_one(Fit, claimed.number) if done else None
+    return session.get_one(StoredFit, claimed.number) if done else None
 
 
 def has_work(session: Session, device: str) -> tuple[bool, bool]:
     """Whether any fit is queued for this kind of device, and whether any lease has run out."""
-    queued = select(Fit.id).where(_queued_for(device)).exists()
-    lapsed = select(Fit.id).where(_lapsed(session)).exists()
+    queued = select(StoredFit.id).where(_queued_for(device)).exists()
+    lapsed = select(StoredFit.id).where(_lapsed(session)).exists()
     found = session.execute(select(queued, lapsed)).one()
     return bool(found[0]), bool(found[1])
 
 
-def sweep(session: Session) -> Sequence[Fit]:
+def sweep(session: Session) -> Sequence[StoredFit]:
     """Put back the fits whose lease ran out, or fail those that have lost too many workers."""
     # A frozen worker may hold its row's lock, and must not hold up the sweep too.
-    lapsed = session.scalars(select(Fit).where(_lapsed(session)).with_for_update(skip_locked=True)).all()
+    lapsed = session.scalars(select(StoredFit).where(_lapsed(session)).with_for_update(skip_locked=True)).all()
     error = (
         f"Its worker was lost {MOST_CLAIMS} times. If the workers ran out of memory, use fewer rows or inputs, "
         "or give them more."

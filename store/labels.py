@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from ergocert.store.tables import Label, Listed
+from ergocert.store.tables import Label, Listed, StoredCertificate, StoredFit
 
 
 def attach(session: Session, owner: Listed, labels: Mapping[str, str]) -> None:
@@ -17,5 +17,9 @@ def remove(session: Session, owner: Listed) -> None:
     session.execute(delete(Label).where(Label.owner == owner.id))
 
 
-def having(kind: type[Listed], team: str, pairs: Iterable[str]) -> list[ColumnElement[bool]]:
-    return [kind.id.in_(select(Label.owner).where(Label.team == team, Label.pair == pair)) for pair in pairs]
+def having(
+    kind: type[StoredFit | StoredCertificate], team: str, pairs: Iterable[str], dataset_id: str | None
+) -> list[ColumnElement[bool]]:
+    """Filters for all of these labels and, if it is given, this data set."""
+    labelled = [kind.id.in_(select(Label.owner).where(Label.team == team, Label.pair == pair)) for pair in pairs]
+    return [*labelled, *([kind.dataset_id == dataset_id] if dataset_id else [])]

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from ergocert.core.errors import QuotaError
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Chunk, Fit, Observations
+from ergocert.store.tables import Chunk, Observations, StoredFit
 
 _QUEUE_RETRY_SECONDS = 10
 _STORAGE_RETRY_SECONDS = 3600  # nothing is freed until somebody deletes it
@@ -17,7 +17,7 @@ def stored_bytes(session: Session, team: str) -> int:
 
 
 def queued_fits(session: Session, team: str) -> int:
-    return session.scalars(select(func.count()).where(Fit.state == "queued", Fit.team == team)).one()
+    return session.scalars(select(func.count()).where(StoredFit.state == "queued", StoredFit.team == team)).one()
 
 
 def check_storage(session: Session, settings: Settings, team: str, adding: int = 1) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from ergocert.core.errors import NotFoundError
 from ergocert.store import records
 from ergocert.store.keys import digest
-from ergocert.store.tables import Certificate, Share, new_id
+from ergocert.store.tables import Share, StoredCertificate, new_id
 
 
 def token_of(share: Share, secret: str) -> str:
@@ -18,7 +18,7 @@ def token_of(share: Share, secret: str) -> str:
 
 
 def create(session: Session, team: str, certificate_id: str, secret: str) -> Share:
-    certificate = records.get(session, Certificate, team, certificate_id)
+    certificate = records.get(session, StoredCertificate, team, certificate_id)
     share = Share(id=new_id("share"), team=team, certificate_id=certificate.id, salt=secrets.token_hex(32))
     share.token_sha256 = digest(token_of(share, secret))
     session.add(share)
@@ -26,15 +26,15 @@ def create(session: Session, team: str, certificate_id: str, secret: str) -> Sha
 
 
 def withdraw(session: Session, team: str, certificate_id: str, share_id: str) -> None:
-    certificate = records.get(session, Certificate, team, certificate_id)
+    certificate = records.get(session, StoredCertificate, team, certificate_id)
     share = records.find(session, Share, team, share_id, lock=True)
     if share is None or share.certificate_id != certificate.id:
         raise NotFoundError(f"There is no such link. List them at /v1/certificates/{certificate.id}/shares.")
     session.delete(share)
 
 
-def certificate_behind(session: Session, token: str) -> Certificate:
-    shared = select(Certificate).join(Share).where(Share.token_sha256 == digest(token))
+def certificate_behind(session: Session, token: str) -> StoredCertificate:
+    shared = select(StoredCertificate).join(Share).where(Share.token_sha256 == digest(token))
     if (certificate := session.scalar(shared)) is None:
         raise NotFoundError("This link is not whole, or it has been withdrawn. Ask its sender for a new one.")
     return certificate

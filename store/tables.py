@@ -92,7 +92,7 @@ class Dataset(Listed):
     warnings: Mapped[list[str]]
 
 
-class Fit(Listed):
+class StoredFit(Listed):
     """It names its data set with no foreign key, since it outlives it."""
 
     __tablename__ = "fits"
@@ -128,7 +128,7 @@ class Fit(Listed):
     diagnostics: Mapped[Json | None]
 
 
-class Certificate(Listed):
+class StoredCertificate(Listed):
     __tablename__ = "certificates"
     __table_args__ = (Index("ix_certificates_team", "team", "number"), Index("ix_certificates_dataset", "dataset_id"))
     noun = "certificate"
@@ -143,7 +143,7 @@ class Share(Listed):
     __table_args__ = (Index("ix_shares_team", "team", "number"),)
     noun = "link"
 
-    certificate_id: Mapped[str] = mapped_column(ForeignKey(Certificate.id))
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id))
     salt: Mapped[str]
     token_sha256: Mapped[str] = mapped_column(unique=True)
 
@@ -170,8 +170,8 @@ class Ordinal(Base):
 class Monitor(Owned):
     __tablename__ = "monitors"
 
-    certificate_id: Mapped[str] = mapped_column(ForeignKey(Certificate.id), primary_key=True)
-    watch: Mapped[Json]
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
+    state: Mapped[Json] = mapped_column("watch")
     latest_rows: Mapped[bytes]  # Parquet
     version: Mapped[int] = mapped_column(default=0)
 
@@ -182,7 +182,7 @@ class Observations(Owned):
     __tablename__ = "observations"
     __table_args__ = (Index("ix_observations_team", "team", "size"),)
 
-    certificate_id: Mapped[str] = mapped_column(ForeignKey(Certificate.id), primary_key=True)
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
     last_time: Mapped[int] = mapped_column(BigInteger, primary_key=True)
     first_time: Mapped[int] = mapped_column(BigInteger)
     rows: Mapped[bytes]  # Parquet
@@ -218,7 +218,7 @@ class Key(Owned):
     revoked_at: Mapped[datetime | None]
 
 
-class Receipt(Base):
+class IdempotencyRecord(Base):
     """What a request with an Idempotency-Key created."""
 
     __tablename__ = "receipts"

@@ -7,10 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ergocert.store import workers
-from ergocert.store.tables import Fit, Worker
+from ergocert.store.tables import StoredFit, Worker
 
 
-def _reason(fit: Fit, present: Sequence[Worker], ahead: int) -> str:
+def _reason(fit: StoredFit, present: Sequence[Worker], ahead: int) -> str:
     kind = f"{fit.device} worker" if fit.device else "worker"
     if not (able := [worker for worker in present if fit.device in (None, worker.device)]):
         why = " A retry keeps its kind of device." if fit.attempts else ""
@@ -20,11 +20,13 @@ def _reason(fit: Fit, present: Sequence[Worker], ahead: int) -> str:
     return f"a free {kind}: {len(able)} running, and {ahead} of your team's fits queued ahead of this one."
 
 
-def reasons(session: Session, fits: Iterable[Fit]) -> dict[str, str]:
+def reasons(session: Session, fits: Iterable[StoredFit]) -> dict[str, str]:
     """By id, for those that are queued. They tell nothing of other teams' fits."""
     if not (queued := [fit for fit in fits if fit.state == "queued"]):
         return {}
-    in_line = select(Fit.number).where(Fit.state == "queued").order_by(Fit.number)
-    lines = {team: session.scalars(in_line.where(Fit.team == team)).all() for team in {fit.team for fit in queued}}
+    in_line = select(StoredFit.number).where(StoredFit.state == "queued").order_by(StoredFit.number)
+    lines = {
+        team: session.scalars(in_line.where(StoredFit.team == team)).all() for team in {fit.team for fit in queued}
+    }
     present = workers.present(session)
     return {fit.id: _reason(fit, present, bisect_left(lines[fit.team], fit.number)) for fit in queued}

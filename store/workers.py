@@ -1,5 +1,6 @@
 """The roll of workers. No fit depends on it: it only says who is there, and so what a queued fit waits for."""
 
+import sys
 from collections.abc import Sequence
 
 from sqlalchemy import delete, select
@@ -7,6 +8,9 @@ from sqlalchemy.orm import Session
 
 from ergocert.store.database import clock
 from ergocert.store.tables import Worker
+
+# -P keeps the current folder, with whatever modules it holds, off the path.
+WORKER_COMMAND = [sys.executable, "-P", "-m", "ergocert.worker"]
 
 
 def announce(session: Session, worker: Worker, seconds: float) -> None:

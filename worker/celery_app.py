@@ -14,7 +14,7 @@ from celery import signals
 from ergocert.store import broker, logs
 from ergocert.store.database import Database
 from ergocert.store.settings import load_settings
-from ergocert.worker.lease import Shift
+from ergocert.worker.lease import WorkerContext
 from ergocert.worker.sweeper import Sweeper
 
 _SWEEP_SECONDS = 3.0
@@ -62,20 +62,22 @@ def wake() -> None:
     signalled = threading.Event()
     before = signal.signal(signal.SIGTERM, lambda *_: signalled.set())
     try:
-        run_queued(Shift(_database(), settings, lambda: signalled.is_set() or _STOP_FILE.exists(), lambda: os._exit(1)))
+        run_queued(
+            WorkerContext(_database(), settings, lambda: signalled.is_set() or _STOP_FILE.exists(), lambda: os._exit(1))
+        )
     finally:
         signal.signal(signal.SIGTERM, before)
 
 
 def run_celery(sweeper: Sweeper, concurrency: int) -> None:
-    own_queue = broker.queue_for(settings, sweeper.device)
+    device_queue = broker.queue_for(settings, sweeper.device)
     # Not on `worker_ready`, which waits for the broker: leases must be swept without it too.
-    sweeper.start(min(_SWEEP_SECONDS, settings.lease_seconds / 2), lambda: broker.wake(app, own_queue))
+    sweeper.start(min(_SWEEP_SECONDS, settings.lease_seconds / 2), lambda: broker.wake(app, device_queue))
     signals.worker_shutting_down.connect(lambda **_: _STOP_FILE.touch(), weak=False)
     options = [f"--hostname=ergocert-{os.getpid()}@%h", f"--concurrency={concurrency}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     try:
-        app.worker_main(["--quiet", "worker", f"--queues={settings.queue},{own_queue}", *options, *alone])
+        app.worker_main(["--quiet", "worker", f"--queues={settings.queue},{device_queue}", *options, *alone])
     finally:
         sweeper.stop()
         _STOP_FILE.unlink(missing_ok=True)

@@ -9,18 +9,19 @@ from sqlalchemy.exc import SQLAlchemyError
 from ergocert.core.backends.choice import choose_backend, choose_device
 from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.errors import ErgocertError
-from ergocert.core.fitting.pipeline import Fit as Result
 from ergocert.core.fitting.pipeline import fit
+from ergocert.core.fitting.plan import plan_fit
+from ergocert.core.fitting.result import FitResult, FittedModelFacts
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, datasets, jobs, logs
 from ergocert.store.database import Database
-from ergocert.store.tables import Dataset, Fit
-from ergocert.worker.lease import Interrupted, Lease, Shift
+from ergocert.store.tables import Dataset, StoredFit
+from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 
 logger = logging.getLogger(__name__)
 
 
-def _save(database: Database, claimed: Fit, dataset: Dataset, result: Result) -> None:
+def _save(database: Database, claimed: StoredFit, dataset: Dataset, result: FitResult) -> None:
     """Draws, certificate and final state, in one transaction."""
     findings, draws = result.findings.with_warnings(claimed.warnings), result.model.to_safetensors()
     with database.write() as session:
@@ -29,9 +30,13 @@ def _save(database: Database, claimed: Fit, dataset: Dataset, result: Result) ->
         blobs.write(session, row, "draws", draws)
         blobs.write(session, row, "details", json.dumps(result.details).encode())
         certificate = certificates.create(session, dataset, row.id, findings, result.latest_rows)
-        row.certificate_id, row.warnings, row.scores = certificate.id, certificate.document["warnings"], findings.scores
-        row.diagnostics = result.diagnostics
-        row.model = result.model.describe() | {"predictor": findings.headline.predictor}
+        row.certificate_id, row.warnings, row.scores = (
+            certificate.id,
+            certificate.document["warnings"],
+            dict(findings.scores),
+        )
+        row.diagnostics = result.diagnostics.to_dict() if result.diagnostics else None
+        row.model = FittedModelFacts(**dict(result.model.facts), predictor=findings.default_predictor).to_dict()
 
 
 def _explain(error: Exception) -> str:
@@ -42,42 +47,42 @@ def _explain(error: Exception) -> str:
     return f"The worker met an unexpected error, whose trace is in its log: {error!r:.300}"
 
 
-def _attempt(shift: Shift, claimed: Fit, lease: Lease) -> None:
-    database, settings = shift.database, shift.settings
+def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
+    database, settings = worker.database, worker.settings
     compute = Compute(cast(Device, claimed.device), cast(BackendName, claimed.backend), settings.threads)
     dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
-    result = fit(table, Spec.parse(claimed.spec), settings, compute, lease.report)
+    result = fit(plan_fit(table, Spec.parse(claimed.spec), settings), compute, lease.report)
     lease.despite_outages(lambda: _save(database, claimed, dataset, result))
 
 
-def _run(shift: Shift, claimed: Fit) -> None:
+def _run(worker: WorkerContext, claimed: StoredFit) -> None:
     try:
-        with Lease(shift, claimed) as lease:
-            _attempt(shift, claimed, lease)
+        with Lease(worker, claimed) as lease:
+            _attempt(worker, claimed, lease)
         logger.info("The fit succeeded.")
     except Interrupted:
-        with shift.database.write() as session:
+        with worker.database.write() as session:
             jobs.release(session, claimed)
-        is_over = shift.is_over()
-        logger.info("The fit was handed back." if is_over else "The fit is no longer this worker's, so it stopped.")
+        is_stopping = worker.is_stopping()
+        logger.info("The fit was handed back." if is_stopping else "The fit is no longer this worker's, so it stopped.")
     except Exception as error:
         logger.exception("The fit failed.")
-        with shift.database.write() as session:
+        with worker.database.write() as session:
             jobs.fail(session, claimed, _explain(error))
 
 
-def run_queued(shift: Shift) -> None:
+def run_queued(worker: WorkerContext) -> None:
     """Run fits until there is none left that this worker may take."""
-    device, backend = choose_device(shift.settings.compute), choose_backend(shift.settings.compute)
+    device, backend = choose_device(worker.settings.compute), choose_backend(worker.settings.compute)
     try:
-        while not shift.is_over():
-            with shift.database.write() as session:
-                claimed = jobs.claim_next(session, device, backend, shift.settings.lease_seconds)
+        while not worker.is_stopping():
+            with worker.database.write() as session:
+                claimed = jobs.claim_next(session, device, backend, worker.settings.lease_seconds)
             if claimed is None:
                 return
             with logs.fields(fit=claimed.id, team=claimed.team, attempt=claimed.attempts, device=device):
                 logger.info("The fit started.")
-                _run(shift, claimed)
+                _run(worker, claimed)
     except SQLAlchemyError as error:
         # A fit that was held will lose its lease, and run again.
         logger.warning("The database cannot be used just now: %s.", type(error).__name__)

@@ -12,7 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from ergocert.store import jobs
 from ergocert.store.database import Database, is_outage
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Fit
+from ergocert.store.tables import StoredFit
 
 Result = TypeVar("Result")
 
@@ -22,12 +22,12 @@ GRACE_SECONDS = 5
 logger = logging.getLogger(__name__)
 
 
-class Shift(NamedTuple):
+class WorkerContext(NamedTuple):
     """What a process runs fits with."""
 
     database: Database
     settings: Settings
-    is_over: Callable[[], bool]  # whether the worker has been asked to stop
+    is_stopping: Callable[[], bool]  # whether the worker has been asked to stop
     replace_process: Callable[[], None]  # the only way to end a fit that does not listen
 
 
@@ -36,10 +36,10 @@ class Interrupted(Exception):
 
 
 class Lease:
-    def __init__(self, shift: Shift, claimed: Fit) -> None:
-        self._shift, self._claimed = shift, claimed
+    def __init__(self, worker: WorkerContext, claimed: StoredFit) -> None:
+        self._worker, self._claimed = worker, claimed
         self._progress = (claimed.stage, 0.0)
-        self._deadline = time.monotonic() + shift.settings.max_fit_seconds
+        self._deadline = time.monotonic() + worker.settings.max_fit_seconds
         self._lost, self._over = threading.Event(), threading.Event()
         self._heart = threading.Thread(target=contextvars.copy_context().run, args=(self._beat,), daemon=True)
 
@@ -52,7 +52,7 @@ class Lease:
         self._heart.join()
 
     def report(self, stage: str, fraction: float) -> None:
-        if self._lost.is_set() or self._shift.is_over():
+        if self._lost.is_set() or self._worker.is_stopping():
             raise Interrupted
         self._progress = (stage, fraction)
 
@@ -68,9 +68,9 @@ class Lease:
             self.report(*self._progress)
 
     def _hold(self) -> bool:
-        settings = self._shift.settings
-        with self._shift.database.write() as session:
-            if self._shift.is_over():
+        settings = self._worker.settings
+        with self._worker.database.write() as session:
+            if self._worker.is_stopping():
                 jobs.release(session, self._claimed)
             elif time.monotonic() < self._deadline:
                 return jobs.renew(session, self._claimed, settings.lease_seconds, *self._progress)
@@ -85,13 +85,13 @@ class Lease:
 
     def _beat(self) -> None:
         is_held = True
-        while is_held and not self._over.wait(min(_BEAT_SECONDS, self._shift.settings.lease_seconds / 4)):
+        while is_held and not self._over.wait(min(_BEAT_SECONDS, self._worker.settings.lease_seconds / 4)):
             try:
                 is_held = self._hold()
             except SQLAlchemyError as error:
                 logger.warning("The lease was not renewed: %s.", type(error).__name__)
-                is_held = not self._shift.is_over()
+                is_held = not self._worker.is_stopping()
         self._lost.set()
         if not self._over.wait(GRACE_SECONDS):
             logger.warning("The fit did not stop when told to, so its process ends.")
-            self._shift.replace_process()
+            self._worker.replace_process()

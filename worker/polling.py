@@ -8,7 +8,7 @@ import threading
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 from ergocert.worker.job import run_queued
-from ergocert.worker.lease import Shift
+from ergocert.worker.lease import WorkerContext
 from ergocert.worker.sweeper import Sweeper
 
 _POLL_SECONDS = 0.2
@@ -39,5 +39,5 @@ def run_polling(database: Database, settings: Settings, sweeper: Sweeper, until_
     while not stopping.is_set():
         if has_work.wait(_POLL_SECONDS):
             has_work.clear()
-            run_queued(Shift(database, settings, stopping.is_set, replace_process))
+            run_queued(WorkerContext(database, settings, stopping.is_set, replace_process))
     sweeper.stop()

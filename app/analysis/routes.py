@@ -1,8 +1,8 @@
-"""Questions that store nothing."""
+"""/v1/dependence and /v1/oracle-bounds"""
 
 from fastapi import APIRouter
 
-from ergocert.app.fits import operations as tasks
+from ergocert.app.analysis import operations
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Service, Team
 from ergocert.app.http.openapi import json_body
@@ -16,7 +16,7 @@ router = APIRouter(prefix="/v1", tags=["analysis"])
 @router.post("/dependence", openapi_extra=json_body(DependenceQuestion, {"dataset": "ds_…", "columns": ["temp_max"]}))
 async def measure_dependence(service: Service, team: Team, body: JsonBody) -> DependenceReport:
     """How strongly the rows of some columns depend on each other, with no fit."""
-    return await service.pool.run(tasks.dependence, team, body)
+    return await service.pool.run(operations.dependence, team, body)
 
 
 _ORACLE_EXAMPLE = {"loss": "logistic", "rows": 20_000, "gamma_ps": 0.25, "inputs": 5, "size": 10, "slack": 0.02}
@@ -25,4 +25,4 @@ _ORACLE_EXAMPLE = {"loss": "logistic", "rows": 20_000, "gamma_ps": 0.25, "inputs
 @router.post("/oracle-bounds", openapi_extra=json_body(OracleQuestion, _ORACLE_EXAMPLE))
 async def calculate_oracle_bound(service: Service, team: Team, body: JsonBody) -> OracleAnswer:
     """The oracle bound with no data, and how many rows a given remainder, or a certificate's slack, would take."""
-    return await service.pool.run(tasks.oracle_bound, body)
+    return await service.pool.run(operations.oracle_bound, body)

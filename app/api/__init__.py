@@ -1,1 +1,5 @@
 """The service as a whole: the factory, the server, and the middleware around every route."""
+
+from ergocert.app.api.factory import create_app
+
+__all__ = ["create_app"]

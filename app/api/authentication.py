@@ -9,14 +9,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ergocert.app.api.rate_limits import Rate
+from ergocert.app.api.rate_limits import RateLimits
 from ergocert.app.http.batching import Batcher
+from ergocert.app.http.dependencies import bearer
+from ergocert.app.http.openapi import NEEDS_KEY
 from ergocert.store import keys
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 from ergocert.store.tables import DEFAULT_TEAM
-
-GUARDED = "/v1"
 
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _HOST = re.compile(r"\[?(.*?)\]?(?::[0-9]+)?")
@@ -29,21 +29,15 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def bearer(request: Request) -> str:
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else ""
-
-
 def _ever_added(session: Session, names: Collection[str]) -> dict[str, bool]:
     return dict.fromkeys(names, keys.ever_added(session))
 
 
-class Gate:
+class Authenticator:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._origins = settings.origins
         self._keys, self._any_key = Batcher(database, keys.live_among), Batcher(database, _ever_added)
-        self._reads = Rate(settings.max_reads_per_minute, "reads")
-        self._writes = Rate(settings.max_writes_per_minute, "writes")
+        self._rate_limits = RateLimits(settings)
         with database.read() as session:
             self.has_seen_keys = keys.ever_added(session)
 
@@ -77,16 +71,16 @@ class Gate:
     async def admit(self, request: Request) -> None:
         if not self.has_seen_keys and (only := self._stranger(request)) and not await self.needs_key():
             raise HTTPException(403, f"With no key yet, the service answers only {only}, run `ergocert keys add TEAM`.")
-        if request.scope["path"].startswith(GUARDED):
+        if request.scope["path"].startswith(NEEDS_KEY):
             request.state.team = team = await self._identify(request)
-            (self._reads if request.method == "GET" else self._writes).spend(team)
+            await self._rate_limits.count(team, request.method)
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, gate: Gate) -> None:
-        self._app, self._gate = app, gate
+class AuthenticationMiddleware:
+    def __init__(self, app: ASGIApp, authenticator: Authenticator) -> None:
+        self._app, self._authenticator = app, authenticator
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            await self._gate.admit(Request(scope))
+            await self._authenticator.admit(Request(scope))
         await self._app(scope, receive, send)

@@ -4,13 +4,10 @@ import logging
 import os
 import signal
 import subprocess
-import sys
 import threading
 
 from ergocert.store.settings import Settings
-
-# -P keeps the current folder, with whatever modules it holds, off the path.
-WORKER_COMMAND = [sys.executable, "-P", "-m", "ergocert.worker"]
+from ergocert.store.workers import WORKER_COMMAND
 
 _GRACE_SECONDS = 10
 

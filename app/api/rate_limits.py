@@ -1,25 +1,30 @@
 """How often a team may ask. Each API process counts for itself."""
 
 import math
-from time import monotonic
+import time
+
+from limits import RateLimitItemPerMinute
+from limits.aio.storage import MemoryStorage
+from limits.aio.strategies import FixedWindowRateLimiter
 
 from ergocert.core.errors import QuotaError
+from ergocert.store.settings import Settings
 
 
-class Rate:
-    """A bucket for each team, which holds a minute's requests and refills evenly."""
+class RateLimits:
+    def __init__(self, settings: Settings) -> None:
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._limits = {
+            "reads": RateLimitItemPerMinute(settings.max_reads_per_minute),
+            "writes": RateLimitItemPerMinute(settings.max_writes_per_minute),
+        }
 
-    def __init__(self, per_minute: int, what: str) -> None:
-        self._per_minute, self._what = per_minute, what
-        self._buckets: dict[str, tuple[float, float]] = {}
-
-    def spend(self, team: str) -> None:
-        now, per_second = monotonic(), self._per_minute / 60
-        left, then = self._buckets.get(team, (self._per_minute, now))
-        if (left := min(self._per_minute, left + (now - then) * per_second)) < 1:
+    async def count(self, team: str, method: str) -> None:
+        kind = "reads" if method == "GET" else "writes"
+        if not await self._limiter.hit(limit := self._limits[kind], kind, team):
+            window = await self._limiter.get_window_stats(limit, kind, team)
             raise QuotaError(
-                f"Your team has passed its limit of {self._per_minute:,} {self._what} a minute "
-                f"(ERGOCERT_MAX_{self._what.upper()}_PER_MINUTE). Wait for `Retry-After` seconds.",
-                math.ceil((1 - left) / per_second),
+                f"Your team has passed its limit of {limit.amount:,} {kind} a minute "
+                f"(ERGOCERT_MAX_{kind.upper()}_PER_MINUTE). Wait for `Retry-After` seconds.",
+                max(1, math.ceil(window.reset_time - time.time())),
             )
-        self._buckets[team] = (left - 1, now)

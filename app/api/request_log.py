@@ -36,7 +36,7 @@ def _record(scope: Scope, status: int, location: str, seconds: float) -> None:
         logger.info("A request was answered.")
 
 
-class Observer:
+class RequestLogMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -1,5 +1,6 @@
-"""The commands of whoever runs the service. As in `cli`, each imports what it needs."""
+"""The commands of whoever runs the service. As in `commands`, each imports what it needs."""
 
+import os
 import socket
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,6 +34,34 @@ def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def serve(
+    host: Annotated[str, Option(help="Until there is a key, loopback is used instead.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    data_dir: DataDir = None,
+) -> None:
+    """Run the API. With no settings, it also keeps SQLite and runs a worker."""
+    from ergocert.app.api import server
+
+    server.serve(load_settings(data_dir=data_dir), host, port)
+
+
+def worker(concurrency: Annotated[int, Option(min=1, help="Fits at once, under Celery.")] = 1) -> None:
+    """Run a Celery worker. With no broker set, it polls the database."""
+    from ergocert.store.workers import WORKER_COMMAND
+
+    os.execv(WORKER_COMMAND[0], [*WORKER_COMMAND, f"--concurrency={concurrency}"])
+
+
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database up to date."""
+    from ergocert.store import schema
+    from ergocert.store.database import Database
+
+    database = Database(load_settings(data_dir=data_dir))
+    schema.migrate(database)
+    print(f"{database.engine.url} is up to date.")
 
 
 @keys_cli.command("add")

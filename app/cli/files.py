@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from ergocert.app.cli.terminal import note, progress_bar
+from ergocert.app.cli.terminal import progress_bar
 from ergocert.app.library.fitting import check_folders, fit
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.spec import ExternalSpec, Spec
-from ergocert.core.verification import arithmetic as verify
+from ergocert.core.verification.verify import Verification, verify
 
 
 def _read_bounded(path: Path, limits: Limits) -> bytes:
@@ -50,24 +50,7 @@ def fit_file(
     return fitted.certificate
 
 
-def verify_files(path: Path, data_path: Path | None, draws_path: Path | None, limits: Limits) -> tuple[list[str], str]:
-    """The mismatches, and what was checked."""
+def verify_files(path: Path, data_path: Path | None, draws_path: Path | None, limits: Limits) -> Verification:
     certificate = Certificate.from_stored(parse_json(path.read_bytes()))
-    data, draws = (_read_bounded(own, limits) if own else None for own in (data_path, draws_path))
-    mismatches, checked = list(verify.check_arithmetic(certificate)), ["its arithmetic"]
-    for what, stated, content in (
-        ("data", certificate.dataset.sha256, data),
-        ("draws", certificate.draws_sha256, draws),
-    ):
-        if content is not None:
-            mismatches += verify.check_hash(what, stated, content)
-            checked.append(f"the hash of the {what}")
-    if data is None or (draws is None and certificate.draws_sha256):
-        note(
-            "The measured losses were not checked. "
-            f"Give --data{' and --draws' * bool(certificate.draws_sha256)} for that."
-        )
-    elif not mismatches:
-        mismatches += verify.check_measurements(certificate, data, draws, limits)
-        checked.append("its measured losses")
-    return mismatches, ", ".join(checked)
+    data, draws = (_read_bounded(file, limits) if file else None for file in (data_path, draws_path))
+    return verify(certificate, data, draws, limits)

@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from ergocert.core.certificate.document import Certificate, Entry
-from ergocert.core.certificate.text.phrases import about, upper
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.entry import Entry
+from ergocert.core.wording import about, upper
 
 
 def _console(stderr: bool = False) -> Console:

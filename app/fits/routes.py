@@ -1,25 +1,32 @@
 """/v1/fits"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Query, Response
+from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from ergocert.app.fits import operations as tasks
-from ergocert.app.fits import polls, schemas
-from ergocert.app.fits.schemas import DryRun, FitView, Page
+from ergocert.app.fits import operations
+from ergocert.app.fits.polls import Polls
+from ergocert.app.fits.schemas import Draws, DrawsQuery, DryRun, FitsQuery, FitView, SubmitQuery, WaitQuery
 from ergocert.app.http.bodies import JsonBody
-from ergocert.app.http.dependencies import Creation, Service, Team
+from ergocert.app.http.dependencies import Idempotent, Service, Team, team_of
+from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import json_body
+from ergocert.core.certificate.details import Details
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.model.draws import ExportOptions, PredictorChoice
+from ergocert.core.model.options import ExportOptions
 from ergocert.core.spec import Spec
-from ergocert.store import blobs, broker, fits, records, tables
+from ergocert.store import broker
+from ergocert.store.tables import Json
 
 router = APIRouter(prefix="/v1/fits", tags=["fits"])
 
-_JSON = "application/json"
-_BINARY = "application/octet-stream"
+_JSON, _BINARY = "application/json", "application/octet-stream"
+_FILE = {"content": {_BINARY: {"schema": {"type": "string", "format": "binary"}}}}
+
+
+def _download(content: bytes, name: str) -> Response:
+    return Response(content, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=_BINARY)
 
 
 @router.post(
@@ -30,17 +37,17 @@ _BINARY = "application/octet-stream"
 )
 async def submit_fit(
     service: Service,
-    ticket: Creation,
+    request: Idempotent,
     body: JsonBody,
-    query: Annotated[schemas.SubmitQuery, Query()],
+    query: Annotated[SubmitQuery, Query()],
     response: Response,
     afterwards: BackgroundTasks,
 ) -> FitView | DryRun:
     """Only `dataset` and `target` are needed. The answer echoes the spec with its defaults filled in."""
     if query.dry_run:
         response.status_code = 200
-        return await service.pool.run(tasks.dry_run, ticket.team, body)
-    answer = await service.pool.run(tasks.submit, ticket, body, query.device)
+        return await service.pool.run(operations.dry_run, request.team, body)
+    answer = await service.pool.run(operations.submit, request, body, query.device)
     if service.celery:
         afterwards.add_task(broker.wake, service.celery, broker.queue_for(service.settings, query.device))
     response.headers["Location"] = f"{router.prefix}/{answer.id}"
@@ -48,90 +55,49 @@ async def submit_fit(
 
 
 @router.get("")
-def list_fits(service: Service, team: Team, query: Annotated[schemas.FitsQuery, Query()]) -> Page[FitView]:
-    filters = query.filters(tables.Fit, team) + ([tables.Fit.state.in_(query.state)] if query.state else [])
-    with service.database.read() as session:
-        found, cursor = records.page(session, tables.Fit, team, query.limit, query.cursor, *filters)
-        return Page(items=FitView.all_of(session, found), next=cursor)
+def list_fits(service: Service, team: Team, query: Annotated[FitsQuery, Query()]) -> Page[FitView]:
+    return operations.page(service.database, team, query)
 
 
 @router.get("/{fit_id}")
-async def get_fit(service: Service, team: Team, fit_id: str, query: Annotated[schemas.WaitQuery, Query()]) -> FitView:
-    fit = await polls.look(service, team, fit_id)
-    if fit.done or not query.wait:
-        return fit
-    await service.waiting.until_done(fit.id, query.wait)
-    return await polls.look(service, team, fit_id)
+async def get_fit(request: Request, fit_id: str, query: Annotated[WaitQuery, Query()]) -> FitView:
+    polls: Polls = request.app.state.polls
+    return await polls.look(await team_of(request), fit_id, query.wait)
 
 
 @router.delete("/{fit_id}", status_code=204)
 def delete_fit(service: Service, team: Team, fit_id: str) -> None:
     """A running fit stops. Its certificate, if it has one, stays."""
-    with service.database.write() as session:
-        fits.delete(session, team, fit_id)
+    operations.delete(service.database, team, fit_id)
 
 
 @router.post("/{fit_id}/cancel")
 def cancel_fit(service: Service, team: Team, fit_id: str) -> FitView:
-    with service.database.write() as session:
-        return FitView.of(fits.cancel(session, team, fit_id))
+    return operations.cancel(service.database, team, fit_id)
 
 
 @router.get("/{fit_id}/certificate", responses={200: {"model": Certificate}}, response_model=None)
-def get_fit_certificate(service: Service, team: Team, fit_id: str) -> dict[str, Any]:
+def get_fit_certificate(service: Service, team: Team, fit_id: str) -> Json:
     """409 until the fit has succeeded."""
-    with service.database.read() as session:
-        certificate_id = fits.get_succeeded(session, team, fit_id).certificate_id
-        return records.get(session, tables.Certificate, team, str(certificate_id)).document
+    return operations.certificate(service.database, team, fit_id)
 
 
-@router.get("/{fit_id}/draws", responses={200: {"content": {_BINARY: {}}}})
-async def get_draws(
-    service: Service, team: Team, fit_id: str, query: Annotated[schemas.DrawsQuery, Query()]
-) -> Response:
+@router.get("/{fit_id}/draws", response_model=Draws, responses={200: _FILE})
+async def get_draws(service: Service, team: Team, fit_id: str, query: Annotated[DrawsQuery, Query()]) -> Response:
     """The weighted draws, with all that is needed to predict from them."""
     if query.format == "json":
-        return Response(await service.pool.run(tasks.draws_as_json, team, fit_id), media_type=_JSON)
-
-    def fetch() -> Response:
-        with service.database.read() as session:
-            fit = fits.get_succeeded(session, team, fit_id)
-            name = {"Content-Disposition": f'attachment; filename="{fit.id}.safetensors"'}
-            return Response(blobs.read(session, fit, "draws"), headers=name, media_type=_BINARY)
-
-    return await run_in_threadpool(fetch)
+        return Response(await service.pool.run(operations.draws_as_json, team, fit_id), media_type=_JSON)
+    content = await run_in_threadpool(operations.stored_file, service.database, team, fit_id, "draws")
+    return _download(content, f"{fit_id}.safetensors")
 
 
-@router.get("/{fit_id}/model.onnx", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
+@router.get("/{fit_id}/model.onnx", response_class=Response, responses={200: _FILE})
 async def get_onnx(service: Service, team: Team, fit_id: str, query: Annotated[ExportOptions, Query()]) -> Response:
     """It takes `inputs` [rows, inputs], in your units and the order of `model.inputs`. Scaling is built in."""
-    content = await service.pool.run(tasks.export, team, fit_id, query)
-    name = {"Content-Disposition": f'attachment; filename="{fit_id}.onnx"'}
-    return Response(content, headers=name, media_type=_BINARY)
+    return _download(await service.pool.run(operations.export, team, fit_id, query), f"{fit_id}.onnx")
 
 
-@router.get("/{fit_id}/details")
+@router.get("/{fit_id}/details", response_model=Details)
 def get_details(service: Service, team: Team, fit_id: str) -> Response:
     """For each target, up to 1,000 of the held-out outcomes and predictions. For classes, those are logits."""
-    with service.database.read() as session:
-        return Response(blobs.read(session, fits.get_succeeded(session, team, fit_id), "details"), media_type=_JSON)
-
-
-@router.post(
-    "/{fit_id}/predict",
-    response_model=schemas.Predictions,
-    openapi_extra=json_body(
-        schemas.PredictRequest, {"rows": [{"date": "2016-01-01", "temp_max": 7.2, "our_guess": 6.5}]}
-    ),
-)
-async def predict(service: Service, team: Team, fit_id: str, body: JsonBody) -> Response:
-    """One entry for each row, in the order sent. A row that lacks history gets null, and a reason."""
-    return Response(await service.pool.run(tasks.predict, team, fit_id, body), media_type=_JSON)
-
-
-@router.get("/{fit_id}/forecast")
-async def forecast(
-    service: Service, team: Team, fit_id: str, query: Annotated[PredictorChoice, Query()]
-) -> schemas.Forecast:
-    """For `horizon` steps past the latest row, observations included."""
-    return await service.pool.run(tasks.forecast, team, fit_id, query.predictor)
+    return Response(operations.stored_file(service.database, team, fit_id, "details"), media_type=_JSON)

@@ -17,8 +17,11 @@ class Waiting:
         self._database = database
         self._waiters: dict[asyncio.Event, str] = {}
         self._poller: asyncio.Task[None] | None = None
+        self._is_dismissed = False
 
     async def until_done(self, fit_id: str, seconds: float) -> None:
+        if self._is_dismissed:
+            return
         done = asyncio.Event()
         self._waiters[done] = fit_id
         if self._poller is None or self._poller.done():
@@ -31,6 +34,7 @@ class Waiting:
 
     def dismiss(self) -> None:
         """When the server stops, those who wait get the fit as it stands."""
+        self._is_dismissed = True
         for done in self._waiters:
             done.set()
 

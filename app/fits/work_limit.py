@@ -1,17 +1,17 @@
 """Refusing, at submission, a fit that could not finish within the time limit."""
 
+from ergocert.core.compute import EffortName
 from ergocert.core.errors import InputError
-from ergocert.core.rows.prepare import Problem
-from ergocert.core.sampler.effort import EffortName
+from ergocert.core.rows.prepare import FitRows
 from ergocert.store.settings import Settings
 
 # Roughly, each effort's passes over the rows, as a multiple of the quickest's.
 _FACTORS: dict[EffortName, int] = {"quick": 1, "standard": 6, "thorough": 75}
 
 
-def check_work(problem: Problem, settings: Settings) -> None:
-    rows, effort = problem.rows.training_count, problem.spec.effort
-    parameters = max(shape.parameters for shape in problem.shapes)
+def check_work(fit: FitRows, settings: Settings) -> None:
+    rows, effort = fit.training_count, fit.spec.effort
+    parameters = max(shape.parameters for shape in fit.shapes)
     if (work := rows * parameters * _FACTORS[effort]) <= settings.max_fit_work:
         return
     lighter = [name for name, factor in _FACTORS.items() if rows * parameters * factor <= settings.max_fit_work]

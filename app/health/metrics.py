@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from ergocert.core.compute import Device
 from ergocert.store import workers
 from ergocert.store.database import Database
-from ergocert.store.tables import Chunk, Fit, Observations, State, now
+from ergocert.store.tables import Chunk, Observations, State, StoredFit, now
 
 _REQUESTS = Counter("ergocert_requests", "Requests answered.", ["method", "route", "status"])
 _SECONDS = Histogram(
@@ -31,13 +31,13 @@ def count_request(method: str, route: str, status: int, seconds: float) -> None:
 
 def _gauges(name: str, meaning: str, label: str, values: Mapping[str, int]) -> Metric:
     family = GaugeMetricFamily(name, meaning, labels=[label])
-    for own, value in values.items():
-        family.add_metric([own], value)
+    for label_value, value in values.items():
+        family.add_metric([label_value], value)
     return family
 
 
 def _stored(session: Session) -> Iterator[Metric]:
-    counted = dict(session.execute(select(Fit.state, func.count()).group_by(Fit.state)).all())
+    counted = dict(session.execute(select(StoredFit.state, func.count()).group_by(StoredFit.state)).all())
     yield _gauges("ergocert_fits", "Stored fits.", "state", {state: counted.get(state, 0) for state in get_args(State)})
     present = workers.present(session)
     by_device = {device: sum(worker.device == device for worker in present) for device in get_args(Device)}
@@ -46,7 +46,7 @@ def _stored(session: Session) -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "ergocert_workers_without_broker", "Workers that see queued fits and cannot reach the broker.", cut_off
     )
-    oldest = session.scalar(select(func.min(Fit.created_at)).where(Fit.state == "queued"))
+    oldest = session.scalar(select(func.min(StoredFit.created_at)).where(StoredFit.state == "queued"))
     age = max(0.0, (now() - oldest).total_seconds()) if oldest else 0
     yield GaugeMetricFamily("ergocert_oldest_queued_seconds", "The age of the oldest queued fit.", age)
     size = sum(int(session.scalar(select(func.sum(kind.size))) or 0) for kind in (Chunk, Observations))

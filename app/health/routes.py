@@ -1,10 +1,11 @@
-"""Whether the service is alive, whether it can serve, and how it is doing."""
+"""/healthz, /readyz and /metrics"""
 
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from ergocert.app.health import metrics
+from ergocert.app.health.schemas import Alive, Ready
 from ergocert.app.http.dependencies import Service
 from ergocert.store import workers
 
@@ -12,15 +13,15 @@ router = APIRouter(tags=["health"])
 
 
 @router.get("/healthz")
-async def alive() -> dict[str, str]:
-    return {"status": "ok"}
+async def alive() -> Alive:
+    return Alive(status="ok")
 
 
 @router.get("/readyz")
-def ready(service: Service) -> dict[str, str | int]:
+def ready(service: Service) -> Ready:
     """503 while the database is down. Neither the broker nor a worker is needed: fits are accepted without them."""
     with service.database.read() as session:
-        return {"status": "ok", "workers": len(workers.present(session))}
+        return Ready(status="ok", workers=len(workers.present(session)))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

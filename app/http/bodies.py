@@ -2,39 +2,43 @@
 
 import shutil
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import IO, Annotated, Any, NamedTuple, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
-from starlette.types import Message
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import Message, Receive, Scope, Send
 
 from ergocert.app.http.dependencies import Service
 from ergocert.core.errors import InputError, TooLargeError
 
+Body = TypeVar("Body")
+
 _MULTIPART_OVERHEAD = 2**16
 
 
-def _bounded(request: Request, limit: int, setting: str, allowance: int = 0) -> Request:
-    refusal = TooLargeError(f"The body is larger than the limit of {limit:,} bytes ({setting}).")
-    if int(request.headers.get("content-length", 0)) > limit + allowance:
-        raise refusal
-    size = 0
+async def _read_within(
+    request: Request, read: Callable[[Request], Awaitable[Body]], limit: int, setting: str, allowance: int = 0
+) -> Body:
+    """Starlette keeps the limit. All that it ever sends is its refusal, in plain text, so that becomes our error."""
+    found: list[Body] = []
 
-    async def receive() -> Message:
-        nonlocal size
-        message = await request.receive()
-        if (size := size + len(message.get("body", b""))) > limit + allowance:
-            raise refusal
-        return message
+    async def reader(scope: Scope, receive: Receive, send: Send) -> None:
+        found.append(await read(Request(scope, receive)))
 
-    return Request(request.scope, receive)
+    async def refuse(message: Message) -> None:
+        raise TooLargeError(f"The body is larger than the limit of {limit:,} bytes ({setting}).")
+
+    await RequestBodyLimitMiddleware(reader, limit + allowance)(request.scope, request.receive, refuse)
+    return found[0]
 
 
 async def _json_bytes(request: Request, service: Service) -> bytes:
-    return await _bounded(request, service.settings.max_json_bytes, "ERGOCERT_MAX_JSON_BYTES").body()
+    return await _read_within(request, Request.body, service.settings.max_json_bytes, "ERGOCERT_MAX_JSON_BYTES")
 
 
 class Upload(NamedTuple):
@@ -42,25 +46,29 @@ class Upload(NamedTuple):
     filename: str | None
 
 
+async def _copy_form(file: IO[bytes], request: Request) -> str | None:
+    async with request.form(max_files=1, max_fields=20) as form:
+        if extra := [name for name in form if name != "file"]:
+            raise InputError(f"The form takes only `file`. Put {extra[0]!r:.60} in the query, as ?name=value.")
+        if not isinstance(part := form.get("file"), UploadFile):
+            raise InputError("The form has no file named `file`. With curl, use -F file=@data.csv.")
+        await run_in_threadpool(shutil.copyfileobj, part.file, file)
+        return part.filename
+
+
+async def _copy_stream(file: IO[bytes], request: Request) -> str | None:
+    async for chunk in request.stream():
+        file.write(chunk)
+    return None
+
+
 async def _upload(request: Request, service: Service) -> AsyncIterator[Upload]:
     """The file goes to disk, and the pool reads it from there."""
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-    request = _bounded(
-        request, service.settings.max_upload_bytes, "ERGOCERT_MAX_UPLOAD_BYTES", is_form * _MULTIPART_OVERHEAD
-    )
-    filename = None
+    limit, allowance = service.settings.max_upload_bytes, is_form * _MULTIPART_OVERHEAD
     with tempfile.NamedTemporaryFile(prefix="ergocert-") as file:
-        if is_form:
-            async with request.form(max_files=1, max_fields=20) as form:
-                if extra := [name for name in form if name != "file"]:
-                    raise InputError(f"The form takes only `file`. Put {extra[0]!r:.60} in the query, as ?name=value.")
-                if not isinstance(part := form.get("file"), UploadFile):
-                    raise InputError("The form has no file named `file`. With curl, use -F file=@data.csv.")
-                await run_in_threadpool(shutil.copyfileobj, part.file, file)
-                filename = part.filename
-        else:
-            async for chunk in request.stream():
-                file.write(chunk)
+        copy = partial(_copy_form if is_form else _copy_stream, file)
+        filename = await _read_within(request, copy, limit, "ERGOCERT_MAX_UPLOAD_BYTES", allowance)
         file.flush()
         yield Upload(Path(file.name), filename)
 

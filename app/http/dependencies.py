@@ -6,12 +6,9 @@ from typing import Annotated
 from celery import Celery
 from fastapi import Depends, Header, Request
 
-from ergocert.app.fits.schemas import FitView
-from ergocert.app.fits.waiting import Waiting
-from ergocert.app.http.batching import Batcher
 from ergocert.app.http.pool import Pool
 from ergocert.store.database import Database
-from ergocert.store.idempotency import Ticket
+from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.settings import Settings
 
 
@@ -20,18 +17,21 @@ class Resources:
     settings: Settings
     database: Database
     pool: Pool
-    polls: Batcher[tuple[str, FitView]]  # with the team
-    waiting: Waiting
     celery: Celery | None
 
 
+def bearer(request: Request) -> str:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
 async def _resources(request: Request) -> Resources:
-    resources: Resources = request.state.resources
+    resources: Resources = request.app.state.resources
     return resources
 
 
-async def _team(request: Request) -> str:
-    """As the gate found it."""
+async def team_of(request: Request) -> str:
+    """As the authentication found it."""
     team: str = request.state.team
     return team
 
@@ -44,10 +44,10 @@ _IDEMPOTENCY_KEY = Header(
 )
 
 
-async def _ticket(request: Request, key: Annotated[str | None, _IDEMPOTENCY_KEY] = None) -> Ticket:
-    return Ticket(await _team(request), key)
+async def _idempotent(request: Request, key: Annotated[str | None, _IDEMPOTENCY_KEY] = None) -> IdempotentRequest:
+    return IdempotentRequest(await team_of(request), key)
 
 
 Service = Annotated[Resources, Depends(_resources)]
-Team = Annotated[str, Depends(_team)]
-Creation = Annotated[Ticket, Depends(_ticket)]
+Team = Annotated[str, Depends(team_of)]
+Idempotent = Annotated[IdempotentRequest, Depends(_idempotent)]

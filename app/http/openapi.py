@@ -9,8 +9,10 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from ergocert.app.api.authentication import GUARDED
 from ergocert.app.http.problems import MEDIA_TYPE, Problem
+
+NEEDS_KEY = "/v1"  # every path that starts so
+EXAMPLE_ROWS = {"rows": [{"date": "2016-01-01", "temp_max": 7.2, "our_guess": 6.5}]}
 
 _REFERENCE = "#/components/schemas/{model}"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -26,7 +28,7 @@ _DESCRIPTION = (
     "`temp_max` and `our_guess`. Put your own ids in place of `ds_…` and the like. Once the service has keys, add "
     '`-H "Authorization: Bearer $ERGOCERT_KEY"`, or press Authorize to try a route here.'
 )
-_described: list[type[BaseModel]] = [Problem]
+_described: list[type[BaseModel]] = []
 
 
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
@@ -71,11 +73,16 @@ def install(app: FastAPI) -> None:
         document = generate()
         document["info"]["description"] = _DESCRIPTION
         _, schemas = models_json_schema([(model, "validation") for model in _described], ref_template=_REFERENCE)
-        document["components"]["schemas"] |= schemas["$defs"]
+        # An answer may gain fields, where a request with one too many is refused.
+        answers, requests = document["components"]["schemas"], schemas["$defs"]
+        for schema in (*answers.values(), *requests.values()):
+            schema.pop("additionalProperties", None)
+        answers |= {name: schema | {"additionalProperties": False} for name, schema in requests.items()}
+        answers["Problem"] = Problem.model_json_schema()
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations in document["paths"].items():
             for method, operation in operations.items():
-                operation["security"] = [{"key": []}] if path.startswith(GUARDED) else []
+                operation["security"] = [{"key": []}] if path.startswith(NEEDS_KEY) else []
                 example = f"```sh\n{_curl(method, path, operation)}\n```"
                 operation["description"] = f"{operation.get('description', '')}\n\n{example}".strip()
         return document

@@ -13,7 +13,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from ergocert.app.http.problems import DATABASE_DOWN
+from ergocert.app.http.problems import DatabaseDownError
 from ergocert.core.errors import BusyError, ErgocertError
 from ergocert.store import logs
 from ergocert.store.database import Database, is_outage
@@ -59,7 +59,7 @@ def _call(
             raise
         except Exception as error:
             if is_outage(error):
-                raise BusyError(DATABASE_DOWN) from None
+                raise DatabaseDownError from None
             # The trace does not cross to the server's process.
             logger.exception("A request met an unexpected error.")
             raise

@@ -1,17 +1,17 @@
 """Every error as RFC 9457 `application/problem+json`."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from ergocert.core.documents import explain
+from ergocert.core.documents import refusal
 from ergocert.core.errors import (
     BusyError,
     ConflictError,
@@ -24,12 +24,19 @@ from ergocert.core.errors import (
 from ergocert.store.database import is_outage
 
 MEDIA_TYPE = "application/problem+json"
-DATABASE_DOWN = "The database cannot be reached just now. Try again shortly."
 
 _STATUSES = {TooLargeError: 413, InputError: 422, NotFoundError: 404, ConflictError: 409, BusyError: 503}
+_CODES = {401: "unauthenticated", 403: "forbidden"}
 _RETRY_SOON = {"Retry-After": "2"}
 
 logger = logging.getLogger(__name__)
+
+
+class DatabaseDownError(BusyError):
+    code = "database_down"
+
+    def __str__(self) -> str:
+        return "The database cannot be reached just now. Try again shortly."
 
 
 class Problem(BaseModel):
@@ -37,33 +44,40 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    code: str = Field(description="For programs to go by, since `detail` may be reworded.")
+    fields: list[str] = Field(default=[], description="The parameters, or fields of a spec, that would settle it.")
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+def problem(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, fields: Sequence[str] = ()
+) -> JSONResponse:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code, fields=list(fields))
     return JSONResponse(body.model_dump(), status, _RETRY_SOON if status == 503 else headers, MEDIA_TYPE)
 
 
 async def answer(request: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, QuotaError):
-        return problem(429, str(error), {"Retry-After": str(error.retry_seconds)})
-    if isinstance(error, ErgocertError):
-        return problem(next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500), str(error))
     if isinstance(error, RequestValidationError):
-        return problem(422, explain(error.errors()))
-    if isinstance(error, HTTPException):
-        is_routing = error.status_code in (404, 405)
-        detail = f"There is no route {request.method} {request.url.path}. See /docs." if is_routing else error.detail
-        return problem(error.status_code, detail, error.headers)
-    if isinstance(error, ClientDisconnect):
-        return problem(400, "The connection closed before the body was whole.")
+        error = refusal(error.errors())
     if is_outage(error):
-        return problem(503, DATABASE_DOWN)
+        error = DatabaseDownError()
+    if isinstance(error, QuotaError):
+        return problem(429, error.code, str(error), {"Retry-After": str(error.retry_seconds)})
+    if isinstance(error, ErgocertError):
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+        return problem(status, error.code, str(error), fields=error.fields)
+    if isinstance(error, HTTPException) and error.status_code in (404, 405):
+        detail = f"There is no route {request.method} {request.url.path}. See /docs."
+        return problem(error.status_code, "no_route", detail, error.headers)
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, _CODES.get(error.status_code, "bad_request"), error.detail, error.headers)
+    if isinstance(error, ClientDisconnect):
+        return problem(400, "bad_request", "The connection closed before the body was whole.")
     logger.error("A request met an unexpected error.", exc_info=error)
-    return problem(500, "The service met an unexpected error. Its log has the trace, under this answer's X-Request-ID.")
+    detail = "The service met an unexpected error. Its log has the trace, under this answer's X-Request-ID."
+    return problem(500, "unexpected", detail)
 
 
 def install(app: FastAPI) -> None:
-    """These two have handlers of FastAPI's own. Any other error reaches the `Observer`."""
+    """These two have handlers of FastAPI's own. Any other error reaches `RequestLogMiddleware`."""
     for kind in (RequestValidationError, HTTPException):
         app.add_exception_handler(kind, answer)

@@ -1,4 +1,4 @@
-"""A client for a running service. Data sets, fits and verdicts are the API's own JSON."""
+"""A client for a running service. Data sets, fits and monitors are the API's own JSON."""
 
 import math
 import time
@@ -14,7 +14,7 @@ from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Frame, Json, file_of, frame_of, records_of, spec_of
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.errors import ErgocertError
-from ergocert.core.model.draws import Predictor
+from ergocert.core.model.options import Predictor
 
 Thing = str | Json | Certificate  # an id, or the record that has it
 
@@ -31,10 +31,13 @@ class ServiceError(ErgocertError):
         self.request_id: str | None = response.headers.get("X-Request-ID")
         self.retry_after = int(wait) if (wait := response.headers.get("Retry-After", "")).isdecimal() else None
         super().__init__(self.problem.get("detail", f"{response.url} answered {self.status} {response.reason_phrase}."))
+        self.code, self.fields = self.problem.get("code", self.code), self.problem.get("fields", [])
 
 
 class UnreachableError(ErgocertError):
     """No answer came."""
+
+    code = "unreachable"
 
 
 class FitError(ErgocertError):
@@ -154,7 +157,7 @@ class Client:
         return self._get(f"fits/{_id(fit)}/forecast", predictor=predictor)
 
     def observe(self, certificate: Thing, frame: Frame, first_row: int | None = None) -> Json:
-        """Send rows that came after the certificate, and get the monitor's verdict."""
+        """Send rows that came after the certificate, and get the monitor's status."""
         body = {"rows": records_of(frame), "first_row": first_row}
         return self._post(f"certificates/{_id(certificate)}/observations", json=body)
 

@@ -6,18 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from ergocert.app.library.frames import Frame, Json, frame_of, records_of
-from ergocert.core.arrays import Floats, Integers
+from ergocert.app.library.frames import Frame, frame_of, records_of
+from ergocert.core.arrays import Floats
 from ergocert.core.certificate.document import Certificate
+from ergocert.core.certified import CertifiedModel
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError
-from ergocert.core.model import predict
-from ergocert.core.model.draws import ExportOptions, Model, Precision, Predictor
-from ergocert.core.rows.inputs import input_values
-from ergocert.core.tables import conform
-from ergocert.core.tables.options import ReadOptions
-from ergocert.core.tables.table import Table
-from ergocert.core.verification import arithmetic as verify
+from ergocert.core.model import Model
+from ergocert.core.model.options import ExportOptions, Precision, Predictor, PredictorChoice
+from ergocert.core.model.predict import Forecast
+from ergocert.core.verification.mismatch import check_hash
 
 _CERTIFICATE, _DRAWS = "certificate.json", "draws.safetensors"
 
@@ -31,48 +29,42 @@ class Fitted:
 
     @classmethod
     def of(cls, draws: bytes, certificate: Certificate) -> "Fitted":
-        if list(verify.check_hash("draws", certificate.draws_sha256, draws)):
+        if list(check_hash("draws", certificate.draws_sha256, draws)):
             raise InputError("These draws are not the ones that the certificate is about. Take both from one fit.")
         return cls(Model.from_safetensors(draws), certificate)
 
     def __repr__(self) -> str:
         return f"<Fitted: {self.certificate.summary}>"
 
-    def _predictor(self, asked: Predictor | None) -> Predictor:
-        return ExportOptions.parse({"predictor": asked}).predictor or self.certificate.default_predictor
-
-    def _table(self, frame: Frame) -> tuple[Table, Integers]:
-        encoding, options = self.model.encoding, ReadOptions.parse(self.certificate.dataset.upload)
-        return conform.from_records(records_of(frame), encoding.clock, encoding.columns, options)
+    @property
+    def _certified(self) -> CertifiedModel:
+        return CertifiedModel(self.model, self.certificate)
 
     def predict(self, frame: Frame, predictor: Predictor | None = None) -> pd.DataFrame:
         """A row for each row of a stretch of the series, under the same index. Lags come from the frame itself.
 
         `spread` is how much the posterior's draws disagree. It is no prediction interval, and no guarantee.
         """
-        table, places = self._table(frame)
-        entries = predict.predict(self.model, self._predictor(predictor), table)
-        return frame_of([entries[place] for place in places], frame.index)
+        choice = PredictorChoice.parse({"predictor": predictor})
+        return frame_of(self._certified.predict(records_of(frame), choice), frame.index)
 
-    def forecast(self, frame: Frame, predictor: Predictor | None = None) -> Json:
+    def forecast(self, frame: Frame, predictor: Predictor | None = None) -> Forecast:
         """For `horizon` steps past the frame's latest row."""
-        return predict.forecast(self.model, self._predictor(predictor), self._table(frame)[0])
+        latest, _ = self._certified.conform(records_of(frame))
+        return self._certified.forecast(latest, PredictorChoice.parse({"predictor": predictor}))
 
     def inputs(self, frame: Frame) -> Floats:
         """What the ONNX model takes for each row: [rows, inputs] in the frame's units, NaN where one is lacking."""
-        table, places = self._table(frame)
-        return input_values(table, self.model.encoding.inputs, table.ticks, table.times)[places]
+        return self._certified.inputs(records_of(frame))
 
     def to_onnx(self, predictor: Predictor | None = None, precision: Precision = "float32") -> bytes:
-        from ergocert.core.model.export import to_onnx
-
-        return to_onnx(self.model, self._predictor(predictor), ExportOptions.parse({"precision": precision}).precision)
+        return self._certified.to_onnx(ExportOptions.parse({"predictor": predictor, "precision": precision}))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes certificate.json and draws.safetensors, which `load` and `ergocert verify` read."""
         (path := Path(folder)).mkdir(parents=True, exist_ok=True)
         (path / _DRAWS).write_bytes(self.model.to_safetensors())
-        (path / _CERTIFICATE).write_bytes(self.certificate.model_dump_json(indent=2).encode())
+        (path / _CERTIFICATE).write_bytes(self.certificate.to_json().encode())
 
 
 def load(folder: str | PathLike[str]) -> Fitted:

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Json, file_of, spec_of
 from ergocert.app.report.page import Exhibits, render
-from ergocert.core.certificate.document import Certificate, DatasetFacts, Findings, issue
-from ergocert.core.certificate.fitted import check_fit
-from ergocert.core.certificate.own_model import certify_external
+from ergocert.core.certificate.document import Certificate, DatasetFacts, Findings
+from ergocert.core.certificate.issue import issue
+from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.errors import InputError
+from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
+from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
@@ -36,17 +38,18 @@ class _Loaded(NamedTuple):
         return spec_of(fields) | {"dataset": self.facts.name or "frame"}
 
     def certificate(self, findings: Findings) -> Certificate:
-        keys = [(self.facts.sha256, view.headline.target) for view in findings.by_target()]
-        _issued.update(keys)
-        ordinal = max(_issued[key] for key in keys)
-        return issue(findings.with_warnings(self.warnings), new_id("cert"), None, self.facts, ordinal)
+        def count(target: str) -> int:
+            _issued[self.facts.sha256, target] += 1
+            return _issued[self.facts.sha256, target]
+
+        return issue(findings.with_warnings(self.warnings), new_id("cert"), None, self.facts, count)
 
 
 def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Loaded:
     content, options = file_of(data, upload, limits.max_upload_bytes + 1)
     table, warnings = read_table(content, options, limits)
     sha256 = hashlib.sha256(content).hexdigest()
-    return _Loaded(table, DatasetFacts(id=None, name=options.name, sha256=sha256, upload=options.to_dict()), warnings)
+    return _Loaded(table, DatasetFacts(id=None, name=options.name, sha256=sha256, upload=options), warnings)
 
 
 def check_folders(*files: File | None) -> None:
@@ -82,10 +85,10 @@ def fit(
     loaded = _load(data, upload, settings)
     parsed = Spec.parse(loaded.spec(spec | {"target": target}))
     # A mistake is reported before torch takes its seconds to load.
-    check_fit(loaded.table, parsed, settings)
+    plan = plan_fit(loaded.table, parsed, settings)
     from ergocert.core.fitting.pipeline import fit as run
 
-    result = run(loaded.table, parsed, settings, settings.compute, progress)
+    result = run(plan, settings.compute, progress)
     exhibits = Exhibits(result.details, result.model, result.diagnostics)
     return Fitted(result.model, _reported(loaded.certificate(result.findings), exhibits, report))
 
@@ -103,5 +106,5 @@ def certify(
     check_folders(report)
     loaded = _load(data, upload, load_settings())
     parsed = ExternalSpec.parse(loaded.spec(spec | {"target": target, "prediction": prediction}))
-    findings, _, details = certify_external(loaded.table, parsed)
+    findings, details = certify_own_model(prepare_own_model(loaded.table, parsed))
     return _reported(loaded.certificate(findings), Exhibits(details), report)

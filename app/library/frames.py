@@ -71,9 +71,9 @@ def records_of(frame: Frame) -> list[Json]:
     return [dict(zip(cells.columns, row, strict=True)) for row in cells.to_numpy().tolist()]
 
 
-def frame_of(entries: Sequence[Json], index: "pd.Index[Any]") -> pd.DataFrame:
+def frame_of(entries: Sequence[Mapping[str, Any]], index: "pd.Index[Any]") -> pd.DataFrame:
     """A prediction in each row. Several values become columns such as `probabilities.yes`."""
-    flat, kept = pd.json_normalize(list(entries)), list[str]()
+    flat, kept = pd.json_normalize([dict(entry) for entry in entries]), list[str]()
     for field in ("time", "value", "probabilities", "spread", "reason"):
         parts = [name for name in flat.columns if name.startswith(f"{field}.")]
         kept += parts or ([] if field == "probabilities" else [field])

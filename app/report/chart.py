@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.text.phrases import about, day
+from ergocert.core.wording import about, day
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Axis:
     @classmethod
     def linear(cls, title: str, *values: ArrayLike) -> Self:
         """From one round number to another, around all the values."""
-        every = np.concatenate([np.ravel(own) for own in values])
+        every = np.concatenate([np.ravel(part) for part in values])
         low, high = float(every.min()), float(every.max())
         rough = max(high - low, 1e-9 * abs(high)) / 5 if high > low else abs(high) or 1.0
         unit = 10.0 ** math.floor(math.log10(rough))

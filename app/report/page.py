@@ -11,12 +11,16 @@ from markupsafe import Markup, escape
 from ergocert.app.report import plots
 from ergocert.app.report.chart import Axis
 from ergocert.app.report.wiring import wiring
+from ergocert.core import wording
+from ergocert.core.certificate.details import Details
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.text import phrases
-from ergocert.core.certificate.text.summary import measured_entry, pick_headline
+from ergocert.core.certificate.headline import measured_entry, pick_headline, tightest
+from ergocert.core.certificate.text.statements import PREDICTORS
 from ergocert.core.errors import steps
+from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
-from ergocert.core.monitor.state import Verdict, Watch, verdict
+from ergocert.core.monitor.state import MonitorState
+from ergocert.core.monitor.status import MonitorStatus, status_of
 
 _FIELD = re.compile(r"(?<= )`([a-z_]+)`")
 
@@ -33,10 +37,10 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"phrases": phrases, "steps": steps, "linear_axis": Axis.linear}
+_templates.globals |= {"wording": wording, "PREDICTORS": PREDICTORS, "steps": steps, "linear_axis": Axis.linear}
 _templates.filters |= {
-    "about": phrases.about,
-    "rounded_up": phrases.upper,
+    "about": wording.about,
+    "rounded_up": wording.upper,
     "prose": _prose,
     "commas": "{:,}".format,
     "as_json": partial(json.dumps, ensure_ascii=False),
@@ -46,16 +50,18 @@ _templates.filters |= {
 class Exhibits(NamedTuple):
     """What a report shows beside the certificate, as far as there is any."""
 
-    details: dict[str, Any] | None = None
+    details: Details | None = None
     model: Model | None = None
-    diagnostics: dict[str, Any] | None = None
+    diagnostics: Diagnostics | None = None
 
 
-def _section(view: Certificate, place: int, exhibits: Exhibits, watch: Watch, so_far: Verdict) -> dict[str, Any]:
+def _section(
+    view: Certificate, place: int, exhibits: Exhibits, state: MonitorState, so_far: MonitorStatus
+) -> dict[str, Any]:
     details, model, diagnostics = exhibits
     top = pick_headline(view.bounds)
     long_run = [entry for entry in view.bounds if entry.claim == "long_run"]
-    forward = min(long_run, key=lambda entry: float("inf") if entry.bound is None else entry.bound)
+    forward = tightest(long_run)
     held_out = details and details["holdout"][place]
     return {
         "view": view,
@@ -67,18 +73,18 @@ def _section(view: Certificate, place: int, exhibits: Exhibits, watch: Watch, so
         "predictions": held_out and plots.predictions(view, held_out),
         "dependence": plots.dependence(view, forward),
         "what_if": plots.what_if(view, forward),
-        "path": model and diagnostics and plots.temperature_path(view, diagnostics["path"], model.temperature),
-        "monitor": plots.monitor(view, watch, so_far),
+        "path": model and diagnostics and plots.temperature_path(view, diagnostics.path, model.temperature),
+        "monitor": plots.monitor(view, state, so_far),
     }
 
 
-def render(certificate: Certificate, exhibits: Exhibits, watch: Watch | None = None) -> str:
-    views, watch = certificate.by_target(), watch or Watch()
-    overall = verdict(certificate, watch)
-    each = zip(views, watch.by_target(len(views)), overall.targets or [overall], strict=True)
+def render(certificate: Certificate, exhibits: Exhibits, state: MonitorState | None = None) -> str:
+    views, state = certificate.by_target(), state or MonitorState()
+    overall = status_of(certificate, state)
+    each = zip(views, state.by_target(len(views)), overall.targets or [overall], strict=True)
     return _templates.get_template("report/report.html").render(
         certificate=certificate,
-        sections=[_section(view, place, exhibits, own, so_far) for place, (view, own, so_far) in enumerate(each)],
+        sections=[_section(view, place, exhibits, kept, so_far) for place, (view, kept, so_far) in enumerate(each)],
         exhibits=exhibits,
         wiring=exhibits.model and wiring(exhibits.model),
     )

@@ -1,29 +1,31 @@
 """The report's line plots, each for one target. One that has nothing to show is None."""
 
-from typing import Any
-
 import numpy as np
 
 from ergocert.app.report.chart import Axis, Chart, Trace
-from ergocert.core.certificate.document import Certificate, Entry
-from ergocert.core.certificate.text.phrases import PREDICTORS
+from ergocert.core.certificate.details import HeldOutRows
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.entry import Entry
+from ergocert.core.certificate.text.statements import PREDICTORS
 from ergocert.core.certificate.what_if import bound_if_declared
 from ergocert.core.errors import quote
-from ergocert.core.metrics.metric import class_chances
-from ergocert.core.monitor.state import Verdict, Watch
+from ergocert.core.fitting.result import TemperatureEstimate
+from ergocert.core.metrics.predictions import class_chances
+from ergocert.core.monitor.state import MonitorState
+from ergocert.core.monitor.status import MonitorStatus
 
 _MOST_SPELLS = 50
 _ROWS_PER_SPELL = 10
 _LEAST_GAP = 0.001
 
 
-def predictions(view: Certificate, held_out: dict[str, Any]) -> Chart | None:
+def predictions(view: Certificate, held_out: HeldOutRows) -> Chart | None:
     if not held_out["time"]:
         return None
     axis, times = Axis.of_times(held_out["time"])
     outcomes, predicted = np.array(held_out["outcome"]), np.array(held_out[view.headline.predictor])
     name = PREDICTORS[view.headline.predictor]
-    if view.spec["loss"] == "square":
+    if not view.resolved_spec.is_of_classes:
         traces = [Trace(name, "line", "main", times, predicted), Trace("outcome", "dots", "plain", times, outcomes)]
         return Chart.of(axis, view.headline.target, traces)
 
@@ -58,36 +60,36 @@ def dependence(view: Certificate, forward: Entry) -> Chart | None:
 def what_if(view: Certificate, forward: Entry) -> Chart | None:
     if forward.bound is None or forward.empirical is None or forward.complexity is None:
         return None
-    own = view.dependence.gamma_ps or 1.0
-    gaps = np.geomspace(min(max(own / 30, _LEAST_GAP), 0.05), 1, 40).tolist()
+    stated = view.dependence.gamma_ps or 1.0
+    gaps = np.geomspace(min(max(stated / 30, _LEAST_GAP), 0.05), 1, 40).tolist()
     traces = [
         Trace("if declared", "dashes", "main", gaps, [bound_if_declared(view, forward, gap) for gap in gaps]),
         Trace("measured", "line", "plain", [gaps[0], 1], [forward.empirical] * 2),
-        Trace("this certificate", "marks", "warm", [own], [forward.bound]),
+        Trace("this certificate", "marks", "warm", [stated], [forward.bound]),
     ]
-    axis = Axis.logarithmic("gap (1 for independent rows)", [*gaps, own])
-    return Chart.of(axis, view.metric.name.replace("_", " "), traces, 0)
+    axis = Axis.logarithmic("gap (1 for independent rows)", [*gaps, stated])
+    return Chart.of(axis, view.metric.definition.title, traces, 0)
 
 
-def temperature_path(view: Certificate, path: list[dict[str, Any]], used: float | None) -> Chart | None:
+def temperature_path(view: Certificate, path: list[TemperatureEstimate], used: float | None) -> Chart | None:
     """With several targets, the pilot has no bound in any one's units."""
-    if not path or path[0]["bound"] is None:
+    if not (bounds := [point.bound for point in path if point.bound is not None]):
         return None
-    temperatures = [point["temperature"] for point in path]
-    traces = [Trace("the pilot's estimate", "dashes", "main", temperatures, [point["bound"] for point in path])]
-    traces.append(Trace("temperature used", "line", "warm", [used or 0] * 2, [0, max(one["bound"] for one in path)]))
-    return Chart.of(Axis.logarithmic("temperature λ", temperatures), view.metric.name.replace("_", " "), traces, 0)
+    temperatures = [point.temperature for point in path]
+    traces = [Trace("the pilot's estimate", "dashes", "main", temperatures, bounds)]
+    traces.append(Trace("temperature used", "line", "warm", [used or 0] * 2, [0, max(bounds)]))
+    return Chart.of(Axis.logarithmic("temperature λ", temperatures), view.metric.definition.title, traces, 0)
 
 
-def monitor(view: Certificate, watch: Watch, verdict: Verdict) -> Chart | None:
-    if not verdict.rows:
+def monitor(view: Certificate, state: MonitorState, status: MonitorStatus) -> Chart | None:
+    if not status.rows:
         return None
-    moments = np.array([*watch.history, (verdict.rows, watch.empirical, watch.lower, watch.upper)])
+    moments = np.array([*state.history, (status.rows, state.empirical, state.lower, state.upper)])
     rows, (measured, lower, upper) = moments[:, 0], view.metric.range * moments[:, 1:].T
     traces = [
         Trace("interval", "band", "main", [*rows, *rows[::-1]], [*lower, *upper[::-1]]),
         Trace("measured so far", "line" if rows[0] < rows[-1] else "marks", "main", rows, measured),
-        Trace("limit", "dashes", "warm", [0, max(rows[-1], 5)], [verdict.limit] * 2),
+        Trace("limit", "dashes", "warm", [0, max(rows[-1], 5)], [status.limit] * 2),
     ]
     axis = Axis.linear("rows since the certificate", [0, 5], rows)
-    return Chart.of(axis, view.metric.name.replace("_", " "), traces, 0)
+    return Chart.of(axis, view.metric.definition.title, traces, 0)

@@ -60,7 +60,7 @@ def wiring(model: Model) -> Wiring:
         for edge in drawn
     ]
     names = [target.name for target in encoding.targets]
-    if encoding.loss == "logistic":
+    if encoding.is_of_classes:
         names = [f"{names[0]} = {label}" for label in encoding.targets[0].labels[-len(outputs) :]]
     inputs = [_named(encoding.inputs[node]) for node in columns[0]]
     return Wiring(inputs, names, list(places.values()), links, len(live) - len(drawn), max(map(len, columns)))

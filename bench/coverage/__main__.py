@@ -31,7 +31,7 @@ def print_part(part, names, runs):
     print(f"\n{part}: {runs:,} runs of {ROWS:,} rows each, δ = {DELTA}\n")
     print("| process | method | claim | missed | withheld | mean slack | Paulin's |\n|---|---|---|--:|--:|--:|--:|")
     for name in names:
-        trials = [trial for piece, own in results.items() if piece[1] == name for trial in own]
+        trials = [trial for piece, found in results.items() if piece[1] == name for trial in found]
         for (basis, claim), found in tally(trials).items():
             shares = f"{found.missed:.1%} | {found.withheld:.0%}"
             print(f"| {name} | {basis} | {claim} | {shares} | {number(found.slack)} | {number(found.paulin)} |")

@@ -27,7 +27,7 @@ class Path(NamedTuple):
     def table(self):
         is_binary = self.redraws.shape[1] == 2
         kind = {"type": "boolean", "labels": ["0", "1"]} if is_binary else {"type": "number"}
-        values = {name: np.asarray(own, float) for name, own in self.columns.items()}
+        values = {name: np.asarray(column, float) for name, column in self.columns.items()}
         return Table(
             Clock(), np.arange(1, len(self.redraws) + 1), {name: Column(name=name, **kind) for name in values}, values
         )

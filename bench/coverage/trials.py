@@ -6,11 +6,12 @@ import numpy as np
 
 from bench.coverage.peers import PEERS
 from ergocert.core.certificate.certify import certify
-from ergocert.core.certificate.fitted import certify_fit, check_fit
-from ergocert.core.certificate.own_model import external_case
+from ergocert.core.certificate.fitted import certify_fit, evidence_of
 from ergocert.core.compute import Compute
+from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
-from ergocert.core.model.predict import predict_values
+from ergocert.core.model.predict import inputs_of, predict_values
+from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 
 DELTA = 0.05
@@ -27,7 +28,7 @@ def _record(basis, claim, bound, truth, paulin=None):
 
 def _outside(process, path, dependence=None):
     fields = {"dataset": "", "target": "y", "prediction": process.prediction, "dependence": dependence or {}}
-    return external_case(path.table(), ExternalSpec.parse(fields | process.spec))
+    return prepare_own_model(path.table(), ExternalSpec.parse(fields | process.spec))[:2]
 
 
 @cache
@@ -35,8 +36,8 @@ def _simulated_risk(process):
     risks = []
     for stretch in range(FRESH_STRETCHES):
         path = process.simulate(np.random.default_rng([1, stretch]), FRESH_ROWS)
-        case, predictions = _outside(process, path)
-        risks.append(path.expected(case.metric, predictions).mean())
+        target, predictions = _outside(process, path)
+        risks.append(path.expected(target.metric, predictions).mean())
     return float(np.mean(risks))
 
 
@@ -44,13 +45,13 @@ def outside_trial(process, seed, rows=ROWS, bases=None):
     random = np.random.default_rng([0, seed])
     path, risk, records = process.simulate(random, rows), process.risk or _simulated_risk(process), []
     for basis in bases or process.bases:
-        case, predictions = _outside(process, path, process.bases[basis])
-        observed, long_run = certify(case, {"external": predictions}).bounds
-        records.append(_record(basis, "observed", observed.bound, path.expected(case.metric, predictions).mean()))
+        target, predictions = _outside(process, path, process.bases[basis])
+        observed, long_run = certify(target, {"external": predictions}).bounds
+        records.append(_record(basis, "observed", observed.bound, path.expected(target.metric, predictions).mean()))
         records.append(_record(basis, "long_run", long_run.bound, risk, long_run.bernstein or long_run.bound))
-    metrics = case.metric.per_row(predictions, case.rows.outcomes)
+    metrics = target.metric.per_row(predictions, target.outcomes)
     peers = [
-        _record(name, "long_run", case.metric.range * peer(metrics, DELTA, random), risk)
+        _record(name, "long_run", target.metric.range * peer(metrics, DELTA, random), risk)
         for name, peer in PEERS.items()
     ]
     return records + peers
@@ -64,21 +65,19 @@ def fit_trial(process, seed, rows=ROWS):
     path, fresh = process.simulate(random, rows), process.simulate(random, FRESH_ROWS)
     fields = {"dataset": "", "target": "y", "inputs": process.inputs, "effort": "quick", "network": {"width": 2}}
     fields |= process.spec | {"seed": seed}
-    result = fit(path.table(), Spec.parse(fields), Limits(), Compute("cpu"))
+    result = fit(plan_fit(path.table(), Spec.parse(fields), Limits()), Compute("cpu"))
     metric, table = result.findings.metric.to_metric(), fresh.table()
     risks = {
-        name: fresh.expected(
-            metric, predict_values(result.model, name, table, table.ticks[2:], table.times[2:])[0][0]
-        ).mean()
+        name: fresh.expected(metric, predict_values(result.model, name, inputs_of(result.model, table)[2:])[0]).mean()
         for name in ("network", "mean")
     }
 
     records = []
     for basis, dependence in process.bases.items():
-        problem, cases, _ = check_fit(path.table(), Spec.parse(fields | {"dependence": dependence}), Limits())
-        findings, (predictions,) = certify_fit(problem, cases, result.model)
+        fitted = plan_fit(path.table(), Spec.parse(fields | {"dependence": dependence}), Limits()).rows
+        (findings, _), ((predictions,), _) = certify_fit(fitted, result.model), evidence_of(fitted, result.model)
         for entry in findings.bounds:
-            counted = problem.rows.training if entry.evidence == "pac_bayes" else problem.rows.held_out
+            counted = fitted.training if entry.evidence == "pac_bayes" else fitted.held_out
             observed = path.expected(metric, predictions[entry.predictor])[counted].mean()
             truth = observed if entry.claim == "observed" else risks[entry.predictor]
             records.append(

@@ -23,7 +23,7 @@ PANELS = {
 
 def typical(runs, figure):
     """The geometric mean over the seeds, for each number of rows."""
-    return np.exp([np.mean([np.log(run[figure]) for run in own]) for own in runs])
+    return np.exp([np.mean([np.log(run[figure]) for run in seeded]) for seeded in runs])
 
 
 def print_table(results):
@@ -31,7 +31,7 @@ def print_table(results):
     print("|---|--:|--:|--:|--:|--:|")
     for name, runs in results.items():
         line = linregress(
-            *np.log([(rows, run["excess"]) for rows, own in zip(ROWS, runs, strict=True) for run in own]).T
+            *np.log([(rows, run["excess"]) for rows, seeded in zip(ROWS, runs, strict=True) for run in seeded]).T
         )
         excess, weights = typical(runs, "excess"), typical(runs, "weights")[-1]
         slopes = f"{line.slope:.2f} ± {line.stderr:.2f} | {-runs[0][0]['exponent']:.2f}"

@@ -34,7 +34,8 @@ def median(runs, name):
 def tasks():
     for name, task in fits.tasks().items():
         tight, accurate = (
-            measure([("task", name, own, "standard", seed) for seed in SEEDS]) for own in ("tightest", "most_accurate")
+            measure([("task", name, goal, "standard", seed) for seed in SEEDS])
+            for goal in ("tightest", "most_accurate")
         )
         (boosting,) = measure([("boosting", name)])
         for figure, target in task["target"].items():

@@ -45,7 +45,7 @@ def task(name, temperature, effort, seed, device="cpu"):
     }
 
 
-def problem_of(name):
+def rows_of(name):
     found, table = load(name)
     return prepare(table, spec(**found["spec"]), Limits())
 
@@ -53,8 +53,8 @@ def problem_of(name):
 def boosting(name):
     from sklearn import ensemble
 
-    problem = problem_of(name)
-    rows, is_square = problem.rows, problem.spec.loss == "square"
+    rows = rows_of(name)
+    is_square = not rows.spec.is_of_classes
     model = (ensemble.HistGradientBoostingRegressor if is_square else ensemble.HistGradientBoostingClassifier)(
         random_state=0
     )
@@ -71,7 +71,7 @@ def linear(seed):
         {"target": "y", "inputs": {"y": [1, 2, 3, 4, 5, 6]}},
     )
     fit, seconds = timed_fit(table, **fields, temperature="most_accurate", effort="standard", seed=seed)
-    rows = prepare(table, spec(**fields), Limits()).rows
+    rows = prepare(table, spec(**fields), Limits())
     design = np.column_stack([rows.inputs, np.ones(len(rows))])
     errors = design @ np.linalg.lstsq(design[rows.training], rows.outcomes[rows.training, 0])[0] - rows.outcomes[:, 0]
     ratio = fit.findings.scores["holdout"]["mean"]["rmse"] / np.sqrt(np.mean(errors[rows.held_out] ** 2))
@@ -81,7 +81,7 @@ def linear(seed):
 def rows(count):
     drivers = lfilter([1], [1, -0.5], np.random.default_rng(0).normal(size=(5, count)))
     outcomes = np.sin(drivers[0]) + np.abs(drivers[1]) * np.tanh(drivers[2]) + 0.3 * drivers[4]
-    table = table_of(y=outcomes, **{f"x{index}": own for index, own in enumerate(drivers[:4])})
+    table = table_of(y=outcomes, **{f"x{index}": driver for index, driver in enumerate(drivers[:4])})
     inputs = {"y": [1, 2, 3, 4]} | {f"x{index}": [0] for index in range(4)}
     _, seconds = timed_fit(table, target="y", inputs=inputs, effort="quick")
     return {"seconds": seconds, "bytes": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
@@ -90,7 +90,7 @@ def rows(count):
 def peer(name, depth, width, method, setting):
     from bench.sampler.peers import run_peer
 
-    return run_peer(problem_of(name), depth, width, method, setting)
+    return run_peer(rows_of(name), depth, width, method, setting)
 
 
 def kernel():

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 from bench.kernel import INPUTS, NETWORK, PARTICLES, ROUNDS, ROWS, seconds_per_call, sparse_network
 from ergocert.core.backends.fused import FusedBackend
 from ergocert.core.backends.kernel import aligned_zeros
+from ergocert.core.losses import loss_of
 
 TURNS = 4_000_000
 # Enough chains to hide a multiply-add's latency, and few enough for AVX2's sixteen registers.
@@ -54,7 +55,7 @@ def measure_kernel():
     weights = np.stack([sparse_network(random)[0] for _ in range(PARTICLES)])
     # One for each weight going forward, one for its gradient, and one more to pass a slope back to a hidden unit.
     needed = ROWS * int(((weights != 0) * (2 + (NETWORK.sources > INPUTS))).sum())
-    one, two = (FusedBackend(NETWORK, "square", *rows, threads) for threads in (1, 2))
+    one, two = (FusedBackend(NETWORK, loss_of("square"), *rows, threads) for threads in (1, 2))
     loops = {width: only_multiply_add(width) for width in WIDTHS}
     width, pure = min(loops.items(), key=lambda loop: seconds_per_call(loop[1]) / loop[0])
 

@@ -27,7 +27,7 @@ def outputs(matrices, inputs):
 
 
 def nuts(log_prior, log_likelihood, scales, tree_depth):
-    kernel = NUTS(potential_fn=lambda own: -log_prior(own) - log_likelihood(own), max_tree_depth=tree_depth)
+    kernel = NUTS(potential_fn=lambda one: -log_prior(one) - log_likelihood(one), max_tree_depth=tree_depth)
     chain = MCMC(kernel, num_warmup=WARM_UP, num_samples=DRAWS, progress_bar=False)
     chain.run(jax.random.key(1), init_params=0.5 * scales * jax.random.normal(jax.random.key(0), scales.shape))
     return chain.get_samples(), jnp.full(DRAWS, 1 / DRAWS)
@@ -55,17 +55,17 @@ def tempered_smc(log_prior, log_likelihood, scales, particles):
     while state.tempering_param < 1:
         # A few particles give a poor variance, so it is shrunk towards its mean.
         variances = state.particles.var(axis=0) + 1e-8
-        key, own = jax.random.split(key)
-        state, info = advance(own, state, step, (variances / variances.mean() + 1) / 2)
+        key, one = jax.random.split(key)
+        state, info = advance(one, state, step, (variances / variances.mean() + 1) / 2)
         step *= float(np.exp(1.5 * (np.nan_to_num(info.update_info.acceptance_rate).mean() - ACCEPTANCE)))
     return state.particles, state.weights
 
 
-def run_peer(problem, depth, width, method, setting):
+def run_peer(rows, depth, width, method, setting):
     """`setting` is NUTS's tree depth, or the number of particles."""
-    rows, sizes = problem.rows, [problem.network.inputs, *[width] * depth, 1]
+    sizes = [rows.inputs.shape[1], *[width] * depth, 1]
     inputs, held_out = (jnp.asarray(rows.inputs[part].T, jnp.float32) for part in (rows.training, rows.held_out))
-    targets = jnp.asarray(problem.encoding.scale_targets(rows.outcomes[rows.training])[:, 0], jnp.float32)
+    targets = jnp.asarray(rows.encoding.scale_targets(rows.outcomes[rows.training])[:, 0], jnp.float32)
     spreads = [jnp.full((units, fan_in + 1), (2 / fan_in) ** 0.5) for fan_in, units in pairwise(sizes)]
     scales, unflatten = ravel_pytree((spreads, jnp.asarray(2.0)))
 
@@ -83,5 +83,5 @@ def run_peer(problem, depth, width, method, setting):
     )
     seconds = time.perf_counter() - start
     mean = np.asarray(shares @ jax.lax.map(lambda flat: outputs(unflatten(flat)[0], held_out), draws), float)
-    errors = problem.encoding.predictions(mean[:, None])[0] - rows.outcomes[rows.held_out, 0]
+    errors = rows.encoding.predictions(mean[:, None])[0] - rows.outcomes[rows.held_out, 0]
     return {"holdout_score": float(np.sqrt(np.mean(errors**2))), "seconds": seconds}

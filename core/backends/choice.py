@@ -8,7 +8,8 @@ from ergocert.core.backends.fused import FusedBackend
 from ergocert.core.backends.interface import Backend
 from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.errors import SetupError
-from ergocert.core.network import Loss, Network
+from ergocert.core.losses import Loss
+from ergocert.core.network import Network
 
 
 def choose_device(compute: Compute) -> Device:

@@ -7,17 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from ergocert.core.arrays import Floats
-from ergocert.core.network import (
-    LEAKY_SLOPE,
-    LOGISTIC,
-    SOFTMAX,
-    SQUARE,
-    Activation,
-    Loss,
-    Network,
-    loss_code,
-    loss_terms,
-)
+from ergocert.core.losses import LOGISTIC, SOFTMAX, SQUARE, Loss
+from ergocert.core.network import LEAKY_SLOPE, Activation, Network
 
 _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -50,8 +41,8 @@ class TorchBackend:
     def __init__(self, network: Network, loss: Loss, inputs: Floats, targets: Floats, device: torch.device) -> None:
         self.device = device
         self._network = network
-        self._loss = _LOSSES[loss_code(loss, network.outputs)]
-        self._terms = len(inputs) * loss_terms(loss, network.outputs)
+        self._loss = _LOSSES[loss.code]
+        self._terms = len(inputs) * loss.terms(network.outputs)
         rows = min(len(inputs), _TILE_ROWS[device.type])
         columns = (torch.tensor(part.T, dtype=torch.float32, device=device) for part in (inputs, targets))
         self._tiles = list(zip(*(part.split(rows, dim=1) for part in columns), strict=True))

@@ -10,7 +10,8 @@ from ergocert.core.arrays import Floats
 from ergocert.core.backends.kernel import Singles, aligned_zeros, compiled_kernel, make_scratch, make_wiring
 from ergocert.core.backends.vector_maths import ACTIVATION_CODES
 from ergocert.core.backends.vectors import TILE
-from ergocert.core.network import Loss, Network, loss_code, loss_terms
+from ergocert.core.losses import Loss
+from ergocert.core.network import Network
 
 # Below this many particle-rows, waking a thread costs more than it saves.
 _WORK_PER_THREAD = 100_000
@@ -22,7 +23,7 @@ class FusedBackend:
     def __init__(self, network: Network, loss: Loss, inputs: Floats, targets: Floats, threads: int = 1) -> None:
         self.device = torch.device("cpu")
         self.network, self.loss, self.rows = network, loss, len(inputs)
-        self._kernel = compiled_kernel(ACTIVATION_CODES[network.activation], loss_code(loss, network.outputs))
+        self._kernel = compiled_kernel(ACTIVATION_CODES[network.activation], loss.code)
         self._incoming = make_wiring(network.destinations, network.sources, backward=False)
         self._outgoing = make_wiring(network.sources, network.destinations, backward=True)
         self._scratches = [make_scratch(network.nodes, network.parameters) for _ in range(threads)]
@@ -53,8 +54,8 @@ class FusedBackend:
         by_particle = (np.ascontiguousarray(weights), losses, gradients, outputs)
         threads = max(1, min(len(self._scratches), particles * self.rows // _WORK_PER_THREAD))
 
-        def run_share(thread: int) -> None:
-            share = slice(particles * thread // threads, particles * (thread + 1) // threads)
+        def run_part(thread: int) -> None:
+            part = slice(particles * thread // threads, particles * (thread + 1) // threads)
             self._kernel(
                 self.tiles,
                 self._incoming,
@@ -62,12 +63,12 @@ class FusedBackend:
                 network.outputs,
                 float(network.output_bound),
                 self._scratches[thread],
-                *(array[share] for array in by_particle),
+                *(array[part] for array in by_particle),
             )
 
-        others = [self._helpers.submit(run_share, thread) for thread in range(1, threads)]
-        run_share(0)
+        others = [self._helpers.submit(run_part, thread) for thread in range(1, threads)]
+        run_part(0)
         for other in others:
             other.result()
-        terms = self.rows * loss_terms(self.loss, network.outputs)
+        terms = self.rows * self.loss.terms(network.outputs)
         return losses / terms, gradients / terms, outputs[:, :, : self.rows].transpose(0, 2, 1)

@@ -16,7 +16,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ergocert.core import network
+from ergocert.core import losses, network
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.backends import vector_maths, vectors
 from ergocert.core.backends.vector_maths import activate, log_add, loss_and_slope, through_activation
@@ -35,7 +35,7 @@ from ergocert.core.backends.vectors import (
     store,
     where_greater,
 )
-from ergocert.core.network import SOFTMAX
+from ergocert.core.losses import SOFTMAX
 
 Singles = NDArray[np.float32]
 
@@ -113,7 +113,8 @@ def _clip(sums: Vector, bound: np.float32) -> Vector:
 
 def helpers_version() -> int:
     """numba notices a change to a function's own file only. Its key covers closure variables, so they take this."""
-    return zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in (network, vectors, vector_maths)))
+    helpers = (losses, network, vectors, vector_maths)
+    return zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in helpers))
 
 
 @cache
@@ -146,12 +147,12 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
 
         for block in range(0, tile_count, _TILES_IN_BLOCK):
             for particle in range(len(weights)):
-                own = weights[particle]
-                _mark_needed(own, incoming, outputs, needed)
-                unit_count = _list_live_edges(own, incoming, needed, constant, in_edges, units)
+                parameters = weights[particle]
+                _mark_needed(parameters, incoming, outputs, needed)
+                unit_count = _list_live_edges(parameters, incoming, needed, constant, in_edges, units)
                 feeder_count = 0
                 if wants_gradient:
-                    feeder_count = _list_live_edges(own, outgoing, needed, constant, out_edges, feeders)
+                    feeder_count = _list_live_edges(parameters, outgoing, needed, constant, out_edges, feeders)
 
                 for tile in range(block, min(block + _TILES_IN_BLOCK, tile_count)):
                     first_column = tile * columns
@@ -173,8 +174,8 @@ def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
                             store(predictions, (particle * outputs + output) * tile_count + tile, clipped)
                         real = load(tiles, first_column + constant)
                         target = load(tiles, first_column + constant + 1 + output)
-                        losses, slope = loss_and_slope(loss, clipped, target, log_total)
-                        add_products(lanes, loss_lanes, losses, real)
+                        row_losses, slope = loss_and_slope(loss, clipped, target, log_total)
+                        add_products(lanes, loss_lanes, row_losses, real)
                         store(slopes, first_output + output, where_greater(absolute(sums), bound, 0.0, slope * real))
 
                     if (tile + 1) % _TILES_IN_LOSS_SUM == 0:

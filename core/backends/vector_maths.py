@@ -18,7 +18,8 @@ from ergocert.core.backends.vectors import (
     spread,
     where_greater,
 )
-from ergocert.core.network import LEAKY_SLOPE, SOFTMAX, SQUARE, Activation
+from ergocert.core.losses import SOFTMAX, SQUARE
+from ergocert.core.network import LEAKY_SLOPE, Activation
 
 ACTIVATION_CODES: dict[Activation, int] = {"relu": 0, "leaky_relu": 1, "tanh": 2, "softplus": 3}
 _RELU, _LEAKY_RELU, _TANH, _SOFTPLUS = ACTIVATION_CODES.values()

@@ -127,9 +127,9 @@ def _type_load_node(typing_context: Any, hidden: Any, node: Any, tiles: Any, fir
         index, start, columns = (
             context.cast(builder, arguments[at], signature.args[at], types.intp) for at in (1, 3, 4)
         )
-        own, shared = (context.make_array(signature.args[at])(context, builder, arguments[at]).data for at in (0, 2))
+        local, shared = (context.make_array(signature.args[at])(context, builder, arguments[at]).data for at in (0, 2))
         shared = builder.gep(shared, [builder.mul(start, start.type(TILE))])
-        base = builder.select(builder.icmp_signed("<", index, columns), shared, own)
+        base = builder.select(builder.icmp_signed("<", index, columns), shared, local)
         return builder.load(builder.gep(builder.bitcast(base, _FLOATS.as_pointer()), [index]), align=4)
 
     return _vector(hidden, node, tiles, first, count), generate

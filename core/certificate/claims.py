@@ -8,7 +8,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.bound.two_state import TILTS, Bound, bound_from_growths, growths, running_sums
-from ergocert.core.certificate.document import Complexity
+from ergocert.core.certificate.entry import Complexity
 from ergocert.core.dependence.result import Dependence, Spacing
 
 # H₀: its square bounds the χ² information between states that are a lag apart.
@@ -24,7 +24,9 @@ class Sample(NamedTuple):
     follows_training: bool = False
 
 
-class Outcome(NamedTuple):
+class Derivation(NamedTuple):
+    """A bound, with all that it was made from."""
+
     bound: Bound
     growths: Floats
     rows: slice
@@ -44,7 +46,7 @@ def observed_grid(horizon: int) -> float:
 
 def observed(
     sample: Sample, horizon: int, delta: float, growths_of: Callable[[Floats], Floats] = growths
-) -> Outcome | Refusal:
+) -> Derivation | Refusal:
     if not (blocks := len(sample.metrics) // horizon):
         return Refusal(f"This needs at least {horizon:,} row(s), and has {len(sample.metrics):,}. Send more rows.")
     complexity = Complexity(
@@ -52,7 +54,7 @@ def observed(
     )
     growth = growths_of(sample.metrics[: horizon * blocks])
     bound = bound_from_growths(growth, complexity.total, blocks)
-    return Outcome(bound, growth, slice(0, horizon * blocks), blocks, Spacing(horizon, 0.0), complexity)
+    return Derivation(bound, growth, slice(0, horizon * blocks), blocks, Spacing(horizon, 0.0), complexity)
 
 
 def blocks_and_delta(count: int, follows_training: bool, spacing: Spacing, delta: float) -> tuple[int, float]:
@@ -84,7 +86,7 @@ def _too_few(sample: Sample, dependence: Dependence) -> Refusal:
     )
 
 
-def long_run(sample: Sample, dependence: Dependence, delta: float) -> Outcome | Refusal:
+def long_run(sample: Sample, dependence: Dependence, delta: float) -> Derivation | Refusal:
     if not dependence.spacings:
         return Refusal(str(dependence.report.reason))
     count = len(sample.metrics)
@@ -108,4 +110,4 @@ def long_run(sample: Sample, dependence: Dependence, delta: float) -> Outcome | 
     spacing, blocks, left = usable[pick]
     complexity = Complexity(sampler=sample.sampler, choices=sample.choices, grid=grid, confidence=-math.log(left))
     rows = slice(count - int(counts[pick]), count)
-    return Outcome(bounds[pick], growth_by_lag[pick], rows, blocks, spacing, complexity)
+    return Derivation(bounds[pick], growth_by_lag[pick], rows, blocks, spacing, complexity)

@@ -1,21 +1,38 @@
 """A thinned copy of the held-out outcomes and predictions, for plots."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NotRequired, cast
+
+from typing_extensions import TypedDict
 
 from ergocert.core.certificate.subjects import ByPredictor
-from ergocert.core.rows.target import Case
+from ergocert.core.rows.target import TargetRows
 
 _KEPT_PREDICTIONS = 1000
 
+Predictions = list[float] | list[list[float]]  # numbers, or logits
 
-def _thinned(case: Case, predictions: ByPredictor) -> dict[str, Any]:
-    rows = case.rows
+
+class HeldOutRows(TypedDict):
+    target: str
+    labels: list[str]
+    time: list[str] | list[int]
+    outcome: list[float]
+    network: NotRequired[Predictions]
+    mean: NotRequired[Predictions]
+    external: NotRequired[Predictions]
+
+
+class Details(TypedDict):
+    holdout: list[HeldOutRows]  # by target
+
+
+def _thinned(rows: TargetRows, predictions: ByPredictor) -> HeldOutRows:
     kept = slice(rows.training_count, None, max(1, -(-(len(rows) - rows.training_count) // _KEPT_PREDICTIONS)))
-    series = {name: own[kept].tolist() for name, own in [("outcome", rows.outcomes), *predictions.items()]}
-    labels = case.table.columns[case.question.target].labels
-    return {"target": case.question.target, "labels": labels, "time": case.table.clock.show(rows.times[kept])} | series
+    about = {"target": rows.target.name, "labels": rows.target.labels}
+    series = {name: values[kept].tolist() for name, values in [("outcome", rows.outcomes), *predictions.items()]}
+    return cast(HeldOutRows, about | {"time": rows.series.clock.show(rows.series.times[kept])} | series)
 
 
-def details_of(cases: Sequence[Case], predictions: Sequence[ByPredictor]) -> dict[str, Any]:
-    return {"holdout": [_thinned(*pair) for pair in zip(cases, predictions, strict=True)]}
+def details_of(targets: Sequence[TargetRows], predictions: Sequence[ByPredictor]) -> Details:
+    return {"holdout": [_thinned(*pair) for pair in zip(targets, predictions, strict=True)]}

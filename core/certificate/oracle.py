@@ -1,30 +1,29 @@
 """The oracle bound of one fit: its gap, its `theory` temperature, and its section of the certificate."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from ergocert.core.certificate.document import Oracle, Remainder
-from ergocert.core.certificate.text.phrases import about, upper
+from ergocert.core.certificate.sections import Oracle, Remainder
 from ergocert.core.dependence.assess import assess
+from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import InputError
-from ergocert.core.rows.prepare import Problem
-from ergocert.core.rows.target import Case
+from ergocert.core.network import Network
+from ergocert.core.rows.prepare import FitRows
 from ergocert.core.theory.oracle import OracleBound, gap_from_data, zero_one_excess
+from ergocert.core.wording import about, upper
 
 _SIZES = (1, 2, 5, 10, 20, 50, 100)
 _LEVEL = 0.1
 
 
-def oracle_bound(problem: Problem, case: Case) -> tuple[OracleBound, list[str]]:
+def oracle_bound(rows: FitRows, network: Network) -> tuple[OracleBound, list[str]]:
     """With its assumptions. Only the training rows' columns are used, since the temperature shapes the model."""
-    rows, spec = problem.rows, problem.spec
-    if problem.network.outputs > 1:
+    spec, target = rows.spec, rows.targets[0]
+    if network.outputs > 1:
         raise InputError("Its constants are derived for one target of numbers, or of two classes.")
-    ticks, is_counted = rows.ticks[rows.training], spec.dependence.basis == "finite_state"
-    table = problem.table.take(slice(0, int(np.searchsorted(problem.table.ticks, ticks[-1])) + 1))
-    delta = spec.delta / 2 if is_counted else spec.delta
-    dependence = assess(replace(case.series, table=table, ticks=ticks), spec.dependence, delta)
+    series = rows.series.take(rows.training)
+    states = target.states and target.states.until(series.ticks[-1])
+    delta = spec.delta / 2 if states else spec.delta
+    dependence = assess(Trajectory(series, spec.seasons or [], states), spec.dependence, delta)
     if (gap := dependence.rows_gap) is None:
         raise InputError(f"The training rows give no γ_ps. {dependence.report.reason}")
     if spec.dependence.basis != "declared":
@@ -33,45 +32,45 @@ def oracle_bound(problem: Problem, case: Case) -> tuple[OracleBound, list[str]]:
         raise InputError(f"{rows.training_count:,} training rows × a γ_ps of {gap:.3g} is under 1. Send more rows.")
 
     bound = OracleBound(
-        problem.network,
-        problem.encoding.loss,
+        network,
+        rows.encoding.training_loss,
         rows.training_count,
         gap,
         delta,
         input_bound=float(np.abs(rows.inputs[rows.training]).max()),
-        target_bound=float(np.abs(problem.encoding.scale_targets(rows.outcomes[rows.training])).max()),
-        choices=sum(scale.cost for scale in problem.encoding.scales.values()) + problem.shape_cost,
+        target_bound=float(np.abs(rows.encoding.scale_targets(rows.outcomes[rows.training])).max()),
+        choices=sum(scale.cost for scale in rows.encoding.scales.values()) + rows.shape_cost,
         noise_deviation=spec.noise_deviation
-        and spec.noise_deviation / problem.encoding.scale_of(case.question.target).divisor,
+        and spec.noise_deviation / rows.encoding.scale_of(target.target.name).divisor,
     )
     assumptions = [
         *dependence.report.assumptions,
         "The series is stationary, with no seasons.",
-        f"The best possible predictor stays within ±{problem.network.output_bound:g} in scaled units.",
+        f"The best possible predictor stays within ±{network.output_bound:g} in scaled units.",
         f"Scaled inputs never pass ±{upper(bound.input_bound)}, which is only the largest in the training rows.",
         "The draw is an exact one from the Gibbs posterior, which the sampler only approaches.",
     ]
     if spec.noise_deviation:
         assumptions.append(f"You declared that the noise is Gaussian, with a deviation of {spec.noise_deviation:g}.")
-    elif spec.loss == "square":
+    elif not spec.is_of_classes:
         assumptions.append(f"The scaled target never passes ±{upper(bound.target_bound)}, its largest in those rows.")
     return bound, assumptions
 
 
-def theory_temperature(problem: Problem, case: Case) -> float:
+def theory_temperature(rows: FitRows, network: Network) -> float:
     try:
-        return oracle_bound(problem, case)[0].temperature
+        return oracle_bound(rows, network)[0].temperature
     except InputError as error:
         raise InputError(
             f"The `theory` temperature comes from the oracle bound, and there is none. {error} Or use `tightest`."
         ) from None
 
 
-def oracle_section(problem: Problem, case: Case, size: int) -> Oracle:
+def oracle_section(rows: FitRows, network: Network, size: int) -> Oracle:
     """`size` is that of the fitted network."""
-    applies = problem.spec.temperature == "theory"
+    applies = rows.spec.temperature == "theory"
     try:
-        bound, assumptions = oracle_bound(problem, case)
+        bound, assumptions = oracle_bound(rows, network)
     except InputError as error:
         return Oracle(applies=applies, statement=f"There is no oracle bound. {error}")
 
@@ -79,24 +78,23 @@ def oracle_section(problem: Problem, case: Case, size: int) -> Oracle:
         count: Remainder(
             size=count,
             remainder=bound.remainder(count),
-            zero_one_remainder=zero_one_excess(bound.remainder(count)) if bound.loss == "logistic" else None,
+            zero_one_remainder=zero_one_excess(bound.remainder(count)) if bound.loss.is_of_classes else None,
             vacuous=bound.remainder(count) >= bound.trivial,
             rows_needed=bound.rows_needed(count, _LEVEL),
         )
         for count in sorted({size, *_SIZES})
-        if count <= problem.network.largest_size
+        if count <= network.largest_size
     }
-    own = remainders[size]
+    fitted = remainders[size]
     which = "At" if applies else "This fit did not use the theory's temperature, so this is no fact about it. At"
     statement = (
-        f"{which} the theory's temperature, {about(bound.temperature)}, a draw's "
-        "excess training loss is at most 3 times "
-        f"that of the best network of {size} weights, plus {upper(own.remainder)}. This is not a bound on risk, and it "
-        "has a δ of its own."
+        f"{which} the theory's temperature, {about(bound.temperature)}, a draw's excess training loss is at most 3 "
+        f"times that of the best network of {size} weights, plus {upper(fitted.remainder)}. This is not a bound on "
+        "risk, and it has a δ of its own."
     )
-    if problem.spec.dependence.basis != "declared":
+    if rows.spec.dependence.basis != "declared":
         statement += " It is conditional on the gap that was found from the training rows."
-    if own.vacuous:
+    if fitted.vacuous:
         statement += (
             f" It says nothing here, since no excess can pass {bound.trivial:g}. That is usual below millions of rows, "
             "where this temperature leaves a model barely off the prior."
@@ -106,7 +104,7 @@ def oracle_section(problem: Problem, case: Case, size: int) -> Oracle:
         gamma_ps=bound.gamma_ps,
         temperature=bound.temperature,
         remainders=list(remainders.values()),
-        vacuous=own.vacuous,
+        vacuous=fitted.vacuous,
         trivial_bound=bound.trivial,
         level=_LEVEL,
         statement=statement,

@@ -2,27 +2,31 @@
 
 import math
 import sys
+from typing import cast
 
 import numpy as np
 
-from ergocert.core.certificate.document import Minimiser, Rates
-from ergocert.core.certificate.text.phrases import upper
-from ergocert.core.rows.prepare import Problem
-from ergocert.core.rows.target import Case
+from ergocert.core.certificate.sections import Minimiser, Rates, Shape
+from ergocert.core.network import Network
+from ergocert.core.rows.prepare import FitRows
 from ergocert.core.theory.minimiser import EPSILON, minimiser_remainder
 from ergocert.core.theory.oracle import rows_to_reach, zero_one_excess
 from ergocert.core.theory.smoothness import SmoothBoundary
+from ergocert.core.wording import upper
 
 _LEVEL = 0.1
-_SHAPE = ("depth", "width", "max_weights", "weight_bound", "output_bound")
 
 
-def smoothness_section(problem: Problem) -> Rates | None:
-    spec, rows = problem.spec, problem.rows.training_count
+def _shape(*sizes: float | None) -> Shape:
+    return cast(Shape, dict(zip(Shape.__annotations__, sizes, strict=True)))
+
+
+def smoothness_section(rows: FitRows, network: Network) -> Rates | None:
+    spec, count = rows.spec, rows.training_count
     if (assumed := spec.smoothness) is None:
         return None
-    orders, of_errors = assumed.orders(rows, problem.network.inputs), isinstance(assumed, SmoothBoundary)
-    log_bound, is_classes = orders.log_weight_bound, spec.loss == "logistic"
+    orders, of_errors = assumed.orders(count, network.inputs), isinstance(assumed, SmoothBoundary)
+    log_bound, is_classes = orders.log_weight_bound, spec.is_of_classes
     weight_bound = math.exp(log_bound) if log_bound is not None and log_bound < math.log(sys.float_info.max) else None
     measure = "error rate" if of_errors else f"{spec.loss} loss"
     follows = spec.estimator == assumed.estimator and (spec.estimator == "erm" or spec.temperature == "theory")
@@ -44,28 +48,27 @@ def smoothness_section(problem: Problem) -> Rates | None:
     else:
         sentences.append("The papers give no minimax floor for this class.")
     return Rates(
-        assumed=assumed.to_dict(),
+        assumed=assumed,
         excess="error_rate" if of_errors else str(spec.loss),
-        theory_shape=dict(zip(_SHAPE, (*orders[:3], weight_bound, orders.output_bound), strict=True)),
-        used_shape={name: getattr(problem.network, name) for name in _SHAPE},
+        theory_shape=_shape(*orders[:3], weight_bound, orders.output_bound),
+        used_shape=_shape(*(getattr(network, name) for name in Shape.__annotations__)),
         rate=orders.formula,
         rate_exponent=orders.exponent,
         rate_at_these_rows=orders.rate,
         error_rate_exponent=(orders.exponent if of_errors else orders.exponent / 2) if is_classes else None,
         floor_exponent=floor,
-        floor_at_these_rows=None if floor is None else rows**-floor,
+        floor_at_these_rows=None if floor is None else count**-floor,
         statement=" ".join(sentences),
     )
 
 
-def minimiser_section(problem: Problem, case: Case) -> Minimiser:
-    network, rows = problem.network, problem.rows
-    if problem.spec.loss != "logistic" or network.outputs > 1 or network.output_bound <= math.log(2):
+def minimiser_section(rows: FitRows, network: Network) -> Minimiser:
+    if not rows.spec.is_of_classes or network.outputs > 1 or network.output_bound <= math.log(2):
         reason = "Their theorem is for two classes, the logistic loss, and an output bound above log 2."
         return Minimiser(applies=False, statement=f"There is no remainder of Zhang, Shi and Zhou. {reason}")
     reach = float(np.abs(rows.inputs[rows.training]).max())
     remainder = minimiser_remainder(network, rows.training_count, reach)
-    applies = bool(problem.spec.dependence.independent) and case.series.longest_lag == 0
+    applies = bool(rows.spec.dependence.independent) and rows.series.longest_lag == 0
     statement = (
         "" if applies else "These rows were not declared independent, or hold lags, so this is no fact about them. "
     )

@@ -6,15 +6,15 @@ import numpy as np
 
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.claims import Sample
-from ergocert.core.certificate.document import Evidence, PredictorName
-from ergocert.core.metrics.metric import lacking
-from ergocert.core.rows.target import Case
+from ergocert.core.certificate.entry import Evidence, PredictorName
+from ergocert.core.metrics.predictions import lacking
+from ergocert.core.rows.target import Baseline, TargetRows
 
 ByPredictor = dict[PredictorName, Floats]
 
 
-class Paid(NamedTuple):
-    """What the `network` predictor owes for having been fitted to the training rows."""
+class FitComplexity(NamedTuple):
+    """The nats that the `network` predictor owes for having been fitted to the training rows."""
 
     sampler: float
     choices: float
@@ -30,60 +30,57 @@ class Subject(NamedTuple):
     at_cap: float | None = None  # for a comparison, whose metrics do not show it
 
 
-def metrics_of(case: Case, predictions: ByPredictor) -> ByPredictor:
-    return {name: case.metric.per_row(values, case.rows.outcomes) for name, values in predictions.items()}
+def metrics_of(rows: TargetRows, predictions: ByPredictor) -> ByPredictor:
+    return {name: rows.metric.per_row(values, rows.outcomes) for name, values in predictions.items()}
 
 
-def _held_out(case: Case, name: PredictorName, metrics: Floats, kept: Flags | slice = slice(None)) -> Subject:
-    """Our cap was chosen on the training rows. An outside model's was chosen on these, and is paid for."""
-    rows, is_ours = case.rows, case.rows.training_count > 0
+def _held_out(rows: TargetRows, name: PredictorName, metrics: Floats, kept: Flags | slice = slice(None)) -> Subject:
+    """Our cap was chosen on the training rows. That of a user's own model was chosen on these, and is paid for."""
+    is_ours = rows.training_count > 0
     sample = Sample(
-        metrics[rows.held_out][kept], choices=0.0 if is_ours else case.metric.cost, follows_training=is_ours
+        metrics[rows.held_out][kept], choices=0.0 if is_ours else rows.metric.cost, follows_training=is_ours
     )
-    return Subject(name, "holdout", sample, rows.times[rows.held_out][kept])
+    return Subject(name, "holdout", sample, rows.series.times[rows.held_out][kept])
 
 
-def main_subjects(case: Case, metrics: ByPredictor, paid: Paid | None) -> list[Subject]:
-    rows, subjects = case.rows, []
-    if paid:
-        sample = Sample(metrics["network"][rows.training], *paid)
-        subjects.append(Subject("network", "pac_bayes", sample, rows.times[rows.training]))
+def main_subjects(rows: TargetRows, metrics: ByPredictor, complexity: FitComplexity | None) -> list[Subject]:
+    subjects = []
+    if complexity:
+        sample = Sample(metrics["network"][rows.training], *complexity)
+        subjects.append(Subject("network", "pac_bayes", sample, rows.series.times[rows.training]))
     if rows.training_count < len(rows):
-        subjects += [_held_out(case, name, own) for name, own in metrics.items()]
+        subjects += [_held_out(rows, name, values) for name, values in metrics.items()]
     return subjects
 
 
-def _baseline_metrics(case: Case) -> Floats:
-    assert case.baseline is not None
-    metrics, known = np.full(len(case.rows), np.nan), ~lacking(case.baseline)
-    metrics[known] = case.metric.per_row(case.baseline[known], case.rows.outcomes[known])
+def _baseline_metrics(rows: TargetRows, baseline: Baseline) -> Floats:
+    metrics, known = np.full(len(rows), np.nan), ~lacking(baseline.predictions)
+    metrics[known] = rows.metric.per_row(baseline.predictions[known], rows.outcomes[known])
     return metrics
 
 
-def differences(case: Case, metrics: ByPredictor) -> ByPredictor:
+def differences(rows: TargetRows, baseline: Baseline, metrics: ByPredictor) -> ByPredictor:
     """(ℓ − ℓ_baseline + 1)/2, and NaN where the baseline has no prediction."""
-    theirs = _baseline_metrics(case)
-    return {name: (own - theirs + 1) / 2 for name, own in metrics.items()}
+    theirs = _baseline_metrics(rows, baseline)
+    return {name: (ours - theirs + 1) / 2 for name, ours in metrics.items()}
 
 
-def comparison_subjects(case: Case, metrics: ByPredictor) -> list[Subject]:
-    if case.question.baseline is None:
+def comparison_subjects(rows: TargetRows, metrics: ByPredictor) -> list[Subject]:
+    if (baseline := rows.baseline) is None:
         return []
-    held_out, theirs, subjects = case.rows.held_out, _baseline_metrics(case), []
-    both = ~np.isnan(theirs[held_out])
-    for name, own in differences(case, metrics).items():
-        at_cap = case.metric.share_at_cap(np.maximum(metrics[name], theirs)[held_out][both])
-        subjects.append(
-            _held_out(case, name, own, both)._replace(baseline=case.question.baseline.describe(), at_cap=at_cap)
-        )
+    theirs, subjects = _baseline_metrics(rows, baseline), []
+    both = ~np.isnan(theirs[rows.held_out])
+    for name, difference in differences(rows, baseline, metrics).items():
+        at_cap = rows.metric.fraction_at_cap(np.maximum(metrics[name], theirs)[rows.held_out][both])
+        subjects.append(_held_out(rows, name, difference, both)._replace(baseline=baseline.name, at_cap=at_cap))
     return subjects
 
 
-def group_subjects(case: Case, metrics: ByPredictor) -> list[Subject]:
-    if (groups := case.groups) is None:
+def group_subjects(rows: TargetRows, metrics: ByPredictor) -> list[Subject]:
+    if (groups := rows.groups) is None:
         return []
     return [
-        _held_out(case, name, own, groups.places == place)._replace(group=label)
-        for name, own in metrics.items()
+        _held_out(rows, name, values, groups.places == place)._replace(group=label)
+        for name, values in metrics.items()
         for place, label in enumerate(groups.labels)
     ]

@@ -7,8 +7,9 @@ import numpy as np
 from ergocert.core.arrays import Floats
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
 from ergocert.core.certificate.claims import blocks_and_delta
-from ergocert.core.certificate.document import Entry, Findings
-from ergocert.core.dependence.declared import own_spacings
+from ergocert.core.certificate.document import Findings
+from ergocert.core.certificate.entry import Entry
+from ergocert.core.dependence.declared import declared_spacings
 from ergocert.core.dependence.result import Spacing
 from ergocert.core.spec import DependenceSpec
 
@@ -30,10 +31,10 @@ def bound_if_declared(findings: Findings, entry: Entry, gamma_ps: float) -> floa
     assert entry.growth is not None
     growths = least_growths(entry.empirical / entry.range, entry.tilt, entry.growth)
     paid = entry.complexity.sampler + entry.complexity.choices + math.log(len(TILTS))
-    rows = findings.rows["holdout" if entry.evidence == "holdout" else "training"]
+    rows = findings.rows["holdout"] if entry.evidence == "holdout" else findings.rows["training"]
     follows_training = entry.evidence == "holdout" and entry.predictor != "external"
     worst = 0.0
-    for step, rho in own_spacings(DependenceSpec(basis="declared", gamma_ps=gamma_ps), rows):
+    for step, rho in declared_spacings(DependenceSpec(basis="declared", gamma_ps=gamma_ps), rows):
         spacing = Spacing(findings.dependence.longest_lag + step, rho)
         blocks, delta = blocks_and_delta(rows, follows_training, spacing, findings.delta / findings.shares)
         if not blocks:

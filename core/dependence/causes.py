@@ -9,7 +9,8 @@ from scipy.fft import next_fast_len, rfft
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.dependence.features import ranks, standardise
 from ergocert.core.dependence.result import Cause
-from ergocert.core.rows.series import Series
+from ergocert.core.dependence.trajectory import Trajectory
+from ergocert.core.wording import day
 
 _LEAST_ROWS = 100
 _BATCHES = 50
@@ -19,8 +20,8 @@ _PERSISTENT = 0.35
 _OVERSAMPLING = 8
 
 
-class Finding(NamedTuple):
-    share: float  # of the variance that it explains
+class Diagnosis(NamedTuple):
+    explained: float  # the fraction of the variance
     cause: Cause
     text: str
 
@@ -31,7 +32,7 @@ def _persistence(values: Floats) -> float:
     return float(values[:-lag] @ values[lag:]) / max(float(values @ values), 1e-12)
 
 
-def _cycle(name: str, values: Floats, ticks: Integers) -> Iterator[Finding]:
+def _cycle(name: str, values: Floats, ticks: Integers) -> Iterator[Diagnosis]:
     """The highest peak of the spectrum among cycles seen three times, if it towers over its neighbours."""
     places = ticks - ticks[0] if ticks[-1] - ticks[0] < 4 * len(ticks) else np.arange(len(ticks))
     span = int(places[-1]) + 1
@@ -46,18 +47,18 @@ def _cycle(name: str, values: Floats, ticks: Integers) -> Iterator[Finding]:
             f"{name} has a cycle of about {length} steps that `seasons` does not "
             "name. Add its exact length to `seasons`."
         )
-        yield Finding(2 * power[peak] / len(values) ** 2, "cycle", text)
+        yield Diagnosis(2 * power[peak] / len(values) ** 2, "cycle", text)
 
 
-def _wandering(name: str, share: float) -> Finding:
+def _wandering(name: str, share: float) -> Diagnosis:
     text = (
         f"{name} wanders like a random walk, or keeps to slow regimes, and does not come back often enough to one "
         "level. Model its changes in place of its level, leave it out, or send a much longer series."
     )
-    return Finding(share, "random_walk", text)
+    return Diagnosis(share, "random_walk", text)
 
 
-def _drift(name: str, values: Floats, series: Series) -> Iterator[Finding]:
+def _drift(name: str, values: Floats, trajectory: Trajectory) -> Iterator[Diagnosis]:
     """A line or a single step, whichever fits better; or a random walk, if what is left still wanders."""
     count = len(values)
     before = np.arange(1, count)
@@ -74,26 +75,23 @@ def _drift(name: str, values: Floats, series: Series) -> Iterator[Finding]:
                 f"{name} has a trend. "
                 "Model its changes in place of its level, leave it out, or keep a steady stretch with `from` and `to`."
             )
-            yield Finding(share, "trend", text)
+            yield Diagnosis(share, "trend", text)
         else:
-            time = series.table.clock.show_one(
-                series.table.times[np.searchsorted(series.table.ticks, series.ticks[cut])]
-            )
-            yield Finding(
+            time = trajectory.series.clock.show_one(trajectory.series.times[cut])
+            yield Diagnosis(
                 share,
                 "level_shift",
-                f"{name} has a level shift near {str(time).removesuffix('T00:00:00Z')}. Keep the rows after it "
-                "with `from`, or leave it out.",
+                f"{name} has a level shift near {day(time)}. Keep the rows after it with `from`, or leave it out.",
             )
 
 
-def likely_cause(series: Series) -> Finding | None:
+def likely_cause(trajectory: Trajectory) -> Diagnosis | None:
     """What explains the largest share of any one column, or of a metric."""
-    findings: list[Finding] = []
-    for name, raw in series.suspects() if len(series) >= _LEAST_ROWS else []:
-        for values in standardise([ranks(raw)], series.ticks, series.seasons).T:
-            cycles, drifts = list(_cycle(name, values, series.ticks)), list(_drift(name, values, series))
+    diagnoses: list[Diagnosis] = []
+    for name, raw in trajectory.suspects() if len(trajectory) >= _LEAST_ROWS else []:
+        for values in standardise([ranks(raw)], trajectory.series.ticks, trajectory.seasons).T:
+            cycles, drifts = list(_cycle(name, values, trajectory.series.ticks)), list(_drift(name, values, trajectory))
             # A long cycle looks persistent too.
-            is_long_cycle = any(cycle.share > 0.5 * drift.share for cycle in cycles for drift in drifts)
-            findings += cycles if is_long_cycle else cycles + drifts
-    return max(findings, default=None)
+            is_long_cycle = any(cycle.explained > 0.5 * drift.explained for cycle in cycles for drift in drifts)
+            diagnoses += cycles if is_long_cycle else cycles + drifts
+    return max(diagnoses, default=None)

@@ -5,15 +5,15 @@ import math
 from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
+from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import steps
-from ergocert.core.rows.series import Series
 from ergocert.core.spec import DependenceSpec
 
 # Past this many, a step that is too long for any bound stands for the rest.
 _MOST_STEPS = 100_000
 
 
-def own_spacings(spec: DependenceSpec, rows: int) -> list[Spacing]:
+def declared_spacings(spec: DependenceSpec, rows: int) -> list[Spacing]:
     """Of the series itself. At least one of them holds."""
     if spec.independent:
         return [Spacing(1, 0.0)]
@@ -47,26 +47,28 @@ def _assumptions(spec: DependenceSpec) -> list[str]:
     return assumptions if spec.mixing_time else [*assumptions, "The series is in its steady state, seasons aside."]
 
 
-def from_declaration(series: Series, curve: Curve, report: DependenceReport, spec: DependenceSpec) -> Dependence:
-    shift, own = series.longest_lag, own_spacings(spec, len(series))
-    spacings = [Spacing(shift + step, rho) for step, rho in own]
+def from_declaration(
+    trajectory: Trajectory, curve: Curve, report: DependenceReport, spec: DependenceSpec
+) -> Dependence:
+    shift, declared = trajectory.longest_lag, declared_spacings(spec, len(trajectory))
+    spacings = [Spacing(shift + step, rho) for step, rho in declared]
     gap = _declared_gap(spec)
     facts = {
         "status": "declared",
         "gamma_ps": gap,
-        "gamma_ps_rows": gap * own[0].lag / spacings[0].lag,
+        "gamma_ps_rows": gap * declared[0].lag / spacings[0].lag,
         "assumptions": _assumptions(spec),
     }
-    report = report.model_copy(update=facts | (spacings[0]._asdict() if len(own) == 1 else {}))
-    if any(curve.contradiction(step, rho, shift) is None for step, rho in own):
+    report = report.model_copy(update=facts | (spacings[0]._asdict() if len(declared) == 1 else {}))
+    if any(curve.contradiction(step, rho, shift) is None for step, rho in declared):
         return Dependence(report, spacings, only_one_holds=True)
 
-    place = curve.contradiction(*own[0], shift) or 0
-    finding = likely_cause(series)
+    place = curve.contradiction(*declared[0], shift) or 0
+    diagnosis = likely_cause(trajectory)
     reason = (
         "The data contradict the declared dependence: "
         f"rows {steps(int(curve.lags[place]))} apart have a correlation of "
         f"about {curve.rhos[place]:.2f}. "
-        + (f"It seems that {finding.text}" if finding else "Declare slower mixing, or use the estimated basis.")
+        + (f"It seems that {diagnosis.text}" if diagnosis else "Declare slower mixing, or use the estimated basis.")
     )
     return withhold(report, "contradicted", reason)

@@ -3,7 +3,7 @@
 from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
-from ergocert.core.rows.series import Series
+from ergocert.core.dependence.trajectory import Trajectory
 
 # Without this many nearly independent blocks, a random walk would pass the check.
 LEAST_BLOCKS = 30
@@ -15,13 +15,13 @@ _ASSUMPTIONS = [
 ]
 
 
-def _refuse(series: Series, report: DependenceReport, fades: bool) -> Dependence:
-    if finding := likely_cause(series):
-        return withhold(report, finding.cause, f"Dependence between rows does not fade: {finding.text}")
-    lags = f" with lags of up to {series.longest_lag:,}" if series.longest_lag else ""
-    if fades or len(series) < 50 * len(series.everything()):
+def _refuse(trajectory: Trajectory, report: DependenceReport, fades: bool) -> Dependence:
+    if diagnosis := likely_cause(trajectory):
+        return withhold(report, diagnosis.cause, f"Dependence between rows does not fade: {diagnosis.text}")
+    lags = f" with lags of up to {trajectory.longest_lag:,}" if trajectory.longest_lag else ""
+    if fades or len(trajectory) < 50 * len(trajectory.everything()):
         reason = (
-            f"{len(series):,} rows{lags} are too few to measure how fast dependence fades. Send a longer series, "
+            f"{len(trajectory):,} rows{lags} are too few to measure how fast dependence fades. Send a longer series, "
             "use fewer inputs and shorter lags, or declare the dependence."
         )
         return withhold(report, "too_few_rows", reason)
@@ -32,16 +32,16 @@ def _refuse(series: Series, report: DependenceReport, fades: bool) -> Dependence
     return withhold(report, "long_memory", reason)
 
 
-def from_estimates(series: Series, curve: Curve, report: DependenceReport) -> Dependence:
+def from_estimates(trajectory: Trajectory, curve: Curve, report: DependenceReport) -> Dependence:
     spacings = [Spacing(int(lag), float(rho)) for lag, rho in zip(curve.lags, curve.rhos, strict=True)]
-    ample = [spacing for spacing in spacings if len(series) // spacing.lag * (1 - spacing.rho) >= LEAST_BLOCKS]
+    ample = [spacing for spacing in spacings if len(trajectory) // spacing.lag * (1 - spacing.rho) >= LEAST_BLOCKS]
     usable = [spacing for spacing in ample if curve.contradiction(*spacing) is None]
     if not usable:
-        return _refuse(series, report, fades=not ample)
+        return _refuse(trajectory, report, fades=not ample)
     best = max(usable, key=Spacing.gap)
     facts = {
         "status": "conditional",
-        "gamma_ps": max(spacing.gap(series.longest_lag) for spacing in usable),
+        "gamma_ps": max(spacing.gap(trajectory.longest_lag) for spacing in usable),
         "gamma_ps_rows": best.gap(),
         "assumptions": _ASSUMPTIONS,
     }

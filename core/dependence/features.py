@@ -31,8 +31,8 @@ def _expand(values: Floats) -> list[Floats]:
     """Three cosines of the rank, and its normal score, which sees the tails that the cosines flatten."""
     if ((values == values.min()) | (values == values.max())).all():
         return [np.asarray(values == values.max(), float)] if values.min() < values.max() else []
-    shares = ranks(values)
-    return [ndtri(shares), *(np.cos(np.pi * turns * shares) for turns in (1, 2, 3))]
+    fractions = ranks(values)
+    return [ndtri(fractions), *(np.cos(np.pi * turns * fractions) for turns in (1, 2, 3))]
 
 
 def _remove_season(matrix: Floats, ticks: Integers, length: float) -> None:

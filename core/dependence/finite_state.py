@@ -5,59 +5,19 @@ on, to distributions within κ of each other in total variation, then ρ_j ≤ �
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.arrays import Flags, Floats
 from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve, lag_grid
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
-from ergocert.core.errors import InputError, quote, steps
-from ergocert.core.rows.series import Series
-from ergocert.core.tables.table import Table
+from ergocert.core.dependence.trajectory import Trajectory
+from ergocert.core.errors import quote, steps
+from ergocert.core.rows.states import StatePath
 
-MOST_STATES = 256
-
-_MOST_NUMBERS = 16
 _EVERY_STEP_UP_TO = 32
-
-
-class Path(NamedTuple):
-    states: Integers
-    ticks: Integers
-    size: int  # d
-
-    def transitions(self, step: int, disjoint: bool = False) -> Floats:
-        """[d, d] counts of the pairs `step` apart with no gap between them: all, or from every step-th tick."""
-        counted = self.ticks[step:] - self.ticks[:-step] == step
-        if disjoint:
-            counted &= self.ticks[:-step] % step == 0
-        cells = self.states[:-step][counted] * self.size + self.states[step:][counted]
-        return np.bincount(cells, minlength=self.size**2).reshape(self.size, self.size).astype(float)
-
-
-def find_path(table: Table, names: list[str], order: int) -> Path:
-    """A state is one combination of the labels of these columns over the last `order` steps."""
-    states, size = np.zeros(len(table)), 1
-    for name in names:
-        if (coded := table.as_labels(name, min(_MOST_NUMBERS, len(table) // 5))) is None:
-            raise InputError(
-                f"The finite_state basis needs columns with a few labels each, but {quote(name)} holds continuous "
-                "numbers. Leave it out, cut it into classes, or use the estimated basis."
-            )
-        labels, places = coded
-        for back in range(order):
-            rows = np.minimum(np.searchsorted(table.ticks, table.ticks - back), len(table) - 1)
-            states = states * len(labels) + np.where(table.ticks[rows] == table.ticks - back, places[rows], np.nan)
-            if (size := size * len(labels)) > MOST_STATES:
-                raise InputError(
-                    f"These columns at order {order} make more states than the limit of {MOST_STATES}. "
-                    "Use fewer columns, a lower order, or the estimated basis."
-                )
-    known = ~np.isnan(states)
-    return Path(states[known].astype(np.int64), table.ticks[known], size)
 
 
 def estimate_rho(counts: Floats) -> float:
@@ -78,7 +38,7 @@ def guarantee_rho(counts: Floats, left: Flags, log_union: float) -> float:
     return math.sqrt(min(1.0, float(distances.max(initial=2 * errors.min()))))
 
 
-def _point_estimates(path: Path, grid: list[int]) -> list[Spacing]:
+def _point_estimates(path: StatePath, grid: list[int]) -> list[Spacing]:
     """No step j can give a gap above 1/j, so the search ends there."""
     estimates: list[Spacing] = []
     for step in sorted({*grid, *range(1, min(grid[-1], _EVERY_STEP_UP_TO))}):
@@ -88,8 +48,8 @@ def _point_estimates(path: Path, grid: list[int]) -> list[Spacing]:
     return estimates
 
 
-def _assumptions(series: Series, order: int, unseen: int) -> list[str]:
-    names = ", ".join(map(quote, series.lags))
+def _assumptions(trajectory: Trajectory, order: int, unseen: int) -> list[str]:
+    names = ", ".join(map(quote, trajectory.series.lags))
     assumptions = [
         f"The last {'value' if order == 1 else f'{order} values'} of {names} form a Markov chain that never changes "
         "with time, and take no labels but those seen."
@@ -101,9 +61,10 @@ def _assumptions(series: Series, order: int, unseen: int) -> list[str]:
     return assumptions
 
 
-def from_counts(series: Series, curve: Curve, report: DependenceReport, order: int, delta: float) -> Dependence:
-    path = find_path(series.table, list(series.lags), order)
-    shift, grid = max(0, series.longest_lag - order + 1), lag_grid(len(path.states) // 10)
+def from_counts(trajectory: Trajectory, curve: Curve, report: DependenceReport, order: int, delta: float) -> Dependence:
+    path = trajectory.states
+    assert path is not None
+    shift, grid = max(0, trajectory.longest_lag - order + 1), lag_grid(len(path.states) // 10)
     too_few = (
         f"{len(path.states):,} rows are too few to guarantee a gap for a chain of {path.size} states: some state is "
         "left too seldom. Send a longer series, use fewer columns or a lower order, or use the estimated basis."
@@ -122,17 +83,17 @@ def from_counts(series: Series, curve: Curve, report: DependenceReport, order: i
         "gamma_ps_rows": best.gap(),
         "gamma_ps_lower": max(map(Spacing.gap, guarantees)),
         "states": path.size,
-        "assumptions": _assumptions(series, order, int((~left).sum())),
+        "assumptions": _assumptions(trajectory, order, int((~left).sum())),
     }
     report = report.model_copy(update=facts | best._asdict())
 
     for step, rho in [*estimates, *guarantees]:
         if (place := curve.contradiction(step, rho, shift)) is not None:
-            finding = likely_cause(series)
+            diagnosis = likely_cause(trajectory)
             reason = (
                 f"The series is no Markov chain of order {order}: rows {steps(int(curve.lags[place]))} apart have a "
                 f"correlation of about {curve.rhos[place]:.2f}, more than its transitions allow. "
-                + (f"It seems that {finding.text}" if finding else "Raise `order`, or use the estimated basis.")
+                + (f"It seems that {diagnosis.text}" if diagnosis else "Raise `order`, or use the estimated basis.")
             )
             return withhold(report.model_copy(update={"gamma_ps_lower": None}), "contradicted", reason)
     return Dependence(report, spacings, len(grid)) if spacings else withhold(report, "too_few_rows", too_few)

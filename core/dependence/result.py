@@ -9,7 +9,7 @@ from pydantic import Field
 from ergocert.core.documents import Document
 
 Cause = Literal["trend", "level_shift", "cycle", "random_walk", "long_memory", "too_few_rows", "contradicted"]
-Footing = Literal["certified", "declared", "conditional"]
+BasisStatus = Literal["certified", "declared", "conditional"]
 
 
 class Spacing(NamedTuple):
@@ -30,7 +30,7 @@ class CurvePoint(Document):
 
 class DependenceReport(Document):
     basis: Literal["estimated", "declared", "finite_state"]
-    status: Footing | Literal["withheld"]
+    status: BasisStatus | Literal["withheld"]
     gamma_ps: float | None = Field(default=None, description="The series' own pseudo-spectral gap.")
     gamma_ps_rows: float | None = Field(default=None, description="That of the rows with their lags.")
     gamma_ps_lower: float | None = Field(

@@ -11,7 +11,7 @@ import numpy as np
 
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
 from ergocert.core.dependence.result import Dependence, Spacing, withhold
-from ergocert.core.rows.series import Series
+from ergocert.core.dependence.trajectory import Trajectory
 
 _LEAST_ROWS = 32
 _FALSE_ALARM = 0.05  # roughly, for each length; the inequality's own slack makes it far rarer
@@ -28,11 +28,11 @@ class Spell(NamedTuple):
         return 1 - flipped.value > self.usual
 
 
-def _worst_spells(series: Series) -> list[Spell]:
+def _worst_spells(trajectory: Trajectory) -> list[Spell]:
     """For each metric and length. A length is a whole number of the longest season, so that seasons cancel."""
-    spells, count = [], len(series)
-    for metrics in series.metrics.values():
-        sums, length = np.concatenate([[0.0], np.cumsum(metrics)]), max(series.seasons, default=1.0)
+    spells, count = [], len(trajectory)
+    for metrics in trajectory.metrics.values():
+        sums, length = np.concatenate([[0.0], np.cumsum(metrics)]), max(trajectory.seasons, default=1.0)
         while (rows := round(length)) <= count / 2:
             if rows >= _LEAST_ROWS:
                 mean = min(1.0, float((sums[rows:] - sums[:-rows]).max()) / rows)
@@ -41,10 +41,10 @@ def _worst_spells(series: Series) -> list[Spell]:
     return spells
 
 
-def unless_refuted(series: Series, dependence: Dependence) -> Dependence:
+def unless_refuted(trajectory: Trajectory, dependence: Dependence) -> Dependence:
     report, spacings = dependence.report, dependence.spacings
     claimed = spacings if dependence.only_one_holds else sorted(spacings, key=Spacing.gap)[-1:]
-    for spell in _worst_spells(series) if claimed else []:
+    for spell in _worst_spells(trajectory) if claimed else []:
         if all(map(spell.refutes, claimed)):
             is_estimate = report.basis == "estimated"
             reason = (

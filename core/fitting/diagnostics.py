@@ -1,30 +1,29 @@
-"""How a fit's search and sampling went. Nothing here is certified, and no held-out row is used."""
+"""How a fit's search and sampling went."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from ergocert.core.bound.two_state import levels
 from ergocert.core.certificate.document import Findings
 from ergocert.core.fitting.gibbs import REPLICAS
+from ergocert.core.fitting.result import Diagnostics, InputUse, Normalisers, TemperatureEstimate
+from ergocert.core.metrics.scores import plain_scores
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import Choice
 from ergocert.core.pilot.goals import dominant
-from ergocert.core.rows.prepare import Problem
+from ergocert.core.rows.prepare import FitRows
 from ergocert.core.sampler.smc import Run
+from ergocert.core.spec import Spec
 
 _PATH_FACTORS = 4.0 ** np.arange(-5, 3)
 _SCORED_ROWS = 20_000
 _CLEARLY = 0.04  # of the bound
 
 
-def _path(problem: Problem, choice: Choice) -> Iterator[dict[str, Any]]:
-    """The pilot's estimates, for the start or for the network that each temperature favours.
-
-    The score is of the first target.
-    """
-    rows, start = problem.rows, choice.starts[0]
+def _path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
+    """The pilot's estimates, for the start or for the network that each temperature favours."""
+    first, start = rows.targets[0], choice.starts[0]
     scored = slice(0, rows.training_count, 1 + rows.training_count // _SCORED_ROWS)
     for temperature in (choice.temperature * _PATH_FACTORS).tolist():
         rivals = (
@@ -33,34 +32,33 @@ def _path(problem: Problem, choice: Choice) -> Iterator[dict[str, Any]]:
         estimate, candidate = min(
             ((choice.estimate(one, temperature), one) for one in rivals), key=lambda pair: pair[0]
         )
-        predictions = problem.encoding.predictions(candidate.network.forward(candidate.centre, rows.inputs[scored]))
-        yield {
-            "temperature": temperature,
-            "weights": candidate.size,
-            "bound": problem.metrics[0].range * min(1.0, estimate.bound) if len(predictions) == 1 else None,
-            "training_loss": estimate.risk,
-            "training_score": problem.metrics[0].plain_scores(predictions[0], rows.outcomes[scored, 0]),
-        }
+        predictions = rows.encoding.predictions(candidate.network.forward(candidate.centre, rows.inputs[scored]))
+        yield TemperatureEstimate(
+            temperature=temperature,
+            weights=candidate.size,
+            bound=first.metric.range * min(1.0, estimate.bound) if len(predictions) == 1 else None,
+            training_loss=estimate.risk,
+            training_score=plain_scores(first.metric, predictions[0], first.outcomes[scored]),
+        )
 
 
-def diagnose(problem: Problem, choice: Choice, model: Model, runs: Sequence[Run]) -> dict[str, Any]:
-    used = np.minimum(model.shares @ model.network.inputs_read(model.weights), 1.0)
+def diagnose(rows: FitRows, choice: Choice, model: Model, runs: Sequence[Run]) -> Diagnostics:
+    used = np.minimum(model.shares @ model.network.inputs_read(model.weights), 1.0).tolist()
     spread = np.sqrt(model.log_zs.reshape(-1, REPLICAS).var(axis=1, ddof=1).mean())
-    return {
-        "effective_sample_size": float(1 / (model.shares**2).sum()),
-        "least_effective_share": min(run.least_effective_share for run in runs),
-        "acceptance": {name: float(np.mean([run.acceptance[name] for run in runs])) for name in runs[0].acceptance},
-        "log_z": {"runs": model.log_zs.tolist(), "spread": float(spread)},
-        "path": list(_path(problem, choice)),
-        "inputs": [
-            item.describe() | {"used": share} for item, share in zip(model.encoding.inputs, used.tolist(), strict=True)
-        ],
-    }
+    return Diagnostics(
+        effective_sample_size=1 / (model.shares**2).sum(),
+        least_effective_share=min(run.least_effective_fraction for run in runs),
+        acceptance={name: float(np.mean([run.acceptance[name] for run in runs])) for name in runs[0].acceptance},
+        log_z=Normalisers(runs=model.log_zs.tolist(), spread=spread),
+        path=list(_path(rows, choice)),
+        inputs=[InputUse(**dict(item), used=mass) for item, mass in zip(model.encoding.inputs, used, strict=True)],
+    )
 
 
-def effort_warnings(problem: Problem, choice: Choice, diagnostics: dict[str, Any], findings: Findings) -> Iterator[str]:
-    entry, spread = findings.bounds[0], diagnostics["log_z"]["spread"]
-    if problem.spec.effort == "thorough" or problem.spec.temperature != "tightest" or not entry.stands:
+def effort_warnings(spec: Spec, choice: Choice, spread: float, findings: Findings) -> Iterator[str]:
+    """`spread` is that of log Ẑ."""
+    entry = findings.bounds[0]
+    if spec.effort == "thorough" or spec.temperature != "tightest" or not entry.stands:
         return
     assert entry.complexity is not None
     assert entry.blocks is not None

@@ -1,8 +1,7 @@
 """The Gibbs estimator: from the pilot's choice to plans, and from the certified runs to one pooled model."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -12,8 +11,7 @@ from ergocert.core.certificate.draws import best_draw
 from ergocert.core.compute import Compute
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import Choice
-from ergocert.core.rows.prepare import Problem
-from ergocert.core.rows.target import Case
+from ergocert.core.rows.prepare import FitRows
 from ergocert.core.sampler import smc, tuning
 from ergocert.core.sampler.effort import Effort, particles_on
 from ergocert.core.sampler.population import resample
@@ -30,12 +28,12 @@ _TUNING_SHARE = 0.25
 
 
 def _plans(
-    problem: Problem, choice: Choice, target: Target, effort: Effort, report: Callable[[float], None]
+    rows: FitRows, choice: Choice, target: Target, effort: Effort, report: Callable[[float], None]
 ) -> list[smc.Plan]:
     """A temperature that was given may be so low that no one network stands for the posterior."""
-    random, best = Randomness(problem.spec.seed, Stream.PILOT, target.prior.device), choice.starts[0]
+    random, best = Randomness(rows.spec.seed, Stream.PILOT, target.prior.device), choice.starts[0]
     count = particles_on(target.prior.device.type, effort.particles)
-    if problem.spec.temperature not in ("tightest", "most_accurate") and best.size <= _MOST_SIZE_FROM_PRIOR:
+    if rows.spec.temperature not in ("tightest", "most_accurate") and best.size <= _MOST_SIZE_FROM_PRIOR:
         plan, log_z = tuning.plan_from_prior(
             random, target, _PARTICLES_FROM_PRIOR * count, effort.sweeps_from_prior, lambda: report(0.0)
         )
@@ -47,29 +45,25 @@ def _plans(
         report(len(plans) / len(choice.starts))
 
     for candidate in choice.starts:
-        start = candidate.gaussian(candidate.best_widths(choice.landscape, target.temperature)).to(target.prior.device)
+        start = candidate.gaussian(candidate.best_widths(choice.objective, target.temperature)).to(target.prior.device)
         plans.append(tuning.plan_from_gaussian(random, target, start, count, effort.spans, effort.sweeps, check))
     return plans
 
 
 def sample(
-    problem: Problem,
-    cases: Sequence[Case],
+    rows: FitRows,
     choice: Choice,
     effort: Effort,
     compute: Compute,
     report: Callable[[float], None],
 ) -> tuple[Model, list[smc.Run]]:
     """Pooled draws have their w divided by the number of runs, and each run weighs the same in the mean."""
-    landscape, temperature = choice.landscape, choice.temperature
-    problem = replace(problem, network=landscape.network)
-    backend = make_backend(compute, landscape.network, landscape.loss, landscape.inputs, landscape.targets)
-    prior = Prior(landscape.network, backend.device, problem.ignored_inputs)
-    plans = _plans(
-        problem, choice, Target(backend, prior, temperature), effort, lambda done: report(_TUNING_SHARE * done)
-    )
+    objective, temperature = choice.objective, choice.temperature
+    backend = make_backend(compute, objective.network, objective.loss, objective.inputs, objective.targets)
+    prior = Prior(objective.network, backend.device, rows.ignored_inputs)
+    plans = _plans(rows, choice, Target(backend, prior, temperature), effort, lambda done: report(_TUNING_SHARE * done))
 
-    random, runs = Randomness(problem.spec.seed, Stream.RUN, backend.device), list[smc.Run]()
+    random, runs = Randomness(rows.spec.seed, Stream.RUN, backend.device), list[smc.Run]()
 
     def report_run(done: float) -> None:
         report(_TUNING_SHARE + (1 - _TUNING_SHARE) * (len(runs) + done) / (REPLICAS * len(plans)))
@@ -78,23 +72,23 @@ def sample(
         count = effort.particles * (1 if plan.start else _PARTICLES_FROM_PRIOR)
         for _ in range(REPLICAS):
             run = smc.run(random, backend, prior, plan, particles_on(backend.device.type, count), report_run)
-            is_crowded = len(run.population.log_shares) > count
+            is_crowded = len(run.population.log_masses) > count
             runs.append(run._replace(population=resample(random, run.population, count)) if is_crowded else run)
 
     populations = [run.population for run in runs]
-    shares = torch.cat([own.log_shares.exp() for own in populations]) / len(runs)
-    weights = torch.cat([own.particles.weights for own in populations]).cpu().numpy()
-    log_w = torch.cat([own.log_w(temperature) for own in populations]).cpu().numpy() - math.log(len(runs))
+    masses = torch.cat([population.log_masses.exp() for population in populations]) / len(runs)
+    weights = torch.cat([population.particles.weights for population in populations]).cpu().numpy()
+    log_w = torch.cat([population.log_w(temperature) for population in populations]).cpu().numpy() - math.log(len(runs))
     model = Model(
-        landscape.network,
-        problem.encoding,
+        objective.network,
+        rows.encoding,
         weights,
-        shares.cpu().numpy(),
+        masses.cpu().numpy(),
         log_w,
         temperature,
         runs=np.repeat(np.arange(len(runs)), len(weights) // len(runs)),
-        log_zs=np.array([own.log_z for own in populations]),
-        network_index=best_draw(problem, cases, weights, log_w, lambda: report(1.0)),
-        draw_index=int(random.choice(shares[None])),
+        log_zs=np.array([population.log_z for population in populations]),
+        network_index=best_draw(rows, objective.network, weights, log_w, lambda: report(1.0)),
+        draw_index=int(random.choice(masses[None])),
     )
     return model, runs

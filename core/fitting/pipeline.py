@@ -1,39 +1,25 @@
-"""One whole fit: rows, pilot, certified run, certificate."""
+"""One whole fit, from its plan: pilot, certified run, certificate."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
 
 from ergocert.core.backends.choice import choose_device
-from ergocert.core.certificate.details import details_of
-from ergocert.core.certificate.document import Findings
-from ergocert.core.certificate.fitted import certify_fit, check_fit
+from ergocert.core.certificate.fitted import certify_fit
 from ergocert.core.compute import Compute
 from ergocert.core.fitting.diagnostics import diagnose, effort_warnings
 from ergocert.core.fitting.gibbs import sample
-from ergocert.core.limits import Limits
+from ergocert.core.fitting.plan import FitPlan
+from ergocert.core.fitting.result import FitResult
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import choose
 from ergocert.core.sampler.effort import EFFORTS
-from ergocert.core.spec import Spec
-from ergocert.core.tables.table import Table
 
 Progress = Callable[[str, float], None]
 
 _PILOT_ENDS, _RUN_ENDS = 0.6, 0.95
-
-
-@dataclass(frozen=True)
-class Fit:
-    model: Model
-    findings: Findings
-    latest_rows: Table
-    diagnostics: dict[str, Any] | None  # none for the erm estimator
-    details: dict[str, Any]  # each target's thinned held-out predictions
 
 
 @contextmanager
@@ -60,26 +46,22 @@ def _part(progress: Progress, stage: str, start: float, end: float) -> Callable[
     return report
 
 
-def fit(
-    table: Table, spec: Spec, limits: Limits, compute: Compute, progress: Progress = lambda stage, fraction: None
-) -> Fit:
+def fit(plan: FitPlan, compute: Compute, progress: Progress = lambda stage, fraction: None) -> FitResult:
     """`progress` hears the stage and the fraction done, often. It may raise, to stop the fit."""
+    rows, spec, diagnostics = plan.rows, plan.rows.spec, None
+    effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
     with _ordered_sums():
         progress("preparing", 0.0)
         choose_device(compute)  # a missing device is reported before the pilot, which needs none
-        problem, cases, temperature = check_fit(table, spec, limits)
-        effort, diagnostics = EFFORTS[spec.effort], None
-        effort = effort.for_accuracy() if spec.temperature == "most_accurate" else effort
-        choice = choose(problem, cases, temperature, effort, compute.threads, _part(progress, "pilot", 0, _PILOT_ENDS))
+        choice = choose(rows, plan.temperature, effort, compute.threads, _part(progress, "pilot", 0, _PILOT_ENDS))
         if spec.estimator == "erm":
-            model = Model.of_one(problem.network, problem.encoding, choice.starts[0].polished.weights)
+            model = Model.of_one(rows.shapes[0], rows.encoding, choice.starts[0].polished.weights)
         else:
-            report = _part(progress, "sampling", _PILOT_ENDS, _RUN_ENDS)
-            model, runs = sample(problem, cases, choice, effort, compute, report)
-            diagnostics = diagnose(problem, choice, model, runs)
+            model, runs = sample(rows, choice, effort, compute, _part(progress, "sampling", _PILOT_ENDS, _RUN_ENDS))
+            diagnostics = diagnose(rows, choice, model, runs)
         progress("certifying", _RUN_ENDS)
-        findings, predictions = certify_fit(problem, cases, model)
+        findings, details = certify_fit(rows, model)
     if diagnostics:
-        warnings = [*findings.warnings, *effort_warnings(problem, choice, diagnostics, findings)]
+        warnings = [*findings.warnings, *effort_warnings(spec, choice, diagnostics.log_z.spread, findings)]
         findings = findings.model_copy(update={"warnings": warnings})
-    return Fit(model, findings, cases[0].latest_rows(), diagnostics, details_of(cases, predictions))
+    return FitResult(model, findings, rows.latest_rows, diagnostics, details)

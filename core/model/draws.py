@@ -1,35 +1,45 @@
 """A fitted model: its weighted draws, its predictors, and its self-contained safetensors file."""
 
 import json
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from pydantic import Field
 from scipy.special import logsumexp
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
-from ergocert.core.metrics.metric import class_chances, logits_of
+from ergocert.core.metrics.predictions import class_chances, logits_of
+from ergocert.core.model.options import Predictor
 from ergocert.core.network import Network
 from ergocert.core.rows.encoding import Encoding
+from ergocert.core.rows.inputs import InputFacts
 
 DRAWS_FORMAT = 1
 
-Predictor = Literal["mean", "network", "draw"]
-Precision = Literal["float32", "float64"]
+_TENSORS = {"weights": "weights", "W": "shares", "log_w": "log_w", "runs": "runs", "log_zs": "log_zs"}
 
 
-class PredictorChoice(Document):
-    predictor: Predictor | None = Field(default=None, description="By default, that of the certificate's headline.")
+class Header(Document):
+    format: int
+    network: Network
+    encoding: Encoding
+    temperature: float | None
+    log_z: float | None
+    network_index: int
+    draw_index: int
 
 
-class ExportOptions(PredictorChoice):
-    precision: Precision = Field(
-        default="float32", description="Of the input and output. Values with a large offset need float64."
-    )
+class ModelFacts(Document):
+    inputs: list[InputFacts]
+    network: Network
+    parameters: int
+    active_weights: int
+    draws: int
+    temperature: float | None
+    log_z: float | None
 
 
 @dataclass(frozen=True)
@@ -39,13 +49,15 @@ class Model:
     network: Network
     encoding: Encoding
     weights: Floats  # [draws, D]
-    shares: Floats  # W
+    shares: Floats  # W, each draw's mass in the mean
     log_w: Floats
     temperature: float | None
     runs: Integers  # which independent run each draw came from
     log_zs: Floats  # log Ẑ of each run
     network_index: int  # the draw with the lowest pac_bayes bound
     draw_index: int  # the draw picked by W
+    # A certificate names the hash of the file, which another version might not write to the byte.
+    _file: bytes | None = field(default=None, init=False, repr=False, compare=False)
 
     @classmethod
     def of_one(cls, network: Network, encoding: Encoding, weights: Floats) -> "Model":
@@ -71,67 +83,60 @@ class Model:
         """For each target, exact float64 predictions from scaled inputs."""
         if (only := self.index_of(predictor)) is not None:
             return self._predict_one(only, inputs)
-        each = ((share, self._predict_one(index, inputs)) for index, share in enumerate(self.shares))
-        if self.encoding.loss == "square":
-            return list(np.asarray(sum(share * np.array(predictions) for share, predictions in each)))
+        each = ((mass, self._predict_one(index, inputs)) for index, mass in enumerate(self.shares))
+        if not self.encoding.is_of_classes:
+            return list(np.asarray(sum(mass * np.array(predictions) for mass, predictions in each)))
         # Every class is summed, so that neither a small probability nor an exact tie is lost to rounding.
-        return [logits_of(np.asarray(sum(share * class_chances(logits) for share, (logits,) in each)))]
+        return [logits_of(np.asarray(sum(mass * class_chances(logits) for mass, (logits,) in each)))]
 
     def spread(self, inputs: Floats) -> Floats:
         """The draws' standard deviation under W: [rows, targets] of values, or [rows, classes] of probabilities."""
 
         def shown(index: int) -> Floats:
             predictions = self._predict_one(index, inputs)
-            return np.column_stack(predictions) if self.encoding.loss == "square" else class_chances(predictions[0])
+            return class_chances(predictions[0]) if self.encoding.is_of_classes else np.column_stack(predictions)
 
         # Measured from one draw, so that a large offset does not swamp the differences.
         centre = shown(self.draw_index)
         first, second = np.zeros_like(centre), np.zeros_like(centre)
-        for index, share in enumerate(self.shares):
+        for index, mass in enumerate(self.shares):
             gaps = shown(index) - centre
-            first += share * gaps
-            second += share * gaps**2
+            first += mass * gaps
+            second += mass * gaps**2
         return np.asarray(np.sqrt(np.maximum(second - first**2, 0)))
 
     def _predict_one(self, index: int, inputs: Floats) -> list[Floats]:
         return self.encoding.predictions(self.network.forward(self.weights[index], inputs))
 
+    @property
+    def facts(self) -> ModelFacts:
+        return ModelFacts(
+            inputs=[item.facts for item in self.encoding.inputs],
+            network=self.network,
+            parameters=self.network.parameters,
+            active_weights=self.active_weights,
+            draws=len(self.weights),
+            temperature=self.temperature,
+            log_z=self.log_z,
+        )
+
     def describe(self) -> dict[str, Any]:
-        return {
-            "inputs": [item.describe() for item in self.encoding.inputs],
-            "network": asdict(self.network),
-            "parameters": self.network.parameters,
-            "active_weights": self.active_weights,
-            "draws": len(self.weights),
-            "temperature": self.temperature,
-            "log_z": self.log_z,
-        }
+        return self.facts.to_dict()
 
     def _header(self) -> dict[str, Any]:
-        return {
-            "format": DRAWS_FORMAT,
-            "network": asdict(self.network),
-            "encoding": self.encoding.to_dict(),
-            "temperature": self.temperature,
-            "log_z": self.log_z,
-            "network_index": self.network_index,
-            "draw_index": self.draw_index,
-        }
+        fields = {name: getattr(self, name) for name in Header.model_fields if name != "format"}
+        return Header(format=DRAWS_FORMAT, **fields).to_dict()
 
     def _tensors(self) -> dict[str, Floats | Integers]:
-        return {
-            "weights": self.weights,
-            "W": self.shares,
-            "log_w": self.log_w,
-            "runs": self.runs,
-            "log_zs": self.log_zs,
-        }
+        return {name: getattr(self, attribute) for name, attribute in _TENSORS.items()}
 
     def to_dict(self) -> dict[str, Any]:
         return self._header() | {name: tensor.tolist() for name, tensor in self._tensors().items()}
 
     def to_safetensors(self) -> bytes:
         """The header is one key: safetensors writes several in any order, which would change the file's hash."""
+        if self._file is not None:
+            return self._file
         tensors = {name: np.ascontiguousarray(tensor) for name, tensor in self._tensors().items()}
         return safetensors.numpy.save(tensors, metadata={"ergocert": json.dumps(self._header())})
 
@@ -139,15 +144,17 @@ class Model:
     def from_safetensors(cls, data: bytes) -> "Model":
         try:
             tensors = safetensors.numpy.load(data)
+            arrays: dict[str, Any] = {attribute: tensors[name] for name, attribute in _TENSORS.items()}
             # The library reads metadata only from a path.
-            header = json.loads(
+            stored = json.loads(
                 json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["ergocert"]
             )
         except (safetensors.SafetensorError, KeyError):
             raise InputError("This is not a file of Ergocert draws.") from None
-        if (found := header.pop("format")) > DRAWS_FORMAT:
-            raise InputError(f"These draws have format {found}, which needs a newer Ergocert.")
-        network, encoding = Network(**header.pop("network")), Encoding.parse(header.pop("encoding"))
-        del header["log_z"]
-        header |= {"shares": tensors.pop("W"), **tensors}
-        return cls(network, encoding, **header)
+        if stored["format"] > DRAWS_FORMAT:
+            raise InputError(f"These draws have format {stored['format']}, which needs a newer Ergocert.")
+        header = Header.read(stored)
+        fields = {name: getattr(header, name) for name in Header.model_fields.keys() - {"format", "log_z"}}
+        model = cls(**fields, **arrays)
+        object.__setattr__(model, "_file", data)
+        return model

@@ -15,7 +15,8 @@ import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from ergocert.core.arrays import Floats
-from ergocert.core.model.draws import Model, Precision, Predictor
+from ergocert.core.model.draws import Model
+from ergocert.core.model.options import Precision, Predictor
 from ergocert.core.network import LEAKY_SLOPE, Activation
 from ergocert.core.rows.encoding import Encoding
 
@@ -57,7 +58,7 @@ def _activate(graph: _Graph, activation: Activation, sums: str) -> str:
 
 
 def _decode(graph: _Graph, encoding: Encoding, outputs: str) -> str:
-    if encoding.loss == "logistic":
+    if encoding.is_of_classes:
         logits = graph.add("Mul", outputs, [0.0, 1.0]) if encoding.outputs == 1 else outputs
         return graph.add("Softmax", logits, axis=1)
     scales = [encoding.scale_of(target.name) for target in encoding.targets]
@@ -102,9 +103,7 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
     """`precision` is that of the input and the output."""
     encoding, graph, kind = model.encoding, _Graph(count()), _TYPES[precision]
     targets = [target.name for target in encoding.targets]
-    output, columns = (
-        ("values", targets) if encoding.loss == "square" else ("probabilities", encoding.targets[0].labels)
-    )
+    output, columns = "probabilities" if encoding.is_of_classes else "values", encoding.output_names
 
     scales = [encoding.scale_of(item.column) for item in encoding.inputs]
     divided = graph.add("Div", graph.add("Cast", "inputs", to=TensorProto.DOUBLE), [one.divisor for one in scales])
@@ -114,7 +113,9 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
     if (index := model.index_of(predictor)) is None:
         result = _mean(graph, model, scaled, start)
     else:
-        result = graph.add("Add", start, _one_draw(graph, model, scaled, [own[index] for own in _parameters(model)]))
+        result = graph.add(
+            "Add", start, _one_draw(graph, model, scaled, [stack[index] for stack in _parameters(model)])
+        )
     graph.add("Cast", result, to=kind, output=output)
 
     takes = helper.make_tensor_value_info("inputs", kind, ["rows", len(scales)])
@@ -130,7 +131,7 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
         "predictor": predictor,
         "targets": targets,
         "horizon": encoding.horizon,
-        "inputs": [item.describe() for item in encoding.inputs],
+        "inputs": [item.facts.to_dict() for item in encoding.inputs],
         "outputs": columns,
         "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
     }

@@ -11,7 +11,6 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.columns import label_places
 from ergocert.core.tables.conform import Record, cell_text, from_records, with_names
-from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold, missing_spellings
 
@@ -20,12 +19,13 @@ def _check_labels(
     certificate: Certificate, latest: Table, records: Sequence[Record], missing: Sequence[str]
 ) -> list[Record]:
     """Refuse a label that is no class, and turn an outside model's label for one of two into a probability."""
-    if certificate.spec["loss"] != "logistic":
+    spec = certificate.resolved_spec
+    if not spec.is_of_classes:
         return list(records)
-    target = latest.columns[certificate.spec["target"]]
+    target = latest.columns[certificate.headline.target]
     places = label_places(target)
     allowed = {*places, *map(fold, missing_spellings(missing))}
-    name = ExternalSpec.parse(certificate.spec).source.column if "prediction" in certificate.spec else None
+    name = spec.source.column if isinstance(spec, ExternalSpec) else None
     labelled = [target.name, name] if name is not None and len(target.labels) > 2 else [target.name]
     for (number, record), column in product(enumerate(records, 1), labelled):
         if fold(text := cell_text(record.get(column))) not in allowed:
@@ -43,7 +43,7 @@ def _check_labels(
 
 def read_rows(certificate: Certificate, latest: Table, records: Sequence[Record], first_row: int | None) -> Table:
     """With no time column, rows are numbered from `first_row`, which is by default the next one."""
-    clock, options = latest.clock, ReadOptions.parse(certificate.dataset.upload)
+    clock, options = latest.clock, certificate.dataset.read_options
     records = _check_labels(certificate, latest, with_names(records, latest.columns), options.missing)
     if clock.columns and first_row is not None:
         raise InputError(

@@ -49,6 +49,6 @@ def extend(before: Totals, metrics: Floats, horizon: int, delta: float) -> tuple
     rows = before.rows + ends
     nats = horizon * math.log(2 * len(TILTS) * horizon / delta)
     upper, flipped = (
-        np.minimum(levels((own[:-1] - nats) / rows[:, None]).min(axis=1), 1) for own in (upper_sums, lower_sums)
+        np.minimum(levels((side[:-1] - nats) / rows[:, None]).min(axis=1), 1) for side in (upper_sums, lower_sums)
     )
     return after, Intervals(ends, sums[:-1] / rows, 1 - flipped, upper)

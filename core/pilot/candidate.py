@@ -12,7 +12,7 @@ from ergocert.core.network import Network
 from ergocert.core.sampler.bridge import Gaussian
 from ergocert.core.sampler.prior import log_densities_by_size
 from ergocert.core.sampler.relabelling import log_distinct_sets
-from ergocert.core.search.objective import Landscape
+from ergocert.core.search.objective import Objective
 from ergocert.core.search.structure import rescaled
 from ergocert.core.search.surgery import Polished
 
@@ -65,7 +65,7 @@ class Candidate:
         draws[:, self.centre != 0] += (standard * widths) @ self._principal[1]
         return draws
 
-    def best_widths(self, landscape: Landscape, temperature: float) -> Floats:
+    def best_widths(self, objective: Objective, temperature: float) -> Floats:
         """Those that bring the Gaussian nearest to the posterior, with most of its draws inside the weights' bounds."""
         best, least = self._widths(temperature, _WIDEST[-1]), math.inf
         for widest in _WIDEST:
@@ -73,7 +73,7 @@ class Candidate:
             if (inside := np.mean(np.abs(draws).max(axis=1) <= self.network.weight_bound)) < 0.8:
                 continue
             nats = self.nats(widths)
-            divergence = temperature * landscape.risks(draws).mean() + nats - math.log(inside)
+            divergence = temperature * objective.risks(draws).mean() + nats - math.log(inside)
             if divergence < least:
                 best, least = widths, divergence
             # A rise alone is no reason to stop: widths that wreck the network are all about equally bad.

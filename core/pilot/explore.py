@@ -19,7 +19,7 @@ from ergocert.core.pilot.goals import Goal, Pick
 from ergocert.core.sampler.effort import Effort
 from ergocert.core.sampler.randomness import Stream
 from ergocert.core.search.descent import descend
-from ergocert.core.search.objective import Landscape
+from ergocert.core.search.objective import Objective
 from ergocert.core.search.paths import neighbours, pruning_path
 
 _PENALTIES = (1e-3, 6e-2)
@@ -29,7 +29,7 @@ _CLOSE = 1.04
 _DESCENT_SHARE = 0.3  # of the progress shown
 
 
-class Path(NamedTuple):
+class PruningPath(NamedTuple):
     """What one descent led to."""
 
     best: Pick
@@ -41,20 +41,22 @@ class Path(NamedTuple):
         return self.best.candidate.network
 
 
-def _best_first(paths: Iterable[Path]) -> list[Path]:
+def _best_first(paths: Iterable[PruningPath]) -> list[PruningPath]:
     return sorted(paths, key=lambda path: path.best.score)
 
 
 @dataclass(frozen=True)
 class Explorer:
-    landscape: Landscape
+    objective: Objective
     goal: Goal
     effort: Effort
     seed: int
     threads: Executor
     report: Callable[[float], None]  # hears the fraction done, from any thread, and may raise
 
-    def _follow(self, tasks: Sequence[tuple[Network, Floats]], step: int, fractions: tuple[float, float]) -> list[Path]:
+    def _follow(
+        self, tasks: Sequence[tuple[Network, Floats]], step: int, fractions: tuple[float, float]
+    ) -> list[PruningPath]:
         """One descent for each shape and penalty, and its pruning path."""
         done, descended = list[int](), [0.0] * len(tasks)
 
@@ -70,17 +72,17 @@ class Explorer:
 
         def descents(place: int) -> list[tuple[Network, float, Floats]]:
             (network, penalties), effort = tasks[place], self.effort
-            own, random = replace(self.landscape, network=network), self._random(step, place)
-            found = descend(own, random, penalties, effort.descent_steps, effort.most_weights, partial(note, place))
+            shaped, random = replace(self.objective, network=network), self._random(step, place)
+            found = descend(shaped, random, penalties, effort.descent_steps, effort.most_weights, partial(note, place))
             return [(network, *pair) for pair in zip(penalties, found, strict=True)]
 
-        def path(place: int) -> Path:
+        def path(place: int) -> PruningPath:
             network, penalty, weights = starts[place]
-            own = replace(self.landscape, network=network)
-            found = pruning_path(own, weights, self._random(step + 1, place), check)
-            candidates = list(self.goal.worth_following(own, (Candidate(network, one) for one in found)))[::-1]
+            shaped = replace(self.objective, network=network)
+            found = pruning_path(shaped, weights, self._random(step + 1, place), check)
+            candidates = list(self.goal.worth_following(shaped, (Candidate(network, one) for one in found)))[::-1]
             done.append(place)
-            return Path(self.goal.best_of(own, candidates), candidates, penalty)
+            return PruningPath(self.goal.best_of(shaped, candidates), candidates, penalty)
 
         starts = [start for batch in self.threads.map(descents, range(len(tasks))) for start in batch]
         return _best_first(self.threads.map(path, range(len(starts))))
@@ -88,7 +90,7 @@ class Explorer:
     def _random(self, step: int, place: int) -> np.random.Generator:
         return np.random.default_rng([Stream.SEARCH, self.seed, step, place])
 
-    def scout(self, shapes: Sequence[Network]) -> list[Path]:
+    def scout(self, shapes: Sequence[Network]) -> list[PruningPath]:
         """The paths of the best shape, best first."""
         edges = np.geomspace(*_PENALTIES, 2 * self.effort.scouts + 1)
         scouted = self._follow(
@@ -109,17 +111,17 @@ class Explorer:
         paths = _best_first(scouted + self._follow(tasks, 2, (0.35, 0.7)))
         return [path for path in paths if path.shape == paths[0].shape]
 
-    def refine(self, paths: Sequence[Path]) -> list[Path]:
+    def refine(self, paths: Sequence[PruningPath]) -> list[PruningPath]:
         """Shake each path's best network, and keep any change that the goal prefers."""
 
-        def improve(place: int) -> Path:
+        def improve(place: int) -> PruningPath:
             best, random = paths[place].best, self._random(4, place)
-            own = replace(self.landscape, network=paths[place].shape)
+            shaped = replace(self.objective, network=paths[place].shape)
             for done in range(self.effort.refinements):
                 self.report(0.7 + 0.3 * (place + done / self.effort.refinements) / len(paths))
-                nearby = [Candidate(own.network, one) for one in neighbours(own, best.candidate.polished, random)]
-                if nearby and (found := self.goal.best_of(own, nearby, best)).score < best.score:
+                nearby = [Candidate(shaped.network, one) for one in neighbours(shaped, best.candidate.polished, random)]
+                if nearby and (found := self.goal.best_of(shaped, nearby, best)).score < best.score:
                     best = found
-            return paths[place]._replace(best=self.goal.best_of(own, [best.candidate]))
+            return paths[place]._replace(best=self.goal.best_of(shaped, [best.candidate]))
 
         return _best_first(self.threads.map(improve, range(len(paths))))

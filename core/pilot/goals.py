@@ -11,7 +11,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.pilot.candidate import Candidate
-from ergocert.core.search.objective import Landscape, mean_loss
+from ergocert.core.search.objective import Objective
 
 TEMPERATURES: list[float] = [2 ** (power / 2) for power in range(60)]
 _JUDGED_DRAWS = 6
@@ -35,12 +35,12 @@ class Pick(NamedTuple):
 
 
 class Goal(ABC):
-    def worth_following(self, landscape: Landscape, falling: Iterator[Candidate]) -> Iterator[Candidate]:
+    def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
         """A pruning path, for as long as smaller networks may yet be better."""
         return falling
 
     @abstractmethod
-    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+    def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
         """With `near`, at its temperature."""
 
 
@@ -53,7 +53,7 @@ def dominant(candidates: Sequence[Candidate], temperature: float) -> Candidate:
 class Fixed(Goal):
     temperature: float
 
-    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+    def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
         best = dominant(candidates, self.temperature)
         return Pick(-best.log_z(self.temperature), self.temperature, best)
 
@@ -61,10 +61,10 @@ class Fixed(Goal):
 class LeastRisk(Goal):
     """The erm estimator's. Candidates already keep to the most weights allowed."""
 
-    def worth_following(self, landscape: Landscape, falling: Iterator[Candidate]) -> Iterator[Candidate]:
+    def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
         return islice(falling, 2)
 
-    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+    def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
         best = min(candidates, key=lambda candidate: candidate.polished.risk)
         return Pick(best.polished.risk, math.inf, best)
 
@@ -81,39 +81,39 @@ class Tightest(Goal):
     bound_of: BoundOf
     rows: int
 
-    def estimate(self, landscape: Landscape, candidate: Candidate, temperature: float) -> Estimate:
-        widths = candidate.best_widths(landscape, temperature)
-        risks, outputs = landscape.risks_and_outputs(candidate.draws(widths, _JUDGED_DRAWS))
+    def estimate(self, objective: Objective, candidate: Candidate, temperature: float) -> Estimate:
+        widths = candidate.best_widths(objective, temperature)
+        risks, outputs = objective.risks_and_outputs(candidate.draws(widths, _JUDGED_DRAWS))
         return Estimate(self.bound_of(candidate, outputs, candidate.nats(widths)), float(risks.mean()))
 
-    def score(self, landscape: Landscape, candidate: Candidate, temperature: float) -> float:
-        bound, risk = self.estimate(landscape, candidate, temperature)
+    def score(self, objective: Objective, candidate: Candidate, temperature: float) -> float:
+        bound, risk = self.estimate(objective, candidate, temperature)
         return bound * (1 + _WORTH_OF_RISK * risk)
 
-    def _climb(self, landscape: Landscape, candidate: Candidate, first: float, stride: int) -> Pick:
+    def _climb(self, objective: Objective, candidate: Candidate, first: float, stride: int) -> Pick:
         scores: dict[int, float] = {}
         place = min(range(len(TEMPERATURES)), key=lambda other: abs(math.log(TEMPERATURES[other] / first)))
         while True:
             nearby = [other for other in (place, place - stride, place + stride) if 0 <= other < len(TEMPERATURES)]
-            scores |= {own: self.score(landscape, candidate, TEMPERATURES[own]) for own in nearby if own not in scores}
+            scores |= {new: self.score(objective, candidate, TEMPERATURES[new]) for new in nearby if new not in scores}
             if place == (place := min(nearby, key=scores.__getitem__)):
                 return Pick(scores[place], TEMPERATURES[place], candidate)
 
-    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+    def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
         if near:
             return min(
-                (Pick(self.score(landscape, one, near.temperature), near.temperature, one) for one in candidates),
+                (Pick(self.score(objective, one, near.temperature), near.temperature, one) for one in candidates),
                 key=lambda pick: pick.score,
             )
         favoured = {dominant(candidates, temperature) for temperature in TEMPERATURES}
         picks: list[Pick] = []
         for candidate in (one for one in candidates if one in favoured):
-            first = 0.1 * self.rows / landscape.noise(candidate.polished.risk)
-            picks.append(self._climb(landscape, candidate, first, stride=2))
+            first = 0.1 * self.rows / objective.loss.noise(candidate.polished.risk)
+            picks.append(self._climb(objective, candidate, first, stride=2))
             best = min(picks, key=lambda pick: pick.score)
             if len(picks) - picks.index(best) > _PATIENCE and candidate.size > 2 * best.candidate.size + 20:
                 break
-        return self._climb(landscape, best.candidate, best.temperature, stride=1)
+        return self._climb(objective, best.candidate, best.temperature, stride=1)
 
 
 @dataclass(frozen=True)
@@ -124,26 +124,29 @@ class MostAccurate(Goal):
     targets: Floats
     rows: int
 
-    def worth_following(self, landscape: Landscape, falling: Iterator[Candidate]) -> Iterator[Candidate]:
+    def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
         least = math.inf
         for candidate in falling:
             yield candidate
-            least = min(least, score := self.score(landscape, [candidate], math.inf))
+            least = min(least, score := self.score(objective, [candidate], math.inf))
             if score > _HOPELESS * least:
                 return
 
-    def temperatures(self, landscape: Landscape, largest: Candidate) -> list[float]:
+    def temperatures(self, objective: Objective, largest: Candidate) -> list[float]:
         """Far past the temperature of a likelihood, the draws only crowd together, and their bound grows."""
-        highest = _MOST_OVER_LIKELIHOOD * self.rows / landscape.noise(largest.polished.risk)
-        return [own for own in TEMPERATURES if own <= max(1, highest)]
+        highest = _MOST_OVER_LIKELIHOOD * self.rows / objective.loss.noise(largest.polished.risk)
+        return [temperature for temperature in TEMPERATURES if temperature <= max(1, highest)]
 
-    def score(self, landscape: Landscape, candidates: Sequence[Candidate], temperature: float) -> float:
+    def score(self, objective: Objective, candidates: Sequence[Candidate], temperature: float) -> float:
         """Of their mean."""
         outputs = np.mean([one.network.forward(one.centre, self.inputs) for one in candidates], axis=0)
         noise = _NOISE_KEPT * np.mean([one.size for one in candidates]) / (2 * temperature)
-        return float(mean_loss(landscape.loss, outputs, self.targets) + noise)
+        return float(objective.loss.mean(outputs, self.targets) + noise)
 
-    def best_of(self, landscape: Landscape, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
-        favoured = {dominant(candidates, own): own for own in self.temperatures(landscape, candidates[-1])}
-        picks = (Pick(self.score(landscape, [one], highest), highest, one) for one, highest in favoured.items())
+    def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        favoured = {
+            dominant(candidates, temperature): temperature
+            for temperature in self.temperatures(objective, candidates[-1])
+        }
+        picks = (Pick(self.score(objective, [one], highest), highest, one) for one, highest in favoured.items())
         return min(picks, key=lambda pick: pick.score)

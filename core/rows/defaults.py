@@ -41,11 +41,11 @@ def default_lags(
     def with_targets(lag: int) -> Flags:
         return np.asarray(np.all([has_value(table, name, lag) for name in targets], axis=0))
 
-    complete, own = with_targets(0) & with_targets(horizon), [horizon]
+    complete, target_lags = with_targets(0) & with_targets(horizon), [horizon]
     # Where the target alone has lost more, the other inputs may still take a tenth of what is left.
     least = LEAST_KEPT * len(table) if complete.mean() >= LEAST_KEPT else 0.9 * complete.sum()
-    while len(own) < _TARGET_LAGS and (fewer := complete & with_targets(own[-1] + 1)).sum() >= least:
-        complete, own = fewer, [*own, own[-1] + 1]
+    while len(target_lags) < _TARGET_LAGS and (fewer := complete & with_targets(target_lags[-1] + 1)).sum() >= least:
+        complete, target_lags = fewer, [*target_lags, target_lags[-1] + 1]
 
     others = {name: 0 if name in known_ahead else horizon for name in table.columns if name not in targets}
     objections = {name: _objection(table, name) for name in others}
@@ -55,4 +55,6 @@ def default_lags(
         elif not objections[name]:
             objections[name] = f"with it, only {fewer.sum():,} of the {len(table):,} rows would have every input"
     warnings += [f"{quote(name)} is not an input: {objection}." for name, objection in objections.items() if objection]
-    return {name: list(own) for name in targets} | {name: [lag] for name, lag in others.items() if not objections[name]}
+    return {name: list(target_lags) for name in targets} | {
+        name: [lag] for name, lag in others.items() if not objections[name]
+    }

@@ -27,12 +27,13 @@ _UNITS: dict[str, tuple[Callable[[pd.DatetimeIndex], Any], Callable[[int], str]]
 class Groups(NamedTuple):
     labels: list[str]
     places: Floats  # of each row in `labels`, or NaN
+    is_column: bool
 
 
 def _by_column(table: Table, name: str, ticks: Integers) -> Groups:
     if (coded := table.as_labels(name, _MOST_NUMBERS)) is None:
         raise InputError(f"`by` names {quote(name)}, which holds continuous numbers. Cut it into a few categories.")
-    return Groups(coded[0], coded[1][np.searchsorted(table.ticks, ticks)])
+    return Groups(coded[0], coded[1][np.searchsorted(table.ticks, ticks)], is_column=True)
 
 
 def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
@@ -40,7 +41,7 @@ def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
         raise InputError(f"`by` is {unit}, which needs a time column with dates, and this data set has none.")
     number_of, name_of = _UNITS[unit]
     numbers, places = np.unique(number_of(table.clock.local(times)), return_inverse=True)
-    return Groups([name_of(number) for number in numbers.tolist()], places.astype(float))
+    return Groups([name_of(number) for number in numbers.tolist()], places.astype(float), is_column=False)
 
 
 def find_groups(table: Table, by: str, target: str, ticks: Integers, times: Integers) -> Groups:

@@ -1,14 +1,14 @@
 """A network's inputs: columns at lags, the labels of categories, and the calendar."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from ergocert.core.arrays import Floats, Integers
-from ergocert.core.documents import Document
+from ergocert.core.arrays import Floats
+from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
+from ergocert.core.rows.series import Lags, Series, join_lags
 from ergocert.core.spec import CalendarUnit
 from ergocert.core.tables.table import Table
 
@@ -23,14 +23,24 @@ class Input(Document):
     label: str | None = None
     calendar: CalendarUnit | None = None
 
-    def describe(self) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True)
+    @property
+    def facts(self) -> "InputFacts":
+        return InputFacts(**dict(self))
 
 
-def check_size(table: Table, lags: dict[str, list[int]], limits: Limits) -> None:
+class InputFacts(Document):
+    """An input as users see it."""
+
+    column: str
+    lag: int
+    label: str | None = optional()
+    calendar: CalendarUnit | None = optional()
+
+
+def check_size(table: Table, lags: Lags, limits: Limits) -> None:
     """Before any input is listed, so that a huge request is refused at once."""
     labels = {name: len(table.columns[name].labels) for name in lags}
-    count = sum(len(own) * (labels[name] if labels[name] > 2 else 1) for name, own in lags.items())
+    count = sum(len(lags[name]) * (labels[name] if labels[name] > 2 else 1) for name in lags)
     if count > limits.max_inputs:
         raise InputError(
             f"The spec makes {count:,} inputs, counting each lag and each category, and the limit is "
@@ -43,22 +53,26 @@ def check_size(table: Table, lags: dict[str, list[int]], limits: Limits) -> None
         )
 
 
-def list_inputs(table: Table, lags: dict[str, list[int]], calendar: Sequence[CalendarUnit]) -> list[Input]:
+def list_inputs(series: Series, lags: Lags, calendar: Sequence[CalendarUnit] = ()) -> list[Input]:
     inputs = []
-    for name, own_lags in lags.items():
-        column = table.columns[name]
+    for name in lags:
+        column = series.columns[name]
         labels: list[str] | list[None] = [None]
         if column.type == "category":
             labels = column.labels[1:] if len(column.labels) == 2 else column.labels
-        inputs += [Input(column=name, lag=lag, label=label) for lag in own_lags for label in labels]
+        inputs += [Input(column=name, lag=lag, label=label) for lag in lags[name] for label in labels]
     for unit in calendar:
         parts = WEEKDAYS if unit == "weekday" else ("sin", "cos")
-        inputs += [Input(column=table.clock.columns[0], lag=0, label=part, calendar=unit) for part in parts]
+        inputs += [Input(column=series.clock.columns[0], lag=0, label=part, calendar=unit) for part in parts]
     return inputs
 
 
-def _calendar_values(table: Table, item: Input, times: Integers) -> Floats:
-    local = table.clock.local(times)
+def lags_of(inputs: Sequence[Input]) -> Lags:
+    return join_lags(*({item.column: [item.lag]} for item in inputs if not item.calendar))
+
+
+def _calendar_values(series: Series, item: Input) -> Floats:
+    local = series.clock.local(series.times)
     if item.calendar == "weekday":
         return np.asarray(local.day_of_week == WEEKDAYS.index(str(item.label)), float)
     if item.calendar == "hour":
@@ -68,15 +82,15 @@ def _calendar_values(table: Table, item: Input, times: Integers) -> Floats:
     return np.asarray((np.sin if item.label == "sin" else np.cos)(2 * np.pi * np.asarray(turns)))
 
 
-def input_values(table: Table, inputs: Sequence[Input], ticks: Integers, times: Integers) -> Floats:
-    """[rows, inputs] in the user's units, for outcomes at these ticks and times. NaN where one is lacking."""
-    matrix = np.empty((len(ticks), len(inputs)), order="F")
+def input_values(series: Series, inputs: Sequence[Input]) -> Floats:
+    """[rows, inputs] in the user's units. NaN where one is lacking."""
+    matrix = np.empty((len(series), len(inputs)), order="F")
     for place, item in enumerate(inputs):
         if item.calendar:
-            matrix[:, place] = _calendar_values(table, item, times)
+            matrix[:, place] = _calendar_values(series, item)
             continue
-        values = table.at_ticks(item.column, ticks - item.lag)
+        values = series.values[item.column][item.lag]
         if item.label is not None:
-            values = np.where(np.isnan(values), np.nan, values == table.columns[item.column].labels.index(item.label))
+            values = np.where(np.isnan(values), np.nan, values == series.columns[item.column].labels.index(item.label))
         matrix[:, place] = values
     return matrix

@@ -1,18 +1,28 @@
 """The naive forecast that a model must beat to be worth using."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.errors import steps
-from ergocert.core.metrics.metric import logits_of
-from ergocert.core.rows.target import Case
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.metrics.predictions import logits_of
+from ergocert.core.rows.split import Rows
+from ergocert.core.tables.table import Table
 
 
-def _constant(case: Case, known: Floats) -> Floats:
-    if case.question.loss == "logistic":
-        counts = np.bincount(known.astype(int), minlength=case.metric.classes) + 0.5
+class NaiveForecast(NamedTuple):
+    name: str
+    predictions: Floats  # for all the rows
+
+
+def _constant(metric: Metric, known: Floats) -> Floats:
+    if metric.definition.is_of_classes:
+        counts = np.bincount(known.astype(int), minlength=metric.parameters.classes) + 0.5
         return logits_of(counts[None] / counts.sum())
-    return np.array([np.mean(known) if case.metric.name == "squared_error" else np.median(known)])
+    return np.array([metric.definition.best_constant(metric.parameters, known)])
 
 
 def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
@@ -21,23 +31,23 @@ def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
     return logits_of(np.where(earlier[:, None] == np.arange(classes), chance, (1 - chance) / (classes - 1)))
 
 
-def naive_forecast(case: Case) -> tuple[str, Floats]:
-    """Its name and its predictions for all rows.
+def naive_forecast(
+    table: Table, rows: Rows, target: str, metric: Metric, horizon: int, seasons: Sequence[float]
+) -> NaiveForecast:
+    """The best of a constant, and the target `horizon` steps or one season earlier.
 
-    It is the best, by the metric on the training rows (or on all, for an outside model), of a constant and the
-    target `horizon` steps or one season earlier. Where that earlier value is missing, the constant stands in.
+    They are judged by the metric on the training rows, or on all for a user's own model. Where the earlier value is
+    missing, the constant stands in.
     """
-    rows, question = case.rows, case.question
     judged = rows.training if rows.training_count else rows.held_out
-    known = rows.outcomes[judged]
-    constant = np.repeat(_constant(case, known), len(rows), axis=0)
-    candidates = {"a constant": constant}
-    for lag in [question.horizon, *(round(season) for season in case.series.seasons if season > question.horizon)]:
-        earlier = case.table.at_ticks(question.target, rows.ticks - lag)
+    known = rows.series.values[target][0][judged]
+    constant = np.repeat(_constant(metric, known), len(rows), axis=0)
+    candidates = [NaiveForecast("a constant", constant)]
+    for lag in [horizon, *(round(season) for season in seasons if season > horizon)]:
+        earlier = table.at_ticks(target, rows.series.ticks - lag)
         missing = np.isnan(earlier)
-        if question.loss == "logistic":
-            earlier = _repeating(case.metric.classes, earlier, (earlier[judged] == known)[~missing[judged]])
+        if metric.definition.is_of_classes:
+            earlier = _repeating(metric.parameters.classes, earlier, (earlier[judged] == known)[~missing[judged]])
         earlier[missing] = constant[missing]
-        candidates[f"the value {steps(lag)} earlier"] = earlier
-    best = min(candidates, key=lambda name: case.metric.per_row(candidates[name][judged], known).mean())
-    return best, candidates[best]
+        candidates.append(NaiveForecast(f"the value {steps(lag)} earlier", earlier))
+    return min(candidates, key=lambda one: metric.per_row(one.predictions[judged], known).mean())

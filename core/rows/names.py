@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ergocert.core.errors import InputError, quote
-from ergocert.core.spec import Source, Stretch
+from ergocert.core.spec import SeriesSpec, Source
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import name_matcher
 
-AnyStretch = TypeVar("AnyStretch", bound=Stretch)
+AnySeriesSpec = TypeVar("AnySeriesSpec", bound=SeriesSpec)
 
 _NAMING_FIELDS = ("target", "inputs", "known_ahead", "ranges", "by", "baseline", "prediction", "columns")
 
@@ -30,6 +30,6 @@ def _renamed(value: Any, match: Callable[[str], str]) -> Any:
     return renamed
 
 
-def with_own_names(table: Table, spec: AnyStretch) -> AnyStretch:
+def with_table_names(table: Table, spec: AnySeriesSpec) -> AnySeriesSpec:
     match = name_matcher(table.columns)
     return spec.model_copy(update={field: _renamed(value, match) for field, value in spec if field in _NAMING_FIELDS})

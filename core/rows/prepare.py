@@ -1,151 +1,131 @@
 """From a table and a spec to the rows of a fit, or to the reason why there can be no fit."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
-from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.arrays import Flags, Floats
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
-from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
+from ergocert.core.rows.caps import cap_of_linear_fit, settle_metric
 from ergocert.core.rows.encoding import Encoding, count_outputs
 from ergocert.core.rows.inputs import Input, check_size, input_values, list_inputs
-from ergocert.core.rows.resolve import keep_stretch, resolve
-from ergocert.core.rows.scaling import Scale, integer_cost, nearest_exponent, scale_from_data, scale_from_range
+from ergocert.core.rows.resolve import keep_period, resolve
+from ergocert.core.rows.scaling import Scale, scale_from_data, scale_from_range
+from ergocert.core.rows.series import Series, join_lags
 from ergocert.core.rows.shapes import list_shapes
+from ergocert.core.rows.split import Rows
 from ergocert.core.rows.spoilers import fit_warnings
-from ergocert.core.spec import CAPPED_METRICS, Spec
+from ergocert.core.rows.target import TargetRows, take_target
+from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 
 LEAST_TRAINING_ROWS = 30
 
-# An exact linear fit leaves only rounding, which no sampled network could match.
-_LEAST_CAP_EXPONENT = -10
-
 
 @dataclass(frozen=True)
-class Rows:
-    """The complete rows, in time order. The first `training_count` of them train."""
-
-    inputs: Floats  # scaled
-    outcomes: Floats  # in the user's units, or places among the labels; [rows, targets] in a Problem
-    ticks: Integers
-    times: Integers
-    training_count: int
-    left_out: int
-
-    def __len__(self) -> int:
-        return len(self.outcomes)
-
-    @property
-    def training(self) -> slice:
-        return slice(0, self.training_count)
-
-    @property
-    def held_out(self) -> slice:
-        return slice(self.training_count, len(self))
-
-    def counts(self) -> dict[str, int]:
-        held_out = len(self) - self.training_count
-        return {"total": len(self), "training": self.training_count, "holdout": held_out, "left_out": self.left_out}
-
-
-@dataclass(frozen=True)
-class Problem:
+class FitRows(Rows):
     spec: Spec  # resolved
-    table: Table
-    rows: Rows
+    inputs: Floats  # scaled
+    targets: list[TargetRows]
     encoding: Encoding
-    network: Network  # the first of `shapes`, until the pilot has picked one
-    shapes: list[Network]
+    shapes: list[Network]  # among which the pilot picks
     shape_cost: float
-    metrics: list[Metric]  # by target
     ignored_inputs: Flags
+    latest_rows: Table  # all that a forecast, or the lags of later rows, can reach
     warnings: list[str]
 
+    @property
+    def outcomes(self) -> Floats:
+        """[rows, targets]."""
+        return np.column_stack([target.outcomes for target in self.targets])
 
-def _check_training_rows(table: Table, spec: Spec, outcomes: Floats, complete: int) -> None:
-    if len(outcomes) < max(LEAST_TRAINING_ROWS, spec.horizon):
+
+def _split(table: Table, spec: Spec) -> Rows:
+    series = Series.of(table, join_lags({name: [0] for name in spec.targets}, spec.inputs or {}))
+    series = series.take(series.complete())
+    count = len(series) - math.ceil(Fraction(str(spec.holdout)) * len(series))
+    if count < (least := max(LEAST_TRAINING_ROWS, spec.horizon)):
         raise InputError(
-            f"Too few rows: of {len(table):,} in the table, {complete:,} have the target and every input at its "
-            f"lag, which leaves {len(outcomes):,} to train on. A fit needs at least "
-            f"{max(LEAST_TRAINING_ROWS, spec.horizon)}. "
+            f"Too few rows: of {len(table):,} in the table, {len(series):,} have the target and every input at its "
+            f"lag, which leaves {count:,} to train on. A fit needs at least {least}. "
             "Send more rows, or use shorter lags and columns with fewer gaps."
         )
-    for name, own in zip(spec.targets, outcomes.T, strict=True):
-        if np.ptp(own) == 0:
-            only = quote(labels[int(own[0])]) if (labels := table.columns[name].labels) else f"{own[0]:g}"
+    for name in spec.targets:
+        if np.ptp(outcomes := series.values[name][0][:count]) == 0:
+            only = quote(labels[int(outcomes[0])]) if (labels := series.columns[name].labels) else f"{outcomes[0]:g}"
             raise InputError(
                 f"The target {quote(name)} has only one value, {only}, in the training rows, so there is nothing "
                 "to learn."
             )
+    return Rows(series, count, len(table) - len(series))
 
 
-def _scales(table: Table, spec: Spec, inputs: list[Input], values: Floats, outcomes: Floats) -> dict[str, Scale]:
-    scales, targets = {}, dict(zip(spec.targets, outcomes.T, strict=True))
-    for name in dict.fromkeys([*targets, *(spec.inputs or {})]):
-        if table.columns[name].type != "number":
-            continue
-        own = targets[name] if name in targets else values[:, [item.column == name for item in inputs]]
-        scales[name] = scale_from_range(*spec.ranges[name]) if name in spec.ranges else scale_from_data(own)
-    return scales
-
-
-def _metric(spec: Spec, encoding: Encoding, network: Network, rows: Rows, place: int) -> Metric:
-    """Of one target. An automatic cap is the power of two nearest three times the RMS error of a linear fit."""
-    assert spec.metric is not None
-    name, cap, cost, target = spec.metric.name, spec.metric.cap, 0.0, encoding.targets[place]
-    if cap is None and name in CAPPED_METRICS:
-        if target.name in encoding.ranges:
-            cap = encoding.ranges[target.name][1] - encoding.ranges[target.name][0]
+def _scales(spec: Spec, rows: Rows, inputs: list[Input], values: Floats) -> Iterator[tuple[str, Scale]]:
+    for name in (name for name, column in rows.series.columns.items() if column.type == "number"):
+        if name in spec.ranges:
+            yield name, scale_from_range(*spec.ranges[name])
+        elif name in spec.targets:
+            yield name, scale_from_data(rows.series.values[name][0][rows.training])
         else:
-            scale = encoding.scale_of(target.name)
-            design = np.column_stack([rows.inputs[rows.training], np.ones(rows.training_count)])
-            scaled = scale.apply(rows.outcomes[rows.training, place])
-            residuals = scaled - design @ np.linalg.lstsq(design, scaled)[0]
-            exponent = nearest_exponent(max(3 * math.sqrt(np.mean(residuals**2)), 2.0**_LEAST_CAP_EXPONENT))
-            cap, cost = scale.divisor * 2.0**exponent, integer_cost(exponent)
-    return Metric(name, network.output_bound, cap, spec.metric.tolerance, cost, max(2, len(target.labels)))
+            yield name, scale_from_data(values[rows.training, [item.column == name for item in inputs]])
 
 
-def prepare(table: Table, spec: Spec, limits: Limits) -> Problem:
-    table = keep_stretch(table, spec)
+def _constant_warnings(inputs: list[Input], ignored: Flags) -> Iterator[str]:
+    for item in (item for item, is_constant in zip(inputs, ignored, strict=True) if is_constant):
+        which = f" ({quote(item.label)})" if item.label else ""
+        yield f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
+
+
+def prepare(table: Table, spec: Spec, limits: Limits) -> FitRows:
+    table = keep_period(table, spec)
     warnings: list[str] = []
     spec = resolve(table, spec, warnings)
-    lags, loss, targets = spec.inputs or {}, spec.loss, [table.columns[name] for name in spec.targets]
+    lags, loss, columns = spec.inputs or {}, spec.loss, [table.columns[name] for name in spec.targets]
     assert loss is not None
     check_size(table, lags, limits)
-    inputs = list_inputs(table, lags, spec.calendar)
+    rows = _split(table, spec)
+    series, training = rows.series, rows.training
+    inputs = list_inputs(series, lags, spec.calendar)
+    spec, shapes, shape_cost = list_shapes(spec, len(inputs), count_outputs(loss, columns), rows.training_count, limits)
 
-    values = input_values(table, inputs, table.ticks, table.times)
-    outcomes = np.column_stack([table.values[name] for name in spec.targets])
-    complete = ~(np.isnan(values).any(axis=1) | np.isnan(outcomes).any(axis=1))
-    values, outcomes = values[complete], outcomes[complete]
-    count = len(outcomes) - math.ceil(Fraction(str(spec.holdout)) * len(outcomes))
-    _check_training_rows(table, spec, outcomes[:count], len(outcomes))
-    spec, shapes, shape_cost = list_shapes(spec, len(inputs), count_outputs(loss, targets), count, limits)
-
+    values = input_values(series, inputs)
     encoding = Encoding(
-        clock=table.clock,
+        clock=series.clock,
         horizon=spec.horizon,
         loss=loss,
-        targets=targets,
-        ranges={name: own for name, own in spec.ranges.items() if name in spec.targets and loss == "square"},
-        columns=[table.columns[name] for name in lags],
+        targets=columns,
+        ranges={name: ends for name, ends in spec.ranges.items() if name in spec.targets and not spec.is_of_classes},
+        columns=[series.columns[name] for name in lags],
         inputs=inputs,
-        scales=_scales(table, spec, inputs, values[:count], outcomes[:count]),
+        scales=dict(_scales(spec, rows, inputs, values)),
     )
-    ticks, times = table.ticks[complete], table.times[complete]
-    rows = Rows(encoding.scale_inputs(values), outcomes, ticks, times, count, len(table) - len(outcomes))
-    ignored = np.ptp(values[:count], axis=0) == 0
-    for item in (item for item, constant in zip(inputs, ignored, strict=True) if constant):
-        which = f" ({quote(item.label)})" if item.label else ""
-        warnings.append(
-            f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
-        )
-    warnings += dict.fromkeys(line for name in spec.targets for line in fit_warnings(table, name, lags, ticks, count))
-    metrics = [_metric(spec, encoding, shapes[0], rows, place) for place in range(len(targets))]
-    return Problem(spec, table, rows, encoding, shapes[0], shapes, shape_cost, metrics, ignored, warnings)
+    scaled, ignored = encoding.scale_inputs(values), np.ptp(values[training], axis=0) == 0
+    warnings += _constant_warnings(inputs, ignored)
+    warnings += dict.fromkeys(line for name in spec.targets for line in fit_warnings(table, rows, name, lags))
+
+    targets = []
+    for column in columns:
+        outcomes, scale = series.values[column.name][0][training], encoding.scale_of(column.name)
+        automatic = partial(cap_of_linear_fit, scaled[training], outcomes, scale)
+        metric = settle_metric(spec, column, shapes[0].output_bound, automatic)
+        targets.append(take_target(table, spec, rows, column.name, metric, warnings))
+    return FitRows(
+        series,
+        rows.training_count,
+        rows.left_out,
+        spec,
+        scaled,
+        targets,
+        encoding,
+        shapes,
+        shape_cost,
+        ignored,
+        latest_rows=table.latest(series.longest_lag, list(series.columns)),
+        warnings=warnings,
+    )

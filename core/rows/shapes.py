@@ -11,6 +11,7 @@ from ergocert.core.theory.smoothness import Orders
 
 SHAPES = ((0, 1), (1, 16), (2, 8), (2, 16))  # depth and width
 _DEPTH, _WIDTH = 1, 8
+_FIELDS = set(NetworkSpec.model_fields)
 
 # A theorem's own shape is often narrower than one unit, or too deep to fit, or has an astronomical weight bound.
 _PRESET_DEPTHS, _PRESET_WIDTHS, _PRESET_WEIGHT_BOUNDS, _PRESET_OUTPUT_BOUNDS = (1, 3), (8, 32), (4, 16), (2, 16)
@@ -46,13 +47,13 @@ def _filled(spec: Spec, inputs: int, rows: int) -> NetworkSpec:
     if spec.smoothness:
         orders = spec.smoothness.orders(rows, inputs)
         fields |= _preset(orders) if is_open else {}
-    return NetworkSpec.parse(fields | given.model_dump(exclude_unset=True, exclude_none=True))
+    return NetworkSpec.parse(fields | given.model_dump(include=_FIELDS, exclude_unset=True, exclude_none=True))
 
 
 def list_shapes(spec: Spec, inputs: int, outputs: int, rows: int, limits: Limits) -> tuple[Spec, list[Network], float]:
     """With the spec, filled in where it has one shape, and the nats that a choice among several costs."""
     given = _filled(spec, inputs, rows)
-    rest = given.model_dump(exclude={"depth", "width"})
+    rest = given.model_dump(include=_FIELDS - {"depth", "width"})
     sizes = SHAPES if given.depth is None or given.width is None else [(given.depth, given.width)]
     shapes = [Network(inputs, depth, width, outputs=outputs, **rest) for depth, width in sizes]
     if shapes[0].parameters > limits.max_parameters:

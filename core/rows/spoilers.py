@@ -9,6 +9,8 @@ import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import quote
+from ergocert.core.rows.series import Lags, Series
+from ergocert.core.rows.split import Rows
 from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.table import Table
 
@@ -40,7 +42,7 @@ def _decides(values: Floats, outcomes: Floats, are_classes: bool) -> bool:
 
 def _adding_up(columns: dict[str, Floats], outcomes: Floats) -> list[str]:
     """The columns of which the target is a weighted sum, if there are any."""
-    varying = {name: (own - own.mean()) / own.std() for name, own in columns.items() if own.std() > 0}
+    varying = {name: (values - values.mean()) / values.std() for name, values in columns.items() if values.std() > 0}
     if not 1 < len(varying) < len(outcomes) / 10:
         return []
     design, centred = np.column_stack(list(varying.values())), outcomes - outcomes.mean()
@@ -50,20 +52,20 @@ def _adding_up(columns: dict[str, Floats], outcomes: Floats) -> list[str]:
     return [name for name, weight in zip(varying, weights, strict=True) if abs(weight) > 0.01 * np.abs(weights).max()]
 
 
-def _giveaways(table: Table, target: str, lags: dict[str, list[int]], ticks: Integers) -> list[str]:
+def _giveaways(series: Series, target: str, lags: Lags) -> list[str]:
     """At a longer lag too: a column such as rain_tomorrow gives the target away from the row before."""
-    if len(ticks := ticks[-_SAMPLE:]) < _LEAST_ROWS:
+    if len(series := series.take(slice(-_SAMPLE, None))) < _LEAST_ROWS:
         return []
-    outcomes, are_classes = table.at_ticks(target, ticks), bool(table.columns[target].labels)
-    nearest = {name: min(own) for name, own in lags.items() if name != target}
-    columns = {name: table.at_ticks(name, ticks - lag) for name, lag in nearest.items()}
+    outcomes, are_classes = series.values[target][0], bool(series.columns[target].labels)
+    nearest = {name: min(lags[name]) for name in lags if name != target}
+    columns = {name: series.values[name][lag] for name, lag in nearest.items()}
     found = [
         f"{quote(name)} at lag {nearest[name]} gives"
         for name, values in columns.items()
         if _decides(values, outcomes, are_classes)
     ]
     present = {
-        name: own for name, own in columns.items() if nearest[name] == 0 and table.columns[name].type == "number"
+        name: values for name, values in columns.items() if nearest[name] == 0 and series.columns[name].type == "number"
     }
     if not found and not are_classes and (terms := _adding_up(present, outcomes)):
         found = [f"Together, {' and '.join(map(quote, terms[:_MOST_TERMS]))} at lag 0 give"]
@@ -74,12 +76,12 @@ def _giveaways(table: Table, target: str, lags: dict[str, list[int]], ticks: Int
     ]
 
 
-def _lost_rows(table: Table, lags: dict[str, list[int]], ticks: Integers) -> list[str]:
-    longest = max((max(own) for own in lags.values()), default=0)
+def _lost_rows(table: Table, lags: Lags, ticks: Integers) -> list[str]:
+    every = set().union(*lags.values())
+    longest = max(every, default=0)
     lost = np.setdiff1d(table.ticks[table.ticks >= table.ticks[0] + longest], ticks, assume_unique=True)
     if len(lost) <= _MANY_LOST * len(table) and len(ticks) >= (1 - 2 * _MANY_LOST) * len(table):
         return []
-    every = {lag for own in lags.values() for lag in own}
     in_gaps = np.zeros(len(lost), bool)
     for lag in every:
         in_gaps |= table.ticks[np.searchsorted(table.ticks, lost - lag)] != lost - lag
@@ -95,9 +97,9 @@ def _lost_rows(table: Table, lags: dict[str, list[int]], ticks: Integers) -> lis
     ]
 
 
-def _absent_classes(table: Table, target: str, ticks: Integers, which: str) -> list[str]:
-    labels = table.columns[target].labels
-    seen = set(np.unique(table.at_ticks(target, ticks)).tolist()) if labels else set()
+def _absent_classes(series: Series, target: str, which: str) -> list[str]:
+    labels = series.columns[target].labels
+    seen = set(np.unique(series.values[target][0]).tolist()) if labels else set()
     return [
         f"The class {quote(label)} of {quote(target)} is missing from the {which}, so they show nothing about it."
         for place, label in enumerate(labels)
@@ -105,20 +107,19 @@ def _absent_classes(table: Table, target: str, ticks: Integers, which: str) -> l
     ]
 
 
-def fit_warnings(table: Table, target: str, lags: dict[str, list[int]], ticks: Integers, training: int) -> list[str]:
-    """`ticks` are those of the rows that have the target and every input, of which the first `training` train."""
+def fit_warnings(table: Table, rows: Rows, target: str, lags: Lags) -> list[str]:
     return [
-        *_giveaways(table, target, lags, ticks),
+        *_giveaways(rows.series, target, lags),
         *code_warnings(table, [name for name in table.columns if name == target or name in lags]),
-        *_lost_rows(table, lags, ticks),
-        *_absent_classes(table, target, ticks[training:], "held-out rows"),
+        *_lost_rows(table, lags, rows.series.ticks),
+        *_absent_classes(rows.series.take(rows.held_out), target, "held-out rows"),
     ]
 
 
-def outside_warnings(table: Table, target: str, lags: dict[str, list[int]], ticks: Integers) -> list[str]:
-    """For a model from elsewhere, whose predictions should follow the target closely."""
+def own_model_warnings(table: Table, rows: Rows, target: str, lags: Lags) -> list[str]:
+    """Its predictions should follow the target closely."""
     return [
         *code_warnings(table, [name for name in table.columns if name == target or name in lags]),
-        *_lost_rows(table, lags, ticks),
-        *_absent_classes(table, target, ticks, "rows that are certified"),
+        *_lost_rows(table, lags, rows.series.ticks),
+        *_absent_classes(rows.series, target, "rows that are certified"),
     ]

@@ -1,89 +1,87 @@
-"""What a certificate is about, checked before any model is fitted."""
+"""All that one target's bounds need of a table. It is taken, and checked, before any model is fitted."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ergocert.core.arrays import Floats
-from ergocert.core.dependence.finite_state import find_path
 from ergocert.core.errors import InputError
-from ergocert.core.metrics.metric import Metric, lacking
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.metrics.predictions import lacking
 from ergocert.core.rows.groups import Groups, find_groups
+from ergocert.core.rows.naive import NaiveForecast, naive_forecast
 from ergocert.core.rows.outside import outside_predictions, source_lags
-from ergocert.core.rows.prepare import Problem, Rows
 from ergocert.core.rows.series import Series
-from ergocert.core.spec import Question
+from ergocert.core.rows.split import Rows
+from ergocert.core.rows.states import StatePath, find_states
+from ergocert.core.spec import AnySpec, Spec
+from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 
 
-def _join(first: dict[str, list[int]], second: dict[str, list[int]]) -> dict[str, list[int]]:
-    return {name: sorted({*first.get(name, []), *second.get(name, [])}) for name in first | second}
+class Baseline(NamedTuple):
+    """It can reach further back than the model, so it has a series and states of its own."""
+
+    name: str
+    predictions: Floats  # NaN where there is none
+    series: Series
+    states: StatePath | None
 
 
 @dataclass(frozen=True)
-class Case:
-    question: Question  # resolved
-    rows: Rows  # an outside model has no training rows
+class TargetRows(Rows):
+    spec: AnySpec  # resolved
+    target: Column
     metric: Metric
-    series: Series
-    baseline: Floats | None  # NaN where there is none
+    states: StatePath | None
+    baseline: Baseline | None
     groups: Groups | None  # of the held-out rows
+    naive: NaiveForecast
     warnings: list[str]
-    is_sampled: bool = False  # then there are two predictors, and the training rows count for one
-    targets: int = 1  # of the whole certificate
-    early_inputs: tuple[str, ...] = ()  # columns that are read at a lag under the horizon
 
     @property
-    def table(self) -> Table:
-        return self.series.table
+    def outcomes(self) -> Floats:
+        """In the user's units, or places among the labels."""
+        return self.series.values[self.target.name][0]
 
     @property
-    def shares(self) -> int:
-        """Into how many parts δ is split: one for each bound that is asked for, whether or not it will stand."""
-        each = 2 + 2 * (self.baseline is not None) + (len(self.groups.labels) if self.groups else 0)
-        held_out = (1 + self.is_sampled) * each if self.rows.training_count < len(self.rows) else 0
-        return self.targets * (2 * self.is_sampled + held_out + (self.question.dependence.basis == "finite_state"))
+    def is_sampled(self) -> bool:
+        """Then there are two predictors, and the training rows count for one of them."""
+        return isinstance(self.spec, Spec) and self.spec.estimator == "gibbs"
 
-    def latest_rows(self) -> Table:
-        """All that a forecast, or the lags of later rows, can reach."""
-        return self.table.latest(self.series.longest_lag, list(self.series.lags))
-
-    def series_with_baseline(self) -> Series:
-        assert self.question.baseline is not None
-        lags = _join(self.series.lags, source_lags(self.question.baseline, self.question.target))
-        return replace(self.series, lags=lags)
+    @property
+    def early_inputs(self) -> list[str]:
+        """The columns that are read at a lag under the horizon."""
+        lags = (self.spec.inputs or {}) if isinstance(self.spec, Spec) else {}
+        return [name for name in lags if min(lags[name]) < self.spec.horizon]
 
 
-def make_case(
-    table: Table, question: Question, lags: dict[str, list[int]], rows: Rows, metric: Metric, warnings: list[str]
-) -> Case:
-    """`lags` are those that the predictions are made from."""
-    ticks, baseline, groups = rows.ticks[rows.held_out], None, None
-    if not len(ticks) and (question.baseline or question.by is not None):
+def _baseline(table: Table, spec: AnySpec, rows: Rows, target: str) -> Baseline | None:
+    if spec.baseline is None:
+        return None
+    series = rows.series
+    predictions = outside_predictions(table, target, spec.is_of_classes, spec.baseline, series.ticks, "baseline")
+    if lacking(predictions[rows.held_out]).all():
+        raise InputError(f"`baseline` is {spec.baseline.describe()}, which has no value in any of the counted rows.")
+    series = series.beside(Series.of(table, source_lags(spec.baseline, target), series.ticks, series.times))
+    return Baseline(spec.baseline.describe(), predictions, series, find_states(table, series.columns, spec.dependence))
+
+
+def take_target(
+    table: Table, spec: AnySpec, rows: Rows, target: str, metric: Metric, warnings: list[str]
+) -> TargetRows:
+    held_out = rows.series.take(rows.held_out)
+    if not len(held_out) and (spec.baseline or spec.by is not None):
         raise InputError("`baseline` and `by` are certified on held-out rows, so `holdout` must be above 0.")
-    if question.baseline:
-        baseline = outside_predictions(table, question, question.baseline, rows.ticks, "`baseline`")
-        if lacking(baseline[rows.held_out]).all():
-            raise InputError(
-                f"`baseline` is {question.baseline.describe()}, which has no value in any of the counted rows."
-            )
-    if question.by is not None:
-        groups = find_groups(table, question.by, question.target, ticks, rows.times[rows.held_out])
-    series = Series(table, _join({question.target: [0]}, lags), rows.ticks, question.seasons or [])
-    case = Case(question, rows, metric, series, baseline, groups, warnings)
-    if question.dependence.basis == "finite_state":
-        widest = case.series_with_baseline() if question.baseline else series
-        find_path(table, list(widest.lags), question.dependence.order or 1)
-    return case
-
-
-def cases_of(problem: Problem) -> list[Case]:
-    """One for each target."""
-    spec, cases = problem.spec, []
-    lags = _join({name: [0] for name in spec.targets}, spec.inputs or {})
-    early = tuple(name for name, own in (spec.inputs or {}).items() if min(own) < spec.horizon)
-    for name, metric, outcomes in zip(spec.targets, problem.metrics, problem.rows.outcomes.T, strict=True):
-        rows = replace(problem.rows, outcomes=np.ascontiguousarray(outcomes))
-        case = make_case(problem.table, spec.question(name), lags, rows, metric, problem.warnings)
-        cases.append(replace(case, is_sampled=spec.estimator == "gibbs", targets=len(spec.targets), early_inputs=early))
-    return cases
+    return TargetRows(
+        rows.series,
+        rows.training_count,
+        rows.left_out,
+        spec,
+        table.columns[target],
+        metric,
+        baseline=_baseline(table, spec, rows, target),
+        groups=None if spec.by is None else find_groups(table, spec.by, target, held_out.ticks, held_out.times),
+        states=find_states(table, rows.series.columns, spec.dependence),
+        naive=naive_forecast(table, rows, target, metric, spec.horizon, spec.seasons or []),
+        warnings=warnings,
+    )

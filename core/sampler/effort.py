@@ -1,8 +1,8 @@
 """Efforts: fixed amounts of work, never a time, so that a seed gives one answer."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-EffortName = Literal["quick", "standard", "thorough"]
+from ergocert.core.compute import EffortName
 
 
 class Effort(NamedTuple):

@@ -46,7 +46,7 @@ class Plan(NamedTuple):
 class Run(NamedTuple):
     population: Population
     acceptance: dict[str, float]  # by move
-    least_effective_share: float  # after any one reweighting
+    least_effective_fraction: float  # after any one reweighting
 
 
 def from_prior(random: Randomness, backend: Backend, prior: Prior, count: int) -> Population:
@@ -78,12 +78,12 @@ def run(
 ) -> Run:
     """The certified run. `report` hears the fraction done."""
     accepted: dict[str, list[Tensor]] = defaultdict(list)
-    shares, moves = [], len(plan.spans) + len(plan.stages) * plan.sweeps
+    fractions, moves = [], len(plan.spans) + len(plan.stages) * plan.sweeps
 
     def arrive(population: Population, log_ratios: Tensor) -> Population:
         population = reweight(population, log_ratios)
-        shares.append(population.effective_share)
-        is_thin = shares[-1] < _RESAMPLE_BELOW or bool(population.log_shares.isinf().any())
+        fractions.append(population.effective_fraction)
+        is_thin = fractions[-1] < _RESAMPLE_BELOW or bool(population.log_masses.isinf().any())
         return resample(random, population) if is_thin else population
 
     def record(population: Population, particles: Particles, decisions: list[tuple[str, Tensor]]) -> Population:
@@ -112,4 +112,4 @@ def run(
         for _ in range(plan.sweeps):
             population = record(population, *sweep(random, target, population.particles, stage.step_sizes))
 
-    return Run(population, {name: float(torch.stack(own).mean()) for name, own in accepted.items()}, min(shares))
+    return Run(population, {name: float(torch.stack(rates).mean()) for name, rates in accepted.items()}, min(fractions))

@@ -35,7 +35,7 @@ def _next_temperature(population: Population, now: float) -> float:
     low, high = (now * _LEAST_GROWTH, now * _MOST_GROWTH) if now else (1e-6, 1.0)
     for _ in range(12):
         middle = math.sqrt(low * high)
-        if reweight(population, (now - middle) * population.particles.risks).effective_share >= _KEPT_SHARE:
+        if reweight(population, (now - middle) * population.particles.risks).effective_fraction >= _KEPT_SHARE:
             low = middle
         else:
             high = middle

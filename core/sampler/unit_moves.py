@@ -42,10 +42,10 @@ def _link_chances(prior: Prior, smaller: Tensor, path: Tensor) -> Tensor:
     incoming = enters & speaks[:, prior.sources] & prior.allowed & ~is_bias
     outgoing = leaves & heard[:, prior.destinations]
 
-    def share(links: Tensor) -> Tensor:
+    def density(links: Tensor) -> Tensor:
         return links * (_EXPECTED_LINKS / links.sum(dim=1, keepdim=True).clamp(min=1).double())
 
-    chances = (share(incoming) + share(outgoing)).clamp(max=_MOST_LINK_CHANCE)
+    chances = (density(incoming) + density(outgoing)).clamp(max=_MOST_LINK_CHANCE)
     only_exit = outgoing & (outgoing.sum(dim=1, keepdim=True) == 1)
     return torch.where((leaves & enters) | only_exit, 1.0, torch.where(enters & is_bias, _BIAS_CHANCE, chances))
 

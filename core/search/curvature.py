@@ -1,18 +1,16 @@
 """The Gauss-Newton matrix of R̂: the mean over the rows of Jᵀ·(the loss's Hessian)·J, where J = ∂outputs/∂θ."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 from numba import njit
-from scipy.special import expit, softmax
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.backends.fused import FusedBackend
 from ergocert.core.backends.kernel import Singles, aligned_zeros, helpers_version
 from ergocert.core.backends.vector_maths import ACTIVATION_CODES, activate, through_activation
 from ergocert.core.backends.vectors import TILE, load, multiply_add, spread, store
-from ergocert.core.network import Loss
 
 _TILES_AT_ONCE = 16
 
@@ -60,18 +58,6 @@ def _compiled_jacobian() -> Callable[..., None]:
     return jacobian
 
 
-def _hessian_roots(loss: Loss, outputs: Singles) -> Iterator[Singles]:
-    """Vectors [rows, outputs] whose outer products add up to the Hessian of each row's loss."""
-    count = outputs.shape[1]
-    if loss == "square":
-        yield from (np.broadcast_to(unit * (2 / count) ** 0.5, outputs.shape) for unit in np.eye(count, dtype="f4"))
-    elif count == 1:
-        yield np.sqrt(expit(outputs) * expit(-outputs))
-    else:
-        chances = softmax(outputs, axis=1)
-        yield from (np.sqrt(chances[:, [own]]) * (unit - chances) for own, unit in enumerate(np.eye(count, dtype="f4")))
-
-
 def gauss_newton(backend: FusedBackend, weights: Floats) -> Floats:
     """[k, k], for the k non-zero weights of one network."""
     network, tiles, active = backend.network, backend.tiles, np.flatnonzero(weights)
@@ -80,7 +66,7 @@ def gauss_newton(backend: FusedBackend, weights: Floats) -> Floats:
     outputs = backend.evaluate(weights[None], with_outputs=True)[2][0]
     matrix, scratch = np.zeros((len(active), len(active))), aligned_zeros(2, network.nodes, TILE)
     padded = np.zeros((len(tiles) * TILE, network.outputs), np.float32)
-    for root in _hessian_roots(backend.loss, outputs):
+    for root in backend.loss.hessian_roots(outputs):
         padded[: backend.rows] = root * (np.abs(outputs) < network.output_bound)
         seeds = np.ascontiguousarray(padded.reshape(-1, TILE, network.outputs).transpose(0, 2, 1))
         for first in range(0, len(tiles), _TILES_AT_ONCE):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.search.objective import Landscape
+from ergocert.core.search.objective import Objective
 
 _BATCH_ROWS = 512
 _RATE = 0.02
@@ -15,14 +15,14 @@ _PRUNE_EVERY = 50
 _NEGLIGIBLE = 0.01
 
 
-def _first_weights(landscape: Landscape, random: np.random.Generator, count: int) -> Floats:
-    network = landscape.network
+def _first_weights(objective: Objective, random: np.random.Generator, count: int) -> Floats:
+    network = objective.network
     spreads = [np.full(layer.units * (layer.fan_in + 1), (layer.fan_in + 1) ** -0.5) for layer in network.layers]
-    return random.normal(0, np.concatenate(spreads) * landscape.allowed, (count, network.parameters))
+    return random.normal(0, np.concatenate(spreads) * objective.allowed, (count, network.parameters))
 
 
 def descend(
-    landscape: Landscape,
+    objective: Objective,
     random: np.random.Generator,
     penalties: Floats,
     steps: int,
@@ -30,9 +30,9 @@ def descend(
     report: Callable[[float], None],
 ) -> Floats:
     """One network for each penalty, which roughly minimises log R̂ + penalty·|θ|₁. `report` hears the fraction done."""
-    count, bound = max(1, len(landscape.inputs) // _BATCH_ROWS), landscape.network.weight_bound
-    batches = [landscape.take(slice(first, None, count)).backend for first in range(count)]
-    weights = _first_weights(landscape, random, len(penalties))
+    count, bound = max(1, len(objective.inputs) // _BATCH_ROWS), objective.network.weight_bound
+    batches = [objective.take(slice(first, None, count)).backend for first in range(count)]
+    weights = _first_weights(objective, random, len(penalties))
     mean, square, level = np.zeros_like(weights), np.zeros_like(weights), np.ones(len(weights))
     for step in range(1, steps + 1):
         risks, gradients, _ = batches[step % count].evaluate(weights, with_gradient=True)

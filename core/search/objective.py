@@ -4,27 +4,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import log_softmax
 
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.backends.fused import FusedBackend
-from ergocert.core.network import Loss, Network
+from ergocert.core.losses import Loss
+from ergocert.core.network import Network
 from ergocert.core.search.curvature import gauss_newton
 
 _MOST_CURVATURE_ROWS = 10_240
-_LEAST_RISK = 1e-9
-
-
-def mean_loss(loss: Loss, outputs: Floats, targets: Floats) -> float:
-    if loss == "square":
-        return float(np.mean((outputs - targets) ** 2))
-    if outputs.shape[1] == 1:
-        return float(np.logaddexp(0, -outputs * targets).mean())
-    return float(-(log_softmax(outputs, axis=1) * targets).sum(axis=1).mean())
 
 
 @dataclass(frozen=True)
-class Landscape:
+class Objective:
     """The rows are in random order, so that any slice is a fair sample. One thread may use it at a time."""
 
     network: Network
@@ -33,7 +24,7 @@ class Landscape:
     targets: Floats
     ignored_inputs: Flags
 
-    def take(self, rows: slice) -> "Landscape":
+    def take(self, rows: slice) -> "Objective":
         return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
 
     @cached_property
@@ -63,10 +54,6 @@ class Landscape:
         risks, _, outputs = self.backend.evaluate(weights, with_outputs=True)
         return risks, outputs.astype(float)
 
-    def noise(self, risk: float) -> float:
-        """Were the loss a likelihood, the temperature would be the number of rows over this."""
-        return 2 * max(risk, _LEAST_RISK) if self.loss == "square" else 1.0
-
     def ridge(self, risk: float) -> float:
-        """The penalty on |θ|²/2 that a normal prior, as wide as Π's uniform one, would then set."""
-        return 3 * self.noise(risk) / (len(self.inputs) * self.network.weight_bound**2)
+        """The penalty on |θ|²/2 of a normal prior as wide as Π's uniform one, were the loss a likelihood."""
+        return 3 * self.loss.noise(risk) / (len(self.inputs) * self.network.weight_bound**2)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.search.objective import Landscape
+from ergocert.core.search.objective import Objective
 from ergocert.core.search.structure import anchors, nodes_in_use, rescaled, tidy, vacancies, weights_lost_with
 
 _STRIDES = np.array([0.1, 0.3, 1.0, 1.8])
@@ -36,25 +36,25 @@ def _damped(curvature: Floats, ridge: float, damping: float) -> Floats:
     return curvature + np.diag(ridge + damping + 1e-6 * curvature.diagonal())
 
 
-def polish(landscape: Landscape, weights: Floats, steps: int) -> Polished:
-    network, limit = landscape.network, _INSIDE * landscape.network.weight_bound
+def polish(objective: Objective, weights: Floats, steps: int) -> Polished:
+    network, limit = objective.network, _INSIDE * objective.network.weight_bound
     weights = np.clip(rescaled(network, tidy(network, weights)), -limit, limit)
     if not weights.any():
         weights[-1] = _TRACE
     active, damping, gain = np.flatnonzero(weights), 1e-3, 1.0
     for step in range(steps + 1):
-        (risk, gradient), curvature = landscape.risk_and_gradient(weights), landscape.curvature(weights)
+        (risk, gradient), curvature = objective.risk_and_gradient(weights), objective.curvature(weights)
         if step == steps or gain < _LEAST_GAIN:
             break
-        ridge, own = landscape.ridge(risk), weights[active]
-        gradient += ridge * own
-        free = (np.abs(own) < limit) | (gradient * own > 0)
-        before, gain = risk + ridge * (own @ own) / 2, 0.0
+        ridge, current = objective.ridge(risk), weights[active]
+        gradient += ridge * current
+        free = (np.abs(current) < limit) | (gradient * current > 0)
+        before, gain = risk + ridge * (current @ current) / 2, 0.0
         for _ in range(4):
             move = np.linalg.solve(_damped(curvature[np.ix_(free, free)], ridge, damping * risk), gradient[free])
             trials = np.tile(weights, (len(_STRIDES), 1))
-            trials[:, active[free]] = np.clip(own[free] - _STRIDES[:, None] * move, -limit, limit)
-            after = landscape.risks(trials) + ridge * (trials**2).sum(axis=1) / 2
+            trials[:, active[free]] = np.clip(current[free] - _STRIDES[:, None] * move, -limit, limit)
+            after = objective.risks(trials) + ridge * (trials**2).sum(axis=1) / 2
             best = int(np.argmin(after))
             damping *= 0.3 if _STRIDES[best] >= 1 else 4.0
             if after[best] < before:
@@ -67,37 +67,39 @@ def polish(landscape: Landscape, weights: Floats, steps: int) -> Polished:
     return Polished(weights, risk, curvature)
 
 
-def prune(landscape: Landscape, polished: Polished, count: int) -> Floats:
+def prune(objective: Objective, polished: Polished, count: int) -> Floats:
     """With at least `count` weights fewer."""
-    network, weights = landscape.network, polished.weights.copy()
+    network, weights = objective.network, polished.weights.copy()
     active = np.flatnonzero(weights)
     is_free = ~np.isin(active, anchors(network, weights))
     free = active[is_free]
     stiffness = _damped(
-        polished.curvature[np.ix_(is_free, is_free)], landscape.ridge(polished.risk), 1e-2 * polished.risk
+        polished.curvature[np.ix_(is_free, is_free)], objective.ridge(polished.risk), 1e-2 * polished.risk
     )
     inverse = np.linalg.inv(stiffness)
-    while count > 0 and (own := weights[free]).any():
+    while count > 0 and (current := weights[free]).any():
         lost = weights_lost_with(network, weights)[free]
-        place = int(np.argmin(np.where(own != 0, own**2 / np.maximum(inverse.diagonal(), 1e-300) / lost, np.inf)))
-        shares = inverse[place] / inverse[place, place]
-        weights[free] -= own[place] * shares * (own != 0)
-        inverse -= np.outer(shares, inverse[place])
+        place = int(
+            np.argmin(np.where(current != 0, current**2 / np.maximum(inverse.diagonal(), 1e-300) / lost, np.inf))
+        )
+        adjustments = inverse[place] / inverse[place, place]
+        weights[free] -= current[place] * adjustments * (current != 0)
+        inverse -= np.outer(adjustments, inverse[place])
         weights[free[place]] = 0
         count -= int(lost[place])
     return weights
 
 
-def regrow(landscape: Landscape, polished: Polished, count: int, random: np.random.Generator) -> Floats:
+def regrow(objective: Objective, polished: Polished, count: int, random: np.random.Generator) -> Floats:
     """With up to `count` more weights, each next to 0, where they would help most."""
     weights = polished.weights
-    places = random.permutation(np.flatnonzero(vacancies(landscape.network, weights) & landscape.allowed))
+    places = random.permutation(np.flatnonzero(vacancies(objective.network, weights) & objective.allowed))
     probe = weights.copy()
     probe[places[:_MOST_VACANCIES]] = _TRACE
     active = np.flatnonzero(probe)
-    is_new, ridge = weights[active] == 0, landscape.ridge(polished.risk)
-    gradient = landscape.risk_and_gradient(probe)[1] + ridge * probe[active]
-    inverse = np.linalg.inv(_damped(landscape.curvature(probe), ridge, 1e-2 * polished.risk))
+    is_new, ridge = weights[active] == 0, objective.ridge(polished.risk)
+    gradient = objective.risk_and_gradient(probe)[1] + ridge * probe[active]
+    inverse = np.linalg.inv(_damped(objective.curvature(probe), ridge, 1e-2 * polished.risk))
     # The new weights' curvature and slope, once the old ones have made way for them.
     reduced = np.linalg.inv(inverse[np.ix_(is_new, is_new)])
     gains = (reduced @ (inverse @ gradient)[is_new]) ** 2 / reduced.diagonal()
@@ -105,14 +107,14 @@ def regrow(landscape: Landscape, polished: Polished, count: int, random: np.rand
     return probe
 
 
-def add_unit(landscape: Landscape, weights: Floats, random: np.random.Generator) -> Floats:
+def add_unit(objective: Objective, weights: Floats, random: np.random.Generator) -> Floats:
     """With the best of some random new units in one layer, each judged by what it could explain on its own."""
-    network = landscape.network
+    network = objective.network
     in_use = nodes_in_use(network, weights)
     if not len(spare := np.flatnonzero(~in_use)):
         return weights
     unit = random.choice(spare)
-    incoming = np.flatnonzero((network.destinations == unit) & in_use[network.sources] & landscape.allowed)
+    incoming = np.flatnonzero((network.destinations == unit) & in_use[network.sources] & objective.allowed)
     outgoing = np.flatnonzero((network.sources == unit) & in_use[network.destinations])
     if not len(outgoing):
         return weights
@@ -122,8 +124,8 @@ def add_unit(landscape: Landscape, weights: Floats, random: np.random.Generator)
     trials[:, incoming] = random.normal(size=chosen.shape) * chosen
     exits = random.choice(outgoing, _TRIAL_UNITS)
     trials[each, exits] = _TRACE
-    risks, gradients, _ = landscape.backend.evaluate(trials, with_gradient=True)
+    risks, gradients, _ = objective.backend.evaluate(trials, with_gradient=True)
     slopes = gradients[each, exits]
     trials[each, exits] = -np.sign(slopes) * _TRIAL_WEIGHT
-    bends = np.maximum(landscape.risks(trials) - risks + np.abs(slopes) * _TRIAL_WEIGHT, 1e-12)
+    bends = np.maximum(objective.risks(trials) - risks + np.abs(slopes) * _TRIAL_WEIGHT, 1e-12)
     return np.asarray(trials[np.argmax(slopes**2 / bends)])

@@ -38,7 +38,7 @@ def code_warnings(table: Table, names: Iterable[str]) -> list[str]:
                 if _is_code(values, extreme):
                     found.setdefault(extreme, []).append(name)
     return [
-        f"{code:.12g} comes again and again in {', '.join(map(quote, own[:20]))}{', ...' * (len(own) > 20)}, far from "
-        "the other values. If it is a code for a missing value, upload the file with it in `missing`."
-        for code, own in sorted(found.items())[:20]
+        f"{code:.12g} comes again and again in {', '.join(map(quote, names[:20]))}{', ...' * (len(names) > 20)}, "
+        "far from the other values. If it is a code for a missing value, upload the file with it in `missing`."
+        for code, names in sorted(found.items())[:20]
     ]

@@ -11,7 +11,7 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError, quote
-from ergocert.core.spec import LARGEST_NUMBER
+from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.tables import numbers
 from ergocert.core.tables.numbers import Marks
 from ergocert.core.tables.options import Mark
@@ -70,9 +70,10 @@ class ColumnReader:
     marks: Marks
     warnings: list[str]
 
-    def _refuse(self, bad: Cells, remedy: str) -> InputError:
+    def _refuse(self, bad: Cells, remedy: str, *fields: str) -> InputError:
         return InputError(
-            f"Column {quote(self.name)} holds numbers, but row {bad.index[0]} has {quote(bad.iloc[0])}. {remedy}"
+            f"Column {quote(self.name)} holds numbers, but row {bad.index[0]} has {quote(bad.iloc[0])}. {remedy}",
+            fields=fields,
         )
 
     def _find_mark(self, text: Cells, fits: dict[Mark, Flags]) -> Mark | None:
@@ -88,7 +89,8 @@ class ColumnReader:
         if marks.usual is None or (marks.separator is None and not doubtful.str.contains(",").any()):
             raise InputError(
                 f"Column {quote(self.name)} has {first_of(doubtful)}, and its mark could be for thousands or for "
-                "decimals. Set `decimal` to the file's decimal mark: a point or a comma."
+                "decimals. Set `decimal` to the file's decimal mark: a point or a comma.",
+                fields=["decimal"],
             )
         if len(grouped := doubtful[~doubtful.str.contains(marks.usual, regex=False)]):
             self.warnings.append(
@@ -108,16 +110,19 @@ class ColumnReader:
         fractions = 0 < others < kinds and text[numeric].str.contains("[.,]").any()
         if not (sure or text.empty or (mostly and kinds > others) or kinds > 2 * others + 5 or fractions):
             return None
-        mark = self._find_mark(text[numeric], {mark: own[numeric] for mark, own in fits.items()})
+        mark = self._find_mark(text[numeric], {mark: fitting[numeric] for mark, fitting in fits.items()})
         fitting = fits[mark or "."]
         may_be_stored = mark == "," and self.marks.separator is None and not self.marks.stated
         if may_be_stored and len(bad := spellings.text[fitting & text.str.fullmatch(r"[^,.]*\.[^,.]*")]):
-            raise self._refuse(bad, "If that is text with a thousands mark, set `decimal` to a comma.")
+            raise self._refuse(bad, "If that is text with a thousands mark, set `decimal` to a comma.", "decimal")
         if len(bad := spellings.text[~fitting & (fits["."] | fits[","])]):
             raise self._refuse(bad, f"Its decimal mark is {mark!r}: write all of its numbers in one way.")
         if len(bad := spellings.text[~fitting & ~blank]):
             raise self._refuse(
-                bad, "Correct it, or list that spelling in `missing`. If these are labels, name them in `categories`."
+                bad,
+                "Correct it, or list that spelling in `missing`. If these are labels, name them in `categories`.",
+                "missing",
+                "categories",
             )
         if unit:
             self.warnings.append(f"The numbers in {quote(self.name)} are read as they stand, without {quote(unit)}.")
@@ -127,7 +132,9 @@ class ColumnReader:
     def _finish_numbers(self, cells: Cells, values: Floats) -> Floats:
         values[np.isin(values, numbers.codes_of(self.missing))] = np.nan
         if (huge := np.abs(values) > LARGEST_NUMBER).any():
-            raise self._refuse(cells[huge], "Numbers must be under 1e100 in size: list that spelling in `missing`.")
+            raise self._refuse(
+                cells[huge], "Numbers must be under 1e100 in size: list that spelling in `missing`.", "missing"
+            )
         return values
 
     def _warn_of_amounts(self, text: Cells) -> None:

@@ -1,6 +1,6 @@
 """New rows, read as the fitted file was, into the columns and on the clock that a model was fitted with."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from ergocert.core.tables.time.dates import ISO
 from ergocert.core.tables.time.instants import parse_times
 from ergocert.core.tables.time_columns import join_time
 
-Record = Mapping[str, str | float | bool | None]
+Record = dict[str, str | bool | int | float | None]
 
 
 def _find(name: str, present: Collection[str], where: str) -> str:
@@ -98,14 +98,17 @@ def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> tuple[T
     if (clock.kind == "rows", clock.has_calendar) != (table.clock.kind == "rows", table.clock.has_calendar):
         raise InputError(
             f"The model was fitted with `time` set to {quote(','.join(clock.columns) or 'none')}. "
-            "Upload this data set with the same kind of time."
+            "Upload this data set with the same kind of time.",
+            fields=["time"],
         )
     values = {}
     for column, name in zip(columns, names, strict=True):
-        own, numbers = table.columns[name], table.values[name]
-        if own.type == column.type == "number":
+        sent, numbers = table.columns[name], table.values[name]
+        if sent.type == column.type == "number":
             values[column.name] = numbers
             continue
-        texts = [None if np.isnan(number) else own.labels[int(number)] if own.labels else number for number in numbers]
+        texts = [
+            None if np.isnan(number) else sent.labels[int(number)] if sent.labels else number for number in numbers
+        ]
         values[column.name] = _read_values(column, texts, [])
     return Table(clock, table.times, {column.name: column for column in columns}, values), np.arange(len(table))

@@ -106,8 +106,8 @@ def collect(records: Iterable[Mapping[Any, str]], limits: Limits) -> dict[Any, p
     rows = characters = 0
 
     def flush() -> None:
-        for key, own in chunks.items():
-            own.append(pa.array([record.get(key) for record in batch], pa.large_string()))
+        for key, arrays in chunks.items():
+            arrays.append(pa.array([record.get(key) for record in batch], pa.large_string()))
         batch.clear()
 
     for record in records:
@@ -122,4 +122,4 @@ def collect(records: Iterable[Mapping[Any, str]], limits: Limits) -> dict[Any, p
             limits.check_table(rows, len(chunks), spare_columns=True)
             flush()
     flush()
-    return {key: pa.chunked_array(own) for key, own in chunks.items()}
+    return {key: pa.chunked_array(arrays) for key, arrays in chunks.items()}

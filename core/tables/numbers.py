@@ -79,7 +79,7 @@ def readable(text: Cells) -> dict[Mark, Flags]:
 
 def shown_marks(fits: dict[Mark, Flags]) -> list[Mark]:
     """The marks that some cell cannot do without, the most needed first."""
-    needs = {mark: int((own & ~(fits["."] & fits[","])).sum()) for mark, own in fits.items()}
+    needs = {mark: int((fitting & ~(fits["."] & fits[","])).sum()) for mark, fitting in fits.items()}
     return sorted(filter(needs.__getitem__, needs), key=needs.__getitem__, reverse=True)
 
 

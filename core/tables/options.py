@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import cache
 from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
@@ -19,21 +20,31 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 # Python has other codecs, such as zlib and punycode, that are no character sets.
 _CHARACTER_SETS = ("utf-8", "utf-16", "ascii", "cp", "iso", "mac", "koi8", "shift_jis", "euc", "gb", "big5", "tis")
 
+_zones = cache(available_timezones)  # it walks a folder
+
 
 class ReadOptions(Document):
-    name: str | None = Field(default=None, max_length=200, pattern=r"^[^\x00]*$")
-    time: Text | None = Field(default=None, description="A column, several joined by commas, or none.")
+    name: str | None = Field(
+        default=None, max_length=200, pattern=r"^[^\x00]*$", description="A name for the data set."
+    )
+    time: Text | None = Field(default=None, description="The time column, several joined by commas, or none.")
     missing: list[Text] = Field(default=[], max_length=50, description="Further spellings of a missing value.")
     day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is the first of February.")
     timezone: str | None = Field(default=None, description="The zone of local times and calendar inputs.")
     duplicates: Duplicates = Field(default="refuse", description="What to do with rows that share a time.")
     series: list[Text] = Field(default=[], max_length=10, description="COLUMN=VALUE: keep only such rows.")
-    categories: list[Text] = Field(default=[], max_length=1000, description="Columns to read as labels.")
-    numbers: list[Text] = Field(default=[], max_length=1000, description="Columns to read as numbers.")
+    categories: list[Text] = Field(
+        default=[], max_length=1000, description="Columns to read as labels, joined by commas."
+    )
+    numbers: list[Text] = Field(
+        default=[], max_length=1000, description="Columns to read as numbers, joined by commas."
+    )
     decimal: Mark | None = Field(default=None, description="The decimal mark, where the file leaves it in doubt.")
     separator: str | None = Field(default=None, description="One character, or tab, space or semicolon.")
     encoding: Text = Field(default="utf-8", description="Of a text file with no byte-order mark, such as cp1252.")
-    header_row: int | None = Field(default=None, ge=0, le=400, description="The row of names, or 0 if there is none.")
+    header_row: int | None = Field(
+        default=None, ge=0, le=400, description="The row of names, from 1, or 0 if there is none."
+    )
     sheet: Text | None = Field(default=None, description="The sheet of a workbook. By default, the first with data.")
 
     @field_validator("missing")
@@ -48,7 +59,7 @@ class ReadOptions(Document):
     @field_validator("timezone")
     @classmethod
     def _check_timezone(cls, name: str | None) -> str | None:
-        if name is not None and name not in (zones := available_timezones()):
+        if name is not None and name not in (zones := _zones()):
             raise ValueError(f"There is no zone {quote(name)}. {suggest(name, sorted(zones))}")
         return name
 

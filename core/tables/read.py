@@ -28,12 +28,15 @@ _SAMPLE = 500
 def _read_columns(grid: Grid, options: ReadOptions, warnings: list[str]) -> tuple[dict[str, Column], dict[str, Floats]]:
     """Empties `grid`, so that a column's text is freed once it has been read."""
     if not grid.columns:
-        raise InputError("The file has only its time column. If its fields did not come apart, set `separator`.")
+        raise InputError(
+            "The file has only its time column. If its fields did not come apart, set `separator`.",
+            fields=["separator"],
+        )
     wanted: dict[str, Wanted] = {}
     for text in options.numbers:
-        wanted |= dict.fromkeys(find_names(text, grid.columns, "`numbers`"), "number")
+        wanted |= dict.fromkeys(find_names(text, grid.columns, "numbers"), "number")
     for text in options.categories:
-        wanted |= dict.fromkeys(find_names(text, grid.columns, "`categories`"), "category")
+        wanted |= dict.fromkeys(find_names(text, grid.columns, "categories"), "category")
     samples = (grid.text(name, _SAMPLE) for name in grid.columns if wanted.get(name) != "category")
     marks = Marks(options.decimal or usual_mark(samples), options.decimal is not None, grid.separator)
     columns, values = {}, {}
@@ -66,7 +69,7 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]
         return Table(Clock(), np.arange(1, len(grid) + 1), *_read_columns(grid, options, warnings))
 
     grid, name = grid.keep(filled), ",".join(names)
-    text, grid = join_time({own: grid.text(own) for own in names}), grid.without(names)
+    text, grid = join_time({part: grid.text(part) for part in names}), grid.without(names)
     form = find_format(name, text, options.day_first)
     times, offset = parse_times(name, text, form, options.timezone)
     del text

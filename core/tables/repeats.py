@@ -17,7 +17,9 @@ _SAMPLE = 50_000
 
 
 def _take(table: Table, rows: Integers | Flags) -> Table:
-    return Table(table.clock, table.times[rows], table.columns, {name: own[rows] for name, own in table.values.items()})
+    return Table(
+        table.clock, table.times[rows], table.columns, {name: values[rows] for name, values in table.values.items()}
+    )
 
 
 def _is_repeat(times: Integers) -> Flags:
@@ -26,7 +28,7 @@ def _is_repeat(times: Integers) -> Flags:
 
 def _frame(table: Table, rows: Flags | slice) -> pd.DataFrame:
     """Column 0 is the time."""
-    return pd.DataFrame(dict(enumerate(own[rows] for own in (table.times, *table.values.values()))))
+    return pd.DataFrame(dict(enumerate(values[rows] for values in (table.times, *table.values.values()))))
 
 
 def _telling_apart(table: Table) -> list[str]:
@@ -48,23 +50,24 @@ def _telling_apart(table: Table) -> list[str]:
     return []
 
 
-def _likely_cause(table: Table, repeated: Integers) -> str:
-    """A sentence, or nothing."""
+def _likely_cause(table: Table, repeated: Integers) -> tuple[str, list[str]]:
+    """A sentence or nothing, and the parameters that it names."""
     clock, names = table.clock, _telling_apart(table)
     if names and clock.has_calendar and fold(names[0]) in HOUR_NAMES:
-        return f"The hour seems to be in {quote(names[0])}: set `time` to {quote(','.join([*clock.columns, *names]))}. "
+        joined = ",".join([*clock.columns, *names])
+        return f"The hour seems to be in {quote(names[0])}: set `time` to {quote(joined)}. ", ["time"]
     if names:
         found = {name: table.as_labels(name, len(table)) or ([], None) for name in names}
         picks = " and ".join(quote(f"{name}={labels[0]}") for name, (labels, _) in found.items())
         return (
             f"The table seems to hold several series, told apart by {' and '.join(map(quote, names))}. "
             f"Pick one with `series`, such as {picks}. "
-        )
+        ), ["series"]
     if clock.has_calendar and not clock.timezone and (table.times % DAY).any():
         local = clock.local(repeated)
         if ((local.day_of_week == 6) & (local.hour < 4) & local.month.isin([3, 4, 9, 10, 11])).all():
-            return "This looks like the hour that comes twice when clocks go back: set `timezone`. "
-    return ""
+            return "This looks like the hour that comes twice when clocks go back: set `timezone`. ", ["timezone"]
+    return "", []
 
 
 def join_near_times(times: Integers) -> Integers:
@@ -91,12 +94,13 @@ def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Tabl
     if not (repeats := _is_repeat(table.times)).any():
         return table
     repeated = np.unique(table.times[repeats])
-    cause = _likely_cause(table, repeated)
+    cause, fields = _likely_cause(table, repeated)
     if policy == "refuse":
         examples = ", ".join(map(str, table.clock.show(repeated[:3])))
         raise InputError(
             f"{repeats.sum():,} rows have a repeated time, such as {examples}. "
-            f"{cause}To merge such rows, set `duplicates` to first, last or mean."
+            f"{cause}To merge such rows, set `duplicates` to first, last or mean.",
+            fields=[*fields, "duplicates"],
         )
     warnings.append(
         f"{repeats.sum():,} rows had a repeated time, and were merged by taking the {policy}. {cause}".strip()

@@ -30,11 +30,12 @@ def pick_series(grid: Grid, picks: list[str]) -> Grid:
     """Its rows, without the columns that picked them, which no longer vary."""
     for pick in picks:
         name, value = split_pick(pick, grid.columns)
-        cells = grid.text(find_name(name, grid.columns, "`series`"))
+        cells = grid.text(find_name(name, grid.columns, "series"))
         if not (kept := holds(cells, value)).any():
             known = cells.drop_duplicates().head(1000).str[:200]
             raise InputError(
-                f"`series` asks for {quote(value)}, which no row has in {quote(name)}. {suggest(value, known)}"
+                f"`series` asks for {quote(value)}, which no row has in {quote(name)}. {suggest(value, known)}",
+                fields=["series"],
             )
         grid = grid.keep(kept).without([name])
     return grid

@@ -1,4 +1,4 @@
-"""A table in time order, its description for users, and its stored form."""
+"""A table in time order, and its stored form."""
 
 import io
 from dataclasses import dataclass
@@ -16,8 +16,6 @@ from ergocert.core.tables.time.clock import Clock
 
 TABLE_FORMAT = 1
 
-_LABELS_SHOWN = 50
-
 
 @dataclass(frozen=True)
 class Table:
@@ -33,10 +31,10 @@ class Table:
     def ticks(self) -> Integers:
         return self.clock.ticks(self.times)
 
-    def column(self, name: str, role: str) -> Column:
+    def column(self, name: str, field: str) -> Column:
         if name in self.clock.columns:
-            raise InputError(f"{role} names {quote(name)}, which is the time column. `calendar` makes inputs of it.")
-        return self.columns[find_name(name, self.columns, role)]
+            raise InputError(f"`{field}` names {quote(name)}, which is the time column. `calendar` makes inputs of it.")
+        return self.columns[find_name(name, self.columns, field)]
 
     def at_ticks(self, name: str, ticks: Integers) -> Floats:
         """A column's values at these ticks, and NaN where there is no row."""
@@ -63,33 +61,8 @@ class Table:
         return self.take(slice(int(np.searchsorted(self.ticks, self.ticks[-1] - steps)), None), names)
 
     def followed_by(self, later: "Table") -> "Table":
-        values = {name: np.concatenate([own, later.values[name]]) for name, own in self.values.items()}
+        values = {name: np.concatenate([earlier, later.values[name]]) for name, earlier in self.values.items()}
         return Table(self.clock, np.concatenate([self.times, later.times]), self.columns, values)
-
-    def describe(self) -> dict[str, Any]:
-        time = None
-        if self.clock.columns:
-            start, end = self.clock.show(self.times[[0, -1]])
-            time = {
-                "column": ",".join(self.clock.columns),
-                "step": self.clock.step_text,
-                "business_days": self.clock.kind == "business_days",
-                "start": start,
-                "end": end,
-                "gaps": int((np.diff(self.ticks) > 1).sum()),
-            }
-        columns = [{"name": name, "type": "time", "missing": 0} for name in self.clock.columns]
-        return {"rows": len(self), "time": time, "columns": columns + [self._describe(name) for name in self.columns]}
-
-    def _describe(self, name: str) -> dict[str, Any]:
-        column, values = self.columns[name], self.values[name]
-        present = values[~np.isnan(values)]
-        facts: dict[str, Any] = {"name": name, "type": column.type, "missing": len(values) - len(present)}
-        if column.type != "category" and len(present):
-            facts |= {"min": float(present.min()), "max": float(present.max()), "mean": float(present.mean())}
-        if column.labels:
-            facts |= {"labels": column.labels[:_LABELS_SHOWN], "distinct": len(column.labels)}
-        return facts
 
     def to_parquet(self) -> bytes:
         """Columns go by position, so that no name of a user's can clash with `time`."""

@@ -46,23 +46,25 @@ def name_matcher(known: Collection[str]) -> Callable[[str], str]:
     alike: dict[str, list[str]] = {}
     for candidate in known:
         alike.setdefault(fold(candidate), []).append(candidate)
-    return lambda name: own[0] if len(own := alike.get(fold(name), [])) == 1 else name
+    return lambda name: names[0] if len(names := alike.get(fold(name), [])) == 1 else name
 
 
 def match_name(name: str, known: Collection[str]) -> str:
     return name if name in known else name_matcher(known)(name)
 
 
-def find_name(name: str, known: Collection[str], role: str) -> str:
+def find_name(name: str, known: Collection[str], field: str) -> str:
     if (found := match_name(name, known)) not in known:
-        raise InputError(f"{role} names {quote(name)}, but there is no such column. {suggest(name, known)}")
+        raise InputError(
+            f"`{field}` names {quote(name)}, but there is no such column. {suggest(name, known)}", fields=[field]
+        )
     return found
 
 
-def find_names(text: str, known: Collection[str], role: str) -> list[str]:
+def find_names(text: str, known: Collection[str], field: str) -> list[str]:
     """One name, which may hold a comma, or several joined by commas."""
     parts = [text] if match_name(text, known) in known else text.split(",")
-    return list(dict.fromkeys(find_name(part, known, role) for part in parts))
+    return list(dict.fromkeys(find_name(part, known, field) for part in parts))
 
 
 def matches(cells: Cells, pattern: str) -> Flags:

@@ -65,7 +65,9 @@ def _plain_time(grid: Grid) -> list[str]:
         return parts
     found = dated or [name for name in grid.columns if _counts_time(grid, name)]
     if len(found) > 1:
-        raise InputError(f"{' and '.join(map(quote, found[:5]))} all look like time. Set `time` to one, or to none.")
+        raise InputError(
+            f"{' and '.join(map(quote, found[:5]))} all look like time. Set `time` to one, or to none.", fields=["time"]
+        )
     hours = [name for name, cells in samples.items() if _mostly(cells, f"{_TIME_OF_DAY}$") and name not in found]
     if found and len(hours) == 1:
         dates = samples[found[0]]
@@ -79,9 +81,11 @@ def find_time_columns(grid: Grid, option: str | None) -> list[str]:
         return _plain_time(grid)
     if fold(option) == "none":
         return []
-    names = find_names(option, grid.columns, "`time`")
+    names = find_names(option, grid.columns, "time")
     if len(names) > len(_PARTS):
-        raise InputError(f"`time` takes a date and its hour and minute, or the {', '.join(_PARTS)}, in that order.")
+        raise InputError(
+            f"`time` takes a date and its hour and minute, or the {', '.join(_PARTS)}, in that order.", fields=["time"]
+        )
     return names
 
 

@@ -7,18 +7,19 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
-from ergocert.core.certificate.text.phrases import about, upper
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
-from ergocert.core.network import Activation, Loss, Network
+from ergocert.core.losses import LossName, loss_of
+from ergocert.core.network import Activation, Network
 from ergocert.core.theory.oracle import OracleBound, gap_from_data, rows_to_reach, zero_one_excess
+from ergocert.core.wording import about, upper
 
 Positive = Annotated[float, Field(ge=1e-30, le=1e30)]
-_SHARES = 6  # of δ, in a default fit
+_BOUNDS = 6  # that divide δ, in a default fit
 
 
 class OracleQuestion(Document):
-    loss: Loss
+    loss: LossName
     rows: int = Field(ge=1, le=10**18)
     gamma_ps: float = Field(ge=1e-12, le=1, description="A lower bound on the gap of the rows, lags included.")
     gamma_ps_from_data: bool = Field(default=False, description="Round the gap down to 2^−j, and pay for j.")
@@ -41,7 +42,9 @@ class OracleQuestion(Document):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.target_bound is not None) + (self.noise_deviation is not None) != (self.loss == "square"):
+        if (self.target_bound is not None) + (self.noise_deviation is not None) != (
+            not loss_of(self.loss).is_of_classes
+        ):
             raise ValueError(
                 "The square loss takes one of `target_bound` and `noise_deviation`, and the logistic neither."
             )
@@ -88,7 +91,7 @@ def _plan(question: OracleQuestion, network: Network, slack: float) -> Certifica
             each = math.log(
                 math.e * network.sparsity * network.parameters / size * max(1, 2 * network.weight_bound * count**0.5)
             )
-            nats = math.log(len(TILTS) * _SHARES / question.delta) + is_trained * size * each
+            nats = math.log(len(TILTS) * _BOUNDS / question.delta) + is_trained * size * each
             return max(
                 bound_from_growths(-TILTS * question.empirical, nats, count / lag, rho).value for lag, rho in spacings
             )
@@ -116,7 +119,8 @@ def calculate(question: OracleQuestion) -> OracleAnswer:
         raise InputError(f"`size` is {size:,}, but this network has room for {network.largest_size:,} weights.")
     if question.rows * gap < 1:
         raise InputError(f"The theorem needs `rows` × `gamma_ps` of at least 1, and it is {question.rows * gap:.3g}.")
-    facts = question.loss, question.rows, gap, delta, question.input_bound, question.target_bound or 0.0
+    loss = loss_of(question.loss)
+    facts = loss, question.rows, gap, delta, question.input_bound, question.target_bound or 0.0
     bound = OracleBound(network, *facts, noise_deviation=question.noise_deviation)
     remainder = bound.remainder(size)
     statement = (
@@ -135,8 +139,8 @@ def calculate(question: OracleQuestion) -> OracleAnswer:
         lipschitz=_finite(bound.lipschitz(size)),
         kl=_finite(bound.kl(size)),
         remainder=_finite(remainder),
-        zero_one_remainder=zero_one_excess(remainder) if question.loss == "logistic" else None,
-        target_bound=bound.largest_target if question.loss == "square" else None,
+        zero_one_remainder=zero_one_excess(remainder) if loss.is_of_classes else None,
+        target_bound=None if loss.is_of_classes else bound.largest_target,
         trivial_bound=bound.trivial,
         vacuous=vacuous,
         level=question.level,

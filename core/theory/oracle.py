@@ -12,7 +12,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betaln
 
-from ergocert.core.network import ACTIVATIONS, Loss, Network
+from ergocert.core.losses import Loss, OracleConstants
+from ergocert.core.network import ACTIVATIONS, Network
 
 _MOST_ROWS = 1e18
 
@@ -24,13 +25,8 @@ def rows_to_reach(value_at: Callable[[float], float], level: float, least: float
     if value_at(least) <= level:
         return math.ceil(least)
     return math.ceil(
-        math.exp(brentq(lambda own: value_at(math.exp(own)) - level, math.log(least), math.log(_MOST_ROWS)))
+        math.exp(brentq(lambda log_rows: value_at(math.exp(log_rows)) - level, math.log(least), math.log(_MOST_ROWS)))
     )
-
-
-def logistic_bernstein(output_bound: float) -> float:
-    """K: the variance of the excess logistic loss is at most this times its mean."""
-    return output_bound**2 / (math.expm1(-output_bound) + output_bound)
 
 
 def zero_one_excess(logistic_excess: float) -> float:
@@ -57,7 +53,7 @@ class OracleBound:
     noise_deviation: float | None = None  # Gaussian noise, in the place of `target_bound`
 
     @property
-    def _own_delta(self) -> float:
+    def _theorem_delta(self) -> float:
         """Gaussian noise takes half, for the chance that some target passes M."""
         return self.delta if self.noise_deviation is None else self.delta / 2
 
@@ -67,26 +63,22 @@ class OracleBound:
         if self.noise_deviation is None:
             return self.target_bound
         return self.network.output_bound + self.noise_deviation * math.sqrt(
-            2 * math.log(2 * self.rows / self._own_delta)
+            2 * math.log(2 * self.rows / self._theorem_delta)
         )
 
-    def _constants(self) -> tuple[float, float, float]:
-        """The loss's Lipschitz constant K_ℓ, its Bernstein constant K, and its range C."""
-        clip = self.network.output_bound
-        if self.loss == "logistic":
-            return 1.0, logistic_bernstein(clip), 2 * clip
-        reach = clip + self.largest_target
-        return 2 * reach, 4 * reach**2, 2 * reach**2
+    @property
+    def _constants(self) -> OracleConstants:
+        assert self.loss.oracle_constants is not None
+        return self.loss.oracle_constants(self.network.output_bound, self.largest_target)
 
     @property
     def temperature(self) -> float:
-        _, bernstein, span = self._constants()
-        return self.rows * self.gamma_ps / (32 * bernstein + 10 * span)
+        return self.rows * self.gamma_ps / (32 * self._constants.bernstein + 10 * self._constants.span)
 
     @property
     def trivial(self) -> float:
         """No excess risk can be larger."""
-        return self.network.output_bound if self.loss == "logistic" else 4 * self.network.output_bound**2
+        return self._constants.largest_excess
 
     def lipschitz(self, size: int) -> float:
         """Of the output, in the sup norm of the parameters. Every activation here is 1-Lipschitz. It may overflow."""
@@ -106,8 +98,8 @@ class OracleBound:
         return size * (log_sparsity + log_cells) + log_normaliser + log_sets
 
     def remainder(self, size: int) -> float:
-        nats = self.kl(size) + math.log(2 / self._own_delta) + self.choices
-        return 3 * self._constants()[0] / self.rows + 4 * nats / self.temperature
+        nats = self.kl(size) + math.log(2 / self._theorem_delta) + self.choices
+        return 3 * self._constants.lipschitz / self.rows + 4 * nats / self.temperature
 
     def rows_needed(self, size: int, level: float) -> int | None:
         return rows_to_reach(lambda rows: replace(self, rows=rows).remainder(size), level, 1 / self.gamma_ps)

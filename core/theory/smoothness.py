@@ -69,12 +69,12 @@ class Composition(Document):
         """The inputs of each map."""
         found = [
             inputs,
-            *(own.outputs or later.variables for own, later in zip(self.maps, self.maps[1:], strict=False)),
+            *(one_map.outputs or later.variables for one_map, later in zip(self.maps, self.maps[1:], strict=False)),
         ]
-        for place, (own, dimension) in enumerate(zip(self.maps, found, strict=True)):
-            if own.variables > dimension:
+        for place, (one_map, dimension) in enumerate(zip(self.maps, found, strict=True)):
+            if one_map.variables > dimension:
                 raise InputError(
-                    f"smoothness.maps.{place}.variables is {own.variables}, but that map has {dimension} input(s)."
+                    f"smoothness.maps.{place}.variables is {one_map.variables}, but that map has {dimension} input(s)."
                 )
         if self.maps[-1].outputs not in (None, 1):
             raise InputError(
@@ -84,11 +84,11 @@ class Composition(Document):
 
     def orders(self, rows: int, inputs: int) -> Orders:
         dimensions, exponents = self.dimensions(inputs), []
-        for place, own in enumerate(self.maps):
-            beta = own.beta * math.prod(min(later.beta, 1) for later in self.maps[place + 1 :])
-            exponents.append(2 * beta / (2 * beta + own.variables))
-        depth = sum(math.log(4 * max(own.variables, own.beta), 4) for own in self.maps)
-        has_floor = all(own.variables <= min(dimensions[: place + 1]) for place, own in enumerate(self.maps))
+        for place, one_map in enumerate(self.maps):
+            beta = one_map.beta * math.prod(min(later.beta, 1) for later in self.maps[place + 1 :])
+            exponents.append(2 * beta / (2 * beta + one_map.variables))
+        depth = sum(math.log(4 * max(one_map.variables, one_map.beta), 4) for one_map in self.maps)
+        has_floor = all(one_map.variables <= min(dimensions[: place + 1]) for place, one_map in enumerate(self.maps))
         return _ak_orders(rows, depth, min(exponents), has_floor)
 
 

@@ -169,8 +169,8 @@ def test_the_api_is_killed(stack, calm):
 def test_redis_is_flushed_and_restarted(stack, calm):
     with midway(stack, calm) as running:
         queued = submit(stack.ours, calm)
-        with redis.Redis("127.0.0.1", stack.redis_port) as own:
-            own.flushall()
+        with redis.Redis("127.0.0.1", stack.redis_port) as broker:
+            broker.flushall()
     ends_once(stack.ours, queued, calm)
     ends_once(stack.ours, running.id, calm)
 

@@ -38,24 +38,27 @@ def repository(tmp_path_factory):
     return copy
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_works_once_installed(repository, tmp_path, source):
-    expected = {path.relative_to(repository) for package in PACKAGES for path in (repository / package).rglob("*.*")}
-    origin = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, repository)
-        (origin,) = tmp_path.glob("*.whl")
-
-    # The new environment borrows this one's libraries, but not its editable Ergocert.
-    venv.create(home := tmp_path / "environment", symlinks=True)
+def install(origin, repository, folder):
+    """In a new environment, which borrows this one's libraries, but not its editable Ergocert."""
+    venv.create(home := folder / "environment", symlinks=True)
     site = Path(sysconfig.get_path("purelib", vars={"base": home}))
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    run(home / "bin/python", "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-I", origin, cwd=tmp_path)
+    run(home / "bin/python", "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-I", origin, cwd=folder)
+    expected = {path.relative_to(repository) for package in PACKAGES for path in (repository / package).rglob("*.*")}
     assert {path for path in expected if not (site / "ergocert" / path).exists()} == set()
-    assert str(site) in run(home / "bin/python", "-c", "import ergocert.core as c; print(c.__file__)", cwd=tmp_path)
+    assert str(site) in run(home / "bin/python", "-c", "import ergocert.core as c; print(c.__file__)", cwd=folder)
     assert (site / "ergocert" / "py.typed").exists()
-    run(home / "bin/python", "-c", SURFACE, cwd=tmp_path, env=clean_environment())
+    run(home / "bin/python", "-c", SURFACE, cwd=folder, env=clean_environment())
+    return home / "bin/ergocert"
 
-    printed = run(home / "bin/ergocert", "demo", cwd=tmp_path, env=clean_environment())
+
+def test_it_installs_whole_from_git(repository, tmp_path):
+    assert "certify" in run(install(f"git+{repository.as_uri()}", repository, tmp_path), "--help", cwd=tmp_path)
+
+
+def test_the_demo_works_once_installed_from_a_wheel(repository, tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, repository)
+    (wheel,) = tmp_path.glob("*.whl")
+    printed = run(install(wheel, repository, tmp_path), "demo", cwd=tmp_path, env=clean_environment())
     assert printed.startswith("With 95% confidence")
     assert "Its forecast for 2016-01-01" in printed

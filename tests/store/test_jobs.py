@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from ergocert.store import jobs
-from ergocert.store.tables import Fit, new_id
+from ergocert.store.tables import StoredFit, new_id
 
 
 def write(database, operation, *arguments):
@@ -14,7 +14,7 @@ def write(database, operation, *arguments):
 def queue(database, *teams):
     with database.write() as session:
         session.add_all(
-            Fit(id=new_id("fit"), team=team, dataset_id="", spec={}, rows={}, warnings=[]) for team in teams
+            StoredFit(id=new_id("fit"), team=team, dataset_id="", spec={}, rows={}, warnings=[]) for team in teams
         )
 
 
@@ -56,6 +56,6 @@ def test_a_fit_that_loses_three_workers_fails_but_clean_stops_do_not_count(datab
         assert claim(database, lease=-1)
         write(database, jobs.sweep)
     with database.read() as session:
-        fit = session.get_one(Fit, 1)
+        fit = session.get_one(StoredFit, 1)
     assert fit.state == "failed"
     assert "lost 3 times" in fit.error

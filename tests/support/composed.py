@@ -68,8 +68,8 @@ class Composed(Service):
         """`dot_env` stands for the ERGOCERT_* lines of .env."""
         program("redis-server")
         self._dot_env, self._here, self._workers = dot_env, {}, []
-        own = self._environment_of("postgres")
-        self.postgres, self.redis_port = Postgres(own["POSTGRES_USER"], own["POSTGRES_PASSWORD"]), free_port()
+        listed = self._environment_of("postgres")
+        self.postgres, self.redis_port = Postgres(listed["POSTGRES_USER"], listed["POSTGRES_PASSWORD"]), free_port()
         quoted = quote(PASSWORD, safe="")
         super().__init__(folder, database_url=self.postgres.url.replace("@", f":{quoted}@"))
         self.enter_context(self.postgres)
@@ -81,12 +81,12 @@ class Composed(Service):
         return re.sub("|".join(self._here), lambda found: str(self._here[found[0]]), text) if self._here else text
 
     def _environment_of(self, name):
-        own = SERVICES[name].get("environment", {})
+        listed = SERVICES[name].get("environment", {})
         inherited = clean_environment()
         if "build" in SERVICES[name]:
             image = dict(pair.split("=") for line in re.findall("^ENV (.*)", DOCKERFILE, re.M) for pair in line.split())
-            own, inherited = image | own, clean_environment(**self._dot_env)
-        return inherited | {key: self._localised(value) for key, value in own.items()}
+            listed, inherited = image | listed, clean_environment(**self._dot_env)
+        return inherited | {key: self._localised(value) for key, value in listed.items()}
 
     def _command(self, words):
         return [program(words[0]), *map(self._localised, words[1:])]

@@ -1,5 +1,6 @@
 """Small seeded series, and short ways to read, fit and certify them."""
 
+import hashlib
 from bisect import bisect
 from itertools import accumulate
 
@@ -7,10 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from ergocert.core.certificate.document import DatasetFacts, issue
-from ergocert.core.certificate.own_model import certify_external
+from ergocert.core.certificate.document import DatasetFacts
+from ergocert.core.certificate.issue import issue
+from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.compute import Compute
+from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
+from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.options import ReadOptions
@@ -76,7 +80,9 @@ def table_of(**columns):
         labels = [str(label) for label in range(values.max() + 1)] if values.dtype.kind == "i" else []
         kind = "boolean" if len(labels) == 2 else "category" if labels else "number"
         described[name] = Column(name=name, type=kind, labels=labels)
-    return Table(Clock(), np.arange(1, len(values) + 1), described, {name: own * 1.0 for name, own in columns.items()})
+    return Table(
+        Clock(), np.arange(1, len(values) + 1), described, {name: values * 1.0 for name, values in columns.items()}
+    )
 
 
 def spec(**fields):
@@ -86,15 +92,20 @@ def spec(**fields):
 def run_fit(table, compute=None, **fields):
     from ergocert.core.fitting.pipeline import fit
 
-    return fit(table, spec(**fields), Limits(), compute or Compute("cpu"))
+    return fit(plan_fit(table, spec(**fields), Limits()), compute or Compute("cpu"))
+
+
+def own_model(table, **fields):
+    return prepare_own_model(table, ExternalSpec.parse({"dataset": "test"} | fields))
 
 
 def certify(table, **fields):
-    return certify_external(table, ExternalSpec.parse({"dataset": "test"} | fields))[0]
+    return certify_own_model(own_model(table, **fields))[0]
 
 
-def issued(findings, sha256=""):
-    return issue(findings, "cert_test", None, DatasetFacts(id=None, sha256=sha256, upload={}), 1)
+def issued(findings, data=b""):
+    sha256 = hashlib.sha256(data).hexdigest()
+    return issue(findings, "cert_test", None, DatasetFacts(id=None, sha256=sha256, upload={}), lambda target: 1)
 
 
 def entry(findings, claim, evidence="holdout"):

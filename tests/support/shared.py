@@ -1,4 +1,4 @@
-"""Real series and reference values, which live outside the repository."""
+"""Published series, which live outside the repository."""
 
 import json
 import os
@@ -14,10 +14,6 @@ def shared_file(name):
     if not (path := SHARED / name).exists():
         pytest.skip(f"{name} is not in the folder that ERGOCERT_SHARED names")
     return path
-
-
-def reference(kind):
-    return json.loads(shared_file("reference-values.json").read_text())[kind]
 
 
 def task(name):

@@ -11,10 +11,10 @@ from ergocert.store import blobs, datasets, fits, jobs, schema
 from ergocert.store import database as connections
 from ergocert.store.database import Database, is_outage
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Fit
+from ergocert.store.tables import StoredFit
 from ergocert.worker import lease
 from ergocert.worker.job import run_queued
-from ergocert.worker.lease import Interrupted, Lease, Shift
+from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 from tests.store.test_jobs import claim, queue, write
 from tests.support.running import eventually, postgres_database
 from tests.support.samples import read, spec, weather
@@ -22,7 +22,7 @@ from tests.support.samples import read, spec, weather
 
 def stored(database):
     with database.read() as session:
-        return session.get_one(Fit, 1)
+        return session.get_one(StoredFit, 1)
 
 
 def test_a_fit_fails_at_the_time_limit_and_says_so(database):
@@ -30,10 +30,8 @@ def test_a_fit_fails_at_the_time_limit_and_says_so(database):
     dataset = datasets.describe("a", "", ReadOptions(), table, [])
     with blobs.drafted(database, dataset, {"table": table.to_parquet()}):
         write(database, datasets.create, settings, dataset)
-    write(
-        database, fits.create, "a", spec(dataset=dataset.id, target="heat", effort="thorough").to_dict(), {}, [], None
-    )
-    run_queued(Shift(database, settings, lambda: False, lambda: None))
+    write(database, fits.create, "a", spec(dataset=dataset.id, target="heat", effort="thorough"), {}, [], None)
+    run_queued(WorkerContext(database, settings, lambda: False, lambda: None))
     fit = stored(database)
     assert (fit.state, fit.attempts, fit.certificate_id) == ("failed", 1, None)
     assert "time limit of 0.1 seconds" in fit.error
@@ -44,7 +42,9 @@ def test_a_fit_that_does_not_listen_loses_its_process(database, monkeypatch, cau
     monkeypatch.setattr(lease, "GRACE_SECONDS", 0.01)
     queue(database, "a")
     claimed, replaced = claim(database), threading.Event()
-    with Lease(Shift(database, Settings(lease_seconds=1), lambda: cause == "queued", replaced.set), claimed) as held:
+    with Lease(
+        WorkerContext(database, Settings(lease_seconds=1), lambda: cause == "queued", replaced.set), claimed
+    ) as held:
         if cause == "cancelled":
             write(database, fits.cancel, "a", claimed.id)
         assert replaced.wait(120)

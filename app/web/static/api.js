@@ -13,13 +13,13 @@ async function send(path, options = {}) {
     throw new Error("The request could not be sent. Is the service running? If a file changed, choose it again.");
   });
   if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
+  const { detail, fields = [] } = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
   if (response.status === 401) {
     find("#key").hidden = false;
     Object.assign(find("#key .notice"), { textContent: key() ? detail : "This service needs a key.", hidden: false });
   }
   const message = response.status === 401 ? "Give your team's key at the top of this page." : detail;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw Object.assign(new Error(message), { status: response.status, fields });
 }
 
 export const get = async (path) => (await send(path)).json();

@@ -37,10 +37,10 @@ export function showUploadCommand() {
   if (file) find("#upload-curl").textContent = curl(pathFor(file), "--data-binary", `@./${file.name}`);
 }
 
-/** The reader's messages name, in backticks, the parameter that would settle them. */
-function pointAtOptions(messages) {
+/** A refusal lists the parameters that would settle it. */
+function pointAtOptions(names) {
   for (const field of fields()) {
-    const isAsked = messages.some((message) => new RegExp(`\`${field.name}\\b`).test(message));
+    const isAsked = names.includes(field.name);
     field.parentElement.classList.toggle("asked", isAsked);
     if (isAsked) field.closest("details").open = true;
   }
@@ -53,7 +53,7 @@ export async function upload() {
     pointAtOptions([]);
     return dataset;
   } catch (error) {
-    pointAtOptions([error.message]);
+    pointAtOptions(error.fields ?? []);
     throw error;
   }
 }

@@ -5,10 +5,10 @@ import math
 from scipy.optimize import brentq
 
 from ergocert.core.bound.two_state import bound_from_growths
-from ergocert.core.certificate.claims import Outcome
-from ergocert.core.certificate.document import Advice, Entry
-from ergocert.core.certificate.text.phrases import about
+from ergocert.core.certificate.claims import Derivation
+from ergocert.core.certificate.entry import Advice, Entry
 from ergocert.core.metrics.metric import Units
+from ergocert.core.wording import about
 
 _LOOSE = 0.2  # of the measured loss
 _MOST_GROWTH = 1e9
@@ -24,12 +24,15 @@ _REMEDIES = {
 }
 
 
-def _rows_to_reach(outcome: Outcome, rows: int, level: float) -> int | None:
+def _rows_to_reach(derivation: Derivation, rows: int, level: float) -> int | None:
     """If further rows had the same metrics and dependence, and K stayed as it is."""
 
     def excess(log_factor: float) -> float:
-        blocks = outcome.blocks * math.exp(log_factor)
-        return bound_from_growths(outcome.growths, outcome.complexity.total, blocks, outcome.spacing.rho).value - level
+        blocks = derivation.blocks * math.exp(log_factor)
+        return (
+            bound_from_growths(derivation.growths, derivation.complexity.total, blocks, derivation.spacing.rho).value
+            - level
+        )
 
     if not excess(0) > 0 > excess(math.log(_MOST_GROWTH)):
         return None
@@ -38,11 +41,11 @@ def _rows_to_reach(outcome: Outcome, rows: int, level: float) -> int | None:
     return int(math.ceil(needed / unit) * unit)
 
 
-def _dominant(entry: Entry, outcome: Outcome, measured: float) -> str:
-    as_if_independent = bound_from_growths(outcome.growths, outcome.complexity.total, entry.rows).value
-    if entry.claim == "long_run" and outcome.bound.value - as_if_independent > as_if_independent - measured:
+def _dominant(entry: Entry, derivation: Derivation, measured: float) -> str:
+    as_if_independent = bound_from_growths(derivation.growths, derivation.complexity.total, entry.rows).value
+    if entry.claim == "long_run" and derivation.bound.value - as_if_independent > as_if_independent - measured:
         return "dependence"
-    terms = outcome.complexity.to_dict()
+    terms = derivation.complexity.to_dict()
     return max(terms, key=terms.__getitem__)
 
 
@@ -55,13 +58,13 @@ def _aim(entry: Entry, bound: float, measured: float, limit: float | None) -> fl
     return (bound + measured) / 2 if entry.status == "vacuous" or bound > (1 + _LOOSE) * measured else None
 
 
-def advise(entry: Entry, outcome: Outcome, units: Units, limit: float | None) -> Advice | None:
+def advise(entry: Entry, derivation: Derivation, units: Units, limit: float | None) -> Advice | None:
     assert entry.bound is not None
     assert entry.empirical is not None
     if (level := _aim(entry, entry.bound, entry.empirical, limit)) is None:
         return None
-    dominant = _dominant(entry, outcome, units.to_share(entry.empirical))
-    rows = _rows_to_reach(outcome, entry.rows, units.to_share(level))
+    dominant = _dominant(entry, derivation, units.to_fraction(entry.empirical))
+    rows = _rows_to_reach(derivation, entry.rows, units.to_fraction(level))
     text = f"The largest part of the margin comes from {_REMEDIES[dominant]}. "
     if rows:
         text += f"About {rows:,} such rows, in place of {entry.rows:,}, would bring the bound to {about(level)}."

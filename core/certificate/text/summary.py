@@ -2,50 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 
-from ergocert.core.certificate.document import Entry, Scores
-from ergocert.core.certificate.text.phrases import PREDICTORS, about, upper
+from ergocert.core.certificate.entry import Entry
+from ergocert.core.certificate.headline import measured_entry, pick_headline, tightest
+from ergocert.core.certificate.text.statements import PREDICTORS
 from ergocert.core.errors import quote
-from ergocert.core.rows.target import Case
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.rows.target import TargetRows
+from ergocert.core.wording import about, upper
 
 _OFTEN_AT_CAP = 0.05
 
-_FOOTINGS = {
+_GROUNDS = {
     "certified": "It rests on the series being a Markov chain of the order that you gave.",
     "declared": "It rests on your word about how strongly rows depend on each other.",
     "conditional": "It is conditional on an estimate of how strongly rows depend on each other.",
 }
 
 
-def _tightest(entries: Sequence[Entry]) -> Entry:
-    return min(entries, key=lambda entry: float("inf") if entry.bound is None else entry.bound)
-
-
-def pick_headline(bounds: Sequence[Entry]) -> Entry:
-    """The tightest long-run bound that stands, or else the tightest observed one, on held-out rows if there are any."""
-    if standing := [entry for entry in bounds if entry.claim == "long_run" and entry.stands]:
-        return _tightest(standing)
-    given = [entry for entry in bounds if entry.claim == "observed" and entry.bound is not None]
-    return _tightest([entry for entry in given if entry.evidence == "holdout"] or given or bounds)
-
-
-def measured_entry(bounds: Sequence[Entry], predictor: str) -> Entry:
-    """The entry that measures a predictor on all its held-out rows, or failing that, on its training rows."""
-    own = [entry for entry in bounds if (entry.predictor, entry.claim) == (predictor, "observed")]
-    return max(own, key=lambda entry: entry.evidence == "holdout")
-
-
-def cautions(case: Case, bounds: Sequence[Entry]) -> Iterator[str]:
+def cautions(metric: Metric, bounds: Sequence[Entry]) -> Iterator[str]:
     """What a reader of the headline must also know."""
     measured = measured_entry(bounds, pick_headline(bounds).predictor)
     if measured.at_cap and measured.at_cap > _OFTEN_AT_CAP:
         yield (
             f"{measured.at_cap:.0%} of the errors reached the cap of "
-            f"{case.metric.cap:g}, so the bound says little about "
+            f"{metric.cap:g}, so the bound says little about "
             "the size of large errors. Set a higher `cap`."
         )
     trained = [entry for entry in bounds if entry.evidence == "pac_bayes" and entry.stands]
     if trained and (later := measured_entry(bounds, "network")).evidence == "holdout":
-        bound, loss = _tightest(trained).bound, later.empirical
+        bound, loss = tightest(trained).bound, later.empirical
         if bound is not None and loss is not None and loss > bound:
             yield (
                 f"The single network lost {about(loss)} on the held-out rows, more "
@@ -59,7 +44,7 @@ def _meaning(headline: Entry, bounds: Sequence[Entry]) -> str:
         return (
             "That is the average to expect on a fresh stretch of the same process, over the same seasons. It is no "
             "promise about any one prediction, season or bad spell, and it ends if the process changes. "
-            + _FOOTINGS[headline.status]
+            + _GROUNDS[headline.status]
         )
     forward = [entry for entry in bounds if entry.claim == "long_run"]
     why = next((entry.reason for entry in forward if entry.reason), "There are too few rows for one.")
@@ -79,48 +64,47 @@ def _beside_naive(measured: Entry, naive_name: str, naive_loss: float) -> str:
 
 
 def _comparison(comparisons: Sequence[Entry], predictor: str) -> str:
-    own = [entry for entry in comparisons if entry.predictor == predictor]
-    better = [entry for entry in own if entry.better]
-    entry = max(better, key=lambda entry: entry.claim == "long_run") if better else own[0]
+    entries = [entry for entry in comparisons if entry.predictor == predictor]
+    better = [entry for entry in entries if entry.better]
+    entry = max(better, key=lambda entry: entry.claim == "long_run") if better else entries[0]
     if entry.better:
-        return f"{entry.statement} {_FOOTINGS[entry.status]}" if entry.claim == "long_run" else entry.statement
+        return f"{entry.statement} {_GROUNDS[entry.status]}" if entry.claim == "long_run" else entry.statement
     return f"It is not certified better than {entry.baseline}, which does not mean that it is worse."
 
 
-def _worst_group(case: Case, groups: Sequence[Entry], predictor: str) -> Iterator[str]:
+def _worst_group(rows: TargetRows, groups: Sequence[Entry], predictor: str) -> Iterator[str]:
     if given := [(entry.bound, entry.group) for entry in groups if entry.predictor == predictor and entry.bound]:
         bound, group = max(given)
-        yield f"By {quote(case.question.by)}, the highest bound on past rows is {upper(bound)}, for {quote(group)}."
+        yield f"By {quote(rows.spec.by)}, the highest bound on past rows is {upper(bound)}, for {quote(group)}."
 
 
 def summarise(
-    case: Case,
+    rows: TargetRows,
     bounds: Sequence[Entry],
     comparisons: Sequence[Entry],
     groups: Sequence[Entry],
-    naive: tuple[str, float],
-    scores: Scores,
+    naive_loss: float,
+    uncapped: float,
 ) -> str:
     headline = pick_headline(bounds)
     measured = measured_entry(bounds, headline.predictor)
     sentences = [
         headline.statement,
-        *cautions(case, bounds),
+        *cautions(rows.metric, bounds),
         _meaning(headline, bounds),
-        _beside_naive(measured, *naive),
+        _beside_naive(measured, rows.naive.name, naive_loss),
     ]
     if measured.at_cap is not None:
-        plain = scores["holdout" if measured.evidence == "holdout" else "training"][headline.predictor]
-        uncapped = plain["mae"] if case.metric.name == "absolute_error" else plain["rmse"] ** 2
         sentences.append(
             f"Both figures are capped: {about(100 * measured.at_cap, 2)}% of the model's errors reached the cap, and "
             f"without it the model measured {about(uncapped)}."
         )
     if comparisons:
         sentences.append(_comparison(comparisons, headline.predictor))
-    sentences += _worst_group(case, groups, headline.predictor)
-    if case.rows.left_out:
+    sentences += _worst_group(rows, groups, headline.predictor)
+    if rows.left_out:
         sentences.append(
-            f"{case.rows.left_out:,} of the {len(case.table):,} rows had to be left out, for lack of a value or a lag."
+            f"{rows.left_out:,} of the {len(rows) + rows.left_out:,} rows had to be left out, "
+            "for lack of a value or a lag."
         )
     return " ".join(sentences)

@@ -168,7 +168,8 @@ def _fit_header(header: Row, rows: list[Row], width: int, separator: str) -> Row
         raise InputError(
             f"The header has {len(header)} field(s) where the rows have {width}: {quote(separator.join(header))}. "
             f"Name every column, and quote any value that holds {separator!r}, such as a number with a comma. "
-            "If the separator is another, set `separator`."
+            "If the separator is another, set `separator`.",
+            fields=["separator"],
         )
     return (header + [""] * width)[:width]
 

@@ -49,10 +49,12 @@ def _decode(data: bytes, encoding: str) -> str:
         text, _ = webencodings.decode(data, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"Line {line} is not {error.encoding.upper()} text. {remedy}") from None
+        raise InputError(f"Line {line} is not {error.encoding.upper()} text. {remedy}", fields=["encoding"]) from None
     if (place := text.find("\0")) >= 0:
         line = text.count("\n", 0, place) + 1
-        raise InputError(f"Line {line} holds a NUL byte, so this is not plain {encoding.upper()} text. {remedy}")
+        raise InputError(
+            f"Line {line} holds a NUL byte, so this is not plain {encoding.upper()} text. {remedy}", fields=["encoding"]
+        )
     return str(text)
 
 
@@ -66,7 +68,7 @@ def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[
     if data.startswith(b"PK\x03\x04"):
         return read_workbook(data, options, limits, warnings)
     if options.sheet is not None:
-        raise InputError("`sheet` is for xlsx workbooks, and this file is none. Leave it out.")
+        raise InputError("`sheet` is for xlsx workbooks, and this file is none. Leave it out.", fields=["sheet"])
     if data.startswith(b"PAR1") and not data[4:5].isalnum() and data[4:5] not in b",;\t":
         return read_parquet(data, limits, warnings)
     text = _decode(data, options.encoding)

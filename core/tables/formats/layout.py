@@ -115,7 +115,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
     if options.header_row == 0:
         return Layout([], page.filled[0])
     if options.header_row and options.header_row - 1 not in page.filled:
-        raise InputError(f"`header_row` is {options.header_row}, but that row is empty.")
+        raise InputError(f"`header_row` is {options.header_row}, but that row is empty.", fields=["header_row"])
     header = options.header_row - 1 if options.header_row else page.find_header()
     if header is None:
         start = next(filter(page.starts_data, page.filled), page.filled[0])

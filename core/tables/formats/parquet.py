@@ -61,8 +61,8 @@ def _read(data: bytes, limits: Limits) -> tuple[list[str], list[pa.ChunkedArray]
         rows, size = rows + len(batch), size + sum(map(_text_size, batch.columns))
         limits.check_table(rows, len(names), spare_columns=True)
         limits.check_bytes(size, "Written out, the text of the cells")
-        for own, name, array in zip(chunks, names, batch.columns, strict=True):
-            own.append(_readable(array, types.get(name, "")))
+        for arrays, name, array in zip(chunks, names, batch.columns, strict=True):
+            arrays.append(_readable(array, types.get(name, "")))
     # pandas stores its index last.
     order = sorted(range(len(names)), key=lambda place: names[place] not in written.get("index_columns", []))
     return [names[place] for place in order], [pa.chunked_array(chunks[place]) for place in order if rows]

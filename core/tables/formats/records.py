@@ -88,8 +88,8 @@ def _unwrap(document: dict[str, Any], warnings: list[str]) -> Iterator[Any]:
         return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
     if values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
         if all(key[:1].isdigit() for key in values[0]):
-            return ({"": key} | {name: own[key] for name, own in document.items()} for key in values[0])
-        return ({"": key} | own for key, own in document.items())
+            return ({"": key} | {name: column[key] for name, column in document.items()} for key in values[0])
+        return ({"": key} | record for key, record in document.items())
     if len(values) > 1 and all(key[:1].isdigit() for key in document):
         return ({"": key, "value": value} for key, value in document.items())
     return iter([document])

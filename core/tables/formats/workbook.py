@@ -62,9 +62,11 @@ def _rows(sheet: Any, limits: Limits) -> Iterator[Row]:
 def _pick_sheet(sheets: dict[str, Any], name: str | None, limits: Limits, warnings: list[str]) -> Any:
     if name is not None:
         if (found := match_name(name, sheets)) not in sheets:
-            raise InputError(f"`sheet` names {quote(name)}, but there is no such sheet. {suggest(name, sheets)}")
+            raise InputError(
+                f"`sheet` names {quote(name)}, but there is no such sheet. {suggest(name, sheets)}", fields=["sheet"]
+            )
         return sheets[found]
-    shown = [own for own in sheets.values() if own.sheet_state == "visible"]
+    shown = [page for page in sheets.values() if page.sheet_state == "visible"]
     filled: list[Any] = []
     for sheet in shown:
         rows = [row for row in islice(_rows(sheet, limits), SAMPLE_ROWS) if row]
@@ -75,7 +77,7 @@ def _pick_sheet(sheets: dict[str, Any], name: str | None, limits: Limits, warnin
         filled += [sheet] if rows else []
     if not filled:
         raise InputError("The workbook is empty. Send a table with one row for each time step.")
-    if others := [quote(own.title) for own in shown if own is not filled[0]]:
+    if others := [quote(page.title) for page in shown if page is not filled[0]]:
         warnings.append(f"Only the sheet {quote(filled[0].title)} is read. For {' or '.join(others[:5])}, set `sheet`.")
     return filled[0]
 
@@ -86,7 +88,7 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]
     _check_archive(data, limits)
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     try:
-        sheets = {own.title: own for own in book.worksheets}
+        sheets = {page.title: page for page in book.worksheets}
         rows = _rows(_pick_sheet(sheets, options.sheet, limits, warnings), limits)
         first = list(islice(rows, SAMPLE_ROWS))
         header, start = find_layout(first, options, warnings)

@@ -101,7 +101,8 @@ class Clock(Document):
             first, second = self.show(times[close[0] : close[0] + 2])
             raise InputError(
                 f"The times {first} and {second} are not a whole step ({self.step_text}) apart. "
-                "Lags need one row for each step: resample the series, or set `time` to none."
+                "Lags need one row for each step: resample the series, or set `time` to none.",
+                fields=["time"],
             )
         return np.concatenate([[0], np.cumsum(np.ceil(steps - self._jitter))]).astype(np.int64)[: len(times)]
 

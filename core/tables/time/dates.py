@@ -66,7 +66,7 @@ def read_dates(dates: Cells, form: str) -> "pd.Series[pd.Timestamp]":
 
 def _check_short_years(name: str, dates: Cells, form: str, day_first: bool | None) -> None:
     days = read_dates(dates, form).dropna()
-    doubt = None
+    doubt, fields = None, []
     if (days.dt.year >= 2050).any():
         doubt = "its century"
     elif form == _SHORT_MONTH and (days.dt.month.nunique() == 1 or (days.diff().abs().dt.days == 365).any()):
@@ -74,10 +74,11 @@ def _check_short_years(name: str, dates: Cells, form: str, day_first: bool | Non
     elif form in _DAY_FIRST + _MONTH_FIRST and day_first is None:
         year_first = read_dates(dates, f"%y{form[2]}%m{form[2]}%d")
         if year_first.notna().all() and np.ptp(year_first.to_numpy()) < np.ptp(days.to_numpy()):
-            doubt = "whether the year comes first. If it comes last, set `day_first`"
+            doubt, fields = "whether the year comes first. If it comes last, set `day_first`", ["day_first"]
     if doubt:
         raise InputError(
-            f"Column {quote(name)} has {first_of(dates)}, which leaves in doubt {doubt}. Write years with four digits."
+            f"Column {quote(name)} has {first_of(dates)}, which leaves in doubt {doubt}. Write years with four digits.",
+            fields=fields,
         )
 
 
@@ -98,7 +99,8 @@ def find_date_format(name: str, dates: Cells, day_first: bool | None) -> str:
         order = "" if day_first is None else f" with the {'day' if day_first else 'month'} first, as `day_first` says"
         raise InputError(
             f"Column {quote(name)} has {first_of(dates)}, which is in no known format of time{order}. "
-            "Write times as 2024-01-31 or 2024-01-31T18:00, or set `time` to none."
+            "Write times as 2024-01-31 or 2024-01-31T18:00, or set `time` to none.",
+            fields=["time", "day_first"] if order else ["time"],
         )
     best = max(readings, key=lambda form: readings[form].count())
     for other in readings.values():
@@ -106,7 +108,8 @@ def find_date_format(name: str, dates: Cells, day_first: bool | None) -> str:
         if other.notna().all() and differs.any():
             raise InputError(
                 f"In column {quote(name)}, {quote(dates[differs].iloc[0])} could have the day or the month "
-                "first. Set `day_first` to true or false."
+                "first. Set `day_first` to true or false.",
+                fields=["day_first"],
             )
     if "%y" in best:
         _check_short_years(name, dates, best, day_first)

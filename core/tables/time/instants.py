@@ -89,7 +89,8 @@ def _refuse(name: str, bad: Cells, holds: str) -> None:
     if len(bad):
         raise InputError(
             f"Column {quote(name)} holds {holds}, but row {bad.index[0]} has {quote(bad.iloc[0])}. "
-            "Every row needs its time, in the same format. To go by the order of the rows, set `time` to none."
+            "Every row needs its time, in the same format. To go by the order of the rows, set `time` to none.",
+            fields=["time"],
         )
 
 
@@ -151,7 +152,8 @@ def _localise(name: str, wall: Integers, timezone: str) -> Integers:
     if instants.hasnans:
         raise InputError(
             f"Column {quote(name)} has {wall_times[instants.isna()][0]}, which clocks in {timezone} skipped. "
-            "Check `timezone`."
+            "Check `timezone`.",
+            fields=["timezone"],
         )
     return instants.as_unit("us").tz_convert(None).to_numpy().view(np.int64)
 

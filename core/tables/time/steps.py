@@ -56,12 +56,13 @@ def find_clock(times: Integers, clock: Clock, offset: int | None) -> Clock:
         if clock.has_calendar and clock.timezone and (differences % step).any():
             is_exact = not (np.diff(clock.wall(times)) % step).any()
             by_wall = [is_exact, not is_exact]
-        candidates += [clock.model_copy(update={"step": step, "by_wall": own}) for own in by_wall]
+        candidates += [clock.model_copy(update={"step": step, "by_wall": is_by_wall}) for is_by_wall in by_wall]
     for candidate in candidates:
         if candidate.fits(times):
             return candidate
     clock.model_copy(update={"step": steps[0]}).ticks(times)
     raise InputError(
         f"The times in {quote(','.join(clock.columns))} keep to no regular step. "
-        "Lags need one row for each step: resample the series, or set `time` to none."
+        "Lags need one row for each step: resample the series, or set `time` to none.",
+        fields=["time"],
     )

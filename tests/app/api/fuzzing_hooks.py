@@ -17,6 +17,6 @@ def before_call(context, case, kwargs):
     if case.method == "POST" and case.operation.path == "/v1/fits":
         case.query = (case.query or {}) | {"device": "cuda"}  # stays queued
     if next(_count) % 4 and case.method != "DELETE":
-        case.path_parameters = {name: IDS.get(name, own) for name, own in (case.path_parameters or {}).items()}
+        case.path_parameters = {name: IDS.get(name, drawn) for name, drawn in (case.path_parameters or {}).items()}
         if isinstance(case.body, dict):
-            case.body = {name: REAL.get(name, own) for name, own in case.body.items()}
+            case.body = {name: REAL.get(name, drawn) for name, drawn in case.body.items()}

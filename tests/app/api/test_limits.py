@@ -1,11 +1,13 @@
 """Each team's limits, and fits that cannot finish."""
 
+import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from ergocert.app.api import rate_limits as rates
+from ergocert.app.api.rate_limits import RateLimits
 from ergocert.core.errors import QuotaError, SetupError
 from ergocert.store.settings import Settings, load_settings
 from tests.support.running import Service, body_of, detail_of
@@ -47,22 +49,31 @@ def test_a_team_that_is_full_can_delete_and_go_on(shared):
     ours.upload(data)
 
 
-def test_a_rate_allows_a_minutes_worth_at_once_and_then_refills(monkeypatch):
-    now, rate = [100.0], rates.Rate(7, "reads")
-    monkeypatch.setattr(rates, "monotonic", lambda: now[0])
-    for _ in range(7):
-        rate.spend("ours")
-    with pytest.raises(QuotaError) as refused:
-        rate.spend("ours")
-    assert refused.value.retry_seconds == 9
-    now[0] += 9
-    rate.spend("ours")
-    with pytest.raises(QuotaError):
-        rate.spend("ours")
+def test_a_rate_allows_a_minutes_worth_at_once_and_more_when_it_said(monkeypatch):
+    now, limits = [100.0], RateLimits(Settings(max_reads_per_minute=7))
+    monkeypatch.setattr(time, "time", lambda: now[0])
+
+    async def read(times):
+        for _ in range(times):
+            await limits.count("ours", "GET")
+
+    async def use():
+        await read(7)
+        now[0] += 51
+        with pytest.raises(QuotaError) as refused:
+            await read(1)
+        assert refused.value.retry_seconds == 9
+        now[0] += 9
+        await read(7)
+        with pytest.raises(QuotaError):
+            await read(1)
+
+    asyncio.run(use())
 
 
-def test_rates_are_each_teams_own_and_a_fit_too_large_is_refused(shared, tmp_path):
+def test_rates_are_each_teams_own_and_a_fit_or_body_too_large_is_refused(shared, tmp_path):
     limits = {"max_reads_per_minute": 1, "max_writes_per_minute": 4, "max_fit_work": 200_000}
+    limits |= {"max_json_bytes": 1000, "max_upload_bytes": 100_000}
     with closing(Service(tmp_path, **shared.settings | limits)) as service:
         service.serve()
         ours, theirs = service.team(), service.team()
@@ -75,6 +86,10 @@ def test_rates_are_each_teams_own_and_a_fit_too_large_is_refused(shared, tmp_pat
             assert "Use quick effort" in detail
         body_of(theirs.post("/v1/fits?dry_run=true", json=spec | {"effort": "quick"}))
         assert theirs.ids("fits") == []
+        for path, setting in (("fits", "MAX_JSON_BYTES"), ("datasets", "MAX_UPLOAD_BYTES")):
+            sender, large = service.team(), b"1\n" * 100_000
+            for body in ({"content": large}, {"content": iter([large])}, {"files": {"file": large}}):
+                assert setting in detail_of(sender.post(f"/v1/{path}", **body), 413)
         answers = [ours.post("/v1/fits/none/cancel") for _ in range(8)]
         assert [answer.status_code for answer in answers[:4]] == [404] * 4
         assert "ERGOCERT_MAX_WRITES_PER_MINUTE" in refusal(next(one for one in answers if one.status_code != 404))

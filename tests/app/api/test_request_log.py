@@ -25,8 +25,8 @@ def test_logs_are_json_with_ids_and_none_of_the_users_data(shared):
 
     # The message of this error quotes the text of the user.
     with shared.database.write() as session:
-        spoil = update(tables.Fit).where(tables.Fit.id == fit["id"])
-        session.execute(spoil.values(scores={PRIVATE: PRIVATE}))
+        spoil = update(tables.StoredFit).where(tables.StoredFit.id == fit["id"])
+        session.execute(spoil.values(scores={"holdout": PRIVATE}))
     failed = ours.get(f"/v1/fits/{fit['id']}")
     assert "unexpected error" in detail_of(failed, 500)
 

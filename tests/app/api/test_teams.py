@@ -65,7 +65,7 @@ def test_every_route_hides_a_teams_records_from_another_and_shows_them_to_its_ow
     requests = [request for request in requests_for(ours, ids) if request[:2] not in NAMES_NOTHING]
     for method, path, body in requests:
         response = theirs.request(method, path, **body)
-        if any(own in path for own in ids.values()):
+        if any(known in path for known in ids.values()):
             assert "There is no" in detail_of(response, 404), path
         elif method == "GET":
             assert body_of(response)["items"] == []
@@ -81,11 +81,11 @@ def test_every_route_hides_a_teams_records_from_another_and_shows_them_to_its_ow
 
 def test_a_team_cannot_use_its_own_records_to_reach_anothers(shared, ids):
     theirs = shared.team()
-    own = theirs.one_of_each()
-    predict = theirs.post(f"/v1/fits/{own['fit_id']}/predict", json={"dataset": ids["dataset_id"]})
+    known = theirs.one_of_each()
+    predict = theirs.post(f"/v1/fits/{known['fit_id']}/predict", json={"dataset": ids["dataset_id"]})
     assert "There is no data set" in detail_of(predict)
-    detail_of(theirs.delete(f"/v1/certificates/{own['certificate_id']}/shares/{ids['share_id']}"), 404)
-    assert body_of(theirs.get(f"/v1/certificates/{own['certificate_id']}"))["ordinal"] == 1
+    detail_of(theirs.delete(f"/v1/certificates/{known['certificate_id']}/shares/{ids['share_id']}"), 404)
+    assert body_of(theirs.get(f"/v1/certificates/{known['certificate_id']}"))["ordinal"] == 1
 
 
 def test_a_link_shows_one_report_with_no_key_until_it_is_withdrawn(shared, ours):

@@ -47,9 +47,12 @@ def test_a_changed_bound_or_file_is_a_mismatch(folder):
     certificate = json.loads((folder / "certificate.json").read_text())
     certificate["bounds"][0]["bound"] *= 0.99
     (folder / "forged.json").write_text(json.dumps(certificate))
-    for arguments in (["forged.json"], ["certificate.json", "--data", "spec.json"]):
+    for arguments, expected in (
+        (["forged.json"], "Mismatch: 'heat'/network/pac_bayes/observed: `bound` is stated as"),
+        (["certificate.json", "--data", "spec.json"], "Mismatch: The data file has the SHA-256"),
+    ):
         done = ergocert("verify", *arguments, folder=folder)
-        assert (done.returncode, done.stdout[:9]) == (1, "Mismatch:")
+        assert (done.returncode, done.stdout[: len(expected)]) == (1, expected)
 
 
 def test_an_outside_model_is_certified_in_words_and_its_names_stay_text(tmp_path):

@@ -32,16 +32,24 @@ def test_a_deleted_data_set_is_gone(client):
 
 
 @pytest.mark.parametrize(
-    ("data", "query", "cause"),
+    ("data", "query", "cause", "fields"),
     [
-        (b"", "", "empty"),
-        (b"date,y\n2024-01-01,1\n2024-01-01,2\n2024-01-02,3", "", "repeated time, such as 2024-01-01"),
-        (b"y\n" + b"1.5\n2.5\n" * 10 + b"oops\n", "", "row 21 has 'oops'"),
-        (b"date,y\n2024-01-01,1", "time=dat", "Did you mean 'date'"),
-        (b"y\n1", "timezon=UTC", "Did you mean 'timezone'"),
+        (b"", "", "empty", []),
+        (
+            b"date,y\n2024-01-01,1.5\n2024-01-01,2\n2024-01-02,3",
+            "",
+            "repeated time, such as 2024-01-01",
+            ["duplicates"],
+        ),
+        (b"y\n" + b"1.5\n2.5\n" * 10 + b"oops\n", "", "row 21 has 'oops'", ["missing", "categories"]),
+        (b"date,y\n2024-01-01,1", "time=dat", "Did you mean 'date'", ["time"]),
+        (b"y\n1", "timezon=UTC", "Did you mean 'timezone'", []),
+        (b"y\n1", "timezone=Mars", "There is no zone", ["timezone"]),
+        (b"y\n1\n\xe9", "", "not UTF-8", ["encoding"]),
     ],
 )
-def test_a_bad_upload_names_its_cause_and_stores_nothing(client, data, query, cause):
+def test_a_bad_upload_names_its_cause_and_stores_nothing(client, data, query, cause, fields):
     before = body_of(client.get("/v1/datasets"))
-    assert cause in detail_of(client.post(f"/v1/datasets?{query}", content=data))
+    assert cause in detail_of(response := client.post(f"/v1/datasets?{query}", content=data))
+    assert (response.json()["code"], response.json()["fields"]) == ("invalid_input", fields)
     assert body_of(client.get("/v1/datasets")) == before

@@ -13,7 +13,7 @@ from tests.support.samples import scored, weather
 
 
 def test_later_rows_are_read_as_the_upload_was_and_get_its_labels_back(client):
-    frame = weather(330).assign(rain=lambda own: np.where(own.rain == "yes", 2, 1), Ort="Köln")
+    frame = weather(330).assign(rain=lambda rows: np.where(rows.rain == "yes", 2, 1), Ort="Köln")
     frame["date"] = frame.date.astype("datetime64[us]").dt.strftime("%d.%m.%Y")
     text = frame[:300].to_csv(index=False, sep=";", decimal=",")
     data = gzip.compress(f"Wetter\n{text}{text.partition(chr(10))[2].replace('Köln', 'Bonn')}".encode("cp1252"))

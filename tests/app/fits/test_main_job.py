@@ -26,5 +26,5 @@ def test_seattle_by_curl_meets_its_targets_and_keeps_its_draws(service):
     assert bounds["observed"] <= 0.33
     assert bounds["long_run"] <= 0.40
     with service.database.read() as session:
-        draws = blobs.read(session, records.get(session, tables.Fit, tables.DEFAULT_TEAM, fit["id"]), "draws")
+        draws = blobs.read(session, records.get(session, tables.StoredFit, tables.DEFAULT_TEAM, fit["id"]), "draws")
     assert hashlib.sha256(draws).hexdigest() == certificate["draws_sha256"]

@@ -77,7 +77,9 @@ def test_a_job_that_fails_says_why_and_the_worker_lives_on(service, client):
     blocker = client.submit(dataset, **LONG)
     spoiled, sound = client.submit(dataset, **small), client.submit(dataset, **small)
     with service.database.write() as session:
-        session.execute(update(tables.Fit).where(tables.Fit.id == spoiled).values(spec={"dataset": "", "target": "x"}))
+        session.execute(
+            update(tables.StoredFit).where(tables.StoredFit.id == spoiled).values(spec={"dataset": "", "target": "x"})
+        )
     client.post(f"/v1/fits/{blocker}/cancel")
 
     failed = client.finished(spoiled)

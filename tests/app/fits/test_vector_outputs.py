@@ -8,7 +8,8 @@ import pytest
 
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.limits import Limits
-from ergocert.core.verification.arithmetic import check_arithmetic, check_measurements
+from ergocert.core.verification.arithmetic import check_arithmetic
+from ergocert.core.verification.measurements import check_measurements
 from tests.support.running import body_of, detail_of
 from tests.support.samples import csv, weather
 from tests.support.shared import shared_file
@@ -54,7 +55,7 @@ def test_three_classes(client, metric):
 
 
 def test_an_outside_model_of_three_classes(client):
-    frame = three_classes().assign(guess=lambda own: own.feel.shift(fill_value="mild"))
+    frame = three_classes().assign(guess=lambda rows: rows.feel.shift(fill_value="mild"))
     certificate = client.certify(
         client.upload(frame[:1400]), target="feel", prediction="guess", metric={"name": "brier"}
     )
@@ -71,7 +72,7 @@ def test_a_real_series_of_three_classes_fits_with_defaults(client):
 
 
 def test_several_targets_share_delta_and_each_has_its_own_bounds(client):
-    frame = weather().assign(wind=lambda own: 100 * own.wind)
+    frame = weather().assign(wind=lambda rows: 100 * rows.wind)
     fit, certificate = certified(client, csv(frame[:1200]), target=["heat", "wind"], network={"width": 4}, limit=150)
     heat, wind = certificate.by_target()
     assert (certificate.shares, len(heat.bounds), len(wind.bounds)) == (12, 6, 6)
@@ -80,7 +81,7 @@ def test_several_targets_share_delta_and_each_has_its_own_bounds(client):
     assert "predicting 'wind'" in certificate.summary
 
     assert list(body_of(client.get(f"/v1/fits/{fit['id']}/forecast"))["value"]) == ["heat", "wind"]
-    later = frame[1200:].assign(wind=lambda own: own.wind + np.random.default_rng(0).normal(0, 900, 300))
+    later = frame[1200:].assign(wind=lambda rows: rows.wind + np.random.default_rng(0).normal(0, 900, 300))
     verdict = body_of(observe(client, certificate.id, later))
     assert (verdict["state"], verdict["target"], len(verdict["targets"])) == ("exceeded", "wind", 2)
 

@@ -47,7 +47,9 @@ def test_every_post_that_creates_makes_one_record_for_one_key(client, dataset, l
         "certificates": {"json": {"dataset": loans} | QUESTION},
         "certificates/{certificate_id}/shares": {},
     }
-    posts = {path: own["post"] for path, own in body_of(client.get("/openapi.json"))["paths"].items() if "post" in own}
+    posts = {
+        path: route["post"] for path, route in body_of(client.get("/openapi.json"))["paths"].items() if "post" in route
+    }
     assert {path[4:] for path, post in posts.items() if {"201", "202"} & set(post["responses"])} == set(creations)
 
     for pattern, request in creations.items():
@@ -72,7 +74,7 @@ def test_a_key_is_for_one_request_and_one_day(service, client, once):
     assert "now deleted" in detail_of(client.post("/v1/datasets", content=data, headers=once), 409)
 
     with service.database.write() as session:
-        session.execute(update(tables.Receipt).values(created_at=tables.now() - timedelta(hours=25)))
+        session.execute(update(tables.IdempotencyRecord).values(created_at=tables.now() - timedelta(hours=25)))
     assert body_of(client.post("/v1/datasets", content=data, headers=once), 201)["id"] != first
 
 
@@ -103,10 +105,10 @@ def test_fits_are_filtered_by_state_data_set_and_label(client, park):
 
 
 def test_certificates_are_filtered_by_data_set_and_label(client, loans):
-    own = client.upload(scored(300, seed=2))
-    first, second = (client.certify(one, **QUESTION, labels={"model": "v2"})["id"] for one in (loans, own))
+    other = client.upload(scored(300, seed=2))
+    first, second = (client.certify(one, **QUESTION, labels={"model": "v2"})["id"] for one in (loans, other))
     assert client.ids("certificates", label="model=v2") == [second, first]
-    assert client.ids("certificates", dataset=own) == [second]
+    assert client.ids("certificates", dataset=other) == [second]
 
 
 def test_a_queued_fit_says_what_it_waits_for(client, dataset, park):

@@ -1,13 +1,22 @@
 """`ergocert.Client`, against the real service."""
 
+import hashlib
+import json
+
 import httpx
 import pandas as pd
 import pytest
+import safetensors.numpy
 
 from ergocert.app.library.client import Client, FitError, ServiceError, UnreachableError
+from ergocert.app.library.fitted import load
+from ergocert.core.limits import Limits
+from ergocert.core.model import Model
+from ergocert.core.verification.verify import verify
 from ergocert.store import keys
+from tests.support.newer import with_new_fields
 from tests.support.running import free_port
-from tests.support.samples import weather
+from tests.support.samples import csv, weather
 
 
 def connect(port, key=None, **options):
@@ -30,6 +39,7 @@ def test_a_problem_is_an_exception_with_its_details(remote, dataset):
     with pytest.raises(ServiceError, match="Did you mean 'heat'") as raised:
         remote.submit(dataset, "heet")
     assert (raised.value.status, raised.value.problem["status"]) == (422, 422)
+    assert (raised.value.code, raised.value.fields) == ("invalid_input", ["target"])
     assert raised.value.request_id
 
 
@@ -66,3 +76,34 @@ def test_a_key_is_sent_and_a_lost_answer_makes_nothing_twice(shared):
 def test_no_service_is_said_plainly():
     with connect(free_port(), retries=0) as lonely, pytest.raises(UnreachableError, match="ergocert serve"):
         lonely.monitor("cert_1")
+
+
+class NewerService(httpx.HTTPTransport):
+    """The real service, with a field that this version does not know in every object, and in the draws' header."""
+
+    def __init__(self, draws):
+        super().__init__()
+        header = json.dumps(with_new_fields(Model.from_safetensors(draws)._header()))
+        self.draws = safetensors.numpy.save(safetensors.numpy.load(draws), metadata={"ergocert": header})
+
+    def handle_request(self, request):
+        content = super().handle_request(request).read()
+        if request.url.path.endswith("/draws"):
+            return httpx.Response(200, content=self.draws)
+        answer = with_new_fields(json.loads(content))
+        rehashed = {"draws_sha256": hashlib.sha256(self.draws).hexdigest()} if "draws_sha256" in answer else {}
+        return httpx.Response(200, json=answer | rehashed)
+
+
+@pytest.mark.parametrize("service", ["embedded"], indirect=True)
+def test_a_newer_services_fields_break_nothing_and_are_kept(service, remote, fit, tmp_path):
+    rows, transport = weather(30), NewerService(remote.download(fit).model.to_safetensors())
+    with connect(service.port, transport=transport) as newer:
+        assert newer.certificate(newer.wait(fit)).headline.bound == remote.certificate(fit).headline.bound
+        pd.testing.assert_frame_equal(newer.predict(fit, rows), expected := remote.predict(fit, rows))
+        newer.download(fit).save(tmp_path)
+    loaded = load(tmp_path)
+    pd.testing.assert_frame_equal(loaded.predict(rows), expected)
+    assert "added_later" in loaded.certificate.to_dict()["spec"]["network"]
+    found = verify(loaded.certificate, csv(weather()[:1200]), transport.draws, Limits())
+    assert (found.mismatches, found.checked[-1]) == ([], "its measured losses")

@@ -10,7 +10,7 @@ import pytest
 
 import ergocert
 from ergocert.core.limits import Limits
-from ergocert.core.verification import arithmetic as verify
+from ergocert.core.verification.verify import verify
 from tests.support.samples import csv, scored, weather
 
 
@@ -51,8 +51,8 @@ def test_a_saved_model_loads_again_and_verifies_against_its_frame(frame, fitted,
     loaded, data = ergocert.load(tmp_path / "model"), ergocert.csv_of(frame)
     assert loaded.certificate == fitted.certificate
     pd.testing.assert_frame_equal(loaded.predict(frame), fitted.predict(frame))
-    assert not list(verify.check_hash("data", loaded.certificate.dataset.sha256, data))
-    assert not list(verify.check_measurements(loaded.certificate, data, loaded.model.to_safetensors(), Limits()))
+    mismatches, checked, _ = verify(loaded.certificate, data, loaded.model.to_safetensors(), Limits())
+    assert (mismatches, checked[-1]) == ([], "its measured losses")
 
 
 def test_other_draws_are_not_passed_off_under_a_certificate(fitted, tmp_path):

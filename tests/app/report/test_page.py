@@ -6,12 +6,11 @@ import pytest
 
 from ergocert.app.report.page import Exhibits, render
 from ergocert.core.bound.two_state import TILTS, growths
-from ergocert.core.certificate.own_model import certify_external
-from ergocert.core.certificate.text.phrases import upper
+from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.certificate.what_if import bound_if_declared, least_growths
-from ergocert.core.monitor.state import Watch, advance
-from ergocert.core.spec import ExternalSpec
-from tests.support.samples import certify, entry, issued, read, run_fit, scored, table_of, weather
+from ergocert.core.monitor.state import MonitorState, advance
+from ergocert.core.wording import upper
+from tests.support.samples import certify, entry, issued, own_model, read, run_fit, scored, table_of, weather
 
 
 def words(page):
@@ -20,8 +19,8 @@ def words(page):
 
 
 def outside(table, **fields):
-    findings, latest, details = certify_external(table, ExternalSpec.parse({"dataset": "test"} | fields))
-    return issued(findings), latest, Exhibits(details)
+    findings, details = certify_own_model(model := own_model(table, **fields))
+    return issued(findings), model.latest_rows, Exhibits(details)
 
 
 def test_a_bound_that_stands_leads_rounded_up():
@@ -66,7 +65,10 @@ def test_the_monitors_history_is_short_however_the_rows_were_sent():
     values = np.random.default_rng(0).normal(size=3000) * np.repeat([1, 3], [1000, 2000])
     table = table_of(x=values)
     certificate, latest, exhibits = outside(table.take(slice(1000)), target="x", prediction={"lag": 2}, horizon=2)
-    at_once, in_parts = advance(certificate, None, Watch(), latest, table.take(slice(1000, None)))[0], Watch()
+    at_once, in_parts = (
+        advance(certificate, None, MonitorState(), latest, table.take(slice(1000, None)))[0],
+        MonitorState(),
+    )
     for start in range(1000, 3000, 111):
         in_parts, latest = advance(certificate, None, in_parts, latest, table.take(slice(start, start + 111)))
     assert 64 <= len(at_once.history) <= 128

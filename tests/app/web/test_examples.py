@@ -19,12 +19,12 @@ def test_every_route_has_an_example_that_works(service, tmp_path):
     ours |= {"TOKEN": share["url"].rpartition("/")[2], "localhost:8000": f"127.0.0.1:{service.port}"}
 
     paths = body_of(client.get("/openapi.json"))["paths"]
-    routes = [(method, path, own[method]["description"]) for path, own in paths.items() for method in own]
+    routes = [(method, path, value[method]["description"]) for path, value in paths.items() for method in value]
     for method, path, description in sorted(routes, key=lambda route: route[0] == "delete"):
         (command,) = re.findall(r"```sh\n(curl .*)\n```", description)
         names = ours | ({"fit_…": client.ids("fits")[0]} if path.endswith("cancel") else {})
-        for example, own in names.items():
-            command = command.replace(example, own)
+        for example, value in names.items():
+            command = command.replace(example, value)
         environment = os.environ | {"no_proxy": "127.0.0.1"}
         done = subprocess.run(
             ["sh", "-c", f"{command} -s --fail-with-body"], cwd=tmp_path, env=environment, capture_output=True

@@ -13,6 +13,7 @@ from torch.nn import functional
 from ergocert.core.backends.choice import choose_backend, choose_device, make_backend
 from ergocert.core.compute import Compute
 from ergocert.core.errors import SetupError
+from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -65,7 +66,7 @@ def example(network, loss, rows, particles=12):
 def test_it_agrees_with_float64_autograd(compute, activation, loss, depth, outputs, rows):
     network = Network(4, depth, 5, activation, output_bound=3, outputs=outputs)
     weights, inputs, targets = example(network, loss, rows)
-    backend = make_backend(compute, network, loss, inputs, targets)
+    backend = make_backend(compute, network, loss_of(loss, network.outputs), inputs, targets)
     on_device = torch.tensor(weights, device=backend.device)
     risks, gradients, predictions = map(
         np.array, zip(*(autograd(network, loss, one, inputs, targets) for one in weights), strict=True)
@@ -84,7 +85,7 @@ def test_the_kernel_gives_the_same_bits_on_any_number_of_threads():
     network = Network(4, 2, 5)
     weights, inputs, targets = example(network, "square", 40_000, particles=13)
     one, *others = (
-        make_backend(Compute("cpu", "fused", threads), network, "square", inputs, targets).risk_and_gradient(
+        make_backend(Compute("cpu", "fused", threads), network, loss_of("square"), inputs, targets).risk_and_gradient(
             torch.tensor(weights)
         )
         for threads in (1, 2, 3)
@@ -104,6 +105,7 @@ def test_asking_for_cuda_without_it_is_a_clear_error():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86 features")
+@pytest.mark.slow
 def test_the_kernel_runs_without_avx_512():
     features = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,-avx512f"}
     case = f"{__file__}::{test_it_agrees_with_float64_autograd.__name__}[relu-logistic-3-1-129-fused]"

@@ -8,6 +8,7 @@ from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTens
 from ergocert.core.backends import dense
 from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.compute import Compute
+from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 from ergocert.core.sampler import bridge, relabelling, smc
 from ergocert.core.sampler.population import resample
@@ -30,7 +31,7 @@ def elsewhere(monkeypatch):
     random = Randomness(0, Stream.RUN, torch.device("cpu"))
     random._device, random._generator = ELSEWHERE, None
     with FakeTensorMode():
-        backend = TorchBackend(NETWORK, "square", *example(NETWORK, "square", 100)[1:], ELSEWHERE)
+        backend = TorchBackend(NETWORK, loss_of("square"), *example(NETWORK, "square", 100)[1:], ELSEWHERE)
         yield random, Target(backend, Prior(NETWORK, ELSEWHERE), 10.0)
 
 
@@ -69,7 +70,7 @@ def test_free_memory_changes_the_chunks_and_not_the_numbers(monkeypatch, device)
     found = []
     for free in (2**40, 2**20):
         monkeypatch.setattr(dense, "free_bytes", lambda _, free=free: free)
-        backend = TorchBackend(NETWORK, "square", inputs, targets, torch.device(device))
+        backend = TorchBackend(NETWORK, loss_of("square"), inputs, targets, torch.device(device))
         found.append((backend._chunk, *backend.risk_and_gradient(torch.tensor(weights, device=device))))
     assert found[0][0] > len(weights) > found[1][0]
     assert all(torch.equal(roomy, tight) for roomy, tight in zip(found[0][1:], found[1][1:], strict=True))
@@ -79,7 +80,7 @@ def test_free_memory_changes_the_chunks_and_not_the_numbers(monkeypatch, device)
 def test_a_whole_fit_on_torch_repeats_and_is_as_tight_as_on_the_kernel(device):
     computes = Compute("cpu", "fused"), Compute(device, "torch"), Compute(device, "torch")
     fused, first, second = (
-        run_fit(read(weather()), own, target="heat", network={"width": 4}).findings for own in computes
+        run_fit(read(weather()), compute, target="heat", network={"width": 4}).findings for compute in computes
     )
     assert first == second
     assert entry(first, "observed", "pac_bayes").bound == pytest.approx(

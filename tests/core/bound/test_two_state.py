@@ -17,7 +17,7 @@ from ergocert.core.bound.two_state import (
     optimistic_growths,
     running_sums,
 )
-from tests.support.shared import reference
+from tests.support.reference import reference
 
 
 def test_reference_values_for_a_0_1_metric():

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
-from ergocert.core.certificate.text.phrases import lower, upper
 from ergocert.core.compute import Compute
 from ergocert.core.errors import InputError
+from ergocert.core.wording import lower, upper
 from tests.support.samples import certify, entry, read, run_fit, scored, table_of, weather
 from tests.support.shared import task
 
@@ -94,8 +94,8 @@ def test_from_to_and_by_count_their_own_rows_and_share_delta():
 def test_last_weeks_traffic_is_certified_better_than_yesterdays():
     table = read(task("traffic")[1], duplicates="first")
     week, day = (
-        certify(table, target="traffic_volume", prediction={"lag": own}, baseline={"lag": other})
-        for own, other in ((168, 24), (24, 168))
+        certify(table, target="traffic_volume", prediction={"lag": ours}, baseline={"lag": other})
+        for ours, other in ((168, 24), (24, 168))
     )
     assert week.comparisons[0].better
     assert "lower than that of repeating the value 24 steps earlier" in week.summary

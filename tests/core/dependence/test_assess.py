@@ -6,18 +6,21 @@ import pytest
 from ergocert.core.dependence import features
 from ergocert.core.dependence.assess import assess_columns
 from ergocert.core.dependence.curve import estimate_curve
+from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.limits import Limits
+from ergocert.core.rows.columns import prepare_columns
 from ergocert.core.rows.series import Series
 from ergocert.core.spec import DependenceQuestion
+from tests.support.reference import reference
 from tests.support.samples import autoregression, certify, chain, entry, read, table_of
-from tests.support.shared import reference, shared_file
+from tests.support.shared import shared_file
 
 FINITE = {"basis": "finite_state"}
 
 
 def measure(table, **fields):
     table = table_of(y=table) if isinstance(table, np.ndarray) else table
-    return assess_columns(table, DependenceQuestion.parse({"dataset": ""} | fields), Limits())
+    return assess_columns(prepare_columns(table, DependenceQuestion.parse({"dataset": ""} | fields), Limits()))
 
 
 @pytest.mark.parametrize("basis", ["estimated", "finite_state"])
@@ -38,7 +41,7 @@ def test_working_in_blocks_of_rows_changes_no_estimate(monkeypatch):
     random = np.random.default_rng(0)
     ticks = np.flatnonzero(random.random(3000) < 0.9)
     table = table_of(y=autoregression(random, 3000, 0.8) + np.sin(np.arange(3000) * 2 * np.pi / 30.5))
-    series = Series(table, {"y": [0]}, ticks, [30.5])
+    series = Trajectory(Series.of(table, {"y": [0]}, ticks, ticks + 1), [30.5])
     whole = estimate_curve(series)
     monkeypatch.setattr(features, "_ROWS_AT_ONCE", 700)
     assert whole.rhos[0] == pytest.approx(0.8, abs=0.05)

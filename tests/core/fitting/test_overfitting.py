@@ -1,6 +1,7 @@
 """A network that has memorised coin flips must not be certified better than a coin."""
 
 import numpy as np
+import pytest
 
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
 from tests.support.samples import entry, read, run_fit
@@ -8,6 +9,7 @@ from tests.support.samples import entry, read, run_fit
 SHAPE = {"depth": 1, "width": 3}
 
 
+@pytest.mark.slow
 def test_the_sampler_term_pays_for_fitting_noise():
     paid, unpaid = [], []
     for seed in range(20):

@@ -12,7 +12,6 @@ from ergocert.core.limits import Limits
 from ergocert.core.model import Model, predict
 from ergocert.core.model.export import to_onnx
 from ergocert.core.network import ACTIVATIONS
-from ergocert.core.rows.inputs import input_values
 from ergocert.core.rows.prepare import prepare
 from tests.support.samples import read, spec, weather
 
@@ -35,9 +34,9 @@ def table():
 
 def random_model(table, draws=5, size=1.0, **fields):
     problem, random = prepare(table, spec(**fields), Limits()), np.random.default_rng(0)
-    shape = (draws, problem.network.parameters)
+    shape = (draws, problem.shapes[0].parameters)
     weights = size * random.normal(size=shape) * (random.random(shape) < 0.6)
-    model = Model.of_one(problem.network, problem.encoding, weights[0])
+    model = Model.of_one(problem.shapes[0], problem.encoding, weights[0])
     if draws == 1:
         return model
     shares = random.dirichlet(np.ones(draws))
@@ -54,7 +53,7 @@ def shown(model, predictor, table, field=None):
 
 def run(model, predictor, table, precision="float64"):
     onnx.checker.check_model(exported := to_onnx(model, predictor, precision), full_check=True)
-    inputs = input_values(table, model.encoding.inputs, table.ticks, table.times).astype(precision)
+    inputs = predict.inputs_of(model, table).astype(precision)
     return onnxruntime.InferenceSession(exported).run(None, {"inputs": inputs})[0]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from ergocert.core.bound.two_state import bound
 from ergocert.core.monitor.interval import Totals, extend
-from tests.support.shared import reference
+from tests.support.reference import reference
 
 DELTA = 0.05
 
@@ -21,6 +21,7 @@ def test_reference_values():
         assert intervals.lower[-1] == pytest.approx(case["lower"], rel=2e-9)
 
 
+@pytest.mark.slow
 def test_it_holds_at_every_row_of_a_thousand_streams_where_a_fixed_interval_does_not():
     missed = fixed_missed = 0
     counts = np.arange(1, 10_001)

@@ -1,4 +1,4 @@
-"""Rows, scaling and metrics."""
+"""Rows and scaling."""
 
 import math
 
@@ -9,28 +9,27 @@ from hypothesis import strategies as st
 
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
-from ergocert.core.metrics.metric import Metric
 from ergocert.core.rows.prepare import prepare
 from ergocert.core.rows.scaling import integer_cost, scale_from_data
 from tests.support.samples import read, spec, weather
 
 
-def problem(frame, limits=None, **fields):
+def prepared(frame, limits=None, **fields):
     return prepare(read(frame), spec(**{"target": "heat"} | fields), limits or Limits())
 
 
 def test_lags_go_by_the_clock_so_a_gap_never_shifts_one():
     frame = weather(100).assign(heat=np.arange(100.0)).drop(index=[40, 41])
-    found = problem(frame, inputs={"heat": [1, 3]})
-    lagged = found.encoding.scales["heat"].undo(found.rows.inputs)
-    assert (found.rows.outcomes - lagged == [1, 3]).all()
-    assert set(range(100)) - set(found.rows.outcomes[:, 0]) == {0, 1, 2, 40, 41, 42, 43, 44}
-    assert found.rows.left_out == 6
+    found = prepared(frame, inputs={"heat": [1, 3]})
+    lagged = found.encoding.scales["heat"].undo(found.inputs)
+    assert (found.outcomes - lagged == [1, 3]).all()
+    assert set(range(100)) - set(found.outcomes[:, 0]) == {0, 1, 2, 40, 41, 42, 43, 44}
+    assert found.left_out == 6
 
 
 def test_the_held_out_count_is_exact():
     assert math.ceil(0.07 * 100) == 8
-    assert problem(weather(101), inputs={"heat": [1]}, holdout=0.07).rows.counts()["holdout"] == 7
+    assert prepared(weather(101), inputs={"heat": [1]}, holdout=0.07).counts()["holdout"] == 7
 
 
 def test_held_out_rows_choose_nothing():
@@ -38,8 +37,12 @@ def test_held_out_rows_choose_nothing():
     changed = frame.assign(
         heat=frame.heat.where(frame.index < 400, 1e6), wind=frame.wind.where(frame.index < 400, -1e6)
     )
-    first, second = problem(frame), problem(changed)
-    assert (first.encoding, first.metrics, first.network) == (second.encoding, second.metrics, second.network)
+    first, second = prepared(frame), prepared(changed)
+    assert (first.encoding, first.targets[0].metric, first.shapes) == (
+        second.encoding,
+        second.targets[0].metric,
+        second.shapes,
+    )
 
 
 def test_the_costs_of_all_integers_make_a_union_bound():
@@ -59,13 +62,17 @@ def test_scaling_takes_only_two_integers_from_the_data(mean, deviation):
 
 def test_a_draw_pays_once_for_each_column_that_it_reads_and_nothing_for_what_is_declared():
     inputs = {"heat": [1, 2], "wind": [1, 2], "rain": [1]}
-    found = problem(weather(), inputs=inputs)
+    found = prepared(weather(), inputs=inputs)
     heat, wind = (found.encoding.scales[name].cost for name in ("heat", "wind"))
     assert found.encoding.scaling_cost(np.array([1, 1, 0, 0, 1], bool)) == heat > 0
     assert found.encoding.scaling_cost(np.array([0, 0, 1, 1, 0], bool)) == heat + wind
-    assert found.metrics[0].cost > 0
-    declared = problem(weather(), inputs=inputs, ranges={"heat": [-30, 50], "wind": [0, 20]})
-    assert (declared.encoding.scaling_cost(np.ones(5, bool)), declared.metrics[0].cost, declared.metrics[0].range) == (
+    assert found.targets[0].metric.cost > 0
+    declared = prepared(weather(), inputs=inputs, ranges={"heat": [-30, 50], "wind": [0, 20]})
+    assert (
+        declared.encoding.scaling_cost(np.ones(5, bool)),
+        declared.targets[0].metric.cost,
+        declared.targets[0].metric.range,
+    ) == (
         0,
         0,
         80,
@@ -87,21 +94,4 @@ def test_a_draw_pays_once_for_each_column_that_it_reads_and_nothing_for_what_is_
 )
 def test_a_fit_that_cannot_be_made_names_its_cause(frame, fields, cause):
     with pytest.raises(InputError, match=cause):
-        problem(frame, **fields)
-
-
-@pytest.mark.parametrize(
-    ("metric", "predictions", "outcomes", "losses"),
-    [
-        (Metric("error_rate"), [0, 0, 2, -2], [0, 1, 1, 1], [0, 1, 0, 1]),
-        (Metric("brier"), [0, math.log(3)], [1, 0], [0.25, 0.5625]),
-        (Metric("log_loss", output_bound=2), [0, math.inf], [1, 0], [math.log(2), math.log(1 + math.e**2)]),
-        (Metric("absolute_error", cap=4), [1, 9], [2, 0], [1, 4]),
-        (Metric("squared_error", cap=4), [0, 9], [3, 0], [9, 16]),
-        (Metric("miss_rate", tolerance=1), [1, 1.5], [0, 0], [0, 1]),
-    ],
-)
-def test_each_metric_by_hand(metric, predictions, outcomes, losses):
-    shares = metric.per_row(np.array(predictions, float), np.array(outcomes, float))
-    assert metric.range * shares == pytest.approx(losses)
-    assert shares.max() <= 1
+        prepared(frame, **fields)

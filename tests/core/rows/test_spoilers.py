@@ -10,12 +10,12 @@ from tests.support.samples import certify, read, scored, spec, weather
 FRAME = weather(600)
 
 
-def problem(frame, **fields):
+def prepared(frame, **fields):
     return prepare(read(frame), spec(**{"target": "heat"} | fields), Limits())
 
 
 def warned(frame, **fields):
-    return " ".join(problem(frame, **fields).warnings)
+    return " ".join(prepared(frame, **fields).warnings)
 
 
 def test_an_honest_table_gets_no_warning():
@@ -50,9 +50,9 @@ def test_a_shared_trend_gives_nothing_away():
 @pytest.mark.parametrize("code", [-999, -1, 9999, 250])
 def test_a_code_for_missing_is_named_and_changes_nothing(code):
     frame = FRAME.assign(wind=(FRAME.wind + 5).mask(FRAME.index % 50 == 7, code))
-    found = problem(frame)
+    found = prepared(frame)
     assert f"{code} comes again and again in 'wind'" in " ".join(found.warnings)
-    assert (len(found.rows), found.spec.inputs) == (len(problem(FRAME).rows), problem(FRAME).spec.inputs)
+    assert (len(found), found.spec.inputs) == (len(prepared(FRAME)), prepared(FRAME).spec.inputs)
 
 
 def test_a_floor_or_a_ceiling_is_no_code():
@@ -81,31 +81,31 @@ def test_an_outside_model_is_warned_too():
 
 
 def test_a_constant_input_is_dropped_with_a_warning():
-    found = problem(FRAME.assign(level=7), inputs={"heat": [1], "level": [1]})
+    found = prepared(FRAME.assign(level=7), inputs={"heat": [1], "level": [1]})
     assert found.ignored_inputs.tolist() == [False, True]
     assert "'level' at lag 1 is constant" in found.warnings[0]
 
 
 def test_columns_that_each_lack_little_do_not_together_lose_much():
     holes = {f"x{number}": FRAME.wind.mask(FRAME.index % 12 == number) for number in range(6)}
-    found = problem(FRAME.assign(**holes))
+    found = prepared(FRAME.assign(**holes))
     assert list(found.spec.inputs) == ["heat", "wind", "rain", "x0", "x1"]
-    assert len(found.rows) >= 0.8 * 600
+    assert len(found) >= 0.8 * 600
     assert "'x2' is not an input: with it, only" in found.warnings[0]
 
 
 def test_gaps_shorten_the_default_lags():
-    assert problem(FRAME[FRAME.index % 8 != 7]).spec.inputs["heat"] == [1]
+    assert prepared(FRAME[FRAME.index % 8 != 7]).spec.inputs["heat"] == [1]
 
 
 def test_categories_and_the_calendar_are_inputs():
     frame = FRAME.assign(sky=np.resize(["sun", "fog", "snow"], 600))
-    found = problem(frame, inputs={"sky": [1]}, calendar=["weekday"])
+    found = prepared(frame, inputs={"sky": [1]}, calendar=["weekday"])
     assert [item.label for item in found.encoding.inputs[:4]] == ["fog", "snow", "sun", "monday"]
     # The first row is Thursday 2 January 2020, after a day of sun.
-    assert found.rows.inputs[0].tolist() == [0, 0, 1, 0, 0, 0, 1, 0, 0, 0]
+    assert found.inputs[0].tolist() == [0, 0, 1, 0, 0, 0, 1, 0, 0, 0]
 
 
 def test_a_spec_may_name_columns_in_any_case():
-    found = problem(FRAME, target=" HEAT", inputs={"Wind": [1]}, ranges={"Heat": [-50, 80]}, by="RAIN").spec
+    found = prepared(FRAME, target=" HEAT", inputs={"Wind": [1]}, ranges={"Heat": [-50, 80]}, by="RAIN").spec
     assert (found.target, found.inputs, list(found.ranges), found.by) == ("heat", {"wind": [1]}, ["heat"], "rain")

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from ergocert.core.backends.choice import make_backend
+from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 from ergocert.core.sampler import bridge, relabelling, smc, tuning
 from ergocert.core.sampler.bridge import Gaussian, Span
@@ -45,7 +46,7 @@ def worst_excess(population, network):
     """The contract, set by set: Ẑ·W(I) may not pass the posterior's own mass on I. In units of Ẑ."""
     log_z, chances, _ = exact_posterior(network, "square", TEMPERATURE)
     return max(
-        share - chances[own] * math.exp(log_z - population.log_z) for own, share in law_of_sets(population).items()
+        share - chances[one] * math.exp(log_z - population.log_z) for one, share in law_of_sets(population).items()
     )
 
 
@@ -100,7 +101,7 @@ def test_the_curvature_move_mixes_on_correlated_inputs_where_the_plain_one_crawl
     random, network, temperature = np.random.default_rng(0), Network(2, depth=0), 1e7
     inputs = random.normal(size=(500, 1)) + 0.003 * random.normal(size=(500, 2))
     design, centre = np.column_stack([inputs, np.ones(500)]), np.array([0.5, 0.4, 0.1])
-    backend = make_backend(FUSED, network, "square", inputs, design @ centre[:, None])
+    backend = make_backend(FUSED, network, loss_of("square"), inputs, design @ centre[:, None])
     curvatures, axes = np.linalg.eigh(2 * temperature * design.T @ design / 500)
     start = Gaussian(*map(torch.tensor, (centre, axes.T.copy(), curvatures**-0.5)))
     target, draws = (
@@ -110,7 +111,7 @@ def test_the_curvature_move_mixes_on_correlated_inputs_where_the_plain_one_crawl
     before = smc.from_gaussian(draws, backend, start, 500).particles
 
     def memory(after: Particles):
-        return np.corrcoef([start.standardise(own.weights)[:, 0] for own in (before, after)])[0, 1]
+        return np.corrcoef([start.standardise(one.weights)[:, 0] for one in (before, after)])[0, 1]
 
     assert abs(memory(bridge.curvature_move(draws, target, start, Span(1.0, 0.4), before)[0])) < 0.2
     assert memory(hamiltonian_move(draws, target, before, start.widths.min().expand(3))[0]) > 0.99

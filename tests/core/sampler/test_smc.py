@@ -8,6 +8,7 @@ import torch
 
 from ergocert.core.backends.choice import make_backend
 from ergocert.core.compute import Compute
+from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 from ergocert.core.sampler import smc, tuning, unit_moves, weight_moves
 from ergocert.core.sampler.prior import Prior
@@ -26,7 +27,7 @@ PARTICLES = 12_000
 
 
 def prepare(network, loss="square", compute=FUSED, temperature=TEMPERATURE):
-    backend = make_backend(compute, network, loss, *tiny_rows(network, loss))
+    backend = make_backend(compute, network, loss_of(loss, network.outputs), *tiny_rows(network, loss))
     return Target(backend, Prior(network, backend.device), temperature), Randomness(0, Stream.PILOT, backend.device)
 
 
@@ -39,7 +40,7 @@ def run(target, plan, count=PARTICLES, seed=0):
 def law_of_sets(population):
     found = Counter()
     for one, share in zip(
-        population.particles.weights.cpu().numpy(), population.log_shares.exp().tolist(), strict=True
+        population.particles.weights.cpu().numpy(), population.log_masses.exp().tolist(), strict=True
     ):
         found[tuple(np.flatnonzero(one))] += share
     return found
@@ -50,7 +51,7 @@ def distance(population, exact):
     (log_z, chances, sizes), found = exact, law_of_sets(population)
     assert set(found) <= set(chances)
     variation = sum(abs(found[chosen] - chance) for chosen, chance in chances.items()) / 2
-    found_sizes = (population.log_shares.exp() @ population.particles.weights.abs()).cpu().numpy()
+    found_sizes = (population.log_masses.exp() @ population.particles.weights.abs()).cpu().numpy()
     return max(abs(population.log_z - log_z) / 2, variation, np.abs(found_sizes - sizes).max())
 
 
@@ -96,7 +97,7 @@ def test_with_only_four_particles_the_estimate_of_z_is_still_unbiased():
     plan, _ = tuning.plan_from_prior(random, target, 200, 1)
     log_z = exact_posterior(LINEAR, "square", 1.0)[0]
     populations = [run(target, plan, count=4, seed=seed) for seed in range(400)]
-    ratios = [float((own.log_w(1.0) - own.particles.risks - log_z).exp().sum()) for own in populations]
+    ratios = [float((one.log_w(1.0) - one.particles.risks - log_z).exp().sum()) for one in populations]
     assert np.mean(ratios) == pytest.approx(1, abs=3 * np.std(ratios) / np.sqrt(len(ratios)))
     assert np.std(ratios) / np.sqrt(len(ratios)) < 0.04
 

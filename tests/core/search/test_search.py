@@ -11,11 +11,12 @@ from torch.nn import functional
 from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.compute import Compute
 from ergocert.core.fitting.diagnostics import effort_warnings
+from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
-from ergocert.core.pilot.explore import Path
+from ergocert.core.pilot.explore import PruningPath
 from ergocert.core.pilot.goals import Pick
-from ergocert.core.search.objective import Landscape
+from ergocert.core.search.objective import Objective
 from ergocert.core.search.structure import rescaled, tidy
 from ergocert.core.search.surgery import polish, prune, regrow
 from tests.core.backends.test_backends import example
@@ -33,16 +34,19 @@ LOSSES = {
 def test_the_curvature_is_the_gauss_newton_matrix(loss, outputs, activation):
     network = Network(3, 2, 4, activation, output_bound=2, outputs=outputs)
     weights, inputs, targets = example(network, loss, 150)
-    weights, backend = weights[9], TorchBackend(network, loss, inputs, targets, torch.device("cpu"))
+    weights, backend = (
+        weights[9],
+        TorchBackend(network, loss_of(loss, network.outputs), inputs, targets, torch.device("cpu")),
+    )
 
-    def forward(own):
-        return backend._forward(own[None], torch.tensor(inputs.T))[0].T
+    def forward(parameters):
+        return backend._forward(parameters[None], torch.tensor(inputs.T))[0].T
 
     jacobians = torch.func.jacrev(forward)(torch.tensor(weights))[:, :, weights != 0]
     hessians = torch.func.vmap(torch.func.jacrev(torch.func.grad(LOSSES[loss, outputs])))(
         forward(torch.tensor(weights))
     )
-    found = Landscape(network, loss, inputs, targets, np.zeros(3, bool)).curvature(weights)
+    found = Objective(network, loss_of(loss, network.outputs), inputs, targets, np.zeros(3, bool)).curvature(weights)
     np.testing.assert_allclose(found, (jacobians.mT @ hessians @ jacobians).mean(0), atol=1e-4)
 
 
@@ -61,9 +65,9 @@ def test_a_start_keeps_near_its_network_when_wide_draws_all_kill_a_unit():
     for _ in range(40):
         inputs = random.normal(size=(500, 1))
         targets = np.sign(np.maximum(3 * inputs, 0) - 1 + random.logistic(size=inputs.shape))
-        landscape = Landscape(network, "logistic", inputs, targets, np.zeros(1, bool))
-        candidate = Candidate(network, polish(landscape, np.array([1, 0, 1, 0, 1, 0, 1, -0.1]), 20))
-        risks = landscape.risks(candidate.draws(candidate.best_widths(landscape, temperature), 50))
+        objective = Objective(network, loss_of("logistic"), inputs, targets, np.zeros(1, bool))
+        candidate = Candidate(network, polish(objective, np.array([1, 0, 1, 0, 1, 0, 1, -0.1]), 20))
+        risks = objective.risks(candidate.draws(candidate.best_widths(objective, temperature), 50))
         assert temperature * (np.median(risks) - candidate.polished.risk) < 2 * candidate.size
 
 
@@ -71,9 +75,9 @@ def test_pruning_and_regrowing_go_by_curvature_not_by_size():
     random = np.random.default_rng(0)
     inputs = random.normal(size=(2000, 4)) * [1, 1, 0.001, 1]
     targets = inputs @ [[1], [0.1], [2], [0]] + 0.01 * random.normal(size=(2000, 1))
-    landscape = Landscape(Network(4, depth=0), "square", inputs, targets, np.zeros(4, bool))
-    assert np.flatnonzero(prune(landscape, polish(landscape, np.ones(5), 20), 3)).tolist() == [0, 1]
-    assert np.flatnonzero(regrow(landscape, polish(landscape, np.eye(5)[0], 20), 1, random)).tolist() == [0, 1]
+    objective = Objective(Network(4, depth=0), loss_of("square"), inputs, targets, np.zeros(4, bool))
+    assert np.flatnonzero(prune(objective, polish(objective, np.ones(5), 20), 3)).tolist() == [0, 1]
+    assert np.flatnonzero(regrow(objective, polish(objective, np.eye(5)[0], 20), 1, random)).tolist() == [0, 1]
 
 
 @pytest.fixture(scope="module")
@@ -100,10 +104,10 @@ def test_a_sparse_truth_is_found_and_its_shape_is_paid_for(bent, fit):
     assert "are known 1 step ahead" in fit.findings.bounds[0].assumptions[1]
 
     diagnostics = fit.diagnostics
-    assert [round(item["used"]) for item in diagnostics["inputs"]] == [1, 0]
-    assert diagnostics["acceptance"]["curvature"] > 0.5
-    best = min(diagnostics["path"], key=lambda point: point["bound"])
-    assert best["bound"] == pytest.approx(entry(fit.findings, "observed", "pac_bayes").bound, rel=0.05)
+    assert [round(item.used) for item in diagnostics.inputs] == [1, 0]
+    assert diagnostics.acceptance["curvature"] > 0.5
+    best = min(diagnostics.path, key=lambda point: point.bound)
+    assert best.bound == pytest.approx(entry(fit.findings, "observed", "pac_bayes").bound, rel=0.05)
 
 
 def test_pooled_draws_divide_their_w_by_the_number_of_runs(bent):
@@ -134,11 +138,9 @@ def test_on_strongly_correlated_lags_it_matches_least_squares():
 
 
 def test_more_effort_is_advised_only_where_the_runs_or_the_search_have_not_settled(fit):
-    findings, problem = fit.findings, SimpleNamespace(spec=spec(target="y"))
-
     def advice(spread, second_best):
-        choice = SimpleNamespace(paths=[Path(Pick(score, 1, None), [], 0) for score in (1, second_best)])
-        return " ".join(effort_warnings(problem, choice, {"log_z": {"spread": spread}}, findings))
+        choice = SimpleNamespace(paths=[PruningPath(Pick(score, 1, None), [], 0) for score in (1, second_best)])
+        return " ".join(effort_warnings(spec(target="y"), choice, spread, fit.findings))
 
     assert advice(1, 1.01) == ""
     assert "differ by 20 nats" in advice(20, 1.01)

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,8 @@ def load(data, limits=None, **options):
 def refusal(data, limits=None, **options):
     with pytest.raises(InputError) as caught:
         load(data, limits, **options)
+    named = {name for name in re.findall(r"(?:`|^)(\w+)[`:]", str(caught.value)) if name in ReadOptions.model_fields}
+    assert set(caught.value.fields) == named, "a program must be told what a reader is"
     return str(caught.value)
 
 

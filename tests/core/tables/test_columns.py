@@ -7,7 +7,7 @@ from tests.core.tables.forms import cells, load, refusal
 
 def file(values, separator=";", beside=None):
     other = beside or ["a"] * len(values)
-    rows = [(step, f'"{value}"', f'"{own}"') for step, (value, own) in enumerate(zip(values, other, strict=True))]
+    rows = [(step, f'"{value}"', f'"{beside}"') for step, (value, beside) in enumerate(zip(values, other, strict=True))]
     return "\n".join(separator.join(map(str, row)) for row in [("t", "y", "other"), *rows])
 
 

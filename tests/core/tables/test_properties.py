@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ergocert.core.errors import InputError
+from ergocert.core.tables.description import describe_table
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold
 from tests.core.tables.forms import FORMS, contents, load, written
@@ -37,7 +38,7 @@ def tables(draw):
 
 def as_numbers(columns):
     """A column of nothing but 0 and 1 has them as labels."""
-    return {name: [int(cell) if cell in ("0", "1") else cell for cell in own] for name, own in columns.items()}
+    return {name: [int(cell) if cell in ("0", "1") else cell for cell in cells] for name, cells in columns.items()}
 
 
 @settings(max_examples=100)
@@ -53,7 +54,7 @@ def read_as_the_service_does(data, **options):
     """Anything but an InputError would be a 500, and so would a text that a database cannot store."""
     with suppress(InputError):
         table, warnings = load(data, **options)
-        shown = json.dumps([table.describe(), warnings], allow_nan=False, ensure_ascii=False).encode()
+        shown = json.dumps([describe_table(table).to_dict(), warnings], allow_nan=False, ensure_ascii=False).encode()
         assert b"\\u0000" not in shown.replace(b"\\\\", b"")
         assert contents(Table.from_parquet(table.to_parquet())) == contents(table)
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from ergocert.core.certificate.fitted import check_fit
+from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
+from ergocert.core.tables.description import describe_table
 from tests.core.tables.forms import load, refusal
 from tests.support.samples import run_fit, spec
 from tests.support.shared import shared_file
@@ -16,7 +17,7 @@ def data(name):
 def test_air_quality():
     assert "-200 comes again and again in 'CO(GT)'" in load(data("air-quality.csv"))[1]
     table, warnings = load(data("air-quality.csv"), missing=["-200"], time="Date,Time")
-    found = table.describe()
+    found = describe_table(table).to_dict()
     assert (found["rows"], found["time"]["step"], found["time"]["start"]) == (9357, "PT1H", "2004-03-10T18:00:00Z")
     assert next(column["missing"] for column in found["columns"] if column["name"] == "C6H6(GT)") == 366
     assert (len(table.columns), table.values["AH"][0], warnings) == (13, 0.7578, "")
@@ -30,7 +31,7 @@ def test_occupancy():
 
 def test_bike():
     assert "set `time` to 'dteday,hr'" in refusal(data("bike-hourly.csv"))
-    assert load(data("bike-hourly.csv"), time="dteday,hr")[0].describe()["time"]["gaps"] == 75
+    assert describe_table(load(data("bike-hourly.csv"), time="dteday,hr")[0]).time.gaps == 75
 
 
 def test_traffic():
@@ -55,9 +56,9 @@ def test_alofi():
 )
 def test_the_defaults_keep_most_rows(name, options, target):
     table, _ = load(data(name), **options)
-    problem, _, _ = check_fit(table, spec(target=target), Limits())
-    assert len(problem.rows) >= 0.8 * len(table)
-    assert not any("away" in warning for warning in problem.warnings)
+    rows = plan_fit(table, spec(target=target), Limits()).rows
+    assert len(rows) >= 0.8 * len(table)
+    assert not any("away" in warning for warning in rows.warnings)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_the_defaults_keep_most_rows(name, options, target):
 )
 def test_their_known_leaks_are_named(name, options, target, inputs):
     asked = spec(target=target, inputs={column: [0] for column in inputs})
-    (warning,) = check_fit(load(data(name), **options)[0], asked, Limits())[0].warnings
+    (warning,) = plan_fit(load(data(name), **options)[0], asked, Limits()).rows.warnings
     assert f"{' and '.join(map(repr, inputs))} at lag 0 give" in warning
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ergocert.core.tables.description import describe_table
 from tests.core.tables.forms import cells, load, refusal
 
 HOURS = pd.date_range("2024-01-12 20:00", periods=30, freq="h")
@@ -22,7 +23,7 @@ def instants(table):
 
 
 def facts(frame, **options):
-    time = load(frame, **options)[0].describe()["time"]
+    time = describe_table(load(frame, **options)[0]).to_dict()["time"]
     return time["step"], time["gaps"]
 
 

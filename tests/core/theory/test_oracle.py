@@ -7,10 +7,11 @@ import pytest
 from scipy.stats import binom
 
 from ergocert.core.errors import InputError
+from ergocert.core.losses import loss_of
 from ergocert.core.network import ACTIVATIONS, Network
 from ergocert.core.theory.calculator import OracleQuestion, calculate
-from ergocert.core.theory.oracle import OracleBound, logistic_bernstein, zero_one_excess
-from tests.support.shared import reference
+from ergocert.core.theory.oracle import OracleBound, zero_one_excess
+from tests.support.reference import reference
 
 QUESTION = {"loss": "logistic", "rows": 20_000, "gamma_ps": 0.25, "inputs": 5, "size": 10}
 
@@ -44,7 +45,7 @@ def steepest(network, size, input_bound):
 @pytest.mark.parametrize(("depth", "size"), [(0, 3), (1, 4), (1, 40), (2, 12), (2, 100), (3, 150)])
 def test_the_lipschitz_constant_holds_on_random_pairs_of_sparse_networks(activation, depth, size):
     network = Network(4, depth, 7, activation, weight_bound=2, output_bound=1e12)
-    assert 0 < steepest(network, size, 1.5) <= OracleBound(network, "logistic", 1, 1, 1, 1.5).lipschitz(size)
+    assert 0 < steepest(network, size, 1.5) <= OracleBound(network, loss_of("logistic"), 1, 1, 1, 1.5).lipschitz(size)
 
 
 def test_the_papers_own_lipschitz_constant_fails_that_test():
@@ -66,17 +67,21 @@ def test_lemma_6_1_as_printed_is_false_and_the_corrected_one_holds():
         return 2 * (rows + 1) * height**2 * chance * (1 - chance) * tilt**2 / (1 - 10 * span * tilt)
 
     assert (exact(tilt), bound(tilt, span=1)) == pytest.approx((13.25, 10.09), abs=0.005)
-    assert all(exact(own) <= bound(own, span=height) for own in np.linspace(1e-5, 0.99 / (10 * height), 20))
+    assert all(exact(tried) <= bound(tried, span=height) for tried in np.linspace(1e-5, 0.99 / (10 * height), 20))
 
 
 @pytest.mark.parametrize("clip", [0.5, 2, 8])
 def test_the_logistic_constants_hold_at_every_pair_of_logits(clip):
-    best, own = np.meshgrid(np.linspace(-clip, clip, 41), np.linspace(-clip, clip, 40))
+    best, tried = np.meshgrid(np.linspace(-clip, clip, 41), np.linspace(-clip, clip, 40))
     chances = np.array([1 / (1 + np.exp(best)), 1 / (1 + np.exp(-best))])
-    gaps = np.array([np.logaddexp(0, sign * own) - np.logaddexp(0, sign * best) for sign in (1, -1)])
+    gaps = np.array([np.logaddexp(0, sign * tried) - np.logaddexp(0, sign * best) for sign in (1, -1)])
     excess, second_moment = (chances * gaps).sum(axis=0), (chances * gaps**2).sum(axis=0)
-    assert 0.4 < (second_moment / np.maximum(excess, 1e-12)).max() / logistic_bernstein(clip) <= 1
-    wrong_side = np.abs(chances[1] - chances[0]) * (np.sign(own) != np.sign(best))
+    assert (
+        0.4
+        < (second_moment / np.maximum(excess, 1e-12)).max() / loss_of("logistic").oracle_constants(clip, 1).bernstein
+        <= 1
+    )
+    wrong_side = np.abs(chances[1] - chances[0]) * (np.sign(tried) != np.sign(best))
     assert (wrong_side <= np.vectorize(zero_one_excess)(np.maximum(excess, 0)) + 1e-12).all()
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from ergocert.core.certificate.fitted import check_fit
 from ergocert.core.errors import InputError
+from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
 from ergocert.core.network import Network
 from ergocert.core.simulate import Simulation, composition, holder
@@ -64,7 +64,7 @@ def test_infinite_exponents_are_limits():
 )
 def test_a_class_or_constant_that_makes_no_sense_is_named(fields, cause):
     with pytest.raises(InputError, match=cause):
-        check_fit(CURVE.table(500), spec(**CURVE.spec() | fields), Limits())
+        plan_fit(CURVE.table(500), spec(**CURVE.spec() | fields), Limits())
 
 
 def test_a_class_sets_the_shape_and_its_rate_is_marked_as_no_guarantee():
@@ -75,7 +75,7 @@ def test_a_class_sets_the_shape_and_its_rate_is_marked_as_no_guarantee():
     assert rates.used_shape["weight_bound"] == network.weight_bound < rates.theory_shape["weight_bound"]
     assert "orders of growth, not guarantees" in rates.statement
     assert "Gaussian" in fit.findings.oracle.assumptions[-1]
-    assert check_fit(CURVE.table(1000), spec(**fit.findings.spec), Limits())[0].shapes == [network]
+    assert plan_fit(CURVE.table(1000), spec(**fit.findings.spec), Limits()).rows.shapes == [network]
 
 
 def test_the_minimiser_keeps_to_its_class_beats_the_truth_on_its_rows_and_gets_holdout_bounds_only():
@@ -117,7 +117,7 @@ def test_a_simulation_has_its_gap_and_its_best_predictor(gap):
     points = np.column_stack([table.values[name] for name in simulation.names])
     noise = table.values["y"] - simulation.truth(points)
     assert (noise.mean(), noise.std(), points.mean()) == pytest.approx((0, 0.25, 0.5), abs=0.01)
-    assert simulation.excess_risk(lambda own: simulation.truth(own) + 0.1) == pytest.approx(0.01)
+    assert simulation.excess_risk(lambda points: simulation.truth(points) + 0.1) == pytest.approx(0.01)
 
 
 def test_a_simulations_excess_logistic_risk_is_what_its_rows_show():

@@ -2,54 +2,81 @@ import pytest
 
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.limits import Limits
-from ergocert.core.verification.arithmetic import check_arithmetic, check_measurements
+from ergocert.core.verification.arithmetic import check_arithmetic
+from ergocert.core.verification.measurements import check_measurements
+from ergocert.core.verification.mismatch import name_of
+from ergocert.core.verification.verify import verify
+from tests.support.newer import with_new_fields
 from tests.support.samples import certify, csv, issued, read, scored
 
 QUESTION = {"target": "defaulted", "prediction": "score", "baseline": {"column": "old_score"}, "by": "region"}
+DATA = csv(scored())
 
 
 @pytest.fixture(scope="module")
 def certificate():
-    return issued(certify(read(scored()), **QUESTION, metric={"name": "brier"}))
+    return issued(certify(read(DATA), **QUESTION, metric={"name": "brier"}), DATA)
+
+
+def places(mismatches):
+    return {(mismatch.entry, mismatch.field) for mismatch in mismatches}
 
 
 def test_an_honest_certificate_verifies_and_other_data_do_not(certificate):
-    assert [*check_arithmetic(certificate), *check_measurements(certificate, csv(scored()), None, Limits())] == []
-    assert list(check_measurements(certificate, csv(scored(seed=1)), None, Limits()))
+    assert verify(certificate, DATA, None, Limits()).mismatches == []
+    other = csv(scored(seed=1))
+    assert places(verify(certificate, other, None, Limits()).mismatches) == {(None, "dataset.sha256")}
+    assert (name_of(certificate.bounds[0]), "empirical") in places(
+        check_measurements(certificate, other, None, Limits())
+    )
 
 
 @pytest.mark.parametrize(
-    ("place", "value"),
+    ("place", "value", "field"),
     [
-        ("bounds.0.bound", 0.1),
-        ("bounds.0.empirical", 0.01),
-        ("bounds.0.blocks", 10**6),
-        ("bounds.1.rho", 0.0),
-        ("bounds.1.status", "certified"),
-        ("bounds.1.complexity.confidence", 1.0),
-        ("comparisons.0.better", False),
-        ("groups.1.growth", -1e-6),
-        ("headline.bound", 0.1),
-        ("delta", 0.001),
-        ("shares", 2),
-        ("comparisons.1.status", "certified"),
-        ("bounds.0.statement", "With 99.9% confidence, all is well."),
-        ("summary", "All is well."),
+        ("bounds.0.bound", 0.1, "bound"),
+        ("bounds.0.empirical", 0.01, "growth"),
+        ("bounds.0.blocks", 10**6, "rows"),
+        ("bounds.1.rho", 0.0, "rho"),
+        ("bounds.1.status", "certified", "status"),
+        ("bounds.1.complexity.confidence", 1.0, "complexity.confidence"),
+        ("comparisons.0.better", False, "better"),
+        ("groups.1.growth", -1e-6, "growth"),
+        ("headline.bound", 0.1, "headline"),
+        ("delta", 0.001, "delta"),
+        ("shares", 2, "shares"),
+        ("comparisons.1.status", "certified", "status"),
+        ("bounds.0.statement", "With 99.9% confidence, all is well.", "statement"),
+        ("bounds.0.to", "2030-01-01T00:00:00Z", "statement"),
+        ("summary", "All is well.", "summary"),
     ],
 )
-def test_a_changed_field_is_caught(certificate, place, value):
+def test_a_changed_field_is_caught_and_named(certificate, place, value, field):
     *parents, last = (int(part) if part.isdigit() else part for part in place.split("."))
     node = forged = certificate.to_dict()
     for parent in parents:
         node = node[parent]
     node[last] = value
-    assert list(check_arithmetic(Certificate.parse(forged)))
+    entry = name_of(getattr(certificate, parents[0])[parents[1]]) if len(parents) > 1 else None
+    assert (entry, field) in places(check_arithmetic(Certificate.parse(forged)))
 
 
-@pytest.mark.parametrize(("honest", "needs_data"), [({"lag": 20, "rho": 0.5}, False), ({"gamma_ps": 0.1}, True)])
-def test_bounds_that_were_made_with_less_dependence_than_the_spec_declares_are_caught(honest, needs_data):
+@pytest.mark.parametrize(
+    ("honest", "data", "field"),
+    [({"lag": 20, "rho": 0.5}, None, "rho"), ({"gamma_ps": 0.1}, DATA, "bound")],
+    ids=["lag", "gap"],
+)
+def test_bounds_that_were_made_with_less_dependence_than_the_spec_declares_are_caught(honest, data, field):
     def declaring(fields):
-        return issued(certify(read(scored()), **QUESTION, dependence={"basis": "declared"} | fields))
+        return issued(certify(read(DATA), **QUESTION, dependence={"basis": "declared"} | fields), DATA)
 
-    forged = declaring({"lag": 10, "rho": 0}).model_copy(update={"spec": declaring(honest).spec})
-    assert list(check_measurements(forged, csv(scored()), None, Limits()) if needs_data else check_arithmetic(forged))
+    forged = Certificate.parse(declaring({"lag": 10, "rho": 0}).to_dict() | {"spec": declaring(honest).spec})
+    assert (name_of(forged.bounds[1]), field) in places(verify(forged, data, None, Limits()).mismatches)
+
+
+def test_a_newer_certificate_verifies_and_its_new_fields_are_said_to_be_unchecked(certificate):
+    newer = Certificate.from_stored(stored := with_new_fields(certificate.to_dict()))
+    mismatches, checked, (unchecked,) = verify(newer, DATA, None, Limits())
+    assert (mismatches, checked[-1]) == ([], "its measured losses")
+    assert all(f"'{path}added_later'" in unchecked for path in ("", "spec.metric.", "bounds.complexity."))
+    assert newer.to_dict() == stored

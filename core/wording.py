@@ -1,12 +1,6 @@
-"""Numbers and names as a certificate's sentences use them."""
+"""Numbers and times as sentences show them."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
-
-from ergocert.core.metrics.metric import Metric
-
-PREDICTORS = {"mean": "the averaged model", "network": "the single network", "external": "your model"}
-
-_MEASURES = {"error_rate": "error rate", "brier": "Brier score", "log_loss": "log loss"}
 
 
 def _show(value: float, rounding: str, digits: int = 3) -> str:
@@ -29,14 +23,6 @@ def about(value: float, digits: int = 3) -> str:
 
 def confidence(delta: float) -> str:
     return f"With {((1 - Decimal(repr(delta))) * 100).normalize():f}% confidence"
-
-
-def measure(metric: Metric) -> str:
-    if metric.name == "miss_rate":
-        return f"rate of missing by more than {metric.tolerance:g}"
-    if metric.cap is not None:
-        return f"{metric.name.replace('_', ' ')} (with each miss capped at {metric.cap:g})"
-    return _MEASURES[metric.name]
 
 
 def day(time: str | int | None) -> str:

@@ -1,0 +1,71 @@
+"""Issuing and finding certificates. They go out exactly as they were stored, whichever version issued them."""
+
+import json
+from contextlib import suppress
+
+from sqlalchemy.orm import Session
+
+from ergocert.app.datasets.operations import load_named
+from ergocert.app.http.lists import LabelledQuery, Page
+from ergocert.app.http.pool import Context
+from ergocert.app.report.page import Exhibits, render
+from ergocert.core.certificate.own_model import certify_own_model
+from ergocert.core.documents import parse_json
+from ergocert.core.errors import NotFoundError
+from ergocert.core.fitting.result import Diagnostics
+from ergocert.core.monitor.state import MonitorState
+from ergocert.core.rows.own_model import prepare_own_model
+from ergocert.core.spec import ExternalSpec
+from ergocert.store import blobs, certificates, fits, idempotency, labels, quotas, records
+from ergocert.store.database import Database
+from ergocert.store.idempotency import IdempotentRequest
+from ergocert.store.tables import Json, StoredCertificate
+
+
+def certify(context: Context, request: IdempotentRequest, body: bytes) -> Json:
+    fields, (settings, database) = parse_json(body), context
+    request = request.about("certificate", fields)
+    if earlier := idempotency.earlier(database, request, StoredCertificate):
+        return earlier.document
+    spec = ExternalSpec.parse(fields)
+    dataset, table = load_named(database, request.team, spec.dataset)
+    findings, details = certify_own_model(model := prepare_own_model(table, spec))
+
+    def create(session: Session) -> StoredCertificate:
+        quotas.check_storage(session, settings, request.team)
+        certificate = certificates.create(session, dataset, None, findings, model.latest_rows)
+        blobs.write(session, certificate, "details", json.dumps(details).encode())
+        return certificate
+
+    return idempotency.create_once(database, request, StoredCertificate, create).document
+
+
+def page(database: Database, team: str, query: LabelledQuery) -> Page[Json]:
+    filters = labels.having(StoredCertificate, team, query.label, query.dataset)
+    with database.read() as session:
+        found, cursor = records.page(session, StoredCertificate, team, query.limit, query.cursor, *filters)
+    return Page(items=[certificate.document for certificate in found], next=cursor)
+
+
+def get(database: Database, team: str, certificate_id: str) -> Json:
+    with database.read() as session:
+        return records.get(session, StoredCertificate, team, certificate_id).document
+
+
+def _exhibits(session: Session, team: str, certificate_id: str, fit_id: str | None) -> Exhibits:
+    if fit_id is None:
+        stored = records.get(session, StoredCertificate, team, certificate_id)
+        return Exhibits(json.loads(blobs.read(session, stored, "details")))
+    fit = fits.get_succeeded(session, team, fit_id)
+    diagnostics = Diagnostics.read(fit.diagnostics) if fit.diagnostics else None
+    return Exhibits(json.loads(blobs.read(session, fit, "details")), fits.load_model(session, fit), diagnostics)
+
+
+def report(context: Context, team: str, certificate_id: str) -> str:
+    exhibits = Exhibits()
+    with context.database.read() as session:
+        certificate, monitor = certificates.load(session, team, certificate_id)
+        # A certificate outlives its fit.
+        with suppress(NotFoundError):
+            exhibits = _exhibits(session, team, certificate_id, certificate.fit)
+    return render(certificate, exhibits, MonitorState.read(monitor.state))

@@ -1,0 +1,28 @@
+"""What /predict takes and gives."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from ergocert.core.model.options import Predictor, PredictorChoice
+from ergocert.core.model.predict import SPREAD_NOTE, Prediction
+from ergocert.core.tables.conform import Record
+
+
+class PredictRequest(PredictorChoice):
+    rows: list[Record] | None = Field(
+        default=None, min_length=1, description="A stretch of the table, to build lags from."
+    )
+    dataset: str | None = None
+
+    @model_validator(mode="after")
+    def _check_one(self) -> Self:
+        if (self.rows is None) == (self.dataset is None):
+            raise ValueError("Give either `rows` or `dataset`.")
+        return self
+
+
+class Predictions(BaseModel):
+    predictor: Predictor
+    spread_note: str = SPREAD_NOTE
+    predictions: list[Prediction]

@@ -1,0 +1,29 @@
+"""From findings to a certificate, with its place among those issued for the same data."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from ergocert.core.certificate.document import CERTIFICATE_FORMAT, Certificate, DatasetFacts, Findings
+
+
+def _ordinal_warning(ordinal: int, delta: float) -> str:
+    return (
+        f"This is certificate number {ordinal:,} for this file and target. Picking the best of them multiplies δ: "
+        f"the chance that the one you pick is wrong can be up to {min(1.0, ordinal * delta):.3g}, not {delta:g}."
+    )
+
+
+def issue(
+    findings: Findings, certificate_id: str, fit: str | None, dataset: DatasetFacts, count: Callable[[str], int]
+) -> Certificate:
+    """`count` notes one more certificate for a target of this file, and says how many that makes."""
+    fields = findings.to_dict()
+    # In one order, so that two transactions never wait for each other's counts.
+    if (ordinal := max(map(count, sorted(findings.resolved_spec.targets)))) > 1:
+        warning = _ordinal_warning(ordinal, findings.delta)
+        fields |= {"summary": f"{findings.summary} {warning}", "warnings": [*findings.warnings, warning]}
+    origin = {"id": certificate_id, "format": CERTIFICATE_FORMAT, "fit": fit, "dataset": dataset.to_dict()}
+    return Certificate.model_validate(
+        fields | origin | {"ordinal": ordinal, "issued_at": datetime.now(UTC), "software": version("ergocert")}
+    )

@@ -1,0 +1,25 @@
+"""All that can refuse a fit before it runs. It loads no torch, so that the API can check a spec."""
+
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from ergocert.core.certificate.oracle import theory_temperature
+from ergocert.core.limits import Limits
+from ergocert.core.rows.prepare import FitRows, prepare
+from ergocert.core.spec import Spec
+from ergocert.core.tables.table import Table
+
+
+class FitPlan(NamedTuple):
+    rows: FitRows
+    temperature: float | None  # None where the pilot is to find it
+
+
+def plan_fit(table: Table, spec: Spec, limits: Limits) -> FitPlan:
+    # Threads reorder sums, and a retry must choose the same cap.
+    with threadpool_limits(1):
+        rows = prepare(table, spec, limits)
+        if spec.temperature == "theory":
+            return FitPlan(rows, theory_temperature(rows, rows.shapes[0]))
+    return FitPlan(rows, None if isinstance(spec.temperature, str) else spec.temperature)

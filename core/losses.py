@@ -1,0 +1,89 @@
+"""The training losses, each as one record. A back end has its own arithmetic for each `code`."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, log_softmax, softmax
+
+from ergocert.core.arrays import Floats
+
+LossName = Literal["square", "logistic"]
+Outputs = NDArray[np.floating[Any]]  # [rows, outputs]
+
+SQUARE, LOGISTIC, SOFTMAX = range(3)
+
+_LEAST_RISK = 1e-9
+
+
+class OracleConstants(NamedTuple):
+    lipschitz: float  # K_ℓ
+    bernstein: float  # K: the variance of the excess loss is at most this times its mean
+    span: float  # C
+    largest_excess: float
+
+
+@dataclass(frozen=True)
+class Loss:
+    code: int
+    is_of_classes: bool  # then the outputs are logits
+    mean: Callable[[Floats, Floats], float]  # R̂, from outputs and scaled targets
+    hessian_roots: Callable[[Outputs], Iterator[Outputs]]  # their outer products add up to each row's Hessian
+    noise: Callable[[float], float]  # from R̂: were the loss a likelihood, the temperature would be the rows over this
+    oracle_constants: Callable[[float, float], OracleConstants] | None  # from the bounds on outputs and on targets
+
+    def terms(self, outputs: int) -> int:
+        """A row's loss is the mean over several targets, but one term for several classes."""
+        return 1 if self.is_of_classes else outputs
+
+
+def _square_roots(outputs: Outputs) -> Iterator[Outputs]:
+    count = outputs.shape[1]
+    return (np.broadcast_to(unit * (2 / count) ** 0.5, outputs.shape) for unit in np.eye(count, dtype="f4"))
+
+
+def _softmax_roots(outputs: Outputs) -> Iterator[Outputs]:
+    chances = softmax(outputs, axis=1)
+    for place, unit in enumerate(np.eye(outputs.shape[1], dtype="f4")):
+        yield np.sqrt(chances[:, [place]]) * (unit - chances)
+
+
+def _square_constants(clip: float, largest_target: float) -> OracleConstants:
+    reach = clip + largest_target
+    return OracleConstants(2 * reach, 4 * reach**2, 2 * reach**2, 4 * clip**2)
+
+
+_SQUARE = Loss(
+    SQUARE,
+    is_of_classes=False,
+    mean=lambda outputs, targets: float(np.mean((outputs - targets) ** 2)),
+    hessian_roots=_square_roots,
+    noise=lambda risk: 2 * max(risk, _LEAST_RISK),
+    oracle_constants=_square_constants,
+)
+_LOGISTIC = Loss(
+    LOGISTIC,
+    is_of_classes=True,
+    mean=lambda outputs, targets: float(np.logaddexp(0, -outputs * targets).mean()),
+    hessian_roots=lambda outputs: iter([np.sqrt(expit(outputs) * expit(-outputs))]),
+    noise=lambda risk: 1.0,
+    oracle_constants=lambda clip, _: OracleConstants(1.0, clip**2 / (math.expm1(-clip) + clip), 2 * clip, clip),
+)
+_SOFTMAX = Loss(
+    SOFTMAX,
+    is_of_classes=True,
+    mean=lambda outputs, targets: float(-(log_softmax(outputs, axis=1) * targets).sum(axis=1).mean()),
+    hessian_roots=_softmax_roots,
+    noise=lambda risk: 1.0,
+    oracle_constants=None,
+)
+
+# For one output, and for several.
+_BY_NAME: dict[LossName, tuple[Loss, Loss]] = {"square": (_SQUARE, _SQUARE), "logistic": (_LOGISTIC, _SOFTMAX)}
+
+
+def loss_of(name: LossName, outputs: int = 1) -> Loss:
+    return _BY_NAME[name][outputs > 1]

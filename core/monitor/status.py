@@ -1,0 +1,82 @@
+"""What a monitor says of the rows so far."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.entry import PredictorName
+from ergocert.core.certificate.text.statements import PREDICTORS
+from ergocert.core.documents import Document
+from ergocert.core.errors import quote
+from ergocert.core.monitor.state import MonitorState, limit_of
+from ergocert.core.wording import about, confidence, lower, upper
+
+Standing = Literal["within", "exceeded", "undecided"]
+
+
+class MonitorStatus(Document):
+    """With several targets, it is that of the one that fares worst, and `targets` has them all."""
+
+    target: str
+    state: Standing
+    predictor: PredictorName
+    limit: float
+    rows: int = Field(description="Those counted: whole blocks of `horizon` rows.")
+    left_out: int = Field(description="Those that lacked the outcome, a prediction or a lag.")
+    empirical: float | None
+    lower: float
+    upper: float
+    first_exceeded_at: str | int | None
+    data_through: str | int | None
+    statement: str
+    warnings: list[str] = []
+    targets: list["MonitorStatus"] = []
+
+
+def _statement(certificate: Certificate, state: MonitorState, rows: int, standing: Standing) -> str:
+    if not rows:
+        return "No rows have been counted since the certificate."
+    scale, limit = certificate.metric.range, about(limit_of(certificate))
+    meaning = {
+        "within": f"That is within the limit of {limit}.",
+        "exceeded": f"That is above the limit of {limit}. It speaks of these rows alone: a bad spell or season does "
+        "not refute a long-run bound.",
+        "undecided": f"These rows do not yet tell whether it is above or below the limit of {limit}.",
+    }
+    return (
+        f"{confidence(certificate.delta)}, however often you look, the expected {certificate.metric.to_metric().words} "
+        f"of {PREDICTORS[certificate.headline.predictor]}, predicting {quote(certificate.headline.target)}, on the "
+        f"{rows:,} rows since the certificate was between {lower(scale * state.lower)} and "
+        f"{upper(scale * state.upper)}. {meaning[standing]}"
+    )
+
+
+def _status(certificate: Certificate, state: MonitorState) -> MonitorStatus:
+    scale, limit = certificate.metric.range, limit_of(certificate)
+    least, most = scale * state.lower, scale * state.upper
+    rows = state.totals.rows - state.totals.rows % certificate.resolved_spec.horizon
+    standing: Standing = "undecided"
+    if rows and (most <= limit or least > limit):
+        standing = "within" if most <= limit else "exceeded"
+    return MonitorStatus(
+        target=certificate.headline.target,
+        state=standing,
+        predictor=certificate.headline.predictor,
+        limit=limit,
+        rows=rows,
+        left_out=state.left_out,
+        empirical=None if state.empirical is None else scale * state.empirical,
+        lower=least,
+        upper=most,
+        first_exceeded_at=state.first_exceeded_at,
+        data_through=state.data_through,
+        statement=_statement(certificate, state, rows, standing),
+    )
+
+
+def status_of(certificate: Certificate, state: MonitorState) -> MonitorStatus:
+    views = certificate.by_target()
+    each = [_status(*pair) for pair in zip(views, state.by_target(len(views)), strict=True)]
+    worst = min(each, key=lambda one: ("exceeded", "undecided", "within").index(one.state))
+    return worst if len(each) == 1 else worst.model_copy(update={"targets": each})

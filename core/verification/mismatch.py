@@ -1,0 +1,39 @@
+"""What a check finds."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ergocert.core.certificate.entry import Entry
+
+TOLERANCE = 1e-9
+
+
+class Mismatch(NamedTuple):
+    field: str  # of the certificate, or of the entry
+    message: str
+    entry: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.entry}: {self.message}" if self.entry else self.message
+
+
+def name_of(entry: Entry) -> str:
+    extra = " against the baseline" if entry.baseline else "" if entry.group is None else f" for {entry.group!r}"
+    return f"{entry.target!r}/{entry.predictor}/{entry.evidence}/{entry.claim}{extra}"
+
+
+def within(entry: Entry, mismatches: Iterable[Mismatch]) -> Iterator[Mismatch]:
+    return (mismatch._replace(entry=name_of(entry)) for mismatch in mismatches)
+
+
+def differs(field: str, stated: float | None, found: float, scale: float = 1.0) -> Iterator[Mismatch]:
+    if stated is None or not math.isclose(stated, found, rel_tol=TOLERANCE, abs_tol=TOLERANCE * scale):
+        yield Mismatch(field, f"`{field}` is stated as {stated}, but comes to {found}.")
+
+
+def check_hash(what: str, stated: str | None, data: bytes) -> Iterator[Mismatch]:
+    if (found := hashlib.sha256(data).hexdigest()) != stated:
+        field = "draws_sha256" if what == "draws" else "dataset.sha256"
+        yield Mismatch(field, f"The {what} file has the SHA-256 {found}, but the certificate names {stated}.")
