@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 
 from ergocert.core.errors import InputError, quote, suggest
 
-_WRITTEN_BY_ERGOCERT = "written by Ergocert"
+WRITTEN_BY_ERGOCERT = "written by Ergocert"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -22,7 +22,7 @@ class Document(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_fields(cls, data: Any, info: ValidationInfo) -> Any:
-        if isinstance(data, dict) and info.context != _WRITTEN_BY_ERGOCERT:
+        if isinstance(data, dict) and info.context != WRITTEN_BY_ERGOCERT:
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for name in data:
                 if name not in known:
@@ -44,7 +44,7 @@ class Document(BaseModel):
     @classmethod
     def read(cls, data: Any) -> Self:
         """What Ergocert wrote. A newer version may have added fields, which are kept."""
-        return cls._validated(data, _WRITTEN_BY_ERGOCERT)
+        return cls._validated(data, WRITTEN_BY_ERGOCERT)
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

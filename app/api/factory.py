@@ -51,7 +51,8 @@ def create_app(settings: Settings) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for routes in (health, datasets, fits, predictions, certificates, monitors, shares, analysis):
+    # Routes are tried in order, and most requests are polls.
+    for routes in (health, fits, datasets, predictions, certificates, monitors, shares, analysis):
         app.include_router(routes.router)
     pages.install(app)
     app.state.authenticator, app.state.polls = Authenticator(database, settings), Polls(database)

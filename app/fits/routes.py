@@ -59,10 +59,10 @@ def list_fits(service: Service, team: Team, query: Annotated[FitsQuery, Query()]
     return operations.page(service.database, team, query)
 
 
-@router.get("/{fit_id}")
-async def get_fit(request: Request, fit_id: str, query: Annotated[WaitQuery, Query()]) -> FitView:
+@router.get("/{fit_id}", response_model=FitView)
+async def get_fit(request: Request, fit_id: str, query: Annotated[WaitQuery, Query()]) -> Response:
     polls: Polls = request.app.state.polls
-    return await polls.look(await team_of(request), fit_id, query.wait)
+    return Response(await polls.look(await team_of(request), fit_id, query.wait), media_type=_JSON)
 
 
 @router.delete("/{fit_id}", status_code=204)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.compute import Device
-from ergocert.core.documents import Document
+from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document
 from ergocert.core.fitting.result import Diagnostics, FittedModelFacts
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.metrics.scores import Scores
@@ -67,7 +67,8 @@ class FitView(BaseModel):
             "progress": Progress.of(fit, waiting_for),
             "certificate": fit.certificate_id,
         }
-        return cls.model_validate({name: getattr(fit, name) for name in cls.model_fields.keys() - made} | made)
+        fields = {name: getattr(fit, name) for name in cls.model_fields.keys() - made} | made
+        return cls.model_validate(fields, context=WRITTEN_BY_ERGOCERT)
 
 
 class DryRun(BaseModel):
