@@ -10,9 +10,9 @@ RUN pip install --constraint constraints.txt --index-url "$TORCH_INDEX" torch
 COPY . .
 RUN pip install --constraint constraints.txt .
 
-# A new volume takes its owner from the folder that it covers, so both are made here.
+# A new volume takes its owner from the folder that it covers, so they are made here.
 RUN useradd --create-home --uid 10001 ergocert \
-    && install --directory --owner ergocert /home/ergocert/numba-cache /home/ergocert/data
+    && install --directory --owner ergocert /home/ergocert/numba-cache /home/ergocert/data /home/ergocert/keys
 USER 10001
 WORKDIR /home/ergocert
 # numba keeps the compiled kernel here, since this user cannot write beside the package.

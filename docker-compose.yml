@@ -12,6 +12,8 @@ x-contained: &contained
 x-environment: &environment
   ERGOCERT_DATABASE_URL: postgresql://ergocert@postgres:5432/ergocert
   ERGOCERT_BROKER_URL: redis://redis:6379/0
+  # Whichever process starts first makes it, in a volume that they all share.
+  ERGOCERT_SIGNING_KEY_FILE: /home/ergocert/keys/signing-key.pem
   # Kept out of the URL, so that it may hold any character.
   PGPASSWORD: &password ${POSTGRES_PASSWORD:?Put POSTGRES_PASSWORD, a secret of your own, in .env}
 
@@ -23,6 +25,7 @@ x-ergocert: &ergocert
   # Any other ERGOCERT_* setting goes in .env.
   env_file: [{path: .env, required: false}]
   environment: *environment
+  volumes: [signing-key:/home/ergocert/keys]
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
@@ -30,7 +33,7 @@ x-ergocert: &ergocert
 x-worker: &worker
   <<: *ergocert
   command: [ergocert, worker]
-  volumes: [numba-cache:/home/ergocert/numba-cache]
+  volumes: [numba-cache:/home/ergocert/numba-cache, signing-key:/home/ergocert/keys]
   healthcheck:
     test: [CMD, ergocert, workers, --here]
     interval: 30s
@@ -106,3 +109,4 @@ services:
 volumes:
   database:
   numba-cache:
+  signing-key:

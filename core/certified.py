@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ergocert.core.arrays import Floats, Integers
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.document import Certificate
+from ergocert.core.errors import InputError, quote
 from ergocert.core.model import Model, predict
 from ergocert.core.model.options import ExportOptions, Predictor, PredictorChoice
 from ergocert.core.model.predict import Forecast, Prediction
+from ergocert.core.rows.baselines import BaselineFit, BaselineFitFacts
+from ergocert.core.rows.inputs import lags_of
 from ergocert.core.tables import conform
 from ergocert.core.tables.conform import Record
 from ergocert.core.tables.table import Table
@@ -44,3 +49,37 @@ class CertifiedModel(NamedTuple):
         from ergocert.core.model.export import to_onnx  # onnx is slow to load
 
         return to_onnx(self.model, self.predictor(options), options.precision)
+
+    def _unseen(self, table: Table) -> Flags:
+        """The rows that are later than all that it was trained on."""
+        bounds = self.certificate.bounds
+        if starts := [one.start for one in bounds if (one.evidence, one.claim) == ("holdout", "observed") and one.rows]:
+            return table.times >= table.clock.read_one("from", starts[0] or 0)
+        # With no held-out rows, a last part of a block may have been trained on and not counted.
+        last = max(table.clock.read_one("to", one.end or 0) for one in bounds)
+        return table.times > table.clock.advance(last, self.model.encoding.horizon - 1)
+
+    def as_baseline(self, sha256: str) -> BaselineFit:
+        """For the data set with this hash."""
+        encoding, predictor = self.model.encoding, self.certificate.default_predictor
+        if not encoding.clock.columns and sha256 != self.certificate.dataset.sha256:
+            raise InputError(
+                "The `baseline` fit has no time column, so it is unknown which rows of another file it trained on."
+            )
+
+        def predictions(table: Table, target: str) -> Floats:
+            ours = {column.name: column for column in encoding.targets}
+            if target not in ours or ours[target].labels != table.columns[target].labels:
+                raise InputError(f"The `baseline` fit does not predict {quote(target)}, or not with the same labels.")
+            if table.clock.step_text != encoding.clock.step_text:
+                raise InputError(
+                    f"The `baseline` fit has a time step of {encoding.clock.step_text}, and these rows another."
+                )
+            conformed, _ = self.conform(table)
+            inputs = np.where(self._unseen(conformed)[:, None], predict.inputs_of(self.model, conformed), np.nan)
+            return predict.predict_values(self.model, predictor, inputs)[list(ours).index(target)]
+
+        facts = BaselineFitFacts(
+            certificate=self.certificate.id, draws_sha256=str(self.certificate.draws_sha256), predictor=predictor
+        )
+        return BaselineFit(facts, encoding.horizon, lags_of(encoding.inputs), encoding.is_of_classes, predictions)

@@ -1,6 +1,6 @@
 """What a user asks for. Whatever is None here is filled in from the table by `rows.resolve`."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
@@ -13,9 +13,12 @@ from ergocert.core.metrics.catalogue import MetricSpec
 from ergocert.core.network import Activation
 from ergocert.core.theory.smoothness import Smoothness
 
+Claim = Literal["observed", "long_run"]
+DependenceOf = Literal["errors", "state"]
 CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
 
 MOST_OUTPUTS = 32  # targets, or classes
+MOST_REQUIREMENTS = 20
 
 _DECLARATIONS = ({"gamma_ps"}, {"mixing_time"}, {"lag", "rho"}, {"independent"})
 
@@ -38,6 +41,9 @@ class NetworkSpec(Document):
 
 class DependenceSpec(Document):
     basis: Literal["estimated", "declared", "finite_state"] = "estimated"
+    of: DependenceOf | None = optional(
+        description="What held-out bounds rest on: the errors alone (the default when estimated), or the whole state."
+    )
     order: int | None = optional(ge=1, le=8, description="finite_state: how many past values make the state.")
     gamma_ps: float | None = optional(gt=0, le=1, description="declared: the series' own pseudo-spectral gap.")
     mixing_time: float | None = optional(ge=1, le=1e12, description="declared: steps to mix to within 1/4.")
@@ -47,7 +53,9 @@ class DependenceSpec(Document):
 
     @model_validator(mode="after")
     def _check_fields(self) -> Self:
-        given = {name for name in type(self).model_fields if getattr(self, name) is not None} - {"basis"}
+        given = {name for name in type(self).model_fields if getattr(self, name) is not None} - {"basis", "of"}
+        if self.of == "errors" and self.basis != "estimated":
+            raise ValueError(f"`of` can be errors only on the estimated basis: {self.basis} is about the whole state.")
         if self.basis == "declared" and given not in _DECLARATIONS:
             raise ValueError(
                 "The declared basis takes exactly one of: `gamma_ps`; `mixing_time`; `lag` and `rho`; `independent`."
@@ -66,14 +74,46 @@ class Source(Document):
 
     @model_validator(mode="after")
     def _check_one(self) -> Self:
-        if (self.column is None) == (self.lag is None):
-            raise ValueError("Give either `column` or `lag`.")
+        *others, last = names = type(self).model_fields
+        if sum(getattr(self, name) is not None for name in names) != 1:
+            raise ValueError(f"Give either {', '.join(f'`{name}`' for name in others)} or `{last}`.")
         return self
 
     def describe(self) -> str:
         return (
             f"the column {quote(self.column)}" if self.lag is None else f"repeating the value {steps(self.lag)} earlier"
         )
+
+
+class BaselineSource(Source):
+    """Predictions to compare with: a column, the target some steps earlier, or another fit's."""
+
+    fit: str | None = optional(max_length=1000, description="It is compared on rows later than all that it trained on.")
+
+    def describe(self) -> str:
+        return super().describe() if self.fit is None else f"the fit {quote(self.fit)}"
+
+
+class Requirement(Document):
+    """What a model must be shown to do. Write it before you see any result."""
+
+    name: Annotated[Label, Field(min_length=1)] | None = None
+    claim: Claim = "long_run"
+    metric: MetricSpec | None = optional(description="By default, the spec's.")
+    target: str | None = optional(description="By default, each of them.")
+    at_least: Number | None = optional()
+    at_most: Number | None = optional()
+    better_than_baseline_by: Annotated[float, Field(ge=0, lt=1, strict=True)] | None = optional(
+        description="A share of the baseline's error. 0 asks only for better."
+    )
+
+    @model_validator(mode="after")
+    def _check_limits(self) -> Self:
+        if (self.at_least is None and self.at_most is None) == (self.better_than_baseline_by is None):
+            raise ValueError("Give `at_most`, `at_least` or both, or else `better_than_baseline_by`.")
+        if self.at_least is not None and self.at_most is not None and self.at_least >= self.at_most:
+            raise ValueError("`at_least` must be below `at_most`.")
+        return self
 
 
 class SeriesSpec(Document):
@@ -90,6 +130,12 @@ class SeriesSpec(Document):
 class DependenceQuestion(SeriesSpec):
     columns: list[str] | None = Field(default=None, min_length=1, description="By default, all of them.")
 
+    @model_validator(mode="after")
+    def _check_of(self) -> Self:
+        if self.dependence.of == "errors":
+            raise ValueError("With no model there are no errors. Leave `of` out, or certify a model.")
+        return self
+
 
 class CertificateSpec(SeriesSpec):
     """What any certificate is asked, whoever made the model, and whatever it predicts."""
@@ -98,7 +144,9 @@ class CertificateSpec(SeriesSpec):
     ranges: dict[str, tuple[Number, Number]] = {}
     loss: LossName | None = None
     metric: MetricSpec | None = None
-    baseline: Source | None = None
+    baseline: BaselineSource | None = None
+    requirements: list[Requirement] = Field(default=[], max_length=MOST_REQUIREMENTS)
+    known_ahead: list[str] = []
     by: str | None = Field(default=None, description="hour, weekday, month, quarter, year, or a category column.")
     limit: Annotated[float, Field(ge=0)] | None = Field(default=None, description="The level that the monitor watches.")
     labels: dict[Label, Label] = Field(default={}, max_length=50)
@@ -109,12 +157,27 @@ class CertificateSpec(SeriesSpec):
         assert self.loss is not None
         return loss_of(self.loss).is_of_classes
 
+    @property
+    def baseline_fit(self) -> str | None:
+        return self.baseline.fit if self.baseline else None
+
+    @model_validator(mode="after")
+    def _check_requirements(self) -> Self:
+        names = [one.name for one in self.requirements if one.name]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"Two `requirements` are named {quote(twice[0])}.")
+        if not self.baseline and any(one.better_than_baseline_by is not None for one in self.requirements):
+            raise ValueError('`better_than_baseline_by` needs a `baseline`, such as {"lag": 1}.')
+        return self
+
 
 class ExternalSpec(CertificateSpec):
     """For a user's own model."""
 
     target: str
-    prediction: str | Source = Field(description="A column of predictions, made without sight of these outcomes.")
+    prediction: str | Source | None = Field(
+        default=None, description="A column of predictions, made without sight of these outcomes. Most metrics need it."
+    )
     output_bound: float = Field(default=8.0, ge=0.01, le=100, description="For log_loss, logits are clipped to ± this.")
 
     @property
@@ -122,8 +185,23 @@ class ExternalSpec(CertificateSpec):
         return [self.target]
 
     @property
-    def source(self) -> Source:
+    def source(self) -> Source | None:
         return Source(column=self.prediction) if isinstance(self.prediction, str) else self.prediction
+
+    @model_validator(mode="before")
+    @classmethod
+    def _value_is_its_own_target(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("target") is None and isinstance(metric := data.get("metric"), dict):
+            return data | ({"target": metric["column"]} if "column" in metric else {})
+        return data
+
+    @model_validator(mode="after")
+    def _check_prediction(self) -> Self:
+        metrics = [self.metric, *(one.metric for one in self.requirements if one.metric)]
+        is_needed = self.baseline or any(one is None or one.definition.reads_prediction for one in metrics)
+        if is_needed and self.prediction is None:
+            raise ValueError("`prediction` is required: name the column of your model's predictions.")
+        return self
 
 
 class Spec(CertificateSpec):
@@ -131,7 +209,6 @@ class Spec(CertificateSpec):
 
     target: str | Annotated[list[str], Field(min_length=1, max_length=MOST_OUTPUTS)]
     inputs: dict[str, Annotated[list[Lag], Field(min_length=1)]] | None = None
-    known_ahead: list[str] = []
     calendar: list[CalendarUnit] = []
     estimator: Literal["gibbs", "erm"] = "gibbs"
     temperature: Literal["tightest", "most_accurate", "theory"] | Annotated[float, Field(gt=0, le=1e9, strict=True)] = (

@@ -27,3 +27,16 @@ def confidence(delta: float) -> str:
 
 def day(time: str | int | None) -> str:
     return str(time).removesuffix("T00:00:00Z")
+
+
+def percent_down(share: float) -> str:
+    return f"{_show(100 * share, ROUND_FLOOR, 2)}%"
+
+
+def percent(share: float) -> str:
+    """Of a share that a user gave."""
+    return f"{(Decimal(repr(share)) * 100).normalize():f}%"
+
+
+def exact(value: float) -> str:
+    return _show(value, ROUND_HALF_EVEN, 17)

@@ -14,6 +14,7 @@ _NAMES = {
     "ergocert.app.library.fitted": ("Fitted", "load"),
     "ergocert.app.library.fitting": ("certify", "fit"),
     "ergocert.app.library.frames": ("csv_of",),
+    "ergocert.app.library.verifying": ("verify",),
     "ergocert.core.certificate.document": ("Certificate",),
     "ergocert.core.errors": ("ErgocertError", "InputError"),
 }
@@ -31,6 +32,7 @@ __all__ = [
     "csv_of",
     "fit",
     "load",
+    "verify",
 ]
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from ergocert.app.library.fitted import Fitted, load
     from ergocert.app.library.fitting import certify, fit
     from ergocert.app.library.frames import csv_of
+    from ergocert.app.library.verifying import verify
     from ergocert.core.certificate.document import Certificate
     from ergocert.core.errors import ErgocertError, InputError
 else:

@@ -1,32 +1,21 @@
 """Certificates, which never change, and their monitors, which do."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import partial
 
 from sqlalchemy import select, update
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import Certificate, Findings
 from ergocert.core.certificate.issue import issue
+from ergocert.core.certificate.signature import Signature
+from ergocert.core.errors import ConflictError
 from ergocert.core.monitor.state import MonitorState
+from ergocert.core.rows.fingerprint import Fingerprints
 from ergocert.core.tables.table import Table
-from ergocert.store import datasets, labels, records
-from ergocert.store.tables import Dataset, Monitor, Observations, Ordinal, StoredCertificate, new_id
-
-
-def _next_ordinal(session: Session, dataset: Dataset, target: str) -> int:
-    key = {
-        "team": dataset.team,
-        "file_sha256": dataset.sha256,
-        "target_sha256": hashlib.sha256(target.encode()).hexdigest(),
-    }
-    insert = sqlite.insert(Ordinal) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(Ordinal)
-    counted = insert.values(**key, issued=1).on_conflict_do_update(
-        index_elements=list(key), set_={"issued": Ordinal.issued + 1}
-    )
-    return int(session.execute(counted.returning(Ordinal.issued)).scalar_one())
+from ergocert.store import datasets, labels, ordinals, records, signing
+from ergocert.store.settings import Settings
+from ergocert.store.tables import Dataset, Monitor, Observations, StoredCertificate, new_id
 
 
 def _batch(team: str, certificate_id: str, rows: Table) -> Observations:
@@ -38,11 +27,24 @@ def _batch(team: str, certificate_id: str, rows: Table) -> Observations:
 
 
 def create(
-    session: Session, dataset: Dataset, fit_id: str | None, findings: Findings, latest: Table
+    session: Session,
+    settings: Settings,
+    dataset: Dataset,
+    fit_id: str | None,
+    findings: Findings,
+    latest: Table,
+    fingerprints: Fingerprints,
 ) -> StoredCertificate:
-    issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), partial(_next_ordinal, session, dataset))
+    count = partial(ordinals.count_another, session, dataset, fingerprints)
+    issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), count)
+    document = issued.to_dict()
     certificate = StoredCertificate(
-        id=issued.id, team=dataset.team, dataset_id=dataset.id, fit_id=fit_id, document=issued.to_dict()
+        id=issued.id,
+        team=dataset.team,
+        dataset_id=dataset.id,
+        fit_id=fit_id,
+        document=document,
+        signature=signing.sign(session, settings, document),
     )
     session.add(certificate)
     session.flush()
@@ -55,6 +57,15 @@ def create(
 def load(session: Session, team: str, certificate_id: str) -> tuple[Certificate, Monitor]:
     stored = records.get(session, StoredCertificate, team, certificate_id)
     return Certificate.read(stored.document), session.get_one(Monitor, stored.id)
+
+
+def signature_of(session: Session, settings: Settings, team: str, certificate_id: str) -> Signature:
+    """One that was issued with no key at hand is signed now."""
+    stored = records.get(session, StoredCertificate, team, certificate_id, lock=True)
+    stored.signature = stored.signature or signing.sign(session, settings, stored.document)
+    if stored.signature is None:
+        raise ConflictError("This service has no key to sign with. Its operator sets ERGOCERT_SIGNING_KEY_FILE.")
+    return Signature.read(stored.signature)
 
 
 def batches_between(session: Session, monitor: Monitor, first: int, last: int) -> Sequence[bytes]:

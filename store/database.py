@@ -20,10 +20,12 @@ from sqlalchemy import (
     make_url,
     select,
 )
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
 
 from ergocert.core.errors import SetupError
 from ergocert.store.settings import Settings
+from ergocert.store.tables import Base
 
 _BUSY_SECONDS = 60
 _LEAST_IDLE_SECONDS = 5
@@ -122,3 +124,8 @@ def is_outage(error: BaseException) -> bool:
     """Whether the database is at fault, and not what was asked of it."""
     was_cut_off = isinstance(error, exc.DBAPIError) and error.connection_invalidated
     return was_cut_off or isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
+
+
+def upsert(session: Session, table: type[Base]) -> sqlite.Insert | postgresql.Insert:
+    """An insert that can say what to do on a conflict."""
+    return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)

@@ -5,13 +5,16 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from ergocert.core.certified import CertifiedModel
 from ergocert.core.compute import Device
-from ergocert.core.errors import ConflictError
+from ergocert.core.errors import ConflictError, InputError, NotFoundError
 from ergocert.core.model import Model
+from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.split import RowCounts
-from ergocert.core.spec import Spec
-from ergocert.store import blobs, labels, records
-from ergocert.store.tables import UNFINISHED, Dataset, StoredFit, new_id, now
+from ergocert.core.spec import CertificateSpec, Spec
+from ergocert.store import blobs, certificates, labels, records
+from ergocert.store.database import Database
+from ergocert.store.tables import UNFINISHED, Dataset, Monitor, StoredFit, new_id, now
 
 
 def create(
@@ -45,6 +48,24 @@ def get_succeeded(session: Session, team: str, fit_id: str) -> StoredFit:
 
 def load_model(session: Session, fit: StoredFit) -> Model:
     return Model.from_safetensors(blobs.read(session, fit, "draws"))
+
+
+def load_certified(session: Session, team: str, fit_id: str) -> tuple[CertifiedModel, Monitor]:
+    fit = get_succeeded(session, team, fit_id)
+    issued, monitor = certificates.load(session, team, str(fit.certificate_id))
+    return CertifiedModel(load_model(session, fit), issued), monitor
+
+
+def load_baseline(database: Database, dataset: Dataset, spec: CertificateSpec) -> BaselineFit | None:
+    """The fit that a spec compares with, if it names one."""
+    if spec.baseline_fit is None:
+        return None
+    try:
+        with database.read() as session:
+            certified, _ = load_certified(session, dataset.team, spec.baseline_fit)
+    except (NotFoundError, ConflictError) as error:
+        raise InputError(f"baseline: {error}", fields=["baseline"]) from None
+    return certified.as_baseline(dataset.sha256)
 
 
 def among(session: Session, fit_ids: Collection[str]) -> Sequence[StoredFit]:

@@ -23,6 +23,7 @@ class Settings(BaseSettings, Limits):
     broker_url: str | None = None
     queue: str = "ergocert"
     data_dir: Path = Path("ergocert-data")
+    signing_key_file: Path | None = None
     allowed_origins: str = ""
     log_level: str = Field(default="info", pattern="^(?i)(debug|info|warning|error)$")
 

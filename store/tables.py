@@ -136,6 +136,17 @@ class StoredCertificate(Listed):
     dataset_id: Mapped[str]
     fit_id: Mapped[str | None]
     document: Mapped[Json]
+    signature: Mapped[Json | None]
+
+
+class SigningKey(Base):
+    """The public half of every key that has signed. The private half is in a file."""
+
+    __tablename__ = "signing_keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    public_key: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Share(Listed):
@@ -165,6 +176,17 @@ class Ordinal(Base):
     file_sha256: Mapped[str] = mapped_column(primary_key=True)
     target_sha256: Mapped[str] = mapped_column(primary_key=True)
     issued: Mapped[int]
+
+
+class Fingerprint(Base):
+    """One number of the fingerprint of an `Ordinal`'s rows."""
+
+    __tablename__ = "fingerprints"
+
+    team: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    file_sha256: Mapped[str] = mapped_column(primary_key=True)
+    target_sha256: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Monitor(Owned):

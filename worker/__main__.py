@@ -5,7 +5,7 @@ import os
 import sys
 
 from ergocert.core.errors import SetupError
-from ergocert.store import logs
+from ergocert.store import logs, signing
 from ergocert.store.database import Database
 from ergocert.store.schema import require_current
 from ergocert.store.settings import Settings, load_settings
@@ -29,6 +29,8 @@ def main() -> None:
     logs.configure(settings)
     database = Database(settings)
     require_current(database)
+    with database.write() as session:
+        signing.start(session, settings)
     sweeper = Sweeper(database, settings, _device(settings))
     if settings.broker_url is None:
         from ergocert.worker.polling import run_polling

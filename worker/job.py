@@ -2,6 +2,7 @@
 
 import json
 import logging
+from functools import partial
 from typing import cast
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -12,24 +13,28 @@ from ergocert.core.errors import ErgocertError
 from ergocert.core.fitting.pipeline import fit
 from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.fitting.result import FitResult, FittedModelFacts
+from ergocert.core.rows.fingerprint import Fingerprints, fingerprints
 from ergocert.core.spec import Spec
-from ergocert.store import blobs, certificates, datasets, jobs, logs
-from ergocert.store.database import Database
+from ergocert.store import blobs, certificates, datasets, fits, jobs, logs
 from ergocert.store.tables import Dataset, StoredFit
 from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 
 logger = logging.getLogger(__name__)
 
 
-def _save(database: Database, claimed: StoredFit, dataset: Dataset, result: FitResult) -> None:
+def _save(
+    worker: WorkerContext, claimed: StoredFit, dataset: Dataset, result: FitResult, fingerprints: Fingerprints
+) -> None:
     """Draws, certificate and final state, in one transaction."""
     findings, draws = result.findings.with_warnings(claimed.warnings), result.model.to_safetensors()
-    with database.write() as session:
+    with worker.database.write() as session:
         if (row := jobs.succeed(session, claimed)) is None:
             raise Interrupted
         blobs.write(session, row, "draws", draws)
         blobs.write(session, row, "details", json.dumps(result.details).encode())
-        certificate = certificates.create(session, dataset, row.id, findings, result.latest_rows)
+        certificate = certificates.create(
+            session, worker.settings, dataset, row.id, findings, result.latest_rows, fingerprints
+        )
         row.certificate_id, row.warnings, row.scores = (
             certificate.id,
             certificate.document["warnings"],
@@ -51,8 +56,10 @@ def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
     database, settings = worker.database, worker.settings
     compute = Compute(cast(Device, claimed.device), cast(BackendName, claimed.backend), settings.threads)
     dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
-    result = fit(plan_fit(table, Spec.parse(claimed.spec), settings), compute, lease.report)
-    lease.despite_outages(lambda: _save(database, claimed, dataset, result))
+    spec = Spec.parse(claimed.spec)
+    baseline_fit = lease.despite_outages(lambda: fits.load_baseline(database, dataset, spec))
+    result = fit(plan_fit(table, spec, settings, baseline_fit), compute, lease.report)
+    lease.despite_outages(partial(_save, worker, claimed, dataset, result, fingerprints(table, spec.targets)))
 
 
 def _run(worker: WorkerContext, claimed: StoredFit) -> None:

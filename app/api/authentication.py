@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ergocert.app.api.rate_limits import RateLimits
 from ergocert.app.http.batching import Batcher
 from ergocert.app.http.dependencies import bearer
-from ergocert.app.http.openapi import NEEDS_KEY
+from ergocert.app.http.openapi import needs_key
 from ergocert.store import keys
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
@@ -71,7 +71,7 @@ class Authenticator:
     async def admit(self, request: Request) -> None:
         if not self.has_seen_keys and (only := self._stranger(request)) and not await self.needs_key():
             raise HTTPException(403, f"With no key yet, the service answers only {only}, run `ergocert keys add TEAM`.")
-        if request.scope["path"].startswith(NEEDS_KEY):
+        if needs_key(request.scope["path"]):
             request.state.team = team = await self._identify(request)
             await self._rate_limits.count(team, request.method)
 

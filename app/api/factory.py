@@ -22,14 +22,17 @@ from ergocert.app.http.pool import Pool
 from ergocert.app.monitors import routes as monitors
 from ergocert.app.predictions import routes as predictions
 from ergocert.app.shares import routes as shares
+from ergocert.app.signatures import routes as signatures
 from ergocert.app.web import pages
-from ergocert.store import broker, schema
+from ergocert.store import broker, schema, signing
 from ergocert.store.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
     """With no broker, the service is embedded: it migrates its own database, and runs its own worker."""
     database = schema.open_database(settings)
+    with database.write() as session:
+        signing.start(session, settings)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -52,7 +55,7 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
     )
     # Routes are tried in order, and most requests are polls.
-    for routes in (health, fits, datasets, predictions, certificates, monitors, shares, analysis):
+    for routes in (health, fits, datasets, predictions, certificates, signatures, monitors, shares, analysis):
         app.include_router(routes.router)
     pages.install(app)
     app.state.authenticator, app.state.polls = Authenticator(database, settings), Polls(database)

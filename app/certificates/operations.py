@@ -14,6 +14,7 @@ from ergocert.core.documents import parse_json
 from ergocert.core.errors import NotFoundError
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.monitor.state import MonitorState
+from ergocert.core.rows.fingerprint import fingerprints
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec
 from ergocert.store import blobs, certificates, fits, idempotency, labels, quotas, records
@@ -29,11 +30,12 @@ def certify(context: Context, request: IdempotentRequest, body: bytes) -> Json:
         return earlier.document
     spec = ExternalSpec.parse(fields)
     dataset, table = load_named(database, request.team, spec.dataset)
-    findings, details = certify_own_model(model := prepare_own_model(table, spec))
+    model = prepare_own_model(table, spec, fits.load_baseline(database, dataset, spec))
+    (findings, details), prints = certify_own_model(model), fingerprints(table, model.rows.spec.targets)
 
     def create(session: Session) -> StoredCertificate:
         quotas.check_storage(session, settings, request.team)
-        certificate = certificates.create(session, dataset, None, findings, model.latest_rows)
+        certificate = certificates.create(session, settings, dataset, None, findings, model.latest_rows, prints)
         blobs.write(session, certificate, "details", json.dumps(details).encode())
         return certificate
 

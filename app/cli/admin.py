@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 DataDir = Annotated[Path | None, Option(help="Where SQLite lives. By default, ./ergocert-data.")]
 
 keys_cli = typer.Typer(help="API keys. A team is whoever holds a key with its name.", no_args_is_help=True)
+signing_cli = typer.Typer(help="The keys that sign certificates.", no_args_is_help=True)
 
 
 @contextmanager
@@ -101,6 +102,25 @@ def revoke_key(key_id: Annotated[str, Argument(metavar="ID")], data_dir: DataDir
     with _session(data_dir) as session:
         key = keys.revoke(session, key_id)
     print(f"{key.id}, of the team {key.team}, is revoked.")
+
+
+@signing_cli.command("list")
+def list_signing_keys(data_dir: DataDir = None) -> None:
+    """Print the public keys, as `ergocert verify --keys` takes them."""
+    from ergocert.store import signing
+
+    with _session(data_dir) as session:
+        print(signing.public_keys(session).model_dump_json(indent=2))
+
+
+@signing_cli.command("rotate")
+def rotate_signing_key(data_dir: DataDir = None) -> None:
+    """Replace the private key. Earlier signatures still verify."""
+    from ergocert.store import signing
+
+    with _session(data_dir) as session:
+        key = signing.rotate(session, settings := load_settings(data_dir=data_dir))
+    print(f"{key.key_id}, in {signing.key_file(settings)}, signs from now on.")
 
 
 def list_workers(

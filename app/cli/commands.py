@@ -10,7 +10,6 @@ from typer import Argument, Option
 from ergocert.app.cli import admin
 from ergocert.app.cli.upload_flags import Upload, with_upload_flags
 from ergocert.core.errors import ErgocertError
-from ergocert.store.settings import load_settings
 
 if TYPE_CHECKING:
     from ergocert.core.certificate.document import Certificate
@@ -23,6 +22,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 cli.add_typer(admin.keys_cli, name="keys")
+cli.add_typer(admin.signing_cli, name="signing-keys")
 for command in (admin.serve, admin.worker, admin.migrate):
     cli.command()(command)
 cli.command("workers")(admin.list_workers)
@@ -32,15 +32,25 @@ Target = Annotated[str | None, Option(help="The column to predict. It may be in 
 SpecFile = Annotated[Path | None, Option(exists=True, dir_okay=False, help="A JSON spec, as the API takes it.")]
 AsJson = Annotated[bool, Option("--json", help="Print the certificate as JSON.")]
 Report = Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the report here, as HTML.")]
+Horizon = Annotated[int | None, Option(help="How many steps ahead each prediction is made. By default, 1.")]
+MetricName = Annotated[str | None, Option(help="What to bound, such as mae, mape or error_rate.")]
+Gate = Annotated[
+    bool,
+    Option("--gate", help="Exit with 0 only if the verdict is passed: with 3 if it is failed, and 4 if undecided."),
+]
+
+_EXIT_STATUSES = {"passed": 0, "failed": 3, "undecided": 4}
 
 
-def _print(certificate: "Certificate", as_json: bool) -> None:
+def _print(certificate: "Certificate", as_json: bool, gate: bool = False) -> None:
     from ergocert.app.cli.terminal import print_certificate
 
     if as_json:
         print(certificate.to_json())
     else:
         print_certificate(certificate)
+    if gate and certificate.verdict:
+        raise typer.Exit(_EXIT_STATUSES[certificate.verdict.state])
 
 
 @cli.command()
@@ -56,13 +66,17 @@ def fit(
     draws: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the draws here.")] = None,
     onnx: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the headline's model here.")] = None,
     float64: Annotated[bool, Option("--float64", help="With --onnx: take and give float64, not float32.")] = False,
+    save: Annotated[Path | None, Option(file_okay=False, help="Save the fit here, to load or to compare with.")] = None,
+    horizon: Horizon = None,
+    metric: MetricName = None,
+    gate: Gate = False,
 ) -> None:
     """Fit a network to a file, with no server, and print its certificate."""
     from ergocert.app.cli import files
     from ergocert.core.spec import Spec
 
-    fields = files.spec_fields(Spec, spec, target=target, effort=effort)
-    _print(files.fit_file(file, upload, fields, draws, onnx, float64, report), as_json)
+    fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric)
+    _print(files.fit_file(file, upload, fields, draws, onnx, float64, report, save), as_json, gate)
 
 
 @cli.command()
@@ -75,14 +89,19 @@ def certify(
     spec: SpecFile = None,
     as_json: AsJson = False,
     report: Report = None,
+    horizon: Horizon = None,
+    metric: MetricName = None,
+    gate: Gate = False,
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app.cli import files
     from ergocert.app.library import fitting
     from ergocert.core.spec import ExternalSpec
 
-    fields = files.spec_fields(ExternalSpec, spec, target=target, prediction=prediction)
-    _print(fitting.certify(file, upload=upload, report=report, **fields), as_json)
+    fields = files.spec_fields(
+        ExternalSpec, spec, gate, target=target, prediction=prediction, horizon=horizon, metric=metric
+    )
+    _print(fitting.certify(file, upload=upload, report=report, **fields), as_json, gate)
 
 
 @cli.command()
@@ -90,11 +109,20 @@ def verify(
     certificate: Annotated[Path, Argument(exists=True, dir_okay=False, help="The certificate, as JSON.")],
     data: Annotated[Path | None, Option(exists=True, dir_okay=False, help="The file that was uploaded.")] = None,
     draws: Annotated[Path | None, Option(exists=True, dir_okay=False, help="The fit's safetensors file.")] = None,
+    baseline: Annotated[
+        Path | None, Option(exists=True, file_okay=False, help="The saved fit that was the baseline.")
+    ] = None,
+    signature: Annotated[Path | None, Option(exists=True, dir_okay=False, help="Its signature, as JSON.")] = None,
+    keys: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="The service's signing keys, as JSON.")
+    ] = None,
 ) -> None:
-    """Redo a certificate's arithmetic and, given the files, its measured losses. Exits with 1 on a mismatch."""
-    from ergocert.app.cli import files
+    """Redo a certificate's arithmetic and, given the files, its losses and signature. Exits with 1 on a mismatch."""
+    from ergocert.app.library import verifying
 
-    mismatches, checked, unchecked = files.verify_files(certificate, data, draws, load_settings())
+    mismatches, checked, unchecked = verifying.verify(
+        certificate, data, draws, baseline=baseline, signature=signature, keys=keys
+    )
     for sentence in unchecked:
         print(sentence, file=sys.stderr)
     print("\n".join(f"Mismatch: {line}" for line in mismatches) or f"The certificate verifies: {', '.join(checked)}.")

@@ -1,6 +1,6 @@
 """A progress bar and a certificate, on a terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -9,8 +9,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import Entry
-from ergocert.core.wording import about, upper
+from ergocert.core.certificate.entry import Entry, RequirementResult
+from ergocert.core.wording import about, lower, upper
 
 
 def _console(stderr: bool = False) -> Console:
@@ -31,33 +31,35 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
         yield lambda stage, fraction: bar.update(task, description=stage, completed=fraction)
 
 
-def _table(title: str, entries: list[Entry]) -> Table:
-    is_grouped = entries[0].group is not None
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("predictor", "evidence", "group" if is_grouped else "claim", "rows", "measured", "bound", "status"):
-        table.add_column(heading, justify="right" if heading in ("rows", "measured", "bound") else "left")
+def _names(entry: Entry) -> dict[str, str]:
+    if isinstance(entry, RequirementResult):
+        return {"requirement": repr(entry.name), "state": entry.state, "claim": entry.claim}
+    last = {"claim": entry.claim} if entry.group is None else {"group": repr(entry.group)}
+    return {"predictor": entry.predictor, "evidence": entry.evidence, **last}
+
+
+def _table(title: str, entries: Sequence[Entry]) -> Table:
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    figures = ("rows", "lower", "measured", "bound")
+    for heading in (*_names(entries[0]), *figures, "status"):
+        table.add_column(heading, justify="right" if heading in figures else "left")
     for entry in entries:
-        table.add_row(
-            entry.predictor,
-            entry.evidence,
-            repr(entry.group) if is_grouped else entry.claim,
-            f"{entry.rows:,}",
-            "" if entry.empirical is None else about(entry.empirical),
-            "" if entry.bound is None else upper(entry.bound),
-            entry.status,
-        )
+        shown = ((lower, entry.lower), (about, entry.empirical), (upper, entry.bound))
+        numbers = ("" if value is None else show(value) for show, value in shown)
+        table.add_row(*_names(entry).values(), f"{entry.rows:,}", *numbers, entry.status)
     return table
 
 
 def print_certificate(certificate: Certificate) -> None:
     console, top = _console(), certificate.headline
     console.print(certificate.summary, end="\n\n", soft_wrap=not console.is_terminal)
-    titles = (
-        f"Bounds on the expected {certificate.metric.name}, which all hold together",
-        "Less the baseline's",
-        "By group",
-    )
-    for title, entries in zip(titles, (certificate.bounds, certificate.comparisons, certificate.groups), strict=True):
+    tables: dict[str, Sequence[Entry]] = {
+        "Requirements": certificate.requirements,
+        f"Bounds on the expected {certificate.metric.name}, which all hold together": certificate.bounds,
+        "Less the baseline's": certificate.comparisons,
+        "By group": certificate.groups,
+    }
+    for title, entries in tables.items():
         if entries:
             console.print(_table(title, entries))
     lines = ["`observed` is about those past rows. Only `long_run` looks forward."]

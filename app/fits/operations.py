@@ -20,7 +20,7 @@ from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.model.options import ExportOptions
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.spec import Spec
-from ergocert.store import blobs, certificates, fits, idempotency, labels, quotas, records, waits
+from ergocert.store import blobs, fits, idempotency, labels, quotas, records, waits
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import Json, Monitor, StoredCertificate, StoredFit
@@ -32,7 +32,8 @@ def views_of(session: Session, found: Sequence[StoredFit]) -> list[FitView]:
 
 
 def _checked(context: Context, team: str, spec: Spec) -> FitRows:
-    rows = plan_fit(load_named(context.database, team, spec.dataset)[1], spec, context.settings).rows
+    dataset, table = load_named(context.database, team, spec.dataset)
+    rows = plan_fit(table, spec, context.settings, fits.load_baseline(context.database, dataset, spec)).rows
     check_work(rows, context.settings)
     return rows
 
@@ -97,9 +98,7 @@ def stored_file(database: Database, team: str, fit_id: str, kind: blobs.Kind) ->
 
 def load_certified(database: Database, team: str, fit_id: str) -> tuple[CertifiedModel, Monitor]:
     with database.read() as session:
-        fit = fits.get_succeeded(session, team, fit_id)
-        issued, monitor = certificates.load(session, team, str(fit.certificate_id))
-        return CertifiedModel(fits.load_model(session, fit), issued), monitor
+        return fits.load_certified(session, team, fit_id)
 
 
 def draws_as_json(context: Context, team: str, fit_id: str) -> str:

@@ -11,7 +11,6 @@ from pydantic.json_schema import models_json_schema
 
 from ergocert.app.http.problems import MEDIA_TYPE, Problem
 
-NEEDS_KEY = "/v1"  # every path that starts so
 EXAMPLE_ROWS = {"rows": [{"date": "2016-01-01", "temp_max": 7.2, "our_guess": 6.5}]}
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -29,6 +28,10 @@ _DESCRIPTION = (
     '`-H "Authorization: Bearer $ERGOCERT_KEY"`, or press Authorize to try a route here.'
 )
 _described: list[type[BaseModel]] = []
+
+
+def needs_key(path: str) -> bool:
+    return path.startswith("/v1") and path != "/v1/signing-keys"
 
 
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
@@ -82,7 +85,7 @@ def install(app: FastAPI) -> None:
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations in document["paths"].items():
             for method, operation in operations.items():
-                operation["security"] = [{"key": []}] if path.startswith(NEEDS_KEY) else []
+                operation["security"] = [{"key": []}] if needs_key(path) else []
                 example = f"```sh\n{_curl(method, path, operation)}\n```"
                 operation["description"] = f"{operation.get('description', '')}\n\n{example}".strip()
         return document

@@ -143,7 +143,9 @@ class Client:
             self._get(f"fits/{name}/certificate" if name.startswith("fit_") else f"certificates/{name}")
         )
 
-    def certify(self, dataset: Thing, target: str, prediction: str | Mapping[str, Any], **spec: Any) -> Certificate:
+    def certify(
+        self, dataset: Thing, target: str, prediction: str | Mapping[str, Any] | None = None, **spec: Any
+    ) -> Certificate:
         """Your own model, from the column `prediction`, which it made without sight of these outcomes."""
         fields = spec | {"dataset": _id(dataset), "target": target, "prediction": prediction}
         return Certificate.from_stored(self._post("certificates", json=spec_of(fields)))
@@ -163,6 +165,13 @@ class Client:
 
     def monitor(self, certificate: Thing) -> Json:
         return self._get(f"certificates/{_id(certificate)}/monitor")
+
+    def signature(self, certificate: Thing) -> Json:
+        """`ergocert.verify` checks it against `signing_keys`."""
+        return self._get(f"certificates/{_id(certificate)}/signature")
+
+    def signing_keys(self) -> Json:
+        return self._get("signing-keys")
 
     def report(self, certificate: Thing) -> str:
         """One HTML page."""

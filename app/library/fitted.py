@@ -11,13 +11,18 @@ from ergocert.core.arrays import Floats
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.documents import parse_json
-from ergocert.core.errors import InputError
+from ergocert.core.errors import InputError, quote
 from ergocert.core.model import Model
 from ergocert.core.model.options import ExportOptions, Precision, Predictor, PredictorChoice
 from ergocert.core.model.predict import Forecast
+from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.verification.mismatch import check_hash
 
 _CERTIFICATE, _DRAWS = "certificate.json", "draws.safetensors"
+
+
+class MissingFitError(InputError, FileNotFoundError):
+    """A folder holds no saved fit."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,6 +65,9 @@ class Fitted:
     def to_onnx(self, predictor: Predictor | None = None, precision: Precision = "float32") -> bytes:
         return self._certified.to_onnx(ExportOptions.parse({"predictor": predictor, "precision": precision}))
 
+    def as_baseline(self, sha256: str) -> BaselineFit:
+        return self._certified.as_baseline(sha256)
+
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes certificate.json and draws.safetensors, which `load` and `ergocert verify` read."""
         (path := Path(folder)).mkdir(parents=True, exist_ok=True)
@@ -69,5 +77,7 @@ class Fitted:
 
 def load(folder: str | PathLike[str]) -> Fitted:
     """What `Fitted.save` wrote. Nothing is unpickled, and torch is not loaded."""
+    if not isinstance(folder, str | PathLike) or not Path(folder, _CERTIFICATE).is_file():
+        raise MissingFitError(f"{quote(folder)} is no folder that a fit was saved to: it has no {_CERTIFICATE}.")
     certificate = Certificate.from_stored(parse_json(Path(folder, _CERTIFICATE).read_bytes()))
     return Fitted.of(Path(folder, _DRAWS).read_bytes(), certificate)

@@ -1,13 +1,12 @@
 """Fits and certificates in this process, with no server and no database."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ergocert.app.library.fitted import Fitted
+from ergocert.app.library.fitted import Fitted, load
 from ergocert.app.library.frames import Data, Json, file_of, spec_of
 from ergocert.app.report.page import Exhibits, render
 from ergocert.core.certificate.document import Certificate, DatasetFacts, Findings
@@ -16,6 +15,8 @@ from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.errors import InputError
 from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
+from ergocert.core.rows.baselines import BaselineFit
+from ergocert.core.rows.fingerprint import fingerprint
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.read import read_table
@@ -25,8 +26,8 @@ from ergocert.store.tables import new_id
 
 File = str | PathLike[str]
 
-# By file hash and target. Nothing is stored, so only this process's certificates can be counted.
-_issued: Counter[tuple[str, str]] = Counter()
+# Nothing is stored, so only this process's certificates can be counted, each by its file and its fingerprint.
+_issued: list[set[object]] = []
 
 
 class _Loaded(NamedTuple):
@@ -34,13 +35,19 @@ class _Loaded(NamedTuple):
     facts: DatasetFacts
     warnings: list[str]
 
-    def spec(self, fields: Mapping[str, Any]) -> Json:
-        return spec_of(fields) | {"dataset": self.facts.name or "frame"}
+    def spec(self, fields: Mapping[str, Any]) -> tuple[Json, BaselineFit | None]:
+        """A baseline's `fit` is a `Fitted`, or the folder that one was saved to."""
+        baseline, rival = fields.get("baseline"), None
+        if isinstance(baseline, Mapping) and (given := baseline.get("fit")) is not None:
+            fitted = given if isinstance(given, Fitted) else load(given)
+            rival = fitted.as_baseline(self.facts.sha256)
+            fields = {**fields, "baseline": {**baseline, "fit": fitted.certificate.fit or fitted.certificate.id}}
+        return spec_of(fields) | {"dataset": self.facts.name or "frame"}, rival
 
     def certificate(self, findings: Findings) -> Certificate:
         def count(target: str) -> int:
-            _issued[self.facts.sha256, target] += 1
-            return _issued[self.facts.sha256, target]
+            _issued.append(marks := {(self.facts.sha256, target), *fingerprint(self.table, target)})
+            return sum(not marks.isdisjoint(earlier) for earlier in _issued)
 
         return issue(findings.with_warnings(self.warnings), new_id("cert"), None, self.facts, count)
 
@@ -83,9 +90,9 @@ def fit(
     check_folders(report)
     settings = load_settings()
     loaded = _load(data, upload, settings)
-    parsed = Spec.parse(loaded.spec(spec | {"target": target}))
+    fields, rival = loaded.spec(spec | {"target": target})
     # A mistake is reported before torch takes its seconds to load.
-    plan = plan_fit(loaded.table, parsed, settings)
+    plan = plan_fit(loaded.table, Spec.parse(fields), settings, rival)
     from ergocert.core.fitting.pipeline import fit as run
 
     result = run(plan, settings.compute, progress)
@@ -96,7 +103,7 @@ def fit(
 def certify(
     data: Data,
     target: str,
-    prediction: str | Json,
+    prediction: str | Json | None = None,
     *,
     upload: Mapping[str, Any] | None = None,
     report: File | None = None,
@@ -105,6 +112,6 @@ def certify(
     """Certify your own model from the column `prediction`, which it made without sight of these outcomes."""
     check_folders(report)
     loaded = _load(data, upload, load_settings())
-    parsed = ExternalSpec.parse(loaded.spec(spec | {"target": target, "prediction": prediction}))
-    findings, details = certify_own_model(prepare_own_model(loaded.table, parsed))
+    fields, rival = loaded.spec(spec | {"target": target, "prediction": prediction})
+    findings, details = certify_own_model(prepare_own_model(loaded.table, ExternalSpec.parse(fields), rival))
     return _reported(loaded.certificate(findings), Exhibits(details), report)

@@ -14,8 +14,9 @@ from ergocert.app.report.wiring import wiring
 from ergocert.core import wording
 from ergocert.core.certificate.details import Details
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.headline import measured_entry, pick_headline, tightest
-from ergocert.core.certificate.text.statements import PREDICTORS
+from ergocert.core.certificate.headline import measured_entry, tightest
+from ergocert.core.certificate.text.statements import PREDICTORS, extent
+from ergocert.core.certificate.text.verdict import demand
 from ergocert.core.errors import steps
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
@@ -37,10 +38,17 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"wording": wording, "PREDICTORS": PREDICTORS, "steps": steps, "linear_axis": Axis.linear}
+_templates.globals |= {
+    "wording": wording,
+    "PREDICTORS": PREDICTORS,
+    "steps": steps,
+    "demand": demand,
+    "linear_axis": Axis.linear,
+}
 _templates.filters |= {
     "about": wording.about,
     "rounded_up": wording.upper,
+    "rounded_down": wording.lower,
     "prose": _prose,
     "commas": "{:,}".format,
     "as_json": partial(json.dumps, ensure_ascii=False),
@@ -59,18 +67,20 @@ def _section(
     view: Certificate, place: int, exhibits: Exhibits, state: MonitorState, so_far: MonitorStatus
 ) -> dict[str, Any]:
     details, model, diagnostics = exhibits
-    top = pick_headline(view.bounds)
+    top, better = view.leading, view.metric.definition.better
     long_run = [entry for entry in view.bounds if entry.claim == "long_run"]
-    forward = tightest(long_run)
+    forward = top if top.claim == "long_run" else tightest(long_run, better)
     held_out = details and details["holdout"][place]
     return {
         "view": view,
         "top": top,
+        "extent": extent(better, top) if top.stands else None,
         "forward": forward,
         "measured": measured_entry(view.bounds, top.predictor),
         "so_far": so_far,
         "plotted_rows": len(held_out["time"]) if held_out else 0,
         "predictions": held_out and plots.predictions(view, held_out),
+        "windows": plots.windows(view),
         "dependence": plots.dependence(view, forward),
         "what_if": plots.what_if(view, forward),
         "path": model and diagnostics and plots.temperature_path(view, diagnostics.path, model.temperature),

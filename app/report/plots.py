@@ -51,17 +51,32 @@ def dependence(view: Certificate, forward: Entry) -> Chart | None:
         return None
     lags, rhos = [point.lag for point in view.dependence.curve], [point.rho for point in view.dependence.curve]
     traces = [Trace("estimated", "line" if len(lags) > 1 else "marks", "main", lags, rhos)]
-    if forward.lag is not None and forward.rho is not None:
+    if forward.lag is not None and forward.rho is not None and forward.dependence_of != "errors":
         traces.append(Trace("what the long-run bound uses", "marks", "warm", [forward.lag], [forward.rho]))
     axis = Axis.logarithmic("steps between rows", [*lags, forward.lag or lags[0]])
     return Chart.of(axis, "maximal correlation ρ", traces, 0, 1)
 
 
+def windows(view: Certificate) -> Chart | None:
+    if not (report := view.error_dependence) or not report.windows:
+        return None
+    rows, taus = [point.rows for point in report.windows], [point.inflation for point in report.windows]
+    traces = [Trace("measured", "line" if len(rows) > 1 else "marks", "main", rows, taus)]
+    if report.rho is not None and report.inflation:
+        traces.append(Trace("what the long-run bound uses", "dashes", "warm", [1, max(rows)], [report.inflation] * 2))
+    return Chart.of(
+        Axis.logarithmic("neighbouring rows that are averaged", rows), "rows per independent row, τ", traces, 0
+    )
+
+
 def what_if(view: Certificate, forward: Entry) -> Chart | None:
     if forward.bound is None or forward.empirical is None or forward.complexity is None:
         return None
-    stated = view.dependence.gamma_ps or 1.0
-    gaps = np.geomspace(min(max(stated / 30, _LEAST_GAP), 0.05), 1, 40).tolist()
+    if view.metric.least or view.metric.definition.ratio:
+        return None
+    report = view.error_dependence if forward.dependence_of == "errors" else view.dependence
+    stated = (report and report.gamma_ps) or 1.0
+    gaps = np.geomspace(min(max(stated / 30, _LEAST_GAP), 0.05), 1, 24).tolist()
     traces = [
         Trace("if declared", "dashes", "main", gaps, [bound_if_declared(view, forward, gap) for gap in gaps]),
         Trace("measured", "line", "plain", [gaps[0], 1], [forward.empirical] * 2),
@@ -84,8 +99,9 @@ def temperature_path(view: Certificate, path: list[TemperatureEstimate], used: f
 def monitor(view: Certificate, state: MonitorState, status: MonitorStatus) -> Chart | None:
     if not status.rows:
         return None
+    units = view.metric.to_metric().units
     moments = np.array([*state.history, (status.rows, state.empirical, state.lower, state.upper)])
-    rows, (measured, lower, upper) = moments[:, 0], view.metric.range * moments[:, 1:].T
+    rows, (measured, lower, upper) = moments[:, 0], units.low + units.width * moments[:, 1:].T
     traces = [
         Trace("interval", "band", "main", [*rows, *rows[::-1]], [*lower, *upper[::-1]]),
         Trace("measured so far", "line" if rows[0] < rows[-1] else "marks", "main", rows, measured),

@@ -1,9 +1,9 @@
 """How often each bound is below the truth, beside the usual bounds. It can be interrupted and run again.
 
-    python -m bench.coverage [--runs 2000] [--fits 100] [outside] [fits] [slowed]
+    python -m bench.coverage [--times 1] [errors] [verdicts] [state] [fits] [slowed]
 
 Exits 1 if one of our bounds misses more often than δ, or has more slack than Paulin's. The slowed part is there to
-find where `estimated` fails, so it is only reported.
+find where the estimate fails, so it is only reported.
 """
 
 import argparse
@@ -12,11 +12,19 @@ import sys
 
 from bench.coverage.peers import PEERS
 from bench.coverage.processes import PROCESSES
-from bench.coverage.study import SPELLS, run_piece, tally
+from bench.coverage.study import EVERY_PROCESS, PAST_THE_LIMIT, run_piece, tally
 from bench.coverage.trials import DELTA, ROWS
 from bench.resume import run_pieces
 
 PIECES = 10
+# Each part's processes and runs.
+PARTS = {
+    "errors": (EVERY_PROCESS, 1000),
+    "verdicts": (EVERY_PROCESS, 300),
+    "state": (PROCESSES, 200),
+    "fits": (PROCESSES, 10),
+    "slowed": (PAST_THE_LIMIT, 500),
+}
 
 
 def number(value):
@@ -41,12 +49,10 @@ def print_part(part, names, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["outside", "fits", "slowed"])
-    parser.add_argument("--runs", type=int, default=2000)
-    parser.add_argument("--fits", type=int, default=100)
+    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    parser.add_argument("--times", type=float, default=1, help="Multiplies the number of runs.")
     options = parser.parse_args()
-    plans = {"outside": (PROCESSES, options.runs), "fits": (PROCESSES, options.fits), "slowed": (SPELLS, options.runs)}
-    passed = [print_part(part, *plans[part]) for part in options.parts]
+    passed = [print_part(part, PARTS[part][0], round(options.times * PARTS[part][1])) for part in options.parts]
     sys.exit(not all(passed))
 
 

@@ -171,7 +171,7 @@ class Process:
         """By name. The last fits only some: for a hidden state it is false, and the check must notice."""
         declared = {"declared": {"basis": "declared", **self.declared}} if self.declared else {}
         finite = {"finite_state": {"basis": "finite_state"}} if self.is_finite else {}
-        return {"estimated": {"basis": "estimated"}} | declared | finite
+        return {"errors": {"of": "errors"}, "state": {"of": "state"}} | declared | finite
 
 
 def hidden_state(spell, rates=(0.12, 0.32)):

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bench.coverage.errors import awkward_errors, long_memory
 from bench.coverage.processes import PROCESSES, hidden_state
-from bench.coverage.trials import fit_trial, outside_trial
+from bench.coverage.trials import ROWS, fit_trial, outside_trial, verdict_trial
 
-SPELLS = (50, 100, 250, 500, 1000, 2500, 5000, 20_000)
+EVERY_PROCESS = PROCESSES | awkward_errors(ROWS)
+PAST_THE_LIMIT = {f"spells of {rows:,} rows": hidden_state(rows) for rows in (50, 250, 500, 1000, 2500, 5000, 20_000)}
+PAST_THE_LIMIT["long memory, H = 0.9"] = long_memory(0.9)
 
 
 class Tally(NamedTuple):
@@ -20,9 +23,12 @@ class Tally(NamedTuple):
 
 def run_piece(part, name, first, count):
     seeds = range(first, first + count)
-    if part == "slowed":
-        return [outside_trial(hidden_state(name), seed, bases=["estimated"]) for seed in seeds]
-    return [(fit_trial if part == "fits" else outside_trial)(PROCESSES[name], seed) for seed in seeds]
+    process = (EVERY_PROCESS | PAST_THE_LIMIT)[name]
+    if part in ("errors", "slowed"):
+        return [outside_trial(process, seed, bases=["errors"]) for seed in seeds]
+    if part == "state":
+        return [outside_trial(process, seed, bases=[*process.bases][1:]) for seed in seeds]
+    return [(fit_trial if part == "fits" else verdict_trial)(process, seed) for seed in seeds]
 
 
 def _mean(values):

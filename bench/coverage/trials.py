@@ -26,9 +26,9 @@ def _record(basis, claim, bound, truth, paulin=None):
     return {"basis": basis, "claim": claim, "slack": slack, "paulin": paulin}
 
 
-def _outside(process, path, dependence=None):
+def _outside(process, path, dependence=None, **more):
     fields = {"dataset": "", "target": "y", "prediction": process.prediction, "dependence": dependence or {}}
-    return prepare_own_model(path.table(), ExternalSpec.parse(fields | process.spec))[:2]
+    return prepare_own_model(path.table(), ExternalSpec.parse(fields | process.spec | more))[:2]
 
 
 @cache
@@ -47,7 +47,8 @@ def outside_trial(process, seed, rows=ROWS, bases=None):
     for basis in bases or process.bases:
         target, predictions = _outside(process, path, process.bases[basis])
         observed, long_run = certify(target, {"external": predictions}).bounds
-        records.append(_record(basis, "observed", observed.bound, path.expected(target.metric, predictions).mean()))
+        expected = path.expected(target.metric, predictions)[: observed.rows].mean()
+        records.append(_record(basis, "observed", observed.bound, expected))
         records.append(_record(basis, "long_run", long_run.bound, risk, long_run.bernstein or long_run.bound))
     metrics = target.metric.per_row(predictions, target.outcomes)
     peers = [
@@ -55,6 +56,16 @@ def outside_trial(process, seed, rows=ROWS, bases=None):
         for name, peer in PEERS.items()
     ]
     return records + peers
+
+
+def verdict_trial(process, seed, rows=ROWS):
+    """With the truth at the limit, either decision is wrong for a truth that is a hair to one side."""
+    path, risk = process.simulate(np.random.default_rng([3, seed]), rows), process.risk or _simulated_risk(process)
+    target, predictions = _outside(process, path, requirements=[{"at_most": risk}])
+    (result,) = certify(target, {"external": predictions}).verdict.requirements
+    slack = result.upper and min(result.upper - risk, risk - result.lower)
+    assert (result.state == "undecided") >= (slack is None or slack > 0)
+    return [{"basis": "errors", "claim": "verdict", "slack": slack, "paulin": None}]
 
 
 def fit_trial(process, seed, rows=ROWS):

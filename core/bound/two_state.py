@@ -1,4 +1,4 @@
-"""The one function that makes every certified number. docs/mathematics.md derives it."""
+"""The bound for any metric in [0, 1], whose worst case is a chain of two states. docs/mathematics.md derives it."""
 
 import math
 from dataclasses import dataclass
@@ -31,20 +31,20 @@ def _log_factors(metrics: Floats, tilt: float) -> Floats:
     return np.log((1 - metrics) + math.exp(-tilt) * metrics)
 
 
-def _check_range(metrics: Floats) -> None:
+def check_range(metrics: Floats) -> None:
     if not np.all((metrics >= 0) & (metrics <= 1)):
         raise ValueError("Metrics must lie in [0, 1].")
 
 
 def running_sums(metrics: Floats, counts: Integers) -> Floats:
     """[counts, tilts]: the sum of log(1 − (1 − u)·ℓ) over the first so many rows, each count at least 1."""
-    _check_range(metrics)
+    check_range(metrics)
     return np.stack([np.cumsum(_log_factors(metrics, tilt))[counts - 1] for tilt in TILTS], axis=1)
 
 
 def growths(metrics: Floats) -> Floats:
     """G at each tilt: the mean over the rows of log(1 − (1 − u)·ℓ)."""
-    _check_range(metrics)
+    check_range(metrics)
     between = metrics[(metrics > 0) & (metrics < 1)]
     sums = np.array([_log_factors(between, tilt).sum() for tilt in TILTS])
     return np.asarray((sums - TILTS * np.count_nonzero(metrics == 1)) / len(metrics))
@@ -71,8 +71,8 @@ def levels(log_v: Floats, rho: float = 0.0, tilts: Floats = TILTS) -> Floats:
     return np.where(stands, np.expm1(log_v) * (1 - rho * u / np.exp(log_v)) / ((1 - rho) * np.expm1(-tilts)), 1.0)
 
 
-def bound_from_growths(growth: Floats, complexity: float, blocks: float, rho: float = 0.0) -> Bound:
-    """The least over the tilts of b(t), with v = exp(G − K/m)."""
+def bound_from_growths(growth: Floats, complexity: float | Floats, blocks: float, rho: float = 0.0) -> Bound:
+    """The least over the tilts of b(t), with v = exp(G − K/m). K may differ by tilt."""
     values = levels(growth - complexity / blocks, rho)
     best = int(np.argmin(values))
     return Bound(float(np.clip(values[best], 0, 1)), float(TILTS[best]), float(growth[best]))
@@ -81,6 +81,13 @@ def bound_from_growths(growth: Floats, complexity: float, blocks: float, rho: fl
 def bound(metrics: Floats, complexity: float, blocks: int, rho: float = 0.0) -> Bound:
     """Bound the expected metric, from the rows' metrics ℓ in [0, 1], K in nats, m, and ρ."""
     return bound_from_growths(growths(metrics), complexity, blocks, rho)
+
+
+def rates(growth: Floats, mean: float, rho: float = 0.0) -> Floats:
+    """By tilt, the nats that each block holds against this mean: G − log Λ(mean). A bound needs K of them in all."""
+    u = np.exp(-TILTS)
+    trace = 1 + rho * u - (1 - rho) * (1 - u) * mean
+    return np.asarray(growth - np.log((trace + np.sqrt(np.maximum(trace**2 - 4 * rho * u, 0))) / 2))
 
 
 def bernstein(mean: float, complexity: float, rows: int, gamma_ps: float) -> float:

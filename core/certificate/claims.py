@@ -1,4 +1,4 @@
-"""The two claims: which rows each counts, what it pays, and the bound that follows, all in units of [0, 1]."""
+"""The two claims about one mean: which rows each counts, what it pays, and the bound that follows, all in [0, 1]."""
 
 import math
 from collections.abc import Callable
@@ -6,33 +6,70 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Floats
-from ergocert.core.bound.two_state import TILTS, Bound, bound_from_growths, growths, running_sums
-from ergocert.core.certificate.entry import Complexity
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.bound import two_state, variance
+from ergocert.core.bound.tilts import likely_tilt, tilt_costs
+from ergocert.core.bound.two_state import TILTS, Bound
+from ergocert.core.bound.variance import Histogram
+from ergocert.core.certificate.entry import Complexity, Method
 from ergocert.core.dependence.result import Dependence, Spacing
 
 # H₀: its square bounds the χ² information between states that are a lag apart.
 INFORMATION_BOUND = 1000.0
+# A declared gap takes the worst of the lags that it allows. Past this many, the variance bound would take minutes.
+_MOST_LAGS_FOR_VARIANCE = 64
+
+
+class Rehearsal(NamedTuple):
+    """The same sequence on the training rows, which may pick a tilt for nothing."""
+
+    metrics: Floats
+    rho: Callable[[], float]
 
 
 class Sample(NamedTuple):
-    """One predictor's metrics on the rows that its evidence may count, and what it owes for having seen data."""
+    """A sequence whose mean is bounded from above, and what it owes for having seen data."""
 
     metrics: Floats
+    is_binary: bool = False
     sampler: float = 0.0
     choices: float = 0.0
     follows_training: bool = False
+    has_even_tilts: bool = False  # as it must where its count of rows was not fixed beforehand
+    rehearsal: Rehearsal | None = None
+    least_nats: float = 0.0  # K is topped up to this, by giving up some of δ
 
 
-class Derivation(NamedTuple):
-    """A bound, with all that it was made from."""
+class Plan(NamedTuple):
+    """All that a bound takes, but its metrics."""
 
-    bound: Bound
-    growths: Floats
     rows: slice
     blocks: int
     spacing: Spacing
+    method: Method
+    grid: float  # nats, beside the tilt's
+    delta: float
+
+
+class Working(NamedTuple):
+    """A bound, with all that it was made from."""
+
+    bound: Bound
+    plan: Plan
+    statistics: Floats | Histogram  # G at each tilt, for the two-state bound
+    mean: float
     complexity: Complexity
+    tilt_centre: float | None
+    is_tilt_picked: bool
+
+    def blocks_to_reach(self, level: float) -> float:
+        """If further rows had the same metrics and dependence, and K stayed as it is."""
+        level, rho = min(max(level, 0.0), 1.0), self.plan.spacing.rho
+        if isinstance(self.statistics, Histogram):
+            rate = variance.rates(self.statistics, level, rho).max()
+        else:
+            rate = two_state.rates(self.statistics, level, rho).max()
+        return self.complexity.total / rate if rate > 0 else math.inf
 
 
 class Refusal(NamedTuple):
@@ -40,21 +77,55 @@ class Refusal(NamedTuple):
     is_vacuous: bool = False  # nothing is wrong, but these rows give no bound under 1
 
 
-def observed_grid(horizon: int) -> float:
-    return math.log(len(TILTS) * horizon)
+def rows_in_flight(ticks: Integers, steps: int) -> int:
+    """A horizon in rows: the most of them that fall in so many neighbouring steps."""
+    return int((np.searchsorted(ticks, ticks + steps) - np.arange(len(ticks))).max(initial=1))
 
 
-def observed(
-    sample: Sample, horizon: int, delta: float, growths_of: Callable[[Floats], Floats] = growths
-) -> Derivation | Refusal:
-    if not (blocks := len(sample.metrics) // horizon):
-        return Refusal(f"This needs at least {horizon:,} row(s), and has {len(sample.metrics):,}. Send more rows.")
-    complexity = Complexity(
-        sampler=sample.sampler, choices=sample.choices, grid=observed_grid(horizon), confidence=-math.log(delta)
-    )
-    growth = growths_of(sample.metrics[: horizon * blocks])
-    bound = bound_from_growths(growth, complexity.total, blocks)
-    return Derivation(bound, growth, slice(0, horizon * blocks), blocks, Spacing(horizon, 0.0), complexity)
+def method_for(is_binary: bool, rho: float, open_lags: int = 1) -> Method:
+    """It never rests on which comes out lower. With no correlation, the two are the same."""
+    return "two_state" if is_binary or rho == 0 or open_lags > _MOST_LAGS_FOR_VARIANCE else "variance"
+
+
+def evaluate(statistics: Floats | Histogram, nats: float | Floats, blocks: int, rho: float) -> Bound:
+    """The one function that makes every certified number."""
+    if isinstance(statistics, Histogram):
+        return variance.bound(statistics, nats, blocks, rho)
+    return two_state.bound_from_growths(statistics, nats, blocks, rho)
+
+
+def _statistics(metrics: Floats, method: Method) -> Floats | Histogram:
+    return Histogram.of(metrics) if method == "variance" else two_state.growths(metrics)
+
+
+def work(sample: Sample, plan: Plan, statistics: Floats | Histogram | None = None) -> Working:
+    metrics, confidence = sample.metrics[plan.rows], -math.log(plan.delta)
+    nats = sample.sampler + sample.choices + plan.grid + confidence
+    centre = None if sample.has_even_tilts else likely_tilt(plan.blocks, sample.is_binary)
+    if rehearsal := sample.rehearsal:
+        centre = evaluate(_statistics(rehearsal.metrics, plan.method), nats, plan.blocks, rehearsal.rho()).tilt
+    costs = tilt_costs(centre, rehearsal is not None)
+    top_up = max(0.0, sample.least_nats - nats - float(costs.min())) if sample.least_nats else 0.0
+    nats, confidence = nats + top_up, confidence + top_up
+    statistics = _statistics(metrics, plan.method) if statistics is None else statistics
+    bound = evaluate(statistics, nats + costs, plan.blocks, plan.spacing.rho)
+    grid = plan.grid + float(costs[bound.tilt == TILTS][0])
+    complexity = Complexity(sampler=sample.sampler, choices=sample.choices, grid=grid, confidence=confidence)
+    return Working(bound, plan, statistics, float(metrics.mean()), complexity, centre, rehearsal is not None)
+
+
+def observed_plan(count: int, horizon: int, delta: float) -> Plan:
+    """`horizon` is in rows."""
+    blocks = count // horizon
+    return Plan(slice(0, horizon * blocks), blocks, Spacing(horizon, 0.0), "two_state", math.log(horizon), delta)
+
+
+def observed(sample: Sample, horizon: int, delta: float) -> Working | Refusal:
+    if (count := len(sample.metrics)) < horizon:
+        return Refusal(f"This needs at least {horizon:,} row(s), and has {count:,}. Send more rows.")
+    if sample.rehearsal:
+        sample = sample._replace(rehearsal=sample.rehearsal._replace(rho=lambda: 0.0))
+    return work(sample, observed_plan(count, horizon, delta))
 
 
 def blocks_and_delta(count: int, follows_training: bool, spacing: Spacing, delta: float) -> tuple[int, float]:
@@ -86,28 +157,32 @@ def _too_few(sample: Sample, dependence: Dependence) -> Refusal:
     )
 
 
-def long_run(sample: Sample, dependence: Dependence, delta: float) -> Derivation | Refusal:
+def long_run(sample: Sample, dependence: Dependence, delta: float) -> Working | Refusal:
     if not dependence.spacings:
         return Refusal(str(dependence.report.reason))
-    count = len(sample.metrics)
-    plans = [
-        (spacing, *blocks_and_delta(count, sample.follows_training, spacing, delta)) for spacing in dependence.spacings
-    ]
-    usable = [plan for plan in plans if plan[1] and plan[1] * (1 - plan[0].rho) >= dependence.least_blocks]
-    if not usable or (dependence.only_one_holds and len(usable) < len(plans)):
+    # The errors' assumption covers the training rows too. The state's lag and ρ come from the counted rows.
+    is_of_errors = dependence.report.of == "errors"
+    sample = sample._replace(follows_training=False) if is_of_errors else sample._replace(rehearsal=None)
+    count, plans = len(sample.metrics), []
+    open_lags = len(dependence.spacings) if dependence.only_one_holds else 1
+    for spacing in dependence.spacings:
+        blocks, left = blocks_and_delta(count, sample.follows_training, spacing, delta)
+        if blocks and blocks * (1 - spacing.rho) >= dependence.least_blocks:
+            rows, method = (
+                slice(count - spacing.lag * blocks, count),
+                method_for(sample.is_binary, spacing.rho, open_lags),
+            )
+            plans.append(Plan(rows, blocks, spacing, method, math.log(dependence.lags_tried), left))
+    if not plans or (dependence.only_one_holds and len(plans) < open_lags):
         return _too_few(sample, dependence)
 
-    # Each lag keeps the last lag × blocks rows.
-    counts = np.array([spacing.lag * blocks for spacing, blocks, _ in usable])
-    growth_by_lag = running_sums(sample.metrics[::-1], counts) / counts[:, None]
-    grid = math.log(len(TILTS) * dependence.lags_tried)
-    paid = sample.sampler + sample.choices + grid
-    bounds = [
-        bound_from_growths(growth, paid - math.log(left), blocks, spacing.rho)
-        for growth, (spacing, blocks, left) in zip(growth_by_lag, usable, strict=True)
-    ]
-    pick = (max if dependence.only_one_holds else min)(range(len(bounds)), key=lambda place: bounds[place].value)
-    spacing, blocks, left = usable[pick]
-    complexity = Complexity(sampler=sample.sampler, choices=sample.choices, grid=grid, confidence=-math.log(left))
-    rows = slice(count - int(counts[pick]), count)
-    return Derivation(bounds[pick], growth_by_lag[pick], rows, blocks, spacing, complexity)
+    # Each lag keeps the last lag × blocks rows, so one pass gives G for them all.
+    growths: dict[int, Floats] = {}
+    if len(counts := np.unique([count - plan.rows.start for plan in plans if plan.method == "two_state"])) > 1:
+        sums = two_state.running_sums(sample.metrics[::-1], counts)
+        growths = dict(zip(counts.tolist(), sums / counts[:, None], strict=True))
+    workings = (
+        work(sample, plan, growths.get(count - plan.rows.start) if plan.method == "two_state" else None)
+        for plan in plans
+    )
+    return (max if dependence.only_one_holds else min)(workings, key=lambda working: working.bound.value)

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from ergocert.core.certificate.subjects import ByPredictor
 from ergocert.core.rows.target import TargetRows
+from ergocert.core.spec import ExternalSpec
 
 _KEPT_PREDICTIONS = 1000
 
@@ -30,6 +31,8 @@ class Details(TypedDict):
 def _thinned(rows: TargetRows, predictions: ByPredictor) -> HeldOutRows:
     kept = slice(rows.training_count, None, max(1, -(-(len(rows) - rows.training_count) // _KEPT_PREDICTIONS)))
     about = {"target": rows.target.name, "labels": rows.target.labels}
+    if isinstance(rows.spec, ExternalSpec) and rows.spec.source is None:
+        kept = slice(0)
     series = {name: values[kept].tolist() for name, values in [("outcome", rows.outcomes), *predictions.items()]}
     return cast(HeldOutRows, about | {"time": rows.series.clock.show(rows.series.times[kept])} | series)
 

@@ -6,18 +6,19 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from ergocert.core.certificate.entry import Claim, Entry, Evidence, PredictorName, Status
+from ergocert.core.certificate.entry import Entry, Evidence, PredictorName, RequirementResult, Status, Verdict
 from ergocert.core.certificate.sections import Minimiser, Oracle, Rates
 from ergocert.core.dependence.result import DependenceReport
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError
-from ergocert.core.metrics.metric import MetricFacts
+from ergocert.core.metrics.metric import Metric, MetricFacts
 from ergocert.core.metrics.scores import Scores
+from ergocert.core.rows.baselines import BaselineFitFacts
 from ergocert.core.rows.split import RowCounts
-from ergocert.core.spec import AnySpec
+from ergocert.core.spec import AnySpec, Claim
 from ergocert.core.tables.options import ReadOptions
 
-CERTIFICATE_FORMAT = 1
+CERTIFICATE_FORMAT = 2
 
 
 class Headline(Document):
@@ -27,6 +28,7 @@ class Headline(Document):
     claim: Claim
     status: Status
     bound: float | None
+    lower: float | None = None
     forward_looking: bool
 
     @classmethod
@@ -41,7 +43,12 @@ class TargetFindings(Document):
     metric: MetricFacts
     summary: str
     headline: Headline
-    dependence: DependenceReport
+    dependence: DependenceReport = Field(
+        description="That of the state, if any bound rests on it, or else of the errors."
+    )
+    error_dependence: DependenceReport | None = Field(
+        default=None, description="That of the held-out errors. For a fit, of the `mean` predictor's."
+    )
     scores: Scores
     naive: str = Field(description="What the `naive` of `scores` predicts.")
     naive_loss: float | None = Field(
@@ -56,8 +63,9 @@ class Findings(TargetFindings):
     """
 
     delta: float
-    shares: int = Field(description="Into how many equal parts δ is split.")
+    shares: int = Field(description="Into how many parts δ is split. In format 1 they are equal.")
     warnings: list[str]
+    verdict: Verdict | None = Field(default=None, description="Null with no requirements.")
     rows: RowCounts
     bounds: list[Entry]
     comparisons: list[Entry] = []
@@ -68,6 +76,7 @@ class Findings(TargetFindings):
     smoothness: Rates | None = None
     resolved_spec: AnySpec = Field(alias="spec")
     draws_sha256: str | None = None
+    baseline_fit: BaselineFitFacts | None = optional()
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -78,8 +87,24 @@ class Findings(TargetFindings):
     def entries(self) -> list[Entry]:
         return [*self.bounds, *self.comparisons, *self.groups]
 
+    @property
+    def requirements(self) -> list[RequirementResult]:
+        return self.verdict.requirements if self.verdict else []
+
+    @property
+    def leading(self) -> Entry:
+        """The headline's entry, of the first target."""
+        key = ("target", "predictor", "evidence", "claim")
+        return next(
+            one for one in self.bounds if all(getattr(one, name) == getattr(self.headline, name) for name in key)
+        )
+
+    def metric_of(self, entry: Entry) -> Metric:
+        """For an entry of the first target."""
+        return (entry.metric or self.metric).to_metric()
+
     def by_target(self) -> list[Self]:
-        """For each target, these findings as if it were the only one. δ is still divided among them all."""
+        """For each target, these findings as if it were the only one. δ and the verdict are still of them all."""
         views = []
         for section in self.targets:
             name = section.headline.target
@@ -119,7 +144,7 @@ class Certificate(Findings):
     dataset: DatasetFacts
     issued_at: datetime
     software: str
-    ordinal: int = Field(description="Of the certificates issued for this team, file and target.")
+    ordinal: int = Field(description="Of this team's certificates whose targets share rows with this one's.")
 
     def to_dict(self) -> dict[str, Any]:
         """As it was issued: with no field that came later, and with any that this version does not know."""

@@ -9,9 +9,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.bound.two_state import bound_from_growths, growths, optimistic_growths
+from ergocert.core.bound.tilts import likely_tilt, tilt_costs
+from ergocert.core.bound.two_state import TILTS, bound_from_growths, growths, optimistic_growths
 from ergocert.core.certificate import claims
-from ergocert.core.certificate.budget import delta_parts
+from ergocert.core.certificate.budget import Budget
+from ergocert.core.certificate.claims import Plan
+from ergocert.core.certificate.ends import Question
 from ergocert.core.certificate.subjects import FitComplexity
 from ergocert.core.network import Network
 from ergocert.core.rows.prepare import FitRows
@@ -22,33 +25,42 @@ def complexity_of(rows: FitRows, network: Network, weights: Floats, log_w: float
     return FitComplexity(-log_w, scaling + sum(target.metric.cost for target in rows.targets) + rows.shape_cost)
 
 
+def training_plan(rows: FitRows) -> Plan:
+    """That of the pac_bayes bound on the observed claim."""
+    question, spec = Question.of(rows.targets[0].guide), rows.spec
+    delta = Budget.of(spec).entries.get(("bounds", "network", "pac_bayes", "observed"), spec.delta)
+    horizon = claims.rows_in_flight(rows.series.ticks[rows.training], spec.horizon)
+    return claims.observed_plan(rows.training_count, horizon, delta * question.shares["metric", "upper"])
+
+
 def observed_bound(
     rows: FitRows,
+    plan: Plan,
     complexity: FitComplexity,
     outputs: Floats,
     counted: slice | Integers,
     growths_of: Callable[[Floats], Floats] = optimistic_growths,
 ) -> float:
     """From outputs on some of the training rows. Vacuous bounds are put above 1, in the order of their nats."""
-    spec, bounds = rows.spec, []
-    nats = sum(complexity) + claims.observed_grid(spec.horizon) + math.log(delta_parts(rows.targets[0]) / spec.delta)
-    blocks = rows.training_count // spec.horizon
+    bounds = []
     for target, predictions in zip(rows.targets, rows.encoding.predictions(outputs), strict=True):
-        growth = growths_of(target.metric.per_row(predictions, target.outcomes[counted]))
-        bound = bound_from_growths(growth, nats, blocks).value
-        bounds.append(bound if bound < 1 else 1 + nats / blocks)
+        metric, nats = target.guide, sum(complexity) + plan.grid - math.log(plan.delta)
+        costs = tilt_costs(likely_tilt(plan.blocks, metric.definition.is_binary))
+        growth = growths_of(metric.per_row(predictions, target.outcomes[counted]))
+        bound = bound_from_growths(growth, nats + costs, plan.blocks).value
+        bounds.append(bound if bound < 1 else 1 + (nats + math.log(len(TILTS))) / plan.blocks)
     return float(np.mean(bounds))
 
 
 def best_draw(rows: FitRows, network: Network, weights: Floats, log_w: Floats, check: Callable[[], None]) -> int:
     """The draw with the lowest bound. Low estimates rule out most draws, and the rest are worked out exactly."""
-    counted = slice(rows.training_count // rows.spec.horizon * rows.spec.horizon)
+    counted = (plan := training_plan(rows)).rows
 
     def bound(index: int, growths_of: Callable[[Floats], Floats]) -> float:
         check()
         outputs = network.forward(weights[index], rows.inputs[counted])
         complexity = complexity_of(rows, network, weights[index], float(log_w[index]))
-        return observed_bound(rows, complexity, outputs, counted, growths_of)
+        return observed_bound(rows, plan, complexity, outputs, counted, growths_of)
 
     best, lowest = 0, math.inf
     for estimate, index in sorted((bound(index, optimistic_growths), index) for index in range(len(weights))):

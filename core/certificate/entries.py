@@ -1,81 +1,112 @@
-"""From one predictor's metrics to a certificate's entries, in the user's units and words."""
+"""From an interval to a certificate's entry, in the user's units and words."""
 
 from typing import Any
 
-from ergocert.core.bound.two_state import VACUOUS_ABOVE, bernstein
-from ergocert.core.certificate import claims
-from ergocert.core.certificate.claims import Derivation, Refusal
-from ergocert.core.certificate.entry import Advice, Claim, Entry
-from ergocert.core.certificate.subjects import Subject
+import numpy as np
+
+from ergocert.core.bound.two_state import bernstein
+from ergocert.core.certificate.entry import Advice, Entry
+from ergocert.core.certificate.intervals import Interval
 from ergocert.core.certificate.text.advice import advise
-from ergocert.core.certificate.text.statements import assumptions, statement
-from ergocert.core.dependence.result import Dependence
-from ergocert.core.metrics.metric import Units
-from ergocert.core.rows.target import TargetRows
+from ergocert.core.certificate.text.assumptions import assumptions, ground
+from ergocert.core.certificate.text.statements import statement
+from ergocert.core.metrics.metric import MetricFacts
+from ergocert.core.rows.cycles import Coverage, silence_of
+
+FROM_FIRST_DERIVATION = ("method", "blocks", "lag", "rho", "tilt", "growth", "complexity")
 
 
-def _measured(rows: TargetRows, subject: Subject, counted: slice, units: Units) -> dict[str, Any]:
-    metrics = subject.sample.metrics[counted]
-    if not len(metrics):
+def _measured(interval: Interval) -> dict[str, Any]:
+    subject, question, counted = interval.subject, interval.question, interval.counted
+    if not len(counted):
         return {"rows": 0, "empirical": None}
-    start, end = rows.series.clock.show(subject.times[counted][[0, -1]])
-    at_cap = subject.at_cap if subject.baseline else rows.metric.fraction_at_cap(metrics)
-    return {
-        "rows": len(metrics),
-        "empirical": units.from_fraction(metrics.mean()),
+    series, scored = subject.rows.series, subject.scored
+    means = {name: part.units.from_fraction(part.fractions[counted].mean()) for name, part in scored.parts.items()}
+    names = [name for name, _ in question.needs("upper")]
+    start, end = series.clock.show(series.times[counted[[0, -1]]])
+    fields = {
+        "rows": len(counted),
+        "empirical": question.combine([means[name] for name in names]),
+        "uncapped": question.combine([float(scored.parts[name].uncapped[counted].mean()) for name in names]),
         "from": start,
         "to": end,
-        "at_cap": at_cap,
+        "at_cap": None if question.metric.cap is None else float(np.mean(scored.at_cap[counted])),
     }
+    if scored.baseline is not None:
+        fields |= {"model_empirical": means["metric"], "baseline_empirical": float(scored.baseline[counted].mean())}
+    if interval.claim == "long_run":
+        covered = Coverage.of(series.clock, series.ticks[counted], series.times[counted])
+        fields["silent_about"], fields["is_partial"] = silence_of(series.clock, covered, subject.rows.whole)
+    return fields
 
 
-def _refused(
-    rows: TargetRows, subject: Subject, refusal: Refusal, dependence: Dependence, units: Units
-) -> dict[str, Any]:
-    lacks_rows = bool(dependence.spacings) or dependence.report.cause == "too_few_rows" or subject.group is not None
-    return _measured(rows, subject, slice(None), units) | {
+def _refused(interval: Interval) -> dict[str, Any]:
+    refusal, dependence, groups = interval.refusal, interval.dependence, interval.subject.rows.groups
+    assert refusal is not None
+    if dependence:
+        lacks_rows = bool(dependence.spacings) or dependence.report.cause == "too_few_rows"
+    else:
+        lacks_rows = not (groups and groups.objection)
+    lower, upper = interval.question.units if refusal.is_vacuous else (None, None)
+    return {
         "status": "vacuous" if refusal.is_vacuous else "withheld",
-        "bound": units.from_fraction(1.0) if refusal.is_vacuous else None,
+        "bound": upper,
+        "lower": lower,
         "reason": refusal.reason,
         "advice": Advice(dominant="rows" if lacks_rows else "dependence", text=refusal.reason),
     }
 
 
-def _bounded(rows: TargetRows, subject: Subject, derivation: Derivation, status: str, units: Units) -> dict[str, Any]:
-    return _measured(rows, subject, derivation.rows, units) | {
-        "status": status if derivation.bound.value <= VACUOUS_ABOVE else "vacuous",
-        "bound": units.from_fraction(derivation.bound.value),
-        "blocks": derivation.blocks,
-        "lag": derivation.spacing.lag,
-        "rho": derivation.spacing.rho,
-        "tilt": derivation.bound.tilt,
-        "growth": derivation.bound.growth,
-        "complexity": derivation.complexity,
+def _bounded(interval: Interval) -> dict[str, Any]:
+    question, ends, derivations = interval.question, interval.ends, interval.derivations()
+    status, first = interval.dependence.report.status if interval.dependence else "certified", derivations[0]
+    fields = {name: getattr(first, name) for name in FROM_FIRST_DERIVATION} | {
+        "status": "vacuous" if question.is_vacuous(ends) else status,
+        "bound": ends.upper,
+        "lower": ends.lower,
+        "skill": ends.skill,
+        "derivations": derivations,
+    }
+    if interval.claim == "long_run" and first.side == "upper" and not question.metric.definition.ratio:
+        gap = (1 - first.rho**2) / first.lag
+        fields["bernstein"] = question.units.from_fraction(
+            bernstein(first.mean, first.complexity.total, len(interval.counted), gap)
+        )
+    return fields
+
+
+def entry_fields(interval: Interval) -> dict[str, Any]:
+    """All but its words."""
+    subject, metric = interval.subject, interval.question.metric
+    fields = _measured(interval) | (_refused(interval) if interval.refusal else _bounded(interval))
+    if baseline := subject.measure.baseline:
+        fields |= {"baseline": baseline.name}
+    facts = MetricFacts.of(metric)
+    return fields | {
+        "target": subject.rows.target.name,
+        "range": metric.range,
+        "metric": None if facts == MetricFacts.of(subject.rows.metric) else facts,
+        "predictor": subject.predictor,
+        "evidence": subject.evidence,
+        "group": subject.group,
+        "claim": interval.claim,
+        "delta": interval.delta,
+        "dependence_of": interval.dependence and interval.dependence.report.of,
     }
 
 
-def make_entry(rows: TargetRows, subject: Subject, claim: Claim, dependence: Dependence, delta: float) -> Entry:
-    """`delta` is this bound's part."""
-    units, sample = Units.of(rows.metric.range, subject.baseline is not None), subject.sample
-    if claim == "observed":
-        derivation, status = claims.observed(sample, rows.spec.horizon, delta), "certified"
-    else:
-        derivation, status = claims.long_run(sample, dependence, delta), dependence.report.status
+def grounded(entry: Entry, interval: Interval) -> dict[str, Any]:
+    """The words for what it stands on."""
+    if interval.refusal:
+        return {}
+    return {"ground": ground(entry), "assumptions": assumptions(interval.subject.rows, entry, interval)}
 
-    fields: dict[str, Any] = {name: getattr(subject, name) for name in ("predictor", "evidence", "group", "baseline")}
-    if isinstance(derivation, Refusal):
-        fields |= _refused(rows, subject, derivation, dependence, units)
-    else:
-        fields |= _bounded(rows, subject, derivation, status, units)
-        if claim == "long_run":
-            mean, gap = float(sample.metrics[derivation.rows].mean()), derivation.spacing.gap()
-            fields["bernstein"] = units.from_fraction(bernstein(mean, derivation.complexity.total, fields["rows"], gap))
-    if subject.baseline is not None:
-        fields["better"] = fields["bound"] is not None and fields["bound"] < 0
 
-    entry = Entry.model_validate(fields | {"claim": claim, "target": rows.target.name, "range": rows.metric.range})
-    words: dict[str, Any] = {"statement": statement(rows.spec, rows.metric, entry, bool(rows.series.clock.columns))}
-    if isinstance(derivation, Derivation):
-        words["assumptions"] = assumptions(rows, entry, dependence)
-        words["advice"] = advise(entry, derivation, units, rows.spec.limit)
-    return entry.model_copy(update=words)
+def make_entry(interval: Interval) -> Entry:
+    fields, rows = entry_fields(interval), interval.subject.rows
+    if interval.question.weight is not None:
+        fields |= {"better": interval.ends.upper < 0, "worse": interval.ends.lower > 0}
+    entry = Entry.model_validate(fields)
+    words = {"statement": statement(rows.spec, interval.question.metric, entry, bool(rows.series.clock.columns))}
+    advice = {} if interval.refusal else {"advice": advise(entry, interval)}
+    return entry.model_copy(update=words | grounded(entry, interval) | advice)

@@ -4,11 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
+from ergocert.core.metrics.metric import MetricFacts, PartName
+from ergocert.core.spec import Claim, DependenceOf
+from ergocert.core.tables.time.clock import Cycle
 
 PredictorName = Literal["mean", "network", "external"]
 Evidence = Literal["pac_bayes", "holdout"]
-Claim = Literal["observed", "long_run"]
+Method = Literal["two_state", "variance"]
+Side = Literal["upper", "lower"]
+State = Literal["passed", "failed", "undecided"]
 Status = Literal["certified", "declared", "conditional", "vacuous", "withheld"]
 
 
@@ -34,8 +39,42 @@ class Advice(Document):
     text: str
 
 
+class HistogramFacts(Document):
+    """All that the variance bound needs of the rows."""
+
+    nodes: list[float]
+    weights: list[float]
+
+
+class Derivation(Document):
+    """One side of one mean, with all that is needed to redo it.
+
+    `value` is in the user's units. The rest is of the rows as fractions of that mean's range, and for a lower bound,
+    of 1 less those.
+    """
+
+    of: PartName
+    side: Side
+    value: float
+    delta: float = Field(description="Its part of δ.")
+    method: Method
+    mean: float
+    blocks: int
+    lag: int
+    rho: float
+    tilt: float
+    growth: float
+    complexity: Complexity
+    tilt_centre: float | None = Field(description="Around which the tilts are weighted. Null where all weigh the same.")
+    is_tilt_picked: bool = Field(description="Whether the training rows picked that centre.")
+    histogram: HistogramFacts | None = optional()
+
+
 class Entry(Document):
-    """One bound. `bound` and `empirical` are in the user's units, in which the metric lies in [0, `range`]."""
+    """An interval for one expected value, in the user's units. `bound` is its upper end.
+
+    `blocks` to `complexity` are those of the first of its `derivations`.
+    """
 
     target: str
     range: float
@@ -44,11 +83,21 @@ class Entry(Document):
     claim: Claim
     status: Status
     bound: float | None
+    lower: float | None = None
     empirical: float | None
+    uncapped: float | None = Field(default=None, description="What the same rows measured with no cap.")
+    metric: MetricFacts | None = optional(description="Where it is not the certificate's own.")
     rows: int
     start: str | int | None = Field(default=None, alias="from")
     end: str | int | None = Field(default=None, alias="to")
     at_cap: float | None = Field(default=None, description="The fraction of these rows whose error reached the cap.")
+    silent_about: Cycle | None = optional(description="long_run: the longest cycle that these rows do not cover.")
+    is_partial: bool = Field(
+        default=False, description="The data set covers a cycle that these rows do not, so this is never the headline."
+    )
+    delta: float | None = Field(default=None, description="Its part of δ.")
+    method: Method | None = None
+    dependence_of: DependenceOf | None = Field(default=None, description="long_run: whose dependence it rests on.")
     blocks: int | None = None
     lag: int | None = None
     rho: float | None = None
@@ -61,7 +110,15 @@ class Entry(Document):
     group: str | None = None
     baseline: str | None = Field(default=None, description="If set, this bounds the model's loss less the baseline's.")
     better: bool | None = Field(default=None, description="Whether the model is certified better than the baseline.")
+    worse: bool | None = Field(default=None, description="Whether it is certified worse.")
+    skill: float | None = Field(
+        default=None, description="The share of the baseline's loss by which it is certified better."
+    )
+    model_empirical: float | None = optional(description="What the model measured on the rows that are compared.")
+    baseline_empirical: float | None = optional(description="What the baseline measured on them.")
+    derivations: list[Derivation] = []
     statement: str = ""
+    ground: str | None = Field(default=None, description="What it stands on, in plain words.")
     assumptions: list[str] = []
     reason: str | None = None
     advice: Advice | None = None
@@ -69,3 +126,22 @@ class Entry(Document):
     @property
     def stands(self) -> bool:
         return self.status not in ("vacuous", "withheld")
+
+
+class RequirementResult(Entry):
+    """With `better_than_baseline_by` s, its figures are of the model's loss less 1 − s times the baseline's."""
+
+    name: str
+    state: State
+    upper: float | None
+    at_least: float | None = optional()
+    at_most: float | None = optional()
+    better_than_baseline_by: float | None = optional()
+    rows_needed: int | None = Field(description="If undecided: about how many rows like these would decide it.")
+
+
+class Verdict(Document):
+    state: State = Field(description="failed if any requirement failed, passed if all passed, and else undecided.")
+    status: Status = Field(description="The weakest of the bounds that the state rests on.")
+    statement: str
+    requirements: list[RequirementResult]

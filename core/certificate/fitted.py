@@ -10,6 +10,7 @@ from ergocert.core.certificate.draws import complexity_of
 from ergocert.core.certificate.oracle import oracle_section
 from ergocert.core.certificate.rates import minimiser_section, smoothness_section
 from ergocert.core.certificate.subjects import ByPredictor, FitComplexity
+from ergocert.core.certificate.verdict import verdict_of
 from ergocert.core.errors import quote
 from ergocert.core.model import Model
 from ergocert.core.rows.prepare import FitRows
@@ -32,7 +33,9 @@ def _joined(each: Sequence[Findings]) -> Findings:
         for name in ("bounds", "comparisons", "groups", "warnings")
     }
     sections = [TargetFindings(**{name: getattr(one, name) for name in TargetFindings.model_fields}) for one in each]
-    joined = {"summary": "\n\n".join(one.summary for one in each), "targets": sections}
+    verdict = verdict_of([result for one in each for result in one.requirements], each[0].delta)
+    summary = "\n\n".join([*([verdict.statement] if verdict else []), *(one.summary for one in each)])
+    joined = {"summary": summary, "targets": sections, "verdict": verdict, "shares": sum(one.shares for one in each)}
     default = each[0].default_predictor
     fields["warnings"] += [
         f"The headline of {quote(one.headline.target)} is about the `{one.headline.predictor}` predictor. Predictions "

@@ -1,20 +1,36 @@
 """Which of a certificate's bounds leads."""
 
+import math
 from collections.abc import Sequence
 
 from ergocert.core.certificate.entry import Entry
+from ergocert.core.metrics.definition import Direction
 
 
-def tightest(entries: Sequence[Entry]) -> Entry:
-    return min(entries, key=lambda entry: float("inf") if entry.bound is None else entry.bound)
+def badness(better: Direction, *values: float) -> float:
+    """Of the worst of these."""
+    return max({"lower": value, "higher": -value, "zero": abs(value)}[better] for value in values)
 
 
-def pick_headline(bounds: Sequence[Entry]) -> Entry:
-    """The tightest long-run bound that stands, or else the tightest observed one, on held-out rows if there are any."""
-    if standing := [entry for entry in bounds if entry.claim == "long_run" and entry.stands]:
-        return tightest(standing)
-    given = [entry for entry in bounds if entry.claim == "observed" and entry.bound is not None]
-    return tightest([entry for entry in given if entry.evidence == "holdout"] or given or bounds)
+def tightest(entries: Sequence[Entry], better: Direction = "lower") -> Entry:
+    def worst_case(entry: Entry) -> float:
+        ends = [end for end in (entry.lower, entry.bound) if end is not None]
+        return badness(better, *ends) if ends else math.inf
+
+    return min(entries, key=worst_case)
+
+
+def pick_headline(bounds: Sequence[Entry], better: Direction = "lower", predictor: str | None = None) -> Entry:
+    """The tightest long-run bound that stands, or else the tightest observed one, on held-out rows if there are any.
+
+    A verdict is about one `predictor`, and the headline then keeps to it.
+    """
+    bounds = [entry for entry in bounds if predictor in (None, entry.predictor)] or bounds
+    if standing := [entry for entry in bounds if entry.claim == "long_run" and entry.stands and not entry.is_partial]:
+        return tightest(standing, better)
+    past = [entry for entry in bounds if entry.claim == "observed"]
+    given = [entry for entry in past if entry.bound is not None]
+    return tightest([entry for entry in given if entry.evidence == "holdout"] or given or past or bounds, better)
 
 
 def measured_entry(bounds: Sequence[Entry], predictor: str) -> Entry:

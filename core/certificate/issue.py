@@ -9,15 +9,16 @@ from ergocert.core.certificate.document import CERTIFICATE_FORMAT, Certificate, 
 
 def _ordinal_warning(ordinal: int, delta: float) -> str:
     return (
-        f"This is certificate number {ordinal:,} for this file and target. Picking the best of them multiplies δ: "
-        f"the chance that the one you pick is wrong can be up to {min(1.0, ordinal * delta):.3g}, not {delta:g}."
+        f"This is certificate number {ordinal:,} for some or all of these rows. Picking the best of them "
+        f"multiplies δ: the chance that the one you pick is wrong can be up to {min(1.0, ordinal * delta):.3g}, "
+        f"not {delta:g}."
     )
 
 
 def issue(
     findings: Findings, certificate_id: str, fit: str | None, dataset: DatasetFacts, count: Callable[[str], int]
 ) -> Certificate:
-    """`count` notes one more certificate for a target of this file, and says how many that makes."""
+    """`count` notes one more certificate for a target, and says how many share rows with it."""
     fields = findings.to_dict()
     # In one order, so that two transactions never wait for each other's counts.
     if (ordinal := max(map(count, sorted(findings.resolved_spec.targets)))) > 1:

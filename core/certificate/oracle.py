@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ergocert.core.certificate.sections import Oracle, Remainder
+from ergocert.core.certificate.sections import Oracle, Remainder, countable
 from ergocert.core.dependence.assess import assess
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import InputError
 from ergocert.core.network import Network
+from ergocert.core.rows.cycles import covered_seasons
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.theory.oracle import OracleBound, gap_from_data, zero_one_excess
 from ergocert.core.wording import about, upper
@@ -21,9 +22,10 @@ def oracle_bound(rows: FitRows, network: Network) -> tuple[OracleBound, list[str
     if network.outputs > 1:
         raise InputError("Its constants are derived for one target of numbers, or of two classes.")
     series = rows.series.take(rows.training)
-    states = target.states and target.states.until(series.ticks[-1])
+    states = target.main.states and target.main.states.until(series.ticks[-1])
     delta = spec.delta / 2 if states else spec.delta
-    dependence = assess(Trajectory(series, spec.seasons or [], states), spec.dependence, delta)
+    trajectory = Trajectory(series, covered_seasons(spec.seasons or [], len(series)), states, target=target.target.name)
+    dependence = assess(trajectory, spec.dependence, delta)
     if (gap := dependence.rows_gap) is None:
         raise InputError(f"The training rows give no γ_ps. {dependence.report.reason}")
     if spec.dependence.basis != "declared":
@@ -80,7 +82,7 @@ def oracle_section(rows: FitRows, network: Network, size: int) -> Oracle:
             remainder=bound.remainder(count),
             zero_one_remainder=zero_one_excess(bound.remainder(count)) if bound.loss.is_of_classes else None,
             vacuous=bound.remainder(count) >= bound.trivial,
-            rows_needed=bound.rows_needed(count, _LEVEL),
+            rows_needed=countable(bound.rows_needed(count, _LEVEL)),
         )
         for count in sorted({size, *_SIZES})
         if count <= network.largest_size

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from ergocert.core.certificate.sections import Minimiser, Rates, Shape
+from ergocert.core.certificate.sections import Minimiser, Rates, Shape, countable
 from ergocert.core.network import Network
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.theory.minimiser import EPSILON, minimiser_remainder
@@ -86,7 +86,7 @@ def minimiser_section(rows: FitRows, network: Network) -> Minimiser:
         zero_one_remainder=zero_one_excess(remainder),
         vacuous=remainder >= trivial,
         level=_LEVEL,
-        rows_needed=rows_to_reach(lambda count: minimiser_remainder(network, count, reach), _LEVEL, 1),
+        rows_needed=countable(rows_to_reach(lambda count: minimiser_remainder(network, count, reach), _LEVEL, 1)),
         statement=statement,
         assumptions=[
             "The rows are independent and alike in law.",

@@ -68,3 +68,8 @@ class Rates(Document):
     @property
     def assumed(self) -> dict[str, Any]:
         return self.assumed_class.to_dict()
+
+
+def countable(rows: int | None) -> int | None:
+    """JSON keeps whole numbers only up to 2⁵³, and a signature is over JSON."""
+    return rows if rows is not None and rows < 2**53 else None

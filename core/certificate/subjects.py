@@ -1,14 +1,15 @@
-"""Which rows' metrics each bound is about."""
+"""What each entry is about: one predictor's metric, or its difference from a baseline's, on some of the rows."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats, Integers
-from ergocert.core.certificate.claims import Sample
 from ergocert.core.certificate.entry import Evidence, PredictorName
-from ergocert.core.metrics.predictions import lacking
-from ergocert.core.rows.target import Baseline, TargetRows
+from ergocert.core.metrics.metric import Metric, PartName, Units
+from ergocert.core.rows.target import Measure, TargetRows
 
 ByPredictor = dict[PredictorName, Floats]
 
@@ -20,67 +21,85 @@ class FitComplexity(NamedTuple):
     choices: float
 
 
-class Subject(NamedTuple):
+class Part(NamedTuple):
+    """A sequence whose mean is bounded, over all the rows."""
+
+    units: Units
+    fractions: Floats
+    uncapped: Floats  # in the user's units
+    is_binary: bool
+
+
+def parts_of(metric: Metric, weight: float | None) -> dict[PartName, Units]:
+    """`weight` is the baseline's, if there is one."""
+    return metric.parts if weight is None else {"difference": metric.units.less(weight), **metric.parts}
+
+
+class Scored(NamedTuple):
+    """One predictor by one measure. Rows that the measure does not know hold 0."""
+
+    parts: dict[PartName, Part]
+    at_cap: Flags
+    baseline: Floats | None  # its loss, capped, in the user's units
+
+    @classmethod
+    def of(cls, measure: Measure, predictions: Floats, outcomes: Floats) -> Self:
+        metric, parts, at_cap, theirs = measure.metric, {}, np.zeros(len(outcomes), bool), None
+        for name, values in metric.uncapped(predictions, outcomes).items():
+            values, units = np.where(measure.known, values, 0.0), metric.parts[name]
+            parts[name] = Part(units, units.fractions(values), values, metric.definition.is_binary)
+            at_cap |= (np.abs(values) >= units.high) & (name != "denominator")
+        if measure.baseline:
+            known = measure.known.reshape(-1, *[1] * (predictions.ndim - 1))
+            uncapped = metric.uncapped(np.where(known, measure.baseline.predictions, predictions), outcomes)["metric"]
+            ours, theirs, units = parts["metric"], np.clip(uncapped, *metric.units), metric.units.less(measure.weight)
+            fractions = units.fractions(np.clip(ours.uncapped, *metric.units) - measure.weight * theirs)
+            parts = {"difference": Part(units, fractions, ours.uncapped - measure.weight * uncapped, False), **parts}
+            at_cap |= uncapped >= metric.range
+        return cls(parts, at_cap, theirs)
+
+
+@dataclass(frozen=True)
+class Subject:
+    rows: TargetRows
+    measure: Measure
+    scored: Scored
     predictor: PredictorName
     evidence: Evidence
-    sample: Sample
-    times: Integers
+    counted: Integers  # places among the rows
+    sampler: float = 0.0
+    choices: float = 0.0
     group: str | None = None
-    baseline: str | None = None  # if set, the metrics are (ℓ − ℓ_baseline + 1)/2
-    at_cap: float | None = None  # for a comparison, whose metrics do not show it
 
+    @classmethod
+    def held_out(cls, rows: TargetRows, measure: Measure, scored: Scored, predictor: PredictorName) -> Self:
+        """Our cap was chosen on the training rows. That of a user's own model was chosen on these, and is paid for."""
+        choices = (0.0 if rows.training_count else measure.metric.cost) + (
+            measure.baseline.cost if measure.baseline else 0
+        )
+        counted = rows.training_count + np.flatnonzero(measure.known[rows.held_out])
+        return cls(rows, measure, scored, predictor, "holdout", counted, choices=choices)
 
-def metrics_of(rows: TargetRows, predictions: ByPredictor) -> ByPredictor:
-    return {name: rows.metric.per_row(values, rows.outcomes) for name, values in predictions.items()}
+    @classmethod
+    def trained(cls, rows: TargetRows, measure: Measure, scored: Scored, complexity: FitComplexity) -> Self:
+        choices = complexity.choices + (0.0 if measure is rows.main else measure.metric.cost)
+        return cls(
+            rows, measure, scored, "network", "pac_bayes", np.arange(rows.training_count), complexity.sampler, choices
+        )
 
+    def in_group(self, label: str, members: Flags) -> Self:
+        return replace(self, group=label, counted=self.counted[members])
 
-def _held_out(rows: TargetRows, name: PredictorName, metrics: Floats, kept: Flags | slice = slice(None)) -> Subject:
-    """Our cap was chosen on the training rows. That of a user's own model was chosen on these, and is paid for."""
-    is_ours = rows.training_count > 0
-    sample = Sample(
-        metrics[rows.held_out][kept], choices=0.0 if is_ours else rows.metric.cost, follows_training=is_ours
-    )
-    return Subject(name, "holdout", sample, rows.series.times[rows.held_out][kept])
+    @cached_property
+    def ticks(self) -> Integers:
+        return self.rows.series.ticks[self.counted]
 
+    @property
+    def follows_training(self) -> bool:
+        return self.evidence == "holdout" and self.rows.training_count > 0
 
-def main_subjects(rows: TargetRows, metrics: ByPredictor, complexity: FitComplexity | None) -> list[Subject]:
-    subjects = []
-    if complexity:
-        sample = Sample(metrics["network"][rows.training], *complexity)
-        subjects.append(Subject("network", "pac_bayes", sample, rows.series.times[rows.training]))
-    if rows.training_count < len(rows):
-        subjects += [_held_out(rows, name, values) for name, values in metrics.items()]
-    return subjects
-
-
-def _baseline_metrics(rows: TargetRows, baseline: Baseline) -> Floats:
-    metrics, known = np.full(len(rows), np.nan), ~lacking(baseline.predictions)
-    metrics[known] = rows.metric.per_row(baseline.predictions[known], rows.outcomes[known])
-    return metrics
-
-
-def differences(rows: TargetRows, baseline: Baseline, metrics: ByPredictor) -> ByPredictor:
-    """(ℓ − ℓ_baseline + 1)/2, and NaN where the baseline has no prediction."""
-    theirs = _baseline_metrics(rows, baseline)
-    return {name: (ours - theirs + 1) / 2 for name, ours in metrics.items()}
-
-
-def comparison_subjects(rows: TargetRows, metrics: ByPredictor) -> list[Subject]:
-    if (baseline := rows.baseline) is None:
-        return []
-    theirs, subjects = _baseline_metrics(rows, baseline), []
-    both = ~np.isnan(theirs[rows.held_out])
-    for name, difference in differences(rows, baseline, metrics).items():
-        at_cap = rows.metric.fraction_at_cap(np.maximum(metrics[name], theirs)[rows.held_out][both])
-        subjects.append(_held_out(rows, name, difference, both)._replace(baseline=baseline.name, at_cap=at_cap))
-    return subjects
-
-
-def group_subjects(rows: TargetRows, metrics: ByPredictor) -> list[Subject]:
-    if (groups := rows.groups) is None:
-        return []
-    return [
-        _held_out(rows, name, values, groups.places == place)._replace(group=label)
-        for name, values in metrics.items()
-        for place, label in enumerate(groups.labels)
-    ]
+    @cached_property
+    def rehearsed(self) -> Integers:
+        """The training rows that stand in for the counted ones, where those may pick a tilt."""
+        is_allowed = self.follows_training and self.group is None
+        return np.flatnonzero(self.measure.known[self.rows.training] & is_allowed)

@@ -5,13 +5,17 @@ import math
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.bound.two_state import TILTS, bound_from_growths
-from ergocert.core.certificate.claims import blocks_and_delta
+from ergocert.core.bound.tilts import likely_tilt, tilt_costs
+from ergocert.core.bound.two_state import TILTS
+from ergocert.core.bound.variance import Histogram
+from ergocert.core.certificate.claims import blocks_and_delta, evaluate, method_for
 from ergocert.core.certificate.document import Findings
 from ergocert.core.certificate.entry import Entry
 from ergocert.core.dependence.declared import declared_spacings
 from ergocert.core.dependence.result import Spacing
 from ergocert.core.spec import DependenceSpec
+
+_LAGS_TRIED = 4
 
 
 def least_growths(mean: float, tilt: float, growth: float) -> Floats:
@@ -23,21 +27,38 @@ def least_growths(mean: float, tilt: float, growth: float) -> Floats:
     return np.maximum(growth * np.maximum(np.expm1(-TILTS) / math.expm1(-tilt), TILTS / tilt), -TILTS * mean)
 
 
-def bound_if_declared(findings: Findings, entry: Entry, gamma_ps: float) -> float:
-    """In the user's units, were the rows that each lag keeps like those that `entry` counted."""
-    assert entry.complexity is not None
+def _statistics(entry: Entry, open_lags: int) -> Floats | Histogram:
     assert entry.empirical is not None
     assert entry.tilt is not None
     assert entry.growth is not None
-    growths = least_growths(entry.empirical / entry.range, entry.tilt, entry.growth)
-    paid = entry.complexity.sampler + entry.complexity.choices + math.log(len(TILTS))
+    if not (entry.derivations and (stored := entry.derivations[0].histogram)):
+        return least_growths(entry.empirical / entry.range, entry.tilt, entry.growth)
+    histogram = Histogram(np.array(stored.nodes), np.array(stored.weights))
+    if method_for(False, 1.0, open_lags) == "variance":
+        return histogram
+    return np.asarray(np.log1p(np.outer(np.expm1(-TILTS), histogram.nodes)) @ histogram.weights)
+
+
+def bound_if_declared(findings: Findings, entry: Entry, gamma_ps: float) -> float:
+    """In the user's units, were the rows that each lag keeps like those that `entry` counted.
+
+    It is for a loss that starts at 0. Under the variance bound only a few of the lags are tried.
+    """
+    assert entry.complexity is not None
     rows = findings.rows["holdout"] if entry.evidence == "holdout" else findings.rows["training"]
     follows_training = entry.evidence == "holdout" and entry.predictor != "external"
+    spacings = declared_spacings(DependenceSpec(basis="declared", gamma_ps=gamma_ps), rows)
+    statistics, first = _statistics(entry, len(spacings)), entry.derivations[0] if entry.derivations else None
+    if isinstance(statistics, Histogram):
+        spacings = [spacings[place] for place in np.unique(np.linspace(0, len(spacings) - 1, _LAGS_TRIED).astype(int))]
     worst = 0.0
-    for step, rho in declared_spacings(DependenceSpec(basis="declared", gamma_ps=gamma_ps), rows):
+    for step, rho in spacings:
         spacing = Spacing(findings.dependence.longest_lag + step, rho)
-        blocks, delta = blocks_and_delta(rows, follows_training, spacing, findings.delta / findings.shares)
+        share = first.delta if first else findings.delta / findings.shares
+        blocks, delta = blocks_and_delta(rows, follows_training, spacing, share)
         if not blocks:
             return entry.range
-        worst = max(worst, bound_from_growths(growths, paid - math.log(delta), blocks, rho).value)
+        costs = tilt_costs(likely_tilt(blocks, findings.metric.definition.is_binary) if first else None)
+        nats = entry.complexity.sampler + entry.complexity.choices - math.log(delta) + costs
+        worst = max(worst, evaluate(statistics, nats, blocks, rho).value)
     return entry.range * worst

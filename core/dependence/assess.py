@@ -28,7 +28,7 @@ def assess(trajectory: Trajectory, spec: DependenceSpec, delta: float) -> Depend
         dependence = from_counts(trajectory, curve, report, spec.order or 1, delta)
     else:
         dependence = from_estimates(trajectory, curve, report)
-    return unless_refuted(trajectory, dependence)
+    return unless_refuted(trajectory.metrics.values(), dependence)
 
 
 def assess_columns(rows: ColumnRows) -> DependenceReport:

@@ -10,7 +10,9 @@ from ergocert.core.arrays import Floats, Integers
 from ergocert.core.dependence.features import ranks, standardise
 from ergocert.core.dependence.result import Cause
 from ergocert.core.dependence.trajectory import Trajectory
-from ergocert.core.wording import day
+from ergocert.core.errors import quote
+from ergocert.core.rows.cycles import LEAST_CYCLES, LEAST_CYCLES_OF_ERRORS, covered_seasons
+from ergocert.core.wording import about, day
 
 _LEAST_ROWS = 100
 _BATCHES = 50
@@ -18,6 +20,8 @@ _SIGNIFICANT = 25.0
 _SHARP_PEAK = 25.0
 _PERSISTENT = 0.35
 _OVERSAMPLING = 8
+_PLAIN_MOVE = 0.4  # of the deviation
+_MOST_NAMED = 12
 
 
 class Diagnosis(NamedTuple):
@@ -32,7 +36,7 @@ def _persistence(values: Floats) -> float:
     return float(values[:-lag] @ values[lag:]) / max(float(values @ values), 1e-12)
 
 
-def _cycle(name: str, values: Floats, ticks: Integers) -> Iterator[Diagnosis]:
+def _cycle(name: str, values: Floats, ticks: Integers, least_cycles: int) -> Iterator[Diagnosis]:
     """The highest peak of the spectrum among cycles seen three times, if it towers over its neighbours."""
     places = ticks - ticks[0] if ticks[-1] - ticks[0] < 4 * len(ticks) else np.arange(len(ticks))
     span = int(places[-1]) + 1
@@ -43,19 +47,10 @@ def _cycle(name: str, values: Floats, ticks: Integers) -> Iterator[Diagnosis]:
     reach = int(min(peak - per_cycle, 20 * per_cycle))
     if power[peak] > _SHARP_PEAK * np.median(power[peak - reach : peak + max(reach, int(6 * per_cycle))]):
         length = f"{size / peak:.4g}" if size / peak < 1000 else f"{size / peak:.0f}"
-        text = (
-            f"{name} has a cycle of about {length} steps that `seasons` does not "
-            "name. Add its exact length to `seasons`."
-        )
+        text = f"{name} has a cycle of about {length} steps that `seasons` does not name."
+        if size / peak * least_cycles <= len(values):
+            text += " Add its exact length to `seasons`."
         yield Diagnosis(2 * power[peak] / len(values) ** 2, "cycle", text)
-
-
-def _wandering(name: str, share: float) -> Diagnosis:
-    text = (
-        f"{name} wanders like a random walk, or keeps to slow regimes, and does not come back often enough to one "
-        "level. Model its changes in place of its level, leave it out, or send a much longer series."
-    )
-    return Diagnosis(share, "random_walk", text)
 
 
 def _drift(name: str, values: Floats, trajectory: Trajectory) -> Iterator[Diagnosis]:
@@ -68,30 +63,59 @@ def _drift(name: str, values: Floats, trajectory: Trajectory) -> Iterator[Diagno
     rest = min(line, step, key=lambda residuals: float(residuals.var()))
     share = float(values.var() - rest.var())
     if _persistence(rest) > _PERSISTENT and share < 0.98 * values.var():
-        yield _wandering(name, max(share, _persistence(values) * float(values.var())))
+        text = f"{name} wanders like a random walk, or keeps to slow regimes, and does not come back to one level."
+        yield Diagnosis(max(share, _persistence(values) * float(values.var())), "random_walk", text)
     elif share * _BATCHES > _SIGNIFICANT * np.var([batch.mean() for batch in np.array_split(rest, _BATCHES)]):
         if rest is line:
-            text = (
-                f"{name} has a trend. "
-                "Model its changes in place of its level, leave it out, or keep a steady stretch with `from` and `to`."
-            )
-            yield Diagnosis(share, "trend", text)
+            yield Diagnosis(share, "trend", f"{name} has a trend.")
         else:
             time = trajectory.series.clock.show_one(trajectory.series.times[cut])
-            yield Diagnosis(
-                share,
-                "level_shift",
-                f"{name} has a level shift near {day(time)}. Keep the rows after it with `from`, or leave it out.",
-            )
+            yield Diagnosis(share, "level_shift", f"{name} has a level shift near {day(time)}.")
 
 
-def likely_cause(trajectory: Trajectory) -> Diagnosis | None:
-    """What explains the largest share of any one column, or of a metric."""
-    diagnoses: list[Diagnosis] = []
-    for name, raw in trajectory.suspects() if len(trajectory) >= _LEAST_ROWS else []:
-        for values in standardise([ranks(raw)], trajectory.series.ticks, trajectory.seasons).T:
-            cycles, drifts = list(_cycle(name, values, trajectory.series.ticks)), list(_drift(name, values, trajectory))
-            # A long cycle looks persistent too.
-            is_long_cycle = any(cycle.explained > 0.5 * drift.explained for cycle in cycles for drift in drifts)
-            diagnoses += cycles if is_long_cycle else cycles + drifts
-    return max(diagnoses, default=None)
+def _diagnose(name: str, raw: Floats, trajectory: Trajectory, least_cycles: int) -> Diagnosis | None:
+    """What explains the largest share of one sequence."""
+    ticks, found = trajectory.series.ticks, list[Diagnosis]()
+    for values in standardise([ranks(raw)], ticks, covered_seasons(trajectory.seasons, len(raw), least_cycles)).T:
+        cycles, drifts = list(_cycle(name, values, ticks, least_cycles)), list(_drift(name, values, trajectory))
+        # A long cycle looks persistent too.
+        is_long_cycle = any(cycle.explained > 0.5 * drift.explained for cycle in cycles for drift in drifts)
+        found += cycles if is_long_cycle else cycles + drifts
+    return max(found, default=None)
+
+
+def _movement(trajectory: Trajectory, diagnosis: Diagnosis) -> str:
+    """How the target's level moves, where that is plain to see."""
+    name, series = trajectory.target, trajectory.series
+    if name is None or series.columns[name].type != "number" or diagnosis.cause == "cycle":
+        return ""
+    values = series.values[name][0]
+    first, *_, last = (float(quarter.mean()) for quarter in np.array_split(values, 4))
+    if abs(last - first) < _PLAIN_MOVE * values.std():
+        return ""
+    return (
+        f" The level of {quote(name)} {'grows' if last > first else 'falls'}, from {about(first)} on average in the "
+        f"first quarter of the rows to {about(last)} in the last."
+    )
+
+
+def likely_cause(trajectory: Trajectory, of_errors: bool = False) -> Diagnosis | None:
+    """The target and the errors come first. Where they are unsteady, no choice of inputs can help."""
+    if len(trajectory) < _LEAST_ROWS:
+        return None
+    least_cycles = LEAST_CYCLES_OF_ERRORS if of_errors else LEAST_CYCLES
+
+    def diagnoses(suspects: dict[str, Floats]) -> dict[str, Diagnosis]:
+        found = {name: _diagnose(name, values, trajectory, least_cycles) for name, values in suspects.items()}
+        return {name: diagnosis for name, diagnosis in found.items() if diagnosis}
+
+    columns = {} if of_errors else trajectory.suspects()
+    target = {name: values for name, values in columns.items() if name == quote(trajectory.target)}
+    if chief := max(diagnoses(target | trajectory.metrics).values(), default=None):
+        return chief._replace(text=chief.text + _movement(trajectory, chief))
+    if not (found := diagnoses({name: values for name, values in columns.items() if name not in target})):
+        return None
+    chief = found.pop(max(found, key=found.__getitem__))
+    return (
+        chief._replace(text=f"{chief.text} Also unsteady: {', '.join(list(found)[:_MOST_NAMED])}.") if found else chief
+    )

@@ -27,7 +27,7 @@ def _refuse(trajectory: Trajectory, report: DependenceReport, fades: bool) -> De
         return withhold(report, "too_few_rows", reason)
     reason = (
         "Dependence between rows fades more slowly than a Markov chain's would, as with slow regimes or a cycle whose "
-        "shape changes. Keep a steadier stretch with `from` and `to`, or leave out slowly moving inputs."
+        "shape changes."
     )
     return withhold(report, "long_memory", reason)
 

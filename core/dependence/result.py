@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
+from ergocert.core.spec import DependenceOf
 
 Cause = Literal["trend", "level_shift", "cycle", "random_walk", "long_memory", "too_few_rows", "contradicted"]
 BasisStatus = Literal["certified", "declared", "conditional"]
@@ -28,10 +29,16 @@ class CurvePoint(Document):
     rho: float
 
 
+class WindowPoint(Document):
+    rows: int
+    inflation: float
+
+
 class DependenceReport(Document):
     basis: Literal["estimated", "declared", "finite_state"]
+    of: DependenceOf = Field(default="state", description="What was measured: the whole state, or the errors alone.")
     status: BasisStatus | Literal["withheld"]
-    gamma_ps: float | None = Field(default=None, description="The series' own pseudo-spectral gap.")
+    gamma_ps: float | None = Field(default=None, description="The pseudo-spectral gap of the series, or of its errors.")
     gamma_ps_rows: float | None = Field(default=None, description="That of the rows with their lags.")
     gamma_ps_lower: float | None = Field(
         default=None, description="finite_state: a guaranteed lower bound on `gamma_ps`."
@@ -40,9 +47,11 @@ class DependenceReport(Document):
         default=None, description="The lag between rows that gives the gap. Each bound names its own."
     )
     rho: float | None = None
+    inflation: float | None = optional(description="errors: τ, the rows that are worth one independent row.")
+    windows: list[WindowPoint] | None = optional(description="errors: τ as it shows in the means of so many rows.")
     longest_lag: int = 0
     curve: list[CurvePoint] = Field(
-        default=[], description="The estimated maximal correlation by lag, whatever the basis."
+        default=[], description="The estimated maximal correlation by lag, whatever the basis. Empty for errors."
     )
     seasons: list[float] = []
     states: int | None = None

@@ -5,13 +5,14 @@ that of the whole series. Where one does, `long_run` is withheld, on any basis.
 """
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ergocert.core.arrays import Floats
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
 from ergocert.core.dependence.result import Dependence, Spacing, withhold
-from ergocert.core.dependence.trajectory import Trajectory
 
 _LEAST_ROWS = 32
 _FALSE_ALARM = 0.05  # roughly, for each length; the inequality's own slack makes it far rarer
@@ -28,11 +29,12 @@ class Spell(NamedTuple):
         return 1 - flipped.value > self.usual
 
 
-def _worst_spells(trajectory: Trajectory) -> list[Spell]:
+def _worst_spells(sequences: Iterable[Floats], seasons: Sequence[float]) -> list[Spell]:
     """For each metric and length. A length is a whole number of the longest season, so that seasons cancel."""
-    spells, count = [], len(trajectory)
-    for metrics in trajectory.metrics.values():
-        sums, length = np.concatenate([[0.0], np.cumsum(metrics)]), max(trajectory.seasons, default=1.0)
+    spells = []
+    for metrics in sequences:
+        count = len(metrics)
+        sums, length = np.concatenate([[0.0], np.cumsum(metrics)]), max(seasons, default=1.0)
         while (rows := round(length)) <= count / 2:
             if rows >= _LEAST_ROWS:
                 mean = min(1.0, float((sums[rows:] - sums[:-rows]).max()) / rows)
@@ -41,16 +43,15 @@ def _worst_spells(trajectory: Trajectory) -> list[Spell]:
     return spells
 
 
-def unless_refuted(trajectory: Trajectory, dependence: Dependence) -> Dependence:
+def unless_refuted(sequences: Iterable[Floats], dependence: Dependence) -> Dependence:
     report, spacings = dependence.report, dependence.spacings
     claimed = spacings if dependence.only_one_holds else sorted(spacings, key=Spacing.gap)[-1:]
-    for spell in _worst_spells(trajectory) if claimed else []:
+    for spell in _worst_spells(sequences, report.seasons) if claimed else []:
         if all(map(spell.refutes, claimed)):
             is_estimate = report.basis == "estimated"
             reason = (
-                f"For {spell.rows:,} rows in a row, the errors were higher than the {report.basis} dependence can "
-                "explain. There seems to be a slow regime, which this series is too short to measure. Send a longer "
-                "series, or declare how slowly it mixes."
+                f"For {spell.rows:,} rows in a row, the errors strayed further than the {report.basis} dependence can "
+                "explain. There seems to be a slow regime, which this series is too short to measure."
             )
             cleared = report.model_copy(update={"gamma_ps_lower": None})
             return withhold(cleared, "long_memory" if is_estimate else "contradicted", reason)

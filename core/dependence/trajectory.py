@@ -19,7 +19,8 @@ class Trajectory:
     seasons: list[float]
     states: StatePath | None = None  # for the finite_state basis
     predictions: list[Floats] = field(default_factory=list)
-    metrics: dict[str, Floats] = field(default_factory=dict)
+    metrics: dict[str, Floats] = field(default_factory=dict)  # by a name that a user knows
+    target: str | None = None
 
     def __len__(self) -> int:
         return len(self.series)
@@ -36,10 +37,10 @@ class Trajectory:
     def everything(self) -> list[Floats]:
         return [*(values for _, values in self._columns(self.series.lags)), *self.predictions, *self.metrics.values()]
 
-    def suspects(self) -> list[tuple[str, Floats]]:
-        """Each column once, and the metrics, with names that a user knows."""
+    def suspects(self) -> dict[str, Floats]:
+        """Each column once."""
         columns = self._columns({name: [min(lags)] for name, lags in self.series.lags.items()})
-        return [(name, values) for name, values in [*columns, *self.metrics.items()] if np.ptp(values)]
+        return {name: values for name, values in columns if np.ptp(values)}
 
     def watched(self) -> list[Floats]:
         """Where slow regimes would matter: the metrics, or with no model, the columns at lag 0."""

@@ -25,6 +25,7 @@ def _path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
     """The pilot's estimates, for the start or for the network that each temperature favours."""
     first, start = rows.targets[0], choice.starts[0]
     scored = slice(0, rows.training_count, 1 + rows.training_count // _SCORED_ROWS)
+    has_bound = len(rows.targets) == 1 and first.metric.definition.is_loss
     for temperature in (choice.temperature * _PATH_FACTORS).tolist():
         rivals = (
             [start] if temperature == choice.temperature else [start, dominant(choice.paths[0].candidates, temperature)]
@@ -36,9 +37,9 @@ def _path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
         yield TemperatureEstimate(
             temperature=temperature,
             weights=candidate.size,
-            bound=first.metric.range * min(1.0, estimate.bound) if len(predictions) == 1 else None,
+            bound=first.metric.units.from_fraction(min(1.0, estimate.bound)) if has_bound else None,
             training_loss=estimate.risk,
-            training_score=plain_scores(first.metric, predictions[0], first.outcomes[scored]),
+            training_score=plain_scores(first.guide, predictions[0], first.outcomes[scored]),
         )
 
 
@@ -59,6 +60,8 @@ def effort_warnings(spec: Spec, choice: Choice, spread: float, findings: Finding
     """`spread` is that of log Ẑ."""
     entry = findings.bounds[0]
     if spec.effort == "thorough" or spec.temperature != "tightest" or not entry.stands:
+        return
+    if not findings.metric.definition.is_loss:
         return
     assert entry.complexity is not None
     assert entry.blocks is not None

@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from ergocert.core.certificate.oracle import theory_temperature
 from ergocert.core.limits import Limits
+from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.prepare import FitRows, prepare
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
@@ -16,10 +17,10 @@ class FitPlan(NamedTuple):
     temperature: float | None  # None where the pilot is to find it
 
 
-def plan_fit(table: Table, spec: Spec, limits: Limits) -> FitPlan:
+def plan_fit(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitPlan:
     # Threads reorder sums, and a retry must choose the same cap.
     with threadpool_limits(1):
-        rows = prepare(table, spec, limits)
+        rows = prepare(table, spec, limits, baseline_fit)
         if spec.temperature == "theory":
             return FitPlan(rows, theory_temperature(rows, rows.shapes[0]))
     return FitPlan(rows, None if isinstance(spec.temperature, str) else spec.temperature)

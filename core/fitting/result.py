@@ -21,7 +21,7 @@ class Normalisers(Document):
 
 
 class TemperatureEstimate(Document):
-    """The pilot's. The score is of the first target, and with several there is no bound."""
+    """The pilot's. The score is of the first target, and there is a bound only for one target and a loss."""
 
     temperature: float
     weights: int

@@ -1,13 +1,15 @@
 """All that there is to say about a metric."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ergocert.core.arrays import Floats
+
+Direction = Literal["lower", "higher", "zero"]  # where a good value lies
 
 
 class Option(NamedTuple):
@@ -17,29 +19,62 @@ class Option(NamedTuple):
     kind: Any  # a type, with pydantic's constraints
     meaning: str
     is_required: bool = True
+    is_column: bool = False  # it names one, which the metric reads in each row
 
 
 @dataclass(frozen=True)
 class Parameters:
     """What a definition's functions may read."""
 
-    options: Mapping[str, Any] = field(default_factory=dict)  # with an automatic cap filled in
+    options: Mapping[str, Any] = field(default_factory=dict)  # with the automatic ones filled in
     output_bound: float = math.inf
     classes: int = 2
+    labels: Sequence[str] = ()  # the target's, where an option names some
+    columns: Mapping[str, Floats] = field(default_factory=dict)  # by the option that names each
+
+
+PerRow = Callable[[Parameters, Floats, Floats], Floats]  # from predictions and outcomes, in the user's units
+
+
+class Ratio(NamedTuple):
+    """A metric made of two means. It rises with that of the definition's own rows, and falls with the denominator's."""
+
+    denominator: PerRow
+    largest_denominator: Callable[[Parameters], float]
+    combine: Callable[[Floats, Floats], Floats]
+    largest: float
 
 
 @dataclass(frozen=True)
 class Definition:
-    """For classes, predictions are logits, and outcomes are places among the labels."""
+    """For classes, predictions are logits, and outcomes are places among the labels.
+
+    Two definitions may share a name, if the options that they need tell them apart.
+    """
 
     name: str
     title: str
-    per_row: Callable[[Parameters, Floats, Floats], Floats]  # from predictions and outcomes, in the user's units
-    largest: Callable[[Parameters], float] = lambda _: 1.0  # a row that is worse counts as this
+    per_row: PerRow
+    largest: Callable[[Parameters], float] = lambda _: 1.0  # a row past either end counts as that end
+    least: Callable[[Parameters], float] = lambda _: 0.0
     options: tuple[Option, ...] = ()
+    spellings: tuple[str, ...] = ()  # other names that a spec may use
     words: str | None = None  # for a sentence, where the title is not enough. Options go in braces
     units: str | None = None
-    is_of_classes: bool = False
+    better: Direction = "lower"
+    ratio: Ratio | None = None
+    is_of_classes: bool | None = False  # None goes with any target
     is_binary: bool = False  # 0 or 1 in every row
+    reads_prediction: bool = True
+    reads_chances: bool = False  # and not only which class is the likeliest
+    cap_on: PerRow | None = None  # what the cap applies to. By default the error, in the target's units
     best_constant: Callable[[Parameters, Floats], float] = lambda _, outcomes: float(np.median(outcomes))
     assumption: Callable[[Parameters], str] | None = None
+
+    @property
+    def is_loss(self) -> bool:
+        """Whether it scores each prediction, the lower the better. Only then can it guide a fit or rank models."""
+        return self.better == "lower" and self.ratio is None and self.reads_prediction
+
+    def goes_with(self, is_of_classes: bool) -> bool:
+        return self.is_of_classes in (None, is_of_classes)

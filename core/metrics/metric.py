@@ -1,14 +1,21 @@
 """A metric with its options settled, ready to measure rows."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
 from ergocert.core.arrays import Floats
+from ergocert.core.documents import optional
 from ergocert.core.metrics.catalogue import NamedMetric, definition_of, with_options
 from ergocert.core.metrics.definition import Definition, Parameters
+
+PartName = Literal["metric", "numerator", "denominator", "difference"]
+
+_LARGEST_ROW = 1e250  # so that a mean of uncapped rows is finite
 
 
 class Units(NamedTuple):
@@ -17,68 +24,105 @@ class Units(NamedTuple):
     low: float
     high: float
 
-    @classmethod
-    def of(cls, metric_range: float, is_difference: bool) -> Self:
-        return cls(-metric_range if is_difference else 0.0, metric_range)
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    def less(self, weight: float) -> Self:
+        """Of one such value less `weight` times another."""
+        return type(self)(self.low - weight * self.high, self.high - weight * self.low)
 
     def from_fraction(self, fraction: float) -> float:
-        return float(self.low + (self.high - self.low) * fraction)
+        return self.high if fraction == 1 else float(self.low + self.width * fraction)
 
     def to_fraction(self, value: float) -> float:
-        return (value - self.low) / (self.high - self.low)
+        return (value - self.low) / self.width
+
+    def fractions(self, values: Floats) -> Floats:
+        """A value past either end counts as that end."""
+        return np.clip((values - self.low) / self.width, 0, 1)
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
     parameters: Parameters = field(default_factory=Parameters)
-    cost: float = 0.0  # nats, if the data chose the cap
+    cost: float = 0.0  # nats, for the options that the data chose
 
     def __post_init__(self) -> None:
         definition_of(self.name)
 
-    @property
+    @cached_property
     def definition(self) -> Definition:
-        return definition_of(self.name)
+        return definition_of(self.name, self.parameters.options)
 
     @property
     def cap(self) -> float | None:
         return self.parameters.options.get("cap")
 
     @property
+    def parts(self) -> dict[PartName, Units]:
+        """The means that it is made of."""
+        definition, given = self.definition, self.parameters
+        first = Units(definition.least(given), definition.largest(given))
+        if definition.ratio is None:
+            return {"metric": first}
+        return {"numerator": first, "denominator": Units(0.0, definition.ratio.largest_denominator(given))}
+
+    @property
+    def units(self) -> Units:
+        return Units(0.0, ratio.largest) if (ratio := self.definition.ratio) else self.parts["metric"]
+
+    @property
     def range(self) -> float:
-        """c: the metric lies in [0, c]."""
-        return self.definition.largest(self.parameters)
+        return self.units.high
 
     @property
     def words(self) -> str:
         return (self.definition.words or self.definition.title).format_map(self.parameters.options)
 
-    def uncapped(self, predictions: Floats, outcomes: Floats) -> Floats:
-        """For each row, in the user's units."""
-        return self.definition.per_row(self.parameters, predictions, outcomes)
+    def reading(self, columns: Mapping[str, Floats]) -> Self:
+        """For rows that have these values of the columns that its options name."""
+        return replace(self, parameters=replace(self.parameters, columns=columns))
+
+    def uncapped(self, predictions: Floats, outcomes: Floats) -> dict[PartName, Floats]:
+        """Each part in each row, in the user's units."""
+        ratio = self.definition.ratio
+        functions = [self.definition.per_row, *([ratio.denominator] if ratio else [])]
+        return {
+            name: np.minimum(function(self.parameters, predictions, outcomes), _LARGEST_ROW)
+            for name, function in zip(self.parts, functions, strict=True)
+        }
 
     def per_row(self, predictions: Floats, outcomes: Floats) -> Floats:
-        """As a fraction of the range."""
-        return np.minimum(self.uncapped(predictions, outcomes), self.range) / self.range
+        """As a fraction of the range, for a metric that is no ratio."""
+        return self.units.fractions(self.definition.per_row(self.parameters, predictions, outcomes))
 
-    def fraction_at_cap(self, metrics: Floats) -> float | None:
-        return float(np.mean(metrics == 1)) if self.cap is not None and len(metrics) else None
+    def combine(self, means: Sequence[float]) -> float:
+        """From a value for each part."""
+        return float(ratio.combine(*map(np.asarray, means))) if (ratio := self.definition.ratio) else float(means[0])
+
+    def measure(self, predictions: Floats, outcomes: Floats) -> float:
+        """Over these rows, capped, in the user's units."""
+        parts = self.uncapped(predictions, outcomes)
+        return self.combine([np.clip(parts[name], *units).mean() for name, units in self.parts.items()])
 
 
 @with_options
 class MetricFacts(NamedMetric):
-    """The metric that was bounded, which lies between 0 and `range`."""
+    """The metric that was bounded, which lies between `least` and `range`."""
 
     range: float
+    least: float = 0.0
     output_bound: float
     classes: int = Field(default=2, description="For a metric of classes.")
+    labels: list[str] | None = optional(description="The target's, where an option names some or follows their order.")
 
     @classmethod
     def of(cls, metric: Metric) -> Self:
-        given = metric.parameters
-        facts = {"name": metric.name, "range": metric.range, "output_bound": given.output_bound}
-        return cls.parse({**facts, "classes": given.classes, **given.options})
+        given, (least, most) = metric.parameters, metric.units
+        facts = {"name": metric.name, "range": most, "least": least, "output_bound": given.output_bound}
+        return cls.parse({**facts, "classes": given.classes, "labels": given.labels or None, **given.options})
 
     def to_metric(self) -> Metric:
-        return Metric(self.name, Parameters(self.options, self.output_bound, self.classes))
+        return Metric(self.name, Parameters(self.options, self.output_bound, self.classes, self.labels or ()))

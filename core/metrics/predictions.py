@@ -25,3 +25,8 @@ def logits_of(chances: Floats) -> Floats:
 def likeliest(logits: Floats) -> Integers:
     """A tie goes to the first class."""
     return np.asarray(logits > 0 if logits.ndim == 1 else logits.argmax(axis=1), np.int64)
+
+
+def logits_for(places: Floats, chance: float, classes: int) -> Floats:
+    """With this chance on each row's class, and the rest divided evenly."""
+    return logits_of(np.where(places[:, None] == np.arange(classes), chance, (1 - chance) / (classes - 1)))

@@ -25,7 +25,7 @@ def _check_labels(
     target = latest.columns[certificate.headline.target]
     places = label_places(target)
     allowed = {*places, *map(fold, missing_spellings(missing))}
-    name = spec.source.column if isinstance(spec, ExternalSpec) else None
+    name = spec.source.column if isinstance(spec, ExternalSpec) and spec.source else None
     labelled = [target.name, name] if name is not None and len(target.labels) > 2 else [target.name]
     for (number, record), column in product(enumerate(records, 1), labelled):
         if fold(text := cell_text(record.get(column))) not in allowed:

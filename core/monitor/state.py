@@ -4,7 +4,8 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
+from ergocert.core.metrics.metric import Metric, PartName, Units
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.model import Model
 from ergocert.core.model.predict import inputs_of, predict_values
@@ -22,6 +23,7 @@ class MonitorState(Document):
     """What is stored between posts. Losses are fractions of the metric's range."""
 
     totals: Totals = Totals()
+    denominator: Totals | None = optional()  # of a ratio, whose numerator has `totals`
     empirical: float | None = None
     lower: float = 0.0
     upper: float = 1.0
@@ -36,13 +38,41 @@ class MonitorState(Document):
 
 
 def limit_of(certificate: Certificate) -> float:
-    choices = (certificate.resolved_spec.limit, certificate.headline.bound, certificate.metric.range)
-    return float(next(level for level in choices if level is not None))
+    """The most that is allowed: or where higher is better, the least, and for a bias, the most either way."""
+    if (limit := certificate.resolved_spec.limit) is not None:
+        return limit
+    top, facts = certificate.headline, certificate.metric
+    least, most = facts.least if top.lower is None else top.lower, facts.range if top.bound is None else top.bound
+    return {"lower": most, "higher": least, "zero": max(-least, most)}[facts.definition.better]
+
+
+def allowed(certificate: Certificate) -> Units:
+    limit = limit_of(certificate)
+    ends = {"lower": (-np.inf, limit), "higher": (limit, np.inf), "zero": (-limit, limit)}
+    return Units(*ends[certificate.metric.definition.better])
+
+
+def _extended(
+    metric: Metric, state: MonitorState, rows: dict[PartName, Floats], horizon: int, delta: float
+) -> tuple[dict[str, Totals], Intervals]:
+    """The totals of each part, by their field, and the metric's intervals."""
+    parts, before = metric.parts, {"totals": state.totals, "denominator": state.denominator or Totals()}
+    totals, each = {}, []
+    for field, (name, units) in zip(before, parts.items(), strict=False):
+        totals[field], intervals = extend(before[field], units.fractions(rows[name]), horizon, delta / len(parts))
+        each.append(intervals)
+    if (ratio := metric.definition.ratio) is None:
+        return totals, each[0]
+    (top, bottom), (over, under) = each, (units.high for units in parts.values())
+    pairs = ((top.empirical, bottom.empirical), (top.lower, bottom.upper), (top.upper, bottom.lower))
+    return totals, Intervals(top.counts, *(ratio.combine(over * a, under * b) / ratio.largest for a, b in pairs))
 
 
 def _predictions(certificate: Certificate, model: Model | None, table: Table, new: slice) -> Floats:
     spec, target = certificate.resolved_spec, certificate.headline.target
     if isinstance(spec, ExternalSpec):
+        if spec.source is None:
+            return np.zeros(len(table))[new]
         return outside_predictions(table, target, spec.is_of_classes, spec.source, table.ticks[new], "prediction")
     assert model is not None
     place = [column.name for column in model.encoding.targets].index(target)
@@ -63,18 +93,22 @@ def _count(
     """For one target. `table` ends with `new`."""
     horizon, outcomes = certificate.resolved_spec.horizon, new.values[certificate.headline.target]
     predictions = _predictions(certificate, model, table, slice(-len(new), None))
-    counted = ~(lacking(predictions) | np.isnan(outcomes))
+    columns = {option: new.values[name] for option, name in certificate.metric.columns.items()}
+    counted = ~(lacking(predictions) | np.isnan([outcomes, *columns.values()]).any(axis=0))
+    metric = certificate.metric.to_metric().reading({option: values[counted] for option, values in columns.items()})
     facts: dict[str, object] = {
         "left_out": state.left_out + int((~counted).sum()),
         "data_through": table.clock.show_one(table.times[-1]),
     }
     if counted.any():
-        metrics = certificate.metric.to_metric().per_row(predictions[counted], outcomes[counted])
-        facts["totals"], intervals = extend(state.totals, metrics, horizon, delta)
+        rows = metric.uncapped(predictions[counted], outcomes[counted])
+        totals, intervals = _extended(metric, state, rows, horizon, delta)
+        facts |= totals
         if len(intervals.counts):
             facts |= {name: float(getattr(intervals, name)[-1]) for name in ("empirical", "lower", "upper")}
             facts["history"] = _history(state, intervals, horizon)
-        above = intervals.counts[intervals.lower * certificate.metric.range > limit_of(certificate)]
+        least, most = map(metric.units.to_fraction, allowed(certificate))
+        above = intervals.counts[(intervals.lower > most) | (intervals.upper < least)]
         if state.first_exceeded_at is None and len(above):
             facts["first_exceeded_at"] = table.clock.show_one(new.times[counted][above[0] - 1])
     return state.model_copy(update=facts)

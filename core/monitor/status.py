@@ -9,7 +9,7 @@ from ergocert.core.certificate.entry import PredictorName
 from ergocert.core.certificate.text.statements import PREDICTORS
 from ergocert.core.documents import Document
 from ergocert.core.errors import quote
-from ergocert.core.monitor.state import MonitorState, limit_of
+from ergocert.core.monitor.state import MonitorState, allowed, limit_of
 from ergocert.core.wording import about, confidence, lower, upper
 
 Standing = Literal["within", "exceeded", "undecided"]
@@ -37,36 +37,40 @@ class MonitorStatus(Document):
 def _statement(certificate: Certificate, state: MonitorState, rows: int, standing: Standing) -> str:
     if not rows:
         return "No rows have been counted since the certificate."
-    scale, limit = certificate.metric.range, about(limit_of(certificate))
+    units, better = certificate.metric.to_metric().units, certificate.metric.definition.better
+    limit = "±" * (better == "zero") + about(limit_of(certificate))
+    past = {"lower": "above", "higher": "below", "zero": "outside"}[better]
     meaning = {
         "within": f"That is within the limit of {limit}.",
-        "exceeded": f"That is above the limit of {limit}. It speaks of these rows alone: a bad spell or season does "
+        "exceeded": f"That is {past} the limit of {limit}. It speaks of these rows alone: a bad spell or season does "
         "not refute a long-run bound.",
         "undecided": f"These rows do not yet tell whether it is above or below the limit of {limit}.",
     }
     return (
         f"{confidence(certificate.delta)}, however often you look, the expected {certificate.metric.to_metric().words} "
         f"of {PREDICTORS[certificate.headline.predictor]}, predicting {quote(certificate.headline.target)}, on the "
-        f"{rows:,} rows since the certificate was between {lower(scale * state.lower)} and "
-        f"{upper(scale * state.upper)}. {meaning[standing]}"
+        f"{rows:,} rows since the certificate was between {lower(units.from_fraction(state.lower))} and "
+        f"{upper(units.from_fraction(state.upper))}. {meaning[standing]}"
     )
 
 
 def _status(certificate: Certificate, state: MonitorState) -> MonitorStatus:
-    scale, limit = certificate.metric.range, limit_of(certificate)
-    least, most = scale * state.lower, scale * state.upper
+    units, limits = certificate.metric.to_metric().units, allowed(certificate)
+    least, most = units.from_fraction(state.lower), units.from_fraction(state.upper)
     rows = state.totals.rows - state.totals.rows % certificate.resolved_spec.horizon
     standing: Standing = "undecided"
-    if rows and (most <= limit or least > limit):
-        standing = "within" if most <= limit else "exceeded"
+    if rows and limits.low <= least and most <= limits.high:
+        standing = "within"
+    elif rows and (least > limits.high or most < limits.low):
+        standing = "exceeded"
     return MonitorStatus(
         target=certificate.headline.target,
         state=standing,
         predictor=certificate.headline.predictor,
-        limit=limit,
+        limit=limit_of(certificate),
         rows=rows,
         left_out=state.left_out,
-        empirical=None if state.empirical is None else scale * state.empirical,
+        empirical=None if state.empirical is None else units.from_fraction(state.empirical),
         lower=least,
         upper=most,
         first_exceeded_at=state.first_exceeded_at,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.draws import complexity_of, observed_bound
+from ergocert.core.certificate.draws import complexity_of, observed_bound, training_plan
 from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.pilot.explore import Explorer, PruningPath
 from ergocert.core.pilot.goals import Estimate, Fixed, Goal, LeastRisk, MostAccurate, Tightest, dominant
@@ -62,9 +62,11 @@ def choose(
         rows.shapes[0], encoding.training_loss, inputs[searched], targets[searched], rows.ignored_inputs
     )
 
+    plan = training_plan(rows)
+
     def bound_of(candidate: Candidate, outputs: Floats, nats: float) -> float:
         complexity = complexity_of(rows, candidate.network, candidate.centre, -nats)
-        return observed_bound(rows, complexity, np.concatenate(outputs), np.tile(searched, len(outputs)))
+        return observed_bound(rows, plan, complexity, np.concatenate(outputs), np.tile(searched, len(outputs)))
 
     tightest = Tightest(bound_of, len(order))
     goal: Goal = tightest if temperature is None else Fixed(temperature)

@@ -22,7 +22,6 @@ class ColumnRows(NamedTuple):
 
 def prepare_columns(table: Table, spec: DependenceQuestion, limits: Limits) -> ColumnRows:
     table = keep_period(table, spec)
-    spec = resolve_seasons(table, spec, [])
     lags = {table.column(name, "columns").name: [0] for name in spec.columns or table.columns}
     check_size(table, lags, limits)
     series = Series.of(table, lags)
@@ -30,4 +29,5 @@ def prepare_columns(table: Table, spec: DependenceQuestion, limits: Limits) -> C
         raise InputError(
             f"Too few rows: {len(series)} have a value in every one of these columns, and {_LEAST_ROWS} are needed."
         )
+    spec = resolve_seasons(series, spec, [])
     return ColumnRows(spec, series, find_states(table, lags, spec.dependence))

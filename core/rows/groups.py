@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.errors import InputError, quote, steps, suggest
 from ergocert.core.rows.inputs import WEEKDAYS
+from ergocert.core.rows.leaks import decides
+from ergocert.core.rows.series import Series
+from ergocert.core.spec import CertificateSpec
 from ergocert.core.tables.table import Table
 
 MOST_GROUPS = 400
@@ -28,6 +31,7 @@ class Groups(NamedTuple):
     labels: list[str]
     places: Floats  # of each row in `labels`, or NaN
     is_column: bool
+    objection: str | None = None  # why they get no bounds
 
 
 def _by_column(table: Table, name: str, ticks: Integers) -> Groups:
@@ -44,15 +48,36 @@ def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
     return Groups([name_of(number) for number in numbers.tolist()], places.astype(float), is_column=False)
 
 
-def find_groups(table: Table, by: str, target: str, ticks: Integers, times: Integers) -> Groups:
+def _objection(spec: CertificateSpec, by: str, target: str, rows: Series, places: Floats) -> str | None:
+    """A group's bound is about outcomes that could still have gone either way, so it needs an input's checks."""
+    is_vouched_for, known = by in spec.known_ahead, ~np.isnan(places)
+    outcomes, are_classes = rows.values[target][0][known], bool(rows.columns[target].labels)
+    # A range of outcomes may well belong to one group, such as the days on which a shop is shut.
+    is_cut_from_target = not is_vouched_for and decides(outcomes, places[known], are_classes=True)
+    if is_cut_from_target or decides(places[known], outcomes, are_classes):
+        remedy = (
+            " If it really is known beforehand, list it in `known_ahead`."
+            if is_cut_from_target and not are_classes
+            else ""
+        )
+        return (
+            f"{quote(by)} gives the target {quote(target)} away, and a group must be known before its outcome.{remedy}"
+        )
+    if spec.horizon > 1 and not is_vouched_for:
+        return f"A row's {quote(by)} must be known {steps(spec.horizon)} ahead. If it is, list it in `known_ahead`."
+    return None
+
+
+def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Series) -> Groups:
     """A column comes before a calendar unit of the same name."""
+    by = str(spec.by)
     if by == target:
         raise InputError("`by` names the target, but a row's group must be known before its outcome.")
     if by not in table.columns and by not in _UNITS:
         raise InputError(
             f"`by` is {quote(by)}, which is no column or calendar unit. {suggest(by, [*_UNITS, *table.columns])}"
         )
-    groups = _by_column(table, by, ticks) if by in table.columns else _by_calendar(table, by, times)
+    groups = _by_column(table, by, rows.ticks) if by in table.columns else _by_calendar(table, by, rows.times)
     if len(groups.labels) > MOST_GROUPS:
         raise InputError(f"`by` makes {len(groups.labels):,} groups, and the limit is {MOST_GROUPS}.")
-    return groups
+    return groups._replace(objection=_objection(spec, by, target, rows, groups.places)) if groups.is_column else groups

@@ -8,7 +8,7 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.errors import steps
 from ergocert.core.metrics.metric import Metric
-from ergocert.core.metrics.predictions import logits_of
+from ergocert.core.metrics.predictions import logits_for, logits_of
 from ergocert.core.rows.split import Rows
 from ergocert.core.tables.table import Table
 
@@ -28,7 +28,7 @@ def _constant(metric: Metric, known: Floats) -> Floats:
 def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
     """Logits for the earlier class, as sure of it as its `repeats` warrant."""
     chance = max((repeats.sum() + 0.5) / (len(repeats) + 1), 1 / classes + 1e-9)
-    return logits_of(np.where(earlier[:, None] == np.arange(classes), chance, (1 - chance) / (classes - 1)))
+    return logits_for(earlier, chance, classes)
 
 
 def naive_forecast(
@@ -39,7 +39,7 @@ def naive_forecast(
     They are judged by the metric on the training rows, or on all for a user's own model. Where the earlier value is
     missing, the constant stands in.
     """
-    judged = rows.training if rows.training_count else rows.held_out
+    judged = rows.choosing
     known = rows.series.values[target][0][judged]
     constant = np.repeat(_constant(metric, known), len(rows), axis=0)
     candidates = [NaiveForecast("a constant", constant)]

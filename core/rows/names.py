@@ -4,13 +4,25 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ergocert.core.errors import InputError, quote
-from ergocert.core.spec import SeriesSpec, Source
+from ergocert.core.metrics.catalogue import MetricSpec
+from ergocert.core.spec import Requirement, SeriesSpec, Source
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import name_matcher
 
 AnySeriesSpec = TypeVar("AnySeriesSpec", bound=SeriesSpec)
 
-_NAMING_FIELDS = ("target", "inputs", "known_ahead", "ranges", "by", "baseline", "prediction", "columns")
+_NAMING_FIELDS = (
+    "target",
+    "inputs",
+    "known_ahead",
+    "ranges",
+    "by",
+    "baseline",
+    "prediction",
+    "columns",
+    "metric",
+    "requirements",
+)
 
 
 def _renamed(value: Any, match: Callable[[str], str]) -> Any:
@@ -20,6 +32,10 @@ def _renamed(value: Any, match: Callable[[str], str]) -> Any:
         return [_renamed(item, match) for item in value]
     if isinstance(value, Source):
         return value.model_copy(update={"column": _renamed(value.column, match)})
+    if isinstance(value, MetricSpec):
+        return value.model_copy(update={option: match(name) for option, name in value.columns.items()})
+    if isinstance(value, Requirement):
+        return value.model_copy(update={name: _renamed(getattr(value, name), match) for name in ("metric", "target")})
     if not isinstance(value, dict):
         return value
     renamed = {}

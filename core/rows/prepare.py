@@ -12,16 +12,20 @@ from ergocert.core.arrays import Flags, Floats
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.network import Network
-from ergocert.core.rows.caps import cap_of_linear_fit, settle_metric
+from ergocert.core.rows.baselines import BaselineFit
+from ergocert.core.rows.caps import linear_predictions
+from ergocert.core.rows.cycles import Coverage
 from ergocert.core.rows.encoding import Encoding, count_outputs
 from ergocert.core.rows.inputs import Input, check_size, input_values, list_inputs
-from ergocert.core.rows.resolve import keep_period, resolve
+from ergocert.core.rows.leaks import giveaways
+from ergocert.core.rows.metric_options import MetricSettler
+from ergocert.core.rows.resolve import keep_period, resolve, resolve_seasons
 from ergocert.core.rows.scaling import Scale, scale_from_data, scale_from_range
 from ergocert.core.rows.series import Series, join_lags
 from ergocert.core.rows.shapes import list_shapes
 from ergocert.core.rows.split import Rows
-from ergocert.core.rows.spoilers import fit_warnings
-from ergocert.core.rows.target import TargetRows, take_target
+from ergocert.core.rows.spoilers import row_warnings
+from ergocert.core.rows.target import Notes, TargetRows, take_target
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 
@@ -82,8 +86,8 @@ def _constant_warnings(inputs: list[Input], ignored: Flags) -> Iterator[str]:
         yield f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
 
 
-def prepare(table: Table, spec: Spec, limits: Limits) -> FitRows:
-    table = keep_period(table, spec)
+def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitRows:
+    whole, table = Coverage.of_table(table), keep_period(table, spec)
     warnings: list[str] = []
     spec = resolve(table, spec, warnings)
     lags, loss, columns = spec.inputs or {}, spec.loss, [table.columns[name] for name in spec.targets]
@@ -91,6 +95,7 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> FitRows:
     check_size(table, lags, limits)
     rows = _split(table, spec)
     series, training = rows.series, rows.training
+    spec = resolve_seasons(series, spec, warnings)
     inputs = list_inputs(series, lags, spec.calendar)
     spec, shapes, shape_cost = list_shapes(spec, len(inputs), count_outputs(loss, columns), rows.training_count, limits)
 
@@ -107,14 +112,16 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> FitRows:
     )
     scaled, ignored = encoding.scale_inputs(values), np.ptp(values[training], axis=0) == 0
     warnings += _constant_warnings(inputs, ignored)
-    warnings += dict.fromkeys(line for name in spec.targets for line in fit_warnings(table, rows, name, lags))
+    alerts = {name: giveaways(series, name, lags) for name in spec.targets}
+    found = (line for name in spec.targets for line in (*alerts[name], *row_warnings(table, rows, name, lags)))
+    warnings += dict.fromkeys(found)
 
     targets = []
     for column in columns:
         outcomes, scale = series.values[column.name][0][training], encoding.scale_of(column.name)
-        automatic = partial(cap_of_linear_fit, scaled[training], outcomes, scale)
-        metric = settle_metric(spec, column, shapes[0].output_bound, automatic)
-        targets.append(take_target(table, spec, rows, column.name, metric, warnings))
+        linear = partial(linear_predictions, scaled[training], outcomes, scale)
+        settler = MetricSettler(table, spec, rows, column, shapes[0].output_bound, linear, scale.divisor)
+        targets.append(take_target(settler, whole, Notes(warnings, alerts[column.name], []), baseline_fit))
     return FitRows(
         series,
         rows.training_count,

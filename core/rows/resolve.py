@@ -8,20 +8,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from ergocert.core.errors import InputError, quote
+from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.losses import LossName, loss_of
-from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec
+from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec, default_metric
+from ergocert.core.rows.cycles import covered_seasons
 from ergocert.core.rows.defaults import default_lags
 from ergocert.core.rows.encoding import count_outputs
 from ergocert.core.rows.names import AnySeriesSpec, with_table_names
-from ergocert.core.spec import MOST_OUTPUTS, CertificateSpec, ExternalSpec, SeriesSpec, Spec
+from ergocert.core.rows.series import Series
+from ergocert.core.spec import MOST_OUTPUTS, AnySpec, CertificateSpec, ExternalSpec, Requirement, SeriesSpec, Spec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.instants import DAY
 
 OneSpec = TypeVar("OneSpec", Spec, ExternalSpec)
-
-_LEAST_CYCLES = 3
 
 
 def keep_period(table: Table, spec: SeriesSpec) -> Table:
@@ -48,7 +48,7 @@ def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, M
         )
     if len(target.labels) == 1:
         raise InputError(f"The target {name} has only one value, {quote(target.labels[0])}.")
-    wants_numbers = target.type == "boolean" and spec.metric and not spec.metric.definition.is_of_classes
+    wants_numbers = target.type == "boolean" and spec.metric and spec.metric.definition.is_of_classes is False
     loss = spec.loss or ("square" if target.type == "number" or wants_numbers else "logistic")
     is_of_classes = loss_of(loss).is_of_classes
     if is_of_classes and target.type == "number":
@@ -57,18 +57,45 @@ def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, M
         raise InputError(
             f"The {loss} loss needs numbers, but {name} holds labels. If they are amounts, upload it in `numbers`."
         )
-    metric = spec.metric or MetricSpec(name="error_rate" if is_of_classes else "absolute_error")
-    if metric.definition.is_of_classes != is_of_classes:
-        fitting = ", ".join(one.name for one in DEFINITIONS.values() if one.is_of_classes == is_of_classes)
-        raise InputError(f"The metric {metric.name} does not go with {name} and the {loss} loss. Use one of {fitting}.")
-    return loss, metric
+    return loss, spec.metric or default_metric(is_of_classes)
+
+
+def _check_metric(table: Table, spec: AnySpec, metric: MetricSpec) -> None:
+    definition, name = metric.definition, quote(spec.targets[0])
+    if not definition.goes_with(spec.is_of_classes):
+        fitting = ", ".join(one.name for one in DEFINITIONS if one.goes_with(spec.is_of_classes))
+        form = " in this form" * (metric.name in fitting.split(", "))
+        raise InputError(
+            f"The metric {metric.name}{form} does not go with {name} and the {spec.loss} loss. Use one of {fitting}."
+        )
+    if isinstance(spec, Spec) and not definition.reads_prediction:
+        raise InputError(
+            f"The metric {metric.name} reads columns of yours, and no fit. Certify them as your own model."
+        )
+    for option, column in metric.columns.items():
+        if table.column(column, option).type == "category":
+            raise InputError(f"`{option}` names {quote(column)}, which holds labels, not numbers.")
+        if option != "column" and column in spec.targets:
+            raise InputError(f"`{option}` names the target itself, which is not known beforehand.")
+
+
+def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
+    for asked in spec.requirements:
+        if asked.target is not None and asked.target not in spec.targets:
+            raise InputError(
+                f"A requirement's `target` is {quote(asked.target)}. {suggest(asked.target, spec.targets)}"
+            )
+        if asked.metric:
+            _check_metric(table, spec, asked.metric)
+        if asked.metric and asked.better_than_baseline_by is not None and not asked.metric.definition.is_loss:
+            raise InputError(f"`better_than_baseline_by` ranks errors row by row, and {asked.metric.name} is not one.")
+    return [
+        asked.model_copy(update={"name": asked.name or f"requirement {number}"})
+        for number, asked in enumerate(spec.requirements, 1)
+    ]
 
 
 def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
-    for name in spec.known_ahead:
-        table.column(name, "known_ahead")
-        if name in spec.targets:
-            raise InputError(f"The target {quote(name)} cannot be `known_ahead`: it is what is being predicted.")
     if spec.calendar and not table.clock.has_calendar:
         raise InputError("`calendar` needs a time column with dates, and this data set has none.")
     if not lags and not spec.calendar:
@@ -88,30 +115,29 @@ def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
             )
 
 
-def _check_ranges(table: Table, spec: CertificateSpec) -> None:
-    for name, (low, high) in spec.ranges.items():
-        if table.column(name, "ranges").type == "category":
-            raise InputError(f"`ranges` names {quote(name)}, which holds labels, not numbers.")
-        if not high - low > 1e-100:
-            raise InputError(f"The range of {quote(name)} must be [low, high], with low below high.")
-        values = table.values[name]
-        if len(outside := np.flatnonzero((values < low) | (values > high))):
-            raise InputError(
-                f"{quote(name)} is {values[outside[0]]:g} at {table.clock.show_one(table.times[outside[0]])}, "
-                f"outside its declared range [{low:g}, {high:g}]."
-            )
+def check_range(table: Table, name: str, low: float, high: float) -> None:
+    if table.column(name, "ranges").type == "category":
+        raise InputError(f"`ranges` names {quote(name)}, which holds labels, not numbers.")
+    if not high - low > 1e-100:
+        raise InputError(f"The range of {quote(name)} must be [low, high], with low below high.")
+    values = table.values[name]
+    if len(outside := np.flatnonzero((values < low) | (values > high))):
+        raise InputError(
+            f"{quote(name)} is {values[outside[0]]:g} at {table.clock.show_one(table.times[outside[0]])}, "
+            f"outside its declared range [{low:g}, {high:g}]."
+        )
 
 
-def resolve_seasons(table: Table, spec: AnySeriesSpec, warnings: list[str]) -> AnySeriesSpec:
-    """A season seen only once or twice cannot be told from a trend, so removing it would hide one."""
+def resolve_seasons(rows: Series, spec: AnySeriesSpec, warnings: list[str]) -> AnySeriesSpec:
+    """By the rows that are used, which may cover far less than their table does."""
     dependence = spec.dependence
     if dependence.basis == "finite_state":
         if spec.seasons:
             raise InputError("`seasons` cannot go with the finite_state basis, whose chain never changes with time.")
         dependence = dependence.model_copy(update={"order": dependence.order or 1})
         return spec.model_copy(update={"seasons": [], "dependence": dependence})
-    asked = sorted(set(table.clock.cycles() if spec.seasons is None else spec.seasons))
-    seasons = [length for length in asked if _LEAST_CYCLES * length <= len(table)]
+    asked = sorted(set(rows.clock.cycles() if spec.seasons is None else spec.seasons))
+    seasons = covered_seasons(asked, len(rows))
     for length in asked[len(seasons) :] if spec.seasons else []:
         warnings.append(f"The season of {length:g} steps is ignored: the rows cover it less than three times.")
     return spec.model_copy(update={"seasons": seasons})
@@ -126,20 +152,30 @@ def _check_several(spec: CertificateSpec, targets: list[Column]) -> None:
         raise InputError("One column cannot be the `baseline` of several targets. Give a `lag`.")
 
 
-def resolve_certificate(table: Table, spec: OneSpec, warnings: list[str]) -> OneSpec:
+def resolve_certificate(table: Table, spec: OneSpec) -> OneSpec:
+    """All but the seasons, which wait for the rows."""
     spec = with_table_names(table, spec)
     targets = [table.column(name, "target") for name in spec.targets]
     if len(targets) > 1:
         _check_several(spec, targets)
         spec = spec.model_copy(update={"loss": "square"})
     loss, metric = _loss_and_metric(spec, targets[0])
-    _check_ranges(table, spec)
-    return resolve_seasons(table, spec, warnings).model_copy(update={"loss": loss, "metric": metric})
+    spec = spec.model_copy(update={"loss": loss, "metric": metric})
+    _check_metric(table, spec, metric)
+    for name, ends in spec.ranges.items():
+        check_range(table, name, *ends)
+    for name in spec.known_ahead:
+        if table.column(name, "known_ahead").name in spec.targets:
+            raise InputError(f"The target {quote(name)} cannot be `known_ahead`: it is what is being predicted.")
+    dependence = spec.dependence
+    if dependence.basis == "estimated":
+        dependence = dependence.model_copy(update={"of": dependence.of or "errors"})
+    return spec.model_copy(update={"dependence": dependence, "requirements": _resolve_requirements(table, spec)})
 
 
 def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
     """A fit's spec with every default filled in but an automatic cap."""
-    spec = resolve_certificate(table, spec, warnings)
+    spec = resolve_certificate(table, spec)
     if (lags := spec.inputs) is None:
         lags = default_lags(table, spec.targets, spec.horizon, spec.known_ahead, warnings)
     _check_lags(table, spec, lags)

@@ -53,7 +53,7 @@ class Series:
         lacking = [np.isnan(values) for by_lag in self.values.values() for values in by_lag.values()]
         return ~np.asarray(np.any(lacking, axis=0))
 
-    def take(self, rows: slice | Flags) -> Self:
+    def take(self, rows: slice | Flags | Integers) -> Self:
         values = {name: {lag: by_lag[lag][rows] for lag in by_lag} for name, by_lag in self.values.items()}
         return replace(self, ticks=self.ticks[rows], times=self.times[rows], values=values)
 

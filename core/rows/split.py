@@ -31,6 +31,11 @@ class Rows:
     def held_out(self) -> slice:
         return slice(self.training_count, len(self))
 
+    @property
+    def choosing(self) -> slice:
+        """The rows that choose a cap or a naive forecast: the training rows, or all of a user's own model."""
+        return self.training if self.training_count else self.held_out
+
     def counts(self) -> RowCounts:
         held_out = len(self) - self.training_count
         return {"total": len(self), "training": self.training_count, "holdout": held_out, "left_out": self.left_out}

@@ -1,52 +1,67 @@
 """All that one target's bounds need of a table. It is taken, and checked, before any model is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ergocert.core.arrays import Floats
-from ergocert.core.errors import InputError
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats
+from ergocert.core.errors import InputError, quote
+from ergocert.core.metrics.catalogue import MetricSpec, default_metric
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import lacking
+from ergocert.core.rows.baselines import Baseline, BaselineFit, for_metric, take_baseline
+from ergocert.core.rows.cycles import Coverage
 from ergocert.core.rows.groups import Groups, find_groups
+from ergocert.core.rows.metric_options import MetricSettler
 from ergocert.core.rows.naive import NaiveForecast, naive_forecast
-from ergocert.core.rows.outside import outside_predictions, source_lags
-from ergocert.core.rows.series import Series
+from ergocert.core.rows.series import Lags, Series, join_lags
 from ergocert.core.rows.split import Rows
 from ergocert.core.rows.states import StatePath, find_states
-from ergocert.core.spec import AnySpec, Spec
+from ergocert.core.spec import AnySpec, Requirement, Spec
 from ergocert.core.tables.columns import Column
-from ergocert.core.tables.table import Table
 
 
-class Baseline(NamedTuple):
-    """It can reach further back than the model, so it has a series and states of its own."""
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A metric on the rows: the model's, or with a baseline, the model's less `weight` times the baseline's."""
 
-    name: str
-    predictions: Floats  # NaN where there is none
-    series: Series
+    metric: Metric
+    series: Series  # all that the model, the metric and the baseline read
     states: StatePath | None
+    known: Flags  # the rows that lack none of it
+    baseline: Baseline | None = None
+    weight: float = 1.0
+
+
+class Notes(NamedTuple):
+    warnings: list[str]
+    alerts: list[str]  # warnings that the summary must carry
+    remarks: list[str]  # for the summary alone
 
 
 @dataclass(frozen=True)
 class TargetRows(Rows):
     spec: AnySpec  # resolved
     target: Column
-    metric: Metric
-    states: StatePath | None
-    baseline: Baseline | None
+    main: Measure
+    guide: Metric  # what a fit seeks and models are ranked by: the main metric, or the default if that is no loss
+    rival: Baseline | None  # as it was given
+    comparison: Measure | None
+    requirements: list[tuple[Requirement, Measure]]
     groups: Groups | None  # of the held-out rows
     naive: NaiveForecast
-    warnings: list[str]
+    whole: Coverage  # of the data set, before `from` and `to`
+    notes: Notes
+
+    @property
+    def metric(self) -> Metric:
+        return self.main.metric
 
     @property
     def outcomes(self) -> Floats:
         """In the user's units, or places among the labels."""
         return self.series.values[self.target.name][0]
-
-    @property
-    def is_sampled(self) -> bool:
-        """Then there are two predictors, and the training rows count for one of them."""
-        return isinstance(self.spec, Spec) and self.spec.estimator == "gibbs"
 
     @property
     def early_inputs(self) -> list[str]:
@@ -55,33 +70,77 @@ class TargetRows(Rows):
         return [name for name in lags if min(lags[name]) < self.spec.horizon]
 
 
-def _baseline(table: Table, spec: AnySpec, rows: Rows, target: str) -> Baseline | None:
-    if spec.baseline is None:
-        return None
-    series = rows.series
-    predictions = outside_predictions(table, target, spec.is_of_classes, spec.baseline, series.ticks, "baseline")
-    if lacking(predictions[rows.held_out]).all():
-        raise InputError(f"`baseline` is {spec.baseline.describe()}, which has no value in any of the counted rows.")
-    series = series.beside(Series.of(table, source_lags(spec.baseline, target), series.ticks, series.times))
-    return Baseline(spec.baseline.describe(), predictions, series, find_states(table, series.columns, spec.dependence))
+def column_lags(metric: MetricSpec | None) -> Lags:
+    return {name: [0] for name in metric.columns.values()} if metric else {}
 
 
-def take_target(
-    table: Table, spec: AnySpec, rows: Rows, target: str, metric: Metric, warnings: list[str]
-) -> TargetRows:
+def _check_interval(series: Series, metric: Metric) -> None:
+    columns, names = metric.parameters.columns, metric.parameters.options
+    if "lower" in columns and len(crossed := np.flatnonzero(columns["lower"] > columns["upper"])):
+        raise InputError(
+            f"The interval at {series.clock.show_one(series.times[crossed[0]])} ends before it starts: "
+            f"{quote(names['lower'])} is above {quote(names['upper'])}."
+        )
+
+
+def _measure(settler: MetricSettler, asked: MetricSpec, metric: Metric, baseline: Baseline | None = None) -> Measure:
+    table, rows, series = settler.table, settler.rows, settler.rows.series
+    lags = join_lags(column_lags(asked), baseline.lags if baseline else {})
+    series, known = series.beside(Series.of(table, lags, series.ticks, series.times)), np.ones(len(rows), bool)
+    _check_interval(series, metric)
+    for values in metric.parameters.columns.values():
+        known &= ~np.isnan(values)
+    if baseline:
+        baseline = for_metric(baseline, metric, rows, series.values[settler.target.name][0])
+        known &= ~lacking(baseline.predictions)
+    return Measure(metric, series, find_states(table, series.columns, settler.spec.dependence), known, baseline)
+
+
+def _for_requirement(
+    settler: MetricSettler, asked: Requirement, main: Measure, baseline: Baseline | None, comparison: Measure | None
+) -> Measure:
+    assert settler.spec.metric is not None
+    if asked.better_than_baseline_by is not None:
+        assert comparison is not None
+        if asked.metric is not None:
+            comparison = _measure(settler, asked.metric, settler.settle(asked.metric), baseline)
+        if asked.better_than_baseline_by and comparison.metric.units.low < 0:
+            raise InputError(f"{quote(asked.name)} asks for a share of an error that can be below 0. Ask for 0.")
+        return replace(comparison, weight=1 - asked.better_than_baseline_by)
+    reach = 2 * max(abs(limit) for limit in (asked.at_least, asked.at_most) if limit is not None)
+    metric = settler.settle(metric_spec := asked.metric or settler.spec.metric, reach)
+    is_main = (metric.name, metric.parameters.options) == (main.metric.name, main.metric.parameters.options)
+    return main if is_main and metric.cost == main.metric.cost else _measure(settler, metric_spec, metric)
+
+
+def take_target(settler: MetricSettler, whole: Coverage, notes: Notes, fit: BaselineFit | None) -> TargetRows:
+    table, spec, rows, target = settler.table, settler.spec, settler.rows, settler.target
+    assert spec.metric is not None
     held_out = rows.series.take(rows.held_out)
     if not len(held_out) and (spec.baseline or spec.by is not None):
         raise InputError("`baseline` and `by` are certified on held-out rows, so `holdout` must be above 0.")
+    main = _measure(settler, spec.metric, settler.settle(spec.metric))
+    guiding = spec.metric if spec.metric.definition.is_loss else default_metric(spec.is_of_classes)
+    guide = main.metric if guiding is spec.metric else settler.settle(guiding)
+    baseline = take_baseline(table, spec, rows, target.name, fit)
+    comparison = baseline and _measure(settler, guiding, guide, baseline)
     return TargetRows(
         rows.series,
         rows.training_count,
         rows.left_out,
         spec,
-        table.columns[target],
-        metric,
-        baseline=_baseline(table, spec, rows, target),
-        groups=None if spec.by is None else find_groups(table, spec.by, target, held_out.ticks, held_out.times),
-        states=find_states(table, rows.series.columns, spec.dependence),
-        naive=naive_forecast(table, rows, target, metric, spec.horizon, spec.seasons or []),
-        warnings=warnings,
+        target,
+        main,
+        guide,
+        baseline,
+        comparison,
+        requirements=[
+            (one, _for_requirement(settler, one, main, baseline, comparison))
+            for one in spec.requirements
+            if one.target in (None, target.name)
+        ],
+        groups=None if spec.by is None else find_groups(table, spec, target.name, held_out),
+        naive=naive_forecast(table, rows, target.name, guide, spec.horizon, spec.seasons or []),
+        whole=whole,
+        notes=notes,
     )

@@ -1,112 +1,140 @@
 """The checks that need only the certificate."""
 
-import math
 from collections.abc import Iterator
 
-import numpy as np
-
-from ergocert.core.bound.two_state import TILTS, VACUOUS_ABOVE, levels
-from ergocert.core.certificate.claims import blocks_and_delta, observed_grid
+from ergocert.core.certificate.budget import Budget, judged
 from ergocert.core.certificate.document import Certificate, Headline
-from ergocert.core.certificate.entry import Entry
+from ergocert.core.certificate.ends import Question
+from ergocert.core.certificate.entries import FROM_FIRST_DERIVATION
+from ergocert.core.certificate.entry import Entry, RequirementResult
 from ergocert.core.certificate.headline import pick_headline
+from ergocert.core.certificate.intervals import value_of
+from ergocert.core.certificate.text.assumptions import ground
 from ergocert.core.certificate.text.statements import statement
-from ergocert.core.dependence.declared import declared_spacings
-from ergocert.core.dependence.result import Spacing
-from ergocert.core.metrics.metric import Units
-from ergocert.core.verification.mismatch import TOLERANCE, Mismatch, differs, name_of, within
+from ergocert.core.certificate.text.verdict import requirement_statement
+from ergocert.core.certificate.verdict import state_of, verdict_of
+from ergocert.core.metrics.catalogue import MetricSpec
+from ergocert.core.metrics.metric import MetricFacts
+from ergocert.core.spec import Requirement
+from ergocert.core.verification.derivations import check_derivation
+from ergocert.core.verification.mismatch import STATUSES, TOLERANCE, Mismatch, differs, name_of, unequal, within
 
-_STATUSES = {"estimated": ("conditional",), "declared": ("declared",), "finite_state": ("certified", "conditional")}
+# These may be spelled in more than one way, so only the data can check them.
+_OF_LABELS = ("table", "positive")
 
 
-def _check_bound(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
-    units = Units.of(certificate.metric.range, entry.baseline is not None)
-    if entry.complexity is None:
-        if entry.stands or entry.bound != (None if entry.status == "withheld" else units.high):
-            yield Mismatch("complexity", "it has a bound, and no arithmetic behind it.")
+def _check_ends(view: Certificate, entry: Entry, question: Question) -> Iterator[Mismatch]:
+    found, units = {(one.of, one.side): one for one in entry.derivations}, question.units
+    if not all(need in found for end in question.leading for need in question.needs(end)):
+        unbounded = (None, None) if entry.status == "withheld" else units
+        if entry.stands or entry.derivations or (entry.lower, entry.bound) != unbounded or entry.better or entry.worse:
+            yield Mismatch("derivations", "it has a bound, and no arithmetic behind it.")
         return
-    tilt, growth, blocks, rho, mean = entry.tilt, entry.growth, entry.blocks, entry.rho, entry.empirical
-    if tilt is None or growth is None or rho is None or mean is None or not (tilt in TILTS and blocks and 0 <= rho < 1):
-        yield Mismatch("bound", "its tilt, growth, blocks, rho or measured loss is missing or impossible.")
-        return
-    level = min(1.0, levels(np.array([growth - entry.complexity.total / blocks]), rho, np.array([tilt]))[0])
-    yield from differs("bound", entry.bound, units.from_fraction(level), units.high)
-    yield from differs("rows", entry.rows, blocks * (entry.lag or 0))
-    # By Jensen's inequality G lies between its value for a 0/1 metric and that for a constant one.
-    fraction = min(1.0, max(0.0, units.to_fraction(mean)))
-    is_binary = certificate.metric.definition.is_binary and not entry.baseline
-    most = -tilt * fraction if is_binary else math.log(1 - fraction + math.exp(-tilt) * fraction)
-    if not -tilt * fraction - TOLERANCE <= growth <= most + TOLERANCE:
-        yield Mismatch("growth", f"the growth {growth} cannot come from a measured loss of {mean}.")
-    statuses = ("certified",) if entry.claim == "observed" else _STATUSES[certificate.resolved_spec.dependence.basis]
-    if entry.status not in (("vacuous",) if level > VACUOUS_ABOVE else statuses):
+    ends, first = question.conclude({need: one.value for need, one in found.items()}), entry.derivations[0]
+    yield from differs("bound", entry.bound, ends.upper, units.width)
+    yield from differs("lower", entry.lower, ends.lower, units.width)
+    yield from differs("skill", entry.skill or 0.0, ends.skill or 0.0)
+    for name in FROM_FIRST_DERIVATION:
+        yield from unequal(name, getattr(entry, name), getattr(first, name))
+    yield from unequal("rows", entry.rows, first.blocks * first.lag)
+    if not view.resolved_spec.dependence.gamma_ps and not view.resolved_spec.dependence.mixing_time:
+        needs = question.needs(question.leading[0])
+        means = [value_of(question.parts[part], side, found[part, side].mean) for part, side in needs]
+        yield from differs("empirical", entry.empirical, question.combine(means), units.width)
+    statuses = ("certified",) if entry.claim == "observed" else STATUSES[view.resolved_spec.dependence.basis]
+    if entry.status not in (("vacuous",) if question.is_vacuous(ends) else statuses):
         yield Mismatch("status", f"its status cannot be {entry.status}.")
-    if entry.baseline is not None and entry.better != (units.from_fraction(level) < 0):
-        yield Mismatch("better", "`better` does not follow from its bound.")
+    if entry.dependence_of == "errors" and (entry.evidence, view.resolved_spec.dependence.of) != ("holdout", "errors"):
+        yield Mismatch("dependence_of", "it cannot rest on the errors alone.")
+    if question.weight is not None and not isinstance(entry, RequirementResult):
+        yield from unequal("better", entry.better, ends.upper < 0)
+        yield from unequal("worse", entry.worse, ends.lower > 0)
+    if entry.status in (*statuses, "vacuous"):
+        yield from unequal("ground", entry.ground, ground(entry))
 
 
-def _check_statement(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
-    """A certificate does not say whether whole numbers are times or row numbers, so either wording will do."""
-    spec, metric = certificate.resolved_spec, certificate.metric.to_metric()
-    if entry.statement not in (statement(spec, metric, entry, has_time_column) for has_time_column in (True, False)):
+def _check_entry(view: Certificate, entry: Entry, question: Question, delta: float) -> Iterator[Mismatch]:
+    yield from differs("range", entry.range, question.metric.range)
+    if not 0 < (entry.delta or 0) <= delta * (1 + TOLERANCE):
+        yield Mismatch("delta", f"its part of δ is {entry.delta}, but the spec gives it {delta}.")
+    mismatches = [found for one in entry.derivations for found in check_derivation(view, entry, question, one)]
+    yield from mismatches
+    if any(mismatch.field == "derivations" for mismatch in mismatches):
+        return
+    yield from _check_ends(view, entry, question)
+    # A certificate does not say whether whole numbers are times or row numbers, so either wording will do.
+    spec, metric = view.resolved_spec, question.metric
+    if isinstance(entry, RequirementResult):
+        wordings = [requirement_statement(spec, metric, entry, has_time_column) for has_time_column in (True, False)]
+    else:
+        wordings = [statement(spec, metric, entry, has_time_column) for has_time_column in (True, False)]
+    if entry.statement not in wordings:
         yield Mismatch("statement", "its statement is not the one that its fields give.")
 
 
-def _check_declaration(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
-    spec = certificate.resolved_spec
-    if spec.dependence.basis != "declared" or entry.claim != "long_run" or entry.lag is None:
+def _check_metric(facts: MetricFacts, asked: MetricSpec | None) -> Iterator[Mismatch]:
+    given = {name: value for name, value in (asked.options if asked else {}).items() if name not in _OF_LABELS}
+    if asked and (facts.name != asked.name or any(facts.options.get(name) != value for name, value in given.items())):
+        yield Mismatch("metric", "The metric is not the one that the spec asks for.")
+    for name, value in zip(("least", "range"), facts.to_metric().units, strict=True):
+        yield from differs(name, getattr(facts, name), value)
+
+
+def _check_requirement(
+    view: Certificate, asked: Requirement, result: RequirementResult, delta: float
+) -> Iterator[Mismatch]:
+    for name in ("name", "claim", "at_least", "at_most", "better_than_baseline_by"):
+        yield from unequal(name, getattr(result, name), getattr(asked, name))
+    yield from unequal("predictor", (result.predictor, result.evidence), judged(view.resolved_spec))
+    default = None if asked.better_than_baseline_by is not None else view.resolved_spec.metric
+    yield from _check_metric(result.metric or view.metric, asked.metric or default)
+    yield from unequal("upper", result.upper, result.bound)
+    yield from unequal("state", result.state, state_of(asked, result))
+    yield from _check_entry(view, result, Question.of_requirement(view.metric_of(result), asked), delta)
+
+
+def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
+    spec, target = view.resolved_spec, view.headline.target
+    yield from _check_metric(view.metric, spec.metric)
+    listed = [(kind, one) for kind in ("bounds", "comparisons") for one in getattr(view, kind)]
+    if [(kind, one.predictor, one.evidence, one.claim) for kind, one in listed] != list(budget.entries):
+        yield Mismatch("bounds", "Its bounds and comparisons are not those that the spec asks for.")
         return
-    baseline_lag = (spec.baseline.lag or 0) if entry.baseline and spec.baseline else 0
-    step = entry.lag - max(certificate.dependence.longest_lag, baseline_lag)
-    declared = dict(declared_spacings(spec.dependence, certificate.rows["total"]))
-    yield from differs("rho", entry.rho, declared.get(step, 1.0))
+    for (kind, entry), delta in zip(listed, budget.entries.values(), strict=True):
+        metric = view.metric_of(entry) if kind == "comparisons" else view.metric.to_metric()
+        yield from within(entry, _check_entry(view, entry, Question.of(metric, kind == "comparisons"), delta))
+    for entry in view.groups:
+        question = Question.of(view.metric.to_metric())
+        yield from within(entry, _check_entry(view, entry, question, budget.groups / len(view.groups)))
+    asked = [one for one in spec.requirements if one.target in (None, target)]
+    if len(results := [one for one in view.requirements if one.target == target]) != len(asked):
+        yield Mismatch("verdict", f"It judges {len(results)} requirements, and the spec has {len(asked)}.")
+    for one, result in zip(asked, results, strict=False):
+        yield from within(result, _check_requirement(view, one, result, budget.requirement))
 
-
-def _check_complexity(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
-    if (complexity := entry.complexity) is None or entry.lag is None or entry.rho is None:
-        return
-    dependence, horizon = certificate.dependence, certificate.resolved_spec.horizon
-    delta, grid = certificate.delta / certificate.shares, math.log(len(TILTS))
-    if entry.claim == "observed":
-        grid = observed_grid(horizon)
-        yield from differs("lag", entry.lag, horizon)
-    elif entry.baseline is None:
-        is_trained = entry.evidence == "pac_bayes"
-        count = certificate.rows["training"] if is_trained else certificate.rows["holdout"]
-        follows_training = not is_trained and entry.predictor != "external"
-        blocks, delta = blocks_and_delta(count, follows_training, Spacing(entry.lag, entry.rho), delta)
-        yield from differs("blocks", entry.blocks, blocks)
-        if dependence.basis == "estimated":
-            grid += math.log(max(1, len(dependence.curve)))
-            yield from differs("rho", entry.rho, {point.lag: point.rho for point in dependence.curve}.get(entry.lag, 1))
-    for term, owed in (("grid", grid), ("confidence", -math.log(delta)), ("choices", 0.0)):
-        if (paid := getattr(complexity, term)) < owed - TOLERANCE:
-            yield Mismatch(f"complexity.{term}", f"its {term} term is {paid}, but it owes {owed}.")
-
-
-def _check_target(certificate: Certificate) -> Iterator[Mismatch]:
-    for span in {certificate.metric.range, *(entry.range for entry in certificate.entries)}:
-        yield from differs("range", span, certificate.metric.to_metric().range)
-    for entry in certificate.entries:
-        for check in (_check_bound, _check_statement, _check_complexity, _check_declaration):
-            yield from within(entry, check(certificate, entry))
-    top = pick_headline(certificate.bounds)
-    if any(getattr(certificate.headline, name) != value for name, value in Headline.of(top)):
-        yield Mismatch("headline", f"The headline is not that of {name_of(top)}, the tightest bound that stands.")
-    if not certificate.summary.startswith(top.statement):
-        yield Mismatch("summary", "The summary does not open with the headline's statement.")
+    top = pick_headline(view.bounds, view.metric.definition.better, judged(spec)[0] if spec.requirements else None)
+    if any(getattr(view.headline, name) != value for name, value in Headline.of(top)):
+        yield Mismatch("headline", f"The headline is not that of {name_of(top)}, the tightest bound that may lead.")
+    if not all(one.statement in view.summary for one in (top, *results)):
+        yield Mismatch("summary", "The summary lacks the statement of the headline, or of a requirement.")
 
 
 def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
-    views, count = certificate.by_target(), len(certificate.entries)
-    yield from differs("delta", certificate.delta, certificate.resolved_spec.delta)
-    owed = count + len(views) * (certificate.dependence.basis == "finite_state")
-    if certificate.shares < owed or not all(view.bounds for view in views):
-        yield Mismatch("shares", f"δ is divided into {certificate.shares} parts, for {count} bounds.")
-        return
+    views, spec, verdict = certificate.by_target(), certificate.resolved_spec, certificate.verdict
+    yield from differs("delta", certificate.delta, spec.delta, scale=0)
+    count = len(certificate.entries)
+    parts = count + len(certificate.requirements) + len(views) * (spec.dependence.basis == "finite_state")
+    yield from unequal("shares", certificate.shares, parts)
     if certificate.headline != views[0].headline or not all(view.summary in certificate.summary for view in views):
         yield Mismatch("targets", "The headline or the summary is not that of the targets.")
-    if count != sum(len(view.entries) for view in views):
-        yield Mismatch("targets", "Some bounds are of none of the targets.")
+    if count != sum(len(view.entries) for view in views) or [view.headline.target for view in views] != spec.targets:
+        yield Mismatch("targets", "Its bounds are not those of the spec's targets.")
+        return
+    redone = verdict_of(certificate.requirements, spec.delta)
+    for name in ("state", "status", "statement"):
+        yield from unequal(f"verdict.{name}", verdict and getattr(verdict, name), redone and getattr(redone, name))
+    openings = [verdict] if verdict else [one for one in views[0].bounds if one.bound == certificate.headline.bound]
+    if not any(certificate.summary.startswith(one.statement) for one in openings):
+        yield Mismatch("summary", "The summary does not open with the verdict, or with none, the headline.")
     for view in views:
-        yield from _check_target(view)
+        yield from _check_target(view, Budget.of(spec))

@@ -2,88 +2,77 @@
 
 from collections.abc import Iterator
 
-from ergocert.core.bound.two_state import TILTS, growths
-from ergocert.core.certificate import subjects
-from ergocert.core.certificate.budget import delta_parts
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import Entry
 from ergocert.core.certificate.fitted import evidence_of
-from ergocert.core.certificate.subjects import ByPredictor, FitComplexity, Subject
+from ergocert.core.certificate.subjects import ByPredictor, FitComplexity
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
-from ergocert.core.metrics.metric import Units
 from ergocert.core.model import Model
+from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.rows.prepare import prepare
 from ergocert.core.rows.target import TargetRows
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.read import read_table
-from ergocert.core.verification.mismatch import Mismatch, differs, name_of, within
+from ergocert.core.verification.format_1 import measurements as format_1
+from ergocert.core.verification.mismatch import REDONE_TOLERANCE, Mismatch, differs, unequal, within
 
-# Of the metric's range. Another machine's rounding can reorder tied ranks, and so move an estimate of ρ a little.
-_LONG_RUN_TOLERANCE = 1e-3
-
-
-def _check_losses(entry: Entry, subject: Subject | None) -> Iterator[Mismatch]:
-    if subject is None:
-        yield Mismatch("bounds", "the spec does not ask for it.")
-        return
-    metrics, units = subject.sample.metrics, Units.of(entry.range, entry.baseline is not None)
-    if entry.rows > len(metrics):
-        yield Mismatch("rows", f"it counts {entry.rows} rows, but there are {len(metrics)}.")
-    elif entry.rows:
-        metrics = metrics[: entry.rows] if entry.claim == "observed" else metrics[-entry.rows :]
-        yield from differs("empirical", entry.empirical, units.from_fraction(metrics.mean()), units.high)
-        if entry.complexity is not None and entry.tilt in TILTS:
-            yield from differs("growth", entry.growth, growths(metrics)[entry.tilt == TILTS][0])
-            yield from differs("complexity.sampler", entry.complexity.sampler, subject.sample.sampler)
-            yield from differs("complexity.choices", entry.complexity.choices, subject.sample.choices)
+_EXACT = ("status", "group", "baseline", "rows", "start", "end", "silent_about", "is_partial", "dependence_of")
+_MEASURED = ("range", "empirical", "uncapped", "at_cap", "model_empirical", "baseline_empirical")
 
 
-def _check_redone(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
-    found = f"the data give {redone.bound}, {redone.status}, on {len(redone.assumptions)} assumptions."
-    if stated.status != redone.status:
-        yield Mismatch("status", found, name_of(stated))
-    elif len(stated.assumptions) != len(redone.assumptions):
-        yield Mismatch("assumptions", found, name_of(stated))
-    elif (stated.bound or 0) < (redone.bound or 0) - _LONG_RUN_TOLERANCE * redone.range:
-        yield Mismatch("bound", found, name_of(stated))
+def _check_entry(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
+    for name in _EXACT:
+        yield from unequal(name, getattr(stated, name), getattr(redone, name))
+    yield from unequal("assumptions", len(stated.assumptions), len(redone.assumptions))
+    scale = max(abs(redone.range), abs(redone.lower or 0))
+    for name in _MEASURED:
+        yield from differs(name, getattr(stated, name) or 0.0, getattr(redone, name) or 0.0, scale)
+    for ours, theirs in zip(stated.derivations, redone.derivations, strict=False):
+        for term in ("sampler", "choices"):
+            yield from differs(f"complexity.{term}", getattr(ours.complexity, term), getattr(theirs.complexity, term))
+        if ours.method == "two_state" and (ours.tilt, ours.lag) == (theirs.tilt, theirs.lag):
+            yield from differs("growth", ours.growth, theirs.growth)
+    for name, sign in (("bound", 1), ("lower", -1)):
+        if sign * ((getattr(redone, name) or 0) - (getattr(stated, name) or 0)) > REDONE_TOLERANCE * scale:
+            yield Mismatch(
+                name, f"`{name}` is stated as {getattr(stated, name)}, but the data give {getattr(redone, name)}."
+            )
 
 
 def _check_target(
-    certificate: Certificate, rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None
+    view: Certificate, rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None
 ) -> Iterator[Mismatch]:
-    yield from differs("range", certificate.metric.range, rows.metric.range)
-    yield from differs("shares", certificate.shares, delta_parts(rows))
-    metrics = subjects.metrics_of(rows, predictions)
-    found = subjects.main_subjects(rows, metrics, complexity) + subjects.comparison_subjects(rows, metrics)
-    by_key = {
-        (one.predictor, one.evidence, one.group, not one.baseline): one
-        for one in found + subjects.group_subjects(rows, metrics)
-    }
-    for entry in certificate.entries:
-        subject = by_key.get((entry.predictor, entry.evidence, entry.group, not entry.baseline))
-        yield from within(entry, _check_losses(entry, subject))
-    redone = certify(rows, predictions, complexity).entries
-    if len(redone) != len(certificate.entries):
-        yield Mismatch("bounds", f"It has {len(certificate.entries)} bounds, and the spec asks for {len(redone)}.")
-    for pair in zip(certificate.entries, redone, strict=False):
-        yield from _check_redone(*pair)
+    redone = certify(rows, predictions, complexity)
+    for name, value in redone.metric.options.items():
+        stated = view.metric.options.get(name)
+        is_number = isinstance(value, float) and isinstance(stated, float)
+        yield from (differs if is_number else unequal)(f"metric.{name}", stated, value)
+    stated_entries = [*view.entries, *(one for one in view.requirements if one.target == rows.target.name)]
+    if len(entries := [*redone.entries, *redone.requirements]) != len(stated_entries):
+        yield Mismatch("bounds", f"It has {len(stated_entries)} bounds, and the spec asks for {len(entries)}.")
+    for ours, theirs in zip(stated_entries, entries, strict=False):
+        yield from within(ours, _check_entry(ours, theirs))
+    for alert in rows.notes.alerts:
+        if alert not in view.summary:
+            yield Mismatch("summary", f"The summary lacks this warning: {alert}")
 
 
 def check_measurements(
-    certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits
+    certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None = None
 ) -> Iterator[Mismatch]:
     """Measure every loss again, and redo every bound."""
     table, spec = read_table(data, certificate.dataset.read_options, limits)[0], certificate.resolved_spec
+    check = format_1.check_target if certificate.format == 1 else _check_target
     if isinstance(spec, ExternalSpec):
-        model = prepare_own_model(table, spec)
-        yield from _check_target(certificate, model.rows, {"external": model.predictions}, None)
+        model = prepare_own_model(table, spec, baseline_fit)
+        yield from check(certificate, model.rows, {"external": model.predictions}, None)
         return
     if draws is None:
         raise InputError("This certificate is of a fit, so its losses cannot be measured without its draws.")
-    rows = prepare(table, spec, limits)
+    rows = prepare(table, spec, limits, baseline_fit)
     predictions, complexity = evidence_of(rows, Model.from_safetensors(draws))
     for view, target, values in zip(certificate.by_target(), rows.targets, predictions, strict=False):
-        yield from _check_target(view, target, values, complexity)
+        yield from check(view, target, values, complexity)

@@ -5,9 +5,13 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ergocert.core.certificate.entry import Entry
+from ergocert.core.certificate.entry import Entry, RequirementResult
 
 TOLERANCE = 1e-9
+# Of the metric's range. Another machine's rounding can reorder tied ranks, and so move an estimate of ρ a little.
+REDONE_TOLERANCE = 1e-3
+# That a long-run bound which stands may have, by basis.
+STATUSES = {"estimated": ("conditional",), "declared": ("declared",), "finite_state": ("certified", "conditional")}
 
 
 class Mismatch(NamedTuple):
@@ -21,6 +25,8 @@ class Mismatch(NamedTuple):
 
 def name_of(entry: Entry) -> str:
     extra = " against the baseline" if entry.baseline else "" if entry.group is None else f" for {entry.group!r}"
+    if isinstance(entry, RequirementResult):
+        return f"{entry.target!r}/the requirement {entry.name!r}"
     return f"{entry.target!r}/{entry.predictor}/{entry.evidence}/{entry.claim}{extra}"
 
 
@@ -31,6 +37,11 @@ def within(entry: Entry, mismatches: Iterable[Mismatch]) -> Iterator[Mismatch]:
 def differs(field: str, stated: float | None, found: float, scale: float = 1.0) -> Iterator[Mismatch]:
     if stated is None or not math.isclose(stated, found, rel_tol=TOLERANCE, abs_tol=TOLERANCE * scale):
         yield Mismatch(field, f"`{field}` is stated as {stated}, but comes to {found}.")
+
+
+def unequal(field: str, stated: object, found: object) -> Iterator[Mismatch]:
+    if stated != found:
+        yield Mismatch(field, f"`{field}` is stated as {stated!r}, but comes to {found!r}.")
 
 
 def check_hash(what: str, stated: str | None, data: bytes) -> Iterator[Mismatch]:

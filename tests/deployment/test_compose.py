@@ -116,6 +116,14 @@ def test_its_commands_make_a_healthy_service_that_leaves_loopback_only_with_a_ke
     assert list((stack.folder / "numba-cache").rglob("*.nbc"))
 
 
+def test_the_api_and_the_workers_sign_with_one_key_from_one_volume(stack, calm):
+    assert len(stack.client.get("/v1/signing-keys").json()["items"]) == 1
+    for name in ("api", "worker", "gpu-worker"):
+        folder = SERVICES[name]["environment"]["ERGOCERT_SIGNING_KEY_FILE"].rpartition("/")[0]
+        assert f"signing-key:{folder}" in SERVICES[name]["volumes"]
+    assert (stack.folder / "keys" / "signing-key.pem").exists()
+
+
 def test_a_gpu_worker_with_no_gpu_says_so(stack, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     done = stack.run("gpu-worker")

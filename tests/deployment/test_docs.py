@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from ergocert.core import spec
+from ergocert.core.metrics.catalogue import NAMES
 from ergocert.core.theory import calculator, smoothness
 from tests.support.running import clean_environment, running
 from tests.support.shared import ROOT
@@ -70,7 +71,8 @@ def test_every_route_is_listed(service):
 
 def test_every_field_of_a_spec_is_listed():
     kinds = [spec.Spec, spec.ExternalSpec, spec.DependenceQuestion, spec.NetworkSpec, spec.DependenceSpec]
-    kinds += [spec.MetricSpec, calculator.OracleQuestion, smoothness.Map, smoothness.SmoothBoundary]
+    kinds += [spec.MetricSpec, spec.Requirement, calculator.OracleQuestion, smoothness.Map, smoothness.SmoothBoundary]
     page = (ROOT / "docs/spec.md").read_text()
     names = {field.alias or name for kind in kinds for name, field in kind.model_fields.items()}
+    names |= set(NAMES)
     assert {name for name in names if f"`{name}`" not in page} == set()

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from ergocert import verify
 from ergocert.app.cli import cli
 from tests.releases.recorded import changes, recorded
 from tests.support.composed import program
@@ -68,6 +69,12 @@ def test_certificates_verify_with_their_data_and_draws(upgraded, release, tmp_pa
             words += ["--draws", str(tmp_path / "draws")]
         done = CliRunner().invoke(cli, words)
         assert (done.exit_code, "its measured losses" in done.stdout) == (0, True), done.output
+
+
+def test_certificates_that_were_issued_unsigned_get_a_signature(upgraded):
+    name, get = upgraded.record["certificates"][0], upgraded.client.get
+    signature, keys = body_of(get(f"/v1/certificates/{name}/signature")), body_of(get("/v1/signing-keys"))
+    assert verify(upgraded.answers[f"certificates/{name}"], signature=signature, keys=keys).mismatches == []
 
 
 def test_reports_open_and_so_does_the_link_with_no_key(upgraded):

@@ -3,6 +3,7 @@
 import json
 
 import pandas as pd
+import pytest
 from typer.testing import CliRunner
 
 import ergocert
@@ -52,3 +53,13 @@ def test_a_lost_or_altered_field_is_seen_and_a_new_one_is_not():
     old = {"a": [1.0, {"b": None}], "c": "text"}
     assert list(changes(old, {"a": [1.0, {"b": None, "d": 1}], "c": "text"})) == []
     assert list(changes(old, {"a": [1.1, {}], "c": "text"})) == [".a.0 was 1.0, and is 1.1", ".a.1.b is gone"]
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [({"bound": 0.01}, "bound"), ({"statement": "All is well."}, "statement"), ({"assumptions": []}, "assumptions")],
+)
+def test_a_changed_certificate_of_that_format_is_still_caught(release, change, field):
+    forged = json.loads(next(release.glob("certificates/*.json")).read_bytes())
+    forged["bounds"][0] |= change
+    assert field in {mismatch.field for mismatch in ergocert.verify(forged, release / "data.csv").mismatches}

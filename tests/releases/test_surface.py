@@ -49,8 +49,11 @@ def test_no_flag_or_setting_is_lost_and_no_new_flag_is_required(release):
 
 
 def call_breaks(old, new):
-    by_place = [one for one in old if one["kind"] == "POSITIONAL_OR_KEYWORD"]
+    """A parameter may gain a default."""
+    optional = {one["name"] for one in old if "default" in one}
     needed = [one for one in new if "default" not in one and not one["kind"].startswith("VAR")]
+    new = [one if one["name"] in optional else {"name": one["name"], "kind": one["kind"]} for one in new]
+    by_place = [one for one in old if one["kind"] == "POSITIONAL_OR_KEYWORD"]
     return (
         new[: len(by_place)] != by_place or any(one not in new for one in old) or any(one not in old for one in needed)
     )
@@ -68,6 +71,8 @@ def test_every_documented_call_still_works(release):
     ("changed", "breaks"),
     [
         (lambda a, b=1, *, c=2: None, False),
+        (lambda a=0, b=1: None, False),
+        (lambda a, b: None, True),
         (lambda a, c=2, b=1: None, True),
         (lambda a, b=2: None, True),
         (lambda a, b=1, *, c: None, True),

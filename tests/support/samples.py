@@ -64,6 +64,15 @@ def scored(rows=3000, seed=0):
     )
 
 
+def demand(rows=4000, seed=0):
+    """`forecast` misses by standard normal noise, and `old` by √2 times that."""
+    random = np.random.default_rng(seed)
+    forecast = 50 + 10 * np.sin(np.arange(rows) * 2 * np.pi / 24)
+    frame = pd.DataFrame({"time": pd.date_range("2020", periods=rows, freq="h"), "forecast": forecast})
+    frame = frame.assign(demand=forecast + random.normal(size=rows), old=forecast + random.normal(size=rows))
+    return frame.assign(p05=forecast - 1.645, p95=forecast + 1.645, profit=random.uniform(-1, 3, rows))
+
+
 def csv(frame):
     return pd.DataFrame(frame).to_csv(index=False).encode()
 

@@ -24,8 +24,8 @@ const LISTS = {
     `${fit.state} · ${moment(fit.created_at)}`,
     fit.certificate ? reportLink(fit.certificate, "Report") : action(fit.done ? "Why" : "Watch", () => follow(fit)),
   ],
-  certificates: ({ id, spec, dataset, fit, issued_at: issued }) => [
-    targetsOf(spec),
+  certificates: ({ id, spec, dataset, fit, issued_at: issued, verdict }) => [
+    targetsOf(spec) + (verdict ? `: ${verdict.state}` : ""),
     `${fit ? "a fitted network" : "your own model"} · ${dataset.name ?? dataset.id} · ${moment(issued)}`,
     reportLink(id, "Report"),
   ],

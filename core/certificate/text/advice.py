@@ -1,71 +1,53 @@
-"""What would tighten a bound. These are rough projections, never guarantees."""
+"""What would tighten a bound. These are rough projections, never guarantees.
 
-import math
+No advice may lead a user to choose anything by looking at these rows, since that would void the next bound.
+"""
 
-from scipy.optimize import brentq
-
-from ergocert.core.bound.two_state import bound_from_growths
-from ergocert.core.certificate.claims import Derivation
+from ergocert.core.certificate import claims
 from ergocert.core.certificate.entry import Advice, Entry
-from ergocert.core.metrics.metric import Units
+from ergocert.core.certificate.intervals import Interval
 from ergocert.core.wording import about
 
 _LOOSE = 0.2  # of the measured loss
-_MOST_GROWTH = 1e9
 
-_REMEDIES = {
-    "sampler": (
-        "paying for the network's fit to its training rows. Try fewer inputs, a smaller network or more `effort`"
-    ),
-    "choices": "paying for the scaling and cap that the data chose. Declare `ranges` and a `cap` to get them free",
+_CAUSES = {
+    "sampler": "paying for the network's fit to its training rows, which fewer inputs or more `effort` can lower",
+    "choices": "paying for what the data chose, such as the cap. Only what was fixed before seeing any of them is free",
     "grid": "the fixed cost of any bound, which only more rows can lower",
-    "confidence": "the confidence asked for. A larger `delta`, or fewer groups, would lower it",
-    "dependence": "dependence between rows. Shorter lags, and leaving out slowly moving inputs, would lower it",
+    "confidence": "the confidence asked for, which all the bounds of a certificate share",
+    "dependence": "dependence between rows, which makes them worth fewer",
 }
 
 
-def _rows_to_reach(derivation: Derivation, rows: int, level: float) -> int | None:
-    """If further rows had the same metrics and dependence, and K stayed as it is."""
-
-    def excess(log_factor: float) -> float:
-        blocks = derivation.blocks * math.exp(log_factor)
-        return (
-            bound_from_growths(derivation.growths, derivation.complexity.total, blocks, derivation.spacing.rho).value
-            - level
-        )
-
-    if not excess(0) > 0 > excess(math.log(_MOST_GROWTH)):
-        return None
-    needed = rows * math.exp(brentq(excess, 0, math.log(_MOST_GROWTH), xtol=1e-4))
-    unit = 10 ** max(0, int(math.log10(needed)) - 1)
-    return int(math.ceil(needed / unit) * unit)
-
-
-def _dominant(entry: Entry, derivation: Derivation, measured: float) -> str:
-    as_if_independent = bound_from_growths(derivation.growths, derivation.complexity.total, entry.rows).value
-    if entry.claim == "long_run" and derivation.bound.value - as_if_independent > as_if_independent - measured:
-        return "dependence"
-    terms = derivation.complexity.to_dict()
+def _dominant(entry: Entry, first: claims.Working) -> str:
+    if entry.claim == "long_run":
+        as_if_independent = claims.evaluate(first.statistics, first.complexity.total, entry.rows, 0.0).value
+        if first.bound.value - as_if_independent > as_if_independent - first.mean:
+            return "dependence"
+    terms = first.complexity.to_dict()
     return max(terms, key=terms.__getitem__)
 
 
-def _aim(entry: Entry, bound: float, measured: float, limit: float | None) -> float | None:
-    """The level to aim for, or None if the bound is tight enough."""
+def _aim(entry: Entry, bound: float, measured: float, limit: float | None, sign: int) -> float | None:
+    """The level to aim for, or None if the bound is tight enough. `sign` is −1 where higher is better."""
     if entry.baseline is not None:
-        return None if entry.better else 0.0
-    if limit is not None and bound > limit:
+        return None if entry.better or entry.worse else 0.0
+    if limit is not None and sign * bound > sign * limit:
         return limit
-    return (bound + measured) / 2 if entry.status == "vacuous" or bound > (1 + _LOOSE) * measured else None
+    return (
+        (bound + measured) / 2 if entry.status == "vacuous" or abs(bound - measured) > _LOOSE * abs(measured) else None
+    )
 
 
-def advise(entry: Entry, derivation: Derivation, units: Units, limit: float | None) -> Advice | None:
-    assert entry.bound is not None
+def advise(entry: Entry, interval: Interval) -> Advice | None:
     assert entry.empirical is not None
-    if (level := _aim(entry, entry.bound, entry.empirical, limit)) is None:
+    assert interval.first is not None
+    end = interval.question.leading[0]
+    bound, sign = (interval.ends.upper, 1) if end == "upper" else (interval.ends.lower, -1)
+    if (level := _aim(entry, bound, entry.empirical, interval.subject.rows.spec.limit, sign)) is None:
         return None
-    dominant = _dominant(entry, derivation, units.to_fraction(entry.empirical))
-    rows = _rows_to_reach(derivation, entry.rows, units.to_fraction(level))
-    text = f"The largest part of the margin comes from {_REMEDIES[dominant]}. "
+    dominant, rows = _dominant(entry, interval.first), interval.rows_to_reach(end, level)
+    text = f"The largest part of the margin comes from {_CAUSES[dominant]}. "
     if rows:
         text += f"About {rows:,} such rows, in place of {entry.rows:,}, would bring the bound to {about(level)}."
     else:

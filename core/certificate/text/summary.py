@@ -1,107 +1,139 @@
-"""The headline, the warnings, and the paragraph for someone who will read nothing else."""
+"""The warnings, and the paragraph for someone who will read nothing else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from ergocert.core.certificate.entry import Entry
-from ergocert.core.certificate.headline import measured_entry, pick_headline, tightest
+from ergocert.core.certificate.document import Findings
+from ergocert.core.certificate.headline import badness, measured_entry, tightest
 from ergocert.core.certificate.text.statements import PREDICTORS
-from ergocert.core.errors import quote
-from ergocert.core.metrics.metric import Metric
+from ergocert.core.errors import quote, steps
 from ergocert.core.rows.target import TargetRows
-from ergocert.core.wording import about, upper
+from ergocert.core.wording import about, lower, upper
 
 _OFTEN_AT_CAP = 0.05
-
-_GROUNDS = {
-    "certified": "It rests on the series being a Markov chain of the order that you gave.",
-    "declared": "It rests on your word about how strongly rows depend on each other.",
-    "conditional": "It is conditional on an estimate of how strongly rows depend on each other.",
-}
+_OFTEN_LACKING = 0.1
+_MONITOR = "To follow the model from here on, post new rows to this certificate's monitor."
 
 
-def cautions(metric: Metric, bounds: Sequence[Entry]) -> Iterator[str]:
-    """What a reader of the headline must also know."""
-    measured = measured_entry(bounds, pick_headline(bounds).predictor)
-    if measured.at_cap and measured.at_cap > _OFTEN_AT_CAP:
+def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
+    if rows.comparison is None or (source := rows.spec.baseline) is None:
+        return
+    if (known := rows.comparison.known[rows.held_out]).mean() < 1 - _OFTEN_LACKING:
         yield (
-            f"{measured.at_cap:.0%} of the errors reached the cap of "
-            f"{metric.cap:g}, so the bound says little about "
-            "the size of large errors. Set a higher `cap`."
+            f"The baseline has a prediction for only {known.sum():,} of the {len(known):,} rows, and the comparison "
+            "says nothing about the others."
+        )
+    if source.lag is not None and source.lag < rows.spec.horizon:
+        ahead = steps(rows.spec.horizon)
+        yield f"The baseline is no fair rival: the value {steps(source.lag)} earlier is not known {ahead} ahead."
+
+
+def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """What a reader of the headline must also know."""
+    yield from rows.notes.alerts
+    bounds = findings.bounds
+    if (at_cap := measured_entry(bounds, findings.headline.predictor).at_cap) and at_cap > _OFTEN_AT_CAP:
+        yield (
+            f"{at_cap:.0%} of the errors reached the cap of {rows.metric.cap:g}, so the bound says little about the "
+            "size of large errors."
         )
     trained = [entry for entry in bounds if entry.evidence == "pac_bayes" and entry.stands]
-    if trained and (later := measured_entry(bounds, "network")).evidence == "holdout":
-        bound, loss = tightest(trained).bound, later.empirical
-        if bound is not None and loss is not None and loss > bound:
+    if trained and rows.metric.definition.better == "lower":
+        bound, later = tightest(trained).bound, measured_entry(bounds, "network")
+        if (
+            later.evidence == "holdout"
+            and bound is not None
+            and later.empirical is not None
+            and later.empirical > bound
+        ):
             yield (
-                f"The single network lost {about(loss)} on the held-out rows, more "
-                f"than the {upper(bound)} certified on "
-                "its training rows. The series may be changing."
+                f"The single network lost {about(later.empirical)} on the held-out rows, more than the {upper(bound)} "
+                "certified on its training rows. The series may be changing."
             )
+    yield from _baseline_cautions(rows)
+    if rows.groups and rows.groups.objection:
+        yield f"The groups get no bounds. {rows.groups.objection}"
 
 
-def _meaning(headline: Entry, bounds: Sequence[Entry]) -> str:
-    if headline.claim == "long_run" and headline.stands:
+def _meaning(findings: Findings) -> str:
+    top = findings.leading
+    if top.claim == "long_run" and top.stands:
         return (
             "That is the average to expect on a fresh stretch of the same process, over the same seasons. It is no "
-            "promise about any one prediction, season or bad spell, and it ends if the process changes. "
-            + _GROUNDS[headline.status]
+            f"promise about any one prediction, season or bad spell, and it ends if the process changes. {top.ground}"
         )
-    forward = [entry for entry in bounds if entry.claim == "long_run"]
-    why = next((entry.reason for entry in forward if entry.reason), "There are too few rows for one.")
-    past = "That rules out luck on those rows, but it is not a forecast. " if headline.stands else ""
-    return f"{past}No bound on future errors can be given. {why}"
+    past = "That rules out luck on those rows, but it is not a forecast. " if top.stands else ""
+    forward = [entry for entry in findings.bounds if entry.claim == "long_run"]
+    # Those on training rows first, since they show the most of what moves.
+    why = " ".join(list(dict.fromkeys(entry.reason for entry in forward if entry.reason))[:1])
+    if partial := [entry for entry in forward if entry.stands and entry.predictor == top.predictor]:
+        entry = tightest(partial, findings.metric.definition.better)
+        whole = f"No bound on future errors can be given for the whole {entry.silent_about or 'calendar'}."
+        return " ".join(filter(None, [past + whole, why, "For a part of it:", entry.statement, entry.ground, _MONITOR]))
+    return f"{past}No bound on future errors can be given. {why or 'There are too few rows for one.'} {_MONITOR}"
 
 
-def _beside_naive(measured: Entry, naive_name: str, naive_loss: float) -> str:
-    assert measured.empirical is not None
+def _measurements(findings: Findings) -> Iterator[str]:
+    measured, better = measured_entry(findings.bounds, findings.headline.predictor), findings.metric.definition.better
+    if measured.empirical is None:
+        return
     rows = "these rows" if measured.predictor == "external" else "rows that it never saw"
     rows = rows if measured.evidence == "holdout" else "its own training rows"
-    verdict = "." if measured.empirical < naive_loss else ", so the model did no better."
-    return (
-        f"On {rows}, {PREDICTORS[measured.predictor]} measured {about(measured.empirical)}; "
-        f"a naive forecast ({naive_name}) measured {about(naive_loss)}{verdict}"
+    text = f"On {rows}, {PREDICTORS[measured.predictor]} measured {about(measured.empirical)}"
+    if (naive := findings.naive_loss) is not None:
+        text += f"; a naive forecast ({findings.naive}) measured {about(naive)}"
+        text += ", so the model did no better" * (badness(better, measured.empirical) >= badness(better, naive))
+    yield f"{text}."
+    if measured.at_cap is not None and measured.uncapped is not None:
+        yield (
+            f"{'That figure is' if naive is None else 'Both figures are'} capped: {about(100 * measured.at_cap, 2)}% "
+            f"of the model's errors reached the cap, and without it the model measured {about(measured.uncapped)}."
+        )
+
+
+def _comparison(findings: Findings) -> Iterator[str]:
+    if not (entries := [entry for entry in findings.comparisons if entry.predictor == findings.headline.predictor]):
+        return
+    decided = [entry for entry in entries if entry.better or entry.worse]
+    entry = max(decided, key=lambda one: one.claim == "long_run" and not one.is_partial) if decided else entries[0]
+    if not decided:
+        yield f"It is certified neither better nor worse than {entry.baseline}."
+    else:
+        yield f"It is certified {'better' if entry.better else 'worse'} than the baseline. {entry.statement}"
+        if entry.claim == "long_run" and entry.ground and entry.ground != findings.leading.ground:
+            yield entry.ground
+    if entry.model_empirical is not None and entry.baseline_empirical is not None:
+        yield (
+            f"On the {entry.rows:,} rows that both predict, its {findings.metric_of(entry).definition.title} measured "
+            f"{about(entry.model_empirical)}, and the baseline's {about(entry.baseline_empirical)}."
+        )
+
+
+def _groups(findings: Findings) -> Iterator[str]:
+    """The highest bound belongs to the smallest group as often as to the worst, so it names none."""
+    better, predictor = findings.metric.definition.better, findings.headline.predictor
+    given = [one for one in findings.groups if one.predictor == predictor and one.bound is not None and one.rows]
+    if not given:
+        return
+
+    worst = max(given, key=lambda one: badness(better, one.empirical or 0.0))
+    yield (
+        f"By {quote(findings.resolved_spec.by)}, {quote(worst.group)} measured worst: {about(worst.empirical or 0.0)} "
+        f"on {worst.rows:,} past rows, and between {lower(worst.lower or 0.0)} and {upper(worst.bound or 0.0)} with "
+        "luck taken out."
     )
 
 
-def _comparison(comparisons: Sequence[Entry], predictor: str) -> str:
-    entries = [entry for entry in comparisons if entry.predictor == predictor]
-    better = [entry for entry in entries if entry.better]
-    entry = max(better, key=lambda entry: entry.claim == "long_run") if better else entries[0]
-    if entry.better:
-        return f"{entry.statement} {_GROUNDS[entry.status]}" if entry.claim == "long_run" else entry.statement
-    return f"It is not certified better than {entry.baseline}, which does not mean that it is worse."
-
-
-def _worst_group(rows: TargetRows, groups: Sequence[Entry], predictor: str) -> Iterator[str]:
-    if given := [(entry.bound, entry.group) for entry in groups if entry.predictor == predictor and entry.bound]:
-        bound, group = max(given)
-        yield f"By {quote(rows.spec.by)}, the highest bound on past rows is {upper(bound)}, for {quote(group)}."
-
-
-def summarise(
-    rows: TargetRows,
-    bounds: Sequence[Entry],
-    comparisons: Sequence[Entry],
-    groups: Sequence[Entry],
-    naive_loss: float,
-    uncapped: float,
-) -> str:
-    headline = pick_headline(bounds)
-    measured = measured_entry(bounds, headline.predictor)
-    sentences = [
-        headline.statement,
-        *cautions(rows.metric, bounds),
-        _meaning(headline, bounds),
-        _beside_naive(measured, rows.naive.name, naive_loss),
-    ]
-    if measured.at_cap is not None:
-        sentences.append(
-            f"Both figures are capped: {about(100 * measured.at_cap, 2)}% of the model's errors reached the cap, and "
-            f"without it the model measured {about(uncapped)}."
-        )
-    if comparisons:
-        sentences.append(_comparison(comparisons, headline.predictor))
-    sentences += _worst_group(rows, groups, headline.predictor)
+def summarise(rows: TargetRows, findings: Findings) -> str:
+    """It leads with the verdict, or with none, the headline. Several targets have one verdict, before them all."""
+    verdict, top = findings.verdict, findings.leading
+    alerts, others = rows.notes.alerts, [line for line in cautions(rows, findings) if line not in rows.notes.alerts]
+    if verdict:
+        lead = [verdict.statement] if len(rows.spec.targets) == 1 else []
+        sentences = [*lead, *alerts, *(result.statement for result in verdict.requirements), top.statement]
+    else:
+        sentences = [top.statement, *alerts]
+    sentences += [*others, _meaning(findings), *rows.notes.remarks, *_measurements(findings)]
+    sentences += [*_comparison(findings), *_groups(findings)]
     if rows.left_out:
         sentences.append(
             f"{rows.left_out:,} of the {len(rows) + rows.left_out:,} rows had to be left out, "

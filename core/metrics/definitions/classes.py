@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import log_softmax
 
 from ergocert.core.arrays import Floats
-from ergocert.core.metrics.definition import Definition, Parameters
+from ergocert.core.metrics.definition import Definition, Parameters, PerRow, Ratio
+from ergocert.core.metrics.options import POSITIVE, TABLE
 from ergocert.core.metrics.predictions import class_chances, likeliest
 from ergocert.core.wording import upper
 
@@ -38,6 +39,29 @@ def _clipping(given: Parameters) -> str:
     return f"No row's log loss counts for more than {upper(_largest_log_loss(given))}."
 
 
+def _rows_where(is_called: bool, is_positive: bool) -> PerRow:
+    def per_row(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
+        place = given.labels.index(given.options["positive"])
+        return np.asarray(((likeliest(logits) == place) == is_called) & ((outcomes == place) == is_positive), float)
+
+    return per_row
+
+
+def _share_of_hits(name: str, mistakes: PerRow) -> Definition:
+    """hits/(hits + mistakes) follows from the ratio of the two, which is tighter than counting the hits twice."""
+    return Definition(
+        name,
+        name,
+        per_row=_rows_where(is_called=True, is_positive=True),
+        options=(POSITIVE,),
+        words=f"{name} for {{positive!r}}",
+        better="higher",
+        ratio=Ratio(mistakes, lambda _: 1.0, lambda hits, wrong: hits / np.maximum(hits + wrong, 1e-300), 1.0),
+        is_of_classes=True,
+        is_binary=True,
+    )
+
+
 ERROR_RATE = Definition(
     "error_rate",
     "error rate",
@@ -46,8 +70,30 @@ ERROR_RATE = Definition(
     is_binary=True,
 )
 
-BRIER = Definition("brier", "Brier score", per_row=_brier, is_of_classes=True)
+BRIER = Definition(
+    "brier", "Brier score", per_row=_brier, spellings=("brier_score",), is_of_classes=True, reads_chances=True
+)
 
 LOG_LOSS = Definition(
-    "log_loss", "log loss", per_row=_log_loss, largest=_largest_log_loss, is_of_classes=True, assumption=_clipping
+    "log_loss",
+    "log loss",
+    per_row=_log_loss,
+    largest=_largest_log_loss,
+    spellings=("logloss", "cross_entropy"),
+    is_of_classes=True,
+    reads_chances=True,
+    assumption=_clipping,
 )
+
+COST = Definition(
+    "cost",
+    "cost",
+    per_row=lambda given, logits, outcomes: np.array(given.options["table"])[outcomes.astype(int), likeliest(logits)],
+    largest=lambda given: float(np.max(given.options["table"])),
+    least=lambda given: float(np.min(given.options["table"])),
+    options=(TABLE,),
+    is_of_classes=True,
+)
+
+PRECISION = _share_of_hits("precision", _rows_where(is_called=True, is_positive=False))
+RECALL = _share_of_hits("recall", _rows_where(is_called=False, is_positive=True))

@@ -5,15 +5,30 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from ergocert.core.arrays import Floats
 from ergocert.core.limits import LARGEST_NUMBER
-from ergocert.core.metrics.definition import Definition, Option
+from ergocert.core.metrics.definition import Definition, Option, Parameters
+from ergocert.core.metrics.options import CAP
 
-CAP = Option(
-    "cap",
-    Annotated[float, Field(ge=1 / LARGEST_NUMBER, le=LARGEST_NUMBER)],
-    "The most that one miss counts for",
-    is_required=False,
-)
+_Price = Annotated[float, Field(ge=0, le=LARGEST_NUMBER)]
+
+
+def _priced(over: float, under: float, excess: Floats) -> Floats:
+    return np.maximum(over * excess, -under * excess)
+
+
+def _pinball(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
+    return _priced(1 - given.options["quantile"], given.options["quantile"], predictions - outcomes)
+
+
+def _cost(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
+    return _priced(given.options["over"], given.options["under"], predictions - outcomes)
+
+
+def _cheapest_constant(given: Parameters, outcomes: Floats) -> float:
+    over, under = given.options["over"], given.options["under"]
+    return float(np.quantile(outcomes, under / (over + under or 1)))
+
 
 ABSOLUTE_ERROR = Definition(
     "absolute_error",
@@ -21,6 +36,7 @@ ABSOLUTE_ERROR = Definition(
     per_row=lambda _, predictions, outcomes: np.abs(predictions - outcomes),
     largest=lambda given: given.options["cap"],
     options=(CAP,),
+    spellings=("mae", "mean_absolute_error"),
     words="absolute error (with each miss capped at {cap:g})",
     units="the target's own units",
 )
@@ -31,6 +47,7 @@ SQUARED_ERROR = Definition(
     per_row=lambda _, predictions, outcomes: (predictions - outcomes) ** 2,
     largest=lambda given: given.options["cap"] ** 2,
     options=(CAP,),
+    spellings=("mse", "mean_squared_error"),
     words="squared error (with each miss capped at {cap:g})",
     units="the target's units squared",
     best_constant=lambda _, outcomes: float(np.mean(outcomes)),
@@ -45,4 +62,44 @@ MISS_RATE = Definition(
     ),
     words="rate of missing by more than {tolerance:g}",
     is_binary=True,
+)
+
+BIAS = Definition(
+    "bias",
+    "bias",
+    per_row=lambda _, predictions, outcomes: predictions - outcomes,
+    largest=lambda given: given.options["cap"],
+    least=lambda given: -given.options["cap"],
+    options=(CAP,),
+    spellings=("mean_error",),
+    words="bias (prediction less outcome, with each miss capped at ±{cap:g})",
+    units="the target's own units",
+    better="zero",
+)
+
+PINBALL = Definition(
+    "pinball",
+    "pinball loss",
+    per_row=_pinball,
+    largest=lambda given: given.options["cap"],
+    options=(CAP, Option("quantile", Annotated[float, Field(gt=0, lt=1)], "The quantile that is predicted, in (0, 1)")),
+    spellings=("pinball_loss", "quantile_loss"),
+    words="pinball loss at the {quantile:g} quantile (with each row's capped at {cap:g})",
+    units="the target's own units",
+    best_constant=lambda given, outcomes: float(np.quantile(outcomes, given.options["quantile"])),
+)
+
+COST = Definition(
+    "cost",
+    "cost",
+    per_row=_cost,
+    largest=lambda given: given.options["cap"],
+    options=(
+        CAP,
+        Option("over", _Price, "The price of each unit by which a prediction is too high"),
+        Option("under", _Price, "The price of each unit by which a prediction is too low"),
+    ),
+    words="cost (at {over:g} for each unit over and {under:g} for each under, with each row's capped at {cap:g})",
+    cap_on=_cost,
+    best_constant=_cheapest_constant,
 )

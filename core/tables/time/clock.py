@@ -11,6 +11,8 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.time.dates import ISO
 from ergocert.core.tables.time.instants import DAY, SECOND, WHOLE_NUMBERS, parse_times
 
+Cycle = Literal["day", "week", "year"]
+
 _JITTER = 0.1  # of a step
 _MOST_JITTER = 0.4
 _LOGGER_JITTER = 2.5 * SECOND
@@ -118,10 +120,18 @@ class Clock(Document):
         instant = wall.tz_localize(self.timezone or "UTC", ambiguous=True, nonexistent="shift_forward")
         return int(instant.as_unit("us").asm8.view(np.int64))
 
-    def cycles(self) -> list[float]:
+    def named_cycles(self) -> dict[Cycle, float]:
         """The lengths, in steps, of the day, the week and the year, where they are at least two steps."""
+        lengths: dict[Cycle, float] = {}
         if self.kind == "duration":
-            lengths = [days * DAY / self.step for days in (1, 7, 365.25)]
-        else:
-            lengths = {"months": [12 / self.step], "business_days": [5, 365.25 * 5 / 7]}.get(self.kind, [])
-        return [float(length) for length in lengths if length >= 2]
+            lengths = {"day": DAY / self.step, "week": 7 * DAY / self.step, "year": 365.25 * DAY / self.step}
+        elif self.has_calendar:
+            lengths = {"year": 12 / self.step} if self.kind == "months" else {"week": 5.0, "year": 365.25 * 5 / 7}
+        return {name: length for name, length in lengths.items() if length >= 2}
+
+    def cycles(self) -> list[float]:
+        return list(self.named_cycles().values())
+
+    def season(self) -> int:
+        """The lag of the seasonal naive forecast: the shortest cycle, or with none, one step."""
+        return round(min(self.cycles(), default=1))

@@ -10,7 +10,7 @@ from ergocert.store import keys, tables
 from tests.support.running import DASHBOARD, Service, body_of, detail_of, ergocert
 from tests.support.samples import csv, scored, weather
 
-PUBLIC = {"/healthz", "/readyz", "/metrics", "/shared/{token}"}
+PUBLIC = {"/healthz", "/readyz", "/metrics", "/shared/{token}", "/v1/signing-keys"}
 NAMES_NOTHING = {("POST", "/v1/datasets"), ("POST", "/v1/oracle-bounds")}
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.running import body_of, detail_of
-from tests.support.samples import scored
+from tests.support.samples import scored, weather
 
 QUESTION = {"target": "defaulted", "prediction": "score"}
 
@@ -84,3 +84,44 @@ def test_bad_observations_are_refused_whole(client, loans):
 def test_dependence_needs_no_fit(client, dataset):
     found = body_of(client.post("/v1/dependence", json={"dataset": dataset, "columns": ["heat"]}))
     assert (found["status"], found["gamma_ps"]) == ("conditional", pytest.approx(1 - 0.6**2, abs=0.1))
+
+
+def test_certificates_are_counted_where_their_rows_overlap(client):
+    frame = weather(900, seed=77)
+
+    def ordinal(rows, name="heat"):
+        dataset = client.upload(frame[rows].rename(columns={"heat": name}))
+        return client.certify(dataset, target=name, prediction="wind")["ordinal"]
+
+    assert [ordinal(slice(400)), ordinal(slice(401)), ordinal(slice(200, 450), "warmth")] == [1, 2, 3]
+    assert ordinal(slice(500, 900)) == 1
+
+
+def test_another_fit_is_a_baseline_only_on_rows_that_it_never_trained_on(client, fit):
+    frame, rival = weather(), {"baseline": {"fit": fit["id"]}}
+    dataset = client.upload(frame.assign(guess=frame.heat.shift()))
+    compared = client.certify(dataset, target="heat", prediction="guess", **rival)["comparisons"][0]
+    unseen = body_of(client.get(f"/v1/fits/{fit['id']}/certificate"))["bounds"][2]["from"]
+    assert (compared["from"], compared["worse"], compared["baseline"]) == (unseen, True, f"the fit '{fit['id']}'")
+
+    newer = client.finished(client.submit(dataset, target="heat", inputs={"heat": [1]}, network={"depth": 0}, **rival))
+    compared = body_of(client.get(f"/v1/fits/{newer['id']}/certificate"))["comparisons"][0]
+    assert (compared["rows"], compared["worse"]) == (newer["rows"]["holdout"], True)
+    for fields, cause in (
+        ({"to": "2021-01-01"}, "later than all that it was trained on"),
+        ({"target": "wind"}, "does not predict 'wind'"),
+        ({"horizon": 2}, "whose horizon is 1"),
+        ({"baseline": {"fit": "fit_0"}}, "There is no fit 'fit_0'"),
+    ):
+        body = {"dataset": dataset, "target": "heat", "prediction": "guess"} | rival | fields
+        assert cause in detail_of(client.post("/v1/certificates", json=body))
+
+
+def test_a_verdict_leads_the_report(client):
+    asked = [{"name": "<b>cover</b>", "metric": "recall", "at_least": 0.7}, {"at_most": 0.05}]
+    fields = {"target": "defaulted", "prediction": "score", "metric": "precision", "requirements": asked}
+    certificate = client.certify(client.upload(scored()), **fields)
+    assert [one["state"] for one in certificate["verdict"]["requirements"]] == ["passed", "failed"]
+    page = client.get(f"/v1/certificates/{certificate['id']}/report").text
+    assert page.index("does not meet its requirements") < page.index("the expected precision for")
+    assert "<b>cover" not in page

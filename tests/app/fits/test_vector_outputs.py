@@ -76,7 +76,7 @@ def test_several_targets_share_delta_and_each_has_its_own_bounds(client):
     fit, certificate = certified(client, csv(frame[:1200]), target=["heat", "wind"], network={"width": 4}, limit=150)
     heat, wind = certificate.by_target()
     assert (certificate.shares, len(heat.bounds), len(wind.bounds)) == (12, 6, 6)
-    assert certificate.bounds[0].complexity.confidence == pytest.approx(math.log(12 / 0.05))
+    assert [sum(one.delta for one in view.bounds) for view in (heat, wind)] == pytest.approx([0.025] * 2)
     assert heat.bounds[0].bound < 5 < 50 < wind.bounds[0].bound
     assert "predicting 'wind'" in certificate.summary
 

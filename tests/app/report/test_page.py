@@ -33,7 +33,7 @@ def test_a_bound_that_stands_leads_rounded_up():
 @pytest.mark.parametrize(
     ("status", "values", "fields"),
     [
-        ("withheld", np.random.default_rng(0).normal(size=2000).cumsum(), {}),
+        ("withheld", np.random.default_rng(0).normal(size=2000) * np.linspace(1, 9, 2000), {}),
         ("vacuous", np.array([1.0, 4, 2, 9]), {"dependence": {"basis": "declared", "gamma_ps": 0.01}}),
     ],
 )

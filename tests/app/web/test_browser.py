@@ -96,7 +96,7 @@ def test_with_a_key_an_own_model_gets_its_report(browser, tmp_path):
 def test_the_reference_needs_no_other_host(service, browser):
     home = str(service.client.base_url.join("/"))
     browser.get(f"{home}docs")
-    shown(browser, ".opblock-post .opblock-summary-control").click()
+    shown(browser, ".opblock-post:has([data-path='/v1/datasets']) .opblock-summary-control").click()
     assert "curl http://localhost:8000/v1/datasets" in shown(browser, ".opblock-description").text
     requested = browser.execute_script("return performance.getEntriesByType('resource').map(one => one.name)")
     assert requested

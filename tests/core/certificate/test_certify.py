@@ -5,14 +5,20 @@ import math
 import numpy as np
 import pytest
 
+from ergocert.core.bound.tilts import likely_tilt, tilt_costs
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
+from ergocert.core.certificate.fitted import certify_fit
 from ergocert.core.compute import Compute
 from ergocert.core.errors import InputError
+from ergocert.core.limits import Limits
+from ergocert.core.rows.prepare import prepare
+from ergocert.core.spec import DependenceSpec
 from ergocert.core.wording import lower, upper
 from tests.support.samples import certify, entry, read, run_fit, scored, table_of, weather
 from tests.support.shared import task
 
 QUESTION = {"target": "defaulted", "prediction": "score"}
+STATE = DependenceSpec(of="state")
 INDEPENDENT = {"basis": "declared", "independent": True}
 
 
@@ -27,18 +33,29 @@ def test_every_bound_follows_from_the_numbers_beside_it(rain):
     for one in findings.bounds:
         u, v = math.exp(-one.tilt), math.exp(one.growth - one.complexity.total / one.blocks)
         assert one.bound == pytest.approx((1 - v) * (1 - one.rho * u / v) / ((1 - one.rho) * (1 - u)))
-        assert one.complexity.confidence >= math.log(6 / 0.05) - 1e-12
         assert (one.complexity.sampler > 0, one.complexity.choices > 0) == (one.evidence == "pac_bayes",) * 2
         assert one.claim == "observed" or one.bound < one.bernstein
+    spent = [math.exp(-side.complexity.confidence) for one in findings.bounds for side in one.derivations]
+    assert (len(spent), sum(spent) <= 0.05) == (12, True)
+    assert [one.dependence_of for one in findings.bounds] == [None, "state", None, "errors", None, "errors"]
     assert entry(findings, "observed", "pac_bayes").complexity.sampler == -rain.model.log_w[rain.model.network_index]
 
 
-def test_held_out_rows_keep_their_distance_for_the_long_run(rain):
-    found, held_out = entry(rain.findings, "long_run"), rain.findings.rows["holdout"]
+def test_under_the_states_dependence_held_out_rows_keep_their_distance(rain):
+    rows = prepare(read(weather(6000)), rain.findings.resolved_spec.model_copy(update={"dependence": STATE}), Limits())
+    found, held_out = entry(certify_fit(rows, rain.model)[0], "long_run"), rain.findings.rows["holdout"]
     skipped = math.ceil(held_out / 10)
     leak = 1000 * found.rho ** (skipped // found.lag - 1)
     assert found.blocks == (held_out - skipped) // found.lag
-    assert math.exp(-found.complexity.confidence) == pytest.approx(((math.sqrt(leak**2 + 0.2 / 6) - leak) / 2) ** 2)
+    assert math.exp(-found.complexity.confidence) == pytest.approx(
+        ((math.sqrt(leak**2 + 4 * 0.9 * found.delta) - leak) / 2) ** 2
+    )
+
+
+def test_training_rows_pick_the_held_out_bounds_tilts(rain):
+    found = entry(rain.findings, "observed")
+    assert (found.derivations[0].is_tilt_picked, found.complexity.grid < 1) == (True, True)
+    assert found.bound < bound_from_growths(-TILTS * found.empirical, math.log(33 * 6 / 0.05), found.blocks).value
 
 
 def test_the_headline_is_the_tightest_long_run_bound_and_opens_the_summary(rain):
@@ -72,7 +89,8 @@ def test_the_theory_temperature_is_that_of_the_oracle_bound(rain):
 
 def test_a_horizon_counts_blocks_and_pays_for_them():
     found = entry(certify(read(scored(1001)), **QUESTION, horizon=3), "observed")
-    assert (found.rows, found.blocks, found.complexity.grid) == (999, 333, pytest.approx(math.log(99)))
+    weighted = tilt_costs(likely_tilt(333, is_binary=True))[found.tilt == TILTS][0]
+    assert (found.rows, found.blocks, found.complexity.grid) == (999, 333, pytest.approx(weighted + math.log(3)))
 
 
 def test_labels_and_probabilities_give_the_same_error_rate():
@@ -88,7 +106,8 @@ def test_a_probability_outside_its_range_is_refused():
 def test_from_to_and_by_count_their_own_rows_and_share_delta():
     findings = certify(read(scored()), **QUESTION, by="quarter", **{"from": "2011-01-01", "to": "2011-12-31"})
     assert [(one.group, one.rows) for one in findings.groups] == [("Q1", 90), ("Q2", 91), ("Q3", 92), ("Q4", 92)]
-    assert findings.groups[0].complexity.confidence == pytest.approx(math.log(6 / 0.05))
+    assert [one.delta for one in findings.groups] == pytest.approx([0.005 / 4] * 4)
+    assert sum(one.delta for one in findings.entries) == pytest.approx(0.05)
 
 
 def test_last_weeks_traffic_is_certified_better_than_yesterdays():

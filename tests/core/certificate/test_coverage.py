@@ -4,16 +4,17 @@ import pytest
 
 from bench.coverage.peers import PEERS
 from bench.coverage.processes import PROCESSES
-from bench.coverage.study import run_piece, tally
+from bench.coverage.study import EVERY_PROCESS, run_piece, tally
 from bench.coverage.trials import DELTA
 
 
-@pytest.mark.parametrize("process", PROCESSES)
+@pytest.mark.parametrize("process", EVERY_PROCESS)
 def test_outside_models_are_covered_with_less_slack_than_paulins(process):
-    tallies = tally(run_piece("outside", process, 0, 40))
+    trials = run_piece("errors", process, 0, 40) + run_piece("verdicts", process, 0, 20)
+    tallies = tally(trials + run_piece("state", process, 0, 8 * (process in PROCESSES)))
     for (basis, _), found in tallies.items():
         assert basis in PEERS or not (found.missed > DELTA or found.slack > found.paulin)
-    assert tallies["estimated", "long_run"].withheld < 0.5
+    assert tallies["errors", "long_run"].withheld < 0.5
     if process == "sticky regimes":
         assert min(tallies[peer, "long_run"].missed for peer in ("binomial", "Newey-West")) > 0.2
 

@@ -83,7 +83,7 @@ UNSTEADY = {
 
 
 def persistence(values, **fields):
-    return certify(table_of(y=values), target="y", prediction={"lag": 1}, **fields)
+    return certify(table_of(y=values), target="y", prediction={"lag": 1}, **{"dependence": {"of": "state"}} | fields)
 
 
 @pytest.mark.parametrize("cause", UNSTEADY)
@@ -132,7 +132,7 @@ def test_a_declaration_that_the_data_contradict_is_not_believed():
     assert declared(values, gamma_ps=0.9).status == "withheld"
 
 
-@pytest.mark.parametrize("dependence", [{}, {"basis": "declared", "independent": True}])
+@pytest.mark.parametrize("dependence", [{"of": "state"}, {"basis": "declared", "independent": True}])
 def test_one_bad_spell_that_the_correlations_miss_withholds_long_run(dependence):
     random, outcomes = np.random.default_rng(0), np.random.default_rng(1).integers(0, 2, 5000)
     wrong = random.random(5000) < np.where(abs(np.arange(5000) - 3000) < 80, 0.36, 0.12)

@@ -18,19 +18,55 @@ BY_HAND = [
     ("absolute_error", {"cap": 4}, [1, 9], [2, 0], [1, 4]),
     ("squared_error", {"cap": 4}, [0, 9], [3, 0], [9, 16]),
     ("miss_rate", {"tolerance": 1}, [1, 1.5], [0, 0], [0, 1]),
+    ("percentage_error", {"cap": 30}, [11, -9, 0, 1, 9], [10, -12, 0, 0, 1], [10, 25, 0, 30, 30]),
+    ("symmetric_percentage_error", {}, [3, 0, -1], [1, 0, 1], [100, 0, 200]),
+    ("scaled_error", {"cap": 3, "divisor": 2}, [1, 9], [2, 0], [0.5, 3]),
+    ("pinball", {"cap": 5, "quantile": 0.9}, [0, 2, 0], [2, 0, 9], [1.8, 0.2, 5]),
+    ("bias", {"cap": 4}, [1, 9, -9], [2, 0, 0], [-1, 4, -4]),
+    ("cost", {"cap": 9, "over": 1, "under": 4}, [3, 0, 0], [1, 2, 3], [2, 8, 9]),
+    ("cost", {"table": [[0, 1], [5, -2]]}, [-1, 1, -1, 1], [0, 0, 1, 1], [0, 1, 5, -2]),
+    ("interval_miss_rate", {}, [0, 0, 0], [0, 1, 3], [1, 0, 0]),
+    ("interval_score", {"cap": 20, "level": 0.8}, [0, 0, 0], [0.5, 2, 9], [7, 2, 20]),
+    ("value", {"ends": (-5, 5)}, [0, 0, 0], [0, 0, 0], [-1, 0, 4]),
+]
+COLUMNS = {"lower": np.ones(3), "upper": np.full(3, 3.0), "column": np.array([-1.0, 0, 4])}
+RATIOS = [
+    ("precision", {"positive": "yes"}, [1, 1, 1, -1, -1], [1, 0, 0, 1, 0], 1 / 3),
+    ("recall", {"positive": "yes"}, [1, 1, 1, -1, -1], [1, 0, 0, 1, 0], 1 / 2),
+    ("recall", {"positive": "no"}, [1, 1, 1, -1, -1], [1, 0, 0, 1, 0], 1 / 3),
+    ("weighted_percentage_error", {"cap": 4, "outcome_cap": 20}, [11, 0], [10, -30], 100 * 5 / 30),
 ]
 
 
 @pytest.mark.parametrize(("name", "options", "predictions", "outcomes", "losses"), BY_HAND)
 def test_each_metric_by_hand(name, options, predictions, outcomes, losses):
-    metric = Metric(name, Parameters(options, output_bound=2))
+    metric = Metric(name, Parameters(options, output_bound=2, columns=COLUMNS))
     fractions = metric.per_row(np.array(predictions, float), np.array(outcomes, float))
-    assert metric.range * fractions == pytest.approx(losses)
-    assert fractions.max() <= 1
+    assert list(map(metric.units.from_fraction, fractions)) == pytest.approx(losses)
+
+
+@pytest.mark.parametrize(("name", "options", "predictions", "outcomes", "ratio"), RATIOS)
+def test_each_ratio_by_hand(name, options, predictions, outcomes, ratio):
+    metric = Metric(name, Parameters(options, labels=["no", "yes"]))
+    assert metric.measure(np.array(predictions, float), np.array(outcomes, float)) == pytest.approx(ratio)
 
 
 def test_every_metric_is_worked_by_hand():
-    assert {case[0] for case in BY_HAND} == set(DEFINITIONS)
+    assert {case[0] for case in BY_HAND + RATIOS} == {definition.name for definition in DEFINITIONS}
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name"),
+    [
+        ("MAE", "absolute_error"),
+        ("mape", "percentage_error"),
+        ("sMAPE", "symmetric_percentage_error"),
+        ("mase", "scaled_error"),
+        ("wape", "weighted_percentage_error"),
+    ],
+)
+def test_common_spellings(spelling, name):
+    assert MetricSpec.parse({"name": spelling}).name == MetricSpec.parse(spelling).name == name
 
 
 def test_an_unknown_name_is_an_error():
@@ -43,7 +79,9 @@ def test_an_unknown_name_is_an_error():
     [
         ({"name": "absolute_eror"}, "Did you mean 'absolute_error'"),
         ({"name": "brier", "cap": 1}, "brier takes no cap"),
-        ({"name": "miss_rate"}, "miss_rate needs a tolerance"),
+        ({"name": "miss_rate"}, "miss_rate needs `tolerance`"),
+        ({"name": "cost"}, "cost needs `table`, or `over` and `under`"),
+        ({"name": "cost", "over": 1, "under": 1, "table": [[0]]}, "takes no table beside its other options"),
     ],
 )
 def test_a_wrong_name_or_option_is_named(fields, cause):

@@ -35,13 +35,24 @@ def test_an_honest_certificate_verifies_and_other_data_do_not(certificate):
     ("place", "value", "field"),
     [
         ("bounds.0.bound", 0.1, "bound"),
-        ("bounds.0.empirical", 0.01, "growth"),
-        ("bounds.0.blocks", 10**6, "rows"),
+        ("bounds.0.empirical", 0.01, "empirical"),
+        ("bounds.0.lower", 0.13, "lower"),
+        ("bounds.0.blocks", 10**6, "blocks"),
+        ("bounds.0.delta", 0.05, "delta"),
+        ("bounds.0.derivations.0.mean", 0.01, "growth"),
+        ("bounds.0.derivations.0.blocks", 10**6, "bound"),
+        ("bounds.0.derivations.0.tilt_centre", 0.125, "tilt_centre"),
+        ("bounds.1.derivations.0.rho", 0.0, "rho"),
+        ("bounds.1.derivations.0.histogram.weights.0", 0.9, "derivations"),
+        ("bounds.1.derivations.1.value", 0.2, "lower"),
+        ("bounds.1.ground", "It is certain.", "ground"),
+        ("comparisons.1.skill", 0.9, "skill"),
+        ("comparisons.1.worse", True, "worse"),
         ("bounds.1.rho", 0.0, "rho"),
         ("bounds.1.status", "certified", "status"),
-        ("bounds.1.complexity.confidence", 1.0, "complexity.confidence"),
+        ("bounds.1.derivations.0.complexity.confidence", 1.0, "complexity.confidence"),
         ("comparisons.0.better", False, "better"),
-        ("groups.1.growth", -1e-6, "growth"),
+        ("groups.1.derivations.0.growth", -1e-6, "growth"),
         ("headline.bound", 0.1, "headline"),
         ("delta", 0.001, "delta"),
         ("shares", 2, "shares"),
@@ -80,3 +91,22 @@ def test_a_newer_certificate_verifies_and_its_new_fields_are_said_to_be_unchecke
     assert (mismatches, checked[-1]) == ([], "its measured losses")
     assert all(f"'{path}added_later'" in unchecked for path in ("", "spec.metric.", "bounds.complexity."))
     assert newer.to_dict() == stored
+
+
+@pytest.mark.parametrize(
+    ("forge", "field"),
+    [
+        (lambda forged: forged["verdict"].update(state="passed"), "verdict.state"),
+        (lambda forged: forged["verdict"]["requirements"][0].update(state="passed"), "state"),
+        (lambda forged: forged["verdict"]["requirements"][0].update(at_most=0.5), "at_most"),
+        (lambda forged: forged["verdict"]["requirements"].pop(0), "verdict"),
+        (lambda forged: forged.update(verdict=None), "verdict"),
+        (lambda forged: forged["verdict"]["requirements"][1]["metric"].update(name="error_rate"), "metric"),
+    ],
+)
+def test_a_changed_verdict_is_caught_and_named(forge, field):
+    asked = [{"at_most": 0.05}, {"metric": "brier", "at_most": 0.3}]
+    forged = issued(certify(read(DATA), **QUESTION, requirements=asked), DATA).to_dict()
+    assert verify(Certificate.parse(forged), DATA, None, Limits()).mismatches == []
+    forge(forged)
+    assert field in {mismatch.field for mismatch in check_arithmetic(Certificate.parse(forged))}

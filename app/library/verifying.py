@@ -1,0 +1,73 @@
+"""Checking a certificate from its files, with no service."""
+
+import json
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ergocert.app.library.fitted import Fitted, load
+from ergocert.app.library.frames import Data, csv_of
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.signature import PublicKeys, Signature
+from ergocert.core.documents import parse_json
+from ergocert.core.errors import InputError, quote
+from ergocert.core.limits import Limits
+from ergocert.core.verification import verify as checks
+from ergocert.core.verification.verify import Verification
+from ergocert.store.settings import load_settings
+
+File = str | PathLike[str]
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A person would read the first of two, and a signature cover the last."""
+    if len(fields := dict(pairs)) < len(pairs):
+        names = [name for name, _ in pairs]
+        raise InputError(
+            f"This JSON has the field {quote(next(name for name in names if names.count(name) > 1))} twice."
+        )
+    return fields
+
+
+def _json(given: File | Mapping[str, Any] | Certificate) -> Any:
+    if isinstance(given, Certificate | Mapping):
+        return given.to_dict() if isinstance(given, Certificate) else given
+    parse_json(text := Path(given).read_bytes())
+    return json.loads(text, object_pairs_hook=_once_each)
+
+
+def _bytes(given: Data | None, limits: Limits) -> bytes | None:
+    if given is None or isinstance(given, pd.DataFrame | pd.Series):
+        return None if given is None else csv_of(given)
+    with Path(given).open("rb") as file:
+        return file.read(limits.max_upload_bytes + 1)
+
+
+def verify(
+    certificate: File | Mapping[str, Any] | Certificate,
+    data: Data | None = None,
+    draws: File | None = None,
+    *,
+    baseline: File | Fitted | None = None,
+    signature: File | Mapping[str, Any] | None = None,
+    keys: File | Mapping[str, Any] | None = None,
+) -> Verification:
+    """Redo a certificate's arithmetic and, given more, its measured losses and its signature.
+
+    It holds if the answer has no `mismatches`. `baseline` is the other fit, where that was the baseline.
+    """
+    if (signature is None) != (keys is None):
+        raise InputError("A signature is checked against the service's public keys, so give both.")
+    document, limits, signed = _json(certificate), load_settings(), Verification([], [], [])
+    if signature is not None and keys is not None:
+        signed = checks.verify_signature(document, Signature.read(_json(signature)), PublicKeys.read(_json(keys)))
+        if signed.mismatches:
+            return signed
+    record, rival = Certificate.from_stored(document), None
+    if baseline is not None:
+        rival = (baseline if isinstance(baseline, Fitted) else load(baseline)).as_baseline(record.dataset.sha256)
+    found = checks.verify(record, _bytes(data, limits), _bytes(draws, limits), limits, rival)
+    return found._replace(checked=[*signed.checked, *found.checked])

@@ -1,0 +1,1 @@
+"""Certificates' signatures, and the public keys that check them."""

@@ -1,0 +1,21 @@
+"""/v1/certificates/{id}/signature and /v1/signing-keys"""
+
+from fastapi import APIRouter
+
+from ergocert.app.http.dependencies import Service, Team
+from ergocert.app.signatures import operations
+from ergocert.core.certificate.signature import PublicKeys, Signature
+
+router = APIRouter(prefix="/v1", tags=["certificates"])
+
+
+@router.get("/certificates/{certificate_id}/signature")
+def get_signature(service: Service, team: Team, certificate_id: str) -> Signature:
+    """Check it offline with `ergocert verify CERTIFICATE.json --signature FILE --keys FILE`."""
+    return operations.signature(service.database, service.settings, team, certificate_id)
+
+
+@router.get("/signing-keys")
+def list_signing_keys(service: Service) -> PublicKeys:
+    """The public keys, retired ones too. It needs no key."""
+    return operations.public_keys(service.database)

@@ -1,0 +1,158 @@
+"""The interval of one subject under one claim, and how many rows would narrow it to a level."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from scipy.optimize import brentq
+
+from ergocert.core.arrays import Integers
+from ergocert.core.bound.variance import Histogram
+from ergocert.core.certificate import claims
+from ergocert.core.certificate.claims import Refusal, Rehearsal, Sample, Working
+from ergocert.core.certificate.ends import Ends, Need, Question
+from ergocert.core.certificate.entry import Derivation, HistogramFacts, Side
+from ergocert.core.certificate.grounds import Grounds, oriented
+from ergocert.core.certificate.subjects import Subject
+from ergocert.core.dependence.errors import SPARE_NATS, inflation_of
+from ergocert.core.dependence.result import Dependence
+from ergocert.core.metrics.metric import Units
+from ergocert.core.spec import Claim
+
+_LEAST_REHEARSED = 30
+_MOST_ROWS = 1e13
+
+
+def value_of(units: Units, side: Side, bound: float) -> float:
+    return units.from_fraction(bound if side == "upper" else 1 - bound)
+
+
+@dataclass(frozen=True)
+class Interval:
+    subject: Subject
+    question: Question
+    claim: Claim
+    delta: float
+    workings: dict[Need, Working]  # none, if it is refused
+    dependence: Dependence | None = None  # of the first working, or of the refusal
+    refusal: Refusal | None = None
+
+    @property
+    def first(self) -> Working | None:
+        return next(iter(self.workings.values()), None)
+
+    @property
+    def counted(self) -> Integers:
+        return self.subject.counted[self.first.plan.rows] if self.first else self.subject.counted
+
+    def _value(self, need: Need, bound: float) -> float:
+        return value_of(self.question.parts[need[0]], need[1], bound)
+
+    @cached_property
+    def ends(self) -> Ends:
+        return self.question.conclude({need: self._value(need, one.bound.value) for need, one in self.workings.items()})
+
+    def derivations(self) -> list[Derivation]:
+        return [
+            Derivation(
+                of=need[0],
+                side=need[1],
+                value=self._value(need, one.bound.value),
+                delta=self.delta * self.question.shares[need],
+                method=one.plan.method,
+                mean=one.mean,
+                blocks=one.plan.blocks,
+                lag=one.plan.spacing.lag,
+                rho=one.plan.spacing.rho,
+                tilt=one.bound.tilt,
+                growth=one.bound.growth,
+                complexity=one.complexity,
+                tilt_centre=one.tilt_centre,
+                is_tilt_picked=one.is_tilt_picked,
+                histogram=HistogramFacts(nodes=one.statistics.nodes.tolist(), weights=one.statistics.weights.tolist())
+                if isinstance(one.statistics, Histogram)
+                else None,
+            )
+            for need, one in self.workings.items()
+        ]
+
+    def rows_to_reach(self, end: Side, level: float) -> int | None:
+        """A rough projection, to two digits. The margins of a ratio's two parts are taken to shrink alike."""
+        if any(need not in self.workings for need in self.question.needs(end)):
+            return None
+        workings = {need: self.workings[need] for need in self.question.needs(end)}
+
+        def shrunk(working: Working, factor: float) -> float:
+            return working.mean + factor * (working.bound.value - working.mean)
+
+        def excess(factor: float) -> float:
+            return (
+                self.question.combine([self._value(need, shrunk(one, factor)) for need, one in workings.items()])
+                - level
+            )
+
+        if excess(0) * excess(1) >= 0:
+            return None
+        factor = brentq(excess, 0, 1, xtol=1e-9)
+        needed = max(one.blocks_to_reach(shrunk(one, factor)) * one.plan.spacing.lag for one in workings.values())
+        return round_up(max(needed, len(self.counted) + 1)) if needed < _MOST_ROWS else None
+
+
+def round_up(rows: float) -> int:
+    unit = 10 ** max(0, int(math.log10(rows)) - 1)
+    return int(math.ceil(rows / unit) * unit)
+
+
+def _sample(subject: Subject, need: Need) -> Sample:
+    part, rehearsal = subject.scored.parts[need[0]], None
+    if len(subject.rehearsed) >= _LEAST_REHEARSED:
+        earlier, ticks = (
+            oriented(part.fractions[subject.rehearsed], need[1]),
+            subject.rows.series.ticks[subject.rehearsed],
+        )
+        rehearsal = Rehearsal(earlier, lambda: inflation_of(earlier, ticks, subject.rows.spec.seasons or []).rho)
+    return Sample(
+        oriented(part.fractions[subject.counted], need[1]),
+        part.is_binary,
+        subject.sampler,
+        subject.choices,
+        subject.follows_training,
+        has_even_tilts=subject.group is not None,
+        rehearsal=rehearsal,
+    )
+
+
+def _observed(subject: Subject, sample: Sample, delta: float) -> Working | Refusal:
+    groups, steps = subject.rows.groups, subject.rows.spec.horizon
+    horizon = claims.rows_in_flight(subject.ticks, steps)
+    if subject.group is not None and groups and groups.objection:
+        return Refusal(groups.objection)
+    if subject.group is not None and groups and groups.is_column and steps > 1:
+        # Where a column makes the groups, the data choose this horizon.
+        sample = sample._replace(choices=sample.choices + math.log(horizon * (horizon + 1)))
+    return claims.observed(sample, horizon, delta)
+
+
+def derive(grounds: Grounds, subject: Subject, question: Question, claim: Claim, delta: float) -> Interval:
+    """`delta` is this entry's part."""
+    interval = Interval(subject, question, claim, delta, {})
+    leading = [need for end in question.leading for need in question.needs(end)]
+    for need, share in question.shares.items():
+        if claim == "observed":
+            dependence, found = None, _observed(subject, _sample(subject, need), delta * share)
+        else:
+            dependence = grounds.of(subject, *need)
+            if interval.first and dependence.report.of == "state" and not dependence.only_one_holds:
+                # The first bound has picked a lag, and the rest keep to its rows.
+                kept = [one for one in dependence.spacings if one == interval.first.plan.spacing]
+                dependence = replace(dependence, spacings=kept)
+            sample = _sample(subject, need)
+            if dependence.report.of == "errors":
+                sample = sample._replace(least_nats=SPARE_NATS - math.log(subject.rows.spec.delta))
+            found = claims.long_run(sample, dependence, delta * share)
+        if isinstance(found, Working):
+            workings = interval.workings | {need: found}
+            interval = replace(interval, workings=workings, dependence=interval.dependence or dependence)
+        elif need in leading:
+            return replace(interval, workings={}, dependence=dependence, refusal=found)
+    return interval

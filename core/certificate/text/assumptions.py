@@ -1,0 +1,56 @@
+"""What each bound stands on, and what it assumes, in plain words."""
+
+from ergocert.core.certificate.claims import INFORMATION_BOUND
+from ergocert.core.certificate.entry import Entry
+from ergocert.core.certificate.intervals import Interval
+from ergocert.core.errors import quote, steps
+from ergocert.core.rows.target import TargetRows
+
+_OF_STATE = {
+    "certified": "It rests on the series being a Markov chain of the order that you gave.",
+    "declared": "It rests on your word about how strongly rows depend on each other.",
+    "conditional": "It is conditional on an estimate of how strongly whole rows, with inputs, depend on each other.",
+}
+_OF_ERRORS = (
+    "It is conditional on an estimate of how strongly these errors depend on each other, which simulation supports "
+    "and no theorem does."
+)
+
+
+def ground(entry: Entry) -> str | None:
+    if not entry.stands:
+        return None
+    if entry.claim == "observed":
+        return "It needs no assumption about dependence, and speaks of these rows alone."
+    return _OF_ERRORS if entry.dependence_of == "errors" else _OF_STATE[entry.status]
+
+
+def assumptions(rows: TargetRows, entry: Entry, interval: Interval) -> list[str]:
+    spec, listed = rows.spec, ["The spec, and where the data end, were not chosen by looking at these outcomes."]
+    metric = interval.question.metric
+    if entry.predictor == "external":
+        listed.append(
+            f"Each prediction was made {steps(spec.horizon)} ahead, by a model that was not fitted or picked on "
+            "these outcomes."
+        )
+    if rows.early_inputs:
+        names = ", ".join(map(quote, rows.early_inputs))
+        listed.append(f"These inputs are known {steps(spec.horizon)} ahead, when the prediction is made: {names}.")
+    if metric.definition.assumption:
+        listed.append(metric.definition.assumption(metric.parameters))
+    if entry.group is not None and rows.groups and rows.groups.is_column:
+        listed.append(f"Each row's {quote(spec.by)} is known {steps(spec.horizon)} before its outcome.")
+    if interval.dependence is None:
+        lacking = rows.left_out + int((~interval.subject.measure.known[rows.held_out]).sum())
+        left_out = f"It speaks of the recorded rows alone, with {lacking:,} left out for lack of a value."
+        return [*listed, left_out] if lacking else listed
+
+    listed += [*interval.dependence.report.assumptions, "Which rows are missing does not depend on their values."]
+    if entry.predictor == "external":
+        listed.append("Any data that the model was fitted on are far enough from these rows to be independent of them.")
+    elif entry.evidence == "holdout" and entry.rho and entry.dependence_of == "state":
+        listed.append(
+            f"The χ² information between states a lag apart is at most {INFORMATION_BOUND:g}², as it is for any "
+            "chain of up to a million states."
+        )
+    return listed

@@ -1,0 +1,96 @@
+"""The errors' own dependence, for a predictor that was fixed before its rows.
+
+Only the bounded sequence matters then, so a drifting input or a long lag costs nothing. τ is the factor by which
+dependence raises the variance of long sums, and ρ = (τ − 1)/(τ + 1) is that of a Markov chain with the same τ. This is
+no maximal correlation, and the coverage study is its only warrant.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.dependence.causes import likely_cause
+from ergocert.core.dependence.features import standardise
+from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, WindowPoint, withhold
+from ergocert.core.dependence.spells import unless_refuted
+from ergocert.core.dependence.trajectory import Trajectory
+from ergocert.core.rows.cycles import LEAST_CYCLES_OF_ERRORS, covered_seasons
+from ergocert.core.wording import about
+
+LEAST_SPELLS = 20  # of n/τ
+# τ is only an estimate. Under long memory, bounds whose K was less than this above log(1/δ) missed too often.
+SPARE_NATS = 4.0
+
+_WINDOWS = 12  # of the longest, in the rows
+_NOISE = 1.65
+_MOST_GROWTH = 3.0  # a drift makes it 4
+
+_ASSUMPTION = (
+    "Sums of these errors stray from their mean no more than in a Markov chain with the estimated correlation, and "
+    "earlier rows do not tell which way. The estimate comes from these errors alone, and cannot see a bad spell that "
+    "is rarer than they are long."
+)
+
+
+class Inflation(NamedTuple):
+    windows: list[WindowPoint]  # the longest first
+    growth: float  # of τ, over the last two doublings of the window
+    value: float  # τ, with room for its noise and its growth
+
+    @property
+    def rho(self) -> float:
+        return (self.value - 1) / (self.value + 1)
+
+
+def inflation_of(values: Floats, ticks: Integers, seasons: Sequence[float]) -> Inflation:
+    """Relative to the whole variance, the seasons' part included, since the bound sees all of it."""
+    count = len(values)
+    rest = standardise([values], ticks, covered_seasons(seasons, count, LEAST_CYCLES_OF_ERRORS)).sum(axis=1)
+    sums, longest = np.concatenate([[0.0], np.cumsum(rest - rest.mean())]), max(1, count // _WINDOWS)
+    widths = np.array([longest >> halvings for halvings in range(longest.bit_length())])
+    taus = np.array([np.mean((sums[width:] - sums[:-width]) ** 2) for width in widths])
+    taus *= count / widths / np.maximum(count - widths, 1)
+    raised = taus * (1 + _NOISE * np.sqrt(4 * widths / (3 * count)))
+    # Sums that cancel, as over a cycle, must not make their next rise look like growth.
+    growth = float(taus[0] / max(taus[min(2, len(taus) - 1)], taus[-1], 1e-9))
+    windows = [
+        WindowPoint(rows=width, inflation=tau) for width, tau in zip(widths.tolist(), taus.tolist(), strict=True)
+    ]
+    return Inflation(windows, growth, float(max(1, raised.max(), growth * raised[0])))
+
+
+def _drift(trajectory: Trajectory, report: DependenceReport) -> Dependence:
+    if diagnosis := likely_cause(trajectory, of_errors=True):
+        return withhold(report, diagnosis.cause, f"The errors themselves drift: {diagnosis.text}")
+    reason = "The errors themselves drift: their level moves in spells that these rows hold too few of."
+    return withhold(report, "long_memory", reason)
+
+
+def from_errors(trajectory: Trajectory) -> Dependence:
+    """Of the trajectory's one metric, which must vary."""
+    (values,), count = trajectory.metrics.values(), len(trajectory)
+    inflation = inflation_of(values, trajectory.series.ticks, trajectory.seasons)
+    report = DependenceReport(
+        basis="estimated",
+        of="errors",
+        status="withheld",
+        inflation=inflation.value,
+        windows=inflation.windows,
+        longest_lag=trajectory.longest_lag,
+        seasons=covered_seasons(trajectory.seasons, count, LEAST_CYCLES_OF_ERRORS),
+    )
+    if inflation.growth > _MOST_GROWTH and count >= _WINDOWS * LEAST_SPELLS:
+        return _drift(trajectory, report)
+    if count < LEAST_SPELLS * inflation.value or inflation.growth > _MOST_GROWTH:
+        reason = (
+            f"{count:,} rows are too few to speak for the long run: their errors depend on each other so that they are "
+            f"worth about {about(count / inflation.value, 2)} independent ones, and it takes {LEAST_SPELLS} that are "
+            "seen to settle. Send more rows."
+        )
+        return withhold(report, "too_few_rows", reason)
+    spacing = Spacing(1, inflation.rho)
+    facts = {"status": "conditional", "gamma_ps": spacing.gap(), "gamma_ps_rows": spacing.gap()}
+    report = report.model_copy(update=facts | spacing._asdict() | {"assumptions": [_ASSUMPTION]})
+    return unless_refuted([values], Dependence(report, [spacing]))

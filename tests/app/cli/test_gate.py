@@ -1,0 +1,42 @@
+"""Gating a release on the verdict."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import ergocert
+from ergocert.app.cli import cli
+from tests.support.samples import csv, demand, weather
+
+CHECKED = ["the hash of the data", "the hash of the draws", "its measured losses"]
+
+
+def run(folder, command, frame, spec, *flags):
+    (folder / "data.csv").write_bytes(csv(frame))
+    (folder / "spec.json").write_text(json.dumps(spec))
+    return CliRunner().invoke(cli, [command, str(folder / "data.csv"), "--spec", str(folder / "spec.json"), *flags])
+
+
+@pytest.mark.parametrize(("limit", "state", "status"), [(1, "passed", 0), (0.6, "failed", 3), (0.82, "undecided", 4)])
+def test_the_exit_status_follows_the_verdict_only_with_the_flag(tmp_path, limit, state, status):
+    spec = {"target": "demand", "prediction": "forecast", "requirements": [{"at_most": limit}]}
+    gated, plain = (run(tmp_path, "certify", demand(), spec, "--metric", "mae", *flag) for flag in (["--gate"], []))
+    assert (gated.exit_code, plain.exit_code) == (status, 0)
+    assert gated.stdout.startswith(f"Verdict: {state}.")
+
+
+def test_with_no_requirements_the_gate_is_refused(tmp_path):
+    done = run(tmp_path, "fit", demand(), {"target": "demand"}, "--gate")
+    assert "no `requirements`" in str(done.exception)
+
+
+def test_a_fit_is_gated_against_a_saved_one_and_verifies_with_it(tmp_path):
+    spec, old, new = {"target": "heat", "network": {"depth": 0}, "effort": "quick"}, tmp_path / "old", tmp_path / "new"
+    assert run(tmp_path, "fit", weather(1000), spec | {"inputs": {"heat": [1]}}, "--save", str(old)).exit_code == 0
+    spec |= {"baseline": {"fit": str(old)}, "requirements": [{"better_than_baseline_by": 0.2}]}
+    assert run(tmp_path, "fit", weather(3000), spec, "--gate", "--save", str(new)).exit_code == 0
+    files = (new / "certificate.json", tmp_path / "data.csv", new / "draws.safetensors")
+    assert ergocert.verify(*files, baseline=old) == ([], ["its arithmetic", *CHECKED], [])
+    assert "--baseline" in ergocert.verify(*files).unchecked[0]
+    assert [one.field for one in ergocert.verify(*files, baseline=new).mismatches] == ["baseline_fit"]
