@@ -93,9 +93,7 @@ def main():
         findings, later = trial(table, target)
         found, compared = entry(findings, "long_run"), findings.comparisons[1]
         figures = f"withheld | | {later:.3g} |"
-        if found.stands and not found.empirical:
-            figures = f"{found.bound:.3g} | | {later:.3g} | {'yes' if later <= found.bound else 'no'}"
-        elif found.stands:
+        if found.stands:
             ratios[name] = found.bound / found.empirical
             figures = (
                 f"{found.bound:.3g} | {ratios[name]:.2f} | {later:.3g} | {'yes' if later <= found.bound else 'no'}"

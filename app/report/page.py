@@ -14,8 +14,9 @@ from ergocert.app.report.wiring import wiring
 from ergocert.core import wording
 from ergocert.core.certificate.details import Details
 from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.entry import PREDICTORS
 from ergocert.core.certificate.headline import measured_entry, tightest
-from ergocert.core.certificate.text.statements import PREDICTORS, extent
+from ergocert.core.certificate.text.statements import extent
 from ergocert.core.certificate.text.verdict import demand
 from ergocert.core.errors import steps
 from ergocert.core.fitting.result import Diagnostics

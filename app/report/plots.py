@@ -5,8 +5,7 @@ import numpy as np
 from ergocert.app.report.chart import Axis, Chart, Trace
 from ergocert.core.certificate.details import HeldOutRows
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import Entry
-from ergocert.core.certificate.text.statements import PREDICTORS
+from ergocert.core.certificate.entry import PREDICTORS, Entry
 from ergocert.core.certificate.what_if import bound_if_declared
 from ergocert.core.errors import quote
 from ergocert.core.fitting.result import TemperatureEstimate

@@ -16,6 +16,8 @@ Side = Literal["upper", "lower"]
 State = Literal["passed", "failed", "undecided"]
 Status = Literal["certified", "declared", "conditional", "vacuous", "withheld"]
 
+PREDICTORS = {"mean": "the averaged model", "network": "the single network", "external": "your model"}
+
 
 class Complexity(Document):
     """The terms of K, in nats."""

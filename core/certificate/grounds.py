@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.entry import PredictorName, Side
+from ergocert.core.certificate.entry import PREDICTORS, PredictorName, Side
 from ergocert.core.certificate.subjects import ByPredictor, Scored, Subject
-from ergocert.core.certificate.text.statements import name_of_part
 from ergocert.core.dependence.assess import assess
 from ergocert.core.dependence.errors import from_errors
-from ergocert.core.dependence.result import Dependence
+from ergocert.core.dependence.result import Dependence, withhold
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.metrics.metric import PartName
@@ -19,6 +18,16 @@ from ergocert.core.rows.cycles import covered_seasons
 from ergocert.core.rows.target import Measure, TargetRows
 
 _LEAST_VARIATION = 1e-9  # of the range. Less is rounding
+_PARTS: dict[PartName, str] = {
+    "metric": "the error of {}",
+    "difference": "the gap between {} and the baseline",
+    "numerator": "the metric's numerator for {}",
+    "denominator": "the metric's denominator for {}",
+}
+
+
+def _name_of(part: PartName, predictor: str) -> str:
+    return _PARTS[part].format(PREDICTORS[predictor])
 
 
 def oriented(fractions: Floats, side: Side) -> Floats:
@@ -54,7 +63,7 @@ class Grounds:
             measure.states,
             [(one if one.ndim == 1 else class_chances(one).max(axis=1))[known] for one in self.predictions.values()],
             {
-                name_of_part(part, name): scored.parts[part].fractions[known]
+                _name_of(part, name): scored.parts[part].fractions[known]
                 for name, scored in scores.items()
                 for part in _bounded_parts(scored)
             },
@@ -66,7 +75,11 @@ class Grounds:
         if measure is not self.rows.main and not (main := self.of_state(self.rows.main)).spacings:
             return main
         if measure not in self._states:
-            self._states[measure] = assess(self._trajectory(measure), self.rows.spec.dependence, self.states_delta)
+            found = assess(self._trajectory(measure), self.rows.spec.dependence, self.states_delta)
+            if found.report.basis == "estimated" and not np.ptp(self.rows.outcomes[measure.known]):
+                reason = "The target never changes in these rows, so they may all be one spell. Send more rows."
+                found = withhold(found.report, "too_few_rows", reason)
+            self._states[measure] = found
         return self._states[measure]
 
     def rests_on_errors(self, subject: Subject) -> bool:
@@ -81,7 +94,7 @@ class Grounds:
             # The state has been tested against high spells of what it watches, and not against any other.
             is_tested = side == "upper" and part in _bounded_parts(subject.scored)
             return unless_refuted([] if is_tested else [values], self.of_state(subject.measure))
-        series, metrics = subject.measure.series.take(subject.counted), {name_of_part(part, subject.predictor): values}
+        series, metrics = subject.measure.series.take(subject.counted), {_name_of(part, subject.predictor): values}
         return from_errors(
             Trajectory(series, self.rows.spec.seasons or [], metrics=metrics, target=self.rows.target.name)
         )

@@ -5,8 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import PredictorName
-from ergocert.core.certificate.text.statements import PREDICTORS
+from ergocert.core.certificate.entry import PREDICTORS, PredictorName
 from ergocert.core.documents import Document
 from ergocert.core.errors import quote
 from ergocert.core.monitor.state import MonitorState, allowed, limit_of

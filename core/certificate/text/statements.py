@@ -1,24 +1,11 @@
 """What each bound says, in plain words. `verify` writes these again from the fields, so they are part of the format."""
 
-from ergocert.core.certificate.entry import Entry
+from ergocert.core.certificate.entry import PREDICTORS, Entry
 from ergocert.core.errors import quote, steps
 from ergocert.core.metrics.definition import Direction
-from ergocert.core.metrics.metric import Metric, PartName
+from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import CertificateSpec
 from ergocert.core.wording import confidence, day, lower, percent_down, upper
-
-PREDICTORS = {"mean": "the averaged model", "network": "the single network", "external": "your model"}
-
-_PARTS: dict[PartName, str] = {
-    "metric": "the error of {}",
-    "difference": "the gap between {} and the baseline",
-    "numerator": "the metric's numerator for {}",
-    "denominator": "the metric's denominator for {}",
-}
-
-
-def name_of_part(part: PartName, predictor: str) -> str:
-    return _PARTS[part].format(PREDICTORS[predictor])
 
 
 def scope(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:

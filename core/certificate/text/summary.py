@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ergocert.core.certificate.document import Findings
+from ergocert.core.certificate.entry import PREDICTORS
 from ergocert.core.certificate.headline import badness, measured_entry, tightest
-from ergocert.core.certificate.text.statements import PREDICTORS
 from ergocert.core.errors import quote, steps
 from ergocert.core.rows.target import TargetRows
 from ergocert.core.wording import about, lower, upper

@@ -1,7 +1,6 @@
 """The wording of each bound."""
 
-from ergocert.core.certificate.entry import Entry
-from ergocert.core.certificate.text.statements import PREDICTORS
+from ergocert.core.certificate.entry import PREDICTORS, Entry
 from ergocert.core.errors import quote, steps
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import CertificateSpec

@@ -54,3 +54,9 @@ def test_errors_that_never_vary_fall_back_on_the_state():
     outcomes = np.random.default_rng(0).integers(0, 2, 3000)
     found = entry(certify(table_of(y=outcomes, guess=outcomes), target="y", prediction="guess"), "long_run")
     assert (found.dependence_of, found.method, found.empirical) == ("state", "two_state", 0)
+
+
+def test_rows_in_which_nothing_ever_happens_give_no_long_run_bound():
+    table = table_of(y=np.r_[np.ones(5, int), np.zeros(3000, int)])
+    findings = certify(table, target="y", prediction={"lag": 1}, **{"from": 10})
+    assert "never changes" in entry(findings, "long_run").reason
