@@ -16,6 +16,11 @@ from ergocert.core.rows.inputs import lags_of
 from ergocert.core.tables import conform
 from ergocert.core.tables.conform import Record
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import match_name
+
+_STRAY = Prediction(
+    time=None, value=None, probabilities=None, spread=None, reason="This row's time is off the series' clock."
+)
 
 
 class CertifiedModel(NamedTuple):
@@ -32,18 +37,28 @@ class CertifiedModel(NamedTuple):
             return conform.from_table(rows, clock, columns)
         return conform.from_records(rows, clock, columns, self.certificate.dataset.read_options)
 
+    def with_outcomes(self, rows: Sequence[Record]) -> Table:
+        """With those of the targets that the rows have, though the model may not read them."""
+        encoding = self.model.encoding
+        targets = [
+            one for one in encoding.targets if one not in encoding.columns and match_name(one.name, rows[0]) in rows[0]
+        ]
+        return conform.from_records(
+            rows, encoding.clock, [*encoding.columns, *targets], self.certificate.dataset.read_options
+        )[0]
+
     def predict(self, rows: Table | Sequence[Record], choice: PredictorChoice) -> list[Prediction]:
         """In the order of the rows, which are also all that lags are taken from."""
         table, places = self.conform(rows)
         predictions = predict.predict(self.model, self.predictor(choice), table)
-        return [predictions[place] for place in places]
+        return [_STRAY if place == conform.STRAY else predictions[place] for place in places]
 
     def forecast(self, latest: Table, choice: PredictorChoice) -> Forecast:
         return predict.forecast(self.model, self.predictor(choice), latest)
 
     def inputs(self, rows: Table | Sequence[Record]) -> Floats:
         table, places = self.conform(rows)
-        return predict.inputs_of(self.model, table)[places]
+        return np.where((places == conform.STRAY)[:, None], np.nan, predict.inputs_of(self.model, table)[places])
 
     def to_onnx(self, options: ExportOptions) -> bytes:
         from ergocert.core.model.export import to_onnx  # onnx is slow to load
@@ -75,8 +90,7 @@ class CertifiedModel(NamedTuple):
                 raise InputError(
                     f"The `baseline` fit has a time step of {encoding.clock.step_text}, and these rows another."
                 )
-            conformed, _ = self.conform(table)
-            inputs = np.where(self._unseen(conformed)[:, None], predict.inputs_of(self.model, conformed), np.nan)
+            inputs = np.where(self._unseen(table)[:, None], self.inputs(table), np.nan)
             return predict.predict_values(self.model, predictor, inputs)[list(ours).index(target)]
 
         facts = BaselineFitFacts(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import Certificate, Findings
@@ -49,8 +49,10 @@ def create(
     session.add(certificate)
     session.flush()
     labels.attach(session, certificate, findings.resolved_spec.labels)
-    batch = _batch(dataset.team, issued.id, latest)
-    session.add_all([batch, Monitor(team=dataset.team, certificate_id=issued.id, state={}, latest_rows=batch.rows)])
+    batch = _batch(dataset.team, issued.id, latest.past(findings.resolved_spec.targets))
+    session.add_all(
+        [batch, Monitor(team=dataset.team, certificate_id=issued.id, state={}, latest_rows=latest.to_parquet())]
+    )
     return certificate
 
 
@@ -66,6 +68,15 @@ def signature_of(session: Session, settings: Settings, team: str, certificate_id
     if stored.signature is None:
         raise ConflictError("This service has no key to sign with. Its operator sets ERGOCERT_SIGNING_KEY_FILE.")
     return Signature.read(stored.signature)
+
+
+def counted_until(session: Session, monitor: Monitor) -> int:
+    """The time of the last row that has come. Its latest rows may go on into the future."""
+    return int(
+        session.execute(
+            select(func.max(Observations.last_time)).filter_by(certificate_id=monitor.certificate_id)
+        ).scalar_one()
+    )
 
 
 def batches_between(session: Session, monitor: Monitor, first: int, last: int) -> Sequence[bytes]:

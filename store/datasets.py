@@ -19,7 +19,7 @@ def describe(team: str, sha256: str, options: ReadOptions, table: Table, warning
         id=new_id("ds"),
         team=team,
         sha256=sha256,
-        upload=options.to_dict(),
+        upload=options.for_storing().to_dict(),
         description=describe_table(table).to_dict(),
         warnings=warnings,
     )

@@ -54,8 +54,8 @@ class Fitted:
         return frame_of(self._certified.predict(records_of(frame), choice), frame.index)
 
     def forecast(self, frame: Frame, predictor: Predictor | None = None) -> Forecast:
-        """For `horizon` steps past the frame's latest row."""
-        latest, _ = self._certified.conform(records_of(frame))
+        """For `horizon` steps past the frame's last outcome. Later rows supply what is known ahead."""
+        latest = self._certified.with_outcomes(records_of(frame))
         return self._certified.forecast(latest, PredictorChoice.parse({"predictor": predictor}))
 
     def inputs(self, frame: Frame) -> Floats:

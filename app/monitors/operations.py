@@ -41,15 +41,18 @@ def _try_observing(
     team, database = request.team, context.database
     with database.read() as session:
         certificate, monitor = certificates.load(session, team, certificate_id)
+        until = certificates.counted_until(session, monitor)
     if idempotency.earlier(database, request, StoredCertificate):
         return status(database, team, certificate_id)
     model = _model(database, team, certificate)
-    state, latest = MonitorState.read(monitor.state), Table.from_parquet(monitor.latest_rows)
+    state, with_future = MonitorState.read(monitor.state), Table.from_parquet(monitor.latest_rows)
+    latest = with_future.take(with_future.times <= until)
     posted = read_rows(certificate, latest, sent.rows, sent.first_row)
     with database.read() as session:
         earlier = certificates.batches_between(session, monitor, int(posted.times[0]), int(posted.times[-1]))
     if len(new := only_new(posted, latest, map(Table.from_parquet, earlier))):
         state, latest = advance(certificate, model, state, latest, new)
+        latest = latest.followed_by(with_future.take(with_future.times > new.times[-1]))
         with database.write() as session:
             lock_team(session, team)
             is_repeat = idempotency.find_created(session, request, StoredCertificate)

@@ -107,13 +107,15 @@ def predict(model: Model, predictor: Predictor, table: Table) -> list[Prediction
 
 
 def forecast(model: Model, predictor: Predictor, table: Table) -> Forecast:
-    """For `horizon` steps past the last row."""
-    horizon, latest = model.encoding.horizon, int(table.times[-1])
+    """For `horizon` steps past the last outcome. Later rows supply what is known ahead."""
+    targets = [column.name for column in model.encoding.targets if column.name in table.columns]
+    last = len(table.past(targets) if targets else table) - 1
+    horizon, latest = model.encoding.horizon, int(table.times[last])
     try:
         time = table.clock.advance(latest, horizon)
     except (OverflowError, ValueError):
         raise InputError(f"{horizon:,} steps past the last row is beyond the calendar.") from None
-    ahead = Series.of(table, lags_of(model.encoding.inputs), table.ticks[-1:] + horizon, np.array([time]))
+    ahead = Series.of(table, lags_of(model.encoding.inputs), table.ticks[[last]] + horizon, np.array([time]))
     (entry,) = _entries(model, predictor, ahead)
     through = table.clock.show_one(latest)
     return {**entry, "predictor": predictor, "horizon": horizon, "data_through": through, "spread_note": SPREAD_NOTE}

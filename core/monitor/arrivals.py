@@ -10,7 +10,7 @@ from ergocert.core.certificate.document import Certificate
 from ergocert.core.errors import InputError, quote
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.columns import label_places
-from ergocert.core.tables.conform import Record, cell_text, from_records, with_names
+from ergocert.core.tables.conform import STRAY, Record, cell_text, from_records, with_names
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold, missing_spellings
 
@@ -52,6 +52,10 @@ def read_rows(certificate: Certificate, latest: Table, records: Sequence[Record]
     if clock.columns:
         records = list({frozenset(record.items()): record for record in records}.values())
     table, places = from_records(records, clock, list(latest.columns.values()), options)
+    if len(strays := np.flatnonzero(places == STRAY)):
+        raise InputError(
+            f"Row {strays[0] + 1} has a time that is off the series' clock, or far from the rest. Leave it out."
+        )
     if len(back := np.flatnonzero(np.diff(places) < 0)):
         later, earlier = clock.show(table.times[places[back[0] : back[0] + 2]])
         raise InputError(f"The rows are out of order: {earlier} comes after {later}. Send them oldest first.")

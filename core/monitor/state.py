@@ -121,4 +121,6 @@ def advance(
     table, views = latest.followed_by(new), certificate.by_target()
     pairs = zip(views, state.by_target(len(views)), strict=True)
     first, *others = (_count(view, model, old, table, new, certificate.delta / len(views)) for view, old in pairs)
-    return first.model_copy(update={"others": others}), table.latest(certificate.dependence.longest_lag)
+    return first.model_copy(update={"others": others}), table.latest(
+        certificate.dependence.longest_lag, certificate.resolved_spec.targets
+    )

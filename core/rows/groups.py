@@ -8,11 +8,11 @@ import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote, steps, suggest
-from ergocert.core.rows.inputs import WEEKDAYS
 from ergocert.core.rows.leaks import decides
 from ergocert.core.rows.series import Series
 from ergocert.core.spec import CertificateSpec
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.stated import WEEKDAYS
 
 MOST_GROUPS = 400
 

@@ -11,8 +11,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.rows.series import Lags, Series, join_lags
 from ergocert.core.spec import CalendarUnit
 from ergocert.core.tables.table import Table
-
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+from ergocert.core.tables.time.stated import WEEKDAYS
 
 
 class Input(Document):

@@ -9,14 +9,13 @@ from ergocert.core.arrays import Floats
 from ergocert.core.errors import InputError, quote
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.rows.baselines import BaselineFit
-from ergocert.core.rows.cycles import Coverage
 from ergocert.core.rows.leaks import prediction_giveaways
 from ergocert.core.rows.metric_options import MetricSettler
 from ergocert.core.rows.outside import outside_predictions, predicted_classes, source_lags
-from ergocert.core.rows.resolve import keep_period, resolve_certificate, resolve_seasons
+from ergocert.core.rows.resolve import choose_rows, resolve_certificate, resolve_seasons
 from ergocert.core.rows.series import Series, join_lags
 from ergocert.core.rows.split import Rows
-from ergocert.core.rows.spoilers import row_warnings
+from ergocert.core.rows.spoilers import row_warnings, uneven_losses
 from ergocert.core.rows.target import Notes, TargetRows, column_lags, take_target
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.columns import Column
@@ -47,7 +46,10 @@ def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, ha
 
 def _latest_rows(table: Table, spec: ExternalSpec, series: Series) -> Table:
     """A prediction of one of two classes is held as a probability, so that later rows may give either."""
-    latest, name = table.latest(series.longest_lag, list(series.columns)), spec.source.column if spec.source else None
+    latest, name = (
+        table.latest(series.longest_lag, spec.targets, list(series.columns)),
+        spec.source.column if spec.source else None,
+    )
     if name is None or not spec.is_of_classes:
         return latest
     target = latest.columns[spec.target]
@@ -67,8 +69,8 @@ def _predictions(table: Table, spec: ExternalSpec) -> Floats:
 
 
 def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> OwnModel:
-    whole, has_horizon = Coverage.of_table(table), "horizon" in spec.model_fields_set
-    table = keep_period(table, spec)
+    has_horizon = "horizon" in spec.model_fields_set
+    table, with_future, whole = choose_rows(table, spec)
     spec = resolve_certificate(table, spec)
     predictions = _predictions(table, spec)
     lags = join_lags(source_lags(spec.source, spec.target) if spec.source else {}, column_lags(spec.metric))
@@ -82,7 +84,10 @@ def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
         )
     rows = Rows(series, 0, len(table) - len(series))
     notes = _notes(table, spec, rows, predictions, has_horizon)
+    notes.alerts.extend(uneven_losses(table, series))
     spec = resolve_seasons(series, spec, notes.warnings)
     notes.warnings.extend(row_warnings(table, rows, spec.target, lags))
     settler = MetricSettler(table, spec, rows, table.columns[spec.target], spec.output_bound, lambda: predictions)
-    return OwnModel(take_target(settler, whole, notes, baseline_fit), predictions, _latest_rows(table, spec, series))
+    return OwnModel(
+        take_target(settler, whole, notes, baseline_fit), predictions, _latest_rows(with_future, spec, series)
+    )

@@ -14,17 +14,16 @@ from ergocert.core.limits import Limits
 from ergocert.core.network import Network
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.caps import linear_predictions
-from ergocert.core.rows.cycles import Coverage
 from ergocert.core.rows.encoding import Encoding, count_outputs
 from ergocert.core.rows.inputs import Input, check_size, input_values, list_inputs
 from ergocert.core.rows.leaks import giveaways
 from ergocert.core.rows.metric_options import MetricSettler
-from ergocert.core.rows.resolve import keep_period, resolve, resolve_seasons
+from ergocert.core.rows.resolve import choose_rows, resolve, resolve_seasons
 from ergocert.core.rows.scaling import Scale, scale_from_data, scale_from_range
 from ergocert.core.rows.series import Series, join_lags
 from ergocert.core.rows.shapes import list_shapes
 from ergocert.core.rows.split import Rows
-from ergocert.core.rows.spoilers import row_warnings
+from ergocert.core.rows.spoilers import row_warnings, uneven_losses
 from ergocert.core.rows.target import Notes, TargetRows, take_target
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
@@ -87,7 +86,7 @@ def _constant_warnings(inputs: list[Input], ignored: Flags) -> Iterator[str]:
 
 
 def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitRows:
-    whole, table = Coverage.of_table(table), keep_period(table, spec)
+    table, with_future, whole = choose_rows(table, spec)
     warnings: list[str] = []
     spec = resolve(table, spec, warnings)
     lags, loss, columns = spec.inputs or {}, spec.loss, [table.columns[name] for name in spec.targets]
@@ -112,7 +111,8 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
     )
     scaled, ignored = encoding.scale_inputs(values), np.ptp(values[training], axis=0) == 0
     warnings += _constant_warnings(inputs, ignored)
-    alerts = {name: giveaways(series, name, lags) for name in spec.targets}
+    uneven = uneven_losses(table, series)
+    alerts = {name: [*giveaways(series, name, lags), *uneven] for name in spec.targets}
     found = (line for name in spec.targets for line in (*alerts[name], *row_warnings(table, rows, name, lags)))
     warnings += dict.fromkeys(found)
 
@@ -133,6 +133,6 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
         shapes,
         shape_cost,
         ignored,
-        latest_rows=table.latest(series.longest_lag, list(series.columns)),
+        latest_rows=with_future.latest(series.longest_lag, spec.targets, list(series.columns)),
         warnings=warnings,
     )

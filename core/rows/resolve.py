@@ -11,7 +11,7 @@ import numpy as np
 from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec, default_metric
-from ergocert.core.rows.cycles import covered_seasons
+from ergocert.core.rows.cycles import Coverage, covered_seasons
 from ergocert.core.rows.defaults import default_lags
 from ergocert.core.rows.encoding import count_outputs
 from ergocert.core.rows.names import AnySeriesSpec, with_table_names
@@ -19,7 +19,6 @@ from ergocert.core.rows.series import Series
 from ergocert.core.spec import MOST_OUTPUTS, AnySpec, CertificateSpec, ExternalSpec, Requirement, SeriesSpec, Spec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.time.instants import DAY
 
 OneSpec = TypeVar("OneSpec", Spec, ExternalSpec)
 
@@ -31,12 +30,19 @@ def keep_period(table: Table, spec: SeriesSpec) -> Table:
         first = int(np.searchsorted(table.times, clock.read_one("from", spec.start)))
     if spec.end is not None:
         whole_day = clock.has_calendar and len(str(spec.end)) == len("2024-01-31")
-        last = clock.read_one("to", spec.end) + whole_day * (DAY - 1)
+        last = clock.read_one("to", spec.end)
+        last = clock.end_of_day(last) if whole_day else last
         stop = int(np.searchsorted(table.times, last, side="right"))
     if first >= stop:
         start, end = clock.show(table.times[[0, -1]])
         raise InputError(f"`from` and `to` keep no rows. The table runs from {start} to {end}.")
     return table.take(slice(first, stop))
+
+
+def choose_rows(table: Table, spec: AnySpec) -> tuple[Table, Table, Coverage]:
+    """The spec's period up to its last outcome, the same with the future that follows, and what the data set covers."""
+    targets, period = [table.column(name, "target").name for name in spec.targets], keep_period(table, spec)
+    return period.past(targets), period, Coverage.of_table(table.past(targets))
 
 
 def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, MetricSpec]:

@@ -12,8 +12,11 @@ from ergocert.core.rows.series import Lags, Series
 from ergocert.core.rows.split import Rows
 from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.stated import WEEKDAYS
 
 _MANY_LOST = 0.1
+_MOSTLY, _LEAST_CHANCES = 0.5, 5
+_WEEKDAYS, _HOURS = [f"{name.title()}s" for name in WEEKDAYS], [f"{hour:02}:00" for hour in range(24)]
 
 
 def _lost_rows(table: Table, lags: Lags, ticks: Integers) -> list[str]:
@@ -35,6 +38,30 @@ def _lost_rows(table: Table, lags: Lags, ticks: Integers) -> list[str]:
         f"Only {len(ticks):,} of the table's {len(table):,} rows can be used, and the certificate speaks only of "
         f"such rows. The others are lost to gaps: {told}."
     ]
+
+
+def uneven_losses(table: Table, used: Series) -> list[str]:
+    """Where the rows that are left out fall on a few weekdays or hours, the certificate is not about those."""
+    cycles, spanned = (
+        table.clock.named_cycles(),
+        slice(*np.searchsorted(table.times, used.times[[0, -1]]) + np.arange(2)),
+    )
+    if len(times := table.times[spanned]) == len(used):
+        return []
+    local, is_lost, found = table.clock.local(times), ~np.isin(times, used.times), []
+    for cycle, phases, names in (("week", local.day_of_week, _WEEKDAYS), ("day", local.hour, _HOURS)):
+        counts = np.bincount(phases, minlength=len(names))
+        shares = np.bincount(phases, is_lost, len(names)) / np.maximum(counts, 1)
+        is_hit = (shares >= _MOSTLY) & (counts >= _LEAST_CHANCES)
+        others = shares[~is_hit & (counts > 0)]
+        if cycle in cycles and is_hit.any() and len(others) and others.mean() < shares[is_hit].min() / 3:
+            which = ", ".join(names[place] for place in np.flatnonzero(is_hit))
+            found.append(
+                f"The rows that are left out fall {'on' if cycle == 'week' else 'at'} {which}: "
+                f"{is_lost[is_hit[phases]].mean():.0%} of those are lost, so the certificate says little or "
+                "nothing about them."
+            )
+    return found
 
 
 def _absent_classes(series: Series, target: str, which: str) -> list[str]:

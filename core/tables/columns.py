@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 
 from ergocert.core.arrays import Flags, Floats
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.tables import numbers
@@ -22,6 +23,7 @@ Wanted = Literal["number", "category"] | None
 
 _TRUTH = {"false": 0, "true": 1, "no": 0, "yes": 1, "f": 0, "t": 1, "n": 0, "y": 1, "off": 0, "on": 1, "0": 0, "1": 1}
 _CLASS_CODES = ([1, 2], [-1, 1])
+_MOST_LABELS = 20  # more spellings that start with a digit are amounts
 _LEAST_CODED_ROWS = 20  # fewer rows may hold only 1 and 2 by chance
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
@@ -35,6 +37,7 @@ class Column(Document):
     # How the file wrote its numbers, for reading later rows.
     decimal: Mark | None = None
     unit: str = ""
+    multiples_of: str | None = optional()  # the unit whose prefixes were multiplied out: W for kW, or nothing for K
 
     def label_values(self) -> list[str] | list[int]:
         """The labels as they go back to the user: whole numbers are numbers."""
@@ -69,12 +72,40 @@ class ColumnReader:
     missing: Sequence[str]
     marks: Marks
     warnings: list[str]
+    multiples_of: str | None = None  # of a known column
 
     def _refuse(self, bad: Cells, remedy: str, *fields: str) -> InputError:
         return InputError(
             f"Column {quote(self.name)} holds numbers, but row {bad.index[0]} has {quote(bad.iloc[0])}. {remedy}",
             fields=fields,
         )
+
+    def _may_be_thousands(self, text: Cells, doubtful: Cells) -> bool:
+        """Of a column whose every point has three digits after it. Fixed decimals would be on all its numbers."""
+        if self.marks.usual or self.marks.is_first_reading or self.marks.separator is None:
+            return False
+        if self.marks.has_dotted_dates or text.str.fullmatch("[-+]?[1-9][0-9]{0,2}").any():
+            return True
+        self.warnings.append(
+            f"In {quote(self.name)}, {quote(doubtful.iloc[0])} is read as a fraction. If its point marks thousands, "
+            "set `decimal` to a comma."
+        )
+        return False
+
+    def _without_multiples(self, text: Cells) -> tuple[Cells, Floats | float, str | None]:
+        """With the factor of each cell, and the unit that they are multiples of."""
+        bare, suffixes = numbers.suffixes_of(text)
+        used = set(suffixes[bare.str.contains("[1-9]")])
+        is_numbers = len(text) > _MOST_LABELS or text.str.contains("[0-9][.,][0-9]").any()
+        unit = numbers.shared_unit(used) if self.multiples_of is None and is_numbers else self.multiples_of
+        # Later rows may hold plain numbers beside those with the unit.
+        if unit is None or (factors := numbers.factors_of(used - {""}, unit)) is None:
+            return text, 1.0, None
+        self.warnings.append(
+            f"The numbers in {quote(self.name)} mix {' and '.join(map(quote, sorted(used)))}, and are read in "
+            f"{quote(unit) if unit else 'ones'}."
+        )
+        return bare, np.array([factors.get(suffix, 1.0) for suffix in suffixes]), unit
 
     def _find_mark(self, text: Cells, fits: dict[Mark, Flags]) -> Mark | None:
         marks, shown = self.marks, numbers.shown_marks(fits)
@@ -84,7 +115,7 @@ class ColumnReader:
             return marks.usual if marks.stated else shown[0]
         if (doubtful := text[text.str.fullmatch(numbers.IN_DOUBT)]).empty:
             return marks.usual
-        if marks.trusts_points and not doubtful.str.contains(",").any():
+        if marks.trusts_points and not doubtful.str.contains(",").any() and not self._may_be_thousands(text, doubtful):
             return "."
         if marks.usual is None or (marks.separator is None and not doubtful.str.contains(",").any()):
             raise InputError(
@@ -101,14 +132,32 @@ class ColumnReader:
 
     def _numbers(self, spellings: _Spellings, sure: bool) -> tuple[Column, Floats] | None:
         """None if these are labels, of which some may be digits, rather than numbers with slips among them."""
-        text, unit = numbers.undress(spellings.text)
+        factors: Floats | float
+        text, factors, multiples_of = spellings.text, 1.0, None
+        if not self.marks.is_first_reading:
+            text, factors, multiples_of = self._without_multiples(numbers.plain_accounts(text))
+        text, unit = numbers.undress(text)
         fits = numbers.readable(text)
         numeric = fits["."] | fits[","] | text.str.fullmatch("(?i)[-+]?inf(inity)?").to_numpy(bool)
         blank = text.str.lower().isin(MISSING_NUMBER).to_numpy()
         kinds, others = numeric.sum(), (~numeric & ~blank).sum()
         mostly = spellings.counts[numeric].sum() >= 0.9 * spellings.counts[~blank].sum()
         fractions = 0 < others < kinds and text[numeric].str.contains("[.,]").any()
-        if not (sure or text.empty or (mostly and kinds > others) or kinds > 2 * others + 5 or fractions):
+        is_censored = (
+            kinds > 0
+            and not self.marks.is_first_reading
+            and text[~numeric & ~blank].str.fullmatch(numbers.CENSORED).all()
+        )
+        if not (
+            sure or text.empty or (mostly and kinds > others) or kinds > 2 * others + 5 or fractions or is_censored
+        ):
+            if kinds > 1 and spellings.counts[numeric].sum() > spellings.counts[~numeric & ~blank].sum():
+                self.warnings.append(
+                    f"{quote(self.name)} is read as labels, though most of it is numbers: it has "
+                    f"{first_of(spellings.text[~numeric & ~blank])}. If that is a missing value, list it in `missing`."
+                )
+            else:
+                self._warn_of_amounts(spellings.text.head(1000), numeric[:1000])
             return None
         mark = self._find_mark(text[numeric], {mark: fitting[numeric] for mark, fitting in fits.items()})
         fitting = fits[mark or "."]
@@ -126,8 +175,8 @@ class ColumnReader:
             )
         if unit:
             self.warnings.append(f"The numbers in {quote(self.name)} are read as they stand, without {quote(unit)}.")
-        column = Column(name=self.name, type="number", decimal=mark, unit=unit)
-        return column, spellings.spread(numbers.to_numbers(text, mark or ".", fitting))
+        column = Column(name=self.name, type="number", decimal=mark, unit=unit, multiples_of=multiples_of)
+        return column, spellings.spread(factors * numbers.to_numbers(text, mark or ".", fitting))
 
     def _finish_numbers(self, cells: Cells, values: Floats) -> Floats:
         values[np.isin(values, numbers.codes_of(self.missing))] = np.nan
@@ -137,9 +186,17 @@ class ColumnReader:
             )
         return values
 
-    def _warn_of_amounts(self, text: Cells) -> None:
-        if len(text) > 20 and (text.str.match(r"\W{0,2}[0-9]") & ~text.str.match(DATE_LIKE)).mean() > 0.5:
-            self.warnings.append(f"{quote(self.name)} is read as labels, not numbers: it has {first_of(text)}.")
+    def _warn_of_amounts(self, text: Cells, numeric: Flags) -> None:
+        if (
+            len(text) > _MOST_LABELS
+            and (text.str.match(r"\W{0,2}[0-9]") & ~text.str.match(DATE_LIKE)).mean() > 0.5
+            and not numeric.all()
+        ):
+            # The rarest way of writing them is the likeliest slip.
+            shapes = text[~numeric].str.replace("[-+0-9.,]+", "", regex=True)
+            rare, usual = (text[~numeric][shapes == shape] for shape in shapes.value_counts().index[[-1, 0]])
+            beside = "" if rare.index[0] == usual.index[0] else f", beside {quote(usual.iloc[0])}"
+            self.warnings.append(f"{quote(self.name)} is read as labels, not numbers: it has {first_of(rare)}{beside}.")
 
     def _labels(self, spellings: _Spellings) -> tuple[Column, Floats]:
         """Labels that differ only in case or spacing are one label, spelled as it most often is."""
@@ -166,12 +223,28 @@ class ColumnReader:
         return column, spellings.spread(np.array([places[key] for key in keys], float))
 
     def _plain(self, cells: Cells) -> tuple[Column, Floats] | None:
-        if (values := numbers.plain_numbers(cells)) is None or np.isinf(values).any():
+        if (
+            numbers.plain_numbers(cells.head(100)) is None
+            or (values := numbers.plain_numbers(cells)) is None
+            or np.isinf(values).any()
+        ):
             return None
         has_points = (values != np.floor(values))[~np.isnan(values)].any() or cells.str.contains(".", regex=False).any()
-        if has_points and not self.marks.trusts_points:
+        is_shown = self.marks.usual or self.marks.is_first_reading or self.marks.separator is None
+        if has_points and not (self.marks.trusts_points and is_shown):
             return None
         return Column(name=self.name, type="number", decimal="." if has_points else self.marks.usual), values
+
+    def read_typed(self, array: pa.ChunkedArray, wanted: Wanted) -> tuple[Column, Floats] | None:
+        """Numbers that are held as numbers, with no detour through text. None if they need it."""
+        if not (pa.types.is_integer(array.type) or (pa.types.is_float64(array.type) and self.marks.trusts_points)):
+            return None
+        values = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in array.chunks], dtype=float)
+        if self.missing or (np.abs(values) > LARGEST_NUMBER).any():
+            return None
+        has_points = pa.types.is_floating(array.type) and (np.floor(values) < values).any()
+        column = Column(name=self.name, type="number", decimal="." if has_points else self.marks.usual)
+        return (column, values) if wanted == "number" else _as_classes(column, values)
 
     def read(self, cells: Cells, wanted: Wanted = None) -> tuple[Column, Floats]:
         """Find the column's type, and its values."""
@@ -180,7 +253,6 @@ class ColumnReader:
         if (found := self._plain(cells)) is None:
             spellings = _Spellings(cells, self.missing)
             if (found := self._numbers(spellings, sure=wanted == "number")) is None:
-                self._warn_of_amounts(spellings.text.head(1000))
                 return self._labels(spellings)
         column, values = found[0], self._finish_numbers(cells, found[1])
         return (column, values) if wanted == "number" else _as_classes(column, values)
@@ -188,10 +260,12 @@ class ColumnReader:
 
 def _as_classes(column: Column, values: Floats) -> tuple[Column, Floats]:
     """0 and 1, 1 and 2, or −1 and 1 are two classes. Other numbers stay as they are."""
+    if (np.abs(values[:100]) > 2).any():
+        return column, values
     present = values[~np.isnan(values)]
     ends = [present.min(), present.max()] if len(present) else []
     coded = ends == [0, 1] or (ends in _CLASS_CODES and len(present) >= _LEAST_CODED_ROWS)
-    if column.unit or not (coded and np.isin(present, ends).all()):
+    if column.unit or column.multiples_of is not None or not (coded and np.isin(present, ends).all()):
         return column, values
     labels = [str(int(end)) for end in ends]
     column = Column(name=column.name, type="boolean" if ends == [0, 1] else "category", labels=labels)
@@ -201,11 +275,13 @@ def _as_classes(column: Column, values: Floats) -> tuple[Column, Floats]:
 def read_as(column: Column, cells: Cells, missing: Sequence[str]) -> Floats:
     """The values of new cells of a known column. A category that it never had counts as missing."""
     if column.type == "number":
-        found, values = ColumnReader(column.name, missing, Marks(column.decimal), []).read(cells, "number")
-        if found.unit not in ("", column.unit):
+        reader = ColumnReader(column.name, missing, Marks(column.decimal), [], column.multiples_of)
+        found, values = reader.read(cells, "number")
+        is_known_multiple = found.multiples_of in (None, "", column.multiples_of, column.unit)
+        if found.unit not in ("", column.unit) or not is_known_multiple:
             raise InputError(
-                f"Column {quote(column.name)} has numbers in {quote(found.unit)}, which the fitted file had not. "
-                "Send plain numbers, in that file's units."
+                f"Column {quote(column.name)} has numbers in {quote(found.unit or found.multiples_of)}, which the "
+                "fitted file had not. Send plain numbers, in that file's units."
             )
         return values
     spellings, places, codes = _Spellings(cells, missing), label_places(column), numbers.codes_of(missing)

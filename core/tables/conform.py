@@ -16,9 +16,12 @@ from ergocert.core.tables.text import Cells, first_of, match_name, name_matcher
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.dates import ISO
 from ergocert.core.tables.time.instants import parse_times
+from ergocert.core.tables.time.strays import are_few, far_off, off_the_clock
 from ergocert.core.tables.time_columns import join_time
 
 Record = dict[str, str | bool | int | float | None]
+
+STRAY = -1
 
 
 def _find(name: str, present: Collection[str], where: str) -> str:
@@ -71,6 +74,17 @@ def _read_values(column: Column, values: Sequence[str | float | bool | None], mi
     return np.where(is_text, read_as(column, cells.where(is_text, ""), missing), plain)
 
 
+def _on_the_clock(table: Table, times: Integers) -> tuple[Table, Integers]:
+    """Without its stray rows, as an upload would be. Their place is STRAY."""
+    strays = off_the_clock(table.clock, table.times)
+    if (strays & table.clock.is_open(table.times)).any() and not are_few(strays):
+        strays = ~table.clock.is_open(table.times)
+    if (strays := strays | far_off(table.times)).all():
+        raise InputError(f"The time {table.clock.show_one(table.times[0])} is outside the series' working time.")
+    kept = table.take(~strays) if strays.any() else table
+    return kept, np.where(np.isin(times, table.times[strays]), STRAY, np.searchsorted(kept.times, times))
+
+
 def from_records(
     records: Sequence[Record], clock: Clock, columns: Sequence[Column], options: ReadOptions
 ) -> tuple[Table, Integers]:
@@ -89,7 +103,7 @@ def from_records(
     table = in_time_order(
         Table(clock, times, {column.name: column for column in columns}, values), options.duplicates, []
     )
-    return table, np.searchsorted(table.times, times)
+    return _on_the_clock(table, times)
 
 
 def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> tuple[Table, Integers]:
@@ -111,4 +125,4 @@ def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> tuple[T
             None if np.isnan(number) else sent.labels[int(number)] if sent.labels else number for number in numbers
         ]
         values[column.name] = _read_values(column, texts, [])
-    return Table(clock, table.times, {column.name: column for column in columns}, values), np.arange(len(table))
+    return _on_the_clock(Table(clock, table.times, {column.name: column for column in columns}, values), table.times)

@@ -3,9 +3,11 @@
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from ergocert.core.documents import Document, optional
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.stated import show_hours, show_weekdays
 
 _LABELS_SHOWN = 50
 
@@ -14,6 +16,9 @@ class TimeDescription(Document):
     column: str
     step: str
     business_days: bool
+    weekdays: str | None = Field(default=None, description="Null where every day has rows.")
+    hours: str | None = Field(default=None, description="Null where the whole day has.")
+    timezone: str | None = Field(default=None, description="That of hours, weekdays, `from` and `to`. Null is UTC.")
     start: str | int
     end: str | int
     gaps: int
@@ -42,6 +47,9 @@ def _time(table: Table) -> TimeDescription:
         column=",".join(table.clock.columns),
         step=table.clock.step_text,
         business_days=table.clock.kind == "business_days",
+        weekdays=show_weekdays(table.clock),
+        hours=show_hours(table.clock),
+        timezone=table.clock.timezone,
         start=start,
         end=end,
         gaps=int((np.diff(table.ticks) > 1).sum()),

@@ -14,8 +14,10 @@ import pyarrow.compute as pc
 from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
+from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import NUMBER, Cells
 from ergocert.core.tables.time.dates import DATE_LIKE
+from ergocert.core.tables.time.instants import YEARS_1000_TO_9000
 
 # What pandas and R call a column that had no name.
 _NO_NAME = re.compile(r"(Unnamed: \d+|\.\.\.\d+|__index_level_\d+__|rownames)?")
@@ -41,6 +43,20 @@ class Grid:
     def text(self, name: str, most: int | None = None) -> Cells:
         return as_text(self.columns[name][:most], self.rows[:most])
 
+    def instants(self, name: str) -> Integers | None:
+        """Microseconds since 1970, for a column of plain ISO times with no offset, with no detour through text."""
+        array = self.columns[name]
+        is_text = pa.types.is_string(array.type) and bool(self.text(name, 1).str.match(r"\d{4}-\d\d-\d\d").all())
+        if array.null_count or not (is_text or (pa.types.is_timestamp(array.type) and array.type.tz is None)):
+            return None
+        try:
+            instants = np.concatenate(
+                [chunk.cast(pa.timestamp("us")).to_numpy().view(np.int64) for chunk in array.chunks]
+            )
+        except pa.ArrowInvalid:
+            return None
+        return instants if YEARS_1000_TO_9000[0] < instants.min() and instants.max() < YEARS_1000_TO_9000[1] else None
+
     def keep(self, kept: Flags) -> "Grid":
         if kept.all():
             return self
@@ -61,20 +77,30 @@ class Grid:
         for name in self.columns:
             if filled.all():
                 break
-            filled |= (self.text(name) != "").to_numpy()
+            if pa.types.is_primitive((array := self.columns[name]).type):
+                filled |= np.asarray(array.is_valid())
+            else:
+                filled |= np.concatenate([np.asarray(as_text(chunk) != "") for chunk in array.chunks])
         return filled
 
 
-def _are_row_names(cells: Cells) -> bool:
-    """As R and pandas write them. Longer whole numbers may be dates."""
+def _are_row_names(cells: Cells, is_first_reading: bool) -> bool:
+    """As R and pandas write them. Longer whole numbers may be dates, and so may a year with its month or week."""
     cells = cells[cells != ""]
+    if not is_first_reading and cells.str.fullmatch(r"(19|20)\d\d(0[1-9]|[1-4]\d|5[0-3])").all():
+        return False
     if cells.str.fullmatch(r"[0-9]{1,7}").all():
         return cells.nunique() > len(cells) / 2 or bool((cells == "0").any())
     return cells.is_unique and not (cells.str.match(DATE_LIKE).any() or cells.str.fullmatch(NUMBER).any())
 
 
 def make_grid(
-    header: Sequence[str], arrays: Sequence[pa.ChunkedArray], separator: str | None, limits: Limits, warnings: list[str]
+    header: Sequence[str],
+    arrays: Sequence[pa.ChunkedArray],
+    separator: str | None,
+    options: ReadOptions,
+    limits: Limits,
+    warnings: list[str],
 ) -> Grid:
     """Of the columns with no name, the empty ones and the row names are left out."""
     if not arrays or not len(arrays[0]):
@@ -86,7 +112,7 @@ def make_grid(
             cells = as_text(array)
             if (cells == "").all():
                 continue
-            if not columns and any(header) and len(header) > 1 and _are_row_names(cells):
+            if not columns and any(header) and len(header) > 1 and _are_row_names(cells, options.is_first_reading):
                 warnings.append("The first column has no name, and is left out as row names.")
                 continue
             name = f"column_{len(columns) + 1}"

@@ -1,6 +1,6 @@
 """Numbers as people write them: with a decimal point or comma, thousands marks, a unit, or brackets for a minus."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,6 +17,11 @@ _CURRENCY = "[$€£¥₹]"
 _UNIT = f"(?:[ \u00a0\u202f]?(?:[%‰]|{_CURRENCY}|°[CF]?)|[ \u00a0][A-Za-zµ][A-Za-z/²³]{{0,4}})"
 _USUALLY_MISSING = pa.array(["", "NA", "NaN", "nan", "null", "NULL", "N/A", "n/a", "#N/A"], pa.large_string())
 
+_SUFFIXED = f"^([-+−]?{_CURRENCY}?[0-9.,]*[0-9])[ \u00a0]?([A-Za-zµ]{{1,4}})$"
+_MULTIPLES = {"": 1.0, "K": 1e3, "k": 1e3, "M": 1e6, "mn": 1e6, "B": 1e9, "bn": 1e9, "T": 1e12}
+_PREFIXES = {"": 1.0, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "c": 1e-2, "m": 1e-3, "µ": 1e-6}
+
+CENSORED = r"[<>≤≥~]=? ?[-+]?[0-9.,]+"
 IN_DOUBT = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
@@ -37,6 +42,8 @@ class Marks(NamedTuple):
     usual: Mark | None = None
     stated: bool = False  # by the user, so that no column may differ
     separator: str | None = ","  # None where numbers are stored as numbers
+    is_first_reading: bool = False
+    has_dotted_dates: bool = False  # as they are written where a point marks thousands
 
     @property
     def trusts_points(self) -> bool:
@@ -51,6 +58,36 @@ def plain_numbers(cells: Cells) -> Floats | None:
         numbers = pc.if_else(pc.is_in(text, _USUALLY_MISSING), None, text).cast(pa.float64())
         return np.array(numbers.to_numpy(zero_copy_only=False))
     return None
+
+
+def plain_accounts(cells: Cells) -> Cells:
+    """$(5) is −$5, and a dash after the currency is 0."""
+    if not cells.str.contains(_CURRENCY).any():
+        return cells
+    text = cells.str.replace(rf"^({_CURRENCY}) *\(([^-+]*)\)$", r"-\1\2", regex=True)
+    text = text.str.replace(rf"^\(([^-+]*)\) *({_CURRENCY})$", r"-\1\2", regex=True)
+    return text.str.replace(f"^({_CURRENCY}) *[-–]$", "0", regex=True).str.replace(
+        f"({_CURRENCY}) +", r"\1", regex=True
+    )
+
+
+def suffixes_of(cells: Cells) -> tuple[Cells, Cells]:
+    """Each cell without the letters after its number, and those letters."""
+    suffixes = cells.str.replace(_SUFFIXED, r"\2", regex=True).where(cells.str.match(_SUFFIXED), "")
+    return cells.str.replace(_SUFFIXED, r"\1", regex=True), suffixes
+
+
+def factors_of(suffixes: Collection[str], unit: str) -> dict[str, float] | None:
+    """What each multiplies by, if all are this unit with a prefix, or with no unit, such as K and M."""
+    known = {prefix + unit: factor for prefix, factor in (_PREFIXES if unit else _MULTIPLES).items()}
+    return known if set(suffixes) <= set(known) else None
+
+
+def shared_unit(suffixes: Collection[str]) -> str | None:
+    """The one of which several suffixes are multiples."""
+    shortest = min(suffixes, key=len, default="")
+    units = ("", shortest, shortest[1:]) if len(suffixes) > 1 else ()
+    return next((unit for unit in units if factors_of(suffixes, unit)), None)
 
 
 def undress(cells: Cells) -> tuple[Cells, str]:

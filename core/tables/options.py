@@ -2,14 +2,15 @@
 
 import codecs
 import re
-from functools import cache
-from typing import Annotated, Literal
-from zoneinfo import available_timezones
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote, suggest
+from ergocert.core.tables.time.stated import parse_hours, parse_step, parse_weekdays
+from ergocert.core.tables.time.steps import StatedClock
+from ergocert.core.tables.time.zones import known_zones
 
 Duplicates = Literal["refuse", "first", "last", "mean"]
 Mark = Literal[".", ","]
@@ -20,7 +21,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 # Python has other codecs, such as zlib and punycode, that are no character sets.
 _CHARACTER_SETS = ("utf-8", "utf-16", "ascii", "cp", "iso", "mac", "koi8", "shift_jis", "euc", "gb", "big5", "tis")
 
-_zones = cache(available_timezones)  # it walks a folder
+READING = 2
 
 
 class ReadOptions(Document):
@@ -31,6 +32,9 @@ class ReadOptions(Document):
     missing: list[Text] = Field(default=[], max_length=50, description="Further spellings of a missing value.")
     day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is the first of February.")
     timezone: str | None = Field(default=None, description="The zone of local times and calendar inputs.")
+    step: Text | None = optional(description="The time step as an ISO 8601 duration, such as PT1H, or P0.5M.")
+    weekdays: Text | None = optional(description="The days that have rows, such as mon,tue,wed,thu,fri.")
+    hours: Text | None = optional(description="The times of day that have rows, such as 09:00-16:00.")
     duplicates: Duplicates = Field(default="refuse", description="What to do with rows that share a time.")
     series: list[Text] = Field(default=[], max_length=10, description="COLUMN=VALUE: keep only such rows.")
     categories: list[Text] = Field(
@@ -46,6 +50,36 @@ class ReadOptions(Document):
         default=None, ge=0, le=400, description="The row of names, from 1, or 0 if there is none."
     )
     sheet: Text | None = Field(default=None, description="The sheet of a workbook. By default, the first with data.")
+    reading: int | None = optional(
+        ge=1, le=READING, description="1 reads by the rules that had no working time. By default, the newest."
+    )
+
+    @property
+    def is_first_reading(self) -> bool:
+        """Its rules are kept, so that a file still gives the table that its certificates are about."""
+        return self.reading == 1
+
+    @property
+    def clock(self) -> StatedClock:
+        return StatedClock(
+            parse_step(self.step) if self.step else None,
+            parse_weekdays(self.weekdays) if self.weekdays else None,
+            parse_hours(self.hours) if self.hours else None,
+        )
+
+    def for_storing(self) -> Self:
+        return self.model_copy(update={"reading": self.reading or READING})
+
+    def as_stored(self) -> Self:
+        """Options that name no reading were stored by the first."""
+        return self.model_copy(update={"reading": self.reading or 1})
+
+    @field_validator("step", "weekdays", "hours")
+    @classmethod
+    def _check_clock(cls, text: str | None, info: ValidationInfo) -> str | None:
+        if text:
+            {"step": parse_step, "weekdays": parse_weekdays, "hours": parse_hours}[str(info.field_name)](text)
+        return text or None
 
     @field_validator("missing")
     @classmethod
@@ -59,7 +93,7 @@ class ReadOptions(Document):
     @field_validator("timezone")
     @classmethod
     def _check_timezone(cls, name: str | None) -> str | None:
-        if name is not None and name not in (zones := _zones()):
+        if name is not None and name not in (zones := known_zones()):
             raise ValueError(f"There is no zone {quote(name)}. {suggest(name, sorted(zones))}")
         return name
 

@@ -16,12 +16,6 @@ from ergocert.core.tables.time_columns import HOUR_NAMES
 _SAMPLE = 50_000
 
 
-def _take(table: Table, rows: Integers | Flags) -> Table:
-    return Table(
-        table.clock, table.times[rows], table.columns, {name: values[rows] for name, values in table.values.items()}
-    )
-
-
 def _is_repeat(times: Integers) -> Flags:
     return np.concatenate([[False], times[1:] == times[:-1]])
 
@@ -72,6 +66,8 @@ def _likely_cause(table: Table, repeated: Integers) -> tuple[str, list[str]]:
 
 def join_near_times(times: Integers) -> Integers:
     """A row logged again a second later, in a series whose step is far longer, gets the time of the first."""
+    if len(times) < 3 or np.diff(times).min() > 2 * SECOND:
+        return times
     distinct, places = np.unique(times, return_inverse=True)
     if len(distinct) < 3:
         return times
@@ -83,14 +79,14 @@ def join_near_times(times: Integers) -> Integers:
 def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
     """From a table whose rows are as they came, one with a row for each time."""
     if (np.diff(table.times) < 0).any():
-        table = _take(table, np.argsort(table.times, kind="stable"))
+        table = table.take(np.argsort(table.times, kind="stable"))
     if not (repeats := _is_repeat(table.times)).any():
         return table
     involved, copies = repeats | np.roll(repeats, -1), np.zeros(len(table), bool)
     copies[involved] = _frame(table, involved).duplicated(keep="last" if policy == "last" else "first")
     if copies.any():
         warnings.append(f"{copies.sum():,} rows were exact copies of others, and were merged.")
-        table = _take(table, ~copies)
+        table = table.take(~copies)
     if not (repeats := _is_repeat(table.times)).any():
         return table
     repeated = np.unique(table.times[repeats])
@@ -105,7 +101,7 @@ def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Tabl
     warnings.append(
         f"{repeats.sum():,} rows had a repeated time, and were merged by taking the {policy}. {cause}".strip()
     )
-    kept = _take(table, ~np.roll(repeats, -1) if policy == "last" else ~repeats)
+    kept = table.take(~np.roll(repeats, -1) if policy == "last" else ~repeats)
     for name, column in table.columns.items() if policy == "mean" else ():
         groups = pd.Series(table.values[name]).groupby(table.times)
         kept.values[name] = np.asarray(groups.mean() if column.type == "number" else groups.first(), float)

@@ -1,6 +1,7 @@
 """A table in time order, and its stored form."""
 
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ergocert.core.arrays import Floats, Integers
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.text import find_name
@@ -52,13 +53,19 @@ class Table:
         places = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
         return [f"{value:.12g}" for value in distinct], places
 
-    def take(self, rows: slice, names: list[str] | None = None) -> "Table":
+    def take(self, rows: slice | Flags | Integers, names: list[str] | None = None) -> "Table":
         columns = self.columns if names is None else {name: self.columns[name] for name in names}
         return Table(self.clock, self.times[rows], columns, {name: self.values[name][rows] for name in columns})
 
-    def latest(self, steps: int, names: list[str] | None = None) -> "Table":
-        """The last row, and those up to `steps` before it."""
-        return self.take(slice(int(np.searchsorted(self.ticks, self.ticks[-1] - steps)), None), names)
+    def past(self, targets: Iterable[str]) -> "Table":
+        """Without the last rows that have no outcome, which are the future."""
+        known = np.flatnonzero(np.any([~np.isnan(self.values[name]) for name in targets], axis=0))
+        return self.take(slice(known[-1] + 1)) if len(known) and known[-1] + 1 < len(self) else self
+
+    def latest(self, steps: int, targets: Iterable[str], names: list[str] | None = None) -> "Table":
+        """The last row with an outcome, those up to `steps` before it, and the future."""
+        last = self.ticks[len(self.past(targets)) - 1]
+        return self.take(slice(int(np.searchsorted(self.ticks, last - steps)), None), names)
 
     def followed_by(self, later: "Table") -> "Table":
         values = {name: np.concatenate([earlier, later.values[name]]) for name, earlier in self.values.items()}

@@ -7,9 +7,10 @@ import numpy as np
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.numbers import plain_numbers
+from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import Cells, find_names, fold, match_name, matches, words
 from ergocert.core.tables.time.dates import DATE_LIKE
-from ergocert.core.tables.time.instants import WHOLE_NUMBERS, epoch_unit, find_format
+from ergocert.core.tables.time.instants import WHOLE_NUMBERS, epoch_unit, find_format, parse_times
 
 HOUR_NAMES = frozenset({"hour", "hours", "hr", "hh", "time", "hora", "heure", "stunde"})
 
@@ -20,6 +21,15 @@ _TIME_WORDS = frozenset(
 _STEP_NAMES = frozenset({"t", "time", "timestamp", "date", "step", "timestep", "time_step", "tick"})
 _COUNT_NAMES = frozenset({"index", "period", "year", "month", "week", "day"})
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
+_YEAR_NAMES = ("year", "yr", "iso_year", "isoyear", "mmwr_year", "epiyear")
+# What may follow a year in place of its month, by the mark that joins them.
+_PERIOD_NAMES = {
+    "Q": ("quarter", "qtr", "q"),
+    "W": ("week", "wk", "iso_week", "isoweek", "week_of_year", "weekofyear", "week_number", "mmwr_week", "epiweek"),
+    "D": ("doy", "day_of_year", "dayofyear", "yday", "jday", "julian_day"),
+}
+_PERIOD_WORDS = frozenset({"year", "week", "yearweek", "yyyyww", "decimal"})
+_INTERVAL = r"^(.*\d.*?)(?: [-–—] | to |/(?=\d{4}-\d\d-\d\d))(?=.*\d\d[:./-]\d).*$|^(\d\d?:\d\d)[-–]\d\d?:\d\d$"
 _TIME_OF_DAY = r"(?i)\d\d?(:\d\d(:\d\d(\.\d+)?)?|\.\d\d\.\d\d)( ?[ap]m)?"
 
 
@@ -30,6 +40,47 @@ def _sample(grid: Grid, name: str) -> Cells:
 
 def _mostly(cells: Cells, pattern: str) -> bool:
     return bool(2 * matches(cells, pattern).sum() > len(cells))
+
+
+def _snake(name: str) -> str:
+    return "_".join(words(name))
+
+
+def _interval_starts(cells: Cells) -> Cells:
+    """A row that covers an interval is dated by its start."""
+    if cells.head(20).astype(object).str.match(_INTERVAL).mean() <= 0.5:
+        return cells
+    return cells.astype(object).str.replace(_INTERVAL, r"\1\2", regex=True).astype(str)
+
+
+def _spells_dates(grid: Grid, name: str) -> bool:
+    """Numbers such as 20240131 that run evenly under any name, or 202405 or 2024.25 under one that allows it."""
+    cells = _sample(grid, name)
+    is_named = name == "column_1" or not (_PERIOD_WORDS | _TIME_WORDS).isdisjoint(words(name))
+    if cells.nunique() < 5 or not _mostly(
+        cells, r"(?i)(fy ?)?[12]\d{3}([.,]\d+|[-/ _–w]*\d+)?$" if is_named else r"[12]\d{7}$"
+    ):
+        return False
+    try:
+        if (form := find_format(name, cells, None)) == WHOLE_NUMBERS:
+            return False
+        moves = np.diff(parse_times(name, cells, form, None).instants)
+    except InputError:
+        return False
+    is_sorted = (moves >= 0).all() or (moves <= 0).all()
+    return bool((is_sorted and (is_named or moves.all())) or np.mean(moves == np.median(moves)) > 0.8)
+
+
+def _year_and_period(grid: Grid) -> list[str]:
+    names = {_snake(name): name for name in grid.columns}
+    year = next((names[name] for name in _YEAR_NAMES if name in names), None)
+    if year is None or not _mostly(_sample(grid, year), r"[12]\d{3}(\.0)?$"):
+        return []
+    for mark in "DWQ":
+        if period := next((names[name] for name in _PERIOD_NAMES[mark] if name in names), None):
+            hours = [name for key, name in names.items() if key in HOUR_NAMES and mark == "D"]
+            return [year, period, *hours[:1]]
+    return []
 
 
 def _counts_time(grid: Grid, name: str) -> bool:
@@ -46,7 +97,7 @@ def _counts_time(grid: Grid, name: str) -> bool:
     if name == "column_1":
         is_recent = epoch_unit(numbers) is not None and f"{numbers[0]:.0f}".startswith("1")
         return bool(is_recent and is_sorted and is_distinct and is_regular)
-    if find_format(name, cells[cells.str.contains(r"\d")], None) != WHOLE_NUMBERS:
+    if find_format(name, cells[cells.str.contains(r"\d")], None, is_first_reading=True) != WHOLE_NUMBERS:
         return bool(len(distinct) > 1 and (is_sorted or is_regular or fold(name) in _STEP_NAMES))
     if fold(name) not in _STEP_NAMES | _COUNT_NAMES or (numbers != np.floor(numbers)).any():
         return False
@@ -56,14 +107,29 @@ def _counts_time(grid: Grid, name: str) -> bool:
     return bool((is_sorted and is_distinct) or counts_on or is_shuffled)
 
 
-def _plain_time(grid: Grid) -> list[str]:
-    samples = {name: _sample(grid, name) for name in grid.columns}
+def _seldom_repeats(grid: Grid, name: str) -> bool:
+    """A date beside a timestamp repeats all day. The timestamp may too, once a year or by a slip."""
+    cells = grid.text(name)
+    return bool(cells[cells != ""].nunique() > 0.9 * len(cells))
+
+
+def _plain_time(grid: Grid, is_first_reading: bool) -> list[str]:
+    samples = {name: _interval_starts(_sample(grid, name)) for name in grid.columns}
     dated = [name for name, cells in samples.items() if _mostly(cells, DATE_LIKE)]
     parts = [match_name(part, grid.columns) for part in _PARTS]
     parts = parts[: next((place for place, part in enumerate(parts) if part not in grid.columns), len(parts))]
-    if not dated and len(parts) > 1 and _mostly(samples[parts[0]], r"[12]\d{3}(\.0)?$"):
+    periods = [] if dated or is_first_reading else _year_and_period(grid)
+    # A week or a day of the year is finer than a month alone.
+    is_finer = len(parts) < 3 and periods and _snake(periods[1]) not in _PERIOD_NAMES["Q"]
+    if not dated and not is_finer and len(parts) > 1 and _mostly(samples[parts[0]], r"[12]\d{3}(\.0)?$"):
         return parts
+    if periods:
+        return periods
     found = dated or [name for name in grid.columns if _counts_time(grid, name)]
+    if not found and not is_first_reading:
+        found = [name for name in grid.columns if _spells_dates(grid, name)]
+    if len(found) > 1 and len(distinct := [name for name in found if _seldom_repeats(grid, name)]) == 1:
+        return distinct
     if len(found) > 1:
         raise InputError(
             f"{' and '.join(map(quote, found[:5]))} all look like time. Set `time` to one, or to none.", fields=["time"]
@@ -76,9 +142,9 @@ def _plain_time(grid: Grid) -> list[str]:
     return found
 
 
-def find_time_columns(grid: Grid, option: str | None) -> list[str]:
-    if option is None:
-        return _plain_time(grid)
+def find_time_columns(grid: Grid, options: ReadOptions) -> list[str]:
+    if (option := options.time) is None:
+        return _plain_time(grid, options.is_first_reading)
     if fold(option) == "none":
         return []
     names = find_names(option, grid.columns, "time")
@@ -101,13 +167,15 @@ def _with_time_of_day(dates: Cells, parts: Sequence[Cells]) -> Cells:
 
 
 def join_time(columns: dict[str, Cells]) -> Cells:
-    """One text for each row, from a date and its hour, or from a year, a month or quarter, a day and so on."""
+    """One text for each row, from a date and its hour, or from a year and the parts that follow it."""
     if len(columns) == 1:
-        return next(iter(columns.values()))
-    parts = [cells.str.replace(r"^(\d+)\.0$", r"\1", regex=True) for cells in columns.values()]
+        return _interval_starts(next(iter(columns.values())))
+    parts = [_interval_starts(cells).str.replace(r"^(\d+)\.0$", r"\1", regex=True) for cells in columns.values()]
     if not _mostly(parts[0].head(_SAMPLE), r"\d{4}$"):
         return _with_time_of_day(parts[0], parts[1:])
     year, second, *rest = parts
-    unit = {"quarter": "Q", "qtr": "Q", "q": "Q", "week": "W"}.get(fold(list(columns)[1]), "")
+    unit = next((mark for mark, names in _PERIOD_NAMES.items() if _snake(list(columns)[1]) in names), "")
+    if unit == "D":
+        return _with_time_of_day(year + "-" + second.str.pad(3, fillchar="0"), rest)
     dates = year + "-" + second.mask(second.str.fullmatch(r"\d\d?"), unit + second)
     return _with_time_of_day(dates + "-" + rest[0], rest[1:]) if rest else dates

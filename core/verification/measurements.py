@@ -64,7 +64,7 @@ def check_measurements(
     certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None = None
 ) -> Iterator[Mismatch]:
     """Measure every loss again, and redo every bound."""
-    table, spec = read_table(data, certificate.dataset.read_options, limits)[0], certificate.resolved_spec
+    table, spec = read_table(data, certificate.dataset.read_options.as_stored(), limits)[0], certificate.resolved_spec
     check = format_1.check_target if certificate.format == 1 else _check_target
     if isinstance(spec, ExternalSpec):
         model = prepare_own_model(table, spec, baseline_fit)

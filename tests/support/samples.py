@@ -114,7 +114,13 @@ def certify(table, **fields):
 
 def issued(findings, data=b""):
     sha256 = hashlib.sha256(data).hexdigest()
-    return issue(findings, "cert_test", None, DatasetFacts(id=None, sha256=sha256, upload={}), lambda target: 1)
+    return issue(
+        findings,
+        "cert_test",
+        None,
+        DatasetFacts(id=None, sha256=sha256, upload=ReadOptions().for_storing()),
+        lambda target: 1,
+    )
 
 
 def entry(findings, claim, evidence="holdout"):

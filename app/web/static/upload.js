@@ -66,6 +66,7 @@ function valuesOf({ labels, distinct, min, max }) {
 export function showDataset({ id, name, rows, time, columns, warnings }) {
   const order = time
     ? `from ${moment(`${time.start}`)} to ${moment(`${time.end}`)} by “${time.column}”, in steps of ${time.step}, ` +
+      [time.weekdays, time.hours, time.timezone].filter(Boolean).map((part) => `${part}, `).join("") +
       `with ${number(time.gaps)} ${time.gaps === 1 ? "gap" : "gaps"}`
     : "in the file's order, with no time column";
   find("#extent").textContent = `“${name ?? id}” has ${rows.toLocaleString("en")} rows, ${order}.`;

@@ -14,11 +14,12 @@ from ergocert.core.limits import Limits
 from ergocert.core.tables.formats.layout import MOST_NOTES, SAMPLE_ROWS, Row, drop_footer, find_layout, is_note, kind_of
 from ergocert.core.tables.grid import Grid, make_grid
 from ergocert.core.tables.options import Mark, ReadOptions
+from ergocert.core.tables.text import fold
 
 # On a tie the comma comes last: in a file that has one of the others throughout, it is a decimal mark.
 _SEPARATORS = "\t;|,"
 _ONE_COLUMN = "\x1f"
-_BLOCK = 2**22
+_BLOCK = _LARGE = 2**22
 _SAMPLE_BYTES = 2**20
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t;|,])"?[\r\n]')
@@ -123,7 +124,24 @@ def _notes_start(data: bytes, start: int, separator: str, warnings: list[str]) -
     return end
 
 
-def _parse(body: pa.Buffer, separator: str, width: int, lines_before: int, limits: Limits) -> list[pa.ChunkedArray]:
+def _plain_types(header: Row, rows: list[Row], options: ReadOptions) -> dict[int, pa.DataType]:
+    """The columns that can be held as numbers from the start, which takes far less memory than their text."""
+    named = fold(" ".join([options.time or "", *options.series, *options.categories]))
+    types = {}
+    for place, name in enumerate(header):
+        cells = " ".join(row[place] for row in rows if place < len(row))
+        if not name or fold(name) in named or options.missing or options.decimal == ",":
+            continue
+        if re.fullmatch(r"(?:(?:-?[1-9]\d{0,6}|0)? )*", cells + " "):
+            types[place] = pa.int64()
+        elif re.fullmatch(r"(?:(?:-?\d{1,7}\.\d+)? )*", cells + " ") and re.search(r"\.(\d{1,2}|\d{4,})\b", cells):
+            types[place] = pa.float64()
+    return types
+
+
+def _parse(
+    body: pa.Buffer, separator: str, width: int, lines_before: int, limits: Limits, types: dict[int, pa.DataType]
+) -> list[pa.ChunkedArray]:
     ragged: list[pyarrow.csv.InvalidRow] = []
     rows = 0
 
@@ -145,12 +163,17 @@ def _parse(body: pa.Buffer, separator: str, width: int, lines_before: int, limit
                 ignore_empty_lines=width > 1,
                 invalid_row_handler=refuse,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                column_types={name: types.get(place, pa.string()) for place, name in enumerate(names)}, null_values=[""]
+            ),
         ):
             batches.append(batch)
             limits.check_table(rows := rows + len(batch), width, spare_columns=True)
     except pa.ArrowInvalid as error:
         limits.check_table(rows, 0)
+        if types and not ragged:
+            del batches
+            return _parse(body, separator, width, lines_before, limits, {})
         if not ragged:
             cause = f"a row is longer than {_BLOCK:,} bytes" if "straddl" in str(error) else error
             raise InputError(f"The file cannot be read as CSV: {cause}. {_OPEN_QUOTE}") from None
@@ -174,21 +197,23 @@ def _fit_header(header: Row, rows: list[Row], width: int, separator: str) -> Row
     return (header + [""] * width)[:width]
 
 
-def _least_rows(data: bytes) -> int:
+def _least_rows(data: bytes, limit: int) -> int:
     """Far sooner known than by parsing, where no cell has a line break."""
-    most_empty = 2 * data.count(b"\n\n") + data.count(b"\n\r")
-    return data.count(b"\n") - most_empty - SAMPLE_ROWS - MOST_NOTES
+    if (lines := data.count(b"\n")) <= limit:
+        return 0
+    return lines - 2 * data.count(b"\n\n") - data.count(b"\n\r") - SAMPLE_ROWS - MOST_NOTES
 
 
 def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
     """`data` is UTF-8."""
-    data = data.rstrip(b"\r\n\x1a")
+    # One last line break does no harm, and a large file is not copied to be rid of it.
+    data = data if len(data) > _LARGE and re.search(rb"[^\r\n\x1a](\r?\n)?\Z", data[-3:]) else data.rstrip(b"\r\n\x1a")
     stated = _SEPARATOR_LINE.match(data)
     separator = options.separator or (
         stated[1].decode() if stated else _find_separator(_first_lines(data), options.decimal)
     )
     if separator == " " or b'"' not in data:
-        limits.check_table(_least_rows(data), 0)
+        limits.check_table(_least_rows(data, limits.max_rows), 0)
     if separator == " ":
         data, separator = _tabs_for_blanks(data), "\t"
     if _split(lines := _first_lines(data), separator)[0] != _split(lines, separator, padded=False)[0]:
@@ -213,7 +238,8 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: 
 
     start = [0, *accumulate(map(len, lines))][places[first]]
     end = _notes_start(data, start, separator, warnings) if width > 1 else len(data)
-    arrays = _parse(pa.py_buffer(data)[start:end], separator, width, places[first], limits)
-    if arrays and re.search("[\r\n]", last := arrays[-1][-1].as_py()) and not data[:end].rstrip().endswith(b'"'):
+    types = _plain_types(header, rows[first:], options) if len(data) > _LARGE and separator != ";" else {}
+    arrays = _parse(pa.py_buffer(data)[start:end], separator, width, places[first], limits, types)
+    if arrays and re.search("[\r\n]", last := str(arrays[-1][-1].as_py())) and not data[:end].rstrip().endswith(b'"'):
         raise InputError(f"Row {len(arrays[-1]):,} runs on to the end of the file: {quote(last)}. {_OPEN_QUOTE}")
-    return drop_footer(make_grid(header, arrays, separator, limits, warnings), warnings)
+    return drop_footer(make_grid(header, arrays, separator, options, limits, warnings), warnings)

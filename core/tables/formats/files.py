@@ -13,13 +13,13 @@ from ergocert.core.limits import Limits
 from ergocert.core.tables.formats.delimited import read_delimited
 from ergocert.core.tables.formats.parquet import read_parquet
 from ergocert.core.tables.formats.records import read_records
-from ergocert.core.tables.formats.workbook import read_workbook
+from ergocert.core.tables.formats.workbook import OLE, ZIP, read_workbook
 from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.options import ReadOptions
 
+_HEAD = 2**16
 _GZIP = b"\x1f\x8b"
 _OTHER_KINDS = {
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook",
     b"%PDF-": "a PDF",
     b"BZh91AY": "packed with bzip2",
     b"\xfd7zXZ": "packed with xz",
@@ -28,7 +28,7 @@ _OTHER_KINDS = {
     b"SQLite format 3": "an SQLite database",
     _GZIP: "gzipped twice",
 }
-_SEND = "Send CSV, xlsx, Parquet or JSON, plain or gzipped."
+_SEND = "Send CSV, xlsx, xls, ods, Parquet or JSON, plain or gzipped."
 # Under a comment or a code fence too, so that the message is about JSON.
 _JSON = re.compile(r'\s*((```|//|#).{0,200}\s+){0,3}(\{\s*["}]|\[\s*([\[\]{]|-?[0-9.]+\s*,))')
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
@@ -65,17 +65,19 @@ def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[
     for start, kind in _OTHER_KINDS.items():
         if data.startswith(start):
             raise InputError(f"This file is {kind}. {_SEND}")
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith((ZIP, OLE)):
         return read_workbook(data, options, limits, warnings)
     if options.sheet is not None:
-        raise InputError("`sheet` is for xlsx workbooks, and this file is none. Leave it out.", fields=["sheet"])
+        raise InputError("`sheet` is for workbooks, and this file is none. Leave it out.", fields=["sheet"])
     if data.startswith(b"PAR1") and not data[4:5].isalnum() and data[4:5] not in b",;\t":
-        return read_parquet(data, limits, warnings)
-    text = _decode(data, options.encoding)
+        return read_parquet(data, options, limits, warnings)
+    # ASCII is UTF-8 already, and a large file is then never copied.
+    is_plain = options.encoding == "utf-8" and data.isascii() and b"\0" not in data
+    text = data[:_HEAD].decode() if is_plain else _decode(data, options.encoding)
     if _MARKUP.match(text):
         raise InputError(f"This file is HTML or XML, perhaps a page that came in place of the download. {_SEND}")
     if _JSON.match(text):
-        return read_records(text, limits, warnings)
-    data = text.encode()
+        return read_records(data.decode() if is_plain else text, options, limits, warnings)
+    data = data if is_plain else text.encode()
     del text
     return read_delimited(data, options, limits, warnings)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate, takewhile
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,12 +28,18 @@ _UNIT = re.compile(
     r"|[dmy]{2,4}[-/.].*",
     re.IGNORECASE,
 )
+_DATED = re.compile(rf"{DATE_LIKE}.*|(1[6-9]|20)\d\d")
+_MOST_NAME_ROWS, _LEAST_ACROSS = 4, 6
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
 class Layout(NamedTuple):
     header: Row  # empty if there is none
     start: int  # the place of the first data row
+
+
+def _carried_on(row: Row) -> Row:
+    return list(accumulate(row, lambda old, new: new or old, initial=""))[1:]
 
 
 def kind_of(cell: str, missing: frozenset[str] = frozenset({""})) -> Kind:
@@ -90,6 +97,52 @@ class _Page:
         distinct = min(len(set(self.rows[place]) - {""}), len(self.used))
         return distinct, not self.is_units(place), min(distinct, self._new_words(place)), place
 
+    def first_dated(self) -> int | None:
+        """Where the first column holds dates, the first row that has one."""
+        dated = [place for place in self.filled if _DATED.fullmatch(self.rows[place][0][:100])]
+        later = self.filled[len(self.filled) // 2 :]
+        return dated[0] if 2 * len(set(dated) & set(later)) > len(later) else None
+
+    def further_names(self, start: int) -> list[int]:
+        """The rows from `start` on that still belong to the header."""
+        if (first := self.first_dated()) is not None:
+            above = [place for place in self.filled if start <= place < first]
+            is_header = all(kind_of(self.rows[place][0]) in ("text", "empty") for place in above)
+            return above if is_header and above and not self.is_data(above[0]) else []
+        rows = takewhile(
+            lambda place: set(self._kinds(place)) == {"text"}, (one for one in self.filled if one >= start)
+        )
+        return list(rows) if len(self.numeric) > 1 else []
+
+    def names(self, header: int, below: list[int]) -> tuple[Row, list[int]]:
+        """The header's, or where those repeat or are lacking, all the rows of names joined. Then the rows used."""
+        row, width = self.rows[header], max(self.used) + 1
+        # pandas puts the name of the index on a row of its own.
+        first = next((self.rows[place][0] for place in below if not any(self.rows[place][1:])), row[0])
+        named = list(filter(None, row))
+        if len(set(named)) == len(named) and not (below and "" in row[1:width]):
+            return [first if len(below) < _MOST_NAME_ROWS else row[0], *row[1:]], [header]
+        above = takewhile(lambda place: any(self.rows[place][1:]), range(header - 1, -1, -1))
+        used = sorted(place for place in (*above, header, *below) if any(self.rows[place][1:]))[-_MOST_NAME_ROWS:]
+        # A merged cell has its name in its first column.
+        levels = [_carried_on(self.rows[place] + [""] * width) for place in used[:-1]]
+        joined = [
+            " ".join(filter(None, parts)) for parts in zip(*levels, self.rows[used[-1]] + [""] * width, strict=False)
+        ]
+        return [first or joined[0], *joined[1:width]], used
+
+    def check_direction(self) -> None:
+        for row in (self.rows[place] for place in (self.filled[:MOST_NOTES] if self.first_dated() is None else [])):
+            times = [cell for cell in row if _DATED.fullmatch(cell[:100])]
+            years = [int(cell) for cell in times if cell.isdecimal()]
+            is_even = len(set(np.diff(years))) == 1 if years else len(set(times)) == len(times)
+            if len(times) >= max(_LEAST_ACROSS, len(row) / 2) and times[0] != times[1] and is_even:
+                raise InputError(
+                    f"Time runs across the columns, from {quote(times[0])} to {quote(times[-1])}. Transpose the table, "
+                    "so that each row is one time. If these are only names, set `header_row`.",
+                    fields=["header_row"],
+                )
+
     def find_header(self) -> int | None:
         first = self.rows[self.filled[0]]
         counted = first[not first[0] :]
@@ -116,7 +169,11 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
         return Layout([], page.filled[0])
     if options.header_row and options.header_row - 1 not in page.filled:
         raise InputError(f"`header_row` is {options.header_row}, but that row is empty.", fields=["header_row"])
+    if not options.header_row and not options.is_first_reading:
+        page.check_direction()
     header = options.header_row - 1 if options.header_row else page.find_header()
+    names: Row = []
+    top = header
     if header is None:
         start = next(filter(page.starts_data, page.filled), page.filled[0])
         warnings.append(
@@ -128,13 +185,25 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
         if page.numeric and start in page.filled[:-1] and page.is_units(start) and rows[start] != ["-"]:
             warnings.append(f"The row under the names is skipped as units: {_show(rows[start])}.")
             start += 1
-    titles = [place for place in page.filled if place < (start if header is None else header)]
+        below = [] if options.is_first_reading or not page.numeric else page.further_names(start)
+        if len(below) >= _MOST_NAME_ROWS // 2 and not options.header_row:
+            # Under a list of facts about the series, its title comes first.
+            block = takewhile(page.filled.__contains__, range(header, -1, -1))
+            header = min(place for place in block if page.merit(place)[:3] == page.merit(header)[:3])
+            below = [place for place in page.filled if header < place <= below[-1]]
+        names, used = (rows[header], [header]) if options.is_first_reading else page.names(header, below)
+        start, top = max([start - 1, *below]) + 1, used[0]
+        if len(used) > 1:
+            warnings.append(f"The names are joined from {len(used)} rows, as in {quote(names[-1])}.")
+        elif below:
+            warnings.append(f"{len(below)} row(s) under the names are skipped, from {_show(rows[below[0]])}.")
+    titles = [place for place in page.filled if place < (start if top is None else top)]
     if titles and not options.header_row:
         warnings.append(
             f"{len(titles)} row(s) above the table are skipped, from {_show(rows[titles[0]])}. "
             "If that is wrong, set `header_row`."
         )
-    return Layout([] if header is None else rows[header], start)
+    return Layout(names, start)
 
 
 def is_note(row: Row) -> bool:

@@ -1,5 +1,7 @@
 """Parquet. Its footer states its size, which is checked first, and again as the rows come."""
 
+import uuid
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,8 +10,9 @@ import pyarrow.parquet as pq
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.tables.grid import Grid, make_grid
+from ergocert.core.tables.options import ReadOptions
 
-_BATCH_CELLS = 2**20
+_BATCH_CELLS = 2**21
 
 
 def _open(data: bytes, limits: Limits) -> tuple[pq.ParquetFile, int]:
@@ -40,15 +43,22 @@ def _text_size(array: pa.Array) -> int:
 
 
 def _readable(array: pa.Array, pandas_type: str) -> pa.Array:
-    """Numbers stay as they are, and all else becomes text."""
+    """Numbers and times stay as they are, and all else becomes text."""
     if pandas_type.startswith("period["):
         ordinals = getattr(array, "storage", array).fill_null(-(2**63)).to_numpy()
         return pa.array(pd.PeriodIndex.from_ordinals(ordinals, freq=pandas_type[len("period[") : -1]).astype(str))
-    if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
+    if pa.types.is_integer(array.type) or pa.types.is_floating(array.type) or pa.types.is_timestamp(array.type):
+        return array
+    if (stored := getattr(array, "storage", array)).type == pa.binary(16):
+        return pa.array([raw and str(uuid.UUID(bytes=raw)) for raw in stored.to_pylist()], pa.large_string())
+    if pa.types.is_dictionary(array.type) and pa.types.is_string(array.type.value_type):
         return array
     if pa.types.is_duration(array.type):
         return pc.divide(array.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64(), safe=False), 1e6)
-    return array.cast(pa.large_string())
+    try:
+        return stored.cast(pa.large_string())
+    except pa.ArrowInvalid:  # bytes that are no text, such as a hash
+        return pa.array([raw and raw.hex() for raw in stored.to_pylist()], pa.large_string())
 
 
 def _read(data: bytes, limits: Limits) -> tuple[list[str], list[pa.ChunkedArray]]:
@@ -68,9 +78,9 @@ def _read(data: bytes, limits: Limits) -> tuple[list[str], list[pa.ChunkedArray]
     return [names[place] for place in order], [pa.chunked_array(chunks[place]) for place in order if rows]
 
 
-def read_parquet(data: bytes, limits: Limits, warnings: list[str]) -> Grid:
+def read_parquet(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
     try:
         names, arrays = _read(data, limits)
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"This Parquet file is damaged, cut short or not all plain values: {quote(error)}.") from None
-    return make_grid(names, arrays, None, limits, warnings)
+    return make_grid(names, arrays, None, options, limits, warnings)

@@ -10,6 +10,7 @@ from typing import Any
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.tables.grid import Grid, collect, make_grid
+from ergocert.core.tables.options import ReadOptions
 
 # Parsed JSON takes many times its size, so only this much is parsed at once.
 _LARGEST_VALUE = 2**24
@@ -112,7 +113,7 @@ def _flatten(record: Any, number: int, prefix: str = "") -> dict[str, str]:
     return flat
 
 
-def read_records(text: str, limits: Limits, warnings: list[str]) -> Grid:
+def read_records(text: str, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
     if between := _BETWEEN_RECORDS.search(text, 0, 2**16):
         limits.check_table(text.count(between[0]), 0)  # far sooner than by parsing them
     values = _values(text)
@@ -123,4 +124,4 @@ def read_records(text: str, limits: Limits, warnings: list[str]) -> Grid:
         columns = collect((_flatten(record, number) for number, record in enumerate(records, 1)), limits)
     except UnicodeEncodeError as error:
         raise InputError(f"The value {quote(error.object)} holds half of a surrogate pair. Remove it.") from None
-    return make_grid(list(columns), list(columns.values()), None, limits, warnings)
+    return make_grid(list(columns), list(columns.values()), None, options, limits, warnings)

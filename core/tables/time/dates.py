@@ -82,7 +82,14 @@ def _check_short_years(name: str, dates: Cells, form: str, day_first: bool | Non
         )
 
 
-def find_date_format(name: str, dates: Cells, day_first: bool | None) -> str:
+def _may_be_month_first(text: Cells) -> bool:
+    """Of dates with points: the day cannot be first, or would put every row in the same month of several years."""
+    fields = text.str.extract(r"^(\d\d?)\.(\d\d?)\.(\d+)$").dropna().astype(int)
+    is_one_month = fields[1].nunique() == 1 < min(fields[0].nunique(), fields[2].nunique())
+    return bool(len(fields) and fields[0].max() <= 12 and (is_one_month or (fields[1] > 12).mean() > 0.1))
+
+
+def find_date_format(name: str, dates: Cells, day_first: bool | None, trusts_points: bool = False) -> str:
     """The format that reads the most of these distinct dates."""
     text = _tidy(dates)
     sample = text.iloc[np.unique(np.linspace(0, len(text) - 1, 20).astype(int))]
@@ -91,8 +98,9 @@ def find_date_format(name: str, dates: Cells, day_first: bool | None) -> str:
     if sample.str.contains("[a-z]").any() or not sample.str.match(r"\d\d?[-/.]\d\d?[-/.]").any():
         forms = _PLAIN
     else:
-        # With points, the day comes first unless the user says otherwise.
-        month_first = [form for form in _MONTH_FIRST if "." not in form or day_first is False]
+        # With points, the day comes first unless the user or the dates say otherwise.
+        is_open = day_first is False or (not trusts_points and _may_be_month_first(text))
+        month_first = [form for form in _MONTH_FIRST if "." not in form or is_open]
         forms = _DAY_FIRST * (day_first is not False) + month_first * (day_first is not True)
     readings = {form: _read(text, form) for form in forms if _read(sample, form).notna().any()}
     if not readings:

@@ -16,6 +16,7 @@ from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.text import NUMBER, Cells, distinct_cells, first_of, words
 from ergocert.core.tables.time.dates import ISO, find_date_format, read_dates
+from ergocert.core.tables.time.periods import PERIOD_FORMS, find_period_form, read_periods
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -25,12 +26,13 @@ SERIAL_DAYS = "spreadsheet days"
 EPOCH_UNITS = {"epoch seconds": 1, "epoch milliseconds": 10**3, "epoch microseconds": 10**6, "epoch nanoseconds": 10**9}
 
 _SERIAL_1970 = 25_569
-_YEARS_1000_TO_9000 = (-30_610_224_000 * SECOND, 221_845_392_000 * SECOND)
+YEARS_1000_TO_9000 = (-30_610_224_000 * SECOND, 221_845_392_000 * SECOND)
 _WHOLE = r"-?[0-9]{1,17}(\.0*)?"
 _COMPACT_MONTH = r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])"
 _COMPACT_DATE = _COMPACT_MONTH + r"(0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?"
 _AFTER_DIGITS = r"(?i)^(?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8})(?:[t_, ]*(?P<time>\d.*))?$"
 _AFTER_WORDS = r"(?is)^(?P<date>.*?)(?:[:, ]+(?:at )?(?P<time>\d\d?(?::\d\d| ?[ap]m).*))?$"
+_PERIOD_LIKE = r"(?i)(fy ?)?[12]\d{3}([-/ _–]?(w(eek|k)? ?)?\d{1,4}( |$)|\.\d+$|$)"
 _YEAR_LAST = r"^(.*) (\d\d:\d\d:\d\d(?: UTC| [-+]\d{4})?) (\d{4})$"  # as C's ctime writes it
 _TIME_OF_DAY = (
     r"(?i)^(?:(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d(?:[.,]\d+)?))?)?"
@@ -41,7 +43,7 @@ _TIME_OF_DAY = (
 
 class Times(NamedTuple):
     instants: Integers
-    offset: int | None = None  # the largest of the cells' own offsets from UTC, in minutes
+    offsets: Floats | None = None  # the cells' own, from UTC, in minutes
 
 
 def epoch_unit(numbers: Floats) -> str | None:
@@ -76,13 +78,16 @@ def _as_points(cells: Cells) -> Cells:
     return cells.str.replace(",", ".")
 
 
-def find_format(name: str, cells: Cells, day_first: bool | None) -> str:
+def find_format(name: str, cells: Cells, day_first: bool | None, is_first_reading: bool = False) -> str:
     sample = _as_points(cells.iloc[:: len(cells) // 1000 + 1])
+    is_periods = not is_first_reading and sample.str.match(_PERIOD_LIKE).mean() > 0.5
+    if is_periods and (form := find_period_form(name, distinct_cells(_split(cells)[0])[0])):
+        return form
     if (numeric := sample.str.fullmatch(NUMBER)).mean() > 0.5:
         return _number_format(name, sample[numeric])
     if sample.str.match(r"\d{4}-\d\d-\d\d").mean() > 0.5:
         return ISO
-    return find_date_format(name, distinct_cells(_split(cells)[0])[0], day_first)
+    return find_date_format(name, distinct_cells(_split(cells)[0])[0], day_first, trusts_points=is_first_reading)
 
 
 def _refuse(name: str, bad: Cells, holds: str) -> None:
@@ -104,7 +109,7 @@ def _read_numbers(name: str, cells: Cells, form: str) -> Integers:
         instants = np.rint((numbers - _SERIAL_1970) * 86_400) * SECOND
     else:
         instants = np.rint(numbers * (SECOND / EPOCH_UNITS[form]))
-    _refuse(name, cells[~((instants > _YEARS_1000_TO_9000[0]) & (instants < _YEARS_1000_TO_9000[1]))], form)
+    _refuse(name, cells[~((instants > YEARS_1000_TO_9000[0]) & (instants < YEARS_1000_TO_9000[1]))], form)
     return np.asarray(instants, np.int64)
 
 
@@ -128,10 +133,11 @@ def _read_text(name: str, cells: Cells, form: str) -> tuple[Integers, Floats | N
     if form == ISO:
         with suppress(pa.ArrowInvalid):
             wall = np.asarray(pa.array(cells).cast(pa.timestamp("us")).cast(pa.int64()))
-            if wall.min() > _YEARS_1000_TO_9000[0] and wall.max() < _YEARS_1000_TO_9000[1]:
+            if wall.min() > YEARS_1000_TO_9000[0] and wall.max() < YEARS_1000_TO_9000[1]:
                 return wall, None
     (dates, date_codes), (times, time_codes) = map(distinct_cells, _split(cells))
-    days, (since, offsets) = read_dates(dates, form).to_numpy()[date_codes], _read_times_of_day(times)
+    distinct = read_periods(name, dates, form) if form in PERIOD_FORMS else read_dates(dates, form)
+    days, (since, offsets) = distinct.to_numpy()[date_codes], _read_times_of_day(times)
     _refuse(name, cells[np.isnat(days)], "dates such as 2024-01-31" if form == ISO else f"dates as {form}")
     _refuse(name, cells[np.isnan(since)[time_codes]], "times of day such as 18:00, 6:00 PM or 18:00:00+01:00")
     wall, bare = days.view(np.int64) + since.astype(np.int64)[time_codes], np.isnan(offsets)[time_codes]
@@ -163,5 +169,5 @@ def parse_times(name: str, cells: Cells, form: str, timezone: str | None) -> Tim
         return Times(_read_numbers(name, cells, form))
     wall, offsets = (_read_numbers(name, cells, form), None) if form == SERIAL_DAYS else _read_text(name, cells, form)
     if offsets is not None:
-        return Times(wall - offsets.astype(np.int64) * 60 * SECOND, int(offsets.max()))
+        return Times(wall - offsets.astype(np.int64) * 60 * SECOND, offsets)
     return Times(_localise(name, wall, timezone) if timezone else wall)

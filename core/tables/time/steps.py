@@ -1,15 +1,30 @@
 """Find the step that a table's times keep to."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Integers
+from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.instants import DAY, SECOND
+from ergocert.core.tables.time.stated import show_hours, show_weekdays
+from ergocert.core.tables.time.strays import are_few, far_off, lone_ends, off_the_clock
+from ergocert.core.tables.time.working import find_half_months, find_working_week
+from ergocert.core.tables.time.zones import fixed_zone
+from ergocert.core.wording import day
 
 _ROUND_UNITS = (DAY, 3600 * SECOND, 60 * SECOND, SECOND, SECOND // 10, SECOND // 100, SECOND // 1000)
+_LEAST_FILL = 0.6  # of a timetable's slots. With fewer, the rows keep to something else
+
+
+class StatedClock(NamedTuple):
+    """What is None is found from the rows."""
+
+    step: Clock | None = None
+    weekdays: list[int] | None = None
+    hours: list[tuple[int, int]] | None = None
 
 
 def _without_jitter(step: int, differences: Integers) -> int:
@@ -35,34 +50,148 @@ def _calendar_clocks(clock: Clock, times: Integers, steps: list[int]) -> Iterato
                 yield clock.model_copy(update={"kind": "months", "step": round(step / DAY / 30.44)})
 
 
-def find_clock(times: Integers, clock: Clock, offset: int | None) -> Clock:
-    """`clock` with the kind and step that these rising, distinct times keep to."""
-    if len(times) < 2:
-        return clock.model_copy(update={"step": DAY if clock.has_calendar else 1})
-    differences = np.sort(np.diff(times))
-    # The step is the usual difference, or a shorter one that is common enough not to be a stray row.
+def _usual_steps(times: Integers, clock: Clock) -> tuple[list[int], Integers]:
+    """The usual difference, and a shorter one that is common enough not to be a stray row. Then all the differences."""
+    differences = np.diff(times)
+    differences.sort()
     steps = [int(differences[(len(differences) - 1) // share]) for share in (2, 10)]
-    candidates: list[Clock] = []
-    if clock.has_calendar:
-        steps = [_without_jitter(step, differences) for step in steps]
-        dated = clock
-        if offset and not clock.timezone:
-            # At the largest offset, a local midnight keeps its date all year.
-            zone = f"{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
-            dated = clock.model_copy(update={"timezone": zone})
-        candidates += _calendar_clocks(dated, times, steps)
-    for step in steps:
-        by_wall = [False]
-        if clock.has_calendar and clock.timezone and (differences % step).any():
-            is_exact = not (np.diff(clock.wall(times)) % step).any()
-            by_wall = [is_exact, not is_exact]
-        candidates += [clock.model_copy(update={"step": step, "by_wall": is_by_wall}) for is_by_wall in by_wall]
-    for candidate in candidates:
-        if candidate.fits(times):
-            return candidate
-    clock.model_copy(update={"step": steps[0]}).ticks(times)
-    raise InputError(
+    return [_without_jitter(step, differences) for step in steps] if clock.has_calendar else steps, differences
+
+
+def _even_clocks(clock: Clock, times: Integers, step: int, differences: Integers) -> list[Clock]:
+    by_wall = [False]
+    if clock.has_calendar and clock.timezone and (differences % step).any():
+        is_exact = not (np.diff(clock.wall(times)) % step).any()
+        by_wall = [is_exact, not is_exact]
+    return [clock.model_copy(update={"step": step, "by_wall": is_by_wall}) for is_by_wall in by_wall]
+
+
+def _irregular(clock: Clock, times: Integers, step: int) -> InputError:
+    clock.model_copy(update={"step": step}).ticks(times)
+    return InputError(
         f"The times in {quote(','.join(clock.columns))} keep to no regular step. "
         "Lags need one row for each step: resample the series, or set `time` to none.",
         fields=["time"],
     )
+
+
+def find_even_clock(times: Integers, clock: Clock, offset: int | None = None) -> Clock:
+    """`clock` with the kind and step that all these rising, distinct times keep to. No time is closed but weekends.
+
+    `offset` is the largest from UTC, in minutes, for a clock with no zone. At it, a local midnight keeps its date.
+    """
+    if len(times) < 2:
+        return clock.model_copy(update={"step": DAY if clock.has_calendar else 1})
+    steps, differences = _usual_steps(times, clock)
+    dated = clock.model_copy(update={"timezone": fixed_zone(offset)}) if offset and not clock.timezone else clock
+    candidates = list(_calendar_clocks(dated, times, steps)) if clock.has_calendar else []
+    candidates += [one for step in dict.fromkeys(steps) for one in _even_clocks(clock, times, step, differences)]
+    if found := next((candidate for candidate in candidates if candidate.fits(times)), None):
+        return found
+    raise _irregular(clock, times, steps[0])
+
+
+def _timetables(clock: Clock, times: Integers, steps: list[int]) -> Iterator[Clock | None]:
+    if steps[0] < 0.9 * DAY:
+        yield from (find_working_week(clock, times, step, None, None) for step in dict.fromkeys(steps))
+    elif steps[0] < 6 * DAY:
+        yield find_working_week(clock, times, DAY, None, None)
+    elif 13 * DAY <= steps[0] <= 18 * DAY and len(times) > 4 and (np.rint(np.diff(times) / DAY) % 7).any():
+        yield find_half_months(clock, times)
+
+
+def _kept_by(clock: Clock, times: Integers, is_stated: bool = False) -> Flags | None:
+    """The rows that keep to it, if the others are few or it was stated."""
+    strays = off_the_clock(clock, times)
+    is_allowed = are_few(strays) or (is_stated and not strays.all())
+    return ~strays if is_allowed and (len(kept := times[~strays]) < 2 or clock.fits(kept)) else None
+
+
+def _fill(clock: Clock, times: Integers) -> float:
+    """The share of its steps that have a row."""
+    return (len(times) - 1) / max(1.0, float(clock.steps_between(times).sum()))
+
+
+def _found_clock(times: Integers, clock: Clock) -> tuple[Clock, Flags]:
+    everything = np.ones(len(times), bool)
+    if len(times) < 3:
+        return find_even_clock(times, clock), everything
+    steps, differences = _usual_steps(times, clock)
+    if differences[0] == differences[-1] and (steps[0] < DAY or len(times) > 7):
+        return find_even_clock(times, clock), everything
+    for timetable in _timetables(clock, times, steps) if clock.has_calendar else ():
+        if (
+            timetable
+            and (kept := _kept_by(timetable, times)) is not None
+            and _fill(timetable, times[kept]) > _LEAST_FILL
+        ):
+            return timetable, kept
+    # A stray row must not shorten the step, so the usual one is tried without it first.
+    usual = _even_clocks(clock, times, steps[0], differences)
+    if clock.has_calendar and steps[0] > 27 * DAY:
+        usual.insert(0, clock.model_copy(update={"kind": "months", "step": round(steps[0] / DAY / 30.44)}))
+    if not any(candidate.fits(times) for candidate in usual):
+        for kept in (_kept_by(candidate, times) for candidate in usual):
+            if kept is not None:
+                return find_even_clock(times[kept], clock), kept
+    return find_even_clock(times, clock), everything
+
+
+def _stated_clock(times: Integers, clock: Clock, stated: StatedClock) -> tuple[Clock, Flags]:
+    fields, given = [name for name, value in stated._asdict().items() if value], stated.step
+    if (given.has_calendar if given else True) != clock.has_calendar or (not clock.has_calendar and fields != ["step"]):
+        raise InputError(
+            f"`{fields[-1]}` does not go with this time column: one has dates, and the other not.", fields=fields[-1:]
+        )
+    steps, differences = _usual_steps(times, clock) if len(times) > 1 else ([DAY], times[:0])
+    step = given.step if given else min(steps[0], DAY)
+    candidates: list[Clock | None] = []
+    if given and given.kind == "half_months":
+        candidates = [find_half_months(clock, times)]
+    elif given and given.kind == "months":
+        candidates = [clock.model_copy(update={"kind": "months", "step": step})]
+    elif clock.has_calendar and step <= DAY and (stated.hours is None or step < DAY):
+        candidates = [find_working_week(clock, times, step, stated.weekdays, stated.hours)]
+    if fields != ["step"] and not (candidates and step <= DAY and (not given or given.kind == "duration")):
+        needs = "under a day" if stated.hours else "of a day or less"
+        raise InputError(f"`{fields[-1]}` is for a step {needs}. Leave it out.", fields=fields[-1:])
+    if (not given or given.kind in ("index", "duration")) and (fields == ["step"] or not candidates[0]):
+        candidates += _even_clocks(clock, times, step, differences)
+    for candidate in filter(None, candidates):
+        if (kept := _kept_by(candidate, times, is_stated=fields != ["step"])) is not None:
+            return candidate, kept
+    named = " and ".join(f"`{name}`" for name in fields)
+    raise InputError(
+        f"The times in {quote(','.join(clock.columns))}, from {clock.show_one(times[0])} on, do not keep to the "
+        f"{named} that you gave. Leave that out to have it found, or resample the series.",
+        fields=fields,
+    )
+
+
+def find_clock(times: Integers, clock: Clock, stated: StatedClock, warnings: list[str]) -> tuple[Clock, Flags]:
+    """`clock` with the kind and step that these rising, distinct times keep to, and which of them do."""
+
+    def named(strays: Integers) -> str:
+        shown = ", ".join(
+            day(time) for time in clock.model_copy(update={"timezone": None}).show(clock.wall(strays[:5]))
+        )
+        return shown.replace("Z", "") + ", ..." * (len(strays) > 5)
+
+    kept = ~far_off(times)
+    if not kept.all():
+        warnings.append(
+            f"These times lie far from all the others, and are left out: {named(times[~kept])}. Is a year mistyped?"
+        )
+    near = times if kept.all() else times[kept]
+    found, on_clock = _stated_clock(near, clock, stated) if any(stated) else _found_clock(near, clock)
+    if not on_clock.all():
+        working = " ".join(filter(None, (show_weekdays(found), show_hours(found))))
+        remedy = " To keep them, set `weekdays` or `hours`." if working else ""
+        warnings.append(
+            f"{(~on_clock).sum():,} row(s) are off the series' clock ({f'{found.step_text} {working}'.strip()}), "
+            f"and are left out: {named(near[~on_clock])}.{remedy}"
+        )
+    kept[kept] = on_clock
+    if len(lone := lone_ends(found, times if kept.all() else times[kept])):
+        warnings.append(f"The row at {named(lone)} is a long way from its neighbour. Is its date mistyped?")
+    return found, kept

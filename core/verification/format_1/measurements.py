@@ -111,7 +111,12 @@ def _check_entry(
 def check_target(
     view: Certificate, rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None
 ) -> Iterator[Mismatch]:
-    spec, metric = view.resolved_spec, _metric(rows, predictions)
+    # Last rows with no outcome counted as left out.
+    spec, metric, rows = (
+        view.resolved_spec,
+        _metric(rows, predictions),
+        replace(rows, left_out=max(rows.left_out, view.rows["left_out"])),
+    )
     each = 2 + 2 * bool(spec.baseline) + (len(rows.groups.labels) if rows.groups else 0)
     count = 2 * bool(complexity) + len(predictions) * each * (rows.training_count < len(rows))
     parts = len(rows.spec.targets) * (count + (spec.dependence.basis == "finite_state"))

@@ -48,8 +48,8 @@ def test_a_mark_in_doubt_is_settled_by_the_other_columns_or_else_asked_for():
     assert cells(load(file(["1,234", "5"], beside=["0,5", "1"]))[0], "y") == [1.234, 5]
     table, warnings = load(file(["1.234", "5"], beside=["0,5", "1"]))
     assert (cells(table, "y"), "thousands mark" in warnings) == ([1234, 5], True)
-    assert cells(load(file(["1.234", "5"], ","))[0], "y") == [1.234, 5]
-    for doubtful in (file(["1,234", "5"]), file(["1.234", "5"]), file(["1,234", "5"], ",")):
+    assert cells(load(file(["1.234", "5.000"], ","))[0], "y") == [1.234, 5]
+    for doubtful in (file([cell, "5"], separator) for cell in ("1,234", "1.234") for separator in ";,\t"):
         assert "Set `decimal`" in refusal(doubtful)
     assert [cells(load(file(["1,234"]), decimal=mark)[0], "y") for mark in ".,"] == [[1234], [1.234]]
 
@@ -101,4 +101,4 @@ def test_a_type_can_be_stated():
 
 
 def test_amounts_in_several_units_are_not_taken_for_labels_in_silence():
-    assert "read as labels" in load(file([f"{size} {unit}" for size in range(15) for unit in ("m", "km")]))[1]
+    assert "read as labels" in load(file([f"{size} {unit}" for size in range(15) for unit in ("m", "ft")]))[1]

@@ -1,0 +1,90 @@
+"""A clock as users state it and read it: `step`, `weekdays` and `hours`."""
+
+import re
+
+import numpy as np
+
+from ergocert.core.errors import quote
+from ergocert.core.tables.time.clock import HALF_A_MONTH, Clock
+from ergocert.core.tables.time.instants import DAY, SECOND
+from ergocert.core.tables.time.schedules import WorkingWeek
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+_DURATION = re.compile(
+    r"P(?:(\d{1,4})W)?(?:(\d{1,5})D)?(?:T(?:(\d{1,6})H)?(?:(\d{1,7})M)?(?:(\d{1,9}(?:\.\d{1,6})?)S)?)?"
+)
+_MONTHS = re.compile(r"P(?:(\d{1,3})Y)?(?:(\d{1,4})M)?")
+_SIZES = (7 * DAY, DAY, 3600 * SECOND, 60 * SECOND, SECOND)
+_HOUR = r"(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?"
+
+
+def parse_step(text: str) -> Clock:
+    """One with only its kind and step."""
+    text = text.strip().upper()
+    if text == HALF_A_MONTH:
+        return Clock(kind="half_months")
+    if re.fullmatch(r"[1-9]\d{0,15}", text, re.ASCII):
+        return Clock(kind="index", step=int(text))
+    if (found := _MONTHS.fullmatch(text)) and (months := 12 * int(found[1] or 0) + int(found[2] or 0)):
+        return Clock(kind="months", step=months)
+    found = _DURATION.fullmatch(text)
+    if found and (
+        step := round(sum(float(part or 0) * size for part, size in zip(found.groups(), _SIZES, strict=True)))
+    ):
+        return Clock(kind="duration", step=step)
+    raise ValueError(f"Give an ISO 8601 duration, such as PT15M, P1D, P1W, {HALF_A_MONTH} or P3M, not {quote(text)}.")
+
+
+def _weekday(name: str) -> int:
+    if len(places := [place for place, day in enumerate(WEEKDAYS) if len(name) > 1 and day.startswith(name)]) != 1:
+        raise ValueError(f"There is no weekday {quote(name)}. Write them as mon,tue,wed or mon-fri.")
+    return places[0]
+
+
+def parse_weekdays(text: str) -> list[int]:
+    """Monday is 0."""
+    days: set[int] = set()
+    for part in text.lower().split(","):
+        first, _, last = (name.strip() for name in part.partition("-"))
+        start = _weekday(first)
+        days |= {(start + ahead) % 7 for ahead in range((_weekday(last or first) - start) % 7 + 1)}
+    return sorted(days)
+
+
+def parse_hours(text: str) -> list[tuple[int, int]]:
+    """From midnight, with both ends. One that ends before it starts runs through the night."""
+    spans = []
+    for part in text.replace(" ", "").split(","):
+        numbers = (
+            [int(group or 0) for group in found.groups()] if (found := re.fullmatch(f"{_HOUR}-{_HOUR}", part)) else []
+        )
+        ends = np.reshape(numbers, (-1, 3)) @ np.array(_SIZES[2:])
+        if not len(ends) or ends.max() > DAY:
+            raise ValueError(f"Write them as 09:00-16:00, or 09:00-12:00,13:00-17:00, not {quote(part)}.")
+        spans.append((int(ends[0]), int(ends[1])))
+    return spans
+
+
+def show_weekdays(clock: Clock) -> str | None:
+    """None where every day is open."""
+    days = [0, 1, 2, 3, 4] if clock.kind == "business_days" else list(range(7))
+    if isinstance(week := clock.schedule, WorkingWeek):
+        days = np.flatnonzero(week.by_weekday()).tolist()
+    return ",".join(WEEKDAYS[day][:3] for day in days) if len(days) < 7 else None
+
+
+def _time_of_day(since: int) -> str:
+    minutes, seconds = divmod(since // SECOND, 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
+
+
+def show_hours(clock: Clock) -> str | None:
+    """The first and last slot of each session, on any weekday. None where the whole day is open."""
+    if (
+        not isinstance(week := clock.schedule, WorkingWeek)
+        or len(slots := np.unique(week.slots % DAY)) * clock.step >= DAY
+    ):
+        return None
+    runs = np.split(slots, np.flatnonzero(np.diff(slots) != clock.step) + 1)
+    return ",".join(f"{_time_of_day(int(run[0]))}-{_time_of_day(int(run[-1]))}" for run in runs)

@@ -1,0 +1,38 @@
+"""The time zone behind a file's offsets from UTC. It carries them on to later rows and to forecasts."""
+
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
+
+from ergocert.core.arrays import Floats, Integers
+
+# Of zones that agree on all the rows, these come first.
+_USUAL = (
+    *("Europe/Berlin", "Europe/London", "Europe/Athens", "Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland"),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles", "America/Halifax"),
+)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MOST_CHANGES = 500
+
+known_zones = cache(available_timezones)  # it walks a folder
+
+
+def fixed_zone(minutes: int) -> str:
+    return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+
+
+def find_zone(instants: Integers, offsets: Floats) -> str | None:
+    """One that gives these offsets, in minutes, on both sides of each change. None if there is none."""
+    if not np.ptp(offsets):
+        return fixed_zone(int(offsets[0])) if offsets[0] else "UTC"
+    order = np.argsort(instants, kind="stable")
+    changes = np.flatnonzero(np.diff(offsets[order]))[:_MOST_CHANGES]
+    tested = order[np.concatenate([changes, changes + 1, np.linspace(0, len(order) - 1, 50).astype(int)])]
+    cases = [(_EPOCH + timedelta(microseconds=int(instants[row])), timedelta(minutes=offsets[row])) for row in tested]
+    for name in (*_USUAL, *sorted(known_zones() - {"localtime"})):
+        zone = ZoneInfo(name)
+        if all(instant.astimezone(zone).utcoffset() == offset for instant, offset in cases):
+            return name
+    return None
