@@ -1,8 +1,17 @@
 """Names for the numpy arrays that pass between modules."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+
+def with_nulls(values: Floats) -> list[Any]:
+    """As lists for JSON, with None for NaN."""
+    cells = values.astype(object)
+    cells[np.isnan(values)] = None
+    return list(cells.tolist())

@@ -14,6 +14,7 @@ class Limits(BaseModel):
     max_upload_bytes: PositiveInt = 256 * 2**20  # as sent, and also once unpacked
     max_rows: PositiveInt = 5_000_000
     max_columns: PositiveInt = 1_000
+    max_series: PositiveInt = 50_000
     max_table_cells: PositiveInt = 2**27  # rows × columns of one file: all that the largest CSV file can fill
     max_cells: PositiveInt = 50_000_000  # rows × inputs of one fit
     max_inputs: PositiveInt = 500
@@ -32,6 +33,10 @@ class Limits(BaseModel):
                 f"These are {rows:,} rows, and the limit for one request is {self.max_predicted_rows:,}. "
                 "Send them in parts."
             )
+
+    def check_series(self, count: int) -> None:
+        if count > self.max_series:
+            raise InputError(f"The file has more series than the limit of {self.max_series:,} (ERGOCERT_MAX_SERIES).")
 
     def check_table(self, rows: int, columns: int, spare_columns: bool = False) -> None:
         for what, count, limit, setting in (

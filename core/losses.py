@@ -11,10 +11,10 @@ from scipy.special import expit, log_softmax, softmax
 
 from ergocert.core.arrays import Floats
 
-LossName = Literal["square", "logistic"]
+LossName = Literal["square", "logistic", "absolute"]
 Outputs = NDArray[np.floating[Any]]  # [rows, outputs]
 
-SQUARE, LOGISTIC, SOFTMAX = range(3)
+SQUARE, LOGISTIC, SOFTMAX, ABSOLUTE = range(4)
 
 _LEAST_RISK = 1e-9
 
@@ -31,7 +31,8 @@ class Loss:
     code: int
     is_of_classes: bool  # then the outputs are logits
     mean: Callable[[Floats, Floats], float]  # R̂, from outputs and scaled targets
-    hessian_roots: Callable[[Outputs], Iterator[Outputs]]  # their outer products add up to each row's Hessian
+    # From outputs and R̂. Their outer products add up to each row's Hessian, or its mean over the noise.
+    hessian_roots: Callable[[Outputs, float], Iterator[Outputs]]
     noise: Callable[[float], float]  # from R̂: were the loss a likelihood, the temperature would be the rows over this
     oracle_constants: Callable[[float, float], OracleConstants] | None  # from the bounds on outputs and on targets
 
@@ -40,12 +41,12 @@ class Loss:
         return 1 if self.is_of_classes else outputs
 
 
-def _square_roots(outputs: Outputs) -> Iterator[Outputs]:
+def _even_roots(outputs: Outputs, curvature: float) -> Iterator[Outputs]:
     count = outputs.shape[1]
-    return (np.broadcast_to(unit * (2 / count) ** 0.5, outputs.shape) for unit in np.eye(count, dtype="f4"))
+    return (np.broadcast_to(unit * (curvature / count) ** 0.5, outputs.shape) for unit in np.eye(count, dtype="f4"))
 
 
-def _softmax_roots(outputs: Outputs) -> Iterator[Outputs]:
+def _softmax_roots(outputs: Outputs, _: float) -> Iterator[Outputs]:
     chances = softmax(outputs, axis=1)
     for place, unit in enumerate(np.eye(outputs.shape[1], dtype="f4")):
         yield np.sqrt(chances[:, [place]]) * (unit - chances)
@@ -60,15 +61,24 @@ _SQUARE = Loss(
     SQUARE,
     is_of_classes=False,
     mean=lambda outputs, targets: float(np.mean((outputs - targets) ** 2)),
-    hessian_roots=_square_roots,
+    hessian_roots=lambda outputs, _: _even_roots(outputs, 2),
     noise=lambda risk: 2 * max(risk, _LEAST_RISK),
     oracle_constants=_square_constants,
+)
+_ABSOLUTE = Loss(
+    ABSOLUTE,
+    is_of_classes=False,
+    mean=lambda outputs, targets: float(np.mean(np.abs(outputs - targets))),
+    # Its curvature is twice the errors' density at 0, which for Laplace errors is 1/R̂.
+    hessian_roots=lambda outputs, risk: _even_roots(outputs, 1 / max(risk, _LEAST_RISK**0.5)),
+    noise=lambda risk: max(risk, _LEAST_RISK**0.5),
+    oracle_constants=None,
 )
 _LOGISTIC = Loss(
     LOGISTIC,
     is_of_classes=True,
     mean=lambda outputs, targets: float(np.logaddexp(0, -outputs * targets).mean()),
-    hessian_roots=lambda outputs: iter([np.sqrt(expit(outputs) * expit(-outputs))]),
+    hessian_roots=lambda outputs, _: iter([np.sqrt(expit(outputs) * expit(-outputs))]),
     noise=lambda risk: 1.0,
     oracle_constants=lambda clip, _: OracleConstants(1.0, clip**2 / (math.expm1(-clip) + clip), 2 * clip, clip),
 )
@@ -82,7 +92,11 @@ _SOFTMAX = Loss(
 )
 
 # For one output, and for several.
-_BY_NAME: dict[LossName, tuple[Loss, Loss]] = {"square": (_SQUARE, _SQUARE), "logistic": (_LOGISTIC, _SOFTMAX)}
+_BY_NAME: dict[LossName, tuple[Loss, Loss]] = {
+    "square": (_SQUARE, _SQUARE),
+    "absolute": (_ABSOLUTE, _ABSOLUTE),
+    "logistic": (_LOGISTIC, _SOFTMAX),
+}
 
 
 def loss_of(name: LossName, outputs: int = 1) -> Loss:

@@ -1,8 +1,16 @@
 """What a user asks for. Whatever is None here is filled in from the table by `rows.resolve`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails
 
 from ergocert.core.compute import EffortName
 from ergocert.core.documents import Document, optional
@@ -19,6 +27,7 @@ CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
 
 MOST_OUTPUTS = 32  # targets, or classes
 MOST_REQUIREMENTS = 20
+MOST_STEPS = 1000  # of a path
 
 _DECLARATIONS = ({"gamma_ps"}, {"mixing_time"}, {"lag", "rho"}, {"independent"})
 
@@ -116,6 +125,14 @@ class Requirement(Document):
         return self
 
 
+class IntervalSpec(Document):
+    level: float = Field(default=0.9, ge=0.5, le=0.999, description="The share of outcomes that it is to hold.")
+
+
+class LastSteps(Document):
+    steps: int = Field(ge=1, le=10_000_000, strict=True, description="So many are held out, of each series.")
+
+
 class SeriesSpec(Document):
     """Some rows of a data set, and what is known of their dependence."""
 
@@ -141,13 +158,19 @@ class CertificateSpec(SeriesSpec):
     """What any certificate is asked, whoever made the model, and whatever it predicts."""
 
     horizon: int = Field(default=1, ge=1, le=1_000_000, strict=True)
+    steps: int | None = optional(ge=1, strict=True, description="How many one forecast covers, from `horizon` on.")
+    every: int | None = optional(ge=1, le=1_000_000, strict=True, description="The steps between certified origins.")
+    interval: IntervalSpec | None = optional()
+    independent_series: bool | None = optional(
+        description="Your word that the series' outcomes are independent, given what was known at the origin."
+    )
     ranges: dict[str, tuple[Number, Number]] = {}
     loss: LossName | None = None
     metric: MetricSpec | None = None
     baseline: BaselineSource | None = None
     requirements: list[Requirement] = Field(default=[], max_length=MOST_REQUIREMENTS)
     known_ahead: list[str] = []
-    by: str | None = Field(default=None, description="hour, weekday, month, quarter, year, or a category column.")
+    by: str | None = Field(default=None, description="A calendar unit, step, series, or a category column.")
     limit: Annotated[float, Field(ge=0)] | None = Field(default=None, description="The level that the monitor watches.")
     labels: dict[Label, Label] = Field(default={}, max_length=50)
 
@@ -156,6 +179,30 @@ class CertificateSpec(SeriesSpec):
         """Once the loss is filled in."""
         assert self.loss is not None
         return loss_of(self.loss).is_of_classes
+
+    @property
+    def path_steps(self) -> int:
+        return self.steps or 1
+
+    @property
+    def origin_spacing(self) -> int:
+        return self.every or 1
+
+    @property
+    def furthest(self) -> int:
+        """The steps from an origin to its path's last outcome."""
+        return self.horizon + self.path_steps - 1
+
+    @property
+    def ahead(self) -> str:
+        return steps(self.horizon) if self.path_steps == 1 else f"{self.horizon:,} to {steps(self.furthest)}"
+
+    @field_validator("steps")
+    @classmethod
+    def _check_steps(cls, count: int | None) -> int | None:
+        if count and count > MOST_STEPS:
+            raise ValueError(f"The limit is {MOST_STEPS:,} steps, not {count:,}. Resample the series to a longer step.")
+        return count
 
     @property
     def baseline_fit(self) -> str | None:
@@ -197,6 +244,8 @@ class ExternalSpec(CertificateSpec):
 
     @model_validator(mode="after")
     def _check_prediction(self) -> Self:
+        if self.interval and self.prediction is None:
+            raise ValueError("`interval` goes around a `prediction`: name the column of your model's predictions.")
         metrics = [self.metric, *(one.metric for one in self.requirements if one.metric)]
         is_needed = self.baseline or any(one is None or one.definition.reads_prediction for one in metrics)
         if is_needed and self.prediction is None:
@@ -208,7 +257,8 @@ class Spec(CertificateSpec):
     """For a fit."""
 
     target: str | Annotated[list[str], Field(min_length=1, max_length=MOST_OUTPUTS)]
-    inputs: dict[str, Annotated[list[Lag], Field(min_length=1)]] | None = None
+    inputs: dict[str, Annotated[list[Lag], Field(min_length=1)]] | Literal["auto"] | None = None
+    holidays: Label | None = optional(description="A country whose public holidays are inputs, such as US or AU-VIC.")
     calendar: list[CalendarUnit] = []
     estimator: Literal["gibbs", "erm"] = "gibbs"
     temperature: Literal["tightest", "most_accurate", "theory"] | Annotated[float, Field(gt=0, le=1e9, strict=True)] = (
@@ -219,13 +269,34 @@ class Spec(CertificateSpec):
     noise_deviation: Annotated[Number, Field(gt=0)] | None = Field(
         default=None, description="For the oracle bound: the noise is Gaussian, with this deviation."
     )
-    holdout: float = Field(default=0.2, ge=0, le=0.9)
+    holdout: Annotated[float, Field(ge=0, le=0.9)] | LastSteps = 0.2
     seed: int = Field(default=0, ge=0, lt=2**63)
     effort: EffortName = "standard"
 
     @property
     def targets(self) -> list[str]:
         return [self.target] if isinstance(self.target, str) else self.target
+
+    @property
+    def lags(self) -> dict[str, list[int]]:
+        """Those that are named."""
+        return self.inputs if isinstance(self.inputs, dict) else {}
+
+    @field_validator("inputs", "holdout", mode="wrap")
+    @classmethod
+    def _explain_forms(cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> object:
+        """Of a union's errors, only those of the form that was meant."""
+        try:
+            return validate(value)
+        except ValidationError as error:
+            if info.field_name == "inputs" and not isinstance(value, dict):
+                raise ValueError(f'Give "auto", or lags such as {{"load": [1, 24]}}, not {quote(value)}.') from None
+            errors = error.errors()
+            meant = (
+                errors[:-1] if info.field_name == "inputs" else errors[1:] if isinstance(value, dict) else errors[:1]
+            )
+            details = [cast(InitErrorDetails, {**one, "loc": one["loc"][1:]}) for one in meant]
+            raise ValidationError.from_exception_data(error.title, details) from None
 
     @model_validator(mode="after")
     def _check_minimiser(self) -> Self:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 _NAMES = {
     "ergocert.app.library.client": ("Client", "FitError", "ServiceError", "UnreachableError"),
     "ergocert.app.library.fitted": ("Fitted", "load"),
-    "ergocert.app.library.fitting": ("certify", "fit"),
+    "ergocert.app.library.fitting": ("certify", "fit", "forecast"),
     "ergocert.app.library.frames": ("csv_of",),
     "ergocert.app.library.verifying": ("verify",),
     "ergocert.core.certificate.document": ("Certificate",),
@@ -31,6 +31,7 @@ __all__ = [
     "certify",
     "csv_of",
     "fit",
+    "forecast",
     "load",
     "verify",
 ]
@@ -38,7 +39,7 @@ __all__ = [
 if TYPE_CHECKING:
     from ergocert.app.library.client import Client, FitError, ServiceError, UnreachableError
     from ergocert.app.library.fitted import Fitted, load
-    from ergocert.app.library.fitting import certify, fit
+    from ergocert.app.library.fitting import certify, fit, forecast
     from ergocert.app.library.frames import csv_of
     from ergocert.app.library.verifying import verify
     from ergocert.core.certificate.document import Certificate

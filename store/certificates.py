@@ -10,6 +10,7 @@ from ergocert.core.certificate.document import Certificate, Findings
 from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.signature import Signature
 from ergocert.core.errors import ConflictError
+from ergocert.core.intervals.state import IntervalState
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.fingerprint import Fingerprints
 from ergocert.core.tables.table import Table
@@ -34,6 +35,7 @@ def create(
     findings: Findings,
     latest: Table,
     fingerprints: Fingerprints,
+    intervals: IntervalState | None = None,
 ) -> StoredCertificate:
     count = partial(ordinals.count_another, session, dataset, fingerprints)
     issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), count)
@@ -49,9 +51,10 @@ def create(
     session.add(certificate)
     session.flush()
     labels.attach(session, certificate, findings.resolved_spec.labels)
+    state = {"intervals": intervals.to_dict()} if intervals else {}
     batch = _batch(dataset.team, issued.id, latest.past(findings.resolved_spec.targets))
     session.add_all(
-        [batch, Monitor(team=dataset.team, certificate_id=issued.id, state={}, latest_rows=latest.to_parquet())]
+        [batch, Monitor(team=dataset.team, certificate_id=issued.id, state=state, latest_rows=latest.to_parquet())]
     )
     return certificate
 

@@ -9,6 +9,7 @@ from ergocert.core.certified import CertifiedModel
 from ergocert.core.compute import Device
 from ergocert.core.errors import ConflictError, InputError, NotFoundError
 from ergocert.core.model import Model
+from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.split import RowCounts
 from ergocert.core.spec import CertificateSpec, Spec
@@ -53,7 +54,7 @@ def load_model(session: Session, fit: StoredFit) -> Model:
 def load_certified(session: Session, team: str, fit_id: str) -> tuple[CertifiedModel, Monitor]:
     fit = get_succeeded(session, team, fit_id)
     issued, monitor = certificates.load(session, team, str(fit.certificate_id))
-    return CertifiedModel(load_model(session, fit), issued), monitor
+    return CertifiedModel(load_model(session, fit), issued, MonitorState.read(monitor.state).intervals), monitor
 
 
 def load_baseline(database: Database, dataset: Dataset, spec: CertificateSpec) -> BaselineFit | None:

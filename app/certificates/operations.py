@@ -8,10 +8,12 @@ from sqlalchemy.orm import Session
 from ergocert.app.datasets.operations import load_named
 from ergocert.app.http.lists import LabelledQuery, Page
 from ergocert.app.http.pool import Context
+from ergocert.app.http.series_lists import SeriesQuery, listed
 from ergocert.app.report.page import Exhibits, render
+from ergocert.core.certificate.entry import SeriesScores
 from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.documents import parse_json
-from ergocert.core.errors import NotFoundError
+from ergocert.core.errors import ConflictError, NotFoundError
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.fingerprint import fingerprints
@@ -31,11 +33,13 @@ def certify(context: Context, request: IdempotentRequest, body: bytes) -> Json:
     spec = ExternalSpec.parse(fields)
     dataset, table = load_named(database, request.team, spec.dataset)
     model = prepare_own_model(table, spec, fits.load_baseline(database, dataset, spec))
-    (findings, details), prints = certify_own_model(model), fingerprints(table, model.rows.spec.targets)
+    (findings, details, intervals), prints = certify_own_model(model), fingerprints(table, model.rows.spec.targets)
 
     def create(session: Session) -> StoredCertificate:
         quotas.check_storage(session, settings, request.team)
-        certificate = certificates.create(session, settings, dataset, None, findings, model.latest_rows, prints)
+        certificate = certificates.create(
+            session, settings, dataset, None, findings, model.latest_rows, prints, intervals
+        )
         blobs.write(session, certificate, "details", json.dumps(details).encode())
         return certificate
 
@@ -52,6 +56,12 @@ def page(database: Database, team: str, query: LabelledQuery) -> Page[Json]:
 def get(database: Database, team: str, certificate_id: str) -> Json:
     with database.read() as session:
         return records.get(session, StoredCertificate, team, certificate_id).document
+
+
+def series(context: Context, team: str, certificate_id: str, query: SeriesQuery) -> str:
+    if not (scores := get(context.database, team, certificate_id).get("series")):
+        raise ConflictError("This certificate is of one series, so it has no table of series.")
+    return listed([SeriesScores.read(one) for one in scores], query)
 
 
 def _exhibits(session: Session, team: str, certificate_id: str, fit_id: str | None) -> Exhibits:

@@ -8,9 +8,12 @@ from fastapi.responses import HTMLResponse
 from ergocert.app.certificates import operations
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
+from ergocert.app.http.downloads import OR_CSV
 from ergocert.app.http.lists import LabelledQuery, Page
 from ergocert.app.http.openapi import json_body
+from ergocert.app.http.series_lists import SeriesPage, SeriesQuery
 from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.entry import SeriesScores
 from ergocert.core.spec import ExternalSpec
 from ergocert.store.tables import Json
 
@@ -53,3 +56,11 @@ def get_certificate(service: Service, team: Team, certificate_id: str) -> Json:
 async def get_report(service: Service, team: Team, certificate_id: str) -> HTMLResponse:
     """One page that needs nothing else, to read, print or save."""
     return HTMLResponse(await service.pool.run(operations.report, team, certificate_id), headers=_PRIVATE_PAGE)
+
+
+@router.get("/{certificate_id}/series", response_model=SeriesPage[SeriesScores], responses=OR_CSV)
+async def list_series_scores(
+    service: Service, team: Team, certificate_id: str, query: Annotated[SeriesQuery, Query()]
+) -> Response:
+    """What each of many series measured, the worst first."""
+    return query.answer(await service.pool.run(operations.series, team, certificate_id, query))

@@ -34,6 +34,17 @@ AsJson = Annotated[bool, Option("--json", help="Print the certificate as JSON.")
 Report = Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the report here, as HTML.")]
 Horizon = Annotated[int | None, Option(help="How many steps ahead each prediction is made. By default, 1.")]
 MetricName = Annotated[str | None, Option(help="What to bound, such as mae, mape or error_rate.")]
+Steps = Annotated[int | None, Option(help="How many steps one forecast covers.")]
+Every = Annotated[int | None, Option(help="The steps between the origins that are certified.")]
+Level = Annotated[
+    float | None, Option("--interval", "--level", help="Give intervals that hold this share, such as 0.9.")
+]
+Holidays = Annotated[str | None, Option(help="A country whose public holidays are inputs, such as US or AU-VIC.")]
+Effort = Annotated[str | None, Option(help="quick, standard or thorough. By default, standard.")]
+Save = Annotated[Path | None, Option(file_okay=False, help="Save the fit here, to load or to compare with.")]
+SeriesTable = Annotated[
+    Path | None, Option(dir_okay=False, writable=True, help="Write each series' scores here, as CSV.")
+]
 Gate = Annotated[
     bool,
     Option("--gate", help="Exit with 0 only if the verdict is passed: with 3 if it is failed, and 4 if undecided."),
@@ -60,23 +71,67 @@ def fit(
     upload: Upload,
     target: Target = None,
     spec: SpecFile = None,
-    effort: Annotated[str | None, Option(help="quick, standard or thorough. By default, standard.")] = None,
+    effort: Effort = None,
     as_json: AsJson = False,
     report: Report = None,
     draws: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the draws here.")] = None,
     onnx: Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the headline's model here.")] = None,
     float64: Annotated[bool, Option("--float64", help="With --onnx: take and give float64, not float32.")] = False,
-    save: Annotated[Path | None, Option(file_okay=False, help="Save the fit here, to load or to compare with.")] = None,
+    save: Save = None,
     horizon: Horizon = None,
     metric: MetricName = None,
     gate: Gate = False,
+    steps: Steps = None,
+    every: Every = None,
+    interval: Level = None,
+    holidays: Holidays = None,
+    auto: Annotated[bool, Option("--auto", help="Choose the inputs from the series' own past and calendar.")] = False,
+    series_table: SeriesTable = None,
 ) -> None:
     """Fit a network to a file, with no server, and print its certificate."""
     from ergocert.app.cli import files
+    from ergocert.app.library.fitting import check_folders
     from ergocert.core.spec import Spec
 
-    fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric)
-    _print(files.fit_file(file, upload, fields, draws, onnx, float64, report, save), as_json, gate)
+    flags = files.forecast_flags(steps, every, interval) | {"holidays": holidays, "inputs": "auto" if auto else None}
+    fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric, **flags)
+    check_folders(series_table)
+    certificate = files.fit_file(file, upload, fields, draws, onnx, float64, report, save)
+    files.write_series(certificate, series_table)
+    _print(certificate, as_json, gate)
+
+
+@cli.command()
+@with_upload_flags
+def forecast(
+    file: DataFile,
+    upload: Upload,
+    target: Target = None,
+    steps: Steps = None,
+    interval: Level = None,
+    known_ahead: Annotated[
+        list[str] | None, Option(help="A column whose future is in the last rows. May be repeated.")
+    ] = None,
+    holidays: Holidays = None,
+    every: Every = None,
+    horizon: Horizon = None,
+    effort: Effort = None,
+    spec: SpecFile = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "--out", "-o", dir_okay=False, writable=True, help="Write the path here, as CSV."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the forecast as JSON.")] = False,
+    report: Report = None,
+    save: Save = None,
+) -> None:
+    """Fit a file, with no server, and print the path past its last outcome, with 90% intervals, as CSV."""
+    from ergocert.app.cli import files
+    from ergocert.core.spec import Spec
+
+    flags = files.forecast_flags(steps, every, interval) | {"holidays": holidays, "known_ahead": known_ahead or None}
+    fields = files.spec_fields(Spec, spec, False, target=target, effort=effort, horizon=horizon, **flags)
+    files.forecast_file(file, upload, fields, output, as_json, report, save)
 
 
 @cli.command()
@@ -92,6 +147,10 @@ def certify(
     horizon: Horizon = None,
     metric: MetricName = None,
     gate: Gate = False,
+    steps: Steps = None,
+    every: Every = None,
+    interval: Level = None,
+    series_table: SeriesTable = None,
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app.cli import files
@@ -99,9 +158,19 @@ def certify(
     from ergocert.core.spec import ExternalSpec
 
     fields = files.spec_fields(
-        ExternalSpec, spec, gate, target=target, prediction=prediction, horizon=horizon, metric=metric
+        ExternalSpec,
+        spec,
+        gate,
+        target=target,
+        prediction=prediction,
+        horizon=horizon,
+        metric=metric,
+        **files.forecast_flags(steps, every, interval),
     )
-    _print(fitting.certify(file, upload=upload, report=report, **fields), as_json, gate)
+    fitting.check_folders(series_table)
+    certificate = fitting.certify(file, upload=upload, report=report, **fields)
+    files.write_series(certificate, series_table)
+    _print(certificate, as_json, gate)
 
 
 @cli.command()
@@ -135,10 +204,12 @@ def demo() -> None:
     from ergocert.app.cli.demo import run_demo
     from ergocert.core.wording import about, day
 
-    certificate, forecast = run_demo()
+    certificate, answer = run_demo()
     _print(certificate, as_json=False)
-    print(f"\nIts forecast for {day(forecast['time'])} is {about(forecast['value'])} °C.")
-    print("For your own series: ergocert fit FILE --target COLUMN")
+    print("\nIts forecast, with 90% intervals:")
+    for step in answer["path"]:
+        print(f"{day(step['time'])}  {about(step['value'])} °C, from {about(step['lower'])} to {about(step['upper'])}")
+    print("For your own series: ergocert forecast FILE --target COLUMN --steps 7")
 
 
 def main() -> None:

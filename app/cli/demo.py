@@ -61,8 +61,8 @@ def run_demo() -> tuple[Certificate, dict[str, Any]]:
     with _service() as client:
         dataset = client.upload(series)
         note(f"POST /v1/datasets: {dataset['rows']:,} days of Seattle's weather (NOAA, by way of vega_datasets).")
-        fit = client.submit(dataset, "temp_min", inputs={"temp_min": [1], "temp_max": [1]})
-        note("POST /v1/fits: predict tomorrow's lowest temperature, in °C, from today's lowest and highest.")
+        fit = client.submit(dataset, "temp_min", steps=3, interval={"level": 0.9}, effort="quick")
+        note("POST /v1/fits: forecast the next three days' lowest temperature, in °C, with 90% intervals.")
         with progress_bar() as report:
             client.wait(fit, progress=report)
         note(f"GET /v1/fits/{fit['id']}/certificate:\n")

@@ -9,8 +9,10 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import Entry, RequirementResult
+from ergocert.core.certificate.entry import Entry, RequirementResult, SeriesScores
 from ergocert.core.wording import about, lower, upper
+
+_SERIES_SHOWN = 10
 
 
 def _console(stderr: bool = False) -> Console:
@@ -50,6 +52,14 @@ def _table(title: str, entries: Sequence[Entry]) -> Table:
     return table
 
 
+def _worst_series(scores: Sequence[SeriesScores]) -> Table:
+    table = Table("series", "measured", "MAE", title="The worst series", title_justify="left", box=box.SIMPLE_HEAD)
+    for one in scores[:_SERIES_SHOWN]:
+        figures = ("" if value is None else about(value) for value in (one.empirical, one.mae))
+        table.add_row(repr(", ".join(one.series.values())), *figures)
+    return table
+
+
 def print_certificate(certificate: Certificate) -> None:
     console, top = _console(), certificate.headline
     console.print(certificate.summary, end="\n\n", soft_wrap=not console.is_terminal)
@@ -62,6 +72,8 @@ def print_certificate(certificate: Certificate) -> None:
     for title, entries in tables.items():
         if entries:
             console.print(_table(title, entries))
+    if certificate.series:
+        console.print(_worst_series(certificate.series))
     lines = ["`observed` is about those past rows. Only `long_run` looks forward."]
     for entry in certificate.bounds:
         if (entry.predictor, entry.evidence, entry.claim) == (top.predictor, top.evidence, top.claim):

@@ -9,7 +9,9 @@ from ergocert.app.datasets.schemas import DatasetView
 from ergocert.app.http.bodies import Upload
 from ergocert.app.http.lists import Page, PageQuery
 from ergocert.app.http.pool import Context
+from ergocert.app.http.series_lists import SeriesQuery, listed
 from ergocert.core.errors import InputError, NotFoundError
+from ergocert.core.tables.description import describe_series
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
@@ -61,3 +63,8 @@ def load_named(database: Database, team: str, dataset_id: str) -> tuple[Dataset,
         return datasets.load(database, team, dataset_id)
     except NotFoundError as error:
         raise InputError(f"dataset: {error}", fields=["dataset"]) from None
+
+
+def series(context: Context, team: str, dataset_id: str, query: SeriesQuery) -> str:
+    """As JSON or CSV."""
+    return listed(describe_series(datasets.load(context.database, team, dataset_id)[1]), query)

@@ -8,7 +8,10 @@ from ergocert.app.datasets import operations
 from ergocert.app.datasets.schemas import DatasetView
 from ergocert.app.http.bodies import FILE_BODY, FileBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
+from ergocert.app.http.downloads import OR_CSV
 from ergocert.app.http.lists import Page, PageQuery
+from ergocert.app.http.series_lists import SeriesPage, SeriesQuery
+from ergocert.core.tables.description import SeriesDescription
 from ergocert.core.tables.options import ReadOptions
 
 router = APIRouter(prefix="/v1/datasets", tags=["data sets"])
@@ -32,6 +35,14 @@ def list_datasets(service: Service, team: Team, query: Annotated[PageQuery, Quer
 @router.get("/{dataset_id}")
 def get_dataset(service: Service, team: Team, dataset_id: str) -> DatasetView:
     return operations.get(service.database, team, dataset_id)
+
+
+@router.get("/{dataset_id}/series", response_model=SeriesPage[SeriesDescription], responses=OR_CSV)
+async def list_series(
+    service: Service, team: Team, dataset_id: str, query: Annotated[SeriesQuery, Query()]
+) -> Response:
+    """Each series, with its rows, its span and its gaps."""
+    return query.answer(await service.pool.run(operations.series, team, dataset_id, query))
 
 
 @router.delete("/{dataset_id}", status_code=204)

@@ -10,7 +10,7 @@ _FACTORS: dict[EffortName, int] = {"quick": 1, "standard": 6, "thorough": 75}
 
 
 def check_work(fit: FitRows, settings: Settings) -> None:
-    rows, effort = fit.training_count, fit.spec.effort
+    rows, effort = len(fit.examples.inputs), fit.spec.effort
     parameters = max(shape.parameters for shape in fit.shapes)
     if (work := rows * parameters * _FACTORS[effort]) <= settings.max_fit_work:
         return

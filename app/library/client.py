@@ -3,7 +3,7 @@
 import math
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, Literal, Self
 
@@ -155,8 +155,29 @@ class Client:
         answer = self._post(f"fits/{_id(fit)}/predict", json={"rows": records_of(frame), "predictor": predictor})
         return frame_of(answer["predictions"], frame.index)
 
-    def forecast(self, fit: Thing, predictor: Predictor | None = None) -> Json:
-        return self._get(f"fits/{_id(fit)}/forecast", predictor=predictor)
+    def forecast(
+        self, fit: Thing, predictor: Predictor | None = None, future: Frame | None = None, series: Sequence[str] = ()
+    ) -> Json:
+        """With the path of every series, or of those that `series` picks as COLUMN=VALUE.
+
+        `future` has the coming values of the `known_ahead` columns.
+        """
+        method, sent = ("GET", None) if future is None else ("POST", {"rows": records_of(future)})
+
+        def page(cursor: int | None) -> Json:
+            query = _given(predictor=predictor, series=list(series) or None, cursor=cursor)
+            return dict(self.request(method, f"/v1/fits/{_id(fit)}/forecast", params=query, json=sent).json())
+
+        whole = page(None)
+        while whole.get("next"):
+            later = page(whole["next"])
+            whole |= {"next": later["next"]} | {name: whole[name] + later[name] for name in ("path", "skipped")}
+        return whole
+
+    def interval(self, certificate: Thing, frame: Frame) -> pd.DataFrame:
+        """Intervals around your own model's new predictions, under the frame's index."""
+        answer = self._post(f"certificates/{_id(certificate)}/interval", json={"rows": records_of(frame)})
+        return frame_of(answer["predictions"], frame.index)
 
     def observe(self, certificate: Thing, frame: Frame, first_row: int | None = None) -> Json:
         """Send rows that came after the certificate, and get the monitor's status."""

@@ -13,8 +13,8 @@ from ergocert.core.certified import CertifiedModel
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError, quote
 from ergocert.core.model import Model
+from ergocert.core.model.forecast import Forecast, ForecastOptions, path_records, require_whole
 from ergocert.core.model.options import ExportOptions, Precision, Predictor, PredictorChoice
-from ergocert.core.model.predict import Forecast
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.verification.mismatch import check_hash
 
@@ -53,10 +53,21 @@ class Fitted:
         choice = PredictorChoice.parse({"predictor": predictor})
         return frame_of(self._certified.predict(records_of(frame), choice), frame.index)
 
-    def forecast(self, frame: Frame, predictor: Predictor | None = None) -> Forecast:
-        """For `horizon` steps past the frame's last outcome. Later rows supply what is known ahead."""
-        latest = self._certified.with_outcomes(records_of(frame))
-        return self._certified.forecast(latest, PredictorChoice.parse({"predictor": predictor}))
+    def forecast(self, frame: Frame, predictor: Predictor | None = None, future: Frame | None = None) -> Forecast:
+        """The path from `horizon` steps past the frame's last outcome, for each of its series.
+
+        Later rows of the frame, or `future`, supply what is known ahead. Intervals adapt to the outcomes that are later
+        than the fitted file's.
+        """
+        model = self._certified
+        latest = model.conform(records_of(frame), with_outcomes=True)[0]
+        latest = latest if future is None else model.with_future(latest, records_of(future))
+        answer = model.forecast(latest, ForecastOptions.parse({"predictor": predictor}))
+        return answer if future is None else require_whole(answer)
+
+    def path(self, frame: Frame, predictor: Predictor | None = None, future: Frame | None = None) -> pd.DataFrame:
+        """The same as a frame, with a row for each step. A missing future value is refused."""
+        return pd.DataFrame(path_records(require_whole(self.forecast(frame, predictor, future))["path"]))
 
     def inputs(self, frame: Frame) -> Floats:
         """What the ONNX model takes for each row: [rows, inputs] in the frame's units, NaN where one is lacking."""

@@ -6,25 +6,33 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from ergocert.app.library.fitted import Fitted, load
 from ergocert.app.library.frames import Data, Json, file_of, spec_of
 from ergocert.app.report.page import Exhibits, render
 from ergocert.core.certificate.document import Certificate, DatasetFacts, Findings
 from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.own_model import certify_own_model
+from ergocert.core.certified import CertifiedModel
 from ergocert.core.errors import InputError
-from ergocert.core.fitting.plan import plan_fit
+from ergocert.core.fitting.plan import FitPlan, plan_fit
 from ergocert.core.limits import Limits
+from ergocert.core.model.draws import Model
+from ergocert.core.model.forecast import Forecast, ForecastOptions, path_records, require_whole
+from ergocert.core.model.forecast import forecast as forecast_of
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.fingerprint import fingerprint
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
-from ergocert.store.settings import load_settings
+from ergocert.store.settings import Settings, load_settings
 from ergocert.store.tables import new_id
 
 File = str | PathLike[str]
+Progress = Callable[[str, float], None]
 
 # Nothing is stored, so only this process's certificates can be counted, each by its file and its fingerprint.
 _issued: list[set[object]] = []
@@ -80,7 +88,7 @@ def fit(
     *,
     upload: Mapping[str, Any] | None = None,
     report: File | None = None,
-    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+    progress: Progress = lambda stage, fraction: None,
     **spec: Any,
 ) -> Fitted:
     """Fit a network to a DataFrame, or to the file at a path, and certify it.
@@ -92,14 +100,59 @@ def fit(
     check_folders(report)
     settings = load_settings()
     loaded = _load(data, upload, settings)
-    fields, rival = loaded.spec(spec | {"target": target})
-    # A mistake is reported before torch takes its seconds to load.
-    plan = plan_fit(loaded.table, Spec.parse(fields), settings, rival)
+    return _run(loaded, _plan(loaded, spec | {"target": target}, settings), settings, report, progress)
+
+
+def _plan(loaded: _Loaded, spec: Mapping[str, Any], limits: Limits) -> FitPlan:
+    fields, rival = loaded.spec(spec)
+    return plan_fit(loaded.table, Spec.parse(fields), limits, rival)
+
+
+def _run(loaded: _Loaded, plan: FitPlan, settings: Settings, report: File | None, progress: Progress) -> Fitted:
+    # A mistake has been reported before torch takes its seconds to load.
     from ergocert.core.fitting.pipeline import fit as run
 
     result = run(plan, settings.compute, progress)
     exhibits = Exhibits(result.details, result.model, result.diagnostics)
     return Fitted(result.model, _reported(loaded.certificate(result.findings), exhibits, report))
+
+
+def fit_and_forecast(
+    data: Data, upload: Mapping[str, Any] | None, report: File | None, progress: Progress, spec: Mapping[str, Any]
+) -> tuple[Fitted, Forecast]:
+    """A target of numbers gets 90% intervals, unless the spec says otherwise."""
+    check_folders(report)
+    settings = load_settings()
+    loaded, target = _load(data, upload, settings), spec["target"]
+    is_number = isinstance(target, str) and loaded.table.column(target, "target").type == "number"
+    plan = _plan(loaded, {"steps": 1, "interval": {} if is_number else None, **spec}, settings)
+    latest, options = plan.rows.latest_rows, ForecastOptions()
+    # Before the fit, a network of no weights shows whether a future value is missing.
+    shape = plan.rows.shapes[0]
+    require_whole(
+        forecast_of(
+            Model.of_one(shape, plan.rows.encoding, np.zeros(shape.parameters)), "network", latest, None, options
+        )
+    )
+    fitted = _run(loaded, plan, settings, report, progress)
+    return fitted, CertifiedModel(fitted.model, fitted.certificate).forecast(latest, options)
+
+
+def forecast(
+    data: Data,
+    target: str | list[str],
+    steps: int = 1,
+    *,
+    upload: Mapping[str, Any] | None = None,
+    report: File | None = None,
+    progress: Progress = lambda stage, fraction: None,
+    **spec: Any,
+) -> pd.DataFrame:
+    """Fit, and give the path past the last outcome, with its intervals. `attrs["summary"]` is its certificate's."""
+    fitted, answer = fit_and_forecast(data, upload, report, progress, spec | {"target": target, "steps": steps})
+    frame = pd.DataFrame(path_records(answer["path"]))
+    frame.attrs["summary"] = fitted.certificate.summary
+    return frame
 
 
 def certify(
@@ -115,5 +168,5 @@ def certify(
     check_folders(report)
     loaded = _load(data, upload, load_settings())
     fields, rival = loaded.spec(spec | {"target": target, "prediction": prediction})
-    findings, details = certify_own_model(prepare_own_model(loaded.table, ExternalSpec.parse(fields), rival))
+    findings, details, _ = certify_own_model(prepare_own_model(loaded.table, ExternalSpec.parse(fields), rival))
     return _reported(loaded.certificate(findings), Exhibits(details), report)

@@ -74,9 +74,9 @@ def records_of(frame: Frame) -> list[Json]:
 def frame_of(entries: Sequence[Mapping[str, Any]], index: "pd.Index[Any]") -> pd.DataFrame:
     """A prediction in each row. Several values become columns such as `probabilities.yes`."""
     flat, kept = pd.json_normalize([dict(entry) for entry in entries]), list[str]()
-    for field in ("time", "value", "probabilities", "spread", "reason"):
+    for field in ("series", "time", "step", "value", "lower", "upper", "probabilities", "spread", "reason", "note"):
         parts = [name for name in flat.columns if name.startswith(f"{field}.")]
-        kept += parts or ([] if field == "probabilities" else [field])
+        kept += parts or ([field] if field in flat.columns and field != "probabilities" else [])
     return flat[kept].set_axis(index)
 
 

@@ -2,11 +2,12 @@
 
 from ergocert.app.fits.operations import load_certified
 from ergocert.app.http.pool import Context
-from ergocert.app.monitors.schemas import ObservationsRequest
+from ergocert.app.monitors.schemas import IntervalRequest, ObservationsRequest, OwnIntervals
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import BusyError, ConflictError, NotFoundError
 from ergocert.core.model import Model
+from ergocert.core.monitor import own_intervals
 from ergocert.core.monitor.arrivals import only_new, read_rows
 from ergocert.core.monitor.state import MonitorState, advance
 from ergocert.core.monitor.status import MonitorStatus, status_of
@@ -46,13 +47,16 @@ def _try_observing(
         return status(database, team, certificate_id)
     model = _model(database, team, certificate)
     state, with_future = MonitorState.read(monitor.state), Table.from_parquet(monitor.latest_rows)
-    latest = with_future.take(with_future.times <= until)
+    targets = certificate.resolved_spec.targets
+    latest = with_future.past(targets) if with_future.panel else with_future.take(with_future.times <= until)
     posted = read_rows(certificate, latest, sent.rows, sent.first_row)
     with database.read() as session:
         earlier = certificates.batches_between(session, monitor, int(posted.times[0]), int(posted.times[-1]))
     if len(new := only_new(posted, latest, map(Table.from_parquet, earlier))):
         state, latest = advance(certificate, model, state, latest, new)
-        latest = latest.followed_by(with_future.take(with_future.times > new.times[-1]))
+        latest = latest.with_later(
+            with_future if latest.panel else with_future.take(with_future.times > new.times[-1]), targets
+        )
         with database.write() as session:
             lock_team(session, team)
             is_repeat = idempotency.find_created(session, request, StoredCertificate)
@@ -76,3 +80,15 @@ def observe(context: Context, request: IdempotentRequest, certificate_id: str, b
         if answer := _try_observing(context, request, certificate_id, sent):
             return answer
     raise BusyError("Other rows are being posted to this certificate. Try again shortly.")
+
+
+def put_intervals(context: Context, team: str, certificate_id: str, body: bytes) -> str:
+    sent = IntervalRequest.parse(parse_json(body))
+    context.settings.check_sent_rows(len(sent.rows))
+    with context.database.read() as session:
+        certificate, monitor = certificates.load(session, team, certificate_id)
+    state, latest = MonitorState.read(monitor.state).intervals, Table.from_parquet(monitor.latest_rows)
+    predictions = own_intervals.put_intervals(certificate, state, latest, sent.rows)
+    assert certificate.interval is not None
+    told = certificate.interval.model_dump(include={"level", "promise", "condition"})
+    return OwnIntervals(predictions=predictions, **told).model_dump_json()

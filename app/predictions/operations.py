@@ -1,12 +1,13 @@
 """Predictions and forecasts, as they run in the pool."""
 
+import json
+
 from ergocert.app.datasets.operations import load_named
 from ergocert.app.fits.operations import load_certified
 from ergocert.app.http.pool import Context
-from ergocert.app.predictions.schemas import Predictions, PredictRequest
+from ergocert.app.predictions.schemas import ForecastRequest, Predictions, PredictRequest
 from ergocert.core.documents import parse_json
-from ergocert.core.model.options import PredictorChoice
-from ergocert.core.model.predict import Forecast
+from ergocert.core.model.forecast import SERIES_IN_PAGE, ForecastQuery, path_csv, require_whole
 from ergocert.core.tables.table import Table
 
 
@@ -19,6 +20,17 @@ def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:
     return Predictions(predictor=model.predictor(request), predictions=model.predict(rows, request)).model_dump_json()
 
 
-def forecast(context: Context, team: str, fit_id: str, choice: PredictorChoice) -> Forecast:
+def forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, body: bytes | None = None) -> str:
+    """As JSON or CSV. Where future rows are sent, a path with holes is refused."""
     model, monitor = load_certified(context.database, team, fit_id)
-    return model.forecast(Table.from_parquet(monitor.latest_rows), choice)
+    latest = Table.from_parquet(monitor.latest_rows)
+    if body is not None:
+        sent = ForecastRequest.parse(parse_json(body))
+        context.settings.check_sent_rows(len(sent.rows))
+        latest = model.with_future(latest, sent.rows) if sent.rows else latest
+        query = query.model_copy(update={"predictor": sent.predictor or query.predictor})
+    if query.format == "json":
+        query = query.model_copy(update={"limit": query.limit or SERIES_IN_PAGE})
+    answer = model.forecast(latest, query)
+    answer = answer if body is None else require_whole(answer)
+    return json.dumps(answer, allow_nan=False) if query.format == "json" else path_csv(answer["path"])

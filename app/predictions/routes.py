@@ -6,11 +6,11 @@ from fastapi import APIRouter, Query, Response
 
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Service, Team
+from ergocert.app.http.downloads import OR_CSV, csv_response
 from ergocert.app.http.openapi import EXAMPLE_ROWS, json_body
 from ergocert.app.predictions import operations
-from ergocert.app.predictions.schemas import Predictions, PredictRequest
-from ergocert.core.model.options import PredictorChoice
-from ergocert.core.model.predict import Forecast
+from ergocert.app.predictions.schemas import ForecastRequest, Predictions, PredictRequest
+from ergocert.core.model.forecast import Forecast, ForecastQuery
 
 router = APIRouter(prefix="/v1/fits/{fit_id}", tags=["fits"])
 
@@ -21,7 +21,21 @@ async def predict(service: Service, team: Team, fit_id: str, body: JsonBody) -> 
     return Response(await service.pool.run(operations.predict, team, fit_id, body), media_type="application/json")
 
 
-@router.get("/forecast")
-async def forecast(service: Service, team: Team, fit_id: str, query: Annotated[PredictorChoice, Query()]) -> Forecast:
-    """For `horizon` steps past the latest row, observations included."""
-    return await service.pool.run(operations.forecast, team, fit_id, query)
+def _answer(text: str, query: ForecastQuery) -> Response:
+    return Response(text, media_type="application/json") if query.format == "json" else csv_response(text, "forecast")
+
+
+@router.get("/forecast", response_model=Forecast, responses=OR_CSV)
+async def forecast(service: Service, team: Team, fit_id: str, query: Annotated[ForecastQuery, Query()]) -> Response:
+    """The path from `horizon` steps past the last outcome, observations included."""
+    return _answer(await service.pool.run(operations.forecast, team, fit_id, query), query)
+
+
+@router.post(
+    "/forecast", response_model=Forecast, responses=OR_CSV, openapi_extra=json_body(ForecastRequest, EXAMPLE_ROWS)
+)
+async def forecast_with_future(
+    service: Service, team: Team, fit_id: str, query: Annotated[ForecastQuery, Query()], body: JsonBody
+) -> Response:
+    """The same, given the future values of the `known_ahead` columns. They are not kept."""
+    return _answer(await service.pool.run(operations.forecast, team, fit_id, query, body), query)

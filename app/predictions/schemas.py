@@ -1,4 +1,4 @@
-"""What /predict takes and gives."""
+"""What /predict and /forecast take and give."""
 
 from typing import Self
 
@@ -20,6 +20,12 @@ class PredictRequest(PredictorChoice):
         if (self.rows is None) == (self.dataset is None):
             raise ValueError("Give either `rows` or `dataset`.")
         return self
+
+
+class ForecastRequest(PredictorChoice):
+    rows: list[Record] = Field(
+        default=[], description="Each future time, with its values of the `known_ahead` columns."
+    )
 
 
 class Predictions(BaseModel):

@@ -14,16 +14,16 @@ from ergocert.app.report.wiring import wiring
 from ergocert.core import wording
 from ergocert.core.certificate.details import Details
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import PREDICTORS
-from ergocert.core.certificate.headline import measured_entry, tightest
-from ergocert.core.certificate.text.statements import extent
+from ergocert.core.certificate.entry import PREDICTORS, Entry
+from ergocert.core.certificate.headline import badness, measured_entry, tightest
+from ergocert.core.certificate.text.statements import extent, row_noun
 from ergocert.core.certificate.text.verdict import demand
-from ergocert.core.errors import steps
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus, status_of
 
+_MOST_GROUPS, _WORST_GROUPS = 800, 50
 _FIELD = re.compile(r"(?<= )`([a-z_]+)`")
 
 
@@ -42,7 +42,7 @@ _templates = Environment(
 _templates.globals |= {
     "wording": wording,
     "PREDICTORS": PREDICTORS,
-    "steps": steps,
+    "row_noun": row_noun,
     "demand": demand,
     "linear_axis": Axis.linear,
 }
@@ -64,6 +64,13 @@ class Exhibits(NamedTuple):
     diagnostics: Diagnostics | None = None
 
 
+def _worst_groups(view: Certificate) -> list[Entry]:
+    if len(view.groups) <= _MOST_GROUPS:
+        return view.groups
+    better = view.metric.definition.better
+    return sorted(view.groups, key=lambda one: -badness(better, one.empirical or 0.0))[:_WORST_GROUPS]
+
+
 def _section(
     view: Certificate, place: int, exhibits: Exhibits, state: MonitorState, so_far: MonitorStatus
 ) -> dict[str, Any]:
@@ -81,6 +88,9 @@ def _section(
         "so_far": so_far,
         "plotted_rows": len(held_out["time"]) if held_out else 0,
         "predictions": held_out and plots.predictions(view, held_out),
+        "shown_series": held_out and held_out.get("series"),
+        "by_step": plots.by_step(view),
+        "groups": _worst_groups(view),
         "windows": plots.windows(view),
         "dependence": plots.dependence(view, forward),
         "what_if": plots.what_if(view, forward),

@@ -26,6 +26,10 @@ def predictions(view: Certificate, held_out: HeldOutRows) -> Chart | None:
     name = PREDICTORS[view.headline.predictor]
     if not view.resolved_spec.is_of_classes:
         traces = [Trace(name, "line", "main", times, predicted), Trace("outcome", "dots", "plain", times, outcomes)]
+        ends = np.array([held_out.get("lower", []), held_out.get("upper", [])], float)
+        if (known := ~np.isnan(ends[0])).any():
+            edge = [*ends[0, known], *ends[1, known][::-1]]
+            traces.insert(0, Trace("interval", "band", "main", [*times[known], *times[known][::-1]], edge))
         return Chart.of(axis, view.headline.target, traces)
 
     chances = class_chances(predicted)
@@ -43,6 +47,17 @@ def predictions(view: Certificate, held_out: HeldOutRows) -> Chart | None:
         Trace("happened", "marks", "plain", middles, happened),
     ]
     return Chart.of(axis, title, traces, 0, 1)
+
+
+def by_step(view: Certificate) -> Chart | None:
+    if len(scores := view.scores.get("by_step", [])) < 2 or view.resolved_spec.is_of_classes:
+        return None
+    steps = [one["step"] for one in scores]
+    traces = [
+        Trace(PREDICTORS[view.headline.predictor], "line", "main", steps, [one["mae"] for one in scores]),
+        Trace("seasonal naive", "dashes", "plain", steps, [one["seasonal_naive"]["mae"] for one in scores]),
+    ]
+    return Chart.of(Axis.linear("step", steps), "mean absolute error", traces, 0)
 
 
 def dependence(view: Certificate, forward: Entry) -> Chart | None:

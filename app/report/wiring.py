@@ -33,6 +33,12 @@ def _named(item: Input) -> tuple[str, str]:
     if item.calendar:
         return item.calendar.replace("_", " "), str(item.label)
     name = item.column if item.label is None else f"{item.column} = {item.label}"
+    if item.role == "step":
+        return "step", "of the path"
+    if item.summary and item.role == "excess":
+        return name, f"known ahead, less {item.summary.words}"
+    if item.summary:
+        return name, "a Sunday's, on holidays" if item.role == "holiday" else item.summary.words
     return name, f"{steps(item.lag)} earlier" if item.lag else "known ahead"
 
 

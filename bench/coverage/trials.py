@@ -86,7 +86,7 @@ def fit_trial(process, seed, rows=ROWS):
     records = []
     for basis, dependence in process.bases.items():
         fitted = plan_fit(path.table(), Spec.parse(fields | {"dependence": dependence}), Limits()).rows
-        (findings, _), ((predictions,), _) = certify_fit(fitted, result.model), evidence_of(fitted, result.model)
+        (_, findings, _), ((predictions,), _) = certify_fit(fitted, result.model), evidence_of(fitted, result.model)
         for entry in findings.bounds:
             counted = fitted.training if entry.evidence == "pac_bayes" else fitted.held_out
             observed = path.expected(metric, predictions[entry.predictor])[counted].mean()

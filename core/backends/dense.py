@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ergocert.core.arrays import Floats
-from ergocert.core.losses import LOGISTIC, SOFTMAX, SQUARE, Loss
+from ergocert.core.losses import ABSOLUTE, LOGISTIC, SOFTMAX, SQUARE, Loss
 from ergocert.core.network import LEAKY_SLOPE, Activation, Network
 
 _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
@@ -18,6 +18,7 @@ _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
 }
 _LOSSES: dict[int, Callable[[Tensor, Tensor], Tensor]] = {
     SQUARE: lambda outputs, targets: (outputs - targets).square(),
+    ABSOLUTE: lambda outputs, targets: (outputs - targets).abs(),
     LOGISTIC: lambda outputs, targets: functional.softplus(-outputs * targets),
     SOFTMAX: lambda outputs, targets: -outputs.log_softmax(dim=1) * targets,
 }

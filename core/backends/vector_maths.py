@@ -18,7 +18,7 @@ from ergocert.core.backends.vectors import (
     spread,
     where_greater,
 )
-from ergocert.core.losses import SOFTMAX, SQUARE
+from ergocert.core.losses import ABSOLUTE, SOFTMAX, SQUARE
 from ergocert.core.network import LEAKY_SLOPE, Activation
 
 ACTIVATION_CODES: dict[Activation, int] = {"relu": 0, "leaky_relu": 1, "tanh": 2, "softplus": 3}
@@ -95,6 +95,9 @@ def loss_and_slope(loss: int, output: Vector, target: Vector, log_total: Vector)
     if loss == SQUARE:
         error = output - target
         return error * error, error + error
+    if loss == ABSOLUTE:
+        error = output - target
+        return absolute(error), where_greater(error, 0.0, 1.0, 0.0) - where_greater(0.0 - error, 0.0, 1.0, 0.0)
     wrongness = 0.0 - output * target
     decay = _decay(wrongness)
     chance_wrong = where_greater(wrongness, 0.0, 1.0, decay) / (1.0 + decay)

@@ -10,6 +10,7 @@ Key = tuple[Kind, PredictorName, Evidence, Claim]
 
 _REQUIREMENTS = 0.8
 _GROUPS = 0.1  # however many they are, so that asking for them hardly loosens the headline
+_INTERVAL = 0.2
 _STATES = 0.2
 # Beside 1 for each `observed` bound. The long run is looser, so a share is worth more there.
 _LONG_RUN = {("network", "pac_bayes"): 3, ("network", "holdout"): 2, ("mean", "holdout"): 4, ("external", "holdout"): 4}
@@ -27,12 +28,19 @@ def judged(spec: AnySpec) -> tuple[PredictorName, Evidence]:
     return (predictors[-1], "holdout") if (predictors := held_out_predictors(spec)) else ("network", "pac_bayes")
 
 
+def leading_predictor(spec: AnySpec) -> PredictorName | None:
+    """The one that the headline keeps to, where a verdict or an interval is about it, or accuracy was the aim."""
+    is_fixed = spec.requirements or spec.interval or (isinstance(spec, Spec) and spec.inputs == "auto")
+    return judged(spec)[0] if is_fixed else None
+
+
 class Budget(NamedTuple):
     """For one target. An entry divides its part among its ends."""
 
     entries: dict[Key, float]
     requirement: float  # for each
     groups: float  # for all of them together
+    interval: float  # for the intervals' miss rate
     states: float  # for each chain that the finite_state basis counts
 
     @classmethod
@@ -51,12 +59,13 @@ class Budget(NamedTuple):
         states = spec.delta * _STATES * (spec.dependence.basis == "finite_state")
         required = (spec.delta - states) * _REQUIREMENTS * bool(count)
         rest = (spec.delta - states - required) / len(spec.targets)
-        groups = rest * _GROUPS * (spec.by is not None)
+        groups, interval = rest * _GROUPS * (spec.by is not None), rest * _INTERVAL * (spec.interval is not None)
         # A baseline, or a metric's columns, make a chain with more states.
         chains = 1 + bool(spec.baseline) + sum(bool(one.metric and one.metric.columns) for one in spec.requirements)
         return cls(
-            {key: (rest - groups) * weight / sum(weights.values()) for key, weight in weights.items()},
+            {key: (rest - groups - interval) * weight / sum(weights.values()) for key, weight in weights.items()},
             required / max(count, 1),
             groups,
+            interval,
             states / chains / len(spec.targets),
         )

@@ -1,24 +1,31 @@
 """From one target's rows and some predictions to all of a certificate's findings."""
 
 from collections.abc import Iterator
-from typing import cast
+from dataclasses import replace
 
-from ergocert.core.certificate.budget import Budget, Key, held_out_predictors, judged
+import numpy as np
+
+from ergocert.core.certificate.budget import Budget, Key, held_out_predictors, judged, leading_predictor
 from ergocert.core.certificate.document import Findings, Headline
 from ergocert.core.certificate.ends import Question
 from ergocert.core.certificate.entries import make_entry
-from ergocert.core.certificate.entry import Evidence, PredictorName, RequirementResult
+from ergocert.core.certificate.entry import Evidence, IntervalFindings, PredictorName, RequirementResult
 from ergocert.core.certificate.grounds import Grounds
 from ergocert.core.certificate.headline import pick_headline
 from ergocert.core.certificate.intervals import Interval, derive
+from ergocert.core.certificate.scoring import scores_of, series_scores
 from ergocert.core.certificate.subjects import ByPredictor, FitComplexity, Subject
+from ergocert.core.certificate.text.promise import CONDITION, promise
 from ergocert.core.certificate.text.summary import cautions, summarise
 from ergocert.core.certificate.verdict import judge, verdict_of
 from ergocert.core.dependence.result import DependenceReport
-from ergocert.core.metrics.metric import MetricFacts
-from ergocert.core.metrics.scores import Scores, plain_scores
+from ergocert.core.intervals.calibration import Issued
+from ergocert.core.intervals.state import learning_rate
+from ergocert.core.metrics.definitions.columns import INTERVAL_MISS_RATE
+from ergocert.core.metrics.metric import Metric, MetricFacts
 from ergocert.core.rows.target import Measure, TargetRows
-from ergocert.core.spec import ExternalSpec
+
+OWN_ENDS = {"lower": "lower", "upper": "upper"}  # as predictions name them
 
 
 class _Intervals:
@@ -49,10 +56,8 @@ class _Intervals:
         predictors, question = held_out_predictors(self._rows.spec), Question.of(self._rows.metric)
         delta = self._budget.groups / len(predictors) / max(1, len(groups.labels))
         for subject in (self._subject(self._rows.main, name, "holdout") for name in predictors):
-            for place, label in enumerate(groups.labels):
-                yield derive(
-                    self._grounds, subject.in_group(label, groups.places == place), question, "observed", delta
-                )
+            for group in subject.in_groups(groups):
+                yield derive(self._grounds, group, question, "observed", delta)
 
     def requirements(self) -> Iterator[RequirementResult]:
         for asked, measure in self._rows.requirements:
@@ -62,31 +67,39 @@ class _Intervals:
             )
             yield judge(asked, derive(self._grounds, subject, question, asked.claim, self._budget.requirement))
 
+    def miss_rate(self, issued: Issued) -> IntervalFindings:
+        rows, ends = self._rows, {"lower": issued.lower, "upper": issued.upper}
+        metric = Metric(INTERVAL_MISS_RATE.name, replace(rows.metric.parameters, options=OWN_ENDS, columns=ends))
+        measure = Measure(metric, rows.series, None, ~np.isnan(issued.lower))
+        subject = self._subject(measure, judged(rows.spec)[0], "holdout")
+        entry = make_entry(derive(self._grounds, subject, Question.of(metric), "observed", self._budget.interval))
+        return IntervalFindings(
+            level=issued.state.level,
+            miss_rate=entry.empirical,
+            bound=entry.bound,
+            learning_rate=learning_rate(rows.spec.horizon, rows.layout.every),
+            promise=promise(issued.state.level),
+            condition=CONDITION,
+            entry=entry,
+        )
+
     def reports(self) -> list[DependenceReport]:
         """Behind the model's own long-run bounds, the state's first."""
         found = (interval.dependence for key, interval in self.entries.items() if key[0] == "bounds")
         return sorted((one.report for one in found if one), key=lambda report: report.of == "errors")
 
 
-def _scores(rows: TargetRows, predictions: ByPredictor) -> Scores:
-    has_predictions = not isinstance(rows.spec, ExternalSpec) or rows.spec.source
-    every = [*predictions.items(), ("naive", rows.naive.predictions)] if has_predictions else []
-    scores = {
-        part_name: {name: plain_scores(rows.guide, values[part], rows.outcomes[part]) for name, values in every}
-        for part_name, part in (("training", rows.training), ("holdout", rows.held_out))
-        if len(rows.outcomes[part])
-    }
-    return cast(Scores, scores)
-
-
 def _naive_loss(rows: TargetRows) -> float | None:
     if not rows.metric.definition.reads_prediction:
         return None
-    measured = rows.held_out if rows.training_count < len(rows) else rows.training
-    return rows.metric.measure(rows.naive.predictions[measured], rows.outcomes[measured])
+    measured = np.arange(len(rows))[rows.held_out if rows.training_count < len(rows) else rows.training]
+    measured = measured if rows.spec.independent_series else measured[rows.may_count[measured]]
+    return rows.metric.on(measured).measure(rows.naive.predictions[measured], rows.outcomes[measured])
 
 
-def certify(rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None = None) -> Findings:
+def certify(
+    rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None = None, issued: Issued | None = None
+) -> Findings:
     """`predictions` cover all the rows. With `complexity`, the training rows count for `network` too."""
     spec, intervals = rows.spec, _Intervals(rows, predictions, complexity)
     bounds, comparisons = (
@@ -98,10 +111,14 @@ def certify(rows: TargetRows, predictions: ByPredictor, complexity: FitComplexit
         list(intervals.requirements()),
         intervals.reports(),
     )
-    top = pick_headline(bounds, rows.metric.definition.better, judged(spec)[0] if spec.requirements else None)
+    top = pick_headline(bounds, rows.metric.definition.better, leading_predictor(spec))
     findings = Findings(
         delta=spec.delta,
-        shares=len(bounds) + len(comparisons) + len(groups) + len(results) + (spec.dependence.basis == "finite_state"),
+        shares=len([*bounds, *comparisons, *groups, *results])
+        + bool(issued)
+        + (spec.dependence.basis == "finite_state"),
+        interval=intervals.miss_rate(issued) if issued else None,
+        last_path_end=None if (end := rows.layout.last_path_end) is None else rows.series.clock.show_one(end),
         metric=MetricFacts.of(rows.metric),
         summary="",
         warnings=[],
@@ -113,7 +130,8 @@ def certify(rows: TargetRows, predictions: ByPredictor, complexity: FitComplexit
         bounds=bounds,
         comparisons=comparisons,
         groups=groups,
-        scores=_scores(rows, predictions),
+        scores=scores_of(rows, predictions, issued),
+        series=series_scores(rows, predictions[top.predictor], issued),
         naive=rows.naive.name,
         naive_loss=_naive_loss(rows),
         baseline_fit=rows.rival.fit if rows.rival else None,

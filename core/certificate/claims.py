@@ -75,6 +75,7 @@ class Working(NamedTuple):
 class Refusal(NamedTuple):
     reason: str
     is_vacuous: bool = False  # nothing is wrong, but these rows give no bound under 1
+    is_contradicted: bool = False  # by the data, so that more rows would not help
 
 
 def rows_in_flight(ticks: Integers, steps: int) -> int:

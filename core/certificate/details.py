@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import NotRequired, cast
 
+import numpy as np
 from typing_extensions import TypedDict
 
+from ergocert.core.arrays import Integers, with_nulls
 from ergocert.core.certificate.subjects import ByPredictor
+from ergocert.core.intervals.calibration import Issued
 from ergocert.core.rows.target import TargetRows
 from ergocert.core.spec import ExternalSpec
 
@@ -22,20 +25,36 @@ class HeldOutRows(TypedDict):
     network: NotRequired[Predictions]
     mean: NotRequired[Predictions]
     external: NotRequired[Predictions]
+    lower: NotRequired[list[float | None]]
+    upper: NotRequired[list[float | None]]
+    series: NotRequired[str]
 
 
 class Details(TypedDict):
     holdout: list[HeldOutRows]  # by target
 
 
-def _thinned(rows: TargetRows, predictions: ByPredictor) -> HeldOutRows:
-    kept = slice(rows.training_count, None, max(1, -(-(len(rows) - rows.training_count) // _KEPT_PREDICTIONS)))
-    about = {"target": rows.target.name, "labels": rows.target.labels}
+def _shown(rows: TargetRows) -> Integers:
+    """Whole paths back to back, of the one series with the latest rows."""
+    places, series = np.arange(len(rows))[rows.held_out], rows.series
     if isinstance(rows.spec, ExternalSpec) and rows.spec.source is None:
-        kept = slice(0)
+        return places[:0]
+    if rows.layout.is_pooled and len(places):
+        stride = -(-rows.spec.path_steps // rows.layout.every) * rows.layout.every
+        on_beat = (series.origins[places] - series.origins[-1]) % stride == 0
+        places = places[on_beat & (series.members[places] == series.members[-1])]
+    return places[:: max(1, -(-len(places) // _KEPT_PREDICTIONS))]
+
+
+def _thinned(rows: TargetRows, predictions: ByPredictor, issued: Issued | None) -> HeldOutRows:
+    kept, about = _shown(rows), {"target": rows.target.name, "labels": rows.target.labels}
+    if rows.series.panel:
+        about["series"] = rows.series.panel.label(int(rows.series.members[-1]))
     series = {name: values[kept].tolist() for name, values in [("outcome", rows.outcomes), *predictions.items()]}
+    for name, values in (("lower", issued.lower), ("upper", issued.upper)) if issued else ():
+        series[name] = with_nulls(values[kept])
     return cast(HeldOutRows, about | {"time": rows.series.clock.show(rows.series.times[kept])} | series)
 
 
-def details_of(targets: Sequence[TargetRows], predictions: Sequence[ByPredictor]) -> Details:
-    return {"holdout": [_thinned(*pair) for pair in zip(targets, predictions, strict=True)]}
+def details_of(targets: Sequence[TargetRows], predictions: Sequence[ByPredictor], issued: Issued | None) -> Details:
+    return {"holdout": [_thinned(*pair, issued) for pair in zip(targets, predictions, strict=True)]}

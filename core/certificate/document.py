@@ -6,7 +6,16 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from ergocert.core.certificate.entry import Entry, Evidence, PredictorName, RequirementResult, Status, Verdict
+from ergocert.core.certificate.entry import (
+    Entry,
+    Evidence,
+    IntervalFindings,
+    PredictorName,
+    RequirementResult,
+    SeriesScores,
+    Status,
+    Verdict,
+)
 from ergocert.core.certificate.sections import Minimiser, Oracle, Rates
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import Document, optional
@@ -71,6 +80,9 @@ class Findings(TargetFindings):
     comparisons: list[Entry] = []
     groups: list[Entry] = []
     targets: list[TargetFindings] = Field(default=[], description="One for each target, where there are several.")
+    interval: IntervalFindings | None = optional()
+    last_path_end: str | int | None = optional(description="Later origins keep to the beat of this path's.")
+    series: list[SeriesScores] | None = optional(description="Of a data set that has many, the worst first.")
     oracle: Oracle | None = None
     minimiser: Minimiser | None = None
     smoothness: Rates | None = None

@@ -4,7 +4,7 @@ With several targets, a draw is judged by the mean of their bounds, each as a fr
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ergocert.core.certificate.ends import Question
 from ergocert.core.certificate.subjects import FitComplexity
 from ergocert.core.network import Network
 from ergocert.core.rows.prepare import FitRows
+from ergocert.core.rows.series import row_means
 
 
 def complexity_of(rows: FitRows, network: Network, weights: Floats, log_w: float) -> FitComplexity:
@@ -29,38 +30,59 @@ def training_plan(rows: FitRows) -> Plan:
     """That of the pac_bayes bound on the observed claim."""
     question, spec = Question.of(rows.targets[0].guide), rows.spec
     delta = Budget.of(spec).entries.get(("bounds", "network", "pac_bayes", "observed"), spec.delta)
-    horizon = claims.rows_in_flight(rows.series.ticks[rows.training], spec.horizon)
-    return claims.observed_plan(rows.training_count, horizon, delta * question.shares["metric", "upper"])
+    origins = rows.series.origins[_training_starts(rows)]
+    horizon = claims.rows_in_flight(np.unique(origins), spec.furthest)
+    return claims.observed_plan(len(origins), min(horizon, len(origins)), delta * question.shares["metric", "upper"])
 
 
-def observed_bound(
+def _training_starts(rows: FitRows) -> Integers:
+    return rows.series.take(rows.training).row_starts(bool(rows.spec.independent_series))
+
+
+def _mean_bound(
     rows: FitRows,
     plan: Plan,
     complexity: FitComplexity,
-    outputs: Floats,
-    counted: slice | Integers,
-    growths_of: Callable[[Floats], Floats] = optimistic_growths,
+    metrics: Iterable[Floats],
+    growths_of: Callable[[Floats], Floats],
 ) -> float:
-    """From outputs on some of the training rows. Vacuous bounds are put above 1, in the order of their nats."""
+    """From each target's metrics. Vacuous bounds are put above 1, in the order of their nats."""
     bounds = []
-    for target, predictions in zip(rows.targets, rows.encoding.predictions(outputs), strict=True):
-        metric, nats = target.guide, sum(complexity) + plan.grid - math.log(plan.delta)
-        costs = tilt_costs(likely_tilt(plan.blocks, metric.definition.is_binary))
-        growth = growths_of(metric.per_row(predictions, target.outcomes[counted]))
-        bound = bound_from_growths(growth, nats + costs, plan.blocks).value
+    for target, values in zip(rows.targets, metrics, strict=True):
+        nats = sum(complexity) + plan.grid - math.log(plan.delta)
+        costs = tilt_costs(likely_tilt(plan.blocks, target.guide.definition.is_binary and not rows.layout.is_pooled))
+        bound = bound_from_growths(growths_of(values), nats + costs, plan.blocks).value
         bounds.append(bound if bound < 1 else 1 + (nats + math.log(len(TILTS))) / plan.blocks)
     return float(np.mean(bounds))
 
 
+def estimated_bound(rows: FitRows, plan: Plan, complexity: FitComplexity, outputs: Floats, chosen: Integers) -> float:
+    """From outputs on some of the examples."""
+    inputs, outcomes = rows.examples.inputs, rows.examples.outcomes
+    predictions = rows.encoding.predictions(outputs, inputs[chosen] if rows.encoding.frames else None)
+    metrics = (
+        rows.example_guide(place).on(chosen).per_row(values, outcomes[chosen, place])
+        for place, values in enumerate(predictions)
+    )
+    return _mean_bound(rows, plan, complexity, metrics, optimistic_growths)
+
+
 def best_draw(rows: FitRows, network: Network, weights: Floats, log_w: Floats, check: Callable[[], None]) -> int:
     """The draw with the lowest bound. Low estimates rule out most draws, and the rest are worked out exactly."""
-    counted = (plan := training_plan(rows)).rows
+    plan, starts = training_plan(rows), _training_starts(rows)
+    counted = slice(0, np.append(starts, rows.training_count)[plan.rows.stop])
+    inputs, starts = rows.inputs[counted], starts[plan.rows]
 
     def bound(index: int, growths_of: Callable[[Floats], Floats]) -> float:
         check()
-        outputs = network.forward(weights[index], rows.inputs[counted])
-        complexity = complexity_of(rows, network, weights[index], float(log_w[index]))
-        return observed_bound(rows, plan, complexity, outputs, counted, growths_of)
+        predictions = rows.encoding.predictions(network.forward(weights[index], inputs), inputs)
+        metrics = (
+            row_means(target.guide.on(counted).per_row(values, target.outcomes[counted]), starts)
+            for target, values in zip(rows.targets, predictions, strict=True)
+        )
+        return _mean_bound(
+            rows, plan, complexity_of(rows, network, weights[index], float(log_w[index])), metrics, growths_of
+        )
 
     best, lowest = 0, math.inf
     for estimate, index in sorted((bound(index, optimistic_growths), index) for index in range(len(weights))):

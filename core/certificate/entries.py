@@ -21,19 +21,23 @@ def _measured(interval: Interval) -> dict[str, Any]:
     if not len(counted):
         return {"rows": 0, "empirical": None}
     series, scored = subject.rows.series, subject.scored
-    means = {name: part.units.from_fraction(part.fractions[counted].mean()) for name, part in scored.parts.items()}
+    means = {name: part.units.from_fraction(interval.mean(part.fractions)) for name, part in scored.parts.items()}
     names = [name for name, _ in question.needs("upper")]
-    start, end = series.clock.show(series.times[counted[[0, -1]]])
+    start, end = series.clock.show(np.array([series.times[counted].min(), series.times[counted].max()]))
     fields = {
-        "rows": len(counted),
+        "rows": len(interval.rows),
         "empirical": question.combine([means[name] for name in names]),
-        "uncapped": question.combine([float(scored.parts[name].uncapped[counted].mean()) for name in names]),
+        "uncapped": question.combine([interval.mean(scored.parts[name].uncapped) for name in names]),
         "from": start,
         "to": end,
         "at_cap": None if question.metric.cap is None else float(np.mean(scored.at_cap[counted])),
     }
+    if subject.rows.layout.is_pooled:
+        fields["predictions"] = len(counted)
+    if series.panel:
+        fields["series"] = len(np.unique(series.members[counted]))
     if scored.baseline is not None:
-        fields |= {"model_empirical": means["metric"], "baseline_empirical": float(scored.baseline[counted].mean())}
+        fields |= {"model_empirical": means["metric"], "baseline_empirical": interval.mean(scored.baseline)}
     if interval.claim == "long_run":
         covered = Coverage.of(series.clock, series.ticks[counted], series.times[counted])
         fields["silent_about"], fields["is_partial"] = silence_of(series.clock, covered, subject.rows.whole)
@@ -46,7 +50,7 @@ def _refused(interval: Interval) -> dict[str, Any]:
     if dependence:
         lacks_rows = bool(dependence.spacings) or dependence.report.cause == "too_few_rows"
     else:
-        lacks_rows = not (groups and groups.objection)
+        lacks_rows = not (groups and groups.objection) and not refusal.is_contradicted
     lower, upper = interval.question.units if refusal.is_vacuous else (None, None)
     return {
         "status": "vacuous" if refusal.is_vacuous else "withheld",
@@ -59,7 +63,8 @@ def _refused(interval: Interval) -> dict[str, Any]:
 
 def _bounded(interval: Interval) -> dict[str, Any]:
     question, ends, derivations = interval.question, interval.ends, interval.derivations()
-    status, first = interval.dependence.report.status if interval.dependence else "certified", derivations[0]
+    first, status = derivations[0], "declared" if interval.subject.rows.spec.independent_series else "certified"
+    status = interval.dependence.report.status if interval.dependence else status
     fields = {name: getattr(first, name) for name in FROM_FIRST_DERIVATION} | {
         "status": "vacuous" if question.is_vacuous(ends) else status,
         "bound": ends.upper,
@@ -70,7 +75,7 @@ def _bounded(interval: Interval) -> dict[str, Any]:
     if interval.claim == "long_run" and first.side == "upper" and not question.metric.definition.ratio:
         gap = (1 - first.rho**2) / first.lag
         fields["bernstein"] = question.units.from_fraction(
-            bernstein(first.mean, first.complexity.total, len(interval.counted), gap)
+            bernstein(first.mean, first.complexity.total, len(interval.rows), gap)
         )
     return fields
 

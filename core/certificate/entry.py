@@ -90,6 +90,8 @@ class Entry(Document):
     uncapped: float | None = Field(default=None, description="What the same rows measured with no cap.")
     metric: MetricFacts | None = optional(description="Where it is not the certificate's own.")
     rows: int
+    predictions: int | None = optional(description="Behind the rows, where each is a mean over steps or series.")
+    series: int | None = optional(description="How many are counted, of a data set that has many.")
     start: str | int | None = Field(default=None, alias="from")
     end: str | int | None = Field(default=None, alias="to")
     at_cap: float | None = Field(default=None, description="The fraction of these rows whose error reached the cap.")
@@ -140,6 +142,32 @@ class RequirementResult(Entry):
     at_most: float | None = optional()
     better_than_baseline_by: float | None = optional()
     rows_needed: int | None = Field(description="If undecided: about how many rows like these would decide it.")
+
+
+class SeriesScores(Document):
+    """What one of many series measured on its held-out rows. It is no bound: `by` gives those."""
+
+    series: dict[str, str]
+    predictions: int
+    empirical: float | None = Field(description="By the certificate's metric, capped.")
+    mae: float | None = None
+    mase: float | None = None
+    smape: float | None = None
+    miss_rate: float | None = optional(description="Of its intervals.")
+    divisor: float | None = optional(description="Of its scaled error.")
+    reason: str | None = optional(description="Why it has no predictions.")
+
+
+class IntervalFindings(Document):
+    """Of the prediction intervals. The promise is about the future, and the entry about the held-out rows."""
+
+    level: float
+    miss_rate: float | None
+    bound: float | None = Field(description="On the expected miss rate of those rows.")
+    learning_rate: float = Field(description="η, of the first step.")
+    promise: str
+    condition: str
+    entry: Entry
 
 
 class Verdict(Document):

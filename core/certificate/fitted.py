@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ergocert.core.certificate.budget import judged
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.details import Details, details_of
 from ergocert.core.certificate.document import Findings, TargetFindings
@@ -12,6 +14,7 @@ from ergocert.core.certificate.rates import minimiser_section, smoothness_sectio
 from ergocert.core.certificate.subjects import ByPredictor, FitComplexity
 from ergocert.core.certificate.verdict import verdict_of
 from ergocert.core.errors import quote
+from ergocert.core.intervals.calibration import Issued, issue_intervals
 from ergocert.core.model import Model
 from ergocert.core.rows.prepare import FitRows
 
@@ -46,9 +49,19 @@ def _joined(each: Sequence[Findings]) -> Findings:
     return each[0].model_copy(update=fields | joined).with_warnings([])
 
 
-def certify_fit(rows: FitRows, model: Model) -> tuple[Findings, Details]:
+def intervals_of(rows: FitRows, model: Model, predictions: list[ByPredictor]) -> Issued | None:
+    if rows.spec.interval is None:
+        return None
+    leading, fitted = judged(rows.spec)[0], model.active_weights * (model.encoding.trust != 0)
+    return issue_intervals(rows.table, rows.targets[0], leading, predictions[0][leading], fitted)
+
+
+def certify_fit(rows: FitRows, model: Model) -> tuple[Model, Findings, Details]:
+    """The model gains its intervals, as they stand after the held-out rows."""
     predictions, complexity = evidence_of(rows, model)
-    each = [certify(*pair, complexity) for pair in zip(rows.targets, predictions, strict=True)]
+    if issued := intervals_of(rows, model, predictions):
+        model = replace(model, intervals=issued.state)
+    each = [certify(*pair, complexity, issued) for pair in zip(rows.targets, predictions, strict=True)]
     extras = {
         "oracle": oracle_section(rows, model.network, model.active_weights) if complexity else None,
         "minimiser": None if complexity else minimiser_section(rows, model.network),
@@ -56,4 +69,4 @@ def certify_fit(rows: FitRows, model: Model) -> tuple[Findings, Details]:
         "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
     }
     findings = each[0] if len(each) == 1 else _joined(each)
-    return findings.model_copy(update=extras), details_of(rows.targets, predictions)
+    return model, findings.model_copy(update=extras), details_of(rows.targets, predictions, issued)

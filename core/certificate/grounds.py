@@ -1,20 +1,23 @@
 """Which dependence a long-run bound rests on: that of its own errors, or that of the whole state."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.certificate.claims import rows_in_flight
 from ergocert.core.certificate.entry import PREDICTORS, PredictorName, Side
 from ergocert.core.certificate.subjects import ByPredictor, Scored, Subject
 from ergocert.core.dependence.assess import assess
 from ergocert.core.dependence.errors import from_errors
-from ergocert.core.dependence.result import Dependence, withhold
+from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
+from ergocert.core.dependence.shocks import common_shocks
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.metrics.metric import PartName
 from ergocert.core.metrics.predictions import class_chances
 from ergocert.core.rows.cycles import covered_seasons
+from ergocert.core.rows.series import Series, row_means
 from ergocert.core.rows.target import Measure, TargetRows
 
 _LEAST_VARIATION = 1e-9  # of the range. Less is rounding
@@ -35,6 +38,14 @@ def oriented(fractions: Floats, side: Side) -> Floats:
     return fractions if side == "upper" else 1 - fractions
 
 
+def in_rows(rows: TargetRows, series: Series, firsts: Integers, every: int) -> Trajectory:
+    """With one row for each origin, from its first outcome. Ticks and seasons then count origins."""
+    kept = series if len(firsts) == len(series) else series.take(firsts)
+    seasons = [season / every for season in rows.spec.seasons or [] if season >= 2 * every]
+    kept = replace(kept, ticks=(kept.origins + kept.horizon) // every)
+    return Trajectory(kept, seasons, target=rows.target.name, every=every, span=series.longest_lag)
+
+
 def _bounded_parts(scored: Scored) -> list[PartName]:
     """A comparison stands or falls by its difference."""
     return ["difference"] if "difference" in scored.parts else list(scored.parts)
@@ -50,28 +61,51 @@ class Grounds:
     _scores: dict[tuple[Measure, PredictorName], Scored] = field(default_factory=dict)
     _states: dict[Measure, Dependence] = field(default_factory=dict)
 
+    _objections: dict[tuple[Measure, PredictorName], str | None] = field(default_factory=dict)
+
     def scored(self, measure: Measure, predictor: PredictorName) -> Scored:
         if (measure, predictor) not in self._scores:
             self._scores[measure, predictor] = Scored.of(measure, self.predictions[predictor], self.rows.outcomes)
         return self._scores[measure, predictor]
 
     def _trajectory(self, measure: Measure) -> Trajectory:
-        known, scores = measure.known, {name: self.scored(measure, name) for name in self.predictions}
-        return Trajectory(
-            measure.series if known.all() else measure.series.take(known),
-            covered_seasons(self.rows.spec.seasons or [], int(known.sum())),
-            measure.states,
-            [(one if one.ndim == 1 else class_chances(one).max(axis=1))[known] for one in self.predictions.values()],
-            {
-                _name_of(part, name): scored.parts[part].fractions[known]
+        """At the training origins' spacing, so that its rows are even."""
+        layout, origins, known = self.rows.layout, measure.series.origins, measure.known & self.rows.may_count
+        if layout.training_every != layout.every:
+            known = known & ((origins - origins[0]) % layout.training_every == 0)
+        places, scores = np.flatnonzero(known), {name: self.scored(measure, name) for name in self.predictions}
+        starts = measure.series.take(places).row_starts()
+        trajectory = in_rows(self.rows, measure.series, places[starts], layout.training_every)
+        return replace(
+            trajectory,
+            seasons=covered_seasons(trajectory.seasons, len(starts)),
+            states=measure.states,
+            predictions=[
+                row_means((one if one.ndim == 1 else class_chances(one).max(axis=1))[places], starts)
+                for one in self.predictions.values()
+            ],
+            metrics={
+                _name_of(part, name): row_means(scored.parts[part].fractions[places], starts)
                 for name, scored in scores.items()
                 for part in _bounded_parts(scored)
             },
-            self.rows.target.name,
         )
+
+    def _unmeasured(self, measure: Measure) -> Dependence | None:
+        """Why the state's dependence is not even looked for."""
+        spec = self.rows.spec
+        report = DependenceReport(
+            basis=spec.dependence.basis, status="withheld", longest_lag=measure.series.longest_lag
+        )
+        if not measure.series.panel or spec.dependence.basis != "estimated":
+            return None
+        reason = "The joint state of many series is too large for its dependence to be estimated."
+        return withhold(report, "many_series", reason)
 
     def of_state(self, measure: Measure) -> Dependence:
         """What refutes the mixing of the model's rows refutes that of any rows that hold more."""
+        if unmeasured := self._unmeasured(measure):
+            return unmeasured
         if measure is not self.rows.main and not (main := self.of_state(self.rows.main)).spacings:
             return main
         if measure not in self._states:
@@ -82,19 +116,38 @@ class Grounds:
             self._states[measure] = found
         return self._states[measure]
 
+    def against_independence(self, subject: Subject) -> str | None:
+        """Judged on all the rows, the training ones too. One series alone needs no independence."""
+        if len(np.unique(self.rows.series.members[subject.counted])) < 2:
+            return None
+        if (key := (subject.measure, subject.predictor)) not in self._objections:
+            whole = replace(subject, counted=np.flatnonzero(subject.measure.known))
+            firsts = whole.counted[whole.starts]
+            origins, members = self.rows.series.origins[firsts], self.rows.series.members[firsts]
+            overlap = rows_in_flight(whole.origins, self.rows.spec.furthest)
+            found = (
+                common_shocks(whole.fractions(part), origins, members, overlap)
+                for part in _bounded_parts(subject.scored)
+            )
+            self._objections[key] = next(filter(None, found), None)
+        return self._objections[key]
+
     def rests_on_errors(self, subject: Subject) -> bool:
         """Errors that never vary have no dependence to measure."""
-        parts = (subject.scored.parts[name].fractions[subject.counted] for name in _bounded_parts(subject.scored))
-        is_asked = subject.evidence == "holdout" and self.rows.spec.dependence.of == "errors"
-        return is_asked and all(np.ptp(values) > _LEAST_VARIATION for values in parts)
+        parts, spec = (subject.fractions(name) for name in _bounded_parts(subject.scored)), self.rows.spec
+        is_asked = subject.evidence == "holdout" and spec.dependence.of == "errors"
+        return is_asked and all(
+            len(values) == 1 or (len(values) and np.ptp(values) > _LEAST_VARIATION) for values in parts
+        )
 
     def of(self, subject: Subject, part: PartName, side: Side) -> Dependence:
-        values = oriented(subject.scored.parts[part].fractions[subject.counted], side)
-        if not self.rests_on_errors(subject) or np.ptp(values) <= _LEAST_VARIATION:
+        values, layout = oriented(subject.fractions(part), side), self.rows.layout
+        if not self.rests_on_errors(subject) or (len(values) > 1 and np.ptp(values) <= _LEAST_VARIATION):
+            state = self.of_state(subject.measure)
+            if subject.evidence == "holdout" and (stride := layout.training_every // layout.every) > 1:
+                state = replace(state, spacings=[Spacing(lag * stride, rho) for lag, rho in state.spacings])
             # The state has been tested against high spells of what it watches, and not against any other.
             is_tested = side == "upper" and part in _bounded_parts(subject.scored)
-            return unless_refuted([] if is_tested else [values], self.of_state(subject.measure))
-        series, metrics = subject.measure.series.take(subject.counted), {_name_of(part, subject.predictor): values}
-        return from_errors(
-            Trajectory(series, self.rows.spec.seasons or [], metrics=metrics, target=self.rows.target.name)
-        )
+            return unless_refuted([] if is_tested or not len(values) else [values], state)
+        trajectory = in_rows(self.rows, subject.measure.series, subject.counted[subject.starts], layout.every)
+        return from_errors(replace(trajectory, metrics={_name_of(part, subject.predictor): values}))

@@ -4,19 +4,21 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 from scipy.optimize import brentq
 
-from ergocert.core.arrays import Integers
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.bound.variance import Histogram
 from ergocert.core.certificate import claims
 from ergocert.core.certificate.claims import Refusal, Rehearsal, Sample, Working
 from ergocert.core.certificate.ends import Ends, Need, Question
 from ergocert.core.certificate.entry import Derivation, HistogramFacts, Side
-from ergocert.core.certificate.grounds import Grounds, oriented
+from ergocert.core.certificate.grounds import Grounds, in_rows, oriented
 from ergocert.core.certificate.subjects import Subject
 from ergocert.core.dependence.errors import SPARE_NATS, inflation_of
 from ergocert.core.dependence.result import Dependence
 from ergocert.core.metrics.metric import Units
+from ergocert.core.rows.series import row_means
 from ergocert.core.spec import Claim
 
 _LEAST_REHEARSED = 30
@@ -41,9 +43,21 @@ class Interval:
     def first(self) -> Working | None:
         return next(iter(self.workings.values()), None)
 
+    @cached_property
+    def rows(self) -> range:
+        """Those of the subject's that are counted."""
+        every = range(len(self.subject.starts))
+        return every[self.first.plan.rows] if self.first else every
+
     @property
     def counted(self) -> Integers:
-        return self.subject.counted[self.first.plan.rows] if self.first else self.subject.counted
+        """Their outcomes."""
+        edges = np.append(self.subject.starts, len(self.subject.counted))
+        return self.subject.counted[edges[self.rows.start] : edges[self.rows.stop]]
+
+    def mean(self, values: Floats) -> float:
+        """Over those rows, from a value for every outcome."""
+        return float(self.subject.by_row(values)[self.rows.start : self.rows.stop].mean())
 
     def _value(self, need: Need, bound: float) -> float:
         return value_of(self.question.parts[need[0]], need[1], bound)
@@ -95,7 +109,7 @@ class Interval:
             return None
         factor = brentq(excess, 0, 1, xtol=1e-9)
         needed = max(one.blocks_to_reach(shrunk(one, factor)) * one.plan.spacing.lag for one in workings.values())
-        return round_up(max(needed, len(self.counted) + 1)) if needed < _MOST_ROWS else None
+        return round_up(max(needed, len(self.rows) + 1)) if needed < _MOST_ROWS else None
 
 
 def round_up(rows: float) -> int:
@@ -103,28 +117,33 @@ def round_up(rows: float) -> int:
     return int(math.ceil(rows / unit) * unit)
 
 
+def _rehearsal(subject: Subject, need: Need) -> Rehearsal | None:
+    rows, places = subject.rows, subject.rehearsed
+    starts = replace(rows.series, values={}).take(places).row_starts(subject.is_by_series)
+    if len(starts) < _LEAST_REHEARSED:
+        return None
+    earlier = oriented(row_means(subject.scored.parts[need[0]].fractions[places], starts), need[1])
+    trajectory = in_rows(rows, rows.series, places[starts], rows.layout.every)
+    return Rehearsal(earlier, lambda: inflation_of(earlier, trajectory.series.ticks, trajectory.seasons).rho)
+
+
 def _sample(subject: Subject, need: Need) -> Sample:
-    part, rehearsal = subject.scored.parts[need[0]], None
-    if len(subject.rehearsed) >= _LEAST_REHEARSED:
-        earlier, ticks = (
-            oriented(part.fractions[subject.rehearsed], need[1]),
-            subject.rows.series.ticks[subject.rehearsed],
-        )
-        rehearsal = Rehearsal(earlier, lambda: inflation_of(earlier, ticks, subject.rows.spec.seasons or []).rho)
     return Sample(
-        oriented(part.fractions[subject.counted], need[1]),
-        part.is_binary,
+        oriented(subject.fractions(need[0]), need[1]),
+        subject.scored.parts[need[0]].is_binary and not subject.rows.layout.is_pooled,
         subject.sampler,
         subject.choices,
         subject.follows_training,
         has_even_tilts=subject.group is not None,
-        rehearsal=rehearsal,
+        rehearsal=_rehearsal(subject, need),
     )
 
 
 def _observed(subject: Subject, sample: Sample, delta: float) -> Working | Refusal:
-    groups, steps = subject.rows.groups, subject.rows.spec.horizon
-    horizon = claims.rows_in_flight(subject.ticks, steps)
+    groups, steps = subject.rows.groups, subject.rows.spec.furthest
+    if subject.group is not None and groups and groups.is_step:
+        steps = subject.rows.spec.horizon + int(subject.group) - 1
+    horizon = claims.rows_in_flight(subject.origins, steps)
     if subject.group is not None and groups and groups.objection:
         return Refusal(groups.objection)
     if subject.group is not None and groups and groups.is_column and steps > 1:
@@ -135,7 +154,10 @@ def _observed(subject: Subject, sample: Sample, delta: float) -> Working | Refus
 
 def derive(grounds: Grounds, subject: Subject, question: Question, claim: Claim, delta: float) -> Interval:
     """`delta` is this entry's part."""
+    subject = subject.under(claim)
     interval = Interval(subject, question, claim, delta, {})
+    if subject.is_by_series and (reason := grounds.against_independence(subject)):
+        return replace(interval, refusal=Refusal(reason, is_contradicted=True))
     leading = [need for end in question.leading for need in question.needs(end)]
     for need, share in question.shares.items():
         if claim == "observed":

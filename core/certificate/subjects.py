@@ -1,5 +1,6 @@
 """What each entry is about: one predictor's metric, or its difference from a baseline's, on some of the rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,7 +10,10 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.entry import Evidence, PredictorName
 from ergocert.core.metrics.metric import Metric, PartName, Units
+from ergocert.core.rows.groups import Groups
+from ergocert.core.rows.series import Series, row_means
 from ergocert.core.rows.target import Measure, TargetRows
+from ergocert.core.spec import Claim
 
 ByPredictor = dict[PredictorName, Floats]
 
@@ -66,10 +70,11 @@ class Subject:
     scored: Scored
     predictor: PredictorName
     evidence: Evidence
-    counted: Integers  # places among the rows
+    counted: Integers  # places among the outcomes
     sampler: float = 0.0
     choices: float = 0.0
     group: str | None = None
+    is_by_series: bool = False  # each series' part of an origin is a row, as independent series allow
 
     @classmethod
     def held_out(cls, rows: TargetRows, measure: Measure, scored: Scored, predictor: PredictorName) -> Self:
@@ -87,12 +92,39 @@ class Subject:
             rows, measure, scored, "network", "pac_bayes", np.arange(rows.training_count), complexity.sampler, choices
         )
 
-    def in_group(self, label: str, members: Flags) -> Self:
-        return replace(self, group=label, counted=self.counted[members])
+    def under(self, claim: Claim) -> Self:
+        """A row that comes before another series' training counts only where the series are independent."""
+        if claim == "observed" and self.rows.spec.independent_series:
+            return replace(self, is_by_series=True)
+        return replace(self, counted=self.counted[self.rows.may_count[self.counted]])
+
+    def in_groups(self, groups: Groups) -> Iterator[Self]:
+        places = groups.places[self.counted - self.rows.training_count]
+        order = np.argsort(places, kind="stable")
+        edges = np.searchsorted(places[order], np.arange(len(groups.labels) + 1))
+        for label, first, stop in zip(groups.labels, edges, edges[1:], strict=False):
+            yield replace(self, group=label, counted=self.counted[order[first:stop]])
 
     @cached_property
-    def ticks(self) -> Integers:
-        return self.rows.series.ticks[self.counted]
+    def _outcomes(self) -> Series:
+        return replace(self.rows.series, values={}).take(self.counted)
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each of the bound's rows begins, among the counted outcomes."""
+        return self._outcomes.row_starts(self.is_by_series)
+
+    @property
+    def origins(self) -> Integers:
+        """The distinct ones."""
+        return np.unique(self._outcomes.origins)
+
+    def by_row(self, values: Floats) -> Floats:
+        """From a value for every outcome."""
+        return row_means(values[self.counted], self.starts)
+
+    def fractions(self, part: PartName) -> Floats:
+        return self.by_row(self.scored.parts[part].fractions)
 
     @property
     def follows_training(self) -> bool:
@@ -101,5 +133,6 @@ class Subject:
     @cached_property
     def rehearsed(self) -> Integers:
         """The training rows that stand in for the counted ones, where those may pick a tilt."""
-        is_allowed = self.follows_training and self.group is None
+        layout = self.rows.layout
+        is_allowed = self.follows_training and self.group is None and layout.every == layout.training_every
         return np.flatnonzero(self.measure.known[self.rows.training] & is_allowed)

@@ -18,7 +18,7 @@ def assess(trajectory: Trajectory, spec: DependenceSpec, delta: float) -> Depend
     report = DependenceReport(
         basis=spec.basis,
         status="withheld",
-        longest_lag=trajectory.longest_lag,
+        longest_lag=trajectory.steps_spanned,
         curve=points,
         seasons=trajectory.seasons,
     )

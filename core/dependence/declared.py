@@ -50,7 +50,10 @@ def _assumptions(spec: DependenceSpec) -> list[str]:
 def from_declaration(
     trajectory: Trajectory, curve: Curve, report: DependenceReport, spec: DependenceSpec
 ) -> Dependence:
-    shift, declared = trajectory.longest_lag, declared_spacings(spec, len(trajectory))
+    shift, every = trajectory.longest_lag, trajectory.every
+    # Of the lags that come to one number of rows, the shortest has the most correlation.
+    in_rows = {-(-lag // every): rho for lag, rho in reversed(declared_spacings(spec, len(trajectory) * every))}
+    declared = [Spacing(*pair) for pair in reversed(in_rows.items())]
     spacings = [Spacing(shift + step, rho) for step, rho in declared]
     gap = _declared_gap(spec)
     facts = {

@@ -78,7 +78,7 @@ def from_errors(trajectory: Trajectory) -> Dependence:
         status="withheld",
         inflation=inflation.value,
         windows=inflation.windows,
-        longest_lag=trajectory.longest_lag,
+        longest_lag=trajectory.steps_spanned,
         seasons=covered_seasons(trajectory.seasons, count, LEAST_CYCLES_OF_ERRORS),
     )
     if inflation.growth > _MOST_GROWTH and count >= _WINDOWS * LEAST_SPELLS:

@@ -9,7 +9,9 @@ from pydantic import Field
 from ergocert.core.documents import Document, optional
 from ergocert.core.spec import DependenceOf
 
-Cause = Literal["trend", "level_shift", "cycle", "random_walk", "long_memory", "too_few_rows", "contradicted"]
+Cause = Literal[
+    "trend", "level_shift", "cycle", "random_walk", "long_memory", "too_few_rows", "contradicted", "many_series"
+]
 BasisStatus = Literal["certified", "declared", "conditional"]
 
 

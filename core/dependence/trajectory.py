@@ -21,13 +21,19 @@ class Trajectory:
     predictions: list[Floats] = field(default_factory=list)
     metrics: dict[str, Floats] = field(default_factory=dict)  # by a name that a user knows
     target: str | None = None
+    every: int = 1  # the steps between rows. Ticks, seasons and lags count rows
+    span: int | None = None  # p in steps, where it is not that of `series`
 
     def __len__(self) -> int:
         return len(self.series)
 
     @property
+    def steps_spanned(self) -> int:
+        return self.series.longest_lag if self.span is None else self.span
+
+    @property
     def longest_lag(self) -> int:
-        return self.series.longest_lag
+        return -(-self.steps_spanned // self.every)
 
     def _columns(self, lags: Lags) -> list[tuple[str, Floats]]:
         inputs = list_inputs(self.series, lags)

@@ -12,6 +12,7 @@ from ergocert.core.metrics.scores import plain_scores
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import Choice
 from ergocert.core.pilot.goals import dominant
+from ergocert.core.rows.encoding import Encoding
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.sampler.smc import Run
 from ergocert.core.spec import Spec
@@ -25,6 +26,7 @@ def _path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
     """The pilot's estimates, for the start or for the network that each temperature favours."""
     first, start = rows.targets[0], choice.starts[0]
     scored = slice(0, rows.training_count, 1 + rows.training_count // _SCORED_ROWS)
+    inputs = rows.inputs[scored]
     has_bound = len(rows.targets) == 1 and first.metric.definition.is_loss
     for temperature in (choice.temperature * _PATH_FACTORS).tolist():
         rivals = (
@@ -33,7 +35,7 @@ def _path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
         estimate, candidate = min(
             ((choice.estimate(one, temperature), one) for one in rivals), key=lambda pair: pair[0]
         )
-        predictions = rows.encoding.predictions(candidate.network.forward(candidate.centre, rows.inputs[scored]))
+        predictions = rows.encoding.predictions(candidate.network.forward(candidate.centre, inputs), inputs)
         yield TemperatureEstimate(
             temperature=temperature,
             weights=candidate.size,
@@ -52,7 +54,9 @@ def diagnose(rows: FitRows, choice: Choice, model: Model, runs: Sequence[Run]) -
         acceptance={name: float(np.mean([run.acceptance[name] for run in runs])) for name in runs[0].acceptance},
         log_z=Normalisers(runs=model.log_zs.tolist(), spread=spread),
         path=list(_path(rows, choice)),
-        inputs=[InputUse(**dict(item), used=mass) for item, mass in zip(model.encoding.inputs, used, strict=True)],
+        inputs=[
+            InputUse(**dict(item), used=mass) for item, mass in zip(model.encoding.network_inputs, used, strict=True)
+        ],
     )
 
 
@@ -77,3 +81,14 @@ def effort_warnings(spec: Spec, choice: Choice, spread: float, findings: Finding
     else:
         return
     yield f"More `effort` would probably tighten the pac_bayes bounds: {sign}."
+
+
+def level_warnings(encoding: Encoding) -> Iterator[str]:
+    levels = [item.summary for item in encoding.inputs if item.role == "level" and item.summary]
+    if encoding.trust == 0:
+        yield (
+            "No network was shown to improve on the best simple forecast in the training rows, so the model is that "
+            f"forecast: {levels[0].words}."
+        )
+    if any(level.statistic == "zero" for level in levels) and encoding.loss == "absolute":
+        yield 'This model forecasts the median, and most outcomes are 0. For their mean, set `"loss": "square"`.'

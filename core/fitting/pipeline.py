@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -9,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from ergocert.core.backends.choice import choose_device
 from ergocert.core.certificate.fitted import certify_fit
 from ergocert.core.compute import Compute
-from ergocert.core.fitting.diagnostics import diagnose, effort_warnings
+from ergocert.core.fitting.diagnostics import diagnose, effort_warnings, level_warnings
 from ergocert.core.fitting.gibbs import sample
 from ergocert.core.fitting.plan import FitPlan
 from ergocert.core.fitting.result import FitResult
@@ -54,14 +55,16 @@ def fit(plan: FitPlan, compute: Compute, progress: Progress = lambda stage, frac
         progress("preparing", 0.0)
         choose_device(compute)  # a missing device is reported before the pilot, which needs none
         choice = choose(rows, plan.temperature, effort, compute.threads, _part(progress, "pilot", 0, _PILOT_ENDS))
+        rows = replace(rows, encoding=rows.encoding.model_copy(update={"trust": choice.trust}))
         if spec.estimator == "erm":
             model = Model.of_one(rows.shapes[0], rows.encoding, choice.starts[0].polished.weights)
         else:
             model, runs = sample(rows, choice, effort, compute, _part(progress, "sampling", _PILOT_ENDS, _RUN_ENDS))
             diagnostics = diagnose(rows, choice, model, runs)
         progress("certifying", _RUN_ENDS)
-        findings, details = certify_fit(rows, model)
+        model, findings, details = certify_fit(rows, model)
     if diagnostics:
         warnings = [*findings.warnings, *effort_warnings(spec, choice, diagnostics.log_z.spread, findings)]
         findings = findings.model_copy(update={"warnings": warnings})
+    findings = findings.model_copy(update={"warnings": [*findings.warnings, *level_warnings(model.encoding)]})
     return FitResult(model, findings, rows.latest_rows, diagnostics, details)

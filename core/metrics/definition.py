@@ -60,6 +60,7 @@ class Definition:
     options: tuple[Option, ...] = ()
     spellings: tuple[str, ...] = ()  # other names that a spec may use
     words: str | None = None  # for a sentence, where the title is not enough. Options go in braces
+    words_by_series: str | None = None  # where the `divisor` is left to each series
     units: str | None = None
     better: Direction = "lower"
     ratio: Ratio | None = None

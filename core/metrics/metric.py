@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import optional
 from ergocert.core.metrics.catalogue import NamedMetric, definition_of, with_options
 from ergocert.core.metrics.definition import Definition, Parameters
@@ -79,11 +79,17 @@ class Metric:
 
     @property
     def words(self) -> str:
-        return (self.definition.words or self.definition.title).format_map(self.parameters.options)
+        definition, options = self.definition, self.parameters.options
+        by_series = None if "divisor" in options else definition.words_by_series
+        return (by_series or definition.words or definition.title).format_map(options)
 
     def reading(self, columns: Mapping[str, Floats]) -> Self:
         """For rows that have these values of the columns that its options name."""
         return replace(self, parameters=replace(self.parameters, columns=columns))
+
+    def on(self, rows: slice | Integers) -> Self:
+        """For some of its rows."""
+        return self.reading({name: values[rows] for name, values in self.parameters.columns.items()})
 
     def uncapped(self, predictions: Floats, outcomes: Floats) -> dict[PartName, Floats]:
         """Each part in each row, in the user's units."""

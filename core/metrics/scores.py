@@ -11,12 +11,21 @@ from ergocert.core.metrics.metric import Metric
 
 
 class PlainScores(TypedDict, total=False):
-    """The first two for numbers, and the others for classes."""
+    """The last two for classes, and the others for numbers."""
 
     mae: float
     rmse: float
+    smape: float  # these two are means over many series
+    mase: float
     error_rate: float
     log_loss: float
+
+
+class IntervalScores(TypedDict):
+    level: float
+    miss_rate: float
+    mean_width: float
+    score: float
 
 
 class ScoresByPredictor(TypedDict, total=False):
@@ -24,11 +33,26 @@ class ScoresByPredictor(TypedDict, total=False):
     mean: PlainScores
     external: PlainScores
     naive: PlainScores
+    seasonal_naive: PlainScores
+    interval: IntervalScores
+
+
+class StepScores(ScoresByPredictor, PlainScores, total=False):
+    """On the held-out rows. The plain ones are the leading predictor's."""
+
+    step: int
 
 
 class Scores(TypedDict, total=False):
     training: ScoresByPredictor
     holdout: ScoresByPredictor
+    by_step: list[StepScores]
+
+
+def interval_scores(level: float, lower: Floats, upper: Floats, outcomes: Floats) -> IntervalScores:
+    outside, width = np.maximum(lower - outcomes, 0) + np.maximum(outcomes - upper, 0), float(np.mean(upper - lower))
+    score = width + 2 / (1 - level) * float(outside.mean())
+    return {"level": level, "miss_rate": float(np.mean(outside > 0)), "mean_width": width, "score": score}
 
 
 def plain_scores(metric: Metric, predictions: Floats, outcomes: Floats) -> PlainScores:

@@ -9,15 +9,16 @@ import safetensors.numpy
 from scipy.special import logsumexp
 
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError
+from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.predictions import class_chances, logits_of
 from ergocert.core.model.options import Predictor
 from ergocert.core.network import Network
 from ergocert.core.rows.encoding import Encoding
 from ergocert.core.rows.inputs import InputFacts
 
-DRAWS_FORMAT = 1
+DRAWS_FORMAT = 2  # a model that needs nothing newer is still written as format 1
 
 _TENSORS = {"weights": "weights", "W": "shares", "log_w": "log_w", "runs": "runs", "log_zs": "log_zs"}
 
@@ -30,6 +31,7 @@ class Header(Document):
     log_z: float | None
     network_index: int
     draw_index: int
+    intervals: IntervalState | None = optional()
 
 
 class ModelFacts(Document):
@@ -40,6 +42,7 @@ class ModelFacts(Document):
     draws: int
     temperature: float | None
     log_z: float | None
+    history: int | None = optional(description="The steps before a forecast that its inputs read.")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Model:
     log_zs: Floats  # log Ẑ of each run
     network_index: int  # the draw with the lowest pac_bayes bound
     draw_index: int  # the draw picked by W
+    intervals: IntervalState | None = None
     # A certificate names the hash of the file, which another version might not write to the byte.
     _file: bytes | None = field(default=None, init=False, repr=False, compare=False)
 
@@ -72,6 +76,11 @@ class Model:
     def active_weights(self) -> int:
         """Of the `network` predictor."""
         return int(np.count_nonzero(self.weights[self.network_index]))
+
+    @property
+    def leading(self) -> Predictor:
+        """The predictor that intervals go around."""
+        return "network" if self.intervals and self.intervals.predictor == "network" else "mean"
 
     def index_of(self, predictor: Predictor) -> int | None:
         """The one draw that a predictor is, or None for a mean of several."""
@@ -106,7 +115,7 @@ class Model:
         return np.asarray(np.sqrt(np.maximum(second - first**2, 0)))
 
     def _predict_one(self, index: int, inputs: Floats) -> list[Floats]:
-        return self.encoding.predictions(self.network.forward(self.weights[index], inputs))
+        return self.encoding.predictions(self.network.forward(self.weights[index], inputs), inputs)
 
     @property
     def facts(self) -> ModelFacts:
@@ -118,6 +127,7 @@ class Model:
             draws=len(self.weights),
             temperature=self.temperature,
             log_z=self.log_z,
+            history=self.encoding.history,
         )
 
     def describe(self) -> dict[str, Any]:
@@ -125,7 +135,7 @@ class Model:
 
     def _header(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in Header.model_fields if name != "format"}
-        return Header(format=DRAWS_FORMAT, **fields).to_dict()
+        return Header(format=DRAWS_FORMAT if self.intervals or not self.encoding.is_plain else 1, **fields).to_dict()
 
     def _tensors(self) -> dict[str, Floats | Integers]:
         return {name: getattr(self, attribute) for name, attribute in _TENSORS.items()}

@@ -18,7 +18,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Precision, Predictor
 from ergocert.core.network import LEAKY_SLOPE, Activation
-from ergocert.core.rows.encoding import Encoding
+from ergocert.core.rows.encoding import LEAST_SCALE, MOST_RELATIVE, Encoding
 
 _OPSET, _IR_VERSION = 17, 8
 _TYPES = {"float32": TensorProto.FLOAT, "float64": TensorProto.DOUBLE}
@@ -57,13 +57,48 @@ def _activate(graph: _Graph, activation: Activation, sums: str) -> str:
     return graph.add("Add", positive, graph.add("Log", graph.add("Add", decay, 1.0)))
 
 
+def _columns(graph: _Graph, values: str, places: Sequence[int]) -> str:
+    return graph.add("Gather", values, graph.add("Cast", list(places), to=TensorProto.INT64), axis=1)
+
+
+def _scaled(graph: _Graph, encoding: Encoding) -> str:
+    """What the network reads, from the tensor `given`."""
+    items = encoding.network_inputs
+    values, scales = _columns(graph, "given", range(len(items))), list(map(encoding.input_scale, items))
+    plain = graph.add("Sub", graph.add("Div", values, [one.divisor for one in scales]), [one.offset for one in scales])
+    if not encoding.frames:
+        return plain
+    first = next(iter(encoding.frames.values()))
+    level, scale = (
+        _columns(graph, "given", places)
+        for places in zip(*(encoding.frames.get(item.column, first) for item in items), strict=True)
+    )
+    relative = graph.add("Div", graph.add("Sub", values, level), graph.add("Max", scale, LEAST_SCALE))
+    is_relative = graph.add("Greater", [float(encoding.is_relative(item)) for item in items], 0.0)
+    return graph.add("Where", is_relative, graph.add("Clip", relative, -MOST_RELATIVE, MOST_RELATIVE), plain)
+
+
+def _from_levels(graph: _Graph, encoding: Encoding, outputs: str) -> str:
+    level, scale = (_columns(graph, "given", places) for places in zip(*encoding.frames.values(), strict=True))
+    floors = [0.0 if name in (encoding.never_negative or ()) else -np.inf for name in encoding.frames]
+    values = graph.add(
+        "Add",
+        level,
+        graph.add("Mul", scale, graph.add("Mul", outputs, 1.0 if encoding.trust is None else encoding.trust)),
+    )
+    return graph.add("Where", graph.add("Less", level, 0.0), values, graph.add("Max", values, floors))
+
+
 def _decode(graph: _Graph, encoding: Encoding, outputs: str) -> str:
     if encoding.is_of_classes:
         logits = graph.add("Mul", outputs, [0.0, 1.0]) if encoding.outputs == 1 else outputs
         return graph.add("Softmax", logits, axis=1)
-    scales = [encoding.scale_of(target.name) for target in encoding.targets]
-    shifted = graph.add("Add", outputs, [scale.offset for scale in scales])
-    values = graph.add("Mul", shifted, [scale.divisor for scale in scales])
+    if encoding.frames:
+        values = _from_levels(graph, encoding, outputs)
+    else:
+        scales = [encoding.scale_of(target.name) for target in encoding.targets]
+        shifted = graph.add("Add", outputs, [scale.offset for scale in scales])
+        values = graph.add("Mul", shifted, [scale.divisor for scale in scales])
     if not encoding.ranges:
         return values
     lows, highs = zip(*(encoding.ranges.get(one.name, (-np.inf, np.inf)) for one in encoding.targets), strict=True)
@@ -105,11 +140,12 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
     targets = [target.name for target in encoding.targets]
     output, columns = "probabilities" if encoding.is_of_classes else "values", encoding.output_names
 
-    scales = [encoding.scale_of(item.column) for item in encoding.inputs]
-    divided = graph.add("Div", graph.add("Cast", "inputs", to=TensorProto.DOUBLE), [one.divisor for one in scales])
-    scaled = graph.add("Sub", divided, [one.offset for one in scales])
+    inputs = [item.facts.to_dict() for item in encoding.inputs]
+    ends = {"lower": "Sub", "upper": "Add"} if model.intervals and predictor == model.leading else {}
+    inputs += [{"column": targets[0], "role": side} for side in ("below", "above") if model.intervals]
+    given, scaled = graph.add("Cast", "inputs", to=TensorProto.DOUBLE, output="given"), _scaled(graph, encoding)
     # Zeros, but NaN in a row that lacks an input, which clipping might otherwise turn into a number.
-    start = graph.add("MatMul", scaled, np.zeros((len(scales), len(columns))))
+    start = graph.add("MatMul", given, np.zeros((len(inputs), len(columns))))
     if (index := model.index_of(predictor)) is None:
         result = _mean(graph, model, scaled, start)
     else:
@@ -118,10 +154,12 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
         )
     graph.add("Cast", result, to=kind, output=output)
 
-    takes = helper.make_tensor_value_info("inputs", kind, ["rows", len(scales)])
-    gives = helper.make_tensor_value_info(output, kind, ["rows", len(columns)])
+    for place, (name, operator) in enumerate(ends.items(), len(encoding.inputs)):
+        graph.add("Cast", graph.add(operator, result, _columns(graph, given, [place])), to=kind, output=name)
+    takes = helper.make_tensor_value_info("inputs", kind, ["rows", len(inputs)])
+    gives = [helper.make_tensor_value_info(name, kind, ["rows", len(columns)]) for name in (output, *ends)]
     exported = helper.make_model(
-        helper.make_graph(graph.nodes, predictor, [takes], [gives], graph.constants),
+        helper.make_graph(graph.nodes, predictor, [takes], gives, graph.constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="ergocert",
@@ -131,7 +169,8 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
         "predictor": predictor,
         "targets": targets,
         "horizon": encoding.horizon,
-        "inputs": [item.facts.to_dict() for item in encoding.inputs],
+        "steps": encoding.steps or 1,
+        "inputs": inputs,
         "outputs": columns,
         "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
     }

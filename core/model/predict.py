@@ -1,21 +1,26 @@
-"""Predictions for a stretch of a table, and the forecast past its end, as users see them."""
+"""Predictions for a stretch of a table, as users see them."""
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Literal, NamedTuple, NotRequired
 
 import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ergocert.core.arrays import Floats
-from ergocert.core.errors import InputError, quote
+from ergocert.core.arrays import Flags, Floats, with_nulls
+from ergocert.core.errors import quote, steps
+from ergocert.core.intervals.state import IntervalState
+from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.metrics.predictions import class_chances, likeliest
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Predictor
 from ergocert.core.rows.encoding import Encoding
-from ergocert.core.rows.inputs import input_values, lags_of
+from ergocert.core.rows.inputs import Input
+from ergocert.core.rows.own_past import History
 from ergocert.core.rows.series import Series
 from ergocert.core.tables.table import Table
+from ergocert.core.wording import day
 
 SPREAD_NOTE = (
     "`spread` is the standard deviation among the posterior's draws. It leaves out the noise in the outcome, so real "
@@ -23,6 +28,7 @@ SPREAD_NOTE = (
 )
 
 
+Lack = Literal["history", "known_ahead"]
 Numbers = float | dict[str, float]  # one, or one for each target or label
 
 
@@ -32,13 +38,12 @@ class Prediction(TypedDict):
     probabilities: dict[str, float] | None
     spread: Annotated[Numbers | None, Field(description=SPREAD_NOTE)]
     reason: str | None
-
-
-class Forecast(Prediction):
-    predictor: Predictor
-    horizon: int
-    data_through: str | int
-    spread_note: str
+    lacks: NotRequired[Lack]  # with `reason`, for a program
+    step: NotRequired[int]  # of its path
+    series: NotRequired[dict[str, str]]
+    lower: NotRequired[float | None]
+    upper: NotRequired[float | None]
+    note: NotRequired[str]
 
 
 class _Answer(NamedTuple):
@@ -67,15 +72,47 @@ def _spreads(model: Model, values: Floats) -> Sequence[Numbers | None]:
     return _shaped(model.encoding.output_names, model.spread(model.encoding.scale_inputs(np.nan_to_num(values))))
 
 
-def _reason(encoding: Encoding, values: Floats) -> str:
+def _lacks(encoding: Encoding, values: Floats) -> tuple[Input, Lack]:
     item = encoding.inputs[int(np.argmax(np.isnan(values)))]
+    is_future = item.is_lag and (item.lag < encoding.horizon or item.column in (encoding.known_ahead or ()))
+    return item, "known_ahead" if is_future else "history"
+
+
+def _reason(encoding: Encoding, rows: Series, place: int, values: Floats) -> str:
+    item, lack = _lacks(encoding, values)
+    if item.summary:
+        return (
+            f"Too short a history: this needs at least {steps(encoding.least_history or 1)} of {quote(item.column)} up "
+            f"to its origin, with a value among the latest. Its inputs read back {steps(encoding.history)}."
+        )
     cause = "missing, or a category that the fit never saw" if item.label else "missing"
-    return f"This needs {quote(item.column)} at lag {item.lag}, which is not among the rows or is {cause}."
+    lag = int(rows.take(slice(place, place + 1)).lags_for(item.column, item.lag)[0])
+    reason = f"This needs {quote(item.column)} at lag {lag}, which is not among the rows or is {cause}."
+    if lack == "known_ahead" and rows.clock.columns:
+        reason += f" Send its value for {day(rows.clock.show_one(rows.clock.advance(int(rows.times[place]), -lag)))}."
+    return reason
+
+
+def rows_of(model: Model, table: Table) -> Series:
+    """Each row as a first step, but those after their series' last outcome as the path from there."""
+    encoding, rows = model.encoding, model.encoding.rows_of(table)
+    targets = [column.name for column in encoding.targets if column in encoding.columns]
+    if not targets or not (encoding.steps or encoding.least_history):
+        return rows
+    last = table.last_outcomes(targets)[table.members]
+    ahead = np.where(last >= 0, table.ticks - table.ticks[last] - encoding.horizon + 1, 1)
+    return replace(rows, steps=np.maximum(ahead, 1))
+
+
+def input_matrix(model: Model, table: Table, rows: Series) -> Floats:
+    """[rows, inputs] in the user's units. NaN where one is lacking, and past the path's end."""
+    values = model.encoding.input_values(table, rows)
+    values[rows.steps > (model.encoding.steps or 1)] = np.nan
+    return values
 
 
 def inputs_of(model: Model, table: Table) -> Floats:
-    """[rows, inputs] in the user's units, for a table that has the model's columns and clock."""
-    return input_values(Series.of(table, lags_of(model.encoding.inputs)), model.encoding.inputs)
+    return input_matrix(model, table, rows_of(model, table))
 
 
 def predict_values(model: Model, predictor: Predictor, values: Floats) -> list[Floats]:
@@ -87,35 +124,74 @@ def predict_values(model: Model, predictor: Predictor, values: Floats) -> list[F
     return predictions
 
 
-def _entries(model: Model, predictor: Predictor, series: Series) -> list[Prediction]:
-    values = input_values(series, model.encoding.inputs)
-    times = series.clock.show(series.times) if series.clock.columns else [None] * len(series)
-    answers = _answers(model.encoding, predict_values(model, predictor, values))
-    incomplete = np.asarray(np.isnan(values).any(axis=1)).tolist()
-    rows = zip(times, answers, _spreads(model, values), incomplete, values, strict=True)
-    return [
-        Prediction(time=time, value=None, probabilities=None, spread=None, reason=_reason(model.encoding, inputs))
-        if is_lacking
-        else Prediction(time=time, value=answer.value, probabilities=answer.probabilities, spread=spread, reason=None)
-        for time, answer, spread, is_lacking, inputs in rows
+def tracker_of(model: Model, state: IntervalState, table: Table, new: Flags | None = None) -> Tracker:
+    """After it has taken in the `new` rows' outcomes: by default, all that are later than the state's."""
+    target, rows = model.encoding.targets[0].name, model.encoding.rows_of(table)
+    tracker = Tracker.resume(state, table, target)
+    if target in table.columns:
+        rows = rows.reading(table, {target: [0]})
+        rows = tracker.origins(table).paths(
+            rows.take(rows.complete() & (table.times > state.through if new is None else new))
+        )
+        (predictions,) = predict_values(model, model.leading, input_matrix(model, table, rows))
+        if (known := ~np.isnan(predictions)).any():
+            tracker.observe(rows.take(known), predictions[known], rows.values[target][0][known])
+    return tracker
+
+
+def interval_ends(model: Model, state: IntervalState, table: Table, rows: Series, centres: Floats) -> Floats:
+    """[rows, 2], around the leading predictor's predictions."""
+    ends, known = np.full((len(rows), 2), np.nan), ~np.isnan(centres)
+    if known.any():
+        ends[known] = np.column_stack(tracker_of(model, state, table).around(rows.take(known), centres[known]))
+    return ends
+
+
+def _extras(model: Model, table: Table, rows: Series, entries: list[Prediction]) -> None:
+    encoding = model.encoding
+    for entry, step, member in zip(entries, rows.steps.tolist(), rows.members.tolist(), strict=True):
+        entry.update({"step": step} if encoding.steps else {})
+        entry.update({"series": table.panel.named(member)} if table.panel else {})
+    if encoding.least_history and (name := encoding.targets[0].name) in table.columns:
+        lengths = History(table, table.values[name]).length(rows)
+        for place in np.flatnonzero(lengths < (encoding.full_history or 0)).tolist():
+            if entries[place]["reason"] is None:
+                entries[place]["note"] = (
+                    f"It is made from {steps(int(lengths[place]))} of history, where the inputs read "
+                    f"{encoding.history:,}, so it may be less accurate than the certificate says."
+                )
+
+
+def entries_of(
+    model: Model, predictor: Predictor, table: Table, rows: Series, intervals: IntervalState | None
+) -> list[Prediction]:
+    """For a table that has the model's columns and clock."""
+    values, most = input_matrix(model, table, rows), model.encoding.steps or 1
+    times = rows.clock.show(rows.times) if rows.clock.columns else [None] * len(rows)
+    predictions = predict_values(model, predictor, values)
+    entries = [
+        Prediction(time=time, value=answer.value, probabilities=answer.probabilities, spread=spread, reason=None)
+        for time, answer, spread in zip(
+            times, _answers(model.encoding, predictions), _spreads(model, values), strict=True
+        )
     ]
+    for place in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
+        reason = f"This is step {rows.steps[place]:,} after the last outcome, and the model forecasts {most:,}."
+        reason = reason if rows.steps[place] > most else _reason(model.encoding, rows, place, values[place])
+        entries[place] = Prediction(time=times[place], value=None, probabilities=None, spread=None, reason=reason)
+        if rows.steps[place] <= most:
+            entries[place]["lacks"] = _lacks(model.encoding, values[place])[1]
+    _extras(model, table, rows, entries)
+    if intervals:
+        (centres,) = predictions if predictor == model.leading else predict_values(model, model.leading, values)
+        ends = interval_ends(model, intervals, table, rows, centres)
+        for entry, (lower, upper) in zip(entries, with_nulls(ends), strict=True):
+            entry.update({"lower": lower, "upper": upper})
+    return entries
 
 
-def predict(model: Model, predictor: Predictor, table: Table) -> list[Prediction]:
-    """One for each row of a table that has the model's columns and clock."""
-    return _entries(model, predictor, Series.of(table, lags_of(model.encoding.inputs)))
-
-
-def forecast(model: Model, predictor: Predictor, table: Table) -> Forecast:
-    """For `horizon` steps past the last outcome. Later rows supply what is known ahead."""
-    targets = [column.name for column in model.encoding.targets if column.name in table.columns]
-    last = len(table.past(targets) if targets else table) - 1
-    horizon, latest = model.encoding.horizon, int(table.times[last])
-    try:
-        time = table.clock.advance(latest, horizon)
-    except (OverflowError, ValueError):
-        raise InputError(f"{horizon:,} steps past the last row is beyond the calendar.") from None
-    ahead = Series.of(table, lags_of(model.encoding.inputs), table.ticks[[last]] + horizon, np.array([time]))
-    (entry,) = _entries(model, predictor, ahead)
-    through = table.clock.show_one(latest)
-    return {**entry, "predictor": predictor, "horizon": horizon, "data_through": through, "spread_note": SPREAD_NOTE}
+def predict(
+    model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None = None
+) -> list[Prediction]:
+    """One for each row."""
+    return entries_of(model, predictor, table, rows_of(model, table), intervals)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
+from ergocert.core.arrays import Integers
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.errors import InputError, quote
 from ergocert.core.spec import ExternalSpec
@@ -51,36 +53,45 @@ def read_rows(certificate: Certificate, latest: Table, records: Sequence[Record]
         )
     if clock.columns:
         records = list({frozenset(record.items()): record for record in records}.values())
-    table, places = from_records(records, clock, list(latest.columns.values()), options)
+    table, places = from_records(
+        records, clock, list(latest.columns.values()), options, latest.panel.by if latest.panel else ()
+    )
     if len(strays := np.flatnonzero(places == STRAY)):
         raise InputError(
             f"Row {strays[0] + 1} has a time that is off the series' clock, or far from the rest. Leave it out."
         )
-    if len(back := np.flatnonzero(np.diff(places) < 0)):
+    if len(back := np.flatnonzero(np.diff(places) < 0)) and not latest.panel:
         later, earlier = clock.show(table.times[places[back[0] : back[0] + 2]])
         raise InputError(f"The rows are out of order: {earlier} comes after {later}. Send them oldest first.")
     return table if clock.columns else replace(table, times=table.times - 1 + (first_row or int(latest.times[-1]) + 1))
 
 
+def _members_in(known: Table, posted: Table) -> Integers:
+    return known.panel.places(posted.panel.keys)[posted.members] if known.panel and posted.panel else posted.members
+
+
 def only_new(posted: Table, latest: Table, earlier: Iterable[Table]) -> Table:
     """Drop the rows that came before. `earlier` holds all that were stored in the span of `posted`."""
-    clock, old = posted.clock, int(np.searchsorted(posted.times, latest.times[-1], side="right"))
-    times, known = posted.times[:old], np.zeros(old, bool)
+    clock, lasts = posted.clock, np.full(latest.series_count + 1, np.iinfo(np.int64).min)
+    np.maximum.at(lasts, latest.members, latest.times)
+    is_old = posted.times <= (lasts := lasts[_members_in(latest, posted)])
+    old, known = posted.take(is_old), np.zeros(is_old.sum(), bool)
     for stored in earlier:
-        _, ours, theirs = np.intersect1d(times, stored.times, assume_unique=True, return_indices=True)
-        known[ours] = True
-        for name, values in posted.values.items():
-            same = np.isclose(values[ours], stored.values[name][theirs], rtol=1e-12, atol=0, equal_nan=True)
+        slots = pd.MultiIndex.from_arrays([stored.times, stored.members])
+        places = slots.get_indexer(pd.MultiIndex.from_arrays([old.times, _members_in(stored, old)]))
+        known |= (ours := places >= 0)
+        for name, values in old.values.items():
+            same = np.isclose(values[ours], stored.values[name][places[ours]], rtol=1e-12, atol=0, equal_nan=True)
             if not same.all():
                 raise InputError(
-                    f"The row at {clock.show_one(times[ours[~same][0]])} came before "
+                    f"The row at {clock.show_one(old.times[ours][~same][0])} came before "
                     f"with another value of {quote(name)}. "
                     "A row cannot be changed once it is counted."
                 )
     if not known.all():
         raise InputError(
-            f"The row at {clock.show_one(times[~known][0])} is out of order: "
-            f"rows up to {clock.show_one(latest.times[-1])} "
+            f"The row at {clock.show_one(old.times[~known][0])} is out of order: "
+            f"rows up to {clock.show_one(lasts[is_old][~known][0])} "
             "have been counted already. Send only later rows."
         )
-    return posted.take(slice(old, None))
+    return posted.take(~is_old)

@@ -5,13 +5,14 @@ import numpy as np
 from ergocert.core.arrays import Floats
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import Document, optional
+from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.metric import Metric, PartName, Units
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.model import Model
-from ergocert.core.model.predict import inputs_of, predict_values
 from ergocert.core.monitor.interval import Intervals, Totals, extend
-from ergocert.core.rows.outside import outside_predictions
-from ergocert.core.spec import ExternalSpec
+from ergocert.core.monitor.stream import Due, Stream
+from ergocert.core.rows.series import row_means
+from ergocert.core.rows.target import kept_history
 from ergocert.core.tables.table import Table
 
 _KEPT_MOMENTS = 128
@@ -31,6 +32,8 @@ class MonitorState(Document):
     first_exceeded_at: str | int | None = None
     data_through: str | int | None = None
     history: list[Moment] = []  # thinned, for the report
+    counted_through: int | None = optional()  # the time at which the last counted path ends
+    intervals: IntervalState | None = optional()  # a fit's start from those in its draws
     others: list["MonitorState"] = []  # of the targets after the first
 
     def by_target(self, count: int) -> list["MonitorState"]:
@@ -55,11 +58,11 @@ def allowed(certificate: Certificate) -> Units:
 def _extended(
     metric: Metric, state: MonitorState, rows: dict[PartName, Floats], horizon: int, delta: float
 ) -> tuple[dict[str, Totals], Intervals]:
-    """The totals of each part, by their field, and the metric's intervals."""
+    """The totals of each part, by their field, and the metric's intervals. `rows` are fractions of each range."""
     parts, before = metric.parts, {"totals": state.totals, "denominator": state.denominator or Totals()}
     totals, each = {}, []
-    for field, (name, units) in zip(before, parts.items(), strict=False):
-        totals[field], intervals = extend(before[field], units.fractions(rows[name]), horizon, delta / len(parts))
+    for field, name in zip(before, parts, strict=False):
+        totals[field], intervals = extend(before[field], rows[name], horizon, delta / len(parts))
         each.append(intervals)
     if (ratio := metric.definition.ratio) is None:
         return totals, each[0]
@@ -68,15 +71,10 @@ def _extended(
     return totals, Intervals(top.counts, *(ratio.combine(over * a, under * b) / ratio.largest for a, b in pairs))
 
 
-def _predictions(certificate: Certificate, model: Model | None, table: Table, new: slice) -> Floats:
-    spec, target = certificate.resolved_spec, certificate.headline.target
-    if isinstance(spec, ExternalSpec):
-        if spec.source is None:
-            return np.zeros(len(table))[new]
-        return outside_predictions(table, target, spec.is_of_classes, spec.source, table.ticks[new], "prediction")
-    assert model is not None
-    place = [column.name for column in model.encoding.targets].index(target)
-    return predict_values(model, certificate.default_predictor, inputs_of(model, table)[new])[place]
+def rows_in_flight(certificate: Certificate) -> int:
+    """The horizon in rows."""
+    spec = certificate.resolved_spec
+    return -(-spec.furthest // spec.origin_spacing)
 
 
 def _history(state: MonitorState, intervals: Intervals, horizon: int) -> list[Moment]:
@@ -87,21 +85,19 @@ def _history(state: MonitorState, intervals: Intervals, horizon: int) -> list[Mo
     return [*(moment for moment in state.history if moment[0] % spacing == 0), *later]
 
 
-def _count(
-    certificate: Certificate, model: Model | None, state: MonitorState, table: Table, new: Table, delta: float
-) -> MonitorState:
-    """For one target. `table` ends with `new`."""
-    horizon, outcomes = certificate.resolved_spec.horizon, new.values[certificate.headline.target]
-    predictions = _predictions(certificate, model, table, slice(-len(new), None))
-    columns = {option: new.values[name] for option, name in certificate.metric.columns.items()}
-    counted = ~(lacking(predictions) | np.isnan([outcomes, *columns.values()]).any(axis=0))
-    metric = certificate.metric.to_metric().reading({option: values[counted] for option, values in columns.items()})
-    facts: dict[str, object] = {
-        "left_out": state.left_out + int((~counted).sum()),
-        "data_through": table.clock.show_one(table.times[-1]),
-    }
+def _count(certificate: Certificate, state: MonitorState, due: Due, delta: float) -> MonitorState:
+    """For one target."""
+    horizon, series, predictions = rows_in_flight(certificate), due.rows, due.predictions
+    outcomes = series.values[certificate.headline.target][0]
+    counted = ~(lacking(predictions) | np.isnan([outcomes, *due.columns.values()]).any(axis=0))
+    metric = certificate.metric.to_metric().reading(due.columns).on(np.flatnonzero(counted))
+    facts: dict[str, object] = {"left_out": state.left_out + int((~counted).sum()) + due.late}
     if counted.any():
-        rows = metric.uncapped(predictions[counted], outcomes[counted])
+        starts = (series := series.take(counted)).row_starts()
+        rows = {
+            name: row_means(metric.parts[name].fractions(values), starts)
+            for name, values in metric.uncapped(predictions[counted], outcomes[counted]).items()
+        }
         totals, intervals = _extended(metric, state, rows, horizon, delta)
         facts |= totals
         if len(intervals.counts):
@@ -110,7 +106,7 @@ def _count(
         least, most = map(metric.units.to_fraction, allowed(certificate))
         above = intervals.counts[(intervals.lower > most) | (intervals.upper < least)]
         if state.first_exceeded_at is None and len(above):
-            facts["first_exceeded_at"] = table.clock.show_one(new.times[counted][above[0] - 1])
+            facts["first_exceeded_at"] = series.clock.show_one(np.maximum.reduceat(series.times, starts)[above[0] - 1])
     return state.model_copy(update=facts)
 
 
@@ -118,9 +114,14 @@ def advance(
     certificate: Certificate, model: Model | None, state: MonitorState, latest: Table, new: Table
 ) -> tuple[MonitorState, Table]:
     """Count `new`, whose lags reach back into `latest`. Also gives the latest rows for next time."""
-    table, views = latest.followed_by(new), certificate.by_target()
-    pairs = zip(views, state.by_target(len(views)), strict=True)
-    first, *others = (_count(view, model, old, table, new, certificate.delta / len(views)) for view, old in pairs)
-    return first.model_copy(update={"others": others}), table.latest(
-        certificate.dependence.longest_lag, certificate.resolved_spec.targets
+    stream = Stream.of(certificate, model, latest, new, state.counted_through)
+    views, table = certificate.by_target(), stream.table
+    facts = {"data_through": table.clock.show_one(table.times[-1]), "counted_through": stream.complete_through}
+    first, *others = (
+        _count(view, old, stream.due(view), certificate.delta / len(views)).model_copy(update=facts)
+        for view, old in zip(views, state.by_target(len(views)), strict=True)
     )
+    intervals = state.intervals or (model.intervals if model else None)
+    state = first.model_copy(update={"others": others, "intervals": intervals and stream.moved_on(intervals)})
+    spec = certificate.resolved_spec
+    return state, table.latest(kept_history(table, spec, certificate.dependence.longest_lag), spec.targets)

@@ -6,12 +6,18 @@ from pydantic import Field
 
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import PREDICTORS, PredictorName
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote
-from ergocert.core.monitor.state import MonitorState, allowed, limit_of
+from ergocert.core.monitor.state import MonitorState, allowed, limit_of, rows_in_flight
 from ergocert.core.wording import about, confidence, lower, upper
 
 Standing = Literal["within", "exceeded", "undecided"]
+
+
+class IntervalStatus(Document):
+    level: float
+    predictions: int = Field(description="Those that have been judged since the certificate.")
+    miss_rate: float | None
 
 
 class MonitorStatus(Document):
@@ -28,6 +34,7 @@ class MonitorStatus(Document):
     upper: float
     first_exceeded_at: str | int | None
     data_through: str | int | None
+    interval: IntervalStatus | None = optional()
     statement: str
     warnings: list[str] = []
     targets: list["MonitorStatus"] = []
@@ -53,10 +60,19 @@ def _statement(certificate: Certificate, state: MonitorState, rows: int, standin
     )
 
 
+def _interval(certificate: Certificate, state: MonitorState) -> IntervalStatus | None:
+    if certificate.interval is None:
+        return None
+    judged, missed = (state.intervals.judged, state.intervals.missed) if state.intervals else (0, 0)
+    return IntervalStatus(
+        level=certificate.interval.level, predictions=judged, miss_rate=missed / judged if judged else None
+    )
+
+
 def _status(certificate: Certificate, state: MonitorState) -> MonitorStatus:
     units, limits = certificate.metric.to_metric().units, allowed(certificate)
     least, most = units.from_fraction(state.lower), units.from_fraction(state.upper)
-    rows = state.totals.rows - state.totals.rows % certificate.resolved_spec.horizon
+    rows = state.totals.rows - state.totals.rows % rows_in_flight(certificate)
     standing: Standing = "undecided"
     if rows and limits.low <= least and most <= limits.high:
         standing = "within"
@@ -74,6 +90,7 @@ def _status(certificate: Certificate, state: MonitorState) -> MonitorStatus:
         upper=most,
         first_exceeded_at=state.first_exceeded_at,
         data_through=state.data_through,
+        interval=_interval(certificate, state),
         statement=_statement(certificate, state, rows, standing),
     )
 

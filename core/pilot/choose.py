@@ -1,5 +1,6 @@
 """From the training rows to a shape, a temperature, and the networks to start from."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,10 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.draws import complexity_of, observed_bound, training_plan
+from ergocert.core.certificate.draws import complexity_of, estimated_bound, training_plan
 from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.pilot.explore import Explorer, PruningPath
-from ergocert.core.pilot.goals import Estimate, Fixed, Goal, LeastRisk, MostAccurate, Tightest, dominant
+from ergocert.core.pilot.goals import (
+    MOST_OVER_LIKELIHOOD,
+    Estimate,
+    Fixed,
+    Goal,
+    LeastRisk,
+    MostAccurate,
+    Tightest,
+    dominant,
+)
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.sampler.effort import Effort
 from ergocert.core.sampler.randomness import Stream
@@ -22,6 +32,7 @@ from ergocert.core.search.surgery import polish
 _MOST_SEARCHED_ROWS = 32_768
 _VALIDATED_SHARE = 0.2
 _LAST_POLISH = 30
+_ROWS_TO_VALIDATE = 100
 _AS_ACCURATE = 1.002
 _WORTH_POOLING = 1.5
 
@@ -32,6 +43,7 @@ class Choice(NamedTuple):
     starts: list[Candidate]  # best first
     paths: list[PruningPath]
     estimate: Callable[[Candidate, float], Estimate]
+    trust: float | None = None
 
 
 def _most_accurate(
@@ -45,6 +57,14 @@ def _most_accurate(
     return temperature, favoured[temperature]
 
 
+def _worth(rows: FitRows) -> float:
+    """What the temperature counts the examples as. Few rows cannot validate a choice, so the prior must guard it."""
+    if rows.is_plain:
+        return len(rows.examples.inputs)
+    independent = rows.examples.distinct / math.sqrt(rows.spec.furthest)
+    return min(len(rows.examples.inputs), independent * max(1, independent / _ROWS_TO_VALIDATE) / MOST_OVER_LIKELIHOOD)
+
+
 def choose(
     rows: FitRows,
     temperature: float | None,
@@ -54,7 +74,9 @@ def choose(
 ) -> Choice:
     """With no `temperature`, the spec's word for one is the goal."""
     encoding, spec = rows.encoding, rows.spec
-    inputs, targets = rows.inputs[rows.training], encoding.scale_targets(rows.outcomes[rows.training])
+    examples = rows.examples
+    inputs = examples.inputs[:, : rows.shapes[0].inputs]
+    targets = encoding.scale_targets(examples.outcomes, examples.inputs)
     order = np.random.default_rng([Stream.SEARCH, spec.seed]).permutation(len(inputs))
     seen = round((1 - _VALIDATED_SHARE) * len(order)) if spec.temperature == "most_accurate" else len(order)
     searched = order[order < seen][:_MOST_SEARCHED_ROWS]
@@ -66,7 +88,7 @@ def choose(
 
     def bound_of(candidate: Candidate, outputs: Floats, nats: float) -> float:
         complexity = complexity_of(rows, candidate.network, candidate.centre, -nats)
-        return observed_bound(rows, plan, complexity, np.concatenate(outputs), np.tile(searched, len(outputs)))
+        return estimated_bound(rows, plan, complexity, np.concatenate(outputs), np.tile(searched, len(outputs)))
 
     tightest = Tightest(bound_of, len(order))
     goal: Goal = tightest if temperature is None else Fixed(temperature)
@@ -74,14 +96,21 @@ def choose(
         goal = LeastRisk()
     elif spec.temperature == "most_accurate":
         validated = slice(seen, None, 1 + (len(order) - seen) // _MOST_SEARCHED_ROWS)
-        goal = MostAccurate(inputs[validated], targets[validated], len(order))
+        goal = MostAccurate(
+            inputs[validated],
+            targets[validated],
+            _worth(rows),
+            round(_VALIDATED_SHARE * examples.distinct) // spec.furthest,
+        )
 
+    trust = None
     with ThreadPoolExecutor(threads) as pool:
         explorer = Explorer(objective, goal, effort, spec.seed, pool, report)
         paths = explorer.scout(rows.shapes)[: effort.starts]
         if isinstance(goal, MostAccurate):
             paths = [path for path in paths if path.best.score <= _WORTH_POOLING * paths[0].best.score]
             temperature, starts = _most_accurate(goal, objective, paths)
+            trust = goal.trust(objective, starts) if encoding.frames else None
         else:
             paths = explorer.refine(paths)
             temperature, starts = paths[0].best.temperature, [path.best.candidate for path in paths]
@@ -95,4 +124,4 @@ def choose(
 
         if len(searched) < len(order):
             starts = list(pool.map(on_all_rows, starts))
-    return Choice(whole, temperature, starts, paths, partial(tightest.estimate, objective))
+    return Choice(whole, temperature, starts, paths, partial(tightest.estimate, objective), trust)

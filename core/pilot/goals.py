@@ -11,6 +11,8 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.pilot.candidate import Candidate
+from ergocert.core.rows.encoding import TRUSTS
+from ergocert.core.rows.evidence import sure_gain
 from ergocert.core.search.objective import Objective
 
 TEMPERATURES: list[float] = [2 ** (power / 2) for power in range(60)]
@@ -19,10 +21,13 @@ _PATIENCE = 5
 # An error rate is blind to probabilities, and its very lowest bound can belong to one noisy weight. So a bound may
 # be 1% looser for a training loss that is lower by 0.025.
 _WORTH_OF_RISK = 0.4
-_MOST_OVER_LIKELIHOOD = 8
+MOST_OVER_LIKELIHOOD = 8
 _HOPELESS = 1.5
 # A draw loses k/(2λ) to the best network near it. The mean of the draws loses about this share of that.
 _NOISE_KEPT = 0.1
+_SURENESS = 0.9
+_EMPTY_NATS = 1.0
+_TRUST_BATCHES = 120
 
 # From a candidate, some draws' outputs on the searched rows, and their nats, to their mean bound.
 BoundOf = Callable[[Candidate, Floats, float], float]
@@ -122,7 +127,27 @@ class MostAccurate(Goal):
 
     inputs: Floats
     targets: Floats
-    rows: int
+    rows: float  # as many independent ones as the temperature may count
+    paths: int = 0  # among the validated rows, that do not overlap
+
+    def trust(self, objective: Objective, candidates: Sequence[Candidate]) -> float:
+        """How much of their mean's correction is shown to improve on no correction at all."""
+        # The prior has no empty network, so one that is worse than none may still be favoured.
+        highest = self.temperatures(objective, candidates[0])[-1]
+        if (
+            dominant(candidates, highest).log_z(highest)
+            < -highest * objective.loss.mean(0 * objective.targets, objective.targets) - _EMPTY_NATS
+        ):
+            return 0.0
+        outputs = np.mean([one.network.forward(one.centre, self.inputs) for one in candidates], axis=0)
+        batches = np.array_split(np.arange(len(outputs)), min(len(outputs), _TRUST_BATCHES))
+
+        def losses(trust: float) -> Floats:
+            return np.array([objective.loss.mean(trust * outputs[rows], self.targets[rows]) for rows in batches])
+
+        gains = {trust: sure_gain(losses(0) - losses(trust), self.paths, _SURENESS) for trust in TRUSTS}
+        shown = [trust for trust in TRUSTS if gains[trust] > 0]
+        return min(shown, key=lambda trust: float(losses(trust).mean()), default=0.0)
 
     def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
         least = math.inf
@@ -134,7 +159,7 @@ class MostAccurate(Goal):
 
     def temperatures(self, objective: Objective, largest: Candidate) -> list[float]:
         """Far past the temperature of a likelihood, the draws only crowd together, and their bound grows."""
-        highest = _MOST_OVER_LIKELIHOOD * self.rows / objective.loss.noise(largest.polished.risk)
+        highest = MOST_OVER_LIKELIHOOD * self.rows / objective.loss.noise(largest.polished.risk)
         return [temperature for temperature in TEMPERATURES if temperature <= max(1, highest)]
 
     def score(self, objective: Objective, candidates: Sequence[Candidate], temperature: float) -> float:

@@ -14,7 +14,7 @@ from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import class_chances, lacking, likeliest, logits_for
 from ergocert.core.rows.outside import outside_predictions, source_lags
 from ergocert.core.rows.scaling import integer_cost
-from ergocert.core.rows.series import Lags
+from ergocert.core.rows.series import Lags, Series
 from ergocert.core.rows.split import Rows
 from ergocert.core.spec import AnySpec
 from ergocert.core.tables.table import Table
@@ -38,9 +38,10 @@ class BaselineFit(NamedTuple):
     facts: BaselineFitFacts
     horizon: int
     lags: Lags
+    reach: int
     is_of_classes: bool
-    # For each row of a table, from the target's name. NaN where it trained, or lacks an input.
-    predict: Callable[[Table, str], Floats]
+    # For some rows of a table, from the target's name. NaN where it trained, or lacks an input.
+    predict: Callable[[Table, Series, str], Floats]
 
 
 class Baseline(NamedTuple):
@@ -49,6 +50,7 @@ class Baseline(NamedTuple):
     lags: Lags  # it can reach further back than the model
     cost: float = 0.0  # nats, for what the counted rows chose of it
     fit: BaselineFitFacts | None = None
+    reach: int = 0  # of its summaries
 
 
 def _calibrated(baseline: Baseline, rows: Rows, outcomes: Floats, classes: int) -> Baseline:
@@ -74,9 +76,9 @@ def _calibrated(baseline: Baseline, rows: Rows, outcomes: Floats, classes: int) 
 def take_baseline(table: Table, spec: AnySpec, rows: Rows, target: str, fit: BaselineFit | None) -> Baseline | None:
     if (source := spec.baseline) is None:
         return None
-    ticks, name = rows.series.ticks, source.describe()
+    name = source.describe()
     if source.fit is None:
-        predictions = outside_predictions(table, target, spec.is_of_classes, source, ticks, "baseline")
+        predictions = outside_predictions(table, target, spec.is_of_classes, source, rows.series, "baseline")
         baseline, when = Baseline(name, predictions, source_lags(source, target)), "counted rows"
     else:
         assert fit is not None
@@ -84,11 +86,11 @@ def take_baseline(table: Table, spec: AnySpec, rows: Rows, target: str, fit: Bas
             raise InputError(f"`baseline` is {name}, whose horizon is {fit.horizon}. Give both the same `horizon`.")
         if fit.is_of_classes != spec.is_of_classes:
             raise InputError(f"`baseline` is {name}, which has another `loss`. Give both the same.")
-        predictions = fit.predict(table, target)[np.searchsorted(table.ticks, ticks)]
+        predictions = fit.predict(table, rows.series, target)
         match = name_matcher(table.columns)
         lags = {match(column): wanted for column, wanted in fit.lags.items()}
         # Its own held-out rows, which may be among these, picked one of its two predictors.
-        baseline = Baseline(name, predictions, lags, math.log(2), fit.facts)
+        baseline = Baseline(name, predictions, lags, math.log(2), fit.facts, fit.reach)
         when = "counted rows. They must be later than all that it was trained on"
     if lacking(predictions[rows.held_out]).all():
         raise InputError(f"`baseline` is {name}, which has no value in any of the {when}.")

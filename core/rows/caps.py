@@ -51,3 +51,7 @@ def rounded_divisor(size: float) -> Chosen:
     mantissa, exponent = math.frexp(max(size, 1e-99))
     rounded = math.ldexp(round(mantissa * 2 ** (_DIVISOR_BITS + 1)), exponent - _DIVISOR_BITS - 1)
     return Chosen(rounded, integer_cost(exponent) + math.log(2**_DIVISOR_BITS + 1))
+
+
+def power_of_two_near(size: float) -> Chosen:
+    return _power_of_two(nearest_exponent(min(max(size, 1e-99), 1e99)))

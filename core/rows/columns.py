@@ -1,5 +1,6 @@
 """From a table to the rows of some columns, to measure their dependence with no model."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ergocert.core.errors import InputError
@@ -21,7 +22,9 @@ class ColumnRows(NamedTuple):
 
 
 def prepare_columns(table: Table, spec: DependenceQuestion, limits: Limits) -> ColumnRows:
-    table = keep_period(table, spec)
+    if table.panel:
+        raise InputError("Dependence is measured on one series. Upload it alone, picked with `series`.")
+    table = keep_period(replace(table, cutoffs=None), spec)
     lags = {table.column(name, "columns").name: [0] for name in spec.columns or table.columns}
     check_size(table, lags, limits)
     series = Series.of(table, lags)

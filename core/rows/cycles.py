@@ -30,9 +30,7 @@ class Coverage(NamedTuple):
             return cls(0, {})
         local = clock.local(times)
         phases = {"day": local.hour, "week": local.day_of_week, "year": local.month}
-        return cls(
-            int(ticks[-1] - ticks[0]) + 1, {name: frozenset(np.unique(phases[name]).tolist()) for name in cycles}
-        )
+        return cls(int(np.ptp(ticks)) + 1, {name: frozenset(np.unique(phases[name]).tolist()) for name in cycles})
 
     @classmethod
     def of_table(cls, table: Table) -> Self:

@@ -22,10 +22,10 @@ _COUNTER_NAMES = frozenset({"id", "index", "idx", "instant", "row", "row_id", "r
 
 
 def has_value(table: Table, name: str, lag: int) -> Flags:
-    return ~np.isnan(table.at_ticks(name, table.ticks - lag) if lag else table.values[name])
+    return ~np.isnan(table.at_ticks(name, table.ticks - lag, table.members) if lag else table.values[name])
 
 
-def _objection(table: Table, name: str) -> str | None:
+def objection_to(table: Table, name: str) -> str | None:
     if (share := np.isnan(table.values[name]).mean()) > _MOST_MISSING:
         return f"{share:.0%} of it is missing"
     if (labels := len(table.columns[name].labels)) > _MOST_LABELS:
@@ -48,7 +48,7 @@ def default_lags(
         complete, target_lags = fewer, [*target_lags, target_lags[-1] + 1]
 
     others = {name: 0 if name in known_ahead else horizon for name in table.columns if name not in targets}
-    objections = {name: _objection(table, name) for name in others}
+    objections = {name: objection_to(table, name) for name in others}
     for name in sorted(others, key=lambda name: int(np.isnan(table.values[name]).sum())):
         if not objections[name] and (fewer := complete & has_value(table, name, others[name])).sum() >= least:
             complete = fewer

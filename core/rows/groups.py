@@ -11,10 +11,13 @@ from ergocert.core.errors import InputError, quote, steps, suggest
 from ergocert.core.rows.leaks import decides
 from ergocert.core.rows.series import Series
 from ergocert.core.spec import CertificateSpec
+from ergocert.core.tables.panel import Panel
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import match_name
 from ergocert.core.tables.time.stated import WEEKDAYS
 
 MOST_GROUPS = 400
+MOST_SERIES_GROUPS = 2000
 
 _MOST_NUMBERS = 60
 _UNITS: dict[str, tuple[Callable[[pd.DatetimeIndex], Any], Callable[[int], str]]] = {
@@ -32,12 +35,13 @@ class Groups(NamedTuple):
     places: Floats  # of each row in `labels`, or NaN
     is_column: bool
     objection: str | None = None  # why they get no bounds
+    is_step: bool = False
 
 
-def _by_column(table: Table, name: str, ticks: Integers) -> Groups:
+def _by_column(table: Table, name: str, rows: Series) -> Groups:
     if (coded := table.as_labels(name, _MOST_NUMBERS)) is None:
         raise InputError(f"`by` names {quote(name)}, which holds continuous numbers. Cut it into a few categories.")
-    return Groups(coded[0], coded[1][np.searchsorted(table.ticks, ticks)], is_column=True)
+    return Groups(coded[0], coded[1][table.places(rows.ticks, rows.members)], is_column=True)
 
 
 def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
@@ -46,6 +50,21 @@ def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
     number_of, name_of = _UNITS[unit]
     numbers, places = np.unique(number_of(table.clock.local(times)), return_inverse=True)
     return Groups([name_of(number) for number in numbers.tolist()], places.astype(float), is_column=False)
+
+
+def _by_series(panel: Panel, name: str, rows: Series) -> Groups:
+    """By one of the columns that tell series apart, or else by them all."""
+    keys = [key[panel.by.index(name)] if name in panel.by else ", ".join(key) for key in panel.keys]
+    codes, labels = pd.factorize(np.array(keys, object))
+    if len(labels) > MOST_SERIES_GROUPS:
+        raise InputError(f"`by` makes {len(labels):,} groups, and the limit is {MOST_SERIES_GROUPS:,}.")
+    return Groups(labels.tolist(), codes[rows.members].astype(float), is_column=False)
+
+
+def _is_fixed(table: Table, name: str) -> bool:
+    """Whether each series has one value of it, which is then known beforehand."""
+    ends = pd.Series(table.values[name]).groupby(np.asarray(table.members)).agg(["min", "max"]).dropna()
+    return bool((ends["min"] == ends["max"]).all())
 
 
 def _objection(spec: CertificateSpec, by: str, target: str, rows: Series, places: Floats) -> str | None:
@@ -63,8 +82,8 @@ def _objection(spec: CertificateSpec, by: str, target: str, rows: Series, places
         return (
             f"{quote(by)} gives the target {quote(target)} away, and a group must be known before its outcome.{remedy}"
         )
-    if spec.horizon > 1 and not is_vouched_for:
-        return f"A row's {quote(by)} must be known {steps(spec.horizon)} ahead. If it is, list it in `known_ahead`."
+    if spec.furthest > 1 and not is_vouched_for:
+        return f"A row's {quote(by)} must be known {steps(spec.furthest)} ahead. If it is, list it in `known_ahead`."
     return None
 
 
@@ -73,11 +92,19 @@ def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Series) 
     by = str(spec.by)
     if by == target:
         raise InputError("`by` names the target, but a row's group must be known before its outcome.")
+    if table.panel and by not in table.columns and (by == "series" or match_name(by, table.panel.by) in table.panel.by):
+        return _by_series(table.panel, match_name(by, table.panel.by), rows)
+    if by == "step" and by not in table.columns:
+        labels = [str(step) for step in range(1, spec.path_steps + 1)]
+        return Groups(labels, np.asarray(rows.steps - 1, float), is_column=False, is_step=True)
     if by not in table.columns and by not in _UNITS:
         raise InputError(
-            f"`by` is {quote(by)}, which is no column or calendar unit. {suggest(by, [*_UNITS, *table.columns])}"
+            f"`by` is {quote(by)}, which is no column or calendar unit. "
+            f"{suggest(by, [*_UNITS, 'step', *table.columns])}"
         )
-    groups = _by_column(table, by, rows.ticks) if by in table.columns else _by_calendar(table, by, rows.times)
+    groups = _by_column(table, by, rows) if by in table.columns else _by_calendar(table, by, rows.times)
     if len(groups.labels) > MOST_GROUPS:
         raise InputError(f"`by` makes {len(groups.labels):,} groups, and the limit is {MOST_GROUPS}.")
+    if groups.is_column and rows.panel and _is_fixed(table, by):
+        return groups._replace(is_column=False)
     return groups._replace(objection=_objection(spec, by, target, rows, groups.places)) if groups.is_column else groups

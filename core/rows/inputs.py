@@ -1,6 +1,7 @@
 """A network's inputs: columns at lags, the labels of categories, and the calendar."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -8,19 +9,39 @@ from ergocert.core.arrays import Floats
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
+from ergocert.core.rows.calendar import calendar_values
+from ergocert.core.rows.own_past import Summary
 from ergocert.core.rows.series import Lags, Series, join_lags
 from ergocert.core.spec import CalendarUnit
+from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.stated import WEEKDAYS
 
+Role = Literal["level", "scale", "step", "holiday", "excess"]
+
 
 class Input(Document):
-    """With `label`, 1 where a category has that label. With `calendar`, `label` is sin, cos or a weekday."""
+    """With `label`, 1 where a category has that label. With `calendar`, `label` is sin, cos, a weekday or a day.
+
+    A target's `level` and `scale` come last, and no weight reads them: the network works in their units. `step` is 1
+    over the root of the step. `holiday` is its summary of Sundays, on holidays alone. `excess` is a column that is known
+    ahead, less its summary.
+    """
 
     column: str
     lag: int
     label: str | None = None
-    calendar: CalendarUnit | None = None
+    calendar: CalendarUnit | Literal["holiday"] | None = None
+    summary: Summary | None = optional()
+    role: Role | None = optional()
+
+    @property
+    def is_lag(self) -> bool:
+        return not (self.calendar or self.summary or self.role)
+
+    @property
+    def reads_column(self) -> bool:
+        return not self.calendar and self.role != "step"
 
     @property
     def facts(self) -> "InputFacts":
@@ -33,7 +54,9 @@ class InputFacts(Document):
     column: str
     lag: int
     label: str | None = optional()
-    calendar: CalendarUnit | None = optional()
+    calendar: CalendarUnit | Literal["holiday"] | None = optional()
+    summary: Summary | None = optional()
+    role: Role | None = optional()
 
 
 def check_size(table: Table, lags: Lags, limits: Limits) -> None:
@@ -52,14 +75,19 @@ def check_size(table: Table, lags: Lags, limits: Limits) -> None:
         )
 
 
+def labels_of(column: Column) -> list[str] | list[None]:
+    """One for each input that it makes."""
+    if column.type != "category":
+        return [None]
+    return column.labels[1:] if len(column.labels) == 2 else column.labels
+
+
 def list_inputs(series: Series, lags: Lags, calendar: Sequence[CalendarUnit] = ()) -> list[Input]:
     inputs = []
     for name in lags:
-        column = series.columns[name]
-        labels: list[str] | list[None] = [None]
-        if column.type == "category":
-            labels = column.labels[1:] if len(column.labels) == 2 else column.labels
-        inputs += [Input(column=name, lag=lag, label=label) for lag in lags[name] for label in labels]
+        inputs += [
+            Input(column=name, lag=lag, label=one) for lag in lags[name] for one in labels_of(series.columns[name])
+        ]
     for unit in calendar:
         parts = WEEKDAYS if unit == "weekday" else ("sin", "cos")
         inputs += [Input(column=series.clock.columns[0], lag=0, label=part, calendar=unit) for part in parts]
@@ -67,29 +95,28 @@ def list_inputs(series: Series, lags: Lags, calendar: Sequence[CalendarUnit] = (
 
 
 def lags_of(inputs: Sequence[Input]) -> Lags:
-    return join_lags(*({item.column: [item.lag]} for item in inputs if not item.calendar))
+    return join_lags(*({item.column: [item.lag]} for item in inputs if item.is_lag))
 
 
-def _calendar_values(series: Series, item: Input) -> Floats:
-    local = series.clock.local(series.times)
-    if item.calendar == "weekday":
-        return np.asarray(local.day_of_week == WEEKDAYS.index(str(item.label)), float)
-    if item.calendar == "hour":
-        turns = (local.hour + local.minute / 60) / 24
-    else:
-        turns = (local.month - 1) / 12 if item.calendar == "month" else (local.day_of_year - 1) / 365.25
-    return np.asarray((np.sin if item.label == "sin" else np.cos)(2 * np.pi * np.asarray(turns)))
+def reach_of(inputs: Sequence[Input], horizon: int) -> int:
+    """The most steps before a path's first that any of them reads."""
+    return max((item.summary.reach + horizon if item.summary else item.lag for item in inputs), default=0)
 
 
-def input_values(series: Series, inputs: Sequence[Input]) -> Floats:
-    """[rows, inputs] in the user's units. NaN where one is lacking."""
+def as_indicator(values: Floats, column: Column, label: str | None) -> Floats:
+    return values if label is None else np.where(np.isnan(values), np.nan, values == column.labels.index(label))
+
+
+def input_values(series: Series, inputs: Sequence[Input], holidays: Sequence[int] = ()) -> Floats:
+    """[rows, inputs] in the user's units. NaN where one is lacking, and for summaries, which need the table."""
     matrix = np.empty((len(series), len(inputs)), order="F")
     for place, item in enumerate(inputs):
         if item.calendar:
-            matrix[:, place] = _calendar_values(series, item)
-            continue
-        values = series.values[item.column][item.lag]
-        if item.label is not None:
-            values = np.where(np.isnan(values), np.nan, values == series.columns[item.column].labels.index(item.label))
-        matrix[:, place] = values
+            matrix[:, place] = calendar_values(series, item.calendar, str(item.label), holidays)
+        elif item.is_lag:
+            matrix[:, place] = as_indicator(
+                series.values[item.column][item.lag], series.columns[item.column], item.label
+            )
+        else:
+            matrix[:, place] = series.steps**-0.5 if item.role == "step" else np.nan
     return matrix

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold
 
 _LEAST_HISTORY = 20
+PANEL_CAP = 8.0  # of a scaled error, in each series' own units
 
 
 def _place(target: Column, label: object, option: str) -> int:
@@ -93,9 +95,9 @@ class MetricSettler:
     def _divisor(self, season: int) -> Chosen:
         """From the rows before those that are counted, or for want of any, from those."""
         name, ticks = self.target.name, self.table.ticks
-        misses = np.abs(self.table.values[name] - self.table.at_ticks(name, ticks - season))
-        counted = self.rows.series.ticks[self.rows.held_out]
-        last = counted[0] - self.spec.horizon if len(counted) else ticks[-1]
+        misses = np.abs(self.table.values[name] - self.table.at_ticks(name, ticks - season, self.table.members))
+        counted = self.rows.series.origins[self.rows.held_out]
+        last = counted[0] if len(counted) else ticks[-1]
         earlier = misses[~np.isnan(misses) & (ticks <= last)]
         is_past = self.rows.training_count > 0 or len(earlier) >= _LEAST_HISTORY
         if not (misses := earlier if is_past else misses[~np.isnan(misses)]).any():
@@ -106,6 +108,26 @@ class MetricSettler:
         if is_past and not self.rows.training_count:
             return Chosen(float(misses.mean()), 0.0)
         return caps.rounded_divisor(float(misses.mean()))
+
+    def series_divisors(self, season: int) -> tuple[Floats, float]:
+        """Each series' seasonal naive's mean error before its counted rows, with the nats for any that has no past.
+
+        One that is too short for a season goes by single steps.
+        """
+        table, name, series = self.table, self.target.name, self.rows.series
+        firsts = np.full(table.series_count, table.ticks[-1])
+        np.minimum.at(firsts, series.members[self.rows.held_out], series.origins[self.rows.held_out])
+        is_earlier, found = table.ticks <= firsts[table.members], np.full(table.series_count, np.nan)
+        cost = 0.0
+        for rows, lag in product((is_earlier, np.ones(len(table), bool)), (season, 1)):
+            misses = np.abs(table.values[name] - table.at_ticks(name, table.ticks - lag, table.members))
+            known = rows & ~np.isnan(misses) & np.isnan(found)[table.members]
+            counts, sums = (np.bincount(table.members[known], weights, len(found)) for weights in (None, misses[known]))
+            for member in np.flatnonzero(counts).tolist():
+                size = float(sums[member] / counts[member])
+                found[member], paid = (size, 0.0) if rows is is_earlier else caps.power_of_two_near(size)
+                cost += paid
+        return np.nan_to_num(found), cost
 
     def _cap(self, metric: Metric) -> Chosen:
         if cap_on := metric.definition.cap_on:
@@ -133,11 +155,18 @@ class MetricSettler:
     def settle(self, asked: MetricSpec, reach: float = 0.0) -> Metric:
         """An automatic cap is doubled until the metric's range reaches this far, to keep a limit well inside it."""
         options, takes, cost = self._named_options(asked), asked.definition.options, 0.0
-        columns = {option: self.table.at_ticks(name, self.rows.series.ticks) for option, name in asked.columns.items()}
+        columns = {option: self.rows.series.lagged(self.table, name, 0) for option, name in asked.columns.items()}
         labels = self.target.labels if POSITIVE in takes or TABLE in takes else ()
         parameters = Parameters(options, self.output_bound, max(2, len(self.target.labels)), labels, columns)
         metric, is_automatic = Metric(asked.name, parameters), CAP in takes and "cap" not in options
-        if DIVISOR in takes and "divisor" not in options:
+        if DIVISOR in takes and "divisor" not in options and self.table.panel:
+            divisors, cost = self.series_divisors(options["season"])
+            columns["divisor"] = divisors[self.rows.series.members]
+            options.setdefault("cap", PANEL_CAP)
+            is_automatic = False
+            while "cap" not in asked.options and options["cap"] < reach:
+                options["cap"] *= 2
+        elif DIVISOR in takes and "divisor" not in options:
             options["divisor"], cost = self._divisor(options["season"])
         if is_automatic:
             # The divisor then cancels in each row's fraction of the cap, so it is not paid for.

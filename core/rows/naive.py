@@ -9,6 +9,7 @@ from ergocert.core.arrays import Flags, Floats
 from ergocert.core.errors import steps
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import logits_for, logits_of
+from ergocert.core.rows.own_past import History, Summary
 from ergocert.core.rows.split import Rows
 from ergocert.core.tables.table import Table
 
@@ -31,23 +32,54 @@ def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
     return logits_for(earlier, chance, classes)
 
 
+def _repeats(
+    table: Table, rows: Rows, target: str, metric: Metric, lags: Sequence[int], by_latest: bool
+) -> list[NaiveForecast]:
+    """A constant, and then the target at each lag. The constant, or the latest value, stands in for a gap."""
+    judged = rows.choosing
+    known = rows.series.values[target][0][judged]
+    constant = np.repeat(_constant(metric, known), len(rows), axis=0)
+    if by_latest and not metric.definition.is_of_classes:
+        latest = History(table, table.values[target]).summarise([Summary(statistic="latest", count=2**30)], rows.series)
+        stand_in = np.where(np.isnan(latest[:, 0]), constant, latest[:, 0])
+    else:
+        stand_in = constant
+    candidates = [NaiveForecast("a constant", constant)]
+    for lag in lags:
+        earlier = rows.series.lagged(table, target, lag)
+        missing = np.isnan(earlier)
+        if metric.definition.is_of_classes:
+            earlier = _repeating(metric.parameters.classes, earlier, (earlier[judged] == known)[~missing[judged]])
+        earlier[missing] = stand_in[missing]
+        is_further = lag < int(rows.series.distances.max())
+        name = (
+            f"the value {steps(lag)} earlier" + ", or the latest that is known a multiple of that earlier" * is_further
+        )
+        candidates.append(NaiveForecast("the latest value" if is_further and lag == 1 else name, earlier))
+    return candidates
+
+
+def _best(candidates: Sequence[NaiveForecast], rows: Rows, target: str, metric: Metric) -> NaiveForecast:
+    judged, outcomes = rows.choosing, rows.series.values[target][0]
+    metric = metric.on(judged)
+    return min(candidates, key=lambda one: metric.per_row(one.predictions[judged], outcomes[judged]).mean())
+
+
 def naive_forecast(
     table: Table, rows: Rows, target: str, metric: Metric, horizon: int, seasons: Sequence[float]
 ) -> NaiveForecast:
     """The best of a constant, and the target `horizon` steps or one season earlier.
 
-    They are judged by the metric on the training rows, or on all for a user's own model. Where the earlier value is
-    missing, the constant stands in.
+    They are judged by the metric on the training rows, or on all for a user's own model.
     """
-    judged = rows.choosing
-    known = rows.series.values[target][0][judged]
-    constant = np.repeat(_constant(metric, known), len(rows), axis=0)
-    candidates = [NaiveForecast("a constant", constant)]
-    for lag in [horizon, *(round(season) for season in seasons if season > horizon)]:
-        earlier = table.at_ticks(target, rows.series.ticks - lag)
-        missing = np.isnan(earlier)
-        if metric.definition.is_of_classes:
-            earlier = _repeating(metric.parameters.classes, earlier, (earlier[judged] == known)[~missing[judged]])
-        earlier[missing] = constant[missing]
-        candidates.append(NaiveForecast(f"the value {steps(lag)} earlier", earlier))
-    return min(candidates, key=lambda one: metric.per_row(one.predictions[judged], known).mean())
+    lags = [horizon, *(round(season) for season in seasons if season > horizon)]
+    return _best(_repeats(table, rows, target, metric, lags, bool(table.panel)), rows, target, metric)
+
+
+def seasonal_naive(table: Table, rows: Rows, target: str, metric: Metric, horizon: int) -> NaiveForecast:
+    """By the clock's shortest cycle, or by its week where that does better. With no cycle, the naive forecast."""
+    lengths = {table.clock.season(), round(table.clock.named_cycles().get("week", table.clock.season()))}
+    lags = sorted(-(-horizon // length) * length for length in lengths if length <= table.ticks[-1])
+    if rows.series.panel:
+        lags = lags[:1]
+    return _best(_repeats(table, rows, target, metric, lags or [horizon], True)[1:], rows, target, metric)

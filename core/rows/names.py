@@ -48,4 +48,5 @@ def _renamed(value: Any, match: Callable[[str], str]) -> Any:
 
 def with_table_names(table: Table, spec: AnySeriesSpec) -> AnySeriesSpec:
     match = name_matcher(table.columns)
-    return spec.model_copy(update={field: _renamed(value, match) for field, value in spec if field in _NAMING_FIELDS})
+    named = {field: value for field, value in spec if field in _NAMING_FIELDS and (field, value) != ("inputs", "auto")}
+    return spec.model_copy(update={field: _renamed(value, match) for field, value in named.items()})

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ergocert.core.arrays import Floats, Integers
+from ergocert.core.arrays import Floats
 from ergocert.core.errors import InputError, quote
 from ergocert.core.metrics.predictions import logits_of
+from ergocert.core.rows.series import Series
 from ergocert.core.spec import Source
 from ergocert.core.tables.columns import Column, label_places
 from ergocert.core.tables.table import Table
@@ -41,12 +42,12 @@ def predicted_classes(table: Table, column: Column, target: Column, field: str) 
 
 
 def outside_predictions(
-    table: Table, target_name: str, is_of_classes: bool, source: Source, ticks: Integers, field: str
+    table: Table, target_name: str, is_of_classes: bool, source: Source, rows: Series, field: str
 ) -> Floats:
     """NaN where there is none. For classes they are logits, which are infinite for a label."""
     target = table.columns[target_name]
     if source.column is None:
-        values = table.at_ticks(target.name, ticks - (source.lag or 0))
+        values = rows.lagged(table, target.name, source.lag or 0)
     else:
         column = table.column(source.column, field)
         if column.name == target.name:
@@ -54,7 +55,8 @@ def outside_predictions(
         if not is_of_classes and column.type == "category":
             raise InputError(f"`{field}` names {quote(column.name)}, which holds labels, but the target holds numbers.")
         whole = predicted_classes(table, column, target, field) if is_of_classes else table.values[column.name]
-        values = whole[np.searchsorted(table.ticks, ticks)]
+        values = whole[table.places(rows.ticks, rows.members)]
+        values = rows.lagged(table, column.name, 0) if table.cutoffs and not is_of_classes else values
     if not is_of_classes:
         return values
     # A place is all on its own class, and a probability is divided between two.

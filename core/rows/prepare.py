@@ -1,34 +1,35 @@
 """From a table and a spec to the rows of a fit, or to the reason why there can be no fit."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
-from ergocert.core.errors import InputError, quote
+from ergocert.core.errors import quote
 from ergocert.core.limits import Limits
+from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.caps import linear_predictions
-from ergocert.core.rows.encoding import Encoding, count_outputs
-from ergocert.core.rows.inputs import Input, check_size, input_values, list_inputs
+from ergocert.core.rows.design import Design, Examples
+from ergocert.core.rows.encoding import Encoding
+from ergocert.core.rows.inputs import Input, check_size, lags_of
 from ergocert.core.rows.leaks import giveaways
 from ergocert.core.rows.metric_options import MetricSettler
-from ergocert.core.rows.resolve import choose_rows, resolve, resolve_seasons
-from ergocert.core.rows.scaling import Scale, scale_from_data, scale_from_range
-from ergocert.core.rows.series import Series, join_lags
+from ergocert.core.rows.path_design import path_design
+from ergocert.core.rows.plain_design import is_plain, plain_design
+from ergocert.core.rows.resolve import choose_rows, resolve
 from ergocert.core.rows.shapes import list_shapes
 from ergocert.core.rows.split import Rows
 from ergocert.core.rows.spoilers import row_warnings, uneven_losses
-from ergocert.core.rows.target import Notes, TargetRows, take_target
+from ergocert.core.rows.target import Notes, TargetRows, kept_history, take_target
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 
-LEAST_TRAINING_ROWS = 30
+_LEAST_FOR_LAYERS = 400  # independent outcomes. With fewer, an open shape is linear
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,22 @@ class FitRows(Rows):
     targets: list[TargetRows]
     encoding: Encoding
     shapes: list[Network]  # among which the pilot picks
-    shape_cost: float
+    shape_cost: float  # with that of the choices among inputs
     ignored_inputs: Flags
+    examples: Examples
+    is_plain: bool
+    table: Table
     latest_rows: Table  # all that a forecast, or the lags of later rows, can reach
     warnings: list[str]
+
+    def example_guide(self, target: int) -> Metric:
+        """What a target's fit seeks, on the examples."""
+        guide = self.targets[target].guide
+        if "divisor" not in guide.parameters.columns:
+            return guide
+        divisors = np.ones(self.table.series_count)
+        divisors[self.series.members] = guide.parameters.columns["divisor"]
+        return guide.reading({"divisor": divisors[self.examples.members]})
 
     @property
     def outcomes(self) -> Floats:
@@ -49,90 +62,66 @@ class FitRows(Rows):
         return np.column_stack([target.outcomes for target in self.targets])
 
 
-def _split(table: Table, spec: Spec) -> Rows:
-    series = Series.of(table, join_lags({name: [0] for name in spec.targets}, spec.inputs or {}))
-    series = series.take(series.complete())
-    count = len(series) - math.ceil(Fraction(str(spec.holdout)) * len(series))
-    if count < (least := max(LEAST_TRAINING_ROWS, spec.horizon)):
-        raise InputError(
-            f"Too few rows: of {len(table):,} in the table, {len(series):,} have the target and every input at its "
-            f"lag, which leaves {count:,} to train on. A fit needs at least {least}. "
-            "Send more rows, or use shorter lags and columns with fewer gaps."
-        )
-    for name in spec.targets:
-        if np.ptp(outcomes := series.values[name][0][:count]) == 0:
-            only = quote(labels[int(outcomes[0])]) if (labels := series.columns[name].labels) else f"{outcomes[0]:g}"
-            raise InputError(
-                f"The target {quote(name)} has only one value, {only}, in the training rows, so there is nothing "
-                "to learn."
-            )
-    return Rows(series, count, len(table) - len(series))
-
-
-def _scales(spec: Spec, rows: Rows, inputs: list[Input], values: Floats) -> Iterator[tuple[str, Scale]]:
-    for name in (name for name, column in rows.series.columns.items() if column.type == "number"):
-        if name in spec.ranges:
-            yield name, scale_from_range(*spec.ranges[name])
-        elif name in spec.targets:
-            yield name, scale_from_data(rows.series.values[name][0][rows.training])
-        else:
-            yield name, scale_from_data(values[rows.training, [item.column == name for item in inputs]])
-
-
 def _constant_warnings(inputs: list[Input], ignored: Flags) -> Iterator[str]:
-    for item in (item for item, is_constant in zip(inputs, ignored, strict=True) if is_constant):
+    for item in (item for item, is_constant in zip(inputs, ignored, strict=True) if is_constant and not item.summary):
         which = f" ({quote(item.label)})" if item.label else ""
         yield f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
 
 
+def _first_guess(design: Design, name: str) -> tuple[Callable[[], Floats], float | None]:
+    """Training predictions that a cap can be chosen from, and the unit that the fit pays for anyway."""
+    rows, encoding, inputs = design.rows, design.encoding, design.inputs[design.rows.training]
+    if name in encoding.frames:
+        return lambda: inputs[:, encoding.frames[name][0]], None
+    scale = encoding.scale_of(name)
+    return partial(linear_predictions, inputs, rows.series.values[name][0][rows.training], scale), scale.divisor
+
+
+def _alerts(table: Table, design: Design, name: str) -> list[str]:
+    rows, encoding = design.rows, design.encoding
+    nearest = {one.name: [design.spec.horizon] for one in encoding.columns} | lags_of(encoding.inputs)
+    first_steps = rows.series.take(rows.series.steps == 1)
+    found = giveaways(first_steps.reading(table, nearest), name, nearest)
+    return [*found, *uneven_losses(table, rows)]
+
+
 def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitRows:
-    table, with_future, whole = choose_rows(table, spec)
+    table, with_future, whole = choose_rows(replace(table, cutoffs=None) if table.cutoffs else table, spec)
     warnings: list[str] = []
     spec = resolve(table, spec, warnings)
-    lags, loss, columns = spec.inputs or {}, spec.loss, [table.columns[name] for name in spec.targets]
-    assert loss is not None
-    check_size(table, lags, limits)
-    rows = _split(table, spec)
-    series, training = rows.series, rows.training
-    spec = resolve_seasons(series, spec, warnings)
-    inputs = list_inputs(series, lags, spec.calendar)
-    spec, shapes, shape_cost = list_shapes(spec, len(inputs), count_outputs(loss, columns), rows.training_count, limits)
-
-    values = input_values(series, inputs)
-    encoding = Encoding(
-        clock=series.clock,
-        horizon=spec.horizon,
-        loss=loss,
-        targets=columns,
-        ranges={name: ends for name, ends in spec.ranges.items() if name in spec.targets and not spec.is_of_classes},
-        columns=[series.columns[name] for name in lags],
-        inputs=inputs,
-        scales=dict(_scales(spec, rows, inputs, values)),
-    )
-    scaled, ignored = encoding.scale_inputs(values), np.ptp(values[training], axis=0) == 0
-    warnings += _constant_warnings(inputs, ignored)
-    uneven = uneven_losses(table, series)
-    alerts = {name: [*giveaways(series, name, lags), *uneven] for name in spec.targets}
-    found = (line for name in spec.targets for line in (*alerts[name], *row_warnings(table, rows, name, lags)))
-    warnings += dict.fromkeys(found)
-
-    targets = []
-    for column in columns:
-        outcomes, scale = series.values[column.name][0][training], encoding.scale_of(column.name)
-        linear = partial(linear_predictions, scaled[training], outcomes, scale)
-        settler = MetricSettler(table, spec, rows, column, shapes[0].output_bound, linear, scale.divisor)
+    check_size(table, spec.lags, limits)
+    plain = is_plain(table, spec)
+    design = plain_design(table, spec, warnings) if plain else path_design(table, spec, limits, warnings)
+    spec, rows, encoding, scaled, examples, cost = design
+    inputs = encoding.network_inputs
+    spec, shapes, shape_cost = list_shapes(spec, len(inputs), encoding.outputs, len(examples.inputs), limits)
+    if not plain and examples.distinct < _LEAST_FOR_LAYERS * math.sqrt(spec.furthest):
+        shapes = shapes[:1]
+    ignored = np.ptp(examples.inputs[:, : len(inputs)], axis=0) == 0
+    warnings += _constant_warnings(inputs, ignored) if spec.lags else []
+    alerts = {name: _alerts(table, design, name) for name in spec.targets}
+    lags = {column.name: [0] for column in encoding.columns} | spec.lags
+    warnings += [line for name in spec.targets for line in (*alerts[name], *row_warnings(table, rows, name, lags))]
+    warnings, targets = list(dict.fromkeys(warnings)), []
+    for column in encoding.targets:
+        settler = MetricSettler(table, spec, rows, column, shapes[0].output_bound, *_first_guess(design, column.name))
         targets.append(take_target(settler, whole, Notes(warnings, alerts[column.name], []), baseline_fit))
+    names = list(dict.fromkeys([*spec.targets, *lags]))
     return FitRows(
-        series,
+        rows.series,
         rows.training_count,
         rows.left_out,
+        rows.layout,
         spec,
         scaled,
         targets,
         encoding,
         shapes,
-        shape_cost,
+        shape_cost + cost,
         ignored,
-        latest_rows=with_future.latest(series.longest_lag, spec.targets, list(series.columns)),
+        examples,
+        plain,
+        table,
+        latest_rows=with_future.latest(kept_history(table, spec, rows.series.longest_lag), spec.targets, names),
         warnings=warnings,
     )

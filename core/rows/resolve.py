@@ -45,6 +45,12 @@ def choose_rows(table: Table, spec: AnySpec) -> tuple[Table, Table, Coverage]:
     return period.past(targets), period, Coverage.of_table(table.past(targets))
 
 
+def _loss_for_numbers(spec: CertificateSpec) -> LossName:
+    """`auto` seeks the median, which is what most metrics reward."""
+    wants_mean = spec.metric and spec.metric.name in ("squared_error", "bias")
+    return "absolute" if isinstance(spec, Spec) and spec.inputs == "auto" and not wants_mean else "square"
+
+
 def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, MetricSpec]:
     name = quote(target.name)
     if len(target.labels) > MOST_OUTPUTS:
@@ -55,7 +61,7 @@ def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, M
     if len(target.labels) == 1:
         raise InputError(f"The target {name} has only one value, {quote(target.labels[0])}.")
     wants_numbers = target.type == "boolean" and spec.metric and spec.metric.definition.is_of_classes is False
-    loss = spec.loss or ("square" if target.type == "number" or wants_numbers else "logistic")
+    loss = spec.loss or (_loss_for_numbers(spec) if target.type == "number" or wants_numbers else "logistic")
     is_of_classes = loss_of(loss).is_of_classes
     if is_of_classes and target.type == "number":
         raise InputError(f"The {loss} loss needs classes, but {name} holds numbers. Upload it in `categories`.")
@@ -104,7 +110,7 @@ def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
 def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
     if spec.calendar and not table.clock.has_calendar:
         raise InputError("`calendar` needs a time column with dates, and this data set has none.")
-    if not lags and not spec.calendar:
+    if not lags and not spec.calendar and spec.inputs != "auto":
         raise InputError("`inputs` is empty. Name a column and its lags, or leave `inputs` out.")
     for name in lags:
         table.column(name, "inputs")
@@ -114,9 +120,9 @@ def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
                 f"The target {quote(name)} at lag {nearest} is not yet known when the forecast is made. "
                 f"With a horizon of {spec.horizon}, use lags of {spec.horizon} or more."
             )
-        if nearest < spec.horizon and spec.horizon > 1 and name not in spec.known_ahead:
+        if nearest < spec.horizon and spec.furthest > 1 and name not in spec.known_ahead:
             raise InputError(
-                f"{quote(name)} at lag {nearest} is not known {spec.horizon} steps ahead. "
+                f"{quote(name)} at lag {nearest} is not known {spec.furthest} steps ahead. "
                 "Use a longer lag, or list the column in `known_ahead`."
             )
 
@@ -143,7 +149,7 @@ def resolve_seasons(rows: Series, spec: AnySeriesSpec, warnings: list[str]) -> A
         dependence = dependence.model_copy(update={"order": dependence.order or 1})
         return spec.model_copy(update={"seasons": [], "dependence": dependence})
     asked = sorted(set(rows.clock.cycles() if spec.seasons is None else spec.seasons))
-    seasons = covered_seasons(asked, len(rows))
+    seasons = covered_seasons(asked, len(np.unique(rows.ticks)))
     for length in asked[len(seasons) :] if spec.seasons else []:
         warnings.append(f"The season of {length:g} steps is ignored: the rows cover it less than three times.")
     return spec.model_copy(update={"seasons": seasons})
@@ -158,14 +164,31 @@ def _check_several(spec: CertificateSpec, targets: list[Column]) -> None:
         raise InputError("One column cannot be the `baseline` of several targets. Give a `lag`.")
 
 
+def _check_forecasting(table: Table, spec: AnySpec) -> None:
+    if spec.interval and (spec.is_of_classes or len(spec.targets) > 1):
+        raise InputError("`interval` is for one target of numbers. Classes come with their probabilities.")
+    if spec.independent_series and not table.panel:
+        raise InputError("`independent_series` is for a data set of many series, and this has one.")
+    is_automatic = isinstance(spec, Spec) and spec.inputs == "auto"
+    if spec.dependence.basis == "finite_state" and (
+        is_automatic or table.panel or spec.path_steps * spec.origin_spacing > 1
+    ):
+        raise InputError(
+            "The finite_state basis is for one series, with a forecast of one step from each row, and plain lags. "
+            "Use the estimated basis."
+        )
+
+
 def resolve_certificate(table: Table, spec: OneSpec) -> OneSpec:
     """All but the seasons, which wait for the rows."""
     spec = with_table_names(table, spec)
     targets = [table.column(name, "target") for name in spec.targets]
     if len(targets) > 1:
         _check_several(spec, targets)
-        spec = spec.model_copy(update={"loss": "square"})
+        spec = spec.model_copy(update={"loss": spec.loss or _loss_for_numbers(spec)})
     loss, metric = _loss_and_metric(spec, targets[0])
+    if table.panel and not spec.metric and not loss_of(loss).is_of_classes:
+        metric = MetricSpec.parse({"name": "scaled_error"})
     spec = spec.model_copy(update={"loss": loss, "metric": metric})
     _check_metric(table, spec, metric)
     for name, ends in spec.ranges.items():
@@ -173,6 +196,7 @@ def resolve_certificate(table: Table, spec: OneSpec) -> OneSpec:
     for name in spec.known_ahead:
         if table.column(name, "known_ahead").name in spec.targets:
             raise InputError(f"The target {quote(name)} cannot be `known_ahead`: it is what is being predicted.")
+    _check_forecasting(table, spec)
     dependence = spec.dependence
     if dependence.basis == "estimated":
         dependence = dependence.model_copy(update={"of": dependence.of or "errors"})
@@ -181,8 +205,13 @@ def resolve_certificate(table: Table, spec: OneSpec) -> OneSpec:
 
 def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
     """A fit's spec with every default filled in but an automatic cap."""
+    if spec.inputs is None and (spec.steps or spec.interval or table.panel):
+        spec = spec.model_copy(update={"inputs": "auto"})
+    if spec.inputs == "auto" and spec.estimator == "gibbs" and "temperature" not in spec.model_fields_set:
+        spec = spec.model_copy(update={"temperature": "most_accurate"})
     spec = resolve_certificate(table, spec)
-    if (lags := spec.inputs) is None:
+    lags = spec.lags
+    if spec.inputs is None:
         lags = default_lags(table, spec.targets, spec.horizon, spec.known_ahead, warnings)
     _check_lags(table, spec, lags)
     if spec.calendar and spec.dependence.basis == "finite_state":
@@ -198,7 +227,7 @@ def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
     if spec.noise_deviation and spec.is_of_classes:
         raise InputError("`noise_deviation` is for the square loss.")
     filled = {
-        "inputs": {name: sorted(set(lags[name])) for name in lags},
+        "inputs": "auto" if spec.inputs == "auto" else {name: sorted(set(lags[name])) for name in lags},
         "calendar": list(dict.fromkeys(spec.calendar)),
         "target": spec.targets if len(spec.targets) > 1 else spec.targets[0],
     }

@@ -40,15 +40,29 @@ def _lost_rows(table: Table, lags: Lags, ticks: Integers) -> list[str]:
     ]
 
 
-def uneven_losses(table: Table, used: Series) -> list[str]:
-    """Where the rows that are left out fall on a few weekdays or hours, the certificate is not about those."""
-    cycles, spanned = (
-        table.clock.named_cycles(),
-        slice(*np.searchsorted(table.times, used.times[[0, -1]]) + np.arange(2)),
-    )
-    if len(times := table.times[spanned]) == len(used):
+def _many_lost(rows: Rows) -> list[str]:
+    if rows.left_out <= _MANY_LOST * rows.layout.table_rows:
         return []
-    local, is_lost, found = table.clock.local(times), ~np.isin(times, used.times), []
+    return [
+        f"{rows.left_out:,} of the table's {rows.layout.table_rows:,} rows lack the target or an input, and the "
+        "certificate speaks only of the others."
+    ]
+
+
+def uneven_losses(table: Table, rows: Rows) -> list[str]:
+    """Where the rows that are left out fall on a few weekdays or hours, the certificate is not about those."""
+    cycles, layout = table.clock.named_cycles(), rows.layout
+    used = rows.series.take(rows.held_out) if layout.is_pooled or layout.every > 1 else rows.series
+    if not len(used):
+        return []
+    is_lost = np.ones(len(table), bool)
+    is_lost[table.places(used.ticks, used.members)] = False
+    firsts = np.full(table.series_count, table.ticks[-1] + 1)
+    np.minimum.at(firsts, used.members, used.ticks)
+    spanned = (table.ticks >= firsts[table.members]) & (table.ticks <= used.ticks.max())
+    if not (is_lost := is_lost[spanned]).any():
+        return []
+    local, found = table.clock.local(table.times[spanned]), []
     for cycle, phases, names in (("week", local.day_of_week, _WEEKDAYS), ("day", local.hour, _HOURS)):
         counts = np.bincount(phases, minlength=len(names))
         shares = np.bincount(phases, is_lost, len(names)) / np.maximum(counts, 1)
@@ -78,6 +92,6 @@ def row_warnings(table: Table, rows: Rows, target: str, lags: Lags) -> list[str]
     which = "held-out rows" if rows.training_count else "rows that are certified"
     return [
         *code_warnings(table, [name for name in table.columns if name == target or name in lags]),
-        *_lost_rows(table, lags, rows.series.ticks),
+        *(_lost_rows(table, lags, rows.series.ticks) if rows.layout.last_path_end is None else _many_lost(rows)),
         *_absent_classes(rows.series.take(rows.held_out), target, which),
     ]

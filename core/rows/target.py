@@ -1,11 +1,12 @@
 """All that one target's bounds need of a table. It is taken, and checked, before any model is fitted."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Flags, Floats
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.metrics.catalogue import MetricSpec, default_metric
 from ergocert.core.metrics.metric import Metric
@@ -14,12 +15,15 @@ from ergocert.core.rows.baselines import Baseline, BaselineFit, for_metric, take
 from ergocert.core.rows.cycles import Coverage
 from ergocert.core.rows.groups import Groups, find_groups
 from ergocert.core.rows.metric_options import MetricSettler
-from ergocert.core.rows.naive import NaiveForecast, naive_forecast
+from ergocert.core.rows.naive import NaiveForecast, naive_forecast, seasonal_naive
 from ergocert.core.rows.series import Lags, Series, join_lags
 from ergocert.core.rows.split import Rows
 from ergocert.core.rows.states import StatePath, find_states
 from ergocert.core.spec import AnySpec, Requirement, Spec
 from ergocert.core.tables.columns import Column
+from ergocert.core.tables.table import Table
+
+_LEAST_PATIENCE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,13 @@ class Measure:
     known: Flags  # the rows that lack none of it
     baseline: Baseline | None = None
     weight: float = 1.0
+
+    @cached_property
+    def _unknown(self) -> Integers:
+        return np.flatnonzero(~self.known)
+
+    def lacking_from(self, first: int) -> int:
+        return len(self._unknown) - int(np.searchsorted(self._unknown, first))
 
 
 class Notes(NamedTuple):
@@ -51,6 +62,8 @@ class TargetRows(Rows):
     requirements: list[tuple[Requirement, Measure]]
     groups: Groups | None  # of the held-out rows
     naive: NaiveForecast
+    seasonal_naive: NaiveForecast
+    divisors: Floats | None  # for each of many series, its seasonal naive's mean error
     whole: Coverage  # of the data set, before `from` and `to`
     notes: Notes
 
@@ -66,8 +79,21 @@ class TargetRows(Rows):
     @property
     def early_inputs(self) -> list[str]:
         """The columns that are read at a lag under the horizon."""
-        lags = (self.spec.inputs or {}) if isinstance(self.spec, Spec) else {}
-        return [name for name in lags if min(lags[name]) < self.spec.horizon]
+        if not isinstance(spec := self.spec, Spec):
+            return []
+        early = [name for name, lags in spec.lags.items() if min(lags) < spec.furthest and name not in spec.targets]
+        early = [name for name in early if min(spec.lags[name]) < spec.horizon or name in spec.known_ahead]
+        return spec.known_ahead if spec.inputs == "auto" else early
+
+
+def kept_history(table: Table, spec: AnySpec, longest_lag: int) -> int:
+    """The steps before a series' last outcome that later forecasts and the monitor may read."""
+    return longest_lag + spec.furthest * (spec.path_steps > 1) + patience(table, spec)
+
+
+def patience(table: Table, spec: AnySpec) -> int:
+    """How many steps the monitor waits for a series that is behind the others."""
+    return max(spec.furthest, 2 * table.clock.season(), _LEAST_PATIENCE) if table.panel else 0
 
 
 def column_lags(metric: MetricSpec | None) -> Lags:
@@ -86,11 +112,12 @@ def _check_interval(series: Series, metric: Metric) -> None:
 def _measure(settler: MetricSettler, asked: MetricSpec, metric: Metric, baseline: Baseline | None = None) -> Measure:
     table, rows, series = settler.table, settler.rows, settler.rows.series
     lags = join_lags(column_lags(asked), baseline.lags if baseline else {})
-    series, known = series.beside(Series.of(table, lags, series.ticks, series.times)), np.ones(len(rows), bool)
+    series, known = series.reading(table, lags), np.ones(len(rows), bool)
     _check_interval(series, metric)
     for values in metric.parameters.columns.values():
         known &= ~np.isnan(values)
     if baseline:
+        series = replace(series, reach=max(series.reach, baseline.reach))
         baseline = for_metric(baseline, metric, rows, series.values[settler.target.name][0])
         known &= ~lacking(baseline.predictions)
     return Measure(metric, series, find_states(table, series.columns, settler.spec.dependence), known, baseline)
@@ -128,6 +155,7 @@ def take_target(settler: MetricSettler, whole: Coverage, notes: Notes, fit: Base
         rows.series,
         rows.training_count,
         rows.left_out,
+        rows.layout,
         spec,
         target,
         main,
@@ -141,6 +169,8 @@ def take_target(settler: MetricSettler, whole: Coverage, notes: Notes, fit: Base
         ],
         groups=None if spec.by is None else find_groups(table, spec, target.name, held_out),
         naive=naive_forecast(table, rows, target.name, guide, spec.horizon, spec.seasons or []),
+        seasonal_naive=seasonal_naive(table, rows, target.name, guide, spec.horizon),
+        divisors=settler.series_divisors(table.clock.season())[0] if table.panel and not spec.is_of_classes else None,
         whole=whole,
         notes=notes,
     )

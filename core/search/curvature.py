@@ -63,10 +63,10 @@ def gauss_newton(backend: FusedBackend, weights: Floats) -> Floats:
     network, tiles, active = backend.network, backend.tiles, np.flatnonzero(weights)
     starts = np.searchsorted(network.destinations[active], np.arange(network.nodes + 1))
     wiring = ACTIVATION_CODES[network.activation], starts, network.sources[active], weights[active]
-    outputs = backend.evaluate(weights[None], with_outputs=True)[2][0]
+    (risk,), _, (outputs,) = backend.evaluate(weights[None], with_outputs=True)
     matrix, scratch = np.zeros((len(active), len(active))), aligned_zeros(2, network.nodes, TILE)
     padded = np.zeros((len(tiles) * TILE, network.outputs), np.float32)
-    for root in backend.loss.hessian_roots(outputs):
+    for root in backend.loss.hessian_roots(outputs, float(risk)):
         padded[: backend.rows] = root * (np.abs(outputs) < network.output_bound)
         seeds = np.ascontiguousarray(padded.reshape(-1, TILE, network.outputs).transpose(0, 2, 1))
         for first in range(0, len(tiles), _TILES_AT_ONCE):

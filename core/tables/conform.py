@@ -1,6 +1,7 @@
 """New rows, read as the fitted file was, into the columns and on the clock that a model was fitted with."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,9 @@ import pandas as pd
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.tables.columns import Column, read_as
+from ergocert.core.tables.many import row_numbers
 from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.panel import find_panel
 from ergocert.core.tables.repeats import in_time_order
 from ergocert.core.tables.series import holds, split_pick
 from ergocert.core.tables.table import Table
@@ -74,40 +77,54 @@ def _read_values(column: Column, values: Sequence[str | float | bool | None], mi
     return np.where(is_text, read_as(column, cells.where(is_text, ""), missing), plain)
 
 
-def _on_the_clock(table: Table, times: Integers) -> tuple[Table, Integers]:
+def _on_the_clock(table: Table, times: Integers, members: Integers) -> tuple[Table, Integers]:
     """Without its stray rows, as an upload would be. Their place is STRAY."""
-    strays = off_the_clock(table.clock, table.times)
-    if (strays & table.clock.is_open(table.times)).any() and not are_few(strays):
-        strays = ~table.clock.is_open(table.times)
-    if (strays := strays | far_off(table.times)).all():
+    distinct = np.unique(table.times)
+    strays = off_the_clock(table.clock, distinct)
+    if (strays & table.clock.is_open(distinct)).any() and not are_few(strays):
+        strays = ~table.clock.is_open(distinct)
+    if (strays := strays | far_off(distinct)).all():
         raise InputError(f"The time {table.clock.show_one(table.times[0])} is outside the series' working time.")
-    kept = table.take(~strays) if strays.any() else table
-    return kept, np.where(np.isin(times, table.times[strays]), STRAY, np.searchsorted(kept.times, times))
+    kept = table.take(~np.isin(table.times, distinct[strays])) if strays.any() else table
+    ticks = kept.ticks[np.minimum(np.searchsorted(kept.times, times), len(kept) - 1)]
+    return kept, np.where(np.isin(times, distinct[strays]), STRAY, kept.places(ticks, members))
 
 
 def from_records(
-    records: Sequence[Record], clock: Clock, columns: Sequence[Column], options: ReadOptions
+    records: Sequence[Record],
+    clock: Clock,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    series_by: Sequence[str] = (),
 ) -> tuple[Table, Integers]:
     """The table, and the place in it of each record. Times may be in ISO 8601 or as in the fitted file."""
-    names = [*clock.columns, *(column.name for column in columns)]
+    names = [*clock.columns, *series_by, *(column.name for column in columns)]
     keys = _keys(records := with_names(records, names))
     sent = {name: [record.get(name) for record in records] for name in names if _find(name, keys, "any of these rows")}
     _check_series(records, options.series)
 
-    times = np.arange(1, len(records) + 1)
+    panel, members = find_panel({name: _cells(sent[name]) for name in series_by}) if series_by else (None, None)
+    times = np.arange(1, len(records) + 1) if members is None else row_numbers(members)
     if clock.columns:
         text = join_time({name: _cells(sent[name]) for name in clock.columns})
         is_iso = clock.has_calendar and text.str.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d.*)?").all()
-        times = parse_times(",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone).instants
+        times = parse_times(
+            ",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone, members
+        ).instants
     values = {column.name: _read_values(column, sent[column.name], options.missing) for column in columns}
-    table = in_time_order(
-        Table(clock, times, {column.name: column for column in columns}, values), options.duplicates, []
-    )
-    return _on_the_clock(table, times)
+    table = Table(clock, times, {column.name: column for column in columns}, values, panel, members)
+    return _on_the_clock(in_time_order(table, options.duplicates, []), times, table.members)
 
 
-def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> tuple[Table, Integers]:
+def from_table(
+    table: Table, clock: Clock, columns: Sequence[Column], series_by: Sequence[str] = ()
+) -> tuple[Table, Integers]:
     """The table, and the place in it of each row."""
+    if series_by and (table.panel is None or len(table.panel.by) != len(series_by)):
+        raise InputError(
+            f"The model is of many series. Upload this data set with `series_by` set to {quote(','.join(series_by))}.",
+            fields=["series_by"],
+        )
     names = [_find(column.name, table.columns, "this data set") for column in columns]
     if (clock.kind == "rows", clock.has_calendar) != (table.clock.kind == "rows", table.clock.has_calendar):
         raise InputError(
@@ -125,4 +142,10 @@ def from_table(table: Table, clock: Clock, columns: Sequence[Column]) -> tuple[T
             None if np.isnan(number) else sent.labels[int(number)] if sent.labels else number for number in numbers
         ]
         values[column.name] = _read_values(column, texts, [])
-    return _on_the_clock(Table(clock, table.times, {column.name: column for column in columns}, values), table.times)
+    known = replace(table, clock=clock, columns={column.name: column for column in columns}, values=values)
+    return _on_the_clock(known, table.times, table.members)
+
+
+def with_blanks(records: Sequence[Record], names: Collection[str]) -> Sequence[Record]:
+    """For rows of the future, which need not name the columns that nobody knows yet."""
+    return [dict.fromkeys(names) | dict(record) for record in with_names(records, names)]

@@ -3,8 +3,10 @@
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
+from ergocert.core.arrays import Integers
 from ergocert.core.documents import Document, optional
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.stated import show_hours, show_weekdays
@@ -35,10 +37,52 @@ class ColumnDescription(Document):
     distinct: int | None = optional()
 
 
+class PanelDescription(Document):
+    by: list[str]
+    count: int
+
+
+class SeriesDescription(Document):
+    series: dict[str, str]
+    rows: int
+    start: str | int
+    end: str | int
+    gaps: int
+
+
 class TableDescription(Document):
     rows: int
+    series: PanelDescription | None = optional(description="Where it holds many.")
+    cutoffs: int | None = optional(description="The origins of a cross-validation's output.")
     time: TimeDescription | None
     columns: list[ColumnDescription]
+
+
+def _gaps(table: Table) -> Integers:
+    """Of each series."""
+    if table.panel is None:
+        return np.array([(np.diff(table.ticks) > 1).sum()])
+    order = np.argsort(table.members, kind="stable")
+    is_gap = (np.diff(table.ticks[order]) > 1) & (np.diff(table.members[order]) == 0)
+    return np.bincount(table.members[order][1:][is_gap], minlength=len(table.panel))
+
+
+def describe_series(table: Table) -> list[SeriesDescription]:
+    spans = pd.Series(table.times).groupby(np.asarray(table.members)).agg(["size", "min", "max"])
+    starts, ends = (table.clock.show(spans[end].to_numpy()) for end in ("min", "max"))
+    gaps = _gaps(table).tolist()
+    return [
+        SeriesDescription(
+            series=table.panel.named(member) if table.panel else {}, rows=rows, start=start, end=end, gaps=gaps[member]
+        )
+        for member, rows, start, end in zip(spans.index, spans["size"], starts, ends, strict=True)
+    ]
+
+
+def _origins(table: Table) -> int | None:
+    if (every := table.cutoffs) is None:
+        return None
+    return len(np.unique(table.ticks[np.searchsorted(table.times, every.times)] - every.distances))
 
 
 def _time(table: Table) -> TimeDescription:
@@ -52,7 +96,7 @@ def _time(table: Table) -> TimeDescription:
         timezone=table.clock.timezone,
         start=start,
         end=end,
-        gaps=int((np.diff(table.ticks) > 1).sum()),
+        gaps=int(_gaps(table).sum()),
     )
 
 
@@ -75,4 +119,10 @@ def _column(table: Table, name: str) -> ColumnDescription:
 def describe_table(table: Table) -> TableDescription:
     columns = [ColumnDescription(name=name, type="time", missing=0) for name in table.clock.columns]
     columns += [_column(table, name) for name in table.columns]
-    return TableDescription(rows=len(table), time=_time(table) if table.clock.columns else None, columns=columns)
+    return TableDescription(
+        rows=len(table),
+        series=PanelDescription(by=table.panel.by, count=len(table.panel)) if table.panel else None,
+        cutoffs=_origins(table),
+        time=_time(table) if table.clock.columns else None,
+        columns=columns,
+    )

@@ -37,6 +37,8 @@ class ReadOptions(Document):
     hours: Text | None = optional(description="The times of day that have rows, such as 09:00-16:00.")
     duplicates: Duplicates = Field(default="refuse", description="What to do with rows that share a time.")
     series: list[Text] = Field(default=[], max_length=10, description="COLUMN=VALUE: keep only such rows.")
+    series_by: Text | None = optional(description="The columns that tell many series apart, joined by commas, or none.")
+    wide: bool | None = optional(description="Each column is a series. They become `series` and `value`.")
     categories: list[Text] = Field(
         default=[], max_length=1000, description="Columns to read as labels, joined by commas."
     )

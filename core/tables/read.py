@@ -5,15 +5,26 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.columns import Column, ColumnReader, Wanted
 from ergocert.core.tables.formats.files import read_grid
 from ergocert.core.tables.grid import Grid
+from ergocert.core.tables.many import (
+    CUTOFF,
+    TIME,
+    by_cutoff,
+    check_one_beat,
+    from_wide,
+    row_numbers,
+    series_columns,
+    with_usual_time,
+)
 from ergocert.core.tables.numbers import Marks, usual_mark
 from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.panel import find_panel
 from ergocert.core.tables.repeats import in_time_order, join_near_times
 from ergocert.core.tables.series import pick_series
 from ergocert.core.tables.table import Table
@@ -39,10 +50,10 @@ def _read_columns(
             "The file has only its time column. If its fields did not come apart, set `separator`.",
             fields=["separator"],
         )
-    wanted: dict[str, Wanted] = {}
+    wanted: dict[str, Wanted] = dict.fromkeys(grid.columns if options.wide else (), "number")
     for text in options.numbers:
         wanted |= dict.fromkeys(find_names(text, grid.columns, "numbers"), "number")
-    for text in options.categories:
+    for text in () if options.wide else options.categories:
         wanted |= dict.fromkeys(find_names(text, grid.columns, "categories"), "category")
     samples = (grid.text(name, _SAMPLE) for name in grid.columns if wanted.get(name) != "category")
     mark = options.decimal or usual_mark(samples)
@@ -81,7 +92,9 @@ def _zone(name: str, times: Times, options: ReadOptions, warnings: list[str]) ->
     return None if zone == "UTC" else zone
 
 
-def _read_times(grid: Grid, names: list[str], options: ReadOptions, warnings: list[str]) -> tuple[Grid, Clock, Times]:
+def _read_times(
+    grid: Grid, names: list[str], by: list[str], options: ReadOptions, warnings: list[str]
+) -> tuple[Grid, Clock, Times]:
     """With the rows that are kept, less their time columns."""
     name, step = ",".join(names), options.clock.step
     if len(names) == 1 and not options.timezone and (instants := grid.instants(name)) is not None:
@@ -92,7 +105,8 @@ def _read_times(grid: Grid, names: list[str], options: ReadOptions, warnings: li
     form = find_format(name, text, options.day_first, options.is_first_reading)
     if form == WHOLE_NUMBERS and step and step.kind == "months" and text.str.fullmatch(r"\d{4}").all():
         form = ISO
-    times = parse_times(name, text, form, options.timezone)
+    members = find_panel({part: grid.text(part) for part in by})[1] if by and options.timezone else None
+    times = parse_times(name, text, form, options.timezone, members)
     if note := _NOTES.get(form):
         warnings.append(f"The {'numbers' if form == SERIAL_DAYS else 'times'} in {quote(name)} are read as {note}.")
     kind = "index" if form == WHOLE_NUMBERS else "duration"
@@ -100,32 +114,70 @@ def _read_times(grid: Grid, names: list[str], options: ReadOptions, warnings: li
     return grid, Clock.parse(fields), times
 
 
+def _without_time(grid: Grid, by: list[str], options: ReadOptions, limits: Limits, warnings: list[str]) -> Table:
+    if stated := [name for name, value in options.clock._asdict().items() if value]:
+        raise InputError(f"`{stated[0]}` needs a time column. Name it in `time`.", fields=[stated[0], "time"])
+    if not options.time:
+        together = " All series are taken to end together." * bool(by)
+        warnings.append(f"No column is plainly time, so the rows are taken as evenly spaced, oldest first.{together}")
+    if not by:
+        grid = _steps_without_time(grid, warnings)
+        return Table(Clock(), np.arange(1, len(grid) + 1), *_read_columns(grid, options, warnings))
+    grid = grid.keep(grid.filled())
+    panel, members = find_panel({name: grid.text(name) for name in by}, limits)
+    columns = _read_columns(grid.without(by), options, warnings)
+    return in_time_order(Table(Clock(), row_numbers(members), *columns, panel, members), "refuse", warnings)
+
+
+def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> tuple[Clock, Flags]:
+    """With the rows that keep to it."""
+    if table.panel is None and (np.diff(table.times) > 0).all():
+        return find_clock(table.times, table.clock, options.clock, warnings)
+    distinct, places = np.unique(table.times, return_inverse=True)
+    clock, kept = find_clock(distinct, table.clock, options.clock, warnings)
+    return clock, kept[places]
+
+
 def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Table:
     grid = pick_series(read_grid(data, options, limits, warnings), options.series)
     if not (filled := grid.filled()).any():
         raise InputError("The file has no rows of data.")
-    if not (names := find_time_columns(grid, options)):
-        if stated := [name for name, value in options.clock._asdict().items() if value]:
-            raise InputError(f"`{stated[0]}` needs a time column. Name it in `time`.", fields=[stated[0], "time"])
-        if not options.time:
-            warnings.append("No column is plainly time, so the rows are taken as evenly spaced, oldest first.")
-        grid = _steps_without_time(grid, warnings)
-        return Table(Clock(), np.arange(1, len(grid) + 1), *_read_columns(grid, options, warnings))
-
-    grid, clock, (times, offsets) = _read_times(grid.keep(filled), names, options, warnings)
+    by, options = series_columns(grid, options), with_usual_time(grid, options)
+    if by and options.wide:
+        raise InputError("Give `series_by` for a long file, or `wide`, and not both.", fields=["series_by", "wide"])
+    if not (names := find_time_columns(grid.without(by), options)):
+        return _without_time(grid, by, options, limits, warnings)
+    grid, clock, (times, offsets) = _read_times(grid.keep(filled), names, by, options, warnings)
     times = join_near_times(times) if clock.has_calendar else times
+    panel = find_panel({name: grid.text(name) for name in by}, limits) if by else (None, None)
+    cutoffs = (
+        _cutoffs(grid, clock) if CUTOFF in grid.columns and names == [TIME] and not options.is_first_reading else None
+    )
+    grid = grid.without([*by, *[CUTOFF] * (cutoffs is not None)])
     columns = _read_columns(grid, options, warnings, has_dotted_dates=clock.format.startswith("%d.%m"))
-    table = in_time_order(Table(clock, times, *columns), options.duplicates, warnings)
-    if options.is_first_reading:
-        return replace(
-            table, clock=find_even_clock(table.times, clock, None if offsets is None else int(offsets.max()))
-        )
-    clock, kept = find_clock(table.times, clock, options.clock, warnings)
+    table = Table(clock, times, *columns, *panel)
+    if cutoffs is not None:
+        clock, kept = _on_its_clock(replace(table, times=np.append(times, cutoffs)), options, warnings)
+        kept = kept[: len(times)] & kept[len(times) :]
+        return by_cutoff(replace(table.take(kept), clock=clock), cutoffs[kept])
+    table = in_time_order(table, options.duplicates, warnings)
+    if options.is_first_reading and not by:
+        offset = None if offsets is None else int(offsets.max())
+        return replace(table, clock=find_even_clock(table.times, clock, offset))
+    clock, kept = _on_its_clock(table, options, warnings)
     return replace(table if kept.all() else table.take(kept), clock=clock)
+
+
+def _cutoffs(grid: Grid, clock: Clock) -> Integers:
+    times = None if clock.timezone else grid.instants(CUTOFF)
+    return parse_times(CUTOFF, grid.text(CUTOFF), clock.format, clock.timezone).instants if times is None else times
 
 
 def read_table(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table, list[str]]:
     """The table, and warnings about what was done to it or looks wrong in it."""
     warnings: list[str] = []
     table = _read(data, options, limits, warnings)
+    table = from_wide(table, limits) if options.wide else table
+    if table.panel:
+        check_one_beat(table)
     return table, warnings + code_warnings(table, table.columns)

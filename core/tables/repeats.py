@@ -16,20 +16,21 @@ from ergocert.core.tables.time_columns import HOUR_NAMES
 _SAMPLE = 50_000
 
 
-def _is_repeat(times: Integers) -> Flags:
-    return np.concatenate([[False], times[1:] == times[:-1]])
+def _is_repeat(table: Table) -> Flags:
+    return np.concatenate([[False], (np.diff(table.times) == 0) & (np.diff(table.members) == 0)])
 
 
 def _frame(table: Table, rows: Flags | slice) -> pd.DataFrame:
-    """Column 0 is the time."""
-    return pd.DataFrame(dict(enumerate(values[rows] for values in (table.times, *table.values.values()))))
+    """Column 0 stands for the time and the series."""
+    slots = np.cumsum(~_is_repeat(table))
+    return pd.DataFrame(dict(enumerate(values[rows] for values in (slots, *table.values.values()))))
 
 
 def _telling_apart(table: Table) -> list[str]:
     """The column, or the two, whose few values tell apart the rows of each time, where many times are repeated."""
     frame, names = _frame(table, slice(_SAMPLE)), dict(enumerate(table.columns, 1))
     repeats = int(frame[0].duplicated().sum())
-    if repeats < 0.25 * len(frame):
+    if repeats < 0.1 * len(frame):
         return []
     sizes = {
         place: frame[place].nunique()
@@ -40,6 +41,11 @@ def _telling_apart(table: Table) -> list[str]:
     few = sorted((place for place, size in sizes.items() if 1 < size <= 2 * most), key=sizes.__getitem__)[:8]
     for places in [*combinations(few, 1), *combinations(few, 2)]:
         if frame.duplicated([0, *places]).sum() <= 0.02 * repeats:
+            return [names[place] for place in places]
+    # Series that start at different times are more than any one time shows.
+    labelled = sorted((place for place in sizes if table.columns[names[place]].labels), key=sizes.__getitem__)[:8]
+    for places in [*combinations(labelled, 1), *combinations(labelled, 2)]:
+        if not frame.duplicated([0, *places]).any() and len(frame.drop_duplicates(list(places))) < len(frame) / 3:
             return [names[place] for place in places]
     return []
 
@@ -52,11 +58,13 @@ def _likely_cause(table: Table, repeated: Integers) -> tuple[str, list[str]]:
         return f"The hour seems to be in {quote(names[0])}: set `time` to {quote(joined)}. ", ["time"]
     if names:
         found = {name: table.as_labels(name, len(table)) or ([], None) for name in names}
+        joined = ",".join([*(table.panel.by if table.panel else []), *names])
         picks = " and ".join(quote(f"{name}={labels[0]}") for name, (labels, _) in found.items())
         return (
             f"The table seems to hold several series, told apart by {' and '.join(map(quote, names))}. "
-            f"Pick one with `series`, such as {picks}. "
-        ), ["series"]
+            f"To read them all, set `series_by` to {quote(joined)}. "
+            f"Or pick one with `series`, such as {picks}. "
+        ), ["series_by", "series"]
     if clock.has_calendar and not clock.timezone and (table.times % DAY).any():
         local = clock.local(repeated)
         if ((local.day_of_week == 6) & (local.hour < 4) & local.month.isin([3, 4, 9, 10, 11])).all():
@@ -78,21 +86,26 @@ def join_near_times(times: Integers) -> Integers:
 
 def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
     """From a table whose rows are as they came, one with a row for each time."""
-    if (np.diff(table.times) < 0).any():
+    if table.panel:
+        table = table.take(np.lexsort((table.members, table.times)))
+    elif (np.diff(table.times) < 0).any():
         table = table.take(np.argsort(table.times, kind="stable"))
-    if not (repeats := _is_repeat(table.times)).any():
+    if not (repeats := _is_repeat(table)).any():
         return table
     involved, copies = repeats | np.roll(repeats, -1), np.zeros(len(table), bool)
     copies[involved] = _frame(table, involved).duplicated(keep="last" if policy == "last" else "first")
     if copies.any():
         warnings.append(f"{copies.sum():,} rows were exact copies of others, and were merged.")
         table = table.take(~copies)
-    if not (repeats := _is_repeat(table.times)).any():
+    if not (repeats := _is_repeat(table)).any():
         return table
     repeated = np.unique(table.times[repeats])
     cause, fields = _likely_cause(table, repeated)
     if policy == "refuse":
         examples = ", ".join(map(str, table.clock.show(repeated[:3])))
+        examples += (
+            f" (the first in the series {quote(table.panel.label(table.members[repeats][0]))})" if table.panel else ""
+        )
         raise InputError(
             f"{repeats.sum():,} rows have a repeated time, such as {examples}. "
             f"{cause}To merge such rows, set `duplicates` to first, last or mean.",
@@ -103,6 +116,6 @@ def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Tabl
     )
     kept = table.take(~np.roll(repeats, -1) if policy == "last" else ~repeats)
     for name, column in table.columns.items() if policy == "mean" else ():
-        groups = pd.Series(table.values[name]).groupby(table.times)
+        groups = pd.Series(table.values[name]).groupby(np.cumsum(~repeats))
         kept.values[name] = np.asarray(groups.mean() if column.type == "number" else groups.first(), float)
     return kept

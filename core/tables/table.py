@@ -1,8 +1,8 @@
 """A table in time order, and its stored form."""
 
 import io
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,8 @@ import pandas as pd
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.columns import Column
+from ergocert.core.tables.cutoffs import Cutoffs
+from ergocert.core.tables.panel import Panel
 from ergocert.core.tables.text import find_name
 from ergocert.core.tables.time.clock import Clock
 
@@ -20,27 +22,59 @@ TABLE_FORMAT = 1
 
 @dataclass(frozen=True)
 class Table:
+    """With many series, the rows of one time are in the order of their members."""
+
     clock: Clock
     times: Integers  # rising
     columns: dict[str, Column]
     values: dict[str, Floats]
+    panel: Panel | None = None
+    series_places: Integers | None = None  # of each row, in the panel
+    cutoffs: Cutoffs | None = None
 
     def __len__(self) -> int:
         return len(self.times)
 
+    @property
+    def members(self) -> Integers:
+        return np.broadcast_to(np.int64(0), len(self)) if self.series_places is None else self.series_places
+
+    @property
+    def series_count(self) -> int:
+        return len(self.panel) if self.panel else 1
+
     @cached_property
     def ticks(self) -> Integers:
-        return self.clock.ticks(self.times)
+        if self.panel is None:
+            return self.clock.ticks(self.times)
+        is_first = np.diff(self.times, prepend=self.times[:1] - 1) != 0
+        return np.asarray(self.clock.ticks(self.times[is_first])[np.cumsum(is_first) - 1])
+
+    @cached_property
+    def _slots(self) -> Integers:
+        return self.ticks * len(self.panel) + self.members if self.panel else self.ticks
+
+    def tick_of(self, time: int) -> int:
+        """Of any time on its clock, counted from the nearest row."""
+        place = min(int(np.searchsorted(self.times, time)), len(self) - 1)
+        steps = round(float(self.clock.steps_between(np.sort([time, self.times[place]]))[0]))
+        return int(self.ticks[place]) + (steps if time > self.times[place] else -steps)
+
+    def places(self, ticks: Integers, members: Integers | int = 0) -> Integers:
+        """Of the rows of these series at these ticks, and −1 where there is none."""
+        wanted = ticks * len(self.panel) + members if self.panel else ticks
+        places = np.minimum(np.searchsorted(self._slots, wanted), len(self) - 1)
+        return np.where(self._slots[places] == wanted, places, -1)
 
     def column(self, name: str, field: str) -> Column:
         if name in self.clock.columns:
             raise InputError(f"`{field}` names {quote(name)}, which is the time column. `calendar` makes inputs of it.")
         return self.columns[find_name(name, self.columns, field)]
 
-    def at_ticks(self, name: str, ticks: Integers) -> Floats:
+    def at_ticks(self, name: str, ticks: Integers, members: Integers | int = 0) -> Floats:
         """A column's values at these ticks, and NaN where there is no row."""
-        places = np.minimum(np.searchsorted(self.ticks, ticks), len(self) - 1)
-        return np.where(self.ticks[places] == ticks, self.values[name][places], np.nan)
+        places = self.places(ticks, members)
+        return np.where(places >= 0, self.values[name][places], np.nan)
 
     def as_labels(self, name: str, most: int) -> tuple[list[str], Floats] | None:
         """A column's labels and each row's place among them. None for numbers with over `most` distinct values."""
@@ -55,28 +89,78 @@ class Table:
 
     def take(self, rows: slice | Flags | Integers, names: list[str] | None = None) -> "Table":
         columns = self.columns if names is None else {name: self.columns[name] for name in names}
-        return Table(self.clock, self.times[rows], columns, {name: self.values[name][rows] for name in columns})
+        values = {name: self.values[name][rows] for name in columns}
+        members = self.members[rows] if self.panel else None
+        return replace(self, times=self.times[rows], columns=columns, values=values, series_places=members)
+
+    def last_outcomes(self, targets: Iterable[str]) -> Integers:
+        """For each series, the place of its last row that has one, or −1."""
+        known = np.flatnonzero(np.any([~np.isnan(self.values[name]) for name in targets], axis=0))
+        last = np.full(self.series_count, -1)
+        np.maximum.at(last, self.members[known], known)
+        return last
 
     def past(self, targets: Iterable[str]) -> "Table":
-        """Without the last rows that have no outcome, which are the future."""
-        known = np.flatnonzero(np.any([~np.isnan(self.values[name]) for name in targets], axis=0))
-        return self.take(slice(known[-1] + 1)) if len(known) and known[-1] + 1 < len(self) else self
+        """Without each series' last rows that have no outcome, which are the future."""
+        if (last := self.last_outcomes(targets)).max() < 0:
+            return self
+        kept = np.arange(len(self)) <= last[self.members]
+        return self if kept.all() else self.take(kept if self.panel else slice(last[0] + 1))
 
     def latest(self, steps: int, targets: Iterable[str], names: list[str] | None = None) -> "Table":
-        """The last row with an outcome, those up to `steps` before it, and the future."""
-        last = self.ticks[len(self.past(targets)) - 1]
-        return self.take(slice(int(np.searchsorted(self.ticks, last - steps)), None), names)
+        """Of each series, the last row with an outcome, those up to `steps` before it, and the future."""
+        last = self.ticks[self.last_outcomes(targets)]
+        return replace(self.take(self.ticks >= (last - steps)[self.members], names), cutoffs=None)
 
     def followed_by(self, later: "Table") -> "Table":
+        """Where both have a row of one series and time, the later one's stands."""
         values = {name: np.concatenate([earlier, later.values[name]]) for name, earlier in self.values.items()}
-        return Table(self.clock, np.concatenate([self.times, later.times]), self.columns, values)
+        times, panel, members = np.concatenate([self.times, later.times]), None, None
+        if self.panel and later.panel:
+            panel = self.panel.joined(later.panel)
+            members = np.concatenate([self.members, panel.places(later.panel.keys)[later.members]])
+        both = Table(self.clock, times, self.columns, values, panel, members)
+        if (np.diff(times) > 0).all():
+            return both
+        order = np.lexsort((both.members, times))
+        is_last = np.append((np.diff(times[order]) != 0) | (np.diff(both.members[order]) != 0), True)
+        return both.take(order[is_last])
+
+    def are_later(self, other: "Table", targets: Iterable[str]) -> Flags:
+        """Which of another table's rows come after their series' last outcome in this one."""
+        last = np.append(self.last_outcomes(targets), -1)
+        places = last[
+            self.panel.places(other.panel.keys)[other.members] if self.panel and other.panel else other.members
+        ]
+        return np.asarray((places < 0) | (other.times > self.times[places]))
+
+    def with_later(self, future: "Table", targets: Sequence[str]) -> "Table":
+        """With the rows that are still to come, whose outcomes are not taken."""
+        future = future.take(self.are_later(future, targets))
+        blank = {name: np.full(len(future), np.nan) for name in targets}
+        return self.followed_by(replace(future, values=future.values | blank))
+
+    def with_cutoffs(self, distances: Integers) -> "Table":
+        """From one that has a row for each forecast, in any order."""
+        order = np.lexsort((distances, self.members, self.times))
+        long = self.take(order)
+        is_first = np.concatenate([[True], (np.diff(long.times) != 0) | (np.diff(long.members) != 0)])
+        return replace(long.take(is_first), cutoffs=Cutoffs(long.times, long.members, distances[order], long.values))
 
     def to_parquet(self) -> bytes:
         """Columns go by position, so that no name of a user's can clash with `time`."""
+        if every := self.cutoffs:
+            long = Table(self.clock, every.times, self.columns, every.values, self.panel, every.members)
+            return long._frame().assign(distance=every.distances).to_parquet(index=False, compression="zstd")
+        return self._frame().to_parquet(index=False, compression="zstd")
+
+    def _frame(self) -> pd.DataFrame:
         frame = pd.DataFrame({"time": self.times} | {str(i): self._stored(name) for i, name in enumerate(self.columns)})
         columns = [column.model_dump(exclude={"labels"}) for column in self.columns.values()]
         frame.attrs = {"format": TABLE_FORMAT, "clock": self.clock.to_dict(), "columns": columns}
-        return frame.to_parquet(index=False, compression="zstd")
+        if self.panel:
+            frame["series"], frame.attrs["panel"] = self.members, {"by": self.panel.by, "keys": self.panel.keys}
+        return frame
 
     def _stored(self, name: str) -> Any:
         values, labels = self.values[name], self.columns[name].labels
@@ -93,4 +177,8 @@ class Table:
             if facts["type"] != "number":
                 labels, stored = stored.cat.categories.tolist(), stored.cat.codes.where(stored.notna())
             columns[name], values[name] = Column(**facts, labels=labels), stored.to_numpy(float)
-        return cls(Clock.parse(frame.attrs["clock"]), frame["time"].to_numpy(), columns, values)
+        table = cls(Clock.parse(frame.attrs["clock"]), frame["time"].to_numpy(), columns, values)
+        if facts := frame.attrs.get("panel"):
+            panel = Panel(facts["by"], [tuple(key) for key in facts["keys"]])
+            table = replace(table, panel=panel, series_places=frame["series"].to_numpy())
+        return table.with_cutoffs(frame["distance"].to_numpy()) if "distance" in frame else table

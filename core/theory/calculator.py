@@ -1,7 +1,7 @@
 """The oracle bound with no data, and how many rows it, or a certificate, would need."""
 
 import math
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
-from ergocert.core.losses import LossName, loss_of
+from ergocert.core.losses import loss_of
 from ergocert.core.network import Activation, Network
 from ergocert.core.theory.oracle import OracleBound, gap_from_data, rows_to_reach, zero_one_excess
 from ergocert.core.wording import about, upper
@@ -19,7 +19,7 @@ _BOUNDS = 6  # that divide δ, in a default fit
 
 
 class OracleQuestion(Document):
-    loss: LossName
+    loss: Literal["square", "logistic"]
     rows: int = Field(ge=1, le=10**18)
     gamma_ps: float = Field(ge=1e-12, le=1, description="A lower bound on the gap of the rows, lags included.")
     gamma_ps_from_data: bool = Field(default=False, description="Round the gap down to 2^−j, and pay for j.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ergocert.core.certificate.budget import Budget, judged
+from ergocert.core.certificate.budget import Budget, judged, leading_predictor
 from ergocert.core.certificate.document import Certificate, Headline
 from ergocert.core.certificate.ends import Question
 from ergocert.core.certificate.entries import FROM_FIRST_DERIVATION
@@ -10,10 +10,12 @@ from ergocert.core.certificate.entry import Entry, RequirementResult
 from ergocert.core.certificate.headline import pick_headline
 from ergocert.core.certificate.intervals import value_of
 from ergocert.core.certificate.text.assumptions import ground
+from ergocert.core.certificate.text.promise import CONDITION, promise
 from ergocert.core.certificate.text.statements import statement
 from ergocert.core.certificate.text.verdict import requirement_statement
 from ergocert.core.certificate.verdict import state_of, verdict_of
 from ergocert.core.metrics.catalogue import MetricSpec
+from ergocert.core.metrics.definitions.columns import INTERVAL_MISS_RATE
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.spec import Requirement
 from ergocert.core.verification.derivations import check_derivation
@@ -41,7 +43,8 @@ def _check_ends(view: Certificate, entry: Entry, question: Question) -> Iterator
         needs = question.needs(question.leading[0])
         means = [value_of(question.parts[part], side, found[part, side].mean) for part, side in needs]
         yield from differs("empirical", entry.empirical, question.combine(means), units.width)
-    statuses = ("certified",) if entry.claim == "observed" else STATUSES[view.resolved_spec.dependence.basis]
+    past = "declared" if view.resolved_spec.independent_series else "certified"
+    statuses = (past,) if entry.claim == "observed" else STATUSES[view.resolved_spec.dependence.basis]
     if entry.status not in (("vacuous",) if question.is_vacuous(ends) else statuses):
         yield Mismatch("status", f"its status cannot be {entry.status}.")
     if entry.dependence_of == "errors" and (entry.evidence, view.resolved_spec.dependence.of) != ("holdout", "errors"):
@@ -93,6 +96,17 @@ def _check_requirement(
     yield from _check_entry(view, result, Question.of_requirement(view.metric_of(result), asked), delta)
 
 
+def _check_interval(view: Certificate, delta: float) -> Iterator[Mismatch]:
+    found, asked = view.interval, view.resolved_spec.interval
+    yield from unequal("interval.level", found and found.level, asked and asked.level)
+    if found:
+        entry, metric = found.entry, view.metric_of(found.entry)
+        stated = found.miss_rate, found.bound, found.promise, found.condition, metric.name
+        redone = entry.empirical, entry.bound, promise(found.level), CONDITION, INTERVAL_MISS_RATE.name
+        yield from unequal("interval", stated, redone)
+        yield from within(entry, _check_entry(view, entry, Question.of(metric), delta))
+
+
 def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
     spec, target = view.resolved_spec, view.headline.target
     yield from _check_metric(view.metric, spec.metric)
@@ -106,13 +120,14 @@ def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
     for entry in view.groups:
         question = Question.of(view.metric.to_metric())
         yield from within(entry, _check_entry(view, entry, question, budget.groups / len(view.groups)))
+    yield from _check_interval(view, budget.interval)
     asked = [one for one in spec.requirements if one.target in (None, target)]
     if len(results := [one for one in view.requirements if one.target == target]) != len(asked):
         yield Mismatch("verdict", f"It judges {len(results)} requirements, and the spec has {len(asked)}.")
     for one, result in zip(asked, results, strict=False):
         yield from within(result, _check_requirement(view, one, result, budget.requirement))
 
-    top = pick_headline(view.bounds, view.metric.definition.better, judged(spec)[0] if spec.requirements else None)
+    top = pick_headline(view.bounds, view.metric.definition.better, leading_predictor(spec))
     if any(getattr(view.headline, name) != value for name, value in Headline.of(top)):
         yield Mismatch("headline", f"The headline is not that of {name_of(top)}, the tightest bound that may lead.")
     if not all(one.statement in view.summary for one in (top, *results)):
@@ -123,7 +138,12 @@ def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
     views, spec, verdict = certificate.by_target(), certificate.resolved_spec, certificate.verdict
     yield from differs("delta", certificate.delta, spec.delta, scale=0)
     count = len(certificate.entries)
-    parts = count + len(certificate.requirements) + len(views) * (spec.dependence.basis == "finite_state")
+    parts = (
+        count
+        + bool(spec.interval)
+        + len(certificate.requirements)
+        + len(views) * (spec.dependence.basis == "finite_state")
+    )
     yield from unequal("shares", certificate.shares, parts)
     if certificate.headline != views[0].headline or not all(view.summary in certificate.summary for view in views):
         yield Mismatch("targets", "The headline or the summary is not that of the targets.")

@@ -55,8 +55,10 @@ def _check_spacing(certificate: Certificate, entry: Entry, one: Derivation) -> I
     spec, is_main = certificate.resolved_spec, entry in certificate.bounds
     if entry.claim == "observed":
         yield from differs("rho", one.rho, 0.0)
-        if one.lag > spec.horizon:
+        if one.lag > spec.furthest:
             yield Mismatch("lag", f"its lag is {one.lag}, past the horizon.")
+    elif certificate.last_path_end is not None and entry.dependence_of == "state":
+        return  # its lag counts origins, whose spacing in the training rows only the data show
     elif spec.dependence.basis == "declared" and certificate.baseline_fit is None:
         baseline_lag = (spec.baseline.lag or 0) if entry.baseline and spec.baseline else 0
         declared = dict(declared_spacings(spec.dependence, certificate.rows["total"]))
@@ -95,7 +97,7 @@ def check_derivation(certificate: Certificate, entry: Entry, question: Question,
     if (share := question.shares.get((one.of, one.side))) is None or not _is_possible(one):
         yield Mismatch("derivations", f"that of the {one.side} bound on its {one.of} is impossible.")
         return
-    is_binary = question.metric.definition.is_binary and one.of != "difference"
+    is_binary = question.metric.definition.is_binary and one.of != "difference" and entry.predictions is None
     yield from differs("delta", one.delta, share * (entry.delta or 0), scale=0)
     yield from _check_value(one, question, is_binary)
     yield from _check_spacing(certificate, entry, one)

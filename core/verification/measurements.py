@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import Entry
-from ergocert.core.certificate.fitted import evidence_of
+from ergocert.core.certificate.fitted import evidence_of, intervals_of
+from ergocert.core.certificate.own_model import own_intervals
 from ergocert.core.certificate.subjects import ByPredictor, FitComplexity
 from ergocert.core.errors import InputError
+from ergocert.core.intervals.calibration import Issued
 from ergocert.core.limits import Limits
 from ergocert.core.model import Model
 from ergocert.core.rows.baselines import BaselineFit
@@ -19,7 +21,19 @@ from ergocert.core.tables.read import read_table
 from ergocert.core.verification.format_1 import measurements as format_1
 from ergocert.core.verification.mismatch import REDONE_TOLERANCE, Mismatch, differs, unequal, within
 
-_EXACT = ("status", "group", "baseline", "rows", "start", "end", "silent_about", "is_partial", "dependence_of")
+_EXACT = (
+    "status",
+    "group",
+    "baseline",
+    "rows",
+    "predictions",
+    "series",
+    "start",
+    "end",
+    "silent_about",
+    "is_partial",
+    "dependence_of",
+)
 _MEASURED = ("range", "empirical", "uncapped", "at_cap", "model_empirical", "baseline_empirical")
 
 
@@ -43,9 +57,16 @@ def _check_entry(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
 
 
 def _check_target(
-    view: Certificate, rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None
+    view: Certificate,
+    rows: TargetRows,
+    predictions: ByPredictor,
+    complexity: FitComplexity | None,
+    issued: Issued | None,
 ) -> Iterator[Mismatch]:
-    redone = certify(rows, predictions, complexity)
+    if view.format == 1:
+        yield from format_1.check_target(view, rows, predictions, complexity)
+        return
+    redone = certify(rows, predictions, complexity, issued)
     for name, value in redone.metric.options.items():
         stated = view.metric.options.get(name)
         is_number = isinstance(value, float) and isinstance(stated, float)
@@ -55,6 +76,8 @@ def _check_target(
         yield Mismatch("bounds", f"It has {len(stated_entries)} bounds, and the spec asks for {len(entries)}.")
     for ours, theirs in zip(stated_entries, entries, strict=False):
         yield from within(ours, _check_entry(ours, theirs))
+    if view.interval and redone.interval:
+        yield from within(view.interval.entry, _check_entry(view.interval.entry, redone.interval.entry))
     for alert in rows.notes.alerts:
         if alert not in view.summary:
             yield Mismatch("summary", f"The summary lacks this warning: {alert}")
@@ -65,14 +88,14 @@ def check_measurements(
 ) -> Iterator[Mismatch]:
     """Measure every loss again, and redo every bound."""
     table, spec = read_table(data, certificate.dataset.read_options.as_stored(), limits)[0], certificate.resolved_spec
-    check = format_1.check_target if certificate.format == 1 else _check_target
     if isinstance(spec, ExternalSpec):
         model = prepare_own_model(table, spec, baseline_fit)
-        yield from check(certificate, model.rows, {"external": model.predictions}, None)
+        yield from _check_target(certificate, model.rows, {"external": model.predictions}, None, own_intervals(model))
         return
     if draws is None:
         raise InputError("This certificate is of a fit, so its losses cannot be measured without its draws.")
     rows = prepare(table, spec, limits, baseline_fit)
-    predictions, complexity = evidence_of(rows, Model.from_safetensors(draws))
+    predictions, complexity = evidence_of(rows, fitted := Model.from_safetensors(draws))
+    issued = intervals_of(rows, fitted, predictions)
     for view, target, values in zip(certificate.by_target(), rows.targets, predictions, strict=False):
-        yield from check(view, target, values, complexity)
+        yield from _check_target(view, target, values, complexity, issued)

@@ -15,7 +15,8 @@ class Comparison:
         if "$ref" in schema:
             schema = document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
         if options := schema.get("anyOf") or schema.get("oneOf"):
-            return [one for option in options for one in Comparison._alternatives(document, option)]
+            default = {"default": schema["default"]} if "default" in schema else {}
+            return [one | default for option in options for one in Comparison._alternatives(document, option)]
         return [schema | {"enum": [schema["const"]]} if "const" in schema else schema]
 
     def _schemas(self, old, new, place, is_request):

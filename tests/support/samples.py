@@ -73,6 +73,27 @@ def demand(rows=4000, seed=0):
     return frame.assign(p05=forecast - 1.645, p95=forecast + 1.645, profit=random.uniform(-1, 3, rows))
 
 
+def load(rows=24 * 60, seed=0):
+    """Hourly, with a daily and a weekly shape, a level that wanders, and a `promo` that adds 20."""
+    random, times = np.random.default_rng(seed), pd.date_range("2024-01-01", periods=rows, freq="h")
+    shape = 30 * np.sin(times.hour * 2 * np.pi / 24) ** 3 - 15 * (times.day_of_week > 4)
+    promo = np.repeat(random.random(rows // 24 + 1) < 0.3, 24)[:rows].astype(int)
+    values = 100 + np.asarray(shape) + 20 * promo + 2 * autoregression(random, rows, 0.8)
+    return pd.DataFrame({"time": times, "load": values.round(2), "promo": promo})
+
+
+def shops(count=12, rows=140, shock=0.0, seed=0):
+    """Daily sales of shops whose sizes differ a thousandfold. `guess` is each day's true mean."""
+    random, days = np.random.default_rng(seed), pd.date_range("2024-01-01", periods=rows)
+    means = np.geomspace(10, 10_000, count)[:, None] * (1 + 0.3 * np.sin(days.day_of_week.to_numpy()))
+    noise = random.normal(size=(count, rows)) * np.exp(shock * random.normal(size=rows))
+    frame = pd.DataFrame(
+        {"shop": np.repeat([f"S{place}" for place in range(count)], rows), "day": np.tile(days, count)}
+    )
+    frame["region"] = np.repeat(np.resize(["north", "south"], count), rows)
+    return frame.assign(sales=(means * (1 + 0.03 * noise)).ravel().round(3), guess=means.ravel().round(3))
+
+
 def csv(frame):
     return pd.DataFrame(frame).to_csv(index=False).encode()
 
@@ -112,13 +133,13 @@ def certify(table, **fields):
     return certify_own_model(own_model(table, **fields))[0]
 
 
-def issued(findings, data=b""):
+def issued(findings, data=b"", **upload):
     sha256 = hashlib.sha256(data).hexdigest()
     return issue(
         findings,
         "cert_test",
         None,
-        DatasetFacts(id=None, sha256=sha256, upload=ReadOptions().for_storing()),
+        DatasetFacts(id=None, sha256=sha256, upload=ReadOptions(**upload).for_storing()),
         lambda target: 1,
     )
 

@@ -30,11 +30,15 @@ function furtherFields() {
 
 export function request() {
   const prediction = fields.prediction.value;
+  const steps = Number(fields.steps.value);
   const spec = {
     dataset: datasetId,
     target: fields.target.value,
     horizon: Number(fields.horizon.value),
-    ...(prediction ? { prediction } : { effort: fields.effort.value }),
+    ...(prediction ? { prediction } : { inputs: "auto", effort: fields.effort.value }),
+    // A column of predictions holds its paths back to back.
+    ...(steps > 1 && { steps, ...(prediction && { every: steps }) }),
+    ...(fields.level.value && { interval: { level: Number(fields.level.value) } }),
     ...furtherFields(),
   };
   return { isFit: !prediction, path: prediction ? "v1/certificates" : "v1/fits", body: JSON.stringify(spec) };

@@ -63,13 +63,14 @@ function valuesOf({ labels, distinct, min, max }) {
   return min === undefined ? "" : `${number(min)} to ${number(max)}`;
 }
 
-export function showDataset({ id, name, rows, time, columns, warnings }) {
+export function showDataset({ id, name, rows, series, time, columns, warnings }) {
   const order = time
     ? `from ${moment(`${time.start}`)} to ${moment(`${time.end}`)} by “${time.column}”, in steps of ${time.step}, ` +
       [time.weekdays, time.hours, time.timezone].filter(Boolean).map((part) => `${part}, `).join("") +
       `with ${number(time.gaps)} ${time.gaps === 1 ? "gap" : "gaps"}`
     : "in the file's order, with no time column";
-  find("#extent").textContent = `“${name ?? id}” has ${rows.toLocaleString("en")} rows, ${order}.`;
+  const many = series ? ` of ${number(series.count)} series, told apart by “${series.by.join(", ")}”` : "";
+  find("#extent").textContent = `“${name ?? id}” has ${rows.toLocaleString("en")} rows${many}, ${order}.`;
   find("#data-warnings").replaceChildren(...notices(warnings));
   const cells = (column) => [column.name, column.type, number(column.missing), valuesOf(column)];
   const line = (column) => make("tr", {}, ...cells(column).map((text) => make("td", {}, text)));

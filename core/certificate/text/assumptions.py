@@ -20,6 +20,8 @@ _OF_ERRORS = (
 def ground(entry: Entry) -> str | None:
     if not entry.stands:
         return None
+    if entry.claim == "observed" and entry.status == "declared":
+        return "It rests on your word that the series are independent of each other, and speaks of these rows alone."
     if entry.claim == "observed":
         return "It needs no assumption about dependence, and speaks of these rows alone."
     return _OF_ERRORS if entry.dependence_of == "errors" else _OF_STATE[entry.status]
@@ -30,18 +32,21 @@ def assumptions(rows: TargetRows, entry: Entry, interval: Interval) -> list[str]
     metric = interval.question.metric
     if entry.predictor == "external":
         listed.append(
-            f"Each prediction was made {steps(spec.horizon)} ahead, by a model that was not fitted or picked on "
-            "these outcomes."
+            f"Each prediction was made {spec.ahead} ahead, by a model that was not fitted or picked on these outcomes."
         )
     if rows.early_inputs:
         names = ", ".join(map(quote, rows.early_inputs))
-        listed.append(f"These inputs are known {steps(spec.horizon)} ahead, when the prediction is made: {names}.")
+        listed.append(f"These inputs are known {steps(spec.furthest)} ahead, when the prediction is made: {names}.")
+    if interval.subject.is_by_series:
+        listed.append("You declared that the series' outcomes are independent, given what was known at the origin.")
+    elif rows.layout.is_pooled:
+        listed.append("A row is an origin, and its metric is the mean over the steps and series that were recorded.")
     if metric.definition.assumption:
         listed.append(metric.definition.assumption(metric.parameters))
     if entry.group is not None and rows.groups and rows.groups.is_column:
-        listed.append(f"Each row's {quote(spec.by)} is known {steps(spec.horizon)} before its outcome.")
+        listed.append(f"Each row's {quote(spec.by)} is known {steps(spec.furthest)} before its outcome.")
     if interval.dependence is None:
-        lacking = rows.left_out + int((~interval.subject.measure.known[rows.held_out]).sum())
+        lacking = rows.left_out + interval.subject.measure.lacking_from(rows.training_count)
         left_out = f"It speaks of the recorded rows alone, with {lacking:,} left out for lack of a value."
         return [*listed, left_out] if lacking else listed
 

@@ -1,28 +1,36 @@
 """What each bound says, in plain words. `verify` writes these again from the fields, so they are part of the format."""
 
 from ergocert.core.certificate.entry import PREDICTORS, Entry
-from ergocert.core.errors import quote, steps
+from ergocert.core.errors import quote
 from ergocert.core.metrics.definition import Direction
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import CertificateSpec
 from ergocert.core.wording import confidence, day, lower, percent_down, upper
 
 
+def row_noun(spec: CertificateSpec, entry: Entry) -> str:
+    noun = "paths" if spec.path_steps > 1 else "rows"
+    if (entry.series or 1) == 1:
+        return noun
+    return f"{noun if spec.independent_series and entry.claim == 'observed' else 'origins'} of {entry.series:,} series"
+
+
 def scope(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
     kind = "" if entry.predictor == "external" else "held-out " if entry.evidence == "holdout" else "training "
     span = f"from {'' if has_time_column else 'row '}{day(entry.start)} to {day(entry.end)}"
+    rows = f"{kind}{row_noun(spec, entry)}"
     if entry.claim == "long_run":
         silence = f", which are silent about the rest of the {entry.silent_about}" if entry.silent_about else ""
-        return f"in the long run, going by the {entry.rows:,} {kind}rows {span}{silence}"
+        return f"in the long run, going by the {entry.rows:,} {rows} {span}{silence}"
     group = "" if entry.group is None else f" where {quote(spec.by)} is {quote(entry.group)}"
-    return f"on the {entry.rows:,} past {kind}rows {span}{group}"
+    return f"on the {entry.rows:,} past {rows} {span}{group}"
 
 
 def opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
     """Up to the verb."""
     return (
         f"{confidence(spec.delta)}, the expected {metric.words} of {PREDICTORS[entry.predictor]}, predicting "
-        f"{quote(entry.target)} {steps(spec.horizon)} ahead, {'is' if entry.claim == 'long_run' else 'was'}"
+        f"{quote(entry.target)} {spec.ahead} ahead, {'is' if entry.claim == 'long_run' else 'was'}"
     )
 
 

@@ -1,13 +1,15 @@
 """The warnings, and the paragraph for someone who will read nothing else."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from ergocert.core.certificate.document import Findings
 from ergocert.core.certificate.entry import PREDICTORS
 from ergocert.core.certificate.headline import badness, measured_entry, tightest
 from ergocert.core.errors import quote, steps
 from ergocert.core.rows.target import TargetRows
-from ergocert.core.wording import about, lower, upper
+from ergocert.core.spec import Spec
+from ergocert.core.wording import about, lower, percent, upper
 
 _OFTEN_AT_CAP = 0.05
 _OFTEN_LACKING = 0.1
@@ -25,6 +27,44 @@ def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
     if source.lag is not None and source.lag < rows.spec.horizon:
         ahead = steps(rows.spec.horizon)
         yield f"The baseline is no fair rival: the value {steps(source.lag)} earlier is not known {ahead} ahead."
+
+
+def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    name, words = ("error_rate", "an error rate") if rows.spec.is_of_classes else ("mae", "an MAE")
+    scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout"))
+    if not scores or not isinstance(rows.spec, Spec):
+        return
+    name, words = ("mase", "a MASE") if "mase" in scores["seasonal_naive"] else (name, words)
+    ours, theirs = (scores[one][name] for one in (findings.headline.predictor, "seasonal_naive"))
+    if theirs < ours:
+        remedy = "" if rows.spec.inputs == "auto" else ' Try `"inputs": "auto"`, which offers seasonal lags.'
+        kind = "seasonal naive" if rows.series.clock.season() > 1 else "naive"
+        yield (
+            f"The {kind} forecast ({rows.seasonal_naive.name}) beats this model on the held-out rows, with "
+            f"{words} of {about(theirs)} against {about(ours)}.{remedy}"
+        )
+
+
+def _of_series(findings: Findings) -> Iterator[str]:
+    scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout", {}))
+    ours, theirs = scores.get(findings.headline.predictor, {}), scores.get("seasonal_naive", {})
+    if findings.series and "mase" in ours:
+        yield (
+            f"Averaged over the series, with no cap, its MASE is {about(ours['mase'])} and its sMAPE "
+            f"{about(ours['smape'])}, against the seasonal naive's {about(theirs['mase'])} and "
+            f"{about(theirs['smape'])}."
+        )
+    if short := [", ".join(one.series.values()) for one in findings.series or [] if one.reason]:
+        yield f"{len(short):,} series, such as {quote(short[0])}, had no held-out path, and are not certified."
+
+
+def _interval(findings: Findings) -> Iterator[str]:
+    if interval := findings.interval:
+        if interval.miss_rate is not None:
+            missed = findings.scores["holdout"]["interval"]["miss_rate"]
+            yield f"Its {percent(interval.level)} intervals missed {about(100 * missed, 2)}% of the time."
+            yield from [interval.entry.statement] * interval.entry.stands
+        yield from (interval.promise, interval.condition)
 
 
 def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
@@ -50,6 +90,15 @@ def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
                 "certified on its training rows. The series may be changing."
             )
     yield from _baseline_cautions(rows)
+    yield from _beaten(rows, findings)
+    if rows.spec.independent_series:
+        yield from {entry.reason: None for entry in bounds if entry.reason and entry.claim == "observed"}
+    elif early := int((~rows.may_count).sum()):
+        yield (
+            f"The series end at different times, so {early:,} of the {len(rows) - rows.training_count:,} held-out "
+            "predictions come before another series' training rows. They are scored, but no bound counts them unless "
+            "you declare `independent_series`. A `holdout` that is a share cuts all series at one time."
+        )
     if rows.groups and rows.groups.objection:
         yield f"The groups get no bounds. {rows.groups.objection}"
 
@@ -64,7 +113,8 @@ def _meaning(findings: Findings) -> str:
     past = "That rules out luck on those rows, but it is not a forecast. " if top.stands else ""
     forward = [entry for entry in findings.bounds if entry.claim == "long_run"]
     # Those on training rows first, since they show the most of what moves.
-    why = " ".join(list(dict.fromkeys(entry.reason for entry in forward if entry.reason))[:1])
+    told = [entry for entry in forward if not (findings.series and entry.evidence == "pac_bayes")]
+    why = next((entry.reason for entry in told if entry.reason), "")
     if partial := [entry for entry in forward if entry.stands and entry.predictor == top.predictor]:
         entry = tightest(partial, findings.metric.definition.better)
         whole = f"No bound on future errors can be given for the whole {entry.silent_about or 'calendar'}."
@@ -133,10 +183,10 @@ def summarise(rows: TargetRows, findings: Findings) -> str:
     else:
         sentences = [top.statement, *alerts]
     sentences += [*others, _meaning(findings), *rows.notes.remarks, *_measurements(findings)]
-    sentences += [*_comparison(findings), *_groups(findings)]
+    sentences += [*_of_series(findings), *_comparison(findings), *_groups(findings), *_interval(findings)]
     if rows.left_out:
         sentences.append(
-            f"{rows.left_out:,} of the {len(rows) + rows.left_out:,} rows had to be left out, "
+            f"{rows.left_out:,} of the {rows.layout.table_rows:,} rows had to be left out, "
             "for lack of a value or a lag."
         )
     return " ".join(sentences)

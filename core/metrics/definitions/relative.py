@@ -23,6 +23,14 @@ def _symmetric(_: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
     return 200 * _over(np.abs(predictions - outcomes), np.abs(predictions) + np.abs(outcomes), 1.0)
 
 
+def _scaled(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
+    """Each of many series has a divisor of its own."""
+    divisors = (
+        given.columns["divisor"] if "divisor" in given.columns else np.full(len(outcomes), given.options["divisor"])
+    )
+    return _over(np.abs(predictions - outcomes), divisors, given.options["cap"])
+
+
 PERCENTAGE_ERROR = Definition(
     "percentage_error",
     "percentage error",
@@ -49,11 +57,12 @@ SYMMETRIC_PERCENTAGE_ERROR = Definition(
 SCALED_ERROR = Definition(
     "scaled_error",
     "scaled error",
-    per_row=lambda given, predictions, outcomes: np.abs(predictions - outcomes) / given.options["divisor"],
+    per_row=_scaled,
     largest=lambda given: given.options["cap"],
     options=(CAP, SEASON, DIVISOR),
     spellings=("mase",),
     words="scaled error (the absolute error over {divisor:g}, with each miss capped at {cap:g} times that)",
+    words_by_series="scaled error (over each series' own seasonal naive error, with each miss capped at {cap:g})",
     units="multiples of the seasonal naive's mean error",
 )
 

@@ -157,6 +157,10 @@ class Clock(Document):
             wall += pd.offsets.BDay(steps) if self.kind == "business_days" else pd.Timedelta(steps * self.step, "us")
         return self.from_wall(wall)
 
+    def following(self, time: int, first: int, count: int) -> Integers:
+        """`count` times in a row, from `first` steps after this one."""
+        return np.array([self.advance(time, steps) for steps in range(first, first + count)], np.int64)
+
     def named_cycles(self) -> dict[Cycle, float]:
         """The lengths, in steps, of the day, the week and the year, where they are at least two steps."""
         lengths: dict[Cycle, float] = {}

@@ -149,10 +149,11 @@ def _read_text(name: str, cells: Cells, form: str) -> tuple[Integers, Floats | N
     return wall, None if bare.all() else offsets[time_codes]
 
 
-def _localise(name: str, wall: Integers, timezone: str) -> Integers:
+def _localise(name: str, wall: Integers, timezone: str, members: Integers | None) -> Integers:
     wall_times = pd.DatetimeIndex(wall.astype("datetime64[us]"))
     # Of an hour that comes twice in autumn, the earlier row is the one in summer time.
-    summer = ~wall_times.duplicated("first" if wall[0] <= wall[-1] else "last")
+    slots = wall_times if members is None else pd.MultiIndex.from_arrays([wall, members])
+    summer = ~slots.duplicated("first" if wall[0] <= wall[-1] else "last")
     dates_only = not (wall % DAY).any()
     instants = wall_times.tz_localize(timezone, ambiguous=summer, nonexistent="shift_forward" if dates_only else "NaT")
     if instants.hasnans:
@@ -164,10 +165,11 @@ def _localise(name: str, wall: Integers, timezone: str) -> Integers:
     return instants.as_unit("us").tz_convert(None).to_numpy().view(np.int64)
 
 
-def parse_times(name: str, cells: Cells, form: str, timezone: str | None) -> Times:
+def parse_times(name: str, cells: Cells, form: str, timezone: str | None, members: Integers | None = None) -> Times:
+    """`members` tell the rows of many series apart."""
     if form == WHOLE_NUMBERS or form in EPOCH_UNITS:
         return Times(_read_numbers(name, cells, form))
     wall, offsets = (_read_numbers(name, cells, form), None) if form == SERIAL_DAYS else _read_text(name, cells, form)
     if offsets is not None:
         return Times(wall - offsets.astype(np.int64) * 60 * SECOND, offsets)
-    return Times(_localise(name, wall, timezone) if timezone else wall)
+    return Times(_localise(name, wall, timezone, members) if timezone else wall)

@@ -19,7 +19,7 @@ def words(page):
 
 
 def outside(table, **fields):
-    findings, details = certify_own_model(model := own_model(table, **fields))
+    findings, details, _ = certify_own_model(model := own_model(table, **fields))
     return issued(findings), model.latest_rows, Exhibits(details)
 
 

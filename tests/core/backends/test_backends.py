@@ -33,6 +33,8 @@ def autograd(network, loss, weights, inputs, targets):
             values = getattr(functional, network.activation)(values)
     outputs, targets = values.clamp(-network.output_bound, network.output_bound), torch.tensor(targets)
     risk = ((outputs - targets) ** 2 if loss == "square" else torch.log1p(torch.exp(-outputs * targets))).mean()
+    if loss == "absolute":
+        risk = (outputs - targets).abs().mean()
     if loss == "logistic" and network.outputs > 1:
         risk = functional.cross_entropy(outputs, targets.argmax(dim=1))
     risk.backward()
@@ -59,6 +61,7 @@ def example(network, loss, rows, particles=12):
         ("relu", "logistic", 3, 1, 129),
         ("relu", "logistic", 1, 4, 300),
         ("leaky_relu", "square", 2, 1, 300),
+        ("relu", "absolute", 1, 2, 300),
         ("tanh", "logistic", 2, 1, 300),
         ("softplus", "square", 2, 1, 300),
     ],

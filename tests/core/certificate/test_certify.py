@@ -43,7 +43,7 @@ def test_every_bound_follows_from_the_numbers_beside_it(rain):
 
 def test_under_the_states_dependence_held_out_rows_keep_their_distance(rain):
     rows = prepare(read(weather(6000)), rain.findings.resolved_spec.model_copy(update={"dependence": STATE}), Limits())
-    found, held_out = entry(certify_fit(rows, rain.model)[0], "long_run"), rain.findings.rows["holdout"]
+    found, held_out = entry(certify_fit(rows, rain.model)[1], "long_run"), rain.findings.rows["holdout"]
     skipped = math.ceil(held_out / 10)
     leak = 1000 * found.rho ** (skipped // found.lag - 1)
     assert found.blocks == (held_out - skipped) // found.lag

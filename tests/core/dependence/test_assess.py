@@ -41,7 +41,7 @@ def test_working_in_blocks_of_rows_changes_no_estimate(monkeypatch):
     random = np.random.default_rng(0)
     ticks = np.flatnonzero(random.random(3000) < 0.9)
     table = table_of(y=autoregression(random, 3000, 0.8) + np.sin(np.arange(3000) * 2 * np.pi / 30.5))
-    series = Trajectory(Series.of(table, {"y": [0]}, ticks, ticks + 1), [30.5])
+    series = Trajectory(Series.of(table, {"y": [0]}).take(ticks), [30.5])
     whole = estimate_curve(series)
     monkeypatch.setattr(features, "_ROWS_AT_ONCE", 700)
     assert whole.rhos[0] == pytest.approx(0.8, abs=0.05)

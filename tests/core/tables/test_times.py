@@ -192,7 +192,7 @@ def test_a_row_logged_again_a_second_later_is_a_repeat():
 def test_several_series_are_told_and_one_can_be_picked(times):
     parts = [series(times).assign(y=np.arange(20) + shift, Shop=shop) for shift, shop in ((0.5, "North"), (0.25, "s"))]
     frame = pd.concat(parts)
-    assert "several series, told apart by 'Shop'. Pick one with `series`, such as 'Shop=North'" in refusal(frame)
+    assert "set `series_by` to 'Shop'. Or pick one with `series`, such as 'Shop=North'" in refusal(frame)
     assert "several series" in load(frame, duplicates="mean")[1]
     table, _ = load(frame, series=["shop= north"])
     assert (list(table.columns), cells(table, "y")) == (["y"], parts[0].y.tolist())

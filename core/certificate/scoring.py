@@ -1,0 +1,107 @@
+"""The plain scores beside the bounds: on training and held-out rows, and by step."""
+
+import math
+from typing import cast
+
+import numpy as np
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.certificate.budget import judged
+from ergocert.core.certificate.entry import SeriesScores
+from ergocert.core.certificate.headline import badness
+from ergocert.core.certificate.subjects import ByPredictor
+from ergocert.core.intervals.calibration import Issued
+from ergocert.core.metrics.definitions.relative import SYMMETRIC_PERCENTAGE_ERROR
+from ergocert.core.metrics.scores import PlainScores, Scores, interval_scores, plain_scores
+from ergocert.core.rows.target import TargetRows
+from ergocert.core.spec import ExternalSpec
+
+
+def series_means(values: Floats, members: Integers) -> Floats:
+    """NaN for a series with none."""
+    known = ~np.isnan(values)
+    counts, sums = (np.bincount(members, weights) for weights in (known, np.nan_to_num(values)))
+    return np.asarray(np.divide(sums, counts, out=np.full(len(counts), np.nan), where=counts > 0))
+
+
+def relative_errors(rows: TargetRows, predictions: Floats, places: Integers) -> dict[str, Floats]:
+    """A series whose seasonal naive never erred has no scaled error."""
+    assert rows.divisors is not None
+    outcomes, divisors = rows.outcomes[places], rows.divisors[rows.series.members[places]]
+    return {
+        "smape": SYMMETRIC_PERCENTAGE_ERROR.per_row(rows.guide.parameters, predictions[places], outcomes),
+        "mase": np.abs(predictions[places] - outcomes) / np.where(divisors > 0, divisors, np.nan),
+    }
+
+
+def _plain(rows: TargetRows, predictions: Floats, places: Integers) -> PlainScores:
+    scores = dict(plain_scores(rows.guide, predictions[places], rows.outcomes[places]))
+    for name, values in relative_errors(rows, predictions, places).items() if rows.divisors is not None else ():
+        if not np.isnan(values).all():
+            scores[name] = float(np.nanmean(series_means(values, rows.series.members[places])))
+    return cast(PlainScores, scores)
+
+
+def scores_of(rows: TargetRows, predictions: ByPredictor, issued: Issued | None) -> Scores:
+    every: dict[str, Floats] = {str(name): values for name, values in predictions.items()}
+    every |= {"naive": rows.naive.predictions, "seasonal_naive": rows.seasonal_naive.predictions}
+    if isinstance(rows.spec, ExternalSpec) and not rows.spec.source:
+        every = {}
+
+    def on(places: Integers) -> dict[str, object]:
+        found: dict[str, object] = {name: _plain(rows, values, places) for name, values in every.items()}
+        if issued and len(places := places[~np.isnan(issued.lower[places])]):
+            ends = issued.lower[places], issued.upper[places]
+            found["interval"] = interval_scores(issued.state.level, *ends, rows.outcomes[places])
+        return found
+
+    training, held_out = (np.arange(len(rows))[part] for part in (rows.training, rows.held_out))
+    scores: dict[str, object] = {
+        name: on(part) for name, part in (("training", training), ("holdout", held_out)) if len(part)
+    }
+    if (rows.spec.steps or issued) and len(held_out) and every:
+        ordered = held_out[np.argsort(rows.series.steps[held_out], kind="stable")]
+        steps, starts = np.unique(rows.series.steps[ordered], return_index=True)
+        leading = predictions[judged(rows.spec)[0]]
+        scores["by_step"] = [
+            {"step": step, **_plain(rows, leading, places), **on(places)}
+            for step, places in zip(steps.tolist(), np.split(ordered, starts[1:]), strict=True)
+        ]
+    return cast(Scores, scores)
+
+
+def _by_series(rows: TargetRows, predictions: Floats, issued: Issued | None) -> dict[str, Floats]:
+    places = np.arange(len(rows))[rows.held_out if rows.training_count < len(rows) else rows.training]
+    metric, outcomes, count = rows.metric.on(places), rows.outcomes[places], len(rows.series.panel or ())
+
+    def means(values: Floats) -> Floats:
+        return np.append(found := series_means(values, rows.series.members[places]), [np.nan] * (count - len(found)))
+
+    parts = metric.uncapped(predictions[places], outcomes)
+    capped = zip(*(means(np.clip(parts[name], *units)) for name, units in metric.parts.items()), strict=True)
+    figures = {
+        "predictions": np.bincount(rows.series.members[places], minlength=count).astype(float),
+        "empirical": np.array([np.nan if np.isnan(each[0]) else metric.combine(each) for each in capped]),
+    }
+    if rows.divisors is not None:
+        each = relative_errors(rows, predictions, places) | {"mae": np.abs(predictions[places] - outcomes)}
+        figures |= {name: means(values) for name, values in each.items()}
+    if "divisor" in metric.parameters.columns:
+        figures["divisor"] = np.full(count, np.nan)
+        figures["divisor"][rows.series.members] = rows.metric.parameters.columns["divisor"]
+    if issued:
+        missed = (outcomes < issued.lower[places]) | (outcomes > issued.upper[places])
+        figures["miss_rate"] = means(np.where(np.isnan(issued.lower[places]), np.nan, missed))
+    return figures
+
+
+def series_scores(rows: TargetRows, predictions: Floats, issued: Issued | None) -> list[SeriesScores] | None:
+    if (panel := rows.series.panel) is None:
+        return None
+    figures, listed = _by_series(rows, predictions, issued), []
+    for member in range(len(panel)):
+        fields = {name: None if np.isnan(values[member]) else float(values[member]) for name, values in figures.items()}
+        reason = None if fields["predictions"] else "It has no held-out path with enough history before it."
+        listed.append(SeriesScores.parse(fields | {"series": panel.named(member), "reason": reason}))
+    better = rows.metric.definition.better
+    return sorted(listed, key=lambda one: math.inf if one.empirical is None else -badness(better, one.empirical))

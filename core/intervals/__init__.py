@@ -1,0 +1,1 @@
+"""Prediction intervals that adapt as outcomes arrive, around any model."""

@@ -1,0 +1,97 @@
+"""Where intervals start, and how they then fare on the rows that a certificate counts."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats
+from ergocert.core.errors import InputError
+from ergocert.core.intervals.scales import ScaleModel
+from ergocert.core.intervals.state import IntervalState
+from ergocert.core.intervals.tracker import Record, Tracker
+from ergocert.core.rows.series import Series
+from ergocert.core.rows.target import TargetRows
+from ergocert.core.tables.table import Table
+
+_WARM_UP_SHARE, _MOST_WARM_UP, _LEAST_WARM_UP = 0.2, 2000, 20  # of an own model's origins, and predictions
+_ROWS_FOR_QUANTILE = 40  # misses, among the neighbouring steps that start one step's q
+_LEAST_SIDE = 0.2
+_FLOOR = 1 / 16  # of the starting q
+_LEAST_START = 1e-3
+_MOST_OPTIMISM = 1.5
+
+
+class Issued(NamedTuple):
+    """The intervals of a target's rows as they were issued, NaN on those that started them, and the state after."""
+
+    lower: Floats
+    upper: Floats
+    state: IntervalState
+
+
+def _quantile(values: Floats, level: float) -> float:
+    """Raised by one rank, so that a further value like these is under it with that chance."""
+    return float(np.quantile(values, min(1.0, level * (len(values) + 1) / len(values))))
+
+
+def _starts(rows: Series, needed: Floats, level: float, steps: int) -> Floats:
+    wanted = _ROWS_FOR_QUANTILE / (1 - level) * steps / len(needed)
+    reach = max(0, math.ceil((wanted - 1) / 2))
+    order = np.argsort(rows.steps, kind="stable")
+    edges, needed = np.searchsorted(rows.steps[order], np.arange(steps + 1) + 1), needed[order]
+    nearby = (needed[edges[max(step - reach, 0)] : edges[min(step + reach + 1, steps)]] for step in range(steps))
+    return np.array([max(_quantile(part if len(part) else needed, level), _LEAST_START) for part in nearby])
+
+
+def _first_rows(rows: TargetRows) -> tuple[Flags, Flags]:
+    """Those that start the intervals, and those that are judged."""
+    series, places = rows.series, np.arange(len(rows))
+    if rows.training_count:
+        return places < rows.training_count, places >= rows.training_count
+    origins = np.unique(series.origins)
+    count = max(
+        min(round(_WARM_UP_SHARE * len(origins)), _MOST_WARM_UP), -(-_LEAST_WARM_UP * len(origins) // len(rows))
+    )
+    is_first = series.origins <= origins[min(count, len(origins)) - 1]
+    if is_first.sum() < _LEAST_WARM_UP:
+        raise InputError(f"`interval` needs at least {_LEAST_WARM_UP} past predictions, and there are {len(rows)}.")
+    return is_first, series.origins >= series.ticks[is_first].max()
+
+
+def issue_intervals(
+    table: Table, rows: TargetRows, predictor: str, predictions: Floats, fitted_weights: int = 0
+) -> Issued:
+    """Training errors are smaller than later ones, by about √((n − k)/(n + k)) for k weights, and q starts higher."""
+    spec, record, (first, judged) = rows.spec, Record(table, rows.target.name), _first_rows(rows)
+    assert spec.interval is not None
+    level, errors, series = spec.interval.level, rows.outcomes - predictions, rows.series.take(first)
+    record.add_errors(rows.series.take(~judged), np.abs(errors[~judged]))
+    distinct = len(np.unique(table.places(series.ticks, series.members)))
+    sizes = record.sizes(series, predictions[first])
+    scale = ScaleModel.fit(sizes, np.abs(errors[first]), len(series) / distinct)
+    scaled = errors[first] / scale.scales(sizes)
+    sides = np.maximum([_quantile(sign * scaled, (1 + level) / 2) for sign in (-1, 1)], 0)
+    below, above = np.maximum(sides, _LEAST_SIDE * sides.max()) if sides.any() else np.ones(2)
+    starts = _starts(series, np.maximum(scaled / above, -scaled / below), level, spec.path_steps)
+    starts *= min(math.sqrt((distinct + fitted_weights) / max(distinct - fitted_weights, 1)), _MOST_OPTIMISM)
+    state = IntervalState(
+        level=level,
+        predictor=predictor,
+        horizon=spec.horizon,
+        every=rows.layout.every,
+        path_end=int(table.times[-1]) if rows.layout.last_path_end is None else rows.layout.last_path_end,
+        scale=scale,
+        below=below,
+        above=above,
+        floors=np.log(_FLOOR * starts).tolist(),
+        moments=[[(0, start)] for start in np.log(starts).tolist()],
+        through=int(table.times[0]),
+        ends=spec.ranges.get(rows.target.name),
+        negative_since=None,
+        record="",
+    )
+    tracker, ends = Tracker(state, record), np.full((2, len(rows)), np.nan)
+    if judged.any():
+        ends[:, judged] = tracker.observe(rows.series.take(judged), predictions[judged], rows.outcomes[judged])
+    return Issued(ends[0], ends[1], tracker.state().model_copy(update={"judged": 0, "missed": 0}))

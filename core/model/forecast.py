@@ -1,0 +1,129 @@
+"""The path past each series' last outcome."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, NotRequired, cast
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from ergocert.core.arrays import Integers
+from ergocert.core.errors import InputError, quote
+from ergocert.core.intervals.state import IntervalState
+from ergocert.core.model.draws import Model
+from ergocert.core.model.options import Predictor, PredictorChoice
+from ergocert.core.model.predict import SPREAD_NOTE, Prediction, entries_of
+from ergocert.core.rows.series import Series
+from ergocert.core.spreadsheet import as_csv, flattened
+from ergocert.core.tables.table import Table
+
+SERIES_IN_PAGE = 500
+
+
+class ForecastOptions(PredictorChoice):
+    series: list[str] = Field(default=[], max_length=10, description="COLUMN=VALUE: only such series.")
+    limit: int | None = Field(default=None, ge=1, le=100_000, description="Series in one page.")
+    cursor: int = Field(default=0, ge=0, description="The `next` of the page before.")
+
+
+class ForecastQuery(ForecastOptions):
+    format: Literal["json", "csv"] = Field(default="json", description="CSV has every series, unless `limit` is set.")
+
+
+class Skipped(TypedDict):
+    series: dict[str, str]
+    reason: str
+
+
+class Forecast(Prediction):
+    """Its own prediction is the first of `path`."""
+
+    predictor: Predictor
+    horizon: int
+    data_through: str | int
+    spread_note: str
+    path: list[Prediction]
+    level: NotRequired[float]  # of `lower` and `upper`
+    skipped: NotRequired[list[Skipped]]  # the series of this page that have no forecast
+    next: NotRequired[int | None]
+
+
+def _chosen(table: Table, last: Integers, options: ForecastOptions) -> tuple[Integers, int | None]:
+    """The series of this page, and the cursor of the next."""
+    members = np.flatnonzero(last >= 0)
+    if table.panel is None and options.series:
+        raise InputError("`series` picks among many series, and this fit is of one.", fields=["series"])
+    if table.panel:
+        members = members[table.panel.matching(options.series)[members]]
+    stop = options.cursor + (options.limit or len(members))
+    if not len(page := members[options.cursor : stop]):
+        raise InputError("No series is left that has an outcome to forecast from.")
+    return page, stop if stop < len(members) else None
+
+
+def _rows_ahead(model: Model, table: Table, last: Integers) -> Series:
+    """`last` is the place of each series' origin."""
+    horizon, count = model.encoding.horizon, model.encoding.steps or 1
+    starts, places = np.unique(table.times[last], return_inverse=True)
+    try:
+        times = np.array([table.clock.following(start, horizon, count) for start in starts.tolist()])
+    except (OverflowError, ValueError):
+        raise InputError(f"{horizon + count - 1:,} steps past the last row is beyond the calendar.") from None
+    steps = np.tile(np.arange(1, count + 1), len(last))
+    return replace(
+        model.encoding.rows_of(table),
+        ticks=np.repeat(table.ticks[last], count) + horizon + steps - 1,
+        times=times[places].ravel(),
+        members=np.repeat(table.members[last], count),
+        steps=steps,
+    )
+
+
+def forecast(
+    model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None, options: ForecastOptions
+) -> Forecast:
+    """From `horizon` steps past the last outcome. Later rows supply what is known ahead."""
+    targets = [column.name for column in model.encoding.targets if column.name in table.columns]
+    last = table.last_outcomes(targets or table.columns) if table.columns else np.array([len(table) - 1])
+    last = last if (last >= 0).any() or table.panel else np.array([len(table) - 1])
+    members, cursor = _chosen(table, last, options)
+    path = entries_of(model, predictor, table, rows := _rows_ahead(model, table, last[members]), intervals)
+    for entry, step in zip(path, rows.steps.tolist(), strict=True):
+        entry["step"] = step
+    fields = {
+        **path[0],
+        "predictor": predictor,
+        "horizon": model.encoding.horizon,
+        "data_through": table.clock.show_one(table.times[last[members].max()]),
+        "spread_note": SPREAD_NOTE,
+        "path": path,
+    }
+    answer = cast(Forecast, fields)
+    if intervals:
+        answer["level"] = intervals.level
+    if table.panel:
+        firsts = (entry for entry in path if entry["step"] == 1)
+        answer["skipped"] = [{"series": one["series"], "reason": one["reason"]} for one in firsts if one["reason"]]
+        answer["next"] = cursor
+    return answer
+
+
+def require_whole(answer: Forecast) -> Forecast:
+    """Refuse a path with holes. One of many series that has no forecast at all is only listed."""
+    for entry in answer["path"]:
+        if entry["reason"] and not ("series" in entry and entry.get("lacks") == "history"):
+            which = f" of {quote(', '.join(entry['series'].values()))}" if "series" in entry else ""
+            raise InputError(f"There is no forecast for step {entry['step']}{which}. {entry['reason']}")
+    return answer
+
+
+def path_records(path: Sequence[Prediction]) -> list[dict[str, object]]:
+    """Flat, without the fields that no entry fills."""
+    names = ("series", "time", "step", "value", "lower", "upper", "probabilities", "reason")
+    filled = [name for name in names if name == "value" or any(entry.get(name) is not None for entry in path)]
+    return [flattened({name: entry.get(name) for name in filled}) for entry in path]
+
+
+def path_csv(path: Sequence[Prediction]) -> str:
+    return as_csv(path_records(path))

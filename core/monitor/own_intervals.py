@@ -1,0 +1,81 @@
+"""Intervals around new predictions of a user's own model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NotRequired
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.errors import InputError
+from ergocert.core.intervals.state import IntervalState
+from ergocert.core.intervals.tracker import Tracker
+from ergocert.core.rows.own_model import own_predictions
+from ergocert.core.rows.series import Series
+from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables import conform
+from ergocert.core.tables.table import Table
+
+
+class OwnPrediction(TypedDict):
+    time: str | int | None
+    step: int
+    value: float | None
+    lower: float | None
+    upper: float | None
+    reason: str | None
+    series: NotRequired[dict[str, str]]
+
+
+def _sent(
+    spec: ExternalSpec, certificate: Certificate, latest: Table, records: Sequence[conform.Record]
+) -> tuple[Table, list[int]]:
+    """The latest rows with these after them, and the place there of each."""
+    records = conform.with_blanks(records, latest.columns.keys() - {spec.source and spec.source.column})
+    by, past = latest.panel.by if latest.panel else (), latest.past(spec.targets)
+    sent, places = conform.from_records(
+        records, latest.clock, list(latest.columns.values()), certificate.dataset.read_options, by
+    )
+    if not latest.clock.columns:
+        sent = replace(sent, times=sent.times + past.times[-1])
+    if (places == conform.STRAY).any():
+        raise InputError(f"Row {np.argmax(places == conform.STRAY) + 1} has a time that is off the series' clock.")
+    if not (is_later := past.are_later(sent, spec.targets)).all():
+        raise InputError(
+            f"The outcome at {sent.clock.show_one(sent.times[~is_later][0])} is known already, and intervals are for "
+            "later times."
+        )
+    table = past.with_later(sent, spec.targets)
+    members = table.panel.places(sent.panel.keys)[sent.members] if table.panel and sent.panel else sent.members
+    return table, table.places(table.ticks[np.searchsorted(table.times, sent.times)], members)[places].tolist()
+
+
+def put_intervals(
+    certificate: Certificate, state: IntervalState | None, latest: Table, records: Sequence[conform.Record]
+) -> list[OwnPrediction]:
+    """In the order of the records. Paths go on back to back, as in the file that was certified."""
+    if not isinstance(spec := certificate.resolved_spec, ExternalSpec):
+        raise InputError("This certificate is of a fit, whose intervals come from its /forecast and /predict.")
+    if state is None:
+        raise InputError(
+            'This certificate has no intervals. Certify the model again with `"interval": {"level": 0.9}`.'
+        )
+    table, places = _sent(spec, certificate, latest, records)
+    tracker, rows = Tracker.resume(state, table, spec.target), Series.of(table, {}, spec.horizon).take(np.array(places))
+    since = rows.ticks - table.tick_of(state.path_end) - 1
+    if spec.origin_spacing != spec.path_steps:
+        since = rows.ticks - table.ticks[table.last_outcomes(spec.targets)][rows.members] - spec.horizon
+    rows = replace(rows, steps=np.maximum(since, 0) % spec.path_steps + 1)
+    values = own_predictions(table, rows, spec)
+    shown = np.column_stack([values, *tracker.around(rows, np.nan_to_num(values))])
+    times = rows.clock.show(rows.times) if rows.clock.columns else [None] * len(rows)
+    entries: list[OwnPrediction] = []
+    for time, step, member, numbers in zip(
+        times, rows.steps.tolist(), rows.members.tolist(), shown.tolist(), strict=True
+    ):
+        value, lower, upper = (None,) * 3 if np.isnan(numbers[0]) else numbers
+        reason = "This row has no prediction." if value is None else None
+        entries.append({"time": time, "step": step, "value": value, "lower": lower, "upper": upper, "reason": reason})
+        entries[-1].update({"series": table.panel.named(member)} if table.panel else {})
+    return entries

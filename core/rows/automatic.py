@@ -1,0 +1,117 @@
+"""From candidates to the inputs of an `auto` fit. What the training rows choose here is paid for."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.errors import quote
+from ergocert.core.rows.calendar import HOLIDAY_SHIFTS
+from ergocert.core.rows.candidates import Candidates
+from ergocert.core.rows.defaults import objection_to
+from ergocert.core.rows.evidence import sure_gain
+from ergocert.core.rows.inputs import Input, labels_of
+from ergocert.core.rows.own_past import Summary
+from ergocert.core.rows.series import Series
+from ergocert.core.rows.summaries import Summariser
+from ergocert.core.spec import Spec
+from ergocert.core.tables.table import Table
+
+_SAMPLE = 50_000
+_FEW_LABELS = 2
+_SUNDAYS = 4
+_SURENESS = 0.97  # it is the best of dozens
+
+
+def _copied(training: Table, name: str) -> str | None:
+    """What a column merely repeats. Such a column leaves its training range, or doubles an input."""
+    rows = training.take(np.flatnonzero(~np.isnan(training.values[name]))[-_SAMPLE:], [name])
+    if len(rows) < 3 or not np.ptp(values := rows.values[name]):
+        return None
+    by_series = pd.Series(values).groupby(np.asarray(rows.members))
+    if (steps := by_series.diff().dropna()).gt(0).all() and len(steps) and (steps == steps.median()).mean() > 0.9:
+        return "it counts the rows"
+    if not rows.clock.has_calendar:
+        return None
+    local, years = rows.clock.local(rows.times), (rows.times[-1] - rows.times[0]) / (365.25 * 86_400e6)
+    units = {"hour": (local.hour, 365), "weekday": (local.day_of_week, 52), "day of the month": (local.day, 12)}
+    units |= {"month": (local.month, 1), "day of the year": (local.day_of_year, 1), "year": (local.year, 0)}
+    for unit, (phases, per_year) in units.items():
+        by_phase = pd.Series(values).groupby(np.asarray(phases)).agg(["min", "max"])
+        if (by_phase["min"] == by_phase["max"]).all():
+            is_relabelled = np.ptp(by_phase["min"].to_numpy() - by_phase.index.to_numpy()) == 0
+            if is_relabelled or years * per_year >= 1.5:
+                return f"it follows from the {unit}"
+    return None
+
+
+def other_columns(table: Table, training: Table, spec: Spec, warnings: list[str]) -> tuple[list[str], float]:
+    """Those that are inputs, and the nats for leaving some out by their values."""
+    others = [name for name in table.columns if name not in (*spec.targets, *spec.known_ahead)]
+    objections = {name: objection_to(table, name) or _copied(training, name) for name in others}
+    warnings += [f"{quote(name)} is not an input: {objection}." for name, objection in objections.items() if objection]
+    return [*spec.known_ahead, *(name for name in others if not objections[name])], len(others) * math.log(2)
+
+
+def column_inputs(
+    table: Table, name: str, spec: Spec, candidates: Candidates, levels: list[Summary]
+) -> Iterator[Input]:
+    column = table.columns[name]
+    for label in labels_of(column):
+        if name not in spec.known_ahead:
+            for summary in candidates.of_column(column.type == "number"):
+                yield Input(column=name, lag=spec.horizon, label=label, summary=summary)
+            continue
+        yield Input(column=name, lag=0, label=label)
+        for summary in candidates.usual_values(levels)[: None if len(column.labels) <= _FEW_LABELS else 1]:
+            yield Input(column=name, lag=0, label=label, summary=summary, role="excess")
+
+
+def holiday_inputs(rows: Series, spec: Spec, is_relative: bool) -> list[Input]:
+    cycles = rows.clock.named_cycles()
+    days = HOLIDAY_SHIFTS if "week" in cycles else ["today"]
+    inputs = [Input(column=rows.clock.columns[0], lag=0, label=day, calendar="holiday") for day in days]
+    if is_relative and rows.clock.kind == "duration" and (week := cycles.get("week", 1)) % 7 == 0:
+        sundays = Summary(statistic="mean", period=int(week), count=_SUNDAYS)
+        inputs += [Input(column=name, lag=spec.horizon, summary=sundays, role="holiday") for name in spec.targets]
+    return inputs
+
+
+class Level(NamedTuple):
+    level: Summary
+    scale: Summary
+    cost: float
+
+
+def choose_level(summariser: Summariser, examples: Series, name: str, spec: Spec, candidates: Candidates) -> Level:
+    """The simple forecast that does best on the training rows. It must clearly beat the naive ones to replace them."""
+    forecasts, history = candidates.forecasts(), summariser.history(name)
+    if spec.known_ahead:
+        # Only a sum of past values holds their effects in a form that the network can take out again.
+        forecasts = [one for one in forecasts if one.statistic != "median" and not one.by_ratio]
+    naive = [place for place, one in enumerate(forecasts) if place == 0 or one == _seasonal_naive(one.period)]
+    # Before a whole season has passed, they cannot be told apart.
+    if (is_later := history.length(examples) >= max(candidates.seasons, default=0)).mean() >= 1 / 3:
+        examples = examples.take(is_later)
+    values = history.summarise([*forecasts, candidates.scale(forecasts[naive[:2][-1]])], examples)
+    values, sizes = np.where(np.isnan(values[:, :-1]), values[:, :1], values[:, :-1]), np.nan_to_num(values[:, -1])
+    misses = np.nan_to_num(np.abs(values - examples.values[name][0][:, None]))
+    if examples.panel:
+        usual = (np.bincount(examples.members, sizes) / np.maximum(np.bincount(examples.members), 1))[examples.members]
+        misses = np.divide(misses, usual[:, None], out=np.zeros_like(misses), where=usual[:, None] > 0)
+    losses = misses**2 if spec.loss == "square" else misses
+    plain, paths = min(naive, key=losses.mean(axis=0).__getitem__), count_outcomes(examples) // spec.furthest
+    gains = [sure_gain(losses[:, plain] - theirs, paths, _SURENESS) for theirs in losses.T]
+    level = forecasts[int(np.argmax(gains)) if max(gains) > 0 else plain]
+    return Level(level, candidates.scale(level), math.log(len(forecasts)))
+
+
+def _seasonal_naive(period: int) -> Summary:
+    return Summary(statistic="mean", period=period)
+
+
+def count_outcomes(rows: Series) -> int:
+    """The distinct ones."""
+    return len(np.unique(rows.ticks * (rows.members.max() + 1) + rows.members))

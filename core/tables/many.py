@@ -1,0 +1,96 @@
+"""The layouts of a file with many series: long, wide, and a cross-validation's output."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergocert.core.arrays import Integers
+from ergocert.core.errors import InputError, quote
+from ergocert.core.limits import Limits
+from ergocert.core.tables.grid import Grid
+from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.panel import Panel
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import find_names
+
+# As Nixtla's libraries write them.
+ID, TIME, TARGET, CUTOFF = "unique_id", "ds", "y", "cutoff"
+WIDE_SERIES, WIDE_VALUE = "series", "value"
+
+
+def series_columns(grid: Grid, options: ReadOptions) -> list[str]:
+    if options.series_by and options.series_by.lower() != "none":
+        return list(dict.fromkeys(find_names(options.series_by, grid.columns, "series_by")))
+    if options.series_by or options.wide or options.is_first_reading or not {ID, TIME} <= grid.columns.keys():
+        return []
+    # One series under such names is read as one.
+    return [ID] if grid.text(ID).nunique() > 1 else []
+
+
+def with_usual_time(grid: Grid, options: ReadOptions) -> ReadOptions:
+    is_usual = TIME in grid.columns and (ID in grid.columns or {TARGET, CUTOFF} <= grid.columns.keys())
+    return (
+        options.model_copy(update={"time": TIME})
+        if is_usual and not options.time and not options.is_first_reading
+        else options
+    )
+
+
+def row_numbers(members: Integers) -> Integers:
+    """With no time column, each series' rows are in order, and all series end together."""
+    order, counts = np.argsort(members, kind="stable"), np.bincount(members)
+    times = np.empty(len(members), np.int64)
+    times[order] = np.arange(len(members)) - np.repeat(np.cumsum(counts), counts) + counts.max() + 1
+    return times
+
+
+def from_wide(table: Table, limits: Limits) -> Table:
+    """A series has no row where its cell is empty."""
+    limits.check_series(len(table.columns))
+    matrix = np.column_stack([table.values[name] for name in table.columns])
+    rows, members = np.nonzero(~np.isnan(matrix))
+    limits.check_table(len(rows), 1)
+    column = next(iter(table.columns.values())).model_copy(update={"name": WIDE_VALUE})
+    panel = Panel([WIDE_SERIES], [(name,) for name in table.columns])
+    return replace(
+        table,
+        times=table.times[rows],
+        columns={WIDE_VALUE: column},
+        values={WIDE_VALUE: matrix[rows, members]},
+        panel=panel,
+        series_places=members,
+    )
+
+
+def check_one_beat(table: Table) -> None:
+    """Series that each skip most steps keep to clocks of their own, such as weeks that start on different days."""
+    order = np.argsort(table.members, kind="stable")
+    moves = np.diff(table.ticks[order])[np.diff(table.members[order]) == 0]
+    if len(moves) > table.series_count and moves.min() > 1:
+        raise InputError(
+            f"The series keep to different beats: together they have a row every {table.clock.step_text}, but none has "
+            "two that near. Give them the same times, such as each period's first day, or set `time` to none.",
+            fields=["time"],
+        )
+
+
+def by_cutoff(table: Table, cutoffs: Integers) -> Table:
+    """From a table with a row for each forecast, on its clock, and the time of each one's origin."""
+    every = np.union1d(table.times, cutoffs)
+    ticks = table.clock.ticks(every)
+    distances = ticks[np.searchsorted(every, table.times)] - ticks[np.searchsorted(every, cutoffs)]
+    if len(early := np.flatnonzero(distances < 1)):
+        raise InputError(
+            f"The row at {table.clock.show_one(table.times[early[0]])} is not after its {quote(CUTOFF)}, "
+            "so it is no forecast."
+        )
+    table = table.with_cutoffs(distances)
+    assert table.cutoffs is not None
+    places = np.diff([table.cutoffs.times, table.cutoffs.members, table.cutoffs.distances])
+    if len(twice := np.flatnonzero(~places.any(axis=0))):
+        raise InputError(
+            f"The time {table.clock.show_one(table.cutoffs.times[twice[0]])} comes twice with one {quote(CUTOFF)}. "
+            "If the file holds several series, set `series_by`.",
+            fields=["series_by"],
+        )
+    return table

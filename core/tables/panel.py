@@ -1,0 +1,82 @@
+"""Which series the rows of a table belong to, where it holds many."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.arrays import Flags, Integers
+from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.limits import Limits
+from ergocert.core.tables.series import split_pick
+from ergocert.core.tables.text import Cells, distinct_cells, find_name
+
+Key = tuple[str, ...]  # a series' value in each of the columns that tell series apart
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A row's *member* is its series' place in `keys`."""
+
+    by: list[str]
+    keys: list[Key]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def _places(self) -> dict[Key, int]:
+        return {key: place for place, key in enumerate(self.keys)}
+
+    def places(self, keys: Sequence[Key]) -> Integers:
+        """−1 for one that it does not have."""
+        return np.array([self._places.get(key, -1) for key in keys], np.int64)
+
+    def joined(self, other: "Panel") -> "Panel":
+        """Its own series keep their places."""
+        new = [key for key, place in zip(other.keys, self.places(other.keys), strict=True) if place < 0]
+        return Panel(self.by, [*self.keys, *new]) if new else self
+
+    def matching(self, picks: Sequence[str]) -> Flags:
+        """The series that have each COLUMN=VALUE."""
+        kept = np.ones(len(self), bool)
+        for name, value in (split_pick(pick if "=" in pick else f"{self.by[0]}={pick}", self.by) for pick in picks):
+            place = self.by.index(find_name(name, self.by, "series"))
+            kept &= np.array([key[place] == value.strip() for key in self.keys])
+            if not kept.any():
+                known = list(dict.fromkeys(key[place] for key in self.keys))[:1000]
+                raise InputError(
+                    f"No such series has {quote(value)} in {quote(name)}. {suggest(value, known)}", fields=["series"]
+                )
+        return kept
+
+    def named(self, member: int) -> dict[str, str]:
+        return dict(zip(self.by, self.keys[member], strict=True))
+
+    def label(self, member: int) -> str:
+        return ", ".join(self.keys[member])
+
+
+def _natural(key: Key) -> list[tuple[list[str], str]]:
+    """So that H2 comes before H10."""
+    return [([part.zfill(20) for part in re.split(r"(\d+)", text)], text) for text in key]
+
+
+def find_panel(columns: dict[str, Cells], limits: Limits | None = None) -> tuple[Panel, Integers]:
+    """With each row's member. Series are sorted, so that the order of the rows changes nothing."""
+    codes, spellings = np.zeros(len(next(iter(columns.values()))), np.int64), []
+    for name, cells in columns.items():
+        distinct, places = distinct_cells(cells)
+        if len(empty := distinct[distinct == ""]):
+            raise InputError(f"Row {empty.index[0]} has no {quote(name)}, so it belongs to no series. Fill it in.")
+        spellings.append(distinct.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True).to_numpy(object)[places])
+        codes = pd.factorize(codes * len(distinct) + places)[0]
+    if limits:
+        limits.check_series(int(codes.max()) + 1)
+    firsts = np.unique(codes, return_index=True)[1]
+    found = list(zip(*(texts[firsts].tolist() for texts in spellings), strict=True))
+    panel = Panel(list(columns), sorted(set(found), key=_natural))
+    return panel, panel.places(found)[codes]

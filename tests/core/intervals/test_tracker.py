@@ -1,0 +1,106 @@
+"""The intervals' promise, on any outcomes at all."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ergocert.core.certificate.own_model import own_intervals
+from ergocert.core.intervals import tracker
+from ergocert.core.intervals.state import learning_rate
+from ergocert.core.intervals.tracker import Tracker, follow
+from ergocert.core.rows.series import Series
+from tests.support.samples import demand, own_model, read, table_of
+
+FIRST = 100
+
+
+def started(horizon=1, level=0.9, **fields):
+    table = table_of(y=np.random.default_rng(0).normal(size=FIRST), p=np.full(FIRST, 0.25))
+    model = own_model(table, target="y", prediction="p", horizon=horizon, interval={"level": level}, **fields)
+    return table, own_intervals(model).state
+
+
+def carried_on(table, state, outcomes):
+    """The misses of these outcomes, and the state after them."""
+    whole = table_of(y=np.append(table.values["y"], outcomes), p=np.full(len(table) + len(outcomes), 0.25))
+    resumed = Tracker.resume(state, whole, "y")
+    rows = Series.of(whole, {}, state.horizon).take(slice(len(table), None))
+    lower, upper = resumed.observe(rows, np.full(len(outcomes), 0.25), np.array(outcomes))
+    return whole, (outcomes < lower) | (outcomes > upper), resumed.state()
+
+
+def excess(horizon, level, before, outcomes):
+    """Of the misses, over what the inequality allows."""
+    table, _, first = carried_on(*started(horizon, level), np.array(before))
+    _, missed, last = carried_on(table, first, np.array(outcomes))
+    growth = last.moments[0][-1][1] - first.moments[0][-1][1]
+    return missed.sum() - (1 - level) * len(outcomes) - growth / learning_rate(horizon, 1)
+
+
+OUTCOMES = st.lists(st.floats(-1e9, 1e9) | st.floats(-3, 3) | st.just(0.25), min_size=1, max_size=120)
+
+
+@settings(max_examples=40)
+@given(st.sampled_from([1, 2, 7]), st.sampled_from([0.5, 0.9, 0.99]), OUTCOMES, OUTCOMES)
+def test_the_misses_keep_to_their_inequality(horizon, level, before, outcomes):
+    assert excess(horizon, level, before, outcomes) < 1e-6
+
+
+def test_a_capped_q_breaks_it(monkeypatch):
+    def capped(marks, levels, *rest):
+        follow(marks, levels, *rest)
+        levels[:] = np.minimum(levels, levels[0] + 0.1).tolist()
+
+    exploding = (3.0 ** np.arange(60)).tolist()
+    assert excess(1, 0.9, [0.0], exploding) < 1e-6
+    monkeypatch.setattr(tracker, "follow", capped)
+    assert excess(1, 0.9, [0.0], exploding) > 10
+
+
+@pytest.mark.parametrize("horizon", [1, 5])
+def test_rows_in_pieces_give_what_they_give_at_once(horizon):
+    outcomes = np.random.default_rng(1).standard_t(2, 400)
+    _, at_once, whole = carried_on(*started(horizon), outcomes)
+    (table, state), in_pieces = started(horizon), []
+    for piece in np.split(outcomes, [1, 3, 40, 41, 300]):
+        table, missed, state = carried_on(table, state, piece)
+        in_pieces += missed.tolist()
+    assert in_pieces == at_once.tolist()
+    assert np.array(state.moments) == pytest.approx(np.array(whole.moments))
+    assert (state.judged, state.missed) == (400, at_once.sum())
+
+
+def issued(frame, **fields):
+    model = own_model(read(frame), target="demand", prediction="forecast", interval={"level": 0.9}, **fields)
+    return own_intervals(model), model.rows.outcomes
+
+
+def test_intervals_follow_noise_that_grows_and_that_depends_on_the_hour():
+    frame = demand(6000)
+    spread = np.geomspace(0.1, 2, len(frame)) * np.where(frame.time.dt.hour < 12, 1, 4)
+    found, outcomes = issued(frame.assign(demand=frame.forecast + spread * (frame.demand - frame.forecast)))
+    missed = pd.Series((outcomes < found.lower) | (outcomes > found.upper))[~np.isnan(found.lower)]
+    assert missed.mean() == pytest.approx(0.1, abs=0.01)
+    assert missed.groupby(frame.time.dt.hour < 12).mean().tolist() == pytest.approx([0.1, 0.1], abs=0.04)
+
+
+def test_an_interval_never_depends_on_what_comes_after_its_origin():
+    frame = demand(1500)
+    spoiled = frame.assign(demand=frame.demand.where(frame.index <= 1000, -frame.demand))
+    (ours, _), (theirs, _) = (issued(one, horizon=6) for one in (frame, spoiled))
+    assert np.array_equal(
+        [ours.lower[:1007], ours.upper[:1007]], [theirs.lower[:1007], theirs.upper[:1007]], equal_nan=True
+    )
+    assert ours.upper[1007] != theirs.upper[1007]
+
+
+def test_intervals_keep_to_a_range_and_above_zero_until_an_outcome_does_not():
+    frame = demand(1500).assign(forecast=0.5)
+    frame["demand"] = np.random.default_rng(0).exponential(size=1500).clip(max=2.5) * (frame.index % 3 > 0)
+    found, _ = issued(frame, ranges={"demand": [-5, 2.5]})
+    assert (np.nanmin(found.lower), np.nanmax(found.upper)) == (0, 2.5)
+    frame.loc[1000:, "demand"] -= 3
+    found, _ = issued(frame)
+    assert (np.nanmin(found.lower[:1001]), found.lower[1100:].max() < 0) == (0, True)
