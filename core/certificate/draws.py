@@ -46,20 +46,22 @@ def _mean_bound(
     metrics: Iterable[Floats],
     growths_of: Callable[[Floats], Floats],
 ) -> float:
-    """From each target's metrics. Vacuous bounds are put above 1, in the order of their nats."""
+    """From each target's metrics. Vacuous bounds are put above 1, in the order of their nats or losses."""
     bounds = []
     for target, values in zip(rows.targets, metrics, strict=True):
         nats = sum(complexity) + plan.grid - math.log(plan.delta)
         costs = tilt_costs(likely_tilt(plan.blocks, target.guide.definition.is_binary and not rows.layout.is_pooled))
         bound = bound_from_growths(growths_of(values), nats + costs, plan.blocks).value
-        bounds.append(bound if bound < 1 else 1 + (nats + math.log(len(TILTS))) / plan.blocks)
+        # Origins are often too few for any bound, and the cheapest draw would then be the worst.
+        vacuous = (nats + math.log(len(TILTS))) / plan.blocks if rows.is_plain else float(values.mean())
+        bounds.append(bound if bound < 1 else 1 + vacuous)
     return float(np.mean(bounds))
 
 
 def estimated_bound(rows: FitRows, plan: Plan, complexity: FitComplexity, outputs: Floats, chosen: Integers) -> float:
     """From outputs on some of the examples."""
     inputs, outcomes = rows.examples.inputs, rows.examples.outcomes
-    predictions = rows.encoding.predictions(outputs, inputs[chosen] if rows.encoding.frames else None)
+    predictions = rows.encoding.predictions(outputs, inputs[chosen, len(rows.encoding.network_inputs) :])
     metrics = (
         rows.example_guide(place).on(chosen).per_row(values, outcomes[chosen, place])
         for place, values in enumerate(predictions)

@@ -32,6 +32,7 @@ from ergocert.core.search.surgery import polish
 _MOST_SEARCHED_ROWS = 32_768
 _VALIDATED_SHARE = 0.2
 _LAST_POLISH = 30
+_SHARPENING = 8
 _ROWS_TO_VALIDATE = 100
 _AS_ACCURATE = 1.002
 _WORTH_POOLING = 1.5
@@ -110,6 +111,9 @@ def choose(
         if isinstance(goal, MostAccurate):
             paths = [path for path in paths if path.best.score <= _WORTH_POOLING * paths[0].best.score]
             temperature, starts = _most_accurate(goal, objective, paths)
+            if not rows.is_plain:
+                # That temperature picks the networks' size. A few draws at it would be too far apart to average out.
+                temperature = min(_SHARPENING * temperature, goal.temperatures(objective, starts[0])[-1])
             trust = goal.trust(objective, starts) if encoding.frames else None
         else:
             paths = explorer.refine(paths)

@@ -125,14 +125,14 @@ class Encoding(Document):
     def _value(self, name: str, outputs: Floats, inputs: Floats | None) -> Floats:
         values = self.scale_of(name).undo(outputs)
         if name in self.frames and inputs is not None:
-            level, scale = (inputs[:, place] for place in self.frames[name])
+            level, scale = (inputs[:, place - len(self.inputs)] for place in self.frames[name])
             values = level + scale * (outputs * (1.0 if self.trust is None else self.trust))
             if name in (self.never_negative or ()):
                 values = np.where(level >= 0, np.maximum(values, 0), values)
         return np.clip(values, *self.ranges[name]) if name in self.ranges else values
 
     def predictions(self, outputs: Floats, inputs: Floats | None = None) -> list[Floats]:
-        """For each target, from a network's outputs [rows, outputs]. Levels need the scaled `inputs`."""
+        """For each target, from a network's outputs [rows, outputs]. Levels need the last of the `inputs`."""
         if self.is_of_classes:
             return [outputs[:, 0] if self.outputs == 1 else outputs]
         return [self._value(one.name, column, inputs) for one, column in zip(self.targets, outputs.T, strict=True)]

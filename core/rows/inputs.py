@@ -24,8 +24,8 @@ class Input(Document):
     """With `label`, 1 where a category has that label. With `calendar`, `label` is sin, cos, a weekday or a day.
 
     A target's `level` and `scale` come last, and no weight reads them: the network works in their units. `step` is 1
-    over the root of the step. `holiday` is its summary of Sundays, on holidays alone. `excess` is a column that is known
-    ahead, less its summary.
+    over the root of the step. `holiday` is its summary of Sundays, on holidays alone. `excess` is a column that
+    is known ahead, less its summary.
     """
 
     column: str

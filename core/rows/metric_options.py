@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Flags, Floats
 from ergocert.core.errors import InputError, quote, steps, suggest
 from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.metrics.catalogue import MetricSpec
@@ -109,25 +108,40 @@ class MetricSettler:
             return Chosen(float(misses.mean()), 0.0)
         return caps.rounded_divisor(float(misses.mean()))
 
-    def series_divisors(self, season: int) -> tuple[Floats, float]:
-        """Each series' seasonal naive's mean error before its counted rows, with the nats for any that has no past.
-
-        One that is too short for a season goes by single steps.
-        """
-        table, name, series = self.table, self.target.name, self.rows.series
-        firsts = np.full(table.series_count, table.ticks[-1])
-        np.minimum.at(firsts, series.members[self.rows.held_out], series.origins[self.rows.held_out])
-        is_earlier, found = table.ticks <= firsts[table.members], np.full(table.series_count, np.nan)
-        cost = 0.0
-        for rows, lag in product((is_earlier, np.ones(len(table), bool)), (season, 1)):
+    def _naive_errors(self, season: int, rows: Flags) -> Floats:
+        """For each series, or NaN. One that is too short for a season goes by single steps."""
+        table, name, found = self.table, self.target.name, np.full(self.table.series_count, np.nan)
+        for lag in (season, 1):
             misses = np.abs(table.values[name] - table.at_ticks(name, table.ticks - lag, table.members))
-            known = rows & ~np.isnan(misses) & np.isnan(found)[table.members]
+            known = rows & ~np.isnan(misses)
             counts, sums = (np.bincount(table.members[known], weights, len(found)) for weights in (None, misses[known]))
-            for member in np.flatnonzero(counts).tolist():
-                size = float(sums[member] / counts[member])
-                found[member], paid = (size, 0.0) if rows is is_earlier else caps.power_of_two_near(size)
-                cost += paid
-        return np.nan_to_num(found), cost
+            np.divide(sums, counts, out=found, where=np.isnan(found) & (counts > 0))
+        return found
+
+    def earlier_naive_errors(self, season: int) -> Floats:
+        """Each series' seasonal naive's mean error up to its first counted origin, or NaN."""
+        table, series, counted = self.table, self.rows.series, self.rows.held_out
+        firsts = np.full(table.series_count, table.ticks[-1])
+        np.minimum.at(firsts, series.members[counted], series.origins[counted])
+        return self._naive_errors(season, table.ticks <= firsts[table.members])
+
+    def series_divisors(self, season: int) -> tuple[Floats, float]:
+        """With the nats that the rows which chose them owe: a fit's training rows, or an own model's with no past."""
+        found = self.earlier_naive_errors(season)
+        if self.rows.training_count:
+            chosen = dict(enumerate(map(caps.rounded_divisor, np.nan_to_num(found).tolist())))
+        else:
+            sizes = np.nan_to_num(self._naive_errors(season, np.ones(len(self.table), bool)))
+            chosen = {place: caps.power_of_two_near(sizes[place]) for place in np.flatnonzero(np.isnan(found)).tolist()}
+        found[list(chosen)] = [one.value for one in chosen.values()]
+        return found, sum(one.cost for one in chosen.values())
+
+    def score_divisors(self) -> Floats:
+        """Unrounded, since no bound rests on them."""
+        season = self.table.clock.season()
+        if np.isnan(found := self.earlier_naive_errors(season)).any():
+            found = np.where(np.isnan(found), self._naive_errors(season, np.ones(len(self.table), bool)), found)
+        return found
 
     def _cap(self, metric: Metric) -> Chosen:
         if cap_on := metric.definition.cap_on:

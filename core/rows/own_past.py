@@ -171,7 +171,9 @@ class History:
         """[rows, summaries], and NaN where there is nothing to summarise."""
         matrix, distances = np.empty((len(rows), len(summaries)), order="F"), rows.distances
         origins = rows.members * self._stride + rows.origins
-        for part in _parts(len(rows)):
+        # Series by series, searches stay in the cache.
+        order = np.argsort(rows.members, kind="stable")
+        for part in (order[part] for part in _parts(len(rows))):
             for place, summary in enumerate(summaries):
                 matrix[part, place] = self._one(summary, origins[part], distances[part])
             self._found.clear()

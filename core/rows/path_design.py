@@ -64,7 +64,7 @@ def _encoding(
         inputs.append(Input(column=name, lag=spec.horizon, summary=chosen.level, role="level"))
         inputs.append(Input(column=name, lag=spec.horizon, summary=chosen.scale, role="scale"))
         cost += chosen.cost + math.log(2 * len(TRUSTS))
-    least = max([candidates.least_history, *(chosen.level.period for chosen in levels.values())])
+    least = max([candidates.least_history, *(chosen.level.period * 9 // 8 for chosen in levels.values())])
     facts = {
         "least_history": least if is_automatic or levels else None,
         "full_history": min(reach_of(inputs, spec.horizon), holdout.length) // 2 if is_automatic or levels else None,

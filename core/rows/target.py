@@ -170,7 +170,7 @@ def take_target(settler: MetricSettler, whole: Coverage, notes: Notes, fit: Base
         groups=None if spec.by is None else find_groups(table, spec, target.name, held_out),
         naive=naive_forecast(table, rows, target.name, guide, spec.horizon, spec.seasons or []),
         seasonal_naive=seasonal_naive(table, rows, target.name, guide, spec.horizon),
-        divisors=settler.series_divisors(table.clock.season())[0] if table.panel and not spec.is_of_classes else None,
+        divisors=settler.score_divisors() if table.panel and not spec.is_of_classes else None,
         whole=whole,
         notes=notes,
     )

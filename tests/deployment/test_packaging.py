@@ -61,4 +61,4 @@ def test_the_demo_works_once_installed_from_a_wheel(repository, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     printed = run(install(wheel, repository, tmp_path), "demo", cwd=tmp_path, env=clean_environment())
     assert printed.startswith("With 95% confidence")
-    assert "Its forecast for 2016-01-01" in printed
+    assert "90% intervals:\n2016-01-01" in printed

@@ -12,7 +12,7 @@ from tests.support.running import ergocert as command
 from tests.support.samples import load, shops, weather
 
 LINEAR = {"effort": "quick", "network": {"depth": 0}}
-FRAME = load()
+FRAME = load(24 * 120)
 PAST = FRAME[:-72]
 
 
@@ -52,13 +52,13 @@ def test_the_future_may_be_trailing_rows_or_sent_apart(fitted):
 
 def test_a_missing_future_value_is_named(fitted):
     assert "'promo'" in fitted.forecast(PAST)["reason"]
-    with pytest.raises(ergocert.InputError, match=r"step 6\. This needs 'promo'.* 2024-02-27T05:00:00Z"):
+    with pytest.raises(ergocert.InputError, match=r"step 6\. This needs 'promo'.* 2024-04-27T05:00:00Z"):
         fitted.path(PAST, future=FRAME[-72:-48].drop(index=len(PAST) + 5))
 
 
 def test_too_short_a_history_is_named(fitted):
     assert "Too short a history: this needs at least" in fitted.predict(PAST[-10:]).reason.iloc[-1]
-    assert "may be less accurate" in fitted.predict(PAST[-200:]).note.iloc[-1]
+    assert "may be less accurate" in fitted.predict(PAST[-250:]).note.iloc[-1]
 
 
 def test_intervals_widen_after_misses(fitted):
@@ -169,6 +169,7 @@ def test_one_network_serves_many_series_and_one_that_it_never_saw(tmp_path):
     fitted = ergocert.fit(known, "sales", upload={"series_by": "shop"}, steps=7, interval={}, report=report, **LINEAR)
     scores = fitted.certificate.scores["holdout"]
     assert scores["mean"]["mase"] < 0.85 * scores["seasonal_naive"]["mase"]
+    assert fitted.certificate.bounds[0].complexity.choices > 11 * np.log(4096)
     assert "region" in [column.name for column in fitted.model.encoding.columns]
     assert (fitted.certificate.series[-1].series, "enough history" in fitted.certificate.series[-1].reason) == (
         {"shop": "new"},

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bench.panels import shocked_trial
 from ergocert.core.bound.two_state import bound
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
@@ -115,3 +116,8 @@ def test_a_cross_validation_is_certified_as_it_comes(step_size):
     assert (found.spec["steps"], found.spec["every"], past.lag) == (7, step_size, math.ceil(7 / step_size))
     assert (found.rows["holdout"], found.rows["predictions"], past.empirical) == (10, 210, pytest.approx(4))
     assert [step["mae"] for step in found.scores["by_step"]] == pytest.approx(range(1, 8))
+
+
+def test_under_a_common_shock_the_default_holds_and_counting_every_row_does_not():
+    *ours, control = np.sum([shocked_trial(seed, 400, 20) for seed in range(20)], axis=0)
+    assert (ours, control >= 3) == ([0, 0, 0], True)
