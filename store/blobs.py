@@ -1,6 +1,6 @@
 """Large values, in chunks: one write of 256 MB would block SQLite's readers for a second."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Literal
@@ -61,8 +61,10 @@ def adopt(session: Session, owner: Listed) -> None:
         raise BusyError("Storing this took so long that it was given up. Try again.")
 
 
-def read(session: Session, owner: Listed, kind: Kind) -> bytes:
-    chunks = select(Chunk.data).where(Chunk.owner == owner.id, Chunk.kind == kind).order_by(Chunk.position)
+def read(session: Session, owner: Listed, kind: Kind, ancestor: str | None = None) -> bytes:
+    chunks = (
+        select(Chunk.data).where(Chunk.owner == (ancestor or owner.id), Chunk.kind == kind).order_by(Chunk.position)
+    )
     if not (data := b"".join(session.scalars(chunks))):
         raise NotFoundError(f"The {owner.noun} {owner.id} has just been deleted.")
     return data
@@ -70,3 +72,7 @@ def read(session: Session, owner: Listed, kind: Kind) -> bytes:
 
 def remove(session: Session, owner: Listed) -> None:
     session.execute(delete(Chunk).where(Chunk.owner == owner.id))
+
+
+def remove_kinds(session: Session, owners: Collection[str], kinds: Collection[Kind]) -> None:
+    session.execute(delete(Chunk).where(Chunk.owner.in_(owners), Chunk.kind.in_(kinds)))

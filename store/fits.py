@@ -13,13 +13,19 @@ from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.split import RowCounts
 from ergocert.core.spec import CertificateSpec, Spec
-from ergocert.store import blobs, certificates, labels, records
+from ergocert.store import blobs, certificates, jobs, labels, records
 from ergocert.store.database import Database
 from ergocert.store.tables import UNFINISHED, Dataset, Monitor, StoredFit, new_id, now
 
 
 def create(
-    session: Session, team: str, spec: Spec, rows: RowCounts, warnings: list[str], device: Device | None
+    session: Session,
+    team: str,
+    spec: Spec,
+    rows: RowCounts,
+    warnings: list[str],
+    device: Device | None,
+    parent_id: str | None = None,
 ) -> StoredFit:
     # The lock keeps the data set from being deleted before this row can be seen.
     dataset = records.get(session, Dataset, team, spec.dataset, lock=True)
@@ -31,6 +37,7 @@ def create(
         rows=dict(rows),
         warnings=warnings,
         device=device,
+        parent_id=parent_id,
     )
     session.add(fit)
     labels.attach(session, fit, spec.labels)
@@ -83,6 +90,7 @@ def cancel(session: Session, team: str, fit_id: str) -> StoredFit:
     fit = records.get(session, StoredFit, team, fit_id, lock=True)
     if fit.state in UNFINISHED:
         fit.state, fit.stage, fit.token, fit.finished_at = "cancelled", "done", None, now()
+        jobs.announce(session, fit, "fit.cancelled")
     elif fit.state != "cancelled":
         raise ConflictError(f"This fit has already {fit.state}, so it cannot be cancelled.")
     return fit

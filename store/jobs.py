@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, func, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from ergocert.core.compute import BackendName, Device
+from ergocert.store import webhooks
 from ergocert.store.database import clock
 from ergocert.store.tables import StoredFit, now
 
@@ -61,8 +62,20 @@ def release(session: Session, claimed: StoredFit) -> bool:
     return _fenced(session, claimed, **_REQUEUED)
 
 
+def announce(session: Session, fit: StoredFit, event: webhooks.Event, **facts: object) -> None:
+    about = {
+        "fit": fit.id,
+        "state": event.removeprefix("fit."),
+        "dataset": fit.dataset_id,
+        "labels": fit.spec.get("labels", {}),
+    }
+    webhooks.emit(session, fit.team, event, about | facts)
+
+
 def fail(session: Session, claimed: StoredFit, error: str) -> bool:
-    return _fenced(session, claimed, state="failed", stage="done", error=error, token=None, finished_at=now())
+    if is_held := _fenced(session, claimed, state="failed", stage="done", error=error, token=None, finished_at=now()):
+        announce(session, claimed, "fit.failed", error=error)
+    return is_held
 
 
 def succeed(session: Session, claimed: StoredFit) -> StoredFit | None:

@@ -25,6 +25,8 @@ class Settings(BaseSettings, Limits):
     data_dir: Path = Path("ergocert-data")
     signing_key_file: Path | None = None
     allowed_origins: str = ""
+    webhook_hosts: str = ""
+    webhook_retry_seconds: PositiveFloat = 5
     log_level: str = Field(default="info", pattern="^(?i)(debug|info|warning|error)$")
 
     device: Device | Literal["auto"] = "auto"

@@ -90,6 +90,7 @@ class Dataset(Listed):
     upload: Mapped[Json]
     description: Mapped[Json]
     warnings: Mapped[list[str]]
+    ancestors: Mapped[list[str] | None]  # whose stored tables come before its own, the parent last
 
 
 class StoredFit(Listed):
@@ -126,6 +127,8 @@ class StoredFit(Listed):
     model: Mapped[Json | None]
     scores: Mapped[Json | None]
     diagnostics: Mapped[Json | None]
+    parent_id: Mapped[str | None]  # of a refit
+    switch: Mapped[Json | None]
 
 
 class StoredCertificate(Listed):
@@ -196,10 +199,52 @@ class Monitor(Owned):
     state: Mapped[Json] = mapped_column("watch")
     latest_rows: Mapped[bytes]  # Parquet
     version: Mapped[int] = mapped_column(default=0)
+    # Copies from `state`, for filters and metrics. `standing` is null until an older monitor is first listed.
+    standing: Mapped[str | None] = mapped_column(default="undecided")
+    alarm: Mapped[str] = mapped_column(default="quiet", server_default="quiet")
+
+
+class Checkpoint(Owned):
+    """A monitor's state as it was, from which a late or corrected row is counted again."""
+
+    __tablename__ = "checkpoints"
+
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
+    counted_through: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    state: Mapped[Json]
+
+
+class Webhook(Listed):
+    __tablename__ = "webhooks"
+    __table_args__ = (Index("ix_webhooks_team", "team", "number"),)
+    noun = "webhook"
+
+    url: Mapped[str]
+    events: Mapped[list[str]]
+    secret: Mapped[str]
+
+
+class Delivery(Listed):
+    """One event for one webhook. Its id is the message's, at every attempt."""
+
+    __tablename__ = "deliveries"
+    __table_args__ = (
+        Index("ix_deliveries_due", "state", "due_at"),
+        Index("ix_deliveries_webhook", "webhook_id", "number"),
+    )
+    noun = "delivery"
+
+    webhook_id: Mapped[str] = mapped_column(ForeignKey(Webhook.id, ondelete="CASCADE"))
+    event: Mapped[str]
+    payload: Mapped[str]
+    state: Mapped[str] = mapped_column(default="pending")
+    due_at: Mapped[float] = mapped_column(default=0.0)  # by the database's clock
+    attempts: Mapped[int] = mapped_column(default=0)
+    log: Mapped[list[Json]] = mapped_column(JSON, default=list)
 
 
 class Observations(Owned):
-    """One batch of a monitor's rows, kept so that a repeat can be told from a change."""
+    """A stretch of a monitor's rows. The first holds the certificate's own latest rows, and never changes."""
 
     __tablename__ = "observations"
     __table_args__ = (Index("ix_observations_team", "team", "size"),)

@@ -13,6 +13,7 @@ from ergocert.core.errors import ErgocertError
 from ergocert.core.fitting.pipeline import fit
 from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.fitting.result import FitResult, FittedModelFacts
+from ergocert.core.fitting.switch import decide
 from ergocert.core.rows.fingerprint import Fingerprints, fingerprints
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, datasets, fits, jobs, logs
@@ -42,6 +43,9 @@ def _save(
         )
         row.diagnostics = result.diagnostics.to_dict() if result.diagnostics else None
         row.model = FittedModelFacts(**dict(result.model.facts), predictor=findings.default_predictor).to_dict()
+        row.switch = decide(findings).to_dict() if row.parent_id else None
+        verdict = findings.verdict.state if findings.verdict else None
+        jobs.announce(session, row, "fit.succeeded", certificate=certificate.id, verdict=verdict, switch=row.switch)
 
 
 def _explain(error: Exception) -> str:

@@ -14,6 +14,7 @@ from ergocert.store import jobs, logs, workers
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Worker
+from ergocert.worker.deliveries import Sender
 
 # After an outage, the heartbeats of sound workers get this long to renew their leases.
 _AMNESTY_SECONDS = 5
@@ -28,7 +29,7 @@ class Sweeper:
         self._worker = Worker(id=f"{os.getpid()}@{host}", host=host, device=self.device, can_be_woken=True)
         self._database, self._presence = database, max(_LEAST_PRESENCE_SECONDS, settings.lease_seconds)
         self._announce_at = self._sweep_from = 0.0
-        self._stopping = threading.Event()
+        self._stopping, self._sender = threading.Event(), Sender(database, settings)
         self._thread: threading.Thread | None = None
 
     def start(self, seconds: float, wake: Callable[[], bool]) -> None:
@@ -41,6 +42,7 @@ class Sweeper:
         self._stopping.set()
         if self._thread:
             self._thread.join()
+        self._sender.stop()
         with suppress(SQLAlchemyError), self._database.write() as session:
             workers.leave(session, self._worker)
 
@@ -54,6 +56,7 @@ class Sweeper:
                 with logs.fields(fit=fit.id, team=fit.team, attempt=fit.attempts):
                     logger.warning("The fit's lease ran out.")
             queued = True
+        self._sender.start_due()
         can_be_woken = wake() if queued else True
         if can_be_woken != self._worker.can_be_woken or time.monotonic() >= self._announce_at:
             self._worker.can_be_woken = can_be_woken

@@ -21,9 +21,11 @@ from ergocert.app.http.dependencies import Resources
 from ergocert.app.http.pool import Pool
 from ergocert.app.monitors import routes as monitors
 from ergocert.app.predictions import routes as predictions
+from ergocert.app.refits import routes as refits
 from ergocert.app.shares import routes as shares
 from ergocert.app.signatures import routes as signatures
 from ergocert.app.web import pages
+from ergocert.app.webhooks import routes as webhooks
 from ergocert.store import broker, schema, signing
 from ergocert.store.settings import Settings
 
@@ -55,7 +57,19 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
     )
     # Routes are tried in order, and most requests are polls.
-    for routes in (health, fits, datasets, predictions, certificates, signatures, monitors, shares, analysis):
+    for routes in (
+        health,
+        fits,
+        datasets,
+        predictions,
+        certificates,
+        signatures,
+        monitors,
+        refits,
+        webhooks,
+        shares,
+        analysis,
+    ):
         app.include_router(routes.router)
     pages.install(app)
     app.state.authenticator, app.state.polls = Authenticator(database, settings), Polls(database)

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from sqlalchemy.orm import Session
 
+from ergocert.app.certificates.schemas import CertificatesQuery
 from ergocert.app.datasets.operations import load_named
-from ergocert.app.http.lists import LabelledQuery, Page
+from ergocert.app.http.lists import Page
 from ergocert.app.http.pool import Context
 from ergocert.app.http.series_lists import SeriesQuery, listed
 from ergocert.app.report.page import Exhibits, render
@@ -19,7 +20,7 @@ from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.fingerprint import fingerprints
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec
-from ergocert.store import blobs, certificates, fits, idempotency, labels, quotas, records
+from ergocert.store import blobs, certificates, fits, idempotency, quotas, records
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import Json, StoredCertificate
@@ -46,8 +47,12 @@ def certify(context: Context, request: IdempotentRequest, body: bytes) -> Json:
     return idempotency.create_once(database, request, StoredCertificate, create).document
 
 
-def page(database: Database, team: str, query: LabelledQuery) -> Page[Json]:
-    filters = labels.having(StoredCertificate, team, query.label, query.dataset)
+def page(database: Database, team: str, query: CertificatesQuery) -> Page[Json]:
+    filters, verdict = (
+        query.filters(StoredCertificate, team),
+        StoredCertificate.document[("verdict", "state")].as_string(),
+    )
+    filters += [verdict.in_(query.verdict)] if query.verdict else []
     with database.read() as session:
         found, cursor = records.page(session, StoredCertificate, team, query.limit, query.cursor, *filters)
     return Page(items=[certificate.document for certificate in found], next=cursor)

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 
 from ergocert.app.certificates import operations
+from ergocert.app.certificates.schemas import CertificatesQuery
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
 from ergocert.app.http.downloads import OR_CSV
-from ergocert.app.http.lists import LabelledQuery, Page
+from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import json_body
 from ergocert.app.http.series_lists import SeriesPage, SeriesQuery
 from ergocert.core.certificate.document import Certificate
@@ -43,7 +44,7 @@ async def certify_own_model(service: Service, request: Idempotent, body: JsonBod
 
 
 @router.get("", responses={200: {"model": Page[Certificate]}}, response_model=None)
-def list_certificates(service: Service, team: Team, query: Annotated[LabelledQuery, Query()]) -> Page[Json]:
+def list_certificates(service: Service, team: Team, query: Annotated[CertificatesQuery, Query()]) -> Page[Json]:
     return operations.page(service.database, team, query)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from ergocert.app.cli import admin
+from ergocert.app.cli import admin, remote
 from ergocert.app.cli.upload_flags import Upload, with_upload_flags
 from ergocert.core.errors import ErgocertError
 
@@ -23,7 +23,17 @@ cli = typer.Typer(
 )
 cli.add_typer(admin.keys_cli, name="keys")
 cli.add_typer(admin.signing_cli, name="signing-keys")
-for command in (admin.serve, admin.worker, admin.migrate):
+cli.add_typer(remote.webhooks_cli, name="webhooks")
+for command in (
+    admin.serve,
+    admin.worker,
+    admin.migrate,
+    remote.observe,
+    remote.observations,
+    remote.monitors,
+    remote.add_rows,
+    remote.refit,
+):
     cli.command()(command)
 cli.command("workers")(admin.list_workers)
 

@@ -1,17 +1,28 @@
 """Storing, finding and deleting data sets."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import PurePath
 
+import numpy as np
 from sqlalchemy.orm import Session
 
-from ergocert.app.datasets.schemas import DatasetView
+from ergocert.app.datasets.schemas import DatasetsQuery, DatasetView
 from ergocert.app.http.bodies import Upload
-from ergocert.app.http.lists import Page, PageQuery
+from ergocert.app.http.lists import Page
 from ergocert.app.http.pool import Context
+from ergocert.app.http.rows import PostedRows, RowOptions
 from ergocert.app.http.series_lists import SeriesQuery, listed
-from ergocert.core.errors import InputError, NotFoundError
+from ergocert.core.errors import InputError, NotFoundError, quote
 from ergocert.core.tables.description import describe_series
+from ergocert.core.tables.later import (
+    changes,
+    contents_sha256,
+    question_gaps,
+    read_later,
+    require_columns,
+    with_new_labels,
+)
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
@@ -19,6 +30,8 @@ from ergocert.store import blobs, datasets, idempotency, quotas, records
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import Dataset
+
+_MOST_ANCESTORS = 1000
 
 
 def upload(context: Context, request: IdempotentRequest, file: Upload, options: ReadOptions) -> DatasetView:
@@ -41,9 +54,63 @@ def upload(context: Context, request: IdempotentRequest, file: Upload, options: 
         return DatasetView.of(idempotency.create_once(database, request, Dataset, create))
 
 
-def page(database: Database, team: str, query: PageQuery) -> Page[DatasetView]:
+def store_child(
+    context: Context, request: IdempotentRequest, parent: Dataset, table: Table, added: Table, warnings: list[str]
+) -> Dataset:
+    """Only the added rows are stored."""
+    (settings, database), whole = context, replace(table, cutoffs=None).followed_by(added)
+    if len(ancestors := [*(parent.ancestors or ()), parent.id]) > _MOST_ANCESTORS:
+        raise InputError(
+            f"Rows have been added {_MOST_ANCESTORS:,} times, which is the limit. Upload the whole file anew."
+        )
+    settings.check_table(len(whole), len(whole.columns))
+    settings.check_series(whole.series_count)
+    child = datasets.describe(request.team, contents_sha256(whole), ReadOptions.read(parent.upload), whole, warnings)
+    child.ancestors = ancestors
+    with blobs.drafted(database, child, {"table": added.to_parquet()}):
+        return idempotency.create_once(
+            database, request, Dataset, lambda session: datasets.create(session, settings, child)
+        )
+
+
+def add_rows(
+    context: Context, request: IdempotentRequest, dataset_id: str, body: Upload, query: RowOptions
+) -> DatasetView:
+    (settings, database), posted, warnings = context, PostedRows.of(body, query, context.settings), list[str]()
+    request = request.about("rows", dataset_id, posted.contents)
+    if earlier := idempotency.earlier(database, request, Dataset):
+        return DatasetView.of(earlier)
+    parent, table = datasets.load(database, request.team, dataset_id)
+    if table.cutoffs:
+        raise InputError("Rows cannot be added to a cross-validation's output. Upload the longer one.")
+    options, last = ReadOptions.read(parent.upload), int(table.times[-1])
+    rows = posted.records(options, table.clock, settings, warnings)
+    known = replace(
+        table, columns={name: with_new_labels(column, rows, options.missing) for name, column in table.columns.items()}
+    )
+    sent = read_later(known, rows, options, posted.options.first_row or last + 1)
+    question_gaps(table, last, sent.table.times, posted.options.allow_gap, warnings)
+    added, is_new = changes(table, sent, replaces=True)
+    if len(sent.absent) == len(table.columns):
+        require_columns(sent, np.ones(1, bool), sent.absent)
+    warnings += [
+        f"The new rows have no {quote(name)}, so it is missing in them." for name in sent.absent if is_new.any()
+    ]
+    warnings += [f"{(~is_new).sum():,} row(s) were there already, and are corrected."] * (not is_new.all())
+    return DatasetView.of(store_child(context, request, parent, table, added, warnings))
+
+
+def table_file(context: Context, team: str, dataset_id: str) -> bytes:
+    return datasets.load(context.database, team, dataset_id)[1].to_parquet()
+
+
+def page(database: Database, team: str, query: DatasetsQuery) -> Page[DatasetView]:
+    filters = [
+        *query.dates(Dataset),
+        *([] if query.name is None else [Dataset.upload["name"].as_string() == query.name]),
+    ]
     with database.read() as session:
-        found, cursor = records.page(session, Dataset, team, query.limit, query.cursor)
+        found, cursor = records.page(session, Dataset, team, query.limit, query.cursor, *filters)
     return Page(items=[DatasetView.of(dataset) for dataset in found], next=cursor)
 
 

@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from ergocert.app.datasets import operations
-from ergocert.app.datasets.schemas import DatasetView
+from ergocert.app.datasets.schemas import DatasetsQuery, DatasetView
 from ergocert.app.http.bodies import FILE_BODY, FileBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
-from ergocert.app.http.downloads import OR_CSV
-from ergocert.app.http.lists import Page, PageQuery
+from ergocert.app.http.downloads import FILE, OR_CSV, download
+from ergocert.app.http.lists import Page
+from ergocert.app.http.rows import RowOptions, rows_body
 from ergocert.app.http.series_lists import SeriesPage, SeriesQuery
 from ergocert.core.tables.description import SeriesDescription
 from ergocert.core.tables.options import ReadOptions
@@ -28,7 +29,7 @@ async def upload_dataset(
 
 
 @router.get("")
-def list_datasets(service: Service, team: Team, query: Annotated[PageQuery, Query()]) -> Page[DatasetView]:
+def list_datasets(service: Service, team: Team, query: Annotated[DatasetsQuery, Query()]) -> Page[DatasetView]:
     return operations.page(service.database, team, query)
 
 
@@ -43,6 +44,27 @@ async def list_series(
 ) -> Response:
     """Each series, with its rows, its span and its gaps."""
     return query.answer(await service.pool.run(operations.series, team, dataset_id, query))
+
+
+@router.post("/{dataset_id}/rows", status_code=201, openapi_extra=rows_body())
+async def add_rows(
+    service: Service,
+    request: Idempotent,
+    dataset_id: str,
+    body: FileBody,
+    query: Annotated[RowOptions, Query()],
+    response: Response,
+) -> DatasetView:
+    """Later or corrected rows, as JSON or a file. They make a new data set, and this one never changes."""
+    dataset = await service.pool.run(operations.add_rows, request, dataset_id, body, query)
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return dataset
+
+
+@router.get("/{dataset_id}/table", response_class=Response, responses={200: FILE})
+async def get_table(service: Service, team: Team, dataset_id: str) -> Response:
+    """The table as it is stored. For a data set with a `parent`, it is what `ergocert verify --data` takes."""
+    return download(await service.pool.run(operations.table_file, team, dataset_id), f"{dataset_id}.parquet")
 
 
 @router.delete("/{dataset_id}", status_code=204)

@@ -20,7 +20,7 @@ from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.model.options import ExportOptions
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.spec import Spec
-from ergocert.store import blobs, fits, idempotency, labels, quotas, records, waits
+from ergocert.store import blobs, fits, idempotency, quotas, records, waits
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import Json, Monitor, StoredCertificate, StoredFit
@@ -31,7 +31,7 @@ def views_of(session: Session, found: Sequence[StoredFit]) -> list[FitView]:
     return [FitView.of(fit, reasons.get(fit.id)) for fit in found]
 
 
-def _checked(context: Context, team: str, spec: Spec) -> FitRows:
+def checked(context: Context, team: str, spec: Spec) -> FitRows:
     dataset, table = load_named(context.database, team, spec.dataset)
     rows = plan_fit(table, spec, context.settings, fits.load_baseline(context.database, dataset, spec)).rows
     check_work(rows, context.settings)
@@ -39,7 +39,7 @@ def _checked(context: Context, team: str, spec: Spec) -> FitRows:
 
 
 def dry_run(context: Context, team: str, body: bytes) -> DryRun:
-    rows = _checked(context, team, Spec.parse(parse_json(body)))
+    rows = checked(context, team, Spec.parse(parse_json(body)))
     return DryRun(
         spec=rows.spec,
         rows=rows.counts(),
@@ -50,17 +50,25 @@ def dry_run(context: Context, team: str, body: bytes) -> DryRun:
 
 
 def submit(context: Context, request: IdempotentRequest, body: bytes, device: Device | None) -> FitView:
-    fields, (settings, database), team = parse_json(body), context, request.team
+    fields, database, team = parse_json(body), context.database, request.team
     request = request.about("fit", fields, device)
     if (fit := idempotency.earlier(database, request, StoredFit)) is None:
-        rows = _checked(context, team, Spec.parse(fields))
+        fit = queue(context, request, checked(context, team, Spec.parse(fields)), device)
+    return accepted(database, fit)
 
-        def create(session: Session) -> StoredFit:
-            quotas.check_queue(session, settings, team)
-            quotas.check_storage(session, settings, team)
-            return fits.create(session, team, rows.spec, rows.counts(), rows.warnings, device)
 
-        fit = idempotency.create_once(database, request, StoredFit, create)
+def queue(
+    context: Context, request: IdempotentRequest, rows: FitRows, device: Device | None, parent_id: str | None = None
+) -> StoredFit:
+    def create(session: Session) -> StoredFit:
+        quotas.check_queue(session, context.settings, request.team)
+        quotas.check_storage(session, context.settings, request.team)
+        return fits.create(session, request.team, rows.spec, rows.counts(), rows.warnings, device, parent_id)
+
+    return idempotency.create_once(context.database, request, StoredFit, create)
+
+
+def accepted(database: Database, fit: StoredFit) -> FitView:
     # The fit is accepted by now, so an outage here must not read as a refusal.
     with suppress(SQLAlchemyError), database.read() as session:
         return views_of(session, [fit])[0]
@@ -68,7 +76,7 @@ def submit(context: Context, request: IdempotentRequest, body: bytes, device: De
 
 
 def page(database: Database, team: str, query: FitsQuery) -> Page[FitView]:
-    filters = labels.having(StoredFit, team, query.label, query.dataset)
+    filters = query.filters(StoredFit, team)
     filters += [StoredFit.state.in_(query.state)] if query.state else []
     with database.read() as session:
         found, cursor = records.page(session, StoredFit, team, query.limit, query.cursor, *filters)

@@ -10,6 +10,7 @@ from ergocert.app.fits.polls import Polls
 from ergocert.app.fits.schemas import Draws, DrawsQuery, DryRun, FitsQuery, FitView, SubmitQuery, WaitQuery
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team, team_of
+from ergocert.app.http.downloads import FILE, download
 from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import json_body
 from ergocert.core.certificate.details import Details
@@ -21,12 +22,7 @@ from ergocert.store.tables import Json
 
 router = APIRouter(prefix="/v1/fits", tags=["fits"])
 
-_JSON, _BINARY = "application/json", "application/octet-stream"
-_FILE = {"content": {_BINARY: {"schema": {"type": "string", "format": "binary"}}}}
-
-
-def _download(content: bytes, name: str) -> Response:
-    return Response(content, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=_BINARY)
+_JSON = "application/json"
 
 
 @router.post(
@@ -82,19 +78,19 @@ def get_fit_certificate(service: Service, team: Team, fit_id: str) -> Json:
     return operations.certificate(service.database, team, fit_id)
 
 
-@router.get("/{fit_id}/draws", response_model=Draws, responses={200: _FILE})
+@router.get("/{fit_id}/draws", response_model=Draws, responses={200: FILE})
 async def get_draws(service: Service, team: Team, fit_id: str, query: Annotated[DrawsQuery, Query()]) -> Response:
     """The weighted draws, with all that is needed to predict from them."""
     if query.format == "json":
         return Response(await service.pool.run(operations.draws_as_json, team, fit_id), media_type=_JSON)
     content = await run_in_threadpool(operations.stored_file, service.database, team, fit_id, "draws")
-    return _download(content, f"{fit_id}.safetensors")
+    return download(content, f"{fit_id}.safetensors")
 
 
-@router.get("/{fit_id}/model.onnx", response_class=Response, responses={200: _FILE})
+@router.get("/{fit_id}/model.onnx", response_class=Response, responses={200: FILE})
 async def get_onnx(service: Service, team: Team, fit_id: str, query: Annotated[ExportOptions, Query()]) -> Response:
     """It takes `inputs` [rows, inputs], in your units and the order of `model.inputs`. Scaling is built in."""
-    return _download(await service.pool.run(operations.export, team, fit_id, query), f"{fit_id}.onnx")
+    return download(await service.pool.run(operations.export, team, fit_id, query), f"{fit_id}.onnx")
 
 
 @router.get("/{fit_id}/details", response_model=Details)

@@ -9,6 +9,7 @@ from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.compute import Device
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document
 from ergocert.core.fitting.result import Diagnostics, FittedModelFacts
+from ergocert.core.fitting.switch import Switch
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.metrics.scores import Scores
 from ergocert.core.model.draws import Header
@@ -59,6 +60,8 @@ class FitView(BaseModel):
     model: FittedModelFacts | None
     scores: Scores | None = Field(description="Of the first target. The certificate has every target's.")
     diagnostics: Diagnostics | None
+    parent: str | None = Field(default=None, description="The fit that this is a refit of.")
+    switch: Switch | None = Field(default=None, description="Of a refit that has succeeded: whether to use it.")
 
     @classmethod
     def of(cls, fit: tables.StoredFit, waiting_for: str | None = None) -> Self:
@@ -66,6 +69,7 @@ class FitView(BaseModel):
             "done": fit.state not in tables.UNFINISHED,
             "progress": Progress.of(fit, waiting_for),
             "certificate": fit.certificate_id,
+            "parent": fit.parent_id,
         }
         fields = {name: getattr(fit, name) for name in cls.model_fields.keys() - made} | made
         return cls.model_validate(fields, context=WRITTEN_BY_ERGOCERT)

@@ -11,9 +11,11 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from ergocert.core.compute import Device
+from ergocert.core.monitor.state import AlarmState
 from ergocert.store import workers
 from ergocert.store.database import Database
-from ergocert.store.tables import Chunk, Observations, State, StoredFit, now
+from ergocert.store.tables import Chunk, Delivery, Monitor, Observations, State, StoredFit, now
+from ergocert.store.webhooks import DeliveryState
 
 _REQUESTS = Counter("ergocert_requests", "Requests answered.", ["method", "route", "status"])
 _SECONDS = Histogram(
@@ -39,6 +41,12 @@ def _gauges(name: str, meaning: str, label: str, values: Mapping[str, int]) -> M
 def _stored(session: Session) -> Iterator[Metric]:
     counted = dict(session.execute(select(StoredFit.state, func.count()).group_by(StoredFit.state)).all())
     yield _gauges("ergocert_fits", "Stored fits.", "state", {state: counted.get(state, 0) for state in get_args(State)})
+    for name, meaning, label, column, values in (
+        ("ergocert_monitors", "Monitors of all teams.", "alarm", Monitor.alarm, get_args(AlarmState)),
+        ("ergocert_webhook_deliveries", "Those of the last 30 days.", "state", Delivery.state, get_args(DeliveryState)),
+    ):
+        counts = dict(session.execute(select(column, func.count()).group_by(column)).all())
+        yield _gauges(name, meaning, label, {value: counts.get(value, 0) for value in values})
     present = workers.present(session)
     by_device = {device: sum(worker.device == device for worker in present) for device in get_args(Device)}
     yield _gauges("ergocert_workers", "Workers that are running.", "device", by_device)

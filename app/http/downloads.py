@@ -4,8 +4,14 @@ from typing import Any
 
 from fastapi import Response
 
+_BINARY = "application/octet-stream"
+FILE = {"content": {_BINARY: {"schema": {"type": "string", "format": "binary"}}}}
 OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 
 def csv_response(text: str, name: str) -> Response:
     return Response(text, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}.csv"'})
+
+
+def download(content: bytes, name: str) -> Response:
+    return Response(content, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=_BINARY)

@@ -20,6 +20,7 @@ _EXAMPLE_PATHS = {
     "fit_id": "fit_…",
     "certificate_id": "cert_…",
     "share_id": "share_…",
+    "webhook_id": "hook_…",
     "token": "TOKEN",
 }
 _DESCRIPTION = (

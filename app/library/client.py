@@ -5,6 +5,8 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import httpx
@@ -104,8 +106,13 @@ class Client:
     def _post(self, path: str, **options: Any) -> Json:
         return dict(self.request("POST", f"/v1/{path}", **options).json())
 
-    def items(self, kind: Literal["datasets", "fits", "certificates"], **filters: Any) -> Iterator[Json]:
+    def items(
+        self, kind: Literal["datasets", "fits", "certificates", "monitors", "webhooks"], **filters: Any
+    ) -> Iterator[Json]:
         """All of them, newest first."""
+        return self._pages(kind, **filters)
+
+    def _pages(self, kind: str, **filters: Any) -> Iterator[Json]:
         yield from (page := self._get(kind, **filters))["items"]
         while page["next"]:
             yield from (page := self._get(kind, **filters | {"cursor": page["next"]}))["items"]
@@ -179,10 +186,52 @@ class Client:
         answer = self._post(f"certificates/{_id(certificate)}/interval", json={"rows": records_of(frame)})
         return frame_of(answer["predictions"], frame.index)
 
-    def observe(self, certificate: Thing, frame: Frame, first_row: int | None = None) -> Json:
-        """Send rows that came after the certificate, and get the monitor's status."""
-        body = {"rows": records_of(frame), "first_row": first_row}
-        return self._post(f"certificates/{_id(certificate)}/observations", json=body)
+    def _send_rows(self, path: str, data: Data, **options: Any) -> Json:
+        if isinstance(data, str | PathLike):
+            return self._post(
+                path, files={"file": (Path(data).name, Path(data).read_bytes())}, params=_given(**options)
+            )
+        return self._post(path, json={"rows": records_of(data), **_given(**options)})
+
+    def add_rows(self, dataset: Thing, data: Data, first_row: int | None = None, *, allow_gap: bool = False) -> Json:
+        """A new data set, with later or corrected rows from a frame or a file."""
+        return self._send_rows(f"datasets/{_id(dataset)}/rows", data, first_row=first_row, allow_gap=allow_gap or None)
+
+    def refit(self, fit: Thing, dataset: Thing | None = None) -> Json:
+        """Queue the same spec on a data set, or on the old rows and the observations. `wait` gives its `switch`."""
+        return self._post(f"fits/{_id(fit)}/refit", json=_given(dataset=dataset and _id(dataset)))
+
+    def observe(
+        self,
+        certificate: Thing,
+        frame: Data,
+        first_row: int | None = None,
+        *,
+        replace: bool = False,
+        allow_gap: bool = False,
+    ) -> Json:
+        """Send rows that came after the certificate, as a frame or a file, and get the monitor's status."""
+        options = {"first_row": first_row, "replace": replace or None, "allow_gap": allow_gap or None}
+        return self._send_rows(f"certificates/{_id(certificate)}/observations", frame, **options)
+
+    def observations(self, certificate: Thing, start: str | None = None, end: str | None = None) -> pd.DataFrame:
+        return pd.DataFrame(self._pages(f"certificates/{_id(certificate)}/observations", **{"from": start, "to": end}))
+
+    def delete_observations(self, certificate: Thing, start: str | None = None, end: str | None = None) -> None:
+        """With neither end, all of them."""
+        self.request(
+            "DELETE", f"/v1/certificates/{_id(certificate)}/observations", params=_given(**{"from": start, "to": end})
+        )
+
+    def add_webhook(self, url: str, events: Sequence[str] = ()) -> Json:
+        """By default, for every event. The answer shows its `secret`, once."""
+        return self._post("webhooks", json=_given(url=url, events=list(events) or None))
+
+    def delete_webhook(self, webhook: Thing) -> None:
+        self.request("DELETE", f"/v1/webhooks/{_id(webhook)}")
+
+    def deliveries(self, webhook: Thing) -> Iterator[Json]:
+        return self._pages(f"webhooks/{_id(webhook)}/deliveries")
 
     def monitor(self, certificate: Thing) -> Json:
         return self._get(f"certificates/{_id(certificate)}/monitor")

@@ -1,23 +1,41 @@
-"""Counting posted rows, and reading a monitor."""
+"""Taking, giving back and deleting observations, and reading monitors."""
 
-from ergocert.app.fits.operations import load_certified
+import json
+from functools import partial
+
+import numpy as np
+from sqlalchemy import select, update
+
+from ergocert.app.http.bodies import Upload
 from ergocert.app.http.pool import Context
-from ergocert.app.monitors.schemas import IntervalRequest, ObservationsRequest, OwnIntervals
+from ergocert.app.http.rows import PostedRows, RowOptions
+from ergocert.app.monitors.recording import EARLIEST, Recording, until_saved
+from ergocert.app.monitors.schemas import (
+    IntervalRequest,
+    MonitorsQuery,
+    MonitorView,
+    ObservationsQuery,
+    OwnIntervals,
+    Span,
+)
+from ergocert.core.arrays import Flags
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import parse_json
-from ergocert.core.errors import BusyError, ConflictError, NotFoundError
-from ergocert.core.model import Model
+from ergocert.core.errors import InputError
 from ergocert.core.monitor import own_intervals
-from ergocert.core.monitor.arrivals import only_new, read_rows
-from ergocert.core.monitor.state import MonitorState, advance
+from ergocert.core.monitor.arrivals import after_certificate, needed_columns, read_rows
+from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus, status_of
+from ergocert.core.rows.resolve import period_of
+from ergocert.core.spreadsheet import as_csv
+from ergocert.core.tables.later import as_records, changes, question_gaps, require_columns
 from ergocert.core.tables.table import Table
-from ergocert.store import certificates, idempotency, quotas
-from ergocert.store.database import Database, lock_team
+from ergocert.store import certificates, idempotency, records
+from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
-from ergocert.store.tables import StoredCertificate
+from ergocert.store.tables import Json, Monitor, StoredCertificate
 
-_POST_ATTEMPTS = 5
+_STRETCHES_IN_PAGE = 12
 
 
 def status(database: Database, team: str, certificate_id: str) -> MonitorStatus:
@@ -26,60 +44,100 @@ def status(database: Database, team: str, certificate_id: str) -> MonitorStatus:
     return status_of(certificate, MonitorState.read(monitor.state))
 
 
-def _model(database: Database, team: str, certificate: Certificate) -> Model | None:
-    try:
-        return load_certified(database, team, certificate.fit)[0].model if certificate.fit else None
-    except NotFoundError:
-        raise ConflictError(
-            "This certificate's fit was deleted, so there is no model to predict new rows with."
-        ) from None
-
-
-def _try_observing(
-    context: Context, request: IdempotentRequest, certificate_id: str, sent: ObservationsRequest
-) -> MonitorStatus | None:
+def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Recording) -> MonitorStatus | None:
     """None if another post came first."""
-    team, database = request.team, context.database
-    with database.read() as session:
-        certificate, monitor = certificates.load(session, team, certificate_id)
-        until = certificates.counted_until(session, monitor)
+    certificate, certified, (settings, database) = recording.certificate, recording.certified, recording.context
     if idempotency.earlier(database, request, StoredCertificate):
-        return status(database, team, certificate_id)
-    model = _model(database, team, certificate)
-    state, with_future = MonitorState.read(monitor.state), Table.from_parquet(monitor.latest_rows)
-    targets = certificate.resolved_spec.targets
-    latest = with_future.past(targets) if with_future.panel else with_future.take(with_future.times <= until)
-    posted = read_rows(certificate, latest, sent.rows, sent.first_row)
-    with database.read() as session:
-        earlier = certificates.batches_between(session, monitor, int(posted.times[0]), int(posted.times[-1]))
-    if len(new := only_new(posted, latest, map(Table.from_parquet, earlier))):
-        state, latest = advance(certificate, model, state, latest, new)
-        latest = latest.with_later(
-            with_future if latest.panel else with_future.take(with_future.times > new.times[-1]), targets
-        )
-        with database.write() as session:
-            lock_team(session, team)
-            is_repeat = idempotency.find_created(session, request, StoredCertificate)
-            if is_repeat or not certificates.advance_monitor(session, monitor, state, latest, new):
-                return None
-            quotas.check_storage(session, context.settings, team, adding=0)
-            idempotency.keep(session, request, certificate_id)
-    warnings = []
-    if not latest.clock.columns and sent.first_row is None and request.key is None:
+        return status(database, request.team, certificate.id)
+    options, warnings = posted.options, list[str]()
+    needed = needed_columns(certificate, recording.model, certified)
+    rows = posted.records(certificate.dataset.read_options, certified.clock, settings, warnings)
+    sent = read_rows(certificate, certified, rows, options.first_row or recording.posted_through + 1)
+    sent = after_certificate(certificate, certified, sent, warnings)
+    answer: MonitorStatus | None = status_of(certificate, recording.state)
+    if len(sent.table):
+        question_gaps(certified, recording.posted_through, sent.table.times, options.allow_gap, warnings)
+        stored = recording.rows_since(since := recording.rewritten_from(int(sent.table.times[0])))
+        changed, is_new = changes(stored, sent, options.replace, 'To correct it, send it with `"replace": true`.')
+        require_columns(sent, is_new, needed)
+        answer = recording.save(request, since, stored.followed_by(changed), changed) if len(changed) else answer
+    if not certified.clock.columns and options.first_row is None and request.key is None:
         warnings.append(
             "These rows have no time, so sending them again would count them again. Give `first_row` to prevent that."
         )
-    return status_of(certificate, state).model_copy(update={"warnings": warnings})
+    return answer and answer.model_copy(update={"warnings": warnings})
 
 
-def observe(context: Context, request: IdempotentRequest, certificate_id: str, body: bytes) -> MonitorStatus:
-    sent = ObservationsRequest.parse(fields := parse_json(body))
-    request = request.about("observations", certificate_id, fields)
-    context.settings.check_sent_rows(len(sent.rows))
-    for _ in range(_POST_ATTEMPTS):
-        if answer := _try_observing(context, request, certificate_id, sent):
-            return answer
-    raise BusyError("Other rows are being posted to this certificate. Try again shortly.")
+def observe(
+    context: Context, request: IdempotentRequest, certificate_id: str, body: Upload, query: RowOptions
+) -> MonitorStatus:
+    posted = PostedRows.of(body, query, context.settings)
+    request = request.about("observations", certificate_id, posted.contents)
+    return until_saved(context, request.team, certificate_id, partial(_try_observing, request, posted))
+
+
+def _picked(rows: Table, span: Span) -> Flags:
+    first, last = period_of(rows.clock, span.start, span.end)
+    if span.series and rows.panel is None:
+        raise InputError("`series` picks among many series, and this certificate is of one.", fields=["series"])
+    is_of_series = rows.panel.matching(span.series)[rows.members] if rows.panel else True
+    return np.asarray((rows.times >= first) & (rows.times <= last) & is_of_series)
+
+
+def observations(context: Context, team: str, certificate_id: str, query: ObservationsQuery) -> str:
+    """As JSON, in pages that end with a whole time, or as CSV."""
+    recording, is_paged = Recording.load(context, team, certificate_id), query.format == "json"
+    since = max(
+        period_of(recording.certified.clock, query.start, query.end)[0],
+        EARLIEST if query.cursor is None else query.cursor,
+    )
+    rows = recording.rows_since(since, _STRETCHES_IN_PAGE if is_paged else None)
+    last = int(rows.times[-1]) if len(rows) else recording.posted_through
+    rows = rows.take(_picked(rows, query) & (rows.times >= since))
+    if not is_paged:
+        return as_csv(as_records(rows))
+    last = int(rows.times[query.limit - 1]) if len(rows) > query.limit else last
+    has_more = last < min(recording.posted_through, period_of(rows.clock, query.start, query.end)[1])
+    return json.dumps({"items": as_records(rows.take(rows.times <= last)), "next": str(last + 1) if has_more else None})
+
+
+def forget(context: Context, team: str, certificate_id: str, span: Span) -> None:
+    def without(recording: Recording) -> MonitorStatus | None:
+        rows = recording.rows_since(EARLIEST)
+        return recording.save(IdempotentRequest(team, None), EARLIEST, rows.take(~_picked(rows, span)), None)
+
+    until_saved(context, team, certificate_id, without)
+
+
+def _view(stored: StoredCertificate, state: Json) -> MonitorView:
+    certificate = Certificate.read(stored.document)
+    brief = status_of(certificate, MonitorState.read(state)).model_copy(update={"history": [], "targets": []})
+    return MonitorView(
+        certificate=stored.id,
+        fit=stored.fit_id,
+        dataset=stored.dataset_id,
+        labels=certificate.resolved_spec.labels,
+        **dict(brief),
+    )
+
+
+def page(context: Context, team: str, query: MonitorsQuery) -> tuple[list[MonitorView], str | None]:
+    joined = select(StoredCertificate, Monitor.state).join(Monitor, Monitor.certificate_id == StoredCertificate.id)
+    with context.database.read() as session:
+        older = session.execute(joined.where(Monitor.team == team, Monitor.standing.is_(None))).all()
+    for stored, state in older:
+        with context.database.write() as session:
+            unlisted = update(Monitor).where(Monitor.certificate_id == stored.id, Monitor.standing.is_(None))
+            session.execute(unlisted.values(standing=_view(stored, state).state))
+    chosen = select(Monitor.certificate_id).where(Monitor.team == team)
+    chosen = chosen.where(Monitor.standing.in_(query.state)) if query.state else chosen
+    chosen = chosen.where(Monitor.alarm.in_(query.alarm)) if query.alarm else chosen
+    filters = [*query.filters(StoredCertificate, team), StoredCertificate.id.in_(chosen)]
+    with context.database.read() as session:
+        found, cursor = records.page(session, StoredCertificate, team, query.limit, query.cursor, *filters)
+        ours = Monitor.certificate_id.in_([stored.id for stored in found])
+        states = dict(session.execute(select(Monitor.certificate_id, Monitor.state).where(ours)).all())
+    return [_view(stored, states[stored.id]) for stored in found], cursor
 
 
 def put_intervals(context: Context, team: str, certificate_id: str, body: bytes) -> str:

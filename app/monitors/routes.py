@@ -1,32 +1,75 @@
-"""/v1/certificates/{id}/observations, /monitor and /interval"""
+"""/v1/monitors, and a certificate's /observations, /monitor and /interval"""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
 
-from ergocert.app.http.bodies import JsonBody
+from fastapi import APIRouter, Query, Response
+
+from ergocert.app.http.bodies import FileBody, JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
+from ergocert.app.http.downloads import OR_CSV, csv_response
+from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import EXAMPLE_ROWS, json_body
+from ergocert.app.http.rows import RowOptions, rows_body
 from ergocert.app.monitors import operations
-from ergocert.app.monitors.schemas import IntervalRequest, ObservationsRequest, OwnIntervals
+from ergocert.app.monitors.schemas import (
+    IntervalRequest,
+    MonitorsQuery,
+    MonitorView,
+    ObservationsQuery,
+    OwnIntervals,
+    Span,
+)
 from ergocert.core.monitor.status import MonitorStatus
+from ergocert.core.tables.conform import Record
 
-router = APIRouter(prefix="/v1/certificates/{certificate_id}", tags=["certificates"])
+router = APIRouter(prefix="/v1", tags=["monitors"])
+_OBSERVATIONS = "/certificates/{certificate_id}/observations"
 
 
-@router.post("/observations", openapi_extra=json_body(ObservationsRequest, EXAMPLE_ROWS))
+@router.post(_OBSERVATIONS, openapi_extra=rows_body())
 async def post_observations(
-    service: Service, request: Idempotent, certificate_id: str, body: JsonBody
+    service: Service, request: Idempotent, certificate_id: str, body: FileBody, query: Annotated[RowOptions, Query()]
 ) -> MonitorStatus:
-    """Rows that came after the certificate, oldest first, each with its outcome. A row sent twice counts once."""
-    return await service.pool.run(operations.observe, request, certificate_id, body)
+    """Rows that came after the certificate, as JSON or a file, in any order. An outcome may be blank at first."""
+    return await service.pool.run(operations.observe, request, certificate_id, body, query)
 
 
-@router.get("/monitor")
+@router.get(_OBSERVATIONS, response_model=Page[Record], responses=OR_CSV)
+async def get_observations(
+    service: Service, team: Team, certificate_id: str, query: Annotated[ObservationsQuery, Query()]
+) -> Response:
+    """What was posted, as it now stands, oldest first."""
+    text = await service.pool.run(operations.observations, team, certificate_id, query)
+    return (
+        Response(text, media_type="application/json") if query.format == "json" else csv_response(text, "observations")
+    )
+
+
+@router.delete(_OBSERVATIONS, status_code=204)
+async def delete_observations(
+    service: Service, team: Team, certificate_id: str, span: Annotated[Span, Query()]
+) -> None:
+    """The monitor is then as if they had never come, but for the history of its alarms."""
+    await service.pool.run(operations.forget, team, certificate_id, span)
+
+
+@router.get("/monitors")
+async def list_monitors(service: Service, team: Team, query: Annotated[MonitorsQuery, Query()]) -> Page[MonitorView]:
+    items, cursor = await service.pool.run(operations.page, team, query)
+    return Page(items=items, next=cursor)
+
+
+@router.get("/certificates/{certificate_id}/monitor")
 def get_monitor(service: Service, team: Team, certificate_id: str) -> MonitorStatus:
     """Whether the model has stayed within its limit. Ask as often as you like."""
     return operations.status(service.database, team, certificate_id)
 
 
-@router.post("/interval", response_model=OwnIntervals, openapi_extra=json_body(IntervalRequest, EXAMPLE_ROWS))
+@router.post(
+    "/certificates/{certificate_id}/interval",
+    response_model=OwnIntervals,
+    openapi_extra=json_body(IntervalRequest, EXAMPLE_ROWS),
+)
 async def put_intervals(service: Service, team: Team, certificate_id: str, body: JsonBody) -> Response:
     """Intervals around your own model's new predictions. They adapt as you post observations."""
     answer = await service.pool.run(operations.put_intervals, team, certificate_id, body)

@@ -1,20 +1,43 @@
-"""What /observations and /interval take and give."""
+"""What the routes of monitors take and give."""
+
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.documents import Document
 from ergocert.core.monitor.own_intervals import OwnPrediction
+from ergocert.core.monitor.state import AlarmState
+from ergocert.core.monitor.status import MonitorStatus, Standing
 from ergocert.core.tables.conform import Record
 
 
-class ObservationsRequest(Document):
-    rows: list[Record] = Field(min_length=1)
-    first_row: int | None = Field(
-        default=None,
-        ge=1,
-        le=2**53,
-        description="With no time column: the first row's number, so that a resend counts once.",
-    )
+class Span(Document):
+    """By default, all the observations."""
+
+    start: str | None = Field(default=None, alias="from", max_length=100)
+    end: str | None = Field(default=None, alias="to", max_length=100)
+    series: list[str] = Field(default=[], max_length=10, description="COLUMN=VALUE: only such series.")
+
+
+class ObservationsQuery(Span):
+    limit: int = Field(default=1000, ge=1, le=10_000)
+    cursor: int | None = Field(default=None, ge=-(2**62), le=2**62, description="The `next` of the page before.")
+    format: Literal["json", "csv"] = Field(default="json", description="CSV is not in pages.")
+
+
+class MonitorsQuery(LabelledQuery):
+    state: list[Standing] = Field(default=[], max_length=10, description="If repeated, any may match.")
+    alarm: list[AlarmState] = Field(default=[], max_length=10, description="If repeated, any may match.")
+
+
+class MonitorView(MonitorStatus):
+    """In a list, with no `history` or `targets`."""
+
+    certificate: str
+    fit: str | None
+    dataset: str
+    labels: dict[str, str]
 
 
 class IntervalRequest(Document):

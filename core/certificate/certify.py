@@ -13,6 +13,7 @@ from ergocert.core.certificate.entry import Evidence, IntervalFindings, Predicto
 from ergocert.core.certificate.grounds import Grounds
 from ergocert.core.certificate.headline import pick_headline
 from ergocert.core.certificate.intervals import Interval, derive
+from ergocert.core.certificate.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.scoring import scores_of, series_scores
 from ergocert.core.certificate.subjects import ByPredictor, FitComplexity, Subject
 from ergocert.core.certificate.text.promise import CONDITION, promise
@@ -83,6 +84,15 @@ class _Intervals:
             entry=entry,
         )
 
+    def usual_errors(self, predictor: PredictorName) -> UsualErrors | None:
+        rows, definition = self._rows, self._rows.metric.definition
+        if definition.better != "lower" or definition.ratio:
+            return None
+        block = Schedule.of(rows.series.clock, rows.spec.furthest, rows.layout.every).block
+        return UsualErrors.of(
+            self._subject(rows.main, predictor, "holdout").under("long_run").fractions("metric"), block
+        )
+
     def reports(self) -> list[DependenceReport]:
         """Behind the model's own long-run bounds, the state's first."""
         found = (interval.dependence for key, interval in self.entries.items() if key[0] == "bounds")
@@ -132,6 +142,7 @@ def certify(
         groups=groups,
         scores=scores_of(rows, predictions, issued),
         series=series_scores(rows, predictions[top.predictor], issued),
+        usual_errors=intervals.usual_errors(top.predictor),
         naive=rows.naive.name,
         naive_loss=_naive_loss(rows),
         baseline_fit=rows.rival.fit if rows.rival else None,

@@ -16,6 +16,7 @@ from ergocert.core.certificate.entry import (
     Status,
     Verdict,
 )
+from ergocert.core.certificate.schedule import UsualErrors
 from ergocert.core.certificate.sections import Minimiser, Oracle, Rates
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import Document, optional
@@ -63,6 +64,7 @@ class TargetFindings(Document):
     naive_loss: float | None = Field(
         default=None, description="What it measured by `metric`, held out if any rows are."
     )
+    usual_errors: UsualErrors | None = optional(description="For the monitor's early warning.")
 
 
 class Findings(TargetFindings):
@@ -140,7 +142,8 @@ class Findings(TargetFindings):
 class DatasetFacts(Document):
     id: str | None
     name: str | None = None
-    sha256: str
+    sha256: str = Field(description="Of its file, or where it has a `parent`, of its table's contents.")
+    parent: str | None = optional()
     read_options: ReadOptions = Field(alias="upload")
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ergocert.core.arrays import Flags, Floats, with_nulls
+from ergocert.core.arrays import Floats, with_nulls
 from ergocert.core.errors import quote, steps
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
@@ -124,15 +124,13 @@ def predict_values(model: Model, predictor: Predictor, values: Floats) -> list[F
     return predictions
 
 
-def tracker_of(model: Model, state: IntervalState, table: Table, new: Flags | None = None) -> Tracker:
-    """After it has taken in the `new` rows' outcomes: by default, all that are later than the state's."""
+def tracker_of(model: Model, state: IntervalState, table: Table) -> Tracker:
+    """After it has taken in the outcomes that are later than the state's."""
     target, rows = model.encoding.targets[0].name, model.encoding.rows_of(table)
     tracker = Tracker.resume(state, table, target)
     if target in table.columns:
         rows = rows.reading(table, {target: [0]})
-        rows = tracker.origins(table).paths(
-            rows.take(rows.complete() & (table.times > state.through if new is None else new))
-        )
+        rows = tracker.origins(table).paths(rows.take(rows.complete() & (table.times > state.through)))
         (predictions,) = predict_values(model, model.leading, input_matrix(model, table, rows))
         if (known := ~np.isnan(predictions)).any():
             tracker.observe(rows.take(known), predictions[known], rows.values[target][0][known])

@@ -1,6 +1,7 @@
-"""From rows that have just come to the forecasts that can now be judged."""
+"""From the rows that have come to the forecasts that can now be judged."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,9 +10,12 @@ from ergocert.core.arrays import Flags, Floats
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
+from ergocert.core.metrics.metric import Metric, MetricFacts
+from ergocert.core.metrics.predictions import lacking
 from ergocert.core.model.draws import Model
-from ergocert.core.model.predict import input_matrix, predict_values, tracker_of
+from ergocert.core.model.predict import input_matrix, predict_values
 from ergocert.core.rows.origins import Origins
+from ergocert.core.rows.outside import outside_predictions
 from ergocert.core.rows.own_model import own_predictions
 from ergocert.core.rows.series import Series
 from ergocert.core.rows.target import patience
@@ -20,69 +24,98 @@ from ergocert.core.tables.table import Table
 
 
 class Due(NamedTuple):
-    """For one target: the whole paths that have ended since the last count."""
+    """Some forecasts of one target, and what came of them."""
 
+    view: Certificate
+    table: Table
     rows: Series
     predictions: Floats
-    columns: dict[str, Floats]  # that its metric reads
-    late: int  # rows that came after their time had been counted without them
 
+    @property
+    def outcomes(self) -> Floats:
+        return self.rows.values[self.view.headline.target][0]
 
-def origins_of(certificate: Certificate, table: Table) -> Origins:
-    """On the beat of those that were certified."""
-    spec, end = certificate.resolved_spec, certificate.last_path_end
-    anchor = 0 if end is None else table.tick_of(table.clock.read_one("to", end)) - spec.furthest
-    return Origins(spec.path_steps, spec.origin_spacing, anchor)
+    def take(self, kept: Flags) -> Self:
+        return self._replace(rows=self.rows.take(kept), predictions=self.predictions[kept])
+
+    def _column(self, name: str) -> Floats:
+        return self.rows.lagged(self.table, name, 0) if name in self.table.columns else np.full(len(self.rows), np.nan)
+
+    def reading(self, metric: Metric) -> Metric:
+        """With the columns that it reads, which are NaN where they were not sent."""
+        columns = {option: self._column(name) for option, name in MetricFacts.of(metric).columns.items()}
+        if self.table.panel and metric.definition.words_by_series and "divisor" not in metric.parameters.options:
+            known = {tuple(one.series.values()): one.divisor for one in self.view.series or []}
+            columns["divisor"] = np.array([known.get(key) for key in self.table.panel.keys], float)[self.rows.members]
+        return metric.reading(columns)
+
+    def baseline(self) -> Floats:
+        spec = self.view.resolved_spec
+        if spec.baseline is None or (spec.baseline.column or spec.targets[0]) not in self.table.columns:
+            return np.full(self.predictions.shape, np.nan)
+        return outside_predictions(
+            self.table, self.view.headline.target, spec.is_of_classes, spec.baseline, self.rows, "baseline"
+        )
+
+    def known(self, metric: Metric, with_baseline: bool = False) -> Flags:
+        is_lacking = np.isnan([self.outcomes, *self.reading(metric).parameters.columns.values()]).any(axis=0)
+        return np.asarray(~(is_lacking | lacking(self.predictions) | (with_baseline and lacking(self.baseline()))))
 
 
 @dataclass(frozen=True)
 class Stream:
+    """The rows of `table` that are after `counted_through` and up to `complete_through`, which are times."""
+
     certificate: Certificate
     model: Model | None
     table: Table
-    is_new: Flags
-    counted_through: int  # a time
-    complete_through: int
+    counted_through: int
 
-    @classmethod
-    def of(cls, certificate: Certificate, model: Model | None, latest: Table, new: Table, counted: int | None) -> Self:
-        """A time is complete once every series has passed it, but for those that are too far behind to wait for."""
-        table, counted = latest.followed_by(new), int(latest.times[-1]) if counted is None else counted
-        is_new, last = np.zeros(len(table), bool), np.zeros(table.series_count, np.int64)
-        members = table.panel.places(new.panel.keys)[new.members] if table.panel and new.panel else new.members
-        is_new[table.places(table.ticks[np.searchsorted(table.times, new.times)], members)] = True
-        np.maximum.at(last, table.members, np.arange(len(table)))
-        awaited = last[table.ticks[last] >= table.ticks[-1] - patience(table, certificate.resolved_spec)]
-        return cls(certificate, model, table, is_new, counted, max(counted, int(table.times[awaited].min())))
+    @cached_property
+    def complete_through(self) -> int:
+        """A time is complete once every series has an outcome at it or later, but for those that are far behind."""
+        table, spec = self.table, self.certificate.resolved_spec
+        if not len(last := (found := table.last_outcomes(spec.targets))[found >= 0]):
+            return self.counted_through
+        awaited = last[table.ticks[last] >= table.ticks[last.max()] - patience(table, spec)]
+        return max(self.counted_through, int(table.times[awaited].min()))
+
+    @cached_property
+    def is_new(self) -> Flags:
+        return (self.table.times > self.counted_through) & (self.table.times <= self.complete_through)
+
+    def last_hole(self, target: str) -> int | None:
+        """The latest of the new times at which an outcome may yet come: it is blank, or a gap ends there."""
+        table, first = self.table, self.table.tick_of(self.counted_through)
+        after_gap = np.diff(np.maximum(table.ticks, first), prepend=first) > 1
+        return max(map(int, table.times[self.is_new & (after_gap | np.isnan(table.values[target]))][-1:]), default=None)
 
     def _rows(self, target: str) -> Series:
         spec = self.certificate.resolved_spec
         return Series.of(self.table, {target: [0]}, spec.horizon, spec.known_ahead if spec.steps else ())
 
-    def _predictions(self, view: Certificate, rows: Series) -> Floats:
+    def _due(self, view: Certificate, rows: Series) -> Due:
         if isinstance(spec := view.resolved_spec, ExternalSpec):
-            return own_predictions(self.table, rows, spec)
+            return Due(view, self.table, rows, own_predictions(self.table, rows, spec))
         assert self.model is not None
         place = [column.name for column in self.model.encoding.targets].index(view.headline.target)
-        return predict_values(self.model, view.default_predictor, input_matrix(self.model, self.table, rows))[place]
+        inputs = input_matrix(self.model, self.table, rows)
+        return Due(view, self.table, rows, predict_values(self.model, view.default_predictor, inputs)[place])
 
-    def due(self, view: Certificate) -> Due:
-        table, furthest = self.table, view.resolved_spec.furthest
-        first, last = (table.tick_of(time) - furthest for time in (self.counted_through, self.complete_through))
-        rows = origins_of(view, table)._replace(first=first + 1, last=last).paths(self._rows(view.headline.target))
-        columns = {option: rows.lagged(table, name, 0) for option, name in view.metric.columns.items()}
-        if view.metric.name == "scaled_error" and "divisor" not in view.metric.options and table.panel:
-            known = {tuple(one.series.values()): one.divisor for one in view.series or []}
-            columns["divisor"] = np.array([known.get(key) for key in table.panel.keys], float)[rows.members]
-        late = int((self.is_new & (table.times <= self.counted_through)).sum())
-        return Due(rows, self._predictions(view, rows), columns, late)
+    def paths(self, view: Certificate) -> Due:
+        """Those that have just ended, on the beat of the ones that were certified."""
+        table, spec, end = self.table, view.resolved_spec, view.last_path_end
+        anchor = 0 if end is None else table.tick_of(table.clock.read_one("to", end)) - spec.furthest
+        first, last = (table.tick_of(time) - spec.furthest for time in (self.counted_through, self.complete_through))
+        origins = Origins(spec.path_steps, spec.origin_spacing, anchor, first + 1, last)
+        return self._due(view, origins.paths(self._rows(view.headline.target)))
 
-    def moved_on(self, state: IntervalState) -> IntervalState:
-        if self.model:
-            return tracker_of(self.model, state, self.table, self.is_new).state()
-        target = self.certificate.headline.target
-        tracker, rows = Tracker.resume(state, self.table, target), self._rows(target)
-        rows = tracker.origins(self.table).paths(rows.take(self.is_new & rows.complete()))
-        if (known := ~np.isnan(predictions := self._predictions(self.certificate, rows))).any():
-            tracker.observe(rows.take(known), predictions[known], rows.values[target][0][known])
-        return tracker.state()
+    def moved_on(self, state: IntervalState) -> tuple[IntervalState, Series, Flags]:
+        """With the forecasts of the new outcomes, and which of their intervals missed."""
+        target, complete = self.certificate.headline.target, self.table.take(self.table.times <= self.complete_through)
+        tracker, rows = Tracker.resume(state, complete, target), self._rows(target)
+        due = self._due(self.certificate, tracker.origins(self.table).paths(rows.take(self.is_new & rows.complete())))
+        if not len((due := due.take(~np.isnan(due.predictions))).rows):
+            return tracker.state(), due.rows, np.zeros(0, bool)
+        lower, upper = tracker.observe(due.rows, due.predictions, due.outcomes)
+        return tracker.state(), due.rows, (due.outcomes < lower) | (due.outcomes > upper)

@@ -17,7 +17,7 @@ from ergocert.core.rows.resolve import choose_rows, resolve_certificate, resolve
 from ergocert.core.rows.series import Series, join_lags
 from ergocert.core.rows.split import Layout, Rows
 from ergocert.core.rows.spoilers import row_warnings, uneven_losses
-from ergocert.core.rows.target import Notes, TargetRows, column_lags, kept_history, take_target
+from ergocert.core.rows.target import Notes, TargetRows, column_lags, kept_history, take_target, watched_columns
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
@@ -49,7 +49,11 @@ def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, ha
 def _latest_rows(table: Table, spec: ExternalSpec, series: Series) -> Table:
     """A prediction of one of two classes is held as a probability, so that later rows may give either."""
     latest, name = (
-        table.latest(kept_history(table, spec, series.longest_lag), spec.targets, list(series.columns)),
+        table.latest(
+            kept_history(table, spec, series.longest_lag),
+            spec.targets,
+            list(dict.fromkeys([*series.columns, *watched_columns(spec)])),
+        ),
         spec.source.column if spec.source else None,
     )
     if name is None or not spec.is_of_classes:

@@ -25,7 +25,7 @@ from ergocert.core.rows.resolve import choose_rows, resolve
 from ergocert.core.rows.shapes import list_shapes
 from ergocert.core.rows.split import Rows
 from ergocert.core.rows.spoilers import row_warnings, uneven_losses
-from ergocert.core.rows.target import Notes, TargetRows, kept_history, take_target
+from ergocert.core.rows.target import Notes, TargetRows, kept_history, take_target, watched_columns
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 
@@ -106,7 +106,7 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
     for column in encoding.targets:
         settler = MetricSettler(table, spec, rows, column, shapes[0].output_bound, *_first_guess(design, column.name))
         targets.append(take_target(settler, whole, Notes(warnings, alerts[column.name], []), baseline_fit))
-    names = list(dict.fromkeys([*spec.targets, *lags]))
+    names = list(dict.fromkeys([*spec.targets, *lags, *watched_columns(spec)]))
     return FitRows(
         rows.series,
         rows.training_count,

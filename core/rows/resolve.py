@@ -19,20 +19,24 @@ from ergocert.core.rows.series import Series
 from ergocert.core.spec import MOST_OUTPUTS, AnySpec, CertificateSpec, ExternalSpec, Requirement, SeriesSpec, Spec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
 
 OneSpec = TypeVar("OneSpec", Spec, ExternalSpec)
 
 
+def period_of(clock: Clock, start: str | int | None, end: str | int | None) -> tuple[int, int]:
+    """Its first and last time. A bare date in `to` includes that whole day."""
+    last = 2**62 if end is None else clock.read_one("to", end)
+    is_whole_day = end is not None and clock.has_calendar and len(str(end)) == len("2024-01-31")
+    return -(2**62) if start is None else clock.read_one("from", start), clock.end_of_day(
+        last
+    ) if is_whole_day else last
+
+
 def keep_period(table: Table, spec: SeriesSpec) -> Table:
-    """The rows from `from` to `to`, both included. A bare date in `to` includes that whole day."""
-    clock, first, stop = table.clock, 0, len(table)
-    if spec.start is not None:
-        first = int(np.searchsorted(table.times, clock.read_one("from", spec.start)))
-    if spec.end is not None:
-        whole_day = clock.has_calendar and len(str(spec.end)) == len("2024-01-31")
-        last = clock.read_one("to", spec.end)
-        last = clock.end_of_day(last) if whole_day else last
-        stop = int(np.searchsorted(table.times, last, side="right"))
+    """The rows from `from` to `to`, both included."""
+    clock, (start_time, end_time) = table.clock, period_of(table.clock, spec.start, spec.end)
+    first, stop = int(np.searchsorted(table.times, start_time)), int(np.searchsorted(table.times, end_time, "right"))
     if first >= stop:
         start, end = clock.show(table.times[[0, -1]])
         raise InputError(f"`from` and `to` keep no rows. The table runs from {start} to {end}.")

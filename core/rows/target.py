@@ -88,7 +88,15 @@ class TargetRows(Rows):
 
 def kept_history(table: Table, spec: AnySpec, longest_lag: int) -> int:
     """The steps before a series' last outcome that later forecasts and the monitor may read."""
+    longest_lag = max(longest_lag, (spec.baseline and spec.baseline.lag) or 0)
     return longest_lag + spec.furthest * (spec.path_steps > 1) + patience(table, spec)
+
+
+def watched_columns(spec: AnySpec) -> list[str]:
+    """Those that only requirements read."""
+    names = [name for one in spec.requirements if one.metric for name in one.metric.columns.values()]
+    is_compared = any(one.better_than_baseline_by is not None for one in spec.requirements)
+    return [*names, *([spec.baseline.column] if is_compared and spec.baseline and spec.baseline.column else [])]
 
 
 def patience(table: Table, spec: AnySpec) -> int:

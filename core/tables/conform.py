@@ -77,13 +77,13 @@ def _read_values(column: Column, values: Sequence[str | float | bool | None], mi
     return np.where(is_text, read_as(column, cells.where(is_text, ""), missing), plain)
 
 
-def _on_the_clock(table: Table, times: Integers, members: Integers) -> tuple[Table, Integers]:
+def _on_the_clock(table: Table, times: Integers, members: Integers, keeps_far: bool = False) -> tuple[Table, Integers]:
     """Without its stray rows, as an upload would be. Their place is STRAY."""
     distinct = np.unique(table.times)
     strays = off_the_clock(table.clock, distinct)
     if (strays & table.clock.is_open(distinct)).any() and not are_few(strays):
         strays = ~table.clock.is_open(distinct)
-    if (strays := strays | far_off(distinct)).all():
+    if (strays := strays | (far_off(distinct) & (not keeps_far))).all():
         raise InputError(f"The time {table.clock.show_one(table.times[0])} is outside the series' working time.")
     kept = table.take(~np.isin(table.times, distinct[strays])) if strays.any() else table
     ticks = kept.ticks[np.minimum(np.searchsorted(kept.times, times), len(kept) - 1)]
@@ -96,6 +96,7 @@ def from_records(
     columns: Sequence[Column],
     options: ReadOptions,
     series_by: Sequence[str] = (),
+    keeps_far: bool = False,
 ) -> tuple[Table, Integers]:
     """The table, and the place in it of each record. Times may be in ISO 8601 or as in the fitted file."""
     names = [*clock.columns, *series_by, *(column.name for column in columns)]
@@ -113,7 +114,7 @@ def from_records(
         ).instants
     values = {column.name: _read_values(column, sent[column.name], options.missing) for column in columns}
     table = Table(clock, times, {column.name: column for column in columns}, values, panel, members)
-    return _on_the_clock(in_time_order(table, options.duplicates, []), times, table.members)
+    return _on_the_clock(in_time_order(table, options.duplicates, []), times, table.members, keeps_far)
 
 
 def from_table(

@@ -119,7 +119,7 @@ class Table:
         if self.panel and later.panel:
             panel = self.panel.joined(later.panel)
             members = np.concatenate([self.members, panel.places(later.panel.keys)[later.members]])
-        both = Table(self.clock, times, self.columns, values, panel, members)
+        both = Table(self.clock, times, {name: later.columns[name] for name in self.columns}, values, panel, members)
         if (np.diff(times) > 0).all():
             return both
         order = np.lexsort((both.members, times))

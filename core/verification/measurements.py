@@ -17,7 +17,9 @@ from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.rows.prepare import prepare
 from ergocert.core.rows.target import TargetRows
 from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables.later import contents_sha256
 from ergocert.core.tables.read import read_table
+from ergocert.core.tables.table import Table
 from ergocert.core.verification.format_1 import measurements as format_1
 from ergocert.core.verification.mismatch import REDONE_TOLERANCE, Mismatch, differs, unequal, within
 
@@ -83,11 +85,22 @@ def _check_target(
             yield Mismatch("summary", f"The summary lacks this warning: {alert}")
 
 
+def check_table_hash(stated: str | None, data: bytes) -> Iterator[Mismatch]:
+    """A data set that has a parent was never one file, so its table stands for it."""
+    try:
+        found = contents_sha256(Table.from_parquet(data))
+    except (ValueError, KeyError, OSError):
+        found = None
+    if found != stated:
+        yield Mismatch("data", "The data are not this certificate's. Give the file from GET /v1/datasets/{id}/table.")
+
+
 def check_measurements(
     certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None = None
 ) -> Iterator[Mismatch]:
     """Measure every loss again, and redo every bound."""
-    table, spec = read_table(data, certificate.dataset.read_options.as_stored(), limits)[0], certificate.resolved_spec
+    facts, spec = certificate.dataset, certificate.resolved_spec
+    table = Table.from_parquet(data) if facts.parent else read_table(data, facts.read_options.as_stored(), limits)[0]
     if isinstance(spec, ExternalSpec):
         model = prepare_own_model(table, spec, baseline_fit)
         yield from _check_target(certificate, model.rows, {"external": model.predictions}, None, own_intervals(model))

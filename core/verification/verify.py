@@ -9,7 +9,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.verification.arithmetic import check_arithmetic
 from ergocert.core.verification.format_1 import arithmetic as format_1
-from ergocert.core.verification.measurements import check_measurements
+from ergocert.core.verification.measurements import check_measurements, check_table_hash
 from ergocert.core.verification.mismatch import Mismatch, check_hash
 
 
@@ -35,7 +35,8 @@ def verify(
         ("draws", certificate.draws_sha256, draws),
     ):
         if content is not None:
-            mismatches += check_hash(what, stated, content)
+            is_table = what == "data" and certificate.dataset.parent is not None
+            mismatches += check_table_hash(stated, content) if is_table else check_hash(what, stated, content)
             checked.append(f"the hash of the {what}")
     rival = certificate.baseline_fit
     if rival and baseline_fit and baseline_fit.facts.draws_sha256 != rival.draws_sha256:

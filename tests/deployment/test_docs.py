@@ -47,7 +47,7 @@ def run(script, language, service, folder):
     ("page", "language"),
     [
         (page, language)
-        for page in ("README.md", "docs/walkthrough.md", "docs/python.md", "docs/forecasting.md")
+        for page in ("README.md", "docs/walkthrough.md", "docs/python.md", "docs/forecasting.md", "docs/monitoring.md")
         for language in ("sh", "python")
         if blocks(page, language)
     ],

@@ -11,7 +11,8 @@ from tests.support.samples import weather
 
 @pytest.fixture(scope="session", params=["embedded", "full"])
 def service(request, tmp_path_factory):
-    with running(request.param, tmp_path_factory.mktemp(request.param), allowed_origins=DASHBOARD) as started:
+    hooks = {"webhook_hosts": "127.0.0.1", "webhook_retry_seconds": 0.05}
+    with running(request.param, tmp_path_factory.mktemp(request.param), allowed_origins=DASHBOARD, **hooks) as started:
         yield started
 
 
@@ -38,7 +39,7 @@ def fit(client, dataset):
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory):
     """The full service with keys, and limits that a test can reach."""
-    limits = {"max_queued_fits": 3, "max_stored_bytes": 1_000_000}
+    limits = {"max_queued_fits": 3, "max_stored_bytes": 1_000_000, "webhook_hosts": "hooks.invalid"}
     with running("full", tmp_path_factory.mktemp("shared"), allowed_origins=f"{DASHBOARD}/", **limits) as started:
         started.team()
         yield started

@@ -25,6 +25,8 @@ from tests.support.samples import csv, weather
 POSTGRES = os.environ.get("ERGOCERT_TEST_POSTGRES", "postgresql://postgres@127.0.0.1:5432/postgres")
 REDIS = os.environ.get("ERGOCERT_TEST_REDIS", "redis://127.0.0.1:6379/0")
 ERGOCERT = str(Path(sys.executable).with_name("ergocert"))
+# No event is ever sent to it.
+UNUSED_HOOK = "https://hooks.invalid/ergocert"
 DASHBOARD = "https://dash.example.org"
 
 
@@ -150,7 +152,9 @@ class Client(httpx.Client):
         dataset = self.upload(weather(200))
         fit = self.finished(self.submit(dataset, target="rain", inputs={"heat": [1]}))
         share = body_of(self.post(f"/v1/certificates/{fit['certificate']}/shares"), 201)["id"]
-        return {"dataset_id": dataset, "fit_id": fit["id"], "certificate_id": fit["certificate"], "share_id": share}
+        hook = body_of(self.post("/v1/webhooks", json={"url": UNUSED_HOOK, "events": ["monitor.alarm"]}), 201)["id"]
+        ids = {"dataset_id": dataset, "fit_id": fit["id"], "certificate_id": fit["certificate"], "share_id": share}
+        return ids | {"webhook_id": hook}
 
 
 class Service(ExitStack):

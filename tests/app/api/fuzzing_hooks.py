@@ -16,6 +16,8 @@ _count = itertools.count()
 def before_call(context, case, kwargs):
     if case.method == "POST" and case.operation.path == "/v1/fits":
         case.query = (case.query or {}) | {"device": "cuda"}  # stays queued
+    if case.method == "POST" and case.operation.path == "/v1/webhooks" and isinstance(case.body, dict):
+        case.body = case.body | {"url": "https://elsewhere.invalid"}  # is refused, so nothing is ever sent
     if next(_count) % 4 and case.method != "DELETE":
         case.path_parameters = {name: IDS.get(name, drawn) for name, drawn in (case.path_parameters or {}).items()}
         if isinstance(case.body, dict):

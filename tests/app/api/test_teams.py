@@ -7,11 +7,13 @@ import pytest
 from sqlalchemy import select
 
 from ergocert.store import keys, tables
-from tests.support.running import DASHBOARD, Service, body_of, detail_of, ergocert
+from tests.support.running import DASHBOARD, UNUSED_HOOK, Service, body_of, detail_of, ergocert
 from tests.support.samples import csv, scored, weather
 
 PUBLIC = {"/healthz", "/readyz", "/metrics", "/shared/{token}", "/v1/signing-keys"}
-NAMES_NOTHING = {("POST", "/v1/datasets"), ("POST", "/v1/oracle-bounds")}
+NAMES_NOTHING = {("POST", "/v1/datasets"), ("POST", "/v1/oracle-bounds"), ("POST", "/v1/webhooks")}
+# Its own team gets these, since the records are of a finished fit to one series.
+NOT_APPLICABLE = {"/cancel": 409, "/interval": 422, "/series": 409}
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +35,11 @@ def requests_for(client, ids):
         "/v1/fits/{fit_id}/predict": {"json": {"dataset": dataset}},
         "/v1/certificates": {"json": {"dataset": dataset, "target": "heat", "prediction": "wind"}},
         "/v1/certificates/{certificate_id}/observations": {"json": {"rows": rows}},
+        "/v1/datasets/{dataset_id}/rows": {"json": {"rows": rows}},
+        "/v1/fits/{fit_id}/forecast": {"json": {}},
+        "/v1/fits/{fit_id}/refit": {"json": {"dataset": dataset}},
+        "/v1/certificates/{certificate_id}/interval": {"json": {"rows": rows}},
+        "/v1/webhooks": {"json": {"url": UNUSED_HOOK, "events": ["monitor.alarm"]}},
         "/v1/dependence": {"json": {"dataset": dataset}},
     }
     for path, operations in body_of(client.get("/openapi.json"))["paths"].items():
@@ -76,7 +83,9 @@ def test_every_route_hides_a_teams_records_from_another_and_shows_them_to_its_ow
 
     for method, path, body in sorted(requests, key=lambda request: request[0] == "DELETE"):
         response = ours.request(method, path, **body)
-        assert response.is_success or (path.endswith("/cancel") and response.status_code == 409), response.text
+        assert response.is_success or NOT_APPLICABLE.get(path[path.rindex("/") :]) == response.status_code, (
+            response.text
+        )
 
 
 def test_a_team_cannot_use_its_own_records_to_reach_anothers(shared, ids):

@@ -71,8 +71,7 @@ def test_bad_observations_are_refused_whole(client, loans):
     certificate, later = client.certify(loans, **QUESTION), scored()[2000:]
     body_of(observe(client, certificate, later[10:20]))
     for frame, cause in [
-        (later[30:20:-1], "out of order"),
-        (later[5:25], "out of order"),
+        (scored()[5:25], "out of order"),
         (later[15:25].assign(score=0.123), "another value of 'score'"),
         (later[20:25].assign(score=1.5), "[0, 1]"),
         (later[20:25].assign(defaulted="maybe"), "'maybe'"),

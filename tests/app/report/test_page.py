@@ -8,7 +8,8 @@ from ergocert.app.report.page import Exhibits, render
 from ergocert.core.bound.two_state import TILTS, growths
 from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.certificate.what_if import bound_if_declared, least_growths
-from ergocert.core.monitor.state import MonitorState, advance
+from ergocert.core.monitor.counting import advance
+from ergocert.core.monitor.state import MonitorState
 from ergocert.core.wording import upper
 from tests.support.samples import certify, entry, issued, own_model, read, run_fit, scored, table_of, weather
 

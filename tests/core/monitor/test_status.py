@@ -3,7 +3,8 @@
 import pytest
 
 from ergocert.core.monitor.arrivals import read_rows
-from ergocert.core.monitor.state import MonitorState, advance
+from ergocert.core.monitor.counting import advance
+from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import status_of
 from tests.support.samples import certify, demand, issued, own_model, read, scored
 
@@ -33,10 +34,11 @@ def test_healthy_rows_are_within_the_limit_and_spoiled_ones_past_it(frame, field
     table = read(frame[:3000])
     certificate, latest = issued(certify(table, **fields)), own_model(table, **fields).latest_rows
     for later, standing in ((frame, "within"), (frame.assign(**spoiled), "exceeded")):
-        new = read_rows(certificate, latest, later[3000:].to_dict("records"), None)
+        new = read_rows(certificate, latest, later[3000:].to_dict("records"), 1).table
         status = status_of(certificate, advance(certificate, None, MonitorState(), latest, new)[0])
         measured = certify(
             read(later[3000:]), **fields | {"metric": certificate.metric.options | {"name": certificate.metric.name}}
         )
         assert (status.state, status.first_exceeded_at is None) == (standing, standing == "within")
+        assert status.alarm.state == ("quiet" if standing == "within" else "raised")
         assert status.lower < status.empirical == pytest.approx(measured.bounds[0].empirical)

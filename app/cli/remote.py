@@ -1,0 +1,135 @@
+"""The commands that talk to a running service. Each prints the service's answer as JSON."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from ergocert.app.library.client import Client
+
+LOCAL = "http://127.0.0.1:8000"
+Url = Annotated[str, Option(envvar="ERGOCERT_URL", help="The service.")]
+Key = Annotated[str | None, Option(envvar="ERGOCERT_KEY", help="Your team's key, if the service has keys.")]
+CertificateId = Annotated[str, Argument(metavar="CERTIFICATE")]
+RowsFile = Annotated[Path, Argument(exists=True, dir_okay=False, help="The rows, in the first file's form.")]
+FirstRow = Annotated[int | None, Option(help="With no time column: the first row's number.")]
+AllowGap = Annotated[bool, Option("--allow-gap", help="A time that is years after the others is no mistake.")]
+Repeated = list[str] | None
+
+webhooks_cli = typer.Typer(help="Hear of fits and alarms from a running service.", no_args_is_help=True)
+
+
+def _client(url: str, key: str | None) -> "Client":
+    from ergocert.app.library.client import Client
+
+    return Client(url, key)
+
+
+def _print(answer: Any) -> None:
+    print(json.dumps(answer, indent=2))
+
+
+def observe(
+    certificate: CertificateId,
+    file: RowsFile,
+    replace: Annotated[bool, Option("--replace", help="Correct rows that came before.")] = False,
+    first_row: FirstRow = None,
+    allow_gap: AllowGap = False,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Post later rows to a certificate's monitor."""
+    with _client(url, key) as client:
+        _print(client.observe(certificate, file, first_row, replace=replace, allow_gap=allow_gap))
+
+
+def observations(
+    certificate: CertificateId,
+    start: Annotated[str | None, Option("--from")] = None,
+    end: Annotated[str | None, Option("--to")] = None,
+    delete: Annotated[bool, Option("--delete", help="Delete them. With neither end, that is all of them.")] = False,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Print, or delete, the rows that were posted to a certificate's monitor."""
+    with _client(url, key) as client:
+        if delete:
+            client.delete_observations(certificate, start, end)
+        _print(
+            client.monitor(certificate)
+            if delete
+            else json.loads(client.observations(certificate, start, end).to_json(orient="records", double_precision=15))
+        )
+
+
+def monitors(
+    alarm: Annotated[Repeated, Option(help="quiet, warning or raised. May be repeated.")] = None,
+    state: Annotated[Repeated, Option(help="within, undecided or exceeded. May be repeated.")] = None,
+    label: Annotated[Repeated, Option(help="name=value. May be repeated.")] = None,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """List your team's monitors."""
+    with _client(url, key) as client:
+        _print(list(client.items("monitors", alarm=alarm, state=state, label=label)))
+
+
+def add_rows(
+    dataset: str,
+    file: RowsFile,
+    first_row: FirstRow = None,
+    allow_gap: AllowGap = False,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Make a new data set from one and some later or corrected rows."""
+    with _client(url, key) as client:
+        _print(client.add_rows(dataset, file, first_row, allow_gap=allow_gap))
+
+
+def refit(
+    fit: str,
+    dataset: Annotated[str | None, Option(help="By default, the old rows and the observations.")] = None,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Fit a spec again on more rows, wait for it, and say whether to switch."""
+    with _client(url, key) as client:
+        done = client.wait(client.refit(fit, dataset))
+    _print({name: done[name] for name in ("id", "parent", "certificate", "switch", "warnings")})
+
+
+@webhooks_cli.command("add")
+def add_webhook(
+    address: str,
+    event: Annotated[Repeated, Option(help="Such as monitor.alarm. May be repeated. By default, all.")] = None,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Make a webhook, and print its secret. It is never shown again."""
+    with _client(url, key) as client:
+        _print(client.add_webhook(address, event or ()))
+
+
+@webhooks_cli.command("list")
+def list_webhooks(url: Url = LOCAL, key: Key = None) -> None:
+    """List your team's webhooks."""
+    with _client(url, key) as client:
+        _print(list(client.items("webhooks")))
+
+
+@webhooks_cli.command("deliveries")
+def list_deliveries(webhook: str, url: Url = LOCAL, key: Key = None) -> None:
+    """List a webhook's deliveries, with their attempts."""
+    with _client(url, key) as client:
+        _print(list(client.deliveries(webhook)))
+
+
+@webhooks_cli.command("delete")
+def delete_webhook(webhook: str, url: Url = LOCAL, key: Key = None) -> None:
+    """Delete a webhook, and the deliveries that wait."""
+    with _client(url, key) as client:
+        client.delete_webhook(webhook)

@@ -1,0 +1,77 @@
+"""Bodies that hold later rows: `{"rows": [...]}`, or a file."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pydantic import Field
+
+from ergocert.app.http.bodies import FILE_BODY, Upload
+from ergocert.app.http.openapi import EXAMPLE_ROWS, json_body
+from ergocert.core.documents import Document, parse_json
+from ergocert.core.errors import InputError, TooLargeError, quote
+from ergocert.core.tables.conform import Record
+from ergocert.core.tables.later import records_in
+from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.time.clock import Clock
+from ergocert.store.settings import Settings
+
+# One object is a request. Several, each on its line, are a file.
+_OBJECT, _LINES = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|$)"), re.compile(rb"\}\s*\n\{")
+
+
+class RowOptions(Document):
+    """In the JSON, or in the query."""
+
+    first_row: int | None = Field(
+        default=None,
+        ge=1,
+        le=2**53,
+        description="With no time column: the first row's number, so that a resend counts once.",
+    )
+    replace: bool = Field(
+        default=False, description="Observations that differ from those that came before correct them."
+    )
+    allow_gap: bool = Field(default=False, description="A time that is years after all the others is no mistake.")
+
+
+class ObservationsRequest(RowOptions):
+    rows: list[Record] = Field(min_length=1)
+
+
+class PostedRows(NamedTuple):
+    data: bytes
+    options: RowOptions
+    rows: Sequence[Record] | None  # None for a file
+
+    @classmethod
+    def of(cls, body: Upload, query: RowOptions, settings: Settings) -> "PostedRows":
+        data = body.path.read_bytes()
+        if body.filename or not _OBJECT.match(data) or _LINES.search(data[: 2**16]):
+            return cls(data, query, None)
+        if len(data) > settings.max_json_bytes:
+            raise TooLargeError(
+                f"The body is larger than the limit of {settings.max_json_bytes:,} bytes (ERGOCERT_MAX_JSON_BYTES)."
+            )
+        sent = ObservationsRequest.parse(parse_json(data))
+        settings.check_sent_rows(len(sent.rows))
+        return cls(data, query.model_copy(update=sent.model_dump(exclude={"rows"}, exclude_defaults=True)), sent.rows)
+
+    def records(self, upload: ReadOptions, clock: Clock, settings: Settings, warnings: list[str]) -> Sequence[Record]:
+        if clock.columns and self.options.first_row is not None:
+            raise InputError(
+                f"`first_row` is for data with no time column. These rows go by {quote(','.join(clock.columns))}."
+            )
+        return records_in(self.data, upload, settings, warnings) if self.rows is None else self.rows
+
+    @property
+    def contents(self) -> object:
+        """What makes two requests the same."""
+        return [hashlib.sha256(self.data).hexdigest() if self.rows is None else self.rows, self.options.to_dict()]
+
+
+def rows_body() -> dict[str, Any]:
+    body = json_body(ObservationsRequest, EXAMPLE_ROWS)
+    body["requestBody"]["content"] |= FILE_BODY["requestBody"]["content"]
+    return body

@@ -1,0 +1,147 @@
+"""Changing a monitor's rows, and counting again from the first that changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Self
+
+from ergocert.app.fits.operations import load_certified
+from ergocert.app.http.pool import Context
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.errors import BusyError, ConflictError, NotFoundError
+from ergocert.core.model.draws import Model
+from ergocert.core.monitor.alarms import with_news
+from ergocert.core.monitor.counting import advance, history_of
+from ergocert.core.monitor.state import MonitorState, Said
+from ergocert.core.monitor.status import MonitorStatus, status_of
+from ergocert.core.tables.table import Table
+from ergocert.store import certificates, idempotency, monitors, quotas, webhooks
+from ergocert.store.database import lock_team
+from ergocert.store.idempotency import IdempotentRequest
+from ergocert.store.tables import Monitor, Observations, StoredCertificate, now
+
+EARLIEST = -(2**62)
+_ATTEMPTS = 20
+_CHECKPOINT_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A monitor as it was read. `save` writes nothing if it has changed since."""
+
+    context: Context
+    certificate: Certificate
+    monitor: Monitor
+    first: Observations
+
+    @classmethod
+    def load(cls, context: Context, team: str, certificate_id: str) -> Self:
+        with context.database.read() as session:
+            certificate, monitor = certificates.load(session, team, certificate_id)
+            return cls(context, certificate, monitor, monitors.certified_rows(session, certificate.id))
+
+    @cached_property
+    def state(self) -> MonitorState:
+        return MonitorState.read(self.monitor.state)
+
+    @cached_property
+    def certified(self) -> Table:
+        return Table.from_parquet(self.first.rows)
+
+    @cached_property
+    def model(self) -> Model | None:
+        try:
+            fit_id = self.certificate.fit
+            return load_certified(self.context.database, self.monitor.team, fit_id)[0].model if fit_id else None
+        except NotFoundError:
+            raise ConflictError(
+                "This certificate's fit was deleted, so there is no model to predict new rows with."
+            ) from None
+
+    @property
+    def posted_through(self) -> int:
+        clock, shown = self.certified.clock, self.state.data_through
+        return max(self.first.last_time, self.first.last_time if shown is None else clock.read_one("to", shown))
+
+    def _joined(self, stretches: Sequence[Observations]) -> Table:
+        return reduce(
+            Table.followed_by, (Table.from_parquet(one.rows) for one in stretches), self.certified.take(slice(0))
+        )
+
+    def rows_since(self, time: int, most: int | None = None) -> Table:
+        """Whole stretches, so some of their rows may be earlier."""
+        with self.context.database.read() as session:
+            return self._joined(monitors.stretches(session, self.first, time, most))
+
+    def rewritten_from(self, time: int) -> int:
+        """A last stretch that is short is written again with the new rows."""
+        last = self.posted_through
+        return last if time > last and len(self.rows_since(last)) < monitors.STRETCH_ROWS else time
+
+    def _replayed(self, changed_at: int, rewritten_from: int, rows: Table) -> tuple[MonitorState, Table, Table]:
+        """The state before that time, the rows that lead up to it, and all the later ones."""
+        with self.context.database.read() as session:
+            state = monitors.checkpoint_before(session, self.first, changed_at)
+        counted, history = state.counted_through or 0, history_of(self.certificate, self.certified)
+        since = EARLIEST if counted == self.first.last_time else self.certified.clock.advance(counted, -history - 1)
+        earlier, rewritten = self.rows_since(since), self.rows_since(rewritten_from)
+        earlier = earlier.take(earlier.times < rewritten.times[0]) if len(rewritten) else earlier
+        # A series that has ended keeps the rows that its forecast reads.
+        ended = (latest := Table.from_parquet(self.monitor.latest_rows)).take(latest.times < since)
+        return (
+            state.model_copy(update={"posted_through": None}),
+            self.certified.followed_by(ended),
+            earlier.followed_by(rows),
+        )
+
+    def _announced(self, said: Said) -> dict[str, object]:
+        about = {
+            "certificate": self.certificate.id,
+            "fit": self.certificate.fit,
+            "labels": self.certificate.resolved_spec.labels,
+        }
+        return about | said.model_dump(mode="json", exclude={"withdrawn", "said_at"})
+
+    def save(
+        self, request: IdempotentRequest, rewritten_from: int, rows: Table, changed: Table | None
+    ) -> MonitorStatus | None:
+        """`rows` take the place of the stretches from that time on. With no `changed` ones, all is counted again."""
+        counted, certificate = self.state.counted_through, self.certificate
+        if changed is not None and counted is not None and changed.times[0] > counted:
+            start, latest, new = self.state, Table.from_parquet(self.monitor.latest_rows), changed
+        else:
+            start, latest, new = self._replayed(
+                EARLIEST if changed is None or counted is None else int(changed.times[0]), rewritten_from, rows
+            )
+        state, latest = advance(certificate, self.model, start, latest, new)
+        state, news = with_news(certificate, self.state, state, now())
+        status, clock, since = status_of(certificate, state), latest.clock, start.counted_through or 0
+        change = monitors.Change(state, status, latest, rewritten_from, rows, since)
+        with self.context.database.write() as session:
+            lock_team(session, request.team)
+            if idempotency.find_created(session, request, StoredCertificate):
+                return None
+            if not monitors.commit(
+                session, self.monitor, self.first, change, clock.advance(since, _CHECKPOINT_STEPS) - since
+            ):
+                return None
+            for said in news:
+                webhooks.emit(
+                    session,
+                    request.team,
+                    "monitor.alarm" if said.state == "raised" else "monitor.warning",
+                    self._announced(said),
+                )
+            if changed is not None:
+                quotas.check_storage(session, self.context.settings, request.team, adding=0)
+            idempotency.keep(session, request, certificate.id)
+        return status
+
+
+def until_saved(
+    context: Context, team: str, certificate_id: str, change: Callable[[Recording], MonitorStatus | None]
+) -> MonitorStatus:
+    for _ in range(_ATTEMPTS):
+        if status := change(Recording.load(context, team, certificate_id)):
+            return status
+    raise BusyError("Other rows are being posted to this certificate. Try again shortly.")

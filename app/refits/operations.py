@@ -1,0 +1,65 @@
+"""Queueing a refit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergocert.app.datasets.operations import load_named, store_child
+from ergocert.app.fits.operations import accepted, checked, queue
+from ergocert.app.fits.schemas import FitView
+from ergocert.app.http.pool import Context
+from ergocert.app.monitors.recording import EARLIEST, Recording
+from ergocert.app.refits.schemas import RefitRequest
+from ergocert.core.documents import parse_json
+from ergocert.core.errors import ConflictError, quote
+from ergocert.core.spec import BaselineSource, Spec
+from ergocert.core.tables.later import Sent, changes
+from ergocert.store import datasets, fits, idempotency
+from ergocert.store.idempotency import IdempotentRequest
+from ergocert.store.tables import StoredFit
+
+
+def _with_observations(context: Context, old: StoredFit) -> str:
+    """The id of a new data set."""
+    parent, table = load_named(context.database, old.team, old.dataset_id)
+    observed = Recording.load(context, old.team, str(old.certificate_id)).rows_since(EARLIEST)
+    absent = [name for name in table.columns if name not in observed.columns]
+    values = {name: observed.values.get(name, np.full(len(observed), np.nan)) for name in table.columns}
+    added, _ = changes(table, Sent(replace(observed, columns=table.columns, values=values), absent), replaces=True)
+    if not len(observed):
+        raise ConflictError("This fit has no observations to add. Post some, or name a `dataset` that has more rows.")
+    return store_child(context, IdempotentRequest(old.team, None), parent, table, added, []).id
+
+
+def _spec(old: StoredFit, dataset_id: str) -> tuple[Spec, list[str]]:
+    """The old fit becomes the baseline, so what was required against another one no longer applies."""
+    spec = Spec.parse(old.spec)
+    dropped = [one for one in spec.requirements if one.better_than_baseline_by is not None and not spec.baseline_fit]
+    fields = {
+        "dataset": dataset_id,
+        "end": None,
+        "baseline": BaselineSource(fit=old.id),
+        "requirements": [one for one in spec.requirements if one not in dropped],
+        "holdout": spec.holdout or Spec.model_fields["holdout"].default,
+    }
+    told = [f"The requirement {quote(one.name)} is left out, since the baseline is now the old fit." for one in dropped]
+    return spec.model_copy(update=fields), told
+
+
+def refit(context: Context, request: IdempotentRequest, fit_id: str, body: bytes) -> FitView:
+    asked, database = RefitRequest.parse(parse_json(body) if body.strip() else {}), context.database
+    request = request.about("refit", fit_id, asked.dataset)
+    if fit := idempotency.earlier(database, request, StoredFit):
+        return accepted(database, fit)
+    with database.read() as session:
+        old = fits.get_succeeded(session, request.team, fit_id)
+    dataset_id, fit = asked.dataset or _with_observations(context, old), None
+    try:
+        spec, warnings = _spec(old, dataset_id)
+        rows = checked(context, request.team, spec)
+        fit = queue(context, request, replace(rows, warnings=[*warnings, *rows.warnings]), None, old.id)
+    finally:
+        if not asked.dataset and (fit is None or fit.dataset_id != dataset_id):
+            with database.write() as session:
+                datasets.delete(session, request.team, dataset_id)
+    return accepted(database, fit)

@@ -1,0 +1,11 @@
+"""What /refit takes."""
+
+from pydantic import Field
+
+from ergocert.core.documents import Document
+
+
+class RefitRequest(Document):
+    dataset: str | None = Field(
+        default=None, max_length=1000, description="By default, the old rows and the observations."
+    )

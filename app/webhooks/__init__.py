@@ -1,0 +1,1 @@
+"""Hearing of fits and alarms without polling."""

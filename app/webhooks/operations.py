@@ -1,0 +1,50 @@
+"""Making, listing and deleting webhooks."""
+
+import json
+from datetime import UTC, datetime
+
+from ergocert.app.http.dependencies import Resources
+from ergocert.app.http.lists import Page, PageQuery
+from ergocert.app.webhooks.schemas import DeliveryView, NewWebhook, WebhookRequest, WebhookView
+from ergocert.core.documents import parse_json
+from ergocert.store import idempotency, records, webhooks
+from ergocert.store.database import Database
+from ergocert.store.idempotency import IdempotentRequest
+from ergocert.store.tables import Delivery, Webhook
+
+
+def create(service: Resources, request: IdempotentRequest, body: bytes) -> NewWebhook:
+    asked = WebhookRequest.parse(parse_json(body))
+    made = idempotency.create_once(
+        service.database,
+        request.about("webhook", asked.to_dict()),
+        Webhook,
+        lambda session: webhooks.create(session, service.settings, request.team, asked.url, asked.events),
+    )
+    return NewWebhook.model_validate(made)
+
+
+def page(database: Database, team: str, query: PageQuery) -> Page[WebhookView]:
+    with database.read() as session:
+        found, cursor = records.page(session, Webhook, team, query.limit, query.cursor)
+    return Page(items=list(map(WebhookView.model_validate, found)), next=cursor)
+
+
+def delete(database: Database, team: str, webhook_id: str) -> None:
+    with database.write() as session:
+        session.delete(records.get(session, Webhook, team, webhook_id, lock=True))
+
+
+def _view(delivery: Delivery) -> DeliveryView:
+    due = (
+        max(datetime.fromtimestamp(delivery.due_at, UTC), delivery.created_at) if delivery.state == "pending" else None
+    )
+    fields = {name: getattr(delivery, name) for name in ("id", "event", "state", "created_at", "attempts", "log")}
+    return DeliveryView(**fields, next_attempt_at=due, payload=json.loads(delivery.payload))
+
+
+def deliveries(database: Database, team: str, webhook_id: str, query: PageQuery) -> Page[DeliveryView]:
+    with database.read() as session:
+        ours = Delivery.webhook_id == records.get(session, Webhook, team, webhook_id).id
+        found, cursor = records.page(session, Delivery, team, query.limit, query.cursor, ours)
+    return Page(items=list(map(_view, found)), next=cursor)

@@ -1,0 +1,40 @@
+"""/v1/webhooks"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from ergocert.app.http.bodies import JsonBody
+from ergocert.app.http.dependencies import Idempotent, Service, Team
+from ergocert.app.http.lists import Page, PageQuery
+from ergocert.app.http.openapi import json_body
+from ergocert.app.webhooks import operations
+from ergocert.app.webhooks.schemas import DeliveryView, NewWebhook, WebhookRequest, WebhookView
+
+router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
+_EXAMPLE = {"url": "https://hooks.example.org/ergocert", "events": ["monitor.alarm"]}
+
+
+@router.post("", status_code=201, openapi_extra=json_body(WebhookRequest, _EXAMPLE))
+def create_webhook(service: Service, request: Idempotent, body: JsonBody) -> NewWebhook:
+    """Events are signed by the Standard Webhooks scheme. The answer shows the secret, once."""
+    return operations.create(service, request, body)
+
+
+@router.get("")
+def list_webhooks(service: Service, team: Team, query: Annotated[PageQuery, Query()]) -> Page[WebhookView]:
+    return operations.page(service.database, team, query)
+
+
+@router.delete("/{webhook_id}", status_code=204)
+def delete_webhook(service: Service, team: Team, webhook_id: str) -> None:
+    """With its deliveries, those that wait included."""
+    operations.delete(service.database, team, webhook_id)
+
+
+@router.get("/{webhook_id}/deliveries")
+def list_deliveries(
+    service: Service, team: Team, webhook_id: str, query: Annotated[PageQuery, Query()]
+) -> Page[DeliveryView]:
+    """Of the last 30 days, newest first, each with its attempts."""
+    return operations.deliveries(service.database, team, webhook_id, query)

@@ -1,0 +1,44 @@
+"""What the routes of webhooks take and give."""
+
+from datetime import datetime
+from typing import Any, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ergocert.core.documents import Document
+from ergocert.store.webhooks import DeliveryState, Event
+
+
+class WebhookRequest(Document):
+    url: str = Field(max_length=2000, description="Its host must be one that the operator allows.")
+    events: list[Event] = Field(default=list(get_args(Event)), min_length=1, max_length=20)
+
+
+class WebhookView(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    url: str
+    events: list[Event]
+    created_at: datetime
+
+
+class NewWebhook(WebhookView):
+    secret: str = Field(description="To check signatures with. It is never shown again.")
+
+
+class Attempt(BaseModel):
+    at: datetime
+    status: int | None
+    error: str | None
+
+
+class DeliveryView(BaseModel):
+    id: str = Field(description="The header `webhook-id`, which is the same at every attempt.")
+    event: Event
+    state: DeliveryState
+    created_at: datetime
+    attempts: int
+    next_attempt_at: datetime | None
+    log: list[Attempt]
+    payload: dict[str, Any]

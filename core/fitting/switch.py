@@ -1,0 +1,31 @@
+"""Whether to switch from a fit to its refit, from their comparison on rows that neither has seen."""
+
+from typing import Literal
+
+from ergocert.core.certificate.document import Findings
+from ergocert.core.documents import Document
+from ergocert.core.wording import about
+
+
+class Switch(Document):
+    decision: Literal["switch", "keep", "undecided"]
+    statement: str
+
+
+def decide(findings: Findings) -> Switch:
+    """With several targets, it must be shown better on one, and worse on none."""
+    entries = [entry for entry in findings.comparisons if entry.predictor == findings.headline.predictor]
+    if worse := next((entry for entry in entries if entry.worse), None):
+        return Switch(decision="keep", statement=f"Keep the old fit. {worse.statement}")
+    if findings.verdict and findings.verdict.state == "failed":
+        return Switch(decision="undecided", statement=f"The refit fails its requirements. {findings.verdict.statement}")
+    if better := [entry for entry in entries if entry.better]:
+        return Switch(decision="switch", statement=f"Switch to the refit. {better[-1].statement}")
+    statement = "Neither fit is shown to be better."
+    if entries and entries[0].model_empirical is not None and entries[0].baseline_empirical is not None:
+        statement += (
+            f" On {entries[0].rows:,} rows that neither has seen, the refit measured "
+            f"{about(entries[0].model_empirical)}, "
+            f"and the old fit {about(entries[0].baseline_empirical)}."
+        )
+    return Switch(decision="undecided", statement=statement)

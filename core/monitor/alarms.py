@@ -1,0 +1,162 @@
+"""What a monitor says of its warnings and alarms."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.documents import Document
+from ergocert.core.errors import quote
+from ergocert.core.monitor.alarm import Episode
+from ergocert.core.monitor.state import AlarmState, MonitorState, Said
+from ergocert.core.monitor.watches import Kind, Watch, watches_of
+from ergocert.core.tables.time.clock import Clock
+from ergocert.core.wording import about, confidence, day, lower, percent, upper
+
+_KEPT_SAID, _KEPT_POSTS = 100, 6
+SEVERITY: tuple[AlarmState, ...] = ("quiet", "warning", "raised")
+
+
+class Alarm(Document):
+    state: AlarmState
+    since: str | int | None = Field(default=None, description="The start of the bad stretch.")
+    raised_at: str | int | None = Field(default=None, description="The time of the row that raised it.")
+    lower: float | None = Field(default=None, description="The expected value on that stretch is at least this bad.")
+    provisional: bool = Field(
+        default=False, description="An outcome of that stretch is blank or absent, and may yet come."
+    )
+    watch: str | None = Field(
+        default=None, description="`limit`, `interval`, `early warning`, or a requirement's name."
+    )
+    statement: str
+    history: list[Said] = Field(default=[], description="All that was raised, as it was said at the time.")
+
+
+class WatchStatus(Document):
+    name: str
+    kind: Kind
+    state: AlarmState | Literal["unwatched"]
+    since: str | int | None = None
+    raised_at: str | int | None = None
+    lower: float | None = None
+    statement: str
+
+
+def shown(view: Certificate, time: int) -> str | int:
+    """The certificate's own dates say whether times are dates."""
+    has_dates = any(isinstance(entry.start, str) for entry in view.bounds)
+    return Clock(kind="duration" if has_dates else "index").show_one(time)
+
+
+def _claim(watch: Watch, episode: Episode) -> str:
+    title, value = watch.metric.definition.title, watch.in_users_units(episode.lower)
+    if watch.weight is not None:
+        share = f"{percent(round(watch.weight, 12))} of " * (watch.weight < 1)
+        return f"the expected {title} was above {share}the baseline's"
+    past = f"{'above' if watch.side == 'upper' else 'below'} the limit of {about(watch.limit)}"
+    if value is None:
+        return f"the expected {title} was {past}"
+    return (
+        f"the expected {title} was "
+        f"{f'at least {lower(value)}' if watch.side == 'upper' else f'at most {upper(value)}'}, {past}"
+    )
+
+
+def _alarm(view: Certificate, state: MonitorState, watch: Watch, episode: Episode) -> Alarm:
+    since, until, raised_at = (shown(view, time) for time in (episode.since, episode.until, episode.raised_at))
+    is_provisional = state.last_hole is not None and state.last_hole >= episode.since
+    stretch, target = f"from {day(since)} to {day(until)}", quote(view.headline.target)
+    if watch.kind == "warning":
+        statement = (
+            f"Warning: {stretch}, the errors in {target} have tended to be larger than those that were certified. "
+            "That does not show the limit to be passed."
+        )
+    else:
+        about_what = f" on {quote(watch.name)}" if watch.kind == "requirement" else ""
+        statement = f"Alarm{about_what} for {target}. {confidence(view.delta)}, {stretch} {_claim(watch, episode)}."
+    return Alarm(
+        state="warning" if watch.kind == "warning" else "raised",
+        since=since,
+        raised_at=raised_at,
+        lower=watch.in_users_units(episode.lower),
+        provisional=is_provisional,
+        watch=watch.name,
+        statement=statement + " That is provisional, since outcomes of that stretch are missing." * is_provisional,
+    )
+
+
+def _standing(view: Certificate, state: MonitorState, watch: Watch) -> Alarm | None:
+    sums = state.alarms.get(watch.key)
+    return _alarm(view, state, watch, sums.open) if sums and sums.open else None
+
+
+def alarm_of(view: Certificate, state: MonitorState) -> Alarm:
+    """The gravest that stands, for one target."""
+    standing = [alarm for watch in watches_of(view) if (alarm := _standing(view, state, watch))]
+    quiet = Alarm(state="quiet", statement="No stretch of these rows is shown to be past a limit just now.")
+    if state.counted_through is None and state.totals.rows:
+        quiet = Alarm(
+            state="quiet", statement="These rows have not been tested for alarms. The next post tests them all."
+        )
+    return max([*standing, quiet], key=lambda alarm: SEVERITY.index(alarm.state))
+
+
+def watch_statuses(view: Certificate, state: MonitorState) -> list[WatchStatus]:
+    """A watch on two sides is one."""
+    found: dict[tuple[Kind, str], WatchStatus] = {}
+    for watch in watches_of(view):
+        fields: dict[str, object] = {"state": "quiet", "statement": "No stretch is shown to be past it just now."}
+        if alarm := _standing(view, state, watch):
+            fields = alarm.model_dump(include=WatchStatus.model_fields.keys() - {"name", "kind"})
+        elif (watch.kind, watch.name) in found:
+            continue
+        elif watch.objection or (state.totals.rows and watch.key not in state.alarms):
+            fields = {"state": "unwatched", "statement": watch.objection or "No row has had all that it reads."}
+        found[watch.kind, watch.name] = WatchStatus.parse(fields | {"name": watch.name, "kind": watch.kind})
+    return list(found.values())
+
+
+def _episodes(certificate: Certificate, state: MonitorState) -> Iterator[tuple[str, Alarm, str | int | None]]:
+    """Each with its target, and the time at which it was cleared."""
+    views = certificate.by_target()
+    for view, own in zip(views, state.by_target(len(views)), strict=True):
+        for watch in watches_of(view):
+            for episode in own.alarms[watch.key].episodes if watch.key in own.alarms else []:
+                cleared = None if episode.cleared_at is None else shown(view, episode.cleared_at)
+                yield view.headline.target, _alarm(view, own, watch, episode), cleared
+
+
+def _order(time: str | int | None) -> tuple[int, str]:
+    return (time, "") if isinstance(time, int) else (0, time or "")
+
+
+def _is_same(said: Said, target: str, alarm: Alarm, cleared: str | int | None) -> bool:
+    """A correction may move an alarm by a few rows, and it is then no news."""
+    if (said.target, said.watch, said.state) != (target, alarm.watch, alarm.state):
+        return False
+    told, since, until = (_order(time) for time in (said.raised_at, alarm.since, cleared))
+    return since <= told and (cleared is None or told <= until)
+
+
+def with_news(
+    certificate: Certificate, before: MonitorState, after: MonitorState, now: datetime
+) -> tuple[MonitorState, list[Said]]:
+    """`after`, with all that has been said so far, and those of them that are new."""
+    earlier, episodes = list(_episodes(certificate, before)), list(_episodes(certificate, after))
+    said = [
+        one.model_copy(update={"withdrawn": not any(_is_same(one, *episode) for episode in episodes)})
+        if one.withdrawn or any(_is_same(one, *episode) for episode in earlier)
+        else one
+        for one in before.said
+    ]
+    news = [
+        Said.parse(alarm.model_dump(exclude={"lower", "history"}) | {"target": target, "said_at": now})
+        for target, alarm, cleared in episodes
+        if not any(_is_same(one, target, alarm, cleared) for one in said)
+    ]
+    news.sort(key=lambda one: _order(one.raised_at))
+    return after.model_copy(
+        update={"said": [*said, *news][-_KEPT_SAID:], "posts": [*before.posts, now][-_KEPT_POSTS:]}
+    ), news

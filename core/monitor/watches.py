@@ -1,0 +1,134 @@
+"""What a monitor raises alarms about: its limit, each requirement, and the intervals' miss rate."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+
+from ergocert.core.arrays import Floats
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.entry import Side
+from ergocert.core.metrics.metric import Metric, Units
+
+Kind = Literal["limit", "requirement", "interval", "warning"]
+
+
+def limit_of(certificate: Certificate) -> float:
+    """The most that is allowed: or where higher is better, the least, and for a bias, the most either way."""
+    if (limit := certificate.resolved_spec.limit) is not None:
+        return limit
+    top, facts = certificate.headline, certificate.metric
+    least, most = facts.least if top.lower is None else top.lower, facts.range if top.bound is None else top.bound
+    return {"lower": most, "higher": least, "zero": max(-least, most)}[facts.definition.better]
+
+
+def allowed(certificate: Certificate) -> Units:
+    limit = limit_of(certificate)
+    ends = {"lower": (-np.inf, limit), "higher": (limit, np.inf), "zero": (-limit, limit)}
+    return Units(*ends[certificate.metric.definition.better])
+
+
+class Watch(NamedTuple):
+    """One side of one limit. With `weight`, it is on the model's loss less that many times the baseline's."""
+
+    kind: Kind
+    name: str
+    metric: Metric
+    side: Side  # upper: it must not be above
+    limit: float
+    weight: float | None = None
+    objection: str | None = None  # why it cannot be watched
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind} {self.side} {self.name}"
+
+    @property
+    def _slope(self) -> float:
+        """A ratio is at its limit where the numerator's mean is this many times the denominator's."""
+        most = self.metric.parts["numerator"].high / self.metric.parts["denominator"].high * 1e12
+
+        def excess(slope: float) -> float:
+            return self.metric.combine([slope, 1.0]) - self.limit
+
+        return (
+            0.0
+            if excess(0) >= 0
+            else most
+            if excess(most) <= 0
+            else float(brentq(excess, 0, most, xtol=1e-300, maxiter=2000))
+        )
+
+    @property
+    def units(self) -> Units:
+        if self.metric.definition.ratio:
+            over, under = self.metric.parts.values()
+            return Units(-self._slope * under.high, over.high)
+        return self.metric.units if self.weight is None else self.metric.units.less(self.weight)
+
+    def _oriented(self, fractions: Floats) -> Floats:
+        return fractions if self.side == "upper" else 1 - fractions
+
+    @property
+    def level(self) -> float:
+        return float(
+            self._oriented(self.units.fractions(np.array(0.0 if self.metric.definition.ratio else self.limit)))
+        )
+
+    def fractions(self, metric: Metric, predictions: Floats, outcomes: Floats, baseline: Floats | None) -> Floats:
+        """`metric` is its own, with the columns that it reads."""
+        parts = metric.uncapped(predictions, outcomes)
+        values, *under = (np.clip(parts[name], *units) for name, units in metric.parts.items())
+        if under:
+            values = values - self._slope * under[0]
+        if self.weight is not None and baseline is not None:
+            values = values - self.weight * np.clip(metric.uncapped(baseline, outcomes)["metric"], *metric.units)
+        return self._oriented(self.units.fractions(values))
+
+    def in_users_units(self, fraction: float) -> float | None:
+        if self.metric.definition.ratio or self.kind == "warning":
+            return None
+        return self.units.from_fraction(fraction if self.side == "upper" else 1 - fraction)
+
+
+def _objection(view: Certificate, metric: Metric) -> str | None:
+    baseline = view.resolved_spec.baseline
+    if baseline and baseline.fit:
+        return "Its baseline is another fit, which the monitor does not run. That fit has a monitor of its own."
+    if metric.definition.reads_chances and not (baseline and baseline.column):
+        return "Its baseline gives no probabilities."
+    return None
+
+
+def watches_of(view: Certificate) -> list[Watch]:
+    """For one target. The limit's come first."""
+    metric, limits = view.metric.to_metric(), allowed(view)
+    sides: dict[Side, float | None] = {"upper": limits.high, "lower": limits.low}
+    found = [
+        Watch("limit", "limit", metric, side, end)
+        for side, end in sides.items()
+        if end is not None and np.isfinite(end)
+    ]
+    for result in (one for one in view.requirements if one.target == view.headline.target):
+        own, sides = view.metric_of(result), {"upper": result.at_most, "lower": result.at_least}
+        found += [Watch("requirement", result.name, own, side, end) for side, end in sides.items() if end is not None]
+        if (share := result.better_than_baseline_by) is not None:
+            found.append(Watch("requirement", result.name, own, "upper", 0.0, 1 - share, _objection(view, own)))
+    if view.interval:
+        found.append(
+            Watch(
+                "interval", "interval", view.metric_of(view.interval.entry), "upper", round(1 - view.interval.level, 12)
+            )
+        )
+    if view.usual_errors:
+        found.append(Watch("warning", "early warning", metric, "upper", view.usual_errors.level))
+    return found
+
+
+def delta_of(watch: Watch, watches: list[Watch], delta: float) -> float:
+    """The limit takes half of the alarms' δ, if there are others. The early warning has a δ of its own."""
+    if watch.kind == "warning":
+        return delta
+    own = sum(one.kind == "limit" for one in watches)
+    others = sum(one.kind in ("requirement", "interval") for one in watches)
+    return delta / (1 + bool(others)) / (own if watch.kind == "limit" else others)

@@ -1,0 +1,175 @@
+"""Rows that are added to a table as they really come: in a file, late, out of order, twice, or corrected."""
+
+import hashlib
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.arrays import Flags, Integers, with_nulls
+from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.limits import Limits
+from ergocert.core.tables.columns import Column, label_places
+from ergocert.core.tables.conform import STRAY, Record, cell_text, from_records, with_blanks, with_names
+from ergocert.core.tables.formats.files import read_grid
+from ergocert.core.tables.many import WIDE_SERIES, WIDE_VALUE
+from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import fold, missing_spellings
+from ergocert.core.tables.time.instants import DAY
+from ergocert.core.wording import day
+
+_ODD_GAP, _FAR_GAP = 60, 10_000  # in steps
+_FAR_TIME = 2 * 366 * DAY
+
+
+class Sent(NamedTuple):
+    table: Table
+    absent: list[str]  # the columns that no row named
+
+
+def records_in(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> list[Record]:
+    """A file is read as the first was, but for where its table lies."""
+    options = options.model_copy(update={"sheet": None, "header_row": 0 if options.header_row == 0 else None})
+    grid = read_grid(data, options, limits, warnings)
+    grid = grid.keep(grid.filled())
+    limits.check_sent_rows(len(grid))
+    if not len(grid):
+        raise InputError("The file has no rows of data.")
+    frame = pd.DataFrame({name: grid.text(name).astype(object) for name in grid.columns})
+    for name in grid.columns if grid.separator is None else ():
+        # These are stored as numbers, whatever decimal mark the first file had.
+        is_fraction = frame[name].str.fullmatch(r"-?\d+\.\d+(e[-+]?\d+)?").astype(bool)
+        frame.loc[is_fraction, name] = frame.loc[is_fraction, name].map(float)
+    return [dict(zip(frame.columns, row, strict=True)) for row in frame.to_numpy().tolist()]
+
+
+def _long(records: Sequence[Record], known: Table) -> list[Record]:
+    """From a row for each time, as the wide file had."""
+    times = known.clock.columns
+    return [
+        {**{name: record.get(name) for name in times}, WIDE_SERIES: series, WIDE_VALUE: value}
+        for record in with_names(records, times)
+        for series, value in record.items()
+        if series not in times and cell_text(value)
+    ]
+
+
+def with_new_labels(column: Column, records: Sequence[Record], missing: Sequence[str]) -> Column:
+    """Its own keep their places."""
+    if column.type != "category":
+        return column
+    known = {*label_places(column), *map(fold, missing_spellings(missing))}
+    spellings = {
+        fold(text := cell_text(record.get(column.name))): text for record in with_names(records, [column.name])
+    }
+    return column.model_copy(
+        update={"labels": [*column.labels, *(text for key, text in spellings.items() if key not in known)]}
+    )
+
+
+def read_later(known: Table, records: Sequence[Record], options: ReadOptions, first_row: int) -> Sent:
+    """On the clock and with the columns of `known`. With no time column, rows are numbered from `first_row`."""
+    clock, by = known.clock, known.panel.by if known.panel else ()
+    records = _long(records, known) if options.wide and not any(WIDE_VALUE in record for record in records) else records
+    if not records:
+        raise InputError("These rows hold no value.")
+    records = with_names(records, known.columns)
+    absent = [name for name in known.columns if not any(name in record for record in records)]
+    if clock.columns:
+        records = list({frozenset(record.items()): record for record in records}.values())
+    table, places = from_records(
+        with_blanks(records, absent), clock, list(known.columns.values()), options, by, keeps_far=True
+    )
+    if len(strays := np.flatnonzero(places == STRAY)):
+        raise InputError(f"Row {strays[0] + 1} has a time that is off the series' clock. Leave it out.")
+    return Sent(table if clock.columns else replace(table, times=table.times - 1 + first_row), absent)
+
+
+def question_gaps(clock_of: Table, last: int, times: Integers, allow_gap: bool, warnings: list[str]) -> None:
+    """A time far past all the others is more often mistyped than true."""
+    clock, times = clock_of.clock, np.unique(np.append(times[times > last], last))
+    if len(times) < 2 or (gaps := clock.steps_between(times)).max() <= _ODD_GAP:
+        return
+    before, after = times[(place := int(gaps.argmax())) : place + 2].tolist()
+    told = (
+        f"The time {day(clock.show_one(after))} is {steps(round(gaps.max()))} after the one before it, "
+        f"{day(clock.show_one(before))}."
+    )
+    if not allow_gap and (after - before > _FAR_TIME if clock.has_calendar else gaps.max() > _FAR_GAP):
+        raise InputError(
+            f"{told} If it is mistyped, correct it. If it is right, set `allow_gap`.", fields=["allow_gap"]
+        )
+    warnings.append(f"{told} The rows between may still be sent.")
+
+
+def places_in(known: Table, other: Table) -> Integers:
+    """Of each of the other's rows, or −1."""
+    members = known.panel.places(other.panel.keys)[other.members] if known.panel and other.panel else other.members
+    slots = pd.MultiIndex.from_arrays([known.times, known.members])
+    return np.asarray(slots.get_indexer(pd.MultiIndex.from_arrays([other.times, members])), np.int64)
+
+
+def changes(known: Table, sent: Sent, replaces: bool, remedy: str = "") -> tuple[Table, Flags]:
+    """The rows that are new or differ, filled in with what is known of them, and which of them are new.
+
+    A blank is filled in freely. A value is changed, or made blank, only where the rows are sent to replace it.
+    """
+    table, places = sent.table, places_in(known, sent.table)
+    is_changed, values = places < 0, {}
+    for name, ours in table.values.items():
+        theirs = np.append(known.values[name], np.nan)[places]
+        values[name] = ours if replaces and name not in sent.absent else np.where(np.isnan(ours), theirs, ours)
+        differs = ~np.isclose(values[name], theirs, rtol=1e-12, atol=0, equal_nan=True)
+        if not replaces and len(clashes := np.flatnonzero(differs & ~np.isnan(theirs))):
+            time = table.clock.show_one(table.times[clashes[0]])
+            raise InputError(
+                f"The row at {time} came before with another value of {quote(name)}. {remedy}", fields=["replace"]
+            )
+        is_changed |= differs
+    return replace(table, values=values).take(is_changed), (places < 0)[is_changed]
+
+
+def require_columns(sent: Sent, is_new: Flags, needed: Collection[str]) -> None:
+    if is_new.any() and (lacking := [name for name in sent.absent if name in needed]):
+        raise InputError(
+            f"New rows need the column {quote(lacking[0])}, which is not in any of these rows. Send it, as null where "
+            "it is not known yet."
+        )
+
+
+def as_records(table: Table) -> list[Record]:
+    """As they could be sent again."""
+    clock = table.clock
+    columns: dict[str, Sequence[str | float | None]] = {
+        name: [table.panel.keys[member][place] for member in table.members.tolist()]
+        for place, name in enumerate(table.panel.by if table.panel else ())
+        if table.panel
+    }
+    columns[clock.columns[0] if len(clock.columns) == 1 else "time" if clock.columns else "row"] = clock.show(
+        table.times
+    )
+    for name, column in table.columns.items():
+        labels, values = column.label_values(), with_nulls(table.values[name])
+        columns[name] = [value if value is None or not labels else labels[int(value)] for value in values]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def contents_sha256(table: Table) -> str:
+    """It does not depend on how any library writes a file."""
+    described = [
+        table.clock.to_dict(),
+        [column.to_dict() for column in table.columns.values()],
+        table.panel and table.panel.keys,
+    ]
+    digest = hashlib.sha256(json.dumps(described).encode())
+    for array in (
+        table.times,
+        table.members,
+        *(np.where(np.isnan(values), np.nan, values) for values in table.values.values()),
+    ):
+        digest.update(np.ascontiguousarray(array).tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,115 @@
+"""A monitor's rows, in stretches that do not overlap, and the states from which it can be counted again."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from ergocert.core.intervals.state import IntervalState
+from ergocert.core.monitor.state import MonitorState
+from ergocert.core.monitor.status import MonitorStatus
+from ergocert.core.tables.table import Table
+from ergocert.store.tables import Checkpoint, Monitor, Observations, StoredCertificate
+
+STRETCH_ROWS = 1000  # a shorter one takes in the next rows
+_KEPT_CHECKPOINTS = 8  # beside the first
+
+
+def _stretch(team: str, certificate_id: str, rows: Table, last_time: int) -> Observations:
+    parquet = rows.to_parquet()
+    times = {"first_time": int(rows.times[0]), "last_time": last_time}
+    return Observations(team=team, certificate_id=certificate_id, rows=parquet, size=len(parquet), **times)
+
+
+def create(
+    session: Session, certificate: StoredCertificate, latest: Table, targets: list[str], intervals: IntervalState | None
+) -> None:
+    end, owner = int(latest.past(targets).times[-1]), {"team": certificate.team, "certificate_id": certificate.id}
+    state, first = (
+        MonitorState(counted_through=end, intervals=intervals).to_dict(),
+        _stretch(certificate.team, certificate.id, latest, end),
+    )
+    session.add_all(
+        [
+            first,
+            Monitor(state=state, latest_rows=first.rows, **owner),
+            Checkpoint(counted_through=end, state=state, **owner),
+        ]
+    )
+
+
+def certified_rows(session: Session, certificate_id: str) -> Observations:
+    ours = select(Observations).filter_by(certificate_id=certificate_id)
+    return session.scalars(ours.order_by(Observations.last_time).limit(1)).one()
+
+
+def stretches(session: Session, certified: Observations, since: int, most: int | None = None) -> Sequence[Observations]:
+    """Those that may hold a row at this time or later, oldest first."""
+    later = Observations.last_time >= max(since, certified.last_time + 1)
+    ours = select(Observations).where(Observations.certificate_id == certified.certificate_id, later)
+    return session.scalars(ours.order_by(Observations.last_time).limit(most)).all()
+
+
+def checkpoint_before(session: Session, certified: Observations, time: int) -> MonitorState:
+    """The latest that counted no row at this time, or else the first."""
+    earlier = Checkpoint.counted_through < max(time, certified.last_time + 1)
+    ours = select(Checkpoint.state).where(Checkpoint.certificate_id == certified.certificate_id, earlier)
+    found = session.scalar(ours.order_by(Checkpoint.counted_through.desc()).limit(1))
+    return MonitorState.read(found) if found else MonitorState(counted_through=certified.last_time)
+
+
+class Change(NamedTuple):
+    state: MonitorState
+    status: MonitorStatus
+    latest: Table
+    rewritten_from: int  # the stretches that end at this time or later give way to `rows`
+    rows: Table
+    counted_from: int  # later checkpoints no longer hold
+
+
+def _pieces(rows: Table, after: int) -> list[Table]:
+    """No time is in two, and each ends later than `after`."""
+    found = np.unique(np.searchsorted(rows.times, rows.times[STRETCH_ROWS::STRETCH_ROWS], side="right"))
+    cuts = [0, *(cut for cut in found.tolist() if cut < len(rows) and rows.times[cut - 1] > after), len(rows)]
+    return [rows.take(slice(*ends)) for ends in pairwise(cuts) if ends[0] < ends[1]]
+
+
+def _keep_checkpoint(session: Session, seen: Monitor, change: Change, spacing: int) -> None:
+    ours = Checkpoint.certificate_id == seen.certificate_id
+    session.execute(delete(Checkpoint).where(ours, Checkpoint.counted_through > change.counted_from))
+    times = list(session.scalars(select(Checkpoint.counted_through).where(ours).order_by(Checkpoint.counted_through)))
+    if (through := change.state.counted_through) is not None and through >= max(
+        times, default=change.counted_from
+    ) + spacing:
+        session.execute(
+            delete(Checkpoint).where(ours, Checkpoint.counted_through.in_(times[1 : 1 - _KEPT_CHECKPOINTS]))
+        )
+        session.add(
+            Checkpoint(
+                team=seen.team,
+                certificate_id=seen.certificate_id,
+                counted_through=through,
+                state=change.state.to_dict(),
+            )
+        )
+
+
+def commit(session: Session, seen: Monitor, certified: Observations, change: Change, checkpoint_spacing: int) -> bool:
+    """False, with nothing written, if another post came first."""
+    unchanged = (Monitor.certificate_id == seen.certificate_id, Monitor.version == seen.version)
+    values = {"state": change.state.to_dict(), "latest_rows": change.latest.to_parquet(), "version": seen.version + 1}
+    copies = {"standing": change.status.state, "alarm": change.status.alarm.state}
+    if session.scalar(update(Monitor).where(*unchanged).values(values | copies).returning(Monitor.version)) is None:
+        return False
+    rewritten = Observations.last_time >= max(change.rewritten_from, certified.last_time + 1)
+    session.execute(delete(Observations).where(Observations.certificate_id == seen.certificate_id, rewritten))
+    # One of many series may have rows that are earlier than the certificate's last.
+    session.add_all(
+        _stretch(seen.team, seen.certificate_id, piece, max(int(piece.times[-1]), certified.last_time + 1))
+        for piece in _pieces(change.rows, certified.last_time + 1)
+    )
+    _keep_checkpoint(session, seen, change, checkpoint_spacing)
+    return True

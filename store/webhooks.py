@@ -1,0 +1,101 @@
+"""Webhooks and their deliveries. A delivery is written in the transaction of its event, so neither is ever alone."""
+
+import base64
+import json
+import secrets
+from datetime import timedelta
+from typing import Literal
+
+import httpx
+from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.orm import Session
+
+from ergocert.core.errors import InputError, quote
+from ergocert.store.database import clock
+from ergocert.store.settings import Settings
+from ergocert.store.tables import Delivery, Json, Webhook, new_id, now
+
+Event = Literal["fit.succeeded", "fit.failed", "fit.cancelled", "monitor.warning", "monitor.alarm"]
+DeliveryState = Literal["pending", "delivered", "failed"]
+MOST_WEBHOOKS = 20
+# The pauses after each failed attempt, as multiples of the first. By default they come to about two days.
+_BACK_OFF = (1, 6, 60, 360, 1440, 3600, 7200, 17_280)
+_KEPT = timedelta(days=30)
+
+
+def check_url(settings: Settings, url: str) -> httpx.URL:
+    """The address as the client that will send to it reads it, if the operator allows its host."""
+    try:
+        address = httpx.URL(url)
+        host = address.raw_host.decode().lower()
+    except (httpx.InvalidURL, ValueError):
+        address, host = httpx.URL(), ""
+    if address.scheme not in ("http", "https") or not host or address.userinfo or (address.port or 0) > 65_535:
+        raise InputError(f"`url` must be http or https, with a host and no password, not {quote(url)}.", fields=["url"])
+    named = f"[{host}]" if ":" in host else host
+    with_port = f"{named}:{address.port or (443 if address.scheme == 'https' else 80)}"
+    for allowed in settings.webhook_hosts.lower().replace(",", " ").split():
+        is_under = allowed.startswith("*.") and any(one.endswith(allowed[1:]) for one in (named, with_port))
+        if allowed in (host, named, with_port) or is_under:
+            return address
+    raise InputError(
+        f"The host {quote(host)} is not among those that this service's operator allows in ERGOCERT_WEBHOOK_HOSTS.",
+        fields=["url"],
+    )
+
+
+def create(session: Session, settings: Settings, team: str, url: str, events: list[Event]) -> Webhook:
+    check_url(settings, url)
+    if session.scalars(select(func.count()).where(Webhook.team == team)).one() >= MOST_WEBHOOKS:
+        raise InputError(f"Your team has reached its limit of {MOST_WEBHOOKS} webhooks. Delete one.")
+    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    session.add(
+        webhook := Webhook(id=new_id("hook"), team=team, url=url, events=list(dict.fromkeys(events)), secret=secret)
+    )
+    session.flush()
+    return webhook
+
+
+def emit(session: Session, team: str, event: Event, data: Json) -> None:
+    payload = json.dumps({"type": event, "timestamp": now().isoformat().replace("+00:00", "Z"), "data": data})
+    # The lock keeps a webhook from being deleted under its new delivery.
+    for webhook in session.scalars(select(Webhook).where(Webhook.team == team).with_for_update(read=True)).all():
+        if event in webhook.events:
+            session.add(Delivery(id=new_id("msg"), team=team, webhook_id=webhook.id, event=event, payload=payload))
+
+
+def _is_due(session: Session) -> ColumnElement[bool]:
+    return (Delivery.state == "pending") & (Delivery.due_at <= clock(session))
+
+
+def any_due(session: Session, busy: set[str]) -> bool:
+    return bool(
+        session.scalar(select(select(Delivery.id).where(_is_due(session), Delivery.webhook_id.not_in(busy)).exists()))
+    )
+
+
+def claim(session: Session, busy: set[str], lease_seconds: float) -> tuple[Delivery, Webhook] | None:
+    """The oldest that is due, but for these webhooks. If its sender is lost, it is due again when the lease ends."""
+    oldest = (
+        select(Delivery).where(_is_due(session), Delivery.webhook_id.not_in(busy)).order_by(Delivery.number).limit(1)
+    )
+    if (delivery := session.scalar(oldest.with_for_update(skip_locked=True))) is None:
+        return None
+    delivery.attempts += 1
+    delivery.due_at = session.scalars(select(clock(session) + lease_seconds)).one()
+    return delivery, session.scalars(select(Webhook).where(Webhook.id == delivery.webhook_id)).one()
+
+
+def record(session: Session, settings: Settings, delivery: Delivery, status: int | None, error: str | None) -> None:
+    """Of the attempt that `claim` gave."""
+    log = [*delivery.log, {"at": now().isoformat(), "status": status, "error": error}]
+    state = "delivered" if error is None else "pending" if len(log) <= len(_BACK_OFF) else "failed"
+    pause = settings.webhook_retry_seconds * _BACK_OFF[min(len(log), len(_BACK_OFF)) - 1]
+    ours = update(Delivery).where(Delivery.id == delivery.id, Delivery.attempts == delivery.attempts)
+    session.execute(ours.values(state=state, log=log, due_at=clock(session) + pause))
+    is_old = (
+        Delivery.webhook_id == delivery.webhook_id,
+        Delivery.state != "pending",
+        Delivery.created_at < now() - _KEPT,
+    )
+    session.execute(delete(Delivery).where(*is_old))
