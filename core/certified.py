@@ -19,6 +19,7 @@ from ergocert.core.rows.inputs import lags_of
 from ergocert.core.rows.series import Series
 from ergocert.core.tables import conform
 from ergocert.core.tables.conform import Record
+from ergocert.core.tables.later import as_long
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import match_name
 from ergocert.core.tables.time.clock import Clock
@@ -54,6 +55,11 @@ class CertifiedModel(NamedTuple):
             return conform.from_table(rows, encoding.clock, columns, encoding.series_by or ())
         options = self.certificate.dataset.read_options
         return conform.from_records(rows, encoding.clock, columns, options, encoding.series_by or ())
+
+    def history(self, rows: Sequence[Record]) -> Table:
+        """What a forecast starts from."""
+        rows = as_long(rows, self.model.encoding.clock, self.certificate.dataset.read_options)
+        return self.conform(rows, with_outcomes=True)[0]
 
     def with_future(self, latest: Table, rows: Sequence[Record]) -> Table:
         """With rows of what is known ahead. With no time column, they follow the last outcome."""

@@ -60,7 +60,7 @@ class Fitted:
         than the fitted file's.
         """
         model = self._certified
-        latest = model.conform(records_of(frame), with_outcomes=True)[0]
+        latest = model.history(records_of(frame))
         latest = latest if future is None else model.with_future(latest, records_of(future))
         answer = model.forecast(latest, ForecastOptions.parse({"predictor": predictor}))
         return answer if future is None else require_whole(answer)

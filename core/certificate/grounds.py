@@ -117,8 +117,11 @@ class Grounds:
         return self._states[measure]
 
     def against_independence(self, subject: Subject) -> str | None:
-        """Judged on all the rows, the training ones too. One series alone needs no independence."""
-        if len(np.unique(self.rows.series.members[subject.counted])) < 2:
+        """Judged on all the rows, the training ones too. One series alone needs no independence, unless the
+        model was trained on other series' later outcomes.
+        """
+        is_alone = len(np.unique(self.rows.series.members[subject.counted])) < 2
+        if is_alone and self.rows.may_count[subject.counted].all():
             return None
         if (key := (subject.measure, subject.predictor)) not in self._objections:
             whole = replace(subject, counted=np.flatnonzero(subject.measure.known))

@@ -3,9 +3,11 @@
 log s is linear in the logs of a few sizes: the usual error at this hour, recent errors, and the prediction itself.
 """
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from ergocert.core.arrays import Floats
 from ergocert.core.documents import Document
@@ -17,6 +19,7 @@ OUTCOME, ERROR = "outcome", "error"
 _CYCLES = 14
 _MOST_SEASON = 400
 _LEAST_HISTORY = 4
+_LONGEST_LULL = 48
 _STEADYING = 0.1
 _PRIOR_ROWS = 40.0  # what the coefficients below count for
 _STEPS = 40
@@ -38,9 +41,19 @@ def window_of(record: Table) -> int:
     return _CYCLES * max(season_of(record), _CYCLES)
 
 
+def _while_active(record: Table) -> Table:
+    """A long run of zeros, as before a launch, says nothing of the errors that follow it."""
+    is_active = np.nan_to_num(record.values[OUTCOME]) != 0
+    if is_active.all():
+        return record
+    latest = pd.Series(np.where(is_active, record.ticks, np.nan)).groupby(np.asarray(record.members)).ffill()
+    is_recent = record.ticks - latest.to_numpy() <= max(2 * season_of(record), _LONGEST_LULL)
+    return replace(record, values={name: np.where(is_recent, values, np.nan) for name, values in record.values.items()})
+
+
 def sizes_of(record: Table, rows: Series, predictions: Floats) -> Sizes:
     """`record` has each time's outcome, and the mean absolute error of the forecasts of it."""
-    season, window = season_of(record), window_of(record)
+    record, season, window = _while_active(record), season_of(record), window_of(record)
     outcomes, errors = (History(record, record.values[name]) for name in (OUTCOME, ERROR))
     whole, usual = Summary(statistic="mean", count=window), Summary(statistic="mean", period=season, count=_CYCLES)
     past = [whole, Summary(statistic="latest", count=window), Summary(statistic="mean", period=season)]

@@ -17,8 +17,10 @@ from ergocert.core.model.predict import SPREAD_NOTE, Prediction, entries_of
 from ergocert.core.rows.series import Series
 from ergocert.core.spreadsheet import as_csv, flattened
 from ergocert.core.tables.table import Table
+from ergocert.core.wording import day
 
 SERIES_IN_PAGE = 500
+_NO_OUTCOME = "It has no outcome to forecast from."
 
 
 class ForecastOptions(PredictorChoice):
@@ -80,6 +82,17 @@ def _rows_ahead(model: Model, table: Table, last: Integers) -> Series:
     )
 
 
+def _mark_discontinued(table: Table, last: Integers, members: Integers, path: list[Prediction]) -> None:
+    """A series that ended before the others, and has no future rows, lacks its own latest history."""
+    count, latest = len(path) // len(members), table.times[last.max()]
+    for place in np.flatnonzero(table.times[last[members]] < latest).tolist():
+        entries = path[place * count : (place + 1) * count]
+        if all(entry.get("lacks") == "known_ahead" for entry in entries):
+            ended = day(table.clock.show_one(table.times[last[members[place]]]))
+            for entry in entries:
+                entry.update({"lacks": "history", "reason": f"It ends early, at {ended}. {entry['reason']}"})
+
+
 def forecast(
     model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None, options: ForecastOptions
 ) -> Forecast:
@@ -103,8 +116,11 @@ def forecast(
     if intervals:
         answer["level"] = intervals.level
     if table.panel:
+        _mark_discontinued(table, last, members, path)
         firsts = (entry for entry in path if entry["step"] == 1)
         answer["skipped"] = [{"series": one["series"], "reason": one["reason"]} for one in firsts if one["reason"]]
+        unborn = np.flatnonzero((last < 0) & table.panel.matching(options.series) & (not options.cursor))
+        answer["skipped"] += [{"series": table.panel.named(one), "reason": _NO_OUTCOME} for one in unborn.tolist()]
         answer["next"] = cursor
     return answer
 

@@ -11,6 +11,7 @@ from ergocert.core.rows.scaling import Scale, integer_cost, nearest_exponent
 # An exact linear fit leaves only rounding, which no sampled network could match.
 _LEAST_EXPONENT = -10
 _DIVISOR_BITS = 12
+_SHARE_FOR_ZERO = 0.01
 
 
 class Chosen(NamedTuple):
@@ -48,10 +49,16 @@ def cap_above(values: Floats) -> Chosen:
 
 
 def rounded_divisor(size: float) -> Chosen:
-    mantissa, exponent = math.frexp(max(size, 1e-99))
+    """A series that never changed keeps 0. Its code is free: a mantissa of 1 is that of ½ at the next exponent."""
+    mantissa, exponent = math.frexp(size and max(size, 1e-99))
     rounded = math.ldexp(round(mantissa * 2 ** (_DIVISOR_BITS + 1)), exponent - _DIVISOR_BITS - 1)
+    exponent = math.frexp(rounded)[1]
     return Chosen(rounded, integer_cost(exponent) + math.log(2**_DIVISOR_BITS + 1))
 
 
 def power_of_two_near(size: float) -> Chosen:
-    return _power_of_two(nearest_exponent(min(max(size, 1e-99), 1e99)))
+    """Or 0, for a series that never changed. Telling the two apart is paid for too."""
+    if not size:
+        return Chosen(0.0, -math.log(_SHARE_FOR_ZERO))
+    value, cost = _power_of_two(nearest_exponent(min(max(size, 1e-99), 1e99)))
+    return Chosen(value, cost - math.log1p(-_SHARE_FOR_ZERO))

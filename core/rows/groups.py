@@ -39,9 +39,9 @@ class Groups(NamedTuple):
 
 
 def _by_column(table: Table, name: str, rows: Series) -> Groups:
-    if (coded := table.as_labels(name, _MOST_NUMBERS)) is None:
+    if (coded := table.as_filed.as_labels(name, _MOST_NUMBERS)) is None:
         raise InputError(f"`by` names {quote(name)}, which holds continuous numbers. Cut it into a few categories.")
-    return Groups(coded[0], coded[1][table.places(rows.ticks, rows.members)], is_column=True)
+    return Groups(coded[0], coded[1][rows.filed_places(table)], is_column=True)
 
 
 def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
@@ -105,6 +105,6 @@ def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Series) 
     groups = _by_column(table, by, rows) if by in table.columns else _by_calendar(table, by, rows.times)
     if len(groups.labels) > MOST_GROUPS:
         raise InputError(f"`by` makes {len(groups.labels):,} groups, and the limit is {MOST_GROUPS}.")
-    if groups.is_column and rows.panel and _is_fixed(table, by):
+    if groups.is_column and rows.panel and _is_fixed(table.as_filed, by):
         return groups._replace(is_column=False)
     return groups._replace(objection=_objection(spec, by, target, rows, groups.places)) if groups.is_column else groups

@@ -25,6 +25,7 @@ from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold
 
 _LEAST_HISTORY = 20
+_LEAST_SERIES_HISTORY = 8  # differences, for one of many series
 PANEL_CAP = 8.0  # of a scaled error, in each series' own units
 
 
@@ -108,26 +109,26 @@ class MetricSettler:
             return Chosen(float(misses.mean()), 0.0)
         return caps.rounded_divisor(float(misses.mean()))
 
-    def _naive_errors(self, season: int, rows: Flags) -> Floats:
+    def _naive_errors(self, season: int, rows: Flags, least: int = 1) -> Floats:
         """For each series, or NaN. One that is too short for a season goes by single steps."""
         table, name, found = self.table, self.target.name, np.full(self.table.series_count, np.nan)
         for lag in (season, 1):
             misses = np.abs(table.values[name] - table.at_ticks(name, table.ticks - lag, table.members))
             known = rows & ~np.isnan(misses)
             counts, sums = (np.bincount(table.members[known], weights, len(found)) for weights in (None, misses[known]))
-            np.divide(sums, counts, out=found, where=np.isnan(found) & (counts > 0))
+            np.divide(sums, counts, out=found, where=np.isnan(found) & (counts >= least))
         return found
 
-    def earlier_naive_errors(self, season: int) -> Floats:
+    def earlier_naive_errors(self, season: int, least: int = 1) -> Floats:
         """Each series' seasonal naive's mean error up to its first counted origin, or NaN."""
         table, series, counted = self.table, self.rows.series, self.rows.held_out
         firsts = np.full(table.series_count, table.ticks[-1])
         np.minimum.at(firsts, series.members[counted], series.origins[counted])
-        return self._naive_errors(season, table.ticks <= firsts[table.members])
+        return self._naive_errors(season, table.ticks <= firsts[table.members], least)
 
     def series_divisors(self, season: int) -> tuple[Floats, float]:
         """With the nats that the rows which chose them owe: a fit's training rows, or an own model's with no past."""
-        found = self.earlier_naive_errors(season)
+        found = self.earlier_naive_errors(season, 1 if self.rows.training_count else _LEAST_SERIES_HISTORY)
         if self.rows.training_count:
             chosen = dict(enumerate(map(caps.rounded_divisor, np.nan_to_num(found).tolist())))
         else:

@@ -54,9 +54,9 @@ def outside_predictions(
             raise InputError(f"`{field}` names the target itself. To predict it by its own past, give a `lag`.")
         if not is_of_classes and column.type == "category":
             raise InputError(f"`{field}` names {quote(column.name)}, which holds labels, but the target holds numbers.")
-        whole = predicted_classes(table, column, target, field) if is_of_classes else table.values[column.name]
-        values = whole[table.places(rows.ticks, rows.members)]
-        values = rows.lagged(table, column.name, 0) if table.cutoffs and not is_of_classes else values
+        filed = table.as_filed
+        whole = predicted_classes(filed, column, target, field) if is_of_classes else filed.values[column.name]
+        values = np.append(whole, np.nan)[rows.filed_places(table)]
     if not is_of_classes:
         return values
     # A place is all on its own class, and a probability is divided between two.

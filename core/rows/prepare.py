@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
-from ergocert.core.errors import quote
+from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
@@ -28,6 +28,7 @@ from ergocert.core.rows.spoilers import row_warnings, uneven_losses
 from ergocert.core.rows.target import Notes, TargetRows, kept_history, take_target, watched_columns
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import match_name
 
 _LEAST_FOR_LAYERS = 400  # independent outcomes. With fewer, an open shape is linear
 
@@ -85,10 +86,35 @@ def _alerts(table: Table, design: Design, name: str) -> list[str]:
     return [*found, *uneven_losses(table, rows)]
 
 
+def _without_cutoffs(table: Table, spec: Spec) -> Table:
+    """A fit has origins of its own. Each time keeps its latest forecast, which those origins may not know yet."""
+    if (cutoffs := table.cutoffs) is None:
+        return table
+    early = [name for name, lags in spec.lags.items() if min(lags, default=spec.furthest) < spec.furthest]
+    named = [*spec.known_ahead, *early, spec.baseline and spec.baseline.column, spec.by]
+    for name in (match_name(str(name), table.columns) for name in filter(None, named)):
+        if name in table.columns and cutoffs.differs_by_origin(name):
+            raise InputError(
+                f"{quote(name)} has a value for each cutoff, so a fit cannot tell which was known at its own origins. "
+                "Leave it out, or upload the series with one row for each time."
+            )
+    return replace(table, cutoffs=None)
+
+
+def _aim_warnings(spec: Spec) -> Iterator[str]:
+    options = spec.metric.options if spec.metric else {}
+    if options.get("quantile", 0.5) != 0.5 or options.get("over") != options.get("under"):
+        yield (
+            "The metric prices errors on one side more than on the other, but the network is trained to predict the "
+            "middle. Its bound holds, and a forecast that leans to the cheap side would score better: see `interval`."
+        )
+
+
 def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitRows:
-    table, with_future, whole = choose_rows(replace(table, cutoffs=None) if table.cutoffs else table, spec)
+    table, with_future, whole = choose_rows(_without_cutoffs(table, spec), spec)
     warnings: list[str] = []
     spec = resolve(table, spec, warnings)
+    warnings += _aim_warnings(spec)
     check_size(table, spec.lags, limits)
     plain = is_plain(table, spec)
     design = plain_design(table, spec, warnings) if plain else path_design(table, spec, limits, warnings)

@@ -61,6 +61,12 @@ class Series:
         is_fixed = lag < self.horizon or name in self.known_ahead
         return np.broadcast_to(lag, len(self)) if is_fixed else -(-self.distances // lag) * lag
 
+    def filed_places(self, table: Table) -> Integers:
+        """Of these rows in `table.as_filed`, where each has what was known at its own origin."""
+        if table.cutoffs:
+            return table.cutoffs.places(self.times, self.members, self.distances)
+        return table.places(self.ticks, self.members)
+
     def lagged(self, table: Table, name: str, lag: int) -> Floats:
         if table.cutoffs and lag == 0:
             return table.cutoffs.at(name, self.times, self.members, self.distances)

@@ -17,8 +17,17 @@ class Cutoffs:
     distances: Integers  # in steps, from the cutoff
     values: dict[str, Floats]
 
+    def places(self, times: Integers, members: Integers, distances: Integers) -> Integers:
+        """−1 where the file has no such row."""
+        ours = pd.MultiIndex.from_arrays([self.times, self.members, self.distances])
+        return np.asarray(ours.get_indexer(pd.MultiIndex.from_arrays([times, members, distances])), np.int64)
+
     def at(self, name: str, times: Integers, members: Integers, distances: Integers) -> Floats:
         """NaN where the file has no such row."""
-        ours = pd.MultiIndex.from_arrays([self.times, self.members, self.distances])
-        places = ours.get_indexer(pd.MultiIndex.from_arrays([times, members, distances]))
+        places = self.places(times, members, distances)
         return np.where(places >= 0, self.values[name][places], np.nan)
+
+    def differs_by_origin(self, name: str) -> bool:
+        """Whether some time has two values of this column, as forecasts do."""
+        is_repeat, values = (np.diff(self.times) == 0) & (np.diff(self.members) == 0), self.values[name]
+        return not np.array_equal(values[1:][is_repeat], values[:-1][is_repeat], equal_nan=True)

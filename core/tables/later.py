@@ -19,6 +19,7 @@ from ergocert.core.tables.many import WIDE_SERIES, WIDE_VALUE
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold, missing_spellings
+from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.instants import DAY
 from ergocert.core.wording import day
 
@@ -47,9 +48,11 @@ def records_in(data: bytes, options: ReadOptions, limits: Limits, warnings: list
     return [dict(zip(frame.columns, row, strict=True)) for row in frame.to_numpy().tolist()]
 
 
-def _long(records: Sequence[Record], known: Table) -> list[Record]:
-    """From a row for each time, as the wide file had."""
-    times = known.clock.columns
+def as_long(records: Sequence[Record], clock: Clock, options: ReadOptions) -> Sequence[Record]:
+    """From a row for each time, if the first file was wide and these are too."""
+    if not options.wide or any(WIDE_VALUE in record for record in records):
+        return records
+    times = clock.columns
     return [
         {**{name: record.get(name) for name in times}, WIDE_SERIES: series, WIDE_VALUE: value}
         for record in with_names(records, times)
@@ -74,7 +77,7 @@ def with_new_labels(column: Column, records: Sequence[Record], missing: Sequence
 def read_later(known: Table, records: Sequence[Record], options: ReadOptions, first_row: int) -> Sent:
     """On the clock and with the columns of `known`. With no time column, rows are numbered from `first_row`."""
     clock, by = known.clock, known.panel.by if known.panel else ()
-    records = _long(records, known) if options.wide and not any(WIDE_VALUE in record for record in records) else records
+    records = as_long(records, clock, options)
     if not records:
         raise InputError("These rows hold no value.")
     records = with_names(records, known.columns)

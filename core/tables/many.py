@@ -12,6 +12,8 @@ from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.panel import Panel
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import find_names
+from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.steps import finest_clock
 
 # As Nixtla's libraries write them.
 ID, TIME, TARGET, CUTOFF = "unique_id", "ds", "y", "cutoff"
@@ -72,6 +74,16 @@ def check_one_beat(table: Table) -> None:
             "two that near. Give them the same times, such as each period's first day, or set `time` to none.",
             fields=["time"],
         )
+
+
+def clock_of_windows(table: Table, cutoffs: Integers) -> Clock | None:
+    """Where every window moves in equal steps, the gaps between windows are no sign of closed hours or days."""
+    order = np.lexsort((table.times, cutoffs, table.members))
+    times, origins, members = table.times[order], cutoffs[order], table.members[order]
+    is_first = np.append(True, (np.diff(origins) != 0) | (np.diff(members) != 0))
+    moves = times - np.where(is_first, origins, np.roll(times, 1))
+    is_even = all(len(np.unique(part)) <= 1 for part in (moves[is_first], moves[~is_first]))
+    return finest_clock(np.union1d(times, origins), table.clock) if is_even and moves.min() > 0 else None
 
 
 def by_cutoff(table: Table, cutoffs: Integers) -> Table:

@@ -17,6 +17,7 @@ from ergocert.core.tables.many import (
     TIME,
     by_cutoff,
     check_one_beat,
+    clock_of_windows,
     from_wide,
     row_numbers,
     series_columns,
@@ -157,6 +158,8 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]
     columns = _read_columns(grid, options, warnings, has_dotted_dates=clock.format.startswith("%d.%m"))
     table = Table(clock, times, *columns, *panel)
     if cutoffs is not None:
+        if not any(options.clock) and (even := clock_of_windows(table, cutoffs)):
+            return by_cutoff(replace(table, clock=even), cutoffs)
         clock, kept = _on_its_clock(replace(table, times=np.append(times, cutoffs)), options, warnings)
         kept = kept[: len(times)] & kept[len(times) :]
         return by_cutoff(replace(table.take(kept), clock=clock), cutoffs[kept])
@@ -178,6 +181,6 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table
     warnings: list[str] = []
     table = _read(data, options, limits, warnings)
     table = from_wide(table, limits) if options.wide else table
-    if table.panel:
+    if table.panel and not table.cutoffs:
         check_one_beat(table)
     return table, warnings + code_warnings(table, table.columns)

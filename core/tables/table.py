@@ -147,11 +147,17 @@ class Table:
         is_first = np.concatenate([[True], (np.diff(long.times) != 0) | (np.diff(long.members) != 0)])
         return replace(long.take(is_first), cutoffs=Cutoffs(long.times, long.members, distances[order], long.values))
 
+    @property
+    def as_filed(self) -> "Table":
+        """With cutoffs, a row for each forecast, so that a time may come several times."""
+        if (every := self.cutoffs) is None:
+            return self
+        return Table(self.clock, every.times, self.columns, every.values, self.panel, every.members)
+
     def to_parquet(self) -> bytes:
         """Columns go by position, so that no name of a user's can clash with `time`."""
         if every := self.cutoffs:
-            long = Table(self.clock, every.times, self.columns, every.values, self.panel, every.members)
-            return long._frame().assign(distance=every.distances).to_parquet(index=False, compression="zstd")
+            return self.as_filed._frame().assign(distance=every.distances).to_parquet(index=False, compression="zstd")
         return self._frame().to_parquet(index=False, compression="zstd")
 
     def _frame(self) -> pd.DataFrame:

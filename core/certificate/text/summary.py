@@ -56,6 +56,11 @@ def _of_series(findings: Findings) -> Iterator[str]:
         )
     if short := [", ".join(one.series.values()) for one in findings.series or [] if one.reason]:
         yield f"{len(short):,} series, such as {quote(short[0])}, had no held-out path, and are not certified."
+    if flat := [", ".join(one.series.values()) for one in findings.series or [] if one.divisor == 0]:
+        yield (
+            f"{len(flat):,} series, such as {quote(flat[0])}, never changed in the rows that give a series its scale. "
+            "Any miss of theirs counts as the cap, and MASE leaves them out."
+        )
 
 
 def _interval(findings: Findings) -> Iterator[str]:
@@ -122,13 +127,15 @@ def _meaning(findings: Findings) -> str:
     return f"{past}No bound on future errors can be given. {why or 'There are too few rows for one.'} {_MONITOR}"
 
 
-def _measurements(findings: Findings) -> Iterator[str]:
+def _measurements(rows: TargetRows, findings: Findings) -> Iterator[str]:
     measured, better = measured_entry(findings.bounds, findings.headline.predictor), findings.metric.definition.better
     if measured.empirical is None:
         return
-    rows = "these rows" if measured.predictor == "external" else "rows that it never saw"
-    rows = rows if measured.evidence == "holdout" else "its own training rows"
-    text = f"On {rows}, {PREDICTORS[measured.predictor]} measured {about(measured.empirical)}"
+    where = "these rows" if measured.predictor == "external" else "rows that it never saw"
+    if not (rows.spec.independent_series or rows.may_count.all()):
+        where = f"the {rows.may_count[rows.held_out].sum():,} held-out predictions that the bounds count"
+    where = where if measured.evidence == "holdout" else "its own training rows"
+    text = f"On {where}, {PREDICTORS[measured.predictor]} measured {about(measured.empirical)}"
     if (naive := findings.naive_loss) is not None:
         text += f"; a naive forecast ({findings.naive}) measured {about(naive)}"
         text += ", so the model did no better" * (badness(better, measured.empirical) >= badness(better, naive))
@@ -182,7 +189,7 @@ def summarise(rows: TargetRows, findings: Findings) -> str:
         sentences = [*lead, *alerts, *(result.statement for result in verdict.requirements), top.statement]
     else:
         sentences = [top.statement, *alerts]
-    sentences += [*others, _meaning(findings), *rows.notes.remarks, *_measurements(findings)]
+    sentences += [*others, _meaning(findings), *rows.notes.remarks, *_measurements(rows, findings)]
     sentences += [*_of_series(findings), *_comparison(findings), *_groups(findings), *_interval(findings)]
     if rows.left_out:
         sentences.append(

@@ -91,6 +91,17 @@ def find_even_clock(times: Integers, clock: Clock, offset: int | None = None) ->
     raise _irregular(clock, times, steps[0])
 
 
+def finest_clock(times: Integers, clock: Clock) -> Clock | None:
+    """The longest even step that all these rising, distinct times keep to. None where months may be meant."""
+    differences = np.diff(times)
+    if clock.has_calendar and differences.min() > 27 * DAY:
+        return None
+    step = int(np.gcd.reduce(differences))
+    if clock.has_calendar and not (by_wall := int(np.gcd.reduce(np.diff(clock.wall(times))))) % DAY:
+        step = by_wall
+    return _even_clocks(clock, times, step, differences)[0]
+
+
 def _timetables(clock: Clock, times: Integers, steps: list[int]) -> Iterator[Clock | None]:
     if steps[0] < 0.9 * DAY:
         yield from (find_working_week(clock, times, step, None, None) for step in dict.fromkeys(steps))

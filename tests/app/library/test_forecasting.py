@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import ergocert
+from tests.core.certificate.test_paths import cross_validation
 from tests.support.running import ergocert as command
 from tests.support.samples import load, shops, weather
 
@@ -210,3 +211,39 @@ def test_the_forecast_command(tmp_path):
     )
     refused = command(*flags, "--steps", 7)
     assert (refused.returncode, "Send its value for 2024-01-26" in refused.stderr) == (1, True)
+
+
+BY_SHOP = {"upload": {"series_by": "shop"}, **LINEAR}
+
+
+def test_a_fit_refuses_forecasts_from_other_cutoffs():
+    with pytest.raises(ergocert.InputError, match="'model' has a value for each cutoff"):
+        ergocert.fit(cross_validation(2), "y", steps=3, known_ahead=["model"], **LINEAR)
+
+
+def test_series_that_have_ended_or_not_begun_are_listed_and_the_rest_forecast():
+    frame = shops(4).drop(columns="region")
+    frame["sales"] = frame.sales.where(frame.day < "2024-05-17")
+    frame = frame[(frame.shop != "S1") | (frame.day < "2024-04-20")]
+    fitted = ergocert.fit(frame, "sales", steps=3, known_ahead=["guess"], **BY_SHOP)
+    frame = pd.concat([frame, frame[-3:].assign(shop="new")])
+    skipped = {one["series"]["shop"]: one["reason"] for one in fitted.forecast(frame)["skipped"]}
+    assert (sorted(skipped), skipped["S1"][:28]) == (["S1", "new"], "It ends early, at 2024-04-19")
+    assert fitted.path(frame).value.notna().sum() == 9
+
+
+def test_a_wide_frame_forecasts_as_it_was_fitted():
+    wide = shops(3).pivot(index="day", columns="shop", values="sales")
+    lopsided = {"name": "pinball", "quantile": 0.9}
+    fitted = ergocert.fit(wide, "value", steps=2, metric=lopsided, upload={"wide": True}, **LINEAR)
+    assert fitted.path(wide).value.notna().tolist() == [True] * 6
+    assert any("trained to predict the middle" in line for line in fitted.certificate.warnings)
+
+
+def test_one_series_that_ends_early_rests_on_the_others_independence_too():
+    frame = shops(30, shock=0.8)[["shop", "day", "sales"]]
+    frame = frame[(frame.shop != "S0") | (frame.day < "2024-04-20")]
+    fields = {"steps": 1, "holdout": {"steps": 20}, "by": "series", "independent_series": True}
+    groups = ergocert.fit(frame, "sales", **fields, **BY_SHOP).certificate.groups
+    assert {one.status for one in groups if one.group == "S0"} == {"withheld"}
+    assert "withheld" not in {one.status for one in groups if one.group == "S1"}

@@ -121,3 +121,54 @@ def test_a_cross_validation_is_certified_as_it_comes(step_size):
 def test_under_a_common_shock_the_default_holds_and_counting_every_row_does_not():
     *ours, control = np.sum([shocked_trial(seed, 400, 20) for seed in range(20)], axis=0)
     assert (ours, control >= 3) == ([0, 0, 0], True)
+
+
+def test_classes_and_groups_of_overlapping_windows_are_read_at_their_own_origins():
+    frame = cross_validation(2)
+    frame["lead"] = (frame.ds - frame.cutoff).dt.days
+    frame["y"] = np.where(frame.ds.dt.day % 3 == 0, "yes", "no")
+    frame["model"] = frame.y.where(frame.lead <= 2, frame.y.map({"yes": "no", "no": "yes"}))
+    found = verified(frame, target="y", prediction="model", by="lead", known_ahead=["lead"])
+    assert entry(found, "observed").empirical == pytest.approx(5 / 7)
+    assert [group.empirical for group in found.groups] == [0, 0, 1, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("unit", "leads", "every", "count"),
+    [("D", [1, 2, 3], 7, 1), ("h", range(1, 9), 24, 1), ("D", [1], 7, 3), ("D", [10], 7, 1)],
+)
+def test_gaps_between_windows_are_not_closed_times(unit, leads, every, count):
+    random, step = np.random.default_rng(0), pd.Timedelta(1, unit)
+    rows = [
+        {"unique_id": f"S{member}", "ds": cutoff + lead * step, "cutoff": cutoff, "y": random.normal(), "model": 0.5}
+        for member in range(count)
+        for cutoff in pd.date_range("2024-01-01", periods=30, freq=every * step)
+        for lead in leads
+    ]
+    spec = certify(read(pd.DataFrame(rows)), target="y", prediction="model", metric={"name": "absolute_error"}).spec
+    assert (spec["horizon"], spec["steps"], spec["every"]) == (leads[0], len(leads), every)
+
+
+def test_a_divisor_does_not_rest_on_one_difference():
+    frame = shops()
+    frame.loc[frame.day < "2024-01-03", "guess"] = np.nan
+    found = verified(frame, {"series_by": "shop"}, **SHOPS)
+    assert all(math.log2(one.divisor).is_integer() for one in found.series)
+    assert entry(found, "observed").complexity.choices > 12
+
+
+def test_a_series_that_never_changed_counts_as_the_cap_and_is_named():
+    frame = shops()
+    frame.loc[frame.shop == "S3", "sales"] = 0.0
+    found = verified(frame, {"series_by": "shop"}, **SHOPS)
+    assert (found.series[0].divisor, found.series[0].empirical, entry(found, "observed").uncapped < 8) == (0, 8, True)
+    assert "such as 'S3', never changed" in found.summary
+
+
+def test_a_long_run_of_zeros_does_not_shrink_the_intervals_after_a_launch():
+    frame = shops(12, 400)
+    frame.loc[(frame.shop == "S8") & (frame.day < "2024-12-01"), ["sales", "guess"]] = 0
+    found = certify(read(frame[frame.day > "2024-03-01"], series_by="shop"), **SHOPS, interval={"level": 0.9})
+    (launched,) = (one for one in found.series if one.series["shop"] == "S8")
+    # It sells on 65 of the 270 days that are judged.
+    assert launched.miss_rate * 270 / 65 < 0.25
