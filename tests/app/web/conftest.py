@@ -14,7 +14,7 @@ FLAGS = (
 
 @pytest.fixture(scope="package")
 def service(tmp_path_factory):
-    with running("embedded", tmp_path_factory.mktemp("pages")) as started:
+    with running("embedded", tmp_path_factory.mktemp("pages"), webhook_hosts="hooks.invalid") as started:
         yield started
 
 

@@ -14,7 +14,7 @@ SCRIPT, TEX, FORMULA = "<script>alert(1)</script>", "$x^$", "=1+1"
 
 def shown(browser, selector):
     visible = "return [...document.querySelectorAll(arguments[0])].find(one => one.checkVisibility())"
-    return eventually(lambda: browser.execute_script(visible, selector), 30)
+    return eventually(lambda: browser.execute_script(visible, selector))
 
 
 def open_report(browser):
@@ -64,7 +64,7 @@ def test_from_upload_to_report_with_names_that_stay_text(service, browser, tmp_p
     assert shown(browser, "progress").get_property("value") < 1
     report = open_report(browser)
     assert all(text in report for text in (f"for {SCRIPT}", f"{TEX}\n1 step earlier", FORMULA, "temperature λ"))
-    eventually(lambda: f"{SCRIPT}\nsucceeded" in shown(browser, "#fits").text, 30)
+    eventually(lambda: f"{SCRIPT}\nsucceeded" in shown(browser, "#fits").text)
 
     (fit,) = service.client.get("/v1/fits").json()["items"]
     draws = service.client.get(f"/v1/fits/{fit['id']}/draws")
