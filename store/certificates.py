@@ -1,7 +1,9 @@
 """Certificates, which never change, and their monitors, which do."""
 
+from collections.abc import Collection, Sequence
 from functools import partial
 
+from sqlalchemy import ColumnElement, Text, cast, select
 from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import Certificate, Findings
@@ -11,9 +13,9 @@ from ergocert.core.errors import ConflictError
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.rows.fingerprint import Fingerprints
 from ergocert.core.tables.table import Table
-from ergocert.store import datasets, labels, monitors, ordinals, records, signing
+from ergocert.store import briefs, datasets, labels, monitors, ordinals, records, signing
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Dataset, Monitor, StoredCertificate, new_id
+from ergocert.store.tables import Dataset, Json, Monitor, StoredCertificate, new_id
 
 
 def create(
@@ -36,17 +38,37 @@ def create(
         fit_id=fit_id,
         document=document,
         signature=signing.sign(session, settings, document),
+        **briefs.columns(briefs.of_certificate(document)),
     )
     session.add(certificate)
     session.flush()
     labels.attach(session, certificate, findings.resolved_spec.labels)
-    monitors.create(session, certificate, latest, findings.resolved_spec.targets, intervals)
+    monitors.create(session, certificate.team, issued, latest, intervals)
     return certificate
 
 
 def load(session: Session, team: str, certificate_id: str) -> tuple[Certificate, Monitor]:
     stored = records.get(session, StoredCertificate, team, certificate_id)
     return Certificate.read(stored.document), session.get_one(Monitor, stored.id)
+
+
+def page(
+    session: Session, team: str, size: int, cursor: str | None, filters: Sequence[ColumnElement[bool]]
+) -> tuple[Sequence[StoredCertificate], str | None]:
+    """Without their documents."""
+    only = (StoredCertificate.brief, StoredCertificate.dataset_id, StoredCertificate.fit_id)
+    return records.page(session, StoredCertificate, team, size, cursor, *filters, only=only)
+
+
+def as_stored(session: Session, certificate_ids: Collection[str]) -> dict[str, str]:
+    """The documents' JSON, never parsed. Of any team: the caller must check."""
+    texts = select(StoredCertificate.id, cast(StoredCertificate.document, Text))
+    return dict(session.execute(texts.where(StoredCertificate.id.in_(certificate_ids))).all())
+
+
+def briefs_of(session: Session, certificate_ids: Collection[str]) -> dict[str, Json]:
+    found = select(StoredCertificate.id, StoredCertificate.brief).where(StoredCertificate.id.in_(certificate_ids))
+    return dict(session.execute(found).all())
 
 
 def signature_of(session: Session, settings: Settings, team: str, certificate_id: str) -> Signature:

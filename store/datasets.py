@@ -10,20 +10,22 @@ from ergocert.core.errors import ConflictError
 from ergocert.core.tables.description import describe_table
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
-from ergocert.store import blobs, quotas, records
+from ergocert.store import blobs, briefs, quotas, records
 from ergocert.store.database import Database, lock_team
 from ergocert.store.settings import Settings
 from ergocert.store.tables import UNFINISHED, Dataset, StoredFit, new_id
 
 
 def describe(team: str, sha256: str, options: ReadOptions, table: Table, warnings: list[str]) -> Dataset:
+    upload, description = options.for_storing().to_dict(), describe_table(table).to_dict()
     return Dataset(
         id=new_id("ds"),
         team=team,
         sha256=sha256,
-        upload=options.for_storing().to_dict(),
-        description=describe_table(table).to_dict(),
+        upload=upload,
+        description=description,
         warnings=warnings,
+        **briefs.columns(briefs.of_dataset(upload, description)),
     )
 
 

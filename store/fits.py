@@ -13,7 +13,7 @@ from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.split import RowCounts
 from ergocert.core.spec import CertificateSpec, Spec
-from ergocert.store import blobs, certificates, jobs, labels, records
+from ergocert.store import blobs, briefs, certificates, jobs, labels, records
 from ergocert.store.database import Database
 from ergocert.store.tables import UNFINISHED, Dataset, Monitor, StoredFit, new_id, now
 
@@ -38,6 +38,7 @@ def create(
         warnings=warnings,
         device=device,
         parent_id=parent_id,
+        **briefs.columns(briefs.of_spec(spec.to_dict(), dataset.brief["name"])),
     )
     session.add(fit)
     labels.attach(session, fit, spec.labels)

@@ -8,14 +8,16 @@ import numpy as np
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from ergocert.core.certificate.document import Certificate
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.monitor.state import MonitorState
-from ergocert.core.monitor.status import MonitorStatus
+from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.tables.table import Table
-from ergocert.store.tables import Checkpoint, Monitor, Observations, StoredCertificate
+from ergocert.store.tables import Checkpoint, Json, Monitor, Observations
 
 STRETCH_ROWS = 1000  # a shorter one takes in the next rows
 _KEPT_CHECKPOINTS = 8  # beside the first
+_IN_BRIEF = {"target", "limit", "rows", "empirical", "uncapped", "over_without_cap", "data_through", "posted_at"}
 
 
 def _stretch(team: str, certificate_id: str, rows: Table, last_time: int) -> Observations:
@@ -24,21 +26,20 @@ def _stretch(team: str, certificate_id: str, rows: Table, last_time: int) -> Obs
     return Observations(team=team, certificate_id=certificate_id, rows=parquet, size=len(parquet), **times)
 
 
+def copies_of(status: MonitorStatus) -> Json:
+    """The columns that repeat a part of the status."""
+    brief = status.model_dump(mode="json", include=_IN_BRIEF)
+    return {"standing": status.state, "alarm": status.alarm.state, "brief": brief}
+
+
 def create(
-    session: Session, certificate: StoredCertificate, latest: Table, targets: list[str], intervals: IntervalState | None
+    session: Session, team: str, certificate: Certificate, latest: Table, intervals: IntervalState | None
 ) -> None:
-    end, owner = int(latest.past(targets).times[-1]), {"team": certificate.team, "certificate_id": certificate.id}
-    state, first = (
-        MonitorState(counted_through=end, intervals=intervals).to_dict(),
-        _stretch(certificate.team, certificate.id, latest, end),
-    )
-    session.add_all(
-        [
-            first,
-            Monitor(state=state, latest_rows=first.rows, **owner),
-            Checkpoint(counted_through=end, state=state, **owner),
-        ]
-    )
+    end = int(latest.past(certificate.resolved_spec.targets).times[-1])
+    state, first = MonitorState(counted_through=end, intervals=intervals), _stretch(team, certificate.id, latest, end)
+    shared = {"team": team, "certificate_id": certificate.id, "state": state.to_dict()}
+    monitor = Monitor(latest_rows=first.rows, **shared, **copies_of(status_of(certificate, state)))
+    session.add_all([first, monitor, Checkpoint(counted_through=end, **shared)])
 
 
 def certified_rows(session: Session, certificate_id: str) -> Observations:
@@ -101,7 +102,7 @@ def commit(session: Session, seen: Monitor, certified: Observations, change: Cha
     """False, with nothing written, if another post came first."""
     unchanged = (Monitor.certificate_id == seen.certificate_id, Monitor.version == seen.version)
     values = {"state": change.state.to_dict(), "latest_rows": change.latest.to_parquet(), "version": seen.version + 1}
-    copies = {"standing": change.status.state, "alarm": change.status.alarm.state}
+    copies = copies_of(change.status)
     if session.scalar(update(Monitor).where(*unchanged).values(values | copies).returning(Monitor.version)) is None:
         return False
     rewritten = Observations.last_time >= max(change.rewritten_from, certified.last_time + 1)

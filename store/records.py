@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import QueryableAttribute, Session, load_only
 
 from ergocert.core.errors import NotFoundError, quote
 from ergocert.store.tables import Listed
@@ -34,9 +34,17 @@ def get(session: Session, kind: type[Record], team: str, record_id: str, lock: b
 
 
 def page(
-    session: Session, kind: type[Record], team: str, size: int, cursor: str | None, *filters: ColumnElement[bool]
+    session: Session,
+    kind: type[Record],
+    team: str,
+    size: int,
+    cursor: str | None,
+    *filters: ColumnElement[bool],
+    only: Sequence[QueryableAttribute[Any]] | None = None,
 ) -> tuple[Sequence[Record], str | None]:
-    """Newest first, with the cursor of the next page."""
+    """Newest first, with the cursor of the next page. With `only`, just those, the id and the date are loaded."""
     query = select(kind).where(kind.team == team, *filters).order_by(kind.number.desc()).limit(size + 1)
+    if only is not None:
+        query = query.options(load_only(kind.id, kind.created_at, *only, raiseload=True))
     records = session.scalars(query if cursor is None else query.where(kind.number < int(cursor))).all()
     return records[:size], str(records[size - 1].number) if len(records) > size else None

@@ -14,6 +14,8 @@ from ergocert.core.limits import Limits
 
 _PREFIX = "ERGOCERT_"
 _ORIGIN = re.compile(r"\*|https?://(\[[0-9a-f:]+\]|[\w.-]+)(:[0-9]+)?")
+_ROOT_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
+_OWN_PATH = re.compile(r"/(docs|healthz|metrics|readyz|shared|static|swagger|v1(/.*)?)")
 
 
 class Settings(BaseSettings, Limits):
@@ -24,6 +26,7 @@ class Settings(BaseSettings, Limits):
     queue: str = "ergocert"
     data_dir: Path = Path("ergocert-data")
     signing_key_file: Path | None = None
+    root_path: str = ""
     allowed_origins: str = ""
     webhook_hosts: str = ""
     webhook_retry_seconds: PositiveFloat = 5
@@ -44,6 +47,15 @@ class Settings(BaseSettings, Limits):
     max_json_bytes: PositiveInt = 32 * 2**20
     request_processes: PositiveInt = 2
     max_heavy_requests: PositiveInt = 32
+
+    @field_validator("root_path")
+    @classmethod
+    def _as_a_prefix(cls, path: str) -> str:
+        if not _ROOT_PATH.fullmatch(prefix := f"/{path.strip('/')}".rstrip("/")):
+            raise ValueError("Give the path alone, such as /ergocert")
+        if _OWN_PATH.fullmatch(prefix):
+            raise ValueError("That is one of the service's own paths. Give another, such as /ergocert")
+        return prefix
 
     @field_validator("allowed_origins")
     @classmethod

@@ -81,7 +81,17 @@ class Listed(Owned):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-class Dataset(Listed):
+class Briefed(Listed):
+    """With a short form, which `briefs` makes."""
+
+    __abstract__ = True
+
+    # SQLite can add no column that is never null, unless it has a default.
+    brief: Mapped[Json] = mapped_column(nullable=True)
+    search_text: Mapped[str] = mapped_column(nullable=True)
+
+
+class Dataset(Briefed):
     __tablename__ = "datasets"
     __table_args__ = (Index("ix_datasets_team", "team", "number"),)
     noun = "data set"
@@ -93,7 +103,7 @@ class Dataset(Listed):
     ancestors: Mapped[list[str] | None]  # whose stored tables come before its own, the parent last
 
 
-class StoredFit(Listed):
+class StoredFit(Briefed):
     """It names its data set with no foreign key, since it outlives it."""
 
     __tablename__ = "fits"
@@ -105,6 +115,7 @@ class StoredFit(Listed):
     )
     noun = "fit"
 
+    kind: Mapped[str] = mapped_column(default="fit", server_default="fit")
     dataset_id: Mapped[str]
     spec: Mapped[Json]
     rows: Mapped[Json]
@@ -131,7 +142,7 @@ class StoredFit(Listed):
     switch: Mapped[Json | None]
 
 
-class StoredCertificate(Listed):
+class StoredCertificate(Briefed):
     __tablename__ = "certificates"
     __table_args__ = (Index("ix_certificates_team", "team", "number"), Index("ix_certificates_dataset", "dataset_id"))
     noun = "certificate"
@@ -199,9 +210,10 @@ class Monitor(Owned):
     state: Mapped[Json] = mapped_column("watch")
     latest_rows: Mapped[bytes]  # Parquet
     version: Mapped[int] = mapped_column(default=0)
-    # Copies from `state`, for filters and metrics. `standing` is null until an older monitor is first listed.
+    # Copies from `state`, for lists and metrics. `standing` and `brief` are null until an older one is first listed.
     standing: Mapped[str | None] = mapped_column(default="undecided")
     alarm: Mapped[str] = mapped_column(default="quiet", server_default="quiet")
+    brief: Mapped[Json | None]
 
 
 class Checkpoint(Owned):

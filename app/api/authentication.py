@@ -1,4 +1,4 @@
-"""Who may ask. It stands before the router, so that no route under /v1 can be left open."""
+"""Who may ask. It stands before the router, so that no route can be left open by mistake."""
 
 import ipaddress
 import re
@@ -9,10 +9,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ergocert.app.api.prefix import route_path
 from ergocert.app.api.rate_limits import RateLimits
+from ergocert.app.http.access import is_open
 from ergocert.app.http.batching import Batcher
 from ergocert.app.http.dependencies import bearer
-from ergocert.app.http.openapi import needs_key
 from ergocert.store import keys
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
@@ -71,7 +72,7 @@ class Authenticator:
     async def admit(self, request: Request) -> None:
         if not self.has_seen_keys and (only := self._stranger(request)) and not await self.needs_key():
             raise HTTPException(403, f"With no key yet, the service answers only {only}, run `ergocert keys add TEAM`.")
-        if needs_key(request.scope["path"]):
+        if not is_open(request.method, route_path(request.scope)):
             request.state.team = team = await self._identify(request)
             await self._rate_limits.count(team, request.method)
 

@@ -10,6 +10,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from ergocert.app.analysis import routes as analysis
 from ergocert.app.api.authentication import AuthenticationMiddleware, Authenticator
 from ergocert.app.api.embedded import EmbeddedWorker
+from ergocert.app.api.prefix import PrefixMiddleware
 from ergocert.app.api.request_log import REQUEST_ID, RequestLogMiddleware
 from ergocert.app.certificates import routes as certificates
 from ergocert.app.datasets import routes as datasets
@@ -76,6 +77,7 @@ def create_app(settings: Settings) -> FastAPI:
     # The last one added is the outermost, so a dashboard can read refusals too.
     app.add_middleware(AuthenticationMiddleware, authenticator=app.state.authenticator)
     app.add_middleware(RequestLogMiddleware)
+    app.add_middleware(PrefixMiddleware, root_path=settings.root_path)
     app.add_middleware(
         CORSMiddleware,
         allow_origins=settings.origins,

@@ -31,7 +31,7 @@ def _record(scope: Scope, status: int, location: str, seconds: float) -> None:
         return
     named = filter(records.is_an_id, (*scope.get("path_params", {}).values(), location.rpartition("/")[2]))
     ids = {noun: text for text in named if (noun := _NOUNS.get(text.partition("_")[0]))}
-    caller = {name: scope["state"][name] for name in ("team", "key") if name in scope["state"]}
+    caller = {name: scope["state"][name] for name in ("team", "key") if name in scope.get("state", ())}
     with logs.fields(method=method, route=route, status=status, seconds=round(seconds, 4), **caller, **ids):
         logger.info("A request was answered.")
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from sqlalchemy.orm import Session
 
-from ergocert.app.certificates.schemas import CertificatesQuery
+from ergocert.app.certificates.schemas import CertificatesQuery, ShortCertificate
 from ergocert.app.datasets.operations import load_named
-from ergocert.app.http.lists import Page
+from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.app.http.series_lists import SeriesQuery, listed
 from ergocert.app.report.page import Exhibits, render
@@ -47,15 +47,15 @@ def certify(context: Context, request: IdempotentRequest, body: bytes) -> Json:
     return idempotency.create_once(database, request, StoredCertificate, create).document
 
 
-def page(database: Database, team: str, query: CertificatesQuery) -> Page[Json]:
-    filters, verdict = (
-        query.filters(StoredCertificate, team),
-        StoredCertificate.document[("verdict", "state")].as_string(),
-    )
-    filters += [verdict.in_(query.verdict)] if query.verdict else []
-    with database.read() as session:
-        found, cursor = records.page(session, StoredCertificate, team, query.limit, query.cursor, *filters)
-    return Page(items=[certificate.document for certificate in found], next=cursor)
+def page(context: Context, team: str, query: CertificatesQuery) -> bytes:
+    filters = query.filters(StoredCertificate, team)
+    filters += [StoredCertificate.brief["verdict"].as_string().in_(query.verdict)] if query.verdict else []
+    with context.database.read() as session:
+        found, cursor = certificates.page(session, team, query.limit, query.cursor, filters)
+        if query.view == "short":
+            return written_page(map(ShortCertificate.of, found), cursor)
+        documents = certificates.as_stored(session, [one.id for one in found])
+    return written_page((documents[one.id] for one in found), cursor)
 
 
 def get(database: Database, team: str, certificate_id: str) -> Json:

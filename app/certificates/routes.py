@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 
 from ergocert.app.certificates import operations
-from ergocert.app.certificates.schemas import CertificatesQuery
+from ergocert.app.certificates.schemas import CertificatesQuery, ShortCertificate
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
-from ergocert.app.http.downloads import OR_CSV
+from ergocert.app.http.downloads import OR_CSV, json_response
 from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import json_body
 from ergocert.app.http.series_lists import SeriesPage, SeriesQuery
@@ -43,9 +43,9 @@ async def certify_own_model(service: Service, request: Idempotent, body: JsonBod
     return certificate
 
 
-@router.get("", responses={200: {"model": Page[Certificate]}}, response_model=None)
-def list_certificates(service: Service, team: Team, query: Annotated[CertificatesQuery, Query()]) -> Page[Json]:
-    return operations.page(service.database, team, query)
+@router.get("", response_model=Page[Certificate] | Page[ShortCertificate])
+async def list_certificates(service: Service, team: Team, query: Annotated[CertificatesQuery, Query()]) -> Response:
+    return json_response(await service.pool.run(operations.page, team, query))
 
 
 @router.get("/{certificate_id}", responses={200: {"model": Certificate}}, response_model=None)

@@ -1,10 +1,24 @@
-"""What the routes of certificates take."""
+"""What the routes of certificates take and give."""
+
+from typing import Self
 
 from pydantic import Field
 
+from ergocert.app.http.briefs import ShortFindings, ShortQuestion
 from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.certificate.entry import State
+from ergocert.core.documents import WRITTEN_BY_ERGOCERT
+from ergocert.store.tables import StoredCertificate
 
 
 class CertificatesQuery(LabelledQuery):
     verdict: list[State] = Field(default=[], max_length=10, description="If repeated, any may match.")
+
+
+class ShortCertificate(ShortFindings, ShortQuestion):
+    fit: str | None
+
+    @classmethod
+    def of(cls, stored: StoredCertificate) -> Self:
+        own = {"id": stored.id, "created_at": stored.created_at, "dataset": stored.dataset_id, "fit": stored.fit_id}
+        return cls.model_validate(stored.brief | own, context=WRITTEN_BY_ERGOCERT)

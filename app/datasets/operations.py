@@ -7,9 +7,9 @@ from pathlib import PurePath
 import numpy as np
 from sqlalchemy.orm import Session
 
-from ergocert.app.datasets.schemas import DatasetsQuery, DatasetView
+from ergocert.app.datasets.schemas import DatasetsQuery, DatasetView, ShortDataset
 from ergocert.app.http.bodies import Upload
-from ergocert.app.http.lists import Page
+from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.app.http.rows import PostedRows, RowOptions
 from ergocert.app.http.series_lists import SeriesQuery, listed
@@ -104,14 +104,13 @@ def table_file(context: Context, team: str, dataset_id: str) -> bytes:
     return datasets.load(context.database, team, dataset_id)[1].to_parquet()
 
 
-def page(database: Database, team: str, query: DatasetsQuery) -> Page[DatasetView]:
-    filters = [
-        *query.dates(Dataset),
-        *([] if query.name is None else [Dataset.upload["name"].as_string() == query.name]),
-    ]
-    with database.read() as session:
-        found, cursor = records.page(session, Dataset, team, query.limit, query.cursor, *filters)
-    return Page(items=[DatasetView.of(dataset) for dataset in found], next=cursor)
+def page(context: Context, team: str, query: DatasetsQuery) -> bytes:
+    filters = query.common_filters(Dataset)
+    filters += [] if query.name is None else [Dataset.brief["name"].as_string() == query.name]
+    only = [Dataset.brief, Dataset.ancestors] if query.view == "short" else None
+    with context.database.read() as session:
+        found, cursor = records.page(session, Dataset, team, query.limit, query.cursor, *filters, only=only)
+    return written_page((ShortDataset.of(one) if only else DatasetView.of(one) for one in found), cursor)
 
 
 def get(database: Database, team: str, dataset_id: str) -> DatasetView:

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from ergocert.app.datasets import operations
-from ergocert.app.datasets.schemas import DatasetsQuery, DatasetView
+from ergocert.app.datasets.schemas import DatasetsQuery, DatasetView, ShortDataset
 from ergocert.app.http.bodies import FILE_BODY, FileBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
-from ergocert.app.http.downloads import FILE, OR_CSV, download
+from ergocert.app.http.downloads import FILE, OR_CSV, download, json_response
 from ergocert.app.http.lists import Page
 from ergocert.app.http.rows import RowOptions, rows_body
 from ergocert.app.http.series_lists import SeriesPage, SeriesQuery
@@ -28,9 +28,9 @@ async def upload_dataset(
     return dataset
 
 
-@router.get("")
-def list_datasets(service: Service, team: Team, query: Annotated[DatasetsQuery, Query()]) -> Page[DatasetView]:
-    return operations.page(service.database, team, query)
+@router.get("", response_model=Page[DatasetView] | Page[ShortDataset])
+async def list_datasets(service: Service, team: Team, query: Annotated[DatasetsQuery, Query()]) -> Response:
+    return json_response(await service.pool.run(operations.page, team, query))
 
 
 @router.get("/{dataset_id}")

@@ -3,16 +3,16 @@
 from datetime import datetime
 from typing import Self
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from ergocert.app.http.lists import DatedQuery, Name
+from ergocert.app.http.lists import Name, SearchQuery
 from ergocert.core.tables.description import TableDescription
 from ergocert.core.tables.options import ReadOptions
 from ergocert.store.datasets import parent_of
 from ergocert.store.tables import Dataset
 
 
-class DatasetsQuery(DatedQuery):
+class DatasetsQuery(SearchQuery):
     name: Name | None = None
 
 
@@ -31,3 +31,20 @@ class DatasetView(TableDescription):
         return cls.model_validate(
             {"name": dataset.upload["name"], "parent": parent_of(dataset), **stored, **dataset.description}
         )
+
+
+class ShortDataset(BaseModel):
+    id: str
+    created_at: datetime
+    name: str | None
+    parent: str | None
+    rows: int
+    columns: int
+    series: int | None = Field(description="How many, where it holds many.")
+    step: str | None = Field(description="This and the two ends are null with no time column.")
+    start: str | int | None
+    end: str | int | None
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        return cls(id=dataset.id, created_at=dataset.created_at, parent=parent_of(dataset), **dataset.brief)

@@ -8,9 +8,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from ergocert.app.datasets.operations import load_named
-from ergocert.app.fits.schemas import DryRun, FitsQuery, FitView
+from ergocert.app.fits.schemas import DryRun, FitsQuery, FitView, ShortFit
 from ergocert.app.fits.work_limit import check_work
-from ergocert.app.http.lists import Page
+from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.compute import Device
@@ -20,10 +20,12 @@ from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.model.options import ExportOptions
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.spec import Spec
-from ergocert.store import blobs, fits, idempotency, quotas, records, waits
+from ergocert.store import blobs, certificates, fits, idempotency, quotas, records, waits
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import Json, Monitor, StoredCertificate, StoredFit
+
+_IN_SHORT_VIEW = (StoredFit.brief, StoredFit.dataset_id, StoredFit.state, StoredFit.parent_id, StoredFit.certificate_id)
 
 
 def views_of(session: Session, found: Sequence[StoredFit]) -> list[FitView]:
@@ -75,12 +77,16 @@ def accepted(database: Database, fit: StoredFit) -> FitView:
     return FitView.of(fit)
 
 
-def page(database: Database, team: str, query: FitsQuery) -> Page[FitView]:
+def page(context: Context, team: str, query: FitsQuery) -> bytes:
     filters = query.filters(StoredFit, team)
     filters += [StoredFit.state.in_(query.state)] if query.state else []
-    with database.read() as session:
-        found, cursor = records.page(session, StoredFit, team, query.limit, query.cursor, *filters)
-        return Page(items=views_of(session, found), next=cursor)
+    only = _IN_SHORT_VIEW if query.view == "short" else None
+    with context.database.read() as session:
+        found, cursor = records.page(session, StoredFit, team, query.limit, query.cursor, *filters, only=only)
+        if only is None:
+            return written_page(views_of(session, found), cursor)
+        findings = certificates.briefs_of(session, [fit.certificate_id for fit in found if fit.certificate_id])
+    return written_page((ShortFit.of(fit, findings.get(str(fit.certificate_id), {})) for fit in found), cursor)
 
 
 def cancel(database: Database, team: str, fit_id: str) -> FitView:

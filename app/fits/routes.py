@@ -7,10 +7,10 @@ from fastapi.concurrency import run_in_threadpool
 
 from ergocert.app.fits import operations
 from ergocert.app.fits.polls import Polls
-from ergocert.app.fits.schemas import Draws, DrawsQuery, DryRun, FitsQuery, FitView, SubmitQuery, WaitQuery
+from ergocert.app.fits.schemas import Draws, DrawsQuery, DryRun, FitsQuery, FitView, ShortFit, SubmitQuery, WaitQuery
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team, team_of
-from ergocert.app.http.downloads import FILE, download
+from ergocert.app.http.downloads import FILE, download, json_response
 from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import json_body
 from ergocert.core.certificate.details import Details
@@ -50,9 +50,9 @@ async def submit_fit(
     return answer
 
 
-@router.get("")
-def list_fits(service: Service, team: Team, query: Annotated[FitsQuery, Query()]) -> Page[FitView]:
-    return operations.page(service.database, team, query)
+@router.get("", response_model=Page[FitView] | Page[ShortFit])
+async def list_fits(service: Service, team: Team, query: Annotated[FitsQuery, Query()]) -> Response:
+    return json_response(await service.pool.run(operations.page, team, query))
 
 
 @router.get("/{fit_id}", response_model=FitView)

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from ergocert.app.http.briefs import ShortFindings, ShortQuestion
 from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.compute import Device
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document
@@ -73,6 +74,26 @@ class FitView(BaseModel):
         }
         fields = {name: getattr(fit, name) for name in cls.model_fields.keys() - made} | made
         return cls.model_validate(fields, context=WRITTEN_BY_ERGOCERT)
+
+
+class ShortFit(ShortFindings, ShortQuestion):
+    """The findings are null until it has succeeded."""
+
+    state: tables.State
+    done: bool
+    parent: str | None
+    certificate: str | None
+
+    @classmethod
+    def of(cls, fit: tables.StoredFit, findings: tables.Json) -> Self:
+        own: tables.Json = {
+            "id": fit.id,
+            "created_at": fit.created_at,
+            "dataset": fit.dataset_id,
+            "parent": fit.parent_id,
+        }
+        own |= {"state": fit.state, "done": fit.state not in tables.UNFINISHED, "certificate": fit.certificate_id}
+        return cls.model_validate(findings | fit.brief | own, context=WRITTEN_BY_ERGOCERT)
 
 
 class DryRun(BaseModel):

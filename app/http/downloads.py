@@ -1,4 +1,4 @@
-"""Answers that a browser saves as a file."""
+"""Answers whose bodies are written already: JSON, and files for a browser to save."""
 
 from typing import Any
 
@@ -7,6 +7,10 @@ from fastapi import Response
 _BINARY = "application/octet-stream"
 FILE = {"content": {_BINARY: {"schema": {"type": "string", "format": "binary"}}}}
 OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+def json_response(content: bytes | str, status: int = 200, location: str | None = None) -> Response:
+    return Response(content, status, {"Location": location} if location else None, "application/json")
 
 
 def csv_response(text: str, name: str) -> Response:

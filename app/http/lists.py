@@ -1,15 +1,16 @@
 """Lists in pages, and their filters."""
 
 import json
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, field_validator
 from sqlalchemy import ColumnElement
 
 from ergocert.core.documents import Document
-from ergocert.store import labels
-from ergocert.store.tables import Listed, StoredCertificate, StoredFit
+from ergocert.store import briefs, labels
+from ergocert.store.tables import Briefed, StoredCertificate, StoredFit
 
 Item = TypeVar("Item")
 
@@ -22,7 +23,14 @@ class PageQuery(Document):
 Name = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
 
-class DatedQuery(PageQuery):
+class SearchQuery(PageQuery):
+    view: Literal["full", "short"] = Field(default="full", description="`short` has only what tells records apart.")
+    q: str = Field(
+        default="",
+        max_length=200,
+        pattern=r"^[^\x00]*$",
+        description="Words that must all be in a name, a target, a label or an id, in any case.",
+    )
     created_after: datetime | None = Field(default=None, description="ISO 8601. With no offset, it is UTC.")
     created_before: datetime | None = None
 
@@ -33,12 +41,13 @@ class DatedQuery(PageQuery):
             raise ValueError("Give a year from 2 to 9998.")
         return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
 
-    def dates(self, kind: type[Listed]) -> list[ColumnElement[bool]]:
+    def common_filters(self, kind: type[Briefed]) -> list[ColumnElement[bool]]:
         after = [kind.created_at > self.created_after] if self.created_after else []
-        return [*after, *([kind.created_at < self.created_before] if self.created_before else [])]
+        before = [kind.created_at < self.created_before] if self.created_before else []
+        return [*after, *before, *briefs.matching(kind, self.q)]
 
 
-class LabelledQuery(DatedQuery):
+class LabelledQuery(SearchQuery):
     target: Name | None = Field(default=None, description="A column that is predicted.")
     dataset: str | None = Field(default=None, pattern=r"^[a-z0-9_]{1,64}$", description="A data set's id.")
     label: list[Annotated[str, Field(max_length=401, pattern=r"^[^\x00]*=[^\x00]*$")]] = Field(
@@ -53,11 +62,9 @@ class LabelledQuery(DatedQuery):
         return pairs
 
     def filters(self, kind: type[StoredFit | StoredCertificate], team: str) -> list[ColumnElement[bool]]:
-        found = [*self.dates(kind), *labels.having(kind, team, self.label, self.dataset)]
+        found = [*self.common_filters(kind), *labels.having(kind, team, self.label, self.dataset)]
         if self.target is not None:
-            named = (
-                StoredFit.spec["target"] if kind is StoredFit else StoredCertificate.document[("spec", "target")]
-            ).as_string()
+            named = kind.brief["target"].as_string()
             found.append((named == self.target) | named.contains(json.dumps(self.target), autoescape=True))
         return found
 
@@ -65,3 +72,9 @@ class LabelledQuery(DatedQuery):
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
     next: str | None
+
+
+def written_page(items: Iterable[BaseModel | str], cursor: str | None) -> bytes:
+    """A `Page` as JSON. An item that is text is JSON already."""
+    written = ",".join(item if isinstance(item, str) else item.model_dump_json() for item in items)
+    return f'{{"items":[{written}],"next":{json.dumps(cursor)}}}'.encode()

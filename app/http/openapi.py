@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from ergocert.app.http.access import is_open
 from ergocert.app.http.problems import MEDIA_TYPE, Problem
 
 EXAMPLE_ROWS = {"rows": [{"date": "2016-01-01", "temp_max": 7.2, "our_guess": 6.5}]}
@@ -29,10 +30,6 @@ _DESCRIPTION = (
     '`-H "Authorization: Bearer $ERGOCERT_KEY"`, or press Authorize to try a route here.'
 )
 _described: list[type[BaseModel]] = []
-
-
-def needs_key(path: str) -> bool:
-    return path.startswith("/v1") and path != "/v1/signing-keys"
 
 
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
@@ -86,7 +83,7 @@ def install(app: FastAPI) -> None:
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations in document["paths"].items():
             for method, operation in operations.items():
-                operation["security"] = [{"key": []}] if needs_key(path) else []
+                operation["security"] = [] if is_open(method.upper(), path) else [{"key": []}]
                 example = f"```sh\n{_curl(method, path, operation)}\n```"
                 operation["description"] = f"{operation.get('description', '')}\n\n{example}".strip()
         return document

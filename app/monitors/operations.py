@@ -4,22 +4,13 @@ import json
 from functools import partial
 
 import numpy as np
-from sqlalchemy import select, update
 
 from ergocert.app.http.bodies import Upload
 from ergocert.app.http.pool import Context
 from ergocert.app.http.rows import PostedRows, RowOptions
 from ergocert.app.monitors.recording import EARLIEST, Recording, until_saved
-from ergocert.app.monitors.schemas import (
-    IntervalRequest,
-    MonitorsQuery,
-    MonitorView,
-    ObservationsQuery,
-    OwnIntervals,
-    Span,
-)
+from ergocert.app.monitors.schemas import IntervalRequest, ObservationsQuery, OwnIntervals, Span
 from ergocert.core.arrays import Flags
-from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError
 from ergocert.core.monitor import own_intervals
@@ -30,10 +21,10 @@ from ergocert.core.rows.resolve import period_of
 from ergocert.core.spreadsheet import as_csv
 from ergocert.core.tables.later import as_records, changes, question_gaps, require_columns
 from ergocert.core.tables.table import Table
-from ergocert.store import certificates, idempotency, records
+from ergocert.store import certificates, idempotency
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
-from ergocert.store.tables import Json, Monitor, StoredCertificate
+from ergocert.store.tables import StoredCertificate
 
 _STRETCHES_IN_PAGE = 12
 
@@ -107,37 +98,6 @@ def forget(context: Context, team: str, certificate_id: str, span: Span) -> None
         return recording.save(IdempotentRequest(team, None), EARLIEST, rows.take(~_picked(rows, span)), None)
 
     until_saved(context, team, certificate_id, without)
-
-
-def _view(stored: StoredCertificate, state: Json) -> MonitorView:
-    certificate = Certificate.read(stored.document)
-    brief = status_of(certificate, MonitorState.read(state)).model_copy(update={"history": [], "targets": []})
-    return MonitorView(
-        certificate=stored.id,
-        fit=stored.fit_id,
-        dataset=stored.dataset_id,
-        labels=certificate.resolved_spec.labels,
-        **dict(brief),
-    )
-
-
-def page(context: Context, team: str, query: MonitorsQuery) -> tuple[list[MonitorView], str | None]:
-    joined = select(StoredCertificate, Monitor.state).join(Monitor, Monitor.certificate_id == StoredCertificate.id)
-    with context.database.read() as session:
-        older = session.execute(joined.where(Monitor.team == team, Monitor.standing.is_(None))).all()
-    for stored, state in older:
-        with context.database.write() as session:
-            unlisted = update(Monitor).where(Monitor.certificate_id == stored.id, Monitor.standing.is_(None))
-            session.execute(unlisted.values(standing=_view(stored, state).state))
-    chosen = select(Monitor.certificate_id).where(Monitor.team == team)
-    chosen = chosen.where(Monitor.standing.in_(query.state)) if query.state else chosen
-    chosen = chosen.where(Monitor.alarm.in_(query.alarm)) if query.alarm else chosen
-    filters = [*query.filters(StoredCertificate, team), StoredCertificate.id.in_(chosen)]
-    with context.database.read() as session:
-        found, cursor = records.page(session, StoredCertificate, team, query.limit, query.cursor, *filters)
-        ours = Monitor.certificate_id.in_([stored.id for stored in found])
-        states = dict(session.execute(select(Monitor.certificate_id, Monitor.state).where(ours)).all())
-    return [_view(stored, states[stored.id]) for stored in found], cursor
 
 
 def put_intervals(context: Context, team: str, certificate_id: str, body: bytes) -> str:

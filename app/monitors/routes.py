@@ -6,17 +6,18 @@ from fastapi import APIRouter, Query, Response
 
 from ergocert.app.http.bodies import FileBody, JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
-from ergocert.app.http.downloads import OR_CSV, csv_response
+from ergocert.app.http.downloads import OR_CSV, csv_response, json_response
 from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import EXAMPLE_ROWS, json_body
 from ergocert.app.http.rows import RowOptions, rows_body
-from ergocert.app.monitors import operations
+from ergocert.app.monitors import listing, operations
 from ergocert.app.monitors.schemas import (
     IntervalRequest,
     MonitorsQuery,
     MonitorView,
     ObservationsQuery,
     OwnIntervals,
+    ShortMonitor,
     Span,
 )
 from ergocert.core.monitor.status import MonitorStatus
@@ -53,10 +54,9 @@ async def delete_observations(
     await service.pool.run(operations.forget, team, certificate_id, span)
 
 
-@router.get("/monitors")
-async def list_monitors(service: Service, team: Team, query: Annotated[MonitorsQuery, Query()]) -> Page[MonitorView]:
-    items, cursor = await service.pool.run(operations.page, team, query)
-    return Page(items=items, next=cursor)
+@router.get("/monitors", response_model=Page[MonitorView] | Page[ShortMonitor])
+async def list_monitors(service: Service, team: Team, query: Annotated[MonitorsQuery, Query()]) -> Response:
+    return json_response(await service.pool.run(listing.page, team, query))
 
 
 @router.get("/certificates/{certificate_id}/monitor")

@@ -1,11 +1,14 @@
 """What the routes of monitors take and give."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from ergocert.app.http.briefs import ShortQuestion
 from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.documents import Document
+from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.monitor.own_intervals import OwnPrediction
 from ergocert.core.monitor.state import AlarmState
 from ergocert.core.monitor.status import MonitorStatus, Standing
@@ -38,6 +41,23 @@ class MonitorView(MonitorStatus):
     fit: str | None
     dataset: str
     labels: dict[str, str]
+
+
+class ShortMonitor(ShortQuestion):
+    """Its `id` is its certificate's. With several targets, it is of the one that fares worst."""
+
+    certificate: str
+    fit: str | None
+    state: Standing
+    alarm: AlarmState
+    metric: MetricFacts | None = Field(description="Null where the target is not the certificate's first.")
+    limit: float
+    rows: int
+    empirical: float | None
+    uncapped: float | None
+    over_without_cap: bool
+    data_through: str | int | None
+    posted_at: datetime | None
 
 
 class IntervalRequest(Document):

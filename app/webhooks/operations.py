@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from ergocert.app.http.dependencies import Resources
 from ergocert.app.http.lists import Page, PageQuery
-from ergocert.app.webhooks.schemas import DeliveryView, NewWebhook, WebhookRequest, WebhookView
+from ergocert.app.webhooks.schemas import DeliveryView, NewWebhook, Payload, WebhookRequest, WebhookView
 from ergocert.core.documents import parse_json
 from ergocert.store import idempotency, records, webhooks
 from ergocert.store.database import Database
@@ -40,7 +40,7 @@ def _view(delivery: Delivery) -> DeliveryView:
         max(datetime.fromtimestamp(delivery.due_at, UTC), delivery.created_at) if delivery.state == "pending" else None
     )
     fields = {name: getattr(delivery, name) for name in ("id", "event", "state", "created_at", "attempts", "log")}
-    return DeliveryView(**fields, next_attempt_at=due, payload=json.loads(delivery.payload))
+    return DeliveryView(**fields, next_attempt_at=due, payload=Payload.read(json.loads(delivery.payload)))
 
 
 def deliveries(database: Database, team: str, webhook_id: str, query: PageQuery) -> Page[DeliveryView]:

@@ -1,11 +1,14 @@
 """What the routes of webhooks take and give."""
 
 from datetime import datetime
-from typing import Any, get_args
+from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ergocert.core.certificate.entry import State
 from ergocert.core.documents import Document
+from ergocert.core.fitting.switch import Switch
+from ergocert.core.monitor.state import AlarmState
 from ergocert.store.webhooks import DeliveryState, Event
 
 
@@ -33,6 +36,42 @@ class Attempt(BaseModel):
     error: str | None
 
 
+class FitEnded(Document):
+    fit: str
+    state: str
+    dataset: str
+    labels: dict[str, str]
+
+
+class FitFailed(FitEnded):
+    error: str
+
+
+class FitSucceeded(FitEnded):
+    certificate: str
+    verdict: State | None
+    switch: Switch | None
+
+
+class MonitorNews(Document):
+    certificate: str
+    fit: str | None
+    labels: dict[str, str]
+    state: AlarmState
+    target: str
+    watch: str
+    since: str | int
+    raised_at: str | int
+    provisional: bool
+    statement: str
+
+
+class Payload(Document):
+    type: Event
+    timestamp: str
+    data: FitSucceeded | FitFailed | FitEnded | MonitorNews = Field(union_mode="left_to_right")
+
+
 class DeliveryView(BaseModel):
     id: str = Field(description="The header `webhook-id`, which is the same at every attempt.")
     event: Event
@@ -41,4 +80,4 @@ class DeliveryView(BaseModel):
     attempts: int
     next_attempt_at: datetime | None
     log: list[Attempt]
-    payload: dict[str, Any]
+    payload: Payload
