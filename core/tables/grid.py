@@ -43,6 +43,16 @@ class Grid:
     def text(self, name: str, most: int | None = None) -> Cells:
         return as_text(self.columns[name][:most], self.rows[:most])
 
+    def starts_with_numbers(self, name: str, most: int) -> bool:
+        """Whether its first cells are all plain numbers or empty. It is far quicker than a look at their text."""
+        if pa.types.is_integer((cells := self.columns[name][:most]).type) or pa.types.is_floating(cells.type):
+            return True
+        try:
+            cells.filter(pc.not_equal(cells, "")).cast(pa.float64())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return False
+        return True
+
     def instants(self, name: str) -> Integers | None:
         """Microseconds since 1970, for a column of plain ISO times with no offset, with no detour through text."""
         array = self.columns[name]

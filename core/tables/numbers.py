@@ -128,13 +128,16 @@ def to_numbers(text: Cells, mark: Mark, fits: Flags) -> Floats:
     return np.array(pa.array(text.str.replace(",", ".")).cast(pa.float64()).to_numpy(zero_copy_only=False))
 
 
-def usual_mark(samples: Iterable[Cells]) -> Mark | None:
-    """The decimal mark of the columns of numbers that show one, if they agree."""
-    marks: set[Mark] = set()
-    for cells in samples:
-        fits = readable(undress(cells[cells != ""])[0])
-        if 2 * (fits["."] | fits[","]).sum() > len(fits["."]):
-            marks.update(shown_marks(fits))
+def _marks_of(cells: Cells) -> list[Mark]:
+    fits = readable(undress(cells[cells != ""])[0])
+    return shown_marks(fits) if 2 * (fits["."] | fits[","]).sum() > len(fits["."]) else []
+
+
+def usual_mark(samples: Iterable[Cells], plain_samples: Iterable[Cells]) -> Mark | None:
+    """The decimal mark of the columns of numbers that show one, if they agree. Plain numbers can show only a point."""
+    marks = {mark for cells in samples for mark in _marks_of(cells)}
+    if "." not in marks and any(map(_marks_of, plain_samples)):
+        marks.add(".")
     return marks.pop() if len(marks) == 1 else None
 
 

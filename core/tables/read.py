@@ -56,8 +56,13 @@ def _read_columns(
         wanted |= dict.fromkeys(find_names(text, grid.columns, "numbers"), "number")
     for text in () if options.wide else options.categories:
         wanted |= dict.fromkeys(find_names(text, grid.columns, "categories"), "category")
-    samples = (grid.text(name, _SAMPLE) for name in grid.columns if wanted.get(name) != "category")
-    mark = options.decimal or usual_mark(samples)
+    is_plain = {
+        name: grid.starts_with_numbers(name, _SAMPLE) for name in grid.columns if wanted.get(name) != "category"
+    }
+    mark = options.decimal or usual_mark(
+        (grid.text(name, _SAMPLE) for name in is_plain if not is_plain[name]),
+        (grid.text(name, _SAMPLE) for name in is_plain if is_plain[name]),
+    )
     marks = Marks(mark, options.decimal is not None, grid.separator, options.is_first_reading, has_dotted_dates)
     columns, values = {}, {}
     for name in list(grid.columns):

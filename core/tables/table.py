@@ -1,6 +1,7 @@
 """A table in time order, and its stored form."""
 
 import io
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import InputError, quote
@@ -156,17 +159,19 @@ class Table:
 
     def to_parquet(self) -> bytes:
         """Columns go by position, so that no name of a user's can clash with `time`."""
-        if every := self.cutoffs:
-            return self.as_filed._frame().assign(distance=every.distances).to_parquet(index=False, compression="zstd")
-        return self._frame().to_parquet(index=False, compression="zstd")
-
-    def _frame(self) -> pd.DataFrame:
-        frame = pd.DataFrame({"time": self.times} | {str(i): self._stored(name) for i, name in enumerate(self.columns)})
+        filed, file = self.as_filed, io.BytesIO()
+        arrays = {"time": filed.times} | {str(place): filed._stored(name) for place, name in enumerate(self.columns)}
         columns = [column.model_dump(exclude={"labels"}) for column in self.columns.values()]
-        frame.attrs = {"format": TABLE_FORMAT, "clock": self.clock.to_dict(), "columns": columns}
+        facts = {"format": TABLE_FORMAT, "clock": self.clock.to_dict(), "columns": columns}
         if self.panel:
-            frame["series"], frame.attrs["panel"] = self.members, {"by": self.panel.by, "keys": self.panel.keys}
-        return frame
+            arrays["series"], facts["panel"] = filed.members, {"by": self.panel.by, "keys": self.panel.keys}
+        if self.cutoffs:
+            arrays["distance"] = self.cutoffs.distances
+        # These are a frame's `attrs`, but pandas would copy them all for each column.
+        table = pa.Table.from_pandas(pd.DataFrame(arrays), preserve_index=False, nthreads=1)
+        metadata = table.schema.metadata | {b"PANDAS_ATTRS": json.dumps(facts)}
+        pq.write_table(table.replace_schema_metadata(metadata), file, compression="zstd")
+        return file.getvalue()
 
     def _stored(self, name: str) -> Any:
         values, labels = self.values[name], self.columns[name].labels
@@ -177,14 +182,15 @@ class Table:
     @classmethod
     def from_parquet(cls, data: bytes) -> "Table":
         frame = pd.read_parquet(io.BytesIO(data))
+        attrs, frame.attrs = frame.attrs, {}
         columns, values = {}, {}
-        for position, facts in enumerate(frame.attrs["columns"]):
+        for position, facts in enumerate(attrs["columns"]):
             name, stored, labels = facts["name"], frame[str(position)], []
             if facts["type"] != "number":
                 labels, stored = stored.cat.categories.tolist(), stored.cat.codes.where(stored.notna())
             columns[name], values[name] = Column(**facts, labels=labels), stored.to_numpy(float)
-        table = cls(Clock.parse(frame.attrs["clock"]), frame["time"].to_numpy(), columns, values)
-        if facts := frame.attrs.get("panel"):
+        table = cls(Clock.parse(attrs["clock"]), frame["time"].to_numpy(), columns, values)
+        if facts := attrs.get("panel"):
             panel = Panel(facts["by"], [tuple(key) for key in facts["keys"]])
             table = replace(table, panel=panel, series_places=frame["series"].to_numpy())
         return table.with_cutoffs(frame["distance"].to_numpy()) if "distance" in frame else table

@@ -114,14 +114,20 @@ def _seldom_repeats(grid: Grid, name: str) -> bool:
 
 
 def _plain_time(grid: Grid, is_first_reading: bool) -> list[str]:
-    samples = {name: _interval_starts(_sample(grid, name)) for name in grid.columns}
+    texts = [name for name in grid.columns if not grid.starts_with_numbers(name, _SAMPLE)]
+    samples = {name: _interval_starts(_sample(grid, name)) for name in texts}
     dated = [name for name, cells in samples.items() if _mostly(cells, DATE_LIKE)]
     parts = [match_name(part, grid.columns) for part in _PARTS]
     parts = parts[: next((place for place, part in enumerate(parts) if part not in grid.columns), len(parts))]
     periods = [] if dated or is_first_reading else _year_and_period(grid)
     # A week or a day of the year is finer than a month alone.
     is_finer = len(parts) < 3 and periods and _snake(periods[1]) not in _PERIOD_NAMES["Q"]
-    if not dated and not is_finer and len(parts) > 1 and _mostly(samples[parts[0]], r"[12]\d{3}(\.0)?$"):
+    if (
+        not dated
+        and not is_finer
+        and len(parts) > 1
+        and _mostly(_interval_starts(_sample(grid, parts[0])), r"[12]\d{3}(\.0)?$")
+    ):
         return parts
     if periods:
         return periods
@@ -136,7 +142,7 @@ def _plain_time(grid: Grid, is_first_reading: bool) -> list[str]:
         )
     hours = [name for name, cells in samples.items() if _mostly(cells, f"{_TIME_OF_DAY}$") and name not in found]
     if found and len(hours) == 1:
-        dates = samples[found[0]]
+        dates = _interval_starts(_sample(grid, found[0]))
         if not dates.is_unique and not dates.str.contains(r"[1-9]\d?:\d\d|:[1-9]").any():
             return [*found, *hours]
     return found
