@@ -26,6 +26,12 @@ class TooLargeError(InputError):
     code = "too_large"
 
 
+class OverBudgetError(InputError):
+    """A request is more work than one may be."""
+
+    code = "over_budget"
+
+
 class SetupError(ErgocertError):
     """A setting, database or device is not as it must be."""
 
@@ -70,10 +76,21 @@ def steps(count: int) -> str:
     return "1 step" if count == 1 else f"{count:,} steps"
 
 
+def listing(names: Iterable[str], most: int) -> str:
+    """The first few, quoted, and how many more there are."""
+    first, rest = (every := list(names))[:most], every[most:]
+    return ", ".join(map(quote, first)) + f" and {len(rest):,} more" * bool(rest)
+
+
+def _is_slip(typed: str, name: str) -> bool:
+    """Sharing some letters is not enough, as `target` does with `dataset`."""
+    is_part = typed[:2] == name[:2] or typed in name or name in typed
+    return is_part or difflib.SequenceMatcher(None, typed, name).ratio() >= 0.7
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists the first few."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    if close := difflib.get_close_matches(name[:200].casefold(), by_folded, n=1):
+    by_folded, typed = {candidate.casefold(): candidate for candidate in known}, name[:200].casefold()
+    if close := [one for one in difflib.get_close_matches(typed, by_folded) if _is_slip(typed, one)]:
         return f"Did you mean {quote(by_folded[close[0]])}?"
-    names = [quote(candidate) for candidate in by_folded.values()]
-    return f"Choose from {', '.join(names[:25])}{', ...' if len(names) > 25 else ''}."
+    return f"Choose from {listing(by_folded.values(), 40)}." if by_folded else "There are none to choose from."

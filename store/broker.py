@@ -1,12 +1,17 @@
 """The broker. A message only wakes a worker, so a lost or repeated one does no harm."""
 
 import logging
+import os
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import OperationalError
-from redis import RedisError
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
+from ergocert.core.errors import SetupError
 from ergocert.store.settings import Settings
 
 WAKE_TASK = "ergocert.wake"
@@ -16,10 +21,39 @@ _TIMEOUT_SECONDS = 2
 logger = logging.getLogger(__name__)
 
 
+def _verifying(url: str) -> str:
+    """Unless it is told to, kombu does not check the certificate of a rediss:// server."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(parts.query))
+    # kombu takes CERT_NONE as well as none, and redis-py only the second. kombu reads any other word as none.
+    options["ssl_cert_reqs"] = options["ssl_cert_reqs"].lower().removeprefix("cert_")
+    if options["ssl_cert_reqs"] not in ("required", "optional", "none"):
+        raise SetupError("In ERGOCERT_BROKER_URL, ssl_cert_reqs must be required, optional or none.")
+    return parts._replace(query=urlencode(options)).geturl()
+
+
+def _urls(settings: Settings) -> list[str]:
+    return [_verifying(url) for url in (settings.broker_url or "").split(";")]
+
+
 def connect(settings: Settings) -> Celery:
-    celery = Celery("ergocert", broker=settings.broker_url)
-    celery.conf.update(task_default_queue=settings.queue, task_ignore_result=True)
+    # They would override our settings, and on a host that runs another Celery app, they are meant for that one.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    celery = Celery("ergocert", broker=";".join(_urls(settings)))
+    celery.config_from_object({"task_default_queue": settings.queue, "task_ignore_result": True})
     return celery
+
+
+def redis_client(settings: Settings, seconds: float) -> Redis | None:
+    """Of the broker, if that is a plain Redis. It tries a lost connection once more, and at once."""
+    if (parts := urlsplit(_urls(settings)[0])).scheme not in ("redis", "rediss"):
+        return None
+    tls = [(name, value) for name, value in parse_qsl(parts.query) if name.startswith("ssl_")]
+    url = parts._replace(query=urlencode(tls)).geturl()
+    return Redis.from_url(url, socket_connect_timeout=seconds, socket_timeout=seconds, retry=Retry(NoBackoff(), 1))
 
 
 def queue_for(settings: Settings, device: str | None) -> str:

@@ -66,6 +66,15 @@ def as_stored(session: Session, certificate_ids: Collection[str]) -> dict[str, s
     return dict(session.execute(texts.where(StoredCertificate.id.in_(certificate_ids))).all())
 
 
+def text_of(session: Session, team: str, certificate_id: str) -> str:
+    found = select(cast(StoredCertificate.document, Text)).where(
+        StoredCertificate.team == team, StoredCertificate.id == certificate_id
+    )
+    if not (records.is_an_id(certificate_id) and (text := session.scalar(found))):
+        raise records.absent(StoredCertificate, certificate_id)
+    return text
+
+
 def briefs_of(session: Session, certificate_ids: Collection[str]) -> dict[str, Json]:
     found = select(StoredCertificate.id, StoredCertificate.brief).where(StoredCertificate.id.in_(certificate_ids))
     return dict(session.execute(found).all())

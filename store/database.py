@@ -13,8 +13,10 @@ from sqlalchemy import (
     Double,
     Engine,
     create_engine,
+    delete,
     event,
     exc,
+    false,
     func,
     literal_column,
     make_url,
@@ -24,13 +26,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
 
 from ergocert.core.errors import SetupError
+from ergocert.store import platforms, postgres
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Base
+from ergocert.store.tables import Base, Worker
 
 _BUSY_SECONDS = 60
-_LEAST_IDLE_SECONDS = 5
-# Without the last three, a host that vanishes would be waited on for many minutes.
-_POSTGRES_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 _CLOCKS = {
     "postgresql": "extract(epoch FROM clock_timestamp())::float8",
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
@@ -71,30 +71,22 @@ def _take_over_transactions(engine: Engine) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
 
 
-def _end_idle_transactions(engine: Engine, seconds: float) -> None:
-    """A process that freezes within a transaction would otherwise keep its locks for ever."""
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, record: Any) -> None:
-        connection.execute(f"SET idle_in_transaction_session_timeout = {round(1000 * seconds)}")
-        connection.commit()
-
-
 class Database:
     def __init__(self, settings: Settings) -> None:
-        url = _url(settings)
+        url, self.timeout_seconds = _url(settings), settings.database_timeout_seconds
         is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             url,
-            connect_args={"timeout": _BUSY_SECONDS} if is_sqlite else _POSTGRES_TIMEOUTS,
+            connect_args={"timeout": _BUSY_SECONDS} if is_sqlite else postgres.connect_arguments(url),
             json_serializer=partial(json.dumps, allow_nan=False),
             pool_pre_ping=not is_sqlite,
             hide_parameters=True,
         )
         if is_sqlite:
+            platforms.require_recent_sqlite()
             _take_over_transactions(self.engine)
         else:
-            _end_idle_transactions(self.engine, max(_LEAST_IDLE_SECONDS, settings.lease_seconds))
+            postgres.watch(self.engine, self.timeout_seconds, settings.lease_seconds)
         self._readers = sessionmaker(self.engine, expire_on_commit=False)
         self._writers = sessionmaker(self.engine.execution_options(writes=True), expire_on_commit=False)
 
@@ -118,6 +110,12 @@ def lock_team(session: Session, team: str) -> None:
     """Until the transaction ends. On SQLite, a writer is alone already."""
     if session.get_bind().dialect.name == "postgresql":
         session.execute(select(func.pg_advisory_xact_lock(func.hashtext(team))))
+
+
+def require_writable(session: Session) -> None:
+    """A standby answers every read, so this tries a write that changes nothing."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(delete(Worker).where(false()))
 
 
 def is_outage(error: BaseException) -> bool:

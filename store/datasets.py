@@ -64,7 +64,9 @@ def delete(session: Session, team: str, dataset_id: str) -> None:
     if user := session.scalar(
         select(StoredFit.id).where(StoredFit.dataset_id == dataset.id, StoredFit.state.in_(UNFINISHED)).limit(1)
     ):
-        raise ConflictError(f"The fit {user} still needs this data set. Wait for it, or cancel it.")
+        raise ConflictError(
+            f"The {user.partition('_')[0]} {user} still needs this data set. Wait for it, or cancel it."
+        )
     session.delete(dataset)
     others = session.execute(
         select(Dataset.id, Dataset.ancestors).where(Dataset.team == team, Dataset.id != dataset.id)

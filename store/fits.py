@@ -77,9 +77,9 @@ def load_baseline(database: Database, dataset: Dataset, spec: CertificateSpec) -
     return certified.as_baseline(dataset.sha256)
 
 
-def among(session: Session, fit_ids: Collection[str]) -> Sequence[StoredFit]:
+def among(session: Session, kind: type[StoredFit], fit_ids: Collection[str]) -> Sequence[StoredFit]:
     """Of any team: the caller must check."""
-    return session.scalars(select(StoredFit).where(StoredFit.id.in_(fit_ids))).all()
+    return session.scalars(select(kind).where(kind.id.in_(fit_ids), kind.own_rows())).all()
 
 
 def unfinished_among(session: Session, fit_ids: Collection[str]) -> set[str]:

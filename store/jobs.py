@@ -10,9 +10,11 @@ from sqlalchemy.orm import Session, aliased
 from ergocert.core.compute import BackendName, Device
 from ergocert.store import webhooks
 from ergocert.store.database import clock
-from ergocert.store.tables import StoredFit, now
+from ergocert.store.tables import CertificateJob, StoredFit, now
 
 MOST_CLAIMS = 3
+# After an outage, the heartbeats of sound workers get this long to renew their leases.
+AMNESTY_SECONDS = 5
 
 _REQUEUED = {"state": "queued", "stage": "queued", "fraction": 0.0, "token": None}
 
@@ -69,7 +71,8 @@ def announce(session: Session, fit: StoredFit, event: webhooks.Event, **facts: o
         "dataset": fit.dataset_id,
         "labels": fit.spec.get("labels", {}),
     }
-    webhooks.emit(session, fit.team, event, about | facts)
+    if not isinstance(fit, CertificateJob):
+        webhooks.emit(session, fit.team, event, about | facts)
 
 
 def fail(session: Session, claimed: StoredFit, error: str) -> bool:

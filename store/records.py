@@ -19,11 +19,11 @@ def is_an_id(text: str) -> bool:
 
 def absent(kind: type[Listed], record_id: str) -> NotFoundError:
     """Another team's record looks just like one that never was."""
-    return NotFoundError(f"There is no {kind.noun} {quote(record_id)}. List them at /v1/{kind.__tablename__}.")
+    return NotFoundError(f"There is no {kind.noun} {quote(record_id)}. List them at /v1/{kind.plural()}.")
 
 
 def find(session: Session, kind: type[Record], team: str, record_id: str, lock: bool = False) -> Record | None:
-    query = select(kind).where(kind.team == team, kind.id == record_id)
+    query = select(kind).where(kind.team == team, kind.id == record_id, kind.own_rows())
     return session.scalar(query.with_for_update() if lock else query) if is_an_id(record_id) else None
 
 
@@ -43,7 +43,8 @@ def page(
     only: Sequence[QueryableAttribute[Any]] | None = None,
 ) -> tuple[Sequence[Record], str | None]:
     """Newest first, with the cursor of the next page. With `only`, just those, the id and the date are loaded."""
-    query = select(kind).where(kind.team == team, *filters).order_by(kind.number.desc()).limit(size + 1)
+    query = select(kind).where(kind.team == team, kind.own_rows(), *filters)
+    query = query.order_by(kind.number.desc()).limit(size + 1)
     if only is not None:
         query = query.options(load_only(kind.id, kind.created_at, *only, raiseload=True))
     records = session.scalars(query if cursor is None else query.where(kind.number < int(cursor))).all()

@@ -1,5 +1,6 @@
 """Bringing a database up to date, and checking that it is."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -13,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ergocert.core.errors import SetupError
 from ergocert.store.database import Database
+from ergocert.store.postgres import patience
 from ergocert.store.settings import Settings
 
 _MIGRATION_LOCK = 0x6572676F
@@ -42,9 +44,10 @@ def _is_current(connection: Connection) -> bool:
 
 def migrate(database: Database) -> None:
     """In one transaction, and one process at a time."""
-    with _explaining(database), database.write() as session:
+    with _explaining(database), patience(math.inf), database.write() as session:
         connection, config = session.connection(), alembic_config()
         if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
         if not _is_current(connection):
             config.attributes["connection"] = connection

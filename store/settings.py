@@ -22,6 +22,7 @@ class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
     database_url: str | None = None
+    database_timeout_seconds: float = Field(default=20, ge=1, le=86_400)
     broker_url: str | None = None
     queue: str = "ergocert"
     data_dir: Path = Path("ergocert-data")
@@ -47,6 +48,10 @@ class Settings(BaseSettings, Limits):
     max_json_bytes: PositiveInt = 32 * 2**20
     request_processes: PositiveInt = 2
     max_heavy_requests: PositiveInt = 32
+    max_request_seconds: float = Field(default=120, gt=0, le=86_400)
+    max_dependence_work: PositiveFloat = 1e9
+    max_certificate_work: PositiveFloat = 6e7
+    max_request_bytes: PositiveInt | None = None
 
     @field_validator("root_path")
     @classmethod

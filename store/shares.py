@@ -4,7 +4,7 @@ import hmac
 import secrets
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 
 from ergocert.core.errors import NotFoundError
 from ergocert.store import records
@@ -34,7 +34,8 @@ def withdraw(session: Session, team: str, certificate_id: str, share_id: str) ->
 
 
 def certificate_behind(session: Session, token: str) -> StoredCertificate:
+    """Without its document."""
     shared = select(StoredCertificate).join(Share).where(Share.token_sha256 == digest(token))
-    if (certificate := session.scalar(shared)) is None:
+    if (certificate := session.scalar(shared.options(defer(StoredCertificate.document)))) is None:
         raise NotFoundError("This link is not whole, or it has been withdrawn. Ask its sender for a new one.")
     return certificate

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from sqlalchemy import (
     JSON,
     BigInteger,
+    ColumnElement,
     DateTime,
     Dialect,
     Double,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     TypeDecorator,
+    true,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -80,6 +82,17 @@ class Listed(Owned):
     id: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
+    @classmethod
+    def plural(cls) -> str:
+        """As in its route."""
+        return str(cls.__tablename__)
+
+    @classmethod
+    def own_rows(cls) -> ColumnElement[bool]:
+        """Where kinds share a table, those of this one."""
+        column = cls.__mapper__.polymorphic_on
+        return true() if column is None else column == cls.__mapper__.polymorphic_identity
+
 
 class Briefed(Listed):
     """With a short form, which `briefs` makes."""
@@ -113,9 +126,10 @@ class StoredFit(Briefed):
         Index("ix_fits_started", "team", "started_at"),
         Index("ix_fits_dataset", "dataset_id"),
     )
+    __mapper_args__ = {"polymorphic_on": "kind", "polymorphic_identity": "fit"}
     noun = "fit"
 
-    kind: Mapped[str] = mapped_column(default="fit", server_default="fit")
+    kind: Mapped[str] = mapped_column(server_default="fit")
     dataset_id: Mapped[str]
     spec: Mapped[Json]
     rows: Mapped[Json]
@@ -140,6 +154,17 @@ class StoredFit(Briefed):
     diagnostics: Mapped[Json | None]
     parent_id: Mapped[str | None]  # of a refit
     switch: Mapped[Json | None]
+
+
+class CertificateJob(StoredFit):
+    """An own model's certificate that is left to a worker. It waits in the fits' queue, under the same leases."""
+
+    __mapper_args__ = {"polymorphic_identity": "certificate"}
+    noun = "job"
+
+    @classmethod
+    def plural(cls) -> str:
+        return "jobs"
 
 
 class StoredCertificate(Briefed):

@@ -11,6 +11,7 @@ from ergocert.store.tables import Worker
 
 # -P keeps the current folder, with whatever modules it holds, off the path.
 WORKER_COMMAND = [sys.executable, "-P", "-m", "ergocert.worker"]
+BAD_SETUP_STATUS = 78  # EX_CONFIG, which Python names only on some systems
 
 
 def announce(session: Session, worker: Worker, seconds: float) -> None:

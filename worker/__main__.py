@@ -1,14 +1,14 @@
 """A worker process: under Celery where there is a broker, and polling where there is none."""
 
 import argparse
-import os
 import sys
 
 from ergocert.core.errors import SetupError
-from ergocert.store import logs, signing
+from ergocert.store import logs, platforms, signing
 from ergocert.store.database import Database
 from ergocert.store.schema import require_current
 from ergocert.store.settings import Settings, load_settings
+from ergocert.store.workers import BAD_SETUP_STATUS
 from ergocert.worker.sweeper import Sweeper
 
 
@@ -26,6 +26,7 @@ def main() -> None:
     parser.add_argument("--embedded", action="store_true")
     parser.add_argument("--concurrency", type=int, default=1)
     arguments, settings = parser.parse_args(), load_settings()
+    platforms.require_posix()
     logs.configure(settings)
     database = Database(settings)
     require_current(database)
@@ -47,4 +48,4 @@ if __name__ == "__main__":
         main()
     except SetupError as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(os.EX_CONFIG)
+        sys.exit(BAD_SETUP_STATUS)

@@ -17,8 +17,9 @@ from ergocert.core.fitting.switch import decide
 from ergocert.core.rows.fingerprint import Fingerprints, fingerprints
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, datasets, fits, jobs, logs
-from ergocert.store.tables import Dataset, StoredFit
+from ergocert.store.tables import CertificateJob, Dataset, StoredFit
 from ergocert.worker.lease import Interrupted, Lease, WorkerContext
+from ergocert.worker.own_model import certify_queued
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
 def _run(worker: WorkerContext, claimed: StoredFit) -> None:
     try:
         with Lease(worker, claimed) as lease:
-            _attempt(worker, claimed, lease)
+            (certify_queued if isinstance(claimed, CertificateJob) else _attempt)(worker, claimed, lease)
         logger.info("The fit succeeded.")
     except Interrupted:
         with worker.database.write() as session:

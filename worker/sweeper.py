@@ -16,8 +16,6 @@ from ergocert.store.settings import Settings
 from ergocert.store.tables import Worker
 from ergocert.worker.deliveries import Sender
 
-# After an outage, the heartbeats of sound workers get this long to renew their leases.
-_AMNESTY_SECONDS = 5
 _LEAST_PRESENCE_SECONDS = 10
 
 logger = logging.getLogger(__name__)
@@ -71,7 +69,7 @@ class Sweeper:
                 self._sweep(wake)
             except SQLAlchemyError as error:
                 logger.warning("The database cannot be used just now: %s.", type(error).__name__)
-                self._sweep_from = time.monotonic() + seconds + _AMNESTY_SECONDS
+                self._sweep_from = time.monotonic() + seconds + jobs.AMNESTY_SECONDS
             except Exception:
                 logger.exception("The sweep failed.")
             self._stopping.wait(seconds)

@@ -1,5 +1,6 @@
 """The two questions, as they run in the pool."""
 
+from ergocert.app.analysis.work_limit import check_work
 from ergocert.app.datasets.operations import load_named
 from ergocert.app.http.pool import Context
 from ergocert.core.dependence.assess import assess_columns
@@ -13,7 +14,8 @@ from ergocert.core.theory.calculator import OracleAnswer, OracleQuestion, calcul
 def dependence(context: Context, team: str, body: bytes) -> DependenceReport:
     question = DependenceQuestion.parse(parse_json(body))
     _, table = load_named(context.database, team, question.dataset)
-    return assess_columns(prepare_columns(table, question, context.settings))
+    check_work(rows := prepare_columns(table, question, context.settings), context.settings)
+    return assess_columns(rows)
 
 
 def oracle_bound(context: Context, body: bytes) -> OracleAnswer:

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ergocert.app.api.prefix import route_path
 from ergocert.app.api.rate_limits import RateLimits
 from ergocert.app.http.access import is_open
-from ergocert.app.http.batching import Batcher
+from ergocert.app.http.batching import queries
 from ergocert.app.http.dependencies import bearer
 from ergocert.store import keys
 from ergocert.store.database import Database
@@ -37,14 +37,14 @@ def _ever_added(session: Session, names: Collection[str]) -> dict[str, bool]:
 class Authenticator:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._origins = settings.origins
-        self._keys, self._any_key = Batcher(database, keys.live_among), Batcher(database, _ever_added)
+        self._keys, self._any_key = queries(database, keys.live_among), queries(database, _ever_added)
         self._rate_limits = RateLimits(settings)
         with database.read() as session:
             self.has_seen_keys = keys.ever_added(session)
 
     async def needs_key(self) -> bool:
         """Once true, it stays so, whatever becomes of the keys."""
-        if not self.has_seen_keys and await self._any_key.get(""):
+        if not self.has_seen_keys and await self._any_key.get():
             self.has_seen_keys = True
         return self.has_seen_keys
 

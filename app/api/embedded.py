@@ -7,7 +7,7 @@ import subprocess
 import threading
 
 from ergocert.store.settings import Settings
-from ergocert.store.workers import WORKER_COMMAND
+from ergocert.store.workers import BAD_SETUP_STATUS, WORKER_COMMAND
 
 _GRACE_SECONDS = 10
 
@@ -32,7 +32,7 @@ class EmbeddedWorker:
                     worker.communicate(timeout=_GRACE_SECONDS)  # closing its stdin asks it to stop
                 except subprocess.TimeoutExpired:
                     worker.kill()
-            if worker.returncode == os.EX_CONFIG:
+            if worker.returncode == BAD_SETUP_STATUS:
                 logger.error("The worker cannot start with these settings, so the server stops too.")
                 os.kill(os.getpid(), signal.SIGTERM)
                 return

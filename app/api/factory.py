@@ -10,16 +10,24 @@ from fastapi.middleware.cors import CORSMiddleware
 from ergocert.app.analysis import routes as analysis
 from ergocert.app.api.authentication import AuthenticationMiddleware, Authenticator
 from ergocert.app.api.embedded import EmbeddedWorker
+from ergocert.app.api.lapses import LapseWatch
+from ergocert.app.api.pacing import PacingMiddleware
 from ergocert.app.api.prefix import PrefixMiddleware
 from ergocert.app.api.request_log import REQUEST_ID, RequestLogMiddleware
 from ergocert.app.certificates import routes as certificates
 from ergocert.app.datasets import routes as datasets
 from ergocert.app.fits import routes as fits
-from ergocert.app.fits.polls import Polls
+from ergocert.app.fits.operations import views_of as fit_views
 from ergocert.app.health import routes as health
-from ergocert.app.http import openapi, problems
-from ergocert.app.http.dependencies import Resources
+from ergocert.app.health.probes import Probes
+from ergocert.app.http import openapi, problems, processes
+from ergocert.app.http.batching import Batcher
+from ergocert.app.http.dependencies import Shared
+from ergocert.app.http.polls import Polls
 from ergocert.app.http.pool import Pool
+from ergocert.app.http.turns import Turns
+from ergocert.app.jobs import routes as jobs
+from ergocert.app.jobs.operations import views_of as job_views
 from ergocert.app.monitors import routes as monitors
 from ergocert.app.predictions import routes as predictions
 from ergocert.app.refits import routes as refits
@@ -29,6 +37,18 @@ from ergocert.app.web import pages
 from ergocert.app.webhooks import routes as webhooks
 from ergocert.store import broker, schema, signing
 from ergocert.store.settings import Settings
+from ergocert.store.tables import CertificateJob, StoredFit
+
+_QUICK_PROCESSES, _MOST_QUICK_REQUESTS = 1, 1000  # of one team
+# Of a process's 15 connections, these leave some for keys, polls and probes.
+_THREADS, _THREADS_FOR_ONE_TEAM = 8, 2
+_WAKE_SECONDS = 3
+
+
+def _wakes(settings: Settings) -> Batcher[bool]:
+    """In one thread, so that a broker that hangs holds up no others."""
+    celery = broker.connect(settings)
+    return Batcher(lambda queues: {one: broker.wake(celery, one) for one in set(queues)}, _WAKE_SECONDS, TimeoutError)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -41,11 +61,15 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with ExitStack() as stack:
             stack.enter_context(closing(database))
-            pool = stack.enter_context(closing(Pool(settings)))
-            celery = broker.connect(settings) if settings.broker_url else None
-            if celery is None:
-                stack.callback(EmbeddedWorker(settings).stop)
-            app.state.resources = Resources(settings, database, pool, celery)
+            processes.prepare(__name__)
+            pool = Pool(settings, settings.request_processes, settings.max_heavy_requests)
+            quick_pool = Pool(settings, _QUICK_PROCESSES, _MOST_QUICK_REQUESTS)
+            for each in (pool, quick_pool):
+                stack.callback(each.close)
+            threads = Turns(_THREADS, _THREADS_FOR_ONE_TEAM, _MOST_QUICK_REQUESTS, settings.max_request_seconds)
+            wakes = _wakes(settings) if settings.broker_url else None
+            stack.callback((LapseWatch(database, settings) if wakes else EmbeddedWorker(settings)).stop)
+            app.state.shared = Shared(settings, database, wakes, pool, quick_pool, threads)
             yield
 
     app = FastAPI(
@@ -64,6 +88,7 @@ def create_app(settings: Settings) -> FastAPI:
         datasets,
         predictions,
         certificates,
+        jobs,
         signatures,
         monitors,
         refits,
@@ -73,8 +98,11 @@ def create_app(settings: Settings) -> FastAPI:
     ):
         app.include_router(routes.router)
     pages.install(app)
-    app.state.authenticator, app.state.polls = Authenticator(database, settings), Polls(database)
+    app.state.authenticator, app.state.probes = Authenticator(database, settings), Probes(database)
+    app.state.polls = Polls(database, StoredFit, fit_views)
+    app.state.job_polls = Polls(database, CertificateJob, job_views)
     # The last one added is the outermost, so a dashboard can read refusals too.
+    app.add_middleware(PacingMiddleware)
     app.add_middleware(AuthenticationMiddleware, authenticator=app.state.authenticator)
     app.add_middleware(RequestLogMiddleware)
     app.add_middleware(PrefixMiddleware, root_path=settings.root_path)

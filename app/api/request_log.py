@@ -17,7 +17,7 @@ from ergocert.store import logs, records
 REQUEST_ID = "X-Request-ID"
 
 _PROBES = ("/healthz", "/readyz", "/metrics")
-_NOUNS = {"ds": "dataset", "fit": "fit", "cert": "certificate", "share": "share"}
+_NOUNS = {"ds": "dataset", "fit": "fit", "job": "job", "cert": "certificate", "share": "share"}
 
 logger = logging.getLogger("ergocert.requests")
 

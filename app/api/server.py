@@ -46,6 +46,7 @@ async def _dismiss_waiters_at_exit(app: FastAPI, server: uvicorn.Server) -> None
     while not server.should_exit:
         await asyncio.sleep(_EXIT_SECONDS)
     app.state.polls.dismiss()
+    app.state.job_polls.dismiss()
 
 
 async def _run(

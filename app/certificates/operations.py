@@ -6,7 +6,9 @@ from contextlib import suppress
 from sqlalchemy.orm import Session
 
 from ergocert.app.certificates.schemas import CertificatesQuery, ShortCertificate
+from ergocert.app.certificates.work_limit import check_work
 from ergocert.app.datasets.operations import load_named
+from ergocert.app.http.downloads import Written
 from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.app.http.series_lists import SeriesQuery, listed
@@ -20,31 +22,29 @@ from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.fingerprint import fingerprints
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec
-from ergocert.store import blobs, certificates, fits, idempotency, quotas, records
+from ergocert.store import blobs, certificates, fits, idempotency, own_models, quotas, records
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
-from ergocert.store.tables import Json, StoredCertificate
+from ergocert.store.tables import StoredCertificate
 
 
-def certify(context: Context, request: IdempotentRequest, body: bytes) -> Json:
+def certify(context: Context, request: IdempotentRequest, body: bytes) -> Written:
     fields, (settings, database) = parse_json(body), context
     request = request.about("certificate", fields)
     if earlier := idempotency.earlier(database, request, StoredCertificate):
-        return earlier.document
+        return Written(earlier.id, json.dumps(earlier.document))
     spec = ExternalSpec.parse(fields)
     dataset, table = load_named(database, request.team, spec.dataset)
+    check_work(table, spec, settings)
     model = prepare_own_model(table, spec, fits.load_baseline(database, dataset, spec))
-    (findings, details, intervals), prints = certify_own_model(model), fingerprints(table, model.rows.spec.targets)
+    found, prints = certify_own_model(model), fingerprints(table, model.rows.spec.targets)
 
     def create(session: Session) -> StoredCertificate:
         quotas.check_storage(session, settings, request.team)
-        certificate = certificates.create(
-            session, settings, dataset, None, findings, model.latest_rows, prints, intervals
-        )
-        blobs.write(session, certificate, "details", json.dumps(details).encode())
-        return certificate
+        return own_models.save(session, settings, dataset, found, model.latest_rows, prints)
 
-    return idempotency.create_once(database, request, StoredCertificate, create).document
+    stored = idempotency.create_once(database, request, StoredCertificate, create)
+    return Written(stored.id, json.dumps(stored.document))
 
 
 def page(context: Context, team: str, query: CertificatesQuery) -> bytes:
@@ -58,13 +58,13 @@ def page(context: Context, team: str, query: CertificatesQuery) -> bytes:
     return written_page((documents[one.id] for one in found), cursor)
 
 
-def get(database: Database, team: str, certificate_id: str) -> Json:
+def get(database: Database, team: str, certificate_id: str) -> str:
     with database.read() as session:
-        return records.get(session, StoredCertificate, team, certificate_id).document
+        return certificates.text_of(session, team, certificate_id)
 
 
 def series(context: Context, team: str, certificate_id: str, query: SeriesQuery) -> str:
-    if not (scores := get(context.database, team, certificate_id).get("series")):
+    if not (scores := json.loads(get(context.database, team, certificate_id)).get("series")):
         raise ConflictError("This certificate is of one series, so it has no table of series.")
     return listed([SeriesScores.read(one) for one in scores], query)
 

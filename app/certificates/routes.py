@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, BackgroundTasks, Query, Response
 from fastapi.responses import HTMLResponse
 
 from ergocert.app.certificates import operations
@@ -13,10 +13,11 @@ from ergocert.app.http.downloads import OR_CSV, json_response
 from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import json_body
 from ergocert.app.http.series_lists import SeriesPage, SeriesQuery
+from ergocert.app.jobs import operations as jobs
+from ergocert.app.jobs.schemas import JobView
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import SeriesScores
 from ergocert.core.spec import ExternalSpec
-from ergocert.store.tables import Json
 
 router = APIRouter(prefix="/v1/certificates", tags=["certificates"])
 
@@ -32,31 +33,41 @@ _PRIVATE_PAGE = {
 @router.post(
     "",
     status_code=201,
-    responses={201: {"model": Certificate}},
-    response_model=None,
+    response_model=Certificate,
+    responses={202: {"model": JobView, "description": "With `background`: the job that will issue it."}},
     openapi_extra=json_body(ExternalSpec, {"dataset": "ds_…", "target": "temp_max", "prediction": "our_guess"}),
 )
-async def certify_own_model(service: Service, request: Idempotent, body: JsonBody, response: Response) -> Json:
+async def certify_own_model(
+    service: Service,
+    request: Idempotent,
+    body: JsonBody,
+    afterwards: BackgroundTasks,
+    background: Annotated[bool, Query(description="Leave it to a worker, and answer 202 with a job.")] = False,
+) -> Response:
     """Certify your own model from a column of its predictions, made without sight of these outcomes."""
-    certificate = await service.pool.run(operations.certify, request, body)
-    response.headers["Location"] = f"{router.prefix}/{certificate['id']}"
-    return certificate
+    if not background:
+        return (await service.pool.store(operations.certify, request, body)).created_under(router.prefix)
+    job = await service.pool.store(jobs.submit, request, body)
+    afterwards.add_task(service.wake_workers)
+    return json_response(job.model_dump_json(), 202, f"/v1/jobs/{job.id}")
 
 
 @router.get("", response_model=Page[Certificate] | Page[ShortCertificate])
 async def list_certificates(service: Service, team: Team, query: Annotated[CertificatesQuery, Query()]) -> Response:
-    return json_response(await service.pool.run(operations.page, team, query))
+    return json_response(await service.quick_pool.run(operations.page, team, query))
 
 
-@router.get("/{certificate_id}", responses={200: {"model": Certificate}}, response_model=None)
-def get_certificate(service: Service, team: Team, certificate_id: str) -> Json:
-    return operations.get(service.database, team, certificate_id)
+@router.get("/{certificate_id}", response_model=Certificate)
+def get_certificate(service: Service, team: Team, certificate_id: str) -> Response:
+    return json_response(operations.get(service.database, team, certificate_id))
 
 
 @router.get("/{certificate_id}/report", response_class=HTMLResponse)
 async def get_report(service: Service, team: Team, certificate_id: str) -> HTMLResponse:
     """One page that needs nothing else, to read, print or save."""
-    return HTMLResponse(await service.pool.run(operations.report, team, certificate_id), headers=_PRIVATE_PAGE)
+    return HTMLResponse(
+        await service.pool.in_turn_of(team).run(operations.report, team, certificate_id), headers=_PRIVATE_PAGE
+    )
 
 
 @router.get("/{certificate_id}/series", response_model=SeriesPage[SeriesScores], responses=OR_CSV)

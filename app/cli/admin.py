@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from ergocert.store.platforms import require_posix
 from ergocert.store.settings import load_settings
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def serve(
     data_dir: DataDir = None,
 ) -> None:
     """Run the API. With no settings, it also keeps SQLite and runs a worker."""
+    require_posix()
     from ergocert.app.api import server
 
     server.serve(load_settings(data_dir=data_dir), host, port)
@@ -52,6 +54,7 @@ def worker(concurrency: Annotated[int, Option(min=1, help="Fits at once, under C
     """Run a Celery worker. With no broker set, it polls the database."""
     from ergocert.store.workers import WORKER_COMMAND
 
+    require_posix()
     os.execv(WORKER_COMMAND[0], [*WORKER_COMMAND, f"--concurrency={concurrency}"])
 
 

@@ -30,6 +30,7 @@ for command in (
     admin.migrate,
     remote.observe,
     remote.observations,
+    remote.find,
     remote.monitors,
     remote.add_rows,
     remote.refit,

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -75,6 +75,17 @@ def monitors(
     """List your team's monitors."""
     with _client(url, key) as client:
         _print(list(client.items("monitors", alarm=alarm, state=state, label=label)))
+
+
+def find(
+    kind: Literal["datasets", "fits", "certificates", "monitors"],
+    words: Annotated[Repeated, Argument(help="Each must be in a name, a target, a label or an id.")] = None,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """List your team's records in short, newest first."""
+    with _client(url, key) as client:
+        _print(list(client.find(kind, " ".join(words or ()))))
 
 
 def add_rows(

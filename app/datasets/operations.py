@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from ergocert.app.datasets.schemas import DatasetsQuery, DatasetView, ShortDataset
 from ergocert.app.http.bodies import Upload
+from ergocert.app.http.downloads import Written
 from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.app.http.rows import PostedRows, RowOptions
@@ -34,14 +35,18 @@ from ergocert.store.tables import Dataset
 _MOST_ANCESTORS = 1000
 
 
-def upload(context: Context, request: IdempotentRequest, file: Upload, options: ReadOptions) -> DatasetView:
+def _written(dataset: Dataset) -> Written:
+    return Written(dataset.id, DatasetView.of(dataset).model_dump_json())
+
+
+def upload(context: Context, request: IdempotentRequest, file: Upload, options: ReadOptions) -> Written:
     data, (settings, database) = file.path.read_bytes(), context
     if options.name is None and file.filename:
         options = options.model_copy(update={"name": PurePath(file.filename).stem[:200]})
     sha256 = hashlib.sha256(data).hexdigest()
     request = request.about("dataset", sha256, options.to_dict())
     if earlier := idempotency.earlier(database, request, Dataset):
-        return DatasetView.of(earlier)
+        return _written(earlier)
     with database.read() as session:
         quotas.check_storage(session, settings, request.team, len(data))
     table, warnings = read_table(data, options, settings)
@@ -51,7 +56,7 @@ def upload(context: Context, request: IdempotentRequest, file: Upload, options: 
         return datasets.create(session, settings, dataset)
 
     with blobs.drafted(database, dataset, {"original": data, "table": parquet}):
-        return DatasetView.of(idempotency.create_once(database, request, Dataset, create))
+        return _written(idempotency.create_once(database, request, Dataset, create))
 
 
 def store_child(
@@ -73,13 +78,11 @@ def store_child(
         )
 
 
-def add_rows(
-    context: Context, request: IdempotentRequest, dataset_id: str, body: Upload, query: RowOptions
-) -> DatasetView:
+def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body: Upload, query: RowOptions) -> Written:
     (settings, database), posted, warnings = context, PostedRows.of(body, query, context.settings), list[str]()
     request = request.about("rows", dataset_id, posted.contents)
     if earlier := idempotency.earlier(database, request, Dataset):
-        return DatasetView.of(earlier)
+        return _written(earlier)
     parent, table = datasets.load(database, request.team, dataset_id)
     if table.cutoffs:
         raise InputError("Rows cannot be added to a cross-validation's output. Upload the longer one.")
@@ -97,7 +100,7 @@ def add_rows(
         f"The new rows have no {quote(name)}, so it is missing in them." for name in sent.absent if is_new.any()
     ]
     warnings += [f"{(~is_new).sum():,} row(s) were there already, and are corrected."] * (not is_new.all())
-    return DatasetView.of(store_child(context, request, parent, table, added, warnings))
+    return _written(store_child(context, request, parent, table, added, warnings))
 
 
 def table_file(context: Context, team: str, dataset_id: str) -> bytes:
@@ -113,9 +116,10 @@ def page(context: Context, team: str, query: DatasetsQuery) -> bytes:
     return written_page((ShortDataset.of(one) if only else DatasetView.of(one) for one in found), cursor)
 
 
-def get(database: Database, team: str, dataset_id: str) -> DatasetView:
-    with database.read() as session:
-        return DatasetView.of(records.get(session, Dataset, team, dataset_id))
+def get(context: Context, team: str, dataset_id: str) -> str:
+    with context.database.read() as session:
+        dataset = records.get(session, Dataset, team, dataset_id)
+    return _written(dataset).body
 
 
 def delete(database: Database, team: str, dataset_id: str) -> None:

@@ -18,24 +18,22 @@ from ergocert.core.tables.options import ReadOptions
 router = APIRouter(prefix="/v1/datasets", tags=["data sets"])
 
 
-@router.post("", status_code=201, openapi_extra=FILE_BODY)
+@router.post("", status_code=201, response_model=DatasetView, openapi_extra=FILE_BODY)
 async def upload_dataset(
-    service: Service, request: Idempotent, options: Annotated[ReadOptions, Query()], file: FileBody, response: Response
-) -> DatasetView:
+    service: Service, request: Idempotent, options: Annotated[ReadOptions, Query()], file: FileBody
+) -> Response:
     """Send the file as the body, or as the multipart field `file`. The answer says what was understood."""
-    dataset = await service.pool.run(operations.upload, request, file, options)
-    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
-    return dataset
+    return (await service.pool.store(operations.upload, request, file, options)).created_under(router.prefix)
 
 
 @router.get("", response_model=Page[DatasetView] | Page[ShortDataset])
 async def list_datasets(service: Service, team: Team, query: Annotated[DatasetsQuery, Query()]) -> Response:
-    return json_response(await service.pool.run(operations.page, team, query))
+    return json_response(await service.quick_pool.run(operations.page, team, query))
 
 
-@router.get("/{dataset_id}")
-def get_dataset(service: Service, team: Team, dataset_id: str) -> DatasetView:
-    return operations.get(service.database, team, dataset_id)
+@router.get("/{dataset_id}", response_model=DatasetView)
+async def get_dataset(service: Service, team: Team, dataset_id: str) -> Response:
+    return json_response(await service.quick_pool.run(operations.get, team, dataset_id))
 
 
 @router.get("/{dataset_id}/series", response_model=SeriesPage[SeriesDescription], responses=OR_CSV)
@@ -46,19 +44,13 @@ async def list_series(
     return query.answer(await service.pool.run(operations.series, team, dataset_id, query))
 
 
-@router.post("/{dataset_id}/rows", status_code=201, openapi_extra=rows_body())
+@router.post("/{dataset_id}/rows", status_code=201, response_model=DatasetView, openapi_extra=rows_body())
 async def add_rows(
-    service: Service,
-    request: Idempotent,
-    dataset_id: str,
-    body: FileBody,
-    query: Annotated[RowOptions, Query()],
-    response: Response,
-) -> DatasetView:
+    service: Service, request: Idempotent, dataset_id: str, body: FileBody, query: Annotated[RowOptions, Query()]
+) -> Response:
     """Later or corrected rows, as JSON or a file. They make a new data set, and this one never changes."""
-    dataset = await service.pool.run(operations.add_rows, request, dataset_id, body, query)
-    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
-    return dataset
+    dataset = await service.pool.store(operations.add_rows, request, dataset_id, body, query)
+    return dataset.created_under(router.prefix)
 
 
 @router.get("/{dataset_id}/table", response_class=Response, responses={200: FILE})

@@ -23,7 +23,7 @@ from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, fits, idempotency, quotas, records, waits
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
-from ergocert.store.tables import Json, Monitor, StoredCertificate, StoredFit
+from ergocert.store.tables import Monitor, StoredFit
 
 _IN_SHORT_VIEW = (StoredFit.brief, StoredFit.dataset_id, StoredFit.state, StoredFit.parent_id, StoredFit.certificate_id)
 
@@ -99,10 +99,10 @@ def delete(database: Database, team: str, fit_id: str) -> None:
         fits.delete(session, team, fit_id)
 
 
-def certificate(database: Database, team: str, fit_id: str) -> Json:
+def certificate(database: Database, team: str, fit_id: str) -> str:
     with database.read() as session:
         certificate_id = fits.get_succeeded(session, team, fit_id).certificate_id
-        return records.get(session, StoredCertificate, team, str(certificate_id)).document
+        return certificates.text_of(session, team, str(certificate_id))
 
 
 def stored_file(database: Database, team: str, fit_id: str, kind: blobs.Kind) -> bytes:
@@ -113,6 +113,10 @@ def stored_file(database: Database, team: str, fit_id: str, kind: blobs.Kind) ->
 def load_certified(database: Database, team: str, fit_id: str) -> tuple[CertifiedModel, Monitor]:
     with database.read() as session:
         return fits.load_certified(session, team, fit_id)
+
+
+def draws(context: Context, team: str, fit_id: str) -> bytes:
+    return stored_file(context.database, team, fit_id, "draws")
 
 
 def draws_as_json(context: Context, team: str, fit_id: str) -> str:

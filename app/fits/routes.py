@@ -3,22 +3,19 @@
 from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from ergocert.app.fits import operations
-from ergocert.app.fits.polls import Polls
-from ergocert.app.fits.schemas import Draws, DrawsQuery, DryRun, FitsQuery, FitView, ShortFit, SubmitQuery, WaitQuery
+from ergocert.app.fits.schemas import Draws, DrawsQuery, DryRun, FitsQuery, FitView, ShortFit, SubmitQuery
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team, team_of
 from ergocert.app.http.downloads import FILE, download, json_response
 from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import json_body
+from ergocert.app.http.polls import Polls, WaitQuery
 from ergocert.core.certificate.details import Details
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.model.options import ExportOptions
 from ergocert.core.spec import Spec
-from ergocert.store import broker
-from ergocert.store.tables import Json
 
 router = APIRouter(prefix="/v1/fits", tags=["fits"])
 
@@ -43,16 +40,15 @@ async def submit_fit(
     if query.dry_run:
         response.status_code = 200
         return await service.pool.run(operations.dry_run, request.team, body)
-    answer = await service.pool.run(operations.submit, request, body, query.device)
-    if service.celery:
-        afterwards.add_task(broker.wake, service.celery, broker.queue_for(service.settings, query.device))
+    answer = await service.pool.store(operations.submit, request, body, query.device)
+    afterwards.add_task(service.wake_workers, query.device)
     response.headers["Location"] = f"{router.prefix}/{answer.id}"
     return answer
 
 
 @router.get("", response_model=Page[FitView] | Page[ShortFit])
 async def list_fits(service: Service, team: Team, query: Annotated[FitsQuery, Query()]) -> Response:
-    return json_response(await service.pool.run(operations.page, team, query))
+    return json_response(await service.quick_pool.run(operations.page, team, query))
 
 
 @router.get("/{fit_id}", response_model=FitView)
@@ -72,10 +68,10 @@ def cancel_fit(service: Service, team: Team, fit_id: str) -> FitView:
     return operations.cancel(service.database, team, fit_id)
 
 
-@router.get("/{fit_id}/certificate", responses={200: {"model": Certificate}}, response_model=None)
-def get_fit_certificate(service: Service, team: Team, fit_id: str) -> Json:
+@router.get("/{fit_id}/certificate", response_model=Certificate)
+def get_fit_certificate(service: Service, team: Team, fit_id: str) -> Response:
     """409 until the fit has succeeded."""
-    return operations.certificate(service.database, team, fit_id)
+    return json_response(operations.certificate(service.database, team, fit_id))
 
 
 @router.get("/{fit_id}/draws", response_model=Draws, responses={200: FILE})
@@ -83,7 +79,7 @@ async def get_draws(service: Service, team: Team, fit_id: str, query: Annotated[
     """The weighted draws, with all that is needed to predict from them."""
     if query.format == "json":
         return Response(await service.pool.run(operations.draws_as_json, team, fit_id), media_type=_JSON)
-    content = await run_in_threadpool(operations.stored_file, service.database, team, fit_id, "draws")
+    content = await service.quick_pool.run(operations.draws, team, fit_id)
     return download(content, f"{fit_id}.safetensors")
 
 

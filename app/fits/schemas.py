@@ -35,7 +35,8 @@ class Progress(BaseModel):
     @classmethod
     def of(cls, fit: tables.StoredFit, waiting_for: str | None) -> Self:
         progress = cls(stage=fit.stage, fraction=fit.fraction, waiting_for=waiting_for)
-        if fit.state == "running" and fit.started_at and fit.fraction >= _LEAST_FRACTION_FOR_ESTIMATE:
+        is_alive = fit.state == "running" and (fit.lease_until or 0) >= tables.now().timestamp()
+        if is_alive and fit.started_at and fit.fraction >= _LEAST_FRACTION_FOR_ESTIMATE:
             progress.seconds_left = max(
                 0, round((tables.now() - fit.started_at).total_seconds() * (1 / fit.fraction - 1))
             )
@@ -107,10 +108,6 @@ class DryRun(BaseModel):
 class SubmitQuery(Document):
     dry_run: bool = Field(default=False, description="Check and resolve the spec, and queue nothing.")
     device: Device | None = Field(default=None, description="Run only on this kind of worker. By default, on any.")
-
-
-class WaitQuery(Document):
-    wait: float = Field(default=0, ge=0, le=60, description="Seconds to hold the answer while the fit is not done.")
 
 
 class DrawsQuery(Document):

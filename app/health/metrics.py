@@ -7,13 +7,11 @@ from prometheus_client import REGISTRY, Counter, Histogram, Metric, generate_lat
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
-from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from ergocert.core.compute import Device
 from ergocert.core.monitor.state import AlarmState
 from ergocert.store import workers
-from ergocert.store.database import Database
 from ergocert.store.tables import Chunk, Delivery, Monitor, Observations, State, StoredFit, now
 from ergocert.store.webhooks import DeliveryState
 
@@ -38,7 +36,7 @@ def _gauges(name: str, meaning: str, label: str, values: Mapping[str, int]) -> M
     return family
 
 
-def _stored(session: Session) -> Iterator[Metric]:
+def stored(session: Session) -> Iterator[Metric]:
     counted = dict(session.execute(select(StoredFit.state, func.count()).group_by(StoredFit.state)).all())
     yield _gauges("ergocert_fits", "Stored fits.", "state", {state: counted.get(state, 0) for state in get_args(State)})
     for name, meaning, label, column, values in (
@@ -61,18 +59,14 @@ def _stored(session: Session) -> Iterator[Metric]:
     yield GaugeMetricFamily("ergocert_stored_bytes", "Data sets, draws and observations of all teams.", size)
 
 
-class _Queue(Collector):
-    def __init__(self, database: Database) -> None:
-        self._database = database
+class _Gauges(Collector):
+    def __init__(self, found: list[Metric]) -> None:
+        self._found = found
 
     def collect(self) -> Iterable[Metric]:
-        try:
-            with self._database.read() as session:
-                found = list(_stored(session))
-        except SQLAlchemyError:
-            found = []
-        return [GaugeMetricFamily("ergocert_database_up", "Whether the database answers.", int(bool(found))), *found]
+        is_up = int(bool(self._found))
+        return [GaugeMetricFamily("ergocert_database_up", "Whether it answers, and takes writes.", is_up), *self._found]
 
 
-def render(database: Database) -> bytes:
-    return generate_latest(REGISTRY) + generate_latest(_Queue(database))
+def render(gauges: list[Metric]) -> bytes:
+    return generate_latest(REGISTRY) + generate_latest(_Gauges(gauges))

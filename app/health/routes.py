@@ -1,13 +1,13 @@
 """/healthz, /readyz and /metrics"""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from ergocert.app.health import metrics
+from ergocert.app.health.probes import Probes
 from ergocert.app.health.schemas import Alive, Ready
-from ergocert.app.http.dependencies import Service
-from ergocert.store import workers
 
 router = APIRouter(tags=["health"])
 
@@ -18,13 +18,15 @@ async def alive() -> Alive:
 
 
 @router.get("/readyz")
-def ready(service: Service) -> Ready:
-    """503 while the database is down. Neither the broker nor a worker is needed: fits are accepted without them."""
-    with service.database.read() as session:
-        return Ready(status="ok", workers=len(workers.present(session)))
+async def ready(request: Request) -> Ready:
+    """503 while the database is down, hung or read-only. Fits are accepted without the broker or a worker."""
+    probes: Probes = request.app.state.probes
+    return Ready(status="ok", workers=await probes.count_workers())
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(service: Service) -> PlainTextResponse:
+async def get_metrics(request: Request) -> PlainTextResponse:
     """For Prometheus. They name no team."""
-    return PlainTextResponse(metrics.render(service.database), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    probes: Probes = request.app.state.probes
+    text = await run_in_threadpool(metrics.render, await probes.gauges())
+    return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

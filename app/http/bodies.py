@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import Message, Receive, Scope, Send
 
-from ergocert.app.http.dependencies import Service
+from ergocert.app.http.dependencies import Shared, team_of
 from ergocert.core.errors import InputError, TooLargeError
 
 Body = TypeVar("Body")
@@ -33,12 +33,15 @@ async def _read_within(
     async def refuse(message: Message) -> None:
         raise TooLargeError(f"The body is larger than the limit of {limit:,} bytes ({setting}).")
 
-    await RequestBodyLimitMiddleware(reader, limit + allowance)(request.scope, request.receive, refuse)
+    shared: Shared = request.app.state.shared
+    with shared.pool.turns.in_line(await team_of(request)):
+        await RequestBodyLimitMiddleware(reader, limit + allowance)(request.scope, request.receive, refuse)
     return found[0]
 
 
-async def _json_bytes(request: Request, service: Service) -> bytes:
-    return await _read_within(request, Request.body, service.settings.max_json_bytes, "ERGOCERT_MAX_JSON_BYTES")
+async def _json_bytes(request: Request) -> bytes:
+    limit = request.app.state.shared.settings.max_json_bytes
+    return await _read_within(request, Request.body, limit, "ERGOCERT_MAX_JSON_BYTES")
 
 
 class Upload(NamedTuple):
@@ -62,10 +65,10 @@ async def _copy_stream(file: IO[bytes], request: Request) -> str | None:
     return None
 
 
-async def _upload(request: Request, service: Service) -> AsyncIterator[Upload]:
+async def _upload(request: Request) -> AsyncIterator[Upload]:
     """The file goes to disk, and the pool reads it from there."""
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-    limit, allowance = service.settings.max_upload_bytes, is_form * _MULTIPART_OVERHEAD
+    limit, allowance = request.app.state.shared.settings.max_upload_bytes, is_form * _MULTIPART_OVERHEAD
     with tempfile.NamedTemporaryFile(prefix="ergocert-") as file:
         copy = partial(_copy_form if is_form else _copy_stream, file)
         filename = await _read_within(request, copy, limit, "ERGOCERT_MAX_UPLOAD_BYTES", allowance)

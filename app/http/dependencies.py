@@ -1,23 +1,47 @@
 """What the routes share while the service runs."""
 
+from collections.abc import AsyncIterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from inspect import iscoroutinefunction
 from typing import Annotated
 
-from celery import Celery
 from fastapi import Depends, Header, Request
 
-from ergocert.app.http.pool import Pool
+from ergocert.app.http.batching import Batcher
+from ergocert.app.http.pool import Pool, TeamPool
+from ergocert.app.http.turns import Turns
+from ergocert.store import broker
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.settings import Settings
 
 
 @dataclass(frozen=True)
-class Resources:
+class Shared:
     settings: Settings
     database: Database
+    wakes: Batcher[bool] | None
     pool: Pool
-    celery: Celery | None
+    quick_pool: Pool
+    threads: Turns
+
+
+@dataclass(frozen=True)
+class Resources:
+    """As one request sees them."""
+
+    settings: Settings
+    database: Database
+    wakes: Batcher[bool] | None
+    pool: TeamPool  # for whatever reads a table or runs a model
+    quick_pool: TeamPool  # for stored documents, which should not wait behind that
+
+    async def wake_workers(self, device: str | None = None) -> None:
+        """One that fails is made good by the workers' own looks at the queue."""
+        if self.wakes:
+            with suppress(TimeoutError):
+                await self.wakes.get(broker.queue_for(self.settings, device))
 
 
 def bearer(request: Request) -> str:
@@ -25,9 +49,13 @@ def bearer(request: Request) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
-async def _resources(request: Request) -> Resources:
-    resources: Resources = request.app.state.resources
-    return resources
+async def _resources(request: Request) -> AsyncIterator[Resources]:
+    """A route that is a plain function runs in a thread, with a connection. Teams take turns at those too."""
+    shared: Shared = request.app.state.shared
+    team = getattr(request.state, "team", "")
+    pools = (TeamPool(pool, team, request.receive) for pool in (shared.pool, shared.quick_pool))
+    async with nullcontext() if iscoroutinefunction(request.scope["endpoint"]) else shared.threads.take(team):
+        yield Resources(shared.settings, shared.database, shared.wakes, *pools)
 
 
 async def team_of(request: Request) -> str:
@@ -48,6 +76,6 @@ async def _idempotent(request: Request, key: Annotated[str | None, _IDEMPOTENCY_
     return IdempotentRequest(await team_of(request), key)
 
 
-Service = Annotated[Resources, Depends(_resources)]
+Service = Annotated[Resources, Depends(_resources, scope="function")]
 Team = Annotated[str, Depends(team_of)]
 Idempotent = Annotated[IdempotentRequest, Depends(_idempotent)]

@@ -1,12 +1,22 @@
 """Answers whose bodies are written already: JSON, and files for a browser to save."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import Response
 
 _BINARY = "application/octet-stream"
 FILE = {"content": {_BINARY: {"schema": {"type": "string", "format": "binary"}}}}
 OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+class Written(NamedTuple):
+    """A new record as JSON, which a pool process has written so that the event loop need not."""
+
+    id: str
+    body: str
+
+    def created_under(self, prefix: str, status: int = 201) -> Response:
+        return json_response(self.body, status, f"{prefix}/{self.id}")
 
 
 def json_response(content: bytes | str, status: int = 200, location: str | None = None) -> Response:

@@ -20,6 +20,7 @@ _EXAMPLE_PATHS = {
     "dataset_id": "ds_…",
     "fit_id": "fit_…",
     "certificate_id": "cert_…",
+    "job_id": "job_…",
     "share_id": "share_…",
     "webhook_id": "hook_…",
     "token": "TOKEN",

@@ -1,81 +1,75 @@
-"""The bounded pool of processes in which heavy requests run, so that they never stall a poll."""
+"""The processes in which requests do their work, so that none stalls a poll, and no team another."""
 
 import asyncio
-import logging
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
-from threadpoolctl import threadpool_limits
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
-from ergocert.app.http.problems import DatabaseDownError
-from ergocert.core.errors import BusyError, ErgocertError
+from ergocert.app.http.processes import Call, Context, RequestProcess
+from ergocert.app.http.turns import Turns
 from ergocert.store import logs
-from ergocert.store.database import Database, is_outage
 from ergocert.store.settings import Settings
+
+__all__ = ["Context", "Pool", "TeamPool"]
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-logger = logging.getLogger(__name__)
-
-
-class Context(NamedTuple):
-    """What a task gets in a pool process."""
-
-    settings: Settings
-    database: Database
-
-
-_contexts: list[Context] = []
-
-
-def _leave_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
-
-
-def _start(settings: Settings) -> None:
-    logs.configure(settings)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
-    _contexts.append(Context(settings, Database(settings)))
-
-
-def _call(
-    task: Callable[..., Result], arguments: tuple[Any, ...], keywords: dict[str, Any], ids: dict[str, object]
-) -> Result:
-    # One thread, so that the same request gives the same digits on any machine's count of cores.
-    with threadpool_limits(1), logs.fields(**ids):
-        try:
-            return task(_contexts[0], *arguments, **keywords)
-        except ErgocertError:
-            raise
-        except Exception as error:
-            if is_outage(error):
-                raise DatabaseDownError from None
-            # The trace does not cross to the server's process.
-            logger.exception("A request met an unexpected error.")
-            raise
-
 
 class Pool:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, for_one_team: int, most_in_line: int) -> None:
+        """It has one process more than a team may use."""
         self._settings = settings
-        self._taken = 0
-        self._executor = self._open()
+        self.turns = Turns(for_one_team + 1, for_one_team, most_in_line, settings.max_request_seconds)
+        self._threads = ThreadPoolExecutor(2 * (for_one_team + 1))
+        self._idle: list[RequestProcess] = []
+        self._busy: set[RequestProcess] = set()
 
-    def _open(self) -> ProcessPoolExecutor:
-        context = multiprocessing.get_context("spawn")
-        executor = ProcessPoolExecutor(self._settings.request_processes, context, _start, (self._settings,))
-        executor.submit(int)  # starts a process now, not on the first request
-        return executor
+    async def run(self, team: str, call: Call) -> Any:
+        """To cancel this is to end the process."""
+        async with self.turns.take(team):
+            self._busy.add(process := self._idle.pop() if self._idle else RequestProcess(self._settings))
+            try:
+                return await asyncio.wrap_future(self._threads.submit(process.answer, call))
+            except asyncio.CancelledError:
+                process.end()
+                raise
+            finally:
+                self._busy.remove(process)
+                if not process.is_ended:
+                    self._idle.append(process)
+
+    def close(self) -> None:
+        for process in (*self._idle, *self._busy):
+            process.end()
+        self._threads.shutdown(cancel_futures=True)
+
+
+class TeamPool(NamedTuple):
+    """A pool as one request sees it."""
+
+    pool: Pool
+    team: str
+    receive: Receive
+
+    def in_turn_of(self, team: str) -> "TeamPool":
+        return self._replace(team=team)
+
+    async def _client_has_left(self) -> None:
+        while (await self.receive())["type"] != "http.disconnect":
+            pass
+
+    async def store(
+        self,
+        task: Callable[Concatenate[Context, Arguments], Result],
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Result:
+        """For a task that stores something. It goes on if its client leaves, so that a repeat finds its record."""
+        return cast(Result, await self.pool.run(self.team, Call(task, arguments, keywords, dict(logs.current.get()))))
 
     async def run(
         self,
@@ -83,22 +77,14 @@ class Pool:
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
     ) -> Result:
-        if self._taken >= self._settings.max_heavy_requests:
-            raise BusyError("The service is busy with other uploads and predictions. Try again shortly.")
-        executor = self._executor
-        self._taken += 1
+        """For a task that only answers. It stops if its client leaves."""
+        work = asyncio.create_task(self.store(task, *arguments, **keywords))
+        leaving = asyncio.create_task(self._client_has_left())
         try:
-            return await asyncio.wrap_future(
-                executor.submit(_call, task, arguments, keywords, dict(logs.current.get()))
-            )
-        except BrokenProcessPool:
-            if self._executor is executor:
-                self._executor = self._open()
-            raise BusyError(
-                "The process behind this request was lost, perhaps for lack of memory. Try again."
-            ) from None
+            await asyncio.wait([work, leaving], return_when=asyncio.FIRST_COMPLETED)
         finally:
-            self._taken -= 1
-
-    def close(self) -> None:
-        self._executor.shutdown(cancel_futures=True)
+            leaving.cancel()
+            is_abandoned = work.cancel()
+        if is_abandoned:
+            raise ClientDisconnect
+        return work.result()

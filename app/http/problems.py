@@ -36,7 +36,21 @@ class DatabaseDownError(BusyError):
     code = "database_down"
 
     def __str__(self) -> str:
-        return "The database cannot be reached just now. Try again shortly."
+        return "The database cannot be used just now. Try again shortly."
+
+
+class OutOfMemoryError(BusyError):
+    code = "out_of_memory"
+
+    def __str__(self) -> str:
+        return "This request ran out of memory. Ask for fewer rows or columns, or have the service given more."
+
+
+class UnexpectedError(ErgocertError):
+    code = "unexpected"
+
+    def __str__(self) -> str:
+        return "The service met an unexpected error. Its log has the trace, under this answer's X-Request-ID."
 
 
 class Problem(BaseModel):
@@ -60,6 +74,8 @@ async def answer(request: Request, error: Exception) -> JSONResponse:
         error = refusal(error.errors())
     if is_outage(error):
         error = DatabaseDownError()
+    if isinstance(error, MemoryError):
+        error = OutOfMemoryError()
     if isinstance(error, QuotaError):
         return problem(429, error.code, str(error), {"Retry-After": str(error.retry_seconds)})
     if isinstance(error, ErgocertError):
@@ -71,10 +87,9 @@ async def answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         return problem(error.status_code, _CODES.get(error.status_code, "bad_request"), error.detail, error.headers)
     if isinstance(error, ClientDisconnect):
-        return problem(400, "bad_request", "The connection closed before the body was whole.")
+        return problem(400, "bad_request", "The connection closed before the request was answered.")
     logger.error("A request met an unexpected error.", exc_info=error)
-    detail = "The service met an unexpected error. Its log has the trace, under this answer's X-Request-ID."
-    return problem(500, "unexpected", detail)
+    return problem(500, UnexpectedError.code, str(UnexpectedError()))
 
 
 def install(app: FastAPI) -> None:

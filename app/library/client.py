@@ -15,10 +15,11 @@ import pandas as pd
 from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Frame, Json, file_of, frame_of, records_of, spec_of
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.errors import ErgocertError
+from ergocert.core.errors import ErgocertError, OverBudgetError
 from ergocert.core.model.options import Predictor
 
 Thing = str | Json | Certificate  # an id, or the record that has it
+Searchable = Literal["datasets", "fits", "certificates", "monitors"]
 
 _HOLD_SECONDS, _PROGRESS_SECONDS, _LONGEST_PAUSE = 30, 0.5, 60
 
@@ -106,11 +107,13 @@ class Client:
     def _post(self, path: str, **options: Any) -> Json:
         return dict(self.request("POST", f"/v1/{path}", **options).json())
 
-    def items(
-        self, kind: Literal["datasets", "fits", "certificates", "monitors", "webhooks"], **filters: Any
-    ) -> Iterator[Json]:
+    def items(self, kind: Searchable | Literal["jobs", "webhooks"], **filters: Any) -> Iterator[Json]:
         """All of them, newest first."""
         return self._pages(kind, **filters)
+
+    def find(self, kind: Searchable, words: str = "", **filters: Any) -> Iterator[Json]:
+        """The short form of those whose names, targets, labels or ids have these words, newest first."""
+        return self._pages(kind, **{"view": "short", "q": words, "limit": 200} | filters)
 
     def _pages(self, kind: str, **filters: Any) -> Iterator[Json]:
         yield from (page := self._get(kind, **filters))["items"]
@@ -151,11 +154,31 @@ class Client:
         )
 
     def certify(
-        self, dataset: Thing, target: str, prediction: str | Mapping[str, Any] | None = None, **spec: Any
+        self,
+        dataset: Thing,
+        target: str,
+        prediction: str | Mapping[str, Any] | None = None,
+        *,
+        background: bool = False,
+        **spec: Any,
     ) -> Certificate:
-        """Your own model, from the column `prediction`, which it made without sight of these outcomes."""
-        fields = spec | {"dataset": _id(dataset), "target": target, "prediction": prediction}
-        return Certificate.from_stored(self._post("certificates", json=spec_of(fields)))
+        """Your own model, from the column `prediction`, which it made without sight of these outcomes.
+
+        With `background`, or where it is too much for one request, a worker does it, and this waits.
+        """
+        fields = spec_of(spec | {"dataset": _id(dataset), "target": target, "prediction": prediction})
+        try:
+            if not background:
+                return Certificate.from_stored(self._post("certificates", json=fields))
+        except ServiceError as refusal:
+            if refusal.code != OverBudgetError.code:
+                raise
+        job = self._post("certificates", json=fields, params={"background": True})
+        while not job["done"]:
+            job = self._get(f"jobs/{job['id']}", wait=_HOLD_SECONDS)
+        if job["state"] != "succeeded":
+            raise FitError(job)
+        return self.certificate(job["certificate"])
 
     def predict(self, fit: Thing, frame: Frame, predictor: Predictor | None = None) -> pd.DataFrame:
         """As `Fitted.predict`."""

@@ -8,16 +8,15 @@ from ergocert.app.monitors.operations import status
 from ergocert.app.monitors.schemas import MonitorsQuery, MonitorView, ShortMonitor
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT
 from ergocert.store import certificates, monitors
-from ergocert.store.database import Database
 from ergocert.store.tables import Json, Monitor, StoredCertificate
 
 
-def _fill_older(database: Database, team: str) -> None:
-    is_older = (Monitor.team == team, Monitor.brief.is_(None))
+def _fill_older(context: Context, team: str) -> None:
+    database, is_older = context.database, (Monitor.team == team, Monitor.brief.is_(None))
     with database.read() as session:
         older = session.scalars(select(Monitor.certificate_id).where(*is_older)).all()
     for certificate_id in older:
-        copies = monitors.copies_of(status(database, team, certificate_id))
+        copies = monitors.copies_of(status(context, team, certificate_id))
         with database.write() as session:
             session.execute(update(Monitor).where(Monitor.certificate_id == certificate_id, *is_older).values(copies))
 
@@ -26,8 +25,8 @@ def _owners(stored: StoredCertificate) -> Json:
     return {"certificate": stored.id, "fit": stored.fit_id, "dataset": stored.dataset_id}
 
 
-def _full(database: Database, team: str, stored: StoredCertificate) -> MonitorView:
-    fields: Json = dict(status(database, team, stored.id)) | {"history": [], "targets": []}
+def _full(context: Context, team: str, stored: StoredCertificate) -> MonitorView:
+    fields: Json = dict(status(context, team, stored.id)) | {"history": [], "targets": []}
     return MonitorView(**fields, **_owners(stored), labels=stored.brief["labels"])
 
 
@@ -40,17 +39,17 @@ def _short(stored: StoredCertificate, monitor: Row[str, str | None, str, Json | 
 
 
 def page(context: Context, team: str, query: MonitorsQuery) -> bytes:
-    _fill_older(database := context.database, team)
+    _fill_older(context, team)
     chosen = select(Monitor.certificate_id).where(Monitor.team == team)
     chosen = chosen.where(Monitor.standing.in_(query.state)) if query.state else chosen
     chosen = chosen.where(Monitor.alarm.in_(query.alarm)) if query.alarm else chosen
     filters = [*query.filters(StoredCertificate, team), StoredCertificate.id.in_(chosen)]
-    with database.read() as session:
+    with context.database.read() as session:
         found, cursor = certificates.page(session, team, query.limit, query.cursor, filters)
         copies = select(Monitor.certificate_id, Monitor.standing, Monitor.alarm, Monitor.brief)
         ours = Monitor.certificate_id.in_([stored.id for stored in found])
         by_id = {row.certificate_id: row for row in session.execute(copies.where(ours))}
     is_short = query.view == "short"
     return written_page(
-        (_short(one, by_id[one.id]) if is_short else _full(database, team, one) for one in found), cursor
+        (_short(one, by_id[one.id]) if is_short else _full(context, team, one) for one in found), cursor
     )

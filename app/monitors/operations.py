@@ -22,15 +22,14 @@ from ergocert.core.spreadsheet import as_csv
 from ergocert.core.tables.later import as_records, changes, question_gaps, require_columns
 from ergocert.core.tables.table import Table
 from ergocert.store import certificates, idempotency
-from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import StoredCertificate
 
 _STRETCHES_IN_PAGE = 12
 
 
-def status(database: Database, team: str, certificate_id: str) -> MonitorStatus:
-    with database.read() as session:
+def status(context: Context, team: str, certificate_id: str) -> MonitorStatus:
+    with context.database.read() as session:
         certificate, monitor = certificates.load(session, team, certificate_id)
     return status_of(certificate, MonitorState.read(monitor.state))
 
@@ -39,7 +38,7 @@ def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Re
     """None if another post came first."""
     certificate, certified, (settings, database) = recording.certificate, recording.certified, recording.context
     if idempotency.earlier(database, request, StoredCertificate):
-        return status(database, request.team, certificate.id)
+        return status(recording.context, request.team, certificate.id)
     options, warnings = posted.options, list[str]()
     needed = needed_columns(certificate, recording.model, certified)
     rows = posted.records(certificate.dataset.read_options, certified.clock, settings, warnings)

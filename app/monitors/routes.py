@@ -32,7 +32,7 @@ async def post_observations(
     service: Service, request: Idempotent, certificate_id: str, body: FileBody, query: Annotated[RowOptions, Query()]
 ) -> MonitorStatus:
     """Rows that came after the certificate, as JSON or a file, in any order. An outcome may be blank at first."""
-    return await service.pool.run(operations.observe, request, certificate_id, body, query)
+    return await service.pool.store(operations.observe, request, certificate_id, body, query)
 
 
 @router.get(_OBSERVATIONS, response_model=Page[Record], responses=OR_CSV)
@@ -51,18 +51,18 @@ async def delete_observations(
     service: Service, team: Team, certificate_id: str, span: Annotated[Span, Query()]
 ) -> None:
     """The monitor is then as if they had never come, but for the history of its alarms."""
-    await service.pool.run(operations.forget, team, certificate_id, span)
+    await service.pool.store(operations.forget, team, certificate_id, span)
 
 
 @router.get("/monitors", response_model=Page[MonitorView] | Page[ShortMonitor])
 async def list_monitors(service: Service, team: Team, query: Annotated[MonitorsQuery, Query()]) -> Response:
-    return json_response(await service.pool.run(listing.page, team, query))
+    return json_response(await service.quick_pool.run(listing.page, team, query))
 
 
 @router.get("/certificates/{certificate_id}/monitor")
-def get_monitor(service: Service, team: Team, certificate_id: str) -> MonitorStatus:
+async def get_monitor(service: Service, team: Team, certificate_id: str) -> MonitorStatus:
     """Whether the model has stayed within its limit. Ask as often as you like."""
-    return operations.status(service.database, team, certificate_id)
+    return await service.quick_pool.run(operations.status, team, certificate_id)
 
 
 @router.post(

@@ -10,9 +10,9 @@ router = APIRouter(prefix="/v1", tags=["certificates"])
 
 
 @router.get("/certificates/{certificate_id}/signature")
-def get_signature(service: Service, team: Team, certificate_id: str) -> Signature:
+async def get_signature(service: Service, team: Team, certificate_id: str) -> Signature:
     """Check it offline with `ergocert verify CERTIFICATE.json --signature FILE --keys FILE`."""
-    return operations.signature(service.database, service.settings, team, certificate_id)
+    return await service.quick_pool.store(operations.signature, team, certificate_id)
 
 
 @router.get("/signing-keys")

@@ -3,8 +3,8 @@
 import json
 from datetime import UTC, datetime
 
-from ergocert.app.http.dependencies import Resources
-from ergocert.app.http.lists import Page, PageQuery
+from ergocert.app.http.lists import Page, PageQuery, written_page
+from ergocert.app.http.pool import Context
 from ergocert.app.webhooks.schemas import DeliveryView, NewWebhook, Payload, WebhookRequest, WebhookView
 from ergocert.core.documents import parse_json
 from ergocert.store import idempotency, records, webhooks
@@ -13,13 +13,13 @@ from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import Delivery, Webhook
 
 
-def create(service: Resources, request: IdempotentRequest, body: bytes) -> NewWebhook:
+def create(context: Context, request: IdempotentRequest, body: bytes) -> NewWebhook:
     asked = WebhookRequest.parse(parse_json(body))
     made = idempotency.create_once(
-        service.database,
+        context.database,
         request.about("webhook", asked.to_dict()),
         Webhook,
-        lambda session: webhooks.create(session, service.settings, request.team, asked.url, asked.events),
+        lambda session: webhooks.create(session, context.settings, request.team, asked.url, asked.events),
     )
     return NewWebhook.model_validate(made)
 
@@ -43,8 +43,8 @@ def _view(delivery: Delivery) -> DeliveryView:
     return DeliveryView(**fields, next_attempt_at=due, payload=Payload.read(json.loads(delivery.payload)))
 
 
-def deliveries(database: Database, team: str, webhook_id: str, query: PageQuery) -> Page[DeliveryView]:
-    with database.read() as session:
+def deliveries(context: Context, team: str, webhook_id: str, query: PageQuery) -> bytes:
+    with context.database.read() as session:
         ours = Delivery.webhook_id == records.get(session, Webhook, team, webhook_id).id
         found, cursor = records.page(session, Delivery, team, query.limit, query.cursor, ours)
-    return Page(items=list(map(_view, found)), next=cursor)
+    return written_page(map(_view, found), cursor)

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
+from ergocert.app.http.downloads import json_response
 from ergocert.app.http.lists import Page, PageQuery
 from ergocert.app.http.openapi import json_body
 from ergocert.app.webhooks import operations
@@ -16,9 +17,9 @@ _EXAMPLE = {"url": "https://hooks.example.org/ergocert", "events": ["monitor.ala
 
 
 @router.post("", status_code=201, openapi_extra=json_body(WebhookRequest, _EXAMPLE))
-def create_webhook(service: Service, request: Idempotent, body: JsonBody) -> NewWebhook:
+async def create_webhook(service: Service, request: Idempotent, body: JsonBody) -> NewWebhook:
     """Events are signed by the Standard Webhooks scheme. The answer shows the secret, once."""
-    return operations.create(service, request, body)
+    return await service.quick_pool.store(operations.create, request, body)
 
 
 @router.get("")
@@ -32,9 +33,9 @@ def delete_webhook(service: Service, team: Team, webhook_id: str) -> None:
     operations.delete(service.database, team, webhook_id)
 
 
-@router.get("/{webhook_id}/deliveries")
-def list_deliveries(
+@router.get("/{webhook_id}/deliveries", response_model=Page[DeliveryView])
+async def list_deliveries(
     service: Service, team: Team, webhook_id: str, query: Annotated[PageQuery, Query()]
-) -> Page[DeliveryView]:
+) -> Response:
     """Of the last 30 days, newest first, each with its attempts."""
-    return operations.deliveries(service.database, team, webhook_id, query)
+    return json_response(await service.quick_pool.run(operations.deliveries, team, webhook_id, query))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.errors import quote
+from ergocert.core.errors import listing
 from ergocert.core.tables.table import Table
 
 _USUAL_CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-?32767|-32768|65535")
@@ -38,7 +38,7 @@ def code_warnings(table: Table, names: Iterable[str]) -> list[str]:
                 if _is_code(values, extreme):
                     found.setdefault(extreme, []).append(name)
     return [
-        f"{code:.12g} comes again and again in {', '.join(map(quote, names[:20]))}{', ...' * (len(names) > 20)}, "
+        f"{code:.12g} comes again and again in {listing(names, 20)}, "
         "far from the other values. If it is a code for a missing value, upload the file with it in `missing`."
         for code, names in sorted(found.items())[:20]
     ]

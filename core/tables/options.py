@@ -2,9 +2,9 @@
 
 import codecs
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote, suggest
@@ -20,6 +20,7 @@ _COMMA_DECIMAL = re.compile(r"[-+]?[0-9]+,[0-9]+")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 # Python has other codecs, such as zlib and punycode, that are no character sets.
 _CHARACTER_SETS = ("utf-8", "utf-16", "ascii", "cp", "iso", "mac", "koi8", "shift_jis", "euc", "gb", "big5", "tis")
+_OF_A_SPEC = ("target", "prediction", "horizon", "metric", "inputs")
 
 READING = 2
 
@@ -75,6 +76,15 @@ class ReadOptions(Document):
     def as_stored(self) -> Self:
         """Options that name no reading were stored by the first."""
         return self.model_copy(update={"reading": self.reading or 1})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_question(cls, data: Any) -> Any:
+        if isinstance(data, dict) and (asked := [name for name in _OF_A_SPEC if name in data]):
+            raise ValueError(
+                f"`{asked[0]}` belongs in the spec of a fit or a certificate. An upload only reads the file."
+            )
+        return data
 
     @field_validator("step", "weekdays", "hours")
     @classmethod

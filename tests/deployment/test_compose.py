@@ -145,9 +145,13 @@ def test_a_worker_is_frozen_past_its_lease_and_resumed(stack, calm):
     ends_once(stack.ours, fit.id, calm)
 
 
-def test_a_whole_worker_is_killed(stack, calm):
+def test_every_worker_is_killed_and_the_fit_is_seen_to_wait(stack, calm):
     with midway(stack, calm) as fit:
-        fit.worker.kill()
+        for worker in stack.workers():
+            worker.kill()
+    waiting = eventually(lambda: (found := stack.ours.fit(fit.id))["state"] == "queued" and found)
+    assert waiting["progress"]["seconds_left"] is None
+    assert float(re.search(r"^ergocert_oldest_queued_seconds (.*)", stack.client.get("/metrics").text, re.M)[1]) > 0
     stack.workers()
     assert ends_once(stack.ours, fit.id, calm)["attempts"] > 1
 

@@ -27,7 +27,7 @@ def repository(tmp_path_factory):
     copy = tmp_path_factory.mktemp("repository")
     for package in (*PACKAGES, "package"):
         shutil.copytree(ROOT / package, copy / package, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "setup.py", "README.md"):
         shutil.copy(ROOT / name, copy)
     for step in (
         ["init"],

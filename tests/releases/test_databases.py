@@ -52,6 +52,22 @@ def test_certificates_are_unchanged_to_the_last_field_and_digit(upgraded):
         assert upgraded.answers[path] == upgraded.record["answers"][path]
 
 
+def test_old_records_have_a_short_form_and_can_be_searched(upgraded):
+    def short(noun, **query):
+        items = body_of(upgraded.client.get(f"/v1/{noun}", params=query | {"view": "short"}))["items"]
+        return {one["id"]: one for one in items}
+
+    for name in upgraded.record["certificates"]:
+        whole = upgraded.answers[f"certificates/{name}"]
+        target = whole["headline"]["target"]
+        assert whole["headline"].items() <= short("certificates", q=target.upper())[name]["headline"].items()
+        assert (
+            short("monitors")[name]["rows"] == body_of(upgraded.client.get(f"/v1/certificates/{name}/monitor"))["rows"]
+        )
+    for noun in ("datasets", "fits"):
+        assert {one["id"] for one in upgraded.answers[noun]["items"]} <= set(short(noun))
+
+
 def test_predictions_agree(upgraded, release):
     rows = {"rows": pd.read_csv(release / "later.csv")[:5].to_dict("records")}
     for fit, expected in upgraded.record["predictions"].items():

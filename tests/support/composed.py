@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,7 +24,9 @@ DOCKERFILE = (ROOT / "Dockerfile").read_text()
 PASSWORD = "p@ss/wörd: 100%"
 
 _DEBIANS_POSTGRES = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-_PATH = os.pathsep.join([str(Path(ERGOCERT).parent), *_DEBIANS_POSTGRES, os.environ["PATH"]])
+_PATH = os.pathsep.join([str(Path(ERGOCERT).parent), *_DEBIANS_POSTGRES, os.environ["PATH"], "/usr/sbin"])
+# Postgres and PgBouncer refuse to run as root.
+UNPRIVILEGED = {"user": "nobody"} if os.geteuid() == 0 else {}
 
 
 def program(name):
@@ -38,8 +40,8 @@ class Postgres(ExitStack):
         super().__init__()
         initdb, self.port = program("initdb"), free_port()
         self.url = f"postgresql://{user}@127.0.0.1:{self.port}/{user}"
-        # Postgres refuses to run as root, and pytest's folders are closed to other users.
-        self._owner = {"user": "nobody"} if os.geteuid() == 0 else {}
+        self._owner = UNPRIVILEGED
+        # pytest's folders are closed to other users.
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="ergocert-postgres-")))
         (self._folder / "password").write_text(password)
         for path in (self._folder, self._folder / "password") if self._owner else ():
@@ -56,6 +58,19 @@ class Postgres(ExitStack):
         self._process = Process(command, clean_environment(), self._folder / "postgres.log", **self._owner)
         ready = [program("pg_isready"), "--quiet", "--dbname", self.url]
         eventually(lambda: subprocess.run(ready, check=False).returncode == 0)
+
+    def _signal_all(self, number):
+        """Its children leave its process group."""
+        os.kill(server := self._process.popen.pid, number)
+        for child in subprocess.check_output([program("pgrep"), "-P", str(server)]).split():
+            with suppress(ProcessLookupError):
+                os.kill(int(child), number)
+
+    def freeze(self):
+        self._signal_all(signal.SIGSTOP)
+
+    def thaw(self):
+        self._signal_all(signal.SIGCONT)
 
     def crash(self):
         """With no checkpoint, so that the next start has to recover."""

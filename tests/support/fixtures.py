@@ -11,7 +11,7 @@ from tests.support.samples import weather
 
 @pytest.fixture(scope="session", params=["embedded", "full"])
 def service(request, tmp_path_factory):
-    hooks = {"webhook_hosts": "127.0.0.1", "webhook_retry_seconds": 0.05}
+    hooks = {"webhook_hosts": "127.0.0.1,hooks.invalid", "webhook_retry_seconds": 0.05}
     with running(request.param, tmp_path_factory.mktemp(request.param), allowed_origins=DASHBOARD, **hooks) as started:
         yield started
 

@@ -7,10 +7,11 @@ from contextlib import closing
 
 import pytest
 
+from ergocert.app.analysis.work_limit import dependence_work
 from ergocert.app.api.rate_limits import RateLimits
 from ergocert.core.errors import QuotaError, SetupError
 from ergocert.store.settings import Settings, load_settings
-from tests.support.running import Service, body_of, detail_of
+from tests.support.running import REDIS, Service, body_of, detail_of, free_port, redis_queue
 from tests.support.samples import csv, weather
 from tests.support.shared import ROOT
 
@@ -71,9 +72,23 @@ def test_a_rate_allows_a_minutes_worth_at_once_and_more_when_it_said(monkeypatch
     asyncio.run(use())
 
 
+def test_api_processes_count_a_rate_together_and_alone_without_redis():
+    async def allowed(url, queue):
+        both = [RateLimits(Settings(broker_url=url, queue=queue, max_writes_per_minute=7)) for _ in range(2)]
+        asks = [one.count(team, "POST") for one in both for team in ["ours"] * 10 + ["theirs"]]
+        outcomes = await asyncio.gather(*asks, return_exceptions=True)
+        assert all(one.retry_seconds > 1 for one in outcomes if one)
+        return outcomes.count(None)
+
+    with redis_queue() as queue:
+        assert asyncio.run(allowed(REDIS, queue)) == 7 + 2
+    assert asyncio.run(allowed(f"redis://127.0.0.1:{free_port()}", "unused")) == 14 + 2
+
+
 def test_rates_are_each_teams_own_and_a_fit_or_body_too_large_is_refused(shared, tmp_path):
     limits = {"max_reads_per_minute": 1, "max_writes_per_minute": 4, "max_fit_work": 200_000}
     limits |= {"max_json_bytes": 1000, "max_upload_bytes": 100_000}
+    limits |= {"max_dependence_work": 50_000, "max_certificate_work": 5000}
     with closing(Service(tmp_path, **shared.settings | limits)) as service:
         service.serve()
         ours, theirs = service.team(), service.team()
@@ -90,9 +105,22 @@ def test_rates_are_each_teams_own_and_a_fit_or_body_too_large_is_refused(shared,
             sender, large = service.team(), b"1\n" * 100_000
             for body in ({"content": large}, {"content": iter([large])}, {"files": {"file": large}}):
                 assert setting in detail_of(sender.post(f"/v1/{path}", **body), 413)
+        asked = {"dataset": (asker := service.team()).upload(weather(1000))}
+        refused = body_of(asker.post("/v1/dependence", json=asked), 422)
+        assert (refused["code"], "at most 1 in `columns`" in refused["detail"]) == ("over_budget", True)
+        body_of(asker.post("/v1/dependence", json=asked | {"columns": ["heat"]}))
+        asked = {"dataset": (asker := service.team()).upload(weather(1000)), "target": "heat", "prediction": "wind"}
+        assert "?background=true" in detail_of(asker.post("/v1/certificates", json=asked))
+        body_of(asker.post("/v1/certificates?background=true", json=asked), 202)
+        body_of(asker.post("/v1/certificates", json=asked | {"to": weather(1000).date[799]}), 201)
         answers = [ours.post("/v1/fits/none/cancel") for _ in range(8)]
         assert [answer.status_code for answer in answers[:4]] == [404] * 4
         assert "ERGOCERT_MAX_WRITES_PER_MINUTE" in refusal(next(one for one in answers if one.status_code != 404))
+
+
+def test_by_default_hundreds_of_long_columns_are_past_the_budget_and_one_of_any_length_is_not():
+    limit = Settings().max_dependence_work
+    assert dependence_work(Settings().max_rows, 1) < limit < dependence_work(20_000, 300)
 
 
 def test_origins_are_read_as_people_type_them():

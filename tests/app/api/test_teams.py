@@ -81,11 +81,14 @@ def test_every_route_hides_a_teams_records_from_another_and_shows_them_to_its_ow
     detail_of(theirs.get(f"/v1/fits/{ids['fit_id']}?wait=1"), 404)
     assert theirs.ids("fits", dataset=ids["dataset_id"]) == []
 
-    for method, path, body in sorted(requests, key=lambda request: request[0] == "DELETE"):
+    # Deletions go last, and a record's parts before the record.
+    for method, path, body in sorted(requests, key=lambda one: (one[0] == "DELETE") * (9 - one[1].count("/"))):
         response = ours.request(method, path, **body)
         assert response.is_success or NOT_APPLICABLE.get(path[path.rindex("/") :]) == response.status_code, (
             response.text
         )
+        if path.endswith("/refit"):  # or its data set could not be deleted
+            ours.delete(response.headers["location"])
 
 
 def test_a_team_cannot_use_its_own_records_to_reach_anothers(shared, ids):

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import update
 
 from ergocert.store import tables
-from tests.support.running import body_of, detail_of, eventually
+from tests.support.running import UNUSED_HOOK, body_of, detail_of, eventually
 from tests.support.samples import csv, scored, weather
 
 QUESTION = {"target": "defaulted", "prediction": "score"}
@@ -39,29 +39,40 @@ def park(client):
         client.delete(f"/v1/fits/{fit}")
 
 
-def test_every_post_that_creates_makes_one_record_for_one_key(client, dataset, loans):
-    certificate = client.certify(loans, **QUESTION)["id"]
-    creations = {
-        "datasets": {"content": csv(weather(10))},
-        "fits": {"json": {"dataset": dataset, "target": "heat"}, "params": {"device": "cuda"}},
-        "certificates": {"json": {"dataset": loans} | QUESTION},
-        "certificates/{certificate_id}/shares": {},
-    }
+def test_every_post_that_creates_makes_one_record_for_one_key(client, dataset, fit, loans):
+    ids = {"certificate_id": client.certify(loans, **QUESTION)["id"], "fit_id": fit["id"], "dataset_id": dataset}
+    longer, question = client.upload(weather()[:1500]), {"json": {"dataset": loans} | QUESTION}
+    # Each with the list that it adds to, if that is another, and its request.
+    creations = [
+        ("datasets", None, {"content": csv(weather(10))}),
+        ("datasets/{dataset_id}/rows", "datasets", {"content": csv(weather()[1200:1210])}),
+        ("fits", None, {"json": {"dataset": dataset, "target": "heat"}, "params": {"device": "cuda"}}),
+        ("fits/{fit_id}/refit", "fits", {"json": {"dataset": longer}}),
+        ("certificates", None, question),
+        ("certificates", "jobs", question | {"params": {"background": True}}),
+        ("certificates/{certificate_id}/shares", None, {}),
+        ("webhooks", None, {"json": {"url": UNUSED_HOOK, "events": ["monitor.alarm"]}}),
+    ]
     posts = {
         path: route["post"] for path, route in body_of(client.get("/openapi.json"))["paths"].items() if "post" in route
     }
-    assert {path[4:] for path, post in posts.items() if {"201", "202"} & set(post["responses"])} == set(creations)
+    creating = {path[4:] for path, post in posts.items() if {"201", "202"} & set(post["responses"])}
+    assert creating == {pattern for pattern, _, _ in creations}
 
-    for pattern, request in creations.items():
-        noun, request["headers"] = pattern.format(certificate_id=certificate), {"Idempotency-Key": str(uuid.uuid4())}
-        before = client.ids(noun, limit=200)
+    for pattern, listed, request in creations:
+        path, request["headers"] = pattern.format(**ids), {"Idempotency-Key": str(uuid.uuid4())}
+        before = client.ids(noun := listed or path, limit=100)
         with ThreadPoolExecutor(4) as threads:
-            answers = [threads.submit(client.post, f"/v1/{noun}", **request) for _ in range(4)]
-        first = client.post(f"/v1/{noun}", **request)
+            answers = [threads.submit(client.post, f"/v1/{path}", **request) for _ in range(4)]
+        first = client.post(f"/v1/{path}", **request)
         assert first.status_code in (201, 202)
-        assert [body_of(answer.result(), first.status_code) for answer in answers] == [first.json()] * 4
-        assert client.ids(noun, limit=200) == [first.json()["id"], *before]
-    assert client.delete(f"/v1/fits/{client.ids('fits')[0]}").is_success
+        bodies = [body_of(answer.result(), first.status_code) for answer in answers]
+        assert {body["id"] for body in bodies} == {first.json()["id"]}
+        # What a worker has taken up changes between the answers.
+        assert bodies == [first.json()] * 4 or listed in ("fits", "jobs")
+        assert client.ids(noun, limit=101) == [first.json()["id"], *before]
+        if noun in ("fits", "jobs", "webhooks"):
+            assert client.delete(f"/v1/{noun}/{first.json()['id']}").is_success
 
 
 def test_a_key_is_for_one_request_and_one_day(service, client, once):

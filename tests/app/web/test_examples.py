@@ -18,6 +18,8 @@ def test_every_route_has_an_example_that_works(service, tmp_path):
     hook = body_of(client.post("/v1/webhooks", json={"url": UNUSED_HOOK, "events": ["monitor.alarm"]}), 201)
     ours = {"ds_…": dataset, "fit_…": fit["id"], "cert_…": fit["certificate"], "share_…": share["id"]}
     ours |= {"hook_…": hook["id"], "https://hooks.example.org/ergocert": UNUSED_HOOK}
+    question = {"dataset": client.upload(frame), "target": "temp_max", "prediction": "our_guess"}
+    ours["job_…"] = body_of(client.post("/v1/certificates?background=true", json=question), 202)["id"]
     ours |= {"TOKEN": share["url"].rpartition("/")[2], "localhost:8000": f"127.0.0.1:{service.port}"}
 
     # These routes are for records of another kind than a finished fit to one series.

@@ -1,0 +1,24 @@
+"""Refusing, at once, a question of dependence that would hold a process for minutes."""
+
+from ergocert.core.errors import OverBudgetError
+from ergocert.core.rows.columns import ColumnRows
+from ergocert.core.rows.inputs import list_inputs
+from ergocert.store.settings import Settings
+
+
+def dependence_work(rows: int, columns: int) -> int:
+    """Each pair of columns is multiplied over the rows, and decomposed. Each column is also ranked and searched."""
+    return (rows + 10 * columns) * columns * (columns + 40)
+
+
+def check_work(question: ColumnRows, settings: Settings) -> None:
+    rows, columns = len(question.series), len(list_inputs(question.series, question.series.lags))
+    if (work := dependence_work(rows, columns)) <= (limit := settings.max_dependence_work):
+        return
+    most = sum(dependence_work(rows, count) <= limit for count in range(1, columns))
+    raise OverBudgetError(
+        f"{rows:,} rows of {columns:,} columns, counting each category, are too much work for one request: {work:.3g}, "
+        f"and the limit is {limit:.3g} (ERGOCERT_MAX_DEPENDENCE_WORK). "
+        f"{f'Name at most {most:,} in `columns`, or keep' if most else 'Keep'} a shorter stretch with `from` and `to`.",
+        fields=["columns", "from", "to"],
+    )

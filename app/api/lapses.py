@@ -1,0 +1,43 @@
+"""The API also queues again the fits of lost workers, since there may be no worker left to do it."""
+
+import logging
+import threading
+import time
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from ergocert.store import jobs, logs
+from ergocert.store.database import Database
+from ergocert.store.settings import Settings
+
+_LOOK_SECONDS = 3
+
+logger = logging.getLogger(__name__)
+
+
+class LapseWatch:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._seconds = database, min(_LOOK_SECONDS, settings.lease_seconds / 2)
+        self._stopping = threading.Event()
+        threading.Thread(target=self._keep_watching, daemon=True).start()
+
+    def _sweep(self, may_sweep: bool) -> None:
+        with self._database.read() as session:
+            _, has_lapsed = jobs.has_work(session, "cpu")
+        if has_lapsed and may_sweep:
+            with self._database.write() as session:
+                swept = jobs.sweep(session)
+            for fit in swept:
+                with logs.fields(fit=fit.id, team=fit.team, attempt=fit.attempts):
+                    logger.warning("The fit's lease ran out.")
+
+    def _keep_watching(self) -> None:
+        sweep_from = time.monotonic() + jobs.AMNESTY_SECONDS
+        while not self._stopping.wait(self._seconds):
+            try:
+                self._sweep(time.monotonic() >= sweep_from)
+            except SQLAlchemyError:
+                sweep_from = time.monotonic() + self._seconds + jobs.AMNESTY_SECONDS
+
+    def stop(self) -> None:
+        self._stopping.set()

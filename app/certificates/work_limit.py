@@ -1,0 +1,27 @@
+"""Refusing, at once, a certificate that is too long to wait for in one request."""
+
+from dataclasses import replace
+
+from ergocert.core.errors import OverBudgetError
+from ergocert.core.rows.resolve import keep_period
+from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables.table import Table
+from ergocert.store.settings import Settings
+
+# Roughly, in passes over the predictions. A requirement takes one.
+_PLAIN_PASSES, _INTERVAL_PASSES = 6, 8
+
+
+def check_work(table: Table, spec: ExternalSpec, settings: Settings) -> None:
+    rows = len(keep_period(replace(table, cutoffs=None), spec))
+    each = len(table.as_filed) / len(table) if table.cutoffs else spec.path_steps / spec.origin_spacing
+    if not table.cutoffs and not (spec.source and spec.source.lag):
+        each = min(each, 1)  # a column holds one for each row
+    passes = _PLAIN_PASSES + len(spec.requirements) + _INTERVAL_PASSES * bool(spec.interval)
+    if (work := rows * each * passes) > settings.max_certificate_work:
+        raise OverBudgetError(
+            f"This certificate is too much work for one request: {rows * each:,.0f} predictions × {passes} is "
+            f"{work:.3g}, and the limit is {settings.max_certificate_work:.3g} (ERGOCERT_MAX_CERTIFICATE_WORK). "
+            "Leave it to the workers, with ?background=true.",
+            fields=["background"],
+        )

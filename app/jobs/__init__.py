@@ -1,0 +1,1 @@
+"""Certificates of own models that are left to the workers."""

@@ -1,0 +1,50 @@
+"""Queueing, finding and deleting jobs."""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from ergocert.app.datasets.operations import load_named
+from ergocert.app.http.lists import Page, PageQuery
+from ergocert.app.http.pool import Context
+from ergocert.app.jobs.schemas import JobView
+from ergocert.core.documents import parse_json
+from ergocert.core.rows.own_model import prepare_own_model
+from ergocert.core.spec import ExternalSpec
+from ergocert.store import fits, idempotency, own_models, quotas, records, waits
+from ergocert.store.database import Database
+from ergocert.store.idempotency import IdempotentRequest
+from ergocert.store.tables import CertificateJob, StoredFit
+
+
+def views_of(session: Session, found: Sequence[StoredFit]) -> list[JobView]:
+    reasons = waits.reasons(session, found)
+    return [JobView.of(job, reasons.get(job.id)) for job in found]
+
+
+def submit(context: Context, request: IdempotentRequest, body: bytes) -> JobView:
+    fields, (settings, database) = parse_json(body), context
+    request = request.about("job", fields)
+    if earlier := idempotency.earlier(database, request, CertificateJob):
+        return JobView.of(earlier)
+    spec = ExternalSpec.parse(fields)
+    dataset, table = load_named(database, request.team, spec.dataset)
+    rows = prepare_own_model(table, spec, fits.load_baseline(database, dataset, spec)).rows.counts()
+
+    def create(session: Session) -> CertificateJob:
+        quotas.check_queue(session, settings, request.team)
+        quotas.check_storage(session, settings, request.team)
+        return own_models.queue(session, request.team, spec, rows)
+
+    return JobView.of(idempotency.create_once(database, request, CertificateJob, create))
+
+
+def page(database: Database, team: str, query: PageQuery) -> Page[JobView]:
+    with database.read() as session:
+        found, cursor = records.page(session, CertificateJob, team, query.limit, query.cursor)
+        return Page(items=views_of(session, found), next=cursor)
+
+
+def delete(database: Database, team: str, job_id: str) -> None:
+    with database.write() as session:
+        session.delete(records.get(session, CertificateJob, team, job_id, lock=True))

@@ -1,0 +1,33 @@
+"""Certificates of users' own models: issued at once, or queued for a worker."""
+
+import json
+
+from sqlalchemy.orm import Session
+
+from ergocert.core.certificate.own_model import OwnFindings
+from ergocert.core.rows.fingerprint import Fingerprints
+from ergocert.core.rows.split import RowCounts
+from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables.table import Table
+from ergocert.store import blobs, certificates, records
+from ergocert.store.settings import Settings
+from ergocert.store.tables import CertificateJob, Dataset, StoredCertificate, new_id
+
+
+def save(
+    session: Session, settings: Settings, dataset: Dataset, found: OwnFindings, latest: Table, prints: Fingerprints
+) -> StoredCertificate:
+    certificate = certificates.create(session, settings, dataset, None, found.findings, latest, prints, found.intervals)
+    blobs.write(session, certificate, "details", json.dumps(found.details).encode())
+    return certificate
+
+
+def queue(session: Session, team: str, spec: ExternalSpec, rows: RowCounts) -> CertificateJob:
+    # The lock keeps the data set from being deleted before this row can be seen.
+    dataset = records.get(session, Dataset, team, spec.dataset, lock=True)
+    # A certificate says which fields were left to their defaults.
+    sent = spec.model_dump(mode="json", exclude_unset=True)
+    job = CertificateJob(id=new_id("job"), team=team, dataset_id=dataset.id, spec=sent, rows=dict(rows), warnings=[])
+    session.add(job)
+    session.flush()
+    return job

@@ -1,0 +1,22 @@
+"""Where the service can run. `setup.py` refuses the machines on which Ergocert cannot even be installed."""
+
+import platform
+import sqlite3
+
+from ergocert.core.errors import SetupError
+
+_OLDEST_SQLITE = (3, 35)  # the first with RETURNING
+
+
+def require_posix() -> None:
+    if platform.system() == "Windows":
+        raise SetupError("The service and its workers do not run on Windows. Run them under WSL 2 or in Docker.")
+
+
+def require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        found, needed = (".".join(map(str, one)) for one in (sqlite3.sqlite_version_info, _OLDEST_SQLITE))
+        raise SetupError(
+            f"This Python has SQLite {found}, and the embedded service needs {needed} or later. Use a newer Python, "
+            "or name a Postgres in ERGOCERT_DATABASE_URL."
+        )
