@@ -12,10 +12,9 @@ RUN pip install --constraint constraints.txt .
 
 # A new volume takes its owner from the folder that it covers, so they are made here.
 RUN useradd --create-home --uid 10001 ergocert \
-    && install --directory --owner ergocert /home/ergocert/numba-cache /home/ergocert/data /home/ergocert/keys
+    && install --directory --owner ergocert /home/ergocert/data /home/ergocert/keys
 USER 10001
 WORKDIR /home/ergocert
-# numba keeps the compiled kernel here, since this user cannot write beside the package.
-ENV NUMBA_CACHE_DIR=/home/ergocert/numba-cache ERGOCERT_DATA_DIR=/home/ergocert/data
+ENV ERGOCERT_DATA_DIR=/home/ergocert/data
 EXPOSE 8000
 CMD ["ergocert", "serve", "--host", "0.0.0.0"]

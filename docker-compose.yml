@@ -33,7 +33,7 @@ x-ergocert: &ergocert
 x-worker: &worker
   <<: *ergocert
   command: [ergocert, worker]
-  volumes: [numba-cache:/home/ergocert/numba-cache, signing-key:/home/ergocert/keys]
+  volumes: [signing-key:/home/ergocert/keys]
   healthcheck:
     test: [CMD, ergocert, workers, --here]
     interval: 30s
@@ -108,5 +108,4 @@ services:
 
 volumes:
   database:
-  numba-cache:
   signing-key:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Device = Literal["cpu", "cuda"]
-BackendName = Literal["fused", "torch"]
+BackendName = Literal["fused", "torch", "triton"]
 EffortName = Literal["quick", "standard", "thorough"]
 
 

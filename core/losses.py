@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_softmax, softmax
 
 from ergocert.core.arrays import Floats
 
@@ -41,13 +40,19 @@ class Loss:
         return 1 if self.is_of_classes else outputs
 
 
+def _log_softmax(outputs: Outputs) -> Outputs:
+    """Here, since a bare GPU host has no SciPy."""
+    shifted = outputs - outputs.max(axis=1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
+
+
 def _even_roots(outputs: Outputs, curvature: float) -> Iterator[Outputs]:
     count = outputs.shape[1]
     return (np.broadcast_to(unit * (curvature / count) ** 0.5, outputs.shape) for unit in np.eye(count, dtype="f4"))
 
 
 def _softmax_roots(outputs: Outputs, _: float) -> Iterator[Outputs]:
-    chances = softmax(outputs, axis=1)
+    chances = np.exp(_log_softmax(outputs))
     for place, unit in enumerate(np.eye(outputs.shape[1], dtype="f4")):
         yield np.sqrt(chances[:, [place]]) * (unit - chances)
 
@@ -78,14 +83,14 @@ _LOGISTIC = Loss(
     LOGISTIC,
     is_of_classes=True,
     mean=lambda outputs, targets: float(np.logaddexp(0, -outputs * targets).mean()),
-    hessian_roots=lambda outputs, _: iter([np.sqrt(expit(outputs) * expit(-outputs))]),
+    hessian_roots=lambda outputs, _: iter([0.5 / np.cosh(outputs / 2)]),
     noise=lambda risk: 1.0,
     oracle_constants=lambda clip, _: OracleConstants(1.0, clip**2 / (math.expm1(-clip) + clip), 2 * clip, clip),
 )
 _SOFTMAX = Loss(
     SOFTMAX,
     is_of_classes=True,
-    mean=lambda outputs, targets: float(-(log_softmax(outputs, axis=1) * targets).sum(axis=1).mean()),
+    mean=lambda outputs, targets: float(-(_log_softmax(outputs) * targets).sum(axis=1).mean()),
     hessian_roots=_softmax_roots,
     noise=lambda risk: 1.0,
     oracle_constants=None,

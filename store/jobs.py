@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, func, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from ergocert.core.compute import BackendName, Device
-from ergocert.store import webhooks
+from ergocert.store import checkpoints, webhooks
 from ergocert.store.database import clock
 from ergocert.store.tables import CertificateJob, StoredFit, now
 
@@ -59,12 +59,19 @@ def renew(session: Session, claimed: StoredFit, lease_seconds: float, stage: str
     return _fenced(session, claimed, lease_until=clock(session) + lease_seconds, stage=stage, fraction=fraction)
 
 
+def lock(session: Session, claimed: StoredFit) -> bool:
+    """Hold the row for the rest of this transaction, if the attempt still has it."""
+    return _fenced(session, claimed, token=claimed.token)
+
+
 def release(session: Session, claimed: StoredFit) -> bool:
     """Hand a fit back on a clean stop. That does not count against it."""
     return _fenced(session, claimed, **_REQUEUED)
 
 
 def announce(session: Session, fit: StoredFit, event: webhooks.Event, **facts: object) -> None:
+    """Every way for a fit to end comes here."""
+    checkpoints.clear(session, fit)
     about = {
         "fit": fit.id,
         "state": event.removeprefix("fit."),
@@ -79,6 +86,13 @@ def fail(session: Session, claimed: StoredFit, error: str) -> bool:
     if is_held := _fenced(session, claimed, state="failed", stage="done", error=error, token=None, finished_at=now()):
         announce(session, claimed, "fit.failed", error=error)
     return is_held
+
+
+def retry(session: Session, claimed: StoredFit, last_error: str) -> bool:
+    """Hand a fit back after a fault of its worker's. That counts against it, as a lost worker does."""
+    if claimed.lapses + 1 >= MOST_CLAIMS:
+        return fail(session, claimed, last_error)
+    return _fenced(session, claimed, **_REQUEUED, lapses=claimed.lapses + 1)
 
 
 def succeed(session: Session, claimed: StoredFit) -> StoredFit | None:

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from importlib.metadata import version
 
 from ergocert.core.errors import SetupError
 from ergocert.store import logs, platforms, signing
@@ -14,7 +15,7 @@ from ergocert.worker.sweeper import Sweeper
 
 def _device(settings: Settings) -> str:
     """Celery's main process runs no fit, so it loads torch only to look for a GPU."""
-    if settings.device == "cpu":
+    if settings.device == "cpu" or (settings.device == "auto" and version("torch").endswith("+cpu")):
         return "cpu"
     from ergocert.core.backends.choice import choose_device
 

@@ -7,7 +7,7 @@ from typing import cast
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ergocert.core.backends.choice import choose_backend, choose_device
+from ergocert.core.backends.choice import choose_backend, choose_device, is_device_fault
 from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.errors import ErgocertError
 from ergocert.core.fitting.pipeline import fit
@@ -18,6 +18,7 @@ from ergocert.core.rows.fingerprint import Fingerprints, fingerprints
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, datasets, fits, jobs, logs
 from ergocert.store.tables import CertificateJob, Dataset, StoredFit
+from ergocert.worker.checkpoints import StoredCheckpoints
 from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 from ergocert.worker.own_model import certify_queued
 
@@ -63,8 +64,18 @@ def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
     dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
     spec = Spec.parse(claimed.spec)
     baseline_fit = lease.despite_outages(lambda: fits.load_baseline(database, dataset, spec))
-    result = fit(plan_fit(table, spec, settings, baseline_fit), compute, lease.report)
+    plan = plan_fit(table, spec, settings, baseline_fit)
+    result = fit(plan, compute, lease.report, StoredCheckpoints(database, claimed, lease))
     lease.despite_outages(partial(_save, worker, claimed, dataset, result, fingerprints(table, spec.targets)))
+
+
+def _after_device_fault(worker: WorkerContext, claimed: StoredFit, error: Exception) -> None:
+    logger.exception("The GPU failed, so this process ends and the fit is handed back.")
+    try:
+        with worker.database.write() as session:
+            jobs.retry(session, claimed, f"Its GPU or worker failed {jobs.MOST_CLAIMS} times, last with {error!r:.300}")
+    finally:
+        worker.replace_process()
 
 
 def _run(worker: WorkerContext, claimed: StoredFit) -> None:
@@ -78,6 +89,9 @@ def _run(worker: WorkerContext, claimed: StoredFit) -> None:
         is_stopping = worker.is_stopping()
         logger.info("The fit was handed back." if is_stopping else "The fit is no longer this worker's, so it stopped.")
     except Exception as error:
+        if is_device_fault(error):
+            _after_device_fault(worker, claimed, error)
+            return
         logger.exception("The fit failed.")
         with worker.database.write() as session:
             jobs.fail(session, claimed, _explain(error))

@@ -24,9 +24,9 @@ def load(name):
     return task, read((SHARED / "data" / task["file"]).read_bytes(), **task["upload"])
 
 
-def timed_fit(table, device="cpu", **fields):
+def timed_fit(table, device="cpu", threads=None, **fields):
     """A tiny fit comes first, so that loading the compiled kernel is not timed."""
-    compute = Compute(device, threads=os.cpu_count())
+    compute = Compute(device, threads=threads or os.cpu_count())
     run_fit(table.take(slice(600)), compute, **fields | {"effort": "quick", "network": {"depth": 0}})
     start = time.perf_counter()
     fit = run_fit(table, compute, **fields)
@@ -78,12 +78,12 @@ def linear(seed):
     return {"ratio": ratio, "correlation": np.corrcoef(rows.inputs[:, :2].T)[0, 1], "seconds": seconds}
 
 
-def rows(count):
+def rows(count, device="cpu", threads=None):
     drivers = lfilter([1], [1, -0.5], np.random.default_rng(0).normal(size=(5, count)))
     outcomes = np.sin(drivers[0]) + np.abs(drivers[1]) * np.tanh(drivers[2]) + 0.3 * drivers[4]
     table = table_of(y=outcomes, **{f"x{index}": driver for index, driver in enumerate(drivers[:4])})
     inputs = {"y": [1, 2, 3, 4]} | {f"x{index}": [0] for index in range(4)}
-    _, seconds = timed_fit(table, target="y", inputs=inputs, effort="quick")
+    _, seconds = timed_fit(table, device, threads, target="y", inputs=inputs, effort="quick")
     return {"seconds": seconds, "bytes": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
 
 

@@ -4,14 +4,13 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from bench.kernel import INPUTS, NETWORK, PARTICLES, ROUNDS, ROWS, seconds_per_call, sparse_network
-from ergocert.core.backends.fused import FusedBackend
+from bench.kernel import ROUNDS, seconds_per_call
+from bench.networks import INPUTS, NETWORK, PARTICLES, ROWS, sparse_network
+from ergocert.core.backends.fused import HOST, FusedBackend
 from ergocert.core.backends.kernel import aligned_zeros
+from ergocert.core.backends.machine_code import Variable, compile_writer, loop, passed
+from ergocert.core.backends.vectors import multiply_add
 from ergocert.core.losses import loss_of
 
 TURNS = 4_000_000
@@ -22,29 +21,22 @@ WIDTHS = (4, 8, 16)
 
 def only_multiply_add(width):
     """A call that does TURNS × CHAINS × width multiply-adds, in registers alone if they are that wide."""
-    vector = ir.VectorType(ir.FloatType(), width)
 
-    @intrinsic
-    def turn(typing_context, array):
-        def generate(context, builder, signature, arguments):
-            data = context.make_array(array)(context, builder, arguments[0]).data
-            first = builder.bitcast(data, vector.as_pointer())
-            *chains, factor = (builder.gep(first, [cgutils.intp_t(place)]) for place in range(CHAINS + 1))
-            factor = builder.load(factor)
-            kind = ir.FunctionType(vector, [vector] * 3)
-            multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{width}f32")
-            with cgutils.for_range(builder, cgutils.intp_t(TURNS)):
-                for chain in chains:
-                    builder.store(builder.call(multiply_add, [builder.load(chain), factor, factor]), chain)
+    def write(numbers):
+        vectors = numbers.in_vectors(width)
+        chains, factor = [Variable(vectors[place], vectors.element) for place in range(CHAINS)], vectors[CHAINS]
+        with loop(0, TURNS):
+            for chain in chains:
+                chain.value = multiply_add(chain.value, factor, factor)
+        for place, chain in enumerate(chains):
+            vectors[place] = chain.value
 
-        return types.void(array), generate
-
-    compiled = njit("void(float32[::1])", nogil=True)(lambda numbers: turn(numbers))
+    compiled = compile_writer(write, HOST, aligned_zeros(1))
 
     def call(_=None):
         numbers = aligned_zeros((CHAINS + 1) * width)
         numbers += 0.5
-        compiled(numbers)
+        compiled(*passed(numbers))
 
     return call
 
@@ -57,7 +49,7 @@ def measure_kernel():
     needed = ROWS * int(((weights != 0) * (2 + (NETWORK.sources > INPUTS))).sum())
     one, two = (FusedBackend(NETWORK, loss_of("square"), *rows, threads) for threads in (1, 2))
     loops = {width: only_multiply_add(width) for width in WIDTHS}
-    width, pure = min(loops.items(), key=lambda loop: seconds_per_call(loop[1]) / loop[0])
+    width, pure = min(loops.items(), key=lambda pair: seconds_per_call(pair[1]) / pair[0])
 
     with ThreadPoolExecutor(2) as threads:
         calls = [

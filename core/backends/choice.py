@@ -1,40 +1,96 @@
 """Which device and back end a fit runs on."""
 
+import logging
+from functools import cache
+
+import numpy as np
 import torch
 
 from ergocert.core.arrays import Floats
 from ergocert.core.backends.dense import TorchBackend
-from ergocert.core.backends.fused import FusedBackend
-from ergocert.core.backends.interface import Backend
+from ergocert.core.backends.interface import SearchBackend
 from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.errors import SetupError
-from ergocert.core.losses import Loss
+from ergocert.core.losses import Loss, loss_of
 from ergocert.core.network import Network
+
+_INSTEAD = {"torch": "the CPU", "triton": "dense torch, which is slower"}
+
+logger = logging.getLogger(__name__)
+
+
+def _on_cuda(name: BackendName, network: Network, loss: Loss, inputs: Floats, targets: Floats) -> SearchBackend:
+    if name == "triton":
+        from ergocert.core.backends import gpu  # Triton comes only with CUDA builds of torch
+
+        if gpu.fits_registers(network):
+            return gpu.TritonBackend(network, loss, inputs, targets, torch.device("cuda"))
+    return TorchBackend(network, loss, inputs, targets, torch.device("cuda"))
+
+
+@cache
+def cuda_fault(name: BackendName) -> str | None:
+    """Why this back end does not work here. torch lists a GPU even where it has no code for it, so it is tried."""
+    network, random = Network(3, depth=2, width=4), np.random.default_rng(0)
+    problem = network, loss_of("square"), random.normal(size=(300, 3)), random.normal(size=(300, 1))
+    weights = random.normal(size=(2, network.parameters))
+    try:
+        found = _on_cuda(name, *problem).evaluate(weights, with_gradient=True)
+    except Exception as error:
+        return f"{error!r:.300}"
+    expected = TorchBackend(*problem, torch.device("cpu")).evaluate(weights, with_gradient=True)
+    is_right = all(np.allclose(*pair, rtol=1e-3, atol=1e-3) for pair in zip(found[:2], expected[:2], strict=True))
+    return None if is_right else "its answer to a small trial is wrong"
+
+
+@cache
+def _works(name: BackendName, is_demanded: bool) -> bool:
+    if (fault := cuda_fault(name)) and is_demanded:
+        raise SetupError(f"The {name} back end cannot run on this GPU with torch {torch.__version__} ({fault}).")
+    if fault:
+        logger.warning("The %s back end cannot run on this GPU (%s), so fits use %s.", name, fault, _INSTEAD[name])
+    return fault is None
 
 
 def choose_device(compute: Compute) -> Device:
+    if compute.device == "cuda" and compute.backend == "fused":
+        raise SetupError("The fused back end runs on a CPU only. Unset ERGOCERT_BACKEND to use CUDA.")
+    if compute.device == "cpu" and compute.backend == "triton":
+        raise SetupError("The triton back end runs on a GPU only. Unset ERGOCERT_BACKEND to use the CPU.")
     if compute.device == "cpu" or compute.backend == "fused":
-        if compute.device == "cuda":
-            raise SetupError("The fused back end runs on a CPU only. Unset ERGOCERT_BACKEND to use CUDA.")
         return "cpu"
-    if torch.cuda.is_available():
-        return "cuda"
-    if compute.device == "cuda":
+    is_demanded = compute.device == "cuda" or compute.backend == "triton"
+    if is_demanded and not torch.cuda.is_available():
         raise SetupError(
-            f"ERGOCERT_DEVICE is cuda, but torch {torch.__version__} finds no CUDA device. "
-            "Install a driver and a CUDA build of torch, or set it to auto or cpu."
+            f"ERGOCERT_DEVICE or ERGOCERT_BACKEND asks for a GPU, but torch {torch.__version__} finds no CUDA device. "
+            "Install a driver and a CUDA build of torch, or set them to auto."
         )
-    return "cpu"
+    return "cuda" if torch.cuda.is_available() and _works("torch", is_demanded) else "cpu"
 
 
 def choose_backend(compute: Compute) -> BackendName:
-    if compute.backend != "auto":
-        return compute.backend
-    return "torch" if choose_device(compute) == "cuda" else "fused"
+    if choose_device(compute) == "cpu":
+        return "torch" if compute.backend == "torch" else "fused"
+    return "triton" if compute.backend != "torch" and _works("triton", compute.backend == "triton") else "torch"
 
 
-def make_backend(compute: Compute, network: Network, loss: Loss, inputs: Floats, targets: Floats) -> Backend:
-    device = torch.device(choose_device(compute))
-    if choose_backend(compute) == "fused":
-        return FusedBackend(network, loss, inputs, targets, compute.threads)
-    return TorchBackend(network, loss, inputs, targets, device)
+def make_backend(compute: Compute, network: Network, loss: Loss, inputs: Floats, targets: Floats) -> SearchBackend:
+    if choose_device(compute) == "cuda":
+        return _on_cuda(choose_backend(compute), network, loss, inputs, targets)
+    if compute.backend == "torch":
+        return TorchBackend(network, loss, inputs, targets, torch.device("cpu"))
+    from ergocert.core.backends.fused import FusedBackend  # a bare GPU host has no llvmlite
+
+    return FusedBackend(network, loss, inputs, targets, compute.threads)
+
+
+def for_search(compute: Compute) -> Compute:
+    """On a CPU the search always takes the kernel, and its threads share whole searches."""
+    return Compute("cuda", choose_backend(compute)) if choose_device(compute) == "cuda" else Compute("cpu")
+
+
+def is_device_fault(error: BaseException) -> bool:
+    """After such an error, every later CUDA call in this process fails too. cuBLAS and Triton give theirs no type."""
+    signs = ("CUDA error", "CUDA driver error", "CUBLAS_STATUS", "Triton Error [CUDA]")
+    is_told = isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    return is_told or isinstance(error, torch.AcceleratorError)

@@ -1,4 +1,4 @@
-"""The torch back end: dense batched layers and autograd, on any device."""
+"""The torch back end: dense batched layers and autograd, on any device. It is the reference for the others."""
 
 from collections.abc import Callable
 
@@ -6,73 +6,44 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ergocert.core.arrays import Floats
-from ergocert.core.losses import ABSOLUTE, LOGISTIC, SOFTMAX, SQUARE, Loss
-from ergocert.core.network import LEAKY_SLOPE, Activation, Network
+from ergocert.core.backends.tensors import ACTIVATIONS, Sums, TensorBackend, own_settings
+from ergocert.core.losses import ABSOLUTE, LOGISTIC, SOFTMAX, SQUARE
 
-_ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
-    "relu": torch.relu,
-    "leaky_relu": lambda sums: functional.leaky_relu(sums, LEAKY_SLOPE),
-    "tanh": torch.tanh,
-    "softplus": functional.softplus,
-}
 _LOSSES: dict[int, Callable[[Tensor, Tensor], Tensor]] = {
     SQUARE: lambda outputs, targets: (outputs - targets).square(),
     ABSOLUTE: lambda outputs, targets: (outputs - targets).abs(),
     LOGISTIC: lambda outputs, targets: functional.softplus(-outputs * targets),
     SOFTMAX: lambda outputs, targets: -outputs.log_softmax(dim=1) * targets,
 }
-
-# The rows in a tile set the order of the sums, and so the numbers. Only the particles in a chunk follow free memory.
 _TILE_ROWS = {"cpu": 1024, "cuda": 16_384}
-_MOST_BYTES = {"cpu": 2**25, "cuda": 2**32}
 _BYTES_PER_VALUE = 16  # a float32 sum, its activation, and the gradient of each
 
 
-def free_bytes(device: torch.device) -> int:
-    """With what torch's allocator holds and does not use."""
-    if device.type != "cuda":
-        return 2 * _MOST_BYTES["cpu"]
-    return torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+class TorchBackend(TensorBackend):
+    def _bytes_per_particle(self) -> int:
+        return min(self.rows, _TILE_ROWS[self.device.type]) * self.network.nodes * _BYTES_PER_VALUE
 
-
-class TorchBackend:
-    """The rows stay on the device, and no call waits for the host."""
-
-    def __init__(self, network: Network, loss: Loss, inputs: Floats, targets: Floats, device: torch.device) -> None:
-        self.device = device
-        self._network = network
-        self._loss = _LOSSES[loss.code]
-        self._terms = len(inputs) * loss.terms(network.outputs)
-        rows = min(len(inputs), _TILE_ROWS[device.type])
-        columns = (torch.tensor(part.T, dtype=torch.float32, device=device) for part in (inputs, targets))
-        self._tiles = list(zip(*(part.split(rows, dim=1) for part in columns), strict=True))
-        room = min(_MOST_BYTES[device.type], free_bytes(device) // 2)
-        self._chunk = max(1, room // (rows * network.nodes * _BYTES_PER_VALUE))
-
-    def risk(self, weights: Tensor) -> Tensor:
-        return torch.cat([self._sums(chunk, False)[0] for chunk in weights.split(self._chunk)])
-
-    def risk_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        risks, gradients = zip(*(self._sums(chunk, True) for chunk in weights.split(self._chunk)), strict=True)
-        return torch.cat(risks), torch.cat(gradients) * (weights != 0)
-
-    def _sums(self, weights: Tensor, with_gradient: bool) -> tuple[Tensor, Tensor]:
-        singles = weights.float().requires_grad_(with_gradient)
-        risks, gradient = torch.zeros_like(weights[:, 0]), torch.zeros_like(weights)
-        for inputs, targets in self._tiles:
-            losses = self._loss(self._forward(singles, inputs), targets)
-            risks += losses.detach().sum(dim=(1, 2), dtype=torch.float64)
-            if with_gradient:
-                gradient += torch.autograd.grad(losses.sum(), singles)[0]
-        return risks / self._terms, gradient / self._terms
+    def _sums(self, weights: Tensor, with_gradient: bool, with_outputs: bool) -> Sums:
+        tiles = (part.split(_TILE_ROWS[self.device.type], dim=1) for part in (self.inputs, self.targets))
+        with own_settings(self.device):
+            singles, kept = weights.float().requires_grad_(with_gradient), []
+            totals = torch.zeros_like(weights[:, 0])
+            gradients = torch.zeros_like(weights[:, : with_gradient * weights.shape[1]])
+            for inputs, targets in zip(*tiles, strict=True):
+                outputs = self._forward(singles, inputs)
+                losses = _LOSSES[self.loss.code](outputs, targets)
+                totals += losses.detach().sum(dim=(1, 2), dtype=torch.float64)
+                kept.append(outputs.detach() if with_outputs else singles.new_empty(*outputs.shape[:2], 0))
+                if with_gradient:
+                    gradients += torch.autograd.grad(losses.sum(), singles)[0]
+            return Sums(totals, gradients, torch.cat(kept, dim=2))
 
     def _forward(self, weights: Tensor, inputs: Tensor) -> Tensor:
         """[particles, outputs, rows]."""
-        network, values = self._network, inputs.expand(len(weights), -1, -1)
+        network, values = self.network, inputs.expand(len(weights), -1, -1)
         for index, layer in enumerate(network.layers):
             matrices = weights[:, layer.parameters].reshape(-1, layer.units, layer.fan_in + 1)
             values = torch.baddbmm(matrices[:, :, -1:], matrices[:, :, :-1], values)
             if index < network.depth:
-                values = _ACTIVATIONS[network.activation](values)
+                values = ACTIVATIONS[network.activation](values)
         return values.clamp(-network.output_bound, network.output_bound)

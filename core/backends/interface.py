@@ -1,9 +1,20 @@
-"""What the sampler may ask of the data."""
+"""What the sampler and the search may ask of the data."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+
+from ergocert.core.arrays import Floats
+from ergocert.core.losses import Outputs
+
+
+class Evaluation(NamedTuple):
+    """In numpy, by particle. What was not asked for is empty."""
+
+    risks: Floats
+    gradients: Floats
+    outputs: Outputs  # [particles, rows, outputs]
 
 
 class Backend(Protocol):
@@ -20,3 +31,15 @@ class Backend(Protocol):
 
     def risk_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         """The same R̂, and its gradient [particles, D], which is 0 wherever a weight is 0."""
+
+
+class SearchBackend(Backend, Protocol):
+    """With what the search needs on the host, to decide its next step."""
+
+    def evaluate(self, weights: Floats, with_gradient: bool = False, with_outputs: bool = False) -> Evaluation: ...
+
+    def jacobian_products(self, weights: Floats, seeds: Outputs) -> Floats:
+        """[k, k]: the sum over the rows of j·jᵀ, j being the slope of seeds·outputs along the k non-zero weights.
+
+        `seeds` are [rows, outputs], and the outputs are taken before they are clipped.
+        """

@@ -1,214 +1,28 @@
 """The fused CPU kernel: forward pass, loss and gradient, over each network's live edges only.
 
-The rows lie in tiles [tile, column, TILE rows]. The columns are the inputs, then 1 for a real row
+The rows lie in tiles [tile, column, rows]. The columns are the inputs, then 1 for a real row
 and 0 for padding (this is the network's constant node), then the targets. One particle at a time
 passes over a block of tiles, and its float32 lanes are then added into float64. Blocks are of a
 fixed size and a particle is never split, so no sum depends on the number of threads.
 """
 
-import zlib
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from ergocert.core import losses, network
-from ergocert.core.arrays import Flags, Floats, Integers
-from ergocert.core.backends import vector_maths, vectors
+from ergocert.core.backends.edges import LiveEdges, Wiring, list_live_edges, mark_needed
+from ergocert.core.backends.machine_code import Array, Processor, Value, Variable, loop, when, where
 from ergocert.core.backends.vector_maths import activate, log_add, loss_and_slope, through_activation
-from ergocert.core.backends.vectors import (
-    LANES,
-    TILE,
-    Vector,
-    absolute,
-    add_products,
-    load,
-    load_node,
-    maximum,
-    minimum,
-    multiply_add,
-    spread,
-    store,
-    where_greater,
-)
+from ergocert.core.backends.vectors import absolute, add_products, drain, maximum, minimum, multiply_add
 from ergocert.core.losses import SOFTMAX
+from ergocert.core.network import Activation, Network
 
 Singles = NDArray[np.float32]
 
-# Nodes in the order of their visit, where each one's slots start, and each slot's parameter and far end.
-Wiring = tuple[NDArray[np.uint32], ...]
-
 _TILES_IN_BLOCK = 256
-_TILES_IN_LOSS_SUM = 16
-
-# An unsigned index spares numba's check for counting from the end.
-EDGE = np.dtype([("node", np.uint32), ("weight", np.float32), ("parameter", np.uint32)], align=True)
-GROUP = np.dtype([("node", np.uint32), ("start", np.uint32), ("stop", np.uint32), ("bias", np.float32)], align=True)
-
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def _compiled(function: Function) -> Function:
-    """njit, whose own annotations lose the signature."""
-    return cast(Function, njit(function))
-
-
-@_compiled
-def _mark_needed(weights: Floats, incoming: Wiring, outputs: int, needed: Flags) -> None:
-    """Mark the nodes that have a path to an output."""
-    nodes, starts, parameters, sources = incoming
-    for node in range(len(needed)):
-        needed[node] = node >= len(needed) - outputs
-    for index in range(len(nodes) - 1, -1, -1):
-        if needed[nodes[index]]:
-            for slot in range(starts[index], starts[index + 1]):
-                if weights[parameters[slot]] != 0:
-                    needed[sources[slot]] = True
-
-
-@_compiled
-def _list_live_edges(weights: Floats, wiring: Wiring, needed: Flags, constant: int, edges: Any, groups: Any) -> int:
-    """Fill a group of edges for each needed node, and count the groups.
-
-    A group may be empty: a unit that reads nothing still has a value. An edge from `constant` is its bias.
-    """
-    nodes, starts, parameters, far_ends = wiring
-    edge_count = group_count = 0
-    for index in range(len(nodes)):
-        if not needed[nodes[index]]:
-            continue
-        group = groups[group_count]
-        group.node, group.start, group.bias = nodes[index], edge_count, 0
-        for slot in range(starts[index], starts[index + 1]):
-            if far_ends[slot] == constant:
-                group.bias = weights[parameters[slot]]
-            elif weights[parameters[slot]] != 0 and needed[far_ends[slot]]:
-                edge = edges[edge_count]
-                edge.node, edge.parameter = far_ends[slot], parameters[slot]
-                edge.weight = weights[parameters[slot]]
-                edge_count += 1
-        group.stop = edge_count
-        group_count += 1
-    return group_count
-
-
-@_compiled
-def _drain(lanes: Singles, index: int) -> float:
-    total = 0.0
-    for lane in range(LANES):
-        total += lanes[index, lane]
-        lanes[index, lane] = 0
-    return total
-
-
-@njit(forceinline=True)
-def _clip(sums: Vector, bound: np.float32) -> Vector:
-    return minimum(maximum(sums, -bound), bound)
-
-
-def helpers_version() -> int:
-    """numba notices a change to a function's own file only. Its key covers closure variables, so they take this."""
-    helpers = (losses, network, vectors, vector_maths)
-    return zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in helpers))
-
-
-@cache
-def compiled_kernel(activation: int, loss: int) -> Callable[..., None]:
-    """The kernel for one activation and loss, compiled on first use and then kept on disk."""
-    version = helpers_version()
-
-    @njit(nogil=True, cache=True)
-    def kernel(
-        tiles: Singles,
-        incoming: Wiring,
-        outgoing: Wiring,
-        outputs: int,
-        output_bound: float,
-        scratch: tuple[Singles, Singles, Singles, Flags, Any, Any, Any, Any],
-        weights: Floats,
-        loss_sums: Floats,
-        gradient_sums: Floats,
-        predictions: Singles,
-    ) -> None:
-        """Add to `loss_sums`. Fill `gradient_sums` and `predictions` too, unless they are empty."""
-        _ = version
-        values, slopes, lanes, needed, in_edges, units, out_edges, feeders = scratch
-        tile_count, columns, _ = tiles.shape
-        constant = columns - outputs - 1
-        first_output = len(needed) - outputs
-        loss_lanes = len(lanes) - 1
-        wants_gradient, wants_predictions = gradient_sums.size > 0, predictions.size > 0
-        bound = np.float32(output_bound)
-
-        for block in range(0, tile_count, _TILES_IN_BLOCK):
-            for particle in range(len(weights)):
-                parameters = weights[particle]
-                _mark_needed(parameters, incoming, outputs, needed)
-                unit_count = _list_live_edges(parameters, incoming, needed, constant, in_edges, units)
-                feeder_count = 0
-                if wants_gradient:
-                    feeder_count = _list_live_edges(parameters, outgoing, needed, constant, out_edges, feeders)
-
-                for tile in range(block, min(block + _TILES_IN_BLOCK, tile_count)):
-                    first_column = tile * columns
-                    for index in range(unit_count):
-                        unit = units[index]
-                        sums = spread(unit.bias)
-                        for edge in range(unit.start, unit.stop):
-                            value = load_node(values, in_edges[edge].node, tiles, first_column, constant + 1)
-                            sums = multiply_add(in_edges[edge].weight, value, sums)
-                        store(values, unit.node, activate(activation, sums) if unit.node < first_output else sums)
-
-                    log_total = _clip(load(values, first_output), bound)
-                    for output in range(1, outputs if loss == SOFTMAX else 0):
-                        log_total = log_add(log_total, _clip(load(values, first_output + output), bound))
-                    for output in range(outputs):
-                        sums = load(values, first_output + output)
-                        clipped = _clip(sums, bound)
-                        if wants_predictions:
-                            store(predictions, (particle * outputs + output) * tile_count + tile, clipped)
-                        real = load(tiles, first_column + constant)
-                        target = load(tiles, first_column + constant + 1 + output)
-                        row_losses, slope = loss_and_slope(loss, clipped, target, log_total)
-                        add_products(lanes, loss_lanes, row_losses, real)
-                        store(slopes, first_output + output, where_greater(absolute(sums), bound, 0.0, slope * real))
-
-                    if (tile + 1) % _TILES_IN_LOSS_SUM == 0:
-                        loss_sums[particle] += _drain(lanes, loss_lanes)
-
-                    for index in range(feeder_count):
-                        feeder = feeders[index]
-                        value = load_node(values, feeder.node, tiles, first_column, constant + 1)
-                        if feeder.node <= constant:
-                            for edge in range(feeder.start, feeder.stop):
-                                add_products(lanes, edge, value, load(slopes, out_edges[edge].node))
-                            continue
-                        sums = spread(0.0)
-                        for edge in range(feeder.start, feeder.stop):
-                            slope = load(slopes, out_edges[edge].node)
-                            add_products(lanes, edge, value, slope)
-                            sums = multiply_add(out_edges[edge].weight, slope, sums)
-                        store(slopes, feeder.node, through_activation(activation, value, sums))
-
-                loss_sums[particle] += _drain(lanes, loss_lanes)
-                if feeder_count > 0:
-                    for edge in range(feeders[feeder_count - 1].stop):
-                        gradient_sums[particle, out_edges[edge].parameter] += _drain(lanes, edge)
-
-    return kernel
-
-
-def make_wiring(near: Integers, far: Integers, backward: bool) -> Wiring:
-    """Every possible edge, grouped by its `near` node."""
-    order = np.argsort(-near if backward else near, kind="stable")
-    starts = np.flatnonzero(np.diff(near[order], prepend=-1))
-    parts = near[order][starts], np.append(starts, len(order)), order, far[order]
-    return tuple(part.astype(np.uint32) for part in parts)
+_TILES_IN_LOSS_SUM = 16  # a power of two
 
 
 def aligned_zeros(*shape: int) -> Singles:
@@ -219,15 +33,131 @@ def aligned_zeros(*shape: int) -> Singles:
     return padded[start : start + size].reshape(shape)
 
 
-def make_scratch(nodes: int, parameters: int) -> tuple[Any, ...]:
+class Shape(NamedTuple):
+    tiles: Any
+    constant: Any  # the node, and the column, after the inputs
+    outputs: Any
+    nodes: Any
+    parameters: Any
+    output_bound: Any
+
+
+class Scratch(NamedTuple):
     """One thread's working memory."""
-    return (
-        aligned_zeros(nodes, TILE),
-        aligned_zeros(nodes, TILE),
-        aligned_zeros(parameters + 1, LANES),
-        np.zeros(nodes, np.bool_),
-        np.zeros(parameters, EDGE),
-        np.zeros(nodes, GROUP),
-        np.zeros(parameters, EDGE),
-        np.zeros(nodes, GROUP),
+
+    values: Any  # [node, rows]
+    slopes: Any
+    lanes: Any  # the running sums of each edge's gradient, and last of the loss
+    needed: Any
+    incoming: LiveEdges
+    outgoing: LiveEdges
+
+    @classmethod
+    def room_for(cls, network: Network, processor: Processor) -> "Scratch":
+        values, slopes = (aligned_zeros(network.nodes, processor.tile) for _ in range(2))
+        lanes, needed = aligned_zeros(network.parameters + 1, processor.lanes), np.zeros(network.nodes, np.int64)
+        return cls(values, slopes, lanes, needed, LiveEdges.room_for(network), LiveEdges.room_for(network))
+
+
+class Batch(NamedTuple):
+    """The particles from `first` to `stop`."""
+
+    first: Any
+    stop: Any
+    block: Any  # for each, its weights, its gradient and its loss. The last two are sums over the rows, added to
+    predictions: Any
+    wants_gradients: Any
+    wants_predictions: Any
+
+
+@dataclass(frozen=True)
+class _Tile:
+    """The work on one tile for one particle. Its arrays are in vectors."""
+
+    activation: Activation
+    shape: Shape
+    columns: Array
+    values: Array
+    slopes: Array
+    lanes: Array
+
+    def _value(self, node: Value) -> Value:
+        holder = where(node <= self.shape.constant, Value(self.columns.pointer), Value(self.values.pointer))
+        return Array(holder.code, self.values.element)[node]
+
+    def _clipped(self, node: Value) -> Value:
+        return minimum(maximum(self.values[node], 0.0 - self.shape.output_bound), self.shape.output_bound)
+
+    def forward(self, live: LiveEdges, groups: Value) -> None:
+        with loop(0, groups) as group:
+            node, sums = live.nodes[group], Variable(live.biases[group], self.values.element)
+            with loop(live.starts[group], live.starts[group + 1]) as edge:
+                sums.value = multiply_add(live.weights[edge], self._value(live.far_ends[edge]), sums.value)
+            with when(node < self.shape.nodes - self.shape.outputs):
+                sums.value = activate(self.activation, sums.value)
+            self.values[node] = sums.value
+
+    def judge(self, loss: int, predictions: Array, wants_predictions: Value) -> None:
+        """Add the rows' losses, and set the outputs' slopes."""
+        shape, first = self.shape, self.shape.nodes - self.shape.outputs
+        log_total = Variable(self._clipped(first), self.values.element)
+        if loss == SOFTMAX:
+            with loop(first + 1, shape.nodes) as node:
+                log_total.value = log_add(log_total.value, self._clipped(node))
+        with loop(0, shape.outputs) as output:
+            with when(wants_predictions > 0):
+                predictions[output * shape.tiles] = self._clipped(first + output)
+            real, target = self.columns[shape.constant], self.columns[shape.constant + 1 + output]
+            losses, slope = loss_and_slope(loss, self._clipped(first + output), target, log_total.value)
+            is_clipped = absolute(self.values[first + output]) > shape.output_bound
+            add_products(self.lanes, shape.parameters, losses, real)
+            self.slopes[first + output] = where(is_clipped, 0.0, slope * real)
+
+    def backward(self, live: LiveEdges, groups: Value) -> None:
+        """Two loops over a node's edges, since sixteen registers hold its value or its sums, and not both."""
+        with loop(0, groups) as group:
+            node, edges = live.nodes[group], (live.starts[group], live.starts[group + 1])
+            value = self._value(node)
+            with loop(*edges) as edge:
+                add_products(self.lanes, edge, value, self.slopes[live.far_ends[edge]])
+            with when(node > self.shape.constant):
+                sums = Variable(0.0, self.values.element)
+                with loop(*edges) as edge:
+                    sums.value = multiply_add(live.weights[edge], self.slopes[live.far_ends[edge]], sums.value)
+                self.slopes[node] = through_activation(self.activation, self.values[node], sums.value)
+
+
+def write_kernel(
+    activation: Activation,
+    loss: int,
+    processor: Processor,
+    shape: Shape,
+    tiles: Array,
+    wirings: tuple[Wiring, Wiring],
+    scratch: Scratch,
+    batch: Batch,
+) -> None:
+    tiles, values, slopes, predictions = (
+        array.in_vectors(processor.tile) for array in (tiles, scratch.values, scratch.slopes, batch.predictions)
     )
+    lanes, needed, outgoing = scratch.lanes.in_vectors(processor.lanes), scratch.needed, scratch.outgoing
+    with loop(0, shape.tiles, _TILES_IN_BLOCK) as block, loop(batch.first, batch.stop) as particle:
+        weights, feeders = batch.block.at(particle * (shape.parameters * 2 + 1)), Variable(0)
+        sums = weights.at(shape.parameters)
+        mark_needed(weights, wirings[0], shape.nodes - shape.outputs, shape.nodes, needed)
+        units = list_live_edges(weights, wirings[0], needed, shape.constant, scratch.incoming)
+        with when(batch.wants_gradients > 0):
+            feeders.value = list_live_edges(weights, wirings[1], needed, shape.constant, outgoing)
+
+        with loop(block, minimum(block + _TILES_IN_BLOCK, shape.tiles)) as place:
+            columns = tiles.at(place * (shape.constant + 1 + shape.outputs))
+            tile = _Tile(activation, shape, columns, values, slopes, lanes)
+            tile.forward(scratch.incoming, units)
+            tile.judge(loss, predictions.at(particle * shape.outputs * shape.tiles + place), batch.wants_predictions)
+            with when(((place + 1) & (_TILES_IN_LOSS_SUM - 1)).equals(0)):
+                sums[shape.parameters] += drain(lanes, shape.parameters)
+            tile.backward(outgoing, feeders.value)
+
+        sums[shape.parameters] += drain(lanes, shape.parameters)
+        with when(batch.wants_gradients > 0), loop(0, outgoing.starts[feeders.value]) as edge:
+            sums[outgoing.parameters[edge]] += drain(lanes, edge)

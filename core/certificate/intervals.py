@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # its parts load on first use
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.bound.variance import Histogram
@@ -107,7 +107,7 @@ class Interval:
 
         if excess(0) * excess(1) >= 0:
             return None
-        factor = brentq(excess, 0, 1, xtol=1e-9)
+        factor = scipy.optimize.brentq(excess, 0, 1, xtol=1e-9)
         needed = max(one.blocks_to_reach(shrunk(one, factor)) * one.plan.spacing.lag for one in workings.values())
         return round_up(max(needed, len(self.rows) + 1)) if needed < _MOST_ROWS else None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import next_fast_len, rfft
+import scipy  # its parts load on first use
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.dependence.features import ranks, standardise
@@ -40,8 +40,8 @@ def _cycle(name: str, values: Floats, ticks: Integers, least_cycles: int) -> Ite
     """The highest peak of the spectrum among cycles seen three times, if it towers over its neighbours."""
     places = ticks - ticks[0] if ticks[-1] - ticks[0] < 4 * len(ticks) else np.arange(len(ticks))
     span = int(places[-1]) + 1
-    size = next_fast_len(span * (_OVERSAMPLING if span < 2**20 else 1))
-    power, per_cycle = np.abs(rfft(np.bincount(places, values), size)) ** 2, size / span
+    size = scipy.fft.next_fast_len(span * (_OVERSAMPLING if span < 2**20 else 1))
+    power, per_cycle = np.abs(scipy.fft.rfft(np.bincount(places, values), size)) ** 2, size / span
     lowest = int(2.8 * per_cycle)
     peak = lowest + int(np.argmax(power[lowest:]))
     reach = int(min(peak - per_cycle, 20 * per_cycle))

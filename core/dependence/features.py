@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from ergocert.core.arrays import Floats, Integers
 
@@ -24,7 +23,8 @@ def row_blocks(count: int) -> Iterator[slice]:
 
 def ranks(values: Floats) -> Floats:
     """In (0, 1), with ties sharing their mean rank."""
-    return np.asarray((rankdata(values) - 0.5) / len(values))
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[places] / len(values))
 
 
 def _expand(values: Floats) -> list[Floats]:

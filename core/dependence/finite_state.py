@@ -7,7 +7,7 @@ on, to distributions within κ of each other in total variation, then ρ_j ≤ �
 import math
 
 import numpy as np
-from scipy.spatial.distance import pdist
+import scipy  # its parts load on first use
 
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.dependence.causes import likely_cause
@@ -33,7 +33,9 @@ def guarantee_rho(counts: Floats, left: Flags, log_union: float) -> float:
         return 1.0
     errors = np.sqrt((size * math.log(2) + math.log(size * visits.sum()) + log_union) / (2 * visits))
     first, second = np.triu_indices(len(visits), 1)
-    distances = pdist(counts[left] / visits[:, None], "cityblock") / 2 + errors[first] + errors[second]
+    distances = (
+        scipy.spatial.distance.pdist(counts[left] / visits[:, None], "cityblock") / 2 + errors[first] + errors[second]
+    )
     # With one state seen, all that is known is how seldom it is left.
     return math.sqrt(min(1.0, float(distances.max(initial=2 * errors.min()))))
 

@@ -8,6 +8,7 @@ from ergocert.core.bound.two_state import levels
 from ergocert.core.certificate.document import Findings
 from ergocert.core.fitting.gibbs import REPLICAS
 from ergocert.core.fitting.result import Diagnostics, InputUse, Normalisers, TemperatureEstimate
+from ergocert.core.fitting.stages import Pilot
 from ergocert.core.metrics.scores import plain_scores
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import Choice
@@ -22,16 +23,14 @@ _SCORED_ROWS = 20_000
 _CLEARLY = 0.04  # of the bound
 
 
-def _path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
+def temperature_path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
     """The pilot's estimates, for the start or for the network that each temperature favours."""
     first, start = rows.targets[0], choice.starts[0]
     scored = slice(0, rows.training_count, 1 + rows.training_count // _SCORED_ROWS)
     inputs = rows.inputs[scored]
     has_bound = len(rows.targets) == 1 and first.metric.definition.is_loss
     for temperature in (choice.temperature * _PATH_FACTORS).tolist():
-        rivals = (
-            [start] if temperature == choice.temperature else [start, dominant(choice.paths[0].candidates, temperature)]
-        )
+        rivals = [start] if temperature == choice.temperature else [start, dominant(choice.candidates, temperature)]
         estimate, candidate = min(
             ((choice.estimate(one, temperature), one) for one in rivals), key=lambda pair: pair[0]
         )
@@ -45,7 +44,7 @@ def _path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
         )
 
 
-def diagnose(rows: FitRows, choice: Choice, model: Model, runs: Sequence[Run]) -> Diagnostics:
+def diagnose(pilot: Pilot, model: Model, runs: Sequence[Run]) -> Diagnostics:
     used = np.minimum(model.shares @ model.network.inputs_read(model.weights), 1.0).tolist()
     spread = np.sqrt(model.log_zs.reshape(-1, REPLICAS).var(axis=1, ddof=1).mean())
     return Diagnostics(
@@ -53,15 +52,15 @@ def diagnose(rows: FitRows, choice: Choice, model: Model, runs: Sequence[Run]) -
         least_effective_share=min(run.least_effective_fraction for run in runs),
         acceptance={name: float(np.mean([run.acceptance[name] for run in runs])) for name in runs[0].acceptance},
         log_z=Normalisers(runs=model.log_zs.tolist(), spread=spread),
-        path=list(_path(rows, choice)),
+        path=pilot.path,
         inputs=[
             InputUse(**dict(item), used=mass) for item, mass in zip(model.encoding.network_inputs, used, strict=True)
         ],
     )
 
 
-def effort_warnings(spec: Spec, choice: Choice, spread: float, findings: Findings) -> Iterator[str]:
-    """`spread` is that of log Ẑ."""
+def effort_warnings(spec: Spec, scores: Sequence[float], spread: float, findings: Findings) -> Iterator[str]:
+    """`scores` are those of the search's best networks, and `spread` is that of log Ẑ."""
     entry = findings.bounds[0]
     if spec.effort == "thorough" or spec.temperature != "tightest" or not entry.stands:
         return
@@ -73,7 +72,6 @@ def effort_warnings(spec: Spec, choice: Choice, spread: float, findings: Finding
     # A log Ẑ that varies by s falls short by about s²/2, or by a few s where it is far from normal.
     nats = entry.complexity.total - np.array([0.0, min(spread**2 / 2, 3 * spread)])
     now, at_best = levels(entry.growth - nats / entry.blocks, tilts=np.array([entry.tilt]))
-    scores = [path.best.score for path in choice.paths]
     if at_best < (1 - _CLEARLY) * now:
         sign = f"like runs of the sampler differ by {spread:.0f} nats"
     elif len(scores) > 1 and (gap := scores[1] / scores[0] - 1) > _CLEARLY:

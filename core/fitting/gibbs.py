@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 
-from ergocert.core.backends.choice import make_backend
+from ergocert.core.backends.choice import choose_device, make_backend
 from ergocert.core.certificate.draws import best_draw
 from ergocert.core.compute import Compute
+from ergocert.core.fitting.stages import Pilot, Stages, runs_from_bytes, runs_to_bytes
 from ergocert.core.model import Model
-from ergocert.core.pilot.choose import Choice
+from ergocert.core.pilot.choose import objective_of
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.sampler import smc, tuning
 from ergocert.core.sampler.effort import Effort, particles_on
@@ -18,77 +22,108 @@ from ergocert.core.sampler.population import resample
 from ergocert.core.sampler.prior import Prior
 from ergocert.core.sampler.randomness import Randomness, Stream
 from ergocert.core.sampler.state import Target
+from ergocert.core.search.objective import Objective
 
 # Each plan is run this often, which shows the spread of log Ẑ. All the runs are kept.
 REPLICAS = 2
 # Tempering from the prior visits every set I, but never finds a network much larger than this.
 _MOST_SIZE_FROM_PRIOR = 12
 _PARTICLES_FROM_PRIOR = 3  # times those of a bridge
-_TUNING_SHARE = 0.25
+_TUNING_PARTICLES = 8
+_TUNING_SHARE = 0.15
+_ROWS_FOR_WIDTHS = 16_384
+_RUNS_SHARE = 0.95  # of the progress shown
 
 
-def _plans(
-    rows: FitRows, choice: Choice, target: Target, effort: Effort, report: Callable[[float], None]
-) -> list[smc.Plan]:
+@dataclass(frozen=True)
+class _Sampler:
+    objective: Objective
+    pilot: Pilot
+    effort: Effort
+    compute: Compute
+    seed: int
+
+    def _target(self) -> Target:
+        ours = self.objective
+        backend = make_backend(self.compute, ours.network, ours.loss, ours.inputs, ours.targets)
+        return Target(backend, Prior(ours.network, backend.device, ours.ignored_inputs), self.pilot.temperature)
+
+    def _runs(self, target: Target, plan: smc.Plan, part: int, report: Callable[[float], None]) -> list[smc.Run]:
+        device, runs = target.prior.device, list[smc.Run]()
+        random = Randomness(self.seed, Stream.RUN, device, part)
+        count = self.effort.particles * (1 if plan.start else _PARTICLES_FROM_PRIOR)
+
+        def report_run(done: float) -> None:
+            report(_TUNING_SHARE + (1 - _TUNING_SHARE) * (len(runs) + done) / REPLICAS)
+
+        for _ in range(REPLICAS):
+            run = smc.run(random, target.backend, target.prior, plan, particles_on(device.type, count), report_run)
+            is_crowded = len(run.population.log_masses) > count
+            runs.append(run._replace(population=resample(random, run.population, count)) if is_crowded else run)
+        return runs
+
+    def from_prior(self, report: Callable[[float], None]) -> bytes:
+        """No runs, where a rehearsal finds less of the posterior than lies around the best start."""
+        target = self._target()
+        random = Randomness(self.seed, Stream.PILOT, target.prior.device)
+        count = particles_on(target.prior.device.type, _PARTICLES_FROM_PRIOR * self.effort.particles)
+        plan, log_z = tuning.plan_from_prior(random, target, count, self.effort.sweeps_from_prior, lambda: report(0.0))
+        is_better = log_z > self.pilot.starts[0].log_z(target.temperature)
+        return runs_to_bytes(self._runs(target, plan, 0, report) if is_better else [])
+
+    def from_start(self, place: int, report: Callable[[float], None]) -> bytes:
+        target, candidate, effort = self._target(), self.pilot.starts[place], self.effort
+        widths = candidate.best_widths(self.objective.take(slice(_ROWS_FOR_WIDTHS)), target.temperature)
+        start = candidate.gaussian(widths).to(device := target.prior.device)
+        random = Randomness(self.seed, Stream.PILOT, device, 1 + place)
+        count = particles_on(device.type, _TUNING_PARTICLES)
+        plan = tuning.plan_from_gaussian(random, target, start, count, effort.spans, effort.sweeps, lambda: report(0.0))
+        return runs_to_bytes(self._runs(target, plan, 1 + place, report))
+
+
+def _all_runs(sampler: _Sampler, is_given: bool, stages: Stages, report: Callable[[float], None]) -> list[smc.Run]:
     """A temperature that was given may be so low that no one network stands for the posterior."""
-    random, best = Randomness(rows.spec.seed, Stream.PILOT, target.prior.device), choice.starts[0]
-    count = particles_on(target.prior.device.type, effort.particles)
-    if rows.spec.temperature not in ("tightest", "most_accurate") and best.size <= _MOST_SIZE_FROM_PRIOR:
-        plan, log_z = tuning.plan_from_prior(
-            random, target, _PARTICLES_FROM_PRIOR * count, effort.sweeps_from_prior, lambda: report(0.0)
-        )
-        if log_z > best.log_z(target.temperature):
-            return [plan]
-    plans: list[smc.Plan] = []
+    starts, compute = sampler.pilot.starts, sampler.compute
+    may_use_prior = is_given and starts[0].size <= _MOST_SIZE_FROM_PRIOR
+    if may_use_prior and (runs := runs_from_bytes(stages.result("prior", partial(sampler.from_prior, report)))):
+        return runs
+    at_once, done = min(compute.threads, len(starts)) if choose_device(compute) == "cpu" else 1, [0.0] * len(starts)
+    sampler = replace(sampler, compute=replace(compute, threads=compute.threads // at_once))
 
-    def check() -> None:
-        report(len(plans) / len(choice.starts))
+    def note(place: int, fraction: float) -> None:
+        done[place] = fraction
+        report(sum(done) / len(done))
 
-    for candidate in choice.starts:
-        start = candidate.gaussian(candidate.best_widths(choice.objective, target.temperature)).to(target.prior.device)
-        plans.append(tuning.plan_from_gaussian(random, target, start, count, effort.spans, effort.sweeps, check))
-    return plans
+    def runs_of(place: int) -> list[smc.Run]:
+        data = stages.result(f"start {place}", partial(sampler.from_start, place, partial(note, place)))
+        note(place, 1.0)
+        return runs_from_bytes(data)
+
+    with ThreadPoolExecutor(at_once, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        return [run for runs in pool.map(runs_of, range(len(starts))) for run in runs]
 
 
 def sample(
-    rows: FitRows,
-    choice: Choice,
-    effort: Effort,
-    compute: Compute,
-    report: Callable[[float], None],
+    rows: FitRows, pilot: Pilot, effort: Effort, compute: Compute, stages: Stages, report: Callable[[float], None]
 ) -> tuple[Model, list[smc.Run]]:
     """Pooled draws have their w divided by the number of runs, and each run weighs the same in the mean."""
-    objective, temperature = choice.objective, choice.temperature
-    backend = make_backend(compute, objective.network, objective.loss, objective.inputs, objective.targets)
-    prior = Prior(objective.network, backend.device, rows.ignored_inputs)
-    plans = _plans(rows, choice, Target(backend, prior, temperature), effort, lambda done: report(_TUNING_SHARE * done))
-
-    random, runs = Randomness(rows.spec.seed, Stream.RUN, backend.device), list[smc.Run]()
-
-    def report_run(done: float) -> None:
-        report(_TUNING_SHARE + (1 - _TUNING_SHARE) * (len(runs) + done) / (REPLICAS * len(plans)))
-
-    for plan in plans:
-        count = effort.particles * (1 if plan.start else _PARTICLES_FROM_PRIOR)
-        for _ in range(REPLICAS):
-            run = smc.run(random, backend, prior, plan, particles_on(backend.device.type, count), report_run)
-            is_crowded = len(run.population.log_masses) > count
-            runs.append(run._replace(population=resample(random, run.population, count)) if is_crowded else run)
-
+    sampler = _Sampler(objective_of(rows, pilot.shape, compute), pilot, effort, compute, rows.spec.seed)
+    is_given = rows.spec.temperature not in ("tightest", "most_accurate")
+    runs = _all_runs(sampler, is_given, stages, lambda done: report(_RUNS_SHARE * done))
     populations = [run.population for run in runs]
     masses = torch.cat([population.log_masses.exp() for population in populations]) / len(runs)
-    weights = torch.cat([population.particles.weights for population in populations]).cpu().numpy()
-    log_w = torch.cat([population.log_w(temperature) for population in populations]).cpu().numpy() - math.log(len(runs))
+    weights = torch.cat([population.particles.weights for population in populations]).numpy()
+    log_w = torch.cat([population.log_w(pilot.temperature) for population in populations]).numpy() - math.log(len(runs))
     model = Model(
-        objective.network,
+        pilot.shape,
         rows.encoding,
         weights,
-        masses.cpu().numpy(),
+        masses.numpy(),
         log_w,
-        temperature,
+        pilot.temperature,
         runs=np.repeat(np.arange(len(runs)), len(weights) // len(runs)),
         log_zs=np.array([population.log_z for population in populations]),
-        network_index=best_draw(rows, objective.network, weights, log_w, lambda: report(1.0)),
-        draw_index=int(random.choice(masses[None])),
+        network_index=best_draw(rows, pilot.shape, weights, log_w, lambda: report(1.0)),
+        draw_index=int(Randomness(rows.spec.seed, Stream.PICK, masses.device).choice(masses[None])),
     )
     return model, runs

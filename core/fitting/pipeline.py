@@ -3,24 +3,28 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import torch
 from threadpoolctl import threadpool_limits
 
-from ergocert.core.backends.choice import choose_device
+from ergocert.core.backends.tensors import BUDGET_BYTES, full_precision
 from ergocert.core.certificate.fitted import certify_fit
 from ergocert.core.compute import Compute
-from ergocert.core.fitting.diagnostics import diagnose, effort_warnings, level_warnings
+from ergocert.core.errors import ErgocertError
+from ergocert.core.fitting.diagnostics import diagnose, effort_warnings, level_warnings, temperature_path
 from ergocert.core.fitting.gibbs import sample
 from ergocert.core.fitting.plan import FitPlan
 from ergocert.core.fitting.result import FitResult
+from ergocert.core.fitting.stages import Checkpoints, Pilot, Stages
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import choose
-from ergocert.core.sampler.effort import EFFORTS
+from ergocert.core.rows.prepare import FitRows
+from ergocert.core.sampler.effort import EFFORTS, Effort
 
 Progress = Callable[[str, float], None]
 
-_PILOT_ENDS, _RUN_ENDS = 0.6, 0.95
+_PILOT_ENDS, _RUN_ENDS = 0.7, 0.93
 
 
 @contextmanager
@@ -29,7 +33,7 @@ def _ordered_sums() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1):
+        with threadpool_limits(1), full_precision():
             yield
     finally:
         torch.set_num_threads(before)
@@ -47,24 +51,53 @@ def _part(progress: Progress, stage: str, start: float, end: float) -> Callable[
     return report
 
 
-def fit(plan: FitPlan, compute: Compute, progress: Progress = lambda stage, fraction: None) -> FitResult:
+@contextmanager
+def _named_shortage() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise ErgocertError(
+            f"The GPU ran out of memory. A fit needs {BUDGET_BYTES['cuda'] / 2**30:g} GiB there, beside its rows and "
+            "particles. Free some, run fewer fits at once on it, or set ERGOCERT_DEVICE to cpu."
+        ) from None
+
+
+def _run_pilot(plan: FitPlan, effort: Effort, compute: Compute, report: Callable[[float], None]) -> bytes:
+    choice = choose(plan.rows, plan.temperature, effort, compute, report)
+    rows = _trusting(plan.rows, choice.trust)
+    path = [] if rows.spec.estimator == "erm" else list(temperature_path(rows, choice))
+    return Pilot(choice.temperature, choice.starts, choice.trust, choice.scores, path).to_bytes(rows.shapes)
+
+
+def _trusting(rows: FitRows, trust: float | None) -> FitRows:
+    return replace(rows, encoding=rows.encoding.model_copy(update={"trust": trust}))
+
+
+def fit(
+    plan: FitPlan,
+    compute: Compute,
+    progress: Progress = lambda stage, fraction: None,
+    checkpoints: Checkpoints | None = None,
+) -> FitResult:
     """`progress` hears the stage and the fraction done, often. It may raise, to stop the fit."""
-    rows, spec, diagnostics = plan.rows, plan.rows.spec, None
+    spec, diagnostics = plan.rows.spec, None
     effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
-    with _ordered_sums():
+    with _ordered_sums(), _named_shortage():
         progress("preparing", 0.0)
-        choose_device(compute)  # a missing device is reported before the pilot, which needs none
-        choice = choose(rows, plan.temperature, effort, compute.threads, _part(progress, "pilot", 0, _PILOT_ENDS))
-        rows = replace(rows, encoding=rows.encoding.model_copy(update={"trust": choice.trust}))
+        stages = Stages(checkpoints, plan.rows)
+        search = partial(_run_pilot, plan, effort, compute, _part(progress, "pilot", 0, _PILOT_ENDS))
+        pilot = Pilot.from_bytes(stages.result("pilot", search), plan.rows.shapes)
+        rows = _trusting(plan.rows, pilot.trust)
         if spec.estimator == "erm":
-            model = Model.of_one(rows.shapes[0], rows.encoding, choice.starts[0].polished.weights)
+            model = Model.of_one(rows.shapes[0], rows.encoding, pilot.starts[0].polished.weights)
         else:
-            model, runs = sample(rows, choice, effort, compute, _part(progress, "sampling", _PILOT_ENDS, _RUN_ENDS))
-            diagnostics = diagnose(rows, choice, model, runs)
+            report = _part(progress, "sampling", _PILOT_ENDS, _RUN_ENDS)
+            model, runs = sample(rows, pilot, effort, compute, stages, report)
+            diagnostics = diagnose(pilot, model, runs)
         progress("certifying", _RUN_ENDS)
         model, findings, details = certify_fit(rows, model)
     if diagnostics:
-        warnings = [*findings.warnings, *effort_warnings(spec, choice, diagnostics.log_z.spread, findings)]
+        warnings = [*findings.warnings, *effort_warnings(spec, pilot.scores, diagnostics.log_z.spread, findings)]
         findings = findings.model_copy(update={"warnings": warnings})
     findings = findings.model_copy(update={"warnings": [*findings.warnings, *level_warnings(model.encoding)]})
     return FitResult(model, findings, rows.latest_rows, diagnostics, details)

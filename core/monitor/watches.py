@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # its parts load on first use
 
 from ergocert.core.arrays import Floats
 from ergocert.core.certificate.document import Certificate
@@ -56,7 +56,7 @@ class Watch(NamedTuple):
             if excess(0) >= 0
             else most
             if excess(most) <= 0
-            else float(brentq(excess, 0, most, xtol=1e-300, maxiter=2000))
+            else float(scipy.optimize.brentq(excess, 0, most, xtol=1e-300, maxiter=2000))
         )
 
     @property

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -20,6 +20,12 @@ from ergocert.core.search.surgery import Polished
 _WIDEST = 2.0 ** -np.arange(1, 13)
 _USUAL_WIDEST = 0.05
 _TRIAL_DRAWS = 16
+
+
+@lru_cache(maxsize=256)
+def _paired_normals(count: int, size: int) -> Floats:
+    half = np.random.default_rng(0).normal(size=(-(-count // 2), size))
+    return np.concatenate([half, -half])[:count]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,27 +63,36 @@ class Candidate:
 
     def log_z(self, temperature: float) -> float:
         """Laplace's approximation."""
-        return -temperature * self.polished.risk - self.size / 2 - self.nats(self._widths(temperature, _USUAL_WIDEST))
+        return float(self.log_zs(np.array([temperature]))[0])
+
+    def log_zs(self, temperatures: Floats) -> Floats:
+        precisions = np.outer(temperatures, self._principal[0]) + (_USUAL_WIDEST * self.network.weight_bound) ** -2
+        log_volumes = (self.size * math.log(2 * math.pi) - np.log(precisions).sum(axis=1)) / 2
+        return np.asarray(self._log_prior + log_volumes - temperatures * self.polished.risk)
 
     def draws(self, widths: Floats, count: int) -> Floats:
-        """Always from the same normal numbers, so that a comparison of two widths has little noise."""
-        draws, standard = np.tile(self.centre, (count, 1)), np.random.default_rng(0).normal(size=(count, self.size))
-        draws[:, self.centre != 0] += (standard * widths) @ self._principal[1]
+        """In opposite pairs, always from the same normal numbers, so that a comparison has little noise."""
+        draws = np.repeat(self.centre[None], count, axis=0)
+        draws[:, self.centre != 0] += (_paired_normals(count, self.size) * widths) @ self._principal[1]
         return draws
 
     def best_widths(self, objective: Objective, temperature: float) -> Floats:
-        """Those that bring the Gaussian nearest to the posterior, with most of its draws inside the weights' bounds."""
+        """Those that bring the Gaussian nearest to the posterior, with most of its draws inside the weights' bounds.
+
+        Only the rise in risk over the centre's counts, so `objective` may hold a sample of the rows.
+        """
         best, least = self._widths(temperature, _WIDEST[-1]), math.inf
+        (centre_risk,) = objective.risks(self.centre[None])
         for widest in _WIDEST:
             draws = self.draws(widths := self._widths(temperature, widest), _TRIAL_DRAWS)
-            if (inside := np.mean(np.abs(draws).max(axis=1) <= self.network.weight_bound)) < 0.8:
+            if (inside := np.count_nonzero(np.abs(draws).max(axis=1) <= self.network.weight_bound) / len(draws)) < 0.8:
                 continue
             nats = self.nats(widths)
-            divergence = temperature * objective.risks(draws).mean() + nats - math.log(inside)
+            divergence = temperature * (objective.risks(draws).mean() - centre_risk) + nats - math.log(inside)
             if divergence < least:
                 best, least = widths, divergence
             # A rise alone is no reason to stop: widths that wreck the network are all about equally bad.
-            elif least < temperature * self.polished.risk + nats + self.size:
+            elif least < nats + self.size:
                 break
         return best
 

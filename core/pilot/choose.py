@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.backends.choice import for_search
 from ergocert.core.certificate.draws import complexity_of, estimated_bound, training_plan
+from ergocert.core.compute import Compute
+from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.pilot.explore import Explorer, PruningPath
 from ergocert.core.pilot.goals import (
@@ -21,7 +24,7 @@ from ergocert.core.pilot.goals import (
     LeastRisk,
     MostAccurate,
     Tightest,
-    dominant,
+    dominants,
 )
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.sampler.effort import Effort
@@ -31,7 +34,7 @@ from ergocert.core.search.surgery import polish
 
 _MOST_SEARCHED_ROWS = 32_768
 _VALIDATED_SHARE = 0.2
-_LAST_POLISH = 30
+_LAST_POLISH = 24
 _SHARPENING = 8
 _ROWS_TO_VALIDATE = 100
 _AS_ACCURATE = 1.002
@@ -39,10 +42,10 @@ _WORTH_POOLING = 1.5
 
 
 class Choice(NamedTuple):
-    objective: Objective  # the chosen shape, on all the training rows
     temperature: float
     starts: list[Candidate]  # best first
-    paths: list[PruningPath]
+    scores: list[float]  # of the best networks
+    candidates: list[Candidate]  # of the chosen shape, and of every size
     estimate: Callable[[Candidate, float], Estimate]
     trust: float | None = None
 
@@ -52,7 +55,8 @@ def _most_accurate(
 ) -> tuple[float, list[Candidate]]:
     """The lowest temperature that is about as accurate as any, with the networks that it favours."""
     temperatures = goal.temperatures(objective, paths[0].candidates[-1])
-    favoured = {tried: [dominant(path.candidates, tried) for path in paths] for tried in temperatures}
+    by_path = [dominants(path.candidates, temperatures) for path in paths]
+    favoured = {tried: list(starts) for tried, *starts in zip(temperatures, *by_path, strict=True)}
     scores = {tried: goal.score(objective, starts, tried) for tried, starts in favoured.items()}
     temperature = min(tried for tried, score in scores.items() if score <= _AS_ACCURATE * min(scores.values()))
     return temperature, favoured[temperature]
@@ -66,25 +70,31 @@ def _worth(rows: FitRows) -> float:
     return min(len(rows.examples.inputs), independent * max(1, independent / _ROWS_TO_VALIDATE) / MOST_OVER_LIKELIHOOD)
 
 
+def _shuffled(rows: FitRows) -> Integers:
+    return np.random.default_rng([Stream.SEARCH, rows.spec.seed]).permutation(len(rows.examples.inputs))
+
+
+def objective_of(rows: FitRows, shape: Network, compute: Compute, chosen: Integers | slice | None = None) -> Objective:
+    """By default on all the examples."""
+    examples, chosen = rows.examples, _shuffled(rows) if chosen is None else chosen
+    inputs = examples.inputs[chosen]
+    targets = rows.encoding.scale_targets(examples.outcomes[chosen], inputs)
+    loss = rows.encoding.training_loss
+    return Objective(shape, loss, inputs[:, : shape.inputs], targets, rows.ignored_inputs, for_search(compute))
+
+
 def choose(
     rows: FitRows,
     temperature: float | None,
     effort: Effort,
-    threads: int,
+    compute: Compute,
     report: Callable[[float], None],
 ) -> Choice:
     """With no `temperature`, the spec's word for one is the goal."""
-    encoding, spec = rows.encoding, rows.spec
-    examples = rows.examples
-    inputs = examples.inputs[:, : rows.shapes[0].inputs]
-    targets = encoding.scale_targets(examples.outcomes, examples.inputs)
-    order = np.random.default_rng([Stream.SEARCH, spec.seed]).permutation(len(inputs))
+    spec, order = rows.spec, _shuffled(rows)
     seen = round((1 - _VALIDATED_SHARE) * len(order)) if spec.temperature == "most_accurate" else len(order)
     searched = order[order < seen][:_MOST_SEARCHED_ROWS]
-    objective = Objective(
-        rows.shapes[0], encoding.training_loss, inputs[searched], targets[searched], rows.ignored_inputs
-    )
-
+    objective = objective_of(rows, rows.shapes[0], compute, searched)
     plan = training_plan(rows)
 
     def bound_of(candidate: Candidate, outputs: Floats, nats: float) -> float:
@@ -96,31 +106,28 @@ def choose(
     if spec.estimator == "erm":
         goal = LeastRisk()
     elif spec.temperature == "most_accurate":
-        validated = slice(seen, None, 1 + (len(order) - seen) // _MOST_SEARCHED_ROWS)
-        goal = MostAccurate(
-            inputs[validated],
-            targets[validated],
-            _worth(rows),
-            round(_VALIDATED_SHARE * examples.distinct) // spec.furthest,
-        )
-
+        last = slice(seen, None, 1 + (len(order) - seen) // _MOST_SEARCHED_ROWS)
+        validated = objective_of(rows, rows.shapes[0], compute, last)
+        paths_apart = round(_VALIDATED_SHARE * rows.examples.distinct) // spec.furthest
+        goal = MostAccurate(validated.inputs, validated.targets, _worth(rows), paths_apart)
     trust = None
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(compute.threads) as pool:
         explorer = Explorer(objective, goal, effort, spec.seed, pool, report)
-        paths = explorer.scout(rows.shapes)[: effort.starts]
+        scouted = explorer.scout(rows.shapes)
+        paths = scouted[: effort.starts]
         if isinstance(goal, MostAccurate):
             paths = [path for path in paths if path.best.score <= _WORTH_POOLING * paths[0].best.score]
             temperature, starts = _most_accurate(goal, objective, paths)
             if not rows.is_plain:
                 # That temperature picks the networks' size. A few draws at it would be too far apart to average out.
                 temperature = min(_SHARPENING * temperature, goal.temperatures(objective, starts[0])[-1])
-            trust = goal.trust(objective, starts) if encoding.frames else None
+            trust = goal.trust(objective, starts) if rows.encoding.frames else None
         else:
             paths = explorer.refine(paths)
             temperature, starts = paths[0].best.temperature, [path.best.candidate for path in paths]
 
         objective = replace(objective, network=starts[0].network)
-        whole = replace(objective, inputs=inputs[order], targets=targets[order])
+        whole = objective_of(rows, objective.network, compute)
 
         def on_all_rows(start: Candidate) -> Candidate:
             report(1.0)
@@ -128,4 +135,6 @@ def choose(
 
         if len(searched) < len(order):
             starts = list(pool.map(on_all_rows, starts))
-    return Choice(whole, temperature, starts, paths, partial(tightest.estimate, objective), trust)
+    longest = min(scouted, key=lambda path: path.candidates[0].size)
+    scores, candidates = [path.best.score for path in paths], [*paths[0].candidates, *longest.candidates]
+    return Choice(temperature, starts, scores, candidates, partial(tightest.estimate, objective), trust)

@@ -26,6 +26,8 @@ _PENALTIES = (1e-3, 6e-2)
 _PENALTY_SPREAD = 2.5
 _DESCENTS_AT_ONCE = 8
 _CLOSE = 1.04
+# Further descents seek networks of about the size that the scouts found best.
+_SIZE_SPREAD, _SPARE_WEIGHTS = 1.6, 12
 _DESCENT_SHARE = 0.3  # of the progress shown
 
 
@@ -55,7 +57,7 @@ class Explorer:
     report: Callable[[float], None]  # hears the fraction done, from any thread, and may raise
 
     def _follow(
-        self, tasks: Sequence[tuple[Network, Floats]], step: int, fractions: tuple[float, float]
+        self, tasks: Sequence[tuple[Network, Floats]], step: int, fractions: tuple[float, float], sizes: range
     ) -> list[PruningPath]:
         """One descent for each shape and penalty, and its pruning path."""
         done, descended = list[int](), [0.0] * len(tasks)
@@ -73,13 +75,14 @@ class Explorer:
         def descents(place: int) -> list[tuple[Network, float, Floats]]:
             (network, penalties), effort = tasks[place], self.effort
             shaped, random = replace(self.objective, network=network), self._random(step, place)
-            found = descend(shaped, random, penalties, effort.descent_steps, effort.most_weights, partial(note, place))
+            most = min(effort.most_weights, 2 * sizes.stop)
+            found = descend(shaped, random, penalties, effort.descent_steps, most, partial(note, place))
             return [(network, *pair) for pair in zip(penalties, found, strict=True)]
 
         def path(place: int) -> PruningPath:
             network, penalty, weights = starts[place]
             shaped = replace(self.objective, network=network)
-            found = pruning_path(shaped, weights, self._random(step + 1, place), check)
+            found = pruning_path(shaped, weights, self._random(step + 1, place), check, sizes)
             candidates = list(self.goal.worth_following(shaped, (Candidate(network, one) for one in found)))[::-1]
             done.append(place)
             return PruningPath(self.goal.best_of(shaped, candidates), candidates, penalty)
@@ -94,7 +97,10 @@ class Explorer:
         """The paths of the best shape, best first."""
         edges = np.geomspace(*_PENALTIES, 2 * self.effort.scouts + 1)
         scouted = self._follow(
-            [(shape, edges[1::2] if shape.depth else np.zeros(1)) for shape in shapes[::-1]], 0, (0.0, 0.35)
+            [(shape, edges[1::2] if shape.depth else np.zeros(1)) for shape in shapes[::-1]],
+            0,
+            (0.0, 0.35),
+            range(1, self.effort.most_weights),
         )
         firsts = {path.shape: path for path in scouted[::-1]}
         leaders = [path for path in scouted if path is firsts[path.shape]][:2]
@@ -108,20 +114,33 @@ class Explorer:
             for place, leader in zip(range(batches), cycle(leaders))
             if leader.shape.depth
         ]
-        paths = _best_first(scouted + self._follow(tasks, 2, (0.35, 0.7)))
+        found = [leader.best.candidate.size for leader in leaders]
+        sizes = range(max(1, round(min(found) / _SIZE_SPREAD)), round(max(found) * _SIZE_SPREAD) + _SPARE_WEIGHTS)
+        paths = _best_first(scouted + self._follow(tasks, 2, (0.35, 0.7), sizes))
         return [path for path in paths if path.shape == paths[0].shape]
 
-    def refine(self, paths: Sequence[PruningPath]) -> list[PruningPath]:
-        """Shake each path's best network, and keep any change that the goal prefers."""
+    def _shake(
+        self, paths: Sequence[PruningPath], step: int, tries: int, fractions: tuple[float, float]
+    ) -> list[PruningPath]:
+        done = list[int]()
 
         def improve(place: int) -> PruningPath:
-            best, random = paths[place].best, self._random(4, place)
+            best, random = paths[place].best, self._random(step, place)
             shaped = replace(self.objective, network=paths[place].shape)
-            for done in range(self.effort.refinements):
-                self.report(0.7 + 0.3 * (place + done / self.effort.refinements) / len(paths))
+            for _ in range(tries):
+                self.report(fractions[0] + (fractions[1] - fractions[0]) * len(done) / (tries * len(paths)))
                 nearby = [Candidate(shaped.network, one) for one in neighbours(shaped, best.candidate.polished, random)]
                 if nearby and (found := self.goal.best_of(shaped, nearby, best)).score < best.score:
                     best = found
+                done.append(place)
             return paths[place]._replace(best=self.goal.best_of(shaped, [best.candidate]))
 
         return _best_first(self.threads.map(improve, range(len(paths))))
+
+    def refine(self, paths: Sequence[PruningPath]) -> list[PruningPath]:
+        """Shake each path's best network, and keep any change that the goal prefers. The better half go on longer."""
+        first_tries, half = self.effort.refinements // 4, -(-len(paths) // 2)
+        paths = self._shake(paths, 4, first_tries, (0.7, 0.82))
+        return _best_first(
+            [*self._shake(paths[:half], 5, self.effort.refinements - first_tries, (0.82, 1.0)), *paths[half:]]
+        )

@@ -3,13 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ergocert.core.arrays import Floats
+from ergocert.core.losses import Outputs
 from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.rows.encoding import TRUSTS
 from ergocert.core.rows.evidence import sure_gain
@@ -17,7 +18,9 @@ from ergocert.core.search.objective import Objective
 
 TEMPERATURES: list[float] = [2 ** (power / 2) for power in range(60)]
 _JUDGED_DRAWS = 6
-_PATIENCE = 5
+_PATIENCE = 3
+_SIZES_PER_CLIMB = 4
+_FIRST_SHARE_OF_LIKELIHOOD = 0.1
 # An error rate is blind to probabilities, and its very lowest bound can belong to one noisy weight. So a bound may
 # be 1% looser for a training loss that is lower by 0.025.
 _WORTH_OF_RISK = 0.4
@@ -54,6 +57,12 @@ def dominant(candidates: Sequence[Candidate], temperature: float) -> Candidate:
     return max(candidates, key=lambda candidate: candidate.log_z(temperature))
 
 
+def dominants(candidates: Sequence[Candidate], temperatures: Sequence[float]) -> list[Candidate]:
+    """The same for each temperature."""
+    log_zs = np.array([candidate.log_zs(np.array(temperatures)) for candidate in candidates])
+    return [candidates[place] for place in log_zs.argmax(axis=0)]
+
+
 @dataclass(frozen=True)
 class Fixed(Goal):
     temperature: float
@@ -87,7 +96,7 @@ class Tightest(Goal):
     rows: int
 
     def estimate(self, objective: Objective, candidate: Candidate, temperature: float) -> Estimate:
-        widths = candidate.best_widths(objective, temperature)
+        widths = candidate.best_widths(objective.few_rows, temperature)
         risks, outputs = objective.risks_and_outputs(candidate.draws(widths, _JUDGED_DRAWS))
         return Estimate(self.bound_of(candidate, outputs, candidate.nats(widths)), float(risks.mean()))
 
@@ -110,13 +119,18 @@ class Tightest(Goal):
                 (Pick(self.score(objective, one, near.temperature), near.temperature, one) for one in candidates),
                 key=lambda pick: pick.score,
             )
-        favoured = {dominant(candidates, temperature) for temperature in TEMPERATURES}
-        picks: list[Pick] = []
+        favoured, picks = set(dominants(candidates, TEMPERATURES)), list[Pick]()
+        share = _FIRST_SHARE_OF_LIKELIHOOD
         for candidate in (one for one in candidates if one in favoured):
-            first = 0.1 * self.rows / objective.loss.noise(candidate.polished.risk)
-            picks.append(self._climb(objective, candidate, first, stride=2))
+            likelihood = self.rows / objective.loss.noise(candidate.polished.risk)
+            # The best share changes slowly with the size, so it is sought afresh only now and then.
+            if len(picks) % _SIZES_PER_CLIMB == 0:
+                picks.append(self._climb(objective, candidate, share * likelihood, stride=2))
+                share = picks[-1].temperature / likelihood
+            else:
+                picks.append(Pick(self.score(objective, candidate, share * likelihood), share * likelihood, candidate))
             best = min(picks, key=lambda pick: pick.score)
-            if len(picks) - picks.index(best) > _PATIENCE and candidate.size > 2 * best.candidate.size + 20:
+            if len(picks) - picks.index(best) > _PATIENCE and candidate.size > 1.5 * best.candidate.size + 10:
                 break
         return self._climb(objective, best.candidate, best.temperature, stride=1)
 
@@ -130,6 +144,14 @@ class MostAccurate(Goal):
     rows: float  # as many independent ones as the temperature may count
     paths: int = 0  # among the validated rows, that do not overlap
 
+    _outputs: dict[Candidate, Outputs] = field(default_factory=dict)
+
+    def _mean_outputs(self, candidates: Sequence[Candidate]) -> Floats:
+        for one in candidates:
+            if one not in self._outputs:
+                self._outputs[one] = one.network.forward(one.centre, self.inputs).astype(np.float32)
+        return np.asarray(np.mean([self._outputs[one] for one in candidates], axis=0, dtype=np.float64))
+
     def trust(self, objective: Objective, candidates: Sequence[Candidate]) -> float:
         """How much of their mean's correction is shown to improve on no correction at all."""
         # The prior has no empty network, so one that is worse than none may still be favoured.
@@ -139,7 +161,7 @@ class MostAccurate(Goal):
             < -highest * objective.loss.mean(0 * objective.targets, objective.targets) - _EMPTY_NATS
         ):
             return 0.0
-        outputs = np.mean([one.network.forward(one.centre, self.inputs) for one in candidates], axis=0)
+        outputs = self._mean_outputs(candidates)
         batches = np.array_split(np.arange(len(outputs)), min(len(outputs), _TRUST_BATCHES))
 
         def losses(trust: float) -> Floats:
@@ -164,14 +186,12 @@ class MostAccurate(Goal):
 
     def score(self, objective: Objective, candidates: Sequence[Candidate], temperature: float) -> float:
         """Of their mean."""
-        outputs = np.mean([one.network.forward(one.centre, self.inputs) for one in candidates], axis=0)
+        outputs = self._mean_outputs(candidates)
         noise = _NOISE_KEPT * np.mean([one.size for one in candidates]) / (2 * temperature)
         return float(objective.loss.mean(outputs, self.targets) + noise)
 
     def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
-        favoured = {
-            dominant(candidates, temperature): temperature
-            for temperature in self.temperatures(objective, candidates[-1])
-        }
+        temperatures = self.temperatures(objective, candidates[-1])
+        favoured = dict(zip(dominants(candidates, temperatures), temperatures, strict=True))
         picks = (Pick(self.score(objective, [one], highest), highest, one) for one, highest in favoured.items())
         return min(picks, key=lambda pick: pick.score)

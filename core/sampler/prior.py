@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 import torch
-from scipy.special import gammaln, logsumexp
 from torch import Tensor
 
 from ergocert.core.arrays import Flags, Floats
@@ -14,7 +13,7 @@ from ergocert.core.sampler.randomness import Randomness
 
 
 def _log_binomials(total: int, sizes: Floats) -> Floats:
-    return np.asarray(gammaln(total + 1) - gammaln(sizes + 1) - gammaln(total - sizes + 1))
+    return np.array([math.lgamma(total + 1) - math.lgamma(size + 1) - math.lgamma(total - size + 1) for size in sizes])
 
 
 @lru_cache(maxsize=16)
@@ -25,7 +24,7 @@ def log_densities_by_size(network: Network) -> Floats:
     log_sets = _log_binomials(network.parameters, sizes)
     log_densities = np.full(network.parameters + 1, -np.inf)
     log_densities[1 : len(sizes) + 1] = (
-        log_chances - logsumexp(log_chances) - log_sets - sizes * math.log(2 * network.weight_bound)
+        log_chances - np.logaddexp.reduce(log_chances) - log_sets - sizes * math.log(2 * network.weight_bound)
     )
     return log_densities
 
@@ -50,7 +49,7 @@ class Prior:
         log_masses = (
             log_densities[1 : room + 1] + sizes * math.log(2 * network.weight_bound) + _log_binomials(room, sizes)
         )
-        self.log_mass = float(logsumexp(log_masses))
+        self.log_mass = float(np.logaddexp.reduce(log_masses))
         self._size_chances = torch.tensor(np.exp(log_masses - self.log_mass), device=device)
 
     def log_density(self, weights: Tensor) -> Tensor:

@@ -13,13 +13,14 @@ class Stream(IntEnum):
     PILOT = 0
     RUN = 1
     SEARCH = 2
+    PICK = 3
 
 
 class Randomness:
-    def __init__(self, seed: int, stream: Stream, device: torch.device) -> None:
+    def __init__(self, seed: int, stream: Stream, device: torch.device, part: int = 0) -> None:
         self._device = device
         self._generator = torch.Generator(device)
-        self._generator.manual_seed(int(np.random.SeedSequence([int(stream), seed]).generate_state(1)[0]))
+        self._generator.manual_seed(int(np.random.SeedSequence([int(stream), seed, part]).generate_state(1)[0]))
 
     def uniform(self, *shape: int) -> Tensor:
         return torch.rand(shape, generator=self._generator, dtype=torch.float64, device=self._device)

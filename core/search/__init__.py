@@ -1,1 +1,4 @@
-"""Finding good sparse networks by optimising, pruning and regrowing. It runs on the CPU, in numpy."""
+"""Finding good sparse networks by optimising, pruning and regrowing.
+
+All work on the rows goes to a back end. A descent stays on its device, and the surgery decides each step on the host.
+"""

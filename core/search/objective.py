@@ -6,12 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
-from ergocert.core.backends.fused import FusedBackend
+from ergocert.core.backends.choice import make_backend
+from ergocert.core.backends.interface import SearchBackend
+from ergocert.core.compute import Compute
 from ergocert.core.losses import Loss
 from ergocert.core.network import Network
-from ergocert.core.search.curvature import gauss_newton
 
 _MOST_CURVATURE_ROWS = 10_240
+_FEW_ROWS = 2048
+_ON_CPU = Compute("cpu")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Objective:
     inputs: Floats
     targets: Floats
     ignored_inputs: Flags
+    compute: Compute = _ON_CPU
 
     def take(self, rows: slice) -> "Objective":
         return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
@@ -32,12 +36,16 @@ class Objective:
         return ~np.isin(self.network.sources, np.flatnonzero(self.ignored_inputs))
 
     @cached_property
-    def backend(self) -> FusedBackend:
-        return FusedBackend(self.network, self.loss, self.inputs, self.targets)
+    def backend(self) -> SearchBackend:
+        return make_backend(self.compute, self.network, self.loss, self.inputs, self.targets)
 
     @cached_property
-    def _sample(self) -> FusedBackend:
-        return self.take(slice(_MOST_CURVATURE_ROWS)).backend
+    def _sample(self) -> SearchBackend:
+        return (self if len(self.inputs) <= _MOST_CURVATURE_ROWS else self.take(slice(_MOST_CURVATURE_ROWS))).backend
+
+    @cached_property
+    def few_rows(self) -> "Objective":
+        return self.take(slice(_FEW_ROWS))
 
     def risks(self, weights: Floats) -> Floats:
         return self.backend.evaluate(weights)[0]
@@ -48,7 +56,12 @@ class Objective:
         return float(risks[0]), gradients[0, weights != 0]
 
     def curvature(self, weights: Floats) -> Floats:
-        return gauss_newton(self._sample, weights)
+        """The Gauss-Newton matrix [k, k]: the mean over the rows of Jᵀ·(the loss's Hessian)·J, for J = ∂outputs/∂θ."""
+        (risk,), _, (outputs,) = self._sample.evaluate(weights[None], with_outputs=True)
+        is_inside = np.abs(outputs) < self.network.output_bound
+        roots = self.loss.hessian_roots(outputs, float(risk))
+        products = sum(self._sample.jacobian_products(weights, root * is_inside) for root in roots)
+        return np.asarray(products / len(outputs))
 
     def risks_and_outputs(self, weights: Floats) -> tuple[Floats, Floats]:
         risks, _, outputs = self.backend.evaluate(weights, with_outputs=True)

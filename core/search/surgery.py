@@ -4,6 +4,7 @@ Polishing is Levenberg and Marquardt's method. Pruning is the optimal brain surg
 the others can best make up for, w²/(2·[H⁻¹]_ww), and let them. Regrowing is the same test run backwards.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from ergocert.core.arrays import Floats
 from ergocert.core.search.objective import Objective
 from ergocert.core.search.structure import anchors, nodes_in_use, rescaled, tidy, vacancies, weights_lost_with
 
-_STRIDES = np.array([0.1, 0.3, 1.0, 1.8])
+_STEPS_ON_ONE_CURVATURE = 6
 _INSIDE = 0.95  # of the weight bound
-_LEAST_GAIN = 1e-4
+_LEAST_GAIN = 5e-5
 _MOST_VACANCIES = 64
 _TRIAL_UNITS, _TRIAL_LINKS, _TRIAL_WEIGHT = 32, 2.5, 0.02
 # The kernel skips a weight of 0. This one changes no output, and gets its gradient.
@@ -33,38 +34,60 @@ class Polished(NamedTuple):
 
 def _damped(curvature: Floats, ridge: float, damping: float) -> Floats:
     """float32 sums leave the matrix short of positive definite by about a millionth of its diagonal."""
-    return curvature + np.diag(ridge + damping + 1e-6 * curvature.diagonal())
+    damped = curvature.copy()
+    damped.flat[:: len(damped) + 1] += ridge + damping + 1e-6 * curvature.diagonal()
+    return damped
 
 
-def polish(objective: Objective, weights: Floats, steps: int) -> Polished:
+def _carried(near: Polished | None, given: Floats, weights: Floats) -> Floats | None:
+    """The curvature of a larger network nearby, in the units of `weights`, which are those `given` but rescaled."""
+    active = weights != 0
+    if near is None or not (
+        near.weights[active].all() and np.array_equal(np.sign(given[active]), np.sign(weights[active]))
+    ):
+        return None
+    kept, factors = np.flatnonzero(active[near.weights != 0]), given[active] / weights[active]
+    return np.asarray(near.curvature[np.ix_(kept, kept)] * np.outer(factors, factors))
+
+
+def _learnt(curvature: Floats, move: Floats, change: Floats) -> Floats:
+    """The BFGS update from a move and its change of gradient, with Powell's damping to keep it positive."""
+    expected = curvature @ move
+    if not (bend := float(move @ expected)) > 1e-30:
+        return curvature
+    if (seen := float(move @ change)) < 0.2 * bend:
+        change, seen = expected + (change - expected) * (0.8 * bend / (bend - seen)), 0.2 * bend
+    both = np.stack([change / math.sqrt(seen), expected / math.sqrt(bend)])
+    return np.asarray(curvature + (both.T * [1, -1]) @ both)
+
+
+def polish(objective: Objective, given: Floats, steps: int, near: Polished | None = None) -> Polished:
+    """The curvature is by far the dearest part, so it is measured seldom, and learnt from the gradients between."""
     network, limit = objective.network, _INSIDE * objective.network.weight_bound
-    weights = np.clip(rescaled(network, tidy(network, weights)), -limit, limit)
+    weights = np.clip(rescaled(network, tidy(network, given)), -limit, limit)
     if not weights.any():
         weights[-1] = _TRACE
-    active, damping, gain = np.flatnonzero(weights), 1e-3, 1.0
-    for step in range(steps + 1):
-        (risk, gradient), curvature = objective.risk_and_gradient(weights), objective.curvature(weights)
-        if step == steps or gain < _LEAST_GAIN:
+    active, damping, curvature = np.flatnonzero(weights), 1e-3, _carried(near, given, weights)
+    (risk, gradient), age = objective.risk_and_gradient(weights), 0
+    for _ in range(steps):
+        if curvature is None or age >= _STEPS_ON_ONE_CURVATURE:
+            curvature, age = objective.curvature(weights), 0
+        ridge, current, trial = objective.ridge(risk), weights[active], weights.copy()
+        slope, matrix = gradient + ridge * current, _damped(curvature, ridge, damping * risk)
+        if len(held := np.flatnonzero((np.abs(current) >= limit) & (slope * current <= 0))):
+            matrix[held], matrix[:, held], slope[held] = 0, 0, 0
+            matrix[held, held] = 1
+        moved = (current - np.linalg.solve(matrix, slope)).clip(-limit, limit)
+        trial[active] = moved = np.where(moved == 0, _TRACE, moved)
+        new_risk, new_gradient = objective.risk_and_gradient(trial)
+        gain = 1 - (new_risk + ridge * (moved @ moved) / 2) / (risk + ridge * (current @ current) / 2)
+        curvature, age = _learnt(curvature, moved - current, new_gradient - gradient), age + 1
+        if gain > 0:
+            weights, risk, gradient = trial, new_risk, new_gradient
+        if abs(gain) < _LEAST_GAIN:
             break
-        ridge, current = objective.ridge(risk), weights[active]
-        gradient += ridge * current
-        free = (np.abs(current) < limit) | (gradient * current > 0)
-        before, gain = risk + ridge * (current @ current) / 2, 0.0
-        for _ in range(4):
-            move = np.linalg.solve(_damped(curvature[np.ix_(free, free)], ridge, damping * risk), gradient[free])
-            trials = np.tile(weights, (len(_STRIDES), 1))
-            trials[:, active[free]] = np.clip(current[free] - _STRIDES[:, None] * move, -limit, limit)
-            after = objective.risks(trials) + ridge * (trials**2).sum(axis=1) / 2
-            best = int(np.argmin(after))
-            damping *= 0.3 if _STRIDES[best] >= 1 else 4.0
-            if after[best] < before:
-                weights, gain = (
-                    np.where((trials[best] == 0) & (weights != 0), _TRACE, trials[best]),
-                    1 - after[best] / before,
-                )
-                break
-            damping *= 10
-    return Polished(weights, risk, curvature)
+        damping *= 0.3 if gain > 0 else 10.0
+    return Polished(weights, risk, objective.curvature(weights))
 
 
 def prune(objective: Objective, polished: Polished, count: int) -> Floats:

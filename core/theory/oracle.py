@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # its parts load on first use
 from scipy.special import betaln
 
 from ergocert.core.losses import Loss, OracleConstants
@@ -25,7 +25,11 @@ def rows_to_reach(value_at: Callable[[float], float], level: float, least: float
     if value_at(least) <= level:
         return math.ceil(least)
     return math.ceil(
-        math.exp(brentq(lambda log_rows: value_at(math.exp(log_rows)) - level, math.log(least), math.log(_MOST_ROWS)))
+        math.exp(
+            scipy.optimize.brentq(
+                lambda log_rows: value_at(math.exp(log_rows)) - level, math.log(least), math.log(_MOST_ROWS)
+            )
+        )
     )
 
 

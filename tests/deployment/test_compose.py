@@ -113,7 +113,6 @@ def test_its_commands_make_a_healthy_service_that_leaves_loopback_only_with_a_ke
     detail_of(stack.client.get("/v1/fits"), 401)
     for name in ("postgres", "redis", "api", "worker"):
         eventually(lambda name=name: stack.is_healthy(name))
-    assert list((stack.folder / "numba-cache").rglob("*.nbc"))
 
 
 def test_the_api_and_the_workers_sign_with_one_key_from_one_volume(stack, calm):

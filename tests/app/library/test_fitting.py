@@ -30,7 +30,7 @@ def test_importing_loads_nothing_heavy_until_it_is_needed():
 import sys, ergocert
 assert not {"numpy", "pandas", "httpx"} & set(sys.modules)
 assert all(getattr(ergocert, name) for name in ergocert.__all__)
-assert not {"torch", "numba", "onnx"} & set(sys.modules)
+assert not {"torch", "llvmlite", "onnx"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -1,7 +1,6 @@
 """The pilot's search, and what it lets a fit reach."""
 
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,12 +13,10 @@ from ergocert.core.fitting.diagnostics import effort_warnings
 from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
-from ergocert.core.pilot.explore import PruningPath
-from ergocert.core.pilot.goals import Pick
 from ergocert.core.search.objective import Objective
 from ergocert.core.search.structure import rescaled, tidy
 from ergocert.core.search.surgery import polish, prune, regrow
-from tests.core.backends.test_backends import example
+from tests.core.backends.reference import example
 from tests.support.samples import autoregression, entry, run_fit, spec, table_of
 
 LOSSES = {
@@ -139,8 +136,7 @@ def test_on_strongly_correlated_lags_it_matches_least_squares():
 
 def test_more_effort_is_advised_only_where_the_runs_or_the_search_have_not_settled(fit):
     def advice(spread, second_best):
-        choice = SimpleNamespace(paths=[PruningPath(Pick(score, 1, None), [], 0) for score in (1, second_best)])
-        return " ".join(effort_warnings(spec(target="y"), choice, spread, fit.findings))
+        return " ".join(effort_warnings(spec(target="y"), [1, second_best], spread, fit.findings))
 
     assert advice(1, 1.01) == ""
     assert "differ by 20 nats" in advice(20, 1.01)

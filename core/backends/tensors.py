@@ -1,0 +1,107 @@
+"""What the back ends that hold their rows in torch's tensors share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ergocert.core.arrays import Floats
+from ergocert.core.backends.interface import Evaluation
+from ergocert.core.losses import Loss, Outputs
+from ergocert.core.network import LEAKY_SLOPE, Activation, Network
+
+# The working memory of one evaluation. It never follows what is free, or the numbers would follow the neighbours.
+BUDGET_BYTES = {"cpu": 2**25, "cuda": 2**31}
+
+ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu,
+    "leaky_relu": lambda sums: functional.leaky_relu(sums, LEAKY_SLOPE),
+    "tanh": torch.tanh,
+    "softplus": functional.softplus,
+}
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """With no TF32 or bfloat16 inside float32 products. torch keeps that setting twice, and for the whole process."""
+    products = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    overall, each = "highest", [one.fp32_precision for one in products]
+    # It refuses to answer where only the newer setting was changed.
+    with suppress(RuntimeError):
+        overall = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(overall)
+        for one, precision in zip(products, each, strict=True):
+            one.fp32_precision = precision
+
+
+@contextmanager
+def own_settings(device: torch.device) -> Iterator[None]:
+    """Whatever the caller has set for its own models."""
+    autocast = torch.autocast("cuda" if device.type == "cuda" else "cpu", enabled=False)
+    with torch.inference_mode(False), torch.enable_grad(), autocast, full_precision():
+        yield
+
+
+class Sums(NamedTuple):
+    """Over the rows, by particle. What was not asked for is empty."""
+
+    losses: Tensor
+    gradients: Tensor
+    outputs: Tensor  # [particles, outputs, rows], not summed
+
+
+class TensorBackend(ABC):
+    """The rows stay on the device, and `risk` and `risk_and_gradient` never wait for the host."""
+
+    def __init__(self, network: Network, loss: Loss, inputs: Floats, targets: Floats, device: torch.device) -> None:
+        self.network, self.loss, self.device, self.rows = network, loss, device, len(inputs)
+        with own_settings(device):
+            self.inputs, self.targets = (
+                torch.tensor(np.ascontiguousarray(part.T, np.float32), device=device) for part in (inputs, targets)
+            )
+
+    @abstractmethod
+    def _bytes_per_particle(self) -> int: ...
+
+    @abstractmethod
+    def _sums(self, weights: Tensor, with_gradient: bool, with_outputs: bool) -> Sums: ...
+
+    def _means(self, weights: Tensor, with_gradient: bool, with_outputs: bool = False) -> Sums:
+        chunks = weights.split(max(1, BUDGET_BYTES[self.device.type] // self._bytes_per_particle()))
+        parts = [self._sums(chunk, with_gradient, with_outputs) for chunk in chunks]
+        losses, gradients, outputs = parts[0] if len(parts) == 1 else map(torch.cat, zip(*parts, strict=True))
+        terms = self.rows * self.loss.terms(self.network.outputs)
+        return Sums(losses / terms, gradients / terms * (weights != 0) if with_gradient else gradients, outputs)
+
+    def risk(self, weights: Tensor) -> Tensor:
+        return self._means(weights, with_gradient=False).losses
+
+    def risk_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        return self._means(weights, with_gradient=True)[:2]
+
+    def evaluate(self, weights: Floats, with_gradient: bool = False, with_outputs: bool = False) -> Evaluation:
+        risks, gradients, outputs = self._means(torch.tensor(weights, device=self.device), with_gradient, with_outputs)
+        return Evaluation(risks.cpu().numpy(), gradients.cpu().numpy(), outputs.cpu().numpy().transpose(0, 2, 1))
+
+    def jacobian_products(self, weights: Floats, seeds: Outputs) -> Floats:
+        network, active = self.network, np.flatnonzero(weights)
+        with own_settings(self.device):
+            singles = torch.tensor(weights, dtype=torch.float32, device=self.device, requires_grad=True)
+            values, sums = [self.inputs], []
+            for layer in network.layers:
+                matrix = singles[layer.parameters].reshape(layer.units, layer.fan_in + 1)
+                sums.append(torch.addmm(matrix[:, -1:], matrix[:, :-1], values[-1]))
+                values.append(ACTIVATIONS[network.activation](sums[-1]))
+            slopes = torch.autograd.grad(sums[-1], sums, torch.tensor(seeds.T, dtype=torch.float32, device=self.device))
+            nodes = torch.cat([self.inputs, torch.ones_like(self.targets[:1]), *values[1:]]).detach()
+            rows = nodes[network.sources[active]] * torch.cat(slopes)[network.destinations[active] - network.inputs - 1]
+            return np.asarray((rows @ rows.T).double().cpu().numpy())
