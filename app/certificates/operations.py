@@ -22,6 +22,7 @@ from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.fingerprint import fingerprints
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables.table import Table
 from ergocert.store import blobs, certificates, fits, idempotency, own_models, quotas, records
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
@@ -85,4 +86,5 @@ def report(context: Context, team: str, certificate_id: str) -> str:
         # A certificate outlives its fit.
         with suppress(NotFoundError):
             exhibits = _exhibits(session, team, certificate_id, certificate.fit)
+    exhibits = exhibits._replace(latest_rows=Table.from_parquet(monitor.latest_rows))
     return render(certificate, exhibits, MonitorState.read(monitor.state))

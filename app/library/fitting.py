@@ -113,7 +113,7 @@ def _run(loaded: _Loaded, plan: FitPlan, settings: Settings, report: File | None
     from ergocert.core.fitting.pipeline import fit as run
 
     result = run(plan, settings.compute, progress)
-    exhibits = Exhibits(result.details, result.model, result.diagnostics)
+    exhibits = Exhibits(result.details, result.model, result.diagnostics, result.latest_rows)
     return Fitted(result.model, _reported(loaded.certificate(result.findings), exhibits, report))
 
 
@@ -168,5 +168,6 @@ def certify(
     check_folders(report)
     loaded = _load(data, upload, load_settings())
     fields, rival = loaded.spec(spec | {"target": target, "prediction": prediction})
-    findings, details, _ = certify_own_model(prepare_own_model(loaded.table, ExternalSpec.parse(fields), rival))
-    return _reported(loaded.certificate(findings), Exhibits(details), report)
+    model = prepare_own_model(loaded.table, ExternalSpec.parse(fields), rival)
+    findings, details, _ = certify_own_model(model)
+    return _reported(loaded.certificate(findings), Exhibits(details, latest_rows=model.latest_rows), report)

@@ -3,14 +3,26 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ergocert.app.report.dates import Dates, Time
+from ergocert.app.report.figures import about
 from ergocert.core.arrays import Floats
-from ergocert.core.wording import about, day
+
+_MULTIPLES = {"trillions": 1e12, "billions": 1e9, "millions": 1e6}
+# What must change for a tick, and its label. The first that gives a few ticks is used.
+_TIME_TICKS = (
+    ("%Y", "%Y"),
+    ("%Y%m", "%b %Y"),
+    ("%Y%m%d", "%d %b"),
+    ("%Y%m%d%H", "%H:00"),
+    ("%Y%m%d%H%M", "%H:%M"),
+    ("%Y%m%d%H%M%S", "%H:%M:%S"),
+)
+_LEAST_TICKS, _MOST_TICKS = 3, 7
 
 
 @dataclass(frozen=True)
@@ -22,16 +34,18 @@ class Axis:
     is_log: bool = False
 
     @classmethod
-    def linear(cls, title: str, *values: ArrayLike) -> Self:
+    def linear(cls, title: str, *values: ArrayLike, least_step: float = 0.0) -> Self:
         """From one round number to another, around all the values."""
         every = np.concatenate([np.ravel(part) for part in values])
         low, high = float(every.min()), float(every.max())
-        rough = max(high - low, 1e-9 * abs(high)) / 5 if high > low else abs(high) or 1.0
+        rough = max(max(high - low, 1e-9 * abs(high)) / 5 if high > low else abs(high) or 1.0, least_step)
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(unit * factor for factor in (1, 2, 5, 10, 20) if unit * factor >= rough)
         first = math.floor(low / step)
         marks = [count * step for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
-        return cls(title, marks[0], marks[-1], [(mark, about(mark, 12)) for mark in marks])
+        name, size = next(((name, size) for name, size in _MULTIPLES.items() if step >= size / 10), ("", 1))
+        ticks = [(mark, about(mark / size, 12)) for mark in marks]
+        return cls(f"{title} ({name})" if name else title, marks[0], marks[-1], ticks)
 
     @classmethod
     def logarithmic(cls, title: str, values: ArrayLike) -> Self:
@@ -43,13 +57,20 @@ class Axis:
         return cls(title, low, high, [(mark, about(mark)) for mark in marks], is_log=True)
 
     @classmethod
-    def of_times(cls, times: Sequence[str | int]) -> tuple[Self, Floats]:
+    def of_times(cls, times: Sequence[Time], dates: Dates) -> tuple[Self, Floats]:
         """With each time's value on it. A table with no clock has row numbers."""
-        values = np.array([datetime.fromisoformat(one).timestamp() if isinstance(one, str) else one for one in times])
-        ticks = [(float(values[end]), day(times[end]).replace("T", " ").replace(":00Z", " UTC")) for end in (0, -1)]
-        return cls(
-            "" if isinstance(times[0], str) else "row", ticks[0][0], max(ticks[1][0], ticks[0][0] + 1), ticks
-        ), values
+        values = np.array(dates.places(times), float)
+        title = dates.period(times[0], times[-1]) + f" ({dates.zone})" * dates.has_hours
+        if not isinstance(times[0], str):
+            return cls.linear(title, values, least_step=1), values
+        walls, ticks = [dates.wall(str(one)) for one in times], []
+        for key, label in _TIME_TICKS:
+            keys = np.array([wall.strftime(key) for wall in walls])
+            if len(firsts := np.flatnonzero(keys[1:] != keys[:-1]) + 1) >= min(_LEAST_TICKS, len(times) - 1):
+                kept = firsts[:: -(-len(firsts) // _MOST_TICKS) or 1]
+                ticks = [(values[at], walls[at].strftime(label).removeprefix("0" * ("%d" in label))) for at in kept]
+                break
+        return cls(title, values.min(), max(values.max(), values.min() + 1e-3), ticks), values
 
     def place(self, values: ArrayLike) -> Floats:
         scale = np.log if self.is_log else np.asarray
@@ -60,10 +81,20 @@ class Trace(NamedTuple):
     """A band's points run along one edge, and back along the other."""
 
     label: str
-    shape: Literal["line", "dashes", "dots", "marks", "band"]
+    shape: Literal["line", "dashes", "dots", "marks", "band", "whisker"]
     tone: Literal["main", "plain", "warm"]
     x: ArrayLike
     y: ArrayLike
+
+    @classmethod
+    def along(cls, label: str, tone: Literal["main", "plain", "warm"], x: ArrayLike, y: ArrayLike) -> Self:
+        """A line of one point would not show."""
+        return cls(label, "line" if np.size(x) > 1 else "marks", tone, x, y)
+
+    @classmethod
+    def between(cls, label: str, x: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> Self:
+        shape: Literal["band", "whisker"] = "band" if np.ptp(x) else "whisker"
+        return cls(label, shape, "main", np.append(x, np.flip(x)), np.append(lower, np.flip(upper)))
 
 
 @dataclass(frozen=True)

@@ -1,56 +1,53 @@
 """The one function that renders a report: for its team, for a shared link, and for a file."""
 
 import json
-import re
 from functools import partial
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 
-from ergocert.app.report import plots
+from ergocert.app.report import figures, plots, workings
 from ergocert.app.report.chart import Axis
+from ergocert.app.report.dates import Dates, counted, date_of
+from ergocert.app.report.monitoring import Monitoring
+from ergocert.app.report.outlook import forecast_of, outlook
+from ergocert.app.report.sentences import GROUNDS, Sentences, over_what, warnings_of
 from ergocert.app.report.wiring import wiring
 from ergocert.core import wording
 from ergocert.core.certificate.details import Details
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import PREDICTORS, Entry
-from ergocert.core.certificate.headline import badness, measured_entry, tightest
-from ergocert.core.certificate.text.statements import extent, row_noun
-from ergocert.core.certificate.text.verdict import demand
+from ergocert.core.certificate.headline import badness, tightest
+from ergocert.core.certified import CertifiedModel
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
+from ergocert.core.model.forecast import Forecast
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus, status_of
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
 
 _MOST_GROUPS, _WORST_GROUPS = 800, 50
-_FIELD = re.compile(r"(?<= )`([a-z_]+)`")
-
-
-def _prose(text: str) -> Markup:
-    """The core's sentences put the names of a spec's fields in backticks."""
-    return Markup(_FIELD.sub(r"<code>\1</code>", str(escape(text))))
-
 
 _templates = Environment(
     loader=PackageLoader("ergocert.app", "."),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
-    lstrip_blocks=True,
 )
 _templates.globals |= {
     "wording": wording,
     "PREDICTORS": PREDICTORS,
-    "row_noun": row_noun,
-    "demand": demand,
+    "GROUNDS": GROUNDS,
+    "MOST_POINTS": plots.MOST_POINTS,
+    "over_what": over_what,
     "linear_axis": Axis.linear,
 }
 _templates.filters |= {
-    "about": wording.about,
-    "rounded_up": wording.upper,
-    "rounded_down": wording.lower,
-    "prose": _prose,
+    "about": figures.about,
+    "percentage": figures.percentage,
+    "counted": counted,
+    "date": date_of,
     "commas": "{:,}".format,
     "as_json": partial(json.dumps, ensure_ascii=False),
 }
@@ -62,6 +59,14 @@ class Exhibits(NamedTuple):
     details: Details | None = None
     model: Model | None = None
     diagnostics: Diagnostics | None = None
+    latest_rows: Table | None = None  # a forecast starts from them
+
+    @property
+    def clock(self) -> Clock:
+        """A certificate does not store its own."""
+        if self.latest_rows is not None:
+            return self.latest_rows.clock
+        return self.model.encoding.clock if self.model else Clock()
 
 
 def _worst_groups(view: Certificate) -> list[Entry]:
@@ -72,40 +77,54 @@ def _worst_groups(view: Certificate) -> list[Entry]:
 
 
 def _section(
-    view: Certificate, place: int, exhibits: Exhibits, state: MonitorState, so_far: MonitorStatus
+    view: Certificate,
+    place: int,
+    exhibits: Exhibits,
+    forecast: Forecast | None,
+    state: MonitorState,
+    so_far: MonitorStatus,
 ) -> dict[str, Any]:
-    details, model, diagnostics = exhibits
-    top, better = view.leading, view.metric.definition.better
+    details, model, diagnostics, latest = exhibits
+    says, top = Sentences(view, Dates(exhibits.clock)), view.leading
     long_run = [entry for entry in view.bounds if entry.claim == "long_run"]
-    forward = top if top.claim == "long_run" else tightest(long_run, better)
-    held_out = details and details["holdout"][place]
+    forward = top if top.claim == "long_run" else tightest(long_run, view.metric.definition.better)
+    held_out = details["holdout"][place] if details else None
     return {
         "view": view,
+        "says": says,
         "top": top,
-        "extent": extent(better, top) if top.stands else None,
         "forward": forward,
-        "measured": measured_entry(view.bounds, top.predictor),
-        "so_far": so_far,
-        "plotted_rows": len(held_out["time"]) if held_out else 0,
-        "predictions": held_out and plots.predictions(view, held_out),
-        "shown_series": held_out and held_out.get("series"),
-        "by_step": plots.by_step(view),
+        "monitor": Monitoring(says, so_far),
+        "held_out": held_out,
         "groups": _worst_groups(view),
-        "windows": plots.windows(view),
-        "dependence": plots.dependence(view, forward),
-        "what_if": plots.what_if(view, forward),
-        "path": model and diagnostics and plots.temperature_path(view, diagnostics.path, model.temperature),
-        "monitor": plots.monitor(view, state, so_far),
+        "outlook": outlook(says, forecast, latest, held_out) if forecast and latest else None,
+        "predictions": held_out and plots.predictions(says, held_out),
+        "is_sampled": held_out and plots.is_sampled(says, held_out),
+        "errors_over_time": held_out and plots.errors_over_time(says, held_out),
+        "errors_by_step": plots.errors_by_step(says),
+        "coverage_by_step": plots.coverage_by_step(says),
+        "recent_spells": plots.recent_spells(says, so_far),
+        "running_average": plots.running_average(says, state, so_far),
+        "windows": workings.windows(view),
+        "dependence": workings.dependence(view, forward),
+        "what_if": workings.what_if(says, forward),
+        "temperatures": model and diagnostics and workings.temperature_path(says, diagnostics.path, model.temperature),
     }
 
 
 def render(certificate: Certificate, exhibits: Exhibits, state: MonitorState | None = None) -> str:
     views, state = certificate.by_target(), state or MonitorState()
-    overall = status_of(certificate, state)
+    overall, model, latest = status_of(certificate, state), exhibits.model, exhibits.latest_rows
+    forecast = forecast_of(CertifiedModel(model, certificate, state.intervals), latest) if model and latest else None
     each = zip(views, state.by_target(len(views)), overall.targets or [overall], strict=True)
+    sections = [
+        _section(view, place, exhibits, forecast, kept, so_far) for place, (view, kept, so_far) in enumerate(each)
+    ]
     return _templates.get_template("report/report.html").render(
         certificate=certificate,
-        sections=[_section(view, place, exhibits, kept, so_far) for place, (view, kept, so_far) in enumerate(each)],
+        sections=sections,
         exhibits=exhibits,
-        wiring=exhibits.model and wiring(exhibits.model),
+        dates=Dates(exhibits.clock),
+        warnings=warnings_of(certificate, Dates(exhibits.clock)),
+        wiring=model and wiring(model),
     )

@@ -1,125 +1,161 @@
-"""The report's line plots, each for one target. One that has nothing to show is None."""
+"""The plots of how a model did, each for one target. One that has nothing to show is None."""
 
 import numpy as np
 
 from ergocert.app.report.chart import Axis, Chart, Trace
+from ergocert.app.report.sentences import Sentences
+from ergocert.core.arrays import Floats
 from ergocert.core.certificate.details import HeldOutRows
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import PREDICTORS, Entry
-from ergocert.core.certificate.what_if import bound_if_declared
+from ergocert.core.certificate.entry import PREDICTORS
 from ergocert.core.errors import quote
-from ergocert.core.fitting.result import TemperatureEstimate
 from ergocert.core.metrics.predictions import class_chances
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus
+from ergocert.core.tables.time.instants import SECOND
+from ergocert.core.wording import percent
 
+MOST_POINTS = 120  # more, and a daily cycle is a solid block on a phone
 _MOST_SPELLS = 50
 _ROWS_PER_SPELL = 10
-_LEAST_GAP = 0.001
 
 
-def predictions(view: Certificate, held_out: HeldOutRows) -> Chart | None:
+def _spell_means(values: Floats) -> list[float]:
+    spells = int(np.clip(len(values) // _ROWS_PER_SPELL, min(2, len(values)), _MOST_SPELLS))
+    return [spell.mean() for spell in np.array_split(values, spells)]
+
+
+def _classes(says: Sentences, held_out: HeldOutRows) -> Chart:
+    axis, times = Axis.of_times(held_out["time"], says.dates)
+    predictor, outcomes = says.view.headline.predictor, np.array(held_out["outcome"])
+    chances = class_chances(np.array(held_out[predictor]))
+    if chances.shape[1] == 2:
+        title, shown = f"percent of rows that are {quote(held_out['labels'][1])}", np.ones(len(outcomes), int)
+    else:
+        title, shown = "percent of rows where the likeliest class came true", chances.argmax(axis=1)
+    middles, expected = _spell_means(times), _spell_means(100 * chances[np.arange(len(shown)), shown])
+    traces = [
+        Trace.along(f"expected by {PREDICTORS[predictor]}", "main", middles, expected),
+        Trace("happened", "marks", "plain", middles, _spell_means(100.0 * (outcomes == shown))),
+    ]
+    return Chart.of(axis, title, traces, 0, 100)
+
+
+def is_sampled(says: Sentences, held_out: HeldOutRows) -> bool:
+    """Whether rows are skipped between these. A line through them would show a beat that the series does not have."""
+    if len(times := held_out["time"]) <= MOST_POINTS:
+        return False
+    clock, places = says.dates.clock, np.array(says.dates.places(times))
+    instants = (places * (SECOND if isinstance(times[0], str) else 1)).astype(np.int64)
+    return bool(np.median(clock.steps_between(instants)) > 1.5)
+
+
+def _against_outcomes(says: Sentences, held_out: HeldOutRows) -> Chart:
+    top = says.view.headline
+    outcomes, predicted = held_out["outcome"], held_out[top.predictor]
+    axis = Axis.linear(f"outcome of {top.target}", outcomes)
+    traces = [
+        Trace("one row", "dots", "main", outcomes, predicted),
+        Trace("a perfect prediction", "dashes", "plain", [axis.low, axis.high], [axis.low, axis.high]),
+    ]
+    return Chart.of(axis, f"prediction of {top.target}", traces)
+
+
+def predictions(says: Sentences, held_out: HeldOutRows) -> Chart | None:
+    """For numbers, the latest few, or a sample of them all."""
     if not held_out["time"]:
         return None
-    axis, times = Axis.of_times(held_out["time"])
-    outcomes, predicted = np.array(held_out["outcome"]), np.array(held_out[view.headline.predictor])
-    name = PREDICTORS[view.headline.predictor]
-    if not view.resolved_spec.is_of_classes:
-        traces = [Trace(name, "line", "main", times, predicted), Trace("outcome", "dots", "plain", times, outcomes)]
-        ends = np.array([held_out.get("lower", []), held_out.get("upper", [])], float)
-        if (known := ~np.isnan(ends[0])).any():
-            edge = [*ends[0, known], *ends[1, known][::-1]]
-            traces.insert(0, Trace("interval", "band", "main", [*times[known], *times[known][::-1]], edge))
-        return Chart.of(axis, view.headline.target, traces)
+    if says.view.resolved_spec.is_of_classes:
+        return _classes(says, held_out)
+    if is_sampled(says, held_out):
+        return _against_outcomes(says, held_out)
+    top, latest = says.view.headline, slice(-MOST_POINTS, None)
+    axis, times = Axis.of_times(held_out["time"][latest], says.dates)
+    traces = [
+        Trace.along(PREDICTORS[top.predictor], "main", times, held_out[top.predictor][latest]),
+        Trace("outcome", "dots", "plain", times, held_out["outcome"][latest]),
+    ]
+    lower, upper = np.array([held_out.get("lower", [])[latest], held_out.get("upper", [])[latest]], float)
+    if says.view.interval and (known := ~np.isnan(lower)).any():
+        label = f"{percent(says.view.interval.level)} interval"
+        traces.insert(0, Trace.between(label, times[known], lower[known], upper[known]))
+    return Chart.of(axis, top.target, traces)
 
-    chances = class_chances(predicted)
-    if chances.shape[1] == 2:
-        title, shown = f"share of rows that are {quote(held_out['labels'][1])}", np.ones(len(outcomes), int)
+
+def errors_over_time(says: Sentences, held_out: HeldOutRows) -> Chart | None:
+    """For the whole period, which `predictions` does not show in order."""
+    if len(held_out["time"]) <= MOST_POINTS or says.view.resolved_spec.is_of_classes:
+        return None
+    top, (axis, times) = says.view.headline, Axis.of_times(held_out["time"], says.dates)
+    errors = np.abs(np.array(held_out[top.predictor]) - held_out["outcome"])
+    trace = Trace.along(PREDICTORS[top.predictor], "main", _spell_means(times), _spell_means(errors))
+    return Chart.of(axis, f"absolute error, in the units of {top.target}", [trace], 0)
+
+
+def _ahead(says: Sentences) -> tuple[Axis, list[int]]:
+    (size, noun), horizon = says.dates.unit, says.view.resolved_spec.horizon
+    distances = [size * (horizon + one["step"] - 1) for one in says.view.scores["by_step"]]
+    return Axis.linear(f"{noun}s ahead", distances, least_step=1), distances
+
+
+def errors_by_step(says: Sentences) -> Chart | None:
+    if len(scores := says.view.scores.get("by_step", [])) < 2:
+        return None
+    (axis, distances), target = _ahead(says), says.view.headline.target
+    if says.view.resolved_spec.is_of_classes:
+        title = "error rate, in percent"
+        ours, theirs = np.array([(one["error_rate"], one["seasonal_naive"]["error_rate"]) for one in scores]).T * 100
     else:
-        title, shown = "share of rows where the likeliest class came true", chances.argmax(axis=1)
-    spells = int(np.clip(len(times) // _ROWS_PER_SPELL, min(2, len(times)), _MOST_SPELLS))
-    middles, expected, happened = (
-        [spell.mean() for spell in np.array_split(values, spells)]
-        for values in (times, chances[np.arange(len(shown)), shown], outcomes == shown)
-    )
+        title = f"absolute error, in the units of {target}"
+        ours, theirs = np.array([(one["mae"], one["seasonal_naive"]["mae"]) for one in scores]).T
     traces = [
-        Trace(f"expected by {name}", "line", "main", middles, expected),
-        Trace("happened", "marks", "plain", middles, happened),
+        Trace("the model", "line", "main", distances, ours),
+        Trace("repeating the last season", "dashes", "plain", distances, theirs),
     ]
-    return Chart.of(axis, title, traces, 0, 1)
+    return Chart.of(axis, title, traces, 0)
 
 
-def by_step(view: Certificate) -> Chart | None:
-    if len(scores := view.scores.get("by_step", [])) < 2 or view.resolved_spec.is_of_classes:
+def coverage_by_step(says: Sentences) -> Chart | None:
+    scores, interval = says.view.scores.get("by_step", []), says.view.interval
+    if interval is None or len(scores) < 2 or not all("interval" in one for one in scores):
         return None
-    steps = [one["step"] for one in scores]
+    (axis, distances), level = _ahead(says), 100 * interval.level
     traces = [
-        Trace(PREDICTORS[view.headline.predictor], "line", "main", steps, [one["mae"] for one in scores]),
-        Trace("seasonal naive", "dashes", "plain", steps, [one["seasonal_naive"]["mae"] for one in scores]),
+        Trace("held", "line", "main", distances, [100 * (1 - one["interval"]["miss_rate"]) for one in scores]),
+        Trace("aimed at", "dashes", "warm", [distances[0], distances[-1]], [level] * 2),
     ]
-    return Chart.of(Axis.linear("step", steps), "mean absolute error", traces, 0)
+    return Chart.of(axis, "percent of outcomes inside the interval", traces, level - 10, 100)
 
 
-def dependence(view: Certificate, forward: Entry) -> Chart | None:
-    if not view.dependence.curve:
-        return None
-    lags, rhos = [point.lag for point in view.dependence.curve], [point.rho for point in view.dependence.curve]
-    traces = [Trace("estimated", "line" if len(lags) > 1 else "marks", "main", lags, rhos)]
-    if forward.lag is not None and forward.rho is not None and forward.dependence_of != "errors":
-        traces.append(Trace("what the long-run bound uses", "marks", "warm", [forward.lag], [forward.rho]))
-    axis = Axis.logarithmic("steps between rows", [*lags, forward.lag or lags[0]])
-    return Chart.of(axis, "maximal correlation ρ", traces, 0, 1)
-
-
-def windows(view: Certificate) -> Chart | None:
-    if not (report := view.error_dependence) or not report.windows:
-        return None
-    rows, taus = [point.rows for point in report.windows], [point.inflation for point in report.windows]
-    traces = [Trace("measured", "line" if len(rows) > 1 else "marks", "main", rows, taus)]
-    if report.rho is not None and report.inflation:
-        traces.append(Trace("what the long-run bound uses", "dashes", "warm", [1, max(rows)], [report.inflation] * 2))
-    return Chart.of(
-        Axis.logarithmic("neighbouring rows that are averaged", rows), "rows per independent row, τ", traces, 0
-    )
-
-
-def what_if(view: Certificate, forward: Entry) -> Chart | None:
-    if forward.bound is None or forward.empirical is None or forward.complexity is None:
-        return None
-    if view.metric.least or view.metric.definition.ratio:
-        return None
-    report = view.error_dependence if forward.dependence_of == "errors" else view.dependence
-    stated = (report and report.gamma_ps) or 1.0
-    gaps = np.geomspace(min(max(stated / 30, _LEAST_GAP), 0.05), 1, 24).tolist()
-    traces = [
-        Trace("if declared", "dashes", "main", gaps, [bound_if_declared(view, forward, gap) for gap in gaps]),
-        Trace("measured", "line", "plain", [gaps[0], 1], [forward.empirical] * 2),
-        Trace("this certificate", "marks", "warm", [stated], [forward.bound]),
+def _limits(says: Sentences, status: MonitorStatus, ends: list[float]) -> list[Trace]:
+    figures = says.figures()
+    signs = {"limit": 1, "lower limit": -1} if figures.metric.definition.better == "zero" else {"limit": 1}
+    return [
+        Trace(name, "dashes", "warm", ends, [sign * figures.scaled(status.limit)] * 2) for name, sign in signs.items()
     ]
-    axis = Axis.logarithmic("gap (1 for independent rows)", [*gaps, stated])
-    return Chart.of(axis, view.metric.definition.title, traces, 0)
 
 
-def temperature_path(view: Certificate, path: list[TemperatureEstimate], used: float | None) -> Chart | None:
-    """With several targets, the pilot has no bound in any one's units."""
-    if not (bounds := [point.bound for point in path if point.bound is not None]):
+def recent_spells(says: Sentences, status: MonitorStatus) -> Chart | None:
+    if len(spells := status.history) < 2:
         return None
-    temperatures = [point.temperature for point in path]
-    traces = [Trace("the pilot's estimate", "dashes", "main", temperatures, bounds)]
-    traces.append(Trace("temperature used", "line", "warm", [used or 0] * 2, [0, max(bounds)]))
-    return Chart.of(Axis.logarithmic("temperature λ", temperatures), view.metric.definition.title, traces, 0)
+    figures, (axis, times) = says.figures(), Axis.of_times([one.to for one in spells], says.dates)
+    traces = [Trace("measured in each spell", "line", "main", times, [figures.scaled(one.empirical) for one in spells])]
+    if (raised := status.alarm.raised_at) is not None and axis.low <= (
+        at := says.dates.places([raised])[0]
+    ) <= axis.high:
+        traces.append(Trace("raised", "marks", "warm", [at], [np.interp(at, times, np.asarray(traces[0].y))]))
+    return Chart.of(axis, figures.axis_title, [*traces, *_limits(says, status, [axis.low, axis.high])], 0)
 
 
-def monitor(view: Certificate, state: MonitorState, status: MonitorStatus) -> Chart | None:
+def running_average(says: Sentences, state: MonitorState, status: MonitorStatus) -> Chart | None:
     if not status.rows:
         return None
-    units = view.metric.to_metric().units
+    figures = says.figures()
     moments = np.array([*state.history, (status.rows, state.empirical, state.lower, state.upper)])
-    rows, (measured, lower, upper) = moments[:, 0], units.low + units.width * moments[:, 1:].T
+    rows, units = moments[:, 0], figures.metric.units
+    measured, lower, upper = figures.scaled(1.0) * (units.low + units.width * moments[:, 1:].T)
     traces = [
-        Trace("interval", "band", "main", [*rows, *rows[::-1]], [*lower, *upper[::-1]]),
-        Trace("measured so far", "line" if rows[0] < rows[-1] else "marks", "main", rows, measured),
-        Trace("limit", "dashes", "warm", [0, max(rows[-1], 5)], [status.limit] * 2),
+        Trace.between("bounds", rows, lower, upper),
+        Trace("average so far", "line" if rows[0] < rows[-1] else "marks", "main", rows, measured),
+        *_limits(says, status, [0, max(rows[-1], 5)]),
     ]
-    axis = Axis.linear("rows since the certificate", [0, 5], rows)
-    return Chart.of(axis, view.metric.definition.title, traces, 0)
+    return Chart.of(Axis.linear("rows since the certificate", [0, 5], rows), figures.axis_title, traces, 0)

@@ -13,7 +13,7 @@ from ergocert.core.errors import quote
 from ergocert.core.monitor.alarms import SEVERITY, Alarm, WatchStatus, alarm_of, shown, watch_statuses
 from ergocert.core.monitor.state import MonitorState, rows_in_flight
 from ergocert.core.monitor.watches import allowed, limit_of
-from ergocert.core.wording import about, confidence, day, lower, upper
+from ergocert.core.wording import about, confidence, day, exact, lower, upper
 
 Standing = Literal["within", "exceeded", "undecided"]
 
@@ -74,10 +74,10 @@ def _is_stale(certificate: Certificate, posts: list[datetime], now: datetime) ->
 
 def _meaning(certificate: Certificate, status: MonitorStatus) -> str:
     better = certificate.metric.definition.better
-    limit, past = (
-        "±" * (better == "zero") + about(status.limit),
-        {"lower": "above", "higher": "below", "zero": "outside"}[better],
-    )
+    # The default limit is the headline's bound, and must read as that does.
+    rounded = exact if certificate.resolved_spec.limit is not None else lower if better == "higher" else upper
+    limit = "±" * (better == "zero") + rounded(status.limit)
+    past = {"lower": "above", "higher": "below", "zero": "outside"}[better]
     is_hidden = status.over_without_cap
     uncapped = f" Without the cap they measured {about(status.uncapped or 0.0)}, {past} the limit of {limit}." * bool(
         is_hidden
@@ -104,8 +104,8 @@ def _statement(certificate: Certificate, status: MonitorStatus) -> str:
             f"{confidence(certificate.delta)}, however often you look, the expected "
             f"{certificate.metric.to_metric().words} of {PREDICTORS[status.predictor]}, predicting "
             f"{quote(status.target)}, "
-            f"on the {status.rows:,} rows since the certificate was between {lower(status.lower)} and "
-            f"{upper(status.upper)}.",
+            f"on the {status.rows:,} row{'s' * (status.rows != 1)} since the certificate was between "
+            f"{lower(status.lower)} and {upper(status.upper)}.",
             _meaning(certificate, status),
         ]
     else:

@@ -10,7 +10,7 @@ from ergocert.core.wording import about
 
 _LOOSE = 0.2  # of the measured loss
 
-_CAUSES = {
+CAUSES = {
     "sampler": "paying for the network's fit to its training rows, which fewer inputs or more `effort` can lower",
     "choices": "paying for what the data chose, such as the cap. Only what was fixed before seeing any of them is free",
     "grid": "the fixed cost of any bound, which only more rows can lower",
@@ -47,7 +47,7 @@ def advise(entry: Entry, interval: Interval) -> Advice | None:
     if (level := _aim(entry, bound, entry.empirical, interval.subject.rows.spec.limit, sign)) is None:
         return None
     dominant, rows = _dominant(entry, interval.first), interval.rows_to_reach(end, level)
-    text = f"The largest part of the margin comes from {_CAUSES[dominant]}. "
+    text = f"The largest part of the margin comes from {CAUSES[dominant]}. "
     if rows:
         text += f"About {rows:,} such rows, in place of {entry.rows:,}, would bring the bound to {about(level)}."
     else:

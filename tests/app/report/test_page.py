@@ -1,49 +1,85 @@
-import html
+import json
 import re
+from datetime import timedelta
 
 import numpy as np
 import pytest
 
 from ergocert.app.report.page import Exhibits, render
+from ergocert.app.report.plots import MOST_POINTS
 from ergocert.core.bound.two_state import TILTS, growths
-from ergocert.core.certificate.own_model import certify_own_model
+from ergocert.core.certificate.document import Certificate, Findings
+from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.what_if import bound_if_declared, least_growths
+from ergocert.core.certified import CertifiedModel
+from ergocert.core.model.forecast import ForecastOptions
 from ergocert.core.monitor.counting import advance
 from ergocert.core.monitor.state import MonitorState
-from ergocert.core.wording import upper
-from tests.support.samples import certify, entry, issued, own_model, read, run_fit, scored, table_of, weather
+from ergocert.core.monitor.status import status_of
+from ergocert.core.wording import about, lower, upper
+from tests.app.report.cases import CASES, RAW, case, first_screen, monitored, outside, words
+from tests.support.samples import certify, demand, entry, issued, read, run_fit, scored, table_of, weather
+from tests.support.shared import ROOT
 
 
-def words(page):
-    assert not re.search(r"\b(nan|inf)\b", page)
-    return " ".join(html.unescape(re.sub(r"<style>.*</style>|<[^>]*>", "", page, flags=re.DOTALL)).split())
+def fitted(table, **fields):
+    fit = run_fit(table, **fields)
+    return issued(fit.findings), Exhibits(fit.details, fit.model, fit.diagnostics, fit.latest_rows)
 
 
-def outside(table, **fields):
-    findings, details, _ = certify_own_model(model := own_model(table, **fields))
-    return issued(findings), model.latest_rows, Exhibits(details)
+def test_the_first_screen_has_the_verdict_each_requirement_the_baseline_the_dates_and_the_monitor():
+    certificate, page = case("passed")
+    text, (accuracy, skill, bias) = first_screen(page), certificate.requirements
+    for expected in (
+        "Verdict: passed The model meets its requirements For your model, predicting demand 1 hour ahead.",
+        f"{about(accuracy.empirical)}% {lower(accuracy.lower)}% to {upper(accuracy.upper)}% passed",
+        f"clears it by at least {lower(-skill.upper)} passed",
+        "bias at least −50,000,000 and at most 50,000,000",
+        f"−{upper(-bias.lower)} to {upper(bias.upper)} passed",
+        "The data 1 Jan 2020, 00:00 to 4 May 2020, 23:00 3,000 rows, in UTC time.",
+        "Against the baseline Better by at least",
+        "silent about the rest of the year",
+        "The monitor now Not yet monitored",
+    ):
+        assert expected in text
 
 
-def test_a_bound_that_stands_leads_rounded_up():
-    certificate, _, exhibits = outside(read(scored()), target="defaulted", prediction="guess", by="region")
-    text = words(render(certificate, exhibits))
-    assert f"the expected error rate for defaulted is at most {upper(certificate.headline.bound)} " in text
-    assert "A what-if, not certified" in text
+def test_a_rate_is_a_percentage_and_rows_that_are_needed_are_also_a_time():
+    certificate, page = case("undecided")
+    text, errors = first_screen(page), certificate.requirements[0]
+    assert "error rate at most 21%" in text
+    assert f"the expected error rate for defaulted is at most {upper(100 * certificate.headline.bound)}% " in text
+    assert f"about {errors.rows_needed:,} such rows ({round(errors.rows_needed / 365.25)} years)" in text
+    assert "repeating the value 1 day earlier" in text
+    assert "Verdict: failed The model does not meet" in first_screen(case("failed")[1])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_no_inner_word_or_raw_value_reaches_the_reader(name):
+    text = words(case(name)[1])
+    assert not RAW.search(text), RAW.search(text)
+    assert not re.search(r"\d steps?\b", text)
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob("tests/releases/*/certificates/*.json")), ids=lambda file: file.stem)
+def test_a_released_certificate_has_a_report_with_nothing_beside_it(file):
+    text = words(render(Certificate.from_stored(json.loads(file.read_text())), Exhibits()))
+    assert "The monitor now Not yet monitored" in text
+    assert not RAW.search(text), RAW.search(text)
 
 
 @pytest.mark.parametrize(
-    ("status", "values", "fields"),
+    ("chip", "values", "fields"),
     [
-        ("withheld", np.random.default_rng(0).normal(size=2000) * np.linspace(1, 9, 2000), {}),
-        ("vacuous", np.array([1.0, 4, 2, 9]), {"dependence": {"basis": "declared", "gamma_ps": 0.01}}),
+        ("Long-run bound withheld", np.random.default_rng(0).normal(size=2000) * np.linspace(1, 9, 2000), {}),
+        ("No useful long-run bound", np.array([1.0, 4, 2, 9]), {"dependence": {"basis": "declared", "gamma_ps": 0.01}}),
     ],
 )
-def test_a_bound_on_past_rows_never_reads_as_a_forecast(status, values, fields):
-    certificate, _, exhibits = outside(table_of(x=values), target="x", prediction={"lag": 1}, **fields)
-    text = words(render(certificate, exhibits))
-    assert f"Long-run bound {status} No bound on future errors" in text
-    assert "<code>" not in text
-    assert "is at most" not in text.partition("What was assumed")[0]
+def test_a_bound_on_past_rows_never_reads_as_a_forecast(chip, values, fields):
+    text = first_screen(render(*outside(table_of(x=values), target="x", prediction={"lag": 1}, **fields)))
+    assert re.search(f"{chip} (. warnings? below )?No bound on future errors", text)
+    assert "Why there is no long-run bound." in text
+    assert "is at most" not in text
 
 
 @pytest.mark.parametrize(
@@ -56,27 +92,93 @@ def test_a_bound_on_past_rows_never_reads_as_a_forecast(status, values, fields):
 )
 def test_every_kind_of_fit_has_a_whole_report(fields, expected):
     table = read(weather(300).assign(kind=lambda frame: np.array(list("abc"))[np.digitize(frame.heat, [13, 17])]))
-    fit = run_fit(table, inputs={"heat": [1], "wind": [1]}, network={"width": 4}, **fields)
-    text = words(render(issued(fit.findings), Exhibits(fit.details, fit.model, fit.diagnostics)))
+    text = words(render(*fitted(table, inputs={"heat": [1], "wind": [1]}, network={"depth": 0}, **fields)))
     assert expected in text
     assert "Theory, which is no bound on risk" in text
+    assert "The forecast From the outcomes up to 26 Oct 2020." in text
+    assert not RAW.search(text), RAW.search(text)
+
+
+def test_a_path_has_its_forecast_its_errors_by_step_and_its_coverage():
+    certificate, exhibits = fitted(read(weather(300)), target="heat", steps=3, interval={}, network={"depth": 0})
+    text, held = words(render(certificate, exhibits)), 1 - certificate.scores["holdout"]["interval"]["miss_rate"]
+    last = CertifiedModel(exhibits.model, certificate).forecast(exhibits.latest_rows, ForecastOptions())["path"][-1]
+    value, least, most = map(float, re.search(r"29 Oct 2020 (\S+) (\S+) to (\S+) Predictions", text).groups())
+    assert value == pytest.approx(last["value"], abs=0.05)
+    assert last["lower"] - 0.1 < least <= last["lower"] < last["upper"] <= most < last["upper"] + 0.1
+    assert "predicting 1 to 3 days ahead" in text
+    assert re.search(r"Errors by step .* absolute error, in the units of heat .* 1 2 3 days ahead", text)
+    assert f"Held {about(100 * held)}% of the outcomes" in text
+
+
+def test_the_worst_of_many_series_comes_first():
+    certificate, page = case("panel")
+    worst = max(certificate.series, key=lambda one: one.empirical)
+    assert f"Intervals held {worst.series['shop']} {worst.predictions} {about(worst.empirical)} " in words(page)
+
+
+@pytest.mark.parametrize(("rows", "lines"), [(900, [MOST_POINTS, 50]), (9000, [50])])
+def test_hourly_predictions_are_never_a_solid_block(rows, lines):
+    page = render(*outside(read(demand(rows)), target="demand", prediction="forecast"))
+    plots = page.partition("Predictions against")[2].partition("</section>")[0]
+    assert [len(path.split()) for path in re.findall(r'<path class="line main" d="([^"]*)"', plots)] == lines
+
+
+def test_charts_name_their_units_and_the_differences_zero():
+    text = words(case("passed")[1])
+    assert "absolute error, in the units of demand (millions)" in text
+    assert "0: no difference" in text
+    assert "error rate, in percentage points" in words(case("failed")[1])
+
+
+def test_an_alarm_leads_and_its_default_limit_reads_as_the_bound_does():
+    certificate, page = case("alarm")
+    bound, text = certificate.headline.bound, words(page)
+    assert "Since it was issued: alarm" in first_screen(page)
+    assert f"above the limit of {upper(bound)}." in first_screen(page)
+    assert re.search(r"The alarm's history .* Feb 2020, \d\d:00 Alarm on “limit” .* stands", text)
+
+
+def test_a_second_try_is_warned_of_once_in_percent():
+    certificate, exhibits = outside(read(scored(300)), target="defaulted", prediction="score")
+    findings = Findings.read({name: value for name, value in certificate.to_dict().items() if name != "ordinal"})
+    text = first_screen(render(issue(findings, "cert_second", None, certificate.dataset, lambda _: 2), exhibits))
+    assert text.count("certificate number 2") == 1
+    assert "can be up to 10%, not 5%." in text
+
+
+def test_one_number_is_shown_one_way():
+    table = read(demand(1300))
+    certificate, exhibits, state = monitored(table, 1000, target="demand", prediction="forecast")
+    stored = certificate.to_json().replace(repr(certificate.headline.bound), "3.4321")
+    certificate = Certificate.from_stored(json.loads(stored))
+    for text in (words(render(certificate, exhibits, state)), status_of(certificate, state).statement):
+        assert ("3.44" in text, "3.43" in text) == (True, False)
+
+
+def test_a_limit_that_is_no_longer_exceeded_does_not_lead():
+    frame = demand(6000)
+    frame.loc[1000:1200, "demand"] += 3
+    certificate, exhibits, state = monitored(read(frame), 1000, target="demand", prediction="forecast", limit=1.2)
+    page = render(certificate, exhibits, state)
+    assert state.first_exceeded_at
+    assert "The monitor now Within the limit" in first_screen(page)
+    assert not re.search("exceeded|Since it was issued|Alarm", first_screen(page))
+    assert re.search("is no longer shown to be.* Alarm on “limit” .* cleared", words(page))
+
+    stale = state.model_copy(update={"posts": [certificate.issued_at - timedelta(days=30)]})
+    assert "The monitor now Rows have stopped coming" in first_screen(render(certificate, exhibits, stale))
 
 
 def test_the_monitors_history_is_short_however_the_rows_were_sent():
-    values = np.random.default_rng(0).normal(size=3000) * np.repeat([1, 3], [1000, 2000])
-    table = table_of(x=values)
-    certificate, latest, exhibits = outside(table.take(slice(1000)), target="x", prediction={"lag": 2}, horizon=2)
-    at_once, in_parts = (
-        advance(certificate, None, MonitorState(), latest, table.take(slice(1000, None)))[0],
-        MonitorState(),
-    )
+    table = table_of(x=np.random.default_rng(0).normal(size=3000) * np.repeat([1, 3], [1000, 2000]))
+    certificate, exhibits, at_once = monitored(table, 1000, target="x", prediction={"lag": 2}, horizon=2)
+    in_parts, latest = MonitorState(), exhibits.latest_rows
     for start in range(1000, 3000, 111):
         in_parts, latest = advance(certificate, None, in_parts, latest, table.take(slice(start, start + 111)))
     assert 64 <= len(at_once.history) <= 128
     np.testing.assert_allclose(in_parts.history, at_once.history, atol=1e-9)
-    text = words(render(certificate, exhibits, at_once))
-    assert "found the limit exceeded" in text
-    assert "Since the certificate: above the limit" in text
+    assert "first shown to be past the limit at row" in words(render(certificate, exhibits, at_once))
 
 
 @pytest.mark.parametrize("shape", [0.05, 0.5, 5])

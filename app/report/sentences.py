@@ -1,0 +1,183 @@
+"""What the report says of a certificate's bounds. It is worded from the typed fields, in days and percentages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ergocert.app.report.dates import Dates, counted, roughly
+from ergocert.app.report.figures import Figures, in_percent, percentage
+from ergocert.app.report.prose import plain
+from ergocert.core import wording
+from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.entry import Entry, RequirementResult
+from ergocert.core.certificate.headline import measured_entry
+from ergocert.core.certificate.text.advice import CAUSES
+from ergocert.core.certificate.text.statements import row_noun
+from ergocert.core.certificate.verdict import allowed
+
+GROUNDS = {
+    "certified": "Needs no estimate",
+    "declared": "Rests on your word",
+    "conditional": "Rests on an estimate of how long bad spells last",
+    "vacuous": "No useful bound",
+    "withheld": "Withheld",
+}
+
+
+class Standing(NamedTuple):
+    """A few words that lead, and what they rest on."""
+
+    tone: str
+    lead: str
+    text: str
+
+
+def over_what(entry: Entry) -> str:
+    if entry.claim == "observed":
+        return "on past rows"
+    return "in the long run" + (
+        f", for a part of the {entry.silent_about} only" if entry.silent_about and entry.stands else ""
+    )
+
+
+def warnings_of(certificate: Certificate, dates: Dates) -> list[str]:
+    """That of earlier certificates is said again in percentages."""
+    opening = f"This is certificate number {certificate.ordinal:,} for some or all of these rows."
+    warnings = [plain(text, dates) for text in certificate.warnings if not text.startswith(opening)]
+    if certificate.ordinal > 1:
+        chance = wording.upper(min(100.0, round(certificate.ordinal * in_percent(certificate.delta), 12)))
+        warnings.append(
+            f"{opening} If the best of them is picked, the chance that it is wrong can be up to {chance}%, not "
+            f"{wording.percent(certificate.delta)}."
+        )
+    return warnings
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """For one target."""
+
+    view: Certificate
+    dates: Dates
+
+    def figures(self, entry: Entry | None = None) -> Figures:
+        metric = (entry and entry.metric) or self.view.metric
+        return Figures(metric.to_metric(), self.view.headline.target)
+
+    def plain(self, text: str) -> str:
+        return plain(text, self.dates)
+
+    def rows(self, entry: Entry) -> str:
+        noun, _, series = row_noun(self.view.resolved_spec, entry).partition(" ")
+        kind = "" if entry.predictor == "external" else "held-out " if entry.evidence == "holdout" else "training "
+        noun = {"rows": "row", "paths": "forecast", "origins": "forecast round"}[noun]
+        return f"{counted(entry.rows, kind + noun)} {series}".strip()
+
+    def period(self, entry: Entry) -> str:
+        return self.dates.period(entry.start, entry.end)
+
+    @property
+    def measured(self) -> Entry:
+        return measured_entry(self.view.bounds, self.view.headline.predictor)
+
+    @property
+    def trained(self) -> Entry | None:
+        return next((one for one in self.view.bounds if one.evidence == "pac_bayes" and one.start is not None), None)
+
+    def more_rows(self, entry: Entry, needed: int) -> str:
+        """Also as a stretch of time, where each row is a time."""
+        text = f"about {needed:,} such rows"
+        is_by_series = self.view.resolved_spec.independent_series and entry.claim == "observed"
+        if isinstance(entry.start, str) and isinstance(entry.end, str) and entry.rows > 1 and not is_by_series:
+            start, end = self.dates.places([entry.start, entry.end])
+            text += f" ({roughly((end - start) / (entry.rows - 1) * needed)})"
+        return f"{text}, in place of {entry.rows:,}"
+
+    def demand(self, result: RequirementResult) -> str:
+        figures = self.figures(result)
+        if (share := result.better_than_baseline_by) is not None:
+            return f"{figures.title} {f'at least {wording.percent(share)} ' if share else ''}below the baseline's"
+        limits = (("at least", result.at_least), ("at most", result.at_most))
+        ends = " and ".join(f"{words} {figures.exact(limit)}" for words, limit in limits if limit is not None)
+        return f"{figures.title} {ends}"
+
+    def measurement(self, result: RequirementResult) -> str:
+        figures = self.figures(result)
+        if result.model_empirical is not None and result.baseline_empirical is not None:
+            return f"{figures.about(result.model_empirical)} against {figures.about(result.baseline_empirical)}"
+        return "nothing" if result.empirical is None else figures.about(result.empirical)
+
+    def shown(self, result: RequirementResult) -> str:
+        """What the bounds say of a requirement."""
+        if result.lower is None or result.upper is None or not result.derivations:
+            return "no bound"
+        if result.better_than_baseline_by is None:
+            return self.figures(result).between(result.lower, result.upper)
+        figures = self.figures(result).of_differences
+        if result.upper <= 0:
+            return f"clears it by at least {figures.lower(-result.upper)}"
+        if result.lower > 0:
+            return f"misses it by at least {figures.lower(result.lower)}"
+        return f"from {figures.upper(-result.lower)} better to {figures.upper(result.upper)} worse than required"
+
+    def notes(self, result: RequirementResult) -> Iterator[str]:
+        """Why a requirement is not decided, or is decided by less than it seems."""
+        figures, (least, most) = self.figures(result), allowed(result)
+        is_limit = result.better_than_baseline_by is None
+        if result.reason and result.reason not in (self.view.leading.reason, *(one.reason for one in self.view.bounds)):
+            yield self.plain(result.reason)
+        if result.empirical is not None and result.uncapped is not None:
+            if least <= result.empirical <= most and not least <= result.uncapped <= most:
+                measured = f"measured {figures.about(result.uncapped)}, and " * is_limit
+                yield f"Without the cap, it {measured}does not meet the requirement."
+            elif figures.metric.cap is not None and (result.at_most or 0) >= figures.metric.range:
+                uncapped = figures.about(result.uncapped)
+                yield f"The limit is not below the cap, so only the uncapped {uncapped} speaks for it."
+        if result.rows_needed:
+            yield f"Deciding it would take {self.more_rows(result, result.rows_needed)}."
+
+    def comparison(self) -> Standing | None:
+        """The entry that decides, in the long run if one does."""
+        entries = [one for one in self.view.comparisons if one.predictor == self.view.headline.predictor]
+        if not entries:
+            return None
+        decided = [one for one in entries if one.better or one.worse]
+        entry = max(decided, key=lambda one: one.claim == "long_run" and not one.is_partial) if decided else entries[0]
+        figures, rival = self.figures(entry), self.baseline(entry)
+        measured = ""
+        if entry.model_empirical is not None and entry.baseline_empirical is not None:
+            ours, theirs = figures.about(entry.model_empirical), figures.about(entry.baseline_empirical)
+            measured = f" Its {figures.title} measured {ours} against {theirs}."
+        if entry.better:
+            by = wording.percent_down(entry.skill) if entry.skill else figures.of_differences.lower(-(entry.bound or 0))
+            return Standing("good", f"Better by at least {by}", f"than {rival}, {over_what(entry)}.{measured}")
+        if entry.worse:
+            by = figures.of_differences.lower(entry.lower or 0.0)
+            return Standing("bad", f"Worse by at least {by}", f"than {rival}, {over_what(entry)}.{measured}")
+        return Standing("open", "Not shown to be better or worse", f"than {rival}.{measured}")
+
+    def baseline(self, entry: Entry) -> str:
+        source = self.view.resolved_spec.baseline
+        return "the earlier fit" if source and source.fit else self.plain(entry.baseline or "")
+
+    def advice(self, entry: Entry) -> str | None:
+        if (advice := entry.advice) is None or advice.level is None or advice.dominant not in CAUSES:
+            return self.plain(advice.text) if advice else None
+        level = self.figures(entry).about(advice.level)
+        outlook = (
+            f"It would take {self.more_rows(entry, advice.rows)}, to bring the bound to {level}."
+            if advice.rows
+            else f"More rows would not bring the bound to {level}."
+        )
+        return f"The largest part of the margin comes from {self.plain(CAUSES[advice.dominant])}. {outlook}"
+
+    def capping(self) -> str | None:
+        entry = self.measured
+        if entry.at_cap is None:
+            return None
+        if not entry.at_cap:
+            return "No error reached the cap."
+        without = (
+            "" if entry.uncapped is None else f" Without it, the model measured {self.figures().about(entry.uncapped)}."
+        )
+        return f"{percentage(entry.at_cap)} of the errors reached the cap.{without}"
