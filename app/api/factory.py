@@ -30,10 +30,13 @@ from ergocert.app.jobs import routes as jobs
 from ergocert.app.jobs.operations import views_of as job_views
 from ergocert.app.monitors import routes as monitors
 from ergocert.app.predictions import routes as predictions
+from ergocert.app.previews import routes as previews
 from ergocert.app.refits import routes as refits
 from ergocert.app.shares import routes as shares
 from ergocert.app.signatures import routes as signatures
+from ergocert.app.teams import routes as teams
 from ergocert.app.web import pages
+from ergocert.app.web.refusals import RefusalPageMiddleware
 from ergocert.app.webhooks import routes as webhooks
 from ergocert.store import broker, schema, signing
 from ergocert.store.settings import Settings
@@ -95,6 +98,8 @@ def create_app(settings: Settings) -> FastAPI:
         webhooks,
         shares,
         analysis,
+        previews,
+        teams,
     ):
         app.include_router(routes.router)
     pages.install(app)
@@ -105,6 +110,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(PacingMiddleware)
     app.add_middleware(AuthenticationMiddleware, authenticator=app.state.authenticator)
     app.add_middleware(RequestLogMiddleware)
+    app.add_middleware(RefusalPageMiddleware)
     app.add_middleware(PrefixMiddleware, root_path=settings.root_path)
     app.add_middleware(
         CORSMiddleware,

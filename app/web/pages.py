@@ -1,37 +1,42 @@
 """The routes of the two pages, and of their files."""
 
-from importlib.resources import files
+from typing import Any
 
-from fastapi import APIRouter, FastAPI
-from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi import APIRouter, FastAPI, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
+from ergocert.app.web import metrics
+from ergocert.app.web.templates import render
+
 router = APIRouter(include_in_schema=False)
 
-# A report that was fetched with a key opens as a blob, which inherits this policy and has its styles inline.
+# The parts of a report that the page shows have their sizes inline.
 _POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
-_HOME = files("ergocert.app.web").joinpath("index.html").read_text(encoding="utf-8")
+_HEADERS = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-cache"}
+_HOME, _REFERENCE = render("index.html", metrics=metrics.for_forms()), render("reference.html")
+
+
+class _RevalidatedFiles(StaticFiles):
+    """Or after an upgrade, a browser would mix old scripts with new."""
+
+    def file_response(self, *arguments: Any, **keywords: Any) -> Response:
+        response = super().file_response(*arguments, **keywords)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 @router.get("/")
 async def home() -> HTMLResponse:
-    return HTMLResponse(_HOME, headers={"Content-Security-Policy": _POLICY})
+    return HTMLResponse(_HOME, headers=_HEADERS)
 
 
 @router.get("/docs")
 async def reference() -> HTMLResponse:
-    return get_swagger_ui_html(
-        openapi_url="openapi.json",
-        title="Ergocert API",
-        swagger_js_url="swagger/swagger-ui-bundle.js",
-        swagger_css_url="swagger/swagger-ui.css",
-        swagger_favicon_url="data:,",
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
-    )
+    return HTMLResponse(_REFERENCE, headers=_HEADERS)
 
 
 def install(app: FastAPI) -> None:
     app.include_router(router)
-    app.mount("/static", StaticFiles(packages=[("ergocert.app.web", "static")]))
+    app.mount("/static", _RevalidatedFiles(packages=[("ergocert.app.web", "static")]))
     app.mount("/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))

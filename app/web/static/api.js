@@ -1,30 +1,65 @@
-// The public API, with the team's key where there is one, and each request as a curl command.
+// The public API, with the team's key where there is one.
 
-import { attempt, find, make } from "./elements.js";
+import { key, setKey } from "./session.js";
+import { currentVisit } from "./visit.js";
 
-const KEY = "ergocert-key";
-const key = () => sessionStorage.getItem(KEY);
+const UNREACHABLE = "The service cannot be reached. Check your connection, and try again.";
 
-export const keepKey = (secret) => sessionStorage.setItem(KEY, secret.trim());
-
-async function send(path, options = {}) {
-  const headers = key() ? { Authorization: `Bearer ${key()}` } : {};
-  const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new Error("The request could not be sent. Is the service running? If a file changed, choose it again.");
-  });
-  if (response.ok) return response;
-  const { detail, fields = [] } = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
-  if (response.status === 401) {
-    find("#key").hidden = false;
-    Object.assign(find("#key .notice"), { textContent: key() ? detail : "This service needs a key.", hidden: false });
+/** `status` is 0 where no answer came. */
+export class Refusal extends Error {
+  constructor(message, status = 0, fields = []) {
+    super(message);
+    Object.assign(this, { status, fields });
   }
-  const message = response.status === 401 ? "Give your team's key at the top of this page." : detail;
-  throw Object.assign(new Error(message), { status: response.status, fields });
+
+  get mayPass() {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
 }
 
-export const get = async (path) => (await send(path)).json();
+export function withQuery(path, parameters) {
+  const pairs = Object.entries(parameters).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const query = new URLSearchParams(pairs.filter(([, value]) => ![undefined, null, "", false].includes(value)));
+  return query.size ? `${path}?${query}` : path;
+}
 
-export const post = async (path, body) => (await send(path, { method: "POST", body })).json();
+async function refusalOf(response) {
+  const problem = await response.json().catch(() => ({}));
+  const detail = problem.detail ?? `The service answered ${response.status}. Try again shortly.`;
+  return Object.assign(new Refusal(detail, response.status, problem.fields), { code: problem.code });
+}
+
+/** `read` is the method of a response that takes its body. */
+export async function send(path, { method = "GET", body, once, secret = key(), read = "json" } = {}) {
+  const visit = currentVisit();
+  const headers = { ...(secret && { Authorization: `Bearer ${secret}` }), ...(once && { "Idempotency-Key": once }) };
+  const sent = body === undefined || body instanceof Blob ? body : JSON.stringify(body);
+  try {
+    // It is let finish though nobody waits for it, since the service ends the process of a request that is dropped.
+    const response = await fetch(path, { method, headers, body: sent, cache: "no-store" });
+    if (!response.ok) throw await refusalOf(response);
+    return response.status === 204 ? null : await response[read]();
+  } catch (error) {
+    // With no key, asking for the team is how the page finds out whether it needs one.
+    const isShutOut = error.status === 401 && secret === key() && (secret || path !== "v1/team");
+    if (isShutOut && !visit.aborted)
+      setKey(null, secret ? "Your key is no longer accepted." : "This service now needs a key.");
+    if (error instanceof Refusal) throw error;
+    throw new Refusal(UNREACHABLE + (body instanceof File ? " If the file has changed, choose it again." : ""));
+  } finally {
+    visit.throwIfAborted();
+  }
+}
+
+export const get = (path, parameters = {}) => send(withQuery(path, parameters));
+
+/** Requests with the same `once` create one thing. */
+export const post = (path, body, once) => send(path, { method: "POST", body, once });
+
+export const remove = (path) => send(path, { method: "DELETE" });
+
+/** Null for a record that has been deleted. */
+export const getIfKept = (path) => get(path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
@@ -32,25 +67,4 @@ const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replac
 export function curl(path, ...options) {
   const authorization = key() ? ['-H "Authorization: Bearer $ERGOCERT_KEY"'] : [];
   return ["curl", quoted(new URL(path, location).href), ...authorization, ...options.map(quoted)].join(" ");
-}
-
-/** A link cannot carry a key, so with one the report is fetched and opened from memory. */
-export function reportLink(certificateId, text, className = "") {
-  const path = `v1/certificates/${certificateId}/report`;
-  const link = make("a", { href: path, target: "_blank", className }, text);
-  link.addEventListener("click", (event) => {
-    if (!key()) return;
-    event.preventDefault();
-    // A browser allows a new tab only during the click.
-    const tab = window.open();
-    attempt(link.closest("section"), async () => {
-      try {
-        tab.location = URL.createObjectURL(await (await send(path)).blob());
-      } catch (error) {
-        tab?.close();
-        throw error;
-      }
-    });
-  });
-  return link;
 }

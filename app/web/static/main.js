@@ -1,88 +1,101 @@
-// The steps in their order, and the lists of earlier work.
+// Which view each address shows, and to which team.
 
-import { get, keepKey, post, reportLink } from "./api.js";
-import { attempt, find, make, moment, onSubmit } from "./elements.js";
-import { offerColumns, request, showQuestionCommand } from "./question.js";
-import { showCertificate, watchFit } from "./result.js";
-import { offerReadingOptions, showDataset, showUploadCommand, upload } from "./upload.js";
+import { action, actions } from "./actions.js";
+import { get } from "./api.js";
+import { fill, focusOn, link, make, named } from "./elements.js";
+import { plain } from "./prose.js";
+import { onKeyChange, setKey } from "./session.js";
+import { certificateView } from "./views/certificate.js";
+import { datasetView } from "./views/dataset.js";
+import { fitView } from "./views/fit.js";
+import { homeView } from "./views/home.js";
+import { listView } from "./views/lists.js";
+import { questionView } from "./views/question.js";
+import { reportView } from "./views/report.js";
+import { signInView } from "./views/sign-in.js";
+import { beginVisit, isOver, revisit } from "./visit.js";
 
-const PAGE_SIZE = 8;
+// Each view gives the children of <main>, with one <h1> among them.
+const ROUTES = [
+  [/^$/, homeView],
+  [/^(datasets|fits|certificates|monitors)$/, listView],
+  [/^datasets\/(\w+)$/, datasetView],
+  [/^datasets\/(\w+)\/(forecast|certify)$/, questionView],
+  [/^fits\/(\w+)$/, fitView],
+  [/^certificates\/(\w+)$/, certificateView],
+  [/^certificates\/(\w+)\/report$/, reportView],
+];
 
-const action = (text, onclick) => make("button", { className: "plain", onclick }, text);
-const targetsOf = (spec) => [spec.target].flat().join(", ");
+const main = document.querySelector("main");
+let team = null;
+let signedOutBecause;
 
-function chooseDataset(dataset) {
-  showDataset(dataset);
-  offerColumns(dataset);
-  find("#understood").scrollIntoView();
+const notFoundView = () => [
+  make("h1", {}, "There is nothing at this address"),
+  make("p", {}, "It may have been deleted, or belong to another team."),
+  make("p", {}, link("", "Go to the start")),
+];
+
+function failureView(error) {
+  if (error.status === 401) {
+    team = null;
+    showTeam();
+    return signInView(signedOutBecause);
+  }
+  if (error.status === 404) return notFoundView();
+  const reason = make("p", { class: "notice bad", role: "alert" }, plain(error.message));
+  return [make("h1", {}, "This could not be shown"), reason, actions(action("Try again", revisit))];
 }
 
-// For each list, an item's title, a note on it, and what can be done with it.
-const LISTS = {
-  fits: (fit) => [
-    targetsOf(fit.spec),
-    `${fit.state} · ${moment(fit.created_at)}`,
-    fit.certificate ? reportLink(fit.certificate, "Report") : action(fit.done ? "Why" : "Watch", () => follow(fit)),
-  ],
-  certificates: ({ id, spec, dataset, fit, issued_at: issued, verdict }) => [
-    targetsOf(spec) + (verdict ? `: ${verdict.state}` : ""),
-    `${fit ? "a fitted network" : "your own model"} · ${dataset.name ?? dataset.id} · ${moment(issued)}`,
-    reportLink(id, "Report"),
-  ],
-  datasets: (dataset) => [
-    dataset.name ?? dataset.id,
-    `${dataset.rows.toLocaleString("en")} rows · ${moment(dataset.created_at)}`,
-    action("Use", () => chooseDataset(dataset)),
-  ],
-};
+function signOut() {
+  history.replaceState(null, "", "#/");
+  setKey(null);
+}
 
-async function listed(noun, cursor) {
-  const { items, next } = await get(`v1/${noun}?limit=${PAGE_SIZE}${cursor ? `&cursor=${cursor}` : ""}`);
-  const lines = items
-    .map(LISTS[noun])
-    .map(([title, note, link]) => make("div", {}, make("span", {}, title, make("small", {}, note)), link));
-  const older = action("Older", () =>
-    attempt(find("#earlier"), async () => older.replaceWith(...(await listed(noun, next)))),
+function showTeam() {
+  const button = make("button", { class: "link", onclick: signOut }, "Sign out");
+  fill(
+    document.querySelector("#team"),
+    team?.keys_in_use && [make("span", {}, "Team ", make("b", {}, named(team.name))), button],
   );
-  if (next) lines.push(older);
-  return lines.length ? lines : [make("p", { className: "quiet" }, "None yet.")];
 }
 
-function listEarlier() {
-  return attempt(find("#earlier"), async () => {
-    for (const noun of Object.keys(LISTS)) find(`#${noun}`).replaceChildren(...(await listed(noun)));
-  });
+function markPlace(path) {
+  for (const item of document.querySelectorAll("nav a")) {
+    item.ariaCurrent = item.hash === `#/${path.split("/")[0]}` ? "true" : null;
+  }
 }
 
-const follow = (fit) => watchFit(fit).then(listEarlier);
-
-onSubmit(find("#key"), async () => {
-  keepKey(find("#key input").value);
-  await get("v1/datasets?limit=1").catch(() => {
-    throw new Error("This key was not accepted. Check it, or ask for a new one.");
-  });
-  find("#key").hidden = true;
-  showUploadCommand();
-  showQuestionCommand();
-  listEarlier();
-});
-
-onSubmit(find("#upload"), async () => {
-  // The last file's steps must not be taken for this one's.
-  find("#understood").hidden = find("#ask").hidden = true;
-  chooseDataset(await upload());
-  listEarlier();
-});
-
-onSubmit(find("#ask"), async () => {
-  const { isFit, path, body } = request();
-  (isFit ? follow : showCertificate)(await post(path, body));
-  listEarlier();
-});
-
-for (const event of ["input", "change"]) {
-  find("#upload").addEventListener(event, showUploadCommand);
-  find("#ask").addEventListener(event, showQuestionCommand);
+async function viewOf(path) {
+  team ??= await get("v1/team");
+  showTeam();
+  const [pattern, view] = ROUTES.find(([one]) => one.test(path)) ?? [/^/, notFoundView];
+  return view(...pattern.exec(path).slice(1));
 }
-attempt(find("#upload"), offerReadingOptions);
-listEarlier();
+
+async function show() {
+  const visit = beginVisit();
+  const path = location.hash.replace(/^#\/?/, "").split("?")[0];
+  // The last view can no longer be worked in.
+  main.ariaBusy = main.inert = true;
+  const view = await viewOf(path).catch((error) => (isOver(error) ? null : failureView(error)));
+  if (visit.aborted) return;
+  fill(main, view);
+  main.ariaBusy = main.inert = false;
+  markPlace(path);
+  const heading = main.querySelector("h1");
+  document.title = `${heading.textContent.trim()} · Ergocert`;
+  scrollTo(0, 0);
+  focusOn(main.querySelector("[autofocus]") ?? heading);
+}
+
+onKeyChange((reason) => {
+  // Nothing of one team stays while the next one's is fetched.
+  [team, signedOutBecause] = [null, reason];
+  fill(main);
+  showTeam();
+  document.title = "Ergocert";
+  show();
+});
+addEventListener("hashchange", show);
+show();

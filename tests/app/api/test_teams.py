@@ -11,7 +11,7 @@ from tests.support.running import DASHBOARD, UNUSED_HOOK, Service, body_of, deta
 from tests.support.samples import csv, scored, weather
 
 PUBLIC = {"/healthz", "/readyz", "/metrics", "/shared/{token}", "/v1/signing-keys"}
-NAMES_NOTHING = {("POST", "/v1/datasets"), ("POST", "/v1/oracle-bounds"), ("POST", "/v1/webhooks")}
+NAMES_NOTHING = {("POST", "/v1/datasets"), ("POST", "/v1/oracle-bounds"), ("POST", "/v1/webhooks"), ("GET", "/v1/team")}
 # Its own team gets these, since the records are of a finished fit to one series.
 NOT_APPLICABLE = {"/cancel": 409, "/interval": 422, "/series": 409}
 

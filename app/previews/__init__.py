@@ -1,0 +1,1 @@
+"""A data set's values, thinned for a plot."""

@@ -1,0 +1,57 @@
+"""Thinning one column of one series, so that neither a spike nor a gap is lost."""
+
+import numpy as np
+import pandas as pd
+
+from ergocert.app.http.pool import Context
+from ergocert.app.previews.schemas import Point, Values, ValuesQuery
+from ergocert.core.errors import InputError, quote
+from ergocert.core.tables.table import Table
+from ergocert.store import datasets
+
+
+def _column(table: Table, name: str | None) -> str:
+    if name is not None:
+        if (column := table.column(name, "column")).type == "category":
+            raise InputError(
+                f"`column` names {quote(column.name)}, which holds labels, not numbers.", fields=["column"]
+            )
+        return column.name
+    if not (columns := [one for one in table.columns.values() if one.type != "category"]):
+        raise InputError("This data set has no column of numbers.", fields=["column"])
+    return max(columns, key=lambda one: (pd.Series(table.values[one.name]).nunique() > 1, one.type == "number")).name
+
+
+def _member(table: Table, picks: list[str]) -> int:
+    if table.panel is None and picks:
+        raise InputError("`series` picks among many series, and this data set is of one.", fields=["series"])
+    return int(np.argmax(table.panel.matching(picks))) if table.panel else 0
+
+
+def _steps_per_point(span: int, points: int, season: int) -> int:
+    """Whole seasons, since means over parts of one would show a beat that the series does not have."""
+    least = -(-span // points)
+    return least if least == 1 or span < 40 * season else -(-least // season) * season
+
+
+def thinned(table: Table, query: ValuesQuery) -> Values:
+    name, member = _column(table, query.column), _member(table, query.series)
+    rows = np.flatnonzero((table.members == member) & ~np.isnan(table.values[name]))[-(query.last or len(table)) :]
+    answer = Values(column=name, series=table.panel.named(member) if table.panel else {}, steps_per_point=1, points=[])
+    if not len(rows):
+        return answer
+    ticks, values = table.ticks[rows] - table.ticks[rows[0]], table.values[name][rows]
+    answer.steps_per_point = size = _steps_per_point(int(ticks[-1]) + 1, query.points, table.clock.season())
+    spells, starts = np.unique(ticks // size, return_index=True)
+    times = table.times[rows]
+    for place, spell in enumerate(np.split(values, starts[1:])):
+        if place and spells[place] > spells[place - 1] + 1:
+            gap = table.clock.advance(int(times[starts[place] - 1]), 1)
+            answer.points.append(Point(time=table.clock.show_one(gap), low=None, mean=None, high=None))
+        time = table.clock.show_one(times[starts[place]])
+        answer.points.append(Point(time=time, low=spell.min(), mean=spell.mean(), high=spell.max()))
+    return answer
+
+
+def values(context: Context, team: str, dataset_id: str, query: ValuesQuery) -> Values:
+    return thinned(datasets.load(context.database, team, dataset_id)[1], query)

@@ -1,0 +1,22 @@
+// Deleting a data set or a fit.
+
+import { action, actions, confirmed } from "../actions.js";
+import { remove } from "../api.js";
+import { announce, make, section } from "../elements.js";
+import { go } from "../visit.js";
+
+export function deletion(list, id, noun, consequence) {
+  async function removeIt() {
+    if (!(await confirmed(`Delete this ${noun}?`, `${consequence} This cannot be undone.`, "Delete"))) return;
+    await remove(`v1/${list}/${id}`);
+    go(list);
+    announce(`The ${noun} is deleted.`);
+  }
+
+  return section(
+    "deletion",
+    "Delete",
+    make("p", {}, consequence),
+    actions(action(`Delete this ${noun}`, removeIt, { class: "danger" })),
+  );
+}

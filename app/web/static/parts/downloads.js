@@ -1,0 +1,38 @@
+// Saving files. A link cannot carry a key, so each is fetched first.
+
+import { action, actions } from "../actions.js";
+import { send } from "../api.js";
+import { announce, make, quiet, section } from "../elements.js";
+
+const KEPT_MILLISECONDS = 60_000;
+
+/** `request` gives the path and the options of `send`, as they are at the click. */
+export const download = (text, fileName, request) =>
+  action(text, async () => {
+    const [path, options] = [request()].flat();
+    const address = URL.createObjectURL(await send(path, { ...options, read: "blob" }));
+    make("a", { href: address, download: fileName }).click();
+    setTimeout(() => URL.revokeObjectURL(address), KEPT_MILLISECONDS);
+    announce(`Saved ${fileName}.`);
+  });
+
+export function downloads({ id, series }, fit) {
+  const path = `v1/certificates/${id}`;
+  return section(
+    "downloads",
+    "Downloads",
+    actions(
+      download("Report (HTML)", `${id}.html`, () => `${path}/report`),
+      download("Certificate (JSON)", `${id}.json`, () => path),
+      download("Signature", `${id}.signature.json`, () => `${path}/signature`),
+      download("Public keys", "keys.json", () => "v1/signing-keys"),
+      series && download("Each series' errors (CSV)", `${id}.series.csv`, () => `${path}/series?format=csv`),
+      fit && download("Model (ONNX)", `${fit.id}.onnx`, () => `v1/fits/${fit.id}/model.onnx`),
+      fit && download("Weights (safetensors)", `${fit.id}.safetensors`, () => `v1/fits/${fit.id}/draws`),
+    ),
+    quiet(
+      "To check a certificate offline: ",
+      make("code", {}, `ergocert verify ${id}.json --signature ${id}.signature.json --keys keys.json`),
+    ),
+  );
+}

@@ -1,0 +1,122 @@
+// What each list asks for, and how it tells its rows apart.
+
+import { Clock, moment, UNKNOWN_CLOCK } from "../clock.js";
+import { chip, link, make, named, parted } from "../elements.js";
+import { extent, figure, metricNamed } from "../metrics.js";
+import { counted, shortId, targetsOf, whole } from "../words.js";
+
+const VERDICT_TONES = { passed: "good", failed: "bad", undecided: "open" };
+const FIT_TONES = { queued: "plain", running: "sound", failed: "bad", cancelled: "plain" };
+// The worst first.
+const STANDINGS = [
+  [(one) => one.alarm === "raised", "bad", "alarm"],
+  [(one) => one.alarm === "warning", "open", "warning"],
+  [(one) => one.state === "exceeded", "bad", "limit exceeded"],
+  [(one) => one.over_without_cap, "open", "past the limit without the cap"],
+  [(one) => one.rows && one.state === "undecided", "plain", "too soon to tell"],
+  [(one) => one.rows, "good", "within the limit"],
+  [() => true, "plain", "no rows yet"],
+];
+const MOST_TYPED_DIGITS = 10;
+
+const small = (...parts) => make("small", {}, parted(parts));
+const made = (item) => [moment(item.created_at), small(shortId(item.id))];
+const rankOf = (monitor) => STANDINGS.findIndex(([holds]) => holds(monitor));
+
+function subject(address, item, kind) {
+  const labels = Object.entries(item.labels).map(([name, value]) => named(`${name}: ${value}`));
+  return [
+    link(address, [named(targetsOf(item.target)), item.dataset_name && [" in ", named(item.dataset_name)]]),
+    small(kind, ...labels),
+  ];
+}
+
+function finding({ verdict, headline, metric: facts }) {
+  const metric = metricNamed(facts.name);
+  const stands = !["withheld", "vacuous"].includes(headline.status);
+  const scope = headline.forward_looking ? "in the long run" : "on past rows only";
+  const ground = { conditional: "rests on an estimate", declared: "rests on your word" }[headline.status];
+  const bound = stands
+    ? [`${facts.cap === null ? "" : "capped "}${metric.title} ${extent(metric, headline)}`, small(scope, ground)]
+    : "no useful bound";
+  return [verdict && [chip(VERDICT_TONES[verdict], verdict), " "], bound];
+}
+
+/** A limit that nobody typed is the certificate's bound, and is rounded as that is. */
+function limitOf(metric, limit) {
+  const isTyped = Number(limit.toPrecision(MOST_TYPED_DIGITS)) === limit;
+  const shown = isTyped
+    ? figure(metric, limit, MOST_TYPED_DIGITS)
+    : figure(metric, limit, 3, metric.better === "higher" ? "floor" : "ceil");
+  return metric.better === "zero" ? `±${shown}` : shown;
+}
+
+function monitorCells(monitor) {
+  const [, tone, words] = STANDINGS[rankOf(monitor)];
+  const metric = monitor.metric && metricNamed(monitor.metric.name);
+  const measured = metric && monitor.rows ? `${metric.title} ${figure(metric, monitor.empirical)}` : "";
+  return [
+    subject(`certificates/${monitor.id}`, monitor, `certificate ${shortId(monitor.id)}`),
+    chip(tone, words),
+    [
+      measured,
+      small(monitor.rows > 0 && counted(monitor.rows, "row"), metric && `limit ${limitOf(metric, monitor.limit)}`),
+    ],
+    monitor.posted_at &&
+      monitor.data_through !== null && [
+        `up to ${UNKNOWN_CLOCK.when(monitor.data_through)}`,
+        small(`last sent ${moment(monitor.posted_at)}`),
+      ],
+  ];
+}
+
+function datasetCells(dataset) {
+  const { id, name, parent, rows, columns, series, step, start, end } = dataset;
+  const clock = new Clock({ step });
+  return [
+    [link(`datasets/${id}`, named(name ?? "No name")), small(parent && "with added rows")],
+    [counted(rows, "row"), small(counted(columns, "column"), series && `${whole(series)} series`)],
+    clock.hasCalendar ? [clock.period(start, end), small(`every ${clock.span(1).replace(/^1 /, "")}`)] : "no dates",
+    made(dataset),
+  ];
+}
+
+const NEEDING_ATTENTION = [{ alarm: "raised" }, { alarm: "warning" }, { alarm: "quiet", state: "exceeded" }];
+const MONITORS = {
+  path: "v1/monitors",
+  heads: ["Model", "Now", "Since the certificate", "Rows"],
+  cells: monitorCells,
+  rankOf,
+};
+
+/** A list is the answers to its `queries`, one after the other. */
+export const LISTS = {
+  datasets: { path: "v1/datasets", heads: ["Name", "Size", "Period", "Made"], cells: datasetCells },
+  fits: {
+    path: "v1/fits",
+    heads: ["Fit", "Result", "Made"],
+    cells: (fit) => [
+      subject(`fits/${fit.id}`, fit, [
+        fit.parent ? "refit" : "fit",
+        fit.steps > 1 && `, ${fit.steps} values at a time`,
+      ]),
+      fit.headline ? finding(fit) : chip(FIT_TONES[fit.state] ?? "plain", fit.state),
+      made(fit),
+    ],
+  },
+  certificates: {
+    path: "v1/certificates",
+    heads: ["Certificate", "Result", "Issued"],
+    cells: (one) => [
+      subject(`certificates/${one.id}`, one, one.fit ? "a fitted model" : "your own model"),
+      finding(one),
+      made(one),
+    ],
+  },
+  monitors: { ...MONITORS, queries: [...NEEDING_ATTENTION, { alarm: "quiet", state: ["within", "undecided"] }] },
+  attention: {
+    ...MONITORS,
+    queries: NEEDING_ATTENTION,
+    none: "No monitor has an alarm or a warning, or has exceeded its limit.",
+  },
+};

@@ -1,0 +1,72 @@
+// A list that keeps itself up to date.
+
+import { action, actions } from "../actions.js";
+import { get } from "../api.js";
+import { announce, fill, make, quiet, table } from "../elements.js";
+import { plain } from "../prose.js";
+import { every, isOver, latestOnly } from "../visit.js";
+import { LISTS } from "./list-rows.js";
+
+const REFRESH_SECONDS = 5;
+const LONGEST_PAGE = 200;
+
+/** One more than `wanted`, if there are so many. A list with an order of its own takes whole pages to sort. */
+async function fetchItems({ path, queries = [{}], rankOf }, filters, wanted) {
+  const items = [];
+  for (const query of queries) {
+    let cursor;
+    while (items.length <= wanted && cursor !== null) {
+      const limit = rankOf ? LONGEST_PAGE : Math.min(wanted + 1 - items.length, LONGEST_PAGE);
+      const page = await get(path, { ...filters, ...query, view: "short", limit, cursor });
+      items.push(...page.items);
+      cursor = page.next;
+    }
+  }
+  return (rankOf ? items.sort((one, other) => rankOf(one) - rankOf(other)) : items).slice(0, wanted + 1);
+}
+
+/** Call the element's `search` after changing `filters`. */
+export function listing(name, filters, pageSize) {
+  const list = LISTS[name];
+  const rows = make("div", {}, quiet("Loading…"));
+  const trouble = make("p", { class: "notice", role: "status", hidden: true });
+  let wanted = pageSize;
+  let shown;
+
+  function show(items) {
+    trouble.hidden = true;
+    if (JSON.stringify([items, wanted, filters]) === shown) return;
+    shown = JSON.stringify([items, wanted, filters]);
+    const focused = rows.contains(document.activeElement) && document.activeElement.href;
+    const none = quiet(filters.q ? "Nothing matches." : (list.none ?? "None yet."));
+    fill(rows, items.length ? table("stacks", list.heads, items.slice(0, wanted).map(list.cells)) : none);
+    more.hidden = items.length <= wanted;
+    [...rows.querySelectorAll("a")].find(({ href }) => href === focused)?.focus({ preventScroll: true });
+  }
+
+  function showTrouble(error) {
+    if (!isOver(error))
+      Object.assign(trouble, { textContent: `This list may be out of date. ${plain(error.message)}`, hidden: false });
+  }
+
+  const update = latestOnly(() => fetchItems(list, filters, wanted), show);
+  const refresh = () => update().catch(showTrouble);
+
+  async function showMore() {
+    const first = wanted;
+    wanted += pageSize;
+    await update();
+    rows.querySelectorAll("tbody a")[first]?.focus();
+  }
+
+  async function search() {
+    wanted = pageSize;
+    await refresh();
+    announce(`${more.hidden ? "" : "More than "}${rows.querySelectorAll("tbody tr").length} found.`);
+  }
+
+  const more = Object.assign(actions(action("Show more", showMore)), { hidden: true });
+  refresh();
+  every(REFRESH_SECONDS, refresh);
+  return Object.assign(make("div", { class: "listing" }, trouble, rows, more), { search });
+}

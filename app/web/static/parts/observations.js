@@ -1,0 +1,71 @@
+// Feeding a certificate's monitor, and taking rows out of it.
+
+import { actions, confirmed, form, tell } from "../actions.js";
+import { post, remove, withQuery } from "../api.js";
+import { folded, make, section } from "../elements.js";
+import { grid, textField, valueOf } from "../fields.js";
+import { plain } from "../prose.js";
+import { counted } from "../words.js";
+import { download } from "./downloads.js";
+import { rowsForm } from "./rows.js";
+
+const ALARMS = { raised: " An alarm stands.", warning: " A warning stands." };
+
+function removalForm(path, hasDates, onChange) {
+  const type = hasDates ? "date" : "number";
+  const [from, to] = [
+    textField("From", "from", "By default, the first.", { type }),
+    textField("To", "to", "By default, the last.", { type }),
+  ];
+
+  async function removeRows({ button }) {
+    const span = { from: valueOf(from), to: valueOf(to) };
+    const which = `${(span.from ?? span.to) ? "The" : "All the"} observations${span.from ? ` from ${span.from}` : ""}${span.to ? ` up to ${span.to}` : ""}`;
+    if (
+      !(await confirmed(
+        "Delete these observations?",
+        `${which} are deleted for good. The alarm's history stays.`,
+        "Delete",
+      ))
+    )
+      return;
+    await remove(withQuery(path, span));
+    await onChange();
+    tell(button, "good", "The observations are deleted.");
+  }
+
+  return form(
+    { id: "forget", submit: "Delete observations", waiting: "Deleting…", isPrimary: false },
+    grid(from, to),
+    removeRows,
+  );
+}
+
+export function observations(certificate, clock, onChange) {
+  const path = `v1/certificates/${certificate.id}/observations`;
+  const hasDates = certificate.bounds.some((entry) => typeof entry.from === "string");
+
+  async function observe(rows, options, { once, button }) {
+    const status = await post(withQuery(path, options), rows, once);
+    await onChange();
+    const counts = `The monitor has now counted ${counted(status.rows, "row")}.${ALARMS[status.alarm.state] ?? ""}`;
+    const isClean = !status.warnings.length && status.alarm.state === "quiet";
+    tell(button, isClean ? "good" : "open", [counts, ...status.warnings.map((text) => plain(text, clock))].join(" "));
+  }
+
+  return section(
+    "observations",
+    "Add what happened since",
+    make(
+      "p",
+      {},
+      `New rows go to the monitor, which raises an alarm if the model goes bad.${certificate.fit ? " The forecast then starts from them." : " Send your predictions with the outcomes."}`,
+    ),
+    rowsForm({ id: "observe", submit: "Send to the monitor", mayCorrect: true }, observe),
+    folded(
+      "The rows that were sent",
+      actions(download("Observations (CSV)", `${certificate.id}.observations.csv`, () => `${path}?format=csv`)),
+      removalForm(path, hasDates, onChange),
+    ),
+  );
+}

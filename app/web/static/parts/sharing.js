@@ -1,0 +1,54 @@
+// Links that show a report to people with no key.
+
+import { action, actions, confirmed, tell } from "../actions.js";
+import { get, post, remove } from "../api.js";
+import { moment } from "../clock.js";
+import { announce, fill, make, section } from "../elements.js";
+import { textField } from "../fields.js";
+import { shortId } from "../words.js";
+import { livePart } from "./live.js";
+
+/** By the page's own address, which is right behind any proxy. */
+const addressOf = (share) => new URL(`shared/${share.url.split("/").at(-1)}`, location).href;
+
+export function sharing(certificateId) {
+  const path = `v1/certificates/${certificateId}/shares`;
+  const fresh = make("div");
+
+  async function create({ once }) {
+    const share = await post(path, undefined, once);
+    const address = textField("The new link", "link", "Copy it now: it is not shown again.", {
+      value: addressOf(share),
+      readonly: true,
+    });
+    const copy = action("Copy the link", () =>
+      navigator.clipboard.writeText(addressOf(share)).then(() => announce("Copied.")),
+    );
+    fill(fresh, address, navigator.clipboard && actions(copy)).dataset.share = share.id;
+    address.control.focus();
+    address.control.select();
+    await links.refresh();
+  }
+
+  async function withdraw(share) {
+    if (!(await confirmed("Withdraw this link?", "Whoever has it can no longer read the report.", "Withdraw"))) return;
+    await remove(`${path}/${share.id}`);
+    if (fresh.dataset.share === share.id) fill(fresh);
+    await links.refresh();
+    tell(createButton, "good", "The link is withdrawn.");
+  }
+
+  function line(share) {
+    const name = `Link ${shortId(share.id)}, made ${moment(share.created_at)}`;
+    return actions(
+      make("span", {}, name),
+      action("Withdraw", () => withdraw(share), { class: "link danger", "aria-label": `Withdraw: ${name}` }),
+    );
+  }
+
+  const createButton = action("Make a link", create);
+  const links = livePart(async () => (await get(path, { limit: 200 })).items.map(line));
+  const exposure =
+    "Anybody with a link can read the report as it then stands, with the outcomes that it plots, the latest forecast and the monitor. They need no key.";
+  return section("sharing", "Sharing", make("p", {}, exposure), actions(createButton), fresh, links);
+}

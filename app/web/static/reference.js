@@ -1,0 +1,20 @@
+// The API reference. With no validator, it asks no other host for anything.
+
+// Its own links sit inside buttons, and its choice of one server has no label. A screen reader can announce neither.
+const nameChoice = (servers) => servers?.querySelector("select")?.setAttribute("aria-label", "Server");
+const accessible = ({ React }) => ({
+  components: { DeepLink: ({ text }) => React.createElement("span", null, text) },
+  wrapComponents: {
+    Servers: (Original) => (given) =>
+      React.createElement("div", { ref: nameChoice }, React.createElement(Original, given)),
+  },
+});
+
+SwaggerUIBundle({
+  plugins: [accessible],
+  url: "openapi.json",
+  dom_id: "#reference",
+  deepLinking: true,
+  validatorUrl: null,
+  defaultModelsExpandDepth: -1,
+});

@@ -1,0 +1,22 @@
+import { moment } from "../clock.js";
+import { link, make, named, parted, quiet } from "../elements.js";
+import { datasetLink, findings, labelsOf, recordsOf } from "../parts/findings.js";
+import { shortId, targetsOf } from "../words.js";
+
+export async function certificateView(id) {
+  const records = await recordsOf(id);
+  const { certificate, dataset, fit } = records;
+  const model = fit ? link(`fits/${fit.id}`, "its fit") : certificate.fit ? "its fit is deleted" : "your own model";
+  const facts = [
+    datasetLink(dataset, certificate.dataset.name),
+    model,
+    `certificate ${shortId(id)}`,
+    moment(certificate.issued_at),
+  ];
+  return [
+    make("h1", {}, "Certificate for ", named(targetsOf(certificate.spec.target))),
+    make("p", { class: "byline" }, parted([...facts, ...labelsOf(certificate.spec.labels)])),
+    findings(records),
+    quiet("A certificate is a record: it never changes, and it cannot be deleted."),
+  ];
+}

@@ -1,0 +1,55 @@
+import { get, getIfKept } from "../api.js";
+import { Clock, moment } from "../clock.js";
+import { link, make, named, notice, parted } from "../elements.js";
+import { deletion } from "../parts/deletion.js";
+import { datasetLink, findings, labelsOf, recordsOf } from "../parts/findings.js";
+import { progressOf } from "../parts/progress.js";
+import { refitSection, switchNotice } from "../parts/refit.js";
+import { plain } from "../prose.js";
+import { shortId, targetsOf } from "../words.js";
+
+function headOf(fit, title, source) {
+  const certificate = fit.certificate && link(`certificates/${fit.certificate}`, "its certificate");
+  const facts = [
+    source,
+    `${fit.parent ? "refit" : "fit"} ${shortId(fit.id)}`,
+    moment(fit.created_at),
+    certificate,
+    ...labelsOf(fit.spec.labels),
+  ];
+  return [
+    make("h1", {}, `${title} `, named(targetsOf(fit.spec.target))),
+    make("p", { class: "byline" }, parted(facts)),
+  ];
+}
+
+async function unfinishedView(fit) {
+  const dataset = await getIfKept(`v1/datasets/${fit.spec.dataset}`);
+  const warnings = fit.warnings.map((text) => notice(plain(text, new Clock(dataset?.time))));
+  if (!fit.done) return [headOf(fit, "Fitting a model of", datasetLink(dataset)), progressOf(fit), warnings];
+  return [
+    headOf(fit, fit.error ? "Failed: the fit of" : "Cancelled: the fit of", datasetLink(dataset)),
+    fit.error && make("p", { class: "notice bad", role: "alert" }, plain(fit.error)),
+    warnings,
+    dataset && make("p", {}, link(`datasets/${dataset.id}/forecast`, "Ask for another forecast of this data set")),
+    deletion("fits", fit.id, "fit", "It made no model and no certificate."),
+  ];
+}
+
+export async function fitView(id) {
+  const fit = await get(`v1/fits/${id}`);
+  if (fit.state !== "succeeded") return unfinishedView(fit);
+  const records = await recordsOf(fit.certificate, fit);
+  return [
+    headOf(fit, "Forecast of", datasetLink(records.dataset, records.certificate.dataset.name)),
+    fit.switch && switchNotice(fit),
+    findings(records),
+    refitSection(fit),
+    deletion(
+      "fits",
+      fit.id,
+      "fit",
+      "Its model and forecasts go, and its monitor takes no more rows. Its certificate stays.",
+    ),
+  ];
+}

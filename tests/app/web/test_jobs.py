@@ -1,0 +1,244 @@
+"""Each job from its file to its result, by keyboard and at a phone's width."""
+
+import io
+import json
+import os
+import re
+import subprocess
+
+import onnx
+import pandas as pd
+import pytest
+from selenium.webdriver import Keys
+
+from tests.app.web.page import key_of
+from tests.support.running import body_of
+from tests.support.samples import csv, demand, scored, shops, weather
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+def make_linear(page):
+    """So that the fit takes a moment."""
+    page.choose("Effort", "Quick")
+    page.press("The monitor's limit")
+    page.fill("Further fields", '{"network": {"depth": 0}}')
+
+
+def run_shown_command(page):
+    page.press("The same from a terminal")
+    key = {"ERGOCERT_KEY": key_of(page.api)} if "authorization" in page.api.headers else {}
+    command, environment = page.find(".curl", "curl").text, os.environ | {"no_proxy": "127.0.0.1"} | key
+    assert not any(secret in page.browser.page_source for secret in key.values())
+    done = subprocess.run(["sh", "-c", command], cwd=page.folder, env=environment, capture_output=True, check=True)
+    return json.loads(done.stdout)
+
+
+def test_a_forecast_is_made_saved_moved_on_refitted_and_deleted(page):
+    frame = weather(240)[["date", "heat"]].rename(columns={"heat": SCRIPT})
+    page.attach(frame[:200], "it's $HOME; [1].csv")
+    assert run_shown_command(page)["name"] == "it's $HOME; [1]"
+    page.check()
+    page.press("Upload")
+    dataset = page.arrives("it's $HOME; [1]")
+    page.find("#preview figcaption", SCRIPT)
+    assert all(fact in page.text("#understood") for fact in ("200 rows", "1 Jan 2020 to 18 Jul 2020", "every day"))
+    page.check()
+
+    page.press("Forecast it")
+    page.arrives("Forecast it's")
+    page.fill("Length of the forecast, in days", 3)
+    make_linear(page)
+    page.press("Check without fitting")
+    page.outcome("It would train on")
+    assert page.api.ids("fits", dataset=dataset) == []
+    page.check()
+    page.press("Fit and forecast")
+    fit = page.arrives(f"Forecast of {SCRIPT}")
+    page.browser.refresh()
+    page.find("#forecast path.band")
+    page.check()
+
+    path = body_of(page.api.get(f"/v1/fits/{fit}/forecast"))["path"]
+    value, least, most = map(float, re.search(r"21 Jul 2020\s+(\S+)\s+(\S+) to (\S+)", page.text("#forecast")).groups())
+    assert value == pytest.approx(path[2]["value"], abs=0.05)
+    assert least <= path[2]["lower"] < path[2]["upper"] <= most
+    saved = pd.read_csv(io.BytesIO(page.download("Forecast (CSV)", ".csv")))
+    assert saved.upper.tolist() == pytest.approx([one["upper"] for one in path])
+    assert onnx.load_from_string(page.download("Model (ONNX)", ".onnx")).graph.input[0].name == "inputs"
+
+    page.fill("Or paste rows", csv(frame[200:203]).decode())
+    page.press("Send to the monitor")
+    page.outcome("The monitor has now counted")
+    assert "From the outcomes up to 21 Jul 2020" in page.text("#forecast")
+
+    page.open(f"datasets/{dataset}", "it's $HOME")
+    page.attach(frame[200:])
+    page.press("Add the rows")
+    page.find("#understood", "240 rows")
+    page.open(f"fits/{fit}", "Forecast of")
+    page.choose("On which rows", "it's $HOME; [1]: 240 rows")
+    page.press("Refit")
+    page.find("#switch", "the earlier fit")
+    refit = page.arrives("Forecast of")
+    assert (page.api.fit(refit)["parent"], "up to 27 Aug 2020" in page.find("#forecast", "up to").text) == (fit, True)
+
+    certificate = page.api.fit(refit)["certificate"]
+    page.press("Delete this fit")
+    page.press("Delete")
+    page.arrives("Fits")
+    assert page.api.get(f"/v1/fits/{refit}").status_code == 404
+    page.open(f"certificates/{certificate}/report", "")
+    assert "The fit was deleted" in page.text()
+
+
+def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
+    dataset = page.api.upload(scored(1500), name="loans")
+    page.open(f"datasets/{dataset}/certify", "Certify your predictions in loans")
+    page.choose("Column of outcomes", "defaulted")
+    page.choose("Column of your predictions", "score")
+    page.press("Add a requirement")
+    page.type("few errors")
+    page.fill("Upper limit, in %", 29)
+    page.press("Add a requirement")
+    page.choose("It must be", "Better than the baseline")
+    page.fill("By at least, in %", 7)
+    page.press("Certify")
+    page.outcome("To require a model to beat a baseline, choose one.")
+    page.press("Go to “Baseline")
+    page.type(Keys.DOWN)
+    page.fill("The value this long before, in days", 1)
+    page.control("From").send_keys("02022010")
+    page.press("The monitor's limit")
+    page.fill("Labels", "desk=retail")
+    page.fill("Further fields", page.control("Further fields").get_attribute("placeholder"))
+    page.check()
+    page.press("Certify")
+    certificate = body_of(page.api.get(f"/v1/certificates/{page.arrives('Certificate for defaulted')}"))
+
+    spec, shown = certificate["spec"], page.text("#overview")
+    assert [one.get("at_most") or one["better_than_baseline_by"] for one in spec["requirements"]] == [0.29, 0.07]
+    assert (spec["baseline"]["lag"], spec["from"][:10], spec["labels"]) == (1, "2010-02-02", {"desk": "retail"})
+    assert all(text in shown for text in ("Verdict: passed", "few errors", "Better by at least", "2 Feb 2010 to"))
+    page.check()
+    assert json.loads(page.download("Certificate (JSON)", ".json")) == certificate
+    signature = body_of(page.api.get(f"/v1/certificates/{certificate['id']}/signature"))
+    assert json.loads(page.download("Signature", ".json")) == signature
+    requested = page.run("return performance.getEntriesByType('resource').map((one) => one.name)")
+    assert all(address.startswith(page.home) for address in requested)
+
+
+def test_many_series_are_forecast_with_what_is_known_ahead(page):
+    frame = shops(3, 80).drop(columns=["region", "guess"]).assign(promo=lambda rows: (rows.index % 5 == 0) * 1)
+    page.attach(frame.assign(sales=frame.sales * (1 + frame.promo)), "shops.csv")
+    page.press("Upload")
+    page.outcome("repeated time")
+    page.press("Go to “Columns that tell series apart”")
+    page.type("shop", Keys.ENTER)
+    page.arrives("shops")
+    page.find("#understood", "3 series, told apart by shop")
+    page.choose("Series", "S2")
+    page.find("#preview figure", "20,000")
+
+    page.press("Forecast it")
+    page.choose("Column to forecast", "sales")
+    page.fill("Length of the forecast", 2)
+    page.control("promo").send_keys(Keys.SPACE)
+    make_linear(page)
+    page.press("Fit and forecast")
+    fit = page.arrives("Forecast of sales")
+    page.find("#future")
+    shop = page.run("return arguments[0].selectedOptions[0].text", page.control("Series"))
+    page.fill("promo, 21 Mar 2024", 1)
+    page.press("Forecast with these")
+    page.find("#forecast path.band")
+    page.check()
+
+    rows = [{"day": f"2024-03-{day}", "shop": shop, "promo": 1} for day in (21, 22)]
+    expected = page.api.post(f"/v1/fits/{fit}/forecast?format=csv&series=shop={shop}", json={"rows": rows})
+    assert page.download("This series' forecast", ".csv") == expected.raise_for_status().content
+    assert len(pd.read_csv(io.BytesIO(page.download("Each series' errors", ".csv")))) == 3
+
+
+def test_columns_are_chosen_with_no_json(keyless):
+    page = keyless
+    page.open(f"datasets/{page.api.upload(weather(100))}/forecast", "Forecast")
+    page.choose("Column to forecast", "rain")
+    page.choose("Inputs", "I choose")
+    page.fill("heat", "1, 7", "input:not([type=checkbox])")
+    page.control("Weekday").send_keys(Keys.SPACE)
+    spec = run_shown_command(page)["spec"]
+    assert (spec["inputs"], spec["calendar"], spec["metric"]["name"]) == ({"heat": [1, 7]}, ["weekday"], "error_rate")
+    page.api.post(f"/v1/fits/{page.api.ids('fits')[0]}/cancel")
+
+
+def test_a_report_is_shared_and_the_withdrawn_link_is_a_page(page):
+    certificate = page.api.certify(page.api.upload(scored(200)), target="defaulted", prediction="score")["id"]
+    page.open(f"certificates/{certificate}", "Certificate for")
+    page.press("Make a link")
+    assert page.has_focus("The new link")
+    address = page.focused.get_property("value")
+    assert address.startswith(f"{page.home}shared/")
+    assert certificate in page.api.get(address, headers={"Authorization": ""}).text
+    page.press("Withdraw")
+    page.press("Withdraw")
+    page.outcome("The link is withdrawn")
+    page.browser.get(address)
+    assert page.text("h1") == "This link shows no report"
+    page.check()
+    page.press("Go to Ergocert")
+    page.arrives("How wrong can a forecast")
+
+
+def test_monitors_come_worst_first_and_lists_refresh_and_are_searched(page):
+    frame, site = demand(700), page.folder.name
+    dataset = page.api.upload(frame[:400], name="grid")
+    fields = {"target": "demand", "prediction": "forecast", "limit": 1.5}
+    bad, good = (page.api.certify(dataset, **fields, labels={site: name})["id"] for name in ("north", "south"))
+    observations = "/v1/certificates/{}/observations".format
+    body_of(page.api.post(observations(good), content=csv(frame[400:])))
+    page.open("monitors", "Monitors")
+    page.fill("Search", site)
+    page.find("#announcer", "2 found.")
+    assert re.search(r"south.*within the limit.*limit 1\.5.*north.*no rows yet", page.text("tbody"), re.DOTALL)
+
+    page.type(Keys.TAB)
+    body_of(page.api.post(observations(bad), content=csv(frame[400:].assign(demand=frame.demand + 5))))
+    page.run("document.dispatchEvent(new Event('visibilitychange'))")
+    assert "north" in page.find("tbody tr:first-child", "alarm").text
+    assert page.focused.get_property("href").endswith(good)
+    page.check()
+
+    page.fill("Search", f"{site} north")
+    page.find("#announcer", "1 found.")
+    page.browser.refresh()
+    assert "south" not in page.find("tbody", "north").text
+    page.press("demand in grid")
+    page.arrives("Certificate for demand")
+    assert "Since it was issued: alarm" in page.text("#overview")
+    page.check()
+    page.press("The rows that were sent")
+    page.press("Delete observations")
+    page.press("Delete")
+    page.outcome("The observations are deleted")
+    assert "Not yet monitored" in page.text("#overview")
+
+
+def test_the_tab_key_alone_leads_through_a_job_and_a_deletion_asks_first(keyless):
+    page, dataset = keyless, keyless.api.upload(scored(200)[["date", "defaulted", "score"]], name="loans")
+    page.open(f"datasets/{dataset}", "loans")
+    page.type(Keys.TAB, Keys.TAB, Keys.ENTER)
+    page.arrives("Certify your predictions")
+    page.type(Keys.TAB, Keys.TAB, Keys.DOWN, Keys.TAB, Keys.DOWN, Keys.TAB, Keys.ENTER)
+    page.arrives("Certificate for defaulted")
+    page.type(Keys.TAB, Keys.ENTER)
+    page.arrives("loans")
+
+    page.press("Delete this data set")
+    assert (page.focused.text, page.barriers()) == ("Keep it", [])
+    page.type(Keys.ESCAPE)
+    assert page.has_focus("Delete this data set")
+    assert page.api.get(f"/v1/datasets/{dataset}").is_success
+    page.type(Keys.ENTER, Keys.TAB, Keys.ENTER)
+    page.arrives("Data sets")
+    page.open(f"datasets/{dataset}", "There is nothing at this address")

@@ -1,0 +1,37 @@
+"""Reports as they are laid out: wide, on a phone and on paper."""
+
+import pytest
+
+from tests.app.report.cases import CASES, case
+from tests.app.web.page import PAPER, PHONE, WIDE
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_report_stands_alone_and_no_figure_is_cut_off_or_covered(tab, name):
+    (file := tab.folder / "report.html").write_text(case(name)[1], encoding="utf-8")
+    tab.browser.get(file.as_uri())
+    assert tab.run("return [document.scripts.length, performance.getEntriesByType('resource').length]") == [0, 0]
+    for width, media in ((PAPER, "print"), (PHONE, "screen"), (WIDE, "screen")):
+        tab.resize(width, media)
+        assert tab.misplaced_text() == [], width
+    assert tab.run("return document.querySelector('.facts').getBoundingClientRect().bottom <= innerHeight")
+    assert tab.barriers() == []
+
+
+def test_text_that_is_cut_off_or_covered_and_a_barrier_are_seen(tab):
+    figures = '<p style="margin-left: 99%">1,000</p><p>2,000<span style="margin-left: -2em">−3,000</span></p><input>'
+    (file := tab.folder / "broken.html").write_text(f'<meta charset="utf-8">{figures}', encoding="utf-8")
+    tab.browser.get(file.as_uri())
+    assert tab.misplaced_text() == ["1,000", "2,000", "−3,000"]
+    assert "label" in dict(tab.barriers())
+
+
+def test_the_reference_needs_no_other_host(keyless):
+    keyless.press("API")
+    keyless.find(".opblock-post:has([data-path='/v1/datasets']) .opblock-summary-control")
+    assert keyless.barriers() == []
+    keyless.find(".opblock-post:has([data-path='/v1/datasets']) .opblock-summary-control").send_keys("\n")
+    keyless.find(".opblock-description", "curl http://localhost:8000/v1/datasets")
+    requested = keyless.run("return performance.getEntriesByType('resource').map((one) => one.name)")
+    assert requested
+    assert all(address.startswith(keyless.home) for address in requested)
