@@ -1,0 +1,1 @@
+"""The full service under random faults."""
