@@ -1,4 +1,4 @@
-"""The full service under load: python -m bench.load [--stored 100000] [--jobs 200] [--seconds 5]
+"""The full service under load: python -m bench.load [--stored 100000] [--jobs 200] [--seconds 5] [--only flood]
 
 It makes its own database and queue, on the Postgres and Redis that the tests use. Every request carries a key.
 It exits with 1 if a target is missed.
@@ -7,7 +7,6 @@ It exits with 1 if a target is missed.
 import argparse
 import asyncio
 import random
-import re
 import statistics
 import sys
 import tempfile
@@ -15,33 +14,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from sqlalchemy import insert, select, text
-
-from ergocert.store.tables import StoredFit, new_id
+from bench.connection import Connection, address_of, store_copies
+from bench.flood import SMALL, measure_flood
+from ergocert.store.tables import StoredFit
 from tests.support.running import eventually, running
 from tests.support.samples import weather
 
 POLLERS, WAITERS, ROUNDS = 50, 200, 3
-SMALL = {"target": "heat", "inputs": {"heat": [1]}, "network": {"depth": 0}}
-
-
-class Connection:
-    """A bare HTTP client. A library's would be slower than the server, and make every route look alike."""
-
-    def __init__(self, client):
-        self._port, self._key = client.base_url.port, client.headers["authorization"]
-
-    async def __aenter__(self):
-        self._reader, self._writer = await asyncio.open_connection("127.0.0.1", self._port)
-        return self
-
-    async def __aexit__(self, *error):
-        self._writer.close()
-
-    async def get(self, path):
-        self._writer.write(f"GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: {self._key}\r\n\r\n".encode())
-        head = await self._reader.readuntil(b"\r\n\r\n")
-        return int(head[9:12]), await self._reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
 
 
 async def hammer(client, next_path, seconds):
@@ -49,7 +28,7 @@ async def hammer(client, next_path, seconds):
     delays, statuses, began = [], Counter(), time.perf_counter()
 
     async def poll():
-        async with Connection(client) as connection:
+        async with Connection(*address_of(client)) as connection:
             while (asked := time.perf_counter()) < began + seconds:
                 statuses[(await connection.get(next_path()))[0]] += 1
                 delays.append(time.perf_counter() - asked)
@@ -57,20 +36,6 @@ async def hammer(client, next_path, seconds):
     await asyncio.gather(*(poll() for _ in range(POLLERS)))
     rate = len(delays) / (time.perf_counter() - began)
     return rate, statuses.total() - statuses[200], statistics.quantiles(delays, n=100)[-1]
-
-
-def store_copies(service, fit_id, count):
-    """Of a real fit's row, with no draws, which a poll never reads."""
-    with service.database.write() as session:
-        row = dict(session.execute(select(StoredFit.__table__).where(StoredFit.id == fit_id)).one()._mapping)
-    del row["number"]
-    ids = [new_id("fit") for _ in range(count)]
-    for start in range(0, count, 2000):
-        with service.database.write() as session:
-            session.execute(insert(StoredFit), [row | {"id": each} for each in ids[start : start + 2000]])
-    with service.database.write() as session:
-        session.execute(text("ANALYZE"))
-    return ids
 
 
 def report(is_met, line):
@@ -94,7 +59,7 @@ async def measure_polls(client, long_fit, stored, seconds):
     )
 
     async def wait():
-        async with Connection(client) as connection:
+        async with Connection(*address_of(client)) as connection:
             return await connection.get(f"/v1/fits/{long_fit}?wait=60")
 
     waiters = [asyncio.create_task(wait()) for _ in range(WAITERS)]
@@ -132,21 +97,33 @@ def measure_jobs(service, client, dataset, count):
     )
 
 
+def measure_polls_and_jobs(service, options):
+    client = service.team()
+    dataset = client.upload(weather(200))
+    stored = store_copies(
+        service, StoredFit, client.finished(client.submit(dataset, target="heat"))["id"], options.stored
+    )
+    client.under_way(long_fit := client.submit(client.upload(weather(80_000)), target="heat", effort="thorough"))
+    return [
+        asyncio.run(measure_polls(client, long_fit, stored, options.seconds)),
+        measure_jobs(service, client, dataset, options.jobs),
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stored", type=int, default=100_000)
     parser.add_argument("--jobs", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=5)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:
-        client = service.team()
-        dataset = client.upload(weather(200))
-        stored = store_copies(service, client.finished(client.submit(dataset, target="heat"))["id"], options.stored)
-        client.under_way(long_fit := client.submit(client.upload(weather(80_000)), target="heat", effort="thorough"))
-        results = [
-            asyncio.run(measure_polls(client, long_fit, stored, options.seconds)),
-            measure_jobs(service, client, dataset, options.jobs),
-        ]
+    parser.add_argument("--flood-seconds", type=float, default=60)
+    parser.add_argument("--only", choices=["polls", "flood"])
+    options, results = parser.parse_args(), []
+    if options.only != "polls":
+        with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:
+            results.append(report(*measure_flood(service, options.flood_seconds)))
+    if options.only != "flood":
+        with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:
+            results += measure_polls_and_jobs(service, options)
     sys.exit(not all(results))
 
 
