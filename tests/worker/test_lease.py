@@ -7,8 +7,7 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from ergocert.core.tables.options import ReadOptions
-from ergocert.store import blobs, datasets, fits, jobs, schema
-from ergocert.store import database as connections
+from ergocert.store import blobs, datasets, fits, jobs, postgres, schema
 from ergocert.store.database import Database, is_outage
 from ergocert.store.settings import Settings
 from ergocert.store.tables import StoredFit
@@ -54,7 +53,7 @@ def test_a_fit_that_does_not_listen_loses_its_process(database, monkeypatch, cau
 
 
 def test_a_worker_that_freezes_with_its_row_locked_loses_the_lock(monkeypatch):
-    monkeypatch.setattr(connections, "_LEAST_IDLE_SECONDS", 0)
+    monkeypatch.setattr(postgres, "_LEAST_IDLE_SECONDS", 0)
     with (
         postgres_database() as url,
         closing(Database(Settings(database_url=url))) as database,
