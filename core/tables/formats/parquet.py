@@ -1,7 +1,9 @@
 """Parquet. Its footer states its size, which is checked first, and again as the rows come."""
 
 import uuid
+from zoneinfo import ZoneInfoNotFoundError
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +13,7 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.tables.grid import Grid, make_grid
 from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.time.zones import fixed_zone
 
 _BATCH_CELLS = 2**21
 
@@ -42,11 +45,26 @@ def _text_size(array: pa.Array) -> int:
     return 0 if pa.types.is_primitive(array.type) else int(array.nbytes)
 
 
+def _with_offsets(times: pa.Array) -> pa.Array:
+    """Arrow's own cast needs the host's time-zone files, where pandas falls back on the tzdata package."""
+    in_utc, zone = pd.DatetimeIndex(times.cast(pa.timestamp(times.type.unit)).to_pandas()), times.type.tz
+    try:
+        local = in_utc.tz_localize("UTC").tz_convert(zone).tz_localize(None)
+    except ZoneInfoNotFoundError:
+        raise InputError(f"The file's times are in {quote(zone)}, which is no known zone. Save them in UTC.") from None
+    minutes, places = np.unique((local - in_utc).total_seconds().fillna(0) / 60, return_inverse=True)
+    offsets = ["Z" if zone == "UTC" else fixed_zone(int(one)).replace(":", "") for one in minutes]
+    parts = (pa.array(local), pa.array(offsets).take(places), pa.scalar(""))
+    return pc.binary_join_element_wise(*(part.cast(pa.large_string()) for part in parts))
+
+
 def _readable(array: pa.Array, pandas_type: str) -> pa.Array:
-    """Numbers and times stay as they are, and all else becomes text."""
+    """Numbers, and times with no zone, stay as they are, and all else becomes text."""
     if pandas_type.startswith("period["):
         ordinals = getattr(array, "storage", array).fill_null(-(2**63)).to_numpy()
         return pa.array(pd.PeriodIndex.from_ordinals(ordinals, freq=pandas_type[len("period[") : -1]).astype(str))
+    if pa.types.is_timestamp(array.type) and array.type.tz:
+        return _with_offsets(array)
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type) or pa.types.is_timestamp(array.type):
         return array
     if (stored := getattr(array, "storage", array)).type == pa.binary(16):
@@ -81,6 +99,8 @@ def _read(data: bytes, limits: Limits) -> tuple[list[str], list[pa.ChunkedArray]
 def read_parquet(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
     try:
         names, arrays = _read(data, limits)
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except MemoryError:  # Arrow's is an ArrowException too
+        raise
+    except (pa.ArrowException, OSError, OverflowError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"This Parquet file is damaged, cut short or not all plain values: {quote(error)}.") from None
     return make_grid(names, arrays, None, options, limits, warnings)
