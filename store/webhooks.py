@@ -4,7 +4,7 @@ import base64
 import json
 import secrets
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import httpx
 from sqlalchemy import ColumnElement, delete, func, select, update
@@ -64,21 +64,25 @@ def emit(session: Session, team: str, event: Event, data: Json) -> None:
             session.add(Delivery(id=new_id("msg"), team=team, webhook_id=webhook.id, event=event, payload=payload))
 
 
-def _is_due(session: Session) -> ColumnElement[bool]:
-    return (Delivery.state == "pending") & (Delivery.due_at <= clock(session))
+class Busy(NamedTuple):
+    """Those for which a sender starts nothing just now."""
+
+    webhooks: list[str]
+    teams: list[str]
 
 
-def any_due(session: Session, busy: set[str]) -> bool:
-    return bool(
-        session.scalar(select(select(Delivery.id).where(_is_due(session), Delivery.webhook_id.not_in(busy)).exists()))
-    )
+def _is_due(session: Session, busy: Busy) -> ColumnElement[bool]:
+    is_free = Delivery.webhook_id.not_in(busy.webhooks) & Delivery.team.not_in(busy.teams)
+    return (Delivery.state == "pending") & (Delivery.due_at <= clock(session)) & is_free
 
 
-def claim(session: Session, busy: set[str], lease_seconds: float) -> tuple[Delivery, Webhook] | None:
-    """The oldest that is due, but for these webhooks. If its sender is lost, it is due again when the lease ends."""
-    oldest = (
-        select(Delivery).where(_is_due(session), Delivery.webhook_id.not_in(busy)).order_by(Delivery.number).limit(1)
-    )
+def any_due(session: Session, busy: Busy) -> bool:
+    return bool(session.scalar(select(select(Delivery.id).where(_is_due(session, busy)).exists())))
+
+
+def claim(session: Session, busy: Busy, lease_seconds: float) -> tuple[Delivery, Webhook] | None:
+    """The oldest that is due. If its sender is lost, it is due again when the lease ends."""
+    oldest = select(Delivery).where(_is_due(session, busy)).order_by(Delivery.number).limit(1)
     if (delivery := session.scalar(oldest.with_for_update(skip_locked=True))) is None:
         return None
     delivery.attempts += 1

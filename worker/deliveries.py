@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -16,7 +17,7 @@ from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Delivery, Webhook, now
 
-_AT_ONCE = 8
+_AT_ONCE, _FOR_ONE_TEAM = 8, 3
 _ANSWER_SECONDS = 10
 
 logger = logging.getLogger(__name__)
@@ -40,15 +41,18 @@ async def _post(address: httpx.URL, delivery: Delivery, secret: str) -> int:
 
 
 class Sender:
-    """One delivery at a time for each webhook, so that a slow receiver holds up no other."""
+    """One delivery at a time for each webhook, and a few for each team, so that slow receivers hold up no other."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
-        self._threads, self._busy, self._lock = ThreadPoolExecutor(_AT_ONCE), set[str](), threading.Lock()
+        self._threads, self._lock = ThreadPoolExecutor(_AT_ONCE), threading.Lock()
+        self._sending: dict[str, str] = {}  # the team of each webhook
 
     def start_due(self) -> None:
         with self._lock:
-            while len(busy := set(self._busy)) < _AT_ONCE:
+            while len(sending := dict(self._sending)) < _AT_ONCE:
+                full = [team for team, count in Counter(sending.values()).items() if count >= _FOR_ONE_TEAM]
+                busy = webhooks.Busy(list(sending), full)
                 with self._database.read() as session:
                     if not webhooks.any_due(session, busy):
                         return
@@ -56,7 +60,7 @@ class Sender:
                     claimed = webhooks.claim(session, busy, _ANSWER_SECONDS + min(self._settings.lease_seconds, 20))
                 if claimed is None:
                     return
-                self._busy.add(claimed[1].id)
+                self._sending[claimed[1].id] = claimed[1].team
                 self._threads.submit(self._send, *claimed)
 
     def _attempt(self, delivery: Delivery, webhook: Webhook) -> tuple[int | None, str | None]:
@@ -80,7 +84,7 @@ class Sender:
         except Exception:
             logger.exception("A delivery failed.")
         finally:
-            self._busy.discard(webhook.id)
+            del self._sending[webhook.id]
         # The webhook's next delivery need not wait for a sweep.
         with suppress(SQLAlchemyError, RuntimeError):
             self.start_due()

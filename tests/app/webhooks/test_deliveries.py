@@ -11,11 +11,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
+from sqlalchemy import select
 
 from ergocert.app.library.frames import records_of
 from ergocert.core.errors import InputError
 from ergocert.store import webhooks
 from ergocert.store.settings import Settings
+from ergocert.store.tables import Delivery
+from ergocert.worker.deliveries import Sender
 from tests.app.monitors.test_observations import BAD, PAST, Monitor
 from tests.support.running import body_of, detail_of, eventually, running
 
@@ -146,3 +149,21 @@ def test_nothing_is_lost_when_the_service_is_killed_during_a_post_or_a_delivery(
         assert body_of(monitor.post(BAD[-100:]))["rows"] == 3000
         (delivery,) = eventually(lambda: [one for one in deliveries(client, hook) if one["state"] == "delivered"])
     assert [headers["webhook-id"] for _, headers, _ in received] == [delivery["id"]] * 2
+
+
+def test_one_teams_slow_receivers_leave_room_for_anothers(database):
+    settings, release = Settings(webhook_hosts="127.0.0.1"), threading.Event()
+    with receiver(*[release] * 9) as (slow, _), receiver() as (quick, received):
+        with database.write() as session:
+            for team, urls in (("slow", [slow] * 9), ("quick", [quick])):
+                for url in urls:
+                    webhooks.create(session, settings, team, url, ["fit.failed"])
+                webhooks.emit(session, team, "fit.failed", {})
+        (sender := Sender(database, settings)).start_due()
+        with database.read() as session:
+            begun = session.scalars(select(Delivery.team).where(Delivery.attempts > 0)).all()
+        eventually(lambda: received)
+        sender.stop()
+        release.set()
+        sender._threads.shutdown()
+    assert sorted(begun) == ["quick", "slow", "slow", "slow"]
