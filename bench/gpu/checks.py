@@ -46,7 +46,7 @@ def search_and_sampler(device, name="triton"):
     inputs = random.normal(size=(2000, 2))
     targets = np.abs(inputs[:, :1]) + 0.1 * random.normal(size=(2000, 1))
     objective = Objective(network, SQUARE, inputs, targets, np.zeros(2, bool), Compute(device.type, name))
-    (weights,) = descend(objective, random, np.array([0.01]), 600, 20, lambda done: None)
+    (weights,) = descend(objective, random, np.array([0.01]), 600, 20, lambda done: None).cpu().numpy()
     assert polish(objective, weights, 20).risk < 0.011
 
     # Only the slope is worth its price at this temperature, so the posterior is one Gaussian.

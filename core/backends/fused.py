@@ -1,6 +1,6 @@
 """The CPU back end: it lays the rows out for the fused kernel, and shares particles among threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 
 from ergocert.core.arrays import Floats
+from ergocert.core.backends.adam import Adam, Step
 from ergocert.core.backends.edges import wirings_of
+from ergocert.core.backends.fused_adam import write_adam
 from ergocert.core.backends.interface import Evaluation
 from ergocert.core.backends.jacobian import STRIDE, Jacobian, square_side, write_jacobian
 from ergocert.core.backends.kernel import Batch, Scratch, Shape, aligned_zeros, write_kernel
@@ -113,3 +115,10 @@ class FusedBackend:
         self._jacobian(*passed(jacobian))
         lower = jacobian.products[: len(active), : len(active)]
         return np.asarray(np.where(np.tri(len(active), dtype=bool), lower, lower.T))
+
+    def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
+        schedule, room = Step(*map(np.array, zip(*steps, strict=True))), np.zeros(2 * self.network.parameters + 1)
+        shares = 1 / (schedule.rows * self.loss.terms(self.network.outputs))
+        arrays = Adam(*(part.numpy() for part in state))
+        arguments = *self._by_thread[0], arrays, len(arrays.weights), schedule, shares, len(steps), room
+        self._compiled(write_adam, (self.network.activation, self.loss.code), *arguments)(*passed(*arguments))

@@ -1,11 +1,13 @@
 """What the sampler and the search may ask of the data."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
 from ergocert.core.arrays import Floats
+from ergocert.core.backends.adam import Adam, Step
 from ergocert.core.losses import Outputs
 
 
@@ -43,3 +45,6 @@ class SearchBackend(Backend, Protocol):
 
         `seeds` are [rows, outputs], and the outputs are taken before they are clipped.
         """
+
+    def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
+        """`state` is in contiguous float64 tensors on the device."""

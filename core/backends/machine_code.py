@@ -107,6 +107,10 @@ class Value:
 Operand = Value | float
 
 
+def known(number: int) -> Value:
+    return Value(INDEX(number))
+
+
 def where(condition: Value, then: Operand, otherwise: Operand) -> Value:
     return Value(builder().select(condition.code, *alike(then, otherwise)))
 

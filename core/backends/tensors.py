@@ -1,8 +1,9 @@
 """What the back ends that hold their rows in torch's tensors share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ergocert.core.arrays import Floats
+from ergocert.core.backends.adam import Adam, Step, moved_on
 from ergocert.core.backends.interface import Evaluation
 from ergocert.core.losses import Loss, Outputs
 from ergocert.core.network import LEAKY_SLOPE, Activation, Network
@@ -105,3 +107,11 @@ class TensorBackend(ABC):
             nodes = torch.cat([self.inputs, torch.ones_like(self.targets[:1]), *values[1:]]).detach()
             rows = nodes[network.sources[active]] * torch.cat(slopes)[network.destinations[active] - network.inputs - 1]
             return np.asarray((rows @ rows.T).double().cpu().numpy())
+
+    def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
+        batch = copy(self)
+        for step in steps:
+            rows = slice(step.first_row, step.first_row + step.rows)
+            batch.inputs, batch.targets = (part[:, rows].contiguous() for part in (self.inputs, self.targets))
+            batch.rows = step.rows
+            moved_on(state, step, *batch.risk_and_gradient(state.weights))

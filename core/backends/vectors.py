@@ -33,6 +33,11 @@ def multiply_add(a: Operand, b: Operand, c: Operand) -> Value:
     return _intrinsic("fmuladd", a, b, c)
 
 
+def square_root(x: Value) -> Value:
+    """Of one number."""
+    return Value(builder().call(builder().module.declare_intrinsic("llvm.sqrt", [x.code.type]), [x.code]))
+
+
 def maximum(a: Value, b: Operand) -> Value:
     return where(a > b, a, b)
 

@@ -58,15 +58,23 @@ def _mean_bound(
     return float(np.mean(bounds))
 
 
-def estimated_bound(rows: FitRows, plan: Plan, complexity: FitComplexity, outputs: Floats, chosen: Integers) -> float:
-    """From outputs on some of the examples."""
-    inputs, outcomes = rows.examples.inputs, rows.examples.outcomes
-    predictions = rows.encoding.predictions(outputs, inputs[chosen, len(rows.encoding.network_inputs) :])
-    metrics = (
-        rows.example_guide(place).on(chosen).per_row(values, outcomes[chosen, place])
-        for place, values in enumerate(predictions)
-    )
-    return _mean_bound(rows, plan, complexity, metrics, optimistic_growths)
+class BoundEstimator:
+    """The mean bound of some draws, from their outputs on the chosen examples."""
+
+    def __init__(self, rows: FitRows, chosen: Integers) -> None:
+        self._rows, self._plan = rows, training_plan(rows)
+        self._frames = rows.examples.inputs[chosen, len(rows.encoding.network_inputs) :]
+        self._guides = [rows.example_guide(place).on(chosen) for place in range(len(rows.targets))]
+        self._outcomes = rows.examples.outcomes[chosen].T.copy()
+
+    def bound(self, complexity: FitComplexity, outputs: Floats) -> float:
+        """`outputs` are [draws, rows, outputs]. One draw at a time stays in the cache."""
+        by_target = zip(*(self._rows.encoding.predictions(one, self._frames) for one in outputs), strict=True)
+        metrics = (
+            np.concatenate([guide.per_row(one, outcomes) for one in predictions])
+            for guide, outcomes, predictions in zip(self._guides, self._outcomes, by_target, strict=True)
+        )
+        return _mean_bound(self._rows, self._plan, complexity, metrics, optimistic_growths)
 
 
 def best_draw(rows: FitRows, network: Network, weights: Floats, log_w: Floats, check: Callable[[], None]) -> int:

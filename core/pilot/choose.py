@@ -11,7 +11,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.backends.choice import for_search
-from ergocert.core.certificate.draws import complexity_of, estimated_bound, training_plan
+from ergocert.core.certificate.draws import BoundEstimator, complexity_of
 from ergocert.core.compute import Compute
 from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
@@ -95,11 +95,10 @@ def choose(
     seen = round((1 - _VALIDATED_SHARE) * len(order)) if spec.temperature == "most_accurate" else len(order)
     searched = order[order < seen][:_MOST_SEARCHED_ROWS]
     objective = objective_of(rows, rows.shapes[0], compute, searched)
-    plan = training_plan(rows)
+    estimator = BoundEstimator(rows, searched)
 
     def bound_of(candidate: Candidate, outputs: Floats, nats: float) -> float:
-        complexity = complexity_of(rows, candidate.network, candidate.centre, -nats)
-        return estimated_bound(rows, plan, complexity, np.concatenate(outputs), np.tile(searched, len(outputs)))
+        return estimator.bound(complexity_of(rows, candidate.network, candidate.centre, -nats), outputs)
 
     tightest = Tightest(bound_of, len(order))
     goal: Goal = tightest if temperature is None else Fixed(temperature)

@@ -76,7 +76,9 @@ class Explorer:
             (network, penalties), effort = tasks[place], self.effort
             shaped, random = replace(self.objective, network=network), self._random(step, place)
             most = min(effort.most_weights, 2 * sizes.stop)
-            found = descend(shaped, random, penalties, effort.descent_steps, most, partial(note, place))
+            # A linear fit is convex, and polishing finishes it.
+            steps = effort.descent_steps if network.depth else effort.descent_steps // 4
+            found = descend(shaped, random, penalties, steps, most, partial(note, place)).cpu().numpy()
             return [(network, *pair) for pair in zip(penalties, found, strict=True)]
 
         def path(place: int) -> PruningPath:
@@ -127,12 +129,17 @@ class Explorer:
         def improve(place: int) -> PruningPath:
             best, random = paths[place].best, self._random(step, place)
             shaped = replace(self.objective, network=paths[place].shape)
+            failures = 0
             for _ in range(tries):
                 self.report(fractions[0] + (fractions[1] - fractions[0]) * len(done) / (tries * len(paths)))
+                failures += 1
                 nearby = [Candidate(shaped.network, one) for one in neighbours(shaped, best.candidate.polished, random)]
                 if nearby and (found := self.goal.best_of(shaped, nearby, best)).score < best.score:
-                    best = found
+                    best, failures = found, 0
                 done.append(place)
+                # A small network has few neighbours to try.
+                if failures > best.candidate.size:
+                    break
             return paths[place]._replace(best=self.goal.best_of(shaped, [best.candidate]))
 
         return _best_first(self.threads.map(improve, range(len(paths))))

@@ -1,6 +1,7 @@
 """The GPU path. Fake tensors refuse to mix devices, and have no values for the host to wait for."""
 
 import logging
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,7 +22,8 @@ from ergocert.core.sampler.prior import Prior
 from ergocert.core.sampler.randomness import Randomness, Stream
 from ergocert.core.sampler.state import Target
 from ergocert.core.sampler.sweep import sweep
-from ergocert.core.search import descent, objective
+from ergocert.core.search import objective
+from ergocert.core.search.descent import descend
 from ergocert.core.search.surgery import polish
 from tests.core.backends.reference import example
 from tests.core.backends.test_backends import needs_cuda
@@ -51,9 +53,8 @@ def one_stage_of_each_kind(random, target):
     yield bridge.log_far_over_near(target, start, particles)
     yield relabelling.relabel(random, NETWORK, particles.weights)
     yield from sweep(random, target, smc.from_prior(random, target.backend, target.prior, 6).particles, start.centre)[0]
-    weights = random.normal(6, NETWORK.parameters)
-    assert list(descent._adam(torch, weights, random.uniform(6), [target.backend.risk_and_gradient], 2, 5, 4)) == [1]
-    yield weights
+    problem = SimpleNamespace(network=NETWORK, backend=target.backend, allowed=True, inputs=range(100))
+    yield descend(problem, np.random.default_rng(0), np.ones(2), 2, 5, lambda done: None)
 
 
 def test_no_tensor_is_on_the_wrong_device_and_no_move_or_descent_waits_for_the_host(elsewhere):
@@ -76,20 +77,21 @@ def test_a_control_with_a_slip_fails(elsewhere, monkeypatch, slip, error):
 
 
 def test_a_descent_and_a_polish_in_tensors_find_what_the_kernel_does(monkeypatch):
-    starts, inputs, _ = example(NETWORK, "square", 200)
+    inputs = example(NETWORK, "square", 1100)[1]
     problem = NETWORK, loss_of("square"), inputs, np.abs(inputs[:, :1]) + 0.1 * np.sin(9 * inputs[:, 1:2])
-    in_numpy, in_torch, penalties = starts[-2:].copy(), torch.tensor(starts[-2:]), np.array([0.01, 0.02])
-    fused, tensor = FusedBackend(*problem), TorchBackend(*problem, CPU)
-    list(descent._adam(np, in_numpy, penalties, [lambda weights: descent._in_numpy(fused, weights)], 100, 12, 4))
-    list(descent._adam(torch, in_torch, torch.tensor(penalties), [tensor.risk_and_gradient], 100, 12, 4))
-    np.testing.assert_allclose(in_torch, in_numpy, atol=1e-3)
-    assert np.count_nonzero(in_numpy, axis=1).max() <= 12
 
-    ours = polish(objective.Objective(*problem, np.zeros(3, bool)), in_numpy[0], 3)
-    monkeypatch.setattr(objective, "make_backend", lambda *_: tensor)
-    theirs = polish(objective.Objective(*problem, np.zeros(3, bool)), in_numpy[0], 3)
-    np.testing.assert_allclose(theirs.curvature, ours.curvature, atol=1e-2)
-    assert theirs.risk == pytest.approx(ours.risk, rel=1e-3)
+    def search():
+        rows = objective.Objective(*problem, np.zeros(3, bool))
+        found = descend(rows, np.random.default_rng(0), np.array([0.01, 0.02]), 100, 12, lambda done: None).numpy()
+        return found, polish(rows, found[0], 3)
+
+    weights, polished = search()
+    monkeypatch.setattr(objective, "make_backend", lambda *_: TorchBackend(*problem, CPU))
+    their_weights, theirs = search()
+    np.testing.assert_allclose(their_weights, weights, atol=1e-3)
+    np.testing.assert_allclose(theirs.curvature, polished.curvature, atol=1e-2)
+    assert np.count_nonzero(weights, axis=1).max() <= 12
+    assert theirs.risk == pytest.approx(polished.risk, rel=1e-3)
 
 
 def test_particles_are_taken_in_chunks_that_keep_to_the_budget(monkeypatch):

@@ -1,0 +1,50 @@
+"""Steps of Adam on log R̂ + penalty·|θ|₁, which each back end takes on its own device. A weight of 0 stays 0."""
+
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+BATCH_ROWS = 512  # a whole number of any processor's tiles
+_LEVEL_RATE, _MEAN_RATE, _LEAST_SQUARE = 0.05, 0.1, 1e-24
+
+
+class Adam(NamedTuple):
+    """Of several networks. Steps change it in place."""
+
+    weights: Any
+    means: Any
+    squares: Any
+    levels: Any  # the running mean of each one's R̂
+    penalties: Any
+
+
+class Step(NamedTuple):
+    """Or, with an array in each field, several."""
+
+    first_row: Any  # a multiple of BATCH_ROWS
+    rows: Any
+    penalty_share: Any
+    square_rate: Any
+    rate: Any
+
+
+def moved(weight: Any, mean: Any, square: Any, slope: Any, step: Step, root: Any) -> tuple[Any, Any, Any]:
+    """The same arithmetic serves tensors and machine code."""
+    mean = mean + (slope - mean) * _MEAN_RATE
+    square = square + (slope * slope - square) * step.square_rate
+    return weight - mean / root(square + _LEAST_SQUARE) * step.rate, mean, square
+
+
+def levelled(level: Any, risk: Any) -> Any:
+    return level + (risk - level) * _LEVEL_RATE
+
+
+def moved_on(state: Adam, step: Step, risks: Tensor, gradients: Tensor) -> None:
+    """No value is read back from the device."""
+    state.levels.copy_(levelled(state.levels, risks))
+    slopes = gradients + (state.penalties * state.levels * step.penalty_share)[:, None] * state.weights.sign()
+    is_live = state.weights != 0
+    for old, new in zip(
+        state, moved(state.weights, state.means, state.squares, slopes, step, Tensor.sqrt), strict=False
+    ):
+        old.copy_(new * is_live)
