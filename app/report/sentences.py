@@ -10,14 +10,14 @@ from ergocert.app.report.prose import plain
 from ergocert.core import wording
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import Entry, RequirementResult
-from ergocert.core.certificate.headline import measured_entry
+from ergocert.core.certificate.headline import badness, measured_entry
 from ergocert.core.certificate.text.advice import CAUSES
 from ergocert.core.certificate.text.statements import row_noun
 from ergocert.core.certificate.verdict import allowed
 
 GROUNDS = {
-    "certified": "Needs no estimate",
-    "declared": "Rests on your word",
+    "certified": "Rests on the series being a Markov chain",
+    "declared": "Rests on your word about dependence",
     "conditional": "Rests on an estimate of how long bad spells last",
     "vacuous": "No useful bound",
     "withheld": "Withheld",
@@ -84,6 +84,22 @@ class Sentences:
     def trained(self) -> Entry | None:
         return next((one for one in self.view.bounds if one.evidence == "pac_bayes" and one.start is not None), None)
 
+    @property
+    def is_no_better_than_naive(self) -> bool:
+        better, ours, naive = self.view.metric.definition.better, self.measured.empirical, self.view.naive_loss
+        return ours is not None and naive is not None and badness(better, ours) >= badness(better, naive)
+
+    @property
+    def has_a_second_bound(self) -> bool:
+        """A requirement has its own part of δ, so its bound on the headline's figure may read differently."""
+        top, figures = self.view.leading, self.figures()
+        return top.stands and any(
+            (one.target, one.claim, one.empirical) == (top.target, top.claim, top.empirical)
+            and one.stands
+            and figures.extent(one) != figures.extent(top)
+            for one in self.view.requirements
+        )
+
     def more_rows(self, entry: Entry, needed: int) -> str:
         """Also as a stretch of time, where each row is a time."""
         text = f"about {needed:,} such rows"
@@ -94,12 +110,14 @@ class Sentences:
         return f"{text}, in place of {entry.rows:,}"
 
     def demand(self, result: RequirementResult) -> str:
+        """The headline gives the options of the certificate's own metric, such as its cap."""
         figures = self.figures(result)
+        name = self.plain(figures.metric.words) if result.metric else figures.title
         if (share := result.better_than_baseline_by) is not None:
-            return f"{figures.title} {f'at least {wording.percent(share)} ' if share else ''}below the baseline's"
+            return f"{name} {f'at least {wording.percent(share)} ' if share else ''}below the baseline's"
         limits = (("at least", result.at_least), ("at most", result.at_most))
         ends = " and ".join(f"{words} {figures.exact(limit)}" for words, limit in limits if limit is not None)
-        return f"{figures.title} {ends}"
+        return f"{name} {ends}"
 
     def measurement(self, result: RequirementResult) -> str:
         figures = self.figures(result)

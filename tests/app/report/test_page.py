@@ -34,7 +34,8 @@ def test_the_first_screen_has_the_verdict_each_requirement_the_baseline_the_date
         "Verdict: passed The model meets its requirements For your model, predicting demand 1 hour ahead.",
         f"{about(accuracy.empirical)}% {lower(accuracy.lower)}% to {upper(accuracy.upper)}% passed",
         f"clears it by at least {lower(-skill.upper)} passed",
-        "bias at least −50,000,000 and at most 50,000,000",
+        "percentage error (with each miss capped at 8%) at most 2.5%",
+        "at least −50,000,000 and at most 50,000,000",
         f"−{upper(-bias.lower)} to {upper(bias.upper)} passed",
         "The data 1 Jan 2020, 00:00 to 4 May 2020, 23:00 3,000 rows, in UTC time.",
         "Against the baseline Better by at least",
@@ -109,6 +110,17 @@ def test_a_path_has_its_forecast_its_errors_by_step_and_its_coverage():
     assert "predicting 1 to 3 days ahead" in text
     assert re.search(r"Errors by step .* absolute error, in the units of heat .* 1 2 3 days ahead", text)
     assert f"Held {about(100 * held)}% of the outcomes" in text
+
+
+def test_a_model_that_does_no_better_than_the_naive_forecast_is_called_so():
+    assert "The model did no better." in first_screen(case("withheld")[1])
+    assert "no better" not in first_screen(case("passed")[1])
+
+
+def test_two_bounds_on_one_figure_are_explained():
+    certificate, page = case("failed")
+    differ = upper(100 * certificate.requirements[0].upper) != upper(100 * certificate.headline.bound)
+    assert ("A requirement has a bound of its own" in first_screen(page)) == differ
 
 
 def test_the_worst_of_many_series_comes_first():

@@ -28,8 +28,13 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(scope="package")
 def service(tmp_path_factory):
+    """A certificate of over 1,500 rows or so is too much for one request, and the page must ask for a job."""
     with running(
-        "embedded", tmp_path_factory.mktemp("pages"), webhook_hosts="hooks.invalid", root_path=PREFIX
+        "embedded",
+        tmp_path_factory.mktemp("pages"),
+        webhook_hosts="hooks.invalid",
+        root_path=PREFIX,
+        max_certificate_work=10_000,
     ) as started:
         yield started
 

@@ -88,11 +88,13 @@ class Page:
         """`api` is a client of the same service."""
         self.home, self.api = home, api
         self.browser.get(home)
+        self.find("h1")
 
     def sign_in(self, client, team):
         self.fill("Your team's key", key_of(client))
         self.type(Keys.ENTER)
-        self.find("#team", team)
+        self.arrives("How wrong can a forecast")
+        assert team in self.text("#team")
 
     def open(self, address, heading):
         self.run("location.hash = arguments[0]", f"#/{address}")

@@ -64,7 +64,7 @@ def test_a_double_click_makes_one_fit_whose_progress_is_announced(page):
     page.run("arguments[0].dispatchEvent(new MouseEvent('click', {detail: 2}))", page.control("Cancel", "button"))
     assert (page.api.ids("fits", dataset=dataset), page.text("dialog")) == ([fit], "")
 
-    page.find("[role=status]", "Searching for a good model")
+    page.until("holding('[role=status]', 'Searching for a good model') ?? holding('[role=status]', 'Fitting the')")
     assert not any(character.isdigit() for character in page.text(".panel"))
     page.check()
     page.press("Cancel")

@@ -88,12 +88,13 @@ def test_a_forecast_is_made_saved_moved_on_refitted_and_deleted(page):
     page.press("Delete")
     page.arrives("Fits")
     assert page.api.get(f"/v1/fits/{refit}").status_code == 404
-    page.open(f"certificates/{certificate}/report", "")
-    assert "The fit was deleted" in page.text()
+    page.open(f"certificates/{certificate}", "Certificate for")
+    page.press("Open the full report")
+    page.find("main", "The fit was deleted")
 
 
 def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
-    dataset = page.api.upload(scored(1500), name="loans")
+    dataset = page.api.upload(scored(1600), name="loans")
     page.open(f"datasets/{dataset}/certify", "Certify your predictions in loans")
     page.choose("Column of outcomes", "defaulted")
     page.choose("Column of your predictions", "score")
@@ -121,6 +122,8 @@ def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     assert (spec["baseline"]["lag"], spec["from"][:10], spec["labels"]) == (1, "2010-02-02", {"desk": "retail"})
     assert all(text in shown for text in ("Verdict: passed", "few errors", "Better by at least", "2 Feb 2010 to"))
     page.check()
+    jobs = body_of(page.api.get("/v1/jobs"))["items"]
+    assert (certificate["id"] in [job["certificate"] for job in jobs]) == ("authorization" not in page.api.headers)
     assert json.loads(page.download("Certificate (JSON)", ".json")) == certificate
     signature = body_of(page.api.get(f"/v1/certificates/{certificate['id']}/signature"))
     assert json.loads(page.download("Signature", ".json")) == signature

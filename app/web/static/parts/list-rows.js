@@ -17,7 +17,6 @@ const STANDINGS = [
   [(one) => one.rows, "good", "within the limit"],
   [() => true, "plain", "no rows yet"],
 ];
-const MOST_TYPED_DIGITS = 10;
 
 const small = (...parts) => make("small", {}, parted(parts));
 const made = (item) => [moment(item.created_at), small(shortId(item.id))];
@@ -42,13 +41,10 @@ function finding({ verdict, headline, metric: facts }) {
   return [verdict && [chip(VERDICT_TONES[verdict], verdict), " "], bound];
 }
 
-/** A limit that nobody typed is the certificate's bound, and is rounded as that is. */
+/** Only where it needs no rounding. The list does not say which limits are bounds, and those are rounded outwards. */
 function limitOf(metric, limit) {
-  const isTyped = Number(limit.toPrecision(MOST_TYPED_DIGITS)) === limit;
-  const shown = isTyped
-    ? figure(metric, limit, MOST_TYPED_DIGITS)
-    : figure(metric, limit, 3, metric.better === "higher" ? "floor" : "ceil");
-  return metric.better === "zero" ? `±${shown}` : shown;
+  const isShort = Number(limit.toPrecision(3)) === limit;
+  return isShort && `limit ${metric.better === "zero" ? "±" : ""}${figure(metric, limit)}`;
 }
 
 function monitorCells(monitor) {
@@ -58,10 +54,7 @@ function monitorCells(monitor) {
   return [
     subject(`certificates/${monitor.id}`, monitor, `certificate ${shortId(monitor.id)}`),
     chip(tone, words),
-    [
-      measured,
-      small(monitor.rows > 0 && counted(monitor.rows, "row"), metric && `limit ${limitOf(metric, monitor.limit)}`),
-    ],
+    [measured, small(monitor.rows > 0 && counted(monitor.rows, "row"), metric && limitOf(metric, monitor.limit))],
     monitor.posted_at &&
       monitor.data_through !== null && [
         `up to ${UNKNOWN_CLOCK.when(monitor.data_through)}`,

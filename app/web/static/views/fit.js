@@ -43,6 +43,9 @@ export async function fitView(id) {
   return [
     headOf(fit, "Forecast of", datasetLink(records.dataset, records.certificate.dataset.name)),
     fit.switch && switchNotice(fit),
+    fit.warnings
+      .filter((text) => !records.certificate.warnings.includes(text))
+      .map((text) => notice(plain(text, records.clock))),
     findings(records),
     refitSection(fit),
     deletion(
