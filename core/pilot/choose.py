@@ -15,7 +15,7 @@ from ergocert.core.certificate.draws import BoundEstimator, complexity_of
 from ergocert.core.compute import Compute
 from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
-from ergocert.core.pilot.explore import Explorer, PruningPath
+from ergocert.core.pilot.explore import Explorer, PruningPath, of_best_shape
 from ergocert.core.pilot.goals import (
     MOST_OVER_LIKELIHOOD,
     Estimate,
@@ -113,6 +113,7 @@ def choose(
     with ThreadPoolExecutor(compute.threads) as pool:
         explorer = Explorer(objective, goal, effort, spec.seed, pool, report)
         scouted = explorer.scout(rows.shapes)
+        scouted = of_best_shape(scouted if isinstance(goal, MostAccurate) else explorer.refine(scouted))
         paths = scouted[: effort.starts]
         if isinstance(goal, MostAccurate):
             paths = [path for path in paths if path.best.score <= _WORTH_POOLING * paths[0].best.score]
@@ -122,7 +123,6 @@ def choose(
                 temperature = min(_SHARPENING * temperature, goal.temperatures(objective, starts[0])[-1])
             trust = goal.trust(objective, starts) if rows.encoding.frames else None
         else:
-            paths = explorer.refine(paths)
             temperature, starts = paths[0].best.temperature, [path.best.candidate for path in paths]
 
         objective = replace(objective, network=starts[0].network)

@@ -47,6 +47,10 @@ def _best_first(paths: Iterable[PruningPath]) -> list[PruningPath]:
     return sorted(paths, key=lambda path: path.best.score)
 
 
+def of_best_shape(paths: Sequence[PruningPath]) -> list[PruningPath]:
+    return [path for path in paths if path.shape == paths[0].shape]
+
+
 @dataclass(frozen=True)
 class Explorer:
     objective: Objective
@@ -96,7 +100,7 @@ class Explorer:
         return np.random.default_rng([Stream.SEARCH, self.seed, step, place])
 
     def scout(self, shapes: Sequence[Network]) -> list[PruningPath]:
-        """The paths of the best shape, best first."""
+        """Best first."""
         edges = np.geomspace(*_PENALTIES, 2 * self.effort.scouts + 1)
         scouted = self._follow(
             [(shape, edges[1::2] if shape.depth else np.zeros(1)) for shape in shapes[::-1]],
@@ -118,8 +122,7 @@ class Explorer:
         ]
         found = [leader.best.candidate.size for leader in leaders]
         sizes = range(max(1, round(min(found) / _SIZE_SPREAD)), round(max(found) * _SIZE_SPREAD) + _SPARE_WEIGHTS)
-        paths = _best_first(scouted + self._follow(tasks, 2, (0.35, 0.7), sizes))
-        return [path for path in paths if path.shape == paths[0].shape]
+        return _best_first(scouted + self._follow(tasks, 2, (0.35, 0.7), sizes))
 
     def _shake(
         self, paths: Sequence[PruningPath], step: int, tries: int, fractions: tuple[float, float]
@@ -144,10 +147,9 @@ class Explorer:
 
         return _best_first(self.threads.map(improve, range(len(paths))))
 
-    def refine(self, paths: Sequence[PruningPath]) -> list[PruningPath]:
-        """Shake each path's best network, and keep any change that the goal prefers. The better half go on longer."""
-        first_tries, half = self.effort.refinements // 4, -(-len(paths) // 2)
-        paths = self._shake(paths, 4, first_tries, (0.7, 0.82))
-        return _best_first(
-            [*self._shake(paths[:half], 5, self.effort.refinements - first_tries, (0.82, 1.0)), *paths[half:]]
-        )
+    def refine(self, paths: list[PruningPath]) -> list[PruningPath]:
+        """Shake the best paths' networks, of whatever shape, and keep any gain. The better half go on longer."""
+        count, tries = self.effort.starts, self.effort.refinements
+        paths = _best_first([*self._shake(paths[:count], 4, tries // 3, (0.7, 0.85)), *paths[count:]])
+        count = -(-count // 2)
+        return _best_first([*self._shake(paths[:count], 5, tries - tries // 3, (0.85, 1.0)), *paths[count:]])

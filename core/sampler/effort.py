@@ -33,7 +33,7 @@ class Effort(NamedTuple):
 
 EFFORTS: dict[EffortName, Effort] = {
     "quick": Effort(2, 4, 2400, 130, 8, starts=2, particles=18, spans=16, sweeps=2, sweeps_from_prior=48),
-    "standard": Effort(3, 16, 6000, 200, 50, starts=4, particles=24, spans=18, sweeps=2, sweeps_from_prior=200),
+    "standard": Effort(3, 16, 6000, 200, 54, starts=4, particles=24, spans=18, sweeps=2, sweeps_from_prior=200),
     "thorough": Effort(12, 128, 15000, 300, 400, starts=10, particles=48, spans=200, sweeps=10, sweeps_from_prior=1200),
 }
 

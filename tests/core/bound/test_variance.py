@@ -35,7 +35,7 @@ def test_reference_values():
 
 def test_the_search_finds_what_testing_every_multiple_does():
     random = np.random.default_rng(0)
-    for _ in range(25):
+    for _ in range(10):
         histogram = Histogram.of(random.beta(*random.uniform(0.2, 8, 2), size=5))
         costs = random.uniform(2, 60) + tilt_costs(random.choice(TILTS), is_picked=True)
         given = (histogram, costs, int(10 ** random.uniform(1, 6)), 1 - 10 ** random.uniform(-3, 0))

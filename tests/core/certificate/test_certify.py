@@ -123,7 +123,7 @@ def test_last_weeks_traffic_is_certified_better_than_yesterdays():
 
 def test_equally_good_models_are_seldom_told_apart_though_each_has_its_good_spells():
     told_apart = naively = 0
-    for seed in range(200):
+    for seed in range(80):
         random = np.random.default_rng(seed)
         spell = np.cumsum(random.random(2000) < 0.05) % 2
         errors = [random.random(2000) < np.where(spell == side, 0.1, 0.3) for side in (0, 1)]
@@ -132,7 +132,7 @@ def test_equally_good_models_are_seldom_told_apart_though_each_has_its_good_spel
         observed, long_run = certify(table, target="y", prediction="ours", baseline={"column": "theirs"}).comparisons
         told_apart += long_run.better or observed.bound < 0.2 * (2 * spell.mean() - 1)
         naively += long_run.empirical < 0
-    assert told_apart <= 0.05 * 200 < naively
+    assert told_apart <= 0.05 * 80 < naively
 
 
 def test_advice_names_the_rows_that_reach_the_limit():

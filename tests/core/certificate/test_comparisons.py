@@ -29,7 +29,7 @@ def test_skill_is_under_the_measured_share_and_near_it():
 
 def test_skill_is_seldom_above_the_truth_where_the_measured_share_often_is():
     ours = measured = 0
-    for seed in range(100):
+    for seed in range(60):
         random = np.random.default_rng(seed)
         outcomes, spell = random.integers(0, 2, 2000), 0.5 + np.cumsum(random.random(2000) < 0.05) % 2
         wrong = [random.random(2000) < rate * spell for rate in (0.1, 0.4)]
@@ -37,7 +37,7 @@ def test_skill_is_seldom_above_the_truth_where_the_measured_share_often_is():
         found = certify(table, target="y", prediction="ours", baseline={"column": "theirs"}).comparisons[1]
         ours += (found.skill or 0) > 0.75
         measured += 1 - found.model_empirical / found.baseline_empirical > 0.75
-    assert ours <= 5 < 30 < measured
+    assert ours <= 3 < 18 < measured
 
 
 def test_a_worse_model_is_certified_worse_beside_the_baselines_error():

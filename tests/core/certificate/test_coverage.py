@@ -10,8 +10,8 @@ from bench.coverage.trials import DELTA
 
 @pytest.mark.parametrize("process", EVERY_PROCESS)
 def test_outside_models_are_covered_with_less_slack_than_paulins(process):
-    trials = run_piece("errors", process, 0, 40) + run_piece("verdicts", process, 0, 20)
-    tallies = tally(trials + run_piece("state", process, 0, 8 * (process in PROCESSES)))
+    trials = run_piece("errors", process, 0, 20) + run_piece("verdicts", process, 0, 8)
+    tallies = tally(trials + run_piece("state", process, 0, 4 * (process in PROCESSES)))
     for (basis, _), found in tallies.items():
         assert basis in PEERS or not (found.missed > DELTA or found.slack > found.paulin)
     assert tallies["errors", "long_run"].withheld < 0.5

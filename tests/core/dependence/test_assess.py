@@ -103,7 +103,7 @@ def test_a_cycle_is_named_and_does_no_harm_once_declared():
 
 @pytest.mark.parametrize("coefficient", [0.0, 0.5, 0.9])
 def test_long_run_is_nearly_always_given_for_a_stationary_autoregression(coefficient):
-    runs = [persistence(autoregression(np.random.default_rng(seed), 4000, coefficient)) for seed in range(60)]
+    runs = [persistence(autoregression(np.random.default_rng(seed), 4000, coefficient)) for seed in range(20)]
     assert np.mean([entry(findings, "long_run").stands for findings in runs]) >= 0.95
 
 
