@@ -1,6 +1,8 @@
 """A thinned copy of the held-out outcomes and predictions, for plots."""
 
+import math
 from collections.abc import Sequence
+from itertools import count
 from typing import NotRequired, cast
 
 import numpy as np
@@ -43,7 +45,9 @@ def _shown(rows: TargetRows) -> Integers:
         stride = -(-rows.spec.path_steps // rows.layout.every) * rows.layout.every
         on_beat = (series.origins[places] - series.origins[-1]) % stride == 0
         places = places[on_beat & (series.members[places] == series.members[-1])]
-    return places[:: max(1, -(-len(places) // _KEPT_PREDICTIONS))]
+    # A stride that shared a factor with the day or the week would show only some of its hours or days.
+    least, cycles = max(1, -(-len(places) // _KEPT_PREDICTIONS)), 7 * series.clock.season()
+    return places[:: next(stride for stride in count(least) if math.gcd(stride, cycles) == 1)]
 
 
 def _thinned(rows: TargetRows, predictions: ByPredictor, issued: Issued | None) -> HeldOutRows:

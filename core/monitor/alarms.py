@@ -13,7 +13,7 @@ from ergocert.core.monitor.alarm import Episode
 from ergocert.core.monitor.state import AlarmState, MonitorState, Said
 from ergocert.core.monitor.watches import Kind, Watch, watches_of
 from ergocert.core.tables.time.clock import Clock
-from ergocert.core.wording import about, confidence, day, lower, percent, upper
+from ergocert.core.wording import confidence, day, exact, lower, percent, upper
 
 _KEPT_SAID, _KEPT_POSTS = 100, 6
 SEVERITY: tuple[AlarmState, ...] = ("quiet", "warning", "raised")
@@ -50,12 +50,15 @@ def shown(view: Certificate, time: int) -> str | int:
     return Clock(kind="duration" if has_dates else "index").show_one(time)
 
 
-def _claim(watch: Watch, episode: Episode) -> str:
+def _claim(view: Certificate, watch: Watch, episode: Episode) -> str:
     title, value = watch.metric.definition.title, watch.in_users_units(episode.lower)
     if watch.weight is not None:
         share = f"{percent(round(watch.weight, 12))} of " * (watch.weight < 1)
         return f"the expected {title} was above {share}the baseline's"
-    past = f"{'above' if watch.side == 'upper' else 'below'} the limit of {about(watch.limit)}"
+    # The default limit is the headline's bound, and must read as that does.
+    is_given = watch.kind != "limit" or view.resolved_spec.limit is not None
+    rounded = exact if is_given else upper if watch.side == "upper" else lower
+    past = f"{'above' if watch.side == 'upper' else 'below'} the limit of {rounded(watch.limit)}"
     if value is None:
         return f"the expected {title} was {past}"
     return (
@@ -75,7 +78,9 @@ def _alarm(view: Certificate, state: MonitorState, watch: Watch, episode: Episod
         )
     else:
         about_what = f" on {quote(watch.name)}" if watch.kind == "requirement" else ""
-        statement = f"Alarm{about_what} for {target}. {confidence(view.delta)}, {stretch} {_claim(watch, episode)}."
+        statement = (
+            f"Alarm{about_what} for {target}. {confidence(view.delta)}, {stretch} {_claim(view, watch, episode)}."
+        )
     return Alarm(
         state="warning" if watch.kind == "warning" else "raised",
         since=since,

@@ -8,10 +8,11 @@ import pytest
 
 from bench.panels import shocked_trial
 from ergocert.core.bound.two_state import bound
+from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.verification.verify import verify
-from tests.support.samples import certify, csv, demand, entry, issued, read, shops
+from tests.support.samples import certify, csv, demand, entry, issued, own_model, read, shops
 
 PATHS = {"target": "demand", "prediction": "forecast", "metric": {"name": "absolute_error", "cap": 2}}
 SHOPS = {"target": "sales", "prediction": "guess"}
@@ -172,3 +173,8 @@ def test_a_long_run_of_zeros_does_not_shrink_the_intervals_after_a_launch():
     (launched,) = (one for one in found.series if one.series["shop"] == "S8")
     # It sells on 65 of the 270 days that are judged.
     assert launched.miss_rate * 270 / 65 < 0.25
+
+
+def test_the_rows_kept_for_a_plot_hold_every_hour_of_the_day():
+    details = certify_own_model(own_model(read(demand(7500)), **PATHS))[1]
+    assert len({time[11:13] for time in details["holdout"][0]["time"]}) == 24
