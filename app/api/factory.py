@@ -107,10 +107,10 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.polls = Polls(database, StoredFit, fit_views)
     app.state.job_polls = Polls(database, CertificateJob, job_views)
     # The last one added is the outermost, so a dashboard can read refusals too.
-    app.add_middleware(PacingMiddleware)
     app.add_middleware(AuthenticationMiddleware, authenticator=app.state.authenticator)
     app.add_middleware(RequestLogMiddleware)
     app.add_middleware(RefusalPageMiddleware)
+    app.add_middleware(PacingMiddleware)
     app.add_middleware(PrefixMiddleware, root_path=settings.root_path)
     app.add_middleware(
         CORSMiddleware,

@@ -2,11 +2,50 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 PIECE_BYTES = 2**18
 _SMALL_BYTES = 2**14
+_DISCARDING_SECONDS = 30
+_PAUSE_PAST_A_LIMIT = 0.01
+
+
+class _Exchange:
+    def __init__(self, locks: dict[str, asyncio.Lock], scope: Scope, receive: Receive, send: Send) -> None:
+        self._locks, self._scope, self._receive, self._send = locks, scope, receive, send
+        headers, self._pause_seconds = Headers(scope=scope), 0.0
+        self._has_unread = "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _SMALL_BYTES
+
+    async def _take_turn(self) -> None:
+        async with self._locks[self._scope.get("state", {}).get("team", "")]:
+            await asyncio.sleep(self._pause_seconds)
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        self._has_unread = message.get("more_body", False)
+        if len(message.get("body", b"")) > _SMALL_BYTES:
+            await self._take_turn()
+        return message
+
+    async def send(self, message: Message) -> None:
+        if message.get("status") in (429, 503):
+            self._pause_seconds = _PAUSE_PAST_A_LIMIT
+        body, is_last = message.get("body", b""), "body" in message and not message.get("more_body")
+        if len(body) <= PIECE_BYTES and not (is_last and self._has_unread):
+            return await self._send(message)
+        for start in range(0, len(body), PIECE_BYTES):
+            if start:
+                await self._take_turn()
+            await self._send({**message, "body": body[start : start + PIECE_BYTES], "more_body": True})
+        # Once an answer has ended, uvicorn reads the rest of a refused body as fast as it comes.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DISCARDING_SECONDS):
+                while is_last and self._has_unread:
+                    await self.receive()
+        return await self._send({**message, "body": b""})
 
 
 class PacingMiddleware:
@@ -14,22 +53,8 @@ class PacingMiddleware:
         self._app = app
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
-    async def _pause(self, scope: Scope) -> None:
-        async with self._locks[scope.get("state", {}).get("team", "")]:
-            await asyncio.sleep(0)
-
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def receive_in_turn() -> Message:
-            if len((message := await receive()).get("body", b"")) > _SMALL_BYTES:
-                await self._pause(scope)
-            return message
-
-        async def send_in_pieces(message: Message) -> None:
-            if len(body := message.get("body", b"")) <= PIECE_BYTES:
-                return await send(message)
-            for start in range(0, len(body), PIECE_BYTES):
-                await self._pause(scope)
-                await send({**message, "body": body[start : start + PIECE_BYTES], "more_body": True})
-            return await send({**message, "body": b""})
-
-        await self._app(scope, receive_in_turn, send_in_pieces)
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        exchange = _Exchange(self._locks, scope, receive, send)
+        return await self._app(scope, exchange.receive, exchange.send)
