@@ -5,8 +5,11 @@ import json
 import multiprocessing
 import statistics
 import time
+import timeit
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -24,6 +27,16 @@ SMALL = {"target": "heat", "inputs": {"heat": [1]}, "network": {"depth": 0}}
 def _hourly(rows, columns):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, columns)).round(3)).add_prefix("c")
     return frame.assign(time=pd.date_range("2000", periods=rows, freq="h"))
+
+
+def measure_shapes(client):
+    """A wide table against a long one, each uploaded three times."""
+    lines = []
+    for rows, columns in ((1000, 999), (200_000, 9)):
+        data = csv(_hourly(rows, columns))
+        seconds = min(timeit.repeat(partial(client.upload, data), number=1, repeat=3))
+        lines.append(f"{rows:,} rows × {columns + 1:,} columns upload in {seconds:.2f} s")
+    return "; ".join(lines)
 
 
 def heavy_requests(service, client):
@@ -53,6 +66,7 @@ def heavy_requests(service, client):
     }
     gets = ["certificates", "monitors", "datasets", certificates, f"{certificates}/report", f"{certificates}/monitor"]
     gets += [f"{fits}/forecast", f"{fits}/model.onnx", f"{fits}/draws?format=json", f"datasets/{wide}/table"]
+    gets += [f"datasets/{dataset}/values?column=heat"]
     gets += [f"datasets/{dataset}/series", f"certificates/{fit['certificate']}/observations?format=csv"]
     return [
         *(
@@ -64,10 +78,10 @@ def heavy_requests(service, client):
 
 
 async def _flood(address, requests, seconds):
-    statuses, served, deadline = Counter(), set(), time.monotonic() + seconds
+    statuses, served = Counter(), set()
 
     async def keep_asking(method, path, body):
-        while time.monotonic() < deadline:
+        while True:
             async with Connection(*address) as connection:
                 status, _ = await connection.ask(method, f"/v1/{path}", body)
             statuses[status] += 1
@@ -76,7 +90,9 @@ async def _flood(address, requests, seconds):
             else:
                 await asyncio.sleep(0.5)
 
-    await asyncio.gather(*(keep_asking(*request) for request in requests * CLIENTS_FOR_A_ROUTE))
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await asyncio.gather(*(keep_asking(*request) for request in requests * CLIENTS_FOR_A_ROUTE))
     return statuses, len(served)
 
 

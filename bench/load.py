@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 from bench.connection import Connection, address_of, store_copies
-from bench.flood import SMALL, measure_flood
+from bench.flood import SMALL, measure_flood, measure_shapes
 from ergocert.store.tables import StoredFit
 from tests.support.running import eventually, running
 from tests.support.samples import weather
@@ -120,6 +120,7 @@ def main():
     options, results = parser.parse_args(), []
     if options.only != "polls":
         with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:
+            print(measure_shapes(service.team()), flush=True)
             results.append(report(*measure_flood(service, options.flood_seconds)))
     if options.only != "flood":
         with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:
