@@ -50,7 +50,11 @@ def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Re
         stored = recording.rows_since(since := recording.rewritten_from(int(sent.table.times[0])))
         changed, is_new = changes(stored, sent, options.replace, 'To correct it, send it with `"replace": true`.')
         require_columns(sent, is_new, needed)
-        answer = recording.save(request, since, stored.followed_by(changed), changed) if len(changed) else answer
+        if len(changed):
+            answer = recording.save(request, since, stored.followed_by(changed), changed)
+        else:
+            # Another post may have stored these rows since the monitor was read.
+            answer = status(recording.context, request.team, certificate.id)
     if not certified.clock.columns and options.first_row is None and request.key is None:
         warnings.append(
             "These rows have no time, so sending them again would count them again. Give `first_row` to prevent that."
