@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from itertools import count
 
 from ergocert.core.errors import BusyError
 
@@ -18,6 +19,7 @@ class Turns:
         self._places, self._most_held, self._most_in_line = places, most_held, most_in_line
         self._longest_wait = longest_wait
         self._held, self._in_line = Counter[str](), Counter[str]()
+        self._last_turn, self._turn_numbers = Counter[str](), count(1)
         self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
 
     @contextmanager
@@ -36,13 +38,14 @@ class Turns:
 
     def _hand_out(self) -> None:
         while self._waiting and (free := self._places - self._held.total()):
-            team = min(self._waiting, key=self._held.__getitem__)
+            team = min(self._waiting, key=lambda one: (self._held[one], self._last_turn[one]))
             if self._held[team] >= (self._most_held if free > 1 else 1):
                 return
             line = self._waiting.pop(team)
             if not (turn := line.popleft()).cancelled():
                 turn.set_result(None)
                 self._held[team] += 1
+                self._last_turn[team] = next(self._turn_numbers)
             if line:
                 self._waiting[team] = line
 
