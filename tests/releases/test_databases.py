@@ -65,7 +65,8 @@ def test_old_records_have_a_short_form_and_can_be_searched(upgraded):
             short("monitors")[name]["rows"] == body_of(upgraded.client.get(f"/v1/certificates/{name}/monitor"))["rows"]
         )
     for noun in ("datasets", "fits"):
-        assert {one["id"] for one in upgraded.answers[noun]["items"]} <= set(short(noun))
+        recorded = {path.split("/")[1] for path in upgraded.answers if path.startswith(f"{noun}/")}
+        assert set() < recorded <= set(short(noun))
 
 
 def test_predictions_agree(upgraded, release):

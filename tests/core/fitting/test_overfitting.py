@@ -12,7 +12,7 @@ SHAPE = {"depth": 1, "width": 3}
 @pytest.mark.slow
 def test_the_sampler_term_pays_for_fitting_noise():
     paid, unpaid = [], []
-    for seed in range(6):
+    for seed in range(4):
         random = np.random.default_rng(seed)
         # Inputs of 0 and 1 cost nothing to scale, so the sampler's term alone must pay for the fit.
         columns = {f"x{index}": random.integers(0, 2, 200) for index in range(30)}

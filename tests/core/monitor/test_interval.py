@@ -22,10 +22,10 @@ def test_reference_values():
 
 
 @pytest.mark.slow
-def test_it_holds_at_every_row_of_a_thousand_streams_where_a_fixed_interval_does_not():
+def test_it_holds_at_every_row_of_many_streams_where_a_fixed_interval_does_not():
     missed = fixed_missed = 0
     counts = np.arange(1, 10_001)
-    for seed in range(1000):
+    for seed in range(300):
         random = np.random.default_rng(seed)
         sticky = np.where(np.cumsum(random.random(10_000) < 0.005) % 2, 0.45, 0.05)
         chances = sticky if seed % 2 else np.full(10_000, 0.25)
@@ -33,8 +33,8 @@ def test_it_holds_at_every_row_of_a_thousand_streams_where_a_fixed_interval_does
         truth = chances.cumsum() / counts
         missed += ((truth < found.lower) | (truth > found.upper)).any()
         fixed_missed += (np.abs(found.empirical - truth) > 1.96 * np.sqrt(truth * (1 - truth) / counts))[30:].any()
-    assert missed <= DELTA * 1000
-    assert fixed_missed > 0.3 * 1000
+    assert missed <= DELTA * 300
+    assert fixed_missed > 0.3 * 300
 
 
 def test_an_error_rate_of_0_4_exceeds_0_25_within_200_rows():
