@@ -1,7 +1,7 @@
 """The training losses, each as one record. A back end has its own arithmetic for each `code`."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -30,8 +30,7 @@ class Loss:
     code: int
     is_of_classes: bool  # then the outputs are logits
     mean: Callable[[Floats, Floats], float]  # R̂, from outputs and scaled targets
-    # From outputs and R̂. Their outer products add up to each row's Hessian, or its mean over the noise.
-    hessian_roots: Callable[[Outputs, float], Iterator[Outputs]]
+    bend: Callable[[float], float]  # from R̂: a factor of its Hessian that is the same for every row
     noise: Callable[[float], float]  # from R̂: were the loss a likelihood, the temperature would be the rows over this
     oracle_constants: Callable[[float, float], OracleConstants] | None  # from the bounds on outputs and on targets
 
@@ -46,17 +45,6 @@ def _log_softmax(outputs: Outputs) -> Outputs:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
-def _even_roots(outputs: Outputs, curvature: float) -> Iterator[Outputs]:
-    count = outputs.shape[1]
-    return (np.broadcast_to(unit * (curvature / count) ** 0.5, outputs.shape) for unit in np.eye(count, dtype="f4"))
-
-
-def _softmax_roots(outputs: Outputs, _: float) -> Iterator[Outputs]:
-    chances = np.exp(_log_softmax(outputs))
-    for place, unit in enumerate(np.eye(outputs.shape[1], dtype="f4")):
-        yield np.sqrt(chances[:, [place]]) * (unit - chances)
-
-
 def _square_constants(clip: float, largest_target: float) -> OracleConstants:
     reach = clip + largest_target
     return OracleConstants(2 * reach, 4 * reach**2, 2 * reach**2, 4 * clip**2)
@@ -66,7 +54,7 @@ _SQUARE = Loss(
     SQUARE,
     is_of_classes=False,
     mean=lambda outputs, targets: float(np.mean((outputs - targets) ** 2)),
-    hessian_roots=lambda outputs, _: _even_roots(outputs, 2),
+    bend=lambda risk: 2.0,
     noise=lambda risk: 2 * max(risk, _LEAST_RISK),
     oracle_constants=_square_constants,
 )
@@ -75,7 +63,7 @@ _ABSOLUTE = Loss(
     is_of_classes=False,
     mean=lambda outputs, targets: float(np.mean(np.abs(outputs - targets))),
     # Its curvature is twice the errors' density at 0, which for Laplace errors is 1/R̂.
-    hessian_roots=lambda outputs, risk: _even_roots(outputs, 1 / max(risk, _LEAST_RISK**0.5)),
+    bend=lambda risk: 1 / max(risk, _LEAST_RISK**0.5),
     noise=lambda risk: max(risk, _LEAST_RISK**0.5),
     oracle_constants=None,
 )
@@ -83,7 +71,7 @@ _LOGISTIC = Loss(
     LOGISTIC,
     is_of_classes=True,
     mean=lambda outputs, targets: float(np.logaddexp(0, -outputs * targets).mean()),
-    hessian_roots=lambda outputs, _: iter([0.5 / np.cosh(outputs / 2)]),
+    bend=lambda risk: 1.0,
     noise=lambda risk: 1.0,
     oracle_constants=lambda clip, _: OracleConstants(1.0, clip**2 / (math.expm1(-clip) + clip), 2 * clip, clip),
 )
@@ -91,7 +79,7 @@ _SOFTMAX = Loss(
     SOFTMAX,
     is_of_classes=True,
     mean=lambda outputs, targets: float(-(_log_softmax(outputs) * targets).sum(axis=1).mean()),
-    hessian_roots=_softmax_roots,
+    bend=lambda risk: 1.0,
     noise=lambda risk: 1.0,
     oracle_constants=None,
 )

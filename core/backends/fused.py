@@ -1,5 +1,6 @@
 """The CPU back end: it lays the rows out for the fused kernel, and shares particles among threads."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,17 +14,21 @@ from ergocert.core.arrays import Floats
 from ergocert.core.backends.adam import Adam, Step
 from ergocert.core.backends.edges import wirings_of
 from ergocert.core.backends.fused_adam import write_adam
+from ergocert.core.backends.fused_newton import Room, write_newton
 from ergocert.core.backends.interface import Evaluation
-from ergocert.core.backends.jacobian import STRIDE, Jacobian, square_side, write_jacobian
-from ergocert.core.backends.kernel import Batch, Scratch, Shape, aligned_zeros, write_kernel
+from ergocert.core.backends.jacobian import Jacobian, write_jacobian
+from ergocert.core.backends.kernel import Batch, Rows, Scratch, Shape, aligned_zeros, write_kernel
 from ergocert.core.backends.machine_code import Processor, compile_writer, passed
-from ergocert.core.losses import Loss, Outputs
+from ergocert.core.backends.newton import CURVATURE_ROWS, Newton, Restraint
+from ergocert.core.losses import Loss
 from ergocert.core.network import Network
 
 HOST = Processor.host()
 # Below this many particle-rows, waking a thread costs more than it saves.
 _WORK_PER_THREAD = 50_000
 
+# A kernel is never replaced, since others hold its address.
+_looking = threading.Lock()
 _kernels: dict[tuple[Any, ...], Callable[..., None]] = {}
 
 
@@ -41,24 +46,29 @@ class FusedBackend:
     ) -> None:
         self.device, self._processor = torch.device("cpu"), processor
         self.network, self.loss, self.rows = network, loss, len(inputs)
-        self._tiles = self._in_tiles([*inputs.T, np.ones(self.rows), *targets.T])
-        counts = len(self._tiles), network.inputs, network.outputs, network.nodes, network.parameters
-        self._shape = Shape(*counts, float(network.output_bound))
+        tiles = self._in_tiles([*inputs.T, np.ones(self.rows), *targets.T])
+        counts = len(tiles), network.inputs, network.outputs, network.nodes, network.parameters
+        shape = Shape(*counts, float(network.output_bound))
         self._by_thread = [
-            (self._shape, self._tiles, wirings_of(network), Scratch.room_for(network, processor))
-            for _ in range(threads)
+            Rows(shape, tiles, wirings_of(network), Scratch.room_for(network, processor)) for _ in range(threads)
         ]
-        example = Batch(0, 0, np.zeros(0), np.zeros(0, np.float32), 0, 0)
-        kernel = self._compiled(write_kernel, (network.activation, loss.code), *self._by_thread[0], example)
-        self._calls = [partial(kernel, *passed(*fixed)) for fixed in self._by_thread]
-        self._jacobian: Callable[..., None] | None = None
-        self._padded_rows = len(self._tiles) * processor.tile
+        self._addresses = [passed(rows) for rows in self._by_thread]
+        self._kind = network.activation, loss.code, processor
+        self._kernel = self._compiled(write_kernel, self._kind, Batch(0, 0, np.zeros(0), tiles, 0, 0))
+        self._jacobian = Jacobian.room_for(network, 0, processor)
+        self._padded_rows = len(tiles) * processor.tile
         self._helpers = ThreadPoolExecutor(max(1, threads - 1))
 
     def _compiled(self, writer: Callable[..., None], constants: tuple[Any, ...], *examples: Any) -> Callable[..., None]:
-        if (key := (writer, constants, self._processor)) not in _kernels:
-            _kernels[key] = compile_writer(partial(writer, *constants, self._processor), self._processor, *examples)
+        with _looking:
+            if (key := (writer, self._kind)) not in _kernels:
+                rows = self._by_thread[0]
+                _kernels[key] = compile_writer(partial(writer, *constants), self._processor, rows, *examples)
         return _kernels[key]
+
+    def _run(self, writer: Callable[..., None], constants: tuple[Any, ...], *arguments: Any) -> None:
+        compiled = _kernels.get((writer, self._kind)) or self._compiled(writer, constants, *arguments)
+        compiled(*self._addresses[0], *passed(*arguments))
 
     def _in_tiles(self, columns: Any) -> Any:
         tile = self._processor.tile
@@ -82,43 +92,35 @@ class FusedBackend:
         block = np.zeros((count, 2 * size + 1))
         block[:, :size] = weights
         predictions = np.empty((count, outputs, with_outputs * self._padded_rows), np.float32)
-        addresses = block.ctypes.data, predictions.ctypes.data if with_outputs else 0
-        threads = max(1, min(len(self._calls), count, count * self.rows // _WORK_PER_THREAD))
+        wanted = block.ctypes.data, predictions.ctypes.data if with_outputs else 0, with_gradient, with_outputs
+        threads = max(1, min(len(self._by_thread), count, count * self.rows // _WORK_PER_THREAD))
         first_part, *parts = (
-            (count * thread // threads, count * (thread + 1) // threads, *addresses, with_gradient, with_outputs)
+            (*self._addresses[thread], count * thread // threads, count * (thread + 1) // threads, *wanted)
             for thread in range(threads)
         )
-        others = [self._helpers.submit(call, *part) for call, part in zip(self._calls[1:], parts, strict=False)]
-        self._calls[0](*first_part)
+        others = [self._helpers.submit(self._kernel, *part) for part in parts]
+        self._kernel(*first_part)
         for other in others:
             other.result()
         means = block[:, size:] / (self.rows * self.loss.terms(outputs))
         gradients = means[:, : size * with_gradient]
         return Evaluation(means[:, size], gradients, predictions[:, :, : self.rows].transpose(0, 2, 1))
 
-    def jacobian_products(self, weights: Floats, seeds: Outputs) -> Floats:
-        network, active, side = self.network, np.flatnonzero(weights), square_side(self._processor)
-        size = -(-len(active) // side) * side
-        jacobian = Jacobian(
-            np.searchsorted(network.destinations[active], np.arange(network.nodes + 1)),
-            network.sources[active],
-            weights[active].astype(np.float32),
-            self._in_tiles(seeds.T),
-            size,
-            aligned_zeros(size, STRIDE),
-            np.zeros((size, size)),
-        )
-        if self._jacobian is None:
-            fixed = self._shape, self._tiles, self._by_thread[0][-1]
-            kernel = self._compiled(write_jacobian, (network.activation,), *fixed, jacobian)
-            self._jacobian = partial(kernel, *passed(*fixed))
-        self._jacobian(*passed(jacobian))
-        lower = jacobian.products[: len(active), : len(active)]
-        return np.asarray(np.where(np.tri(len(active), dtype=bool), lower, lower.T))
+    def curvature(self, weights: Floats) -> Floats:
+        if (size := int(np.count_nonzero(weights))) > self._jacobian.most:
+            self._jacobian = Jacobian.room_for(self.network, size + size // 4, self._processor)
+        sums = np.empty((size, size))
+        self._run(write_jacobian, self._kind, self._jacobian, np.ascontiguousarray(weights, float), sums)
+        return sums / (min(self.rows, CURVATURE_ROWS) * self.loss.terms(self.network.outputs))
+
+    def take_newton_steps(self, state: Newton, restraint: Restraint, steps: int) -> Newton:
+        room = Room.of(state, restraint, 1 / (self.rows * self.loss.terms(self.network.outputs)))
+        self._run(write_newton, (self._kernel,), room, steps)
+        return room.state()
 
     def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
         schedule, room = Step(*map(np.array, zip(*steps, strict=True))), np.zeros(2 * self.network.parameters + 1)
         shares = 1 / (schedule.rows * self.loss.terms(self.network.outputs))
         arrays = Adam(*(part.numpy() for part in state))
-        arguments = *self._by_thread[0], arrays, len(arrays.weights), schedule, shares, len(steps), room
-        self._compiled(write_adam, (self.network.activation, self.loss.code), *arguments)(*passed(*arguments))
+        arguments = arrays, len(arrays.weights), schedule, shares, len(steps), room
+        self._run(write_adam, (self._kernel, self._processor.tile), *arguments)

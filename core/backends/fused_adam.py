@@ -1,21 +1,17 @@
 """Many steps of Adam in one call of the CPU kernel."""
 
+from collections.abc import Callable
+
 from ergocert.core.backends.adam import Adam, Step, levelled, moved
-from ergocert.core.backends.edges import Wiring
-from ergocert.core.backends.kernel import Batch, Scratch, Shape, write_kernel
-from ergocert.core.backends.machine_code import Array, Processor, Value, known, loop, when, where
+from ergocert.core.backends.kernel import Batch, Rows
+from ergocert.core.backends.machine_code import Array, Value, call, loop, when, where
 from ergocert.core.backends.vectors import square_root
-from ergocert.core.network import Activation
 
 
 def write_adam(
-    activation: Activation,
-    loss: int,
-    processor: Processor,
-    shape: Shape,
-    tiles: Array,
-    wirings: tuple[Wiring, Wiring],
-    scratch: Scratch,
+    kernel: Callable[..., None],
+    tile: int,
+    rows: Rows,
     state: Adam,
     networks: Value,
     steps: Step,
@@ -23,17 +19,16 @@ def write_adam(
     count: Value,
     block: Array,  # room for one particle of a `Batch`
 ) -> None:
-    size, tile = shape.parameters, processor.tile
+    shape, size = rows.shape, rows.shape.parameters
     with loop(0, networks) as network, loop(0, count) as place:
         step = Step(*(field[place] for field in steps))
         weights, means, squares = (part.at(network * size) for part in state[:3])
         with loop(0, size) as index:
             block[index], block[size + index] = weights[index], 0.0
         block[size * 2] = 0.0
-        rows = tiles.at(step.first_row * (shape.constant + 1 + shape.outputs))
-        batch = Batch(0, 1, block, tiles, known(1), known(0))
-        part = shape._replace(tiles=(step.rows + tile - 1) / tile)
-        write_kernel(activation, loss, processor, part, rows, wirings, scratch, batch)
+        tiles = rows.tiles.at(step.first_row * (shape.constant + 1 + shape.outputs))
+        part = rows._replace(shape=shape._replace(tiles=(step.rows + tile - 1) / tile), tiles=tiles)
+        call(kernel, part, Batch.of_one(block))
 
         state.levels[network] = levelled(state.levels[network], block[size * 2] * shares[place])
         pull = state.penalties[network] * state.levels[network] * step.penalty_share

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ergocert.core.arrays import Floats
 from ergocert.core.backends.adam import Adam, Step
+from ergocert.core.backends.newton import Newton, Restraint
 from ergocert.core.losses import Outputs
 
 
@@ -40,11 +41,14 @@ class SearchBackend(Backend, Protocol):
 
     def evaluate(self, weights: Floats, with_gradient: bool = False, with_outputs: bool = False) -> Evaluation: ...
 
-    def jacobian_products(self, weights: Floats, seeds: Outputs) -> Floats:
-        """[k, k]: the sum over the rows of j·jᵀ, j being the slope of seeds·outputs along the k non-zero weights.
+    def curvature(self, weights: Floats) -> Floats:
+        """The Gauss-Newton matrix [k, k] along the non-zero weights, from the first `CURVATURE_ROWS` rows.
 
-        `seeds` are [rows, outputs], and the outputs are taken before they are clipped.
+        It is their mean of Jᵀ·(the loss's Hessian)·J, for J = ∂outputs/∂θ, without the factor `Loss.bend`.
         """
+
+    def take_newton_steps(self, state: Newton, restraint: Restraint, steps: int) -> Newton:
+        """In numpy, before and after."""
 
     def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
         """`state` is in contiguous float64 tensors on the device."""

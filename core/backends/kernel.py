@@ -59,6 +59,15 @@ class Scratch(NamedTuple):
         return cls(values, slopes, lanes, needed, LiveEdges.room_for(network), LiveEdges.room_for(network))
 
 
+class Rows(NamedTuple):
+    """All that stays the same from call to call."""
+
+    shape: Shape
+    tiles: Any
+    wirings: tuple[Wiring, Wiring]
+    scratch: Scratch
+
+
 class Batch(NamedTuple):
     """The particles from `first` to `stop`."""
 
@@ -68,6 +77,11 @@ class Batch(NamedTuple):
     predictions: Any
     wants_gradients: Any
     wants_predictions: Any
+
+    @classmethod
+    def of_one(cls, block: Array) -> "Batch":
+        """For its loss and gradient."""
+        return cls(0, 1, block, block, 1, 0)
 
 
 @dataclass(frozen=True)
@@ -82,8 +96,7 @@ class _Tile:
     lanes: Array
 
     def _value(self, node: Value) -> Value:
-        holder = where(node <= self.shape.constant, Value(self.columns.pointer), Value(self.values.pointer))
-        return Array(holder.code, self.values.element)[node]
+        return self.columns.unless(node > self.shape.constant, self.values)[node]
 
     def _clipped(self, node: Value) -> Value:
         return minimum(maximum(self.values[node], 0.0 - self.shape.output_bound), self.shape.output_bound)
@@ -127,16 +140,8 @@ class _Tile:
                 self.slopes[node] = through_activation(self.activation, self.values[node], sums.value)
 
 
-def write_kernel(
-    activation: Activation,
-    loss: int,
-    processor: Processor,
-    shape: Shape,
-    tiles: Array,
-    wirings: tuple[Wiring, Wiring],
-    scratch: Scratch,
-    batch: Batch,
-) -> None:
+def write_kernel(activation: Activation, loss: int, processor: Processor, rows: Rows, batch: Batch) -> None:
+    shape, tiles, wirings, scratch = rows
     tiles, values, slopes, predictions = (
         array.in_vectors(processor.tile) for array in (tiles, scratch.values, scratch.slopes, batch.predictions)
     )

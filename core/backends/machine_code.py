@@ -92,6 +92,7 @@ class Value:
     __add__, __radd__ = _arithmetic("add", "fadd"), _arithmetic("add", "fadd", is_reflected=True)
     __sub__, __rsub__ = _arithmetic("sub", "fsub"), _arithmetic("sub", "fsub", is_reflected=True)
     __mul__, __truediv__ = _arithmetic("mul", "fmul"), _arithmetic("sdiv", "fdiv")
+    __rtruediv__ = _arithmetic("sdiv", "fdiv", is_reflected=True)
     __and__ = _arithmetic("and_", "and_")
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
     equals = _comparison("==")
@@ -105,10 +106,6 @@ class Value:
 
 
 Operand = Value | float
-
-
-def known(number: int) -> Value:
-    return Value(INDEX(number))
 
 
 def where(condition: Value, then: Operand, otherwise: Operand) -> Value:
@@ -128,6 +125,9 @@ class Array:
 
     def in_vectors(self, length: int) -> "Array":
         return Array(self.pointer, ir.VectorType(self.element, length))
+
+    def unless(self, condition: Value, other: "Array") -> "Array":
+        return Array(builder().select(condition.code, other.pointer, self.pointer), self.element)
 
     def __getitem__(self, index: Operand) -> Value:
         return Value(builder().load(self.at(index).pointer, align=4, typ=self.element))
@@ -173,6 +173,17 @@ def loop(start: Operand, stop: Operand, step: int = 1) -> Iterator[Value]:
     counter.value = index + step
     code.branch(test)
     code.position_at_end(after)
+
+
+def call(compiled: Any, *arguments: Any) -> None:
+    """Of a function from `compile_writer`, which is quicker than writing it again in place."""
+    values = [
+        leaf.pointer if isinstance(leaf, Array) else _as_type(leaf, kind)
+        for leaf, kind in zip(_leaves(arguments), compiled.kinds, strict=True)
+    ]
+    address = ctypes.cast(compiled, ctypes.c_void_p).value
+    binding.add_symbol(name := f"compiled_{address}", address)
+    builder().call(ir.Function(builder().module, ir.FunctionType(ir.VoidType(), compiled.kinds), name), values)
 
 
 def _leaves(argument: Any) -> list[Any]:
@@ -229,5 +240,5 @@ def compile_writer(writer: Callable[..., None], processor: Processor, *examples:
         engine = binding.create_mcjit_compiler(module, machine)
         engine.finalize_object()
     function: Any = ctypes.CFUNCTYPE(None, *c_kinds)(engine.get_function_address("run"))
-    function.engine = engine  # which owns the code's memory
+    function.kinds, function.engine = kinds, engine  # which owns the code's memory
     return function  # type: ignore[no-any-return]

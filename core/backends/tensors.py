@@ -14,7 +14,8 @@ from torch.nn import functional
 from ergocert.core.arrays import Floats
 from ergocert.core.backends.adam import Adam, Step, moved_on
 from ergocert.core.backends.interface import Evaluation
-from ergocert.core.losses import Loss, Outputs
+from ergocert.core.backends.newton import CURVATURE_ROWS, Newton, Restraint, stepped
+from ergocert.core.losses import LOGISTIC, SOFTMAX, Loss
 from ergocert.core.network import LEAKY_SLOPE, Activation, Network
 
 # The working memory of one evaluation. It never follows what is free, or the numbers would follow the neighbours.
@@ -51,6 +52,16 @@ def own_settings(device: torch.device) -> Iterator[None]:
     autocast = torch.autocast("cuda" if device.type == "cuda" else "cpu", enabled=False)
     with torch.inference_mode(False), torch.enable_grad(), autocast, full_precision():
         yield
+
+
+def _hessian_roots(loss: Loss, outputs: Tensor) -> Iterator[Tensor]:
+    """[outputs, rows] each. Their outer products add up to each row's Hessian."""
+    if loss.code == LOGISTIC:
+        yield 0.5 / (outputs / 2).cosh()
+        return
+    chances = outputs.softmax(dim=0)
+    for place, unit in enumerate(torch.eye(len(outputs), device=outputs.device)[:, :, None]):
+        yield chances[place].sqrt() * (unit - chances) if loss.code == SOFTMAX else unit
 
 
 class Sums(NamedTuple):
@@ -94,19 +105,30 @@ class TensorBackend(ABC):
         risks, gradients, outputs = self._means(torch.tensor(weights, device=self.device), with_gradient, with_outputs)
         return Evaluation(risks.cpu().numpy(), gradients.cpu().numpy(), outputs.cpu().numpy().transpose(0, 2, 1))
 
-    def jacobian_products(self, weights: Floats, seeds: Outputs) -> Floats:
-        network, active = self.network, np.flatnonzero(weights)
+    def curvature(self, weights: Floats) -> Floats:
+        network, active, inputs = self.network, np.flatnonzero(weights), self.inputs[:, :CURVATURE_ROWS]
         with own_settings(self.device):
             singles = torch.tensor(weights, dtype=torch.float32, device=self.device, requires_grad=True)
-            values, sums = [self.inputs], []
+            values, sums = [inputs], []
             for layer in network.layers:
                 matrix = singles[layer.parameters].reshape(layer.units, layer.fan_in + 1)
                 sums.append(torch.addmm(matrix[:, -1:], matrix[:, :-1], values[-1]))
                 values.append(ACTIVATIONS[network.activation](sums[-1]))
-            slopes = torch.autograd.grad(sums[-1], sums, torch.tensor(seeds.T, dtype=torch.float32, device=self.device))
-            nodes = torch.cat([self.inputs, torch.ones_like(self.targets[:1]), *values[1:]]).detach()
-            rows = nodes[network.sources[active]] * torch.cat(slopes)[network.destinations[active] - network.inputs - 1]
-            return np.asarray((rows @ rows.T).double().cpu().numpy())
+            read = torch.cat([inputs, torch.ones_like(inputs[:1]), *values[1:]]).detach()[network.sources[active]]
+            outputs, bound, products = sums[-1].detach(), network.output_bound, []
+            for root in _hessian_roots(self.loss, outputs.clamp(-bound, bound)):
+                slopes = torch.autograd.grad(sums[-1], sums, root * (outputs.abs() < bound), retain_graph=True)
+                rows = read * torch.cat(slopes)[network.destinations[active] - network.inputs - 1]
+                products.append((rows @ rows.T).double())
+            total = torch.stack(products).sum(dim=0) / (inputs.shape[1] * self.loss.terms(network.outputs))
+            return np.asarray(total.cpu().numpy())
+
+    def take_newton_steps(self, state: Newton, restraint: Restraint, steps: int) -> Newton:
+        active = torch.tensor(np.flatnonzero(state.weights), device=self.device)
+        state = Newton(*(torch.tensor(np.asarray(part), device=self.device) for part in state))
+        for _ in range(steps):
+            state = stepped(state, active, restraint, self.risk_and_gradient)
+        return Newton(*(part.cpu().numpy() if part.dim() else part.item() for part in state))
 
     def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
         batch = copy(self)

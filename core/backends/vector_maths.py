@@ -82,3 +82,13 @@ def loss_and_slope(loss: int, output: Value, target: Value, log_total: Value) ->
     decay = _decay(wrongness)
     chance_wrong = where(wrongness > 0.0, 1.0, decay) / (1.0 + decay)
     return _softplus(wrongness, decay), 0.0 - target * chance_wrong
+
+
+def hessian_root(loss: int, unit: Value, output: Value, own_output: Value, log_total: Value) -> Value:
+    """One output's part of a root. Each root has an output of its own, where `unit` is 1."""
+    if loss == SOFTMAX:
+        return _decay((log_total - own_output) * 0.5) * (unit - _decay(log_total - output))
+    if loss in (SQUARE, ABSOLUTE):
+        return unit
+    decay = _decay(output * 0.5)
+    return decay / (1.0 + decay * decay)

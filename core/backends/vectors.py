@@ -15,7 +15,7 @@ _WORD = ir.IntType(32)
 def _intrinsic(name: str, *operands: Operand) -> Value:
     values = alike(*operands)
     kind, module = values[0].type, builder().module
-    full_name = f"llvm.{name}.v{kind.count}f32"
+    full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
     if full_name not in module.globals:
         ir.Function(module, ir.FunctionType(kind, [kind] * len(values)), full_name)
     return Value(builder().call(module.get_global(full_name), values))

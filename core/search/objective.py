@@ -12,7 +12,6 @@ from ergocert.core.compute import Compute
 from ergocert.core.losses import Loss
 from ergocert.core.network import Network
 
-_MOST_CURVATURE_ROWS = 10_240
 _FEW_ROWS = 2048
 _ON_CPU = Compute("cpu")
 
@@ -40,10 +39,6 @@ class Objective:
         return make_backend(self.compute, self.network, self.loss, self.inputs, self.targets)
 
     @cached_property
-    def _sample(self) -> SearchBackend:
-        return (self if len(self.inputs) <= _MOST_CURVATURE_ROWS else self.take(slice(_MOST_CURVATURE_ROWS))).backend
-
-    @cached_property
     def few_rows(self) -> "Objective":
         return self.take(slice(_FEW_ROWS))
 
@@ -55,13 +50,9 @@ class Objective:
         risks, gradients, _ = self.backend.evaluate(weights[None], with_gradient=True)
         return float(risks[0]), gradients[0, weights != 0]
 
-    def curvature(self, weights: Floats) -> Floats:
-        """The Gauss-Newton matrix [k, k]: the mean over the rows of Jᵀ·(the loss's Hessian)·J, for J = ∂outputs/∂θ."""
-        (risk,), _, (outputs,) = self._sample.evaluate(weights[None], with_outputs=True)
-        is_inside = np.abs(outputs) < self.network.output_bound
-        roots = self.loss.hessian_roots(outputs, float(risk))
-        products = sum(self._sample.jacobian_products(weights, root * is_inside) for root in roots)
-        return np.asarray(products / len(outputs))
+    def curvature(self, weights: Floats, risk: float) -> Floats:
+        """The Gauss-Newton matrix [k, k], of a network with about that R̂."""
+        return self.loss.bend(risk) * self.backend.curvature(weights)
 
     def risks_and_outputs(self, weights: Floats) -> tuple[Floats, Floats]:
         risks, _, outputs = self.backend.evaluate(weights, with_outputs=True)

@@ -4,22 +4,20 @@ Polishing is Levenberg and Marquardt's method. Pruning is the optimal brain surg
 the others can best make up for, w²/(2·[H⁻¹]_ww), and let them. Regrowing is the same test run backwards.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ergocert.core.arrays import Floats
+from ergocert.core.backends.newton import ROUNDING, TRACE, Newton, Restraint
 from ergocert.core.search.objective import Objective
 from ergocert.core.search.structure import anchors, nodes_in_use, rescaled, tidy, vacancies, weights_lost_with
 
 _STEPS_ON_ONE_CURVATURE = 6
 _INSIDE = 0.95  # of the weight bound
-_LEAST_GAIN = 5e-5
+_FIRST_DAMPING = 1e-3
 _MOST_VACANCIES = 64
 _TRIAL_UNITS, _TRIAL_LINKS, _TRIAL_WEIGHT = 32, 2.5, 0.02
-# The kernel skips a weight of 0. This one changes no output, and gets its gradient.
-_TRACE = 1e-20
 
 
 class Polished(NamedTuple):
@@ -33,9 +31,8 @@ class Polished(NamedTuple):
 
 
 def _damped(curvature: Floats, ridge: float, damping: float) -> Floats:
-    """float32 sums leave the matrix short of positive definite by about a millionth of its diagonal."""
     damped = curvature.copy()
-    damped.flat[:: len(damped) + 1] += ridge + damping + 1e-6 * curvature.diagonal()
+    damped.flat[:: len(damped) + 1] += ridge + damping + ROUNDING * curvature.diagonal()
     return damped
 
 
@@ -50,44 +47,22 @@ def _carried(near: Polished | None, given: Floats, weights: Floats) -> Floats | 
     return np.asarray(near.curvature[np.ix_(kept, kept)] * np.outer(factors, factors))
 
 
-def _learnt(curvature: Floats, move: Floats, change: Floats) -> Floats:
-    """The BFGS update from a move and its change of gradient, with Powell's damping to keep it positive."""
-    expected = curvature @ move
-    if not (bend := float(move @ expected)) > 1e-30:
-        return curvature
-    if (seen := float(move @ change)) < 0.2 * bend:
-        change, seen = expected + (change - expected) * (0.8 * bend / (bend - seen)), 0.2 * bend
-    both = np.stack([change / math.sqrt(seen), expected / math.sqrt(bend)])
-    return np.asarray(curvature + (both.T * [1, -1]) @ both)
-
-
 def polish(objective: Objective, given: Floats, steps: int, near: Polished | None = None) -> Polished:
     """The curvature is by far the dearest part, so it is measured seldom, and learnt from the gradients between."""
     network, limit = objective.network, _INSIDE * objective.network.weight_bound
     weights = np.clip(rescaled(network, tidy(network, given)), -limit, limit)
     if not weights.any():
-        weights[-1] = _TRACE
-    active, damping, curvature = np.flatnonzero(weights), 1e-3, _carried(near, given, weights)
-    (risk, gradient), age = objective.risk_and_gradient(weights), 0
-    for _ in range(steps):
-        if curvature is None or age >= _STEPS_ON_ONE_CURVATURE:
-            curvature, age = objective.curvature(weights), 0
-        ridge, current, trial = objective.ridge(risk), weights[active], weights.copy()
-        slope, matrix = gradient + ridge * current, _damped(curvature, ridge, damping * risk)
-        if len(held := np.flatnonzero((np.abs(current) >= limit) & (slope * current <= 0))):
-            matrix[held], matrix[:, held], slope[held] = 0, 0, 0
-            matrix[held, held] = 1
-        moved = (current - np.linalg.solve(matrix, slope)).clip(-limit, limit)
-        trial[active] = moved = np.where(moved == 0, _TRACE, moved)
-        new_risk, new_gradient = objective.risk_and_gradient(trial)
-        gain = 1 - (new_risk + ridge * (moved @ moved) / 2) / (risk + ridge * (current @ current) / 2)
-        curvature, age = _learnt(curvature, moved - current, new_gradient - gradient), age + 1
-        if gain > 0:
-            weights, risk, gradient = trial, new_risk, new_gradient
-        if abs(gain) < _LEAST_GAIN:
+        weights[-1] = TRACE
+    risk, gradient = objective.risk_and_gradient(weights)
+    state = Newton(weights, gradient, _carried(near, given, weights), risk, _FIRST_DAMPING, is_settled=False)
+    for done in range(0, steps, _STEPS_ON_ONE_CURVATURE):
+        if done or state.curvature is None:
+            state = state._replace(curvature=objective.curvature(state.weights, state.risk))
+        restraint = Restraint(objective.ridge(state.risk), limit)
+        state = objective.backend.take_newton_steps(state, restraint, min(_STEPS_ON_ONE_CURVATURE, steps - done))
+        if state.is_settled:
             break
-        damping *= 0.3 if gain > 0 else 10.0
-    return Polished(weights, risk, objective.curvature(weights))
+    return Polished(state.weights, state.risk, objective.curvature(state.weights, state.risk))
 
 
 def prune(objective: Objective, polished: Polished, count: int) -> Floats:
@@ -118,11 +93,11 @@ def regrow(objective: Objective, polished: Polished, count: int, random: np.rand
     weights = polished.weights
     places = random.permutation(np.flatnonzero(vacancies(objective.network, weights) & objective.allowed))
     probe = weights.copy()
-    probe[places[:_MOST_VACANCIES]] = _TRACE
+    probe[places[:_MOST_VACANCIES]] = TRACE
     active = np.flatnonzero(probe)
     is_new, ridge = weights[active] == 0, objective.ridge(polished.risk)
     gradient = objective.risk_and_gradient(probe)[1] + ridge * probe[active]
-    inverse = np.linalg.inv(_damped(objective.curvature(probe), ridge, 1e-2 * polished.risk))
+    inverse = np.linalg.inv(_damped(objective.curvature(probe, polished.risk), ridge, 1e-2 * polished.risk))
     # The new weights' curvature and slope, once the old ones have made way for them.
     reduced = np.linalg.inv(inverse[np.ix_(is_new, is_new)])
     gains = (reduced @ (inverse @ gradient)[is_new]) ** 2 / reduced.diagonal()
@@ -146,7 +121,7 @@ def add_unit(objective: Objective, weights: Floats, random: np.random.Generator)
     chosen[:, -1] = True
     trials[:, incoming] = random.normal(size=chosen.shape) * chosen
     exits = random.choice(outgoing, _TRIAL_UNITS)
-    trials[each, exits] = _TRACE
+    trials[each, exits] = TRACE
     risks, gradients, _ = objective.backend.evaluate(trials, with_gradient=True)
     slopes = gradients[each, exits]
     trials[each, exits] = -np.sign(slopes) * _TRIAL_WEIGHT

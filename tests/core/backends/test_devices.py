@@ -12,6 +12,7 @@ from ergocert.core.backends import choice, dense, tensors
 from ergocert.core.backends.choice import choose_backend, choose_device
 from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.backends.fused import FusedBackend
+from ergocert.core.backends.newton import Newton, Restraint, stepped
 from ergocert.core.compute import Compute
 from ergocert.core.errors import ErgocertError, SetupError
 from ergocert.core.losses import loss_of
@@ -55,9 +56,12 @@ def one_stage_of_each_kind(random, target):
     yield from sweep(random, target, smc.from_prior(random, target.backend, target.prior, 6).particles, start.centre)[0]
     problem = SimpleNamespace(network=NETWORK, backend=target.backend, allowed=True, inputs=range(100))
     yield descend(problem, np.random.default_rng(0), np.ones(2), 2, 5, lambda done: None)
+    weights, risk, active = start.centre, particles.risks[0], torch.arange(NETWORK.parameters, device=ELSEWHERE)
+    state = Newton(weights, weights, weights.diag(), risk, risk, risk < 0)
+    yield from stepped(state, active, Restraint(0.1, 2.0), target.backend.risk_and_gradient)
 
 
-def test_no_tensor_is_on_the_wrong_device_and_no_move_or_descent_waits_for_the_host(elsewhere):
+def test_no_tensor_is_on_the_wrong_device_and_no_move_or_step_of_the_search_waits_for_the_host(elsewhere):
     assert {tensor.device for tensor in one_stage_of_each_kind(*elsewhere)} == {ELSEWHERE}
 
 

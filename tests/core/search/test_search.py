@@ -43,8 +43,9 @@ def test_the_curvature_is_the_gauss_newton_matrix(loss, outputs, activation):
     hessians = torch.func.vmap(torch.func.jacrev(torch.func.grad(LOSSES[loss, outputs])))(
         forward(torch.tensor(weights))
     )
-    found = Objective(network, loss_of(loss, network.outputs), inputs, targets, np.zeros(3, bool)).curvature(weights)
-    np.testing.assert_allclose(found, (jacobians.mT @ hessians @ jacobians).mean(0), atol=1e-4)
+    found = Objective(network, loss_of(loss, network.outputs), inputs, targets, np.zeros(3, bool)).curvature(weights, 1)
+    for one in (found, backend.loss.bend(1) * backend.curvature(weights)):
+        np.testing.assert_allclose(one, (jacobians.mT @ hessians @ jacobians).mean(0), atol=1e-4)
 
 
 @pytest.mark.parametrize("activation", ["relu", "softplus"])
