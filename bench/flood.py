@@ -1,6 +1,7 @@
 """One team floods every heavy route, while another polls and forecasts. `bench.load` runs it."""
 
 import asyncio
+import gc
 import json
 import multiprocessing
 import statistics
@@ -126,6 +127,7 @@ def measure_flood(service, seconds):
     flooding, other = service.team(), service.team()
     fit = other.finished(other.submit(other.upload(weather(1500)), target="heat"))["id"]
     requests = heavy_requests(service, flooding)
+    gc.freeze()  # or this process's own pauses would count as the service's
     calm = asyncio.run(_poll_and_forecast(other, fit, 3))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
         apart.submit(flood, address_of(flooding), [], 0).result()  # its imports are no part of the flood

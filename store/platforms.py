@@ -1,16 +1,23 @@
 """Where the service can run. `setup.py` refuses the machines on which Ergocert cannot even be installed."""
 
+import os
 import platform
 import sqlite3
 
 from ergocert.core.errors import SetupError
 
 _OLDEST_SQLITE = (3, 35)  # the first with RETURNING
+_NICENESS = 10
 
 
 def require_posix() -> None:
     if platform.system() == "Windows":
         raise SetupError("The service and its workers do not run on Windows. Run them under WSL 2 or in Docker.")
+
+
+def lower_priority() -> None:
+    """For a process that computes. Where cores are short, the server and its polls then come first."""
+    os.nice(_NICENESS)
 
 
 def require_recent_sqlite() -> None:

@@ -28,6 +28,7 @@ def main() -> None:
     parser.add_argument("--concurrency", type=int, default=1)
     arguments, settings = parser.parse_args(), load_settings()
     platforms.require_posix()
+    platforms.lower_priority()
     logs.configure(settings)
     database = Database(settings)
     require_current(database)

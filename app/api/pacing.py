@@ -2,10 +2,14 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ergocert.app.api.precedence import Precedence
 
 PIECE_BYTES = 2**18
 _SMALL_BYTES = 2**14
@@ -14,14 +18,22 @@ _PAUSE_PAST_A_LIMIT = 0.01
 
 
 class _Exchange:
-    def __init__(self, locks: dict[str, asyncio.Lock], scope: Scope, receive: Receive, send: Send) -> None:
-        self._locks, self._scope, self._receive, self._send = locks, scope, receive, send
+    def __init__(
+        self,
+        locks: dict[str, asyncio.Lock],
+        give_way: Callable[[], Awaitable[None]],
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+    ) -> None:
+        self._locks, self._give_way, self._scope, self._receive, self._send = locks, give_way, scope, receive, send
         headers, self._pause_seconds = Headers(scope=scope), 0.0
         self._has_unread = "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _SMALL_BYTES
 
     async def _take_turn(self) -> None:
         async with self._locks[self._scope.get("state", {}).get("team", "")]:
             await asyncio.sleep(self._pause_seconds)
+            await self._give_way()
 
     async def receive(self) -> Message:
         message = await self._receive()
@@ -50,11 +62,16 @@ class _Exchange:
 
 class PacingMiddleware:
     def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+        self._app, self._precedence = app, Precedence()
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        exchange = _Exchange(self._locks, scope, receive, send)
-        return await self._app(scope, exchange.receive, exchange.send)
+        # Its team is not known yet, and to look that up is most of a poll.
+        caller = Headers(scope=scope).get("authorization", "")
+        give_way = partial(self._precedence.before_step, caller)
+        exchange = _Exchange(self._locks, give_way, scope, receive, send)
+        with self._precedence.request_of(caller):
+            await give_way()
+            return await self._app(scope, exchange.receive, exchange.send)

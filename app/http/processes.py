@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from ergocert.app.http.problems import DatabaseDownError, OutOfMemoryError, UnexpectedError
 from ergocert.core.errors import BusyError, ErgocertError, OverBudgetError
-from ergocert.store import logs
+from ergocert.store import logs, platforms
 from ergocert.store.database import Database, is_outage
 from ergocert.store.settings import Settings
 
@@ -85,6 +85,7 @@ def _outcome(context: Context, call: Call) -> Any:
 
 def _serve(pipe: Connection, settings: Settings) -> None:
     logs.configure(settings)
+    platforms.lower_priority()
     # Ctrl-C and systemd signal these processes too, but it is for the server to end them.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
