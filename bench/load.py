@@ -103,7 +103,13 @@ def measure_polls_and_jobs(service, options):
     stored = store_copies(
         service, StoredFit, client.finished(client.submit(dataset, target="heat"))["id"], options.stored
     )
-    client.under_way(long_fit := client.submit(client.upload(weather(80_000)), target="heat", effort="thorough"))
+    slow = {
+        "target": "heat",
+        "effort": "thorough",
+        "temperature": "most_accurate",
+        "network": {"depth": 3, "width": 32},
+    }
+    client.under_way(long_fit := client.submit(client.upload(weather(80_000)), **slow))
     return [
         asyncio.run(measure_polls(client, long_fit, stored, options.seconds)),
         measure_jobs(service, client, dataset, options.jobs),

@@ -1,6 +1,7 @@
 """A caller with many requests open gives way to callers with few, since all share one event loop and one GIL."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 FEW_REQUESTS = 8
 STEPS_IN_A_TURN = 2
 _LONGEST_PRECEDENCE = 0.2  # seconds; a request that takes longer is waiting for something else
+_ALONE_AFTER = 1.0  # seconds with one caller, who is then spared the cost of turns
 
 
 @dataclass
@@ -23,11 +25,14 @@ class Precedence:
     def __init__(self) -> None:
         self._callers: dict[str, _Caller] = {}
         self._going_first: dict[asyncio.Future[None], str] = {}
+        self._latest, self._shared_until = "", 0.0
 
     @contextmanager
     def request_of(self, name: str) -> Iterator[None]:
         caller, loop = self._callers.setdefault(name, _Caller()), asyncio.get_running_loop()
         caller.open_requests += 1
+        if name != self._latest:
+            self._latest, self._shared_until = name, time.monotonic() + _ALONE_AFTER
         ended: asyncio.Future[None] = loop.create_future()
         if caller.open_requests <= FEW_REQUESTS:
             self._going_first[ended] = name
@@ -51,7 +56,7 @@ class Precedence:
 
     async def before_step(self, name: str) -> None:
         """It waits only for requests that have begun, so a stream of new ones starves nobody."""
-        if (caller := self._callers[name]).open_requests <= FEW_REQUESTS:
+        if (caller := self._callers[name]).open_requests <= FEW_REQUESTS or time.monotonic() > self._shared_until:
             return
         async with caller.line:
             caller.steps += 1

@@ -1,11 +1,17 @@
 import asyncio
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
 from ergocert.app.api.precedence import FEW_REQUESTS, STEPS_IN_A_TURN, Precedence
 
 STEPS = 5 * STEPS_IN_A_TURN
+
+
+@pytest.fixture(autouse=True)
+def stopped_clock(monkeypatch):
+    monkeypatch.setattr("ergocert.app.api.precedence.time", SimpleNamespace(monotonic=lambda: 0.0))
 
 
 async def steps_made(busy_requests, other_requests, is_held=False):
