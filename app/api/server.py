@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import socket
+import sys
 from contextlib import suppress
 from typing import Literal
 
@@ -20,6 +21,8 @@ from ergocert.store import logs
 from ergocert.store.settings import Settings
 
 _KEY_SECONDS, _EXIT_SECONDS = 0.5, 0.1  # between looks
+# A query gives up the GIL many times, and each time waits this long for it behind a busy event loop.
+_SWITCH_SECONDS = 0.001
 
 logger = logging.getLogger(__name__)
 
@@ -99,6 +102,7 @@ async def _run_on_loopback_first(app: FastAPI, host: str, port: int) -> None:
 
 def serve(settings: Settings, host: str, port: int) -> None:
     logs.configure(settings)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     app = create_app(settings)
     # Each full collection would otherwise walk all that was imported, and hold every request meanwhile.
     gc.freeze()
