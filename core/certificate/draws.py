@@ -5,6 +5,8 @@ With several targets, a draw is judged by the mean of their bounds, each as a fr
 
 import math
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -43,17 +45,17 @@ def _mean_bound(
     rows: FitRows,
     plan: Plan,
     complexity: FitComplexity,
-    metrics: Iterable[Floats],
-    growths_of: Callable[[Floats], Floats],
+    by_target: Iterable[Floats],
 ) -> float:
-    """From each target's metrics. Vacuous bounds are put above 1, in the order of their nats or losses."""
+    """From each target's growths. Vacuous bounds are put above 1, in the order of their nats or losses."""
     bounds = []
-    for target, values in zip(rows.targets, metrics, strict=True):
+    for target, growth in zip(rows.targets, by_target, strict=True):
         nats = sum(complexity) + plan.grid - math.log(plan.delta)
         costs = tilt_costs(likely_tilt(plan.blocks, target.guide.definition.is_binary and not rows.layout.is_pooled))
-        bound = bound_from_growths(growths_of(values), nats + costs, plan.blocks).value
-        # Origins are often too few for any bound, and the cheapest draw would then be the worst.
-        vacuous = (nats + math.log(len(TILTS))) / plan.blocks if rows.is_plain else float(values.mean())
+        bound = bound_from_growths(growth, nats + costs, plan.blocks).value
+        # Origins are often too few for any bound, and the cheapest draw would then be the worst. So their mean
+        # metric decides, which is the growth's slope at no tilt.
+        vacuous = (nats + math.log(len(TILTS))) / plan.blocks if rows.is_plain else -growth[0] / TILTS[0]
         bounds.append(bound if bound < 1 else 1 + vacuous)
     return float(np.mean(bounds))
 
@@ -69,15 +71,20 @@ class BoundEstimator:
 
     def bound(self, complexity: FitComplexity, outputs: Floats) -> float:
         """`outputs` are [draws, rows, outputs]. One draw at a time stays in the cache."""
-        by_target = zip(*(self._rows.encoding.predictions(one, self._frames) for one in outputs), strict=True)
-        metrics = (
-            np.concatenate([guide.per_row(one, outcomes) for one in predictions])
-            for guide, outcomes, predictions in zip(self._guides, self._outcomes, by_target, strict=True)
-        )
-        return _mean_bound(self._rows, self._plan, complexity, metrics, optimistic_growths)
+        total = np.zeros((len(self._guides), len(TILTS)))
+        for draw in outputs:
+            predictions = self._rows.encoding.predictions(draw.astype(float), self._frames)
+            for growth, guide, *pair in zip(total, self._guides, predictions, self._outcomes, strict=True):
+                if guide.definition.is_binary:
+                    growth -= TILTS * np.count_nonzero(guide.definition.per_row(guide.parameters, *pair)) / len(draw)
+                else:
+                    growth += optimistic_growths(guide.per_row(*pair))
+        return _mean_bound(self._rows, self._plan, complexity, total / len(outputs))
 
 
-def best_draw(rows: FitRows, network: Network, weights: Floats, log_w: Floats, check: Callable[[], None]) -> int:
+def best_draw(
+    rows: FitRows, network: Network, weights: Floats, log_w: Floats, check: Callable[[], None], threads: int = 1
+) -> int:
     """The draw with the lowest bound. Low estimates rule out most draws, and the rest are worked out exactly."""
     plan, starts = training_plan(rows), _training_starts(rows)
     counted = slice(0, np.append(starts, rows.training_count)[plan.rows.stop])
@@ -90,13 +97,14 @@ def best_draw(rows: FitRows, network: Network, weights: Floats, log_w: Floats, c
             row_means(target.guide.on(counted).per_row(values, target.outcomes[counted]), starts)
             for target, values in zip(rows.targets, predictions, strict=True)
         )
-        return _mean_bound(
-            rows, plan, complexity_of(rows, network, weights[index], float(log_w[index])), metrics, growths_of
-        )
+        complexity = complexity_of(rows, network, weights[index], float(log_w[index]))
+        return _mean_bound(rows, plan, complexity, map(growths_of, metrics))
 
+    with ThreadPoolExecutor(threads) as pool:
+        estimates = list(pool.map(partial(bound, growths_of=optimistic_growths), range(len(weights))))
     best, lowest = 0, math.inf
-    for estimate, index in sorted((bound(index, optimistic_growths), index) for index in range(len(weights))):
-        if estimate >= lowest:
+    for index in np.argsort(estimates, kind="stable").tolist():
+        if estimates[index] >= lowest:
             break
         if (value := bound(index, growths)) < lowest:
             best, lowest = index, value

@@ -123,7 +123,7 @@ def sample(
         pilot.temperature,
         runs=np.repeat(np.arange(len(runs)), len(weights) // len(runs)),
         log_zs=np.array([population.log_z for population in populations]),
-        network_index=best_draw(rows, pilot.shape, weights, log_w, lambda: report(1.0)),
+        network_index=best_draw(rows, pilot.shape, weights, log_w, lambda: report(1.0), compute.threads),
         draw_index=int(Randomness(rows.spec.seed, Stream.PICK, masses.device).choice(masses[None])),
     )
     return model, runs

@@ -41,13 +41,22 @@ class Candidate:
     def centre(self) -> Floats:
         return rescaled(self.network, self.polished.weights, for_volume=True)
 
-    @cached_property
-    def _principal(self) -> tuple[Floats, Floats]:
-        """The curvatures along the principal axes at `centre`, and those axes [k, k]."""
+    def _curvature(self) -> Floats:
+        """At `centre`."""
         active = self.centre != 0
         shrunk = self.polished.weights[active] / self.centre[active]
-        curvatures, axes = np.linalg.eigh(self.polished.curvature * np.outer(shrunk, shrunk))
+        return np.asarray(self.polished.curvature * np.outer(shrunk, shrunk))
+
+    @cached_property
+    def _principal(self) -> tuple[Floats, Floats]:
+        """The curvatures along the principal axes, and those axes [k, k]."""
+        curvatures, axes = np.linalg.eigh(self._curvature())
         return np.maximum(curvatures, 0), axes.T
+
+    @cached_property
+    def _spectrum(self) -> Floats:
+        """Those curvatures alone, for less than half of the work. Most candidates need no more."""
+        return np.maximum(np.linalg.eigvalsh(self._curvature()), 0)
 
     @cached_property
     def _log_prior(self) -> float:
@@ -66,7 +75,7 @@ class Candidate:
         return float(self.log_zs(np.array([temperature]))[0])
 
     def log_zs(self, temperatures: Floats) -> Floats:
-        precisions = np.outer(temperatures, self._principal[0]) + (_USUAL_WIDEST * self.network.weight_bound) ** -2
+        precisions = np.outer(temperatures, self._spectrum) + (_USUAL_WIDEST * self.network.weight_bound) ** -2
         log_volumes = (self.size * math.log(2 * math.pi) - np.log(precisions).sum(axis=1)) / 2
         return np.asarray(self._log_prior + log_volumes - temperatures * self.polished.risk)
 

@@ -56,7 +56,7 @@ class Objective:
 
     def risks_and_outputs(self, weights: Floats) -> tuple[Floats, Floats]:
         risks, _, outputs = self.backend.evaluate(weights, with_outputs=True)
-        return risks, outputs.astype(float)
+        return risks, outputs
 
     def ridge(self, risk: float) -> float:
         """The penalty on |θ|²/2 of a normal prior as wide as Π's uniform one, were the loss a likelihood."""
