@@ -18,7 +18,6 @@ from pathlib import Path
 from bench.resume import ROOT
 from tests.support.shared import SHARED
 
-FIGURES = {"tightest": "tightest_bound", "most_accurate": "holdout_score"}
 PROGRAM = "import json, sys; from bench.sampler.fits import task; print(json.dumps(task(*json.loads(sys.argv[1]))))"
 
 
@@ -50,15 +49,15 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         trees = check_out(options.commit, Path(folder)), ROOT
-        print("| task | temperature | seconds then | now | times as fast | bound or score then | now | change |")
-        for name, (temperature, figure) in product(options.tasks, FIGURES.items()):
+        print("| task | temperature | seconds then | now | times as fast | bound | change | score | change |")
+        for name, temperature in product(options.tasks, ("tightest", "most_accurate")):
             runs = [[run_task(tree, name, temperature, "standard", seed) for tree in trees] for seed in options.seeds]
-            (slow, fast), (old, new) = (
+            (slow, fast), *figures = (
                 [statistics.median(run[key] for run in side) for side in zip(*runs, strict=True)]
-                for key in ("seconds", figure)
+                for key in ("seconds", "tightest_bound", "holdout_score")
             )
-            times = f"{slow:.0f} | {fast:.0f} | {slow / fast:.1f}"
-            print(f"| {name} | {temperature} | {times} | {old:.4g} | {new:.4g} | {new / old - 1:+.1%} |", flush=True)
+            changes = " | ".join(f"{new:.4g} | {new / old - 1:+.1%}" for old, new in figures)
+            print(f"| {name} | {temperature} | {slow:.1f} | {fast:.1f} | {slow / fast:.1f} | {changes} |", flush=True)
 
 
 if __name__ == "__main__":

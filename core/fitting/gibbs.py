@@ -62,6 +62,7 @@ class _Sampler:
             runs.append(run._replace(population=resample(random, run.population, count)) if is_crowded else run)
         return runs
 
+    @torch.inference_mode()
     def from_prior(self, report: Callable[[float], None]) -> bytes:
         """No runs, where a rehearsal finds less of the posterior than lies around the best start."""
         target = self._target()
@@ -71,13 +72,16 @@ class _Sampler:
         is_better = log_z > self.pilot.starts[0].log_z(target.temperature)
         return runs_to_bytes(self._runs(target, plan, 0, report) if is_better else [])
 
+    @torch.inference_mode()
     def from_start(self, place: int, report: Callable[[float], None]) -> bytes:
         target, candidate, effort = self._target(), self.pilot.starts[place], self.effort
         widths = candidate.best_widths(self.objective.take(slice(_ROWS_FOR_WIDTHS)), target.temperature)
         start = candidate.gaussian(widths).to(device := target.prior.device)
         random = Randomness(self.seed, Stream.PILOT, device, 1 + place)
         count = particles_on(device.type, _TUNING_PARTICLES)
-        plan = tuning.plan_from_gaussian(random, target, start, count, effort.spans, effort.sweeps, lambda: report(0.0))
+        plan = tuning.plan_from_gaussian(
+            random, target, start, count, effort.spans, effort.sweeps, lambda: report(0.0), effort.leaps
+        )
         return runs_to_bytes(self._runs(target, plan, 1 + place, report))
 
 

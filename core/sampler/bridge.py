@@ -45,6 +45,7 @@ class Span(NamedTuple):
 
     blend: float
     step: float
+    leaps: int = BRIDGE_LEAPS
 
 
 def log_far_over_near(target: Target, start: Gaussian, particles: Particles) -> Tensor:
@@ -67,7 +68,7 @@ def curvature_move(
     def rotate(angle: Tensor) -> tuple[Tensor, Tensor]:
         return position * angle.cos() + momentum * angle.sin(), momentum * angle.cos() - position * angle.sin()
 
-    for leap in range(BRIDGE_LEAPS):
+    for leap in range(span.leaps):
         position, momentum = rotate(step if leap else step / 2)
         gradient = target.backend.risk_and_gradient(start.place(position))[1] @ start.axes.T * start.widths
         momentum = momentum - step * span.blend * (target.temperature * gradient - position)

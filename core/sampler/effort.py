@@ -18,6 +18,7 @@ class Effort(NamedTuple):
     spans: int  # of a bridge, at most
     sweeps: int  # after a bridge
     sweeps_from_prior: int  # shared among the temperatures
+    leaps: int = 5  # of each move along a bridge
 
     def for_accuracy(self) -> "Effort":
         """Many different networks do more for the mean than many draws around each."""
@@ -28,6 +29,7 @@ class Effort(NamedTuple):
             particles=self.particles // 3,
             spans=self.spans // 3,
             sweeps=self.sweeps // 2,
+            leaps=3,
         )
 
 

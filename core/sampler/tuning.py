@@ -85,6 +85,7 @@ def plan_from_gaussian(
     most_spans: int,
     sweeps: int,
     check: Callable[[], None] = lambda: None,
+    leaps: int = BRIDGE_LEAPS,
 ) -> Plan:
     """The further q is from the posterior, the more spans the bridge gets. They are shortest where it leaves q."""
     population = smc.from_gaussian(random, target.backend, start, count)
@@ -94,7 +95,7 @@ def plan_from_gaussian(
     spans = [Span(0.0, _QUARTER_TURN)]
     for place in range(1, length + 1):
         check()
-        span = Span((place / length) ** 2, spans[-1].step)
+        span = Span((place / length) ** 2, spans[-1].step, leaps)
         log_ratios = log_far_over_near(target, start, population.particles)
         population = resample(random, reweight(population, (span.blend - spans[-1].blend) * log_ratios))
         particles, accepted = curvature_move(random, target, start, span, population.particles)
