@@ -10,6 +10,7 @@ class Effort(NamedTuple):
     scouts: int  # descents for each shape
     descents: int  # further ones, for the best shape
     descent_steps: int
+    accurate_descent_steps: int  # where many networks are pooled, no one of them need be the very best
     most_weights: int
     refinements: int  # tries at improving each of the best networks
     # The certified runs
@@ -23,7 +24,7 @@ class Effort(NamedTuple):
     def for_accuracy(self) -> "Effort":
         """Many different networks do more for the mean than many draws around each."""
         return self._replace(
-            descent_steps=self.descent_steps * 2 // 3,
+            descent_steps=self.accurate_descent_steps,
             most_weights=self.most_weights * 3 // 2,
             starts=3 * self.starts,
             particles=self.particles // 3,
@@ -34,9 +35,11 @@ class Effort(NamedTuple):
 
 
 EFFORTS: dict[EffortName, Effort] = {
-    "quick": Effort(2, 4, 2400, 130, 8, starts=2, particles=18, spans=16, sweeps=2, sweeps_from_prior=48),
-    "standard": Effort(3, 16, 6000, 200, 54, starts=4, particles=24, spans=18, sweeps=2, sweeps_from_prior=200),
-    "thorough": Effort(12, 128, 15000, 300, 400, starts=10, particles=48, spans=200, sweeps=10, sweeps_from_prior=1200),
+    "quick": Effort(2, 4, 2400, 1600, 130, 8, starts=2, particles=18, spans=16, sweeps=2, sweeps_from_prior=48),
+    "standard": Effort(3, 16, 9000, 4000, 200, 48, starts=4, particles=24, spans=18, sweeps=2, sweeps_from_prior=200),
+    "thorough": Effort(
+        12, 128, 15000, 10000, 300, 400, starts=10, particles=48, spans=200, sweeps=10, sweeps_from_prior=1200
+    ),
 }
 
 # A GPU works on all particles at once, so it takes more. They are resampled down before they are stored.
