@@ -72,16 +72,22 @@ def false_alarms():
 
 
 def _days(frame, cut, factor):
-    """To the warning and the alarm, where the errors from `cut` on are so many times as large."""
+    """To the warning and the alarm, where the errors from `cut` on are so many times as large.
+
+    Last comes the mean error of the 30 days up to the alarm, over the limit.
+    """
     errors = (frame.y - frame.p).to_numpy()
     table = read(frame.assign(y=frame.p + errors * np.where(np.arange(len(frame)) >= cut, factor, 1)))
     past, fields = table.take(slice(cut)), {"target": "y", "prediction": "p", "steps": 24, "every": 24}
-    certificate = issued(certify(past, **fields, limit=1.1 * float(np.abs(errors[:cut]).mean())))
+    certificate = issued(certify(past, **fields, limit=(limit := 1.1 * float(np.abs(errors[:cut]).mean()))))
     state, _ = advance(
         certificate, None, MonitorState(), own_model(past, **fields).latest_rows, table.take(slice(cut, None))
     )
     found = (state.alarms[key].episodes for key in ("warning upper early warning", "limit upper limit"))
-    return [math.ceil((some[0].raised_at - table.times[cut]) / DAY) if some else math.inf for some in found]
+    days = [math.ceil((some[0].raised_at - table.times[cut]) / DAY) if some else math.inf for some in found]
+    since = (table.times - table.times[cut]) / DAY
+    lately = (since >= max(0, days[1] - 30)) & (since < days[1])
+    return [*days, factor * np.abs(errors[lately]).mean() / limit if lately.any() else math.nan]
 
 
 def day_ahead():
@@ -96,10 +102,10 @@ def day_ahead():
         made["p"] = evidence_of(rows, result.model)[0][0]["mean"][later]
         starts = np.searchsorted(made.time, made.time[0].floor("D") + pd.to_timedelta(range(180, 300, 10), "D"))
         for factor in (1, 1.4, 3):
-            warning, alarm = np.median([_days(made, int(cut), factor) for cut in starts], axis=0)
+            warnings, alarms, excess = np.array([_days(made, int(cut), factor) for cut in starts]).T
             print(
-                f"{name}, errors × {factor}: a warning after a median of {warning:g} days, and an alarm after "
-                f"{alarm:g}."
+                f"{name}, errors × {factor}: a warning after a median of {np.median(warnings):g} days, and an alarm "
+                f"after {np.median(alarms):g}. Recent errors ÷ the limit, at each alarm: {excess.round(2)}"
             )
 
 

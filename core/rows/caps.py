@@ -49,7 +49,7 @@ def cap_above(values: Floats) -> Chosen:
 
 
 def rounded_divisor(size: float) -> Chosen:
-    """A series that never changed keeps 0. Its code is free: a mantissa of 1 is that of ½ at the next exponent."""
+    """Rounded to a few bits, and paid for by its exponent and its mantissa. A series that never changed keeps 0."""
     mantissa, exponent = math.frexp(size and max(size, 1e-99))
     rounded = math.ldexp(round(mantissa * 2 ** (_DIVISOR_BITS + 1)), exponent - _DIVISOR_BITS - 1)
     exponent = math.frexp(rounded)[1]

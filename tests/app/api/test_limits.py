@@ -9,6 +9,7 @@ import pytest
 
 from ergocert.app.analysis.work_limit import dependence_work
 from ergocert.app.api.rate_limits import RateLimits
+from ergocert.app.library.client import Client
 from ergocert.core.errors import QuotaError, SetupError
 from ergocert.store.settings import Settings, load_settings
 from tests.support.running import REDIS, Service, body_of, detail_of, free_port, redis_queue
@@ -116,6 +117,15 @@ def test_rates_are_each_teams_own_and_a_fit_or_body_too_large_is_refused(shared,
         answers = [ours.post("/v1/fits/none/cancel") for _ in range(8)]
         assert [answer.status_code for answer in answers[:4]] == [404] * 4
         assert "ERGOCERT_MAX_WRITES_PER_MINUTE" in refusal(next(one for one in answers if one.status_code != 404))
+
+
+def test_the_client_leaves_a_certificate_past_the_budget_to_the_workers(shared, tmp_path):
+    with closing(Service(tmp_path, **shared.settings | {"max_certificate_work": 5000})) as service:
+        service.serve()
+        key = service.team().headers["authorization"].removeprefix("Bearer ")
+        with Client(f"http://127.0.0.1:{service.port}", key, trust_env=False) as client:
+            certificate = client.certify(client.upload(weather(1000)), "heat", "wind")
+            assert [job["certificate"] for job in client.items("jobs")] == [certificate.id]
 
 
 def test_by_default_hundreds_of_long_columns_are_past_the_budget_and_one_of_any_length_is_not():

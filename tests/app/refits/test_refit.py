@@ -67,4 +67,5 @@ def test_a_refit_says_whether_to_switch(client, tmp_path):
     assert old["certificate"] in [one["certificate"] for one in command("monitors", "--alarm", "raised")]
     assert len(command("observations", old["certificate"], "--to", "2020-10-28")) == 2
     new = command("refit", old["id"])
+    assert [one["parent"] for one in command("find", "fits", "HEAT", new["id"])] == [old["id"]]
     assert (new["switch"]["decision"], client.fit(new["id"])["rows"]["total"]) == ("switch", 1199)
