@@ -49,7 +49,11 @@ def cap_above(values: Floats) -> Chosen:
 
 
 def rounded_divisor(size: float) -> Chosen:
-    """Rounded to a few bits, and paid for by its exponent and its mantissa. A series that never changed keeps 0."""
+    """Rounded to a few bits, and paid for by its exponent and its mantissa.
+
+    A series that never changed keeps 0. That takes the code of a mantissa of 1, which no other size needs, since
+    it is ½ at the next exponent.
+    """
     mantissa, exponent = math.frexp(size and max(size, 1e-99))
     rounded = math.ldexp(round(mantissa * 2 ** (_DIVISOR_BITS + 1)), exponent - _DIVISOR_BITS - 1)
     exponent = math.frexp(rounded)[1]
