@@ -10,7 +10,7 @@ from ergocert.app.report.prose import plain
 from ergocert.core import wording
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import Entry, RequirementResult
-from ergocert.core.certificate.headline import badness, measured_entry
+from ergocert.core.certificate.headline import beats, measured_entry
 from ergocert.core.certificate.text.advice import CAUSES
 from ergocert.core.certificate.text.statements import row_noun
 from ergocert.core.certificate.verdict import allowed
@@ -87,7 +87,7 @@ class Sentences:
     @property
     def is_no_better_than_naive(self) -> bool:
         better, ours, naive = self.view.metric.definition.better, self.measured.empirical, self.view.naive_loss
-        return ours is not None and naive is not None and badness(better, ours) >= badness(better, naive)
+        return ours is not None and naive is not None and not beats(better, ours, naive)
 
     @property
     def has_a_second_bound(self) -> bool:

@@ -15,7 +15,7 @@ from ergocert.core.certificate.headline import pick_headline
 from ergocert.core.certificate.intervals import Interval, derive
 from ergocert.core.certificate.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.scoring import scores_of, series_scores
-from ergocert.core.certificate.subjects import ByPredictor, FitComplexity, Subject
+from ergocert.core.certificate.subjects import ByPredictor, FitComplexity, Scored, Subject
 from ergocert.core.certificate.text.promise import CONDITION, promise
 from ergocert.core.certificate.text.summary import cautions, summarise
 from ergocert.core.certificate.verdict import judge, verdict_of
@@ -93,18 +93,19 @@ class _Intervals:
             self._subject(rows.main, predictor, "holdout").under("long_run").fractions("metric"), block
         )
 
+    def naive_loss(self, predictor: PredictorName) -> float | None:
+        """On the rows of the figure that it stands beside, weighed alike. A bound leaves out a last, partial block."""
+        rows, keys = self._rows, (("bounds", predictor, evidence, "observed") for evidence in ("holdout", "pac_bayes"))
+        beside = next(self.entries[key] for key in keys if key in self.entries)
+        if not (rows.metric.definition.reads_prediction and len(beside.counted)):
+            return None
+        parts = Scored.of(rows.main, rows.naive.predictions, rows.outcomes).parts.values()
+        return rows.metric.combine([part.units.from_fraction(beside.mean(part.fractions)) for part in parts])
+
     def reports(self) -> list[DependenceReport]:
         """Behind the model's own long-run bounds, the state's first."""
         found = (interval.dependence for key, interval in self.entries.items() if key[0] == "bounds")
         return sorted((one.report for one in found if one), key=lambda report: report.of == "errors")
-
-
-def _naive_loss(rows: TargetRows) -> float | None:
-    if not rows.metric.definition.reads_prediction:
-        return None
-    measured = np.arange(len(rows))[rows.held_out if rows.training_count < len(rows) else rows.training]
-    measured = measured if rows.spec.independent_series else measured[rows.may_count[measured]]
-    return rows.metric.on(measured).measure(rows.naive.predictions[measured], rows.outcomes[measured])
 
 
 def certify(
@@ -144,7 +145,7 @@ def certify(
         series=series_scores(rows, predictions[top.predictor], issued),
         usual_errors=intervals.usual_errors(top.predictor),
         naive=rows.naive.name,
-        naive_loss=_naive_loss(rows),
+        naive_loss=intervals.naive_loss(top.predictor),
         baseline_fit=rows.rival.fit if rows.rival else None,
         spec=spec,
     )

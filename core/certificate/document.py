@@ -62,7 +62,7 @@ class TargetFindings(Document):
     scores: Scores
     naive: str = Field(description="What the `naive` of `scores` predicts.")
     naive_loss: float | None = Field(
-        default=None, description="What it measured by `metric`, held out if any rows are."
+        default=None, description="What it measured by `metric`, on the rows of the `observed` bound."
     )
     usual_errors: UsualErrors | None = optional(description="For the monitor's early warning.")
 

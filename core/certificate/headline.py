@@ -12,6 +12,11 @@ def badness(better: Direction, *values: float) -> float:
     return max({"lower": value, "higher": -value, "zero": abs(value)}[better] for value in values)
 
 
+def beats(better: Direction, one: float, other: float) -> bool:
+    """By more than rounding, since a model may be the naive forecast itself."""
+    return badness(better, one) < badness(better, other) and not math.isclose(one, other)
+
+
 def tightest(entries: Sequence[Entry], better: Direction = "lower") -> Entry:
     def worst_case(entry: Entry) -> float:
         ends = [end for end in (entry.lower, entry.bound) if end is not None]

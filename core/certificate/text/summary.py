@@ -5,7 +5,7 @@ from typing import cast
 
 from ergocert.core.certificate.document import Findings
 from ergocert.core.certificate.entry import PREDICTORS
-from ergocert.core.certificate.headline import badness, measured_entry, tightest
+from ergocert.core.certificate.headline import badness, beats, measured_entry, tightest
 from ergocert.core.errors import quote, steps
 from ergocert.core.rows.target import TargetRows
 from ergocert.core.spec import Spec
@@ -36,7 +36,7 @@ def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
         return
     name, words = ("mase", "a MASE") if "mase" in scores["seasonal_naive"] else (name, words)
     ours, theirs = (scores[one][name] for one in (findings.headline.predictor, "seasonal_naive"))
-    if theirs < ours:
+    if beats("lower", theirs, ours):
         remedy = "" if rows.spec.inputs == "auto" else ' Try `"inputs": "auto"`, which offers seasonal lags.'
         kind = "seasonal naive" if rows.series.clock.season() > 1 else "naive"
         yield (
@@ -66,9 +66,15 @@ def _of_series(findings: Findings) -> Iterator[str]:
 def _interval(findings: Findings) -> Iterator[str]:
     if interval := findings.interval:
         if interval.miss_rate is not None:
-            missed = findings.scores["holdout"]["interval"]["miss_rate"]
+            entry, missed = interval.entry, findings.scores["holdout"]["interval"]["miss_rate"]
             yield f"Its {percent(interval.level)} intervals missed {about(100 * missed, 2)}% of the time."
-            yield from [interval.entry.statement] * interval.entry.stands
+            if entry.status == "certified" and entry.bound is not None:
+                yield (
+                    f"With luck taken out, their expected miss rate was at most {upper(100 * entry.bound)}% on "
+                    f"{entry.rows:,} past {'paths' if findings.resolved_spec.steps else 'rows'}."
+                )
+            elif entry.stands:
+                yield entry.statement
         yield from (interval.promise, interval.condition)
 
 
@@ -138,7 +144,7 @@ def _measurements(rows: TargetRows, findings: Findings) -> Iterator[str]:
     text = f"On {where}, {PREDICTORS[measured.predictor]} measured {about(measured.empirical)}"
     if (naive := findings.naive_loss) is not None:
         text += f"; a naive forecast ({findings.naive}) measured {about(naive)}"
-        text += ", so the model did no better" * (badness(better, measured.empirical) >= badness(better, naive))
+        text += ", so the model did no better" * (not beats(better, measured.empirical, naive))
     yield f"{text}."
     if measured.at_cap is not None and measured.uncapped is not None:
         yield (

@@ -153,3 +153,14 @@ def test_every_loose_or_withheld_bound_has_advice():
 
 def test_displayed_bounds_round_outwards():
     assert (upper(0.33001), upper(0.33), upper(1234.1), lower(0.33999)) == ("0.331", "0.33", "1,240", "0.339")
+
+
+def test_the_naive_forecast_is_measured_on_the_models_own_rows():
+    """The bound counts whole blocks of three, so it leaves out the last two rows, where the series jumps."""
+    walk = np.cumsum(np.random.default_rng(0).normal(size=305)) + 30 * (np.arange(305) >= 303)
+    table = table_of(y=walk, guess=np.r_[[np.nan] * 3, walk[:-3]])
+    found = certify(table, target="y", prediction="guess", horizon=3, metric={"name": "absolute_error", "cap": 64})
+    assert entry(found, "observed").rows == 300
+    assert found.naive_loss == pytest.approx(np.abs(walk[3:303] - walk[:300]).mean())
+    assert found.naive_loss == pytest.approx(entry(found, "observed").empirical)
+    assert "so the model did no better" in found.summary
