@@ -51,6 +51,7 @@ Level = Annotated[
     float | None, Option("--interval", "--level", help="Give intervals that hold this share, such as 0.9.")
 ]
 Holidays = Annotated[str | None, Option(help="A country whose public holidays are inputs, such as US or AU-VIC.")]
+Seasons = Annotated[list[float] | None, Option(help="A cycle's length in steps, such as 11.04. May be repeated.")]
 Effort = Annotated[str | None, Option(help="quick, standard or thorough. By default, standard.")]
 Save = Annotated[Path | None, Option(file_okay=False, help="Save the fit here, to load or to compare with.")]
 SeriesTable = Annotated[
@@ -98,13 +99,17 @@ def fit(
     holidays: Holidays = None,
     auto: Annotated[bool, Option("--auto", help="Choose the inputs from the series' own past and calendar.")] = False,
     series_table: SeriesTable = None,
+    seasons: Seasons = None,
 ) -> None:
     """Fit a network to a file, with no server, and print its certificate."""
     from ergocert.app.cli import files
     from ergocert.app.library.fitting import check_folders
     from ergocert.core.spec import Spec
 
-    flags = files.forecast_flags(steps, every, interval) | {"holidays": holidays, "inputs": "auto" if auto else None}
+    flags = files.forecast_flags(steps, every, interval, seasons) | {
+        "holidays": holidays,
+        "inputs": "auto" if auto else None,
+    }
     fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric, **flags)
     check_folders(series_table)
     certificate = files.fit_file(file, upload, fields, draws, onnx, float64, report, save)
@@ -135,12 +140,16 @@ def forecast(
     as_json: Annotated[bool, Option("--json", help="Print the forecast as JSON.")] = False,
     report: Report = None,
     save: Save = None,
+    seasons: Seasons = None,
 ) -> None:
     """Fit a file, with no server, and print the path past its last outcome, with 90% intervals, as CSV."""
     from ergocert.app.cli import files
     from ergocert.core.spec import Spec
 
-    flags = files.forecast_flags(steps, every, interval) | {"holidays": holidays, "known_ahead": known_ahead or None}
+    flags = files.forecast_flags(steps, every, interval, seasons) | {
+        "holidays": holidays,
+        "known_ahead": known_ahead or None,
+    }
     fields = files.spec_fields(Spec, spec, False, target=target, effort=effort, horizon=horizon, **flags)
     files.forecast_file(file, upload, fields, output, as_json, report, save)
 
@@ -162,6 +171,7 @@ def certify(
     every: Every = None,
     interval: Level = None,
     series_table: SeriesTable = None,
+    seasons: Seasons = None,
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app.cli import files
@@ -176,7 +186,7 @@ def certify(
         prediction=prediction,
         horizon=horizon,
         metric=metric,
-        **files.forecast_flags(steps, every, interval),
+        **files.forecast_flags(steps, every, interval, seasons),
     )
     fitting.check_folders(series_table)
     certificate = fitting.certify(file, upload=upload, report=report, **fields)

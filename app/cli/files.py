@@ -53,8 +53,11 @@ def fit_file(
     return fitted.certificate
 
 
-def forecast_flags(steps: int | None, every: int | None, level: float | None) -> dict[str, Any]:
-    return {"steps": steps, "every": every, "interval": None if level is None else {"level": level}}
+def forecast_flags(
+    steps: int | None, every: int | None, level: float | None, seasons: list[float] | None
+) -> dict[str, Any]:
+    interval = None if level is None else {"level": level}
+    return {"steps": steps, "every": every, "interval": interval, "seasons": seasons or None}
 
 
 def write_series(certificate: Certificate, path: Path | None) -> None:

@@ -16,6 +16,7 @@ def folder(tmp_path_factory):
     (folder / "data.csv").write_bytes(csv(weather(600).assign(wind=lambda frame: frame.wind.mask(frame.wind > 7, -99))))
     (folder / "spec.json").write_text('{"effort": "quick", "by": "quarter", "baseline": {"lag": 1}}')
     flags = ["--spec", "spec.json", "--missing=-99", "--draws", "draws.safetensors", "--onnx", "model.onnx", "--json"]
+    flags += ["--seasons", "7", "--seasons", "11.5"]
     done = ergocert("fit", "data.csv", "--target", "heat", *flags, "--report", "report.html", folder=folder)
     assert done.returncode == 0, done.stderr
     (folder / "certificate.json").write_text(done.stdout)
@@ -35,6 +36,10 @@ def test_its_files_load_in_python_and_in_onnxruntime(folder):
     )
     assert np.isfinite(values).sum() > 10
     np.testing.assert_allclose(values[:, 0], fitted.predict(rows).value, rtol=1e-5)
+
+
+def test_cycles_can_be_named_by_a_flag(folder):
+    assert json.loads((folder / "certificate.json").read_text())["spec"]["seasons"] == [7, 11.5]
 
 
 def test_a_fit_writes_its_report(folder):

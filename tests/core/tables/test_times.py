@@ -35,6 +35,7 @@ def facts(frame, **options):
         (HOURS, "PT1H", ["%Y%m%d%H", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%S", "%a, %d %b %Y %H:%M:%S GMT"]),
         (HOURS, "PT1H", ["%a %b %d %H:%M:%S %Y", "%d%b%Y:%H:%M:%S", "%d/%b/%Y:%H:%M:%S +0000"]),
         (DAYS, "P1D", ["%Y%m%d", "%Y.%m.%d", "%d-%m-%Y", "%m/%d/%y", "%d-%b-%y", "%A, %B %d, %Y", "%Y年%m月%d日"]),
+        (DAYS, "P1D", ["%b-%d-%Y", "%B/%d/%Y", "%b.%d.%Y"]),
         (WEEKS, "P7D", ["%G-W%V", "%Y-%m-%d"]),
         (MONTHS, "P1M", ["%Y-%m", "%Y%m", "%YM%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%y", "%Y %b"]),
     ],
