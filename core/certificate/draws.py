@@ -18,6 +18,7 @@ from ergocert.core.certificate.budget import Budget
 from ergocert.core.certificate.claims import Plan
 from ergocert.core.certificate.ends import Question
 from ergocert.core.certificate.subjects import FitComplexity
+from ergocert.core.losses import Outputs
 from ergocert.core.network import Network
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.rows.series import row_means
@@ -69,7 +70,7 @@ class BoundEstimator:
         self._guides = [rows.example_guide(place).on(chosen) for place in range(len(rows.targets))]
         self._outcomes = rows.examples.outcomes[chosen].T.copy()
 
-    def bound(self, complexity: FitComplexity, outputs: Floats) -> float:
+    def bound(self, complexity: FitComplexity, outputs: Outputs) -> float:
         """`outputs` are [draws, rows, outputs]. One draw at a time stays in the cache."""
         total = np.zeros((len(self._guides), len(TILTS)))
         for draw in outputs:

@@ -56,7 +56,7 @@ class Candidate:
     @cached_property
     def _spectrum(self) -> Floats:
         """Those curvatures alone, for less than half of the work. Most candidates need no more."""
-        return np.maximum(np.linalg.eigvalsh(self._curvature()), 0)
+        return np.asarray(np.maximum(np.linalg.eigvalsh(self._curvature()), 0))
 
     @cached_property
     def _log_prior(self) -> float:

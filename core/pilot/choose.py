@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Floats, Integers
+from ergocert.core.arrays import Integers
 from ergocert.core.backends.choice import for_search
 from ergocert.core.certificate.draws import BoundEstimator, complexity_of
 from ergocert.core.compute import Compute
+from ergocert.core.losses import Outputs
 from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.pilot.explore import Explorer, PruningPath, of_best_shape
@@ -97,7 +98,7 @@ def choose(
     objective = objective_of(rows, rows.shapes[0], compute, searched)
     estimator = BoundEstimator(rows, searched)
 
-    def bound_of(candidate: Candidate, outputs: Floats, nats: float) -> float:
+    def bound_of(candidate: Candidate, outputs: Outputs, nats: float) -> float:
         return estimator.bound(complexity_of(rows, candidate.network, candidate.centre, -nats), outputs)
 
     tightest = Tightest(bound_of, len(order))

@@ -33,7 +33,7 @@ _EMPTY_NATS = 1.0
 _TRUST_BATCHES = 120
 
 # From a candidate, some draws' outputs on the searched rows, and their nats, to their mean bound.
-BoundOf = Callable[[Candidate, Floats, float], float]
+BoundOf = Callable[[Candidate, Outputs, float], float]
 
 
 class Pick(NamedTuple):

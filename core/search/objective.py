@@ -9,7 +9,7 @@ from ergocert.core.arrays import Flags, Floats
 from ergocert.core.backends.choice import make_backend
 from ergocert.core.backends.interface import SearchBackend
 from ergocert.core.compute import Compute
-from ergocert.core.losses import Loss
+from ergocert.core.losses import Loss, Outputs
 from ergocert.core.network import Network
 
 _FEW_ROWS = 2048
@@ -54,7 +54,7 @@ class Objective:
         """The Gauss-Newton matrix [k, k], of a network with about that R̂."""
         return self.loss.bend(risk) * self.backend.curvature(weights)
 
-    def risks_and_outputs(self, weights: Floats) -> tuple[Floats, Floats]:
+    def risks_and_outputs(self, weights: Floats) -> tuple[Floats, Outputs]:
         risks, _, outputs = self.backend.evaluate(weights, with_outputs=True)
         return risks, outputs
 
