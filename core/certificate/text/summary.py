@@ -66,15 +66,9 @@ def _of_series(findings: Findings) -> Iterator[str]:
 def _interval(findings: Findings) -> Iterator[str]:
     if interval := findings.interval:
         if interval.miss_rate is not None:
-            entry, missed = interval.entry, findings.scores["holdout"]["interval"]["miss_rate"]
+            missed = findings.scores["holdout"]["interval"]["miss_rate"]
             yield f"Its {percent(interval.level)} intervals missed {about(100 * missed, 2)}% of the time."
-            if entry.status == "certified" and entry.bound is not None:
-                yield (
-                    f"With luck taken out, their expected miss rate was at most {upper(100 * entry.bound)}% on "
-                    f"{entry.rows:,} past {'paths' if findings.resolved_spec.steps else 'rows'}."
-                )
-            elif entry.stands:
-                yield entry.statement
+            yield from [interval.entry.statement] * interval.entry.stands
         yield from (interval.promise, interval.condition)
 
 

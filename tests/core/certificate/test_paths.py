@@ -38,6 +38,7 @@ def test_a_row_is_a_whole_path_and_its_metric_the_mean_of_the_capped_errors():
     assert [step["mae"] for step in found.scores["by_step"]] == pytest.approx(errors.mean(axis=0))
     assert [group.empirical for group in found.groups] == pytest.approx(errors.clip(max=2).mean(axis=0))
     assert found.interval.entry.rows == 40
+    assert found.interval.entry.statement in found.summary
     assert found.interval.miss_rate < found.interval.bound
 
 
