@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ergocert.core.compute import EffortName
+from ergocert.core.sampler.bridge import BRIDGE_LEAPS
 
 
 class Effort(NamedTuple):
@@ -19,7 +20,7 @@ class Effort(NamedTuple):
     spans: int  # of a bridge, at most
     sweeps: int  # after a bridge
     sweeps_from_prior: int  # shared among the temperatures
-    leaps: int = 5  # of each move along a bridge
+    leaps: int = BRIDGE_LEAPS  # of each move along a bridge
 
     def for_accuracy(self) -> "Effort":
         """Many different networks do more for the mean than many draws around each."""
