@@ -101,7 +101,7 @@ def flood(address, requests, seconds):
     return asyncio.run(_flood(address, requests, seconds))
 
 
-async def _delays(address, path, pause, seconds):
+async def delays_of(address, path, pause, seconds):
     delays, deadline = [], time.monotonic() + seconds
     async with Connection(*address) as connection:
         while time.monotonic() < deadline:
@@ -115,10 +115,10 @@ async def _delays(address, path, pause, seconds):
 
 async def _poll_and_forecast(client, fit, seconds):
     asks = ((f"/v1/fits/{fit}", 0.05), (f"/v1/fits/{fit}/forecast", 0.25))
-    return await asyncio.gather(*(_delays(address_of(client), path, pause, seconds) for path, pause in asks))
+    return await asyncio.gather(*(delays_of(address_of(client), path, pause, seconds) for path, pause in asks))
 
 
-def _told(delays):
+def told(delays):
     return f"{1000 * statistics.median(delays):,.0f} ms in the median and {1000 * max(delays):,.0f} ms at worst"
 
 
@@ -137,6 +137,6 @@ def measure_flood(service, seconds):
     return max(polls) < POLL_TARGET and max(forecasts) < FORECAST_TARGET and 500 not in statuses, (
         f"{len(requests) * CLIENTS_FOR_A_ROUTE} clients of one team sent {len(requests)} kinds of heavy request for "
         f"{seconds:g} s, and {served} kinds were served: {dict(statuses)}. "
-        f"Another's {len(polls)} polls took {_told(polls)} (target {POLL_TARGET} s; calm, {_told(calm[0])}). "
-        f"Its {len(forecasts)} forecasts took {_told(forecasts)} (target {FORECAST_TARGET} s; calm, {_told(calm[1])})"
+        f"Another's {len(polls)} polls took {told(polls)} (target {POLL_TARGET} s; calm, {told(calm[0])}). "
+        f"Its {len(forecasts)} forecasts took {told(forecasts)} (target {FORECAST_TARGET} s; calm, {told(calm[1])})"
     )

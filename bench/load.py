@@ -15,12 +15,12 @@ from collections import Counter
 from pathlib import Path
 
 from bench.connection import Connection, address_of, store_copies
-from bench.flood import SMALL, measure_flood, measure_shapes
+from bench.flood import SMALL, delays_of, measure_flood, measure_shapes, told
 from ergocert.store.tables import StoredFit
 from tests.support.running import eventually, running
 from tests.support.samples import weather
 
-POLLERS, WAITERS, ROUNDS = 50, 200, 3
+POLLERS, WAITERS, FORECASTERS, ROUNDS = 50, 200, 4, 3
 
 
 async def hammer(client, next_path, seconds):
@@ -67,13 +67,30 @@ async def measure_polls(client, long_fit, stored, seconds):
     beside, errors, slowest = await hammer(client, a_fit, min(seconds, 30))
     held, began = sum(not waiter.done() for waiter in waiters), time.perf_counter()
     client.post(f"/v1/fits/{long_fit}/cancel")
-    told = sum(b'"state":"cancelled"' in body for _, body in await asyncio.gather(*waiters))
+    heard = sum(b'"state":"cancelled"' in body for _, body in await asyncio.gather(*waiters))
     waiting = report(
-        errors == 0 and held == told == WAITERS and beside >= polls / 2,
+        errors == 0 and held == heard == WAITERS and beside >= polls / 2,
         f"{held} clients in ?wait: {beside:,.0f} polls/s beside them ({beside / polls:.2f} of the rate without); "
-        f"{errors} errors; {told} were told of a cancel within {time.perf_counter() - began:.2f} s",
+        f"{errors} errors; {heard} were told of a cancel within {time.perf_counter() - began:.2f} s",
     )
     return polling and waiting
+
+
+async def measure_polls_beside_forecasts(service, seconds):
+    """The busy key gives way to the other, whose requests overlap with no pause."""
+    busy, other = service.team(), service.team()
+    polled, fit = (
+        team.finished(team.submit(team.upload(weather(1500)), target="heat"))["id"] for team in (busy, other)
+    )
+    other.get(path := f"/v1/fits/{fit}/forecast").raise_for_status()
+    (rate, errors, slowest), *forecasts = await asyncio.gather(
+        hammer(busy, lambda: f"/v1/fits/{polled}", seconds),
+        *(delays_of(address_of(other), path, 0, seconds) for _ in range(FORECASTERS)),
+    )
+    return (
+        f"{POLLERS} clients poll while {FORECASTERS} of another team forecast: {rate:,.0f} polls/s; {errors} errors; "
+        f"99% within {1000 * slowest:.0f} ms; forecasts took {told([each for one in forecasts for each in one])}"
+    )
 
 
 def measure_jobs(service, client, dataset, count):
@@ -127,6 +144,7 @@ def main():
     if options.only != "polls":
         with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:
             print(measure_shapes(service.team()), flush=True)
+            print(asyncio.run(measure_polls_beside_forecasts(service, options.seconds)), flush=True)
             results.append(report(*measure_flood(service, options.flood_seconds)))
     if options.only != "flood":
         with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:

@@ -1,6 +1,7 @@
 """Large bodies pass in pieces, and a team moves one piece in each turn of the event loop, however many it has."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -10,11 +11,13 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ergocert.app.api.precedence import Precedence
+from ergocert.app.api.prefix import route_path
 
 PIECE_BYTES = 2**18
 _SMALL_BYTES = 2**14
 _DISCARDING_SECONDS = 30
 _PAUSE_PAST_A_LIMIT = 0.01
+_POLL = re.compile(r"GET /v1/(fits|jobs)/[^/]+")
 
 
 class _Exchange:
@@ -73,5 +76,5 @@ class PacingMiddleware:
         give_way = partial(self._precedence.before_step, caller)
         exchange = _Exchange(self._locks, give_way, scope, receive, send)
         with self._precedence.request_of(caller):
-            await give_way()
+            await give_way(is_poll=bool(_POLL.fullmatch(f"{scope['method']} {route_path(scope)}")))
             return await self._app(scope, exchange.receive, exchange.send)

@@ -8,15 +8,24 @@ from dataclasses import dataclass, field
 
 FEW_REQUESTS = 8
 STEPS_IN_A_TURN = 2
+LEAST_POLLS_A_SECOND = 200
 _LONGEST_PRECEDENCE = 0.2  # seconds; a request that takes longer is waiting for something else
 _ALONE_AFTER = 1.0  # seconds with one caller, who is then spared the cost of turns
 
 
 @dataclass
+class _Line:
+    earned_a_second: int = 0  # steps of the next turn, for the time spent waiting
+    steps_left: int = STEPS_IN_A_TURN
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+@dataclass
 class _Caller:
     open_requests: int = 0
-    steps: int = 0
-    line: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # Polls are answered together and cost others little, so only they earn longer turns.
+    polls: _Line = field(default_factory=lambda: _Line(LEAST_POLLS_A_SECOND))
+    rest: _Line = field(default_factory=_Line)
 
 
 class Precedence:
@@ -54,13 +63,16 @@ class Precedence:
             if not ended.done() and self._callers[name].open_requests <= FEW_REQUESTS
         ]
 
-    async def before_step(self, name: str) -> None:
+    async def before_step(self, name: str, is_poll: bool = False) -> None:
         """It waits only for requests that have begun, so a stream of new ones starves nobody."""
         if (caller := self._callers[name]).open_requests <= FEW_REQUESTS or time.monotonic() > self._shared_until:
             return
-        async with caller.line:
-            caller.steps += 1
-            if caller.steps % STEPS_IN_A_TURN == 0:
+        line = caller.polls if is_poll else caller.rest
+        async with line.lock:
+            line.steps_left -= 1
+            if line.steps_left <= 0:
+                began = time.monotonic()
                 await asyncio.sleep(0)
                 if ahead := self._of_light_callers():
                     await asyncio.wait(ahead)
+                line.steps_left = max(STEPS_IN_A_TURN, int(line.earned_a_second * (time.monotonic() - began)))

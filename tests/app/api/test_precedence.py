@@ -4,14 +4,18 @@ from types import SimpleNamespace
 
 import pytest
 
-from ergocert.app.api.precedence import FEW_REQUESTS, STEPS_IN_A_TURN, Precedence
+from ergocert.app.api.pacing import PacingMiddleware
+from ergocert.app.api.precedence import FEW_REQUESTS, LEAST_POLLS_A_SECOND, STEPS_IN_A_TURN, Precedence
 
 STEPS = 5 * STEPS_IN_A_TURN
 
 
 @pytest.fixture(autouse=True)
-def stopped_clock(monkeypatch):
-    monkeypatch.setattr("ergocert.app.api.precedence.time", SimpleNamespace(monotonic=lambda: 0.0))
+def clock(monkeypatch):
+    """It moves only when a test moves it."""
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("ergocert.app.api.precedence.time", clock)
+    return clock
 
 
 async def steps_made(busy_requests, other_requests, is_held=False):
@@ -45,3 +49,44 @@ def test_a_busy_caller_waits_for_a_light_one_until_it_is_answered_or_held_too_lo
 @pytest.mark.parametrize("requests", [(FEW_REQUESTS, 1), (FEW_REQUESTS + 1, 0), (FEW_REQUESTS + 1, FEW_REQUESTS + 1)])
 def test_nobody_waits_among_equals_or_alone(requests):
     assert asyncio.run(steps_made(*requests)) == (STEPS, STEPS)
+
+
+async def started_after_a_wait(clock, seconds, method, path):
+    """How many requests of a busy caller start between one slow request of another's and the next."""
+    started, first_ends = [], asyncio.Event()
+
+    async def app(scope, receive, send):
+        started.append(scope["path"])
+        await (first_ends if scope["path"] == "/first" else asyncio.Event()).wait()
+
+    async def settle():
+        for _ in range(500):
+            await asyncio.sleep(0)
+
+    def ask(key, method, path):
+        scope = {"type": "http", "method": method, "path": path, "headers": [(b"authorization", key)]}
+        return asyncio.create_task(pacing(scope, None, None))
+
+    pacing = PacingMiddleware(app)
+    asyncio.get_running_loop().time = clock.monotonic
+    asked = [ask(b"other", "GET", "/first"), *(ask(b"busy", method, path) for _ in range(100))]
+    await settle()
+    before = started.count(path)
+    asked.append(ask(b"other", "GET", "/second"))
+    clock.now += seconds
+    first_ends.set()
+    await settle()
+    return started.count(path) - before
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "turn"),
+    [
+        ("GET", "/v1/fits/fit_1", LEAST_POLLS_A_SECOND / 8),
+        ("GET", "/v1/jobs/job_1", LEAST_POLLS_A_SECOND / 8),
+        ("GET", "/v1/fits/fit_1/forecast", STEPS_IN_A_TURN),
+        ("DELETE", "/v1/fits/fit_1", STEPS_IN_A_TURN),
+    ],
+)
+def test_only_polls_earn_a_long_turn_by_waiting(clock, method, path, turn):
+    assert asyncio.run(started_after_a_wait(clock, 1 / 8, method, path)) == turn
