@@ -1,12 +1,12 @@
 """Why a series does not forget its past. This is a diagnosis for people; no bound rests on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy  # its parts load on first use
 
-from ergocert.core.arrays import Floats, Integers
+from ergocert.core.arrays import Floats
 from ergocert.core.dependence.features import ranks, standardise
 from ergocert.core.dependence.result import Cause
 from ergocert.core.dependence.trajectory import Trajectory
@@ -22,6 +22,7 @@ _PERSISTENT = 0.35
 _OVERSAMPLING = 8
 _PLAIN_MOVE = 0.4  # of the deviation
 _MOST_NAMED = 12
+_NEAR_A_SEASON = 0.15  # of its length
 
 
 class Diagnosis(NamedTuple):
@@ -36,8 +37,30 @@ def _persistence(values: Floats) -> float:
     return float(values[:-lag] @ values[lag:]) / max(float(values @ values), 1e-12)
 
 
-def _cycle(name: str, values: Floats, ticks: Integers, least_cycles: int) -> Iterator[Diagnosis]:
+def _describe_cycle(length: float, span: int, seasons: Sequence[float], longest_removable: float) -> str:
+    """To ask for a season that would not help sends the user round in circles."""
+    cycle = f"has a cycle of about {length:.4g} steps" if length < 1000 else f"has a cycle of about {length:.0f} steps"
+    for season in sorted(seasons):
+        harmonic = round(season / length)
+        is_near = abs(length - season) <= _NEAR_A_SEASON * season
+        # The spectrum cannot tell apart two cycles that differ by less than one turn over all the rows.
+        is_part = harmonic > 1 and span * abs(1 / length - harmonic / season) < 0.5
+        if (is_near or is_part) and season > longest_removable:
+            return f"follows its season of {season:g} steps, and these rows hold too few of them to remove it."
+        if is_part:
+            return f"keeps part of its season of {season:g} steps, whose shape is too sharp for these rows, or changes."
+        if is_near:
+            return (
+                f"{cycle}, though `seasons` names {season:g}. Unless that length is a little off, the cycle's length "
+                "or shape changes, and no season can remove it."
+            )
+    advice = " If its length is fixed, add that to `seasons`." if length <= longest_removable else ""
+    return f"{cycle} that `seasons` does not name.{advice}"
+
+
+def _cycle(name: str, values: Floats, trajectory: Trajectory, least_cycles: int) -> Iterator[Diagnosis]:
     """The highest peak of the spectrum among cycles seen three times, if it towers over its neighbours."""
+    ticks = trajectory.series.ticks
     places = ticks - ticks[0] if ticks[-1] - ticks[0] < 4 * len(ticks) else np.arange(len(ticks))
     span = int(places[-1]) + 1
     size = scipy.fft.next_fast_len(span * (_OVERSAMPLING if span < 2**20 else 1))
@@ -46,11 +69,10 @@ def _cycle(name: str, values: Floats, ticks: Integers, least_cycles: int) -> Ite
     peak = lowest + int(np.argmax(power[lowest:]))
     reach = int(min(peak - per_cycle, 20 * per_cycle))
     if power[peak] > _SHARP_PEAK * np.median(power[peak - reach : peak + max(reach, int(6 * per_cycle))]):
-        length = f"{size / peak:.4g}" if size / peak < 1000 else f"{size / peak:.0f}"
-        text = f"{name} has a cycle of about {length} steps that `seasons` does not name."
-        if size / peak * least_cycles <= len(values):
-            text += " Add its exact length to `seasons`."
-        yield Diagnosis(2 * power[peak] / len(values) ** 2, "cycle", text)
+        every = trajectory.every  # a spec counts steps, not rows
+        seasons = [season * every for season in trajectory.seasons]
+        text = _describe_cycle(every * size / peak, every * span, seasons, every * len(values) / least_cycles)
+        yield Diagnosis(2 * power[peak] / len(values) ** 2, "cycle", f"{name} {text}")
 
 
 def _drift(name: str, values: Floats, trajectory: Trajectory) -> Iterator[Diagnosis]:
@@ -77,7 +99,7 @@ def _diagnose(name: str, raw: Floats, trajectory: Trajectory, least_cycles: int)
     """What explains the largest share of one sequence."""
     ticks, found = trajectory.series.ticks, list[Diagnosis]()
     for values in standardise([ranks(raw)], ticks, covered_seasons(trajectory.seasons, len(raw), least_cycles)).T:
-        cycles, drifts = list(_cycle(name, values, ticks, least_cycles)), list(_drift(name, values, trajectory))
+        cycles, drifts = list(_cycle(name, values, trajectory, least_cycles)), list(_drift(name, values, trajectory))
         # A long cycle looks persistent too.
         is_long_cycle = any(cycle.explained > 0.5 * drift.explained for cycle in cycles for drift in drifts)
         found += cycles if is_long_cycle else cycles + drifts
