@@ -17,7 +17,8 @@ def exchange(response, pieces=0):
         if "body" in message:
             events.append((message["body"], message.get("more_body", False)))
 
-    asyncio.run(PacingMiddleware(response)({"type": "http", "headers": [(b"content-length", length)]}, receive, send))
+    scope = {"type": "http", "method": "POST", "path": "/", "headers": [(b"content-length", length)]}
+    asyncio.run(PacingMiddleware(response)(scope, receive, send))
     return events
 
 
