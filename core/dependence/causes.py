@@ -23,6 +23,7 @@ _OVERSAMPLING = 8
 _PLAIN_MOVE = 0.4  # of the deviation
 _MOST_NAMED = 12
 _NEAR_A_SEASON = 0.15  # of its length
+_HIGHEST_HARMONIC = 12  # higher ones lie so close together that any short cycle is near one
 
 
 class Diagnosis(NamedTuple):
@@ -43,8 +44,8 @@ def _describe_cycle(length: float, span: int, seasons: Sequence[float], longest_
     for season in sorted(seasons):
         harmonic = round(season / length)
         is_near = abs(length - season) <= _NEAR_A_SEASON * season
-        # The spectrum cannot tell apart two cycles that differ by less than one turn over all the rows.
-        is_part = harmonic > 1 and span * abs(1 / length - harmonic / season) < 0.5
+        # The spectrum cannot tell apart two cycles that differ by less than half a turn over all the rows.
+        is_part = 1 < harmonic <= _HIGHEST_HARMONIC and span * abs(1 / length - harmonic / season) < 0.5
         if (is_near or is_part) and season > longest_removable:
             return f"follows its season of {season:g} steps, and these rows hold too few of them to remove it."
         if is_part:

@@ -25,6 +25,10 @@ def test_a_cycle_that_no_season_is_near_is_asked_for():
     assert "about 50 steps that `seasons` does not name. If its length is fixed, add" in said_of(wave(50), [7])
 
 
+def test_a_short_cycle_is_not_blamed_on_a_long_season_that_it_happens_to_divide():
+    assert "about 50 steps that `seasons` does not name" in said_of(wave(50), [1300])
+
+
 @pytest.mark.parametrize(
     ("cycle", "season", "of_errors", "said"),
     [
