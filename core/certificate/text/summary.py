@@ -68,7 +68,8 @@ def _interval(findings: Findings) -> Iterator[str]:
         if interval.miss_rate is not None:
             missed = findings.scores["holdout"]["interval"]["miss_rate"]
             yield f"Its {percent(interval.level)} intervals missed {about(100 * missed, 2)}% of the time."
-            yield from [interval.entry.statement] * interval.entry.stands
+            if interval.entry.stands:
+                yield interval.entry.statement
         yield from (interval.promise, interval.condition)
 
 
