@@ -17,7 +17,7 @@ import sys
 import tempfile
 import time
 import uuid
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,8 @@ from sqlalchemy import make_url
 
 import ergocert
 from tests.releases import surface
+from tests.releases.recorded import answers_of, data_of
+from tests.support.traps import CASES
 
 POSTGRES = os.environ.get("ERGOCERT_TEST_POSTGRES", "postgresql://postgres@127.0.0.1:5432/postgres")
 COMMAND = [sys.executable, "-P", "-m", "ergocert.app"]
@@ -48,11 +50,24 @@ OWN_MODELS = {
     "log loss": {"target": "rain", "prediction": "chance", "metric": {"name": "log_loss"}, "baseline": {"lag": 1}},
     "miss rate": {"target": "heat", "prediction": "guess", "metric": {"name": "miss_rate", "tolerance": 4}},
     "withheld": {"target": "level", "prediction": {"lag": 1}},
+    "verdict": {
+        "target": "heat",
+        "prediction": "guess",
+        "horizon": 1,
+        "interval": {"level": 0.8},
+        "baseline": {"lag": 1},
+        "requirements": [{"at_most": 2.5}, {"better_than_baseline_by": 0.1}, {"metric": "mase", "at_most": 1}],
+    },
+    "cost table": {"target": "rain", "prediction": "chance", "metric": {"name": "cost", "table": [[0, 1], [9, 0]]}},
+    "paths": {"target": "heat", "prediction": {"lag": 7}, "steps": 7, "by": "step", "metric": "wape"},
+    "many series": {"target": "y", "prediction": "guess", "by": "series", "requirements": [{"at_most": 2}]},
 }
 FITS = {
     "numbers": {"target": "heat", "inputs": {"heat": [1], "wind": [1]}, "baseline": {"lag": 1}, "by": "quarter"},
     "three classes": {"target": "sky", "inputs": {"sky": [1], "wind": [1]}, "estimator": "erm"},
     "two targets": {"target": ["heat", "wind"], "inputs": {"heat": [1], "wind": [1]}, "calendar": ["month"]},
+    "path": {"target": "heat", "steps": 3, "interval": {"level": 0.9}, "requirements": [{"at_most": 6}]},
+    "many series": {"target": "y", "steps": 2, "interval": {"level": 0.9}, "by": "series"},
 }
 
 
@@ -74,13 +89,24 @@ def series():
     return pd.DataFrame(columns)
 
 
+def shops():
+    """Series that differ in size and start, in the layout that needs no upload parameters."""
+    random, days, parts = np.random.default_rng(1), pd.date_range("2020-01-01", periods=200), []
+    for place, size in enumerate((10, 100, 1000, 30)):
+        mean = size * (1 + 0.3 * np.sin(days.day_of_week.to_numpy()))
+        sales = mean * (1 + 0.05 * random.normal(size=len(days)))
+        columns = {"unique_id": f"s{place}", "ds": days.strftime("%Y-%m-%d"), "y": sales.round(2)}
+        parts.append(pd.DataFrame(columns | {"guess": mean.round(2)})[20 * place :])
+    return pd.concat(parts, ignore_index=True)
+
+
 def write_json(path, value):
     path.write_bytes(gzip.compress(json.dumps(value).encode(), mtime=0))
 
 
 @contextmanager
-def serving(environment):
-    key = subprocess.check_output([*COMMAND, "keys", "add", "ours"], env=environment, text=True).strip()
+def serving(environment, team="ours"):
+    key = subprocess.check_output([*COMMAND, "keys", "add", team], env=environment, text=True).strip()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with (
@@ -93,8 +119,38 @@ def serving(environment):
             server.terminate()
 
 
+def use_monitors(folder, frame, client):
+    """Store paths, many series, a refit, and monitors in each state. It gives each certificate's data file."""
+    one, many, later = client.upload(folder / "data.csv"), client.upload(folder / "shops.csv"), frame[STORED:]
+    path = client.wait(client.submit(one, **FITS["path"], **SMALL))
+    panel = client.wait(client.submit(many, **FITS["many series"], **SMALL))
+    own = {"target": "heat", "prediction": "guess", "horizon": 1}
+    watched = {
+        "path": (path["certificate"], later[:40]),
+        "many series": (panel["certificate"], pd.read_csv(folder / "later-shops.csv")[:80]),
+        "own many series": (
+            client.certify(many, **OWN_MODELS["many series"]).id,
+            pd.read_csv(folder / "later-shops.csv")[:80],
+        ),
+        "raised alarm": (client.certify(one, **own, limit=2).id, later[:40].assign(guess=later.guess + 9)),
+        "limit past the cap": (client.certify(one, **own, limit=40).id, later[:90].assign(guess=later.guess + 78)),
+    }
+    for certificate, rows in watched.values():
+        client.observe(certificate, rows)
+    assert client.monitor(watched["raised alarm"][0])["alarm"]["state"] == "raised"
+    refit = client.wait(client.refit(path))
+    certificates = {name: certificate for name, (certificate, _) in watched.items()}
+    parts = ("", "/monitor", "/observations", "/signature")
+    paths = [f"certificates/{name}{part}" for name in certificates.values() for part in parts]
+    paths += [f"fits/{fit['id']}{part}" for fit in (path, panel, refit) for part in ("", "/certificate", "/forecast")]
+    answers = {path: client.request("GET", f"/v1/{path}").json() for path in paths}
+    return {"certificates": certificates, "answers": answers}
+
+
 def use_service(folder, frame, environment):
     """Store one of everything, and keep the answers. The last fit is handed back when the server stops."""
+    with serving(environment, "watchers") as (client, key):
+        monitors = use_monitors(folder, frame, client) | {"key": key}
     with serving(environment) as (client, key):
         write_json(folder / "openapi.json.gz", client.request("GET", "/openapi.json").json())
         dataset = client.upload(folder / "data.csv")
@@ -131,6 +187,7 @@ def use_service(folder, frame, environment):
         "queued": queued,
         "answers": answers,
         "predictions": predictions,
+        "monitors": monitors,
     }
 
 
@@ -158,18 +215,22 @@ def record_postgres(folder, frame, environment):
 def record_files(folder, frame, environment):
     expected = {}
     for name, fields in FITS.items():
-        fitted = ergocert.fit(folder / "data.csv", **fields, **SMALL)
+        fitted = ergocert.fit(data_of(folder, name), **fields, **SMALL)
         fitted.save(folder / "fitted" / name.replace(" ", "-"))
-        predictions = json.loads(fitted.predict(frame[STORED : STORED + 5]).to_json(double_precision=15))
-        expected[name.replace(" ", "-")] = {"predictions": predictions, "forecast": fitted.forecast(frame)}
+        expected[name.replace(" ", "-")] = answers_of(fitted, folder, name)
     write_json(folder / "fitted.json.gz", expected)
     (folder / "certificates").mkdir()
     for name, fields in OWN_MODELS.items():
         with tempfile.NamedTemporaryFile("w") as spec:
             print(json.dumps(fields), file=spec, flush=True)
-            command = [*COMMAND, "certify", folder / "data.csv", "--spec", spec.name, "--json"]
+            command = [*COMMAND, "certify", data_of(folder, name), "--spec", spec.name, "--json"]
             printed = subprocess.check_output(command, env=environment)
         (folder / "certificates" / f"{name.replace(' ', '-')}.json").write_bytes(printed)
+    (folder / "conclusions").mkdir()
+    for name, case in CASES.items():
+        frame, fields = case(np.random.default_rng(1))
+        with suppress(ergocert.InputError):
+            write_json(folder / "conclusions" / f"{name}.json.gz", ergocert.certify(frame, "y", **fields).to_dict())
 
 
 def main():
@@ -177,6 +238,9 @@ def main():
     frame = series()
     frame[:STORED].to_csv(folder / "data.csv", index=False)
     frame[STORED:].to_csv(folder / "later.csv", index=False)
+    panel = shops().sort_values("ds", kind="stable")
+    panel[panel.ds < "2020-06-10"].to_csv(folder / "shops.csv", index=False)
+    panel[panel.ds >= "2020-06-10"].to_csv(folder / "later-shops.csv", index=False)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ERGOCERT_")}
     for record in (record_sqlite, record_postgres, record_files):
         record(folder, frame, environment | {"ERGOCERT_LOG_LEVEL": "warning"})

@@ -2,14 +2,13 @@
 
 import json
 
-import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 import ergocert
 from ergocert.app.cli import cli
 from ergocert.core.model import Model
-from tests.releases.recorded import changes, recorded
+from tests.releases.recorded import answers_of, changes, data_of, recorded
 
 
 def test_every_certificate_verifies_with_its_data_and_draws(release):
@@ -17,16 +16,14 @@ def test_every_certificate_verifies_with_its_data_and_draws(release):
     assert len(files) >= 9
     for file in files:
         draws = ["--draws", str(file.with_name("draws.safetensors"))] if file.stem == "certificate" else []
-        done = CliRunner().invoke(cli, ["verify", str(file), "--data", str(release / "data.csv"), *draws])
+        data = data_of(release, file.parent.name if draws else file.stem)
+        done = CliRunner().invoke(cli, ["verify", str(file), "--data", str(data), *draws])
         assert (done.exit_code, "its measured losses" in done.stdout) == (0, True), (file, done.output)
 
 
 def test_saved_models_predict_as_they_did(release):
-    frame = pd.concat([pd.read_csv(release / name) for name in ("data.csv", "later.csv")], ignore_index=True)
     for name, expected in recorded(release, "fitted").items():
-        fitted = ergocert.load(release / "fitted" / name)
-        predictions = json.loads(fitted.predict(frame[700:705]).to_json(double_precision=15))
-        found = {"predictions": predictions, "forecast": fitted.forecast(frame)}
+        found = answers_of(ergocert.load(release / "fitted" / name), release, name)
         assert list(changes(expected, found, tolerance=1e-9)) == []
 
 
@@ -60,6 +57,6 @@ def test_a_lost_or_altered_field_is_seen_and_a_new_one_is_not():
     [({"bound": 0.01}, "bound"), ({"statement": "All is well."}, "statement"), ({"assumptions": []}, "assumptions")],
 )
 def test_a_changed_certificate_of_that_format_is_still_caught(release, change, field):
-    forged = json.loads(next(release.glob("certificates/*.json")).read_bytes())
+    forged = json.loads((release / "certificates/declared.json").read_bytes())
     forged["bounds"][0] |= change
     assert field in {mismatch.field for mismatch in ergocert.verify(forged, release / "data.csv").mismatches}
