@@ -15,10 +15,10 @@ import pandas as pd
 from bench.forecast import series
 from bench.forecast.measure import fitted
 from ergocert.app.library.frames import records_of
+from ergocert.core.certificate.alarm import Sums, Test, extend
 from ergocert.core.certificate.fitted import evidence_of
 from ergocert.core.certificate.schedule import Schedule
 from ergocert.core.limits import Limits
-from ergocert.core.monitor.alarm import Sums, Test, extend
 from ergocert.core.monitor.counting import advance
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.prepare import prepare

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from ergocert.core.certificate.alarm import Episode
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import Document
 from ergocert.core.errors import quote
-from ergocert.core.monitor.alarm import Episode
 from ergocert.core.monitor.state import AlarmState, MonitorState, Said
 from ergocert.core.monitor.watches import Kind, Watch, watches_of
 from ergocert.core.tables.time.clock import Clock

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.certificate import alarm
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.schedule import Schedule
 from ergocert.core.metrics.metric import Metric, PartName
 from ergocert.core.model.draws import Model
-from ergocert.core.monitor import alarm
 from ergocert.core.monitor.interval import Intervals, Totals, extend
 from ergocert.core.monitor.state import Moment, MonitorState, Spell, rows_in_flight
 from ergocert.core.monitor.stream import Due, Stream

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Literal
 
+from ergocert.core.certificate.alarm import Sums
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import Document, optional
 from ergocert.core.intervals.state import IntervalState
-from ergocert.core.monitor.alarm import Sums
 from ergocert.core.monitor.interval import Totals
 
 Moment = tuple[int, float, float, float]  # rows, empirical, lower, upper

@@ -7,8 +7,8 @@ import pytest
 
 from bench import alarms as study
 from ergocert.core.bound.two_state import levels
+from ergocert.core.certificate import alarm
 from ergocert.core.certificate.schedule import Schedule
-from ergocert.core.monitor import alarm
 from ergocert.core.monitor.alarms import with_news
 from ergocert.core.monitor.counting import advance
 from ergocert.core.monitor.state import MonitorState
