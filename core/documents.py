@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -49,6 +50,19 @@ class Document(BaseModel):
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
+    def with_body(self, body: "Document") -> Self:
+        """Add to this query the fields that the request's body sets too. One that they set differently is refused."""
+        sent = {name: getattr(body, name) for name in type(self).model_fields if name in body.model_fields_set}
+        sent = {name: value for name, value in sent.items() if value is not None}
+        for name in self.model_fields_set & sent.keys():
+            if getattr(self, name) != sent[name]:
+                raise InputError(
+                    f"`{name}` is {quote(getattr(self, name))} in the query and {quote(sent[name])} in the body. "
+                    "Give it once.",
+                    fields=[name],
+                )
+        return self.model_copy(update=sent)
+
     def unknown_fields(self) -> list[str]:
         """The paths of those that `read` kept, each once."""
         found = list(self.model_extra or {})
@@ -89,9 +103,18 @@ def _check_values(value: Any, place: str) -> None:
             _check_values(child, f"{place}.{key}")
 
 
+def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a JSON object from its pairs, and refuse a name that comes twice, since one of its values would be lost."""
+    if len(fields := dict(pairs)) < len(pairs):
+        ((twice, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise InputError(f"This JSON has the name {quote(twice)} twice in one object. Give each name once.")
+    return fields
+
+
 def parse_json(data: bytes) -> Any:
+    """Parse JSON that a user sent. NaN, infinity, repeated names and text that no database stores are refused."""
     try:
-        value = json.loads(data)
+        value = json.loads(data, object_pairs_hook=once_each)
         _check_values(value, "$")
     except (ValueError, RecursionError) as error:
         raise InputError(f"This is not valid JSON: {error}.") from None

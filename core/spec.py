@@ -13,7 +13,7 @@ from pydantic import (
 from pydantic_core import InitErrorDetails
 
 from ergocert.core.compute import EffortName
-from ergocert.core.documents import Document, optional
+from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document, optional
 from ergocert.core.errors import quote, steps
 from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.losses import LossName, loss_of
@@ -306,6 +306,12 @@ class Spec(CertificateSpec):
             raise ValueError("The erm estimator is certified on held-out rows alone, so `holdout` must be above 0.")
         if self.estimator == "erm" and self.network and self.network.activation != "relu":
             raise ValueError("The erm estimator is for ReLU networks. Leave `activation` out, or use gibbs.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_noise(self, info: ValidationInfo) -> Self:
+        if self.noise_deviation and self.loss not in (None, "square") and info.context != WRITTEN_BY_ERGOCERT:
+            raise ValueError(f"`noise_deviation` is for the square loss, and `loss` is {self.loss}. Leave one out.")
         return self
 
     @field_validator("temperature", mode="wrap")

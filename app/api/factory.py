@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from ergocert.app.analysis import routes as analysis
@@ -25,6 +25,7 @@ from ergocert.app.http.batching import Batcher
 from ergocert.app.http.dependencies import Shared
 from ergocert.app.http.polls import Polls
 from ergocert.app.http.pool import Pool
+from ergocert.app.http.queries import refuse_dropped_parameters
 from ergocert.app.http.turns import Turns
 from ergocert.app.jobs import routes as jobs
 from ergocert.app.jobs.operations import views_of as job_views
@@ -80,6 +81,7 @@ def create_app(settings: Settings) -> FastAPI:
         summary="Sparse neural networks for time series, with risk certificates that hold for dependent rows.",
         version=version("ergocert"),
         lifespan=lifespan,
+        dependencies=[Depends(refuse_dropped_parameters)],
         responses=openapi.PROBLEMS,
         docs_url=None,
         redoc_url=None,

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from ergocert.app.cli import admin, remote
+from ergocert.app.cli.repeats import SingleFlagsGroup
 from ergocert.app.cli.upload_flags import Upload, with_upload_flags
 from ergocert.core.errors import ErgocertError
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 cli = typer.Typer(
     help="Sparse neural networks for time series, with risk certificates that hold for dependent rows.",
+    cls=SingleFlagsGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -111,7 +113,7 @@ def fit(
         "inputs": "auto" if auto else None,
     }
     fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric, **flags)
-    check_folders(series_table)
+    check_folders(file, report, draws, onnx, series_table)
     certificate = files.fit_file(file, upload, fields, draws, onnx, float64, report, save)
     files.write_series(certificate, series_table)
     _print(certificate, as_json, gate)
@@ -188,7 +190,7 @@ def certify(
         metric=metric,
         **files.forecast_flags(steps, every, interval, seasons),
     )
-    fitting.check_folders(series_table)
+    fitting.check_folders(file, report, series_table)
     certificate = fitting.certify(file, upload=upload, report=report, **fields)
     files.write_series(certificate, series_table)
     _print(certificate, as_json, gate)

@@ -9,22 +9,49 @@ from ergocert.app.library.fitting import check_folders, fit, fit_and_forecast
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError
+from ergocert.core.metrics.catalogue import NAMES
 from ergocert.core.model.forecast import path_csv
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.spreadsheet import as_csv, flattened
 
 
+def _in_full(name: str, value: Any) -> Any:
+    """Write a field that has a short form, such as a metric's bare name, as the object that it stands for."""
+    if name == "metric":
+        metric = value if isinstance(value, dict) else {"name": value}
+        return metric | {"name": NAMES.get(str(metric["name"]).lower(), metric["name"])} if "name" in metric else metric
+    return {"column": value} if name == "prediction" and isinstance(value, str) else value
+
+
+def _joined(name: str, in_file: Any, in_flag: Any) -> Any:
+    """Give a field that both the spec file and a flag set, with all that either said. A contradiction is refused."""
+    if in_file is None or in_file == in_flag:
+        return in_flag
+    if isinstance(in_file, list) and isinstance(in_flag, list):
+        return in_file + [item for item in in_flag if item not in in_file]
+    ours, theirs = _in_full(name, in_file), _in_full(name, in_flag)
+    are_parts = name in ("metric", "interval") and isinstance(ours, dict)
+    if ours == theirs or (are_parts and ours | theirs == theirs | ours):
+        return ours | theirs
+    flag = "--auto" if name == "inputs" else f"--{name.replace('_', '-')}"
+    raise InputError(
+        f"{flag} sets `{name}` to {json.dumps(in_flag):.60}, but the spec file has {json.dumps(in_file):.60}. "
+        "Give it in one place.",
+        fields=[name],
+    )
+
+
 def spec_fields(kind: type[Spec | ExternalSpec], path: Path | None, gate: bool, **flags: Any) -> dict[str, Any]:
-    """Flags come before the file. The fields are checked here, so that none can pass for another argument."""
+    """Join the spec file and the flags, and check the result, so that no field can pass for another argument."""
     fields = parse_json(path.read_bytes()) if path else {}
     if not isinstance(fields, dict):
         raise InputError('A spec is a JSON object, such as {"effort": "quick"}.')
-    fields |= {name: value for name, value in flags.items() if value is not None}
+    fields |= {name: _joined(name, fields.get(name), value) for name, value in flags.items() if value is not None}
     for name in ("target", "prediction"):
         # Some metrics need neither, and the spec itself says which.
         if name in flags and name not in fields and "metric" not in fields:
             raise InputError(f"Name the column with --{name}, or as `{name}` in the spec.")
-    spec = kind.parse(fields | {"dataset": ""})
+    spec = kind.parse({"dataset": ""} | fields)
     if gate and not spec.requirements:
         raise InputError("--gate follows the verdict, and with no `requirements` in the spec there is none.")
     fields["target"] = spec.target
@@ -41,7 +68,8 @@ def fit_file(
     report: Path | None,
     folder: Path | None,
 ) -> Certificate:
-    check_folders(draws, onnx)
+    if float64 and not onnx:
+        raise InputError("--float64 is the precision of the model that --onnx writes. Give --onnx too.")
     with progress_bar() as progress:
         fitted = fit(file, upload=upload, report=report, progress=progress, **fields)
     if folder:
@@ -62,6 +90,8 @@ def forecast_flags(
 
 def write_series(certificate: Certificate, path: Path | None) -> None:
     if path:
+        if not certificate.series:
+            note(f"{path} is empty: --series-table scores each of many series, and this file is read as one.")
         records = [flattened(one.to_dict()) for one in certificate.series or []]
         path.write_text(as_csv(records), encoding="utf-8", newline="")
 
@@ -76,7 +106,7 @@ def forecast_file(
     folder: Path | None,
 ) -> None:
     """The certificate's summary goes to the terminal, so that what is printed is the path alone."""
-    check_folders(output)
+    check_folders(file, output, report)
     with progress_bar() as progress:
         fitted, answer = fit_and_forecast(file, upload, report, progress, fields)
     if folder:

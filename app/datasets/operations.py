@@ -25,7 +25,7 @@ from ergocert.core.tables.later import (
     with_new_labels,
 )
 from ergocert.core.tables.options import ReadOptions
-from ergocert.core.tables.read import read_table
+from ergocert.core.tables.read import read_upload
 from ergocert.core.tables.table import Table
 from ergocert.store import blobs, datasets, idempotency, quotas, records
 from ergocert.store.database import Database
@@ -49,7 +49,7 @@ def upload(context: Context, request: IdempotentRequest, file: Upload, options: 
         return _written(earlier)
     with database.read() as session:
         quotas.check_storage(session, settings, request.team, len(data))
-    table, warnings = read_table(data, options, settings)
+    table, warnings = read_upload(data, options, settings)
     dataset, parquet = datasets.describe(request.team, sha256, options, table, warnings), table.to_parquet()
 
     def create(session: Session) -> Dataset:

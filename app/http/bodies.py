@@ -53,6 +53,8 @@ async def _copy_form(file: IO[bytes], request: Request) -> str | None:
     async with request.form(max_files=1, max_fields=20) as form:
         if extra := [name for name in form if name != "file"]:
             raise InputError(f"The form takes only `file`. Put {extra[0]!r:.60} in the query, as ?name=value.")
+        if len(form.getlist("file")) > 1:
+            raise InputError("The form has `file` twice. Send one file in each request.")
         if not isinstance(part := form.get("file"), UploadFile):
             raise InputError("The form has no file named `file`. With curl, use -F file=@data.csv.")
         await run_in_threadpool(shutil.copyfileobj, part.file, file)

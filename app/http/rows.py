@@ -56,7 +56,7 @@ class PostedRows(NamedTuple):
             )
         sent = ObservationsRequest.parse(parse_json(data))
         settings.check_sent_rows(len(sent.rows))
-        return cls(data, query.model_copy(update=sent.model_dump(exclude={"rows"}, exclude_defaults=True)), sent.rows)
+        return cls(data, query.with_body(sent), sent.rows)
 
     def records(self, upload: ReadOptions, clock: Clock, settings: Settings, warnings: list[str]) -> Sequence[Record]:
         if clock.columns and self.options.first_row is not None:

@@ -113,6 +113,7 @@ class Client:
 
     def find(self, kind: Searchable, words: str = "", **filters: Any) -> Iterator[Json]:
         """The short form of those whose names, targets, labels or ids have these words, newest first."""
+        words = f"{words} {filters.pop('q', '')}".strip()
         return self._pages(kind, **{"view": "short", "q": words, "limit": 200} | filters)
 
     def _pages(self, kind: str, **filters: Any) -> Iterator[Json]:

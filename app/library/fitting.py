@@ -26,7 +26,7 @@ from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.fingerprint import fingerprint
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
-from ergocert.core.tables.read import read_table
+from ergocert.core.tables.read import read_upload
 from ergocert.core.tables.table import Table
 from ergocert.store.settings import Settings, load_settings
 from ergocert.store.tables import new_id
@@ -50,7 +50,7 @@ class _Loaded(NamedTuple):
             fitted = given if isinstance(given, Fitted) else load(given)
             rival = fitted.as_baseline(self.facts.sha256)
             fields = {**fields, "baseline": {**baseline, "fit": fitted.certificate.fit or fitted.certificate.id}}
-        return spec_of(fields) | {"dataset": self.facts.name or "frame"}, rival
+        return {"dataset": self.facts.name or "frame"} | spec_of(fields), rival
 
     def certificate(self, findings: Findings) -> Certificate:
         def count(target: str) -> int:
@@ -62,7 +62,7 @@ class _Loaded(NamedTuple):
 
 def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Loaded:
     content, options = file_of(data, upload, limits.max_upload_bytes + 1)
-    table, warnings = read_table(content, options, limits)
+    table, warnings = read_upload(content, options, limits)
     sha256 = hashlib.sha256(content).hexdigest()
     return _Loaded(
         table, DatasetFacts(id=None, name=options.name, sha256=sha256, upload=options.for_storing()), warnings
@@ -70,8 +70,12 @@ def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Load
 
 
 def check_folders(*files: File | None) -> None:
-    """Before the work whose results they are to hold."""
-    for path in map(Path, filter(None, files)):
+    """Check that these files can be written, before the work whose results they are to hold."""
+    paths = [Path(file) for file in files if file]
+    places = [path.resolve() for path in paths]
+    for path, place in zip(paths, places, strict=True):
+        if places.count(place) > 1 and not place.is_char_device():
+            raise InputError(f"{path} is named twice, so one thing would be written over another. Give each its file.")
         if not path.parent.is_dir():
             raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
 

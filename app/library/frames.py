@@ -14,6 +14,7 @@ import pandas as pd
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.text import find_names, fold
 
 Frame = pd.DataFrame | pd.Series
 Data = Frame | str | PathLike[str]
@@ -48,15 +49,16 @@ def file_of(data: Data, upload: Mapping[str, Any] | None, most_bytes: int = -1) 
     if isinstance(data, str | PathLike):
         with (path := Path(data)).open("rb") as file:
             return file.read(most_bytes), ReadOptions.parse({"name": path.stem[:200], **(upload or {})})
-    kinds = _flat(data).dtypes.to_dict()
+    kinds = {str(name): kind for name, kind in _flat(data).dtypes.items()}
     zones = {kind.tz.key for kind in kinds.values() if isinstance(getattr(kind, "tz", None), ZoneInfo)}
-    known = {
-        "header_row": 1,
-        "separator": ",",
-        "categories": [name for name, kind in kinds.items() if isinstance(kind, pd.CategoricalDtype)],
-        "timezone": zones.pop() if len(zones) == 1 else None,
-    }
-    return csv_of(data), ReadOptions.parse({**known, **(upload or {})})
+    given = ReadOptions.parse(dict(upload or {}))
+    known = {"header_row": 1, "separator": ","}
+    if len(zones) == 1 and fold(given.time or "") != "none":
+        known["timezone"] = zones.pop()
+    numbers = {name for text in given.numbers for name in find_names(text, kinds, "numbers")}
+    categorical = [name for name, kind in kinds.items() if isinstance(kind, pd.CategoricalDtype) and not given.wide]
+    categories = list(dict.fromkeys([*(name for name in categorical if name not in numbers), *given.categories]))
+    return csv_of(data), ReadOptions.parse({**known, **(upload or {}), "categories": categories})
 
 
 def records_of(frame: Frame) -> list[Json]:
@@ -90,5 +92,7 @@ def _plain(value: object) -> object:
 
 def spec_of(fields: Mapping[str, Any]) -> Json:
     """Keyword arguments as the JSON of a spec. `from_` stands for `from`, which Python keeps for itself."""
+    if "from" in fields and "from_" in fields:
+        raise InputError("`from_` is another spelling of `from`, and both are given. Give one.", fields=["from"])
     named = {"from" if name == "from_" else name: value for name, value in fields.items()}
     return dict(parse_json(json.dumps(named, default=_plain).encode()))

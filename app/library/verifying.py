@@ -1,6 +1,5 @@
 """Checking a certificate from its files, with no service."""
 
-import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -13,7 +12,7 @@ from ergocert.app.library.frames import Data, csv_of
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.signature import PublicKeys, Signature
 from ergocert.core.documents import parse_json
-from ergocert.core.errors import InputError, quote
+from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.verification import verify as checks
 from ergocert.core.verification.verify import Verification
@@ -22,21 +21,10 @@ from ergocert.store.settings import load_settings
 File = str | PathLike[str]
 
 
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A person would read the first of two, and a signature cover the last."""
-    if len(fields := dict(pairs)) < len(pairs):
-        names = [name for name, _ in pairs]
-        raise InputError(
-            f"This JSON has the field {quote(next(name for name in names if names.count(name) > 1))} twice."
-        )
-    return fields
-
-
 def _json(given: File | Mapping[str, Any] | Certificate) -> Any:
     if isinstance(given, Certificate | Mapping):
         return given.to_dict() if isinstance(given, Certificate) else given
-    parse_json(text := Path(given).read_bytes())
-    return json.loads(text, object_pairs_hook=_once_each)
+    return parse_json(Path(given).read_bytes())
 
 
 def _bytes(given: Data | None, limits: Limits) -> bytes | None:
@@ -68,6 +56,8 @@ def verify(
             return signed
     record, rival = Certificate.from_stored(document), None
     if baseline is not None:
+        if record.baseline_fit is None:
+            raise InputError("This certificate compares its model with no other fit, so leave `baseline` out.")
         rival = (baseline if isinstance(baseline, Fitted) else load(baseline)).as_baseline(record.dataset.sha256)
     found = checks.verify(record, _bytes(data, limits), _bytes(draws, limits), limits, rival)
     return found._replace(checked=[*signed.checked, *found.checked])

@@ -28,7 +28,7 @@ def forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, bod
         sent = ForecastRequest.parse(parse_json(body))
         context.settings.check_sent_rows(len(sent.rows))
         latest = model.with_future(latest, sent.rows) if sent.rows else latest
-        query = query.model_copy(update={"predictor": sent.predictor or query.predictor})
+        query = query.with_body(sent)
     if query.format == "json":
         query = query.model_copy(update={"limit": query.limit or SERIES_IN_PAGE})
     answer = model.forecast(latest, query)

@@ -93,6 +93,10 @@ def _with_cutoffs(table: Table, spec: ExternalSpec) -> ExternalSpec:
         "steps": spec.steps or furthest - horizon + 1,
         "every": max(1, int(np.gcd.reduce(np.diff(origins)))),
     }
+    if len(origins) > 1 and spec.every not in (None, found["every"]):
+        raise InputError(
+            f"The file's cutoffs are {found['every']:,} step(s) apart. Leave `every` out.", fields=["every"]
+        )
     return ExternalSpec.parse(spec.model_dump(mode="json", exclude_unset=True) | found)
 
 

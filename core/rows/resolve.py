@@ -51,6 +51,8 @@ def choose_rows(table: Table, spec: AnySpec) -> tuple[Table, Table, Coverage]:
 
 def _loss_for_numbers(spec: CertificateSpec) -> LossName:
     """`auto` seeks the median, which is what most metrics reward."""
+    if isinstance(spec, Spec) and spec.noise_deviation:
+        return "square"
     wants_mean = spec.metric and spec.metric.name in ("squared_error", "bias")
     return "absolute" if isinstance(spec, Spec) and spec.inputs == "auto" and not wants_mean else "square"
 

@@ -144,8 +144,8 @@ def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> tu
     return clock, kept[places]
 
 
-def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Table:
-    grid = pick_series(read_grid(data, options, limits, warnings), options.series)
+def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str], is_strict: bool) -> Table:
+    grid = pick_series(read_grid(data, options, limits, warnings, is_strict), options.series)
     if not (filled := grid.filled()).any():
         raise InputError("The file has no rows of data.")
     by, options = series_columns(grid, options), with_usual_time(grid, options)
@@ -181,11 +181,45 @@ def _cutoffs(grid: Grid, clock: Clock) -> Integers:
     return parse_times(CUTOFF, grid.text(CUTOFF), clock.format, clock.timezone).instants if times is None else times
 
 
-def read_table(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table, list[str]]:
-    """The table, and warnings about what was done to it or looks wrong in it."""
+def read_table(data: bytes, options: ReadOptions, limits: Limits, is_strict: bool = False) -> tuple[Table, list[str]]:
+    """Read a file as a table. Also return warnings about what was done to it, or looks wrong in it.
+
+    Parameters that do not apply to the file are passed over, since those that a certificate keeps must always read its
+    file again. For a new file, call `read_upload`.
+    """
     warnings: list[str] = []
-    table = _read(data, options, limits, warnings)
+    table = _read(data, options, limits, warnings, is_strict)
     table = from_wide(table, limits) if options.wide else table
     if table.panel and not table.cutoffs:
         check_one_beat(table)
     return table, warnings + code_warnings(table, table.columns)
+
+
+def _refuse_unused(table: Table, options: ReadOptions) -> None:
+    """Refuse the parameters that contradict each other, or that had no say in how this table was read."""
+    for name in ("timezone", "day_first"):
+        if getattr(options, name) is not None and not table.clock.has_calendar:
+            raise InputError(
+                f"`{name}` is for a time column with dates, and none is in use. Name it in `time`, or leave this out.",
+                fields=[name, "time"],
+            )
+    if options.wide and options.categories:
+        raise InputError(
+            "With `wide`, every column is a series of numbers. Leave `categories` out.", fields=["wide", "categories"]
+        )
+    labels, numbers = (
+        {name for text in texts for name in find_names(text, table.columns, "categories")}
+        for texts in ((options.categories, options.numbers) if options.categories else ([], []))
+    )
+    if both := labels & numbers:
+        raise InputError(
+            f"{quote(min(both))} is in both `categories` and `numbers`. Name it in one.",
+            fields=["categories", "numbers"],
+        )
+
+
+def read_upload(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table, list[str]]:
+    """Read a new file as `read_table` does, but refuse any parameter that would have no effect."""
+    table, warnings = read_table(data, options, limits, is_strict=True)
+    _refuse_unused(table, options)
+    return table, warnings

@@ -28,8 +28,14 @@ def holds(cells: Cells, value: str) -> Flags:
 
 def pick_series(grid: Grid, picks: list[str]) -> Grid:
     """Its rows, without the columns that picked them, which no longer vary."""
-    for pick in picks:
-        name, value = split_pick(pick, grid.columns)
+    chosen: dict[str, str] = {}
+    for name, value in (split_pick(pick, grid.columns) for pick in picks):
+        if chosen.setdefault(name, value) != value:
+            raise InputError(
+                f"`series` asks for two values of {quote(name)}, and keeps one. To read them all, set `series_by`.",
+                fields=["series", "series_by"],
+            )
+    for name, value in chosen.items():
         cells = grid.text(find_name(name, grid.columns, "series"))
         if not (kept := holds(cells, value)).any():
             known = cells.drop_duplicates().head(1000).str[:200]

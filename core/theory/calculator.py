@@ -48,6 +48,8 @@ class OracleQuestion(Document):
             raise ValueError(
                 "The square loss takes one of `target_bound` and `noise_deviation`, and the logistic neither."
             )
+        if self.slack is None and self.empirical != type(self).model_fields["empirical"].default:
+            raise ValueError("`empirical` is the error rate that a plan for `slack` expects. Give `slack` too.")
         return self
 
 

@@ -58,7 +58,19 @@ def _decode(data: bytes, encoding: str) -> str:
     return str(text)
 
 
-def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
+def _refuse_unused(options: ReadOptions, kind: str, *names: str) -> None:
+    """Refuse the first of these parameters that is given, since a file of this kind has no use for it."""
+    # In any file that names its values, the names come first.
+    harmless: dict[str, list[object]] = {"separator": [None], "encoding": ["utf-8"], "header_row": [None, 1]}
+    if unused := [name for name in names if getattr(options, name) not in harmless[name]]:
+        raise InputError(
+            f"`{unused[0]}` does not apply to this file, which is {kind}. Leave it out.", fields=unused[:1]
+        )
+
+
+def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str], is_strict: bool = False) -> Grid:
+    """Read a file's cells. With `is_strict`, a parameter that is for another kind of file is refused."""
+    given = options if is_strict else ReadOptions()
     limits.check_bytes(len(data), "The file")
     if data.startswith(_GZIP):
         data = _gunzip(data, limits)
@@ -66,10 +78,12 @@ def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[
         if data.startswith(start):
             raise InputError(f"This file is {kind}. {_SEND}")
     if data.startswith((ZIP, OLE)):
+        _refuse_unused(given, "a workbook", "separator", "encoding")
         return read_workbook(data, options, limits, warnings)
     if options.sheet is not None:
         raise InputError("`sheet` is for workbooks, and this file is none. Leave it out.", fields=["sheet"])
     if data.startswith(b"PAR1") and not data[4:5].isalnum() and data[4:5] not in b",;\t":
+        _refuse_unused(given, "Parquet", "separator", "encoding", "header_row")
         return read_parquet(data, options, limits, warnings)
     # ASCII is UTF-8 already, and a large file is then never copied.
     is_plain = options.encoding == "utf-8" and data.isascii() and b"\0" not in data
@@ -77,6 +91,7 @@ def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[
     if _MARKUP.match(text):
         raise InputError(f"This file is HTML or XML, perhaps a page that came in place of the download. {_SEND}")
     if _JSON.match(text):
+        _refuse_unused(given, "JSON", "separator", "header_row")
         return read_records(data.decode() if is_plain else text, options, limits, warnings)
     data = data if is_plain else text.encode()
     del text

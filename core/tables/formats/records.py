@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from typing import Any
 
+from ergocert.core.documents import once_each
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.tables.grid import Grid, collect, make_grid
@@ -17,17 +17,8 @@ _LARGEST_VALUE = 2**24
 _NOT_BLANK = re.compile(r"\S")
 _BETWEEN_RECORDS = re.compile(r'\}[\s,]{1,99}\{\s{0,99}"')
 _SEND = 'Send a list of records, as [{"date": "2024-01-31", "rain": 1.5}], or one record on each line.'
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        ((twice, _),) = Counter(name for name, _ in pairs).most_common(1)
-        raise InputError(f"A record has the name {quote(twice)} twice. Give each value its own name.")
-    return found
-
-
 # Numbers stay as they were written.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=once_each)
 
 
 def _invalid(text: str, place: int, cause: str) -> InputError:
@@ -78,7 +69,7 @@ def _unwrap(document: dict[str, Any], warnings: list[str]) -> Iterator[Any]:
             raise InputError(f"Each row of `data` must be a list of {len(names)} values, one for each of `columns`.")
         index = document["index"] if isinstance(document.get("index"), list) else []
         pairs = zip_longest(index[: len(rows)], rows)
-        return (_object([("", key), *zip(map(str, names), row, strict=True)]) for key, row in pairs)
+        return (once_each([("", key), *zip(map(str, names), row, strict=True)]) for key, row in pairs)
     lists = [name for name, value in document.items() if isinstance(value, list) and value]
     if len(tables := [name for name in lists if isinstance(document[name][0], dict)]) > 1:
         raise InputError(f"{' and '.join(map(quote, tables[:3]))} each hold records. {_SEND}")
@@ -100,17 +91,17 @@ def _flatten(record: Any, number: int, prefix: str = "") -> dict[str, str]:
     """A record within a record gives names such as wind.speed."""
     if not isinstance(record, dict):
         raise InputError(f"Item {number} is no record with names. {_SEND}")
-    flat = {}
+    flat: list[tuple[str, str]] = []
     for name, value in record.items():
         if isinstance(value, str):
-            flat[prefix + name] = value
+            flat.append((prefix + name, value))
         elif isinstance(value, dict) and len(prefix + name) < 200:
-            flat |= _flatten(value, number, f"{prefix}{name}.")
+            flat += _flatten(value, number, f"{prefix}{name}.").items()
         elif isinstance(value, list | dict):
             raise InputError(f"{quote(prefix + name)} in record {number} holds a list, not one value. {_SEND}")
         else:
-            flat[prefix + name] = "" if value is None else str(value).lower()
-    return flat
+            flat.append((prefix + name, "" if value is None else str(value).lower()))
+    return once_each(flat)
 
 
 def read_records(text: str, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:

@@ -132,3 +132,27 @@ def test_a_queued_fit_says_what_it_waits_for(client, dataset, park):
         client.delete(f"/v1/fits/{fit}")
     assert waits[0] is None
     assert waits[2].startswith("a free worker: 1 running, and 2 of your team's fits queued ahead")
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "expected"),
+    [
+        ("datasets?time=date&time=none", "a\n1\n", "`time` is given as 'date' and as 'none'"),
+        ("certificates?background=true&background=false", "{}", "`background` is given as 'true' and as 'false'"),
+        ("certificates?horizon=14", "{}", "no query parameter 'horizon'"),
+        ("fits/{fit}/predict?predictor=mean", "{}", "no query parameter 'predictor'. It takes none."),
+        ("certificates", '{"prediction": "a", "prediction": "b"}', "'prediction' twice"),
+        ("fits/{fit}/predict", '{"rows": [{"heat": 1, "heat": 2}]}', "'heat' twice"),
+        ("fits/{fit}/forecast?predictor=mean", '{"predictor": "draw"}', "'mean' in the query and 'draw' in the body"),
+        ("datasets/{dataset}/rows?allow_gap=true", '{"rows": [{}], "allow_gap": false}', "`allow_gap` is 'True' in"),
+        ("datasets?separator=;", '[{"a": 1}, {"a": 2}]', "`separator` does not apply"),
+    ],
+)
+def test_nothing_that_a_request_gives_is_dropped(client, dataset, fit, path, body, expected):
+    response = client.post("/v1/" + path.format(fit=fit["id"], dataset=dataset), content=body)
+    assert expected in detail_of(response, 422)
+
+
+def test_a_list_may_be_repeated_and_a_page_takes_any_query(client):
+    assert client.get("/v1/fits?label=a=b&label=c=d&limit=1&limit=1").status_code == 200
+    assert client.get("/?from=mail&from=chat").status_code == 200

@@ -12,14 +12,14 @@ import pytest
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.tables.options import ReadOptions
-from ergocert.core.tables.read import read_table
+from ergocert.core.tables.read import read_upload
 from tests.support.samples import csv
 
 
 def load(data, limits=None, **options):
     """The table, and its warnings as one text."""
     data = data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else csv(data)
-    table, warnings = read_table(data, ReadOptions.parse(options), limits or Limits())
+    table, warnings = read_upload(data, ReadOptions.parse(options), limits or Limits())
     return table, " ".join(warnings)
 
 
