@@ -17,7 +17,7 @@ from ergocert.store.tables import UNFINISHED, Dataset, StoredFit, new_id
 
 
 def describe(team: str, sha256: str, options: ReadOptions, table: Table, warnings: list[str]) -> Dataset:
-    upload, description = options.for_storing().to_dict(), describe_table(table).to_dict()
+    upload, description = options.to_dict(), describe_table(table).to_dict()
     return Dataset(
         id=new_id("ds"),
         team=team,
@@ -51,8 +51,13 @@ def parent_of(dataset: Dataset) -> str | None:
     return dataset.ancestors[-1] if dataset.ancestors else None
 
 
+def options_of(dataset: Dataset) -> ReadOptions:
+    """Give the upload's parameters for a new record to keep, without any that this version does not have."""
+    return ReadOptions.read({name: value for name, value in dataset.upload.items() if name in ReadOptions.model_fields})
+
+
 def facts(dataset: Dataset) -> DatasetFacts:
-    options = ReadOptions.read(dataset.upload)
+    options = options_of(dataset)
     return DatasetFacts(
         id=dataset.id, name=options.name, sha256=dataset.sha256, upload=options, parent=parent_of(dataset)
     )

@@ -70,7 +70,7 @@ def store_child(
         )
     settings.check_table(len(whole), len(whole.columns))
     settings.check_series(whole.series_count)
-    child = datasets.describe(request.team, contents_sha256(whole), ReadOptions.read(parent.upload), whole, warnings)
+    child = datasets.describe(request.team, contents_sha256(whole), datasets.options_of(parent), whole, warnings)
     child.ancestors = ancestors
     with blobs.drafted(database, child, {"table": added.to_parquet()}):
         return idempotency.create_once(
@@ -86,7 +86,7 @@ def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body
     parent, table = datasets.load(database, request.team, dataset_id)
     if table.cutoffs:
         raise InputError("Rows cannot be added to a cross-validation's output. Upload the longer one.")
-    options, last = ReadOptions.read(parent.upload), int(table.times[-1])
+    options, last = datasets.options_of(parent), int(table.times[-1])
     rows = posted.records(options, table.clock, settings, warnings)
     known = replace(
         table, columns={name: with_new_labels(column, rows, options.missing) for name, column in table.columns.items()}

@@ -27,7 +27,8 @@ class DatasetView(TableDescription):
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        stored = {name: getattr(dataset, name) for name in ("id", "sha256", "created_at", "upload", "warnings")}
+        stored = {name: getattr(dataset, name) for name in ("id", "sha256", "created_at", "warnings")}
+        stored["upload"] = ReadOptions.read(dataset.upload)
         return cls.model_validate(
             {"name": dataset.upload["name"], "parent": parent_of(dataset), **stored, **dataset.description}
         )

@@ -64,9 +64,7 @@ def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Load
     content, options = file_of(data, upload, limits.max_upload_bytes + 1)
     table, warnings = read_upload(content, options, limits)
     sha256 = hashlib.sha256(content).hexdigest()
-    return _Loaded(
-        table, DatasetFacts(id=None, name=options.name, sha256=sha256, upload=options.for_storing()), warnings
-    )
+    return _Loaded(table, DatasetFacts(id=None, name=options.name, sha256=sha256, upload=options), warnings)
 
 
 def check_folders(*files: File | None) -> None:

@@ -82,7 +82,7 @@ class ColumnReader:
 
     def _may_be_thousands(self, text: Cells, doubtful: Cells) -> bool:
         """Of a column whose every point has three digits after it. Fixed decimals would be on all its numbers."""
-        if self.marks.usual or self.marks.is_first_reading or self.marks.separator is None:
+        if self.marks.usual or self.marks.separator is None:
             return False
         if self.marks.has_dotted_dates or text.str.fullmatch("[-+]?[1-9][0-9]{0,2}").any():
             return True
@@ -132,10 +132,7 @@ class ColumnReader:
 
     def _numbers(self, spellings: _Spellings, sure: bool) -> tuple[Column, Floats] | None:
         """None if these are labels, of which some may be digits, rather than numbers with slips among them."""
-        factors: Floats | float
-        text, factors, multiples_of = spellings.text, 1.0, None
-        if not self.marks.is_first_reading:
-            text, factors, multiples_of = self._without_multiples(numbers.plain_accounts(text))
+        text, factors, multiples_of = self._without_multiples(numbers.plain_accounts(spellings.text))
         text, unit = numbers.undress(text)
         fits = numbers.readable(text)
         numeric = fits["."] | fits[","] | text.str.fullmatch("(?i)[-+]?inf(inity)?").to_numpy(bool)
@@ -143,11 +140,7 @@ class ColumnReader:
         kinds, others = numeric.sum(), (~numeric & ~blank).sum()
         mostly = spellings.counts[numeric].sum() >= 0.9 * spellings.counts[~blank].sum()
         fractions = 0 < others < kinds and text[numeric].str.contains("[.,]").any()
-        is_censored = (
-            kinds > 0
-            and not self.marks.is_first_reading
-            and text[~numeric & ~blank].str.fullmatch(numbers.CENSORED).all()
-        )
+        is_censored = kinds > 0 and text[~numeric & ~blank].str.fullmatch(numbers.CENSORED).all()
         if not (
             sure or text.empty or (mostly and kinds > others) or kinds > 2 * others + 5 or fractions or is_censored
         ):
@@ -230,7 +223,7 @@ class ColumnReader:
         ):
             return None
         has_points = (values != np.floor(values))[~np.isnan(values)].any() or cells.str.contains(".", regex=False).any()
-        is_shown = self.marks.usual or self.marks.is_first_reading or self.marks.separator is None
+        is_shown = self.marks.usual or self.marks.separator is None
         if has_points and not (self.marks.trusts_points and is_shown):
             return None
         return Column(name=self.name, type="number", decimal="." if has_points else self.marks.usual), values

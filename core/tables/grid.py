@@ -94,10 +94,10 @@ class Grid:
         return filled
 
 
-def _are_row_names(cells: Cells, is_first_reading: bool) -> bool:
+def _are_row_names(cells: Cells) -> bool:
     """As R and pandas write them. Longer whole numbers may be dates, and so may a year with its month or week."""
     cells = cells[cells != ""]
-    if not is_first_reading and cells.str.fullmatch(r"(19|20)\d\d(0[1-9]|[1-4]\d|5[0-3])").all():
+    if cells.str.fullmatch(r"(19|20)\d\d(0[1-9]|[1-4]\d|5[0-3])").all():
         return False
     if cells.str.fullmatch(r"[0-9]{1,7}").all():
         return cells.nunique() > len(cells) / 2 or bool((cells == "0").any())
@@ -122,7 +122,7 @@ def make_grid(
             cells = as_text(array)
             if (cells == "").all():
                 continue
-            if not columns and any(header) and len(header) > 1 and _are_row_names(cells, options.is_first_reading):
+            if not columns and any(header) and len(header) > 1 and _are_row_names(cells):
                 warnings.append("The first column has no name, and is left out as row names.")
                 continue
             name = f"column_{len(columns) + 1}"

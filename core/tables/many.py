@@ -23,7 +23,7 @@ WIDE_SERIES, WIDE_VALUE = "series", "value"
 def series_columns(grid: Grid, options: ReadOptions) -> list[str]:
     if options.series_by and options.series_by.lower() != "none":
         return list(dict.fromkeys(find_names(options.series_by, grid.columns, "series_by")))
-    if options.series_by or options.wide or options.is_first_reading or not {ID, TIME} <= grid.columns.keys():
+    if options.series_by or options.wide or not {ID, TIME} <= grid.columns.keys():
         return []
     # One series under such names is read as one.
     return [ID] if grid.text(ID).nunique() > 1 else []
@@ -31,11 +31,7 @@ def series_columns(grid: Grid, options: ReadOptions) -> list[str]:
 
 def with_usual_time(grid: Grid, options: ReadOptions) -> ReadOptions:
     is_usual = TIME in grid.columns and (ID in grid.columns or {TARGET, CUTOFF} <= grid.columns.keys())
-    return (
-        options.model_copy(update={"time": TIME})
-        if is_usual and not options.time and not options.is_first_reading
-        else options
-    )
+    return options.model_copy(update={"time": TIME}) if is_usual and not options.time else options
 
 
 def row_numbers(members: Integers) -> Integers:

@@ -42,7 +42,6 @@ class Marks(NamedTuple):
     usual: Mark | None = None
     stated: bool = False  # by the user, so that no column may differ
     separator: str | None = ","  # None where numbers are stored as numbers
-    is_first_reading: bool = False
     has_dotted_dates: bool = False  # as they are written where a point marks thousands
 
     @property

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -21,8 +21,6 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 # Python has other codecs, such as zlib and punycode, that are no character sets.
 _CHARACTER_SETS = ("utf-8", "utf-16", "ascii", "cp", "iso", "mac", "koi8", "shift_jis", "euc", "gb", "big5", "tis")
 _OF_A_SPEC = ("target", "prediction", "horizon", "metric", "inputs")
-
-READING = 2
 
 
 class ReadOptions(Document):
@@ -53,14 +51,6 @@ class ReadOptions(Document):
         default=None, ge=0, le=400, description="The row of names, from 1, or 0 if there is none."
     )
     sheet: Text | None = Field(default=None, description="The sheet of a workbook. By default, the first with data.")
-    reading: int | None = optional(
-        ge=1, le=READING, description="1 reads by the rules that had no working time. By default, the newest."
-    )
-
-    @property
-    def is_first_reading(self) -> bool:
-        """Its rules are kept, so that a file still gives the table that its certificates are about."""
-        return self.reading == 1
 
     @property
     def clock(self) -> StatedClock:
@@ -70,12 +60,9 @@ class ReadOptions(Document):
             parse_hours(self.hours) if self.hours else None,
         )
 
-    def for_storing(self) -> Self:
-        return self.model_copy(update={"reading": self.reading or READING})
-
-    def as_stored(self) -> Self:
-        """Options that name no reading were stored by the first."""
-        return self.model_copy(update={"reading": self.reading or 1})
+    def unknown_fields(self) -> list[str]:
+        """List the fields that need a newer version. Stored parameters may hold `reading`, which has no effect."""
+        return [name for name in super().unknown_fields() if name != "reading"]
 
     @model_validator(mode="before")
     @classmethod

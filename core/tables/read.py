@@ -34,7 +34,7 @@ from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.dates import ISO
 from ergocert.core.tables.time.instants import SERIAL_DAYS, WHOLE_NUMBERS, Times, find_format, parse_times
 from ergocert.core.tables.time.periods import NOTES, one_frequency
-from ergocert.core.tables.time.steps import find_clock, find_even_clock
+from ergocert.core.tables.time.steps import find_clock
 from ergocert.core.tables.time.zones import find_zone, fixed_zone
 from ergocert.core.tables.time_columns import find_time_columns, join_time
 
@@ -63,7 +63,7 @@ def _read_columns(
         (grid.text(name, _SAMPLE) for name in is_plain if not is_plain[name]),
         (grid.text(name, _SAMPLE) for name in is_plain if is_plain[name]),
     )
-    marks = Marks(mark, options.decimal is not None, grid.separator, options.is_first_reading, has_dotted_dates)
+    marks = Marks(mark, options.decimal is not None, grid.separator, has_dotted_dates)
     columns, values = {}, {}
     for name in list(grid.columns):
         reader = ColumnReader(name, options.missing, marks, warnings)
@@ -87,7 +87,7 @@ def _steps_without_time(grid: Grid, warnings: list[str]) -> Grid:
 
 def _zone(name: str, times: Times, options: ReadOptions, warnings: list[str]) -> str | None:
     """Where times have offsets, the calendar is theirs."""
-    if options.timezone or times.offsets is None or options.is_first_reading:
+    if options.timezone or times.offsets is None:
         return options.timezone
     if (zone := find_zone(times.instants, times.offsets)) is None:
         zone = fixed_zone(int(times.offsets.max()))
@@ -100,15 +100,15 @@ def _zone(name: str, times: Times, options: ReadOptions, warnings: list[str]) ->
 
 def _read_times(
     grid: Grid, names: list[str], by: list[str], options: ReadOptions, warnings: list[str]
-) -> tuple[Grid, Clock, Times]:
+) -> tuple[Grid, Clock, Integers]:
     """With the rows that are kept, less their time columns."""
     name, step = ",".join(names), options.clock.step
     if len(names) == 1 and not options.timezone and (instants := grid.instants(name)) is not None:
-        return grid.without(names), Clock(kind="duration", columns=names, format=ISO), Times(instants)
+        return grid.without(names), Clock(kind="duration", columns=names, format=ISO), instants
     text, grid = join_time({part: grid.text(part) for part in names}), grid.without(names)
     if len(kept := one_frequency(name, text, step.step_text if step else None)) < len(text):
         grid, text = grid.keep(text.index.isin(kept.index)), kept
-    form = find_format(name, text, options.day_first, options.is_first_reading)
+    form = find_format(name, text, options.day_first)
     if form == WHOLE_NUMBERS and step and step.kind == "months" and text.str.fullmatch(r"\d{4}").all():
         form = ISO
     members = find_panel({part: grid.text(part) for part in by})[1] if by and options.timezone else None
@@ -117,7 +117,7 @@ def _read_times(
         warnings.append(f"The {'numbers' if form == SERIAL_DAYS else 'times'} in {quote(name)} are read as {note}.")
     kind = "index" if form == WHOLE_NUMBERS else "duration"
     fields = {"kind": kind, "columns": names, "format": form, "timezone": _zone(name, times, options, warnings)}
-    return grid, Clock.parse(fields), times
+    return grid, Clock.parse(fields), times.instants
 
 
 def _without_time(grid: Grid, by: list[str], options: ReadOptions, limits: Limits, warnings: list[str]) -> Table:
@@ -153,12 +153,10 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]
         raise InputError("Give `series_by` for a long file, or `wide`, and not both.", fields=["series_by", "wide"])
     if not (names := find_time_columns(grid.without(by), options)):
         return _without_time(grid, by, options, limits, warnings)
-    grid, clock, (times, offsets) = _read_times(grid.keep(filled), names, by, options, warnings)
+    grid, clock, times = _read_times(grid.keep(filled), names, by, options, warnings)
     times = join_near_times(times) if clock.has_calendar else times
     panel = find_panel({name: grid.text(name) for name in by}, limits) if by else (None, None)
-    cutoffs = (
-        _cutoffs(grid, clock) if CUTOFF in grid.columns and names == [TIME] and not options.is_first_reading else None
-    )
+    cutoffs = _cutoffs(grid, clock) if CUTOFF in grid.columns and names == [TIME] else None
     grid = grid.without([*by, *[CUTOFF] * (cutoffs is not None)])
     columns = _read_columns(grid, options, warnings, has_dotted_dates=clock.format.startswith("%d.%m"))
     table = Table(clock, times, *columns, *panel)
@@ -169,9 +167,6 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]
         kept = kept[: len(times)] & kept[len(times) :]
         return by_cutoff(replace(table.take(kept), clock=clock), cutoffs[kept])
     table = in_time_order(table, options.duplicates, warnings)
-    if options.is_first_reading and not by:
-        offset = None if offsets is None else int(offsets.max())
-        return replace(table, clock=find_even_clock(table.times, clock, offset))
     clock, kept = _on_its_clock(table, options, warnings)
     return replace(table if kept.all() else table.take(kept), clock=clock)
 

@@ -8,9 +8,9 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.numbers import plain_numbers
 from ergocert.core.tables.options import ReadOptions
-from ergocert.core.tables.text import Cells, find_names, fold, match_name, matches, words
+from ergocert.core.tables.text import NUMBER, Cells, find_names, fold, match_name, matches, words
 from ergocert.core.tables.time.dates import DATE_LIKE
-from ergocert.core.tables.time.instants import WHOLE_NUMBERS, epoch_unit, find_format, parse_times
+from ergocert.core.tables.time.instants import WHOLE_NUMBERS, epoch_unit, find_format, find_number_format, parse_times
 
 HOUR_NAMES = frozenset({"hour", "hours", "hr", "hh", "time", "hora", "heure", "stunde"})
 
@@ -97,7 +97,7 @@ def _counts_time(grid: Grid, name: str) -> bool:
     if name == "column_1":
         is_recent = epoch_unit(numbers) is not None and f"{numbers[0]:.0f}".startswith("1")
         return bool(is_recent and is_sorted and is_distinct and is_regular)
-    if find_format(name, cells[cells.str.contains(r"\d")], None, is_first_reading=True) != WHOLE_NUMBERS:
+    if find_number_format(name, cells[cells.str.fullmatch(NUMBER)]) != WHOLE_NUMBERS:
         return bool(len(distinct) > 1 and (is_sorted or is_regular or fold(name) in _STEP_NAMES))
     if fold(name) not in _STEP_NAMES | _COUNT_NAMES or (numbers != np.floor(numbers)).any():
         return False
@@ -113,13 +113,13 @@ def _seldom_repeats(grid: Grid, name: str) -> bool:
     return bool(cells[cells != ""].nunique() > 0.9 * len(cells))
 
 
-def _plain_time(grid: Grid, is_first_reading: bool) -> list[str]:
+def _plain_time(grid: Grid) -> list[str]:
     texts = [name for name in grid.columns if not grid.starts_with_numbers(name, _SAMPLE)]
     samples = {name: _interval_starts(_sample(grid, name)) for name in texts}
     dated = [name for name, cells in samples.items() if _mostly(cells, DATE_LIKE)]
     parts = [match_name(part, grid.columns) for part in _PARTS]
     parts = parts[: next((place for place, part in enumerate(parts) if part not in grid.columns), len(parts))]
-    periods = [] if dated or is_first_reading else _year_and_period(grid)
+    periods = [] if dated else _year_and_period(grid)
     # A week or a day of the year is finer than a month alone.
     is_finer = len(parts) < 3 and periods and _snake(periods[1]) not in _PERIOD_NAMES["Q"]
     if (
@@ -132,8 +132,7 @@ def _plain_time(grid: Grid, is_first_reading: bool) -> list[str]:
     if periods:
         return periods
     found = dated or [name for name in grid.columns if _counts_time(grid, name)]
-    if not found and not is_first_reading:
-        found = [name for name in grid.columns if _spells_dates(grid, name)]
+    found = found or [name for name in grid.columns if _spells_dates(grid, name)]
     if len(found) > 1 and len(distinct := [name for name in found if _seldom_repeats(grid, name)]) == 1:
         return distinct
     if len(found) > 1:
@@ -150,7 +149,7 @@ def _plain_time(grid: Grid, is_first_reading: bool) -> list[str]:
 
 def find_time_columns(grid: Grid, options: ReadOptions) -> list[str]:
     if (option := options.time) is None:
-        return _plain_time(grid, options.is_first_reading)
+        return _plain_time(grid)
     if fold(option) == "none":
         return []
     names = find_names(option, grid.columns, "time")

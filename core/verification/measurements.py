@@ -100,7 +100,7 @@ def check_measurements(
 ) -> Iterator[Mismatch]:
     """Measure every loss again, and redo every bound."""
     facts, spec = certificate.dataset, certificate.resolved_spec
-    table = Table.from_parquet(data) if facts.parent else read_table(data, facts.read_options.as_stored(), limits)[0]
+    table = Table.from_parquet(data) if facts.parent else read_table(data, facts.read_options, limits)[0]
     if isinstance(spec, ExternalSpec):
         model = prepare_own_model(table, spec, baseline_fit)
         yield from _check_target(certificate, model.rows, {"external": model.predictions}, None, own_intervals(model))

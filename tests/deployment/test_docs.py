@@ -1,28 +1,19 @@
-"""The manual's examples, run against a real service.
-
-A page's `sh` blocks run in order as one script, and so do its `python` blocks, in a folder that has only `.venv`.
-A `make` command is checked with `make -n` instead, and 127.0.0.1:8000 stands for the test's service. Give any
-other label, such as `text`, to a block that is not to be run.
-"""
+"""The examples of today's manual and of the released ones, run against a real service."""
 
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from ergocert.core import spec
 from ergocert.core.metrics.catalogue import NAMES
 from ergocert.core.theory import calculator, smoothness
-from tests.support.running import clean_environment, running
+from tests.support.examples import LANGUAGES, PAGES, blocks, is_within, run
+from tests.support.running import running
 from tests.support.shared import ROOT
 
-# An HTTP error must fail the script, though the pages leave that flag out.
-PRELUDE = f"""set -euo pipefail
-make() {{ command make -n -C '{ROOT}' "$@" > /dev/null; }}
-curl() {{ command curl --show-error --fail-with-body "$@" || kill $$; }}
-"""
+RELEASED_PAGES = sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("tests/releases/*/examples/*.md"))
 
 
 @pytest.fixture(scope="module")
@@ -31,32 +22,38 @@ def service(tmp_path_factory):
         yield started
 
 
-def blocks(page, language):
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL))
+def scripts_of(pages):
+    return [(page, language) for page in pages for language in LANGUAGES if blocks(page, language)]
 
 
-def run(script, language, service, folder):
-    (folder / ".venv").symlink_to(Path(sys.executable).parents[1])
-    script = script.replace("127.0.0.1:8000", f"127.0.0.1:{service.port}")
-    command = ["bash", "-c", PRELUDE + script] if language == "sh" else [sys.executable, "-c", script]
-    environment = clean_environment() | {"no_proxy": "127.0.0.1"}
-    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
-
-
-@pytest.mark.parametrize(
-    ("page", "language"),
-    [
-        (page, language)
-        for page in ("README.md", "docs/walkthrough.md", "docs/python.md", "docs/forecasting.md", "docs/monitoring.md")
-        for language in ("sh", "python")
-        if blocks(page, language)
-    ],
-)
+@pytest.mark.parametrize(("page", "language"), scripts_of(PAGES))
 def test_a_pages_examples_lead_to_a_certificate(page, language, service, tmp_path):
     done = run(blocks(page, language), language, service, tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "With 95% confidence" in done.stdout
     assert "null" not in done.stdout.splitlines()
+
+
+@pytest.mark.parametrize(("page", "language"), scripts_of(RELEASED_PAGES))
+def test_a_released_pages_examples_still_work(page, language, service, tmp_path):
+    script = blocks(page, language)
+    if any(is_within(script, blocks(today, language)) for today in PAGES):
+        pytest.skip("Today's manual has the same example, and it is run there.")
+    done = run(script, language, service, tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "null" not in done.stdout.splitlines()
+
+
+def test_a_released_example_is_skipped_only_while_all_its_lines_are_run():
+    assert RELEASED_PAGES
+    assert is_within("a\nb\n", "a\nnew\nb\n")
+    assert not is_within("a\nb\n", "b\na\n")
+    assert not is_within("a --flag\nb\n", "a --flags\nb\n")
+
+
+@pytest.mark.parametrize("module", ["ergocert.app", "ergocert.worker"])
+def test_both_modules_run_as_programs(module):
+    assert "--help" in subprocess.check_output([sys.executable, "-m", module, "--help"], text=True)
 
 
 @pytest.mark.parametrize("script", ["make no-such-target", "curl -s http://127.0.0.1:8000/v1/nothing | jq . || true"])

@@ -10,6 +10,7 @@ It uses only what users can, so it runs under any release. It needs Postgres, as
 import gzip
 import json
 import os
+import re
 import socket
 import sqlite3
 import subprocess
@@ -27,8 +28,8 @@ from scipy.signal import lfilter
 from sqlalchemy import make_url
 
 import ergocert
-from tests.releases import surface
 from tests.releases.recorded import answers_of, data_of
+from tests.support.examples import LANGUAGES, PAGES
 from tests.support.traps import CASES
 
 POSTGRES = os.environ.get("ERGOCERT_TEST_POSTGRES", "postgresql://postgres@127.0.0.1:5432/postgres")
@@ -152,7 +153,6 @@ def use_service(folder, frame, environment):
     with serving(environment, "watchers") as (client, key):
         monitors = use_monitors(folder, frame, client) | {"key": key}
     with serving(environment) as (client, key):
-        write_json(folder / "openapi.json.gz", client.request("GET", "/openapi.json").json())
         dataset = client.upload(folder / "data.csv")
         numbers = client.wait(client.submit(dataset, **FITS["numbers"], **SMALL, labels={"site": "north"}))
         classes = client.wait(client.submit(dataset, "rain", inputs={"heat": [1], "sky": [1]}, **SMALL))
@@ -233,6 +233,15 @@ def record_files(folder, frame, environment):
             write_json(folder / "conclusions" / f"{name}.json.gz", ergocert.certify(frame, "y", **fields).to_dict())
 
 
+def record_examples(folder):
+    """Keep the code of the manual's pages as they were at the commit that the folder is named for."""
+    (folder / "examples").mkdir()
+    for page in PAGES:
+        text = subprocess.check_output(["git", "show", f"{folder.name}:{page}"], cwd=folder, text=True)
+        code = re.findall(rf"^```(?:{'|'.join(LANGUAGES)})\n.*?^```\n", text, re.MULTILINE | re.DOTALL)
+        (folder / "examples" / Path(page).name).write_text("\n".join(code))
+
+
 def main():
     (folder := Path(__file__).parent / sys.argv[1]).mkdir()
     frame = series()
@@ -244,12 +253,7 @@ def main():
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ERGOCERT_")}
     for record in (record_sqlite, record_postgres, record_files):
         record(folder, frame, environment | {"ERGOCERT_LOG_LEVEL": "warning"})
-    surfaces = {
-        "python": surface.python_surface(),
-        "commands": surface.command_surface(),
-        "settings": surface.settings_surface(),
-    }
-    write_json(folder / "surface.json.gz", surfaces)
+    record_examples(folder)
 
 
 if __name__ == "__main__":

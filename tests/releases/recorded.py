@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json.gz"))
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/fitted.json.gz"))
 
 
 def recorded(release, name):

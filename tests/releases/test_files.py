@@ -60,3 +60,7 @@ def test_a_changed_certificate_of_that_format_is_still_caught(release, change, f
     forged = json.loads((release / "certificates/declared.json").read_bytes())
     forged["bounds"][0] |= change
     assert field in {mismatch.field for mismatch in ergocert.verify(forged, release / "data.csv").mismatches}
+
+
+def test_an_upload_parameter_that_is_gone_is_not_taken_for_a_newer_one(release):
+    assert ergocert.verify(release / "certificates/declared.json", release / "data.csv").unchecked == []

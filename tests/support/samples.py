@@ -139,7 +139,7 @@ def issued(findings, data=b"", **upload):
         findings,
         "cert_test",
         None,
-        DatasetFacts(id=None, sha256=sha256, upload=ReadOptions(**upload).for_storing()),
+        DatasetFacts(id=None, sha256=sha256, upload=ReadOptions(**upload)),
         lambda target: 1,
     )
 

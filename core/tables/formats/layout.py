@@ -169,7 +169,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
         return Layout([], page.filled[0])
     if options.header_row and options.header_row - 1 not in page.filled:
         raise InputError(f"`header_row` is {options.header_row}, but that row is empty.", fields=["header_row"])
-    if not options.header_row and not options.is_first_reading:
+    if not options.header_row:
         page.check_direction()
     header = options.header_row - 1 if options.header_row else page.find_header()
     names: Row = []
@@ -185,13 +185,13 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
         if page.numeric and start in page.filled[:-1] and page.is_units(start) and rows[start] != ["-"]:
             warnings.append(f"The row under the names is skipped as units: {_show(rows[start])}.")
             start += 1
-        below = [] if options.is_first_reading or not page.numeric else page.further_names(start)
+        below = page.further_names(start) if page.numeric else []
         if len(below) >= _MOST_NAME_ROWS // 2 and not options.header_row:
             # Under a list of facts about the series, its title comes first.
             block = takewhile(page.filled.__contains__, range(header, -1, -1))
             header = min(place for place in block if page.merit(place)[:3] == page.merit(header)[:3])
             below = [place for place in page.filled if header < place <= below[-1]]
-        names, used = (rows[header], [header]) if options.is_first_reading else page.names(header, below)
+        names, used = page.names(header, below)
         start, top = max([start - 1, *below]) + 1, used[0]
         if len(used) > 1:
             warnings.append(f"The names are joined from {len(used)} rows, as in {quote(names[-1])}.")

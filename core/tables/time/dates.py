@@ -90,7 +90,7 @@ def _may_be_month_first(text: Cells) -> bool:
     return bool(len(fields) and fields[0].max() <= 12 and (is_one_month or (fields[1] > 12).mean() > 0.1))
 
 
-def find_date_format(name: str, dates: Cells, day_first: bool | None, trusts_points: bool = False) -> str:
+def find_date_format(name: str, dates: Cells, day_first: bool | None) -> str:
     """The format that reads the most of these distinct dates."""
     text = _tidy(dates)
     sample = text.iloc[np.unique(np.linspace(0, len(text) - 1, 20).astype(int))]
@@ -100,7 +100,7 @@ def find_date_format(name: str, dates: Cells, day_first: bool | None, trusts_poi
         forms = _PLAIN
     else:
         # With points, the day comes first unless the user or the dates say otherwise.
-        is_open = day_first is False or (not trusts_points and _may_be_month_first(text))
+        is_open = day_first is False or _may_be_month_first(text)
         month_first = [form for form in _MONTH_FIRST if "." not in form or is_open]
         forms = _DAY_FIRST * (day_first is not False) + month_first * (day_first is not True)
     readings = {form: _read(text, form) for form in forms if _read(sample, form).notna().any()}

@@ -52,7 +52,14 @@ def epoch_unit(numbers: Floats) -> str | None:
     return next((form for form, parts in EPOCH_UNITS.items() if 1e8 <= size / parts < 1e10), None)
 
 
-def _number_format(name: str, sample: Cells) -> str:
+def _sample(cells: Cells) -> Cells:
+    """Take up to a thousand cells, evenly spread, with a point for a decimal mark."""
+    return _as_points(cells.iloc[:: len(cells) // 1000 + 1])
+
+
+def find_number_format(name: str, cells: Cells) -> str:
+    """Say what kind of time a column of numbers holds: compact dates, epoch numbers, serial days or a plain count."""
+    sample = _sample(cells)
     for pattern, form in ((_COMPACT_DATE, ISO), (_COMPACT_MONTH, "%Y%m")):
         if sample.str.fullmatch(pattern).all():
             return form
@@ -78,16 +85,16 @@ def _as_points(cells: Cells) -> Cells:
     return cells.str.replace(",", ".")
 
 
-def find_format(name: str, cells: Cells, day_first: bool | None, is_first_reading: bool = False) -> str:
-    sample = _as_points(cells.iloc[:: len(cells) // 1000 + 1])
-    is_periods = not is_first_reading and sample.str.match(_PERIOD_LIKE).mean() > 0.5
+def find_format(name: str, cells: Cells, day_first: bool | None) -> str:
+    sample = _sample(cells)
+    is_periods = sample.str.match(_PERIOD_LIKE).mean() > 0.5
     if is_periods and (form := find_period_form(name, distinct_cells(_split(cells)[0])[0])):
         return form
     if (numeric := sample.str.fullmatch(NUMBER)).mean() > 0.5:
-        return _number_format(name, sample[numeric])
+        return find_number_format(name, sample[numeric])
     if sample.str.match(r"\d{4}-\d\d-\d\d").mean() > 0.5:
         return ISO
-    return find_date_format(name, distinct_cells(_split(cells)[0])[0], day_first, trusts_points=is_first_reading)
+    return find_date_format(name, distinct_cells(_split(cells)[0])[0], day_first)
 
 
 def _refuse(name: str, bad: Cells, holds: str) -> None:

@@ -12,7 +12,6 @@ from ergocert.core.tables.time.instants import DAY, SECOND
 from ergocert.core.tables.time.stated import show_hours, show_weekdays
 from ergocert.core.tables.time.strays import are_few, far_off, lone_ends, off_the_clock
 from ergocert.core.tables.time.working import find_half_months, find_working_week
-from ergocert.core.tables.time.zones import fixed_zone
 from ergocert.core.wording import day
 
 _ROUND_UNITS = (DAY, 3600 * SECOND, 60 * SECOND, SECOND, SECOND // 10, SECOND // 100, SECOND // 1000)
@@ -75,16 +74,12 @@ def _irregular(clock: Clock, times: Integers, step: int) -> InputError:
     )
 
 
-def find_even_clock(times: Integers, clock: Clock, offset: int | None = None) -> Clock:
-    """`clock` with the kind and step that all these rising, distinct times keep to. No time is closed but weekends.
-
-    `offset` is the largest from UTC, in minutes, for a clock with no zone. At it, a local midnight keeps its date.
-    """
+def _find_even_clock(times: Integers, clock: Clock) -> Clock:
+    """Give `clock` the kind and step that all these rising, distinct times keep to. No time is closed but weekends."""
     if len(times) < 2:
         return clock.model_copy(update={"step": DAY if clock.has_calendar else 1})
     steps, differences = _usual_steps(times, clock)
-    dated = clock.model_copy(update={"timezone": fixed_zone(offset)}) if offset and not clock.timezone else clock
-    candidates = list(_calendar_clocks(dated, times, steps)) if clock.has_calendar else []
+    candidates = list(_calendar_clocks(clock, times, steps)) if clock.has_calendar else []
     candidates += [one for step in dict.fromkeys(steps) for one in _even_clocks(clock, times, step, differences)]
     if found := next((candidate for candidate in candidates if candidate.fits(times)), None):
         return found
@@ -126,10 +121,10 @@ def _fill(clock: Clock, times: Integers) -> float:
 def _found_clock(times: Integers, clock: Clock) -> tuple[Clock, Flags]:
     everything = np.ones(len(times), bool)
     if len(times) < 3:
-        return find_even_clock(times, clock), everything
+        return _find_even_clock(times, clock), everything
     steps, differences = _usual_steps(times, clock)
     if differences[0] == differences[-1] and (steps[0] < DAY or len(times) > 7):
-        return find_even_clock(times, clock), everything
+        return _find_even_clock(times, clock), everything
     for timetable in _timetables(clock, times, steps) if clock.has_calendar else ():
         if (
             timetable
@@ -144,8 +139,8 @@ def _found_clock(times: Integers, clock: Clock) -> tuple[Clock, Flags]:
     if not any(candidate.fits(times) for candidate in usual):
         for kept in (_kept_by(candidate, times) for candidate in usual):
             if kept is not None:
-                return find_even_clock(times[kept], clock), kept
-    return find_even_clock(times, clock), everything
+                return _find_even_clock(times[kept], clock), kept
+    return _find_even_clock(times, clock), everything
 
 
 def _stated_clock(times: Integers, clock: Clock, stated: StatedClock) -> tuple[Clock, Flags]:

@@ -3,7 +3,6 @@
 import io
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -135,10 +134,3 @@ def test_years_across():
     turned = pd.read_csv(io.BytesIO(export("years-across")), index_col=0).drop(columns="Indicator").T
     table, _ = load(turned.to_csv(index_label="year"))
     assert (table.clock.columns, table.values["Aland"][1]) == (["year"], 48.61)
-
-
-def test_the_first_reading_gives_what_it_gave():
-    table, _ = load(export("one-saturday"), reading=1)
-    assert (len(table), time_of(table).business_days, time_of(table).gaps) == (1044, False, 208)
-    assert np.mean(load(export("point-for-thousands"), reading=1)[0].values["Menge"]) == pytest.approx(514.89, abs=0.01)
-    assert load(export("less-than-one"), reading=1)[0].columns["kites: (Worldwide)"].type == "category"

@@ -158,7 +158,6 @@ def test_jitter_of_a_second(seconds, step, unit):
         (["24-01-13", "24-01-14", "24-01-15"], {}, "whether the year comes first"),
         (["31/12/67", "31/12/68", "31/12/69"], {}, "its century"),
         (["Jan-30", "Jan-31", "Feb-01"], {}, "a day or a year"),
-        (HOURS.insert(3, pd.Timestamp("2024-01-12 22:20")), {"reading": 1}, "not a whole step"),
         (pd.to_datetime(np.random.default_rng(0).integers(0, 10**6, 99), unit="s"), {}, "set `time` to none"),
     ],
 )

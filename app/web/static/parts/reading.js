@@ -23,7 +23,6 @@ const WORDS = {
   numbers: ["Columns of numbers"],
   decimal: ["Decimal mark"],
   header_row: ["Row of names"],
-  reading: ["Version of the reading rules"],
 };
 const CHOICES = {
   day_first: { true: "Day first", false: "Month first" },
