@@ -2,12 +2,23 @@
 
 from pydantic import BaseModel, PositiveInt
 
-from ergocert.core.errors import InputError, TooLargeError
+from ergocert.core.errors import InputError, TooLargeError, quote
 
 LARGEST_NUMBER = 1e100  # its square must not overflow
+# A signature reads each number as a double, and a larger whole number shares its double with a neighbour.
+LARGEST_WHOLE_NUMBER = 2**53 - 1
+LONGEST_NAME = 1000  # in characters, of a column or a series
 
 # Row names and empty columns are read before they can be left out.
 _SPARE_COLUMNS = 16
+
+
+def check_name(name: str, what: str) -> None:
+    """Refuse a name that is too long. `what` says what it names, such as "column"."""
+    if len(name) > LONGEST_NAME:
+        raise InputError(
+            f"The {what} name {quote(name)} has {len(name):,} characters. Shorten it to the limit of {LONGEST_NAME:,}."
+        )
 
 
 class Limits(BaseModel):

@@ -15,7 +15,7 @@ from pydantic_core import InitErrorDetails
 from ergocert.core.compute import EffortName
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document, optional
 from ergocert.core.errors import quote, steps
-from ergocert.core.limits import LARGEST_NUMBER
+from ergocert.core.limits import LARGEST_NUMBER, LARGEST_WHOLE_NUMBER
 from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import MetricSpec
 from ergocert.core.network import Activation
@@ -270,7 +270,7 @@ class Spec(CertificateSpec):
         default=None, description="For the oracle bound: the noise is Gaussian, with this deviation."
     )
     holdout: Annotated[float, Field(ge=0, le=0.9)] | LastSteps = 0.2
-    seed: int = Field(default=0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, description="Below 2⁵³.")
     effort: EffortName = "standard"
 
     @property
@@ -281,6 +281,16 @@ class Spec(CertificateSpec):
     def lags(self) -> dict[str, list[int]]:
         """Those that are named."""
         return self.inputs if isinstance(self.inputs, dict) else {}
+
+    @field_validator("seed")
+    @classmethod
+    def _check_seed(cls, seed: int, info: ValidationInfo) -> int:
+        """Earlier releases took larger seeds, so one that Ergocert stored is let through."""
+        if seed > LARGEST_WHOLE_NUMBER and info.context != WRITTEN_BY_ERGOCERT:
+            raise ValueError(
+                f"The limit is 2⁵³ − 1, or {LARGEST_WHOLE_NUMBER}, since a signature holds no more digits."
+            )
+        return seed
 
     @field_validator("inputs", "holdout", mode="wrap")
     @classmethod

@@ -10,13 +10,14 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from ergocert.core.errors import BusyError, NotFoundError
-from ergocert.store.database import Database
+from ergocert.store.database import Database, lock_team
 from ergocert.store.tables import Chunk, Draft, Listed, now
 
 Kind = Literal["original", "table", "draws", "details"]
 
 CHUNK_BYTES = 2**20
 _ABANDONED = timedelta(hours=1)
+_GIVEN_UP = "Storing this was given up before it was finished. Try again."
 
 
 def _inserts(owner: Listed, kind: Kind, data: bytes) -> Iterator[Insert]:
@@ -49,6 +50,10 @@ def drafted(database: Database, owner: Listed, values: dict[Kind, bytes]) -> Ite
     try:
         for statement in (one for kind, data in values.items() for one in _inserts(owner, kind, data)):
             with database.write() as session:
+                # Erasing the team takes the draft away under this lock, and no chunk may be written after that.
+                lock_team(session, owner.team)
+                if session.get(Draft, owner.id) is None:
+                    raise BusyError(_GIVEN_UP)
                 session.execute(statement)
         yield
     finally:
@@ -58,7 +63,7 @@ def drafted(database: Database, owner: Listed, values: dict[Kind, bytes]) -> Ite
 
 def adopt(session: Session, owner: Listed) -> None:
     if session.scalar(delete(Draft).where(Draft.owner == owner.id).returning(Draft.owner)) is None:
-        raise BusyError("Storing this took so long that it was given up. Try again.")
+        raise BusyError(_GIVEN_UP)
 
 
 def read(session: Session, owner: Listed, kind: Kind, ancestor: str | None = None) -> bytes:

@@ -1,9 +1,10 @@
 """Certificates, which never change, and their monitors, which do."""
 
+import json
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from sqlalchemy import ColumnElement, Text, cast, select
+from sqlalchemy import ColumnElement, Text, cast, select, update
 from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import Certificate, Findings
@@ -13,9 +14,10 @@ from ergocert.core.errors import ConflictError
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.rows.fingerprint import Fingerprints
 from ergocert.core.tables.table import Table
-from ergocert.store import briefs, datasets, labels, monitors, ordinals, records, signing
+from ergocert.store import blobs, briefs, datasets, jobs, labels, monitors, ordinals, records, signing
+from ergocert.store.database import lock_team
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Dataset, Json, Monitor, StoredCertificate, new_id
+from ergocert.store.tables import Base, Dataset, Json, Monitor, StoredCertificate, StoredFit, new_id
 
 
 def create(
@@ -37,6 +39,7 @@ def create(
         dataset_id=dataset.id,
         fit_id=fit_id,
         document=document,
+        size=len(json.dumps(document)),
         signature=signing.sign(session, settings, document),
         **briefs.columns(briefs.of_certificate(document)),
     )
@@ -50,6 +53,27 @@ def create(
 def load(session: Session, team: str, certificate_id: str) -> tuple[Certificate, Monitor]:
     stored = records.get(session, StoredCertificate, team, certificate_id)
     return Certificate.read(stored.document), session.get_one(Monitor, stored.id)
+
+
+def delete(session: Session, team: str, certificate_id: str) -> None:
+    """Delete a certificate with its evidence, monitor, observations and links. Its fit stays, and cannot forecast.
+
+    It still counts towards the `ordinal` of later ones, or deleting would hide that the same rows were tried again.
+    """
+    lock_team(session, team)
+    certificate = records.get(session, StoredCertificate, team, certificate_id, lock=True)
+    if certificate.fit_id:
+        jobs.refuse_while_needed(session, "certificate", jobs.compares_with(team, certificate.fit_id))
+    for table in reversed(Base.metadata.sorted_tables):
+        for reference in table.foreign_keys:
+            if reference.column.table is StoredCertificate.__table__:
+                session.execute(table.delete().where(reference.parent == certificate.id))
+    blobs.remove(session, certificate)
+    labels.remove(session, certificate)
+    issuers = update(StoredFit).where(StoredFit.team == team, StoredFit.certificate_id == certificate.id)
+    session.execute(issuers.values(certificate_id=None))
+    session.delete(certificate)
+    datasets.discard_unneeded(session, team)
 
 
 def page(

@@ -1,8 +1,9 @@
 """Connections and transactions, on Postgres or SQLite."""
 
+import errno
 import json
 import sqlite3
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import Any
 
@@ -31,6 +32,10 @@ from ergocert.store.settings import Settings
 from ergocert.store.tables import Base, Worker
 
 _BUSY_SECONDS = 60
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# SQLite reports a file that has passed a quota or a size limit as a failed write.
+_SQLITE_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
+_POSTGRES_NO_ROOM = "53100"
 _CLOCKS = {
     "postgresql": "extract(epoch FROM clock_timestamp())::float8",
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
@@ -97,6 +102,13 @@ class Database:
     def write(self) -> AbstractContextManager[Session]:
         return self._writers.begin()
 
+    def compact(self) -> None:
+        """Rewrite an SQLite file without the bytes of deleted rows. Postgres reuses that room by itself."""
+        if self.engine.dialect.name == "sqlite":
+            # VACUUM cannot run in a transaction, and SQLAlchemy's own connections always begin one.
+            with closing(self.engine.raw_connection()) as connection:
+                connection.cursor().execute("VACUUM")
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -122,6 +134,21 @@ def is_outage(error: BaseException) -> bool:
     """Whether the database is at fault, and not what was asked of it."""
     was_cut_off = isinstance(error, exc.DBAPIError) and error.connection_invalidated
     return was_cut_off or isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Say whether a write failed for lack of room, in the database or in a temporary file."""
+    cause = error.orig if isinstance(error, exc.DBAPIError) else error
+    return (
+        getattr(cause, "errno", None) in _NO_ROOM
+        or getattr(cause, "sqlite_errorcode", None) in _SQLITE_NO_ROOM
+        or getattr(cause, "sqlstate", None) == _POSTGRES_NO_ROOM
+    )
+
+
+def cause_of(error: BaseException) -> str:
+    """Say for the log why the database failed. Its own message may quote users' data, so is left out."""
+    return "the disk is full" if is_disk_full(error) else type(error).__name__
 
 
 def upsert(session: Session, table: type[Base]) -> sqlite.Insert | postgresql.Insert:

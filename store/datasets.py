@@ -1,19 +1,20 @@
 """Data sets. The parsed table is stored beside the file, so that a later reader never changes old data."""
 
+from collections.abc import Iterable
 from functools import reduce
 
-from sqlalchemy import select
+from sqlalchemy import delete as delete_rows
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import DatasetFacts
-from ergocert.core.errors import ConflictError
 from ergocert.core.tables.description import describe_table
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
-from ergocert.store import blobs, briefs, quotas, records
+from ergocert.store import blobs, briefs, jobs, quotas, records
 from ergocert.store.database import Database, lock_team
 from ergocert.store.settings import Settings
-from ergocert.store.tables import UNFINISHED, Dataset, StoredFit, new_id
+from ergocert.store.tables import Dataset, StoredFit, new_id, now
 
 
 def describe(team: str, sha256: str, options: ReadOptions, table: Table, warnings: list[str]) -> Dataset:
@@ -29,19 +30,29 @@ def describe(team: str, sha256: str, options: ReadOptions, table: Table, warning
     )
 
 
+def _get_even_if_deleted(session: Session, team: str, dataset_id: str) -> Dataset:
+    if (dataset := session.scalar(select(Dataset).where(Dataset.team == team, Dataset.id == dataset_id))) is None:
+        raise records.absent(Dataset, dataset_id)
+    return dataset
+
+
 def create(session: Session, settings: Settings, dataset: Dataset) -> Dataset:
     """Its blobs have been drafted, and already count towards the team's storage."""
     quotas.check_storage(session, settings, dataset.team, adding=0)
     if parent := parent_of(dataset):
-        records.get(session, Dataset, dataset.team, parent, lock=True)
+        _get_even_if_deleted(session, dataset.team, parent)
     blobs.adopt(session, dataset)
     session.add(dataset)
     return dataset
 
 
-def load(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table]:
+def load(database: Database, team: str, dataset_id: str, for_refit: bool = False) -> tuple[Dataset, Table]:
+    """Return a data set with its whole table. Only a refit finds one that was deleted and is kept for its fits."""
     with database.read() as session:
-        dataset = records.get(session, Dataset, team, dataset_id)
+        if for_refit:
+            dataset = _get_even_if_deleted(session, team, dataset_id)
+        else:
+            dataset = records.get(session, Dataset, team, dataset_id)
         parts = [blobs.read(session, dataset, "table", owner) for owner in (*(dataset.ancestors or ()), dataset.id)]
     first, *added = map(Table.from_parquet, parts)
     return dataset, first.followed_by(reduce(Table.followed_by, added)) if added else first
@@ -64,19 +75,28 @@ def facts(dataset: Dataset) -> DatasetFacts:
 
 
 def delete(session: Session, team: str, dataset_id: str) -> None:
+    """Delete a data set and its file. Its table stays for as long as a fit or a later data set needs it."""
     lock_team(session, team)
     dataset = records.get(session, Dataset, team, dataset_id, lock=True)
-    if user := session.scalar(
-        select(StoredFit.id).where(StoredFit.dataset_id == dataset.id, StoredFit.state.in_(UNFINISHED)).limit(1)
-    ):
-        raise ConflictError(
-            f"The {user.partition('_')[0]} {user} still needs this data set. Wait for it, or cancel it."
-        )
-    session.delete(dataset)
-    others = session.execute(
-        select(Dataset.id, Dataset.ancestors).where(Dataset.team == team, Dataset.id != dataset.id)
-    )
-    needed = {owner for own, ancestors in others for owner in (own, *(ancestors or ()))}
-    # A table stays for as long as a later data set is built on it.
+    jobs.refuse_while_needed(session, "data set", StoredFit.dataset_id == dataset.id)
+    dataset.deleted_at = now()
     blobs.remove_kinds(session, [dataset.id], ["original"])
-    blobs.remove_kinds(session, {dataset.id, *(dataset.ancestors or ())} - needed, ["table"])
+    discard_unneeded(session, team)
+
+
+def discard_unneeded(session: Session, team: str) -> None:
+    """Remove the rows and tables of deleted data sets once nothing needs them. Call it under the team's lock.
+
+    A fit that has its certificate needs its data set to be refitted, and a data set needs the tables of its ancestors.
+    """
+    is_refittable = exists().where(
+        StoredFit.dataset_id == Dataset.id, StoredFit.certificate_id.is_not(None), StoredFit.own_rows()
+    )
+    unneeded = delete_rows(Dataset).where(Dataset.team == team, Dataset.deleted_at.is_not(None), ~is_refittable)
+    if gone := _table_owners(session.execute(unneeded.returning(Dataset.id, Dataset.ancestors))):
+        needed = _table_owners(session.execute(select(Dataset.id, Dataset.ancestors).where(Dataset.team == team)))
+        blobs.remove_kinds(session, gone - needed, ["table"])
+
+
+def _table_owners(lineages: Iterable[tuple[str, list[str] | None]]) -> set[str]:
+    return {owner for own, ancestors in lineages for owner in (own, *(ancestors or ()))}

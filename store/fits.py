@@ -1,6 +1,7 @@
 """What users do to fits. What workers do is in `jobs`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,8 +14,8 @@ from ergocert.core.monitor.state import MonitorState
 from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.rows.split import RowCounts
 from ergocert.core.spec import CertificateSpec, Spec
-from ergocert.store import blobs, briefs, certificates, jobs, labels, records
-from ergocert.store.database import Database
+from ergocert.store import blobs, briefs, certificates, datasets, jobs, labels, records
+from ergocert.store.database import Database, lock_team
 from ergocert.store.tables import UNFINISHED, Dataset, Monitor, StoredFit, new_id, now
 
 
@@ -29,6 +30,7 @@ def create(
 ) -> StoredFit:
     # The lock keeps the data set from being deleted before this row can be seen.
     dataset = records.get(session, Dataset, team, spec.dataset, lock=True)
+    require_baseline(session, team, spec)
     fit = StoredFit(
         id=new_id("fit"),
         team=team,
@@ -55,12 +57,37 @@ def get_succeeded(session: Session, team: str, fit_id: str) -> StoredFit:
     return fit
 
 
+def get_certified(session: Session, team: str, fit_id: str) -> StoredFit:
+    """Return a fit that has succeeded and still has its certificate."""
+    if (fit := get_succeeded(session, team, fit_id)).certificate_id is None:
+        raise ConflictError(
+            "This fit's certificate was deleted, with the latest rows that its forecasts start from. "
+            "Only its draws and scores are left. To forecast, fit the data set again."
+        )
+    return fit
+
+
+@contextmanager
+def _as_a_fault_of_the_baseline() -> Iterator[None]:
+    try:
+        yield
+    except (NotFoundError, ConflictError) as error:
+        raise InputError(f"baseline: {error}", fields=["baseline"]) from None
+
+
+def require_baseline(session: Session, team: str, spec: CertificateSpec) -> None:
+    """Refuse to queue a job whose baseline fit was deleted while its spec was being checked."""
+    if spec.baseline_fit:
+        with _as_a_fault_of_the_baseline():
+            get_certified(session, team, spec.baseline_fit)
+
+
 def load_model(session: Session, fit: StoredFit) -> Model:
     return Model.from_safetensors(blobs.read(session, fit, "draws"))
 
 
 def load_certified(session: Session, team: str, fit_id: str) -> tuple[CertifiedModel, Monitor]:
-    fit = get_succeeded(session, team, fit_id)
+    fit = get_certified(session, team, fit_id)
     issued, monitor = certificates.load(session, team, str(fit.certificate_id))
     return CertifiedModel(load_model(session, fit), issued, MonitorState.read(monitor.state).intervals), monitor
 
@@ -69,11 +96,8 @@ def load_baseline(database: Database, dataset: Dataset, spec: CertificateSpec) -
     """The fit that a spec compares with, if it names one."""
     if spec.baseline_fit is None:
         return None
-    try:
-        with database.read() as session:
-            certified, _ = load_certified(session, dataset.team, spec.baseline_fit)
-    except (NotFoundError, ConflictError) as error:
-        raise InputError(f"baseline: {error}", fields=["baseline"]) from None
+    with _as_a_fault_of_the_baseline(), database.read() as session:
+        certified, _ = load_certified(session, dataset.team, spec.baseline_fit)
     return certified.as_baseline(dataset.sha256)
 
 
@@ -98,7 +122,11 @@ def cancel(session: Session, team: str, fit_id: str) -> StoredFit:
 
 
 def delete(session: Session, team: str, fit_id: str) -> None:
+    """Delete a fit and its draws, unless an unfinished job compares with it. Its certificate stays."""
+    lock_team(session, team)
     fit = records.get(session, StoredFit, team, fit_id, lock=True)
+    jobs.refuse_while_needed(session, "fit", jobs.compares_with(team, fit.id))
     blobs.remove(session, fit)
     labels.remove(session, fit)
     session.delete(fit)
+    datasets.discard_unneeded(session, team)

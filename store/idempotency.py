@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from ergocert.core.errors import ConflictError, InputError, NotFoundError
 from ergocert.store import records
 from ergocert.store.database import Database, lock_team
-from ergocert.store.keys import digest
+from ergocert.store.keys import digest, require_team
 from ergocert.store.records import Record
 from ergocert.store.tables import IdempotencyRecord, now
 
@@ -73,6 +73,7 @@ def create_once(
     """A team creates one thing at a time, so neither a repeat nor a quota can be raced."""
     with database.write() as session:
         lock_team(session, request.team)
+        require_team(session, request.team)
         if record := find_created(session, request, kind):
             return record
         record = create(session)

@@ -4,15 +4,17 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, func, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from ergocert.core.compute import BackendName, Device
+from ergocert.core.errors import ConflictError
 from ergocert.store import checkpoints, webhooks
 from ergocert.store.database import clock
-from ergocert.store.tables import CertificateJob, StoredFit, now
+from ergocert.store.tables import UNFINISHED, CertificateJob, StoredFit, now
 
 MOST_CLAIMS = 3
+_MOST_NAMED = 10
 # After an outage, the heartbeats of sound workers get this long to renew their leases.
 AMNESTY_SECONDS = 5
 
@@ -25,6 +27,19 @@ def _queued_for(device: str) -> ColumnElement[bool]:
 
 def _lapsed(session: Session) -> ColumnElement[bool]:
     return (StoredFit.state == "running") & (StoredFit.lease_until < clock(session))
+
+
+def refuse_while_needed(session: Session, noun: str, needs_it: ColumnElement[bool]) -> None:
+    """Refuse to delete a record while a queued or running job needs it, and name those jobs."""
+    users = session.scalars(select(StoredFit).where(StoredFit.state.in_(UNFINISHED), needs_it).limit(_MOST_NAMED)).all()
+    if names := " and the ".join(f"{job.noun} {job.id}" for job in users):
+        verb, them = ("needs", "it") if len(users) == 1 else ("need", "them")
+        raise ConflictError(f"The {names} still {verb} this {noun}. Wait for {them}, or cancel {them}.")
+
+
+def compares_with(team: str, fit_id: str) -> ColumnElement[bool]:
+    """Select the jobs whose baseline is this fit, as it is for its refits."""
+    return and_(StoredFit.team == team, StoredFit.spec[("baseline", "fit")].as_string() == fit_id)
 
 
 def claim_next(session: Session, device: Device, backend: BackendName, lease_seconds: float) -> StoredFit | None:

@@ -7,10 +7,11 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ergocert.core.errors import InputError, NotFoundError, quote
+from ergocert.core.errors import ConflictError, InputError, NotFoundError, quote
 from ergocert.store.tables import Key, new_id, now
 
 _LONGEST_TEAM = 64
+_NO_TEAM = ""  # of the row that `keep_closed` adds
 
 
 def digest(text: str) -> str:
@@ -18,18 +19,18 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def add(session: Session, team: str) -> tuple[Key, str]:
-    """With the secret, which can never be shown again."""
+def add(session: Session, team: str, read_only: bool = False) -> tuple[Key, str]:
+    """Make a key, and return it with its secret, which can never be shown again."""
     team = team.strip()
     if not (0 < len(team) <= _LONGEST_TEAM and team.isprintable()):
         raise InputError(f"A team's name is 1 to {_LONGEST_TEAM} printable characters, not {quote(team)}.")
     secret = f"ergo_{secrets.token_hex(32)}"
-    session.add(key := Key(id=new_id("key"), team=team, sha256=digest(secret)))
+    session.add(key := Key(id=new_id("key"), team=team, sha256=digest(secret), read_only=read_only))
     return key, secret
 
 
 def every(session: Session) -> Sequence[Key]:
-    return session.scalars(select(Key).order_by(Key.created_at)).all()
+    return session.scalars(select(Key).where(Key.team != _NO_TEAM).order_by(Key.created_at)).all()
 
 
 def revoke(session: Session, key_id: str) -> Key:
@@ -42,6 +43,18 @@ def revoke(session: Session, key_id: str) -> Key:
 
 def ever_added(session: Session) -> bool:
     return session.scalar(select(Key.id).limit(1)) is not None
+
+
+def keep_closed(session: Session) -> None:
+    """Leave a revoked key of no team where none is left, so that erasing the last team does not open the service."""
+    if not ever_added(session):
+        session.add(Key(id=new_id("key"), team=_NO_TEAM, sha256=secrets.token_hex(32), revoked_at=now()))
+
+
+def require_team(session: Session, team: str) -> None:
+    """Refuse to store anything for a team that was erased while its request was under way."""
+    if ever_added(session) and session.scalar(select(Key.id).where(Key.team == team).limit(1)) is None:
+        raise ConflictError("Your team has no keys any more, so nothing was stored.")
 
 
 def live_among(session: Session, digests: Collection[str]) -> dict[str, Key]:

@@ -9,7 +9,7 @@ from ergocert.core.rows.fingerprint import Fingerprints
 from ergocert.core.rows.split import RowCounts
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.table import Table
-from ergocert.store import blobs, certificates, records
+from ergocert.store import blobs, certificates, fits, records
 from ergocert.store.settings import Settings
 from ergocert.store.tables import CertificateJob, Dataset, StoredCertificate, new_id
 
@@ -25,6 +25,7 @@ def save(
 def queue(session: Session, team: str, spec: ExternalSpec, rows: RowCounts) -> CertificateJob:
     # The lock keeps the data set from being deleted before this row can be seen.
     dataset = records.get(session, Dataset, team, spec.dataset, lock=True)
+    fits.require_baseline(session, team, spec)
     # A certificate says which fields were left to their defaults.
     sent = spec.model_dump(mode="json", exclude_unset=True)
     job = CertificateJob(id=new_id("job"), team=team, dataset_id=dataset.id, spec=sent, rows=dict(rows), warnings=[])

@@ -1,19 +1,32 @@
 """What one team may queue and keep."""
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from ergocert.core.errors import QuotaError
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Chunk, Observations, StoredFit
+from ergocert.store.tables import Chunk, Observations, Quota, StoredCertificate, StoredFit
 
 _QUEUE_RETRY_SECONDS = 10
 _STORAGE_RETRY_SECONDS = 3600  # nothing is freed until somebody deletes it
 
 
 def stored_bytes(session: Session, team: str) -> int:
-    sums = (select(func.sum(kind.size)).where(kind.team == team) for kind in (Chunk, Observations))
+    """Add up a team's files, tables, draws, certificates and observations."""
+    sums = (select(func.sum(kind.size)).where(kind.team == team) for kind in (Chunk, Observations, StoredCertificate))
     return sum(int(session.scalar(query) or 0) for query in sums)
+
+
+def storage_limit(session: Session, settings: Settings, team: str) -> int:
+    """Return the bytes that a team may store: its own quota if it has one, and otherwise the service's."""
+    return session.scalar(select(Quota.max_stored_bytes).where(Quota.team == team)) or settings.max_stored_bytes
+
+
+def set_storage_limit(session: Session, team: str, limit: int | None) -> None:
+    """Give a team a quota of its own, or with None, take it away."""
+    session.execute(delete(Quota).where(Quota.team == team))
+    if limit is not None:
+        session.add(Quota(team=team, max_stored_bytes=limit))
 
 
 def queued_fits(session: Session, team: str) -> int:
@@ -22,10 +35,12 @@ def queued_fits(session: Session, team: str) -> int:
 
 def check_storage(session: Session, settings: Settings, team: str, adding: int = 1) -> None:
     """Where the size is not known beforehand, any room will do: an accepted fit always keeps its result."""
-    if (used := stored_bytes(session, team)) + adding > settings.max_stored_bytes:
+    used, limit = stored_bytes(session, team), storage_limit(session, settings, team)
+    if used + adding > limit:
         raise QuotaError(
-            f"Your team stores {used:,} bytes, and this would pass its limit of {settings.max_stored_bytes:,} "
-            "(ERGOCERT_MAX_STORED_BYTES). Delete data sets or fits that you no longer need.",
+            f"Your team stores {used:,} bytes, and this would pass its quota of {limit:,}. Delete data sets, fits or "
+            "certificates that you no longer need, or ask the service's operator for more (`ergocert teams quota`, "
+            "or ERGOCERT_MAX_STORED_BYTES).",
             _STORAGE_RETRY_SECONDS,
         )
 

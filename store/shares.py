@@ -2,14 +2,17 @@
 
 import hmac
 import secrets
+from datetime import datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, defer
 
-from ergocert.core.errors import NotFoundError
+from ergocert.core.errors import InputError, NotFoundError
 from ergocert.store import records
 from ergocert.store.keys import digest
-from ergocert.store.tables import Share, StoredCertificate, new_id
+from ergocert.store.tables import Share, StoredCertificate, new_id, now
+
+_USUAL_LIFE = timedelta(days=90)
 
 
 def token_of(share: Share, secret: str) -> str:
@@ -17,12 +20,22 @@ def token_of(share: Share, secret: str) -> str:
     return hmac.new(secret.encode(), share.salt.encode(), "sha256").hexdigest()
 
 
-def create(session: Session, team: str, certificate_id: str, secret: str) -> Share:
+def create(session: Session, team: str, certificate_id: str, secret: str, expires_at: datetime | None) -> Share:
+    """Store a link that expires at the given time in UTC, or by default in 90 days."""
     certificate = records.get(session, StoredCertificate, team, certificate_id)
     share = Share(id=new_id("share"), team=team, certificate_id=certificate.id, salt=secrets.token_hex(32))
+    share.created_at = now()
+    share.expires_at = expires_at or share.created_at + _USUAL_LIFE
+    if share.expires_at <= share.created_at:
+        raise InputError("`expires_at` is in the past. Give a later time.", fields=["expires_at"])
     share.token_sha256 = digest(token_of(share, secret))
     session.add(share)
     return share
+
+
+def is_unexpired() -> ColumnElement[bool]:
+    """Select the links that still open."""
+    return Share.expires_at.is_(None) | (Share.expires_at > now())
 
 
 def withdraw(session: Session, team: str, certificate_id: str, share_id: str) -> None:
@@ -35,7 +48,9 @@ def withdraw(session: Session, team: str, certificate_id: str, share_id: str) ->
 
 def certificate_behind(session: Session, token: str) -> StoredCertificate:
     """Without its document."""
-    shared = select(StoredCertificate).join(Share).where(Share.token_sha256 == digest(token))
+    shared = select(StoredCertificate).join(Share).where(Share.token_sha256 == digest(token), is_unexpired())
     if (certificate := session.scalar(shared.options(defer(StoredCertificate.document)))) is None:
-        raise NotFoundError("This link is not whole, or it has been withdrawn. Ask its sender for a new one.")
+        raise NotFoundError(
+            "This link has expired or been withdrawn, or it is not whole. Ask its sender for a new one."
+        )
     return certificate

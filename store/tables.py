@@ -17,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     TypeDecorator,
+    false,
     true,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -114,6 +115,13 @@ class Dataset(Briefed):
     description: Mapped[Json]
     warnings: Mapped[list[str]]
     ancestors: Mapped[list[str] | None]  # whose stored tables come before its own, the parent last
+    # A deleted data set is hidden, and its row stays only while a fit of it could be refitted.
+    deleted_at: Mapped[datetime | None]
+
+    @classmethod
+    def own_rows(cls) -> ColumnElement[bool]:
+        """Select the data sets that have not been deleted."""
+        return cls.deleted_at.is_(None)
 
 
 class StoredFit(Briefed):
@@ -169,13 +177,18 @@ class CertificateJob(StoredFit):
 
 class StoredCertificate(Briefed):
     __tablename__ = "certificates"
-    __table_args__ = (Index("ix_certificates_team", "team", "number"), Index("ix_certificates_dataset", "dataset_id"))
+    __table_args__ = (
+        Index("ix_certificates_team", "team", "number"),
+        Index("ix_certificates_dataset", "dataset_id"),
+        Index("ix_certificates_size", "team", "size"),
+    )
     noun = "certificate"
 
     dataset_id: Mapped[str]
     fit_id: Mapped[str | None]
     document: Mapped[Json]
     signature: Mapped[Json | None]
+    size: Mapped[int] = mapped_column(nullable=True)  # of the document, in bytes
 
 
 class SigningKey(Base):
@@ -196,6 +209,7 @@ class Share(Listed):
     certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id))
     salt: Mapped[str]
     token_sha256: Mapped[str] = mapped_column(unique=True)
+    expires_at: Mapped[datetime | None]  # null in a link that was made before links expired
 
 
 class Label(Owned):
@@ -259,6 +273,8 @@ class Webhook(Listed):
     url: Mapped[str]
     events: Mapped[list[str]]
     secret: Mapped[str]
+    disabled_at: Mapped[datetime | None]  # when its receiver answered 410
+    paused_until: Mapped[float | None]  # as its receiver asked in Retry-After, by the database's clock
 
 
 class Delivery(Listed):
@@ -320,6 +336,16 @@ class Key(Owned):
     sha256: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
+    read_only: Mapped[bool] = mapped_column(default=False, server_default=false())
+
+
+class Quota(Base):
+    """A team's own limit on storage, which takes the place of ERGOCERT_MAX_STORED_BYTES."""
+
+    __tablename__ = "quotas"
+
+    team: Mapped[str] = mapped_column(primary_key=True)
+    max_stored_bytes: Mapped[int] = mapped_column(BigInteger)
 
 
 class IdempotencyRecord(Base):

@@ -4,6 +4,7 @@ import base64
 import json
 import secrets
 from datetime import timedelta
+from http import HTTPStatus
 from typing import Literal, NamedTuple
 
 import httpx
@@ -21,6 +22,7 @@ MOST_WEBHOOKS = 20
 # The pauses after each failed attempt, as multiples of the first. By default they come to about two days.
 _BACK_OFF = (1, 6, 60, 360, 1440, 3600, 7200, 17_280)
 _KEPT = timedelta(days=30)
+_LONGEST_ASKED_PAUSE = 86_400  # seconds
 
 
 def check_url(settings: Settings, url: str) -> httpx.URL:
@@ -60,7 +62,7 @@ def emit(session: Session, team: str, event: Event, data: Json) -> None:
     payload = json.dumps({"type": event, "timestamp": now().isoformat().replace("+00:00", "Z"), "data": data})
     # The lock keeps a webhook from being deleted under its new delivery.
     for webhook in session.scalars(select(Webhook).where(Webhook.team == team).with_for_update(read=True)).all():
-        if event in webhook.events:
+        if event in webhook.events and webhook.disabled_at is None:
             session.add(Delivery(id=new_id("msg"), team=team, webhook_id=webhook.id, event=event, payload=payload))
 
 
@@ -72,7 +74,12 @@ class Busy(NamedTuple):
 
 
 def _is_due(session: Session, busy: Busy) -> ColumnElement[bool]:
-    is_free = Delivery.webhook_id.not_in(busy.webhooks) & Delivery.team.not_in(busy.teams)
+    paused = select(Webhook.id).where(Webhook.paused_until > clock(session))
+    is_free = (
+        Delivery.webhook_id.not_in(busy.webhooks)
+        & Delivery.webhook_id.not_in(paused)
+        & Delivery.team.not_in(busy.teams)
+    )
     return (Delivery.state == "pending") & (Delivery.due_at <= clock(session)) & is_free
 
 
@@ -90,13 +97,33 @@ def claim(session: Session, busy: Busy, lease_seconds: float) -> tuple[Delivery,
     return delivery, session.scalars(select(Webhook).where(Webhook.id == delivery.webhook_id)).one()
 
 
-def record(session: Session, settings: Settings, delivery: Delivery, status: int | None, error: str | None) -> None:
-    """Of the attempt that `claim` gave."""
-    log = [*delivery.log, {"at": now().isoformat(), "status": status, "error": error}]
-    state = "delivered" if error is None else "pending" if len(log) <= len(_BACK_OFF) else "failed"
-    pause = settings.webhook_retry_seconds * _BACK_OFF[min(len(log), len(_BACK_OFF)) - 1]
+class Outcome(NamedTuple):
+    """How one attempt at a delivery ended."""
+
+    status: int | None = None  # None where no answer came
+    error: str | None = None  # None where it was delivered
+    retry_after: float = 0.0  # the seconds for which the receiver asked to be left alone
+
+
+def record(session: Session, settings: Settings, delivery: Delivery, outcome: Outcome) -> None:
+    """Store the outcome of the attempt that `claim` gave, and schedule the next attempt if there is to be one."""
+    # The webhook is locked before its deliveries, in the order that deleting it takes.
+    webhook = session.scalar(select(Webhook).where(Webhook.id == delivery.webhook_id).with_for_update())
+    if webhook is None:
+        return
+    log = [*delivery.log, {"at": now().isoformat(), "status": outcome.status, "error": outcome.error}]
+    may_retry = len(log) <= len(_BACK_OFF) and webhook.disabled_at is None
+    state = "delivered" if outcome.error is None else "pending" if may_retry else "failed"
+    asked = min(outcome.retry_after, _LONGEST_ASKED_PAUSE)
+    pause = max(asked, settings.webhook_retry_seconds * _BACK_OFF[min(len(log), len(_BACK_OFF)) - 1])
     ours = update(Delivery).where(Delivery.id == delivery.id, Delivery.attempts == delivery.attempts)
     session.execute(ours.values(state=state, log=log, due_at=clock(session) + pause))
+    if asked > 0:
+        webhook.paused_until = session.scalar(select(clock(session) + asked))
+    if outcome.status == HTTPStatus.GONE:
+        webhook.disabled_at = webhook.disabled_at or now()
+        waiting = update(Delivery).where(Delivery.webhook_id == webhook.id, Delivery.state == "pending")
+        session.execute(waiting.values(state="failed"))
     is_old = (
         Delivery.webhook_id == delivery.webhook_id,
         Delivery.state != "pending",

@@ -17,6 +17,7 @@ from ergocert.core.fitting.switch import decide
 from ergocert.core.rows.fingerprint import Fingerprints, fingerprints
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, datasets, fits, jobs, logs
+from ergocert.store.database import cause_of
 from ergocert.store.tables import CertificateJob, Dataset, StoredFit
 from ergocert.worker.checkpoints import StoredCheckpoints
 from ergocert.worker.lease import Interrupted, Lease, WorkerContext
@@ -62,7 +63,7 @@ def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
     database, settings = worker.database, worker.settings
     compute = Compute(cast(Device, claimed.device), cast(BackendName, claimed.backend), settings.threads)
     dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
-    spec = Spec.parse(claimed.spec)
+    spec = Spec.read(claimed.spec)
     baseline_fit = lease.despite_outages(lambda: fits.load_baseline(database, dataset, spec))
     plan = plan_fit(table, spec, settings, baseline_fit)
     result = fit(plan, compute, lease.report, StoredCheckpoints(database, claimed, lease))
@@ -111,4 +112,4 @@ def run_queued(worker: WorkerContext) -> None:
                 _run(worker, claimed)
     except SQLAlchemyError as error:
         # A fit that was held will lose its lease, and run again.
-        logger.warning("The database cannot be used just now: %s.", type(error).__name__)
+        logger.warning("The database cannot be used just now: %s.", cause_of(error))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self, TypeVar
 from sqlalchemy.exc import SQLAlchemyError
 
 from ergocert.store import jobs
-from ergocert.store.database import Database, is_outage
+from ergocert.store.database import Database, cause_of, is_outage
 from ergocert.store.settings import Settings
 from ergocert.store.tables import StoredFit
 
@@ -89,7 +89,7 @@ class Lease:
             try:
                 is_held = self._hold()
             except SQLAlchemyError as error:
-                logger.warning("The lease was not renewed: %s.", type(error).__name__)
+                logger.warning("The lease was not renewed: %s.", cause_of(error))
                 is_held = not self._worker.is_stopping()
         self._lost.set()
         if not self._over.wait(GRACE_SECONDS):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from sqlalchemy.exc import SQLAlchemyError
 
 from ergocert.store import jobs, logs, workers
-from ergocert.store.database import Database
+from ergocert.store.database import Database, cause_of
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Worker
 from ergocert.worker.deliveries import Sender
@@ -68,7 +68,7 @@ class Sweeper:
             try:
                 self._sweep(wake)
             except SQLAlchemyError as error:
-                logger.warning("The database cannot be used just now: %s.", type(error).__name__)
+                logger.warning("The database cannot be used just now: %s.", cause_of(error))
                 self._sweep_from = time.monotonic() + seconds + jobs.AMNESTY_SECONDS
             except Exception:
                 logger.exception("The sweep failed.")

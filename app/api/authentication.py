@@ -11,15 +11,16 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ergocert.app.api.prefix import route_path
 from ergocert.app.api.rate_limits import RateLimits
-from ergocert.app.http.access import is_open
+from ergocert.app.http.access import is_open, only_reads
 from ergocert.app.http.batching import queries
-from ergocert.app.http.dependencies import bearer
+from ergocert.app.http.dependencies import bearer, is_read_only
 from ergocert.store import keys
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 from ergocert.store.tables import DEFAULT_TEAM
 
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_READ_ONLY = "This key is read-only: it can read and forecast, and change nothing. Use another of your team's keys."
 _HOST = re.compile(r"\[?(.*?)\]?(?::[0-9]+)?")
 
 
@@ -62,7 +63,7 @@ class Authenticator:
         if secret := bearer(request):
             if (key := await self._keys.get(keys.digest(secret))) is None:
                 raise HTTPException(401, "This key is unknown or revoked. Ask for a new one.", _CHALLENGE)
-            request.state.key = key.id
+            request.state.key, request.state.read_only = key.id, key.read_only
             return key.team
         if await self.needs_key():
             detail = "Send your team's key as `Authorization: Bearer KEY`. `ergocert keys add TEAM` makes one."
@@ -74,6 +75,8 @@ class Authenticator:
             raise HTTPException(403, f"With no key yet, the service answers only {only}, run `ergocert keys add TEAM`.")
         if not is_open(request.method, route_path(request.scope)):
             request.state.team = team = await self._identify(request)
+            if await is_read_only(request) and not only_reads(request.method, route_path(request.scope)):
+                raise HTTPException(403, _READ_ONLY)
             await self._rate_limits.count(team, request.method)
 
 

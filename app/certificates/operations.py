@@ -56,12 +56,17 @@ def page(context: Context, team: str, query: CertificatesQuery) -> bytes:
         if query.view == "short":
             return written_page(map(ShortCertificate.of, found), cursor)
         documents = certificates.as_stored(session, [one.id for one in found])
-    return written_page((documents[one.id] for one in found), cursor)
+    return written_page((documents[one.id] for one in found if one.id in documents), cursor)
 
 
 def get(database: Database, team: str, certificate_id: str) -> str:
     with database.read() as session:
         return certificates.text_of(session, team, certificate_id)
+
+
+def delete(database: Database, team: str, certificate_id: str) -> None:
+    with database.write() as session:
+        certificates.delete(session, team, certificate_id)
 
 
 def series(context: Context, team: str, certificate_id: str, query: SeriesQuery) -> str:

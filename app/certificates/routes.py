@@ -62,6 +62,15 @@ def get_certificate(service: Service, team: Team, certificate_id: str) -> Respon
     return json_response(operations.get(service.database, team, certificate_id))
 
 
+@router.delete("/{certificate_id}", status_code=204)
+def delete_certificate(service: Service, team: Team, certificate_id: str) -> None:
+    """With its evidence, monitor, observations and links. Its fit keeps its draws, and can no longer forecast.
+
+    409 while a queued or running job has that fit as its baseline.
+    """
+    operations.delete(service.database, team, certificate_id)
+
+
 @router.get("/{certificate_id}/report", response_class=HTMLResponse)
 async def get_report(service: Service, team: Team, certificate_id: str) -> HTMLResponse:
     """One page that needs nothing else, to read, print or save."""

@@ -24,6 +24,8 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 cli.add_typer(admin.keys_cli, name="keys")
+cli.add_typer(admin.teams_cli, name="teams")
+cli.add_typer(remote.shares_cli, name="shares")
 cli.add_typer(admin.signing_cli, name="signing-keys")
 cli.add_typer(remote.webhooks_cli, name="webhooks")
 for command in (
@@ -36,6 +38,8 @@ for command in (
     remote.monitors,
     remote.add_rows,
     remote.refit,
+    remote.delete,
+    remote.storage,
 ):
     cli.command()(command)
 cli.command("workers")(admin.list_workers)

@@ -20,6 +20,7 @@ AllowGap = Annotated[bool, Option("--allow-gap", help="A time that is years afte
 Repeated = list[str] | None
 
 webhooks_cli = typer.Typer(help="Hear of fits and alarms from a running service.", no_args_is_help=True)
+shares_cli = typer.Typer(help="Links that show a report to people with no key.", no_args_is_help=True)
 
 
 def _client(url: str, key: str | None) -> "Client":
@@ -111,6 +112,48 @@ def refit(
     with _client(url, key) as client:
         done = client.wait(client.refit(fit, dataset))
     _print({name: done[name] for name in ("id", "parent", "certificate", "switch", "warnings")})
+
+
+def delete(
+    record: Annotated[str, Argument(metavar="ID", help="Of a data set, a fit, a job or a certificate.")],
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Delete a record for good. A certificate takes its monitor, observations and links with it."""
+    with _client(url, key) as client:
+        client.delete(record)
+
+
+def storage(url: Url = LOCAL, key: Key = None) -> None:
+    """Print how many bytes your team stores, and how many it may."""
+    with _client(url, key) as client:
+        _print(client.storage())
+
+
+@shares_cli.command("add")
+def add_share(
+    certificate: CertificateId,
+    expires_at: Annotated[str | None, Option(help="A date or time in ISO 8601. By default, 90 days on.")] = None,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Make a link to a certificate's report, and print it. It is never shown again."""
+    with _client(url, key) as client:
+        _print(client.share(certificate, expires_at))
+
+
+@shares_cli.command("list")
+def list_shares(certificate: CertificateId, url: Url = LOCAL, key: Key = None) -> None:
+    """List a certificate's links that still open."""
+    with _client(url, key) as client:
+        _print(list(client.shares(certificate)))
+
+
+@shares_cli.command("withdraw")
+def withdraw_share(certificate: CertificateId, share: str, url: Url = LOCAL, key: Key = None) -> None:
+    """End a link before it expires."""
+    with _client(url, key) as client:
+        client.withdraw_share(certificate, share)
 
 
 @webhooks_cli.command("add")

@@ -61,5 +61,8 @@ async def get_table(service: Service, team: Team, dataset_id: str) -> Response:
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(service: Service, team: Team, dataset_id: str) -> None:
-    """Its finished fits and its certificates stay. 409 while a fit of it is queued or running."""
+    """Its fits and certificates stay, and its table is kept for refits until the last of those fits is deleted.
+
+    409 while a fit of it is queued or running.
+    """
     operations.delete(service.database, team, dataset_id)

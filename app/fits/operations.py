@@ -17,6 +17,7 @@ from ergocert.core.compute import Device
 from ergocert.core.documents import parse_json
 from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.metrics.metric import MetricFacts
+from ergocert.core.model import Model
 from ergocert.core.model.options import ExportOptions
 from ergocert.core.rows.prepare import FitRows
 from ergocert.core.spec import Spec
@@ -101,7 +102,7 @@ def delete(database: Database, team: str, fit_id: str) -> None:
 
 def certificate(database: Database, team: str, fit_id: str) -> str:
     with database.read() as session:
-        certificate_id = fits.get_succeeded(session, team, fit_id).certificate_id
+        certificate_id = fits.get_certified(session, team, fit_id).certificate_id
         return certificates.text_of(session, team, str(certificate_id))
 
 
@@ -120,7 +121,7 @@ def draws(context: Context, team: str, fit_id: str) -> bytes:
 
 
 def draws_as_json(context: Context, team: str, fit_id: str) -> str:
-    return json.dumps(load_certified(context.database, team, fit_id)[0].model.to_dict(), allow_nan=False)
+    return json.dumps(Model.from_safetensors(draws(context, team, fit_id)).to_dict(), allow_nan=False)
 
 
 def export(context: Context, team: str, fit_id: str, options: ExportOptions) -> bytes:

@@ -59,7 +59,7 @@ async def get_fit(request: Request, fit_id: str, query: Annotated[WaitQuery, Que
 
 @router.delete("/{fit_id}", status_code=204)
 def delete_fit(service: Service, team: Team, fit_id: str) -> None:
-    """A running fit stops. Its certificate, if it has one, stays."""
+    """A running fit stops. Its certificate, if it has one, stays. 409 while an unfinished job has it as a baseline."""
     operations.delete(service.database, team, fit_id)
 
 

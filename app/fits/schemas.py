@@ -58,7 +58,7 @@ class FitView(BaseModel):
     finished_at: datetime | None
     error: str | None
     warnings: list[str]
-    certificate: str | None = Field(description="Its id, once the fit has succeeded.")
+    certificate: str | None = Field(description="Its id, once the fit has succeeded and until it is deleted.")
     model: FittedModelFacts | None
     scores: Scores | None = Field(description="Of the first target. The certificate has every target's.")
     diagnostics: Diagnostics | None

@@ -1,4 +1,4 @@
-"""The paths that can be read with no key. Every other path, and every other method, needs one."""
+"""Which requests need no key, and which a read-only key may make. A route that is not listed here is closed to both."""
 
 from starlette.routing import compile_path
 
@@ -15,10 +15,26 @@ OPEN_PATHS = (
     "/v1/signing-keys",
 )
 
+# These take a POST only because their question needs a body. They store nothing.
+QUESTION_PATHS = (
+    "/v1/certificates/{certificate_id}/interval",
+    "/v1/dependence",
+    "/v1/fits/{fit_id}/forecast",
+    "/v1/fits/{fit_id}/predict",
+    "/v1/oracle-bounds",
+)
+
 _PATTERNS = [compile_path(path)[0] for path in OPEN_PATHS]
+_QUESTIONS = [compile_path(path)[0] for path in QUESTION_PATHS]
 
 
 def is_open(method: str, path: str) -> bool:
     """`path` is without any proxy's prefix. With a slash at its end, it is only redirected."""
     path = path.rstrip("/") or "/"
     return method in ("GET", "HEAD") and any(pattern.match(path) for pattern in _PATTERNS)
+
+
+def only_reads(method: str, path: str) -> bool:
+    """Say whether a request changes nothing, so that a read-only key may make it."""
+    is_question = method == "POST" and any(pattern.match(path.rstrip("/")) for pattern in _QUESTIONS)
+    return is_question or method in ("GET", "HEAD")

@@ -64,6 +64,11 @@ async def team_of(request: Request) -> str:
     return team
 
 
+async def is_read_only(request: Request) -> bool:
+    """Say whether the request came with a read-only key."""
+    return bool(getattr(request.state, "read_only", False))
+
+
 _IDEMPOTENCY_KEY = Header(
     alias="Idempotency-Key",
     min_length=1,
@@ -78,4 +83,5 @@ async def _idempotent(request: Request, key: Annotated[str | None, _IDEMPOTENCY_
 
 Service = Annotated[Resources, Depends(_resources, scope="function")]
 Team = Annotated[str, Depends(team_of)]
+ReadOnly = Annotated[bool, Depends(is_read_only)]
 Idempotent = Annotated[IdempotentRequest, Depends(_idempotent)]

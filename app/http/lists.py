@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 from sqlalchemy import ColumnElement
 
 from ergocert.core.documents import Document
@@ -23,6 +23,15 @@ class PageQuery(Document):
 Name = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
 
+def _in_utc(time: datetime) -> datetime:
+    if not 1 < time.year < 9999:
+        raise ValueError("Give a year from 2 to 9998.")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+UtcTime = Annotated[datetime, AfterValidator(_in_utc)]  # a time with no offset is taken to be in UTC
+
+
 class SearchQuery(PageQuery):
     view: Literal["full", "short"] = Field(default="full", description="`short` has only what tells records apart.")
     q: str = Field(
@@ -31,15 +40,8 @@ class SearchQuery(PageQuery):
         pattern=r"^[^\x00]*$",
         description="Words that must all be in a name, a target, a label or an id, in any case.",
     )
-    created_after: datetime | None = Field(default=None, description="ISO 8601. With no offset, it is UTC.")
-    created_before: datetime | None = None
-
-    @field_validator("created_after", "created_before")
-    @classmethod
-    def _in_utc(cls, time: datetime | None) -> datetime | None:
-        if time and not 1 < time.year < 9999:
-            raise ValueError("Give a year from 2 to 9998.")
-        return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
+    created_after: UtcTime | None = Field(default=None, description="ISO 8601. With no offset, it is UTC.")
+    created_before: UtcTime | None = None
 
     def common_filters(self, kind: type[Briefed]) -> list[ColumnElement[bool]]:
         after = [kind.created_at > self.created_after] if self.created_after else []

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from ergocert.app.http.access import is_open
+from ergocert.app.http.access import is_open, only_reads
 from ergocert.app.http.problems import MEDIA_TYPE, Problem
 
 EXAMPLE_ROWS = {"rows": [{"date": "2016-01-01", "temp_max": 7.2, "our_guess": 6.5}]}
@@ -41,15 +41,18 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "`detail` names the cause and the remedy.", "content": {MEDIA_TYPE: _schema(Problem)}},
     429: {"description": "Past a limit of your team. See `Retry-After`.", "content": {MEDIA_TYPE: _schema(Problem)}},
     503: {
-        "description": "Busy, or the database is down. See `Retry-After`.",
+        "description": "Busy, or the database is down, or the disk is full. See `Retry-After`.",
         "content": {MEDIA_TYPE: _schema(Problem)},
     },
 }
+_READ_ONLY = {"description": "A read-only key is refused.", "content": {MEDIA_TYPE: _schema(Problem)}}
 
 
-def json_body(model: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
+def json_body(model: type[BaseModel], example: dict[str, Any], required: bool = True) -> dict[str, Any]:
     _described.append(model)
-    return {"requestBody": {"required": True, "content": {"application/json": _schema(model) | {"example": example}}}}
+    return {
+        "requestBody": {"required": required, "content": {"application/json": _schema(model) | {"example": example}}}
+    }
 
 
 def _curl(method: str, path: str, operation: dict[str, Any]) -> str:
@@ -85,6 +88,8 @@ def install(app: FastAPI) -> None:
         for path, operations in document["paths"].items():
             for method, operation in operations.items():
                 operation["security"] = [] if is_open(method.upper(), path) else [{"key": []}]
+                if not only_reads(method.upper(), path):
+                    operation["responses"]["403"] = _READ_ONLY
                 example = f"```sh\n{_curl(method, path, operation)}\n```"
                 operation["description"] = f"{operation.get('description', '')}\n\n{example}".strip()
         return document

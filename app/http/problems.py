@@ -21,7 +21,7 @@ from ergocert.core.errors import (
     QuotaError,
     TooLargeError,
 )
-from ergocert.store.database import is_outage
+from ergocert.store.database import is_disk_full, is_outage
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -37,6 +37,16 @@ class DatabaseDownError(BusyError):
 
     def __str__(self) -> str:
         return "The database cannot be used just now. Try again shortly."
+
+
+class DiskFullError(BusyError):
+    code = "disk_full"
+
+    def __str__(self) -> str:
+        return (
+            "The service's disk is full, so this was not stored. Nothing that it held is lost. Ask its operator to "
+            "free some space, and then try again."
+        )
 
 
 class OutOfMemoryError(BusyError):
@@ -69,11 +79,18 @@ def problem(
     return JSONResponse(body.model_dump(), status, _RETRY_SOON if status == 503 else headers, MEDIA_TYPE)
 
 
+def as_outage(error: Exception) -> BusyError | None:
+    """Return the refusal for an error of the disk or the database, and None for any other error."""
+    if is_disk_full(error):
+        logger.error("The disk is full.")
+        return DiskFullError()
+    return DatabaseDownError() if is_outage(error) else None
+
+
 async def answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         error = refusal(error.errors())
-    if is_outage(error):
-        error = DatabaseDownError()
+    error = as_outage(error) or error
     if isinstance(error, MemoryError):
         error = OutOfMemoryError()
     if isinstance(error, QuotaError):

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from ergocert.app.http.problems import DatabaseDownError, OutOfMemoryError, UnexpectedError
+from ergocert.app.http.problems import OutOfMemoryError, UnexpectedError, as_outage
 from ergocert.core.errors import BusyError, ErgocertError, OverBudgetError
 from ergocert.store import logs, platforms
-from ergocert.store.database import Database, is_outage
+from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 
 _UNWINDING_SECONDS = 2
@@ -77,8 +77,8 @@ def _outcome(context: Context, call: Call) -> Any:
     except MemoryError:
         return OutOfMemoryError()
     except Exception as error:
-        if is_outage(error):
-            return DatabaseDownError()
+        if outage := as_outage(error):
+            return outage
         logger.exception("A request met an unexpected error.")
         return UnexpectedError()
 

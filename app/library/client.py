@@ -4,6 +4,7 @@ import math
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -15,13 +16,15 @@ import pandas as pd
 from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Frame, Json, file_of, frame_of, records_of, spec_of
 from ergocert.core.certificate.document import Certificate
-from ergocert.core.errors import ErgocertError, OverBudgetError
+from ergocert.core.errors import ErgocertError, InputError, OverBudgetError, quote
 from ergocert.core.model.options import Predictor
+from ergocert.store.proxies import proxy_for
 
 Thing = str | Json | Certificate  # an id, or the record that has it
 Searchable = Literal["datasets", "fits", "certificates", "monitors"]
 
 _HOLD_SECONDS, _PROGRESS_SECONDS, _LONGEST_PAUSE = 30, 0.5, 60
+_LISTS = {"ds": "datasets", "fit": "fits", "job": "jobs", "cert": "certificates", "hook": "webhooks"}
 
 
 class ServiceError(ErgocertError):
@@ -65,6 +68,10 @@ class Client:
     def __init__(
         self, url: str = "http://127.0.0.1:8000", key: str | None = None, *, retries: int = 3, **options: Any
     ) -> None:
+        if not options.keys() & {"trust_env", "proxy", "transport", "mounts"}:
+            # The proxy is chosen here, since httpx cannot read every NO_PROXY. SSL_CERT_FILE still holds.
+            trusted = httpx.create_ssl_context(options.get("verify", True))
+            options |= {"trust_env": False, "proxy": proxy_for(httpx.URL(url)), "verify": trusted}
         self._http, self._retries = httpx.Client(base_url=url, **{"timeout": 300, **options}), retries
         if key:
             self._http.headers["Authorization"] = f"Bearer {key.strip()}"
@@ -246,6 +253,31 @@ class Client:
         self.request(
             "DELETE", f"/v1/certificates/{_id(certificate)}/observations", params=_given(**{"from": start, "to": end})
         )
+
+    def delete(self, record: Thing) -> None:
+        """Delete a data set, a fit, a job, a certificate or a webhook for good. Its id says which it is.
+
+        A certificate takes its monitor, observations and links with it, and its fit can then no longer forecast.
+        """
+        if (kind := _LISTS.get((name := _id(record)).partition("_")[0])) is None:
+            raise InputError(f"Give the id of a data set, a fit, a job, a certificate or a webhook, not {quote(name)}.")
+        self.request("DELETE", f"/v1/{kind}/{name}")
+
+    def storage(self) -> Json:
+        """Return your team's `stored_bytes`, and its quota as `max_stored_bytes`."""
+        return self._get("team/storage")
+
+    def share(self, certificate: Thing, expires_at: date | str | None = None) -> Json:
+        """Make a link to a report, which by default expires in 90 days. The answer shows its `url`, once."""
+        return self._post(f"certificates/{_id(certificate)}/shares", json=spec_of(_given(expires_at=expires_at)))
+
+    def shares(self, certificate: Thing) -> Iterator[Json]:
+        """List a certificate's links that still open, newest first."""
+        return self._pages(f"certificates/{_id(certificate)}/shares")
+
+    def withdraw_share(self, certificate: Thing, share: Thing) -> None:
+        """End a link before it expires."""
+        self.request("DELETE", f"/v1/certificates/{_id(certificate)}/shares/{_id(share)}")
 
     def add_webhook(self, url: str, events: Sequence[str] = ()) -> Json:
         """By default, for every event. The answer shows its `secret`, once."""

@@ -113,7 +113,8 @@ class Recording:
             start, latest, new = self._replayed(
                 EARLIEST if changed is None or counted is None else int(changed.times[0]), rewritten_from, rows
             )
-        state, latest = advance(certificate, self.model, start, latest, new)
+        # With no rows to count no model is needed, so all observations can be deleted after their fit.
+        state, latest = advance(certificate, self.model if len(new) else None, start, latest, new)
         state, news = with_news(certificate, self.state, state, now())
         status, clock, since = status_of(certificate, state), latest.clock, start.counted_through or 0
         change = monitors.Change(state, status, latest, rewritten_from, rows, since)

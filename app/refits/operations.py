@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ergocert.app.datasets.operations import load_named, store_child
+from ergocert.app.datasets.operations import store_child
 from ergocert.app.fits.operations import accepted, checked, queue
 from ergocert.app.fits.schemas import FitView
 from ergocert.app.http.pool import Context
 from ergocert.app.monitors.recording import EARLIEST, Recording
 from ergocert.app.refits.schemas import RefitRequest
 from ergocert.core.documents import parse_json
-from ergocert.core.errors import ConflictError, quote
+from ergocert.core.errors import ConflictError, NotFoundError, quote
+from ergocert.core.limits import LARGEST_WHOLE_NUMBER
 from ergocert.core.spec import BaselineSource, Spec
 from ergocert.core.tables.later import Sent, changes
 from ergocert.store import datasets, fits, idempotency
@@ -21,23 +22,31 @@ from ergocert.store.tables import StoredFit
 
 def _with_observations(context: Context, old: StoredFit) -> str:
     """The id of a new data set."""
-    parent, table = load_named(context.database, old.team, old.dataset_id)
+    try:
+        parent, table = datasets.load(context.database, old.team, old.dataset_id, for_refit=True)
+    except NotFoundError:
+        # Earlier releases kept nothing of a deleted data set.
+        raise ConflictError("This fit's rows were deleted. Name another `dataset`.", fields=["dataset"]) from None
     observed = Recording.load(context, old.team, str(old.certificate_id)).rows_since(EARLIEST)
     absent = [name for name in table.columns if name not in observed.columns]
     values = {name: observed.values.get(name, np.full(len(observed), np.nan)) for name in table.columns}
     added, _ = changes(table, Sent(replace(observed, columns=table.columns, values=values), absent), replaces=True)
     if not len(observed):
-        raise ConflictError("This fit has no observations to add. Post some, or name a `dataset` that has more rows.")
+        raise ConflictError(
+            "This fit has no observations to add. Post some, or name a `dataset` that has more rows.",
+            fields=["dataset"],
+        )
     return store_child(context, IdempotentRequest(old.team, None), parent, table, added, []).id
 
 
 def _spec(old: StoredFit, dataset_id: str) -> tuple[Spec, list[str]]:
     """The old fit becomes the baseline, so what was required against another one no longer applies."""
-    spec = Spec.parse(old.spec)
+    spec = Spec.read(old.spec)
     dropped = [one for one in spec.requirements if one.better_than_baseline_by is not None and not spec.baseline_fit]
     fields = {
         "dataset": dataset_id,
         "end": None,
+        "seed": spec.seed % (LARGEST_WHOLE_NUMBER + 1),  # earlier releases took larger ones
         "baseline": BaselineSource(fit=old.id),
         "requirements": [one for one in spec.requirements if one not in dropped],
         "holdout": spec.holdout or Spec.model_fields["holdout"].default,
@@ -52,7 +61,7 @@ def refit(context: Context, request: IdempotentRequest, fit_id: str, body: bytes
     if fit := idempotency.earlier(database, request, StoredFit):
         return accepted(database, fit)
     with database.read() as session:
-        old = fits.get_succeeded(session, request.team, fit_id)
+        old = fits.get_certified(session, request.team, fit_id)
     dataset_id, fit = asked.dataset or _with_observations(context, old), None
     try:
         spec, warnings = _spec(old, dataset_id)

@@ -7,20 +7,28 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 
 from ergocert.app.certificates.routes import get_report
+from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team, bearer
 from ergocert.app.http.lists import Page, PageQuery
+from ergocert.app.http.openapi import json_body
 from ergocert.app.shares import operations
-from ergocert.app.shares.schemas import NewShare, ShareView
+from ergocert.app.shares.schemas import NewShare, ShareRequest, ShareView
 
 router = APIRouter(tags=["reports"])
 
 _SHARES = "/v1/certificates/{certificate_id}/shares"
 
 
-@router.post(_SHARES, status_code=201)
-def share_report(service: Service, request: Idempotent, certificate_id: str, http: Request) -> NewShare:
+@router.post(
+    _SHARES,
+    status_code=201,
+    openapi_extra=json_body(ShareRequest, {"expires_at": "2035-01-31T00:00:00Z"}, required=False),
+)
+async def share_report(
+    service: Service, request: Idempotent, certificate_id: str, body: JsonBody, http: Request
+) -> NewShare:
     """A link at which anybody can read this one report, with the rows that it plots. Its `url` is not shown again."""
-    share, token = operations.create(service.database, request, certificate_id, bearer(http))
+    share, token = await service.quick_pool.store(operations.create, request, certificate_id, bearer(http), body)
     return NewShare(**dict(share), url=str(http.url_for("get_shared_report", token=token)))
 
 
@@ -28,6 +36,7 @@ def share_report(service: Service, request: Idempotent, certificate_id: str, htt
 def list_shares(
     service: Service, team: Team, certificate_id: str, query: Annotated[PageQuery, Query()]
 ) -> Page[ShareView]:
+    """Those that have not expired or been withdrawn."""
     return operations.page(service.database, team, certificate_id, query)
 
 

@@ -3,19 +3,30 @@
 from datetime import datetime
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from ergocert.app.http.lists import UtcTime
+from ergocert.core.documents import Document
 from ergocert.store.tables import Share
+
+
+class ShareRequest(Document):
+    expires_at: UtcTime | None = Field(
+        default=None, description="ISO 8601, and UTC if it has no offset. By default, 90 days on."
+    )
 
 
 class ShareView(BaseModel):
     id: str
     certificate: str
     created_at: datetime
+    expires_at: datetime | None = Field(description="Null for a link that was made before links expired.")
 
     @classmethod
     def of(cls, share: Share) -> Self:
-        return cls(id=share.id, certificate=share.certificate_id, created_at=share.created_at)
+        return cls(
+            id=share.id, certificate=share.certificate_id, created_at=share.created_at, expires_at=share.expires_at
+        )
 
 
 class NewShare(ShareView):

@@ -22,7 +22,7 @@ _TITLES = {
     404: "There is nothing at this address",
     405: "There is no page at this address",
     429: "Your team has asked too often",
-    503: "The service is busy",
+    503: "The service cannot answer just now",
 }
 _RECORD = re.compile(r"/v1/((?:datasets|fits|certificates)/[a-z]+_[0-9a-f]+(?:/report)?)")
 
@@ -34,7 +34,10 @@ def _is_opened_by_a_person(scope: Scope) -> bool:
 
 def _words(path: str, status: int, detail: str) -> tuple[str, str]:
     if path.startswith("/shared/") and status == 404:
-        return "This link shows no report", "It is not whole, or it has been withdrawn. Ask its sender for a new one."
+        return (
+            "This link shows no report",
+            "It has expired or been withdrawn, or it is not whole. Ask its sender for a new one.",
+        )
     # With keys, an address that leads nowhere is closed too.
     status = 404 if status == 401 and not path.startswith("/v1/") else status
     said = {

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 from ergocert.app.http.lists import Page, PageQuery, written_page
 from ergocert.app.http.pool import Context
@@ -24,10 +25,14 @@ def create(context: Context, request: IdempotentRequest, body: bytes) -> NewWebh
     return NewWebhook.model_validate(made)
 
 
-def page(database: Database, team: str, query: PageQuery) -> Page[WebhookView]:
+def page(database: Database, team: str, query: PageQuery, hides_secrets: bool) -> Page[WebhookView]:
     with database.read() as session:
         found, cursor = records.page(session, Webhook, team, query.limit, query.cursor)
-    return Page(items=list(map(WebhookView.model_validate, found)), next=cursor)
+    views = [WebhookView.model_validate(webhook) for webhook in found]
+    if hides_secrets:
+        for view in views:
+            view.url = urlsplit(view.url)._replace(path="/…", query="", fragment="").geturl()
+    return Page(items=views, next=cursor)
 
 
 def delete(database: Database, team: str, webhook_id: str) -> None:
@@ -35,16 +40,16 @@ def delete(database: Database, team: str, webhook_id: str) -> None:
         session.delete(records.get(session, Webhook, team, webhook_id, lock=True))
 
 
-def _view(delivery: Delivery) -> DeliveryView:
-    due = (
-        max(datetime.fromtimestamp(delivery.due_at, UTC), delivery.created_at) if delivery.state == "pending" else None
-    )
+def _view(delivery: Delivery, webhook: Webhook) -> DeliveryView:
+    earliest = datetime.fromtimestamp(max(delivery.due_at, webhook.paused_until or 0), UTC)
+    due = max(earliest, delivery.created_at) if delivery.state == "pending" else None
     fields = {name: getattr(delivery, name) for name in ("id", "event", "state", "created_at", "attempts", "log")}
     return DeliveryView(**fields, next_attempt_at=due, payload=Payload.read(json.loads(delivery.payload)))
 
 
 def deliveries(context: Context, team: str, webhook_id: str, query: PageQuery) -> bytes:
     with context.database.read() as session:
-        ours = Delivery.webhook_id == records.get(session, Webhook, team, webhook_id).id
+        webhook = records.get(session, Webhook, team, webhook_id)
+        ours = Delivery.webhook_id == webhook.id
         found, cursor = records.page(session, Delivery, team, query.limit, query.cursor, ours)
-    return written_page(map(_view, found), cursor)
+    return written_page((_view(delivery, webhook) for delivery in found), cursor)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from ergocert.app.http.bodies import JsonBody
-from ergocert.app.http.dependencies import Idempotent, Service, Team
+from ergocert.app.http.dependencies import Idempotent, ReadOnly, Service, Team
 from ergocert.app.http.downloads import json_response
 from ergocert.app.http.lists import Page, PageQuery
 from ergocert.app.http.openapi import json_body
@@ -23,8 +23,10 @@ async def create_webhook(service: Service, request: Idempotent, body: JsonBody) 
 
 
 @router.get("")
-def list_webhooks(service: Service, team: Team, query: Annotated[PageQuery, Query()]) -> Page[WebhookView]:
-    return operations.page(service.database, team, query)
+def list_webhooks(
+    service: Service, team: Team, read_only: ReadOnly, query: Annotated[PageQuery, Query()]
+) -> Page[WebhookView]:
+    return operations.page(service.database, team, query, hides_secrets=read_only)
 
 
 @router.delete("/{webhook_id}", status_code=204)

@@ -21,9 +21,12 @@ class WebhookView(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     id: str
-    url: str
+    url: str = Field(description="A read-only key gets it without its path and query, which may hold a secret.")
     events: list[Event]
     created_at: datetime
+    disabled_at: datetime | None = Field(
+        default=None, description="When its receiver answered 410. It gets no more events."
+    )
 
 
 class NewWebhook(WebhookView):

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
-from ergocert.core.limits import Limits
+from ergocert.core.limits import Limits, check_name
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import NUMBER, Cells
 from ergocert.core.tables.time.dates import DATE_LIKE
@@ -126,6 +126,7 @@ def make_grid(
                 warnings.append("The first column has no name, and is left out as row names.")
                 continue
             name = f"column_{len(columns) + 1}"
+        check_name(name, "column")
         if name in columns:
             raise InputError(f"Two columns are named {quote(name)}. Give each its own name.")
         if re.search("[\0\ud800-\udfff]", name):

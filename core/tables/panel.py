@@ -10,7 +10,7 @@ import pandas as pd
 
 from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote, suggest
-from ergocert.core.limits import Limits
+from ergocert.core.limits import Limits, check_name
 from ergocert.core.tables.series import split_pick
 from ergocert.core.tables.text import Cells, distinct_cells, find_name
 
@@ -72,6 +72,7 @@ def find_panel(columns: dict[str, Cells], limits: Limits | None = None) -> tuple
         distinct, places = distinct_cells(cells)
         if len(empty := distinct[distinct == ""]):
             raise InputError(f"Row {empty.index[0]} has no {quote(name)}, so it belongs to no series. Fill it in.")
+        check_name(max(distinct.tolist(), key=len, default=""), "series")
         spellings.append(distinct.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True).to_numpy(object)[places])
         codes = pd.factorize(codes * len(distinct) + places)[0]
     if limits:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote
+from ergocert.core.limits import LARGEST_WHOLE_NUMBER
 from ergocert.core.tables.text import NUMBER, Cells, distinct_cells, first_of, words
 from ergocert.core.tables.time.dates import ISO, find_date_format, read_dates
 from ergocert.core.tables.time.periods import PERIOD_FORMS, find_period_form, read_periods
@@ -109,7 +110,9 @@ def _refuse(name: str, bad: Cells, holds: str) -> None:
 def _read_numbers(name: str, cells: Cells, form: str) -> Integers:
     if form == WHOLE_NUMBERS:
         _refuse(name, cells[~cells.str.fullmatch(_WHOLE)], "whole numbers")
-        return np.asarray(pa.array(cells.str.replace(r"\.0*$", "", regex=True)).cast(pa.int64()))
+        whole = np.asarray(pa.array(cells.str.replace(r"\.0*$", "", regex=True)).cast(pa.int64()))
+        _refuse(name, cells[np.abs(whole) > LARGEST_WHOLE_NUMBER], "whole numbers below 2⁵³")
+        return whole
     text = _as_points(cells)
     numbers = np.asarray(pa.array(text.where(text.str.fullmatch(NUMBER))).cast(pa.float64())).clip(-1e30, 1e30)
     if form == SERIAL_DAYS:

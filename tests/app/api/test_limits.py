@@ -1,18 +1,30 @@
 """Each team's limits, and fits that cannot finish."""
 
 import asyncio
+import json
+import os
+import re
+import resource
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
+from typer.testing import CliRunner
 
 from ergocert.app.analysis.work_limit import dependence_work
 from ergocert.app.api.rate_limits import RateLimits
+from ergocert.app.cli import cli
 from ergocert.app.library.client import Client
 from ergocert.core.errors import QuotaError, SetupError
+from ergocert.core.spec import Spec
+from ergocert.store.database import is_disk_full
 from ergocert.store.settings import Settings, load_settings
-from tests.support.running import REDIS, Service, body_of, detail_of, free_port, redis_queue
+from tests.support.running import REDIS, Service, body_of, detail_of, free_port, redis_queue, running
 from tests.support.samples import csv, weather
 from tests.support.shared import ROOT
 
@@ -49,6 +61,91 @@ def test_a_team_that_is_full_can_delete_and_go_on(shared):
     shared.team().upload(data)
     ours.delete(f"/v1/datasets/{first}")
     ours.upload(data)
+
+
+def test_a_teams_own_quota_holds_for_it_alone_and_counts_its_certificates(shared):
+    ours, theirs = shared.team("thrifty"), shared.team()
+    dataset = ours.upload(weather(200))
+    before = body_of(ours.get("/v1/team/storage"))["stored_bytes"]
+    certificate = ours.certify(dataset, target="heat", prediction="wind")
+    environment = {f"ERGOCERT_{name.upper()}": str(value) for name, value in shared.settings.items()}
+    assert CliRunner().invoke(cli, ["teams", "quota", "thrifty", "2kB"], env=environment).exit_code == 0
+    assert re.search(r"thrifty +[\d,]+ +2,000\n", CliRunner().invoke(cli, ["teams", "list"], env=environment).stdout)
+    storage = body_of(ours.get("/v1/team/storage"))
+    assert (storage["max_stored_bytes"], storage["stored_bytes"] > before + len(json.dumps(certificate))) == (
+        2000,
+        True,
+    )
+    assert "quota of 2,000" in refusal(ours.post("/v1/datasets", content=csv(weather(10))))
+    theirs.upload(weather(200))
+    ours.delete(f"/v1/certificates/{certificate['id']}")
+    assert body_of(ours.get("/v1/team/storage"))["stored_bytes"] == before
+
+
+def test_a_seed_or_a_name_past_its_limit_is_refused_at_once(client, dataset):
+    def check(seed):
+        return client.post("/v1/fits?dry_run=true", json={"dataset": dataset, "target": "heat", "seed": seed})
+
+    assert body_of(check(2**53 - 1))["spec"]["seed"] == 2**53 - 1
+    assert body_of(check(2**53), 422)["fields"] == ["seed"]
+    assert Spec.read({"dataset": dataset, "target": "heat", "seed": 2**60}).seed == 2**60
+
+    def upload(frame, **options):
+        return client.post("/v1/datasets", content=csv(frame), params=options)
+
+    named = body_of(upload(weather(10).assign(site="n" * 1000), series_by="site"), 201)["id"]
+    too_long = weather(10).assign(site="n" * 100_000)
+    for response in (
+        upload(too_long, series_by="site"),
+        upload(weather(10).rename(columns={"heat": "h" * 1001})),
+        client.post(f"/v1/datasets/{named}/rows", json={"rows": too_long.to_dict("records")}),
+    ):
+        assert "the limit of 1,000" in detail_of(response)
+        assert len(response.text) < 500
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits the files of a running process")
+def test_a_full_disk_is_called_so_loses_nothing_and_needs_no_restart(tmp_path):
+    """A limit on the size of each file stands in for the disk's."""
+
+    def limit_files(size):
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(ProcessLookupError):
+                if os.getpgid(int(folder.name)) == service.api.popen.pid:
+                    resource.prlimit(int(folder.name), resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    with running("embedded", tmp_path) as service:
+        client = service.client
+        kept = client.upload(weather(200))
+        limit_files((tmp_path / "data" / "ergocert.sqlite3").stat().st_size)
+        # The first does not fit in the database, and the others not in their temporary files.
+        large = csv(weather(200)) * 1000
+        for body in ({"content": csv(weather(1000))}, {"content": large}, {"files": {"file": large}}):
+            problem = body_of(client.post("/v1/datasets", **body), 503)
+            assert (problem["code"], "disk is full" in problem["detail"]) == ("disk_full", True)
+        assert client.ids("datasets") == [kept]
+        limit_files(resource.RLIM_INFINITY)
+        later = client.upload(weather(1000))
+        assert client.ids("datasets") == [later, kept]
+        assert client.get(f"/v1/datasets/{kept}/table").is_success
+
+
+def test_each_databases_own_report_of_a_full_disk_is_recognised(database):
+    statements = {
+        "sqlite": ["PRAGMA max_page_count = 1", "CREATE TABLE filler AS SELECT zeroblob(1000000)"],
+        "postgresql": ["DO $$ BEGIN RAISE disk_full; END $$"],
+    }
+
+    def failure_of(*sent):
+        try:
+            with database.write() as session:
+                for statement in sent:
+                    session.execute(text(statement))
+        except DBAPIError as error:
+            return error
+
+    assert is_disk_full(failure_of(*statements[database.engine.dialect.name]))
+    assert not is_disk_full(failure_of("SELECT * FROM nothing_at_all"))
 
 
 def test_a_rate_allows_a_minutes_worth_at_once_and_more_when_it_said(monkeypatch):

@@ -2,16 +2,23 @@
 
 import re
 from contextlib import closing
+from datetime import datetime, timedelta
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from ergocert.store import keys, tables
+from ergocert.store import keys, quotas, tables
 from tests.support.running import DASHBOARD, UNUSED_HOOK, Service, body_of, detail_of, ergocert
 from tests.support.samples import csv, scored, weather
 
 PUBLIC = {"/healthz", "/readyz", "/metrics", "/shared/{token}", "/v1/signing-keys"}
-NAMES_NOTHING = {("POST", "/v1/datasets"), ("POST", "/v1/oracle-bounds"), ("POST", "/v1/webhooks"), ("GET", "/v1/team")}
+NAMES_NOTHING = {
+    ("POST", "/v1/datasets"),
+    ("POST", "/v1/oracle-bounds"),
+    ("POST", "/v1/webhooks"),
+    ("GET", "/v1/team"),
+    ("GET", "/v1/team/storage"),
+}
 # Its own team gets these, since the records are of a finished fit to one series.
 NOT_APPLICABLE = {"/cancel": 409, "/interval": 422, "/series": 409}
 
@@ -40,6 +47,7 @@ def requests_for(client, ids):
         "/v1/fits/{fit_id}/refit": {"json": {"dataset": dataset}},
         "/v1/certificates/{certificate_id}/interval": {"json": {"rows": rows}},
         "/v1/webhooks": {"json": {"url": UNUSED_HOOK, "events": ["monitor.alarm"]}},
+        "/v1/certificates/{certificate_id}/shares": {"json": {}},
         "/v1/dependence": {"json": {"dataset": dataset}},
     }
     for path, operations in body_of(client.get("/openapi.json"))["paths"].items():
@@ -89,6 +97,85 @@ def test_every_route_hides_a_teams_records_from_another_and_shows_them_to_its_ow
         )
         if path.endswith("/refit"):  # or its data set could not be deleted
             ours.delete(response.headers["location"])
+
+
+def rows_of(service, team):
+    """Each table's rows of one team."""
+    with service.database.read() as session:
+        return {
+            name: sorted(map(repr, session.execute(select(table).where(table.c.team == team))))
+            for name, table in tables.Base.metadata.tables.items()
+            if "team" in table.c
+        }
+
+
+def test_a_read_only_key_changes_nothing_and_is_refused_wherever_the_document_says(shared, ours, ids):
+    added = ergocert("keys", "add", "ours", "--read-only", **shared.settings)
+    reader, before = shared.client_with(added.stdout.strip()), rows_of(shared, "ours")
+    described = body_of(ours.get("/openapi.json"))["paths"]
+    listed = {
+        (method.upper(), path.format(**ids))
+        for path, operations in described.items()
+        for method, operation in operations.items()
+        if "403" in operation["responses"]
+    }
+    refused, asked = set(), set()
+    for method, path, body in requests_for(ours, ids):
+        response, ending = reader.request(method, path, **body), path[path.rindex("/") :]
+        if response.status_code == 403:
+            assert "read-only" in detail_of(response, 403)
+            refused.add((method, path))
+            continue
+        assert response.is_success or response.status_code == (NOT_APPLICABLE | {"/oracle-bounds": 422})[ending]
+        asked |= {ending} if method != "GET" else set()
+    assert refused == listed
+    assert asked == {"/predict", "/forecast", "/interval", "/dependence", "/oracle-bounds"}
+    assert rows_of(shared, "ours") == before
+    assert body_of(reader.get("/v1/team"))["read_only"]
+    assert {one["url"] for one in body_of(reader.get("/v1/webhooks"))["items"]} == {"https://hooks.invalid/…"}
+
+
+def test_an_erased_team_leaves_nothing_and_another_is_untouched(shared, ours, ids):
+    name = "leaving-team"
+    leaving = shared.team(name)
+    theirs = leaving.one_of_each()
+    certificate = f"/v1/certificates/{theirs['certificate_id']}"
+    link = body_of(leaving.post(f"{certificate}/shares", headers={"Idempotency-Key": "a"}), 201)["url"]
+    body_of(leaving.post(f"{certificate}/observations", content=csv(weather(210)[200:])))
+    spec = {"dataset": theirs["dataset_id"], "target": "heat", "labels": {"site": "north"}}
+    body_of(leaving.post("/v1/fits?device=cuda", json=spec), 202)
+    with shared.database.write() as session:
+        quotas.set_storage_limit(session, name, 10**7)
+        session.add(tables.Draft(team=name, owner="ds_unfinished"))
+        unsent = {"event": "monitor.alarm", "payload": "{}", "state": "failed"}
+        session.add(tables.Delivery(id="msg_0", team=name, webhook_id=theirs["webhook_id"], **unsent))
+    assert [table for table, rows in rows_of(shared, name).items() if not rows] == []
+    before = rows_of(shared, "ours")
+
+    assert "Did you mean 'leaving-team'" in ergocert("teams", "erase", "leaving", **shared.settings).stderr
+    assert ergocert("teams", "erase", name, **shared.settings).returncode == 0
+    with shared.database.read() as session:
+        stored = repr([session.execute(select(table)).all() for table in tables.Base.metadata.sorted_tables])
+    assert [trace for trace in (name, *theirs.values()) if trace in stored] == []
+    assert rows_of(shared, "ours") == before
+    detail_of(leaving.get("/v1/fits"), 401)
+    detail_of(shared.client.get(link), 404)
+    assert ours.get(f"/v1/fits/{ids['fit_id']}/forecast").is_success
+
+
+def test_a_link_expires_in_90_days_or_when_it_was_asked_to(shared, ours, ids):
+    path = f"/v1/certificates/{ids['certificate_id']}/shares"
+    usual = body_of(ours.post(path), 201)
+    assert datetime.fromisoformat(usual["expires_at"]) - datetime.fromisoformat(usual["created_at"]) == timedelta(90)
+    link = body_of(ours.post(path, json={"expires_at": "2999-01-01T05:30:00+05:30"}), 201)
+    assert (link["expires_at"], shared.client.get(link["url"]).status_code) == ("2999-01-01T00:00:00Z", 200)
+    for wrong in ("2020-01-01", "soon", "9999-12-31T23:00:00-05:00"):
+        assert body_of(ours.post(path, json={"expires_at": wrong}), 422)["fields"] == ["expires_at"]
+
+    with shared.database.write() as session:
+        session.execute(update(tables.Share).filter_by(id=link["id"]).values(expires_at=tables.now()))
+    assert "expired" in detail_of(shared.client.get(link["url"]), 404)
+    assert ours.ids(path.removeprefix("/v1/"))[0] == usual["id"]
 
 
 def test_a_team_cannot_use_its_own_records_to_reach_anothers(shared, ids):
@@ -166,7 +253,7 @@ def test_with_no_key_only_this_machines_own_pages_are_answered(service, client):
     detail_of(client.get("/v1/fits", headers={"Authorization": "Bearer ergo_0"}), 401)
 
 
-def test_the_first_key_closes_the_service_and_revoking_the_last_does_not_open_it(tmp_path):
+def test_the_first_key_closes_the_service_and_neither_revoking_nor_erasing_the_last_opens_it(tmp_path):
     with closing(Service(tmp_path)) as service:
         service.serve()
         dataset = service.client.upload(weather(10))
@@ -176,6 +263,11 @@ def test_the_first_key_closes_the_service_and_revoking_the_last_does_not_open_it
 
         with service.database.write() as session:
             keys.revoke(session, keys.every(session)[0].id)
+        stored = (tmp_path / "data" / "ergocert.sqlite3").read_bytes
+        traces = (dataset.encode(), csv(weather(10)))
+        assert all(trace in stored() for trace in traces)
+        assert ergocert("teams", "erase", "default", "--data-dir", tmp_path / "data").returncode == 0
+        assert not any(trace in stored() for trace in traces)
         service.api.kill()
         service.serve()
         detail_of(service.client.get("/v1/datasets"), 401)

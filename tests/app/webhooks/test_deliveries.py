@@ -3,21 +3,26 @@
 import base64
 import hmac
 import json
+import logging
 import os
 import signal
 import threading
+import time
 from contextlib import contextmanager, nullcontext, suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
 from sqlalchemy import select
 
+from ergocert.app.library.client import Client
 from ergocert.app.library.frames import records_of
 from ergocert.core.errors import InputError
 from ergocert.store import webhooks
+from ergocert.store.proxies import proxy_for
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Delivery
+from ergocert.store.tables import Delivery, Webhook
 from ergocert.worker.deliveries import Sender
 from tests.app.monitors.test_observations import BAD, PAST, Monitor
 from tests.support.running import body_of, detail_of, eventually, running
@@ -25,7 +30,10 @@ from tests.support.running import body_of, detail_of, eventually, running
 
 @contextmanager
 def receiver(*answers):
-    """It gives these statuses, and then 204. An event in their place holds that request until it is set."""
+    """It gives these statuses, and then 204. A pair is a status with its Retry-After.
+
+    An event in their place holds that request until it is set.
+    """
     received, answers = [], list(answers)
 
     class Handler(BaseHTTPRequestHandler):
@@ -34,7 +42,9 @@ def receiver(*answers):
             if isinstance(answer := answers.pop(0) if answers else 204, threading.Event):
                 answer.wait(60)
                 return
-            self.send_response(answer)
+            status, retry_after = answer if isinstance(answer, tuple) else (answer, "")
+            self.send_response(status)
+            self.send_header("Retry-After", retry_after)
             self.send_header("Location", "/moved")
             self.end_headers()
 
@@ -167,3 +177,70 @@ def test_one_teams_slow_receivers_leave_room_for_anothers(database):
         release.set()
         sender._threads.shutdown()
     assert sorted(begun) == ["quick", "slow", "slow", "slow"]
+
+
+def send(database, url, events, until):
+    """Emit events for a new webhook, and send them. It gives the deliveries once `until` holds of the first."""
+    settings = Settings(webhook_hosts="127.0.0.1", webhook_retry_seconds=1e-6)
+    with database.write() as session:
+        hook = webhooks.create(session, settings, team := os.urandom(8).hex(), url, ["fit.failed"])
+        for _ in range(events):
+            webhooks.emit(session, team, "fit.failed", {})
+    sender = Sender(database, settings)
+
+    def look():
+        with database.read() as session:
+            return session.scalars(select(Delivery).filter_by(webhook_id=hook.id).order_by(Delivery.number)).all()
+
+    eventually(lambda: sender.start_due() or until(look()[0]))
+    sender._threads.shutdown()
+    return look()
+
+
+def test_an_ipv6_range_in_no_proxy_stops_nothing_and_no_url_is_logged(database, monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG)
+    with receiver() as (proxy, proxied), receiver(500) as (url, received):
+        monkeypatch.setenv("http_proxy", proxy.removesuffix("/hook"))
+        monkeypatch.setenv("no_proxy", "fd00::/8, 127.0.0.0/8")
+        send(database, f"{url}?token=hush", 1, lambda one: one.state == "delivered")
+        with Client(url) as python:
+            python.request("POST", "/")
+        assert (len(received), proxied) == (3, [])
+        monkeypatch.setenv("no_proxy", "fd00::/8")
+        send(database, url, 1, lambda one: one.state == "delivered")
+        assert [path for path, _, _ in proxied] == [url]
+    assert "A delivery failed. The answer was 500." in caplog.text
+    assert "hush" not in caplog.text
+
+
+def test_no_proxy_takes_names_ports_and_ranges(monkeypatch):
+    """Nothing is sent."""
+    monkeypatch.setenv("https_proxy", "proxy.invalid:3128")
+    monkeypatch.setenv("no_proxy", ".ours.invalid,one.invalid:8443,fd00::/8,::1")
+    hosts = ("eu.ours.invalid", "one.invalid:8443", "[fd00::7]", "[::1]:8443", "one.invalid", "[2001:db8::1]")
+    assert [proxy_for(httpx.URL(f"https://{host}")) for host in hosts] == [None] * 4 + ["http://proxy.invalid:3128"] * 2
+
+
+def test_a_failure_before_anything_is_sent_counts_and_is_logged(database, monkeypatch, caplog):
+    monkeypatch.setenv("http_proxy", "nonsense://127.0.0.1")
+    monkeypatch.setenv("no_proxy", "fd00::/8")
+    with receiver() as (url, received):
+        (delivery,) = send(database, url, 1, lambda one: one.state == "failed")
+    assert (delivery.attempts, len(delivery.log), received) == (9, 9, [])
+    assert caplog.text.count("A delivery failed. It could not be sent: ValueError.") == 9
+
+
+def test_410_disables_a_webhook_and_retry_after_pauses_it(database):
+    with receiver(410) as (url, received):
+        gone = send(database, url, 2, lambda one: one.log)
+        assert ([one.state for one in gone], len(received)) == (["failed", "failed"], 1)
+    with database.write() as session:
+        webhooks.emit(session, gone[0].team, "fit.failed", {})
+        assert len(session.scalars(select(Delivery)).all()) == 2
+        assert session.scalar(select(Webhook.disabled_at))
+
+    for asked, seconds in (("3600", 3600), (formatdate(time.time() + 7200, usegmt=True), 7200), ("9" * 400, 86_400)):
+        with receiver((429, asked)) as (url, received):
+            first, second = send(database, url, 2, lambda one: one.log)
+        assert first.due_at - time.time() == pytest.approx(seconds, abs=300)
+        assert (len(received), second.attempts) == (1, 0)

@@ -1,0 +1,12 @@
+"""Finding what a team stores."""
+
+from ergocert.app.teams.schemas import Storage
+from ergocert.store import quotas
+from ergocert.store.database import Database
+from ergocert.store.settings import Settings
+
+
+def storage(database: Database, settings: Settings, team: str) -> Storage:
+    with database.read() as session:
+        used, limit = quotas.stored_bytes(session, team), quotas.storage_limit(session, settings, team)
+    return Storage(stored_bytes=used, max_stored_bytes=limit)

@@ -1,0 +1,27 @@
+"""Read-only keys, links that expire, a team's own quota, and what deletions and webhooks must remember.
+
+Existing keys can still write, and existing links get no expiry.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    op.add_column("keys", sa.Column("read_only", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("shares", sa.Column("expires_at", sa.DateTime(timezone=True)))
+    op.add_column("datasets", sa.Column("deleted_at", sa.DateTime(timezone=True)))
+    op.add_column("webhooks", sa.Column("disabled_at", sa.DateTime(timezone=True)))
+    op.add_column("webhooks", sa.Column("paused_until", sa.Double))
+    op.add_column("certificates", sa.Column("size", sa.Integer))
+    op.execute("UPDATE certificates SET size = length(CAST(document AS text))")
+    op.create_index("ix_certificates_size", "certificates", ["team", "size"])
+    op.create_table(
+        "quotas",
+        sa.Column("team", sa.Text, nullable=False),
+        sa.Column("max_stored_bytes", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("team", name="pk_quotas"),
+    )
