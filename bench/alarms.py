@@ -78,7 +78,7 @@ def _days(frame, cut, factor):
     """
     errors = (frame.y - frame.p).to_numpy()
     table = read(frame.assign(y=frame.p + errors * np.where(np.arange(len(frame)) >= cut, factor, 1)))
-    past, fields = table.take(slice(cut)), {"target": "y", "prediction": "p", "steps": 24, "every": 24}
+    past, fields = table.take(slice(cut)), {"target": "y", "prediction": "p", "horizon": 1, "steps": 24, "every": 24}
     certificate = issued(certify(past, **fields, limit=(limit := 1.1 * float(np.abs(errors[:cut]).mean()))))
     state, _ = advance(
         certificate, None, MonitorState(), own_model(past, **fields).latest_rows, table.take(slice(cut, None))

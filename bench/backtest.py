@@ -75,7 +75,7 @@ def trial(table, target):
     place = np.arange(len(table)) / len(table)
     predictions, lag = boosted(table, target, place < 0.4)
     middle = with_predictions(table, target, np.where((place >= 0.4) & (place < 0.7), predictions, np.nan))
-    findings = certify(middle, target=target, prediction="boosted", baseline={"lag": lag})
+    findings = certify(middle, target=target, prediction="boosted", horizon=1, baseline={"lag": lag})
     last, metric = (place >= 0.7) & ~np.isnan(predictions + table.values[target]), findings.metric
     misses = np.abs(predictions - table.values[target])[last]
     return findings, float(
@@ -112,7 +112,7 @@ def main():
 
     values = autoregression(np.random.default_rng(0), 100_000, 0.7)
     table, began = table_of(y=values, guess=0.7 * np.roll(values, 1)), time.perf_counter()
-    certify(table, target="y", prediction="guess", baseline={"lag": 1})
+    certify(table, target="y", prediction="guess", horizon=1, baseline={"lag": 1})
     print(f"\nA certificate with a baseline on 100,000 rows takes {time.perf_counter() - began:.2f} s.")
 
 

@@ -46,7 +46,7 @@ def heavy_requests(service, client):
     frame["group"] = [f"g{row % GROUPS}" for row in range(len(frame))]
     dataset, wide, later = client.upload(frame[:ROWS]), client.upload(_hourly(20_000, 100)), csv(frame[ROWS:])
     fit = client.finished(client.submit(dataset, **SMALL))
-    question = {"dataset": dataset, "target": "heat", "prediction": "c1", "by": "group", "interval": {}}
+    question = {"dataset": dataset, "target": "heat", "prediction": "c1", "horizon": 1, "by": "group", "interval": {}}
     large = body_of(client.post("/v1/certificates", json=question), 201)["id"]
     store_copies(service, StoredCertificate, large, LISTED - 1)
     client.post(f"/v1/certificates/{fit['certificate']}/observations", content=later).raise_for_status()

@@ -62,7 +62,13 @@ def shocked_trial(seed, series=100, times=200):
     missed = random.random((series, times)) < random.choice([0.05, 0.55], times)
     frame = pd.DataFrame({"unique_id": np.repeat(range(series), times), "ds": np.tile(range(times), series)})
     table = read(frame.assign(y=2.5 * missed.ravel(), p=0.25))
-    fields = {"target": "y", "prediction": "p", "metric": {"name": "miss_rate", "tolerance": 1}, "delta": DELTA}
+    fields = {
+        "target": "y",
+        "prediction": "p",
+        "horizon": 1,
+        "metric": {"name": "miss_rate", "tolerance": 1},
+        "delta": DELTA,
+    }
     default, declared = (certify(table, **fields, independent_series=flag) for flag in (False, True))
     bounds = [entry(default, "observed").bound, entry(default, "long_run").bound, entry(declared, "observed").bound]
     bounds.append(bound(missed.ravel().astype(float), math.log(33 / DELTA), missed.size).value)

@@ -28,7 +28,8 @@ def _record(basis, claim, bound, truth, paulin=None):
 
 def _outside(process, path, dependence=None, **more):
     fields = {"dataset": "", "target": "y", "prediction": process.prediction, "dependence": dependence or {}}
-    return prepare_own_model(path.table(), ExternalSpec.parse(fields | process.spec | more))[:2]
+    spec = ExternalSpec.parse(fields | {"horizon": 1} | process.spec | more)
+    return prepare_own_model(path.table(), spec)[:2]
 
 
 @cache

@@ -9,6 +9,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.errors import InputError, quote
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.rows.baselines import BaselineFit
+from ergocert.core.rows.horizon import check_one_step
 from ergocert.core.rows.leaks import prediction_giveaways
 from ergocert.core.rows.metric_options import MetricSettler
 from ergocert.core.rows.origins import FAR, Origins, at_steps
@@ -159,6 +160,8 @@ def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
         )
     rows = Rows(series, 0, len(table) - len(np.unique(table.places(series.ticks, series.members))), layout)
     notes = _notes(table, spec, rows, predictions, has_horizon)
+    if not notes.alerts:  # a copy of the outcomes has errors that say nothing of a horizon
+        check_one_step(series, predictions, spec)
     notes.alerts.extend(uneven_losses(table, rows))
     spec = resolve_seasons(series, spec, notes.warnings)
     notes.warnings.extend(row_warnings(table, rows, spec.target, lags))

@@ -154,7 +154,7 @@ class Client(httpx.Client):
         share = body_of(self.post(f"/v1/certificates/{fit['certificate']}/shares"), 201)["id"]
         hook = body_of(self.post("/v1/webhooks", json={"url": UNUSED_HOOK, "events": ["monitor.alarm"]}), 201)["id"]
         ids = {"dataset_id": dataset, "fit_id": fit["id"], "certificate_id": fit["certificate"], "share_id": share}
-        question = {"dataset": dataset, "target": "wind", "prediction": "heat"}
+        question = {"dataset": dataset, "target": "wind", "prediction": "heat", "horizon": 1}
         job = body_of(self.post("/v1/certificates?background=true", json=question), 202)["id"]
         eventually(lambda: body_of(self.get(f"/v1/jobs/{job}?wait=10"))["done"])
         return ids | {"webhook_id": hook, "job_id": job}

@@ -10,7 +10,7 @@ import httpx
 import schemathesis
 
 OURS, THEIRS = (json.loads(os.environ[name]) for name in ("FUZZED_IDS", "OTHER_TEAMS_IDS"))
-SOUND = {"target": "heat", "prediction": "wind"}
+SOUND = {"target": "heat", "prediction": "wind", "horizon": 1}
 TABLE = "heat,wind\n" + "".join(f"{row * 7 % 11},{row * 5 % 13}\n" for row in range(200))
 
 _ID = re.compile(r"([a-z]+)_[0-9a-f]{24}")

@@ -207,7 +207,12 @@ def test_rates_are_each_teams_own_and_a_fit_or_body_too_large_is_refused(shared,
         refused = body_of(asker.post("/v1/dependence", json=asked), 422)
         assert (refused["code"], "at most 1 in `columns`" in refused["detail"]) == ("over_budget", True)
         body_of(asker.post("/v1/dependence", json=asked | {"columns": ["heat"]}))
-        asked = {"dataset": (asker := service.team()).upload(weather(1000)), "target": "heat", "prediction": "wind"}
+        asked = {
+            "dataset": (asker := service.team()).upload(weather(1000)),
+            "target": "heat",
+            "prediction": "wind",
+            "horizon": 1,
+        }
         assert "?background=true" in detail_of(asker.post("/v1/certificates", json=asked))
         body_of(asker.post("/v1/certificates?background=true", json=asked), 202)
         body_of(asker.post("/v1/certificates", json=asked | {"to": weather(1000).date[799]}), 201)
@@ -221,7 +226,7 @@ def test_the_client_leaves_a_certificate_past_the_budget_to_the_workers(shared, 
         service.serve()
         key = service.team().headers["authorization"].removeprefix("Bearer ")
         with Client(f"http://127.0.0.1:{service.port}", key, trust_env=False) as client:
-            certificate = client.certify(client.upload(weather(1000)), "heat", "wind")
+            certificate = client.certify(client.upload(weather(1000)), "heat", "wind", horizon=1)
             assert [job["certificate"] for job in client.items("jobs")] == [certificate.id]
 
 

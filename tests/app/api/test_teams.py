@@ -40,7 +40,7 @@ def requests_for(client, ids):
         "/v1/datasets": {"content": csv(weather(10))},
         "/v1/fits": {"json": {"dataset": dataset, "target": "rain", "effort": "quick"}, "params": {"dry_run": True}},
         "/v1/fits/{fit_id}/predict": {"json": {"dataset": dataset}},
-        "/v1/certificates": {"json": {"dataset": dataset, "target": "heat", "prediction": "wind"}},
+        "/v1/certificates": {"json": {"dataset": dataset, "target": "heat", "prediction": "wind", "horizon": 1}},
         "/v1/certificates/{certificate_id}/observations": {"json": {"rows": rows}},
         "/v1/datasets/{dataset_id}/rows": {"json": {"rows": rows}},
         "/v1/fits/{fit_id}/forecast": {"json": {}},

@@ -90,7 +90,7 @@ def test_certificates_are_counted_where_their_rows_overlap(client):
 
     def ordinal(rows, name="heat"):
         dataset = client.upload(frame[rows].rename(columns={"heat": name}))
-        return client.certify(dataset, target=name, prediction="wind")["ordinal"]
+        return client.certify(dataset, target=name, prediction="wind", horizon=1)["ordinal"]
 
     assert [ordinal(slice(400)), ordinal(slice(401)), ordinal(slice(200, 450), "warmth")] == [1, 2, 3]
     assert ordinal(slice(500, 900)) == 1
@@ -112,7 +112,7 @@ def test_another_fit_is_a_baseline_only_on_rows_that_it_never_trained_on(client,
         ({"horizon": 2}, "whose horizon is 1"),
         ({"baseline": {"fit": "fit_0"}}, "There is no fit 'fit_0'"),
     ):
-        body = {"dataset": dataset, "target": "heat", "prediction": "guess"} | rival | fields
+        body = {"dataset": dataset, "target": "heat", "prediction": "guess", "horizon": 1} | rival | fields
         assert cause in detail_of(client.post("/v1/certificates", json=body))
 
 

@@ -16,7 +16,7 @@ def short(client, noun, **query):
 def made(client):
     dataset = client.upload(weather(300).rename(columns={"heat": "Wärme"})[:280], name="Straße 100%")
     spec = {"target": "Wärme", "labels": {"Site": "Nørd"}, "requirements": [{"at_most": 1000, "claim": "observed"}]}
-    certificate = client.certify(dataset, prediction="wind", **spec)
+    certificate = client.certify(dataset, prediction="wind", horizon=1, **spec)
     queued = body_of(client.post("/v1/fits?device=cuda", json={"dataset": dataset} | spec), 202)["id"]
     client.post(f"/v1/fits/{queued}/cancel")
     return {"datasets": dataset, "fits": queued, "certificates": certificate["id"], "monitors": certificate["id"]}

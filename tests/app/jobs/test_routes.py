@@ -4,7 +4,14 @@ import ergocert
 from tests.support.running import body_of, detail_of
 from tests.support.samples import weather
 
-QUESTION = {"target": "heat", "prediction": "wind", "by": "weekday", "interval": {}, "labels": {"left": "to a worker"}}
+QUESTION = {
+    "target": "heat",
+    "prediction": "wind",
+    "horizon": 1,
+    "by": "weekday",
+    "interval": {},
+    "labels": {"left": "to a worker"},
+}
 ISSUE = ("id", "issued_at", "ordinal", "warnings", "summary")  # the last two tell of the ordinal
 
 
@@ -28,7 +35,7 @@ def test_a_worker_issues_the_certificate_that_the_api_would(client):
 
 def test_the_client_waits_for_the_worker_and_finds_the_certificate(service, client):
     with ergocert.Client(f"http://127.0.0.1:{service.port}", trust_env=False) as ours:
-        issued = ours.certify(client.upload(weather(200), name="Awaited"), "heat", "wind", background=True)
+        issued = ours.certify(client.upload(weather(200), name="Awaited"), "heat", "wind", horizon=1, background=True)
         assert next(ours.items("jobs"))["certificate"] == issued.id
         assert [one["id"] for one in ours.find("certificates", "awaited")] == [issued.id]
 

@@ -56,7 +56,7 @@ def test_any_change_to_what_was_signed_is_a_mismatch(client, fit, tmp_path):
 def test_a_rotated_key_stays_listed_for_anybody_and_its_signatures_stand(shared, tmp_path):
     ours = shared.team()
     dataset = ours.upload(weather(200))
-    before = ours.certify(dataset, target="heat", prediction="wind")["id"]
+    before = ours.certify(dataset, target="heat", prediction="wind", horizon=1)["id"]
     assert ergocert("signing-keys", "rotate", **shared.settings).returncode == 0
     after = ours.finished(ours.submit(dataset, target="heat", network={"depth": 0}, seed=2**60))["certificate"]
     old, new = files_of(ours, before), files_of(ours, after)

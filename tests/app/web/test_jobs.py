@@ -6,12 +6,14 @@ import os
 import re
 import subprocess
 
+import numpy as np
 import onnx
 import pandas as pd
 import pytest
 from selenium.webdriver import Keys
 
 from tests.app.web.page import key_of
+from tests.support import traps
 from tests.support.running import body_of
 from tests.support.samples import csv, demand, scored, shops, weather
 
@@ -245,3 +247,16 @@ def test_the_tab_key_alone_leads_through_a_job_and_a_deletion_asks_first(keyless
     page.type(Keys.ENTER, Keys.TAB, Keys.ENTER)
     page.arrives("Data sets")
     page.open(f"datasets/{dataset}", "There is nothing at this address")
+
+
+def test_predictions_whose_errors_belie_one_step_are_asked_for_their_horizon(page):
+    dataset = page.api.upload(traps.no_horizon(np.random.default_rng(0))[0], name="walk")
+    page.open(f"datasets/{dataset}/certify", "Certify your predictions in walk")
+    page.choose("Column of outcomes", "y")
+    page.choose("Column of your predictions", "p")
+    page.press("Certify")
+    page.outcome("How many steps ahead were these predictions made?")
+    page.press("Go to “Made this far ahead")
+    page.type("14")
+    page.press("Certify")
+    assert body_of(page.api.get(f"/v1/certificates/{page.arrives('Certificate for y')}"))["spec"]["horizon"] == 14

@@ -108,7 +108,7 @@ def test_past_one_step_a_group_must_be_known_ahead():
 def test_a_coin_is_not_better_than_a_baseline_of_bare_labels(metric, baseline):
     outcomes = np.cumsum(np.random.default_rng(0).random(5000) < 0.3) % 2
     table = table_of(y=outcomes, coin=np.full(5000, 0.5), last=np.roll(outcomes, 1))
-    compared = certify(table, target="y", prediction="coin", metric=metric, baseline=baseline).comparisons
+    compared = certify(table, target="y", prediction="coin", horizon=1, metric=metric, baseline=baseline).comparisons
     assert [(one.better, one.worse) for one in compared] == [(False, True)] * 2
     assert "with a probability of 0.679" in compared[0].statement
     assert compared[0].complexity.choices > 0
@@ -121,9 +121,10 @@ def test_a_comparison_says_how_many_rows_it_lacks():
 
 
 def test_an_own_model_with_no_horizon_is_told_what_was_assumed():
-    fields = {"target": "heat", "prediction": "wind"}
-    assert "No `horizon` was given" in certify(read(FRAME), **fields).summary
-    assert "No `horizon` was given" not in certify(read(FRAME), **fields, horizon=1).summary
+    fields = {"target": "wind", "prediction": "noise"}
+    table = read(FRAME.assign(noise=np.random.default_rng(1).normal(size=len(FRAME))))
+    assert "No `horizon` was given" in certify(table, **fields).summary
+    assert "No `horizon` was given" not in certify(table, **fields, horizon=1).summary
 
 
 def test_the_group_that_is_named_measured_worst_and_has_not_the_highest_bound():

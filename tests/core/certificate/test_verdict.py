@@ -82,7 +82,7 @@ def test_a_cap_cannot_hide_large_errors_from_a_requirement():
 def test_drifting_errors_leave_the_long_run_undecided_and_the_past_decided():
     frame = demand()
     data = csv(frame.assign(forecast=frame.forecast + np.linspace(0, 5, len(frame))))
-    forward, past = verdict({"at_most": 10}, {"at_most": 10, "claim": "observed"}, data=data).requirements
+    forward, past = verdict({"at_most": 10}, {"at_most": 10, "claim": "observed"}, data=data, horizon=1).requirements
     assert [(one.state, one.status) for one in (forward, past)] == [("undecided", "withheld"), ("passed", "certified")]
     assert (forward.upper, forward.rows_needed) == (None, None)
 

@@ -102,5 +102,5 @@ def test_intervals_keep_to_a_range_and_above_zero_until_an_outcome_does_not():
     found, _ = issued(frame, ranges={"demand": [-5, 2.5]})
     assert (np.nanmin(found.lower), np.nanmax(found.upper)) == (0, 2.5)
     frame.loc[1000:, "demand"] -= 3
-    found, _ = issued(frame)
+    found, _ = issued(frame, horizon=1)
     assert (np.nanmin(found.lower[:1001]), found.lower[1100:].max() < 0) == (0, True)

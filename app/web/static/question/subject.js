@@ -57,8 +57,9 @@ export function subjectPart(dataset, clock, isFit) {
         "Made this far ahead",
         "horizon",
         clock,
-        1,
-        "Of the first value of a forecast. Too short a time voids the certificate.",
+        "",
+        "Of the first value of a forecast. Left empty, it is taken as 1, unless the errors show otherwise.",
+        { required: false },
       );
   const interval = choiceField("Intervals", "interval", LEVELS, "The share of outcomes that they are to hold.", {
     chosen: isFit ? 0.9 : "",
