@@ -10,14 +10,26 @@ from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.intervals.state import IntervalState
-from ergocert.core.monitor.state import MonitorState
+from ergocert.core.monitor.state import MonitorState, Said
 from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.tables.table import Table
 from ergocert.store.tables import Checkpoint, Json, Monitor, Observations
+from ergocert.store.webhooks import Event
 
 STRETCH_ROWS = 1000  # a shorter one takes in the next rows
 _KEPT_CHECKPOINTS = 8  # beside the first
-_IN_BRIEF = {"target", "limit", "rows", "empirical", "uncapped", "over_without_cap", "data_through", "posted_at"}
+_IN_BRIEF = {
+    "target",
+    "reason",
+    "limit",
+    "rows",
+    "empirical",
+    "uncapped",
+    "recent",
+    "over_without_cap",
+    "data_through",
+    "posted_at",
+}
 
 
 def _stretch(team: str, certificate_id: str, rows: Table, last_time: int) -> Observations:
@@ -30,6 +42,13 @@ def copies_of(status: MonitorStatus) -> Json:
     """The columns that repeat a part of the status."""
     brief = status.model_dump(mode="json", include=_IN_BRIEF)
     return {"standing": status.state, "alarm": status.alarm.state, "brief": brief}
+
+
+def announcement(certificate: Certificate, status: MonitorStatus, said: Said) -> tuple[Event, Json]:
+    """Give the webhook's event and data for a new warning or alarm. One post may both raise an alarm and clear it."""
+    about = {"certificate": certificate.id, "fit": certificate.fit, "labels": certificate.resolved_spec.labels}
+    data = about | said.model_dump(mode="json", exclude={"withdrawn", "said_at"}) | {"monitor_state": status.state}
+    return "monitor.alarm" if said.state == "raised" else "monitor.warning", data
 
 
 def create(

@@ -249,7 +249,7 @@ class Monitor(Owned):
     state: Mapped[Json] = mapped_column("watch")
     latest_rows: Mapped[bytes]  # Parquet
     version: Mapped[int] = mapped_column(default=0)
-    # Copies from `state`, for lists and metrics. `standing` and `brief` are null until an older one is first listed.
+    # Copies from `state`, for lists and metrics.
     standing: Mapped[str | None] = mapped_column(default="undecided")
     alarm: Mapped[str] = mapped_column(default="quiet", server_default="quiet")
     brief: Mapped[Json | None]

@@ -20,7 +20,7 @@ def uses_shared_services(item):
 def pytest_itemcollected(item):
     """Tests that share running services go to one process, and so do those of one file."""
     group = "services" if uses_shared_services(item) else f"{item.path.parent.name}-{item.path.stem}"
-    item.add_marker(pytest.mark.xdist_group(group))
+    item.add_marker(pytest.mark.xdist_group("upgraded" if "upgraded" in item.fixturenames else group))
 
 
 @pytest.hookimpl(trylast=True)

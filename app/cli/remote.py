@@ -17,6 +17,10 @@ CertificateId = Annotated[str, Argument(metavar="CERTIFICATE")]
 RowsFile = Annotated[Path, Argument(exists=True, dir_okay=False, help="The rows, in the first file's form.")]
 FirstRow = Annotated[int | None, Option(help="With no time column: the first row's number.")]
 AllowGap = Annotated[bool, Option("--allow-gap", help="A time that is years after the others is no mistake.")]
+Gate = Annotated[
+    bool,
+    Option("--gate", help="Exit with 0 only if the state is within: with 3 if it is exceeded, and 4 if undecided."),
+]
 Repeated = list[str] | None
 
 webhooks_cli = typer.Typer(help="Hear of fits and alarms from a running service.", no_args_is_help=True)
@@ -33,6 +37,12 @@ def _print(answer: Any) -> None:
     print(json.dumps(answer, indent=2))
 
 
+def _exit_by_state(monitors: list[dict[str, Any]]) -> None:
+    """Exit by the worst of these monitors. Where there are none, nothing is shown to be within its limit."""
+    states = {one["state"] for one in monitors}
+    raise typer.Exit(3 if "exceeded" in states else 0 if states == {"within"} else 4)
+
+
 def observe(
     certificate: CertificateId,
     file: RowsFile,
@@ -41,10 +51,13 @@ def observe(
     allow_gap: AllowGap = False,
     url: Url = LOCAL,
     key: Key = None,
+    gate: Gate = False,
 ) -> None:
     """Post later rows to a certificate's monitor."""
     with _client(url, key) as client:
-        _print(client.observe(certificate, file, first_row, replace=replace, allow_gap=allow_gap))
+        _print(status := client.observe(certificate, file, first_row, replace=replace, allow_gap=allow_gap))
+    if gate:
+        _exit_by_state([status])
 
 
 def observations(
@@ -72,10 +85,13 @@ def monitors(
     label: Annotated[Repeated, Option(help="name=value. May be repeated.")] = None,
     url: Url = LOCAL,
     key: Key = None,
+    gate: Gate = False,
 ) -> None:
     """List your team's monitors."""
     with _client(url, key) as client:
-        _print(list(client.items("monitors", alarm=alarm, state=state, label=label)))
+        _print(found := list(client.items("monitors", alarm=alarm, state=state, label=label)))
+    if gate:
+        _exit_by_state(found)
 
 
 def find(

@@ -1,24 +1,14 @@
 """The list of a team's monitors."""
 
-from sqlalchemy import Row, select, update
+from sqlalchemy import Row, select
 
 from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.app.monitors.operations import status
 from ergocert.app.monitors.schemas import MonitorsQuery, MonitorView, ShortMonitor
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT
-from ergocert.store import certificates, monitors
+from ergocert.store import certificates
 from ergocert.store.tables import Json, Monitor, StoredCertificate
-
-
-def _fill_older(context: Context, team: str) -> None:
-    database, is_older = context.database, (Monitor.team == team, Monitor.brief.is_(None))
-    with database.read() as session:
-        older = session.scalars(select(Monitor.certificate_id).where(*is_older)).all()
-    for certificate_id in older:
-        copies = monitors.copies_of(status(context, team, certificate_id))
-        with database.write() as session:
-            session.execute(update(Monitor).where(Monitor.certificate_id == certificate_id, *is_older).values(copies))
 
 
 def _owners(stored: StoredCertificate) -> Json:
@@ -39,7 +29,6 @@ def _short(stored: StoredCertificate, monitor: Row[str, str | None, str, Json | 
 
 
 def page(context: Context, team: str, query: MonitorsQuery) -> bytes:
-    _fill_older(context, team)
     chosen = select(Monitor.certificate_id).where(Monitor.team == team)
     chosen = chosen.where(Monitor.standing.in_(query.state)) if query.state else chosen
     chosen = chosen.where(Monitor.alarm.in_(query.alarm)) if query.alarm else chosen

@@ -12,7 +12,7 @@ from ergocert.core.errors import BusyError, ConflictError, NotFoundError
 from ergocert.core.model.draws import Model
 from ergocert.core.monitor.alarms import with_news
 from ergocert.core.monitor.counting import advance, history_of
-from ergocert.core.monitor.state import MonitorState, Said
+from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.tables.table import Table
 from ergocert.store import certificates, idempotency, monitors, quotas, webhooks
@@ -94,14 +94,6 @@ class Recording:
             earlier.followed_by(rows),
         )
 
-    def _announced(self, said: Said) -> dict[str, object]:
-        about = {
-            "certificate": self.certificate.id,
-            "fit": self.certificate.fit,
-            "labels": self.certificate.resolved_spec.labels,
-        }
-        return about | said.model_dump(mode="json", exclude={"withdrawn", "said_at"})
-
     def save(
         self, request: IdempotentRequest, rewritten_from: int, rows: Table, changed: Table | None
     ) -> MonitorStatus | None:
@@ -127,12 +119,7 @@ class Recording:
             ):
                 return None
             for said in news:
-                webhooks.emit(
-                    session,
-                    request.team,
-                    "monitor.alarm" if said.state == "raised" else "monitor.warning",
-                    self._announced(said),
-                )
+                webhooks.emit(session, request.team, *monitors.announcement(certificate, status, said))
             if changed is not None:
                 quotas.check_storage(session, self.context.settings, request.team, adding=0)
             idempotency.keep(session, request, certificate.id)

@@ -61,7 +61,7 @@ async def list_monitors(service: Service, team: Team, query: Annotated[MonitorsQ
 
 @router.get("/certificates/{certificate_id}/monitor")
 async def get_monitor(service: Service, team: Team, certificate_id: str) -> MonitorStatus:
-    """Whether the model has stayed within its limit. Ask as often as you like."""
+    """Whether the model is within its limit now. Ask as often as you like."""
     return await service.quick_pool.run(operations.status, team, certificate_id)
 
 

@@ -10,8 +10,9 @@ from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.documents import Document
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.monitor.own_intervals import OwnPrediction
+from ergocert.core.monitor.standing import Reason, Standing
 from ergocert.core.monitor.state import AlarmState
-from ergocert.core.monitor.status import MonitorStatus, Standing
+from ergocert.core.monitor.status import MonitorStatus, RecentStatus
 from ergocert.core.tables.conform import Record
 
 
@@ -49,12 +50,14 @@ class ShortMonitor(ShortQuestion):
     certificate: str
     fit: str | None
     state: Standing
+    reason: Reason
     alarm: AlarmState
     metric: MetricFacts | None = Field(description="Null where the target is not the certificate's first.")
     limit: float
     rows: int
     empirical: float | None
     uncapped: float | None
+    recent: RecentStatus | None
     over_without_cap: bool
     data_through: str | int | None
     posted_at: datetime | None

@@ -8,10 +8,23 @@ from ergocert.app.report.figures import percentage
 from ergocert.app.report.sentences import Sentences, Standing
 from ergocert.core import wording
 from ergocert.core.monitor.alarms import WatchStatus
+from ergocert.core.monitor.standing import Reason
 from ergocert.core.monitor.state import Said
 from ergocert.core.monitor.status import MonitorStatus
+from ergocert.core.monitor.watches import idle_limit
 
 _PAST = {"lower": "above", "higher": "below", "zero": "outside"}
+_LEADS: dict[Reason, tuple[str, str]] = {
+    "alarm": ("bad", "Alarm: limit exceeded"),
+    "shown_past": ("bad", "Limit exceeded"),
+    "recovering": ("open", "Undecided: better lately, but an alarm stands"),
+    "recent_rows_past": ("open", "Undecided: past the limit lately"),
+    "all_rows_past": ("open", "Undecided: past the limit on average"),
+    "no_rows": ("plain", "Not yet monitored"),
+    "idle_limit": ("open", "Undecided: no limit to test"),
+    "too_few_rows": ("plain", "Too soon to tell"),
+    "shown_within": ("good", "Within the limit"),
+}
 
 
 @dataclass(frozen=True)
@@ -55,40 +68,34 @@ class Monitoring:
             return watch.statement
         return f"In a stretch from {self.says.dates.when(watch.since)}, {self._finding(watch)}."
 
-    def _alarm(self) -> Standing:
+    def _alarm(self) -> str:
         alarm = self.status.alarm
+        if alarm.state == "quiet":
+            return ""
         watch = next(one for one in self.status.watches if (one.name, one.state) == (alarm.watch, alarm.state))
-        text = self.watched(watch) + " That is provisional, since some outcomes are missing." * alarm.provisional
-        return Standing("bad", "Alarm", text) if alarm.state == "raised" else Standing("open", "Warning", text)
+        return self.watched(watch) + " That is provisional, since some outcomes are missing." * alarm.provisional
 
-    def _average(self) -> Standing:
+    def _measured(self) -> str:
+        """Say what the latest rows and all of them measured, with no cap."""
         status, figures = self.status, self.says.figures()
-        if not status.rows or status.empirical is None:
+        if (overall := status.empirical if status.uncapped is None else status.uncapped) is None:
             why = f" {status.left_out:,} lacked an outcome or a prediction." * bool(status.left_out)
-            return Standing("plain", "Not yet monitored", f"No later rows have been counted.{why}")
-        through = self.says.dates.when(
-            status.data_through if status.counted_through is None else status.counted_through
-        )
-        measured = f"{counted(status.rows, 'later row')}, up to {through}, measured {figures.about(status.empirical)}"
-        if status.state == "exceeded":
-            return Standing("bad", "Limit exceeded", f"{measured}, {self._past_the_limit}.")
-        if status.over_without_cap:
-            without = figures.about(status.uncapped or 0.0)
-            return Standing(
-                "open",
-                "Past the limit without the cap",
-                f"{measured}, but {without} without the cap. The limit is {self.limit}.",
-            )
-        lead = "Within the limit" if status.state == "within" else "No alarm, and too soon to tell"
-        return Standing(
-            "good" if status.state == "within" else "plain", lead, f"{measured}. The limit is {self.limit}."
-        )
+            return f"No later rows have been counted.{why}"
+        through = status.data_through if status.counted_through is None else status.counted_through
+        rows = max(status.rows, status.recent.rows if status.recent else 0)
+        text = f"{counted(rows, 'later row')}, up to {self.says.dates.when(through)}, measured {figures.about(overall)}"
+        text += " without the cap" * bool(status.at_cap)
+        if status.recent and status.recent.rows < rows:
+            text += f", and the latest {status.recent.rows:,} measured {figures.about(status.recent.uncapped)}"
+        return f"{text}. {idle_limit(self.says.view) or f'The limit is {self.limit}.'}"
 
     @property
     def now(self) -> Standing:
-        """An alarm is of recent rows, so it comes before the average. What is over does not lead."""
-        status = self.status
-        standing = self._average() if status.alarm.state == "quiet" else self._alarm()
+        """Lead with the monitor's state, and follow it with the alarm and the measurements that it rests on."""
+        status, (tone, lead) = self.status, _LEADS[self.status.reason]
+        if status.alarm.state == "warning":
+            tone, lead = tone if tone == "bad" else "open", f"{lead}, with a warning"
+        standing = Standing(tone, lead, f"{self._alarm()} {self._measured()}".strip())
         if status.stale and status.posted_at:
             stopped = f"None has come since {date_of(status.posted_at)}."
             if standing.tone in ("good", "plain"):
@@ -99,7 +106,7 @@ class Monitoring:
     def fate(self, said: Said) -> str:
         """What has become of an alarm since it was told."""
         if said.withdrawn:
-            return "withdrawn, as its rows were changed"
+            return "withdrawn, as its rows were counted again"
         told = self.says.dates.places([said.raised_at])[0]
         starts = [one.since for one in self.status.watches if (one.name, one.state) == (said.watch, said.state)]
         is_open = any(since is not None and self.says.dates.places([since])[0] <= told for since in starts)
@@ -113,13 +120,13 @@ class Monitoring:
                 f"the {counted(status.rows, 'row')} since the certificate was between "
                 f"{figures.lower(status.lower)} and {figures.upper(status.upper)}."
             )
+        if status.rows and status.cap != figures.metric.cap:
+            yield f"To leave room for the limit, the monitor's cap is {wording.about(status.cap or 0.0, 6)}."
         if status.state == "exceeded":
             yield "That speaks of these rows alone: a bad spell or season does not refute a long-run bound."
-        elif status.alarm.state != "quiet":
-            yield "That is an average over all of them, and no sign that the model is sound now."
         if status.first_exceeded_at is not None:
             since = "" if status.state == "exceeded" else ", and is no longer shown to be"
-            yield f"That average was first shown to be past the limit at {when(status.first_exceeded_at)}{since}."
+            yield f"The model was first shown to be past a limit at {when(status.first_exceeded_at)}{since}."
         if status.interval and status.interval.miss_rate is not None:
             yield (
                 f"The {wording.percent(status.interval.level)} intervals have held "

@@ -11,6 +11,7 @@ from ergocert.core.errors import quote
 from ergocert.core.metrics.predictions import class_chances
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus
+from ergocert.core.monitor.watches import monitored_metric
 from ergocert.core.tables.time.instants import SECOND
 from ergocert.core.wording import percent
 
@@ -151,7 +152,7 @@ def running_average(says: Sentences, state: MonitorState, status: MonitorStatus)
         return None
     figures = says.figures()
     moments = np.array([*state.history, (status.rows, state.empirical, state.lower, state.upper)])
-    rows, units = moments[:, 0], figures.metric.units
+    rows, units = moments[:, 0], monitored_metric(says.view).units
     measured, lower, upper = figures.scaled(1.0) * (units.low + units.width * moments[:, 1:].T)
     traces = [
         Trace.between("bounds", rows, lower, upper),

@@ -6,8 +6,9 @@ from typing import get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from ergocert.core.certificate.entry import State
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
 from ergocert.core.fitting.switch import Switch
+from ergocert.core.monitor.standing import Standing
 from ergocert.core.monitor.state import AlarmState
 from ergocert.store.webhooks import DeliveryState, Event
 
@@ -61,6 +62,7 @@ class MonitorNews(Document):
     fit: str | None
     labels: dict[str, str]
     state: AlarmState
+    monitor_state: Standing | None = optional(description="The monitor's `state`, after the rows that raised this.")
     target: str
     watch: str
     since: str | int

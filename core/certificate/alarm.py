@@ -3,10 +3,13 @@
 For a level μ and a stake λ < 1/μ, the product of 1 + λ·(ℓ − μ) is the `observed` claim's martingale. A stretch starts
 at every B-th unit. The alarm is raised when the log of that product, from the start where it was least, passes h·K,
 with K = log(J·h·starts/δ). So a new unit costs the same however many came before.
+
+A row that holds only a part of a full origin's outcomes has a weight w under 1, and its factor is 1 + λ·w·(ℓ − μ). The
+test is then of the mean over the outcomes, in which one long series cannot decide for many short ones.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +22,7 @@ STAKES = (0.04, 0.12, 0.3, 0.6, 0.9)  # λ·μ, one for each tilt
 RANK_STAKES = (0.4, 0.95)
 _KEPT_EPISODES = 20
 _LEAST_LEVEL = 1e-12
+_LEAST_CALM_ROWS = 30
 
 
 class Episode(Document):
@@ -44,15 +48,36 @@ class Test(NamedTuple):
         return horizon * math.log(len(self.stakes) * horizon * self.schedule.starts / self.delta)
 
 
+class Row(NamedTuple):
+    """One row, or the mean of a block of them. Its values are fractions of the metric's range."""
+
+    value: float
+    first: int  # the time of its first outcome
+    last: int
+    size: float  # its count of outcomes, over a count that was fixed beforehand
+    uncapped: float
+
+
+class Stretch(NamedTuple):
+    """The units since a start, with their sums for one tilt."""
+
+    first: int = -1  # its first unit, or −1 while it waits for the next start
+    since: int = 0
+    log: float = 0.0
+    weight: float = 0.0
+    excess: float = 0.0  # over the level, with no cap
+
+
 class Sums(Document):
-    """All that one test remembers. The lists are by tilt."""
+    """All that one test remembers."""
 
     units: int = 0
-    unfinished: list[tuple[float, int, int]] = []  # the rows of a block so far, with their first and last times
-    logs: list[float] = []  # since the best start
-    starts: list[tuple[int, int]] = []  # its unit and its time. Unit −1 waits for the next start
+    unfinished: list[Row] = []  # the rows of a block so far
+    stretches: list[Stretch] = []  # for each tilt, the one from its best start
     raised_by: int = 0
     standing: float = 0.0  # the evidence that is left, once it is raised. At 0 it is cleared
+    units_to_raise: int = 0
+    calm: tuple[int, float] = (0, 0.0)  # the latest units that have averaged within the level, and their excess
     episodes: list[Episode] = []
 
     @property
@@ -60,54 +85,86 @@ class Sums(Document):
         return self.episodes[-1] if self.episodes and self.episodes[-1].cleared_at is None else None
 
 
-def _units(
-    sums: Sums, block: int, values: Floats, firsts: Integers, lasts: Integers
-) -> tuple[Floats, list[int], list[int], list[tuple[float, int, int]]]:
-    rows = [*sums.unfinished, *zip(values.tolist(), firsts.tolist(), lasts.tolist(), strict=True)]
-    whole = len(rows) // block * block
-    means = np.array([row[0] for row in rows[:whole]]).reshape(-1, block).mean(axis=1)
-    return (
-        means,
-        [row[1] for row in rows[:whole:block]],
-        [row[2] for row in rows[block - 1 : whole : block]],
-        rows[whole:],
+def _units(rows: list[Row], test: Test, level: float) -> Iterator[tuple[int, int, list[float], float, float]]:
+    """Give each whole block's first and last time, its log factor at each tilt, its weight and its excess."""
+    block = test.schedule.block
+    figures = np.array([(row.value, row.size, row.uncapped) for row in rows]).reshape(-1, block, 3)
+    values, sizes, uncapped = figures.transpose(2, 0, 1)
+    weights = np.minimum(sizes, 1)
+    means = test.of_units((weights * values).sum(axis=1) / weights.sum(axis=1))
+    gains = np.log1p(np.outer(weights.mean(axis=1) * (means / level - 1), test.stakes))
+    excesses = sizes.mean(axis=1) * (test.of_units((sizes * uncapped).sum(axis=1) / sizes.sum(axis=1)) - level)
+    return zip(
+        [row.first for row in rows[::block]],
+        [row.last for row in rows[block - 1 :: block]],
+        gains.tolist(),
+        weights.mean(axis=1).tolist(),
+        excesses.tolist(),
+        strict=True,
     )
 
 
-def extend(sums: Sums, test: Test, values: Floats, firsts: Integers, lasts: Integers) -> Sums:
-    """Take in more rows' values, in [0, 1], with the times of each one's first and last outcome."""
+def extend(
+    sums: Sums,
+    test: Test,
+    values: Floats,
+    firsts: Integers,
+    lasts: Integers,
+    sizes: Floats | None = None,
+    uncapped: Floats | None = None,
+) -> Sums:
+    """Take in more rows, and raise or clear the alarm as they come.
+
+    An alarm is cleared by as much evidence as raised it. That evidence comes slowly where errors are only just within
+    the level, so it is also cleared once they have averaged within it for as long as it took to raise.
+
+    Args:
+        sums: What the test remembers of the earlier rows.
+        test: Its level, schedule and δ.
+        values: [rows], each row's mean, as a fraction of the range, in [0, 1].
+        firsts: [rows], the time of each row's first outcome.
+        lasts: [rows], the time of its last.
+        sizes: [rows], its count of outcomes over a count fixed beforehand. That is its weight, up to 1, the default.
+        uncapped: [rows], `values` with no cap. No alarm is raised for a stretch on which these are within the level.
+    """
     level, schedule, threshold = max(test.level, _LEAST_LEVEL), test.schedule, test.threshold
-    means, begins, ends, unfinished = _units(sums, schedule.block, values, firsts, lasts)
-    gains = np.log1p(np.outer(test.of_units(means) / level - 1, test.stakes)).tolist()
-    tilts, episodes, raised_by, standing = range(len(test.stakes)), list(sums.episodes), sums.raised_by, sums.standing
-    logs, starts = list(sums.logs) or [0.0 for _ in tilts], list(sums.starts) or [(-1, 0) for _ in tilts]
-    is_raised = sums.open is not None
-    for unit, (gain, begin, end) in enumerate(zip(gains, begins, ends, strict=True), sums.units):
-        for tilt in tilts:
-            if unit % schedule.spacing == 0 and (logs[tilt] <= 0 or starts[tilt][0] < 0):
-                logs[tilt], starts[tilt] = 0.0, (unit, begin)
-            if starts[tilt][0] >= 0:
-                logs[tilt] += gain[tilt]
-        standing = min(standing + gain[raised_by], threshold) if is_raised else standing
-        if is_raised and standing <= 0:
-            episodes[-1], is_raised = episodes[-1].model_copy(update={"cleared_at": end}), False
-            logs, starts = [0.0 for _ in tilts], [(-1, 0) for _ in tilts]
+    sizes, uncapped = np.ones(len(values)) if sizes is None else sizes, values if uncapped is None else uncapped
+    rows = [*sums.unfinished, *map(Row, *(one.tolist() for one in (values, firsts, lasts, sizes, uncapped)))]
+    whole, waiting = len(rows) // schedule.block * schedule.block, [Stretch()] * len(test.stakes)
+    stretches, episodes, is_raised = list(sums.stretches or waiting), list(sums.episodes), sums.open is not None
+    raised_by, standing, units_to_raise, calm = sums.raised_by, sums.standing, sums.units_to_raise, sums.calm
+    for unit, (begin, end, gains, weight, excess) in enumerate(_units(rows[:whole], test, level), sums.units):
+        for tilt, (one, gain) in enumerate(zip(stretches, gains, strict=True)):
+            if unit % schedule.spacing == 0 and one.log <= 0:
+                stretches[tilt] = Stretch(unit, begin, gain, weight, excess)
+            elif one.first >= 0:
+                stretches[tilt] = Stretch(
+                    one.first, one.since, one.log + gain, one.weight + weight, one.excess + excess
+                )
+        if is_raised:
+            standing = min(standing + gains[raised_by], threshold)
+            calm = (calm[0] + 1, calm[1] + excess) if calm[1] + excess <= 0 else (0, 0.0)
+            if standing <= 0 or calm[0] >= max(units_to_raise, _LEAST_CALM_ROWS / schedule.block):
+                episodes[-1], is_raised = episodes[-1].model_copy(update={"cleared_at": end}), False
+                stretches = list(waiting)
+        logs = [one.log if one.excess > 0 else 0.0 for one in stretches]
         best = raised_by if is_raised else logs.index(max(logs))
         if (unit + 1) % schedule.horizon or logs[best] < threshold:
             continue
-        first, since = starts[best]
-        lower = level * (1 + math.expm1((logs[best] - threshold) / (unit + 1 - first)) / test.stakes[best])
+        stretch, count = stretches[best], unit + 1 - stretches[best].first
+        lower = level * (1 + math.expm1((stretch.log - threshold) / count) / test.stakes[best] * count / stretch.weight)
         if not is_raised:
-            episodes.append(Episode(since=since, raised_at=end, until=end, lower=lower))
-            is_raised, raised_by, standing = True, best, threshold
-        elif since == episodes[-1].since:
+            episodes.append(Episode(since=stretch.since, raised_at=end, until=end, lower=lower))
+            is_raised, raised_by, standing, units_to_raise, calm = True, best, threshold, count, (0, 0.0)
+        elif stretch.since == episodes[-1].since:
             episodes[-1] = episodes[-1].model_copy(update={"until": end, "lower": lower})
     return Sums(
-        units=sums.units + len(means),
-        unfinished=unfinished,
-        logs=logs,
-        starts=starts,
+        units=sums.units + whole // schedule.block,
+        unfinished=rows[whole:],
+        stretches=stretches,
         raised_by=raised_by,
         standing=standing,
+        units_to_raise=units_to_raise,
+        calm=calm,
         episodes=episodes[-_KEPT_EPISODES:],
     )

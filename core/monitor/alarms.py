@@ -16,6 +16,7 @@ from ergocert.core.tables.time.clock import Clock
 from ergocert.core.wording import confidence, day, exact, lower, percent, upper
 
 _KEPT_SAID, _KEPT_POSTS = 100, 6
+_ROUNDING = 1e-12  # of a range
 SEVERITY: tuple[AlarmState, ...] = ("quiet", "warning", "raised")
 
 
@@ -97,15 +98,21 @@ def _standing(view: Certificate, state: MonitorState, watch: Watch) -> Alarm | N
     return _alarm(view, state, watch, sums.open) if sums and sums.open else None
 
 
-def alarm_of(view: Certificate, state: MonitorState) -> Alarm:
-    """The gravest that stands, for one target."""
-    standing = [alarm for watch in watches_of(view) if (alarm := _standing(view, state, watch))]
+def _is_still_past(state: MonitorState, watch: Watch) -> bool:
+    """Tell whether a watch's latest rows, with no cap, are past its limit. With none kept, its alarm stands alone."""
+    excesses = state.recent_excesses.get(watch.key)
+    return excesses is None or sum(excesses) > _ROUNDING
+
+
+def alarm_of(view: Certificate, state: MonitorState) -> tuple[Alarm, bool]:
+    """Give the gravest alarm that stands for one target, and whether the latest rows are still past its limit."""
+    standing = [
+        (alarm, alarm.state == "raised" and _is_still_past(state, watch))
+        for watch in watches_of(view)
+        if (alarm := _standing(view, state, watch))
+    ]
     quiet = Alarm(state="quiet", statement="No stretch of these rows is shown to be past a limit just now.")
-    if state.counted_through is None and state.totals.rows:
-        quiet = Alarm(
-            state="quiet", statement="These rows have not been tested for alarms. The next post tests them all."
-        )
-    return max([*standing, quiet], key=lambda alarm: SEVERITY.index(alarm.state))
+    return max([*standing, (quiet, False)], key=lambda pair: (SEVERITY.index(pair[0].state), pair[1]))
 
 
 def watch_statuses(view: Certificate, state: MonitorState) -> list[WatchStatus]:

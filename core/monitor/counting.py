@@ -1,5 +1,7 @@
 """How rows advance a monitor. In one piece or in many, they lead to the same state."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats, Integers
@@ -9,24 +11,54 @@ from ergocert.core.certificate.schedule import Schedule
 from ergocert.core.metrics.metric import Metric, PartName
 from ergocert.core.model.draws import Model
 from ergocert.core.monitor.interval import Intervals, Totals, extend
-from ergocert.core.monitor.state import Moment, MonitorState, Spell, rows_in_flight
+from ergocert.core.monitor.state import Moment, MonitorState, RecentRow, Spell, rows_in_flight
 from ergocert.core.monitor.stream import Due, Stream
-from ergocert.core.monitor.watches import Watch, allowed, delta_of, watches_of
+from ergocert.core.monitor.watches import Watch, allowed, delta_of, monitored_metric, watches_of
 from ergocert.core.rows.series import Series, row_means
 from ergocert.core.rows.target import kept_history
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
 
 _KEPT_MOMENTS, _KEPT_SPELLS = 128, 120
+_LEAST_RECENT, _MOST_RECENT, _RECENT_WITHOUT_DATES = 12, 168, 100  # rows
+_MONTHS = 12
+
+
+class _Watched(NamedTuple):
+    """One watch's new rows, in the order in which `alarm.extend` takes them."""
+
+    values: Floats
+    firsts: Integers
+    lasts: Integers
+    sizes: Floats
+    uncapped: Floats
+
+
+def _recent_rows(clock: Clock, every: int) -> int:
+    """Count the rows that speak for the present: a month's worth, but neither a handful nor a great many."""
+    if not clock.has_calendar:
+        return _RECENT_WITHOUT_DATES
+    return min(max(round(clock.named_cycles().get("year", 1) / _MONTHS / every), _LEAST_RECENT), _MOST_RECENT)
+
+
+def _series_count(view: Certificate) -> int:
+    """Count the series that were certified. That was fixed before any later row came, as a row's weight needs."""
+    return max(sum(one.predictions > 0 for one in view.series or []), 1)
+
+
+def _sizes(due: Due, starts: Integers) -> Floats:
+    """Give each row's count of outcomes, over that of a row that has every step of every certified series."""
+    return np.diff(starts, append=len(due.rows)) / (_series_count(due.view) * due.view.resolved_spec.path_steps)
 
 
 def _extended(
-    metric: Metric, state: MonitorState, rows: dict[PartName, Floats], horizon: int, delta: float
+    metric: Metric, state: MonitorState, rows: dict[PartName, Floats], sizes: Floats, horizon: int, delta: float
 ) -> tuple[dict[str, Totals], Intervals]:
     """The totals of each part, by their field, and the metric's intervals. `rows` are fractions of each range."""
     parts, before = metric.parts, {"totals": state.totals, "denominator": state.denominator or Totals()}
     totals, each = {}, []
     for field, name in zip(before, parts, strict=False):
-        totals[field], intervals = extend(before[field], rows[name], horizon, delta / len(parts))
+        totals[field], intervals = extend(before[field], rows[name], horizon, delta / len(parts), sizes)
         each.append(intervals)
     if (ratio := metric.definition.ratio) is None:
         return totals, each[0]
@@ -43,86 +75,112 @@ def _history(state: MonitorState, intervals: Intervals, horizon: int) -> list[Mo
     return [*(moment for moment in state.history if moment[0] % spacing == 0), *later]
 
 
-def _spells(state: MonitorState, size: int, capped: Floats, ends: Integers) -> list[Spell]:
+def _spells(state: MonitorState, length: int, capped: Floats, sizes: Floats, ends: Integers) -> list[Spell]:
     """`capped` is [rows, parts]."""
     spells = list(state.spells)
-    cuts = np.arange(-state.totals.rows % size, len(ends), size)
+    cuts = np.arange(-state.totals.rows % length, len(ends), length)
     for rows in [part for part in np.split(np.arange(len(ends)), cuts) if len(part)][-_KEPT_SPELLS:]:
-        is_going_on = rows[0] == 0 and state.totals.rows % size and spells
+        is_going_on = rows[0] == 0 and state.totals.rows % length and spells
         before = spells.pop() if is_going_on else Spell(to=0, rows=0, sums=[0.0])
-        sums = (capped[rows].sum(axis=0) + before.sums).tolist()
-        spells.append(Spell(to=int(ends[rows[-1]]), rows=before.rows + len(rows), sums=sums))
+        sums = (sizes[rows] @ capped[rows] + before.sums).tolist()
+        size = before.size + sizes[rows].sum()
+        spells.append(Spell(to=int(ends[rows[-1]]), rows=before.rows + len(rows), size=size, sums=sums))
     return spells[-_KEPT_SPELLS:]
 
 
-def _measured(state: MonitorState, due: Due, schedule: Schedule, delta: float) -> dict[str, object]:
-    """By the certificate's own metric, for forecasts that lack nothing."""
-    metric, horizon, starts = due.reading(due.view.metric.to_metric()), rows_in_flight(due.view), due.rows.row_starts()
-    parts, ends = metric.uncapped(due.predictions, due.outcomes), np.maximum.reduceat(due.rows.times, starts)
+def _measured(state: MonitorState, due: Due, schedule: Schedule, delta: float) -> tuple[dict[str, object], int | None]:
+    """Measure forecasts that lack nothing by the monitor's metric.
+
+    Give the fields of the state that change, and the first new time at which all the rows so far were past the limit.
+    """
+    view, starts = due.view, due.rows.row_starts()
+    metric, horizon, sizes = due.reading(monitored_metric(view)), rows_in_flight(view), _sizes(due, starts)
+    parts, (firsts, ends) = metric.uncapped(due.predictions, due.outcomes), _times(due.rows, starts)
     fractions = {name: row_means(units.fractions(parts[name]), starts) for name, units in metric.parts.items()}
     capped = np.column_stack([units.low + units.width * fractions[name] for name, units in metric.parts.items()])
+    uncapped = np.column_stack([row_means(values, starts) for values in parts.values()])
+    uncapped_sums = np.cumsum(sizes[:, None] * uncapped, axis=0) + (state.uncapped_sums or 0.0)
     first, units = next(iter(parts.values())), next(iter(metric.parts.values()))
-    totals, intervals = _extended(metric, state, fractions, horizon, delta)
-    uncapped = np.array([row_means(values, starts).sum() for values in parts.values()]) + (state.uncapped_sums or 0.0)
+    totals, intervals = _extended(metric, state, fractions, sizes, horizon, delta)
+    kept = slice(-_recent_rows(due.rows.clock, view.resolved_spec.origin_spacing), None)
+    recent = map(RecentRow, *(values[kept].tolist() for values in (firsts, sizes, uncapped)))
     facts: dict[str, object] = {
         **totals,
         "last_counted": int(ends[-1]),
-        "uncapped_sums": uncapped.tolist(),
-        "at_cap_sum": state.at_cap_sum + float(row_means((np.abs(first) >= units.high).astype(float), starts).sum()),
-        "spells": _spells(state, schedule.block * schedule.spacing, capped, ends),
+        "uncapped_sums": uncapped_sums[-1].tolist(),
+        "at_cap_sum": state.at_cap_sum + float(sizes @ row_means((np.abs(first) >= units.high).astype(float), starts)),
+        "spells": _spells(state, schedule.block * schedule.spacing, capped, sizes, ends),
+        "recent": [*state.recent, *recent][kept],
     }
     if len(intervals.counts):
         facts |= {name: float(getattr(intervals, name)[-1]) for name in ("empirical", "lower", "upper")}
         facts["history"] = _history(state, intervals, horizon)
-    least, most = map(metric.units.to_fraction, allowed(due.view))
-    above = intervals.counts[(intervals.lower > most) | (intervals.upper < least)]
-    if state.first_exceeded_at is None and len(above):
-        facts["first_exceeded_at"] = due.rows.clock.show_one(ends[above[0] - 1])
-    return facts
+    limits, means = allowed(view), uncapped_sums / (state.totals.size + np.cumsum(sizes))[:, None]
+    least, most = map(metric.units.to_fraction, limits)
+    shown_past = intervals.counts[(intervals.lower > most) | (intervals.upper < least)] - 1
+    return facts, next(
+        (int(ends[row]) for row in shown_past if not limits.low <= metric.combine(means[row]) <= limits.high), None
+    )
 
 
-def _by_row(rows: Series, values: Floats, starts: Integers) -> tuple[Floats, Integers, Integers]:
-    return row_means(values, starts), np.minimum.reduceat(rows.times, starts), np.maximum.reduceat(rows.times, starts)
+def _times(rows: Series, starts: Integers) -> tuple[Integers, Integers]:
+    """Give the times of each row's first and last outcome."""
+    return np.minimum.reduceat(rows.times, starts), np.maximum.reduceat(rows.times, starts)
 
 
-def _watched(watch: Watch, due: Due) -> tuple[Floats, Integers, Integers] | None:
+def _watched(watch: Watch, due: Due) -> _Watched | None:
     if watch.objection or not len((due := due.take(due.known(watch.metric, watch.weight is not None))).rows):
         return None
-    baseline = None if watch.weight is None else due.baseline()
-    values = watch.fractions(due.reading(watch.metric), due.predictions, due.outcomes, baseline)
-    return _by_row(due.rows, values, due.rows.row_starts())
+    baseline, starts = None if watch.weight is None else due.baseline(), due.rows.row_starts()
+    both = watch.fractions(due.reading(watch.metric), due.predictions, due.outcomes, baseline)
+    values, uncapped = (row_means(one, starts) for one in both)
+    # The early warning ranks among errors that were capped.
+    uncapped = values if watch.kind == "warning" else uncapped
+    return _Watched(values, *_times(due.rows, starts), _sizes(due, starts), uncapped)
 
 
-def _missed(rows: Series, missed: Flags) -> tuple[Floats, Integers, Integers] | None:
-    """An interval is judged when its outcome comes, so here a row is an outcome's time."""
+def _missed(view: Certificate, rows: Series, missed: Flags) -> _Watched | None:
+    """An interval is judged when its outcome comes, so here a row is an outcome's time, and weighs by its series."""
     if not len(rows):
         return None
-    rows = rows.take(order := np.argsort(rows.times, kind="stable"))
-    return _by_row(rows, missed[order].astype(float), np.flatnonzero(np.diff(rows.times, prepend=rows.times[0] - 1)))
+    rows = rows.take(order := np.lexsort((rows.members, rows.times)))
+    is_new_time = np.diff(rows.times, prepend=rows.times[0] - 1) > 0
+    starts, is_new_outcome = np.flatnonzero(is_new_time), is_new_time | (np.diff(rows.members, prepend=-1) != 0)
+    rates, counts = row_means(missed[order].astype(float), starts), np.add.reduceat(is_new_outcome * 1.0, starts)
+    return _Watched(rates, *_times(rows, starts), counts / _series_count(view), rates)
 
 
 def _count(stream: Stream, view: Certificate, state: MonitorState, delta: float) -> MonitorState:
-    """For one target."""
+    """Count the stream's new rows for one target."""
     spec, clock, due, watches = view.resolved_spec, stream.table.clock, stream.paths(view), watches_of(view)
     schedule, known = Schedule.of(clock, spec.furthest, spec.origin_spacing), due.known(view.metric.to_metric())
-    hole, alarms = stream.last_hole(view.headline.target), dict(state.alarms)
-    facts: dict[str, object] = {
+    hole, alarms, excesses = stream.last_hole(view.headline.target), dict(state.alarms), dict(state.recent_excesses)
+    facts, average_past_at = _measured(state, due.take(known), schedule, delta) if known.any() else ({}, None)
+    facts |= {
         "left_out": state.left_out + int((~known).sum()),
         "last_hole": state.last_hole if hole is None else hole,
         "alarms": alarms,
+        "recent_excesses": excesses,
     }
-    facts |= _measured(state, due.take(known), schedule, delta) if known.any() else {}
+    past_at = [] if average_past_at is None else [average_past_at]
     for watch in watches:
-        test = alarm.Test(watch.level, schedule, delta_of(watch, watches, delta))
+        test, every = alarm.Test(watch.level, schedule, delta_of(watch, watches, delta)), spec.origin_spacing
         if watch.kind == "interval" and (intervals := state.intervals or (stream.model and stream.model.intervals)):
             facts["intervals"], judged, missed = stream.moved_on(intervals)
-            rows, test = _missed(judged, missed), test._replace(schedule=Schedule.of(clock, spec.furthest, 1))
+            rows, every = _missed(view, judged, missed), 1
+            test = test._replace(schedule=Schedule.of(clock, spec.furthest, every))
         else:
             rows = _watched(watch, due)
         if watch.kind == "warning" and view.usual_errors:
             test = test._replace(level=watch.limit, stakes=alarm.RANK_STAKES, of_units=view.usual_errors.ranks)
         if rows:
             alarms[watch.key] = alarm.extend(alarms.get(watch.key, alarm.Sums()), test, *rows)
+        if rows and watch.kind != "warning":
+            later = (rows.sizes * (rows.uncapped - test.level)).tolist()
+            excesses[watch.key] = [*excesses.get(watch.key, []), *later][-_recent_rows(clock, every) :]
+            past_at += [episode.raised_at for episode in alarms[watch.key].episodes]
+    if state.first_exceeded_at is None and past_at:
+        facts["first_exceeded_at"] = clock.show_one(min(past_at))
     return state.model_copy(update=facts)
 
 

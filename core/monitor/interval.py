@@ -1,7 +1,8 @@
 """An interval for the observed risk of a stream, which holds at every row at once, whatever the dependence.
 
 Each side is the `observed` bound with K = log(2·33·h/δ). Its martingales never pass 1/δ', except with chance δ'
-(Ville's inequality), so looking often costs nothing.
+(Ville's inequality), so looking often costs nothing. Where rows have weights w, it bounds the mean of w·ℓ, and
+divides by the mean of w.
 """
 
 import math
@@ -18,7 +19,9 @@ class Totals(Document):
     """All that the interval needs of the rows so far."""
 
     rows: int = 0
-    metric: float = 0.0
+    size: float = 0.0  # their outcomes, counted in full rows
+    weight: float = 0.0  # the same, where no row counts for more than 1
+    metric: float = 0.0  # each row's, times its size
     upper_sums: list[float] = [0.0] * len(TILTS)
     lower_sums: list[float] = [0.0] * len(TILTS)
 
@@ -32,16 +35,24 @@ class Intervals(NamedTuple):
     upper: Floats
 
 
-def extend(before: Totals, metrics: Floats, horizon: int, delta: float) -> tuple[Totals, Intervals]:
-    """Take in at least one more row's metric, in [0, 1]."""
-    ends = np.arange(horizon - before.rows % horizon, len(metrics) + 1, horizon)
+def extend(
+    before: Totals, metrics: Floats, horizon: int, delta: float, sizes: Floats | None = None
+) -> tuple[Totals, Intervals]:
+    """Take in at least one more row's metric, in [0, 1]. `sizes` are their counts of outcomes over a full row's."""
+    sizes = np.ones(len(metrics)) if sizes is None else sizes
+    weights, ends = np.minimum(sizes, 1), np.arange(horizon - before.rows % horizon, len(metrics) + 1, horizon)
     counts = np.append(ends, len(metrics))
-    upper_sums = before.upper_sums + running_sums(metrics, counts)
-    lower_sums = before.lower_sums + running_sums(1 - metrics, counts)
-    sums = before.metric + np.cumsum(metrics)[counts - 1]
+    upper_sums = before.upper_sums + running_sums(weights * metrics, counts)
+    lower_sums = before.lower_sums + running_sums(1 - weights * metrics, counts)
+    size, weight, metric = (
+        earlier + np.cumsum(values)[counts - 1]
+        for earlier, values in ((before.size, sizes), (before.weight, weights), (before.metric, sizes * metrics))
+    )
     after = Totals(
         rows=before.rows + len(metrics),
-        metric=sums[-1],
+        size=size[-1],
+        weight=weight[-1],
+        metric=metric[-1],
         upper_sums=upper_sums[-1].tolist(),
         lower_sums=lower_sums[-1].tolist(),
     )
@@ -51,4 +62,5 @@ def extend(before: Totals, metrics: Floats, horizon: int, delta: float) -> tuple
     upper, flipped = (
         np.minimum(levels((side[:-1] - nats) / rows[:, None]).min(axis=1), 1) for side in (upper_sums, lower_sums)
     )
-    return after, Intervals(ends, sums[:-1] / rows, 1 - flipped, upper)
+    lower, upper = (np.minimum(end / (weight[:-1] / rows), 1) for end in (1 - flipped, upper))
+    return after, Intervals(ends, (metric / size)[:-1], lower, upper)

@@ -1,7 +1,7 @@
 """All that a monitor keeps between posts. But for `said` and the posts' own times, it follows from the rows alone."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ergocert.core.certificate.alarm import Sums
 from ergocert.core.certificate.document import Certificate
@@ -14,11 +14,20 @@ AlarmState = Literal["quiet", "warning", "raised"]
 
 
 class Spell(Document):
-    """Some neighbouring rows. The sums are of each part of the metric, capped, in the user's units."""
+    """Some neighbouring rows. The sums are of each part of the metric, capped, times each row's size."""
 
     to: int
     rows: int
+    size: float = 0.0
     sums: list[float]
+
+
+class RecentRow(NamedTuple):
+    """One of the latest rows, as it measured with no cap."""
+
+    first: int  # the time of its first outcome
+    size: float
+    means: list[float]  # of each part of the metric, in the user's units
 
 
 class Said(Document):
@@ -36,7 +45,10 @@ class Said(Document):
 
 
 class MonitorState(Document):
-    """Losses are fractions of the metric's range, and times that are not text are the table's own."""
+    """Losses are fractions of the range of the monitor's metric, and times that are not text are the table's own.
+
+    A row's *size* is its count of outcomes over that of a full row, which has every step of every certified series.
+    """
 
     totals: Totals = Totals()
     denominator: Totals | None = optional()  # of a ratio, whose numerator has `totals`
@@ -47,13 +59,15 @@ class MonitorState(Document):
     first_exceeded_at: str | int | None = None
     data_through: str | int | None = None
     history: list[Moment] = []  # thinned, for the report
-    counted_through: int | None = optional()  # None in a state that has no alarms yet, which is worked out again
+    counted_through: int | None = optional()
     last_counted: int | None = None
     last_hole: int | None = None
     uncapped_sums: list[float] = []
     at_cap_sum: float = 0.0
     spells: list[Spell] = []
+    recent: list[RecentRow] = []
     alarms: dict[str, Sums] = {}  # by each watch's key
+    recent_excesses: dict[str, list[float]] = {}  # likewise: by how much each of the latest rows was past its limit
     intervals: IntervalState | None = optional()  # a fit's start from those in its draws
     others: list["MonitorState"] = []  # of the targets after the first
     # The rest is of the first target's state alone.

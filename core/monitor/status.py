@@ -2,21 +2,21 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from typing import Literal
+from typing import get_args
 
+import numpy as np
 from pydantic import Field
 
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import PREDICTORS, PredictorName
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote
+from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.monitor.alarms import SEVERITY, Alarm, WatchStatus, alarm_of, shown, watch_statuses
+from ergocert.core.monitor.standing import Evidence, Reason, Standing
 from ergocert.core.monitor.state import MonitorState, rows_in_flight
-from ergocert.core.monitor.watches import allowed, limit_of
+from ergocert.core.monitor.watches import allowed, idle_limit, limit_of, monitored_metric, watches_of
 from ergocert.core.wording import about, confidence, day, exact, lower, upper
-
-Standing = Literal["within", "exceeded", "undecided"]
-
 
 _PAUSES, _LEAST_PAUSE = 3, timedelta(days=1)
 
@@ -33,24 +33,36 @@ class SpellStatus(Document):
     empirical: float
 
 
+class RecentStatus(Document):
+    """What the latest rows measured, with no cap. It is no bound."""
+
+    since: str | int
+    rows: int
+    uncapped: float
+
+
 class MonitorStatus(Document):
     """With several targets, it is that of the one that fares worst, and `targets` has them all."""
 
     target: str
-    state: Standing = Field(description="Of all the rows since the certificate together. `alarm` is of recent ones.")
+    state: Standing = Field(description="How the model stands now.")
+    reason: Reason = Field(description="Why it has that `state`.")
+    overall_state: Standing = Field(description="Of all the rows since the certificate together.")
     predictor: PredictorName
     limit: float
+    cap: float | None = Field(description="The certificate's, doubled until the metric can reach twice the limit.")
     rows: int = Field(description="Those counted: whole blocks of `horizon` rows.")
-    left_out: int = Field(description="Those that lacked the outcome, a prediction or a lag.")
-    empirical: float | None
+    left_out: int = Field(description="Those that lacked the outcome, a prediction, a lag or their series' divisor.")
+    empirical: float | None = Field(description="The mean over all their outcomes, capped.")
     uncapped: float | None = None
+    recent: RecentStatus | None = None
     at_cap: float | None = None
     over_without_cap: bool = Field(
         default=False, description="`uncapped` is past the limit, and the cap hides some of it."
     )
     lower: float
     upper: float
-    first_exceeded_at: str | int | None
+    first_exceeded_at: str | int | None = Field(description="When a limit was first shown to be passed.")
     data_through: str | int | None
     counted_through: str | int | None = Field(default=None, description="The last outcome that is counted.")
     posted_at: datetime | None = None
@@ -72,46 +84,61 @@ def _is_stale(certificate: Certificate, posts: list[datetime], now: datetime) ->
     return bool(posts) and now - posts[-1] > _PAUSES * max([_LEAST_PAUSE, *pauses])
 
 
-def _meaning(certificate: Certificate, status: MonitorStatus) -> str:
+def _limit_words(certificate: Certificate) -> tuple[str, str]:
+    """Give the word for being past the limit, and the words for the limit itself."""
     better = certificate.metric.definition.better
     # The default limit is the headline's bound, and must read as that does.
     rounded = exact if certificate.resolved_spec.limit is not None else lower if better == "higher" else upper
-    limit = "±" * (better == "zero") + rounded(status.limit)
-    past = {"lower": "above", "higher": "below", "zero": "outside"}[better]
-    is_hidden = status.over_without_cap
-    uncapped = f" Without the cap they measured {about(status.uncapped or 0.0)}, {past} the limit of {limit}." * bool(
-        is_hidden
-    )
-    if status.state == "exceeded":
-        return (
-            f"That is {past} the limit of {limit}. It speaks of these rows alone: a bad spell or season does not "
-            "refute a "
-            f"long-run bound.{uncapped}"
-        )
-    if status.alarm.state != "quiet" or is_hidden:
-        return f"That is a capped average over all of them, and no sign that the model is sound now.{uncapped}"
-    if status.state == "undecided":
-        return f"These rows do not yet tell whether it is above or below the limit of {limit}."
-    return f"That is within the limit of {limit}."
+    limit = f"the limit of {'±' * (better == 'zero')}{rounded(limit_of(certificate))}"
+    return {"lower": "above", "higher": "below", "zero": "outside"}[better], limit
+
+
+def _present(certificate: Certificate, status: MonitorStatus) -> list[str]:
+    """Say how the model stands now, and why."""
+    (past, limit), recent = _limit_words(certificate), status.recent
+    latest = f"The latest {_rows(recent.rows)} measured {about(recent.uncapped)}" if recent else ""
+    sentences: dict[Reason, list[str]] = {
+        "alarm": [],
+        "shown_past": [f"The model is {past} {limit}.", f"{latest}."],
+        "recovering": ["The latest rows are no longer past that limit, but are too few to clear the alarm."],
+        "recent_rows_past": [f"{latest}, {past} {limit}. That is not yet proof."],
+        "all_rows_past": [f"All the rows together measured {past} {limit}.", latest and f"{latest}, which is not."],
+        "idle_limit": [],
+        "no_rows": ["No rows have been counted since the certificate."],
+        "too_few_rows": [f"These rows do not yet tell whether the model is above or below {limit}."],
+        "shown_within": [f"The model is within {limit}.", f"{latest}."],
+    }
+    found = sentences[status.reason]
+    if status.alarm.state == "raised":
+        found.insert(0, status.alarm.statement)
+    elif status.alarm.state == "warning":
+        found.append(status.alarm.statement)
+    return [sentence for sentence in (*found, idle_limit(certificate)) if sentence]
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def _statement(certificate: Certificate, status: MonitorStatus) -> str:
-    sentences = [status.alarm.statement] if status.alarm.state != "quiet" else []
+    sentences, metric = _present(certificate, status), monitored_metric(certificate)
     if status.stale and status.posted_at:
-        sentences.append(f"Rows have stopped coming: none since {status.posted_at:%F}.")
+        sentences.insert(status.state == "exceeded", f"Rows have stopped coming: none since {status.posted_at:%F}.")
     if status.rows:
-        sentences += [
-            f"{confidence(certificate.delta)}, however often you look, the expected "
-            f"{certificate.metric.to_metric().words} of {PREDICTORS[status.predictor]}, predicting "
-            f"{quote(status.target)}, "
-            f"on the {status.rows:,} row{'s' * (status.rows != 1)} since the certificate was between "
-            f"{lower(status.lower)} and {upper(status.upper)}.",
-            _meaning(certificate, status),
-        ]
-    else:
-        sentences.append("No rows have been counted since the certificate.")
+        sentences.append(
+            f"{confidence(certificate.delta)}, however often you look, the expected {metric.words} of "
+            f"{PREDICTORS[status.predictor]}, predicting {quote(status.target)}, on the {_rows(status.rows)} since the "
+            f"certificate was between {lower(status.lower)} and {upper(status.upper)}."
+        )
+    if status.over_without_cap:
+        past, limit = _limit_words(certificate)
+        sentences.append(f"Without the cap they measured {about(status.uncapped or 0.0)}, {past} {limit}.")
+    if status.state == "exceeded":
+        sentences.append("That speaks of these rows alone: a bad spell or season does not refute a long-run bound.")
     if status.left_out:
-        sentences.append(f"{status.left_out:,} more were left out, for lack of an outcome, a prediction or a lag.")
+        is_by_series = certificate.series and metric.definition.words_by_series
+        last = ", a lag or their series' divisor" if is_by_series else " or a lag"
+        sentences.append(f"{status.left_out:,} more were left out, for lack of an outcome, a prediction{last}.")
     if status.counted_through not in (None, status.data_through):
         sentences.append(
             f"The last that is counted is at {day(status.counted_through)}, though rows go on to "
@@ -129,26 +156,51 @@ def _interval(certificate: Certificate, state: MonitorState) -> IntervalStatus |
     )
 
 
+def _recent(view: Certificate, metric: Metric, state: MonitorState) -> RecentStatus | None:
+    if not (rows := state.recent):
+        return None
+    means = np.average([row.means for row in rows], axis=0, weights=[row.size for row in rows])
+    return RecentStatus(since=shown(view, rows[0].first), rows=len(rows), uncapped=metric.combine(means.tolist()))
+
+
+def _has_recovered(view: Certificate, state: MonitorState) -> bool:
+    tests = [state.alarms[one.key] for one in watches_of(view) if one.kind == "limit" and one.key in state.alarms]
+    return any(episode.cleared_at is not None for sums in tests for episode in sums.episodes)
+
+
 def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stale: bool) -> MonitorStatus:
-    metric, limits, every = view.metric.to_metric(), allowed(view), state.totals.rows
+    metric, size = monitored_metric(view), state.totals.size
     least, most = metric.units.from_fraction(state.lower), metric.units.from_fraction(state.upper)
-    rows = every - every % rows_in_flight(view)
-    standing: Standing = "undecided"
-    if rows and limits.low <= least and most <= limits.high:
-        standing = "within"
-    elif rows and (least > limits.high or most < limits.low):
-        standing = "exceeded"
+    rows = state.totals.rows - state.totals.rows % rows_in_flight(view)
+    uncapped = metric.combine([total / size for total in state.uncapped_sums]) if state.uncapped_sums else None
+    at_cap = state.at_cap_sum / size if state.uncapped_sums and metric.cap is not None else None
+    (alarm, is_still_past), recent = alarm_of(view, state), _recent(view, metric, state)
+    evidence = Evidence(
+        limits=allowed(view),
+        is_limit_idle=idle_limit(view) is not None,
+        interval=Units(least, most) if rows else None,
+        measured=uncapped,
+        recent=recent.uncapped if recent else None,
+        is_raised=alarm.state == "raised",
+        is_still_past=is_still_past,
+        has_recovered=_has_recovered(view, state),
+    )
     said = [one for one in whole.said if one.target == view.headline.target]
     status = MonitorStatus(
         target=view.headline.target,
-        state=standing,
+        state=evidence.standing,
+        reason=evidence.reason,
+        overall_state=evidence.overall,
         predictor=view.headline.predictor,
         limit=limit_of(view),
+        cap=metric.cap,
         rows=rows,
         left_out=state.left_out + whole.pending,
         empirical=None if state.empirical is None else metric.units.from_fraction(state.empirical),
-        uncapped=metric.combine([total / every for total in state.uncapped_sums]) if state.uncapped_sums else None,
-        at_cap=state.at_cap_sum / every if state.uncapped_sums and metric.cap is not None else None,
+        uncapped=uncapped,
+        recent=recent,
+        at_cap=at_cap,
+        over_without_cap=bool(at_cap) and evidence.is_past(uncapped),
         lower=least,
         upper=most,
         first_exceeded_at=state.first_exceeded_at,
@@ -156,28 +208,26 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
         counted_through=None if state.last_counted is None else shown(view, state.last_counted),
         posted_at=whole.posts[-1] if whole.posts else None,
         stale=is_stale,
-        alarm=alarm_of(view, state).model_copy(update={"history": said}),
+        alarm=alarm.model_copy(update={"history": said}),
         watches=watch_statuses(view, state),
         interval=_interval(view, state),
         history=[
             SpellStatus(
                 to=shown(view, one.to),
                 rows=one.rows,
-                empirical=metric.combine([total / one.rows for total in one.sums]),
+                empirical=metric.combine([total / one.size for total in one.sums]),
             )
             for one in state.spells
         ],
         statement="",
     )
-    is_over = status.at_cap and status.uncapped is not None and not limits.low <= status.uncapped <= limits.high
-    status = status.model_copy(update={"over_without_cap": bool(is_over)})
     return status.model_copy(update={"statement": _statement(view, status)})
 
 
 def status_of(certificate: Certificate, state: MonitorState, now: datetime | None = None) -> MonitorStatus:
     views, is_stale = certificate.by_target(), _is_stale(certificate, state.posts, now or datetime.now(UTC))
     each = [_status(view, own, state, is_stale) for view, own in zip(views, state.by_target(len(views)), strict=True)]
-    worst = min(each, key=lambda one: ("exceeded", "undecided", "within").index(one.state))
+    worst = min(each, key=lambda one: get_args(Reason).index(one.reason))
     gravest = max(each, key=lambda one: SEVERITY.index(one.alarm.state))
     if len(each) == 1:
         return worst

@@ -45,7 +45,8 @@ class Due(NamedTuple):
         """With the columns that it reads, which are NaN where they were not sent."""
         columns = {option: self._column(name) for option, name in MetricFacts.of(metric).columns.items()}
         if self.table.panel and metric.definition.words_by_series and "divisor" not in metric.parameters.options:
-            known = {tuple(one.series.values()): one.divisor for one in self.view.series or []}
+            # A series with no divisor, or one of 0, has no scaled error. Its NaN leaves it out.
+            known = {tuple(one.series.values()): one.divisor or None for one in self.view.series or []}
             columns["divisor"] = np.array([known.get(key) for key in self.table.panel.keys], float)[self.rows.members]
         return metric.reading(columns)
 

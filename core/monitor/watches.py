@@ -1,5 +1,6 @@
 """What a monitor raises alarms about: its limit, each requirement, and the intervals' miss rate."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,9 @@ import scipy  # its parts load on first use
 from ergocert.core.arrays import Floats
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import Side
+from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.metrics.metric import Metric, Units
+from ergocert.core.wording import exact
 
 Kind = Literal["limit", "requirement", "interval", "warning"]
 
@@ -26,6 +29,41 @@ def allowed(certificate: Certificate) -> Units:
     limit = limit_of(certificate)
     ends = {"lower": (-np.inf, limit), "higher": (limit, np.inf), "zero": (-limit, limit)}
     return Units(*ends[certificate.metric.definition.better])
+
+
+def with_room(metric: Metric, limit: float) -> Metric:
+    """Double the metric's cap until it can reach twice the limit, since no capped mean can pass a limit at the cap.
+
+    A ratio must reach that far even where its denominator is largest. A metric with a natural range keeps it.
+    """
+    wanted = min(2 * abs(limit), ratio.largest if (ratio := metric.definition.ratio) else np.inf)
+    while (
+        metric.cap is not None
+        and 2 * metric.cap <= LARGEST_NUMBER
+        and metric.combine([units.high for units in metric.parts.values()]) < wanted
+    ):
+        options = {**metric.parameters.options, "cap": 2 * metric.cap}
+        metric = replace(metric, parameters=replace(metric.parameters, options=options))
+    return metric
+
+
+def monitored_metric(view: Certificate) -> Metric:
+    """Give the certificate's metric, with the cap that the monitor counts by."""
+    return with_room(view.metric.to_metric(), limit_of(view))
+
+
+def idle_limit(view: Certificate) -> str | None:
+    """Say so where no value of the metric can pass the limit, as with a limit of 5 on an error rate."""
+    metric, limits = monitored_metric(view), allowed(view)
+    if limits.low > metric.units.low or limits.high < metric.units.high:
+        return None
+    cause = "The certificate has no useful bound to serve as a limit"
+    if view.resolved_spec.limit is not None:
+        cause = f"The limit of {exact(view.resolved_spec.limit)} can never be passed"
+    return (
+        f"{cause}, and the {metric.definition.title} always lies between {metric.units.low:g} and "
+        f"{metric.units.high:g}. Certify the model again with a `limit` inside that range."
+    )
 
 
 class Watch(NamedTuple):
@@ -75,15 +113,24 @@ class Watch(NamedTuple):
             self._oriented(self.units.fractions(np.array(0.0 if self.metric.definition.ratio else self.limit)))
         )
 
-    def fractions(self, metric: Metric, predictions: Floats, outcomes: Floats, baseline: Floats | None) -> Floats:
-        """`metric` is its own, with the columns that it reads."""
+    def fractions(
+        self, metric: Metric, predictions: Floats, outcomes: Floats, baseline: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Measure each outcome as a fraction of the range, where higher is worse: with the cap, and without it.
+
+        `metric` is its own, with the columns that it reads.
+        """
         parts = metric.uncapped(predictions, outcomes)
-        values, *under = (np.clip(parts[name], *units) for name, units in metric.parts.items())
-        if under:
-            values = values - self._slope * under[0]
+        terms = [(parts[name], units) for name, units in metric.parts.items()]
+        factors = [1.0, -self._slope] if metric.definition.ratio else [1.0]
         if self.weight is not None and baseline is not None:
-            values = values - self.weight * np.clip(metric.uncapped(baseline, outcomes)["metric"], *metric.units)
-        return self._oriented(self.units.fractions(values))
+            terms.append((metric.uncapped(baseline, outcomes)["metric"], metric.units))
+            factors.append(-self.weight)
+        capped = np.dot(factors, [np.clip(values, *units) for values, units in terms])
+        uncapped = np.dot(factors, [values for values, _ in terms]) - self.units.low
+        furthest = LARGEST_NUMBER * self.units.width  # so that sums of them stay finite
+        uncapped = np.clip(uncapped, -furthest, furthest) / self.units.width
+        return self._oriented(self.units.fractions(capped)), self._oriented(uncapped)
 
     def in_users_units(self, fraction: float) -> float | None:
         if self.metric.definition.ratio or self.kind == "warning":
@@ -102,16 +149,19 @@ def _objection(view: Certificate, metric: Metric) -> str | None:
 
 def watches_of(view: Certificate) -> list[Watch]:
     """For one target. The limit's come first."""
-    metric, limits = view.metric.to_metric(), allowed(view)
+    limits = allowed(view)
     sides: dict[Side, float | None] = {"upper": limits.high, "lower": limits.low}
     found = [
-        Watch("limit", "limit", metric, side, end)
+        Watch("limit", "limit", monitored_metric(view), side, end, objection=idle_limit(view))
         for side, end in sides.items()
         if end is not None and np.isfinite(end)
     ]
     for result in (one for one in view.requirements if one.target == view.headline.target):
         own, sides = view.metric_of(result), {"upper": result.at_most, "lower": result.at_least}
-        found += [Watch("requirement", result.name, own, side, end) for side, end in sides.items() if end is not None]
+        widened = with_room(own, max(abs(end or 0.0) for end in sides.values()))
+        found += [
+            Watch("requirement", result.name, widened, side, end) for side, end in sides.items() if end is not None
+        ]
         if (share := result.better_than_baseline_by) is not None:
             found.append(Watch("requirement", result.name, own, "upper", 0.0, 1 - share, _objection(view, own)))
     if view.interval:
@@ -121,7 +171,8 @@ def watches_of(view: Certificate) -> list[Watch]:
             )
         )
     if view.usual_errors:
-        found.append(Watch("warning", "early warning", metric, "upper", view.usual_errors.level))
+        # It ranks errors among the certificate's, so it keeps the certificate's cap.
+        found.append(Watch("warning", "early warning", view.metric.to_metric(), "upper", view.usual_errors.level))
     return found
 
 

@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import ergocert
+from ergocert.app.cli import cli
 from ergocert.app.library.frames import records_of
 from tests.support.running import body_of, detail_of
 from tests.support.samples import csv, demand
@@ -120,3 +122,16 @@ def test_lists_are_filtered_and_metrics_count_alarms(client, past):
     dataset = body_of(client.get(f"/v1/datasets/{past}"))
     assert client.ids("datasets", name=dataset["name"], created_before="2999-01-01T00:00:00+02:00") == [past]
     assert client.ids("datasets", name=dataset["name"], created_after=dataset["created_at"]) == []
+
+
+def test_the_commands_exit_by_the_state(client, past, tmp_path):
+    def exit_code(*words):
+        return CliRunner().invoke(cli, [*words, "--gate", "--url", str(client.base_url)]).exit_code
+
+    monitor, file = Monitor(client, past, labels={"site": (site := uuid.uuid4().hex)}), tmp_path / "rows.csv"
+    assert exit_code("monitors", "--label", f"site={site}") == 4
+    for rows, expected in ((BAD[:2700], 0), (BAD[2700:], 3)):
+        file.write_bytes(csv(rows))
+        assert (
+            exit_code("observe", monitor.id, str(file)) == exit_code("monitors", "--label", f"site={site}") == expected
+        )

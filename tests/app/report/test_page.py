@@ -190,7 +190,7 @@ def test_the_monitors_history_is_short_however_the_rows_were_sent():
         in_parts, latest = advance(certificate, None, in_parts, latest, table.take(slice(start, start + 111)))
     assert 64 <= len(at_once.history) <= 128
     np.testing.assert_allclose(in_parts.history, at_once.history, atol=1e-9)
-    assert "first shown to be past the limit at row" in words(render(certificate, exhibits, at_once))
+    assert "first shown to be past a limit at row" in words(render(certificate, exhibits, at_once))
 
 
 @pytest.mark.parametrize("shape", [0.05, 0.5, 5])

@@ -75,7 +75,8 @@ def monitored(frame, pieces=(), **fields):
 
 def test_a_healthy_past_does_not_hide_a_bad_present():
     status = status_of(*monitored(spoiled(2, 6850)))
-    assert (status.state, status.alarm.state, status.alarm.provisional) == ("within", "raised", False)
+    assert (status.state, status.alarm.state, status.alarm.provisional) == ("exceeded", "raised", False)
+    assert status.overall_state == "within"
     assert "2020-10-11" <= status.alarm.since < status.alarm.raised_at < "2020-10-17"
     assert 0.9 < status.alarm.lower < 1.6
     assert status.statement.startswith("Alarm")
@@ -115,7 +116,7 @@ def test_the_cap_hides_nothing():
     status = status_of(
         *monitored(FRAME.assign(demand=FRAME.demand + 500 * (FRAME.index % 1000 == 999) * (FRAME.index > 1200)))
     )
-    assert (status.state, status.uncapped > 1.2, "within the limit" in status.statement) == ("within", True, False)
+    assert (status.state, status.uncapped > 1.2, "within the limit" in status.statement) == ("undecided", True, False)
     assert "Without the cap they measured" in status.statement
 
 

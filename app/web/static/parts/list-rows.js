@@ -7,20 +7,27 @@ import { counted, shortId, targetsOf, whole } from "../words.js";
 
 const VERDICT_TONES = { passed: "good", failed: "bad", undecided: "open" };
 const FIT_TONES = { queued: "plain", running: "sound", failed: "bad", cancelled: "plain" };
-// The worst first.
-const STANDINGS = [
-  [(one) => one.alarm === "raised", "bad", "alarm"],
-  [(one) => one.alarm === "warning", "open", "warning"],
-  [(one) => one.state === "exceeded", "bad", "limit exceeded"],
-  [(one) => one.over_without_cap, "open", "past the limit without the cap"],
-  [(one) => one.rows && one.state === "undecided", "plain", "too soon to tell"],
-  [(one) => one.rows, "good", "within the limit"],
-  [() => true, "plain", "no rows yet"],
-];
+// By the reason for a monitor's state, the worst first.
+const STANDINGS = {
+  alarm: ["bad", "alarm: limit exceeded"],
+  shown_past: ["bad", "limit exceeded"],
+  recovering: ["open", "undecided: better lately, but an alarm stands"],
+  recent_rows_past: ["open", "undecided: past the limit lately"],
+  all_rows_past: ["open", "undecided: past the limit on average"],
+  idle_limit: ["open", "undecided: no limit to test"],
+  too_few_rows: ["plain", "too soon to tell"],
+  shown_within: ["good", "within the limit"],
+  no_rows: ["plain", "no rows yet"],
+};
 
 const small = (...parts) => make("small", {}, parted(parts));
 const made = (item) => [moment(item.created_at), small(shortId(item.id))];
-const rankOf = (monitor) => STANDINGS.findIndex(([holds]) => holds(monitor));
+
+/** A warning lifts a monitor above all those that show nothing amiss. */
+function rankOf({ reason, alarm }) {
+  const reasons = Object.keys(STANDINGS);
+  return Math.min(reasons.indexOf(reason), alarm === "warning" ? reasons.indexOf("all_rows_past") : Infinity);
+}
 
 function subject(address, item, kind) {
   const labels = Object.entries(item.labels).map(([name, value]) => named(`${name}: ${value}`));
@@ -48,12 +55,12 @@ function limitOf(metric, limit) {
 }
 
 function monitorCells(monitor) {
-  const [, tone, words] = STANDINGS[rankOf(monitor)];
+  const [tone, words] = STANDINGS[monitor.reason];
   const metric = monitor.metric && metricNamed(monitor.metric.name);
-  const measured = metric && monitor.rows ? `${metric.title} ${figure(metric, monitor.empirical)}` : "";
+  const measured = metric && monitor.rows ? `${metric.title} ${figure(metric, monitor.uncapped ?? monitor.empirical)}` : "";
   return [
     subject(`certificates/${monitor.id}`, monitor, `certificate ${shortId(monitor.id)}`),
-    chip(tone, words),
+    [chip(tone, words), monitor.alarm === "warning" && [" ", chip("open", "warning")]],
     [measured, small(monitor.rows > 0 && counted(monitor.rows, "row"), metric && limitOf(metric, monitor.limit))],
     monitor.posted_at &&
       monitor.data_through !== null && [
@@ -74,7 +81,7 @@ function datasetCells(dataset) {
   ];
 }
 
-const NEEDING_ATTENTION = [{ alarm: "raised" }, { alarm: "warning" }, { alarm: "quiet", state: "exceeded" }];
+const NEEDING_ATTENTION = [{ state: "exceeded" }, { alarm: ["raised", "warning"], state: ["within", "undecided"] }];
 const MONITORS = {
   path: "v1/monitors",
   heads: ["Model", "Now", "Since the certificate", "Rows"],

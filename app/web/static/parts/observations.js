@@ -9,6 +9,11 @@ import { counted } from "../words.js";
 import { download } from "./downloads.js";
 import { rowsForm } from "./rows.js";
 
+const STATES = {
+  within: "The model is within its limit.",
+  exceeded: "A limit is exceeded.",
+  undecided: "Whether the model is within its limit is undecided.",
+};
 const ALARMS = { raised: " An alarm stands.", warning: " A warning stands." };
 
 function removalForm(path, hasDates, onChange) {
@@ -48,8 +53,9 @@ export function observations(certificate, clock, onChange) {
   async function observe(rows, options, { once, button }) {
     const status = await post(withQuery(path, options), rows, once);
     await onChange();
-    const counts = `The monitor has now counted ${counted(status.rows, "row")}.${ALARMS[status.alarm.state] ?? ""}`;
-    const isClean = !status.warnings.length && status.alarm.state === "quiet";
+    const counts = `The monitor has now counted ${counted(status.rows, "row")}. ${STATES[status.state]}${ALARMS[status.alarm.state] ?? ""}`;
+    const isSound = status.alarm.state === "quiet" && ["shown_within", "too_few_rows", "no_rows"].includes(status.reason);
+    const isClean = isSound && !status.warnings.length;
     tell(button, isClean ? "good" : "open", [counts, ...status.warnings.map((text) => plain(text, clock))].join(" "));
   }
 
