@@ -164,6 +164,9 @@ class CertificateSpec(SeriesSpec):
     independent_series: bool | None = optional(
         description="Your word that the series' outcomes are independent, given what was known at the origin."
     )
+    not_leaked: bool | None = optional(
+        description="Your word that a suspiciously good prediction was made without sight of its outcome."
+    )
     ranges: dict[str, tuple[Number, Number]] = {}
     loss: LossName | None = None
     metric: MetricSpec | None = None

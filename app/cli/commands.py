@@ -58,6 +58,9 @@ Level = Annotated[
 ]
 Holidays = Annotated[str | None, Option(help="A country whose public holidays are inputs, such as US or AU-VIC.")]
 Seasons = Annotated[list[float] | None, Option(help="A cycle's length in steps, such as 11.04. May be repeated.")]
+NotLeaked = Annotated[
+    bool, Option("--not-leaked", help="Give your word that a suspiciously good model never saw its outcomes.")
+]
 Effort = Annotated[str | None, Option(help="quick, standard or thorough. By default, standard.")]
 Save = Annotated[Path | None, Option(file_okay=False, help="Save the fit here, to load or to compare with.")]
 SeriesTable = Annotated[
@@ -106,6 +109,7 @@ def fit(
     auto: Annotated[bool, Option("--auto", help="Choose the inputs from the series' own past and calendar.")] = False,
     series_table: SeriesTable = None,
     seasons: Seasons = None,
+    not_leaked: NotLeaked = False,
 ) -> None:
     """Fit a network to a file, with no server, and print its certificate."""
     from ergocert.app.cli import files
@@ -115,6 +119,7 @@ def fit(
     flags = files.forecast_flags(steps, every, interval, seasons) | {
         "holidays": holidays,
         "inputs": "auto" if auto else None,
+        "not_leaked": not_leaked or None,
     }
     fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric, **flags)
     check_folders(file, report, draws, onnx, series_table)
@@ -178,6 +183,7 @@ def certify(
     interval: Level = None,
     series_table: SeriesTable = None,
     seasons: Seasons = None,
+    not_leaked: NotLeaked = False,
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app.cli import files
@@ -192,6 +198,7 @@ def certify(
         prediction=prediction,
         horizon=horizon,
         metric=metric,
+        not_leaked=not_leaked or None,
         **files.forecast_flags(steps, every, interval, seasons),
     )
     fitting.check_folders(file, report, series_table)
@@ -216,12 +223,14 @@ def verify(
     """Redo a certificate's arithmetic and, given the files, its losses and signature. Exits with 1 on a mismatch."""
     from ergocert.app.library import verifying
 
-    mismatches, checked, unchecked = verifying.verify(
+    mismatches, checked, unchecked, outdated = verifying.verify(
         certificate, data, draws, baseline=baseline, signature=signature, keys=keys
     )
     for sentence in unchecked:
         print(sentence, file=sys.stderr)
     print("\n".join(f"Mismatch: {line}" for line in mismatches) or f"The certificate verifies: {', '.join(checked)}.")
+    for sentence in outdated:
+        print(f"Outdated: {sentence}")
     raise typer.Exit(1 if mismatches else 0)
 
 

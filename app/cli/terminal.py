@@ -46,16 +46,18 @@ def _table(title: str, entries: Sequence[Entry]) -> Table:
     for heading in (*_names(entries[0]), *figures, "status"):
         table.add_column(heading, justify="right" if heading in figures else "left")
     for entry in entries:
-        shown = ((lower, entry.lower), (about, entry.empirical), (upper, entry.bound))
+        shown = ((lower, entry.lower), (about, entry.measured), (upper, entry.bound))
         numbers = ("" if value is None else show(value) for show, value in shown)
         table.add_row(*_names(entry).values(), f"{entry.rows:,}", *numbers, entry.status)
     return table
 
 
 def _worst_series(scores: Sequence[SeriesScores]) -> Table:
-    table = Table("series", "measured", "MAE", title="The worst series", title_justify="left", box=box.SIMPLE_HEAD)
+    has_mae = any(one.mae is not None for one in scores)
+    headings = ("series", "measured", *["MAE"] * has_mae)
+    table = Table(*headings, title="The worst series", title_justify="left", box=box.SIMPLE_HEAD)
     for one in scores[:_SERIES_SHOWN]:
-        figures = ("" if value is None else about(value) for value in (one.empirical, one.mae))
+        figures = ("" if value is None else about(value) for value in (one.measured, *[one.mae] * has_mae))
         table.add_row(repr(", ".join(one.series.values())), *figures)
     return table
 
@@ -74,7 +76,7 @@ def print_certificate(certificate: Certificate) -> None:
             console.print(_table(title, entries))
     if certificate.series:
         console.print(_worst_series(certificate.series))
-    lines = ["`observed` is about those past rows. Only `long_run` looks forward."]
+    lines = ["`observed` is about those past rows. Only `long_run` looks forward. `measured` has no cap."]
     for entry in certificate.bounds:
         if (entry.predictor, entry.evidence, entry.claim) == (top.predictor, top.evidence, top.claim):
             lines += [f"Assumed: {assumption}" for assumption in entry.assumptions]

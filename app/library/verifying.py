@@ -45,11 +45,12 @@ def verify(
 ) -> Verification:
     """Redo a certificate's arithmetic and, given more, its measured losses and its signature.
 
-    It holds if the answer has no `mismatches`. `baseline` is the other fit, where that was the baseline.
+    It holds if the answer has no `mismatches`. `outdated` lists the conclusions of an older certificate that would not
+    be drawn today. `baseline` is the other fit, where that was the baseline.
     """
     if (signature is None) != (keys is None):
         raise InputError("A signature is checked against the service's public keys, so give both.")
-    document, limits, signed = _json(certificate), load_settings(), Verification([], [], [])
+    document, limits, signed = _json(certificate), load_settings(), Verification([], [], [], [])
     if signature is not None and keys is not None:
         signed = checks.verify_signature(document, Signature.read(_json(signature)), PublicKeys.read(_json(keys)))
         if signed.mismatches:
@@ -60,4 +61,5 @@ def verify(
             raise InputError("This certificate compares its model with no other fit, so leave `baseline` out.")
         rival = (baseline if isinstance(baseline, Fitted) else load(baseline)).as_baseline(record.dataset.sha256)
     found = checks.verify(record, _bytes(data, limits), _bytes(draws, limits), limits, rival)
-    return found._replace(checked=[*signed.checked, *found.checked])
+    wording = [] if signed.checked or found.mismatches else [checks.unsigned_note(record)]
+    return found._replace(checked=[*signed.checked, *found.checked], unchecked=[*found.unchecked, *wording])

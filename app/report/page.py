@@ -17,7 +17,7 @@ from ergocert.core import wording
 from ergocert.core.certificate.details import Details
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import PREDICTORS, Entry
-from ergocert.core.certificate.headline import badness, tightest
+from ergocert.core.certificate.headline import tightest, worst_first
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
@@ -72,8 +72,7 @@ class Exhibits(NamedTuple):
 def _worst_groups(view: Certificate) -> list[Entry]:
     if len(view.groups) <= _MOST_GROUPS:
         return view.groups
-    better = view.metric.definition.better
-    return sorted(view.groups, key=lambda one: -badness(better, one.empirical or 0.0))[:_WORST_GROUPS]
+    return worst_first(view.groups, view.metric.definition.better)[:_WORST_GROUPS]
 
 
 def _section(

@@ -8,12 +8,14 @@ from ergocert.app.report.dates import Dates, counted, roughly
 from ergocert.app.report.figures import Figures, in_percent, percentage
 from ergocert.app.report.prose import plain
 from ergocert.core import wording
+from ergocert.core.certificate.conclusions import widened
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.certificate.entry import Entry, RequirementResult
-from ergocert.core.certificate.headline import beats, measured_entry
+from ergocert.core.certificate.headline import beats, measured_entry, worst_first
 from ergocert.core.certificate.text.advice import CAUSES
 from ergocert.core.certificate.text.statements import row_noun
-from ergocert.core.certificate.verdict import allowed
+from ergocert.core.certificate.text.verdict import obstacle_statement
+from ergocert.core.verification.outdated import by_its_own_figures
 
 GROUNDS = {
     "certified": "Rests on the series being a Markov chain",
@@ -43,7 +45,8 @@ def over_what(entry: Entry) -> str:
 def warnings_of(certificate: Certificate, dates: Dates) -> list[str]:
     """That of earlier certificates is said again in percentages."""
     opening = f"This is certificate number {certificate.ordinal:,} for some or all of these rows."
-    warnings = [plain(text, dates) for text in certificate.warnings if not text.startswith(opening)]
+    warnings = [plain(f"Outdated: {text}", dates) for text in by_its_own_figures(certificate)]
+    warnings += [plain(text, dates) for text in certificate.warnings if not text.startswith(opening)]
     if certificate.ordinal > 1:
         chance = wording.upper(min(100.0, round(certificate.ordinal * in_percent(certificate.delta), 12)))
         warnings.append(
@@ -85,9 +88,16 @@ class Sentences:
         return next((one for one in self.view.bounds if one.evidence == "pac_bayes" and one.start is not None), None)
 
     @property
+    def beside_naive(self) -> tuple[float | None, float | None]:
+        """What the model and the naive forecast measured. Older formats hold only the capped figures of both."""
+        if self.measured.overall:
+            return self.measured.measured, self.view.naive_uncapped
+        return self.measured.empirical, self.view.naive_loss
+
+    @property
     def is_no_better_than_naive(self) -> bool:
-        better, ours, naive = self.view.metric.definition.better, self.measured.empirical, self.view.naive_loss
-        return ours is not None and naive is not None and not beats(better, ours, naive)
+        ours, naive = self.beside_naive
+        return ours is not None and naive is not None and not beats(self.view.metric.definition.better, ours, naive)
 
     @property
     def has_a_second_bound(self) -> bool:
@@ -121,9 +131,9 @@ class Sentences:
 
     def measurement(self, result: RequirementResult) -> str:
         figures = self.figures(result)
-        if result.model_empirical is not None and result.baseline_empirical is not None:
-            return f"{figures.about(result.model_empirical)} against {figures.about(result.baseline_empirical)}"
-        return "nothing" if result.empirical is None else figures.about(result.empirical)
+        if both := result.both_measured:
+            return " against ".join(map(figures.about, both))
+        return "nothing" if result.measured is None else figures.about(result.measured)
 
     def shown(self, result: RequirementResult) -> str:
         """What the bounds say of a requirement."""
@@ -131,26 +141,23 @@ class Sentences:
             return "no bound"
         if result.better_than_baseline_by is None:
             return self.figures(result).between(result.lower, result.upper)
-        figures = self.figures(result).of_differences
-        if result.upper <= 0:
-            return f"clears it by at least {figures.lower(-result.upper)}"
-        if result.lower > 0:
-            return f"misses it by at least {figures.lower(result.lower)}"
-        return f"from {figures.upper(-result.lower)} better to {figures.upper(result.upper)} worse than required"
+        figures, (least, most) = self.figures(result).of_differences, widened(result) or (result.lower, result.upper)
+        if most <= 0:
+            return f"clears it by at least {figures.lower(-most)}"
+        if least > 0:
+            return f"misses it by at least {figures.lower(least)}"
+        return f"from {figures.upper(-least)} better to {figures.upper(most)} worse than required"
 
     def notes(self, result: RequirementResult) -> Iterator[str]:
         """Why a requirement is not decided, or is decided by less than it seems."""
-        figures, (least, most) = self.figures(result), allowed(result)
-        is_limit = result.better_than_baseline_by is None
+        figures = self.figures(result)
         if result.reason and result.reason not in (self.view.leading.reason, *(one.reason for one in self.view.bounds)):
             yield self.plain(result.reason)
-        if result.empirical is not None and result.uncapped is not None:
-            if least <= result.empirical <= most and not least <= result.uncapped <= most:
-                measured = f"measured {figures.about(result.uncapped)}, and " * is_limit
-                yield f"Without the cap, it {measured}does not meet the requirement."
-            elif figures.metric.cap is not None and (result.at_most or 0) >= figures.metric.range:
-                uncapped = figures.about(result.uncapped)
-                yield f"The limit is not below the cap, so only the uncapped {uncapped} speaks for it."
+        if result.obstacle:
+            yield self.plain(obstacle_statement(result))
+        elif result.measured is not None and figures.metric.cap and (result.at_most or 0) >= figures.metric.range:
+            uncapped = figures.about(result.measured)
+            yield f"The limit is not below the cap, so only the uncapped {uncapped} speaks for it."
         if result.rows_needed:
             yield f"Deciding it would take {self.more_rows(result, result.rows_needed)}."
 
@@ -163,16 +170,25 @@ class Sentences:
         entry = max(decided, key=lambda one: one.claim == "long_run" and not one.is_partial) if decided else entries[0]
         figures, rival = self.figures(entry), self.baseline(entry)
         measured = ""
-        if entry.model_empirical is not None and entry.baseline_empirical is not None:
-            ours, theirs = figures.about(entry.model_empirical), figures.about(entry.baseline_empirical)
-            measured = f" Its {figures.title} measured {ours} against {theirs}."
+        if both := entry.both_measured:
+            measured = f" Its {figures.title} measured {figures.about(both[0])} against {figures.about(both[1])}."
+        least, most = (entry.overall and widened(entry)) or (entry.lower or 0.0, entry.bound or 0.0)
         if entry.better:
-            by = wording.percent_down(entry.skill) if entry.skill else figures.of_differences.lower(-(entry.bound or 0))
+            by = wording.percent_down(entry.skill) if entry.skill else figures.of_differences.lower(-most)
             return Standing("good", f"Better by at least {by}", f"than {rival}, {over_what(entry)}.{measured}")
         if entry.worse:
-            by = figures.of_differences.lower(entry.lower or 0.0)
+            by = figures.of_differences.lower(least)
             return Standing("bad", f"Worse by at least {by}", f"than {rival}, {over_what(entry)}.{measured}")
         return Standing("open", "Not shown to be better or worse", f"than {rival}.{measured}")
+
+    def worst_group(self) -> Standing | None:
+        view = self.view
+        groups = [one for one in view.groups if one.predictor == view.headline.predictor and one.measured is not None]
+        if not any(one.bound is not None for one in groups):
+            return None
+        worst = worst_first(groups, view.metric.definition.better)[0]
+        measured = self.figures().about(worst.measured or 0.0)
+        return Standing("plain", str(worst.group), f"measured {measured}, the worst by {view.resolved_spec.by}.")
 
     def baseline(self, entry: Entry) -> str:
         source = self.view.resolved_spec.baseline
@@ -196,6 +212,8 @@ class Sentences:
         if not entry.at_cap:
             return "No error reached the cap."
         without = (
-            "" if entry.uncapped is None else f" Without it, the model measured {self.figures().about(entry.uncapped)}."
+            ""
+            if entry.uncapped is None
+            else f" Without it, the model measured {self.figures().about(entry.measured or 0.0)}."
         )
         return f"{percentage(entry.at_cap)} of the errors reached the cap.{without}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ergocert.core.certificate.budget import Budget, Key, held_out_predictors, judged, leading_predictor
+from ergocert.core.certificate.contradictions import passed_later, recent_change, withheld_for
 from ergocert.core.certificate.document import Findings, Headline
 from ergocert.core.certificate.ends import Question
 from ergocert.core.certificate.entries import make_entry
@@ -15,7 +16,7 @@ from ergocert.core.certificate.headline import pick_headline
 from ergocert.core.certificate.intervals import Interval, derive
 from ergocert.core.certificate.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.scoring import scores_of, series_scores
-from ergocert.core.certificate.subjects import ByPredictor, FitComplexity, Scored, Subject
+from ergocert.core.certificate.subjects import ByPredictor, FitComplexity, Subject
 from ergocert.core.certificate.text.promise import CONDITION, promise
 from ergocert.core.certificate.text.summary import cautions, summarise
 from ergocert.core.certificate.verdict import judge, verdict_of
@@ -25,6 +26,7 @@ from ergocert.core.intervals.state import learning_rate
 from ergocert.core.metrics.definitions.columns import INTERVAL_MISS_RATE
 from ergocert.core.metrics.metric import Metric, MetricFacts
 from ergocert.core.rows.target import Measure, TargetRows
+from ergocert.core.spec import Claim
 
 OWN_ENDS = {"lower": "lower", "upper": "upper"}  # as predictions name them
 
@@ -35,6 +37,7 @@ class _Intervals:
     def __init__(self, rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None) -> None:
         self._rows, self._complexity, self._budget = rows, complexity, Budget.of(rows.spec)
         self._grounds = Grounds(rows, predictions, self._budget.states)
+        self._changes: dict[PredictorName, str] = {}
         self.entries = {key: self._entry(key, delta) for key, delta in self._budget.entries.items()}
 
     def _subject(self, measure: Measure, predictor: PredictorName, evidence: Evidence) -> Subject:
@@ -44,12 +47,28 @@ class _Intervals:
         assert self._complexity is not None
         return Subject.trained(self._rows, measure, scored, self._complexity)
 
+    def _derive(self, subject: Subject, question: Question, claim: Claim, delta: float) -> Interval:
+        """Derive an interval, and withhold it if it speaks of the long run and the latest rows contradict it."""
+        interval, rows = derive(self._grounds, subject, question, claim, delta), self._rows
+        if claim == "observed":
+            return interval
+        has_holdout = rows.training_count < len(rows)
+        latest = self._subject(subject.measure, subject.predictor, "holdout").under(claim) if has_holdout else subject
+        # A dependence that was declared or proved allows for its own bad spells.
+        is_estimated = rows.spec.dependence.basis == "estimated"
+        if is_estimated and (change := self._changes.get(subject.predictor) or recent_change(interval, latest)):
+            # The model's own bounds come first. A change that they show also withholds its comparisons and verdicts.
+            if subject.measure is rows.main and subject.evidence == latest.evidence:
+                self._changes[subject.predictor] = change
+            return withheld_for(interval, change)
+        return withheld_for(interval, reason) if (reason := passed_later(interval, latest)) else interval
+
     def _entry(self, key: Key, delta: float) -> Interval:
         kind, predictor, evidence, claim = key
         measure = self._rows.main if kind == "bounds" else self._rows.comparison
         assert measure is not None
         question = Question.of(measure.metric, is_comparison=kind == "comparisons")
-        return derive(self._grounds, self._subject(measure, predictor, evidence), question, claim, delta)
+        return self._derive(self._subject(measure, predictor, evidence), question, claim, delta)
 
     def groups(self) -> Iterator[Interval]:
         if (groups := self._rows.groups) is None:
@@ -66,7 +85,7 @@ class _Intervals:
                 self._subject(measure, *judged(self._rows.spec)),
                 Question.of_requirement(measure.metric, asked),
             )
-            yield judge(asked, derive(self._grounds, subject, question, asked.claim, self._budget.requirement))
+            yield judge(asked, self._derive(subject, question, asked.claim, self._budget.requirement))
 
     def miss_rate(self, issued: Issued) -> IntervalFindings:
         rows, ends = self._rows, {"lower": issued.lower, "upper": issued.upper}
@@ -90,17 +109,20 @@ class _Intervals:
             return None
         block = Schedule.of(rows.series.clock, rows.spec.furthest, rows.layout.every).block
         return UsualErrors.of(
-            self._subject(rows.main, predictor, "holdout").under("long_run").fractions("metric"), block
+            self._subject(rows.main, predictor, "holdout").under("long_run").row_means("metric"), block
         )
 
-    def naive_loss(self, predictor: PredictorName) -> float | None:
-        """On the rows of the figure that it stands beside, weighed alike. A bound leaves out a last, partial block."""
+    def naive_losses(self, predictor: PredictorName) -> dict[str, float]:
+        """Measure the naive forecast, capped and plain, on the very rows of the model's figures."""
         rows, keys = self._rows, (("bounds", predictor, evidence, "observed") for evidence in ("holdout", "pac_bayes"))
         beside = next(self.entries[key] for key in keys if key in self.entries)
-        if not (rows.metric.definition.reads_prediction and len(beside.counted)):
-            return None
-        parts = Scored.of(rows.main, rows.naive.predictions, rows.outcomes).parts.values()
-        return rows.metric.combine([part.units.from_fraction(beside.mean(part.fractions)) for part in parts])
+        counted, whole, naive = beside.counted, beside.whole.counted, rows.naive.predictions
+        if not (rows.metric.definition.reads_prediction and len(counted)):
+            return {}
+        return {
+            "naive_loss": rows.metric.on(counted).measure(naive[counted], rows.outcomes[counted]),
+            "naive_uncapped": rows.metric.on(whole).measure_uncapped(naive[whole], rows.outcomes[whole]),
+        }
 
     def reports(self) -> list[DependenceReport]:
         """Behind the model's own long-run bounds, the state's first."""
@@ -123,6 +145,7 @@ def certify(
         intervals.reports(),
     )
     top = pick_headline(bounds, rows.metric.definition.better, leading_predictor(spec))
+    naive = intervals.naive_losses(top.predictor)
     findings = Findings(
         delta=spec.delta,
         shares=len([*bounds, *comparisons, *groups, *results])
@@ -145,7 +168,8 @@ def certify(
         series=series_scores(rows, predictions[top.predictor], issued),
         usual_errors=intervals.usual_errors(top.predictor),
         naive=rows.naive.name,
-        naive_loss=intervals.naive_loss(top.predictor),
+        naive_loss=naive.get("naive_loss"),
+        naive_uncapped=naive.get("naive_uncapped"),
         baseline_fit=rows.rival.fit if rows.rival else None,
         spec=spec,
     )

@@ -28,7 +28,7 @@ from ergocert.core.rows.split import RowCounts
 from ergocert.core.spec import AnySpec, Claim
 from ergocert.core.tables.options import ReadOptions
 
-CERTIFICATE_FORMAT = 2
+CERTIFICATE_FORMAT = 3
 
 
 class Headline(Document):
@@ -64,6 +64,7 @@ class TargetFindings(Document):
     naive_loss: float | None = Field(
         default=None, description="What it measured by `metric`, on the rows of the `observed` bound."
     )
+    naive_uncapped: float | None = optional(description="What it measured with no cap, on all that bound's rows.")
     usual_errors: UsualErrors | None = optional(description="For the monitor's early warning.")
 
 

@@ -24,7 +24,6 @@ _SHOWN, _DECIDING, _SKILL = 0.1, 0.2, 0.1
 class Ends(NamedTuple):
     lower: float
     upper: float
-    skill: float | None
 
 
 @dataclass(frozen=True)
@@ -77,18 +76,12 @@ class Question:
         return values[0] if self.weight is not None else self.metric.combine(values)
 
     def conclude(self, values: Mapping[Need, float]) -> Ends:
-        """Where a bound is lacking, the end of its range stands in.
-
-        A model that loses at most U, and at least D less than the baseline, is better by a share of D/(U + D) or more.
-        """
+        """Join the one-sided bounds into an interval. Where one is lacking, the end of its range stands in."""
 
         def value(need: Need) -> float:
             return values.get(need, self.parts[need[0]][need[1] == "upper"])
 
-        lower, upper = (self.combine(list(map(value, self.needs(end)))) for end in OTHER.values())
-        return Ends(
-            lower, upper, -upper / (value(("metric", "upper")) - upper) if self.wants_skill and upper < 0 else None
-        )
+        return Ends(*(self.combine(list(map(value, self.needs(end)))) for end in OTHER.values()))
 
     def is_vacuous(self, ends: Ends) -> bool:
         """Whether no leading end is clear of the end of the range."""

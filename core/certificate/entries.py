@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ergocert.core.bound.two_state import bernstein
-from ergocert.core.certificate.entry import Advice, Entry
-from ergocert.core.certificate.intervals import Interval
+from ergocert.core.certificate.conclusions import rank
+from ergocert.core.certificate.entry import Advice, Entry, Overall
+from ergocert.core.certificate.intervals import Interval, value_of
 from ergocert.core.certificate.text.advice import advise
 from ergocert.core.certificate.text.assumptions import assumptions, ground
 from ergocert.core.certificate.text.statements import statement
@@ -14,6 +15,17 @@ from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.rows.cycles import Coverage, silence_of
 
 FROM_FIRST_DERIVATION = ("method", "blocks", "lag", "rho", "tilt", "growth", "complexity")
+
+
+def _overall(interval: Interval) -> Overall:
+    question, scored, places = interval.question, interval.subject.scored, interval.whole.counted
+    means = {name: float(part.uncapped[places].mean()) for name, part in scored.parts.items()}
+    return Overall(
+        rows=len(interval.subject.starts),
+        value=question.combine([means[name] for name, _ in question.needs("upper")]),
+        model=None if scored.baseline is None else means["metric"],
+        baseline=None if scored.baseline is None else float(scored.baseline[places].mean()),
+    )
 
 
 def _measured(interval: Interval) -> dict[str, Any]:
@@ -28,6 +40,7 @@ def _measured(interval: Interval) -> dict[str, Any]:
         "rows": len(interval.rows),
         "empirical": question.combine([means[name] for name in names]),
         "uncapped": question.combine([interval.mean(scored.parts[name].uncapped) for name in names]),
+        "overall": _overall(interval),
         "from": start,
         "to": end,
         "at_cap": None if question.metric.cap is None else float(np.mean(scored.at_cap[counted])),
@@ -37,7 +50,8 @@ def _measured(interval: Interval) -> dict[str, Any]:
     if series.panel:
         fields["series"] = len(np.unique(series.members[counted]))
     if scored.baseline is not None:
-        fields |= {"model_empirical": means["metric"], "baseline_empirical": interval.mean(scored.baseline)}
+        theirs = interval.mean(np.clip(scored.baseline, *question.metric.units))
+        fields |= {"model_empirical": means["metric"], "baseline_empirical": theirs}
     if interval.claim == "long_run":
         covered = Coverage.of(series.clock, series.ticks[counted], series.times[counted])
         fields["silent_about"], fields["is_partial"] = silence_of(series.clock, covered, subject.rows.whole)
@@ -47,7 +61,7 @@ def _measured(interval: Interval) -> dict[str, Any]:
 def _refused(interval: Interval) -> dict[str, Any]:
     refusal, dependence, groups = interval.refusal, interval.dependence, interval.subject.rows.groups
     assert refusal is not None
-    if dependence:
+    if dependence and not refusal.is_contradicted:
         lacks_rows = bool(dependence.spacings) or dependence.report.cause == "too_few_rows"
     else:
         lacks_rows = not (groups and groups.objection) and not refusal.is_contradicted
@@ -69,14 +83,12 @@ def _bounded(interval: Interval) -> dict[str, Any]:
         "status": "vacuous" if question.is_vacuous(ends) else status,
         "bound": ends.upper,
         "lower": ends.lower,
-        "skill": ends.skill,
         "derivations": derivations,
     }
     if interval.claim == "long_run" and first.side == "upper" and not question.metric.definition.ratio:
         gap = (1 - first.rho**2) / first.lag
-        fields["bernstein"] = question.units.from_fraction(
-            bernstein(first.mean, first.complexity.total, len(interval.rows), gap)
-        )
+        level = bernstein(first.mean, first.complexity.total, len(interval.rows), gap)
+        fields["bernstein"] = value_of(question.units, "upper", level, first.weight)
     return fields
 
 
@@ -96,6 +108,7 @@ def entry_fields(interval: Interval) -> dict[str, Any]:
         "group": subject.group,
         "claim": interval.claim,
         "delta": interval.delta,
+        "leak_suspected": bool(subject.rows.notes.leaks) or None,
         "dependence_of": interval.dependence and interval.dependence.report.of,
     }
 
@@ -108,10 +121,9 @@ def grounded(entry: Entry, interval: Interval) -> dict[str, Any]:
 
 
 def make_entry(interval: Interval) -> Entry:
-    fields, rows = entry_fields(interval), interval.subject.rows
+    entry, rows = Entry.model_validate(entry_fields(interval)), interval.subject.rows
     if interval.question.weight is not None:
-        fields |= {"better": interval.ends.upper < 0, "worse": interval.ends.lower > 0}
-    entry = Entry.model_validate(fields)
+        entry = entry.model_copy(update=rank(entry)._asdict())
     words = {"statement": statement(rows.spec, interval.question.metric, entry, bool(rows.series.clock.columns))}
     advice = {} if interval.refusal else {"advice": advise(entry, interval)}
     return entry.model_copy(update=words | grounded(entry, interval) | advice)

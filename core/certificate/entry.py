@@ -14,6 +14,7 @@ Evidence = Literal["pac_bayes", "holdout"]
 Method = Literal["two_state", "variance"]
 Side = Literal["upper", "lower"]
 State = Literal["passed", "failed", "undecided"]
+Obstacle = Literal["cap", "partial", "leak"]
 Status = Literal["certified", "declared", "conditional", "vacuous", "withheld"]
 
 PREDICTORS = {"mean": "the averaged model", "network": "the single network", "external": "your model"}
@@ -70,6 +71,18 @@ class Derivation(Document):
     tilt_centre: float | None = Field(description="Around which the tilts are weighted. Null where all weigh the same.")
     is_tilt_picked: bool = Field(description="Whether the training rows picked that centre.")
     histogram: HistogramFacts | None = optional()
+    weight: float | None = optional(
+        description="The rows' mean weight, where they hold unequal counts of predictions. The bound is divided by it."
+    )
+
+
+class Overall(Document):
+    """The plain metric, with no cap, on every row that an entry is about. Its bound may skip some of them."""
+
+    rows: int
+    value: float
+    model: float | None = optional(description="In a comparison, what the model measured.")
+    baseline: float | None = optional(description="In a comparison, what the baseline measured.")
 
 
 class Entry(Document):
@@ -88,6 +101,8 @@ class Entry(Document):
     lower: float | None = None
     empirical: float | None
     uncapped: float | None = Field(default=None, description="What the same rows measured with no cap.")
+    overall: Overall | None = optional()
+    leak_suspected: bool | None = optional(description="The model seems to have seen the outcomes, so it cannot pass.")
     metric: MetricFacts | None = optional(description="Where it is not the certificate's own.")
     rows: int
     predictions: int | None = optional(description="Behind the rows, where each is a mean over steps or series.")
@@ -97,7 +112,8 @@ class Entry(Document):
     at_cap: float | None = Field(default=None, description="The fraction of these rows whose error reached the cap.")
     silent_about: Cycle | None = optional(description="long_run: the longest cycle that these rows do not cover.")
     is_partial: bool = Field(
-        default=False, description="The data set covers a cycle that these rows do not, so this is never the headline."
+        default=False,
+        description="The data set covers a cycle that these rows do not, so this neither leads nor passes.",
     )
     delta: float | None = Field(default=None, description="Its part of δ.")
     method: Method | None = None
@@ -131,6 +147,20 @@ class Entry(Document):
     def stands(self) -> bool:
         return self.status not in ("vacuous", "withheld")
 
+    @property
+    def measured(self) -> float | None:
+        """The plainest measurement that the entry holds. Format 2 has no `overall`, and format 1 no `uncapped`."""
+        if self.overall:
+            return self.overall.value
+        return self.empirical if self.uncapped is None else self.uncapped
+
+    @property
+    def both_measured(self) -> tuple[float, float] | None:
+        """What the model and the baseline measured in a comparison, with no cap where the entry holds that."""
+        plain = self.overall
+        ours, theirs = (plain.model, plain.baseline) if plain else (self.model_empirical, self.baseline_empirical)
+        return None if ours is None or theirs is None else (ours, theirs)
+
 
 class RequirementResult(Entry):
     """With `better_than_baseline_by` s, its figures are of the model's loss less 1 − s times the baseline's."""
@@ -141,6 +171,10 @@ class RequirementResult(Entry):
     at_least: float | None = optional()
     at_most: float | None = optional()
     better_than_baseline_by: float | None = optional()
+    obstacle: Obstacle | None = optional(
+        description="What keeps it undecided, if not a lack of rows: large errors that the cap hides, rows that cover "
+        "only a part of a cycle, or a suspected leak."
+    )
     rows_needed: int | None = Field(description="If undecided: about how many rows like these would decide it.")
 
 
@@ -150,12 +184,18 @@ class SeriesScores(Document):
     series: dict[str, str]
     predictions: int
     empirical: float | None = Field(description="By the certificate's metric, capped.")
+    uncapped: float | None = optional(description="By the certificate's metric, with no cap.")
     mae: float | None = None
     mase: float | None = None
     smape: float | None = None
     miss_rate: float | None = optional(description="Of its intervals.")
     divisor: float | None = optional(description="Of its scaled error.")
-    reason: str | None = optional(description="Why it has no predictions.")
+    reason: str | None = optional(description="Why it is not certified.")
+
+    @property
+    def measured(self) -> float | None:
+        """The plainest measurement that it holds. Format 2 has no `uncapped`."""
+        return self.empirical if self.uncapped is None else self.uncapped
 
 
 class IntervalFindings(Document):

@@ -129,7 +129,7 @@ class Grounds:
             origins, members = self.rows.series.origins[firsts], self.rows.series.members[firsts]
             overlap = rows_in_flight(whole.origins, self.rows.spec.furthest)
             found = (
-                common_shocks(whole.fractions(part), origins, members, overlap)
+                common_shocks(whole.row_means(part), origins, members, overlap)
                 for part in _bounded_parts(subject.scored)
             )
             self._objections[key] = next(filter(None, found), None)
@@ -137,14 +137,14 @@ class Grounds:
 
     def rests_on_errors(self, subject: Subject) -> bool:
         """Errors that never vary have no dependence to measure."""
-        parts, spec = (subject.fractions(name) for name in _bounded_parts(subject.scored)), self.rows.spec
+        parts, spec = (subject.deviations(name) for name in _bounded_parts(subject.scored)), self.rows.spec
         is_asked = subject.evidence == "holdout" and spec.dependence.of == "errors"
         return is_asked and all(
             len(values) == 1 or (len(values) and np.ptp(values) > _LEAST_VARIATION) for values in parts
         )
 
     def of(self, subject: Subject, part: PartName, side: Side) -> Dependence:
-        values, layout = oriented(subject.fractions(part), side), self.rows.layout
+        values, layout = oriented(subject.deviations(part), side), self.rows.layout
         if not self.rests_on_errors(subject) or (len(values) > 1 and np.ptp(values) <= _LEAST_VARIATION):
             state = self.of_state(subject.measure)
             if subject.evidence == "holdout" and (stride := layout.training_every // layout.every) > 1:

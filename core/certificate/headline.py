@@ -1,7 +1,7 @@
 """Which of a certificate's bounds leads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ergocert.core.certificate.entry import Entry
 from ergocert.core.metrics.definition import Direction
@@ -36,6 +36,11 @@ def pick_headline(bounds: Sequence[Entry], better: Direction = "lower", predicto
     past = [entry for entry in bounds if entry.claim == "observed"]
     given = [entry for entry in past if entry.bound is not None]
     return tightest([entry for entry in given if entry.evidence == "holdout"] or given or past or bounds, better)
+
+
+def worst_first(groups: Iterable[Entry], better: Direction) -> list[Entry]:
+    """Sort groups by what they measured with no cap. The highest bound is as often that of the smallest group."""
+    return sorted(groups, key=lambda one: math.inf if one.measured is None else -badness(better, one.measured))
 
 
 def measured_entry(bounds: Sequence[Entry], predictor: str) -> Entry:

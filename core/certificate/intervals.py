@@ -14,7 +14,7 @@ from ergocert.core.certificate.claims import Refusal, Rehearsal, Sample, Working
 from ergocert.core.certificate.ends import Ends, Need, Question
 from ergocert.core.certificate.entry import Derivation, HistogramFacts, Side
 from ergocert.core.certificate.grounds import Grounds, in_rows, oriented
-from ergocert.core.certificate.subjects import Subject
+from ergocert.core.certificate.subjects import Subject, row_weights, weighted
 from ergocert.core.dependence.errors import SPARE_NATS, inflation_of
 from ergocert.core.dependence.result import Dependence
 from ergocert.core.metrics.metric import Units
@@ -25,12 +25,17 @@ _LEAST_REHEARSED = 30
 _MOST_ROWS = 1e13
 
 
-def value_of(units: Units, side: Side, bound: float) -> float:
-    return units.from_fraction(bound if side == "upper" else 1 - bound)
+def value_of(units: Units, side: Side, bound: float, weight: float | None = None) -> float:
+    """Turn a one-sided bound in [0, 1] into the user's units, and divide it by the mean weight of its rows."""
+    fraction = bound if side == "upper" else 1 - bound
+    if weight is not None:
+        fraction = min(max(units.zero + (fraction - units.zero) / weight, 0.0), 1.0)
+    return units.from_fraction(fraction)
 
 
 @dataclass(frozen=True)
 class Interval:
+    whole: Subject  # with the rows that this claim may not count
     subject: Subject
     question: Question
     claim: Claim
@@ -49,29 +54,38 @@ class Interval:
         every = range(len(self.subject.starts))
         return every[self.first.plan.rows] if self.first else every
 
-    @property
+    @cached_property
     def counted(self) -> Integers:
         """Their outcomes."""
         edges = np.append(self.subject.starts, len(self.subject.counted))
         return self.subject.counted[edges[self.rows.start] : edges[self.rows.stop]]
 
     def mean(self, values: Floats) -> float:
-        """Over those rows, from a value for every outcome."""
-        return float(self.subject.by_row(values)[self.rows.start : self.rows.stop].mean())
+        """Average a value for every outcome over those that are counted."""
+        return float(values[self.counted].mean())
+
+    def _weight(self, need: Need) -> float | None:
+        weight = float(self.subject.weights[self.workings[need].plan.rows].mean())
+        return None if weight == 1 else weight
 
     def _value(self, need: Need, bound: float) -> float:
-        return value_of(self.question.parts[need[0]], need[1], bound)
+        return value_of(self.question.parts[need[0]], need[1], bound, self._weight(need))
+
+    def value(self, need: Need) -> float:
+        """Give one of its one-sided bounds, in the user's units."""
+        return self._value(need, self.workings[need].bound.value)
 
     @cached_property
     def ends(self) -> Ends:
-        return self.question.conclude({need: self._value(need, one.bound.value) for need, one in self.workings.items()})
+        return self.question.conclude({need: self.value(need) for need in self.workings})
 
     def derivations(self) -> list[Derivation]:
         return [
             Derivation(
                 of=need[0],
                 side=need[1],
-                value=self._value(need, one.bound.value),
+                value=self.value(need),
+                weight=self._weight(need),
                 delta=self.delta * self.question.shares[need],
                 method=one.plan.method,
                 mean=one.mean,
@@ -122,7 +136,9 @@ def _rehearsal(subject: Subject, need: Need) -> Rehearsal | None:
     starts = replace(rows.series, values={}).take(places).row_starts(subject.is_by_series)
     if len(starts) < _LEAST_REHEARSED:
         return None
-    earlier = oriented(row_means(subject.scored.parts[need[0]].fractions[places], starts), need[1])
+    part = subject.scored.parts[need[0]]
+    means, weights = row_means(part.fractions[places], starts), row_weights(starts, len(places))
+    earlier = oriented(weighted(means, weights, part.units.zero), need[1])
     trajectory = in_rows(rows, rows.series, places[starts], rows.layout.every)
     return Rehearsal(earlier, lambda: inflation_of(earlier, trajectory.series.ticks, trajectory.seasons).rho)
 
@@ -149,13 +165,17 @@ def _observed(subject: Subject, sample: Sample, delta: float) -> Working | Refus
     if subject.group is not None and groups and groups.is_column and steps > 1:
         # Where a column makes the groups, the data choose this horizon.
         sample = sample._replace(choices=sample.choices + math.log(horizon * (horizon + 1)))
+    if subject.group is not None and groups and groups.is_column and subject.rows.layout.is_pooled:
+        # They also choose the count of outcomes that has a weight of 1. Equal weights are those of a count of 1.
+        count = 1 if (subject.weights == 1).all() else int(np.diff(subject.starts, append=len(subject.counted)).max())
+        sample = sample._replace(choices=sample.choices + math.log(count * (count + 1)))
     return claims.observed(sample, horizon, delta)
 
 
 def derive(grounds: Grounds, subject: Subject, question: Question, claim: Claim, delta: float) -> Interval:
     """`delta` is this entry's part."""
-    subject = subject.under(claim)
-    interval = Interval(subject, question, claim, delta, {})
+    whole, subject = subject, subject.under(claim)
+    interval = Interval(whole, subject, question, claim, delta, {})
     if subject.is_by_series and (reason := grounds.against_independence(subject)):
         return replace(interval, refusal=Refusal(reason, is_contradicted=True))
     leading = [need for end in question.leading for need in question.needs(end)]

@@ -1,6 +1,7 @@
 """The plain scores beside the bounds: on training and held-out rows, and by step."""
 
 import math
+from collections.abc import Iterable
 from typing import cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from ergocert.core.certificate.subjects import ByPredictor
 from ergocert.core.intervals.calibration import Issued
 from ergocert.core.metrics.definitions.relative import SYMMETRIC_PERCENTAGE_ERROR
 from ergocert.core.metrics.scores import PlainScores, Scores, interval_scores, plain_scores
-from ergocert.core.rows.target import TargetRows
+from ergocert.core.rows.target import Measure, TargetRows
 from ergocert.core.spec import ExternalSpec
 
 
@@ -25,13 +26,18 @@ def series_means(values: Floats, members: Integers) -> Floats:
 
 
 def relative_errors(rows: TargetRows, predictions: Floats, places: Integers) -> dict[str, Floats]:
-    """A series whose seasonal naive never erred has no scaled error."""
+    """Give each outcome's sMAPE and scaled error. The latter is NaN where it has no divisor."""
     assert rows.divisors is not None
-    outcomes, divisors = rows.outcomes[places], rows.divisors[rows.series.members[places]]
+    outcomes = rows.outcomes[places]
     return {
         "smape": SYMMETRIC_PERCENTAGE_ERROR.per_row(rows.guide.parameters, predictions[places], outcomes),
-        "mase": np.abs(predictions[places] - outcomes) / np.where(divisors > 0, divisors, np.nan),
+        "mase": np.abs(predictions[places] - outcomes) / rows.divisors.by_outcome[places],
     }
+
+
+def _has_predictions(rows: TargetRows) -> bool:
+    """A user's own intervals or values are certified with no prediction, and then nothing has an error."""
+    return not isinstance(rows.spec, ExternalSpec) or rows.spec.source is not None
 
 
 def _plain(rows: TargetRows, predictions: Floats, places: Integers) -> PlainScores:
@@ -45,7 +51,7 @@ def _plain(rows: TargetRows, predictions: Floats, places: Integers) -> PlainScor
 def scores_of(rows: TargetRows, predictions: ByPredictor, issued: Issued | None) -> Scores:
     every: dict[str, Floats] = {str(name): values for name, values in predictions.items()}
     every |= {"naive": rows.naive.predictions, "seasonal_naive": rows.seasonal_naive.predictions}
-    if isinstance(rows.spec, ExternalSpec) and not rows.spec.source:
+    if not _has_predictions(rows):
         every = {}
 
     def on(places: Integers) -> dict[str, object]:
@@ -77,31 +83,50 @@ def _by_series(rows: TargetRows, predictions: Floats, issued: Issued | None) -> 
     def means(values: Floats) -> Floats:
         return np.append(found := series_means(values, rows.series.members[places]), [np.nan] * (count - len(found)))
 
+    def combined(parts: Iterable[Floats]) -> Floats:
+        each = zip(*(means(np.where(rows.main.known[places], values, np.nan)) for values in parts), strict=True)
+        return np.array([np.nan if np.isnan(one[0]) else metric.combine(one) for one in each])
+
     parts = metric.uncapped(predictions[places], outcomes)
-    capped = zip(*(means(np.clip(parts[name], *units)) for name, units in metric.parts.items()), strict=True)
     figures = {
         "predictions": np.bincount(rows.series.members[places], minlength=count).astype(float),
-        "empirical": np.array([np.nan if np.isnan(each[0]) else metric.combine(each) for each in capped]),
+        "empirical": combined(np.clip(parts[name], *units) for name, units in metric.parts.items()),
+        "uncapped": combined(parts.values()),
     }
-    if rows.divisors is not None:
+    if rows.divisors is not None and _has_predictions(rows):
         each = relative_errors(rows, predictions, places) | {"mae": np.abs(predictions[places] - outcomes)}
         figures |= {name: means(values) for name, values in each.items()}
-    if "divisor" in metric.parameters.columns:
-        figures["divisor"] = np.full(count, np.nan)
-        figures["divisor"][rows.series.members] = rows.metric.parameters.columns["divisor"]
+    if rows.divisors is not None and any(_is_scaled(measure) for measure in rows.measures):
+        figures["divisor"] = rows.divisors.by_series
     if issued:
         missed = (outcomes < issued.lower[places]) | (outcomes > issued.upper[places])
         figures["miss_rate"] = means(np.where(np.isnan(issued.lower[places]), np.nan, missed))
     return figures
 
 
+def _is_scaled(measure: Measure) -> bool:
+    return "divisor" in measure.metric.parameters.columns
+
+
+def _why_not_certified(figures: dict[str, float | None]) -> str | None:
+    if not figures["predictions"]:
+        return "It has no held-out path with enough history before it."
+    if figures["empirical"] is not None:
+        return None
+    if figures.get("divisor") == 0:
+        return "It never changed in the rows that give a series its scale, so it has no scaled error."
+    return "None of its predictions has all that the metric needs."
+
+
 def series_scores(rows: TargetRows, predictions: Floats, issued: Issued | None) -> list[SeriesScores] | None:
+    """List what each of many series measured, the worst first."""
     if (panel := rows.series.panel) is None:
         return None
     figures, listed = _by_series(rows, predictions, issued), []
     for member in range(len(panel)):
         fields = {name: None if np.isnan(values[member]) else float(values[member]) for name, values in figures.items()}
-        reason = None if fields["predictions"] else "It has no held-out path with enough history before it."
-        listed.append(SeriesScores.parse(fields | {"series": panel.named(member), "reason": reason}))
+        listed.append(
+            SeriesScores.parse(fields | {"series": panel.named(member), "reason": _why_not_certified(fields)})
+        )
     better = rows.metric.definition.better
-    return sorted(listed, key=lambda one: math.inf if one.empirical is None else -badness(better, one.empirical))
+    return sorted(listed, key=lambda one: math.inf if one.uncapped is None else -badness(better, one.uncapped))

@@ -18,6 +18,17 @@ from ergocert.core.spec import Claim
 ByPredictor = dict[PredictorName, Floats]
 
 
+def row_weights(starts: Integers, outcomes: int) -> Floats:
+    """Weigh each row by its count of outcomes over the largest count, so that every outcome counts the same."""
+    counts = np.diff(starts, append=outcomes)
+    return np.asarray(counts / counts.max(initial=1))
+
+
+def weighted(fractions: Floats, weights: Floats, centre: float) -> Floats:
+    """Multiply each row's distance from a centre by its weight. The result stays in [0, 1]."""
+    return np.where(weights == 1, fractions, np.clip(centre + weights * (fractions - centre), 0, 1))
+
+
 class FitComplexity(NamedTuple):
     """The nats that the `network` predictor owes for having been fitted to the training rows."""
 
@@ -44,11 +55,11 @@ class Scored(NamedTuple):
 
     parts: dict[PartName, Part]
     at_cap: Flags
-    baseline: Floats | None  # its loss, capped, in the user's units
+    baseline: Floats | None  # its loss, with no cap, in the user's units
 
     @classmethod
     def of(cls, measure: Measure, predictions: Floats, outcomes: Floats) -> Self:
-        metric, parts, at_cap, theirs = measure.metric, {}, np.zeros(len(outcomes), bool), None
+        metric, parts, at_cap, uncapped = measure.metric, {}, np.zeros(len(outcomes), bool), None
         for name, values in metric.uncapped(predictions, outcomes).items():
             values, units = np.where(measure.known, values, 0.0), metric.parts[name]
             parts[name] = Part(units, units.fractions(values), values, metric.definition.is_binary)
@@ -60,7 +71,7 @@ class Scored(NamedTuple):
             fractions = units.fractions(np.clip(ours.uncapped, *metric.units) - measure.weight * theirs)
             parts = {"difference": Part(units, fractions, ours.uncapped - measure.weight * uncapped, False), **parts}
             at_cap |= uncapped >= metric.range
-        return cls(parts, at_cap, theirs)
+        return cls(parts, at_cap, uncapped)
 
 
 @dataclass(frozen=True)
@@ -88,9 +99,8 @@ class Subject:
     @classmethod
     def trained(cls, rows: TargetRows, measure: Measure, scored: Scored, complexity: FitComplexity) -> Self:
         choices = complexity.choices + (0.0 if measure is rows.main else measure.metric.cost)
-        return cls(
-            rows, measure, scored, "network", "pac_bayes", np.arange(rows.training_count), complexity.sampler, choices
-        )
+        counted = np.flatnonzero(measure.known[rows.training])
+        return cls(rows, measure, scored, "network", "pac_bayes", counted, complexity.sampler, choices)
 
     def under(self, claim: Claim) -> Self:
         """A row that comes before another series' training counts only where the series are independent."""
@@ -116,15 +126,28 @@ class Subject:
 
     @property
     def origins(self) -> Integers:
-        """The distinct ones."""
+        """The origins of the counted outcomes, each once."""
         return np.unique(self._outcomes.origins)
 
-    def by_row(self, values: Floats) -> Floats:
-        """From a value for every outcome."""
-        return row_means(values[self.counted], self.starts)
+    @cached_property
+    def weights(self) -> Floats:
+        return row_weights(self.starts, len(self.counted))
+
+    def row_means(self, part: PartName) -> Floats:
+        """Average a part's fractions over each row's outcomes."""
+        return row_means(self.scored.parts[part].fractions[self.counted], self.starts)
 
     def fractions(self, part: PartName) -> Floats:
-        return self.by_row(self.scored.parts[part].fractions)
+        """Give the sequence whose mean is bounded: each row's mean, times its weight in the user's units."""
+        return weighted(self.row_means(part), self.weights, self.scored.parts[part].units.zero)
+
+    def deviations(self, part: PartName) -> Floats:
+        """Give the sequence whose dependence is measured: the overall mean, plus each row's weighted gap from it.
+
+        A series that joins the others then moves it only if its errors differ from theirs.
+        """
+        means = self.row_means(part)
+        return weighted(means, self.weights, float(np.average(means, weights=self.weights))) if len(means) else means
 
     @property
     def follows_training(self) -> bool:

@@ -1,37 +1,16 @@
 """Requirements, and the verdict that they add up to."""
 
-import math
 from collections.abc import Sequence
 
+from ergocert.core.certificate.conclusions import allowed, decide
 from ergocert.core.certificate.entries import entry_fields, grounded
 from ergocert.core.certificate.entry import Entry, RequirementResult, Side, State, Status, Verdict
 from ergocert.core.certificate.intervals import Interval, round_up
 from ergocert.core.certificate.text.verdict import requirement_statement, verdict_statement
 from ergocert.core.dependence.errors import LEAST_SPELLS
-from ergocert.core.metrics.metric import Units
 from ergocert.core.spec import Requirement
 
 _WEAKEST_FIRST: tuple[Status, ...] = ("withheld", "vacuous", "conditional", "declared", "certified")
-
-
-def allowed(asked: Requirement | RequirementResult) -> Units:
-    """The values that it accepts."""
-    if asked.better_than_baseline_by is not None:
-        return Units(-math.inf, 0.0)
-    return Units(
-        -math.inf if asked.at_least is None else asked.at_least, math.inf if asked.at_most is None else asked.at_most
-    )
-
-
-def state_of(asked: Requirement, entry: Entry) -> State:
-    """A cap can hide large errors, so a measurement that is past the limit without it never passes."""
-    if entry.lower is None or entry.bound is None or entry.uncapped is None or not entry.derivations:
-        return "undecided"
-    least, most = allowed(asked)
-    if entry.lower > most or entry.bound < least:
-        return "failed"
-    is_inside = least <= entry.lower and entry.bound <= most and least <= entry.uncapped <= most
-    return "passed" if is_inside and entry.stands else "undecided"
 
 
 def _rows_needed(asked: Requirement, entry: Entry, interval: Interval) -> int | None:
@@ -39,16 +18,18 @@ def _rows_needed(asked: Requirement, entry: Entry, interval: Interval) -> int | 
     report = interval.dependence.report if interval.dependence else None
     if report and report.cause == "too_few_rows" and report.inflation:
         return round_up(max(LEAST_SPELLS * report.inflation, 2 * entry.rows))
-    if entry.empirical is None or entry.uncapped is None:
+    if entry.empirical is None or entry.measured is None:
         return None
-    least, most = allowed(asked)
-    goals: dict[Side, float] = {"lower": most} if entry.empirical > most else {"upper": least}
-    if least <= entry.empirical <= most:
+    (least, most), hidden = allowed(asked), entry.measured - entry.empirical
+    # The bounds must clear the limits by whatever the cap hid.
+    above, below = max(hidden, 0.0), min(hidden, 0.0)
+    goals: dict[Side, float] = {"lower": most - below} if entry.measured > most else {"upper": least - above}
+    if least <= entry.measured <= most:
         ends: dict[Side, tuple[bool, float]] = {
-            "upper": (interval.ends.upper > most, most),
-            "lower": (interval.ends.lower < least, least),
+            "upper": (interval.ends.upper + above > most, most - above),
+            "lower": (interval.ends.lower + below < least, least - below),
         }
-        goals = {end: level for end, (is_past, level) in ends.items() if is_past and least <= entry.uncapped <= most}
+        goals = {end: level for end, (is_past, level) in ends.items() if is_past}
     needed = [interval.rows_to_reach(end, level) for end, level in goals.items()]
     return None if None in needed else max(filter(None, needed), default=None)
 
@@ -56,12 +37,11 @@ def _rows_needed(asked: Requirement, entry: Entry, interval: Interval) -> int | 
 def judge(asked: Requirement, interval: Interval) -> RequirementResult:
     fields, rows = entry_fields(interval), interval.subject.rows
     entry = Entry.model_validate(fields)
-    state = state_of(asked, entry)
+    state, obstacle = decide(asked, entry)
     limits = {name: getattr(asked, name) for name in ("name", "at_least", "at_most", "better_than_baseline_by")}
-    needed = _rows_needed(asked, entry, interval) if state == "undecided" else None
-    result = RequirementResult.model_validate(
-        fields | limits | grounded(entry, interval) | {"state": state, "upper": entry.bound, "rows_needed": needed}
-    )
+    needed = _rows_needed(asked, entry, interval) if state == "undecided" and obstacle in (None, "cap") else None
+    decision = {"state": state, "obstacle": obstacle, "upper": entry.bound, "rows_needed": needed}
+    result = RequirementResult.model_validate(fields | limits | grounded(entry, interval) | decision)
     words = requirement_statement(rows.spec, interval.question.metric, result, bool(rows.series.clock.columns))
     return result.model_copy(update={"statement": words})
 

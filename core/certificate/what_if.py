@@ -32,7 +32,8 @@ def _statistics(entry: Entry, open_lags: int) -> Floats | Histogram:
     assert entry.tilt is not None
     assert entry.growth is not None
     if not (entry.derivations and (stored := entry.derivations[0].histogram)):
-        return least_growths(entry.empirical / entry.range, entry.tilt, entry.growth)
+        mean = entry.derivations[0].mean if entry.derivations else entry.empirical / entry.range
+        return least_growths(mean, entry.tilt, entry.growth)
     histogram = Histogram(np.array(stored.nodes), np.array(stored.weights))
     if method_for(False, 1.0, open_lags) == "variance":
         return histogram
@@ -61,4 +62,4 @@ def bound_if_declared(findings: Findings, entry: Entry, gamma_ps: float) -> floa
         costs = tilt_costs(likely_tilt(blocks, findings.metric.definition.is_binary) if first else None)
         nats = entry.complexity.sampler + entry.complexity.choices - math.log(delta) + costs
         worst = max(worst, evaluate(statistics, nats, blocks, rho).value)
-    return entry.range * worst
+    return entry.range * min(1.0, worst / ((first and first.weight) or 1))

@@ -10,7 +10,15 @@ from ergocert.core.documents import Document, optional
 from ergocert.core.spec import DependenceOf
 
 Cause = Literal[
-    "trend", "level_shift", "cycle", "random_walk", "long_memory", "too_few_rows", "contradicted", "many_series"
+    "trend",
+    "level_shift",
+    "cycle",
+    "random_walk",
+    "long_memory",
+    "too_few_rows",
+    "contradicted",
+    "many_series",
+    "recent_change",
 ]
 BasisStatus = Literal["certified", "declared", "conditional"]
 

@@ -22,10 +22,9 @@ def decide(findings: Findings) -> Switch:
     if better := [entry for entry in entries if entry.better]:
         return Switch(decision="switch", statement=f"Switch to the refit. {better[-1].statement}")
     statement = "Neither fit is shown to be better."
-    if entries and entries[0].model_empirical is not None and entries[0].baseline_empirical is not None:
+    if entries and entries[0].overall and (both := entries[0].both_measured):
         statement += (
-            f" On {entries[0].rows:,} rows that neither has seen, the refit measured "
-            f"{about(entries[0].model_empirical)}, "
-            f"and the old fit {about(entries[0].baseline_empirical)}."
+            f" On {entries[0].overall.rows:,} rows that neither has seen, the refit measured {about(both[0])}, "
+            f"and the old fit {about(both[1])}."
         )
     return Switch(decision="undecided", statement=statement)

@@ -28,6 +28,11 @@ class Units(NamedTuple):
     def width(self) -> float:
         return self.high - self.low
 
+    @property
+    def zero(self) -> float:
+        """The fraction that stands for 0, or for the end that is nearest to it."""
+        return min(max(self.to_fraction(0.0), 0.0), 1.0)
+
     def less(self, weight: float) -> Self:
         """Of one such value less `weight` times another."""
         return type(self)(self.low - weight * self.high, self.high - weight * self.low)
@@ -112,6 +117,9 @@ class Metric:
         """Over these rows, capped, in the user's units."""
         parts = self.uncapped(predictions, outcomes)
         return self.combine([np.clip(parts[name], *units).mean() for name, units in self.parts.items()])
+
+    def measure_uncapped(self, predictions: Floats, outcomes: Floats) -> float:
+        return self.combine([values.mean() for values in self.uncapped(predictions, outcomes).values()])
 
 
 @with_options

@@ -11,7 +11,6 @@ from ergocert.core.rows.scaling import Scale, integer_cost, nearest_exponent
 # An exact linear fit leaves only rounding, which no sampled network could match.
 _LEAST_EXPONENT = -10
 _DIVISOR_BITS = 12
-_SHARE_FOR_ZERO = 0.01
 
 
 class Chosen(NamedTuple):
@@ -48,21 +47,12 @@ def cap_above(values: Floats) -> Chosen:
     return _power_of_two(math.ceil(math.log2(min(max(float(np.abs(values).max()), 1e-99), 1e99))))
 
 
-def rounded_divisor(size: float) -> Chosen:
-    """Rounded to a few bits, and paid for by its exponent and its mantissa.
+def paid_divisor(size: float) -> Chosen:
+    """Round a divisor down to a few bits, so that the rows which gave it can pay for it and still be counted.
 
-    A series that never changed keeps 0. That takes the code of a mantissa of 1, which no other size needs, since
-    it is ½ at the next exponent.
+    A smaller divisor only raises the scaled error, so an upper bound holds for the exact one too. A series that never
+    changed keeps 0. That takes the code of a mantissa of 1, which no other size needs.
     """
     mantissa, exponent = math.frexp(size and max(size, 1e-99))
-    rounded = math.ldexp(round(mantissa * 2 ** (_DIVISOR_BITS + 1)), exponent - _DIVISOR_BITS - 1)
-    exponent = math.frexp(rounded)[1]
+    rounded = math.ldexp(math.floor(mantissa * 2 ** (_DIVISOR_BITS + 1)), exponent - _DIVISOR_BITS - 1)
     return Chosen(rounded, integer_cost(exponent) + math.log(2**_DIVISOR_BITS + 1))
-
-
-def power_of_two_near(size: float) -> Chosen:
-    """Or 0, for a series that never changed. Telling the two apart is paid for too."""
-    if not size:
-        return Chosen(0.0, -math.log(_SHARE_FOR_ZERO))
-    value, cost = _power_of_two(nearest_exponent(min(max(size, 1e-99), 1e99)))
-    return Chosen(value, cost - math.log1p(-_SHARE_FOR_ZERO))

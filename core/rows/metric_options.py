@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ergocert.core.arrays import Flags, Floats
+from ergocert.core.arrays import Floats
 from ergocert.core.errors import InputError, quote, steps, suggest
 from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.metrics.catalogue import MetricSpec
 from ergocert.core.metrics.definition import Parameters
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.options import CAP, DIVISOR, ENDS, OUTCOME_CAP, POSITIVE, TABLE
+from ergocert.core.metrics.predictions import lacking
 from ergocert.core.rows import caps
 from ergocert.core.rows.caps import Chosen
+from ergocert.core.rows.divisors import Divisors, naive_divisors
 from ergocert.core.rows.resolve import check_range
 from ergocert.core.rows.scaling import integer_cost
 from ergocert.core.rows.split import Rows
@@ -24,8 +26,6 @@ from ergocert.core.tables.columns import Column, label_places
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold
 
-_LEAST_HISTORY = 20
-_LEAST_SERIES_HISTORY = 8  # differences, for one of many series
 PANEL_CAP = 8.0  # of a scaled error, in each series' own units
 
 
@@ -92,67 +92,37 @@ class MetricSettler:
         check_range(self.table, name, *ends)
         return ends
 
-    def _divisor(self, season: int) -> Chosen:
-        """From the rows before those that are counted, or for want of any, from those."""
-        name, ticks = self.target.name, self.table.ticks
-        misses = np.abs(self.table.values[name] - self.table.at_ticks(name, ticks - season, self.table.members))
-        counted = self.rows.series.origins[self.rows.held_out]
-        last = counted[0] if len(counted) else ticks[-1]
-        earlier = misses[~np.isnan(misses) & (ticks <= last)]
-        is_past = self.rows.training_count > 0 or len(earlier) >= _LEAST_HISTORY
-        if not (misses := earlier if is_past else misses[~np.isnan(misses)]).any():
+    def divisors(self, season: int | None = None) -> Divisors:
+        return naive_divisors(self.table, self.rows, self.target.name, season or self.table.clock.season())
+
+    def _divisor_column(self, divisors: Divisors, season: int, is_paid: bool) -> tuple[Floats, float]:
+        """Give the divisor of each outcome, or NaN if it is not counted, and the nats that the training rows owe.
+
+        A bound on the training rows counts the rows that gave the divisors, so it must pay for them.
+        """
+        rows, (by_series, by_outcome) = self.rows, divisors
+        if np.isnan(by_outcome[rows.held_out if rows.training_count < len(rows) else rows.training]).all():
             raise InputError(
-                f"scaled_error divides by the error of repeating the value {steps(season)} earlier, and there is no "
-                "such error to measure. Give another `season`, or a `divisor`."
+                f"scaled_error divides by the error of repeating the value {steps(season)} earlier, and the rows "
+                "before the certified ones have no such error. Give another `metric`, or a `divisor`.",
+                fields=["metric"],
             )
-        if is_past and not self.rows.training_count:
-            return Chosen(float(misses.mean()), 0.0)
-        return caps.rounded_divisor(float(misses.mean()))
-
-    def _naive_errors(self, season: int, rows: Flags, least: int = 1) -> Floats:
-        """For each series, or NaN. One that is too short for a season goes by single steps."""
-        table, name, found = self.table, self.target.name, np.full(self.table.series_count, np.nan)
-        for lag in (season, 1):
-            misses = np.abs(table.values[name] - table.at_ticks(name, table.ticks - lag, table.members))
-            known = rows & ~np.isnan(misses)
-            counts, sums = (np.bincount(table.members[known], weights, len(found)) for weights in (None, misses[known]))
-            np.divide(sums, counts, out=found, where=np.isnan(found) & (counts >= least))
-        return found
-
-    def earlier_naive_errors(self, season: int, least: int = 1) -> Floats:
-        """Each series' seasonal naive's mean error up to its first counted origin, or NaN."""
-        table, series, counted = self.table, self.rows.series, self.rows.held_out
-        firsts = np.full(table.series_count, table.ticks[-1])
-        np.minimum.at(firsts, series.members[counted], series.origins[counted])
-        return self._naive_errors(season, table.ticks <= firsts[table.members], least)
-
-    def series_divisors(self, season: int) -> tuple[Floats, float]:
-        """With the nats that the rows which chose them owe: a fit's training rows, or an own model's with no past."""
-        found = self.earlier_naive_errors(season, 1 if self.rows.training_count else _LEAST_SERIES_HISTORY)
-        if self.rows.training_count:
-            chosen = dict(enumerate(map(caps.rounded_divisor, np.nan_to_num(found).tolist())))
-        else:
-            sizes = np.nan_to_num(self._naive_errors(season, np.ones(len(self.table), bool)))
-            chosen = {place: caps.power_of_two_near(sizes[place]) for place in np.flatnonzero(np.isnan(found)).tolist()}
-        found[list(chosen)] = [one.value for one in chosen.values()]
-        return found, sum(one.cost for one in chosen.values())
-
-    def score_divisors(self) -> Floats:
-        """Unrounded, since no bound rests on them."""
-        season = self.table.clock.season()
-        if np.isnan(found := self.earlier_naive_errors(season)).any():
-            found = np.where(np.isnan(found), self._naive_errors(season, np.ones(len(self.table), bool)), found)
-        return found
+        if not (is_paid and rows.training_count):
+            return by_outcome, 0.0
+        paid = [caps.paid_divisor(size) for size in np.nan_to_num(by_series).tolist()]
+        rounded = np.array([one.value or np.nan for one in paid])[rows.series.members[rows.training]]
+        return np.concatenate([rounded, by_outcome[rows.held_out]]), sum(one.cost for one in paid)
 
     def _cap(self, metric: Metric) -> Chosen:
+        known = np.flatnonzero(~lacking(self._predictions))
+        predictions, outcomes = self._predictions[known], self._outcomes[known]
         if cap_on := metric.definition.cap_on:
-            columns = {name: values[self.rows.choosing] for name, values in metric.parameters.columns.items()}
-            misses = cap_on(replace(metric.parameters, columns=columns), self._predictions, self._outcomes)
-            return caps.cap_of(np.nan_to_num(misses), self._outcomes)
+            misses = cap_on(metric.on(self.rows.choosing).on(known).parameters, predictions, outcomes)
+            return caps.cap_of(np.nan_to_num(misses), outcomes)
         if ends := self.spec.ranges.get(self.target.name):
             return Chosen(ends[1] - ends[0], 0.0)
-        misses = self._predictions - self._outcomes
-        return caps.cap_in_units(misses, self.unit) if self.unit else caps.cap_of(misses, self._outcomes)
+        misses = predictions - outcomes
+        return caps.cap_in_units(misses, self.unit) if self.unit else caps.cap_of(misses, outcomes)
 
     def _named_options(self, asked: MetricSpec) -> dict[str, Any]:
         """Those that rest on names and labels alone."""
@@ -174,17 +144,17 @@ class MetricSettler:
         labels = self.target.labels if POSITIVE in takes or TABLE in takes else ()
         parameters = Parameters(options, self.output_bound, max(2, len(self.target.labels)), labels, columns)
         metric, is_automatic = Metric(asked.name, parameters), CAP in takes and "cap" not in options
-        if DIVISOR in takes and "divisor" not in options and self.table.panel:
-            divisors, cost = self.series_divisors(options["season"])
-            columns["divisor"] = divisors[self.rows.series.members]
-            options.setdefault("cap", PANEL_CAP)
-            is_automatic = False
-            while "cap" not in asked.options and options["cap"] < reach:
-                options["cap"] *= 2
-        elif DIVISOR in takes and "divisor" not in options:
-            options["divisor"], cost = self._divisor(options["season"])
+        if DIVISOR in takes and "divisor" not in options:
+            divisors = self.divisors(options["season"])
+            if not self.table.panel:
+                options["divisor"] = float(divisors.by_series[0])
+            elif is_automatic:
+                options["cap"], is_automatic = PANEL_CAP, False
+                while options["cap"] < reach:
+                    options["cap"] *= 2
+            # Under an automatic cap, the one divisor cancels in each row's fraction of the cap, and costs nothing.
+            columns["divisor"], cost = self._divisor_column(divisors, options["season"], is_paid=not is_automatic)
         if is_automatic:
-            # The divisor then cancels in each row's fraction of the cap, so it is not paid for.
             cap, cost = self._cap(metric)
             options["cap"] = cap / options.get("divisor", 1.0)
             doublings = 0
@@ -197,3 +167,13 @@ class MetricSettler:
             options["outcome_cap"], paid = Chosen(max(map(abs, ends)), 0.0) if ends else caps.cap_above(self._outcomes)
             cost += paid
         return replace(metric, cost=cost)
+
+    def settle_beside(self, asked: MetricSpec, rival: Floats) -> Metric:
+        """Settle a comparison's metric, with the larger of the caps that the model and its rival would get alone.
+
+        The model's own cap would clip the rival's large errors, and could reverse their ranking.
+        """
+        ours, theirs = self.settle(asked), rival[self.rows.choosing]
+        if ours.cap is None or lacking(theirs).all():
+            return ours
+        return max(ours, replace(self, predict=lambda: theirs).settle(asked), key=lambda metric: metric.range)

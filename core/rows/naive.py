@@ -1,11 +1,11 @@
 """The naive forecast that a model must beat to be worth using."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ergocert.core.arrays import Flags, Floats
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import steps
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import logits_for, logits_of
@@ -17,6 +17,18 @@ from ergocert.core.tables.table import Table
 class NaiveForecast(NamedTuple):
     name: str
     predictions: Floats  # for all the rows
+    is_lacking: Flags  # the rows for which the table does not hold the value that it repeats
+
+    def beside(self, own: Floats | None) -> Self:
+        """Let a user's own predictions stand in where it has none, so that those rows favour neither.
+
+        Such a model was made from a history that its file may not hold. Any other stand-in would flatter it.
+        """
+        if own is None:
+            return self._replace(is_lacking=np.zeros_like(self.is_lacking))
+        predictions = self.predictions.copy()
+        predictions[self.is_lacking] = own[self.is_lacking]
+        return self._replace(predictions=predictions)
 
 
 def _constant(metric: Metric, known: Floats) -> Floats:
@@ -44,7 +56,7 @@ def _repeats(
         stand_in = np.where(np.isnan(latest[:, 0]), constant, latest[:, 0])
     else:
         stand_in = constant
-    candidates = [NaiveForecast("a constant", constant)]
+    candidates = [NaiveForecast("a constant", constant, np.zeros(len(rows), bool))]
     for lag in lags:
         earlier = rows.series.lagged(table, target, lag)
         missing = np.isnan(earlier)
@@ -55,12 +67,16 @@ def _repeats(
         name = (
             f"the value {steps(lag)} earlier" + ", or the latest that is known a multiple of that earlier" * is_further
         )
-        candidates.append(NaiveForecast("the latest value" if is_further and lag == 1 else name, earlier))
+        candidates.append(NaiveForecast("the latest value" if is_further and lag == 1 else name, earlier, missing))
     return candidates
 
 
 def _best(candidates: Sequence[NaiveForecast], rows: Rows, target: str, metric: Metric) -> NaiveForecast:
-    judged, outcomes = rows.choosing, rows.series.values[target][0]
+    judged: slice | Integers = rows.choosing
+    outcomes = rows.series.values[target][0]
+    if not rows.training_count:
+        common = np.flatnonzero(~np.any([one.is_lacking for one in candidates], axis=0))
+        judged = common if len(common) else judged
     metric = metric.on(judged)
     return min(candidates, key=lambda one: metric.per_row(one.predictions[judged], outcomes[judged]).mean())
 

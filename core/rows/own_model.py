@@ -7,8 +7,10 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.errors import InputError, quote
+from ergocert.core.metrics.catalogue import default_metric
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.rows.baselines import BaselineFit
+from ergocert.core.rows.divisors import naive_divisors
 from ergocert.core.rows.horizon import check_one_step
 from ergocert.core.rows.leaks import prediction_giveaways
 from ergocert.core.rows.metric_options import MetricSettler
@@ -32,13 +34,13 @@ class OwnModel(NamedTuple):
 
 
 def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, has_horizon: bool) -> Notes:
-    target, source, notes = table.columns[spec.target], spec.source, Notes([], [], [])
+    target, source, notes = table.columns[spec.target], spec.source, Notes([], [], [], [])
     for one in filter(None, (source, spec.baseline)):
         if target.type == "category" and one.column and table.columns[one.column].type == "number":
             notes.warnings.append(f"{quote(one.column)} is read as the probability of {quote(target.labels[1])}.")
-    if source and source.column:
+    if source and source.column and not spec.not_leaked:
         outcomes = rows.series.values[spec.target][0]
-        notes.alerts.extend(prediction_giveaways(source.column, predictions, outcomes, spec.is_of_classes))
+        notes.leaks.extend(prediction_giveaways(source.column, predictions, outcomes, spec.is_of_classes))
     if not has_horizon and not (source and source.lag):
         notes.remarks.append(
             "No `horizon` was given, so it is assumed that each prediction was made 1 step ahead, with every earlier "
@@ -142,11 +144,21 @@ def _paths(table: Table, spec: ExternalSpec) -> tuple[Series, Layout]:
     return series, _layout(table, spec, series)
 
 
+def _with_usable_default(table: Table, spec: ExternalSpec, rows: Rows, notes: Notes) -> ExternalSpec:
+    """Many series default to the scaled error, but a file of one forecast each has no earlier rows to scale by."""
+    if not table.panel or spec.is_of_classes:
+        return spec
+    if not np.isnan(naive_divisors(table, rows, spec.target, table.clock.season()).by_outcome).all():
+        return spec
+    notes.alerts.append("No series has earlier rows that give it a scale, so the metric is the plain absolute error.")
+    return spec.model_copy(update={"metric": default_metric(is_of_classes=False)})
+
+
 def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> OwnModel:
     spec = _with_cutoffs(table, spec)
     has_horizon = "horizon" in spec.model_fields_set or spec.path_steps > 1
     table, with_future, whole = choose_rows(table, spec)
-    spec = resolve_certificate(table, spec)
+    has_metric, spec = spec.metric is not None, resolve_certificate(table, spec)
     series, layout = _cutoff_paths(table, spec) if table.cutoffs else _paths(table, spec)
     predictions = own_predictions(table, series, spec)
     lags = join_lags(source_lags(spec.source, spec.target) if spec.source else {}, column_lags(spec.metric))
@@ -160,11 +172,12 @@ def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
         )
     rows = Rows(series, 0, len(table) - len(np.unique(table.places(series.ticks, series.members))), layout)
     notes = _notes(table, spec, rows, predictions, has_horizon)
-    if not notes.alerts:  # a copy of the outcomes has errors that say nothing of a horizon
+    if not notes.leaks:  # a copy of the outcomes has errors that say nothing of a horizon
         check_one_step(series, predictions, spec)
     notes.alerts.extend(uneven_losses(table, rows))
     spec = resolve_seasons(series, spec, notes.warnings)
     notes.warnings.extend(row_warnings(table, rows, spec.target, lags))
+    spec = spec if has_metric else _with_usable_default(table, spec, rows, notes)
     settler = MetricSettler(table, spec, rows, table.columns[spec.target], spec.output_bound, lambda: predictions)
     return OwnModel(
         take_target(settler, whole, notes, baseline_fit), predictions, table, _latest_rows(with_future, spec, series)

@@ -78,12 +78,11 @@ def _first_guess(design: Design, name: str) -> tuple[Callable[[], Floats], float
     return partial(linear_predictions, inputs, rows.series.values[name][0][rows.training], scale), scale.divisor
 
 
-def _alerts(table: Table, design: Design, name: str) -> list[str]:
+def _leaks(table: Table, design: Design, name: str) -> list[str]:
     rows, encoding = design.rows, design.encoding
     nearest = {one.name: [design.spec.horizon] for one in encoding.columns} | lags_of(encoding.inputs)
     first_steps = rows.series.take(rows.series.steps == 1)
-    found = giveaways(first_steps.reading(table, nearest), name, nearest)
-    return [*found, *uneven_losses(table, rows)]
+    return [] if design.spec.not_leaked else giveaways(first_steps.reading(table, nearest), name, nearest)
 
 
 def _without_cutoffs(table: Table, spec: Spec) -> Table:
@@ -125,13 +124,15 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
         shapes = shapes[:1]
     ignored = np.ptp(examples.inputs[:, : len(inputs)], axis=0) == 0
     warnings += _constant_warnings(inputs, ignored) if spec.lags else []
-    alerts = {name: _alerts(table, design, name) for name in spec.targets}
+    leaks, alerts = {name: _leaks(table, design, name) for name in spec.targets}, uneven_losses(table, rows)
     lags = {column.name: [0] for column in encoding.columns} | spec.lags
-    warnings += [line for name in spec.targets for line in (*alerts[name], *row_warnings(table, rows, name, lags))]
+    warnings += [
+        line for name in spec.targets for line in (*leaks[name], *alerts, *row_warnings(table, rows, name, lags))
+    ]
     warnings, targets = list(dict.fromkeys(warnings)), []
     for column in encoding.targets:
         settler = MetricSettler(table, spec, rows, column, shapes[0].output_bound, *_first_guess(design, column.name))
-        targets.append(take_target(settler, whole, Notes(warnings, alerts[column.name], []), baseline_fit))
+        targets.append(take_target(settler, whole, Notes(warnings, alerts, [], leaks[column.name]), baseline_fit))
     names = list(dict.fromkeys([*spec.targets, *lags, *watched_columns(spec)]))
     return FitRows(
         rows.series,

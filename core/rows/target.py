@@ -13,6 +13,7 @@ from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.rows.baselines import Baseline, BaselineFit, for_metric, take_baseline
 from ergocert.core.rows.cycles import Coverage
+from ergocert.core.rows.divisors import Divisors
 from ergocert.core.rows.groups import Groups, find_groups
 from ergocert.core.rows.metric_options import MetricSettler
 from ergocert.core.rows.naive import NaiveForecast, naive_forecast, seasonal_naive
@@ -49,6 +50,7 @@ class Notes(NamedTuple):
     warnings: list[str]
     alerts: list[str]  # warnings that the summary must carry
     remarks: list[str]  # for the summary alone
+    leaks: list[str]  # signs that the outcomes were seen, unless the user has given their word
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,27 @@ class TargetRows(Rows):
     groups: Groups | None  # of the held-out rows
     naive: NaiveForecast
     seasonal_naive: NaiveForecast
-    divisors: Floats | None  # for each of many series, its seasonal naive's mean error
+    divisors: Divisors | None  # of many series' scaled errors
     whole: Coverage  # of the data set, before `from` and `to`
     notes: Notes
 
     @property
     def metric(self) -> Metric:
         return self.main.metric
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The model's own measure, and then those of the requirements."""
+        return [self.main, *(measure for _, measure in self.requirements)]
+
+    @property
+    def warm_up(self) -> int:
+        """Count the held-out outcomes that a scaled error skips, because its divisor was measured on them."""
+        columns = (one.metric.parameters.columns for one in self.measures)
+        if (divisors := next((one["divisor"] for one in columns if "divisor" in one), None)) is None:
+            return 0
+        members, is_skipped = self.series.members[self.held_out], np.isnan(divisors[self.held_out])
+        return int((is_skipped & np.isin(members, members[~is_skipped])).sum())
 
     @property
     def outcomes(self) -> Floats:
@@ -131,6 +147,10 @@ def _measure(settler: MetricSettler, asked: MetricSpec, metric: Metric, baseline
     return Measure(metric, series, find_states(table, series.columns, settler.spec.dependence), known, baseline)
 
 
+def _comparison(settler: MetricSettler, asked: MetricSpec, baseline: Baseline) -> Measure:
+    return _measure(settler, asked, settler.settle_beside(asked, baseline.predictions), baseline)
+
+
 def _for_requirement(
     settler: MetricSettler, asked: Requirement, main: Measure, baseline: Baseline | None, comparison: Measure | None
 ) -> Measure:
@@ -138,7 +158,8 @@ def _for_requirement(
     if asked.better_than_baseline_by is not None:
         assert comparison is not None
         if asked.metric is not None:
-            comparison = _measure(settler, asked.metric, settler.settle(asked.metric), baseline)
+            assert baseline is not None
+            comparison = _comparison(settler, asked.metric, baseline)
         if asked.better_than_baseline_by and comparison.metric.units.low < 0:
             raise InputError(f"{quote(asked.name)} asks for a share of an error that can be below 0. Ask for 0.")
         return replace(comparison, weight=1 - asked.better_than_baseline_by)
@@ -158,7 +179,14 @@ def take_target(settler: MetricSettler, whole: Coverage, notes: Notes, fit: Base
     guiding = spec.metric if spec.metric.definition.is_loss else default_metric(spec.is_of_classes)
     guide = main.metric if guiding is spec.metric else settler.settle(guiding)
     baseline = take_baseline(table, spec, rows, target.name, fit)
-    comparison = baseline and _measure(settler, guiding, guide, baseline)
+    comparison = baseline and _comparison(settler, guiding, baseline)
+    own = None if rows.training_count else settler.predict()
+    requirements = [
+        (one, _for_requirement(settler, one, main, baseline, comparison))
+        for one in spec.requirements
+        if one.target in (None, target.name)
+    ]
+    seasons = (measure.metric.parameters.options.get("season") for measure in (main, *(one for _, one in requirements)))
     return TargetRows(
         rows.series,
         rows.training_count,
@@ -170,15 +198,13 @@ def take_target(settler: MetricSettler, whole: Coverage, notes: Notes, fit: Base
         guide,
         baseline,
         comparison,
-        requirements=[
-            (one, _for_requirement(settler, one, main, baseline, comparison))
-            for one in spec.requirements
-            if one.target in (None, target.name)
-        ],
+        requirements,
         groups=None if spec.by is None else find_groups(table, spec, target.name, held_out),
-        naive=naive_forecast(table, rows, target.name, guide, spec.horizon, spec.seasons or []),
-        seasonal_naive=seasonal_naive(table, rows, target.name, guide, spec.horizon),
-        divisors=settler.score_divisors() if table.panel and not spec.is_of_classes else None,
+        naive=naive_forecast(table, rows, target.name, guide, spec.horizon, spec.seasons or []).beside(own),
+        seasonal_naive=seasonal_naive(table, rows, target.name, guide, spec.horizon).beside(own),
+        divisors=settler.divisors(next(filter(None, seasons), None))
+        if table.panel and not spec.is_of_classes
+        else None,
         whole=whole,
         notes=notes,
     )

@@ -1,22 +1,19 @@
-"""The checks that need only the certificate."""
+"""The checks that need only the certificate. They read its fields, and never its wording."""
 
 from collections.abc import Iterator
 
 from ergocert.core.certificate.budget import Budget, judged, leading_predictor
+from ergocert.core.certificate.conclusions import allowed, decide, rank, state_within
 from ergocert.core.certificate.document import Certificate, Headline
 from ergocert.core.certificate.ends import Question
 from ergocert.core.certificate.entries import FROM_FIRST_DERIVATION
 from ergocert.core.certificate.entry import Entry, RequirementResult
 from ergocert.core.certificate.headline import pick_headline
 from ergocert.core.certificate.intervals import value_of
-from ergocert.core.certificate.text.assumptions import ground
-from ergocert.core.certificate.text.promise import CONDITION, promise
-from ergocert.core.certificate.text.statements import statement
-from ergocert.core.certificate.text.verdict import requirement_statement
-from ergocert.core.certificate.verdict import state_of, verdict_of
+from ergocert.core.certificate.verdict import verdict_of
 from ergocert.core.metrics.catalogue import MetricSpec
 from ergocert.core.metrics.definitions.columns import INTERVAL_MISS_RATE
-from ergocert.core.metrics.metric import MetricFacts
+from ergocert.core.metrics.metric import MetricFacts, Units
 from ergocert.core.spec import Requirement
 from ergocert.core.verification.derivations import check_derivation
 from ergocert.core.verification.mismatch import STATUSES, TOLERANCE, Mismatch, differs, name_of, unequal, within
@@ -35,13 +32,15 @@ def _check_ends(view: Certificate, entry: Entry, question: Question) -> Iterator
     ends, first = question.conclude({need: one.value for need, one in found.items()}), entry.derivations[0]
     yield from differs("bound", entry.bound, ends.upper, units.width)
     yield from differs("lower", entry.lower, ends.lower, units.width)
-    yield from differs("skill", entry.skill or 0.0, ends.skill or 0.0)
     for name in FROM_FIRST_DERIVATION:
         yield from unequal(name, getattr(entry, name), getattr(first, name))
     yield from unequal("rows", entry.rows, first.blocks * first.lag)
     if not view.resolved_spec.dependence.gamma_ps and not view.resolved_spec.dependence.mixing_time:
         needs = question.needs(question.leading[0])
-        means = [value_of(question.parts[part], side, found[part, side].mean) for part, side in needs]
+        means = [
+            value_of(question.parts[part], side, found[part, side].mean, found[part, side].weight)
+            for part, side in needs
+        ]
         yield from differs("empirical", entry.empirical, question.combine(means), units.width)
     past = "declared" if view.resolved_spec.independent_series else "certified"
     statuses = (past,) if entry.claim == "observed" else STATUSES[view.resolved_spec.dependence.basis]
@@ -50,10 +49,28 @@ def _check_ends(view: Certificate, entry: Entry, question: Question) -> Iterator
     if entry.dependence_of == "errors" and (entry.evidence, view.resolved_spec.dependence.of) != ("holdout", "errors"):
         yield Mismatch("dependence_of", "it cannot rest on the errors alone.")
     if question.weight is not None and not isinstance(entry, RequirementResult):
-        yield from unequal("better", entry.better, ends.upper < 0)
-        yield from unequal("worse", entry.worse, ends.lower > 0)
-    if entry.status in (*statuses, "vacuous"):
-        yield from unequal("ground", entry.ground, ground(entry))
+        yield from _check_ranking(view, entry, question)
+
+
+def _check_ranking(view: Certificate, entry: Entry, question: Question) -> Iterator[Mismatch]:
+    """Format 2 ranked by the capped interval alone, and took the cap as the model's bound where it had no other."""
+    better, worse, skill = rank(entry)
+    if view.format == 2 and entry.lower is not None and entry.bound is not None:
+        most = next((one.value for one in entry.derivations if one.of == "metric"), question.metric.range)
+        better, worse = entry.bound < 0, entry.lower > 0
+        skill = -entry.bound / (most - entry.bound) if better and question.wants_skill else None
+    yield from unequal("better", entry.better, better)
+    yield from unequal("worse", entry.worse, worse)
+    yield from differs("skill", entry.skill or 0.0, skill or 0.0)
+
+
+def _check_state(view: Certificate, asked: Requirement, result: RequirementResult) -> Iterator[Mismatch]:
+    """Format 2 decided by the capped interval, so its decisions need only follow from that."""
+    if view.format > 2:
+        yield from unequal("state", (result.state, result.obstacle), tuple(decide(asked, result)))
+    elif result.state != "undecided":
+        ends = Units(result.lower or 0.0, result.bound or 0.0)
+        yield from unequal("state", result.state, state_within(allowed(asked), ends) if result.derivations else None)
 
 
 def _check_entry(view: Certificate, entry: Entry, question: Question, delta: float) -> Iterator[Mismatch]:
@@ -65,14 +82,6 @@ def _check_entry(view: Certificate, entry: Entry, question: Question, delta: flo
     if any(mismatch.field == "derivations" for mismatch in mismatches):
         return
     yield from _check_ends(view, entry, question)
-    # A certificate does not say whether whole numbers are times or row numbers, so either wording will do.
-    spec, metric = view.resolved_spec, question.metric
-    if isinstance(entry, RequirementResult):
-        wordings = [requirement_statement(spec, metric, entry, has_time_column) for has_time_column in (True, False)]
-    else:
-        wordings = [statement(spec, metric, entry, has_time_column) for has_time_column in (True, False)]
-    if entry.statement not in wordings:
-        yield Mismatch("statement", "its statement is not the one that its fields give.")
 
 
 def _check_metric(facts: MetricFacts, asked: MetricSpec | None) -> Iterator[Mismatch]:
@@ -92,7 +101,7 @@ def _check_requirement(
     default = None if asked.better_than_baseline_by is not None else view.resolved_spec.metric
     yield from _check_metric(result.metric or view.metric, asked.metric or default)
     yield from unequal("upper", result.upper, result.bound)
-    yield from unequal("state", result.state, state_of(asked, result))
+    yield from _check_state(view, asked, result)
     yield from _check_entry(view, result, Question.of_requirement(view.metric_of(result), asked), delta)
 
 
@@ -101,8 +110,8 @@ def _check_interval(view: Certificate, delta: float) -> Iterator[Mismatch]:
     yield from unequal("interval.level", found and found.level, asked and asked.level)
     if found:
         entry, metric = found.entry, view.metric_of(found.entry)
-        stated = found.miss_rate, found.bound, found.promise, found.condition, metric.name
-        redone = entry.empirical, entry.bound, promise(found.level), CONDITION, INTERVAL_MISS_RATE.name
+        stated = found.miss_rate, found.bound, metric.name
+        redone = entry.empirical, entry.bound, INTERVAL_MISS_RATE.name
         yield from unequal("interval", stated, redone)
         yield from within(entry, _check_entry(view, entry, Question.of(metric), delta))
 
@@ -130,8 +139,6 @@ def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
     top = pick_headline(view.bounds, view.metric.definition.better, leading_predictor(spec))
     if any(getattr(view.headline, name) != value for name, value in Headline.of(top)):
         yield Mismatch("headline", f"The headline is not that of {name_of(top)}, the tightest bound that may lead.")
-    if not all(one.statement in view.summary for one in (top, *results)):
-        yield Mismatch("summary", "The summary lacks the statement of the headline, or of a requirement.")
 
 
 def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
@@ -145,16 +152,13 @@ def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
         + len(views) * (spec.dependence.basis == "finite_state")
     )
     yield from unequal("shares", certificate.shares, parts)
-    if certificate.headline != views[0].headline or not all(view.summary in certificate.summary for view in views):
-        yield Mismatch("targets", "The headline or the summary is not that of the targets.")
+    if certificate.headline != views[0].headline:
+        yield Mismatch("targets", "The headline is not that of the first target.")
     if count != sum(len(view.entries) for view in views) or [view.headline.target for view in views] != spec.targets:
         yield Mismatch("targets", "Its bounds are not those of the spec's targets.")
         return
     redone = verdict_of(certificate.requirements, spec.delta)
-    for name in ("state", "status", "statement"):
+    for name in ("state", "status"):
         yield from unequal(f"verdict.{name}", verdict and getattr(verdict, name), redone and getattr(redone, name))
-    openings = [verdict] if verdict else [one for one in views[0].bounds if one.bound == certificate.headline.bound]
-    if not any(certificate.summary.startswith(one.statement) for one in openings):
-        yield Mismatch("summary", "The summary does not open with the verdict, or with none, the headline.")
     for view in views:
         yield from _check_target(view, Budget.of(spec))

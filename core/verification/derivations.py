@@ -22,6 +22,8 @@ def _is_possible(one: Derivation) -> bool:
     numbers = one.tilt in TILTS and one.blocks > 0 and one.lag > 0 and 0 <= one.rho < 1 and 0 <= one.mean <= 1
     if not numbers or not 0 < one.delta < 1 or (one.tilt_centre is not None and one.tilt_centre <= 0):
         return False
+    if one.weight is not None and not 0 < one.weight < 1:
+        return False
     if one.histogram is None:
         return one.method == "two_state"
     nodes, weights = np.array(one.histogram.nodes), np.array(one.histogram.weights)
@@ -46,7 +48,10 @@ def _check_value(one: Derivation, question: Question, is_binary: bool) -> Iterat
             yield Mismatch("growth", f"the growth {one.growth} cannot come from a mean of {one.mean}.")
     units = question.parts[one.of]
     yield from differs(
-        "bound" if one.side == "upper" else "lower", one.value, value_of(units, one.side, level), units.width
+        "bound" if one.side == "upper" else "lower",
+        one.value,
+        value_of(units, one.side, level, one.weight),
+        units.width,
     )
 
 
@@ -83,6 +88,8 @@ def _check_complexity(certificate: Certificate, entry: Entry, one: Derivation, i
         grid += math.log(one.lag)
     elif entry in certificate.bounds:
         count = certificate.rows["training" if entry.evidence == "pac_bayes" else "holdout"]
+        # A scaled error's warm-up is among the certificate's rows, and is not counted.
+        count = min(count, entry.overall.rows) if entry.overall else count
         skips = follows_training and entry.dependence_of == "state"
         blocks, delta = blocks_and_delta(count, skips, Spacing(one.lag, one.rho), delta)
         yield from unequal("blocks", one.blocks, blocks)

@@ -2,14 +2,21 @@
 
 from typing import Any, NamedTuple
 
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.document import CERTIFICATE_FORMAT, Certificate
 from ergocert.core.certificate.signature import PublicKeys, Signature
-from ergocert.core.errors import quote
+from ergocert.core.certificate.text.statements import statement
+from ergocert.core.certificate.verdict import verdict_of
+from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.rows.baselines import BaselineFit
+from ergocert.core.verification import format_1, outdated
 from ergocert.core.verification.arithmetic import check_arithmetic
-from ergocert.core.verification.format_1 import arithmetic as format_1
-from ergocert.core.verification.measurements import check_measurements, check_table_hash
+from ergocert.core.verification.measurements import (
+    certify_again,
+    check_measurements,
+    check_plain_scores,
+    check_table_hash,
+)
 from ergocert.core.verification.mismatch import Mismatch, check_hash
 
 
@@ -17,6 +24,34 @@ class Verification(NamedTuple):
     mismatches: list[Mismatch]
     checked: list[str]
     unchecked: list[str]  # a sentence for each
+    outdated: list[str]  # an older certificate's conclusions that would not be drawn today
+
+
+def _with_data(
+    certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None
+) -> Verification:
+    is_current = certificate.format == CERTIFICATE_FORMAT
+    try:
+        pairs = list(
+            zip(certificate.by_target(), certify_again(certificate, data, draws, limits, baseline_fit), strict=False)
+        )
+    except InputError as error:
+        if is_current:
+            raise
+        refusal = f"Today its data and spec would be refused. {error}"
+        return Verification(
+            [], [], ["The measured losses were not checked."], [refusal, *outdated.by_its_own_figures(certificate)]
+        )
+    if is_current:
+        return Verification(
+            [found for pair in pairs for found in check_measurements(*pair)], ["its measured losses"], [], []
+        )
+    return Verification(
+        [found for pair in pairs for found in check_plain_scores(*pair)],
+        ["its plain scores"],
+        [f"Its bounds were made by the rules of format {certificate.format}, and were not made again from the data."],
+        [sentence for pair in pairs for sentence in outdated.beside_todays(*pair)],
+    )
 
 
 def verify(
@@ -44,21 +79,30 @@ def verify(
     needed = {"--data": (True, data), "--draws": (certificate.draws_sha256, draws), "--baseline": (rival, baseline_fit)}
     if data is None or any(is_needed and given is None for is_needed, given in needed.values()):
         flags = " and ".join(flag for flag, (is_needed, _) in needed.items() if is_needed)
-        unchecked.append(f"The measured losses were not checked. Give {flags} for that.")
+        also = "" if certificate.format == CERTIFICATE_FORMAT else ", and to judge it fully by today's rules"
+        unchecked.append(f"The measured losses were not checked. Give {flags} for that{also}.")
     elif not mismatches:
-        mismatches += check_measurements(certificate, data, draws, limits, baseline_fit)
-        checked.append("its measured losses")
-    return Verification(mismatches, checked, unchecked)
+        found = _with_data(certificate, data, draws, limits, baseline_fit)
+        return found._replace(checked=checked + found.checked, unchecked=unchecked + found.unchecked)
+    return Verification(mismatches, checked, unchecked, outdated.by_its_own_figures(certificate))
+
+
+def unsigned_note(certificate: Certificate) -> str:
+    """Only a signature covers a certificate's sentences. So say what its fields, which were checked, come to."""
+    view, verdict = certificate.by_target()[0], verdict_of(certificate.requirements, certificate.delta)
+    headline = statement(view.resolved_spec, view.metric.to_metric(), view.leading, has_time_column=True)
+    said = verdict.statement if verdict else headline
+    return f"Its sentences were not checked, since only its signature covers them. Its figures say: {said}"
 
 
 def verify_signature(document: Any, signature: Signature, keys: PublicKeys) -> Verification:
     """`document` is the JSON as it stands in its file, since reading it as a record could drop a change."""
     if (key := next((key for key in keys.items if key.key_id == signature.key_id), None)) is None:
         return Verification(
-            [Mismatch("signature", f"The key {quote(signature.key_id)} is not among the keys.")], [], []
+            [Mismatch("signature", f"The key {quote(signature.key_id)} is not among the keys.")], [], [], []
         )
     if not signature.is_of(document, key):
         reason = "The signature is not of this certificate: one of them was changed, or they do not belong together."
-        return Verification([Mismatch("signature", reason)], [], [])
+        return Verification([Mismatch("signature", reason)], [], [], [])
     retired = f", which was retired on {key.retired_at:%F}" if key.retired_at else ""
-    return Verification([], [f"its signature by the key {quote(key.key_id)}{retired}"], [])
+    return Verification([], [f"its signature by the key {quote(key.key_id)}{retired}"], [], [])

@@ -57,7 +57,7 @@ def test_certificates_verify_with_their_data_and_draws(upgraded, release, tmp_pa
             (tmp_path / "draws").write_bytes(upgraded.client.get(f"/v1/fits/{fit}/draws").content)
             words += ["--draws", str(tmp_path / "draws")]
         done = CliRunner().invoke(cli, words)
-        assert (done.exit_code, "its measured losses" in done.stdout) == (0, True), done.output
+        assert (done.exit_code, "the hash of the data" in done.stdout) == (0, True), done.output
 
 
 def test_certificates_that_were_issued_unsigned_get_a_signature(upgraded):

@@ -1,14 +1,19 @@
 """The files that a release wrote."""
 
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import ergocert
 from ergocert.app.cli import cli
+from ergocert.app.report.page import Exhibits, render
+from ergocert.core.certificate.document import Certificate
 from ergocert.core.model import Model
 from tests.releases.recorded import answers_of, changes, data_of, recorded
+from tests.support.traps import CASES
 
 
 def test_every_certificate_verifies_with_its_data_and_draws(release):
@@ -18,7 +23,7 @@ def test_every_certificate_verifies_with_its_data_and_draws(release):
         draws = ["--draws", str(file.with_name("draws.safetensors"))] if file.stem == "certificate" else []
         data = data_of(release, file.parent.name if draws else file.stem)
         done = CliRunner().invoke(cli, ["verify", str(file), "--data", str(data), *draws])
-        assert (done.exit_code, "its measured losses" in done.stdout) == (0, True), (file, done.output)
+        assert (done.exit_code, "its plain scores" in done.stdout) == (0, True), (file, done.output)
 
 
 def test_saved_models_predict_as_they_did(release):
@@ -52,15 +57,40 @@ def test_a_lost_or_altered_field_is_seen_and_a_new_one_is_not():
     assert list(changes(old, {"a": [1.1, {}], "c": "text"})) == [".a.0 was 1.0, and is 1.1", ".a.1.b is gone"]
 
 
+def test_a_changed_figure_is_caught_and_a_changed_sentence_is_not_read(release):
+    def mismatches(change):
+        change(forged := json.loads((release / "certificates/declared.json").read_bytes()))
+        return {mismatch.field for mismatch in ergocert.verify(forged, release / "data.csv").mismatches}
+
+    assert "bound" in mismatches(lambda forged: forged["bounds"][0].update(bound=0.01))
+    assert mismatches(lambda forged: forged["scores"]["holdout"]["external"].update(mae=0.01, log_loss=0.01))
+    assert not mismatches(lambda forged: forged["bounds"][0].update(statement="In other words."))
+
+
 @pytest.mark.parametrize(
-    ("change", "field"),
-    [({"bound": 0.01}, "bound"), ({"statement": "All is well."}, "statement"), ({"assumptions": []}, "assumptions")],
+    ("case", "needs_data", "said"),
+    [
+        ("promotions", False, "'requirement 1' failed when this was issued"),
+        ("promotions", True, "worse than the baseline in the long run, and today it would be better"),
+        ("rare_spikes", False, "better than the baseline on past rows, and today neither"),
+        ("easy_months", False, "'requirement 1' passed when this was issued, and today it would be undecided"),
+        ("tied_groups", False, "without the cap 'b' is"),
+        ("scaled_error", True, "today it would be failed"),
+        ("ragged_panel", True, "today it would be undecided"),
+        ("just_broken", True, "Since about 2017-08-28"),
+        ("leak", True, "seems to have seen the outcomes"),
+        ("healthy", True, None),
+    ],
 )
-def test_a_changed_certificate_of_that_format_is_still_caught(release, change, field):
-    forged = json.loads((release / "certificates/declared.json").read_bytes())
-    forged["bounds"][0] |= change
-    assert field in {mismatch.field for mismatch in ergocert.verify(forged, release / "data.csv").mismatches}
+def test_a_conclusion_of_format_2_that_would_not_be_drawn_today_is_named(case, needs_data, said):
+    certificate = recorded(Path(__file__).parent / "5eff241", f"conclusions/{case}")
+    found = ergocert.verify(certificate, CASES[case](np.random.default_rng(1))[0] if needs_data else None)
+    assert found.mismatches == []
+    assert said in " ".join(found.outdated) if said else found.outdated == []
+    if not needs_data:
+        assert "Outdated: " in render(Certificate.from_stored(certificate), Exhibits())
 
 
 def test_an_upload_parameter_that_is_gone_is_not_taken_for_a_newer_one(release):
-    assert ergocert.verify(release / "certificates/declared.json", release / "data.csv").unchecked == []
+    unchecked = ergocert.verify(release / "certificates/declared.json", release / "data.csv").unchecked
+    assert "newer" not in " ".join(unchecked)

@@ -1,5 +1,7 @@
 """What each bound stands on, and what it assumes, in plain words."""
 
+import numpy as np
+
 from ergocert.core.certificate.claims import INFORMATION_BOUND
 from ergocert.core.certificate.entry import Entry
 from ergocert.core.certificate.intervals import Interval
@@ -34,19 +36,31 @@ def assumptions(rows: TargetRows, entry: Entry, interval: Interval) -> list[str]
         listed.append(
             f"Each prediction was made {spec.ahead} ahead, by a model that was not fitted or picked on these outcomes."
         )
+    if spec.not_leaked:
+        listed.append("You gave your word that each prediction was made without sight of its outcome.")
     if rows.early_inputs:
         names = ", ".join(map(quote, rows.early_inputs))
         listed.append(f"These inputs are known {steps(spec.furthest)} ahead, when the prediction is made: {names}.")
     if interval.subject.is_by_series:
         listed.append("You declared that the series' outcomes are independent, given what was known at the origin.")
     elif rows.layout.is_pooled:
-        listed.append("A row is an origin, and its metric is the mean over the steps and series that were recorded.")
+        listed.append("A row is an origin, and every prediction that was recorded from it counts the same.")
+    if interval.claim == "long_run" and any(one.weight for one in entry.derivations):
+        listed.append("Origins hold unequal counts of predictions, and the long run is for the same mix as these rows.")
     if metric.definition.assumption:
         listed.append(metric.definition.assumption(metric.parameters))
     if entry.group is not None and rows.groups and rows.groups.is_column:
         listed.append(f"Each row's {quote(spec.by)} is known {steps(spec.furthest)} before its outcome.")
+    lacking = interval.subject.measure.lacking_from(rows.training_count)
+    if "divisor" in metric.parameters.columns:
+        if unscaled := int(np.isnan(metric.parameters.columns["divisor"][rows.held_out]).sum()):
+            listed.append(
+                f"It leaves out {unscaled:,} predictions that have no divisor: those in a series' first third, where "
+                "that gave the divisor, and those of a series that never changed."
+            )
+        lacking -= unscaled
     if interval.dependence is None:
-        lacking = rows.left_out + interval.subject.measure.lacking_from(rows.training_count)
+        lacking += rows.left_out
         left_out = f"It speaks of the recorded rows alone, with {lacking:,} left out for lack of a value."
         return [*listed, left_out] if lacking else listed
 

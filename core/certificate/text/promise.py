@@ -1,4 +1,4 @@
-"""What prediction intervals promise. `verify` writes these again from the spec."""
+"""What prediction intervals promise."""
 
 from ergocert.core.wording import percent
 

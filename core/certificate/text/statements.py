@@ -1,11 +1,12 @@
-"""What each bound says, in plain words. `verify` writes these again from the fields, so they are part of the format."""
+"""What each bound says, in plain words."""
 
+from ergocert.core.certificate.conclusions import widened
 from ergocert.core.certificate.entry import PREDICTORS, Entry
 from ergocert.core.errors import quote
 from ergocert.core.metrics.definition import Direction
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import CertificateSpec
-from ergocert.core.wording import confidence, day, lower, percent_down, upper
+from ergocert.core.wording import about, confidence, day, lower, percent_down, upper
 
 
 def row_noun(spec: CertificateSpec, entry: Entry) -> str:
@@ -41,15 +42,26 @@ def extent(better: Direction, entry: Entry) -> str:
 
 
 def _beside_baseline(entry: Entry, least: float, most: float, where: str) -> str:
-    if entry.better:
+    sure = widened(entry)
+    if entry.better and sure:
         share = f" ({percent_down(entry.skill)})" if entry.skill else ""
-        return f"lower than that of {entry.baseline} by at least {lower(-most)}{share} {where}."
-    if entry.worse:
-        return f"higher than that of {entry.baseline} by at least {lower(least)} {where}."
+        return f"lower than that of {entry.baseline} by at least {lower(-sure.high)}{share} {where}."
+    if entry.worse and sure:
+        return f"higher than that of {entry.baseline} by at least {lower(sure.low)} {where}."
     return (
         f"between {upper(-least)} below and {upper(most)} above that of {entry.baseline} {where}. "
         "That does not show either to be better."
     )
+
+
+def _unranked(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
+    """Say why a comparison whose capped interval is clear of 0 still shows nothing."""
+    text = f"Neither {PREDICTORS[entry.predictor]} nor {entry.baseline} is shown to be better "
+    text += scope(spec, entry, has_time_column)
+    if entry.leak_suspected and (entry.bound or 0) < 0:
+        return f"{text}, because the model seems to have seen the outcomes."
+    ours, theirs = map(about, entry.both_measured or ())
+    return f"{text}. The gap between them rests on large misses that the cap hides: they measured {ours} and {theirs}."
 
 
 def statement(spec: CertificateSpec, metric: Metric, entry: Entry, has_time_column: bool) -> str:
@@ -60,6 +72,8 @@ def statement(spec: CertificateSpec, metric: Metric, entry: Entry, has_time_colu
         worst = lower(entry.lower) if better == "higher" else upper(entry.bound)
         return f"These rows give no useful bound for {model}: {worst} is the worst that any model can do."
     start, where = opening(spec, metric, entry), scope(spec, entry, has_time_column)
+    if entry.baseline is not None and not (entry.better or entry.worse or entry.lower <= 0 <= entry.bound):
+        return _unranked(spec, entry, has_time_column)
     if entry.baseline is not None:
         return f"{start} {_beside_baseline(entry, entry.lower, entry.bound, where)}"
     return f"{start} {extent(better, entry)} {where}."

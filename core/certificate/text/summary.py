@@ -1,18 +1,21 @@
 """The warnings, and the paragraph for someone who will read nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from ergocert.core.certificate.document import Findings
-from ergocert.core.certificate.entry import PREDICTORS
-from ergocert.core.certificate.headline import badness, beats, measured_entry, tightest
+from ergocert.core.certificate.entry import PREDICTORS, SeriesScores
+from ergocert.core.certificate.headline import beats, measured_entry, tightest, worst_first
 from ergocert.core.errors import quote, steps
+from ergocert.core.rows.naive import NaiveForecast
 from ergocert.core.rows.target import TargetRows
 from ergocert.core.spec import Spec
 from ergocert.core.wording import about, lower, percent, upper
 
 _OFTEN_AT_CAP = 0.05
 _OFTEN_LACKING = 0.1
+_FEW_LACKING = 0.02
+_MOST_NAMED = 5
 _MONITOR = "To follow the model from here on, post new rows to this certificate's monitor."
 
 
@@ -45,21 +48,41 @@ def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
         )
 
 
-def _of_series(findings: Findings) -> Iterator[str]:
+def _stand_ins(naive: NaiveForecast) -> Iterator[str]:
+    if naive.is_lacking.mean() > _FEW_LACKING:
+        yield (
+            f"The file is too short for that forecast to make {naive.is_lacking.sum():,} of the "
+            f"{len(naive.is_lacking):,} predictions, so the model's own count for both."
+        )
+
+
+def _named(series: Sequence[SeriesScores]) -> str:
+    names = ", ".join(quote(", ".join(one.series.values())) for one in series[:_MOST_NAMED])
+    return f"{len(series):,} series ({names}{' and others' * (len(series) > _MOST_NAMED)})"
+
+
+def _of_series(rows: TargetRows, findings: Findings) -> Iterator[str]:
     scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout", {}))
     ours, theirs = scores.get(findings.headline.predictor, {}), scores.get("seasonal_naive", {})
     if findings.series and "mase" in ours:
+        text = f"Averaged over the series, with no cap, its MASE is {about(ours['mase'])} and its sMAPE "
+        if rows.seasonal_naive.is_lacking.all():
+            yield f"{text}{about(ours['smape'])}."
+        else:
+            yield (
+                f"{text}{about(ours['smape'])}, against the seasonal naive's {about(theirs['mase'])} and "
+                f"{about(theirs['smape'])}."
+            )
+            yield from _stand_ins(rows.seasonal_naive)
+    if short := [one for one in findings.series or [] if one.reason and one.divisor != 0]:
+        yield f"{_named(short)} had no held-out prediction to count, and are not certified."
+
+
+def _unscaled(findings: Findings) -> Iterator[str]:
+    if flat := [one for one in findings.series or [] if one.divisor == 0]:
         yield (
-            f"Averaged over the series, with no cap, its MASE is {about(ours['mase'])} and its sMAPE "
-            f"{about(ours['smape'])}, against the seasonal naive's {about(theirs['mase'])} and "
-            f"{about(theirs['smape'])}."
-        )
-    if short := [", ".join(one.series.values()) for one in findings.series or [] if one.reason]:
-        yield f"{len(short):,} series, such as {quote(short[0])}, had no held-out path, and are not certified."
-    if flat := [", ".join(one.series.values()) for one in findings.series or [] if one.divisor == 0]:
-        yield (
-            f"{len(flat):,} series, such as {quote(flat[0])}, never changed in the rows that give a series its scale. "
-            "Any miss of theirs counts as the cap, and MASE leaves them out."
+            f"{_named(flat)} never changed in the rows that give a series its scale, so the scaled error leaves "
+            "them out."
         )
 
 
@@ -73,28 +96,32 @@ def _interval(findings: Findings) -> Iterator[str]:
         yield from (interval.promise, interval.condition)
 
 
+def _alerts(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """Give the cautions that go right after the first sentence, because they change what it means."""
+    yield from (*rows.notes.leaks, *rows.notes.alerts)
+    top = findings.leading
+    if (
+        top.stands
+        and top.at_cap
+        and top.uncapped is not None
+        and not (top.lower or 0) <= top.uncapped <= (top.bound or 0)
+    ):
+        yield (
+            f"Without the cap, {PREDICTORS[top.predictor]} measured {about(top.uncapped)}, which is outside its bound: "
+            "that is about capped misses, and says nothing of how large the largest are."
+        )
+
+
 def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
     """What a reader of the headline must also know."""
-    yield from rows.notes.alerts
+    yield from _alerts(rows, findings)
     bounds = findings.bounds
     if (at_cap := measured_entry(bounds, findings.headline.predictor).at_cap) and at_cap > _OFTEN_AT_CAP:
         yield (
             f"{at_cap:.0%} of the errors reached the cap of {rows.metric.cap:g}, so the bound says little about the "
             "size of large errors."
         )
-    trained = [entry for entry in bounds if entry.evidence == "pac_bayes" and entry.stands]
-    if trained and rows.metric.definition.better == "lower":
-        bound, later = tightest(trained).bound, measured_entry(bounds, "network")
-        if (
-            later.evidence == "holdout"
-            and bound is not None
-            and later.empirical is not None
-            and later.empirical > bound
-        ):
-            yield (
-                f"The single network lost {about(later.empirical)} on the held-out rows, more than the {upper(bound)} "
-                "certified on its training rows. The series may be changing."
-            )
+    yield from _unscaled(findings)
     yield from _baseline_cautions(rows)
     yield from _beaten(rows, findings)
     if rows.spec.independent_series:
@@ -111,6 +138,8 @@ def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 def _meaning(findings: Findings) -> str:
     top = findings.leading
+    if top.leak_suspected:
+        return "While the model may have seen the outcomes, these bounds say nothing about real forecasts."
     if top.claim == "long_run" and top.stands:
         return (
             "That is the average to expect on a fresh stretch of the same process, over the same seasons. It is no "
@@ -130,21 +159,21 @@ def _meaning(findings: Findings) -> str:
 
 def _measurements(rows: TargetRows, findings: Findings) -> Iterator[str]:
     measured, better = measured_entry(findings.bounds, findings.headline.predictor), findings.metric.definition.better
-    if measured.empirical is None:
+    if measured.empirical is None or (plain := measured.measured) is None:
         return
     where = "these rows" if measured.predictor == "external" else "rows that it never saw"
-    if not (rows.spec.independent_series or rows.may_count.all()):
-        where = f"the {rows.may_count[rows.held_out].sum():,} held-out predictions that the bounds count"
     where = where if measured.evidence == "holdout" else "its own training rows"
-    text = f"On {where}, {PREDICTORS[measured.predictor]} measured {about(measured.empirical)}"
-    if (naive := findings.naive_loss) is not None:
-        text += f"; a naive forecast ({findings.naive}) measured {about(naive)}"
-        text += ", so the model did no better" * (not beats(better, measured.empirical, naive))
-    yield f"{text}."
-    if measured.at_cap is not None and measured.uncapped is not None:
+    text = f"On {where}, {PREDICTORS[measured.predictor]} measured {about(plain)}"
+    if (naive := findings.naive_uncapped) is None or rows.naive.is_lacking.all():
+        yield f"{text}."
+    else:
+        verdict = "" if beats(better, plain, naive) else ", so the model did no better"
+        yield f"{text}; a naive forecast ({findings.naive}) measured {about(naive)}{verdict}."
+        yield from _stand_ins(rows.naive)
+    if measured.at_cap:
         yield (
-            f"{'That figure is' if naive is None else 'Both figures are'} capped: {about(100 * measured.at_cap, 2)}% "
-            f"of the model's errors reached the cap, and without it the model measured {about(measured.uncapped)}."
+            f"That is with no cap: {about(100 * measured.at_cap, 2)}% of the model's errors reached it, and with it "
+            f"the model measured {about(measured.empirical)}."
         )
 
 
@@ -159,39 +188,42 @@ def _comparison(findings: Findings) -> Iterator[str]:
         yield f"It is certified {'better' if entry.better else 'worse'} than the baseline. {entry.statement}"
         if entry.claim == "long_run" and entry.ground and entry.ground != findings.leading.ground:
             yield entry.ground
-    if entry.model_empirical is not None and entry.baseline_empirical is not None:
+    if (both := entry.both_measured) and entry.overall:
         yield (
-            f"On the {entry.rows:,} rows that both predict, its {findings.metric_of(entry).definition.title} measured "
-            f"{about(entry.model_empirical)}, and the baseline's {about(entry.baseline_empirical)}."
+            f"On the {entry.overall.rows:,} rows that both predict, its {findings.metric_of(entry).definition.title} "
+            f"measured {about(both[0])}, and the baseline's {about(both[1])}."
         )
 
 
-def _groups(findings: Findings) -> Iterator[str]:
-    """The highest bound belongs to the smallest group as often as to the worst, so it names none."""
-    better, predictor = findings.metric.definition.better, findings.headline.predictor
-    given = [one for one in findings.groups if one.predictor == predictor and one.bound is not None and one.rows]
-    if not given:
+def _groups(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    ours = [one for one in findings.groups if one.predictor == findings.headline.predictor and one.overall]
+    if not ours or (rows.groups and rows.groups.objection):
         return
-
-    worst = max(given, key=lambda one: badness(better, one.empirical or 0.0))
-    yield (
-        f"By {quote(findings.resolved_spec.by)}, {quote(worst.group)} measured worst: {about(worst.empirical or 0.0)} "
-        f"on {worst.rows:,} past rows, and between {lower(worst.lower or 0.0)} and {upper(worst.bound or 0.0)} with "
-        "luck taken out."
+    worst = worst_first(ours, findings.metric.definition.better)[0]
+    assert worst.overall is not None
+    text = (
+        f"By {quote(findings.resolved_spec.by)}, {quote(worst.group)} measured worst: {about(worst.overall.value)} "
+        f"on {worst.overall.rows:,} past rows"
     )
+    if worst.stands and worst.lower is not None and worst.bound is not None and worst.overall.value <= worst.bound:
+        text += f", and between {lower(worst.lower)} and {upper(worst.bound)} with luck taken out"
+    yield f"{text}."
 
 
 def summarise(rows: TargetRows, findings: Findings) -> str:
     """It leads with the verdict, or with none, the headline. Several targets have one verdict, before them all."""
     verdict, top = findings.verdict, findings.leading
-    alerts, others = rows.notes.alerts, [line for line in cautions(rows, findings) if line not in rows.notes.alerts]
+    alerts = list(_alerts(rows, findings))
+    others = [line for line in cautions(rows, findings) if line not in alerts]
     if verdict:
         lead = [verdict.statement] if len(rows.spec.targets) == 1 else []
         sentences = [*lead, *alerts, *(result.statement for result in verdict.requirements), top.statement]
     else:
         sentences = [top.statement, *alerts]
     sentences += [*others, _meaning(findings), *rows.notes.remarks, *_measurements(rows, findings)]
-    sentences += [*_of_series(findings), *_comparison(findings), *_groups(findings), *_interval(findings)]
+    sentences += [*_of_series(rows, findings), *_comparison(findings), *_groups(rows, findings), *_interval(findings)]
+    if warm_up := rows.warm_up:
+        sentences.append(f"The scaled error skips {warm_up:,} predictions, whose rows gave it its divisor.")
     if rows.left_out:
         sentences.append(
             f"{rows.left_out:,} of the {rows.layout.table_rows:,} rows had to be left out, "

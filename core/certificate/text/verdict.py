@@ -1,7 +1,8 @@
-"""The sentences of requirements and of the verdict. `verify` writes them again from the fields."""
+"""The sentences of requirements and of the verdict."""
 
 from collections.abc import Sequence
 
+from ergocert.core.certificate.conclusions import widened
 from ergocert.core.certificate.entry import RequirementResult, State, Status
 from ergocert.core.certificate.text.statements import opening, scope
 from ergocert.core.errors import quote
@@ -30,26 +31,33 @@ def _extent(result: RequirementResult, least: float, most: float) -> str:
 
 
 def _measurement(metric: Metric, result: RequirementResult) -> str:
-    if result.model_empirical is not None and result.baseline_empirical is not None:
-        text = f"It measured {about(result.model_empirical)}, against {about(result.baseline_empirical)}."
-        return text + " Without the cap, it does not meet the requirement." * _is_hidden(result, None, 0.0)
-    if result.empirical is None or result.uncapped is None:
+    if both := result.both_measured:
+        return f"It measured {about(both[0])}, against {about(both[1])}."
+    if result.empirical is None or result.measured is None:
         return ""
-    text = f"It measured {about(result.empirical)}."
-    if _is_hidden(result, result.at_least, result.at_most):
-        text += f" Without the cap it measured {about(result.uncapped)}, which is past the limit."
-    elif metric.cap is not None and (result.at_most or 0) >= metric.range:
-        text += f" The limit is not below the cap, so only the uncapped {about(result.uncapped)} speaks for it."
-    return text
+    if metric.cap is not None and (result.at_most or 0) >= metric.range:
+        return f"The limit is not below the cap, so only the uncapped {about(result.measured)} speaks for it."
+    if result.at_cap and about(result.measured) != about(result.empirical):
+        return f"It measured {about(result.measured)} without the cap, and {about(result.empirical)} with it."
+    return f"It measured {about(result.measured)}."
 
 
-def _is_hidden(result: RequirementResult, least: float | None, most: float | None) -> bool:
-    """Whether only the cap keeps the measurement within the limits."""
-
-    def is_within(value: float | None) -> bool:
-        return value is not None and (least is None or least <= value) and (most is None or value <= most)
-
-    return is_within(result.empirical) and not is_within(result.uncapped)
+def obstacle_statement(result: RequirementResult) -> str:
+    """Say what keeps a requirement undecided, where more rows of the same kind are not what it lacks."""
+    if result.obstacle == "leak":
+        return (
+            "It cannot pass while the model seems to have seen the outcomes. If you know that it did not, give "
+            "`not_leaked`."
+        )
+    if result.obstacle == "partial":
+        rows = "Send enough predictions for it to count" if result.predictor == "external" else "Raise `holdout` to"
+        return (
+            "It cannot pass on rows that miss a part of the calendar which the data set covers. "
+            f"{rows} a whole {result.silent_about}, or ask for the `observed` claim, which is about these rows alone."
+        )
+    if result.obstacle == "cap":
+        return "The bound alone would decide it, but not once the misses that it caps or skips are counted in full."
+    return ""
 
 
 def requirement_statement(
@@ -58,10 +66,12 @@ def requirement_statement(
     sentences = [f"{quote(result.name)} ({metric.definition.title} {demand(result)}) {_STATES[result.state]}."]
     if result.lower is None or result.upper is None or not result.derivations:
         sentences.append(f"No bound can be given. {result.reason}")
-    else:
-        extent = _extent(result, result.lower, result.upper)
+    elif result.obstacle != "leak":
+        is_comparison = result.better_than_baseline_by is not None
+        least, most = (is_comparison and widened(result)) or (result.lower, result.upper)
+        extent = _extent(result, least, most)
         sentences.append(f"{opening(spec, metric, result)} {extent} {scope(spec, result, has_time_column)}.")
-    sentences.append(_measurement(metric, result))
+    sentences += [_measurement(metric, result), obstacle_statement(result)]
     if result.rows_needed:
         sentences.append(f"Deciding it would take about {result.rows_needed:,} such rows, in place of {result.rows:,}.")
     return " ".join(filter(None, sentences))

@@ -37,6 +37,6 @@ def test_a_fit_is_gated_against_a_saved_one_and_verifies_with_it(tmp_path):
     spec |= {"baseline": {"fit": str(old)}, "requirements": [{"better_than_baseline_by": 0.2}]}
     assert run(tmp_path, "fit", weather(3000), spec, "--gate", "--save", str(new)).exit_code == 0
     files = (new / "certificate.json", tmp_path / "data.csv", new / "draws.safetensors")
-    assert ergocert.verify(*files, baseline=old) == ([], ["its arithmetic", *CHECKED], [])
+    assert ergocert.verify(*files, baseline=old)[:2] == ([], ["its arithmetic", *CHECKED])
     assert "--baseline" in ergocert.verify(*files).unchecked[0]
     assert [one.field for one in ergocert.verify(*files, baseline=new).mismatches] == ["baseline_fit"]

@@ -51,7 +51,7 @@ def test_a_saved_model_loads_again_and_verifies_against_its_frame(frame, fitted,
     loaded, data = ergocert.load(tmp_path / "model"), ergocert.csv_of(frame)
     assert loaded.certificate == fitted.certificate
     pd.testing.assert_frame_equal(loaded.predict(frame), fitted.predict(frame))
-    mismatches, checked, _ = verify(loaded.certificate, data, loaded.model.to_safetensors(), Limits())
+    mismatches, checked, *_ = verify(loaded.certificate, data, loaded.model.to_safetensors(), Limits())
     assert (mismatches, checked[-1]) == ([], "its measured losses")
 
 

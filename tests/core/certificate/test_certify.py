@@ -75,7 +75,7 @@ def test_held_out_outcomes_never_reach_the_model():
     changed = frame.assign(heat=frame.heat.where(frame.index < 320, -frame.heat))
     first, second = (run_fit(read(one), target="heat", inputs={"wind": [1]}).findings for one in (frame, changed))
     assert first.draws_sha256 == second.draws_sha256
-    assert "The series may be changing" in second.summary
+    assert not any(one.stands for one in second.bounds if one.claim == "long_run")
 
 
 def test_the_theory_temperature_is_that_of_the_oracle_bound(rain):

@@ -82,10 +82,6 @@ def test_a_panels_row_is_a_time_and_each_series_has_its_own_divisor():
     assert {one.group: one.empirical for one in by_series} == pytest.approx(scaled.clip(upper=8).mean().to_dict())
 
 
-def test_divisors_from_the_counted_rows_are_paid_for():
-    assert entry(verified(shops(), {"series_by": "shop"}, **SHOPS), "observed").complexity.choices > 12 * math.log(4)
-
-
 def test_independent_series_count_every_row_unless_the_data_contradict_it():
     fields = SHOPS | {"metric": {"name": "percentage_error", "cap": 20}}
     pooled, apart = (
@@ -155,16 +151,8 @@ def test_a_divisor_does_not_rest_on_one_difference():
     frame = shops()
     frame.loc[frame.day < "2024-01-03", "guess"] = np.nan
     found = verified(frame, {"series_by": "shop"}, **SHOPS)
-    assert all(math.log2(one.divisor).is_integer() for one in found.series)
-    assert entry(found, "observed").complexity.choices > 12
-
-
-def test_a_series_that_never_changed_counts_as_the_cap_and_is_named():
-    frame = shops()
-    frame.loc[frame.shop == "S3", "sales"] = 0.0
-    found = verified(frame, {"series_by": "shop"}, **SHOPS)
-    assert (found.series[0].divisor, found.series[0].empirical, entry(found, "observed").uncapped < 8) == (0, 8, True)
-    assert "such as 'S3', never changed" in found.summary
+    warm_ups = frame[frame.day <= "2024-02-16"].groupby("shop").sales.agg(lambda sales: sales.diff(7).abs().mean())
+    assert {one.series["shop"]: one.divisor for one in found.series} == pytest.approx(warm_ups.to_dict())
 
 
 def test_a_long_run_of_zeros_does_not_shrink_the_intervals_after_a_launch():

@@ -8,7 +8,7 @@ import pytest
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.verification.verify import verify
-from tests.support.samples import certify, csv, demand, issued, read, run_fit, scored, table_of, weather
+from tests.support.samples import certify, csv, demand, entry, issued, read, run_fit, scored, table_of, weather
 
 MEAN_MISS = math.sqrt(2 / math.pi)
 
@@ -76,7 +76,7 @@ def test_a_cap_cannot_hide_large_errors_from_a_requirement():
         data = csv(frame.assign(old=frame.old + frame.demand.gt(100) * 500))
         (found,) = verdict(asked, data=data, metric={"name": "mae", "cap": 4}, baseline={"column": "old"}).requirements
         assert (found.state, found.rows_needed, found.upper < asked.get("at_most", 0)) == ("undecided", None, True)
-        assert "Without the cap" in found.statement
+        assert found.obstacle == "cap"
 
 
 def test_drifting_errors_leave_the_long_run_undecided_and_the_past_decided():
@@ -142,12 +142,12 @@ def test_a_value_needs_no_prediction_and_a_declared_range():
         certify(read(DEMAND), metric=metric)
 
 
-def test_a_scaled_errors_divisor_is_free_only_where_it_comes_from_earlier_rows():
-    frame, metric = demand(), {"name": "mase", "cap": 4}
-    later = read(frame.assign(forecast=frame.forecast.where(frame.index >= 1000)))
-    paid, free = (certify(table, **OF_DEMAND, metric=metric) for table in (read(frame), later))
-    assert free.metric.divisor == pytest.approx(frame.demand[:1000].diff(24).abs().mean())
-    assert (free.bounds[0].complexity.choices, paid.bounds[0].complexity.choices > 8) == (0, True)
+def test_a_scaled_errors_divisor_is_exact_and_only_the_rows_that_gave_it_pay_for_it():
+    frame = demand(600)
+    findings = run_fit(read(frame), target="demand", metric={"name": "mase", "cap": 4}, network={"depth": 0}).findings
+    trained, held_out = (entry(findings, "observed", evidence) for evidence in ("pac_bayes", "holdout"))
+    assert findings.metric.divisor == pytest.approx(frame.demand[: -held_out.rows].diff(24).abs().mean(), rel=1e-12)
+    assert (held_out.complexity.choices, trained.complexity.choices > 8) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 import pytest
 
+import ergocert
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.limits import Limits
 from ergocert.core.verification.arithmetic import check_arithmetic
-from ergocert.core.verification.measurements import check_measurements
+from ergocert.core.verification.measurements import certify_again, check_measurements
 from ergocert.core.verification.mismatch import name_of
 from ergocert.core.verification.verify import verify
 from tests.support.newer import with_new_fields
@@ -27,7 +28,7 @@ def test_an_honest_certificate_verifies_and_other_data_do_not(certificate):
     other = csv(scored(seed=1))
     assert places(verify(certificate, other, None, Limits()).mismatches) == {(None, "dataset.sha256")}
     assert (name_of(certificate.bounds[0]), "empirical") in places(
-        check_measurements(certificate, other, None, Limits())
+        check_measurements(certificate, *certify_again(certificate, other, None, Limits()))
     )
 
 
@@ -45,7 +46,8 @@ def test_an_honest_certificate_verifies_and_other_data_do_not(certificate):
         ("bounds.1.derivations.0.rho", 0.0, "rho"),
         ("bounds.1.derivations.0.histogram.weights.0", 0.9, "derivations"),
         ("bounds.1.derivations.1.value", 0.2, "lower"),
-        ("bounds.1.ground", "It is certain.", "ground"),
+        ("comparisons.1.overall.value", 0.1, "better"),
+        ("bounds.0.derivations.0.weight", 0.5, "bound"),
         ("comparisons.1.skill", 0.9, "skill"),
         ("comparisons.1.worse", True, "worse"),
         ("bounds.1.rho", 0.0, "rho"),
@@ -57,9 +59,6 @@ def test_an_honest_certificate_verifies_and_other_data_do_not(certificate):
         ("delta", 0.001, "delta"),
         ("shares", 2, "shares"),
         ("comparisons.1.status", "certified", "status"),
-        ("bounds.0.statement", "With 99.9% confidence, all is well.", "statement"),
-        ("bounds.0.to", "2030-01-01T00:00:00Z", "statement"),
-        ("summary", "All is well.", "summary"),
     ],
 )
 def test_a_changed_field_is_caught_and_named(certificate, place, value, field):
@@ -70,6 +69,12 @@ def test_a_changed_field_is_caught_and_named(certificate, place, value, field):
     node[last] = value
     entry = name_of(getattr(certificate, parents[0])[parents[1]]) if len(parents) > 1 else None
     assert (entry, field) in places(check_arithmetic(Certificate.parse(forged)))
+
+
+def test_a_changed_sentence_is_no_mismatch_and_the_figures_are_told_in_its_place(certificate):
+    found = ergocert.verify(certificate.to_dict() | {"summary": "All is well."})
+    assert found.mismatches == []
+    assert certificate.leading.statement in found.unchecked[-1]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +92,7 @@ def test_bounds_that_were_made_with_less_dependence_than_the_spec_declares_are_c
 
 def test_a_newer_certificate_verifies_and_its_new_fields_are_said_to_be_unchecked(certificate):
     newer = Certificate.from_stored(stored := with_new_fields(certificate.to_dict()))
-    mismatches, checked, (unchecked,) = verify(newer, DATA, None, Limits())
+    mismatches, checked, (unchecked,), _ = verify(newer, DATA, None, Limits())
     assert (mismatches, checked[-1]) == ([], "its measured losses")
     assert all(f"'{path}added_later'" in unchecked for path in ("", "spec.metric.", "bounds.complexity."))
     assert newer.to_dict() == stored

@@ -76,6 +76,11 @@ export function furtherPart(context, judging) {
     "independent_series",
     "Your word for it gives tighter bounds on past rows.",
   );
+  const notLeaked = checkField(
+    "The model never saw the outcomes",
+    "not_leaked",
+    "Your word for it lets a suspiciously good model pass, and is listed as an assumption.",
+  );
   const limit = numberField(
     "",
     "limit",
@@ -106,6 +111,7 @@ export function furtherPart(context, judging) {
     to: valueOf(to),
     by: valueOf(by),
     independent_series: valueOf(independent),
+    not_leaked: valueOf(notLeaked),
     limit: fromTyped(judging.metric(), valueOf(limit)),
     delta: Number(valueOf(delta)),
     holdout: valueOf(holdout) && shifted(valueOf(holdout), -2),
@@ -115,7 +121,7 @@ export function furtherPart(context, judging) {
 
   const nodes = [
     group("Which rows", grid(from, to, by, independent)),
-    folded("The monitor's limit, labels and more", grid(limit, delta, holdout, labels), further),
+    folded("The monitor's limit, labels and more", grid(limit, delta, holdout, labels, notLeaked), further),
   ];
   return { nodes, adapt, spec };
 }

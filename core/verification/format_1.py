@@ -1,4 +1,4 @@
-"""The checks that need only the certificate."""
+"""The arithmetic of format 1, which has one upper bound in each entry, and divides δ evenly."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,6 @@ from ergocert.core.certificate.headline import pick_headline
 from ergocert.core.dependence.declared import declared_spacings
 from ergocert.core.dependence.result import Spacing
 from ergocert.core.metrics.metric import Units
-from ergocert.core.verification.format_1.statements import statement
 from ergocert.core.verification.mismatch import STATUSES, TOLERANCE, Mismatch, differs, name_of, within
 
 
@@ -41,13 +40,6 @@ def _check_bound(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
         yield Mismatch("status", f"its status cannot be {entry.status}.")
     if entry.baseline is not None and entry.better != (units.from_fraction(level) < 0):
         yield Mismatch("better", "`better` does not follow from its bound.")
-
-
-def _check_statement(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
-    """A certificate does not say whether whole numbers are times or row numbers, so either wording will do."""
-    spec, metric = certificate.resolved_spec, certificate.metric.to_metric()
-    if entry.statement not in (statement(spec, metric, entry, has_time_column) for has_time_column in (True, False)):
-        yield Mismatch("statement", "its statement is not the one that its fields give.")
 
 
 def _check_declaration(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
@@ -86,13 +78,11 @@ def _check_target(certificate: Certificate) -> Iterator[Mismatch]:
     for span in {certificate.metric.range, *(entry.range for entry in certificate.entries)}:
         yield from differs("range", span, certificate.metric.to_metric().range)
     for entry in certificate.entries:
-        for check in (_check_bound, _check_statement, _check_complexity, _check_declaration):
+        for check in (_check_bound, _check_complexity, _check_declaration):
             yield from within(entry, check(certificate, entry))
     top = pick_headline(certificate.bounds)
     if any(getattr(certificate.headline, name) != value for name, value in Headline.of(top)):
         yield Mismatch("headline", f"The headline is not that of {name_of(top)}, the tightest bound that stands.")
-    if not certificate.summary.startswith(top.statement):
-        yield Mismatch("summary", "The summary does not open with the headline's statement.")
 
 
 def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
@@ -102,8 +92,8 @@ def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
     if certificate.shares < owed or not all(view.bounds for view in views):
         yield Mismatch("shares", f"δ is divided into {certificate.shares} parts, for {count} bounds.")
         return
-    if certificate.headline != views[0].headline or not all(view.summary in certificate.summary for view in views):
-        yield Mismatch("targets", "The headline or the summary is not that of the targets.")
+    if certificate.headline != views[0].headline:
+        yield Mismatch("targets", "The headline is not that of the first target.")
     if count != sum(len(view.entries) for view in views):
         yield Mismatch("targets", "Some bounds are of none of the targets.")
     for view in views:
