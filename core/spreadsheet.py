@@ -1,16 +1,30 @@
-"""Records as CSV that is safe to open in a spreadsheet."""
+"""Records as CSV that is safe to open in a spreadsheet, and that reads back the same.
+
+Text that a spreadsheet would run as a formula gets an apostrophe before it, which is called its guard here. So does
+such text that has apostrophes before it already, so that taking one off always gives the text back.
+"""
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEEDS_GUARD = re.compile(r"'*[=+\-@\t\r]")
 
 
 def _cell(value: object) -> object:
-    """Users' text must not run as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    return f"'{value}" if isinstance(value, str) and _NEEDS_GUARD.match(value) else value
+
+
+def without_guards(texts: Collection[str]) -> dict[str, str]:
+    """Map each guarded text of one column to the text without its guard.
+
+    Where any text lacks a guard that it needs, the column was never guarded. Its apostrophes are then its own, and
+    the result is empty.
+    """
+    risky = [text for text in texts if _NEEDS_GUARD.match(text)]
+    return {text: text[1:] for text in risky} if all(text.startswith("'") for text in risky) else {}
 
 
 def as_csv(records: Sequence[Mapping[str, object]]) -> str:

@@ -114,7 +114,7 @@ def forecast_file(
     certificate = fitted.certificate
     warnings = (f"Warning: {warning}" for warning in certificate.warnings if warning not in certificate.summary)
     note("\n".join([certificate.summary, *warnings, ""]))
-    text = json.dumps(answer, indent=2) + "\n" if as_json else path_csv(answer["path"]).replace("\r\n", "\n")
+    text = json.dumps(answer, indent=2) + "\n" if as_json else path_csv(answer).replace("\r\n", "\n")
     if output:
         output.write_text(text, encoding="utf-8")
     else:

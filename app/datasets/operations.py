@@ -87,7 +87,7 @@ def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body
     if table.cutoffs:
         raise InputError("Rows cannot be added to a cross-validation's output. Upload the longer one.")
     options, last = datasets.options_of(parent), int(table.times[-1])
-    rows = posted.records(options, table.clock, settings, warnings)
+    rows = posted.records(options, table, settings, warnings)
     known = replace(
         table, columns={name: with_new_labels(column, rows, options.missing) for name, column in table.columns.items()}
     )

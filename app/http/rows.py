@@ -12,9 +12,10 @@ from ergocert.app.http.openapi import EXAMPLE_ROWS, json_body
 from ergocert.core.documents import Document, parse_json
 from ergocert.core.errors import InputError, TooLargeError, quote
 from ergocert.core.tables.conform import Record
+from ergocert.core.tables.guards import unguarded_records
 from ergocert.core.tables.later import records_in
 from ergocert.core.tables.options import ReadOptions
-from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.table import Table
 from ergocert.store.settings import Settings
 
 # One object is a request. Several, each on its line, are a file.
@@ -58,12 +59,13 @@ class PostedRows(NamedTuple):
         settings.check_sent_rows(len(sent.rows))
         return cls(data, query.with_body(sent), sent.rows)
 
-    def records(self, upload: ReadOptions, clock: Clock, settings: Settings, warnings: list[str]) -> Sequence[Record]:
-        if clock.columns and self.options.first_row is not None:
+    def records(self, upload: ReadOptions, known: Table, settings: Settings, warnings: list[str]) -> Sequence[Record]:
+        if (clock := known.clock).columns and self.options.first_row is not None:
             raise InputError(
                 f"`first_row` is for data with no time column. These rows go by {quote(','.join(clock.columns))}."
             )
-        return records_in(self.data, upload, settings, warnings) if self.rows is None else self.rows
+        rows = records_in(self.data, known, upload, settings, warnings) if self.rows is None else self.rows
+        return unguarded_records(rows, known, is_from_file=self.rows is None)
 
     @property
     def contents(self) -> object:

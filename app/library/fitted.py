@@ -67,7 +67,7 @@ class Fitted:
 
     def path(self, frame: Frame, predictor: Predictor | None = None, future: Frame | None = None) -> pd.DataFrame:
         """The same as a frame, with a row for each step. A missing future value is refused."""
-        return pd.DataFrame(path_records(require_whole(self.forecast(frame, predictor, future))["path"]))
+        return pd.DataFrame(path_records(require_whole(self.forecast(frame, predictor, future))))
 
     def inputs(self, frame: Frame) -> Floats:
         """What the ONNX model takes for each row: [rows, inputs] in the frame's units, NaN where one is lacking."""

@@ -152,7 +152,7 @@ def forecast(
 ) -> pd.DataFrame:
     """Fit, and give the path past the last outcome, with its intervals. `attrs["summary"]` is its certificate's."""
     fitted, answer = fit_and_forecast(data, upload, report, progress, spec | {"target": target, "steps": steps})
-    frame = pd.DataFrame(path_records(answer["path"]))
+    frame = pd.DataFrame(path_records(answer))
     frame.attrs["summary"] = fitted.certificate.summary
     return frame
 

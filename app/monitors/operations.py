@@ -41,7 +41,7 @@ def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Re
         return status(recording.context, request.team, certificate.id)
     options, warnings = posted.options, list[str]()
     needed = needed_columns(certificate, recording.model, certified)
-    rows = posted.records(certificate.dataset.read_options, certified.clock, settings, warnings)
+    rows = posted.records(certificate.dataset.read_options, certified, settings, warnings)
     sent = read_rows(certificate, certified, rows, options.first_row or recording.posted_through + 1)
     sent = after_certificate(certificate, certified, sent, warnings)
     answer: MonitorStatus | None = status_of(certificate, recording.state)
@@ -89,7 +89,7 @@ def observations(context: Context, team: str, certificate_id: str, query: Observ
     last = int(rows.times[-1]) if len(rows) else recording.posted_through
     rows = rows.take(_picked(rows, query) & (rows.times >= since))
     if not is_paged:
-        return as_csv(as_records(rows))
+        return as_csv(as_records(rows, in_local_time=True))
     last = int(rows.times[query.limit - 1]) if len(rows) > query.limit else last
     has_more = last < min(recording.posted_through, period_of(rows.clock, query.start, query.end)[1])
     return json.dumps({"items": as_records(rows.take(rows.times <= last)), "next": str(last + 1) if has_more else None})

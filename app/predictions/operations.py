@@ -33,4 +33,4 @@ def forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, bod
         query = query.model_copy(update={"limit": query.limit or SERIES_IN_PAGE})
     answer = model.forecast(latest, query)
     answer = answer if body is None else require_whole(answer)
-    return json.dumps(answer, allow_nan=False) if query.format == "json" else path_csv(answer["path"])
+    return json.dumps(answer, allow_nan=False) if query.format == "json" else path_csv(answer)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
-from zoneinfo import ZoneInfo
 
 from ergocert.core.spec import CertificateSpec
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.instants import DAY, SECOND
+from ergocert.core.tables.time.zones import zone_named
 
 Time = str | int
 
@@ -79,7 +79,7 @@ class Dates:
         return self.clock.timezone or "UTC"
 
     def wall(self, moment: str) -> datetime:
-        return datetime.fromisoformat(moment).astimezone(ZoneInfo(self.zone)).replace(tzinfo=None)
+        return datetime.fromisoformat(moment).astimezone(zone_named(self.zone)).replace(tzinfo=None)
 
     def when(self, moment: Time | None) -> str:
         if not isinstance(moment, str):

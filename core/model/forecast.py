@@ -1,6 +1,5 @@
 """The path past each series' last outcome."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NotRequired, cast
 
@@ -17,6 +16,7 @@ from ergocert.core.model.predict import SPREAD_NOTE, Prediction, entries_of
 from ergocert.core.rows.series import Series
 from ergocert.core.spreadsheet import as_csv, flattened
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.zones import local_time
 from ergocert.core.wording import day
 
 SERIES_IN_PAGE = 500
@@ -46,6 +46,7 @@ class Forecast(Prediction):
     data_through: str | int
     spread_note: str
     path: list[Prediction]
+    timezone: NotRequired[str]  # of the series' own clock, where that is not UTC
     level: NotRequired[float]  # of `lower` and `upper`
     skipped: NotRequired[list[Skipped]]  # the series of this page that have no forecast
     next: NotRequired[int | None]
@@ -113,6 +114,8 @@ def forecast(
         "path": path,
     }
     answer = cast(Forecast, fields)
+    if table.clock.timezone:
+        answer["timezone"] = table.clock.timezone
     if intervals:
         answer["level"] = intervals.level
     if table.panel:
@@ -134,12 +137,17 @@ def require_whole(answer: Forecast) -> Forecast:
     return answer
 
 
-def path_records(path: Sequence[Prediction]) -> list[dict[str, object]]:
-    """Flat, without the fields that no entry fills."""
-    names = ("series", "time", "step", "value", "lower", "upper", "probabilities", "reason")
+def path_records(answer: Forecast) -> list[dict[str, object]]:
+    """Flatten a forecast's path, without the fields that no entry fills. Times are on the series' own clock."""
+    path, names = answer["path"], ("series", "time", "step", "value", "lower", "upper", "probabilities", "reason")
     filled = [name for name in names if name == "value" or any(entry.get(name) is not None for entry in path)]
-    return [flattened({name: entry.get(name) for name in filled}) for entry in path]
+    records = [flattened({name: entry.get(name) for name in filled}) for entry in path]
+    if zone := answer.get("timezone"):
+        local = {time: local_time(time, zone) for time in {entry["time"] for entry in path}}
+        for record, entry in zip(records, path, strict=True):
+            record["time"] = local[entry["time"]]
+    return records
 
 
-def path_csv(path: Sequence[Prediction]) -> str:
-    return as_csv(path_records(path))
+def path_csv(answer: Forecast) -> str:
+    return as_csv(path_records(answer))

@@ -1,5 +1,6 @@
 """New rows, read as the fitted file was, into the columns and on the clock that a model was fitted with."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -25,6 +26,7 @@ from ergocert.core.tables.time_columns import join_time
 Record = dict[str, str | bool | int | float | None]
 
 STRAY = -1
+_ISO_TIME = r"\d{4}-\d\d-\d\d([T ]\d.*)?"
 
 
 def _find(name: str, present: Collection[str], where: str) -> str:
@@ -90,6 +92,14 @@ def _on_the_clock(table: Table, times: Integers, members: Integers, keeps_far: b
     return kept, np.where(np.isin(times, distinct[strays]), STRAY, kept.places(ticks, members))
 
 
+def _time_columns(records: Sequence[Record], keys: Collection[str], clock: Clock) -> list[str]:
+    """Name the columns that hold the times. One `time` in ISO 8601, as Ergocert writes it, may stand for them."""
+    is_lacking = clock.has_calendar and any(name not in keys for name in clock.columns)
+    return (
+        ["time"] if is_lacking and records and re.fullmatch(_ISO_TIME, str(records[0].get("time"))) else clock.columns
+    )
+
+
 def from_records(
     records: Sequence[Record],
     clock: Clock,
@@ -99,16 +109,18 @@ def from_records(
     keeps_far: bool = False,
 ) -> tuple[Table, Integers]:
     """The table, and the place in it of each record. Times may be in ISO 8601 or as in the fitted file."""
-    names = [*clock.columns, *series_by, *(column.name for column in columns)]
-    keys = _keys(records := with_names(records, names))
+    names = [*series_by, *(column.name for column in columns)]
+    keys = _keys(records := with_names(records, [*clock.columns, *names]))
+    time_columns = _time_columns(records, keys, clock)
+    names = [*time_columns, *names]
     sent = {name: [record.get(name) for record in records] for name in names if _find(name, keys, "any of these rows")}
     _check_series(records, options.series)
 
     panel, members = find_panel({name: _cells(sent[name]) for name in series_by}) if series_by else (None, None)
     times = np.arange(1, len(records) + 1) if members is None else row_numbers(members)
     if clock.columns:
-        text = join_time({name: _cells(sent[name]) for name in clock.columns})
-        is_iso = clock.has_calendar and text.str.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d.*)?").all()
+        text = join_time({name: _cells(sent[name]) for name in time_columns})
+        is_iso = clock.has_calendar and text.str.fullmatch(_ISO_TIME).all()
         times = parse_times(
             ",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone, members
         ).instants

@@ -1,7 +1,9 @@
 """Rows that are added to a table as they really come: in a file, late, out of order, twice, or corrected."""
 
+import csv
 import hashlib
 import json
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,19 +14,25 @@ import pandas as pd
 from ergocert.core.arrays import Flags, Integers, with_nulls
 from ergocert.core.errors import InputError, quote, steps
 from ergocert.core.limits import Limits
+from ergocert.core.spreadsheet import as_csv
 from ergocert.core.tables.columns import Column, label_places
 from ergocert.core.tables.conform import STRAY, Record, cell_text, from_records, with_blanks, with_names
 from ergocert.core.tables.formats.files import read_grid
 from ergocert.core.tables.many import WIDE_SERIES, WIDE_VALUE
 from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.repeats import in_time_order
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold, missing_spellings
 from ergocert.core.tables.time.clock import Clock
-from ergocert.core.tables.time.instants import DAY
+from ergocert.core.tables.time.instants import DAY, WHOLE_NUMBERS, parse_times
+from ergocert.core.tables.time.zones import local_time
 from ergocert.core.wording import day
 
 _ODD_GAP, _FAR_GAP = 60, 10_000  # in steps
 _FAR_TIME = 2 * 366 * DAY
+_OWN_TIME = r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+][\d:]+)"
+_FRACTION = r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]\d+)"
+_ROW_NUMBER = "\0row"  # no user's column can have this name
 
 
 class Sent(NamedTuple):
@@ -32,19 +40,43 @@ class Sent(NamedTuple):
     absent: list[str]  # the columns that no row named
 
 
-def records_in(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> list[Record]:
-    """A file is read as the first was, but for where its table lies."""
+def _time_heading(clock: Clock) -> str:
+    """Name the one column in which Ergocert writes a table's times."""
+    return clock.columns[0] if len(clock.columns) == 1 else "time" if clock.columns else "row"
+
+
+def _is_our_own_csv(data: bytes, known: Table) -> bool:
+    """Recognise a download of observations by its line ends, its first names, and the form of its first time."""
+    leading = [*(known.panel.by if known.panel else ()), _time_heading(known.clock)]
+    if not data.startswith(as_csv([dict.fromkeys(leading)]).partition("\r\n")[0].encode() + b","):
+        return False
+    lines = data[: 2**16].decode(errors="replace").split("\r\n")
+    first_row = next(csv.reader(lines[1:2]), [])[len(leading) - 1 :] if "\n" not in "".join(lines[:2]) else []
+    return bool(first_row and re.fullmatch(_OWN_TIME if known.clock.has_calendar else r"-?\d+", first_row[0]))
+
+
+def records_in(data: bytes, known: Table, options: ReadOptions, limits: Limits, warnings: list[str]) -> list[Record]:
+    """Read a file of rows that are to be added to `known`.
+
+    It is read as the first file was, but for where its table lies. A file that Ergocert wrote is read as it was
+    written, whatever separator, encoding and decimal mark the first one had.
+    """
     options = options.model_copy(update={"sheet": None, "header_row": 0 if options.header_row == 0 else None})
-    grid = read_grid(data, options, limits, warnings)
+    is_ours = _is_our_own_csv(data, known)
+    grid = read_grid(data, ReadOptions(separator=",", header_row=1) if is_ours else options, limits, warnings)
     grid = grid.keep(grid.filled())
     limits.check_sent_rows(len(grid))
     if not len(grid):
         raise InputError("The file has no rows of data.")
     frame = pd.DataFrame({name: grid.text(name).astype(object) for name in grid.columns})
-    for name in grid.columns if grid.separator is None else ():
+    texts = {*(known.panel.by if known.panel else ()), *(name for name, one in known.columns.items() if one.labels)}
+    for name in grid.columns if grid.separator is None or is_ours else ():
         # These are stored as numbers, whatever decimal mark the first file had.
-        is_fraction = frame[name].str.fullmatch(r"-?\d+\.\d+(e[-+]?\d+)?").astype(bool)
-        frame.loc[is_fraction, name] = frame.loc[is_fraction, name].map(float)
+        is_fraction = frame[name].str.fullmatch(_FRACTION).astype(bool)
+        if name not in texts and (not is_ours or (is_fraction | (frame[name] == "")).all()):
+            frame.loc[is_fraction, name] = frame.loc[is_fraction, name].map(float)
+    if is_ours and not known.clock.columns and "row" not in known.columns:
+        frame = frame.rename(columns={"row": _ROW_NUMBER})
     return [dict(zip(frame.columns, row, strict=True)) for row in frame.to_numpy().tolist()]
 
 
@@ -89,6 +121,11 @@ def read_later(known: Table, records: Sequence[Record], options: ReadOptions, fi
     )
     if len(strays := np.flatnonzero(places == STRAY)):
         raise InputError(f"Row {strays[0] + 1} has a time that is off the series' clock. Leave it out.")
+    if _ROW_NUMBER in records[0]:
+        texts = pd.Series([record[_ROW_NUMBER] for record in records], range(1, len(records) + 1), dtype=str)
+        numbers = np.zeros_like(table.times)
+        numbers[places] = parse_times("row", texts, WHOLE_NUMBERS, None).instants
+        return Sent(in_time_order(replace(table, times=numbers), "refuse", []), absent)
     return Sent(table if clock.columns else replace(table, times=table.times - 1 + first_row), absent)
 
 
@@ -144,17 +181,16 @@ def require_columns(sent: Sent, is_new: Flags, needed: Collection[str]) -> None:
         )
 
 
-def as_records(table: Table) -> list[Record]:
-    """As they could be sent again."""
+def as_records(table: Table, in_local_time: bool = False) -> list[Record]:
+    """Return the rows as they could be sent again. Times are in UTC, or on the table's own clock with its offset."""
     clock = table.clock
     columns: dict[str, Sequence[str | float | None]] = {
         name: [table.panel.keys[member][place] for member in table.members.tolist()]
         for place, name in enumerate(table.panel.by if table.panel else ())
         if table.panel
     }
-    columns[clock.columns[0] if len(clock.columns) == 1 else "time" if clock.columns else "row"] = clock.show(
-        table.times
-    )
+    zone = clock.timezone if in_local_time else None
+    columns[_time_heading(clock)] = [local_time(time, zone) for time in clock.show(table.times)]
     for name, column in table.columns.items():
         labels, values = column.label_values(), with_nulls(table.values[name])
         columns[name] = [value if value is None or not labels else labels[int(value)] for value in values]

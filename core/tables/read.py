@@ -12,6 +12,7 @@ from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.columns import Column, ColumnReader, Wanted
 from ergocert.core.tables.formats.files import read_grid
 from ergocert.core.tables.grid import Grid
+from ergocert.core.tables.guards import unguarded_grid
 from ergocert.core.tables.many import (
     CUTOFF,
     TIME,
@@ -145,7 +146,8 @@ def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> tu
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str], is_strict: bool) -> Table:
-    grid = pick_series(read_grid(data, options, limits, warnings, is_strict), options.series)
+    grid = unguarded_grid(read_grid(data, options, limits, warnings, is_strict), warnings)
+    grid = pick_series(grid, options.series)
     if not (filled := grid.filled()).any():
         raise InputError("The file has no rows of data.")
     by, options = series_columns(grid, options), with_usual_time(grid, options)

@@ -1,7 +1,8 @@
 """The time zone behind a file's offsets from UTC. It carries them on to later rows and to forecasts."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
+from typing import TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -16,11 +17,27 @@ _USUAL = (
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOST_CHANGES = 500
 
+Time = TypeVar("Time")
+
 known_zones = cache(available_timezones)  # it walks a folder
 
 
 def fixed_zone(minutes: int) -> str:
     return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+
+
+@cache
+def zone_named(name: str) -> tzinfo:
+    """Return the zone of a clock, which is a name such as Asia/Kolkata or a fixed offset such as +05:30."""
+    offset = datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else None
+    return offset or ZoneInfo(name)
+
+
+def local_time(time: Time, zone: str | None) -> Time | str:
+    """Write an ISO 8601 time on a zone's clock, with its offset. A row's number, or a time in UTC, stays as it is."""
+    if zone in (None, "UTC") or not isinstance(time, str):
+        return time
+    return datetime.fromisoformat(time).astimezone(zone_named(str(zone))).isoformat()
 
 
 def find_zone(instants: Integers, offsets: Floats) -> str | None:

@@ -67,7 +67,7 @@ def test_a_teams_own_quota_holds_for_it_alone_and_counts_its_certificates(shared
     ours, theirs = shared.team("thrifty"), shared.team()
     dataset = ours.upload(weather(200))
     before = body_of(ours.get("/v1/team/storage"))["stored_bytes"]
-    certificate = ours.certify(dataset, target="heat", prediction="wind")
+    certificate = ours.certify(dataset, target="heat", prediction="wind", horizon=1)
     environment = {f"ERGOCERT_{name.upper()}": str(value) for name, value in shared.settings.items()}
     assert CliRunner().invoke(cli, ["teams", "quota", "thrifty", "2kB"], env=environment).exit_code == 0
     assert re.search(r"thrifty +[\d,]+ +2,000\n", CliRunner().invoke(cli, ["teams", "list"], env=environment).stdout)

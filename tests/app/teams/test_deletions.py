@@ -24,7 +24,10 @@ def tables_naming(service, record_id):
 
 
 def test_a_deleted_certificate_leaves_nothing_and_still_counts_as_a_try(service, client):
-    dataset, question = client.upload(FRAME[:300]), {"target": "heat", "prediction": "wind", "labels": {"a": "b"}}
+    dataset, question = (
+        client.upload(FRAME[:300]),
+        {"target": "heat", "prediction": "wind", "horizon": 1, "labels": {"a": "b"}},
+    )
     certificate = client.certify(dataset, **question)
     with Client(str(client.base_url), trust_env=False) as python:
         python.observe(certificate, FRAME[300:])
