@@ -48,7 +48,8 @@ def test_downloaded_observations_read_back_the_same(shared, name):
     client, (frame, write, options) = shared.team(), CASES[name]
     dataset = client.upload(write(frame[frame.index < 120]), **options)
     prediction = next(column for column in frame if "guess" in column)
-    path = f"/v1/certificates/{client.certify(dataset, target='heat', prediction=prediction, horizon=1)['id']}/observations"
+    certificate = client.certify(dataset, target="heat", prediction=prediction, horizon=1)
+    path = f"/v1/certificates/{certificate['id']}/observations"
     counted = body_of(client.post(path, content=write(frame[frame.index >= 120])))["rows"]
     before, file = body_of(client.get(path)), client.get(f"{path}?format=csv").content
     assert len(before["items"]) == (frame.index >= 120).sum()
