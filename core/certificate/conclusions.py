@@ -59,6 +59,8 @@ def decide(asked: Requirement | RequirementResult, entry: Entry) -> Decision:
     """Decide a requirement. Where its bound alone would say more, also give what stands in the way."""
     if entry.lower is None or entry.bound is None or (ends := widened(entry)) is None or not entry.derivations:
         return Decision("undecided")
+    if entry.doubt == "missing_code":
+        return Decision("undecided", entry.doubt)
     limits = allowed(asked)
     if (state := state_within(limits, ends)) == "failed":
         return Decision("failed")
@@ -66,8 +68,8 @@ def decide(asked: Requirement | RequirementResult, entry: Entry) -> Decision:
         return Decision("undecided")
     if state != state_within(limits, Units(entry.lower, entry.bound)):
         return Decision("undecided", "cap")
-    if entry.leak_suspected or entry.is_partial:
-        return Decision("undecided", "leak" if entry.leak_suspected else "partial")
+    if entry.doubt or entry.is_partial:
+        return Decision("undecided", entry.doubt or "partial")
     return Decision(state)
 
 
@@ -76,9 +78,9 @@ def rank(entry: Entry) -> Ranking:
 
     A model that loses at most U, and at least D less than the baseline, saves a share of D/(U + D) or more.
     """
-    if (ends := widened(entry)) is None or not entry.derivations:
+    if (ends := widened(entry)) is None or not entry.derivations or entry.doubt == "missing_code":
         return Ranking()
-    if ends.high >= 0 or entry.leak_suspected:
+    if ends.high >= 0 or entry.doubt:
         return Ranking(worse=ends.low > 0)
     most = next((one.value for one in entry.derivations if one.of == "metric"), None)
     if most is None or entry.overall is None or entry.overall.model is None or entry.model_empirical is None:

@@ -94,7 +94,7 @@ def _bounded(interval: Interval) -> dict[str, Any]:
 
 def entry_fields(interval: Interval) -> dict[str, Any]:
     """All but its words."""
-    subject, metric = interval.subject, interval.question.metric
+    subject, metric, notes = interval.subject, interval.question.metric, interval.subject.rows.notes
     fields = _measured(interval) | (_refused(interval) if interval.refusal else _bounded(interval))
     if baseline := subject.measure.baseline:
         fields |= {"baseline": baseline.name}
@@ -108,7 +108,7 @@ def entry_fields(interval: Interval) -> dict[str, Any]:
         "group": subject.group,
         "claim": interval.claim,
         "delta": interval.delta,
-        "leak_suspected": bool(subject.rows.notes.leaks) or None,
+        "doubt": "missing_code" if notes.codes else "leak" if notes.leaks else None,
         "dependence_of": interval.dependence and interval.dependence.report.of,
     }
 

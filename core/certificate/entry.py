@@ -14,7 +14,8 @@ Evidence = Literal["pac_bayes", "holdout"]
 Method = Literal["two_state", "variance"]
 Side = Literal["upper", "lower"]
 State = Literal["passed", "failed", "undecided"]
-Obstacle = Literal["cap", "partial", "leak"]
+Doubt = Literal["leak", "missing_code"]
+Obstacle = Literal["cap", "partial"] | Doubt
 Status = Literal["certified", "declared", "conditional", "vacuous", "withheld"]
 
 PREDICTORS = {"mean": "the averaged model", "network": "the single network", "external": "your model"}
@@ -102,7 +103,10 @@ class Entry(Document):
     empirical: float | None
     uncapped: float | None = Field(default=None, description="What the same rows measured with no cap.")
     overall: Overall | None = optional()
-    leak_suspected: bool | None = optional(description="The model seems to have seen the outcomes, so it cannot pass.")
+    doubt: Doubt | None = optional(
+        description="Why its rows may not be what they seem: the model seems to have seen the outcomes, so it cannot "
+        "pass; or a column seems to hold a code for missing values, so nothing is concluded."
+    )
     metric: MetricFacts | None = optional(description="Where it is not the certificate's own.")
     rows: int
     predictions: int | None = optional(description="Behind the rows, where each is a mean over steps or series.")
@@ -173,7 +177,7 @@ class RequirementResult(Entry):
     better_than_baseline_by: float | None = optional()
     obstacle: Obstacle | None = optional(
         description="What keeps it undecided, if not a lack of rows: large errors that the cap hides, rows that cover "
-        "only a part of a cycle, or a suspected leak."
+        "only a part of a cycle, or its `doubt`."
     )
     rows_needed: int | None = Field(description="If undecided: about how many rows like these would decide it.")
 

@@ -158,7 +158,8 @@ def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
     spec = _with_cutoffs(table, spec)
     has_horizon = "horizon" in spec.model_fields_set or spec.path_steps > 1
     table, with_future, whole = choose_rows(table, spec)
-    has_metric, spec = spec.metric is not None, resolve_certificate(table, spec)
+    warnings: list[str] = []
+    has_metric, spec = spec.metric is not None, resolve_certificate(table, spec, warnings)
     series, layout = _cutoff_paths(table, spec) if table.cutoffs else _paths(table, spec)
     predictions = own_predictions(table, series, spec)
     lags = join_lags(source_lags(spec.source, spec.target) if spec.source else {}, column_lags(spec.metric))
@@ -172,6 +173,7 @@ def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
         )
     rows = Rows(series, 0, len(table) - len(np.unique(table.places(series.ticks, series.members))), layout)
     notes = _notes(table, spec, rows, predictions, has_horizon)
+    notes.warnings.extend(warnings)
     if not notes.leaks:  # a copy of the outcomes has errors that say nothing of a horizon
         check_one_step(series, predictions, spec)
     notes.alerts.extend(uneven_losses(table, rows))

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.errors import InputError, quote, steps, suggest
 from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec, default_metric
 from ergocert.core.rows.cycles import Coverage, covered_seasons
@@ -16,7 +16,16 @@ from ergocert.core.rows.defaults import default_lags
 from ergocert.core.rows.encoding import count_outputs
 from ergocert.core.rows.names import AnySeriesSpec, with_table_names
 from ergocert.core.rows.series import Series
-from ergocert.core.spec import MOST_OUTPUTS, AnySpec, CertificateSpec, ExternalSpec, Requirement, SeriesSpec, Spec
+from ergocert.core.spec import (
+    MOST_OUTPUTS,
+    AnySpec,
+    BaselineSource,
+    CertificateSpec,
+    ExternalSpec,
+    Requirement,
+    SeriesSpec,
+    Spec,
+)
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
@@ -185,7 +194,19 @@ def _check_forecasting(table: Table, spec: AnySpec) -> None:
         )
 
 
-def resolve_certificate(table: Table, spec: OneSpec) -> OneSpec:
+def _fair_baseline(spec: CertificateSpec, warnings: list[str]) -> BaselineSource | None:
+    """Move a baseline's lag to its nearest multiple that is known when the forecast is made."""
+    if (baseline := spec.baseline) is None or baseline.lag is None or baseline.lag >= spec.horizon:
+        return baseline
+    lag = -(-spec.horizon // baseline.lag) * baseline.lag
+    warnings.append(
+        f"The value {steps(baseline.lag)} earlier is not known {steps(spec.horizon)} ahead, so the baseline repeats "
+        f"the value {steps(lag)} earlier."
+    )
+    return baseline.model_copy(update={"lag": lag})
+
+
+def resolve_certificate(table: Table, spec: OneSpec, warnings: list[str]) -> OneSpec:
     """All but the seasons, which wait for the rows."""
     spec = with_table_names(table, spec)
     targets = [table.column(name, "target") for name in spec.targets]
@@ -206,7 +227,8 @@ def resolve_certificate(table: Table, spec: OneSpec) -> OneSpec:
     dependence = spec.dependence
     if dependence.basis == "estimated":
         dependence = dependence.model_copy(update={"of": dependence.of or "errors"})
-    return spec.model_copy(update={"dependence": dependence, "requirements": _resolve_requirements(table, spec)})
+    filled = {"dependence": dependence, "requirements": _resolve_requirements(table, spec)}
+    return spec.model_copy(update=filled | {"baseline": _fair_baseline(spec, warnings)})
 
 
 def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
@@ -215,7 +237,7 @@ def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
         spec = spec.model_copy(update={"inputs": "auto"})
     if spec.inputs == "auto" and spec.estimator == "gibbs" and "temperature" not in spec.model_fields_set:
         spec = spec.model_copy(update={"temperature": "most_accurate"})
-    spec = resolve_certificate(table, spec)
+    spec = resolve_certificate(table, spec, warnings)
     lags = spec.lags
     if spec.inputs is None:
         lags = default_lags(table, spec.targets, spec.horizon, spec.known_ahead, warnings)

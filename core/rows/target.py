@@ -1,5 +1,6 @@
 """All that one target's bounds need of a table. It is taken, and checked, before any model is fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -20,7 +21,8 @@ from ergocert.core.rows.naive import NaiveForecast, naive_forecast, seasonal_nai
 from ergocert.core.rows.series import Lags, Series, join_lags
 from ergocert.core.rows.split import Rows
 from ergocert.core.rows.states import StatePath, find_states
-from ergocert.core.spec import AnySpec, Requirement, Spec
+from ergocert.core.spec import AnySpec, ExternalSpec, Requirement, Spec
+from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 
@@ -51,6 +53,7 @@ class Notes(NamedTuple):
     alerts: list[str]  # warnings that the summary must carry
     remarks: list[str]  # for the summary alone
     leaks: list[str]  # signs that the outcomes were seen, unless the user has given their word
+    codes: Sequence[str] = ()  # signs that a column which is scored holds a code for missing values
 
 
 @dataclass(frozen=True)
@@ -169,6 +172,13 @@ def _for_requirement(
     return main if is_main and metric.cost == main.metric.cost else _measure(settler, metric_spec, metric)
 
 
+def _missing_codes(table: Table, spec: AnySpec, target: str) -> list[str]:
+    """Warn of a number such as −999 in the columns that are scored. A declared range vouches for a column's values."""
+    sources = [spec.baseline, spec.source if isinstance(spec, ExternalSpec) else None]
+    names = [target, *(one.column for one in sources if one and one.column)]
+    return code_warnings(table.as_filed, [name for name in names if name not in spec.ranges], only_usual=True)
+
+
 def take_target(settler: MetricSettler, whole: Coverage, notes: Notes, fit: BaselineFit | None) -> TargetRows:
     table, spec, rows, target = settler.table, settler.spec, settler.rows, settler.target
     assert spec.metric is not None
@@ -206,5 +216,5 @@ def take_target(settler: MetricSettler, whole: Coverage, notes: Notes, fit: Base
         if table.panel and not spec.is_of_classes
         else None,
         whole=whole,
-        notes=notes,
+        notes=notes._replace(codes=_missing_codes(table, spec, target.name)),
     )

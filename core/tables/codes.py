@@ -29,13 +29,13 @@ def _is_code(values: Floats, extreme: float) -> bool:
     return bool(gap > 1.5 * np.ptp(np.quantile(spread, [0.01, 0.99])))
 
 
-def code_warnings(table: Table, names: Iterable[str]) -> list[str]:
-    """One for each such number, with the columns that have it."""
+def code_warnings(table: Table, names: Iterable[str], only_usual: bool = False) -> list[str]:
+    """Warn of each such number, with the columns that have it. `only_usual` keeps to well-known codes."""
     found: dict[float, list[str]] = {}
     for name in names:
         if table.columns[name].type == "number" and len(values := table.values[name][~np.isnan(table.values[name])]):
             for extreme in {float(values.min()), float(values.max())}:
-                if _is_code(values, extreme):
+                if _is_code(values, extreme) and (not only_usual or _USUAL_CODE.fullmatch(f"{extreme:.12g}")):
                     found.setdefault(extreme, []).append(name)
     return [
         f"{code:.12g} comes again and again in {listing(names, 20)}, "

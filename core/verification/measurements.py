@@ -33,7 +33,7 @@ _EXACT = (
     "silent_about",
     "is_partial",
     "dependence_of",
-    "leak_suspected",
+    "doubt",
 )
 _MEASURED = ("range", "empirical", "uncapped", "at_cap", "measured", "model_empirical", "baseline_empirical")
 

@@ -58,7 +58,9 @@ def _unranked(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str
     """Say why a comparison whose capped interval is clear of 0 still shows nothing."""
     text = f"Neither {PREDICTORS[entry.predictor]} nor {entry.baseline} is shown to be better "
     text += scope(spec, entry, has_time_column)
-    if entry.leak_suspected and (entry.bound or 0) < 0:
+    if entry.doubt == "missing_code":
+        return f"{text}, because a column seems to hold a code for missing values."
+    if entry.doubt == "leak" and (entry.bound or 0) < 0:
         return f"{text}, because the model seems to have seen the outcomes."
     ours, theirs = map(about, entry.both_measured or ())
     return f"{text}. The gap between them rests on large misses that the cap hides: they measured {ours} and {theirs}."

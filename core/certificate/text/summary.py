@@ -6,7 +6,7 @@ from typing import cast
 from ergocert.core.certificate.document import Findings
 from ergocert.core.certificate.entry import PREDICTORS, SeriesScores
 from ergocert.core.certificate.headline import beats, measured_entry, tightest, worst_first
-from ergocert.core.errors import quote, steps
+from ergocert.core.errors import quote
 from ergocert.core.rows.naive import NaiveForecast
 from ergocert.core.rows.target import TargetRows
 from ergocert.core.spec import Spec
@@ -20,16 +20,13 @@ _MONITOR = "To follow the model from here on, post new rows to this certificate'
 
 
 def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
-    if rows.comparison is None or (source := rows.spec.baseline) is None:
+    if rows.comparison is None:
         return
     if (known := rows.comparison.known[rows.held_out]).mean() < 1 - _OFTEN_LACKING:
         yield (
             f"The baseline has a prediction for only {known.sum():,} of the {len(known):,} rows, and the comparison "
             "says nothing about the others."
         )
-    if source.lag is not None and source.lag < rows.spec.horizon:
-        ahead = steps(rows.spec.horizon)
-        yield f"The baseline is no fair rival: the value {steps(source.lag)} earlier is not known {ahead} ahead."
 
 
 def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
@@ -98,7 +95,7 @@ def _interval(findings: Findings) -> Iterator[str]:
 
 def _alerts(rows: TargetRows, findings: Findings) -> Iterator[str]:
     """Give the cautions that go right after the first sentence, because they change what it means."""
-    yield from (*rows.notes.leaks, *rows.notes.alerts)
+    yield from (*rows.notes.codes, *rows.notes.leaks, *rows.notes.alerts)
     top = findings.leading
     if (
         top.stands
@@ -138,7 +135,7 @@ def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 def _meaning(findings: Findings) -> str:
     top = findings.leading
-    if top.leak_suspected:
+    if top.doubt == "leak":
         return "While the model may have seen the outcomes, these bounds say nothing about real forecasts."
     if top.claim == "long_run" and top.stands:
         return (

@@ -49,6 +49,11 @@ def obstacle_statement(result: RequirementResult) -> str:
             "It cannot pass while the model seems to have seen the outcomes. If you know that it did not, give "
             "`not_leaked`."
         )
+    if result.obstacle == "missing_code":
+        return (
+            "It cannot be decided while a column seems to hold a code for missing values. Upload the file with that "
+            "number in `missing`, or if it is a real value, give the column `ranges` that hold it."
+        )
     if result.obstacle == "partial":
         rows = "Send enough predictions for it to count" if result.predictor == "external" else "Raise `holdout` to"
         return (
@@ -66,7 +71,7 @@ def requirement_statement(
     sentences = [f"{quote(result.name)} ({metric.definition.title} {demand(result)}) {_STATES[result.state]}."]
     if result.lower is None or result.upper is None or not result.derivations:
         sentences.append(f"No bound can be given. {result.reason}")
-    elif result.obstacle != "leak":
+    elif result.obstacle not in ("leak", "missing_code"):
         is_comparison = result.better_than_baseline_by is not None
         least, most = (is_comparison and widened(result)) or (result.lower, result.upper)
         extent = _extent(result, least, most)

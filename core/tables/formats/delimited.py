@@ -232,8 +232,13 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: 
     if not any(map(any, rows[first:])):
         raise InputError("The file has no rows of data.")
     width = _usual_width([row for row in rows[first:] if any(row)])
-    if not header and (separator, width) == (",", 2) and all(_LONE_NUMBER.fullmatch(",".join(row)) for row in rows):
-        warnings.append("This is read as two columns. If it is one, with decimal commas, set `decimal` to a comma.")
+    is_two_unnamed = not header and (separator, width) == (",", 2) and not options.decimal
+    if is_two_unnamed and all(_LONE_NUMBER.fullmatch(",".join(row)) for row in rows):
+        raise InputError(
+            "This could be one column of numbers with decimal commas, or two columns of whole numbers. Set `decimal` "
+            "to a comma for one, or to a point for two.",
+            fields=["decimal"],
+        )
     header = _fit_header(header, rows[first:], width, separator)
 
     start = [0, *accumulate(map(len, lines))][places[first]]

@@ -132,6 +132,22 @@ def test_a_copy_of_the_outcome_passes_only_on_the_users_word():
     assert all("You gave your word" in " ".join(one.assumptions) for one in [*vouched.entries, *vouched.requirements])
 
 
+def test_nothing_is_concluded_from_a_code_for_missing_values_until_it_is_declared():
+    frame, fields = traps.healthy(np.random.default_rng(0))
+    frame.loc[::10, "y"], fields = -999, fields | {"target": "y", "baseline": {"lag": 1}}
+    doubted, declared = (certify(read(frame, missing=codes), **fields) for codes in ([], ["-999"]))
+    assert (doubted.verdict.state, doubted.requirements[0].obstacle) == ("undecided", "missing_code")
+    assert not any(one.better or one.worse for one in doubted.comparisons)
+    assert declared.verdict.state == "passed"
+    assert certify(read(frame), **fields, ranges={"y": [-999, 200]}).verdict.state == "failed"
+
+
+def test_a_baseline_repeats_only_what_is_known_at_the_horizon():
+    findings, frame = certified(traps.no_horizon, horizon=14, baseline={"lag": 4})
+    assert findings.comparisons[0].overall.baseline == pytest.approx(frame.y.diff(16).abs().mean())
+    assert "repeats the value 16 steps earlier" in findings.warnings[0]
+
+
 def test_groups_that_are_tied_at_the_cap_are_ranked_without_it():
     findings, _ = certified(traps.tied_groups)
     assert findings.groups[0].empirical == findings.groups[1].empirical

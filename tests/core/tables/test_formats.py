@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from ergocert.core.errors import InputError
 from ergocert.core.tables.table import Table
 from tests.core.tables.forms import FORMS, cells, contents, load, refusal, written, xlsx
 
@@ -112,7 +113,7 @@ def test_names_may_be_numbers():
     assert list(load("date,10,20\n2024-01-01,1,2\n2024-01-02,3,4\n")[0].columns) == ["10", "20"]
     assert cells(load("0,1\n5,6\n7,8\n")[0], "1") == [6, 8]
     assert cells(load("10,20\n5,6\n7,8\n", header_row=1)[0], "20") == [6, 8]
-    assert cells(load("0,1\n5,6\n7,8\n", header_row=0)[0], "column_2") == [1, 6, 8]
+    assert cells(load("0,1\n5,6\n7,8\n", header_row=0, decimal=".")[0], "column_2") == [1, 6, 8]
 
 
 @pytest.mark.parametrize("first", ["sun,NA", "sun,"])
@@ -131,7 +132,8 @@ def test_columns_may_be_lined_up_with_spaces():
 def test_one_column_is_never_split():
     assert cells(load("heat\n0,435\n12,5\n")[0], "heat") == [0.435, 12.5]
     assert cells(load("0,435\n12,05\n")[0], "column_1") == [0.435, 12.05]
-    assert "If it is one, with decimal commas" in load("0,435\n12,5\n")[1]
+    with pytest.raises(InputError, match="one column of numbers with decimal commas, or two"):
+        load("0,435\n12,5\n")
     assert cells(load("0,435\n12,5\n", decimal=",")[0], "column_1") == [0.435, 12.5]
     assert cells(load("the sky\nlight rain\nno rain\n")[0], "the sky") == ["light rain", "no rain"]
 
