@@ -1,45 +1,47 @@
 """Logs as one JSON object to a line. They hold ids, and never users' data."""
 
-import json
 import logging
 import traceback
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from datetime import UTC, datetime
-from types import MappingProxyType
+
+import structlog
+from structlog.contextvars import bound_contextvars as fields
+from structlog.contextvars import get_contextvars as current
+from structlog.typing import EventDict
 
 from ergocert.store.settings import Settings
 
-current: ContextVar[Mapping[str, object]] = ContextVar("log_fields", default=MappingProxyType({}))
+# `with fields(team=...)` adds to every line that is logged within, and `current()` gives what has been added.
+__all__ = ["configure", "current", "fields"]
 
 
-@contextmanager
-def fields(**added: object) -> Iterator[None]:
-    """For every line that is logged within."""
-    before = current.set({**current.get(), **added})
-    try:
-        yield
-    finally:
-        current.reset(before)
+def _without_message(logger: object, level: str, line: EventDict) -> EventDict:
+    """Keep only an exception's type and its places, since its message may quote a cell or a name."""
+    line.pop("stack_info", None)
+    if error := line.pop("exc_info", (None, None))[1]:
+        frames = traceback.extract_tb(error.__traceback__)
+        line.update(error=type(error).__name__, trace=[f"{at.filename}:{at.lineno} {at.name}" for at in frames])
+    return line
 
 
-class _Json(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "pid": record.process,
-            "message": record.getMessage(),
-            **current.get(),
-        }
-        # An exception's message may quote a cell or a name, so only its type and its places are kept.
-        if record.exc_info and (error := record.exc_info[1]):
-            frames = traceback.extract_tb(error.__traceback__)
-            line |= {"error": type(error).__name__, "trace": [f"{at.filename}:{at.lineno} {at.name}" for at in frames]}
-        return json.dumps(line)
+def _with_process(logger: object, level: str, line: EventDict) -> EventDict:
+    return {**line, "pid": line["_record"].process}
+
+
+def _formatter() -> logging.Formatter:
+    return structlog.stdlib.ProcessorFormatter(
+        processors=[
+            structlog.processors.TimeStamper("iso", key="time"),
+            structlog.stdlib.add_log_level,
+            structlog.stdlib.add_logger_name,
+            _with_process,
+            structlog.contextvars.merge_contextvars,
+            _without_message,
+            structlog.processors.EventRenamer("message"),
+            structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+            structlog.processors.JSONRenderer(),
+        ]
+    )
 
 
 def _show_warning(message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: object) -> None:
@@ -48,7 +50,7 @@ def _show_warning(message: Warning | str, category: type[Warning], filename: str
 
 def configure(settings: Settings) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Json())
+    handler.setFormatter(_formatter())
     logging.basicConfig(level=settings.log_level.upper(), handlers=[handler], force=True)
     # Celery would log each wake, and the multipart parser the bytes that it dislikes.
     for name in ("alembic", "celery.app.trace", "celery.worker.strategy"):

@@ -69,7 +69,7 @@ class TeamPool(NamedTuple):
         **keywords: Arguments.kwargs,
     ) -> Result:
         """For a task that stores something. It goes on if its client leaves, so that a repeat finds its record."""
-        return cast(Result, await self.pool.run(self.team, Call(task, arguments, keywords, dict(logs.current.get()))))
+        return cast(Result, await self.pool.run(self.team, Call(task, arguments, keywords, logs.current())))
 
     async def run(
         self,

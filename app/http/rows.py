@@ -1,7 +1,6 @@
 """Bodies that hold later rows: `{"rows": [...]}`, or a file."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,14 +11,18 @@ from ergocert.app.http.openapi import EXAMPLE_ROWS, json_body
 from ergocert.core.documents import Document, parse_json
 from ergocert.core.errors import InputError, TooLargeError, quote
 from ergocert.core.tables.conform import Record
+from ergocert.core.tables.formats.records import LONGEST_LINE, is_json_lines
 from ergocert.core.tables.guards import unguarded_records
 from ergocert.core.tables.later import records_in
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table
 from ergocert.store.settings import Settings
 
-# One object is a request. Several, each on its line, are a file.
-_OBJECT, _LINES = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|$)"), re.compile(rb"\}\s*\n\{")
+
+def _is_a_request(data: bytes) -> bool:
+    """Tell a request, which is one JSON object or nothing at all, from a file. Several objects are a file of lines."""
+    head = data[:LONGEST_LINE].decode("utf-8-sig", "replace").lstrip()
+    return head[:1] in ("", "{") and not is_json_lines(head)
 
 
 class RowOptions(Document):
@@ -49,7 +52,7 @@ class PostedRows(NamedTuple):
     @classmethod
     def of(cls, body: Upload, query: RowOptions, settings: Settings) -> "PostedRows":
         data = body.path.read_bytes()
-        if body.filename or not _OBJECT.match(data) or _LINES.search(data[: 2**16]):
+        if body.filename or not _is_a_request(data):
             return cls(data, query, None)
         if len(data) > settings.max_json_bytes:
             raise TooLargeError(

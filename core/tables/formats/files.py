@@ -12,12 +12,11 @@ from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.tables.formats.delimited import read_delimited
 from ergocert.core.tables.formats.parquet import read_parquet
-from ergocert.core.tables.formats.records import read_records
+from ergocert.core.tables.formats.records import is_json, read_records
 from ergocert.core.tables.formats.workbook import OLE, ZIP, read_workbook
 from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.options import ReadOptions
 
-_HEAD = 2**16
 _GZIP = b"\x1f\x8b"
 _OTHER_KINDS = {
     b"%PDF-": "a PDF",
@@ -29,9 +28,7 @@ _OTHER_KINDS = {
     _GZIP: "gzipped twice",
 }
 _SEND = "Send CSV, xlsx, xls, ods, Parquet or JSON, plain or gzipped."
-# Under a comment or a code fence too, so that the message is about JSON.
-_JSON = re.compile(r'\s*((```|//|#).{0,200}\s+){0,3}(\{\s*["}]|\[\s*([\[\]{]|-?[0-9.]+\s*,))')
-_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
+_MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
 
 
 def _gunzip(data: bytes, limits: Limits) -> bytes:
@@ -43,7 +40,8 @@ def _gunzip(data: bytes, limits: Limits) -> bytes:
     return unpacked
 
 
-def _decode(data: bytes, encoding: str) -> str:
+def _as_utf8(data: bytes, encoding: str) -> bytes:
+    """Convert text from its encoding, or from that of its byte-order mark, to UTF-8 with no mark."""
     remedy = "Set `encoding` to the file's own, such as cp1252 or utf-16-le, or save it as UTF-8."
     try:
         text, _ = webencodings.decode(data, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")
@@ -55,7 +53,7 @@ def _decode(data: bytes, encoding: str) -> str:
         raise InputError(
             f"Line {line} holds a NUL byte, so this is not plain {encoding.upper()} text. {remedy}", fields=["encoding"]
         )
-    return str(text)
+    return str(text).encode()
 
 
 def _refuse_unused(options: ReadOptions, kind: str, *names: str) -> None:
@@ -85,14 +83,10 @@ def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[
     if data.startswith(b"PAR1") and not data[4:5].isalnum() and data[4:5] not in b",;\t":
         _refuse_unused(given, "Parquet", "separator", "encoding", "header_row")
         return read_parquet(data, options, limits, warnings)
-    # ASCII is UTF-8 already, and a large file is then never copied.
-    is_plain = options.encoding == "utf-8" and data.isascii() and b"\0" not in data
-    text = data[:_HEAD].decode() if is_plain else _decode(data, options.encoding)
-    if _MARKUP.match(text):
+    data = _as_utf8(data, options.encoding)
+    if _MARKUP.match(data):
         raise InputError(f"This file is HTML or XML, perhaps a page that came in place of the download. {_SEND}")
-    if _JSON.match(text):
+    if is_json(data):
         _refuse_unused(given, "JSON", "separator", "header_row")
-        return read_records(data.decode() if is_plain else text, options, limits, warnings)
-    data = data if is_plain else text.encode()
-    del text
+        return read_records(data.decode(), options, limits, warnings)
     return read_delimited(data, options, limits, warnings)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from ergocert.core.documents import once_each
@@ -12,9 +12,10 @@ from ergocert.core.limits import Limits
 from ergocert.core.tables.grid import Grid, collect, make_grid
 from ergocert.core.tables.options import ReadOptions
 
-# Parsed JSON takes many times its size, so only this much is parsed at once.
-_LARGEST_VALUE = 2**24
-_NOT_BLANK = re.compile(r"\S")
+_LARGEST_VALUE, LONGEST_LINE = 2**24, 2**20
+# It matches under a comment or a code fence too, so that such a file is refused as JSON and not read as CSV.
+_START = re.compile(rb'\s*((```|//|#).{0,200}\s+){0,3}(\{\s*["}]|\[\s*([\[\]{]|-?[0-9.]+\s*,))')
+_NEXT_VALUE = re.compile(r"[^\s,]")
 _BETWEEN_RECORDS = re.compile(r'\}[\s,]{1,99}\{\s{0,99}"')
 _SEND = 'Send a list of records, as [{"date": "2024-01-31", "rain": 1.5}], or one record on each line.'
 # Numbers stay as they were written.
@@ -26,20 +27,35 @@ def _invalid(text: str, place: int, cause: str) -> InputError:
     return InputError(f"This is not valid JSON, at line {line}, before {quote(text[place : place + 30])}: {cause}.")
 
 
-def _past_blanks(text: str, place: int) -> int:
-    return found.start() if (found := _NOT_BLANK.search(text, place)) else len(text)
+def is_json(data: bytes) -> bool:
+    """Say whether this UTF-8 text starts as JSON does."""
+    return bool(_START.match(data))
+
+
+def is_json_lines(text: str) -> bool:
+    """Say whether the JSON object that this text starts with is followed by another."""
+    try:
+        head = text[:LONGEST_LINE].lstrip()
+        following = _NEXT_VALUE.search(head, _DECODER.raw_decode(head)[1])
+    except (ValueError, RecursionError):
+        return False
+    return bool(following and following[0] == "{")
 
 
 def _values(text: str) -> Iterator[Any]:
-    """The items of a list, or values that follow one another."""
-    place = _past_blanks(text, 0)
-    if in_list := text.startswith("[", place):
-        place = _past_blanks(text, place + 1)
-        if text.startswith("]", place):
+    """Parse the items of a list, or values that follow one another, one at a time.
+
+    The decoder sees only a window of the text, since no one call keeps memory in bounds. `json.loads` takes 790 MB for
+    100 MB of records, and 25 times its size for a file of empty lists. ijson takes 2 GB for 30,000 opening brackets,
+    and refuses the NaN that Python writes.
+    """
+    place = len(text) - len(text.lstrip())
+    in_list = text.startswith("[", place)
+    place, window, offset = place + in_list, "", -_LARGEST_VALUE
+    while found := _NEXT_VALUE.search(text, place):
+        if in_list and found[0] == "]" and not _NEXT_VALUE.search(text, found.end()):
             return
-    window, offset = "", -_LARGEST_VALUE
-    while place < len(text):
-        if place - offset >= _LARGEST_VALUE:
+        if (place := found.start()) - offset >= _LARGEST_VALUE:
             window, offset = text[place : place + 2 * _LARGEST_VALUE], place
         try:
             value, end = _DECODER.raw_decode(window, place - offset)
@@ -50,13 +66,7 @@ def _values(text: str) -> Iterator[Any]:
                 raise InputError(f"One JSON value is longer than {_LARGEST_VALUE:,} characters. {_SEND}") from None
             raise _invalid(text, offset + error.pos, error.msg.removesuffix(" at").lower()) from None
         yield value
-        place = _past_blanks(text, offset + end)
-        if in_list:
-            mark, place = text[place : place + 1], _past_blanks(text, place + 1)
-            if mark == "]" and place == len(text):
-                return
-            if mark != ",":
-                raise _invalid(text, place, "expecting a comma, or the end of the list and of the file")
+        place = offset + end
     if in_list:
         raise _invalid(text, place, "the list is cut short")
 
@@ -105,12 +115,12 @@ def _flatten(record: Any, number: int, prefix: str = "") -> dict[str, str]:
 
 
 def read_records(text: str, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
+    """Read the cells of a JSON file. Numbers stay as the text that they were written as."""
     if between := _BETWEEN_RECORDS.search(text, 0, 2**16):
         limits.check_table(text.count(between[0]), 0)  # far sooner than by parsing them
-    values = _values(text)
-    first = list(islice(values, 2))
-    is_document = len(first) == 1 and text.startswith("{", _past_blanks(text, 0))
-    records = _unwrap(first[0], warnings) if is_document else chain(first, values)
+    records = _values(text)
+    if re.match(r"\s*\{", text) and not is_json_lines(text):
+        records = chain(_unwrap(next(records), warnings), records)
     try:
         columns = collect((_flatten(record, number) for number, record in enumerate(records, 1)), limits)
     except UnicodeEncodeError as error:

@@ -1,17 +1,17 @@
-"""One sheet of a workbook. xlsx is read row by row, so that a far-off cell never costs a huge grid."""
+"""One sheet of an xlsx, xls or ods workbook, read by calamine once its size is known to be safe."""
 
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from datetime import timedelta
-from functools import partial, reduce
+from collections.abc import Iterator
+from datetime import date, timedelta
+from functools import reduce
 from itertools import chain, islice
-from typing import Any, NamedTuple, cast
-from warnings import catch_warnings
+from pathlib import PurePosixPath
+from xml.etree import ElementTree
 
 import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ergocert.core.errors import InputError, TooLargeError, quote, suggest
 from ergocert.core.limits import Limits
@@ -26,22 +26,17 @@ _SMALL_PART = 2**22
 
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
-_STRICT_NAMES = {
-    b"http://purl.oclc.org/ooxml/spreadsheetml/main": b"http://schemas.openxmlformats.org/spreadsheetml/2006/main",
-    b"http://purl.oclc.org/ooxml/officeDocument/": b"http://schemas.openxmlformats.org/officeDocument/2006/",
-}
 # A formula whose result is text may well have saved an empty one.
 _UNSAVED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
 _ODS_TAGS = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(\s[^>]*)?>")
 _ODS_REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d{1,18})')
-_MOST_ODS_CELLS = 2**24
-
-
-class _Sheet(NamedTuple):
-    title: str
-    is_shown: bool
-    values: Callable[[], Iterable[Sequence[object]]]
-    unsaved_formulas: Callable[[], list[bytes]] = list  # their cells' names
+_XLSX_CELLS = re.compile(
+    rb'<(?:\w+:)?c\s(?=[^<>]*?\br="([A-Z]{1,3})(\d{1,10})")([^<>]*[^/])>(?:<(?:\w+:)?v>(\d{1,10})<)?'
+)
+_XLSX_TEXTS = re.compile(rb"<(?:\w+:)?si\b")
+# calamine lays out every cell from a sheet's first value to its last, at 32 bytes each, and copies a shared text into
+# each cell that has it. An xlsx file of 5 kB with a value in Z1000000 takes 830 MB, so a sheet is sized up first.
+_MOST_CELLS = 2**24
 
 
 def _check_archive(archive: zipfile.ZipFile, data: bytes, limits: Limits) -> None:
@@ -59,46 +54,40 @@ def _check_archive(archive: zipfile.ZipFile, data: bytes, limits: Limits) -> Non
         raise InputError("This workbook is packed in a way that xlsx does not allow. Save it again.")
 
 
-def _text(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return "" if value is None else str(value).strip()
+def _check_span(cells: int) -> None:
+    if cells > _MOST_CELLS:
+        raise TooLargeError(
+            f"This workbook spans more than the limit of {_MOST_CELLS:,} cells. Delete any stray cell far from the "
+            "table, or send it as CSV."
+        )
 
 
-def _transitional(archive: zipfile.ZipFile, data: bytes) -> bytes:
-    """Strict OOXML differs from the usual kind in its namespaces."""
-    if next(iter(_STRICT_NAMES)) not in archive.read("xl/workbook.xml"):
-        return data
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
-        for name in archive.namelist():
-            copy.writestr(
-                name, reduce(lambda part, pair: part.replace(*pair), _STRICT_NAMES.items(), archive.read(name))
-            )
-    return file.getvalue()
+def _xlsx_sheet(archive: zipfile.ZipFile, title: str) -> bytes:
+    """Find the XML of the sheet with this title."""
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    ids = {value for one in sheets if one.get("name") == title for key, value in one.items() if key.endswith("}id")}
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    (target,) = (link.attrib["Target"] for link in links if link.get("Id") in ids)
+    return archive.read(str(PurePosixPath("/xl", target))[1:])
 
 
-def _xlsx_sheets(archive: zipfile.ZipFile, data: bytes, stack: ExitStack) -> Iterator[_Sheet]:
-    import openpyxl  # slow to load, and seldom needed
-
-    book = openpyxl.load_workbook(
-        io.BytesIO(_transitional(archive, data)), read_only=True, data_only=True, keep_links=False
-    )
-    stack.callback(book.close)
-
-    def unsaved(page: Any) -> list[bytes]:
-        return _UNSAVED.findall(archive.read(page._worksheet_path))
-
-    for page in cast(list[Any], book.worksheets):
-        page.reset_dimensions()  # the size that a sheet states is often wrong
-        values = partial(page.iter_rows, values_only=True)
-        yield _Sheet(page.title, page.sheet_state == "visible", values, partial(unsaved, page))
+def _check_xlsx(archive: zipfile.ZipFile, title: str, limits: Limits) -> None:
+    """Refuse a sheet that is too large once it is laid out, with its shared texts written in their cells."""
+    texts = b"".join(archive.read(name) for name in archive.namelist() if name.lower() == "xl/sharedstrings.xml")
+    text_sizes = [len(text) for text in _XLSX_TEXTS.split(texts)[1:]]
+    columns, rows, size = set(), 0, 0
+    for letters, row, attributes, value in map(re.Match.groups, _XLSX_CELLS.finditer(_xlsx_sheet(archive, title))):
+        columns.add(letters)
+        rows = max(rows, int(row))
+        size += text_sizes[int(value)] if value and b't="s"' in attributes else 0
+    width = max((reduce(lambda number, letter: 26 * number + letter - ord("@"), one, 0) for one in columns), default=0)
+    limits.check_table(0, width, spare_columns=True)
+    limits.check_bytes(size, "Written out, the sheet")
+    _check_span(rows * width)
 
 
 def _check_ods(content: bytes) -> None:
-    """A few bytes may repeat a cell a billion times, and calamine lays out every sheet whole."""
+    """Refuse a file whose sheets are too large together. A few bytes may repeat a cell a billion times."""
     cells = rows = width = column = tallest = 0
     for tag in _ODS_TAGS.finditer(content):
         times = int(found[1]) if (found := _ODS_REPEATS.search(tag[2] or b"")) else 1
@@ -110,100 +99,103 @@ def _check_ods(content: bytes) -> None:
             column += times
             if not tag[0].endswith(b"/>") or b"value" in tag[0] or b"formula" in tag[0]:
                 width, tallest = max(width, column), rows
-    if cells + tallest * width > _MOST_ODS_CELLS:
-        raise TooLargeError(f"This ods file spans more than the limit of {_MOST_ODS_CELLS:,} cells. Send it as CSV.")
+    _check_span(cells + tallest * width)
 
 
-def _calamine_sheets(data: bytes) -> Iterator[_Sheet]:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-
-    def values(name: str) -> Iterator[list[object]]:
-        # These formats hold every number as a fraction.
-        for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False):
-            yield [
-                int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
-                for cell in row
-            ]
-
-    for page in book.sheets_metadata:
-        yield _Sheet(page.name, page.visible == SheetVisibleEnum.Visible, partial(values, page.name))
+def _text(value: object, is_xlsx: bool) -> str:
+    if is_xlsx and type(value) is date:
+        return f"{value} 00:00:00"  # xlsx cannot tell a day from its midnight, and stored models have such labels
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    # A workbook holds every number as a fraction.
+    return str(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e19 else value).strip()
 
 
-def _sheets(data: bytes, limits: Limits, stack: ExitStack) -> Iterator[_Sheet]:
-    if data.startswith(OLE):
-        return _calamine_sheets(data)
-    archive = stack.enter_context(zipfile.ZipFile(io.BytesIO(data)))
-    _check_archive(archive, data, limits)
-    if "xl/workbook.xml" in archive.namelist():
-        return _xlsx_sheets(archive, data, stack)
-    _check_ods(archive.read("content.xml"))
-    return _calamine_sheets(data)
+class _Workbook:
+    """A workbook's sheets as rows of text, within the limits."""
+
+    def __init__(self, data: bytes, limits: Limits) -> None:
+        self._limits, self._xlsx = limits, None
+        if data.startswith(ZIP):
+            _check_archive(archive := zipfile.ZipFile(io.BytesIO(data)), data, limits)
+            if "xl/workbook.xml" in archive.namelist():
+                self._xlsx = archive
+            else:
+                _check_ods(archive.read("content.xml"))
+        self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        self._loaded: dict[str, CalamineSheet] = {}
+        sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        self.titles = [sheet.name for sheet in sheets]
+        self.shown_titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+
+    def rows(self, title: str, most: int | None = None) -> Iterator[Row]:
+        """Give a sheet's rows from its first, each without the empty cells at its end."""
+        if title not in self._loaded:
+            if self._xlsx:
+                _check_xlsx(self._xlsx, title, self._limits)
+            self._loaded = {title: self._book.get_sheet_by_name(title)}
+        characters = 0
+        for values in self._loaded[title].to_python(skip_empty_area=False, nrows=most):
+            row = [_text(value, self._xlsx is not None) for value in values]
+            while row and not row[-1]:
+                row.pop()
+            self._limits.check_bytes(characters := characters + sum(map(len, row)), "Written out, the sheet")
+            self._limits.check_table(0, len(row), spare_columns=True)
+            yield row
+
+    def unsaved_formulas(self, title: str) -> list[bytes]:
+        """Name the cells of an xlsx sheet that have a formula and no value."""
+        return _UNSAVED.findall(_xlsx_sheet(self._xlsx, title)) if self._xlsx else []
 
 
-def _rows(sheet: _Sheet, limits: Limits) -> Iterator[Row]:
-    cells = characters = 0
-    for values in sheet.values():
-        row = [_text(value) for value in values] if values.count(None) < len(values) else []
-        while row and not row[-1]:
-            row.pop()
-        # One long text may be shared by any number of cells.
-        cells, characters = cells + len(values), characters + sum(map(len, row))
-        limits.check_bytes(max(cells, characters), "Written out, the sheet")
-        limits.check_table(0, len(row), spare_columns=True)
-        yield row
-
-
-def _pick_sheet(sheets: dict[str, _Sheet], name: str | None, limits: Limits, warnings: list[str]) -> _Sheet:
+def _pick_sheet(book: _Workbook, name: str | None, warnings: list[str]) -> str:
+    """Give the title of the sheet that is named, or else of the first visible one that holds a table."""
     if name is not None:
-        if (found := match_name(name, sheets)) not in sheets:
+        if (found := match_name(name, book.titles)) not in book.titles:
             raise InputError(
-                f"`sheet` names {quote(name)}, but there is no such sheet. {suggest(name, sheets)}", fields=["sheet"]
+                f"`sheet` names {quote(name)}, but there is no such sheet. {suggest(name, book.titles)}",
+                fields=["sheet"],
             )
-        return sheets[found]
-    shown = [page for page in sheets.values() if page.is_shown]
-    filled: list[_Sheet] = []
-    for sheet in shown:
-        rows = [row for row in islice(_rows(sheet, limits), SAMPLE_ROWS) if row]
+        return found
+    filled: list[str] = []
+    for title in book.shown_titles:
+        rows = [row for row in book.rows(title, SAMPLE_ROWS) if row]
         # A cover or a page of notes has few rows with a number or a date.
         if sum(any(kind_of(cell) in ("whole", "data") for cell in row) for row in rows) > max(2, len(rows) / 2):
-            filled.insert(0, sheet)
+            filled.insert(0, title)
             break
-        filled += [sheet] if rows else []
+        filled += [title] if rows else []
     if not filled:
         raise InputError("The workbook is empty. Send a table with one row for each time step.")
-    if others := [quote(page.title) for page in shown if page is not filled[0]]:
-        warnings.append(f"Only the sheet {quote(filled[0].title)} is read. For {' or '.join(others[:5])}, set `sheet`.")
+    if others := [quote(title) for title in book.shown_titles if title != filled[0]]:
+        warnings.append(f"Only the sheet {quote(filled[0])} is read. For {' or '.join(others[:5])}, set `sheet`.")
     return filled[0]
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> tuple[Row, list[pa.ChunkedArray]]:
-    with ExitStack() as stack:
-        sheet = _pick_sheet(
-            {page.title: page for page in _sheets(data, limits, stack)}, options.sheet, limits, warnings
+    title = _pick_sheet(book := _Workbook(data, limits), options.sheet, warnings)
+    if unsaved := book.unsaved_formulas(title):
+        warnings.append(
+            f"{len(unsaved):,} formula(s), from {unsaved[0].decode()} on, have no saved value, and are read as "
+            "missing. Open the workbook in a spreadsheet, and save it."
         )
-        if unsaved := sheet.unsaved_formulas():
-            warnings.append(
-                f"{len(unsaved):,} formula(s), from {unsaved[0].decode()} on, have no saved value, and are read as "
-                "missing. Open the workbook in a spreadsheet, and save it."
-            )
-        rows = _rows(sheet, limits)
-        first = list(islice(rows, SAMPLE_ROWS))
-        header, start = find_layout(first, options, warnings)
-        columns = collect((dict(enumerate(row)) for row in chain(first[start:], rows)), limits)
-    arrays = list(columns.values())
+    rows = book.rows(title)
+    first = list(islice(rows, SAMPLE_ROWS))
+    header, start = find_layout(first, options, warnings)
+    arrays = list(collect((dict(enumerate(row)) for row in chain(first[start:], rows)), limits).values())
     arrays += [pa.chunked_array([pa.nulls(len(arrays[0]))])] * (len(header) - len(arrays)) if arrays else []
     return header + [""] * (len(arrays) - len(header)), arrays
 
 
 def read_workbook(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
     try:
-        with catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
-            header, arrays = _read(data, options, limits, warnings)
+        header, arrays = _read(data, options, limits, warnings)
     except (InputError, MemoryError):
         raise
-    except BaseException as error:  # the libraries let through whatever a damaged part makes their parsers raise
+    except BaseException as error:  # a damaged part may make a parser raise anything, or calamine panic
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         locked = ", encrypted" if data.startswith(OLE) else ""

@@ -49,7 +49,10 @@ class Clock(Document):
 
     @property
     def step_text(self) -> str:
-        """An ISO 8601 duration, where there is a calendar."""
+        """Write the step as an ISO 8601 duration of one unit, or as a count where there is no calendar.
+
+        The page words a step by that unit, as "90 minutes". A library would write PT1H30M.
+        """
         if self.kind == "months":
             return f"P{self.step}M" if self.step % 12 else f"P{self.step // 12}Y"
         if self.kind == "half_months":

@@ -1,7 +1,10 @@
 """A clock as users state it and read it: `step`, `weekdays` and `hours`."""
 
 import re
+from contextlib import suppress
+from datetime import timedelta
 
+import isodate
 import numpy as np
 
 from ergocert.core.errors import quote
@@ -11,28 +14,26 @@ from ergocert.core.tables.time.schedules import WorkingWeek
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
-_DURATION = re.compile(
-    r"P(?:(\d{1,4})W)?(?:(\d{1,5})D)?(?:T(?:(\d{1,6})H)?(?:(\d{1,7})M)?(?:(\d{1,9}(?:\.\d{1,6})?)S)?)?"
-)
-_MONTHS = re.compile(r"P(?:(\d{1,3})Y)?(?:(\d{1,4})M)?")
-_SIZES = (7 * DAY, DAY, 3600 * SECOND, 60 * SECOND, SECOND)
+_HOUR_MINUTE_SECOND = np.array([3600, 60, 1]) * SECOND
+_MOST_MONTHS, _LONGEST_STEP = 12_000, timedelta(days=100_000)
 _HOUR = r"(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?"
 
 
 def parse_step(text: str) -> Clock:
-    """One with only its kind and step."""
+    """Read an ISO 8601 duration, or a count for an index, as a clock that has only its kind and step."""
     text = text.strip().upper()
     if text == HALF_A_MONTH:
         return Clock(kind="half_months")
     if re.fullmatch(r"[1-9]\d{0,15}", text, re.ASCII):
         return Clock(kind="index", step=int(text))
-    if (found := _MONTHS.fullmatch(text)) and (months := 12 * int(found[1] or 0) + int(found[2] or 0)):
-        return Clock(kind="months", step=months)
-    found = _DURATION.fullmatch(text)
-    if found and (
-        step := round(sum(float(part or 0) * size for part, size in zip(found.groups(), _SIZES, strict=True)))
-    ):
-        return Clock(kind="duration", step=step)
+    with suppress(ValueError, ArithmeticError):
+        length = isodate.parse_duration(text, as_timedelta_if_possible=False)
+        months, rest = 12 * length.years + length.months, length.tdelta
+        # A step is whole months or a fixed time, since months differ in length.
+        if not rest and 0 < months <= _MOST_MONTHS and months == int(months):
+            return Clock(kind="months", step=int(months))
+        if not months and timedelta(0) < rest <= _LONGEST_STEP:
+            return Clock(kind="duration", step=rest // timedelta(microseconds=1))
     raise ValueError(f"Give an ISO 8601 duration, such as PT15M, P1D, P1W, {HALF_A_MONTH} or P3M, not {quote(text)}.")
 
 
@@ -59,7 +60,7 @@ def parse_hours(text: str) -> list[tuple[int, int]]:
         numbers = (
             [int(group or 0) for group in found.groups()] if (found := re.fullmatch(f"{_HOUR}-{_HOUR}", part)) else []
         )
-        ends = np.reshape(numbers, (-1, 3)) @ np.array(_SIZES[2:])
+        ends = np.reshape(numbers, (-1, 3)) @ _HOUR_MINUTE_SECOND
         if not len(ends) or ends.max() > DAY:
             raise ValueError(f"Write them as 09:00-16:00, or 09:00-12:00,13:00-17:00, not {quote(part)}.")
         spans.append((int(ends[0]), int(ends[1])))

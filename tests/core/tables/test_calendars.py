@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ergocert.core.tables.description import describe_table
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.stated import parse_step
 from tests.core.tables.forms import load, refusal
 from tests.core.tables.test_times import facts, instants, series
 from tests.support.samples import certify
@@ -118,3 +119,17 @@ def test_a_certificate_says_on_which_weekday_rows_are_left_out():
 
     assert "fall on Mondays: 100%" in told(times.day_of_week == 0)[0]
     assert not told(random.random(700) < 1 / 7)
+
+
+@pytest.mark.parametrize(
+    ("stated", "written"),
+    [("P1W", "P7D"), ("pt1h30m", "PT90M"), ("PT0.25S", "PT0.25S"), ("P1Y6M", "P18M"), ("P0.5Y", "P6M"), ("7", "7")],
+)
+def test_a_stated_step_is_written_in_one_unit(stated, written):
+    assert parse_step(stated).step_text == written
+
+
+@pytest.mark.parametrize("stated", ["P", "PT0S", "-P1D", "P1M1D", "P1.5M", "P" + "9" * 400 + "D", "P99999Y", "1 day"])
+def test_a_step_that_is_no_length_of_one_kind_is_refused(stated):
+    with pytest.raises(ValueError, match="Give an ISO 8601 duration"):
+        parse_step(stated)

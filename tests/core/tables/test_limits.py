@@ -14,6 +14,7 @@ import pytest
 
 from ergocert.core.errors import TooLargeError
 from ergocert.core.limits import Limits
+from ergocert.core.tables.formats import records
 from tests.core.tables.forms import load, refusal, written, xlsx
 
 KINDS = ["csv", "xlsx", "parquet", "json", "json lines"]
@@ -74,3 +75,29 @@ def test_one_long_text_in_many_cells_is_not_written_out():
     shared = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 2**20])
     pq.write_table(pa.table({"y": shared}), file := io.BytesIO(), store_schema=False)
     assert "Written out" in refusal(file.getvalue())
+
+
+def test_a_value_far_below_the_table_costs_no_grid():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"], book.active["Z1000000"] = "y", 1.5, 2.5
+    book.save(file := io.BytesIO())
+    assert "spans more than the limit" in refusal(file.getvalue())
+
+
+def test_formatted_cells_with_no_value_and_other_sheets_do_not_count():
+    book = openpyxl.load_workbook(io.BytesIO(xlsx(FRAME)))
+    book.active["XFD1000000"].number_format = "0.00"
+    book.create_sheet("junk")["Z1000000"] = 1
+    book.save(file := io.BytesIO())
+    assert len(load(file.getvalue())[0]) == 20
+
+
+def test_one_long_text_in_many_cells_of_a_workbook_is_not_written_out():
+    data = xlsx(pd.DataFrame({"y": ["x" * 30_000] * 300}))
+    assert peak_of_refusal(data, Limits(max_upload_bytes=2**20)) < 2**20
+
+
+def test_one_json_value_is_parsed_no_further_than_its_limit(monkeypatch):
+    monkeypatch.setattr(records, "_LARGEST_VALUE", 100)
+    assert "One JSON value is longer than 100" in refusal('[{"a": 1}, [' + "[], " * 100 + "[]]]")
+    assert len(load(FRAME.to_json(orient="records", date_format="iso"))[0]) == 20
