@@ -40,7 +40,7 @@ def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, ha
             notes.warnings.append(f"{quote(one.column)} is read as the probability of {quote(target.labels[1])}.")
     if source and source.column and not spec.not_leaked:
         outcomes = rows.series.values[spec.target][0]
-        notes.leaks.extend(prediction_giveaways(source.column, predictions, outcomes, spec.is_of_classes))
+        notes.leaks.extend(prediction_giveaways(source.column, predictions, outcomes, spec.is_of_classes, rows.series))
     if not has_horizon and not (source and source.lag):
         notes.remarks.append(
             "No `horizon` was given, so it is assumed that each prediction was made 1 step ahead, with every earlier "
