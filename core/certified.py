@@ -10,6 +10,7 @@ from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.document import Certificate
 from ergocert.core.errors import InputError, quote, steps
 from ergocert.core.intervals.state import IntervalState
+from ergocert.core.metrics.decision import Decision
 from ergocert.core.model import Model, predict
 from ergocert.core.model.forecast import Forecast, ForecastOptions, forecast
 from ergocert.core.model.options import ExportOptions, Predictor, PredictorChoice
@@ -137,5 +138,7 @@ class CertifiedModel(NamedTuple):
         facts = BaselineFitFacts(
             certificate=self.certificate.id, draws_sha256=str(self.certificate.draws_sha256), predictor=predictor
         )
-        lags = lags_of(encoding.inputs)
-        return BaselineFit(facts, encoding.horizon, lags, encoding.history, encoding.is_of_classes, predictions)
+        lags, decision = lags_of(encoding.inputs), encoding.decision or Decision()
+        return BaselineFit(
+            facts, encoding.horizon, lags, encoding.history, encoding.is_of_classes, predictions, decision
+        )

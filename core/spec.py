@@ -18,6 +18,7 @@ from ergocert.core.errors import quote, steps
 from ergocert.core.limits import LARGEST_NUMBER, LARGEST_WHOLE_NUMBER
 from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import MetricSpec
+from ergocert.core.metrics.decision import Threshold
 from ergocert.core.network import Activation
 from ergocert.core.theory.smoothness import Smoothness
 
@@ -170,6 +171,10 @@ class CertificateSpec(SeriesSpec):
     ranges: dict[str, tuple[Number, Number]] = {}
     loss: LossName | None = None
     metric: MetricSpec | None = None
+    threshold: Threshold | None = optional(
+        description="The probability from which the second of two classes is predicted. By default 0.5, or under a "
+        "`cost` table the one that it implies."
+    )
     baseline: BaselineSource | None = None
     requirements: list[Requirement] = Field(default=[], max_length=MOST_REQUIREMENTS)
     known_ahead: list[str] = []

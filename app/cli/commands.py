@@ -51,6 +51,10 @@ AsJson = Annotated[bool, Option("--json", help="Print the certificate as JSON.")
 Report = Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the report here, as HTML.")]
 Horizon = Annotated[int | None, Option(help="How many steps ahead each prediction is made. By default, 1.")]
 MetricName = Annotated[str | None, Option(help="What to bound, such as mae, mape or error_rate.")]
+Threshold = Annotated[
+    float | None,
+    Option(help="The probability from which the second of two classes is predicted. By default 0.5, or by the costs."),
+]
 Steps = Annotated[int | None, Option(help="How many steps one forecast covers.")]
 Every = Annotated[int | None, Option(help="The steps between the origins that are certified.")]
 Level = Annotated[
@@ -110,6 +114,7 @@ def fit(
     series_table: SeriesTable = None,
     seasons: Seasons = None,
     not_leaked: NotLeaked = False,
+    threshold: Threshold = None,
 ) -> None:
     """Fit a network to a file, with no server, and print its certificate."""
     from ergocert.app.cli import files
@@ -118,6 +123,7 @@ def fit(
 
     flags = files.forecast_flags(steps, every, interval, seasons) | {
         "holidays": holidays,
+        "threshold": threshold,
         "inputs": "auto" if auto else None,
         "not_leaked": not_leaked or None,
     }
@@ -152,6 +158,7 @@ def forecast(
     report: Report = None,
     save: Save = None,
     seasons: Seasons = None,
+    threshold: Threshold = None,
 ) -> None:
     """Fit a file, with no server, and print the path past its last outcome, with 90% intervals, as CSV."""
     from ergocert.app.cli import files
@@ -159,6 +166,7 @@ def forecast(
 
     flags = files.forecast_flags(steps, every, interval, seasons) | {
         "holidays": holidays,
+        "threshold": threshold,
         "known_ahead": known_ahead or None,
     }
     fields = files.spec_fields(Spec, spec, False, target=target, effort=effort, horizon=horizon, **flags)
@@ -184,6 +192,7 @@ def certify(
     series_table: SeriesTable = None,
     seasons: Seasons = None,
     not_leaked: NotLeaked = False,
+    threshold: Threshold = None,
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app.cli import files
@@ -199,6 +208,7 @@ def certify(
         horizon=horizon,
         metric=metric,
         not_leaked=not_leaked or None,
+        threshold=threshold,
         **files.forecast_flags(steps, every, interval, seasons),
     )
     fitting.check_folders(file, report, series_table)

@@ -119,9 +119,10 @@ class _Intervals:
         counted, whole, naive = beside.counted, beside.whole.counted, rows.naive.predictions
         if not (rows.metric.definition.reads_prediction and len(counted)):
             return {}
+        metric = rows.metric.for_naive
         return {
-            "naive_loss": rows.metric.on(counted).measure(naive[counted], rows.outcomes[counted]),
-            "naive_uncapped": rows.metric.on(whole).measure_uncapped(naive[whole], rows.outcomes[whole]),
+            "naive_loss": metric.on(counted).measure(naive[counted], rows.outcomes[counted]),
+            "naive_uncapped": metric.on(whole).measure_uncapped(naive[whole], rows.outcomes[whole]),
         }
 
     def reports(self) -> list[DependenceReport]:

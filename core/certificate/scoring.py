@@ -40,8 +40,10 @@ def _has_predictions(rows: TargetRows) -> bool:
     return not isinstance(rows.spec, ExternalSpec) or rows.spec.source is not None
 
 
-def _plain(rows: TargetRows, predictions: Floats, places: Integers) -> PlainScores:
-    scores = dict(plain_scores(rows.guide, predictions[places], rows.outcomes[places]))
+def _plain(rows: TargetRows, predictions: Floats, places: Integers, is_naive: bool = False) -> PlainScores:
+    scores = dict(
+        plain_scores(rows.guide.for_naive if is_naive else rows.guide, predictions[places], rows.outcomes[places])
+    )
     for name, values in relative_errors(rows, predictions, places).items() if rows.divisors is not None else ():
         if not np.isnan(values).all():
             scores[name] = float(np.nanmean(series_means(values, rows.series.members[places])))
@@ -55,7 +57,9 @@ def scores_of(rows: TargetRows, predictions: ByPredictor, issued: Issued | None)
         every = {}
 
     def on(places: Integers) -> dict[str, object]:
-        found: dict[str, object] = {name: _plain(rows, values, places) for name, values in every.items()}
+        found: dict[str, object] = {
+            name: _plain(rows, values, places, name not in predictions) for name, values in every.items()
+        }
         if issued and len(places := places[~np.isnan(issued.lower[places])]):
             ends = issued.lower[places], issued.upper[places]
             found["interval"] = interval_scores(issued.state.level, *ends, rows.outcomes[places])

@@ -12,7 +12,9 @@ from ergocert.core.theory.smoothness import Smoothness
 class Remainder(Document):
     size: int
     remainder: float
-    zero_one_remainder: float | None = Field(description="For two classes: its part in the excess error rate.")
+    zero_one_remainder: float | None = Field(
+        description="For two classes: its part in the excess error rate at a threshold of 0.5."
+    )
     vacuous: bool
     rows_needed: int | None = Field(description="Training rows at which the remainder would fall to `level`.")
 

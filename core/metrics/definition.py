@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats
+from ergocert.core.metrics.decision import Decision
 
 Direction = Literal["lower", "higher", "zero"]  # where a good value lies
 
@@ -29,8 +30,9 @@ class Parameters:
     options: Mapping[str, Any] = field(default_factory=dict)  # with the automatic ones filled in
     output_bound: float = math.inf
     classes: int = 2
-    labels: Sequence[str] = ()  # the target's, where an option names some
+    labels: Sequence[str] = ()  # the target's, where an option or a threshold names some
     columns: Mapping[str, Floats] = field(default_factory=dict)  # by the option that names each
+    decision: Decision = field(default_factory=Decision)  # for classes
 
 
 PerRow = Callable[[Parameters, Floats, Floats], Floats]  # from predictions and outcomes, in the user's units
@@ -67,7 +69,7 @@ class Definition:
     is_of_classes: bool | None = False  # None goes with any target
     is_binary: bool = False  # 0 or 1 in every row
     reads_prediction: bool = True
-    reads_chances: bool = False  # and not only which class is the likeliest
+    reads_chances: bool = False  # and not only which class is picked
     cap_on: PerRow | None = None  # what the cap applies to. By default the error, in the target's units
     best_constant: Callable[[Parameters, Floats], float] = lambda _, outcomes: float(np.median(outcomes))
     assumption: Callable[[Parameters], str] | None = None
@@ -76,6 +78,11 @@ class Definition:
     def is_loss(self) -> bool:
         """Whether it scores each prediction, the lower the better. Only then can it guide a fit or rank models."""
         return self.better == "lower" and self.ratio is None and self.reads_prediction
+
+    @property
+    def reads_classes(self) -> bool:
+        """Whether it scores the class that is picked, and so rests on the threshold."""
+        return bool(self.is_of_classes) and not self.reads_chances
 
     def goes_with(self, is_of_classes: bool) -> bool:
         return self.is_of_classes in (None, is_of_classes)

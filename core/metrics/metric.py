@@ -11,6 +11,7 @@ from pydantic import Field
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import optional
 from ergocert.core.metrics.catalogue import NamedMetric, definition_of, with_options
+from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.definition import Definition, Parameters
 
 PartName = Literal["metric", "numerator", "denominator", "difference"]
@@ -86,7 +87,20 @@ class Metric:
     def words(self) -> str:
         definition, options = self.definition, self.parameters.options
         by_series = None if "divisor" in options else definition.words_by_series
-        return (by_series or definition.words or definition.title).format_map(options)
+        words, decision = (
+            (by_series or definition.words or definition.title).format_map(options),
+            self.parameters.decision,
+        )
+        if definition.reads_classes and decision != Decision():
+            return f"{words} (with {decision.words(self.parameters.labels[1])})"
+        return words
+
+    @property
+    def for_naive(self) -> Self:
+        """Give this metric with the decision that suits it best, so that no threshold can handicap a naive forecast."""
+        table = self.parameters.options.get("table")
+        decision = Decision.cheapest(table) if table else Decision()
+        return replace(self, parameters=replace(self.parameters, decision=decision))
 
     def reading(self, columns: Mapping[str, Floats]) -> Self:
         """For rows that have these values of the columns that its options name."""
@@ -124,19 +138,23 @@ class Metric:
 
 @with_options
 class MetricFacts(NamedMetric):
-    """The metric that was bounded, which lies between `least` and `range`."""
+    """The metric that was bounded, which lies between `least` and `range`, and for classes how one was picked."""
 
     range: float
     least: float = 0.0
     output_bound: float
     classes: int = Field(default=2, description="For a metric of classes.")
-    labels: list[str] | None = optional(description="The target's, where an option names some or follows their order.")
+    labels: list[str] | None = optional(description="The target's, where an option or a threshold refers to them.")
+    threshold: float | None = optional(description="The probability from which the second of two classes is predicted.")
+    costs: list[list[float]] | None = optional(description="Of more classes, the cheapest by this table is predicted.")
 
     @classmethod
     def of(cls, metric: Metric) -> Self:
         given, (least, most) = metric.parameters, metric.units
         facts = {"name": metric.name, "range": most, "least": least, "output_bound": given.output_bound}
+        facts |= given.decision.to_dict()
         return cls.parse({**facts, "classes": given.classes, "labels": given.labels or None, **given.options})
 
     def to_metric(self) -> Metric:
-        return Metric(self.name, Parameters(self.options, self.output_bound, self.classes, self.labels or ()))
+        parameters = Parameters(self.options, self.output_bound, self.classes, self.labels or ())
+        return Metric(self.name, replace(parameters, decision=Decision(threshold=self.threshold, costs=self.costs)))

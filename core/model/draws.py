@@ -18,7 +18,7 @@ from ergocert.core.network import Network
 from ergocert.core.rows.encoding import Encoding
 from ergocert.core.rows.inputs import InputFacts
 
-DRAWS_FORMAT = 2  # a model that needs nothing newer is still written as format 1
+DRAWS_FORMAT = 3  # a model that needs nothing newer is still written in an earlier one
 
 _TENSORS = {"weights": "weights", "W": "shares", "log_w": "log_w", "runs": "runs", "log_zs": "log_zs"}
 
@@ -135,7 +135,8 @@ class Model:
 
     def _header(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in Header.model_fields if name != "format"}
-        return Header(format=DRAWS_FORMAT if self.intervals or not self.encoding.is_plain else 1, **fields).to_dict()
+        needed = 3 if self.encoding.decision else 2 if self.intervals or not self.encoding.is_plain else 1
+        return Header(format=needed, **fields).to_dict()
 
     def _tensors(self) -> dict[str, Floats | Integers]:
         return {name: getattr(self, attribute) for name, attribute in _TENSORS.items()}

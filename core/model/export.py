@@ -13,8 +13,10 @@ from typing import Any
 
 import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from scipy.special import expit
 
 from ergocert.core.arrays import Floats
+from ergocert.core.metrics.decision import Decision
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Precision, Predictor
 from ergocert.core.network import LEAKY_SLOPE, Activation
@@ -134,6 +136,20 @@ def _mean(graph: _Graph, model: Model, scaled: str, start: str) -> str:
     return graph.add("Scan", start, model.shares, *parameters, body=step, num_scan_inputs=1 + len(names))
 
 
+def _pick_class(graph: _Graph, decision: Decision, chances: str) -> None:
+    """Add the output `class`: each row's place among the labels, or −1 where it lacks an input."""
+    if decision.costs:
+        picked = graph.add("ArgMin", graph.add("MatMul", chances, np.array(decision.costs)), axis=1)
+    else:
+        picked = graph.add("Greater", _columns(graph, chances, [1]), float(expit(decision.least_logit)))
+    first = _columns(graph, chances, [0])
+    # NaN is the one value that does not equal itself.
+    places = graph.add(
+        "Where", graph.add("Equal", first, first), graph.add("Cast", picked, to=TensorProto.DOUBLE), -1.0
+    )
+    graph.add("Cast", places, to=TensorProto.INT64, output="class")
+
+
 def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32") -> bytes:
     """`precision` is that of the input and the output."""
     encoding, graph, kind = model.encoding, _Graph(count()), _TYPES[precision]
@@ -158,6 +174,9 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
         graph.add("Cast", graph.add(operator, result, _columns(graph, given, [place])), to=kind, output=name)
     takes = helper.make_tensor_value_info("inputs", kind, ["rows", len(inputs)])
     gives = [helper.make_tensor_value_info(name, kind, ["rows", len(columns)]) for name in (output, *ends)]
+    if encoding.decision:
+        _pick_class(graph, encoding.decision, result)
+        gives.append(helper.make_tensor_value_info("class", TensorProto.INT64, ["rows", 1]))
     exported = helper.make_model(
         helper.make_graph(graph.nodes, predictor, [takes], gives, graph.constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],
@@ -172,6 +191,7 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
         "steps": encoding.steps or 1,
         "inputs": inputs,
         "outputs": columns,
+        **(encoding.decision.to_dict() if encoding.decision else {}),
         "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
     }
     helper.set_model_props(exported, {"ergocert": json.dumps(facts)})

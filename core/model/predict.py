@@ -12,7 +12,8 @@ from ergocert.core.arrays import Floats, with_nulls
 from ergocert.core.errors import quote, steps
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
-from ergocert.core.metrics.predictions import class_chances, likeliest
+from ergocert.core.metrics.decision import Decision
+from ergocert.core.metrics.predictions import class_chances
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Predictor
 from ergocert.core.rows.encoding import Encoding
@@ -59,9 +60,10 @@ def _answers(encoding: Encoding, predictions: list[Floats]) -> list[_Answer]:
     if not encoding.is_of_classes:
         return [_Answer(value) for value in _shaped(encoding.output_names, np.column_stack(predictions))]
     labels, (logits,) = encoding.targets[0].label_values(), predictions
+    places = (encoding.decision or Decision()).classes(logits)
     return [
         _Answer(labels[place], dict(zip(encoding.output_names, chances, strict=True)))
-        for place, chances in zip(likeliest(logits).tolist(), class_chances(logits).tolist(), strict=True)
+        for place, chances in zip(places.tolist(), class_chances(logits).tolist(), strict=True)
     ]
 
 

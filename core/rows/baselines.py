@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from ergocert.core.arrays import Floats
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
+from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import class_chances, lacking, likeliest, logits_for
 from ergocert.core.rows.outside import outside_predictions, source_lags
@@ -42,6 +43,7 @@ class BaselineFit(NamedTuple):
     is_of_classes: bool
     # For some rows of a table, from the target's name. NaN where it trained, or lacks an input.
     predict: Callable[[Table, Series, str], Floats]
+    decision: Decision  # by which it serves classes
 
 
 class Baseline(NamedTuple):
@@ -51,6 +53,7 @@ class Baseline(NamedTuple):
     cost: float = 0.0  # nats, for what the counted rows chose of it
     fit: BaselineFitFacts | None = None
     reach: int = 0  # of its summaries
+    decision: Decision | None = None  # a fit's own. Any other baseline's probabilities are cut as the model's are
 
 
 def _calibrated(baseline: Baseline, rows: Rows, outcomes: Floats, classes: int) -> Baseline:
@@ -90,7 +93,7 @@ def take_baseline(table: Table, spec: AnySpec, rows: Rows, target: str, fit: Bas
         match = name_matcher(table.columns)
         lags = {match(column): wanted for column, wanted in fit.lags.items()}
         # Its own held-out rows, which may be among these, picked one of its two predictors.
-        baseline = Baseline(name, predictions, lags, math.log(2), fit.facts, fit.reach)
+        baseline = Baseline(name, predictions, lags, math.log(2), fit.facts, fit.reach, fit.decision)
         when = "counted rows. They must be later than all that it was trained on"
     if lacking(predictions[rows.held_out]).all():
         raise InputError(f"`baseline` is {name}, which has no value in any of the {when}.")
@@ -100,4 +103,11 @@ def take_baseline(table: Table, spec: AnySpec, rows: Rows, target: str, fit: Bas
 def for_metric(baseline: Baseline, metric: Metric, rows: Rows, outcomes: Floats) -> Baseline:
     if metric.definition.reads_chances and baseline.fit is None:
         return _calibrated(baseline, rows, outcomes, metric.parameters.classes)
+    if metric.definition.reads_classes and baseline.decision:
+        # Another fit is judged by the classes that it serves, so it stands as their bare labels.
+        labels = logits_for(
+            baseline.decision.classes(baseline.predictions).astype(float), 1.0, metric.parameters.classes
+        )
+        labels[lacking(baseline.predictions)] = np.nan
+        return baseline._replace(predictions=labels)
     return baseline

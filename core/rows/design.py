@@ -7,6 +7,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote
+from ergocert.core.rows.classes import decision_of
 from ergocert.core.rows.encoding import Encoding
 from ergocert.core.rows.inputs import Input
 from ergocert.core.rows.scaling import Scale, scale_from_data, scale_from_range
@@ -63,6 +64,7 @@ def unscaled_encoding(table: Table, spec: Spec, inputs: list[Input], holidays: l
         known_ahead=(spec.steps and spec.known_ahead) or None,
         series_by=table.panel.by if table.panel else None,
         holidays=holidays,
+        decision=None if (decision := decision_of(table, spec)).is_likeliest else decision,
     )
 
 

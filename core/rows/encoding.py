@@ -5,6 +5,7 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.documents import Document, optional
 from ergocert.core.losses import Loss, LossName, loss_of
+from ergocert.core.metrics.decision import Decision
 from ergocert.core.rows.inputs import Input, input_values, lags_of, reach_of
 from ergocert.core.rows.scaling import Scale
 from ergocert.core.rows.series import Series
@@ -39,6 +40,7 @@ class Encoding(Document):
     full_history: int | None = optional()  # with fewer, a prediction carries a note
     trust: float | None = optional()  # the share of the network's correction that is added to the level
     never_negative: list[str] | None = optional()  # the targets that are not predicted below 0, unless their level is
+    decision: Decision | None = optional()  # where the class that is predicted need not be the likeliest
 
     @property
     def frames(self) -> dict[str, tuple[int, int]]:

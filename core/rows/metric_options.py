@@ -8,58 +8,26 @@ from typing import Any
 import numpy as np
 
 from ergocert.core.arrays import Floats
-from ergocert.core.errors import InputError, quote, steps, suggest
+from ergocert.core.errors import InputError, quote, steps
 from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.metrics.catalogue import MetricSpec
+from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.definition import Parameters
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.options import CAP, DIVISOR, ENDS, OUTCOME_CAP, POSITIVE, TABLE
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.rows import caps
 from ergocert.core.rows.caps import Chosen
+from ergocert.core.rows.classes import cost_table, decision_of, positive_label
 from ergocert.core.rows.divisors import Divisors, naive_divisors
 from ergocert.core.rows.resolve import check_range
 from ergocert.core.rows.scaling import integer_cost
 from ergocert.core.rows.split import Rows
 from ergocert.core.spec import AnySpec
-from ergocert.core.tables.columns import Column, label_places
+from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import fold
 
 PANEL_CAP = 8.0  # of a scaled error, in each series' own units
-
-
-def _place(target: Column, label: object, option: str) -> int:
-    if (place := label_places(target).get(fold(str(label)))) is None:
-        hint = suggest(str(label), target.labels)
-        raise InputError(f"`{option}` names {quote(label)}, which is no label of {quote(target.name)}. {hint}")
-    return place
-
-
-def _positive(target: Column, given: object) -> str:
-    if given is None and len(target.labels) > 2:
-        raise InputError(f"Name the class that is looked for as `positive`. {suggest('', target.labels)}")
-    return target.labels[1 if given is None else _place(target, given, "positive")]
-
-
-def _cost_table(target: Column, given: dict[str, dict[str, float]] | list[list[float]]) -> list[list[float]]:
-    """By label, a right prediction may be left out, and costs nothing."""
-    size, labels = len(target.labels), ", ".join(map(quote, target.labels))
-    if isinstance(given, list):
-        if [len(row) for row in given] != [size] * size:
-            raise InputError(f"`table` needs {size} rows of {size} costs, for {labels} in that order.")
-        costs = np.array(given, float)
-    else:
-        costs = np.where(np.eye(size), 0.0, np.nan)
-        for true, row in given.items():
-            for predicted, cost in row.items():
-                costs[_place(target, true, "table"), _place(target, predicted, "table")] = cost
-    if len(lacking := np.argwhere(np.isnan(costs))):
-        true, predicted = (quote(target.labels[place]) for place in lacking[0])
-        raise InputError(f"`table` has no cost for predicting {predicted} when it is {true}.")
-    if not np.ptp(costs) > 1e-100:
-        raise InputError("Every cost in `table` is the same, so there is nothing to bound.")
-    return list(costs.tolist())
 
 
 @dataclass(frozen=True)
@@ -128,9 +96,9 @@ class MetricSettler:
         """Those that rest on names and labels alone."""
         options, takes = asked.options, asked.definition.options
         if POSITIVE in takes:
-            options["positive"] = _positive(self.target, options.get("positive"))
+            options["positive"] = positive_label(self.target, options.get("positive"))
         if TABLE in takes:
-            options["table"] = _cost_table(self.target, options["table"])
+            options["table"] = cost_table(self.target, options["table"])
         if ENDS in takes:
             options["ends"] = self._ends(options["column"], options.get("ends"))
         if DIVISOR in takes:
@@ -141,8 +109,9 @@ class MetricSettler:
         """An automatic cap is doubled until the metric's range reaches this far, to keep a limit well inside it."""
         options, takes, cost = self._named_options(asked), asked.definition.options, 0.0
         columns = {option: self.rows.series.lagged(self.table, name, 0) for option, name in asked.columns.items()}
-        labels = self.target.labels if POSITIVE in takes or TABLE in takes else ()
-        parameters = Parameters(options, self.output_bound, max(2, len(self.target.labels)), labels, columns)
+        decision = decision_of(self.table, self.spec) if asked.definition.is_of_classes else Decision()
+        labels = self.target.labels if POSITIVE in takes or TABLE in takes or decision != Decision() else ()
+        parameters = Parameters(options, self.output_bound, max(2, len(self.target.labels)), labels, columns, decision)
         metric, is_automatic = Metric(asked.name, parameters), CAP in takes and "cap" not in options
         if DIVISOR in takes and "divisor" not in options:
             divisors = self.divisors(options["season"])

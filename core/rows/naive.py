@@ -77,7 +77,7 @@ def _best(candidates: Sequence[NaiveForecast], rows: Rows, target: str, metric: 
     if not rows.training_count:
         common = np.flatnonzero(~np.any([one.is_lacking for one in candidates], axis=0))
         judged = common if len(common) else judged
-    metric = metric.on(judged)
+    metric = metric.for_naive.on(judged)
     return min(candidates, key=lambda one: metric.per_row(one.predictions[judged], outcomes[judged]).mean())
 
 

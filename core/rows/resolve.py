@@ -11,6 +11,7 @@ import numpy as np
 from ergocert.core.errors import InputError, quote, steps, suggest
 from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec, default_metric
+from ergocert.core.rows.classes import decision_of
 from ergocert.core.rows.cycles import Coverage, covered_seasons
 from ergocert.core.rows.defaults import default_lags
 from ergocert.core.rows.encoding import count_outputs
@@ -228,7 +229,8 @@ def resolve_certificate(table: Table, spec: OneSpec, warnings: list[str]) -> One
     if dependence.basis == "estimated":
         dependence = dependence.model_copy(update={"of": dependence.of or "errors"})
     filled = {"dependence": dependence, "requirements": _resolve_requirements(table, spec)}
-    return spec.model_copy(update=filled | {"baseline": _fair_baseline(spec, warnings)})
+    spec = spec.model_copy(update=filled | {"baseline": _fair_baseline(spec, warnings)})
+    return spec.model_copy(update={"threshold": decision_of(table, spec).threshold})
 
 
 def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:

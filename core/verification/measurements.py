@@ -11,8 +11,10 @@ from ergocert.core.certificate.fitted import evidence_of, intervals_of
 from ergocert.core.certificate.own_model import own_intervals
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
+from ergocert.core.metrics.decision import EVEN
 from ergocert.core.model import Model
 from ergocert.core.rows.baselines import BaselineFit
+from ergocert.core.rows.classes import decision_of
 from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.rows.prepare import prepare
 from ergocert.core.spec import ExternalSpec
@@ -67,6 +69,8 @@ def check_measurements(view: Certificate, redone: Findings) -> Iterator[Mismatch
         stated = view.metric.options.get(name)
         is_number = isinstance(value, float) and isinstance(stated, float)
         yield from (differs if is_number else unequal)(f"metric.{name}", stated, value)
+    for name in ("threshold", "costs"):
+        yield from unequal(f"metric.{name}", getattr(view.metric, name), getattr(redone.metric, name))
     stated_entries = [*view.entries, *(one for one in view.requirements if one.target == view.headline.target)]
     if len(entries := [*redone.entries, *redone.requirements]) != len(stated_entries):
         yield Mismatch("bounds", f"It has {len(stated_entries)} bounds, and the spec asks for {len(entries)}.")
@@ -102,6 +106,9 @@ def certify_again(
     """Work out each target's findings afresh, by today's rules."""
     facts, spec = certificate.dataset, certificate.resolved_spec
     table = Table.from_parquet(data) if facts.parent else read_table(data, facts.read_options, limits)[0]
+    if spec.threshold is None and decision_of(table, spec).threshold:
+        # A certificate that names no threshold was cut at 0.5, and its fit still predicts so.
+        spec = spec.model_copy(update={"threshold": EVEN})
     if isinstance(spec, ExternalSpec):
         model = prepare_own_model(table, spec, baseline_fit)
         return [certify(model.rows, {"external": model.predictions}, None, own_intervals(model))]

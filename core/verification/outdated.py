@@ -11,6 +11,7 @@ from ergocert.core.certificate.entry import PREDICTORS, Entry, RequirementResult
 from ergocert.core.certificate.headline import badness, worst_first
 from ergocert.core.certificate.text.verdict import obstacle_statement
 from ergocert.core.errors import quote
+from ergocert.core.metrics.decision import Decision
 from ergocert.core.wording import about
 
 _CLAIMS = {"observed": "on past rows", "long_run": "in the long run"}
@@ -43,6 +44,12 @@ def _worst_group(view: Certificate) -> Iterator[str]:
             yield f"It calls {quote(named.group)} the worst group, but without the cap {quote(worst.group)} is."
 
 
+def _threshold(view: Certificate) -> Iterator[str]:
+    if (table := view.metric.options.get("table")) and not (cheapest := Decision.cheapest(table)).is_likeliest:
+        rule = cheapest.words((view.metric.labels or [])[1])
+        yield f"Its cost is that of the likeliest class. Today, probabilities would be judged with {rule}."
+
+
 def by_its_own_figures(certificate: Certificate) -> list[str]:
     """Apply today's rules to the figures that an older certificate holds, and give a sentence for each change."""
     found: list[str] = []
@@ -53,6 +60,7 @@ def by_its_own_figures(certificate: Certificate) -> list[str]:
         if result.state not in ("undecided", state):
             why = obstacle_statement(result.model_copy(update={"obstacle": obstacle}))
             found.append(_requirement_changed(result, state, why))
+    found += _threshold(certificate)
     # Format 1 holds neither a lower end nor an uncapped measurement, so only its data can show more.
     for entry in (one for one in certificate.comparisons if one.uncapped is not None):
         if _ranking(entry) not in (None, today := _ranking(entry.model_copy(update=rank(entry)._asdict()))):
@@ -73,4 +81,4 @@ def beside_todays(view: Certificate, today: Findings) -> Iterator[str]:
     for ours, theirs in zip(view.bounds, today.bounds, strict=False):
         if ours.stands and theirs.reason:
             yield f"Its bound for {PREDICTORS[ours.predictor]} {_CLAIMS[ours.claim]} would be withheld. {theirs.reason}"
-    yield from _worst_group(view)
+    yield from (*_threshold(view), *_worst_group(view))

@@ -49,6 +49,8 @@ def assumptions(rows: TargetRows, entry: Entry, interval: Interval) -> list[str]
         listed.append("Origins hold unequal counts of predictions, and the long run is for the same mix as these rows.")
     if metric.definition.assumption:
         listed.append(metric.definition.assumption(metric.parameters))
+    if not (decision := metric.parameters.decision).is_likeliest:
+        listed.append(f"The model is used with {decision.words(metric.parameters.labels[1])}.")
     if entry.group is not None and rows.groups and rows.groups.is_column:
         listed.append(f"Each row's {quote(spec.by)} is known {steps(spec.furthest)} before its outcome.")
     lacking = interval.subject.measure.lacking_from(rows.training_count)

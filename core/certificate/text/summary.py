@@ -32,7 +32,9 @@ def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
 def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
     name, words = ("error_rate", "an error rate") if rows.spec.is_of_classes else ("mae", "an MAE")
     scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout"))
-    if not scores or not isinstance(rows.spec, Spec):
+    # A model whose threshold serves another metric accepts more errors on purpose.
+    trades_errors = not rows.metric.parameters.decision.is_likeliest and rows.metric.name != "error_rate"
+    if not scores or not isinstance(rows.spec, Spec) or trades_errors:
         return
     name, words = ("mase", "a MASE") if "mase" in scores["seasonal_naive"] else (name, words)
     ours, theirs = (scores[one][name] for one in (findings.headline.predictor, "seasonal_naive"))

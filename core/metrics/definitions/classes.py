@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from ergocert.core.arrays import Floats
 from ergocert.core.metrics.definition import Definition, Parameters, PerRow, Ratio
 from ergocert.core.metrics.options import POSITIVE, TABLE
-from ergocert.core.metrics.predictions import class_chances, likeliest
+from ergocert.core.metrics.predictions import class_chances
 from ergocert.core.wording import upper
 
 
@@ -39,10 +39,16 @@ def _clipping(given: Parameters) -> str:
     return f"No row's log loss counts for more than {upper(_largest_log_loss(given))}."
 
 
+def _cost(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
+    return np.asarray(np.array(given.options["table"])[outcomes.astype(int), given.decision.classes(logits)])
+
+
 def _rows_where(is_called: bool, is_positive: bool) -> PerRow:
     def per_row(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
         place = given.labels.index(given.options["positive"])
-        return np.asarray(((likeliest(logits) == place) == is_called) & ((outcomes == place) == is_positive), float)
+        return np.asarray(
+            ((given.decision.classes(logits) == place) == is_called) & ((outcomes == place) == is_positive), float
+        )
 
     return per_row
 
@@ -65,7 +71,7 @@ def _share_of_hits(name: str, mistakes: PerRow) -> Definition:
 ERROR_RATE = Definition(
     "error_rate",
     "error rate",
-    per_row=lambda _, logits, outcomes: np.asarray(likeliest(logits) != outcomes, float),
+    per_row=lambda given, logits, outcomes: np.asarray(given.decision.classes(logits) != outcomes, float),
     is_of_classes=True,
     is_binary=True,
 )
@@ -88,7 +94,7 @@ LOG_LOSS = Definition(
 COST = Definition(
     "cost",
     "cost",
-    per_row=lambda given, logits, outcomes: np.array(given.options["table"])[outcomes.astype(int), likeliest(logits)],
+    per_row=_cost,
     largest=lambda given: float(np.max(given.options["table"])),
     least=lambda given: float(np.min(given.options["table"])),
     options=(TABLE,),

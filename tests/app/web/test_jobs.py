@@ -100,6 +100,7 @@ def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     page.open(f"datasets/{dataset}/certify", "Certify your predictions in loans")
     page.choose("Column of outcomes", "defaulted")
     page.choose("Column of your predictions", "score")
+    page.fill("Threshold for predicting", 0.49)
     page.press("Add a requirement")
     page.type("few errors")
     page.fill("Upper limit, in %", 29)
@@ -121,6 +122,7 @@ def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
 
     spec, shown = certificate["spec"], page.text("#overview")
     assert [one.get("at_most") or one["better_than_baseline_by"] for one in spec["requirements"]] == [0.29, 0.07]
+    assert spec["threshold"] == 0.49
     assert (spec["baseline"]["lag"], spec["from"][:10], spec["labels"]) == (1, "2010-02-02", {"desk": "retail"})
     assert all(text in shown for text in ("Verdict: passed", "few errors", "Better by at least", "2 Feb 2010 to"))
     page.check()

@@ -69,6 +69,25 @@ def test_onnx_gives_the_models_predictions(table, task, activation):
             np.testing.assert_allclose(run(model, predictor, table), expected, rtol=1e-9, atol=1e-12)
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"target": "rain", "threshold": 0.3},
+        {"target": NAME, "metric": {"name": "cost", "table": [[0, 1, 1], [4, 0, 4], [1, 1, 0]]}},
+    ],
+)
+def test_onnx_picks_the_class_that_is_served(table, fields):
+    model = Model.from_safetensors(random_model(table, network={"depth": 0}, **fields).to_safetensors())
+    onnx.checker.check_model(exported := to_onnx(model, "mean", "float64"), full_check=True)
+    chances, places = onnxruntime.InferenceSession(exported).run(None, {"inputs": predict.inputs_of(model, table)})
+    served = [entry["value"] for entry in predict.predict(model, "mean", table)]
+    assert [[*model.encoding.output_names, None][place] for place in places[:, 0]] == served
+    known = places[:, 0] >= 0
+    expected = chances[:, 1] >= 0.3 if "threshold" in fields else (chances @ fields["metric"]["table"]).argmin(axis=1)
+    assert (places[known, 0] == expected[known]).all()
+    assert (expected != chances.argmax(axis=1))[known].any()
+
+
 def test_huge_sums_are_clipped_to_the_output_bound_and_the_declared_range(table):
     network = {"depth": 2, "width": 4, "activation": "softplus"}
     model = random_model(table, size=100, network=network, **TASKS["two targets, one with a range"])

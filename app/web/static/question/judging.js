@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { moment } from "../clock.js";
-import { asChoices, choiceField, grid, group, offer, showIf, stepsField, valueOf } from "../fields.js";
+import { asChoices, choiceField, grid, group, numberField, offer, showIf, stepsField, valueOf } from "../fields.js";
 import { latestOnly } from "../visit.js";
 import { shortId } from "../words.js";
 import { metricFields } from "./metric.js";
@@ -17,6 +17,11 @@ const BASELINES = [
 export function judgingPart(context) {
   const { clock, target, others } = context;
   const metric = metricFields(context, "Measure of error");
+  const threshold = numberField("Threshold", "threshold", "A probability, between 0 and 1. By default, 0.5.", {
+    min: 0,
+    max: 1,
+  });
+  const hasTwoClasses = () => target()?.labels?.length === 2;
   const baseline = choiceField(
     "Baseline to compare with",
     "baseline",
@@ -53,6 +58,8 @@ export function judgingPart(context) {
 
   function adapt() {
     metric.adapt();
+    showIf(hasTwoClasses(), threshold);
+    if (hasTwoClasses()) threshold.caption.textContent = `Threshold for predicting “${target().labels[1]}”`;
     offer(sources.column, [["", "Choose a column"], ...asChoices(others().map(({ name }) => name))]);
     for (const [kind, source] of Object.entries(sources)) showIf(kind === valueOf(baseline), source);
     if (valueOf(baseline) === "fit" && target() && fitsOf !== target()) offerFits((fitsOf = target()).name);
@@ -60,9 +67,13 @@ export function judgingPart(context) {
 
   function spec() {
     const kind = valueOf(baseline);
-    return { metric: metric.spec(), baseline: kind && { [kind]: valueOf(sources[kind]) } };
+    return {
+      metric: metric.spec(),
+      threshold: hasTwoClasses() ? valueOf(threshold) : undefined,
+      baseline: kind && { [kind]: valueOf(sources[kind]) },
+    };
   }
 
-  const nodes = group("How to judge it", grid(metric.nodes), grid(baseline, Object.values(sources)));
+  const nodes = group("How to judge it", grid(metric.nodes, threshold), grid(baseline, Object.values(sources)));
   return { nodes, adapt, spec, metric: metric.metric, hasBaseline: () => Boolean(valueOf(baseline)) };
 }
