@@ -54,9 +54,10 @@ def _mean_bound(
         nats = sum(complexity) + plan.grid - math.log(plan.delta)
         costs = tilt_costs(likely_tilt(plan.blocks, target.guide.definition.is_binary and not rows.layout.is_pooled))
         bound = bound_from_growths(growth, nats + costs, plan.blocks).value
-        # Origins are often too few for any bound, and the cheapest draw would then be the worst. So their mean
-        # metric decides, which is the growth's slope at no tilt.
-        vacuous = (nats + math.log(len(TILTS))) / plan.blocks if rows.is_plain else -growth[0] / TILTS[0]
+        # Among vacuous bounds, the cheapest network is the safest. But origins are often too few for any bound, and
+        # it would then be the worst. So there the mean metric decides, which is the growth's slope at no tilt.
+        is_by_error = rows.layout.is_pooled or rows.spec.inputs == "auto"
+        vacuous = -growth[0] / TILTS[0] if is_by_error else (nats + math.log(len(TILTS))) / plan.blocks
         bounds.append(bound if bound < 1 else 1 + vacuous)
     return float(np.mean(bounds))
 

@@ -23,8 +23,8 @@ def oracle_bound(rows: FitRows, network: Network) -> tuple[OracleBound, list[str
         raise InputError("Its constants are derived for one target of numbers, or of two classes.")
     if rows.encoding.training_loss.oracle_constants is None:
         raise InputError("Its constants are derived for the square and the logistic loss.")
-    if not rows.is_plain:
-        raise InputError("It is derived for one series, one step, and inputs that are plain lags.")
+    if spec.inputs == "auto" or rows.layout.is_pooled or rows.layout.every > 1:
+        raise InputError("It is derived for one series, one step, and `inputs` that are named lags.")
     series = rows.series.take(rows.training)
     states = target.main.states and target.main.states.until(series.ticks[-1])
     delta = spec.delta / 2 if states else spec.delta

@@ -18,7 +18,7 @@ from ergocert.core.network import Network
 from ergocert.core.rows.encoding import Encoding
 from ergocert.core.rows.inputs import InputFacts
 
-DRAWS_FORMAT = 3  # a model that needs nothing newer is still written in an earlier one
+DRAWS_FORMAT = 3
 
 _TENSORS = {"weights": "weights", "W": "shares", "log_w": "log_w", "runs": "runs", "log_zs": "log_zs"}
 
@@ -60,6 +60,7 @@ class Model:
     network_index: int  # the draw with the lowest pac_bayes bound
     draw_index: int  # the draw picked by W
     intervals: IntervalState | None = None
+    format: int = DRAWS_FORMAT  # that of the file which it was read from
     # A certificate names the hash of the file, which another version might not write to the byte.
     _file: bytes | None = field(default=None, init=False, repr=False, compare=False)
 
@@ -134,9 +135,7 @@ class Model:
         return self.facts.to_dict()
 
     def _header(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in Header.model_fields if name != "format"}
-        needed = 3 if self.encoding.decision else 2 if self.intervals or not self.encoding.is_plain else 1
-        return Header(format=needed, **fields).to_dict()
+        return Header(**{name: getattr(self, name) for name in Header.model_fields}).to_dict()
 
     def _tensors(self) -> dict[str, Floats | Integers]:
         return {name: getattr(self, attribute) for name, attribute in _TENSORS.items()}
@@ -165,7 +164,7 @@ class Model:
         if stored["format"] > DRAWS_FORMAT:
             raise InputError(f"These draws have format {stored['format']}, which needs a newer Ergocert.")
         header = Header.read(stored)
-        fields = {name: getattr(header, name) for name in Header.model_fields.keys() - {"format", "log_z"}}
+        fields = {name: getattr(header, name) for name in Header.model_fields.keys() - {"log_z"}}
         model = cls(**fields, **arrays)
         object.__setattr__(model, "_file", data)
         return model

@@ -65,8 +65,6 @@ def _most_accurate(
 
 def _worth(rows: FitRows) -> float:
     """What the temperature counts the examples as. Few rows cannot validate a choice, so the prior must guard it."""
-    if rows.is_plain:
-        return len(rows.examples.inputs)
     independent = rows.examples.distinct / math.sqrt(rows.spec.furthest)
     return min(len(rows.examples.inputs), independent * max(1, independent / _ROWS_TO_VALIDATE) / MOST_OVER_LIKELIHOOD)
 
@@ -119,7 +117,7 @@ def choose(
         if isinstance(goal, MostAccurate):
             paths = [path for path in paths if path.best.score <= _WORTH_POOLING * paths[0].best.score]
             temperature, starts = _most_accurate(goal, objective, paths)
-            if not rows.is_plain:
+            if spec.inputs == "auto":
                 # That temperature picks the networks' size. A few draws at it would be too far apart to average out.
                 temperature = min(_SHARPENING * temperature, goal.temperatures(objective, starts[0])[-1])
             trust = goal.trust(objective, starts) if rows.encoding.frames else None

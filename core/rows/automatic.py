@@ -10,7 +10,6 @@ import pandas as pd
 from ergocert.core.errors import quote
 from ergocert.core.rows.calendar import HOLIDAY_SHIFTS
 from ergocert.core.rows.candidates import Candidates
-from ergocert.core.rows.defaults import objection_to
 from ergocert.core.rows.evidence import sure_gain
 from ergocert.core.rows.inputs import Input, labels_of
 from ergocert.core.rows.own_past import Summary
@@ -18,11 +17,23 @@ from ergocert.core.rows.series import Series
 from ergocert.core.rows.summaries import Summariser
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import fold
 
 _SAMPLE = 50_000
-_FEW_LABELS = 2
+_FEW_LABELS, _MOST_LABELS = 2, 12
+_MOST_MISSING = 0.1
+_COUNTER_NAMES = frozenset({"id", "index", "idx", "instant", "row", "row_id", "rowid", "row_number", "#"})
 _SUNDAYS = 4
 _SURENESS = 0.97  # it is the best of dozens
+
+
+def objection_to(table: Table, name: str) -> str | None:
+    """Say why a column should not be an input, going by its name, labels and gaps, which cost a bound nothing."""
+    if (share := np.isnan(table.values[name]).mean()) > _MOST_MISSING:
+        return f"{share:.0%} of it is missing"
+    if (labels := len(table.columns[name].labels)) > _MOST_LABELS:
+        return f"it has {labels:,} categories"
+    return "its name says that it numbers the rows" if fold(name) in _COUNTER_NAMES else None
 
 
 def _copied(training: Table, name: str) -> str | None:

@@ -48,12 +48,6 @@ class Encoding(Document):
         return {item.column: (place, place + 1) for place, item in enumerate(self.inputs) if item.role == "level"}
 
     @property
-    def is_plain(self) -> bool:
-        """One step of one series, from lags and the calendar, under the square or the logistic loss."""
-        has_more = self.steps or self.series_by or self.holidays or self.least_history
-        return not has_more and self.loss != "absolute"
-
-    @property
     def network_inputs(self) -> list[Input]:
         return self.inputs[: len(self.inputs) - 2 * len(self.frames)]
 

@@ -47,6 +47,11 @@ class Holdout(NamedTuple):
         counts = np.bincount(self.rows.members[self.trains], minlength=1)
         return int(np.median(counts[counts > 0])) if counts.any() else 0
 
+    @property
+    def _keeps_every_row(self) -> bool:
+        """Named lags of one step make few cells, which the limits have allowed, and the oracle bound needs them all."""
+        return self.spec.inputs != "auto" and self.spec.path_steps == 1
+
     def held_out(self, every: int) -> Origins:
         last = self.ends - self.spec.furthest
         return Origins(self.spec.path_steps, every, last, self.cuts, last)
@@ -55,6 +60,8 @@ class Holdout(NamedTuple):
         """Where there are too many, they are first spread out, up to one path apart, and then only the latest kept."""
         held_out, steps = self.held_out(every), self.spec.path_steps
         origins = held_out._replace(first=-FAR, last=self.cuts - self.spec.furthest)
+        if self._keeps_every_row:
+            return origins
         wanted = min(-(-origins.count(self.rows) // _MOST_TRAINING_OUTCOMES), max(1, steps // every))
         # A stride that shares a factor with a season would leave some of its phases out.
         strides = range(max(1, wanted), 0, -1)
@@ -70,7 +77,7 @@ class Holdout(NamedTuple):
         """What the network is fitted to: training outcomes at any step, from origins at any phase."""
         places, steps = np.flatnonzero(self.trains), self.spec.path_steps
         most = _MOST_EXAMPLES if steps > 1 else _MOST_ONE_STEP_EXAMPLES
-        if len(places) * steps <= most:
+        if self._keeps_every_row or len(places) * steps <= most:
             return at_steps(self.rows, np.repeat(places, steps), np.tile(np.arange(1, steps + 1), len(places)))
         random = np.random.default_rng(0)
         places = np.sort(np.resize(random.permutation(places), most))

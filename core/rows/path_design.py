@@ -1,4 +1,4 @@
-"""The design of a fit with paths, `auto` inputs or many series. One network serves every step and every series."""
+"""The design of a fit. One network serves every step and every series."""
 
 import math
 from dataclasses import replace
@@ -28,10 +28,11 @@ LEAST_TRAINING_ROWS = 16
 
 
 def _too_few(table: Table, spec: Spec, usable: int) -> InputError:
+    path = f", with a whole path of {steps(spec.path_steps)} among them" if spec.path_steps > 1 else ""
     return InputError(
         f"Too few rows: of {len(table):,} in the table, {usable:,} are left to train on, once some are held out "
-        f"and each has enough history for its inputs. A fit needs {LEAST_TRAINING_ROWS}, with a whole path of "
-        f"{steps(spec.path_steps)} among them. Send more rows, or lower `holdout`, `steps` or the lags."
+        f"and each has every input. A fit needs {LEAST_TRAINING_ROWS}{path}. Send more rows, use columns with fewer "
+        "gaps, or lower `holdout`, `steps` or the lags."
     )
 
 
@@ -99,9 +100,22 @@ def _usable(summariser: Summariser, encoding: Encoding, rows: Series) -> tuple[S
     return (rows, values) if complete.all() else (rows.take(complete), np.asfortranarray(values[complete]))
 
 
+def _left_out(table: Table, holdout: Holdout, used: Series, layout: Layout) -> int:
+    """Count the table's rows that lack a value or an input. Those that no origin was meant to forecast do not count."""
+    if layout.last_path_end is None:
+        return len(table) - len(used)
+    known = holdout.rows
+    is_used = np.isin(table.places(known.ticks, known.members), table.places(used.ticks, used.members))
+    return (
+        len(table) - len(known) + int((~is_used & ~holdout.trains & holdout.held_out(layout.every).covers(known)).sum())
+    )
+
+
 def path_design(table: Table, spec: Spec, limits: Limits, warnings: list[str]) -> Design:
     known = Series.of(table, {name: [0] for name in spec.targets}, spec.horizon, spec.known_ahead)
-    if len(known := known.take(known.complete())) < LEAST_TRAINING_ROWS:
+    # Which value a lag reads depends on the step, so only with one step is it known here which rows are whole.
+    is_whole = known.reading(table, spec.lags if spec.path_steps == 1 else {}).complete()
+    if len(known := known.take(is_whole)) < LEAST_TRAINING_ROWS:
         raise _too_few(table, spec, len(known))
     spec = resolve_seasons(known, spec, warnings)
     holdout = Holdout.of(known, spec)
@@ -134,18 +148,14 @@ def path_design(table: Table, spec: Spec, limits: Limits, warnings: list[str]) -
         examples.members[kept],
         count_outcomes(examples.take(kept)),
     )
-    unused = ~holdout.trains
-    unused[np.searchsorted(table.places(known.ticks, known.members), table.places(series.ticks, series.members))] = (
-        False
-    )
-    unused &= holdout.held_out(every).covers(known)
+    is_pooled = spec.path_steps > 1 or table.panel is not None
     layout = Layout(
         len(table),
-        is_pooled=spec.path_steps > 1 or table.panel is not None,
+        is_pooled,
         every=every,
         training_every=origins.every,
-        last_path_end=int(known.times[-1]),
+        last_path_end=int(known.times[-1]) if is_pooled or every > 1 else None,
         first_counted=int(known.ticks[holdout.trains].max()),
     )
-    rows = Rows(series, training_count, len(table) - len(known) + int(unused.sum()), layout)
+    rows = Rows(series, training_count, _left_out(table, holdout, series, layout), layout)
     return Design(spec, rows, encoding, encoding.scale_inputs(values, values), fitted, cost)

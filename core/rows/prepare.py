@@ -20,7 +20,6 @@ from ergocert.core.rows.inputs import Input, check_size, lags_of
 from ergocert.core.rows.leaks import giveaways
 from ergocert.core.rows.metric_options import MetricSettler
 from ergocert.core.rows.path_design import path_design
-from ergocert.core.rows.plain_design import is_plain, plain_design
 from ergocert.core.rows.resolve import choose_rows, resolve
 from ergocert.core.rows.shapes import list_shapes
 from ergocert.core.rows.split import Rows
@@ -43,7 +42,6 @@ class FitRows(Rows):
     shape_cost: float  # with that of the choices among inputs
     ignored_inputs: Flags
     examples: Examples
-    is_plain: bool
     table: Table
     latest_rows: Table  # all that a forecast, or the lags of later rows, can reach
     warnings: list[str]
@@ -115,12 +113,11 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
     spec = resolve(table, spec, warnings)
     warnings += _aim_warnings(spec)
     check_size(table, spec.lags, limits)
-    plain = is_plain(table, spec)
-    design = plain_design(table, spec, warnings) if plain else path_design(table, spec, limits, warnings)
+    design = path_design(table, spec, limits, warnings)
     spec, rows, encoding, scaled, examples, cost = design
     inputs = encoding.network_inputs
     spec, shapes, shape_cost = list_shapes(spec, len(inputs), encoding.outputs, len(examples.inputs), limits)
-    if not plain and examples.distinct < _LEAST_FOR_LAYERS * math.sqrt(spec.furthest):
+    if spec.inputs == "auto" and examples.distinct < _LEAST_FOR_LAYERS * math.sqrt(spec.furthest):
         shapes = shapes[:1]
     ignored = np.ptp(examples.inputs[:, : len(inputs)], axis=0) == 0
     warnings += _constant_warnings(inputs, ignored) if spec.lags else []
@@ -147,7 +144,6 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
         shape_cost + cost,
         ignored,
         examples,
-        plain,
         table,
         latest_rows=with_future.latest(kept_history(table, spec, rows.series.longest_lag), spec.targets, names),
         warnings=warnings,

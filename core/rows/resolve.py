@@ -4,7 +4,7 @@ Defaults may rest on names, types, labels, the time step and where values are mi
 rest on the values themselves, which would have to be paid for.
 """
 
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from ergocert.core.errors import InputError, quote, steps, suggest
 from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec, default_metric
 from ergocert.core.rows.classes import decision_of
+from ergocert.core.rows.automatic import objection_to
 from ergocert.core.rows.cycles import Coverage, covered_seasons
-from ergocert.core.rows.defaults import default_lags
 from ergocert.core.rows.encoding import count_outputs
 from ergocert.core.rows.names import AnySeriesSpec, with_table_names
-from ergocert.core.rows.series import Series
+from ergocert.core.rows.series import Lags, Series
 from ergocert.core.spec import (
     MOST_OUTPUTS,
     AnySpec,
@@ -32,6 +32,7 @@ from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
 
 OneSpec = TypeVar("OneSpec", Spec, ExternalSpec)
+_DEFAULT_LAGS = 3
 
 
 def period_of(clock: Clock, start: str | int | None, end: str | int | None) -> tuple[int, int]:
@@ -233,16 +234,27 @@ def resolve_certificate(table: Table, spec: OneSpec, warnings: list[str]) -> One
     return spec.model_copy(update={"threshold": decision_of(table, spec).threshold})
 
 
+def _default_inputs(table: Table, spec: Spec, warnings: list[str]) -> Lags | Literal["auto"]:
+    """Give `auto`, unless the spec asks for one of the papers' theorems, which are about plain lags of one series."""
+    is_of_theory = spec.temperature == "theory" or spec.smoothness or spec.noise_deviation
+    if table.panel or spec.path_steps > 1 or not (is_of_theory or spec.dependence.basis == "finite_state"):
+        return "auto"
+    named = with_table_names(table, spec)
+    others = {name: objection_to(table, name) for name in table.columns if name not in named.targets}
+    warnings += [f"{quote(name)} is not an input: {objection}." for name, objection in others.items() if objection]
+    return {name: [spec.horizon + back for back in range(_DEFAULT_LAGS)] for name in named.targets} | {
+        name: [0 if name in named.known_ahead else spec.horizon] for name, objection in others.items() if not objection
+    }
+
+
 def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
-    """A fit's spec with every default filled in but an automatic cap."""
-    if spec.inputs is None and (spec.steps or spec.interval or table.panel):
-        spec = spec.model_copy(update={"inputs": "auto"})
+    """Fill in every default of a fit's spec, except an automatic cap and the seasons, which wait for the rows."""
+    if spec.inputs is None:
+        spec = spec.model_copy(update={"inputs": _default_inputs(table, spec, warnings)})
     if spec.inputs == "auto" and spec.estimator == "gibbs" and "temperature" not in spec.model_fields_set:
         spec = spec.model_copy(update={"temperature": "most_accurate"})
     spec = resolve_certificate(table, spec, warnings)
     lags = spec.lags
-    if spec.inputs is None:
-        lags = default_lags(table, spec.targets, spec.horizon, spec.known_ahead, warnings)
     _check_lags(table, spec, lags)
     if spec.calendar and spec.dependence.basis == "finite_state":
         raise InputError(
