@@ -15,13 +15,13 @@ import pandas as pd
 from bench.forecast import series
 from bench.forecast.measure import fitted
 from ergocert.app.library.frames import records_of
-from ergocert.core.certificate.alarm import Sums, Test, extend
-from ergocert.core.certificate.fitted import evidence_of
-from ergocert.core.certificate.schedule import Schedule
+from ergocert.core.alarms.schedule import Schedule
+from ergocert.core.alarms.sequential_test import AlarmSums, SequentialTest, extend
+from ergocert.core.certificate.fitted_model import evidence_of
 from ergocert.core.limits import Limits
 from ergocert.core.monitor.counting import advance
 from ergocert.core.monitor.state import MonitorState
-from ergocert.core.rows.prepare import prepare
+from ergocert.core.preparation.fit import prepare
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.instants import DAY
 from tests.support.running import body_of, running
@@ -31,10 +31,11 @@ DELTA, CAP, MEAN = 0.05, 4.0, math.sqrt(2 / math.pi)
 HOURLY = Clock(kind="duration", step=DAY // 24)
 
 
-def episodes(errors, limit, horizon=1, test=Test):
+def episodes(errors, limit, horizon=1, test=SequentialTest, sizes=None):
     """Of hourly rows, whose times are their numbers."""
     times, schedule = np.arange(len(errors)), Schedule.of(HOURLY, horizon, 1)
-    return extend(Sums(), test(limit / CAP, schedule, DELTA), np.minimum(errors / CAP, 1), times, times).episodes
+    values = np.minimum(errors / CAP, 1)
+    return extend(AlarmSums(), test(limit / CAP, schedule, DELTA), values, times, times, sizes).episodes
 
 
 def rows_to_alarm(seed, healthy):
@@ -61,14 +62,24 @@ def clustered(random, rows):
     return MEAN * (1 + random.choice([-1, 1], rows) / (1 + np.exp(-autoregression(random, rows, 0.99))))
 
 
-def false_alarms():
+def ragged(random, rows):
+    """The errors and sizes of origins with one series or fifty. A lone series errs more, but the pool is at `MEAN`."""
+    sizes = np.resize([1, 0.02, 0.02], rows)
+    means = np.where(sizes == 1, 1, 1.5)
+    return np.abs(random.normal(size=rows)) * means / np.average(means, weights=sizes), sizes
+
+
+def false_alarms(years=500):
     kinds = {
         f"horizon {steps}": (lambda random, steps=steps: overlapping(random, 8766, steps), steps)
         for steps in (1, 3, 24)
     }
     for name, (make, horizon) in (kinds | {"clustered": (lambda random: clustered(random, 8766), 1)}).items():
-        share = np.mean([bool(episodes(make(np.random.default_rng(seed)), MEAN, horizon)) for seed in range(500)])
+        share = np.mean([bool(episodes(make(np.random.default_rng(seed)), MEAN, horizon)) for seed in range(years)])
         print(f"{name}: an alarm in {share:.1%} of years, with the truth at the limit.")
+    panels = (ragged(np.random.default_rng(seed), 8766) for seed in range(years))
+    share = np.mean([bool(episodes(errors, MEAN, sizes=sizes)) for errors, sizes in panels])
+    print(f"ragged panel: an alarm in {share:.1%} of years, with the truth at the limit.")
 
 
 def _days(frame, cut, factor):
@@ -97,9 +108,9 @@ def day_ahead():
         rows = prepare(table, result.findings.resolved_spec, Limits())
         later = rows.held_out
         made = pd.DataFrame(
-            {"time": rows.series.times[later].astype("datetime64[us]"), "y": rows.targets[0].outcomes[later]}
+            {"time": rows.points.times[later].astype("datetime64[us]"), "y": rows.targets[0].outcomes[later]}
         )
-        made["p"] = evidence_of(rows, result.model)[0][0]["mean"][later]
+        made["p"] = evidence_of(rows, result.model)[0].predictions["mean"][later]
         starts = np.searchsorted(made.time, made.time[0].floor("D") + pd.to_timedelta(range(180, 300, 10), "D"))
         for factor in (1, 1.4, 3):
             warnings, alarms, excess = np.array([_days(made, int(cut), factor) for cut in starts]).T

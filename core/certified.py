@@ -1,23 +1,24 @@
 """A model with its certificate. The service, the library and the commands all predict through this."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats, Integers
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.forecasters.earlier_fit import BaselineFit, BaselineFitFacts
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.model import Model, predict
 from ergocert.core.model.forecast import Forecast, ForecastOptions, forecast
+from ergocert.core.model.forecaster import NetworkForecaster
 from ergocert.core.model.options import ExportOptions, Predictor, PredictorChoice
 from ergocert.core.model.predict import Prediction
-from ergocert.core.rows.baselines import BaselineFit, BaselineFitFacts
-from ergocert.core.rows.inputs import lags_of
-from ergocert.core.rows.series import Series
+from ergocert.core.origins.points import Points
 from ergocert.core.tables import conform
 from ergocert.core.tables.conform import Record
 from ergocert.core.tables.later import as_long
@@ -97,48 +98,62 @@ class CertifiedModel(NamedTuple):
 
         return to_onnx(self.model, self.predictor(options), options.precision)
 
-    def _unseen(self, clock: Clock, times: Integers) -> Flags:
-        """The rows that are later than all that it was trained on."""
-        bounds = self.certificate.bounds
-        if starts := [one.start for one in bounds if (one.evidence, one.claim) == ("holdout", "observed") and one.rows]:
-            return times >= clock.read_one("from", starts[0] or 0)
-        # With no held-out rows, a last part of a block may have been trained on and not counted.
-        last = max(clock.read_one("to", one.end or 0) for one in bounds)
-        return times > clock.advance(last, self.certificate.resolved_spec.furthest - 1)
-
     def as_baseline(self, sha256: str) -> BaselineFit:
-        """For the data set with this hash."""
-        encoding, predictor = self.model.encoding, self.certificate.default_predictor
-        if not encoding.clock.columns and sha256 != self.certificate.dataset.sha256:
+        """Hand this fit over as the baseline of a certificate on the data set with this hash."""
+        encoding, certificate = self.model.encoding, self.certificate
+        if not encoding.clock.columns and sha256 != certificate.dataset.sha256:
             raise InputError(
                 "The `baseline` fit has no time column, so it is unknown which rows of another file it trained on."
             )
-
-        def predictions(table: Table, rows: Series, target: str) -> Floats:
-            ours = {column.name: column for column in encoding.targets}
-            if target not in ours or ours[target].labels != table.columns[target].labels:
-                raise InputError(f"The `baseline` fit does not predict {quote(target)}, or not with the same labels.")
-            if table.clock.step_text != encoding.clock.step_text:
-                raise InputError(
-                    f"The `baseline` fit has a time step of {encoding.clock.step_text}, and these rows another."
-                )
-            if rows.steps.max() > (encoding.steps or 1):
-                raise InputError(
-                    f"The `baseline` fit forecasts {steps(encoding.steps or 1)}. Give both the same `steps`."
-                )
-            known, places = self.conform(table)
-            found = places[table.places(rows.ticks, rows.members)]
-            wanted = replace(encoding.rows_of(known).take(found), steps=rows.steps)
-            # Each origin too must be later than its training.
-            firsts = table.places(rows.ticks - rows.steps + 1, rows.members)
-            is_unseen = self._unseen(table.clock, table.times[firsts]) & (firsts >= 0) & (found != conform.STRAY)
-            inputs = np.where(is_unseen[:, None], predict.input_matrix(self.model, known, wanted), np.nan)
-            return predict.predict_values(self.model, predictor, inputs)[list(ours).index(target)]
-
-        facts = BaselineFitFacts(
-            certificate=self.certificate.id, draws_sha256=str(self.certificate.draws_sha256), predictor=predictor
-        )
-        lags, decision = lags_of(encoding.inputs), encoding.decision or Decision()
+        predictor = certificate.default_predictor
         return BaselineFit(
-            facts, encoding.horizon, lags, encoding.history, encoding.is_of_classes, predictions, decision
+            BaselineFitFacts(
+                certificate=certificate.id, draws_sha256=str(certificate.draws_sha256), predictor=predictor
+            ),
+            encoding.horizon,
+            encoding.is_of_classes,
+            encoding.decision or Decision(),
+            lambda target: _OnUnseenRows(self.model, predictor, target, certified=self),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OnUnseenRows(NetworkForecaster):
+    """A fit as the forecaster of another table. It predicts only rows that are later than all that it trained on."""
+
+    certified: CertifiedModel
+    # Its own held-out rows, which may be among these, picked one of its two predictors.
+    cost: float = math.log(2)
+
+    def _is_unseen(self, clock: Clock, times: Integers) -> Flags:
+        certificate = self.certified.certificate
+        held_out = [one for one in certificate.bounds if (one.evidence, one.claim) == ("holdout", "observed")]
+        if starts := [one.start for one in held_out if one.rows]:
+            return times >= clock.read_one("from", starts[0] or 0)
+        # With no held-out rows, a last part of a block may have been trained on and not counted.
+        last = max(clock.read_one("to", one.end or 0) for one in certificate.bounds)
+        return times > clock.advance(last, certificate.resolved_spec.furthest - 1)
+
+    def _check_same_task(self, table: Table, points: Points) -> None:
+        encoding, target = self.model.encoding, self.target
+        if not any((one.name, one.labels) == (target, table.columns[target].labels) for one in encoding.targets):
+            raise InputError(f"The `baseline` fit does not predict {quote(target)}, or not with the same labels.")
+        if table.clock.step_text != encoding.clock.step_text:
+            raise InputError(
+                f"The `baseline` fit has a time step of {encoding.clock.step_text}, and these rows another."
+            )
+        if points.steps.max() > (encoding.steps or 1):
+            raise InputError(f"The `baseline` fit forecasts {steps(encoding.steps or 1)}. Give both the same `steps`.")
+
+    def predict(self, table: Table, points: Points) -> Floats:
+        self._check_same_task(table, points)
+        known, places = self.certified.conform(table)
+        found = places[table.places(points.ticks, points.series_ids)]
+        predictions = super().predict(
+            known, replace(self.model.encoding.rows_of(known).take(found), steps=points.steps)
+        )
+        # Each origin too must be later than its training.
+        firsts = table.places(points.ticks - points.steps + 1, points.series_ids)
+        is_unseen = self._is_unseen(table.clock, table.times[firsts]) & (firsts >= 0) & (found != conform.STRAY)
+        predictions[~is_unseen] = np.nan
+        return predictions

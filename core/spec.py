@@ -15,13 +15,18 @@ from pydantic_core import InitErrorDetails
 from ergocert.core.compute import EffortName
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document, optional
 from ergocert.core.errors import quote, steps
+from ergocert.core.forecasters.forecaster import Forecaster, Task
+from ergocert.core.forecasters.methods.column import NoPredictions
+from ergocert.core.forecasters.source import BaselineSource, Source
 from ergocert.core.limits import LARGEST_NUMBER, LARGEST_WHOLE_NUMBER
 from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import MetricSpec
 from ergocert.core.metrics.decision import Threshold
 from ergocert.core.network import Activation
+from ergocert.core.origins.holdout import LastSteps
 from ergocert.core.theory.smoothness import Smoothness
 
+PredictorName = Literal["mean", "network", "external"]
 Claim = Literal["observed", "long_run"]
 DependenceOf = Literal["errors", "state"]
 CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
@@ -76,34 +81,6 @@ class DependenceSpec(Document):
         return self
 
 
-class Source(Document):
-    """Predictions that are not ours: a column, or the target some steps earlier."""
-
-    column: str | None = None
-    lag: Annotated[Lag, Field(ge=1)] | None = None
-
-    @model_validator(mode="after")
-    def _check_one(self) -> Self:
-        *others, last = names = type(self).model_fields
-        if sum(getattr(self, name) is not None for name in names) != 1:
-            raise ValueError(f"Give either {', '.join(f'`{name}`' for name in others)} or `{last}`.")
-        return self
-
-    def describe(self) -> str:
-        return (
-            f"the column {quote(self.column)}" if self.lag is None else f"repeating the value {steps(self.lag)} earlier"
-        )
-
-
-class BaselineSource(Source):
-    """Predictions to compare with: a column, the target some steps earlier, or another fit's."""
-
-    fit: str | None = optional(max_length=1000, description="It is compared on rows later than all that it trained on.")
-
-    def describe(self) -> str:
-        return super().describe() if self.fit is None else f"the fit {quote(self.fit)}"
-
-
 class Requirement(Document):
     """What a model must be shown to do. Write it before you see any result."""
 
@@ -128,10 +105,6 @@ class Requirement(Document):
 
 class IntervalSpec(Document):
     level: float = Field(default=0.9, ge=0.5, le=0.999, description="The share of outcomes that it is to hold.")
-
-
-class LastSteps(Document):
-    steps: int = Field(ge=1, le=10_000_000, strict=True, description="So many are held out, of each series.")
 
 
 class SeriesSpec(Document):
@@ -213,6 +186,39 @@ class CertificateSpec(SeriesSpec):
         return count
 
     @property
+    def source(self) -> Source | None:
+        """Where a user's own predictions come from. A fit has none."""
+        return None
+
+    @property
+    def lags(self) -> dict[str, list[int]]:
+        """The inputs that a fit names, as lags by column."""
+        return {}
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether a fit's inputs are chosen for it."""
+        return False
+
+    @property
+    def held_out_predictors(self) -> list[PredictorName]:
+        """The predictors that are certified on rows which they never saw, with the usually most accurate one last."""
+        raise NotImplementedError
+
+    @property
+    def counts_training_rows(self) -> bool:
+        """Whether a bound also counts the rows that the model was fitted to, and pays for that fit."""
+        return False
+
+    @property
+    def judged_predictor(self) -> PredictorName:
+        """The predictor that requirements and intervals are about."""
+        return self.held_out_predictors[-1] if self.held_out_predictors else "network"
+
+    def task(self, target: str, field: str) -> Task:
+        return Task(target, self.is_of_classes, self.horizon, field)
+
+    @property
     def baseline_fit(self) -> str | None:
         return self.baseline.fit if self.baseline else None
 
@@ -242,6 +248,15 @@ class ExternalSpec(CertificateSpec):
     @property
     def source(self) -> Source | None:
         return Source(column=self.prediction) if isinstance(self.prediction, str) else self.prediction
+
+    @property
+    def held_out_predictors(self) -> list[PredictorName]:
+        return ["external"]
+
+    def forecaster(self) -> Forecaster:
+        """Give the model that is certified, once the loss is filled in. Some metrics read no prediction at all."""
+        task = self.task(self.target, "prediction")
+        return self.source.forecaster(task) if self.source else NoPredictions(task)
 
     @model_validator(mode="before")
     @classmethod
@@ -287,8 +302,19 @@ class Spec(CertificateSpec):
 
     @property
     def lags(self) -> dict[str, list[int]]:
-        """Those that are named."""
         return self.inputs if isinstance(self.inputs, dict) else {}
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.inputs == "auto"
+
+    @property
+    def held_out_predictors(self) -> list[PredictorName]:
+        return [] if self.holdout == 0 else ["network"] if self.estimator == "erm" else ["network", "mean"]
+
+    @property
+    def counts_training_rows(self) -> bool:
+        return self.estimator == "gibbs"
 
     @field_validator("seed")
     @classmethod

@@ -15,7 +15,7 @@ _NAMES = {
     "ergocert.app.library.fitting": ("certify", "fit", "forecast"),
     "ergocert.app.library.frames": ("csv_of",),
     "ergocert.app.library.verifying": ("verify",),
-    "ergocert.core.certificate.document": ("Certificate",),
+    "ergocert.core.certificate.records.certificate": ("Certificate",),
     "ergocert.core.errors": ("ErgocertError", "InputError"),
 }
 
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from ergocert.app.library.fitting import certify, fit, forecast
     from ergocert.app.library.frames import csv_of
     from ergocert.app.library.verifying import verify
-    from ergocert.core.certificate.document import Certificate
+    from ergocert.core.certificate.records.certificate import Certificate
     from ergocert.core.errors import ErgocertError, InputError
 else:
 

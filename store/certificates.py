@@ -7,12 +7,12 @@ from functools import partial
 from sqlalchemy import ColumnElement, Text, cast, select, update
 from sqlalchemy.orm import Session
 
-from ergocert.core.certificate.document import Certificate, Findings
 from ergocert.core.certificate.issue import issue
-from ergocert.core.certificate.signature import Signature
+from ergocert.core.certificate.records.certificate import Certificate, Findings
+from ergocert.core.certificate.records.signature import Signature
 from ergocert.core.errors import ConflictError
+from ergocert.core.evidence.fingerprint import Fingerprints
 from ergocert.core.intervals.state import IntervalState
-from ergocert.core.rows.fingerprint import Fingerprints
 from ergocert.core.tables.table import Table
 from ergocert.store import blobs, briefs, datasets, jobs, labels, monitors, ordinals, records, signing
 from ergocert.store.database import lock_team

@@ -7,7 +7,7 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from ergocert.core.certificate.document import DatasetFacts
+from ergocert.core.certificate.records.certificate import DatasetFacts
 from ergocert.core.tables.description import describe_table
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.table import Table

@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.compute import Device
 from ergocert.core.errors import ConflictError, InputError, NotFoundError
+from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.model import Model
 from ergocert.core.monitor.state import MonitorState
-from ergocert.core.rows.baselines import BaselineFit
-from ergocert.core.rows.split import RowCounts
+from ergocert.core.origins.split import RowCounts
 from ergocert.core.spec import CertificateSpec, Spec
 from ergocert.store import blobs, briefs, certificates, datasets, jobs, labels, records
 from ergocert.store.database import Database, lock_team

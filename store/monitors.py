@@ -8,9 +8,9 @@ import numpy as np
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.intervals.state import IntervalState
-from ergocert.core.monitor.state import MonitorState, Said
+from ergocert.core.monitor.state import MonitorState, Notice
 from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.tables.table import Table
 from ergocert.store.tables import Checkpoint, Json, Monitor, Observations
@@ -44,7 +44,7 @@ def copies_of(status: MonitorStatus) -> Json:
     return {"standing": status.state, "alarm": status.alarm.state, "brief": brief}
 
 
-def announcement(certificate: Certificate, status: MonitorStatus, said: Said) -> tuple[Event, Json]:
+def announcement(certificate: Certificate, status: MonitorStatus, said: Notice) -> tuple[Event, Json]:
     """Give the webhook's event and data for a new warning or alarm. One post may both raise an alarm and clear it."""
     about = {"certificate": certificate.id, "fit": certificate.fit, "labels": certificate.resolved_spec.labels}
     data = about | said.model_dump(mode="json", exclude={"withdrawn", "said_at"}) | {"monitor_state": status.state}

@@ -5,7 +5,7 @@ import hashlib
 from sqlalchemy import and_, func, select, union
 from sqlalchemy.orm import Session
 
-from ergocert.core.rows.fingerprint import Fingerprints
+from ergocert.core.evidence.fingerprint import Fingerprints
 from ergocert.store.database import upsert
 from ergocert.store.tables import Dataset, Fingerprint, Ordinal
 

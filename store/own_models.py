@@ -5,19 +5,20 @@ import json
 from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.own_model import OwnFindings
-from ergocert.core.rows.fingerprint import Fingerprints
-from ergocert.core.rows.split import RowCounts
+from ergocert.core.evidence.fingerprint import Fingerprints
+from ergocert.core.origins.split import RowCounts
 from ergocert.core.spec import ExternalSpec
-from ergocert.core.tables.table import Table
 from ergocert.store import blobs, certificates, fits, records
 from ergocert.store.settings import Settings
 from ergocert.store.tables import CertificateJob, Dataset, StoredCertificate, new_id
 
 
 def save(
-    session: Session, settings: Settings, dataset: Dataset, found: OwnFindings, latest: Table, prints: Fingerprints
+    session: Session, settings: Settings, dataset: Dataset, found: OwnFindings, prints: Fingerprints
 ) -> StoredCertificate:
-    certificate = certificates.create(session, settings, dataset, None, found.findings, latest, prints, found.intervals)
+    certificate = certificates.create(
+        session, settings, dataset, None, found.findings, found.latest_rows, prints, found.intervals
+    )
     blobs.write(session, certificate, "details", json.dumps(found.details).encode())
     return certificate
 

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ergocert.core.certificate.signature import PublicKey, PublicKeys, Signature
+from ergocert.core.certificate.records.signature import PublicKey, PublicKeys, Signature
 from ergocert.core.errors import SetupError
 from ergocert.store.database import upsert
 from ergocert.store.settings import Settings

@@ -10,11 +10,11 @@ from sqlalchemy.exc import SQLAlchemyError
 from ergocert.core.backends.choice import choose_backend, choose_device, is_device_fault
 from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.errors import ErgocertError
+from ergocert.core.evidence.fingerprint import Fingerprints, fingerprints
 from ergocert.core.fitting.pipeline import fit
 from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.fitting.result import FitResult, FittedModelFacts
 from ergocert.core.fitting.switch import decide
-from ergocert.core.rows.fingerprint import Fingerprints, fingerprints
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, datasets, fits, jobs, logs
 from ergocert.store.database import cause_of

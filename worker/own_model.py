@@ -1,10 +1,7 @@
 """A job that certifies a user's own model, with the numbers that the API itself would give."""
 
-from threadpoolctl import threadpool_limits
-
 from ergocert.core.certificate.own_model import certify_own_model
-from ergocert.core.rows.fingerprint import fingerprints
-from ergocert.core.rows.own_model import prepare_own_model
+from ergocert.core.evidence.fingerprint import fingerprints
 from ergocert.core.spec import ExternalSpec
 from ergocert.store import datasets, fits, jobs, own_models
 from ergocert.store.tables import StoredFit
@@ -15,15 +12,14 @@ def certify_queued(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> N
     database, spec = worker.database, ExternalSpec.parse(claimed.spec)
     dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
     baseline_fit = lease.despite_outages(lambda: fits.load_baseline(database, dataset, spec))
-    with threadpool_limits(1):
-        model = prepare_own_model(table, spec, baseline_fit)
-        lease.report("certifying", 0.0)
-        found, prints = certify_own_model(model), fingerprints(table, spec.targets)
+    lease.report("certifying", 0.0)
+    found = certify_own_model(table, spec, baseline_fit)
+    prints = fingerprints(table, found.findings.resolved_spec.targets)
 
     def save() -> None:
         with database.write() as session:
             if (row := jobs.succeed(session, claimed)) is None:
                 raise Interrupted
-            row.certificate_id = own_models.save(session, worker.settings, dataset, found, model.latest_rows, prints).id
+            row.certificate_id = own_models.save(session, worker.settings, dataset, found, prints).id
 
     lease.despite_outages(save)

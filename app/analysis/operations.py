@@ -6,7 +6,7 @@ from ergocert.app.http.pool import Context
 from ergocert.core.dependence.assess import assess_columns
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import parse_json
-from ergocert.core.rows.columns import prepare_columns
+from ergocert.core.preparation.columns import prepare_columns
 from ergocert.core.spec import DependenceQuestion
 from ergocert.core.theory.calculator import OracleAnswer, OracleQuestion, calculate
 

@@ -1,8 +1,8 @@
 """Refusing, at once, a question of dependence that would hold a process for minutes."""
 
 from ergocert.core.errors import OverBudgetError
-from ergocert.core.rows.columns import ColumnRows
-from ergocert.core.rows.inputs import list_inputs
+from ergocert.core.features.feature import labels_of
+from ergocert.core.preparation.columns import ColumnRows
 from ergocert.store.settings import Settings
 
 
@@ -12,7 +12,7 @@ def dependence_work(rows: int, columns: int) -> int:
 
 
 def check_work(question: ColumnRows, settings: Settings) -> None:
-    rows, columns = len(question.series), len(list_inputs(question.series, question.series.lags))
+    rows, columns = len(question.points), sum(len(labels_of(one)) for one in question.points.columns.values())
     if (work := dependence_work(rows, columns)) <= (limit := settings.max_dependence_work):
         return
     most = sum(dependence_work(rows, count) <= limit for count in range(1, columns))

@@ -13,14 +13,13 @@ from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.app.http.series_lists import SeriesQuery, listed
 from ergocert.app.report.page import Exhibits, render
-from ergocert.core.certificate.entry import SeriesScores
 from ergocert.core.certificate.own_model import certify_own_model
+from ergocert.core.certificate.records.entry import SeriesScores
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import ConflictError, NotFoundError
+from ergocert.core.evidence.fingerprint import fingerprints
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.monitor.state import MonitorState
-from ergocert.core.rows.fingerprint import fingerprints
-from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.table import Table
 from ergocert.store import blobs, certificates, fits, idempotency, own_models, quotas, records
@@ -37,12 +36,12 @@ def certify(context: Context, request: IdempotentRequest, body: bytes) -> Writte
     spec = ExternalSpec.parse(fields)
     dataset, table = load_named(database, request.team, spec.dataset)
     check_work(table, spec, settings)
-    model = prepare_own_model(table, spec, fits.load_baseline(database, dataset, spec))
-    found, prints = certify_own_model(model), fingerprints(table, model.rows.spec.targets)
+    found = certify_own_model(table, spec, fits.load_baseline(database, dataset, spec))
+    prints = fingerprints(table, found.findings.resolved_spec.targets)
 
     def create(session: Session) -> StoredCertificate:
         quotas.check_storage(session, settings, request.team)
-        return own_models.save(session, settings, dataset, found, model.latest_rows, prints)
+        return own_models.save(session, settings, dataset, found, prints)
 
     stored = idempotency.create_once(database, request, StoredCertificate, create)
     return Written(stored.id, json.dumps(stored.document))

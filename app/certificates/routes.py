@@ -15,8 +15,8 @@ from ergocert.app.http.openapi import json_body
 from ergocert.app.http.series_lists import SeriesPage, SeriesQuery
 from ergocert.app.jobs import operations as jobs
 from ergocert.app.jobs.schemas import JobView
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import SeriesScores
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.entry import SeriesScores
 from ergocert.core.spec import ExternalSpec
 
 router = APIRouter(prefix="/v1/certificates", tags=["certificates"])

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ergocert.app.http.briefs import ShortFindings, ShortQuestion
 from ergocert.app.http.lists import LabelledQuery
-from ergocert.core.certificate.entry import State
+from ergocert.core.certificate.records.entry import State
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT
 from ergocert.store.tables import StoredCertificate
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ergocert.core.errors import OverBudgetError
-from ergocert.core.rows.resolve import keep_period
+from ergocert.core.preparation.defaults import keep_period
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.table import Table
 from ergocert.store.settings import Settings
@@ -15,7 +15,7 @@ _PLAIN_PASSES, _INTERVAL_PASSES = 6, 8
 def check_work(table: Table, spec: ExternalSpec, settings: Settings) -> None:
     rows = len(keep_period(replace(table, cutoffs=None), spec))
     each = len(table.as_filed) / len(table) if table.cutoffs else spec.path_steps / spec.origin_spacing
-    if not table.cutoffs and not (spec.source and spec.source.lag):
+    if not table.cutoffs and (spec.source is None or spec.source.column):
         each = min(each, 1)  # a column holds one for each row
     passes = _PLAIN_PASSES + len(spec.requirements) + _INTERVAL_PASSES * bool(spec.interval)
     if (work := rows * each * passes) > settings.max_certificate_work:

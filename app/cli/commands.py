@@ -13,7 +13,7 @@ from ergocert.app.cli.upload_flags import Upload, with_upload_flags
 from ergocert.core.errors import ErgocertError
 
 if TYPE_CHECKING:
-    from ergocert.core.certificate.document import Certificate
+    from ergocert.core.certificate.records.certificate import Certificate
 
 cli = typer.Typer(
     help="Sparse neural networks for time series, with risk certificates that hold for dependent rows.",

@@ -14,7 +14,7 @@ from typing import Any
 
 from ergocert.app.cli.terminal import note, progress_bar
 from ergocert.app.library.client import Client, UnreachableError
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import ErgocertError
 
 _START_SECONDS = 120

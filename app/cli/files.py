@@ -6,7 +6,7 @@ from typing import Any
 
 from ergocert.app.cli.terminal import note, progress_bar
 from ergocert.app.library.fitting import check_folders, fit, fit_and_forecast
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError
 from ergocert.core.metrics.catalogue import NAMES

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import Entry, RequirementResult, SeriesScores
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.entry import Entry, RequirementResult, SeriesScores
 from ergocert.core.wording import about, lower, upper
 
 _SERIES_SHOWN = 10

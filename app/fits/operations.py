@@ -19,7 +19,7 @@ from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.model import Model
 from ergocert.core.model.options import ExportOptions
-from ergocert.core.rows.prepare import FitRows
+from ergocert.core.preparation.fit import FitRows
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, fits, idempotency, quotas, records, waits
 from ergocert.store.database import Database

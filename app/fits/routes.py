@@ -12,8 +12,8 @@ from ergocert.app.http.downloads import FILE, download, json_response
 from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import json_body
 from ergocert.app.http.polls import Polls, WaitQuery
-from ergocert.core.certificate.details import Details
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.assembly.plot_data import Details
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.model.options import ExportOptions
 from ergocert.core.spec import Spec
 

@@ -9,13 +9,13 @@ from ergocert.app.http.briefs import ShortFindings, ShortQuestion
 from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.compute import Device
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document
+from ergocert.core.features.feature import FeatureFacts
 from ergocert.core.fitting.result import Diagnostics, FittedModelFacts
 from ergocert.core.fitting.switch import Switch
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.metrics.scores import Scores
 from ergocert.core.model.draws import Header
-from ergocert.core.rows.inputs import InputFacts
-from ergocert.core.rows.split import RowCounts
+from ergocert.core.origins.split import RowCounts
 from ergocert.core.spec import Spec
 from ergocert.store import tables
 
@@ -101,7 +101,7 @@ class DryRun(BaseModel):
     spec: Spec
     rows: RowCounts
     metric: MetricFacts
-    inputs: list[InputFacts]
+    inputs: list[FeatureFacts]
     warnings: list[str]
 
 

@@ -2,7 +2,7 @@
 
 from ergocert.core.compute import EffortName
 from ergocert.core.errors import InputError
-from ergocert.core.rows.prepare import FitRows
+from ergocert.core.preparation.fit import FitRows
 from ergocert.store.settings import Settings
 
 # Roughly, each effort's passes over the rows, as a multiple of the quickest's.

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from ergocert.core.certificate.document import Headline
-from ergocert.core.certificate.entry import State
+from ergocert.core.certificate.records.certificate import Headline
+from ergocert.core.certificate.records.entry import State
 from ergocert.core.metrics.metric import MetricFacts
 
 

@@ -20,7 +20,7 @@ class WaitQuery(Document):
     wait: float = Field(default=0, ge=0, le=60, description="Seconds to hold the answer while it is not done.")
 
 
-class _Answer(NamedTuple):
+class _Polled(NamedTuple):
     """Written once for all who ask together, and off the event loop."""
 
     team: str
@@ -33,10 +33,10 @@ class Polls:
         self._kind, self._views_of = kind, views_of
         self._answers, self._waiting = queries(database, self._write_answers), Waiting(database)
 
-    def _write_answers(self, session: Session, ids: Collection[str]) -> dict[str, _Answer]:
+    def _write_answers(self, session: Session, ids: Collection[str]) -> dict[str, _Polled]:
         found = fits.among(session, self._kind, ids)
         pairs = zip(found, self._views_of(session, found), strict=True)
-        return {one.id: _Answer(one.team, one.state not in UNFINISHED, view.model_dump_json()) for one, view in pairs}
+        return {one.id: _Polled(one.team, one.state not in UNFINISHED, view.model_dump_json()) for one, view in pairs}
 
     async def look(self, team: str, record_id: str, wait: float = 0) -> str:
         """Its view, as JSON."""

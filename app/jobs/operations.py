@@ -9,7 +9,7 @@ from ergocert.app.http.lists import Page, PageQuery
 from ergocert.app.http.pool import Context
 from ergocert.app.jobs.schemas import JobView
 from ergocert.core.documents import parse_json
-from ergocert.core.rows.own_model import prepare_own_model
+from ergocert.core.preparation.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec
 from ergocert.store import fits, idempotency, own_models, quotas, records, waits
 from ergocert.store.database import Database
@@ -29,7 +29,7 @@ def submit(context: Context, request: IdempotentRequest, body: bytes) -> JobView
         return JobView.of(earlier)
     spec = ExternalSpec.parse(fields)
     dataset, table = load_named(database, request.team, spec.dataset)
-    rows = prepare_own_model(table, spec, fits.load_baseline(database, dataset, spec)).rows.counts()
+    rows = prepare_own_model(table, spec, fits.load_baseline(database, dataset, spec)).evidence.rows.counts()
 
     def create(session: Session) -> CertificateJob:
         quotas.check_queue(session, settings, request.team)

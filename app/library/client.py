@@ -15,7 +15,7 @@ import pandas as pd
 
 from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Frame, Json, file_of, frame_of, records_of, spec_of
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import ErgocertError, InputError, OverBudgetError, quote
 from ergocert.core.model.options import Predictor
 from ergocert.store.proxies import proxy_for

@@ -8,14 +8,14 @@ import pandas as pd
 
 from ergocert.app.library.frames import Frame, frame_of, records_of
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError, quote
+from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.model import Model
 from ergocert.core.model.forecast import Forecast, ForecastOptions, path_records, require_whole
 from ergocert.core.model.options import ExportOptions, Precision, Predictor, PredictorChoice
-from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.verification.mismatch import check_hash
 
 _CERTIFICATE, _DRAWS = "certificate.json", "draws.safetensors"

@@ -12,19 +12,18 @@ import pandas as pd
 from ergocert.app.library.fitted import Fitted, load
 from ergocert.app.library.frames import Data, Json, file_of, spec_of
 from ergocert.app.report.page import Exhibits, render
-from ergocert.core.certificate.document import Certificate, DatasetFacts, Findings
 from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.own_model import certify_own_model
+from ergocert.core.certificate.records.certificate import Certificate, DatasetFacts, Findings
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.errors import InputError
+from ergocert.core.evidence.fingerprint import fingerprint
 from ergocert.core.fitting.plan import FitPlan, plan_fit
+from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.model.draws import Model
 from ergocert.core.model.forecast import Forecast, ForecastOptions, path_records, require_whole
 from ergocert.core.model.forecast import forecast as forecast_of
-from ergocert.core.rows.baselines import BaselineFit
-from ergocert.core.rows.fingerprint import fingerprint
-from ergocert.core.rows.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.read import read_upload
 from ergocert.core.tables.table import Table
@@ -170,6 +169,5 @@ def certify(
     check_folders(report)
     loaded = _load(data, upload, load_settings())
     fields, rival = loaded.spec(spec | {"target": target, "prediction": prediction})
-    model = prepare_own_model(loaded.table, ExternalSpec.parse(fields), rival)
-    findings, details, _ = certify_own_model(model)
-    return _reported(loaded.certificate(findings), Exhibits(details, latest_rows=model.latest_rows), report)
+    found = certify_own_model(loaded.table, ExternalSpec.parse(fields), rival)
+    return _reported(loaded.certificate(found.findings), Exhibits(found.details, latest_rows=found.latest_rows), report)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from ergocert.app.library.fitted import Fitted, load
 from ergocert.app.library.frames import Data, csv_of
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.signature import PublicKeys, Signature
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.signature import PublicKeys, Signature
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits

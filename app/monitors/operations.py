@@ -9,7 +9,7 @@ from ergocert.app.http.bodies import Upload
 from ergocert.app.http.pool import Context
 from ergocert.app.http.rows import PostedRows, RowOptions
 from ergocert.app.monitors.recording import EARLIEST, Recording, until_saved
-from ergocert.app.monitors.schemas import IntervalRequest, ObservationsQuery, OwnIntervals, Span
+from ergocert.app.monitors.schemas import IntervalRequest, ObservationsQuery, OwnIntervals, TimeSpan
 from ergocert.core.arrays import Flags
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError
@@ -17,7 +17,7 @@ from ergocert.core.monitor import own_intervals
 from ergocert.core.monitor.arrivals import after_certificate, needed_columns, read_rows
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus, status_of
-from ergocert.core.rows.resolve import period_of
+from ergocert.core.preparation.defaults import period_of
 from ergocert.core.spreadsheet import as_csv
 from ergocert.core.tables.later import as_records, changes, question_gaps, require_columns
 from ergocert.core.tables.table import Table
@@ -70,11 +70,11 @@ def observe(
     return until_saved(context, request.team, certificate_id, partial(_try_observing, request, posted))
 
 
-def _picked(rows: Table, span: Span) -> Flags:
+def _picked(rows: Table, span: TimeSpan) -> Flags:
     first, last = period_of(rows.clock, span.start, span.end)
     if span.series and rows.panel is None:
         raise InputError("`series` picks among many series, and this certificate is of one.", fields=["series"])
-    is_of_series = rows.panel.matching(span.series)[rows.members] if rows.panel else True
+    is_of_series = rows.panel.matching(span.series)[rows.series_ids] if rows.panel else True
     return np.asarray((rows.times >= first) & (rows.times <= last) & is_of_series)
 
 
@@ -95,7 +95,7 @@ def observations(context: Context, team: str, certificate_id: str, query: Observ
     return json.dumps({"items": as_records(rows.take(rows.times <= last)), "next": str(last + 1) if has_more else None})
 
 
-def forget(context: Context, team: str, certificate_id: str, span: Span) -> None:
+def forget(context: Context, team: str, certificate_id: str, span: TimeSpan) -> None:
     def without(recording: Recording) -> MonitorStatus | None:
         rows = recording.rows_since(EARLIEST)
         return recording.save(IdempotentRequest(team, None), EARLIEST, rows.take(~_picked(rows, span)), None)

@@ -7,7 +7,7 @@ from typing import Self
 
 from ergocert.app.fits.operations import load_certified
 from ergocert.app.http.pool import Context
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import BusyError, ConflictError, NotFoundError
 from ergocert.core.model.draws import Model
 from ergocert.core.monitor.alarms import with_news

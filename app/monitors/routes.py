@@ -18,7 +18,7 @@ from ergocert.app.monitors.schemas import (
     ObservationsQuery,
     OwnIntervals,
     ShortMonitor,
-    Span,
+    TimeSpan,
 )
 from ergocert.core.monitor.status import MonitorStatus
 from ergocert.core.tables.conform import Record
@@ -48,7 +48,7 @@ async def get_observations(
 
 @router.delete(_OBSERVATIONS, status_code=204)
 async def delete_observations(
-    service: Service, team: Team, certificate_id: str, span: Annotated[Span, Query()]
+    service: Service, team: Team, certificate_id: str, span: Annotated[TimeSpan, Query()]
 ) -> None:
     """The monitor is then as if they had never come, but for the history of its alarms."""
     await service.pool.store(operations.forget, team, certificate_id, span)

@@ -16,7 +16,7 @@ from ergocert.core.monitor.status import MonitorStatus, RecentStatus
 from ergocert.core.tables.conform import Record
 
 
-class Span(Document):
+class TimeSpan(Document):
     """By default, all the observations."""
 
     start: str | None = Field(default=None, alias="from", max_length=100)
@@ -24,7 +24,7 @@ class Span(Document):
     series: list[str] = Field(default=[], max_length=10, description="COLUMN=VALUE: only such series.")
 
 
-class ObservationsQuery(Span):
+class ObservationsQuery(TimeSpan):
     limit: int = Field(default=1000, ge=1, le=10_000)
     cursor: int | None = Field(default=None, ge=-(2**62), le=2**62, description="The `next` of the page before.")
     format: Literal["json", "csv"] = Field(default="json", description="CSV is not in pages.")

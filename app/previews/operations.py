@@ -35,9 +35,13 @@ def _steps_per_point(span: int, points: int, season: int) -> int:
 
 
 def thinned(table: Table, query: ValuesQuery) -> Values:
-    name, member = _column(table, query.column), _member(table, query.series)
-    rows = np.flatnonzero((table.members == member) & ~np.isnan(table.values[name]))[-(query.last or len(table)) :]
-    answer = Values(column=name, series=table.panel.named(member) if table.panel else {}, steps_per_point=1, points=[])
+    name, series_id = _column(table, query.column), _member(table, query.series)
+    rows = np.flatnonzero((table.series_ids == series_id) & ~np.isnan(table.values[name]))[
+        -(query.last or len(table)) :
+    ]
+    answer = Values(
+        column=name, series=table.panel.named(series_id) if table.panel else {}, steps_per_point=1, points=[]
+    )
     if not len(rows):
         return answer
     ticks, values = table.ticks[rows] - table.ticks[rows[0]], table.values[name][rows]

@@ -12,8 +12,9 @@ from ergocert.app.monitors.recording import EARLIEST, Recording
 from ergocert.app.refits.schemas import RefitRequest
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import ConflictError, NotFoundError, quote
+from ergocert.core.forecasters.source import BaselineSource
 from ergocert.core.limits import LARGEST_WHOLE_NUMBER
-from ergocert.core.spec import BaselineSource, Spec
+from ergocert.core.spec import Spec
 from ergocert.core.tables.later import Sent, changes
 from ergocert.store import datasets, fits, idempotency
 from ergocert.store.idempotency import IdempotentRequest

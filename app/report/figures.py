@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_EVEN, Decimal, localcontext
 from typing import Self
 
 from ergocert.core import wording
-from ergocert.core.certificate.entry import Entry
+from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.metrics.metric import Metric
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

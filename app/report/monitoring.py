@@ -9,7 +9,7 @@ from ergocert.app.report.sentences import Sentences, Standing
 from ergocert.core import wording
 from ergocert.core.monitor.alarms import WatchStatus
 from ergocert.core.monitor.standing import Reason
-from ergocert.core.monitor.state import Said
+from ergocert.core.monitor.state import Notice
 from ergocert.core.monitor.status import MonitorStatus
 from ergocert.core.monitor.watches import idle_limit
 
@@ -103,7 +103,7 @@ class Monitoring:
             return standing._replace(text=f"{standing.text} Rows have stopped coming. {stopped}")
         return standing
 
-    def fate(self, said: Said) -> str:
+    def fate(self, said: Notice) -> str:
         """What has become of an alarm since it was told."""
         if said.withdrawn:
             return "withdrawn, as its rows were counted again"

@@ -13,7 +13,7 @@ from ergocert.app.report.figures import percentage, to_decimals
 from ergocert.app.report.plots import MOST_POINTS
 from ergocert.app.report.sentences import Sentences
 from ergocert.core import wording
-from ergocert.core.certificate.details import HeldOutRows
+from ergocert.core.certificate.assembly.plot_data import HeldOutRows
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.errors import InputError
 from ergocert.core.model.forecast import Forecast, ForecastOptions
@@ -78,7 +78,7 @@ def _past(says: Sentences, forecast: Forecast, latest: Table, held_out: HeldOutR
     """The outcomes of a few paths' length before the forecast. The latest rows alone may be very few."""
     values, series = latest.values[says.view.headline.target], tuple(forecast.get("series", {}).values())
     rows = np.flatnonzero(
-        ~np.isnan(values) & (latest.members == (latest.panel.places([series])[0] if latest.panel else 0))
+        ~np.isnan(values) & (latest.series_ids == (latest.panel.places([series])[0] if latest.panel else 0))
     )
     known: dict[Time, float] = dict(zip(latest.clock.show(latest.times[rows]), values[rows], strict=True))
     if held_out and held_out.get("series", "") == ", ".join(series):

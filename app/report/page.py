@@ -14,10 +14,10 @@ from ergocert.app.report.outlook import forecast_of, outlook
 from ergocert.app.report.sentences import GROUNDS, Sentences, over_what, warnings_of
 from ergocert.app.report.wiring import wiring
 from ergocert.core import wording
-from ergocert.core.certificate.details import Details
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import PREDICTORS, Entry
-from ergocert.core.certificate.headline import tightest, worst_first
+from ergocert.core.certificate.assembly.plot_data import Details
+from ergocert.core.certificate.conclusions.headline import tightest, worst_first
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.entry import PREDICTORS, Entry
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model

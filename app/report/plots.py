@@ -5,8 +5,8 @@ import numpy as np
 from ergocert.app.report.chart import Axis, Chart, Trace
 from ergocert.app.report.sentences import Sentences
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.details import HeldOutRows
-from ergocert.core.certificate.entry import PREDICTORS
+from ergocert.core.certificate.assembly.plot_data import HeldOutRows
+from ergocert.core.certificate.records.entry import PREDICTORS
 from ergocert.core.errors import quote
 from ergocert.core.metrics.predictions import class_chances
 from ergocert.core.monitor.state import MonitorState

@@ -8,13 +8,13 @@ from ergocert.app.report.dates import Dates, counted, roughly
 from ergocert.app.report.figures import Figures, in_percent, percentage
 from ergocert.app.report.prose import plain
 from ergocert.core import wording
-from ergocert.core.certificate.conclusions import widened
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import Entry, RequirementResult
-from ergocert.core.certificate.headline import beats, measured_entry, worst_first
-from ergocert.core.certificate.text.advice import CAUSES
-from ergocert.core.certificate.text.statements import row_noun
-from ergocert.core.certificate.text.verdict import obstacle_statement
+from ergocert.core.certificate.conclusions.decisions import widened
+from ergocert.core.certificate.conclusions.headline import beats, measured_entry, worst_first
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.entry import Entry, RequirementResult
+from ergocert.core.certificate.words.advice import CAUSES
+from ergocert.core.certificate.words.statements import row_noun
+from ergocert.core.certificate.words.verdict import obstacle_statement
 from ergocert.core.verification.outdated import by_its_own_figures
 
 GROUNDS = {
@@ -72,7 +72,7 @@ class Sentences:
 
     def rows(self, entry: Entry) -> str:
         noun, _, series = row_noun(self.view.resolved_spec, entry).partition(" ")
-        kind = "" if entry.predictor == "external" else "held-out " if entry.evidence == "holdout" else "training "
+        kind = "" if entry.is_of_own_model else "held-out " if entry.evidence == "holdout" else "training "
         noun = {"rows": "row", "paths": "forecast", "origins": "forecast round"}[noun]
         return f"{counted(entry.rows, kind + noun)} {series}".strip()
 

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.errors import steps
 from ergocert.core.model import Model
-from ergocert.core.rows.inputs import Input
 
 _MOST_LINKS = 80
 
@@ -20,7 +18,7 @@ class Link(NamedTuple):
     strength: float  # as a share of the largest
 
 
-class Wiring(NamedTuple):
+class NetworkDiagram(NamedTuple):
     inputs: list[tuple[str, str]]  # a name, and a note on it
     outputs: list[str]
     nodes: list[Place]
@@ -29,20 +27,7 @@ class Wiring(NamedTuple):
     tallest: int
 
 
-def _named(item: Input) -> tuple[str, str]:
-    if item.calendar:
-        return item.calendar.replace("_", " "), str(item.label)
-    name = item.column if item.label is None else f"{item.column} = {item.label}"
-    if item.role == "step":
-        return "step", "of the path"
-    if item.summary and item.role == "excess":
-        return name, f"known ahead, less {item.summary.words}"
-    if item.summary:
-        return name, "a Sunday's, on holidays" if item.role == "holiday" else item.summary.words
-    return name, f"{steps(item.lag)} earlier" if item.lag else "known ahead"
-
-
-def wiring(model: Model) -> Wiring:
+def wiring(model: Model) -> NetworkDiagram:
     network, encoding, weights = model.network, model.encoding, model.weights[model.network_index]
     sources, destinations = network.sources.tolist(), network.destinations.tolist()
     outputs = range(network.layers[-1].nodes.start, network.nodes)
@@ -68,5 +53,5 @@ def wiring(model: Model) -> Wiring:
     names = [target.name for target in encoding.targets]
     if encoding.is_of_classes:
         names = [f"{names[0]} = {label}" for label in encoding.targets[0].labels[-len(outputs) :]]
-    inputs = [_named(encoding.inputs[node]) for node in columns[0]]
-    return Wiring(inputs, names, list(places.values()), links, len(live) - len(drawn), max(map(len, columns)))
+    inputs = [encoding.inputs[node].words() for node in columns[0]]
+    return NetworkDiagram(inputs, names, list(places.values()), links, len(live) - len(drawn), max(map(len, columns)))

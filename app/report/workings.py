@@ -4,9 +4,9 @@ import numpy as np
 
 from ergocert.app.report.chart import Axis, Chart, Trace
 from ergocert.app.report.sentences import Sentences
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import Entry
-from ergocert.core.certificate.what_if import bound_if_declared
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.entry import Entry
+from ergocert.core.certificate.theory.what_if import bound_if_declared
 from ergocert.core.fitting.result import TemperatureEstimate
 
 _LEAST_GAP = 0.001

@@ -1,7 +1,7 @@
 """Finding a signature, and the keys."""
 
 from ergocert.app.http.pool import Context
-from ergocert.core.certificate.signature import PublicKeys, Signature
+from ergocert.core.certificate.records.signature import PublicKeys, Signature
 from ergocert.store import certificates, signing
 from ergocert.store.database import Database
 

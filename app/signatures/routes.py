@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from ergocert.app.http.dependencies import Service, Team
 from ergocert.app.signatures import operations
-from ergocert.core.certificate.signature import PublicKeys, Signature
+from ergocert.core.certificate.records.signature import PublicKeys, Signature
 
 router = APIRouter(prefix="/v1", tags=["certificates"])
 

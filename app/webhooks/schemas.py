@@ -5,7 +5,7 @@ from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ergocert.core.certificate.entry import State
+from ergocert.core.certificate.records.entry import State
 from ergocert.core.documents import Document, optional
 from ergocert.core.fitting.switch import Switch
 from ergocert.core.monitor.standing import Standing

@@ -6,12 +6,13 @@ import numpy as np
 
 from bench.coverage.peers import PEERS
 from ergocert.core.certificate.certify import certify
-from ergocert.core.certificate.fitted import certify_fit, evidence_of
+from ergocert.core.certificate.fitted_model import certify_fit, evidence_of
 from ergocert.core.compute import Compute
+from ergocert.core.evidence.table import Evidence
 from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
 from ergocert.core.model.predict import inputs_of, predict_values
-from ergocert.core.rows.own_model import prepare_own_model
+from ergocert.core.preparation.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 
 DELTA = 0.05
@@ -29,7 +30,8 @@ def _record(basis, claim, bound, truth, paulin=None):
 def _outside(process, path, dependence=None, **more):
     fields = {"dataset": "", "target": "y", "prediction": process.prediction, "dependence": dependence or {}}
     spec = ExternalSpec.parse(fields | {"horizon": 1} | process.spec | more)
-    return prepare_own_model(path.table(), spec)[:2]
+    evidence = prepare_own_model(path.table(), spec).evidence
+    return evidence.rows, evidence.predictions["external"]
 
 
 @cache
@@ -47,7 +49,7 @@ def outside_trial(process, seed, rows=ROWS, bases=None):
     path, risk, records = process.simulate(random, rows), process.risk or _simulated_risk(process), []
     for basis in bases or process.bases:
         target, predictions = _outside(process, path, process.bases[basis])
-        observed, long_run = certify(target, {"external": predictions}).bounds
+        observed, long_run = certify(Evidence(target, {"external": predictions})).bounds
         expected = path.expected(target.metric, predictions)[: observed.rows].mean()
         records.append(_record(basis, "observed", observed.bound, expected))
         records.append(_record(basis, "long_run", long_run.bound, risk, long_run.bernstein or long_run.bound))
@@ -63,7 +65,7 @@ def verdict_trial(process, seed, rows=ROWS):
     """With the truth at the limit, either decision is wrong for a truth that is a hair to one side."""
     path, risk = process.simulate(np.random.default_rng([3, seed]), rows), process.risk or _simulated_risk(process)
     target, predictions = _outside(process, path, requirements=[{"at_most": risk}])
-    (result,) = certify(target, {"external": predictions}).verdict.requirements
+    (result,) = certify(Evidence(target, {"external": predictions})).verdict.requirements
     slack = result.upper and min(result.upper - risk, risk - result.lower)
     assert (result.state == "undecided") >= (slack is None or slack > 0)
     return [{"basis": "errors", "claim": "verdict", "slack": slack, "paulin": None}]
@@ -87,7 +89,7 @@ def fit_trial(process, seed, rows=ROWS):
     records = []
     for basis, dependence in process.bases.items():
         fitted = plan_fit(path.table(), Spec.parse(fields | {"dependence": dependence}), Limits()).rows
-        (_, findings, _), ((predictions,), _) = certify_fit(fitted, result.model), evidence_of(fitted, result.model)
+        findings, predictions = certify_fit(fitted, result.model)[1], evidence_of(fitted, result.model)[0].predictions
         for entry in findings.bounds:
             counted = fitted.training if entry.evidence == "pac_bayes" else fitted.held_out
             observed = path.expected(metric, predictions[entry.predictor])[counted].mean()

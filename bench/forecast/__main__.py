@@ -12,10 +12,10 @@ import numpy as np
 
 from bench.forecast import series
 from bench.forecast.measure import fitted, peer, timed_fit
-from ergocert.core.certificate.fitted import evidence_of, intervals_of
+from ergocert.core.certificate.fitted_model import evidence_of, intervals_of
 from ergocert.core.limits import Limits
 from ergocert.core.metrics.scores import interval_scores
-from ergocert.core.rows.prepare import prepare
+from ergocert.core.preparation.fit import prepare
 from tests.support.samples import load
 
 NINETY = {"interval": {"level": 0.9}}
@@ -43,7 +43,7 @@ def _beside_naive(task):
     frame, steps = task
     result, table = fitted(frame, 1, steps=steps)
     rows = prepare(table, result.findings.resolved_spec, Limits())
-    later = rows.series.take(rows.held_out)
+    later = rows.points.take(rows.held_out)
     naive = np.nanmean(np.abs(later.lagged(table, "y", 1) - later.values["y"][0]))
     scores = result.findings.scores["holdout"]
     return float(scores["mean"]["mae"] / min(naive, scores["seasonal_naive"]["mae"]))
@@ -66,8 +66,8 @@ def short():
 def _one_step(frame):
     result, table = fitted(frame, 1, **NINETY)
     rows = prepare(table, result.findings.resolved_spec, Limits())
-    predictions, outcomes, later = evidence_of(rows, result.model)[0], rows.targets[0].outcomes, rows.held_out
-    issued, centres = intervals_of(rows, result.model, predictions), predictions[0]["mean"]
+    evidence, outcomes, later = evidence_of(rows, result.model)[0], rows.targets[0].outcomes, rows.held_out
+    issued, centres = intervals_of(rows, result.model, evidence), evidence.predictions["mean"]
     missed = ((outcomes < issued.lower) | (outcomes > issued.upper))[later]
     width = np.quantile(np.abs(outcomes - centres)[rows.training], 0.9)
     fixed = interval_scores(0.9, centres[later] - width, centres[later] + width, outcomes[later])

@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 from ergocert.core.compute import Compute
 from ergocert.core.limits import Limits
-from ergocert.core.rows.prepare import prepare
+from ergocert.core.preparation.fit import prepare
 from tests.support.samples import entry, read, run_fit, spec, table_of
 from tests.support.shared import SHARED
 

@@ -17,7 +17,7 @@ from ergocert.core.backends.fused_adam import write_adam
 from ergocert.core.backends.fused_newton import Room, write_newton
 from ergocert.core.backends.interface import Evaluation
 from ergocert.core.backends.jacobian import Jacobian, write_jacobian
-from ergocert.core.backends.kernel import Batch, Rows, Scratch, Shape, aligned_zeros, write_kernel
+from ergocert.core.backends.kernel import Batch, RowBlock, Scratch, Shape, aligned_zeros, write_kernel
 from ergocert.core.backends.machine_code import Processor, compile_writer, passed
 from ergocert.core.backends.newton import CURVATURE_ROWS, Newton, Restraint
 from ergocert.core.losses import Loss
@@ -50,7 +50,7 @@ class FusedBackend:
         counts = len(tiles), network.inputs, network.outputs, network.nodes, network.parameters
         shape = Shape(*counts, float(network.output_bound))
         self._by_thread = [
-            Rows(shape, tiles, wirings_of(network), Scratch.room_for(network, processor)) for _ in range(threads)
+            RowBlock(shape, tiles, wirings_of(network), Scratch.room_for(network, processor)) for _ in range(threads)
         ]
         self._addresses = [passed(rows) for rows in self._by_thread]
         self._kind = network.activation, loss.code, processor

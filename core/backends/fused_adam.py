@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ergocert.core.backends.adam import Adam, Step, levelled, moved
-from ergocert.core.backends.kernel import Batch, Rows
+from ergocert.core.backends.kernel import Batch, RowBlock
 from ergocert.core.backends.machine_code import Array, Value, call, loop, when, where
 from ergocert.core.backends.vectors import square_root
 
@@ -11,7 +11,7 @@ from ergocert.core.backends.vectors import square_root
 def write_adam(
     kernel: Callable[..., None],
     tile: int,
-    rows: Rows,
+    rows: RowBlock,
     state: Adam,
     networks: Value,
     steps: Step,

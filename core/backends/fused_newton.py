@@ -7,7 +7,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.backends import newton
-from ergocert.core.backends.kernel import Batch, Rows
+from ergocert.core.backends.kernel import Batch, RowBlock
 from ergocert.core.backends.machine_code import DOUBLE, Array, Operand, Value, Variable, call, loop, when, where
 from ergocert.core.backends.newton import Newton, Restraint
 from ergocert.core.backends.vectors import maximum, minimum, multiply_add, total_of
@@ -86,7 +86,7 @@ def _learn(room: Room, move: Array, change: Array, expected: Array) -> None:
             room.add(room.row(index), (0.0 - expected[index]) / bend, expected)
 
 
-def _step(kernel: Callable[..., None], rows: Rows, room: Room) -> None:
+def _step(kernel: Callable[..., None], rows: RowBlock, room: Room) -> None:
     size, numbers, block, parameters = room.size, room.numbers, room.block, rows.shape.parameters
     gradient, current, freedom, move, change, expected = (room.row(size * 2 + place) for place in range(_VECTORS))
     risk, damping, ridge, limit = (numbers[place] for place in (_RISK, _DAMPING, _RIDGE, _LIMIT))
@@ -130,6 +130,6 @@ def _step(kernel: Callable[..., None], rows: Rows, room: Room) -> None:
     _learn(room, move, change, expected)
 
 
-def write_newton(kernel: Callable[..., None], rows: Rows, room: Room, steps: Value) -> None:
+def write_newton(kernel: Callable[..., None], rows: RowBlock, room: Room, steps: Value) -> None:
     with loop(0, steps), when(room.numbers[_IS_SETTLED].equals(0.0)):
         _step(kernel, rows, room)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ergocert.core.backends.kernel import Rows, aligned_zeros
+from ergocert.core.backends.kernel import RowBlock, aligned_zeros
 from ergocert.core.backends.machine_code import Array, Processor, Value, Variable, loop, when, where
 from ergocert.core.backends.newton import CURVATURE_ROWS
 from ergocert.core.backends.vector_maths import activate, hessian_root, log_add, through_activation
@@ -40,7 +40,7 @@ def square_side(processor: Processor) -> int:
     return 4 if processor.lanes == 16 else 3
 
 
-def _list_edges(rows: Rows, weights: Array, edges: Jacobian) -> Value:
+def _list_edges(rows: RowBlock, weights: Array, edges: Jacobian) -> Value:
     """And count them."""
     incoming, count = rows.wirings[0], Variable(0)
     with loop(0, incoming.groups) as group:
@@ -55,7 +55,7 @@ def _list_edges(rows: Rows, weights: Array, edges: Jacobian) -> Value:
 
 
 def _fill_tile(
-    activation: Activation, loss: int, rows: Rows, columns: Array, edges: Jacobian, root: Value, filled: Array
+    activation: Activation, loss: int, rows: RowBlock, columns: Array, edges: Jacobian, root: Value, filled: Array
 ) -> None:
     """With the slopes of the outputs' product with one root of the loss's Hessian."""
     shape, tile = rows.shape, columns.element.count
@@ -111,7 +111,13 @@ def _add_products(processor: Processor, jacobian: Jacobian, size: Value, length:
 
 
 def write_jacobian(
-    activation: Activation, loss: int, processor: Processor, rows: Rows, jacobian: Jacobian, weights: Array, sums: Array
+    activation: Activation,
+    loss: int,
+    processor: Processor,
+    rows: RowBlock,
+    jacobian: Jacobian,
+    weights: Array,
+    sums: Array,
 ) -> None:
     """`sums` [k, k] are over the rows."""
     shape, tile, at_once = rows.shape, processor.tile, ROWS_AT_ONCE // processor.tile

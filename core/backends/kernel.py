@@ -59,7 +59,7 @@ class Scratch(NamedTuple):
         return cls(values, slopes, lanes, needed, LiveEdges.room_for(network), LiveEdges.room_for(network))
 
 
-class Rows(NamedTuple):
+class RowBlock(NamedTuple):
     """All that stays the same from call to call."""
 
     shape: Shape
@@ -140,7 +140,7 @@ class _Tile:
                 self.slopes[node] = through_activation(self.activation, self.values[node], sums.value)
 
 
-def write_kernel(activation: Activation, loss: int, processor: Processor, rows: Rows, batch: Batch) -> None:
+def write_kernel(activation: Activation, loss: int, processor: Processor, rows: RowBlock, batch: Batch) -> None:
     shape, tiles, wirings, scratch = rows
     tiles, values, slopes, predictions = (
         array.in_vectors(processor.tile) for array in (tiles, scratch.values, scratch.slopes, batch.predictions)

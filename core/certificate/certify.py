@@ -5,28 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from ergocert.core.certificate.budget import Budget, Key, held_out_predictors, judged, leading_predictor
-from ergocert.core.certificate.contradictions import passed_later, recent_change, withheld_for
-from ergocert.core.certificate.document import Findings, Headline
-from ergocert.core.certificate.ends import Question
-from ergocert.core.certificate.entries import make_entry
-from ergocert.core.certificate.entry import Evidence, IntervalFindings, PredictorName, RequirementResult
-from ergocert.core.certificate.grounds import Grounds
-from ergocert.core.certificate.headline import pick_headline
-from ergocert.core.certificate.intervals import Interval, derive
-from ergocert.core.certificate.schedule import Schedule, UsualErrors
-from ergocert.core.certificate.scoring import scores_of, series_scores
-from ergocert.core.certificate.subjects import ByPredictor, FitComplexity, Subject
-from ergocert.core.certificate.text.promise import CONDITION, promise
-from ergocert.core.certificate.text.summary import cautions, summarise
-from ergocert.core.certificate.verdict import judge, verdict_of
+from ergocert.core.alarms.schedule import Schedule, UsualErrors
+from ergocert.core.certificate.assembly.bound_entries import make_entry
+from ergocert.core.certificate.assembly.scores import scores_of, series_scores
+from ergocert.core.certificate.assembly.verdict import judge, verdict_of
+from ergocert.core.certificate.bounds.contradictions import passed_later, recent_change, withheld_for
+from ergocert.core.certificate.bounds.delta_budget import Budget, Key, judged, leading_predictor
+from ergocert.core.certificate.bounds.dependence import DependenceEstimates
+from ergocert.core.certificate.bounds.losses import Subject
+from ergocert.core.certificate.bounds.needed_sides import Question
+from ergocert.core.certificate.bounds.two_sided import TwoSidedBound, derive
+from ergocert.core.certificate.conclusions.headline import pick_headline
+from ergocert.core.certificate.records.certificate import Findings, Headline
+from ergocert.core.certificate.records.entry import EvidenceKind, IntervalFindings, RequirementResult
+from ergocert.core.certificate.words.promise import CONDITION, promise
+from ergocert.core.certificate.words.summary import cautions, summarise
 from ergocert.core.dependence.result import DependenceReport
+from ergocert.core.evidence.table import Evidence
+from ergocert.core.evidence.targets import Measure
 from ergocert.core.intervals.calibration import Issued
 from ergocert.core.intervals.state import learning_rate
 from ergocert.core.metrics.definitions.columns import INTERVAL_MISS_RATE
 from ergocert.core.metrics.metric import Metric, MetricFacts
-from ergocert.core.rows.target import Measure, TargetRows
-from ergocert.core.spec import Claim
+from ergocert.core.spec import Claim, PredictorName
 
 OWN_ENDS = {"lower": "lower", "upper": "upper"}  # as predictions name them
 
@@ -34,20 +35,20 @@ OWN_ENDS = {"lower": "lower", "upper": "upper"}  # as predictions name them
 class _Intervals:
     """Every interval that the spec asks for, of one target."""
 
-    def __init__(self, rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None) -> None:
-        self._rows, self._complexity, self._budget = rows, complexity, Budget.of(rows.spec)
-        self._grounds = Grounds(rows, predictions, self._budget.states)
+    def __init__(self, evidence: Evidence) -> None:
+        self._rows, self._complexity, self._budget = evidence.rows, evidence.complexity, Budget.of(evidence.rows.spec)
+        self._grounds = DependenceEstimates(evidence.rows, evidence.predictions, self._budget.states)
         self._changes: dict[PredictorName, str] = {}
         self.entries = {key: self._entry(key, delta) for key, delta in self._budget.entries.items()}
 
-    def _subject(self, measure: Measure, predictor: PredictorName, evidence: Evidence) -> Subject:
+    def _subject(self, measure: Measure, predictor: PredictorName, evidence: EvidenceKind) -> Subject:
         scored = self._grounds.scored(measure, predictor)
         if evidence == "holdout":
             return Subject.held_out(self._rows, measure, scored, predictor)
         assert self._complexity is not None
         return Subject.trained(self._rows, measure, scored, self._complexity)
 
-    def _derive(self, subject: Subject, question: Question, claim: Claim, delta: float) -> Interval:
+    def _derive(self, subject: Subject, question: Question, claim: Claim, delta: float) -> TwoSidedBound:
         """Derive an interval, and withhold it if it speaks of the long run and the latest rows contradict it."""
         interval, rows = derive(self._grounds, subject, question, claim, delta), self._rows
         if claim == "observed":
@@ -63,17 +64,17 @@ class _Intervals:
             return withheld_for(interval, change)
         return withheld_for(interval, reason) if (reason := passed_later(interval, latest)) else interval
 
-    def _entry(self, key: Key, delta: float) -> Interval:
+    def _entry(self, key: Key, delta: float) -> TwoSidedBound:
         kind, predictor, evidence, claim = key
         measure = self._rows.main if kind == "bounds" else self._rows.comparison
         assert measure is not None
         question = Question.of(measure.metric, is_comparison=kind == "comparisons")
         return self._derive(self._subject(measure, predictor, evidence), question, claim, delta)
 
-    def groups(self) -> Iterator[Interval]:
+    def groups(self) -> Iterator[TwoSidedBound]:
         if (groups := self._rows.groups) is None:
             return
-        predictors, question = held_out_predictors(self._rows.spec), Question.of(self._rows.metric)
+        predictors, question = self._rows.spec.held_out_predictors, Question.of(self._rows.metric)
         delta = self._budget.groups / len(predictors) / max(1, len(groups.labels))
         for subject in (self._subject(self._rows.main, name, "holdout") for name in predictors):
             for group in subject.in_groups(groups):
@@ -90,8 +91,8 @@ class _Intervals:
     def miss_rate(self, issued: Issued) -> IntervalFindings:
         rows, ends = self._rows, {"lower": issued.lower, "upper": issued.upper}
         metric = Metric(INTERVAL_MISS_RATE.name, replace(rows.metric.parameters, options=OWN_ENDS, columns=ends))
-        measure = Measure(metric, rows.series, None, ~np.isnan(issued.lower))
-        subject = self._subject(measure, judged(rows.spec)[0], "holdout")
+        measure = Measure(metric, rows.points, None, ~np.isnan(issued.lower))
+        subject = self._subject(measure, rows.spec.judged_predictor, "holdout")
         entry = make_entry(derive(self._grounds, subject, Question.of(metric), "observed", self._budget.interval))
         return IntervalFindings(
             level=issued.state.level,
@@ -107,7 +108,7 @@ class _Intervals:
         rows, definition = self._rows, self._rows.metric.definition
         if definition.better != "lower" or definition.ratio:
             return None
-        block = Schedule.of(rows.series.clock, rows.spec.furthest, rows.layout.every).block
+        block = Schedule.of(rows.points.clock, rows.spec.furthest, rows.layout.every).block
         return UsualErrors.of(
             self._subject(rows.main, predictor, "holdout").under("long_run").row_means("metric"), block
         )
@@ -131,11 +132,12 @@ class _Intervals:
         return sorted((one.report for one in found if one), key=lambda report: report.of == "errors")
 
 
-def certify(
-    rows: TargetRows, predictions: ByPredictor, complexity: FitComplexity | None = None, issued: Issued | None = None
-) -> Findings:
-    """`predictions` cover all the rows. With `complexity`, the training rows count for `network` too."""
-    spec, intervals = rows.spec, _Intervals(rows, predictions, complexity)
+def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
+    """Make every bound, conclusion and sentence that the spec asks for, from one target's evidence.
+
+    `issued` holds the prediction intervals, where the spec asks for those.
+    """
+    rows, predictions, spec, intervals = evidence.rows, evidence.predictions, evidence.rows.spec, _Intervals(evidence)
     bounds, comparisons = (
         [make_entry(interval) for key, interval in intervals.entries.items() if key[0] == kind]
         for kind in ("bounds", "comparisons")
@@ -153,7 +155,7 @@ def certify(
         + bool(issued)
         + (spec.dependence.basis == "finite_state"),
         interval=intervals.miss_rate(issued) if issued else None,
-        last_path_end=None if (end := rows.layout.last_path_end) is None else rows.series.clock.show_one(end),
+        last_path_end=None if (end := rows.layout.last_path_end) is None else rows.points.clock.show_one(end),
         metric=MetricFacts.of(rows.metric),
         summary="",
         warnings=[],
@@ -165,7 +167,7 @@ def certify(
         bounds=bounds,
         comparisons=comparisons,
         groups=groups,
-        scores=scores_of(rows, predictions, issued),
+        scores=scores_of(evidence, issued),
         series=series_scores(rows, predictions[top.predictor], issued),
         usual_errors=intervals.usual_errors(top.predictor),
         naive=rows.naive.name,

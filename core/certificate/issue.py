@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from ergocert.core.certificate.document import CERTIFICATE_FORMAT, Certificate, DatasetFacts, Findings
+from ergocert.core.certificate.records.certificate import CERTIFICATE_FORMAT, Certificate, DatasetFacts, Findings
 
 
 def _ordinal_warning(ordinal: int, delta: float) -> str:

@@ -1,28 +1,39 @@
-"""The certificate of a model that was fitted elsewhere, from its predictions."""
+"""The certificate of a model that was fitted elsewhere. The library, the API and the worker all call this."""
 
 from typing import NamedTuple
 
+from threadpoolctl import threadpool_limits
+
+from ergocert.core.certificate.assembly.plot_data import Details, details_of
 from ergocert.core.certificate.certify import certify
-from ergocert.core.certificate.details import Details, details_of
-from ergocert.core.certificate.document import Findings
-from ergocert.core.certificate.subjects import ByPredictor
-from ergocert.core.intervals.calibration import Issued, issue_intervals
+from ergocert.core.certificate.records.certificate import Findings
+from ergocert.core.forecasters.earlier_fit import BaselineFit
+from ergocert.core.intervals.calibration import issue_intervals
 from ergocert.core.intervals.state import IntervalState
-from ergocert.core.rows.own_model import OwnModel
+from ergocert.core.preparation.own_model import prepare_own_model
+from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables.table import Table
 
 
 class OwnFindings(NamedTuple):
+    """What is found of a user's own model, with all that its report and its monitor need later."""
+
     findings: Findings
     details: Details
     intervals: IntervalState | None
+    latest_rows: Table
 
 
-def own_intervals(model: OwnModel) -> Issued | None:
-    return issue_intervals(model.table, model.rows, "external", model.predictions) if model.rows.spec.interval else None
+def certify_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> OwnFindings:
+    """Certify the predictions that a spec names in a table. `baseline_fit` is the fit that it compares with, if any.
 
-
-def certify_own_model(model: OwnModel) -> OwnFindings:
-    predictions: ByPredictor = {"external": model.predictions}
-    issued = own_intervals(model)
-    findings = certify(model.rows, predictions, None, issued)
-    return OwnFindings(findings, details_of([model.rows], [predictions], issued), issued.state if issued else None)
+    Raises:
+        InputError: The spec does not go with the table, or the table has too few rows.
+    """
+    # Threads reorder sums, and every caller must get the same numbers.
+    with threadpool_limits(1):
+        model = prepare_own_model(table, spec, baseline_fit)
+        issued = issue_intervals(model.table, model.evidence)
+        findings = certify(model.evidence, issued)
+    details = details_of([model.evidence], issued)
+    return OwnFindings(findings, details, issued.state if issued else None, model.latest_rows)

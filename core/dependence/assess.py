@@ -7,7 +7,7 @@ from ergocert.core.dependence.finite_state import from_counts
 from ergocert.core.dependence.result import CurvePoint, Dependence, DependenceReport
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
-from ergocert.core.rows.columns import ColumnRows
+from ergocert.core.preparation.columns import ColumnRows
 from ergocert.core.spec import DependenceSpec
 
 
@@ -34,4 +34,4 @@ def assess(trajectory: Trajectory, spec: DependenceSpec, delta: float) -> Depend
 def assess_columns(rows: ColumnRows) -> DependenceReport:
     """The dependence of some columns, with no model."""
     spec = rows.spec
-    return assess(Trajectory(rows.series, spec.seasons or [], rows.states), spec.dependence, spec.delta).report
+    return assess(Trajectory(rows.points, spec.seasons or [], rows.states), spec.dependence, spec.delta).report

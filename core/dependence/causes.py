@@ -11,7 +11,7 @@ from ergocert.core.dependence.features import ranks, standardise
 from ergocert.core.dependence.result import Cause
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import quote
-from ergocert.core.rows.cycles import LEAST_CYCLES, LEAST_CYCLES_OF_ERRORS, covered_seasons
+from ergocert.core.origins.cycles import LEAST_CYCLES, LEAST_CYCLES_OF_ERRORS, covered_seasons
 from ergocert.core.wording import about, day
 
 _LEAST_ROWS = 100
@@ -61,7 +61,7 @@ def _describe_cycle(length: float, span: int, seasons: Sequence[float], longest_
 
 def _cycle(name: str, values: Floats, trajectory: Trajectory, least_cycles: int) -> Iterator[Diagnosis]:
     """The highest peak of the spectrum among cycles seen three times, if it towers over its neighbours."""
-    ticks = trajectory.series.ticks
+    ticks = trajectory.points.ticks
     places = ticks - ticks[0] if ticks[-1] - ticks[0] < 4 * len(ticks) else np.arange(len(ticks))
     span = int(places[-1]) + 1
     size = scipy.fft.next_fast_len(span * (_OVERSAMPLING if span < 2**20 else 1))
@@ -92,13 +92,13 @@ def _drift(name: str, values: Floats, trajectory: Trajectory) -> Iterator[Diagno
         if rest is line:
             yield Diagnosis(share, "trend", f"{name} has a trend.")
         else:
-            time = trajectory.series.clock.show_one(trajectory.series.times[cut])
+            time = trajectory.points.clock.show_one(trajectory.points.times[cut])
             yield Diagnosis(share, "level_shift", f"{name} has a level shift near {day(time)}.")
 
 
 def _diagnose(name: str, raw: Floats, trajectory: Trajectory, least_cycles: int) -> Diagnosis | None:
     """What explains the largest share of one sequence."""
-    ticks, found = trajectory.series.ticks, list[Diagnosis]()
+    ticks, found = trajectory.points.ticks, list[Diagnosis]()
     for values in standardise([ranks(raw)], ticks, covered_seasons(trajectory.seasons, len(raw), least_cycles)).T:
         cycles, drifts = list(_cycle(name, values, trajectory, least_cycles)), list(_drift(name, values, trajectory))
         # A long cycle looks persistent too.
@@ -109,7 +109,7 @@ def _diagnose(name: str, raw: Floats, trajectory: Trajectory, least_cycles: int)
 
 def _movement(trajectory: Trajectory, diagnosis: Diagnosis) -> str:
     """How the target's level moves, where that is plain to see."""
-    name, series = trajectory.target, trajectory.series
+    name, series = trajectory.target, trajectory.points
     if name is None or series.columns[name].type != "number" or diagnosis.cause == "cycle":
         return ""
     values = series.values[name][0]

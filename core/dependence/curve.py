@@ -74,8 +74,8 @@ def estimate_curve(trajectory: Trajectory) -> Curve:
     lags = shift + np.array(lag_grid(count // _ROWS_PER_LAG - shift), np.int64)
     if not len(lags):
         return Curve(lags, np.empty(0), np.empty(0))
-    functions = whitened_functions(trajectory.everything(), trajectory.series.ticks, trajectory.seasons)
-    rhos, pairs = np.array([_top_correlation(functions, trajectory.series.ticks, lag) for lag in lags]).T
+    functions = whitened_functions(trajectory.everything(), trajectory.points.ticks, trajectory.seasons)
+    rhos, pairs = np.array([_top_correlation(functions, trajectory.points.ticks, lag) for lag in lags]).T
 
     # Independent rows give about `sampling`. Dependence adds to it, but must not excuse a random walk.
     sampling = 2 * np.sqrt(functions.shape[1] / pairs)
@@ -83,7 +83,7 @@ def estimate_curve(trajectory: Trajectory) -> Curve:
     floors = rhos - np.maximum(np.minimum(inflated, _MOST_NOISE), np.minimum(sampling, _MOST_SAMPLING_NOISE))
 
     # Slow regimes hide from single rows, and show in the means of many.
-    for values in standardise(trajectory.watched(), trajectory.series.ticks, trajectory.seasons).T:
+    for values in standardise(trajectory.watched(), trajectory.points.ticks, trajectory.seasons).T:
         width = 4
         while width * _ROWS_PER_WINDOW <= count:
             correlations, noise = _window_correlations(values, width, lags), 3 * math.sqrt(width / count)

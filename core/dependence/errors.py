@@ -16,7 +16,7 @@ from ergocert.core.dependence.features import standardise
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, WindowPoint, withhold
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
-from ergocert.core.rows.cycles import LEAST_CYCLES_OF_ERRORS, covered_seasons
+from ergocert.core.origins.cycles import LEAST_CYCLES_OF_ERRORS, covered_seasons
 from ergocert.core.wording import about
 
 LEAST_SPELLS = 20  # of n/τ
@@ -71,7 +71,7 @@ def _drift(trajectory: Trajectory, report: DependenceReport) -> Dependence:
 def from_errors(trajectory: Trajectory) -> Dependence:
     """Of the trajectory's one metric, which must vary."""
     (values,), count = trajectory.metrics.values(), len(trajectory)
-    inflation = inflation_of(values, trajectory.series.ticks, trajectory.seasons)
+    inflation = inflation_of(values, trajectory.points.ticks, trajectory.seasons)
     report = DependenceReport(
         basis="estimated",
         of="errors",

@@ -15,7 +15,7 @@ from ergocert.core.dependence.curve import Curve, lag_grid
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import quote, steps
-from ergocert.core.rows.states import StatePath
+from ergocert.core.evidence.states import StatePath
 
 _EVERY_STEP_UP_TO = 32
 
@@ -51,7 +51,7 @@ def _point_estimates(path: StatePath, grid: list[int]) -> list[Spacing]:
 
 
 def _assumptions(trajectory: Trajectory, order: int, unseen: int) -> list[str]:
-    names = ", ".join(map(quote, trajectory.series.lags))
+    names = ", ".join(map(quote, trajectory.points.lags))
     assumptions = [
         f"The last {'value' if order == 1 else f'{order} values'} of {names} form a Markov chain that never changes "
         "with time, and take no labels but those seen."

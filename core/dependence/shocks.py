@@ -10,13 +10,13 @@ _FALSE_ALARM = 0.001
 _LEAST_INFLATION = 1.25
 
 
-def common_shocks(metrics: Floats, origins: Integers, members: Integers, overlap: int) -> str | None:
+def common_shocks(metrics: Floats, origins: Integers, series_ids: Integers, overlap: int) -> str | None:
     """The reason to withhold, if an origin's sum over the series varies clearly more than independence allows.
 
     Each series is centred on its own mean. Where series have only one row each, all are centred together.
     """
-    counts = np.maximum(np.bincount(members), 1)
-    centres = (np.bincount(members, metrics) / counts)[members] if counts.max() > 1 else metrics.mean()
+    counts = np.maximum(np.bincount(series_ids), 1)
+    centres = (np.bincount(series_ids, metrics) / counts)[series_ids] if counts.max() > 1 else metrics.mean()
     _, rows = np.unique(origins, return_inverse=True)
     sums, squares = (np.bincount(rows, (metrics - centres) ** power) for power in (1, 2))
     is_shared = np.bincount(rows) > 1

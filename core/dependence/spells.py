@@ -18,7 +18,7 @@ _LEAST_ROWS = 32
 _FALSE_ALARM = 0.05  # roughly, for each length; the inequality's own slack makes it far rarer
 
 
-class Spell(NamedTuple):
+class WorstStretch(NamedTuple):
     rows: int
     mean: float
     usual: float
@@ -29,7 +29,7 @@ class Spell(NamedTuple):
         return 1 - flipped.value > self.usual
 
 
-def _worst_spells(sequences: Iterable[Floats], seasons: Sequence[float]) -> list[Spell]:
+def _worst_spells(sequences: Iterable[Floats], seasons: Sequence[float]) -> list[WorstStretch]:
     """For each metric and length. A length is a whole number of the longest season, so that seasons cancel."""
     spells = []
     for metrics in sequences:
@@ -38,7 +38,7 @@ def _worst_spells(sequences: Iterable[Floats], seasons: Sequence[float]) -> list
         while (rows := round(length)) <= count / 2:
             if rows >= _LEAST_ROWS:
                 mean = min(1.0, float((sums[rows:] - sums[:-rows]).max()) / rows)
-                spells.append(Spell(rows, mean, sums[-1] / count, math.log(count / rows / _FALSE_ALARM)))
+                spells.append(WorstStretch(rows, mean, sums[-1] / count, math.log(count / rows / _FALSE_ALARM)))
             length *= 2
     return spells
 

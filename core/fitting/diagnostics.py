@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ergocert.core.bound.two_state import levels
-from ergocert.core.certificate.document import Findings
+from ergocert.core.certificate.records.certificate import Findings
+from ergocert.core.features.encoding import Encoding
 from ergocert.core.fitting.gibbs import REPLICAS
 from ergocert.core.fitting.result import Diagnostics, InputUse, Normalisers, TemperatureEstimate
 from ergocert.core.fitting.stages import Pilot
@@ -13,8 +14,7 @@ from ergocert.core.metrics.scores import plain_scores
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import Choice
 from ergocert.core.pilot.goals import dominant
-from ergocert.core.rows.encoding import Encoding
-from ergocert.core.rows.prepare import FitRows
+from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler.smc import Run
 from ergocert.core.spec import Spec
 
@@ -54,7 +54,8 @@ def diagnose(pilot: Pilot, model: Model, runs: Sequence[Run]) -> Diagnostics:
         log_z=Normalisers(runs=model.log_zs.tolist(), spread=spread),
         path=pilot.path,
         inputs=[
-            InputUse(**dict(item), used=mass) for item, mass in zip(model.encoding.network_inputs, used, strict=True)
+            InputUse(**dict(item.facts), used=mass)
+            for item, mass in zip(model.encoding.network_inputs, used, strict=True)
         ],
     )
 
@@ -83,7 +84,7 @@ def effort_warnings(spec: Spec, scores: Sequence[float], spread: float, findings
 
 def level_warnings(encoding: Encoding) -> Iterator[str]:
     levels = [item.summary for item in encoding.inputs if item.role == "level" and item.summary]
-    if encoding.trust == 0:
+    if encoding.shrinkage == 0:
         yield (
             "No network was shown to improve on the best simple forecast in the training rows, so the model is that "
             f"forecast: {levels[0].words}."

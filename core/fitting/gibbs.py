@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from ergocert.core.backends.choice import choose_device, make_backend
-from ergocert.core.certificate.draws import best_draw
+from ergocert.core.certificate.bounds.single_draws import best_draw
 from ergocert.core.compute import Compute
 from ergocert.core.fitting.stages import Pilot, Stages, runs_from_bytes, runs_to_bytes
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import objective_of
-from ergocert.core.rows.prepare import FitRows
+from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler import smc, tuning
 from ergocert.core.sampler.effort import Effort, particles_on
 from ergocert.core.sampler.population import resample

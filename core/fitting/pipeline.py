@@ -9,7 +9,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ergocert.core.backends.tensors import BUDGET_BYTES, full_precision
-from ergocert.core.certificate.fitted import certify_fit
+from ergocert.core.certificate.fitted_model import certify_fit
 from ergocert.core.compute import Compute
 from ergocert.core.errors import ErgocertError
 from ergocert.core.fitting.diagnostics import diagnose, effort_warnings, level_warnings, temperature_path
@@ -19,7 +19,7 @@ from ergocert.core.fitting.result import FitResult
 from ergocert.core.fitting.stages import Checkpoints, Pilot, Stages
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import choose
-from ergocert.core.rows.prepare import FitRows
+from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler.effort import EFFORTS, Effort
 
 Progress = Callable[[str, float], None]
@@ -64,13 +64,13 @@ def _named_shortage() -> Iterator[None]:
 
 def _run_pilot(plan: FitPlan, effort: Effort, compute: Compute, report: Callable[[float], None]) -> bytes:
     choice = choose(plan.rows, plan.temperature, effort, compute, report)
-    rows = _trusting(plan.rows, choice.trust)
+    rows = _with_shrinkage(plan.rows, choice.shrinkage)
     path = [] if rows.spec.estimator == "erm" else list(temperature_path(rows, choice))
-    return Pilot(choice.temperature, choice.starts, choice.trust, choice.scores, path).to_bytes(rows.shapes)
+    return Pilot(choice.temperature, choice.starts, choice.shrinkage, choice.scores, path).to_bytes(rows.shapes)
 
 
-def _trusting(rows: FitRows, trust: float | None) -> FitRows:
-    return replace(rows, encoding=rows.encoding.model_copy(update={"trust": trust}))
+def _with_shrinkage(rows: FitRows, shrinkage: float | None) -> FitRows:
+    return replace(rows, encoding=rows.encoding.model_copy(update={"shrinkage": shrinkage}))
 
 
 def fit(
@@ -87,7 +87,7 @@ def fit(
         stages = Stages(checkpoints, plan.rows)
         search = partial(_run_pilot, plan, effort, compute, _part(progress, "pilot", 0, _PILOT_ENDS))
         pilot = Pilot.from_bytes(stages.result("pilot", search), plan.rows.shapes)
-        rows = _trusting(plan.rows, pilot.trust)
+        rows = _with_shrinkage(plan.rows, pilot.shrinkage)
         if spec.estimator == "erm":
             model = Model.of_one(rows.shapes[0], rows.encoding, pilot.starts[0].polished.weights)
         else:

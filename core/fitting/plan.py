@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from ergocert.core.certificate.oracle import theory_temperature
+from ergocert.core.certificate.theory.oracle import theory_temperature
+from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
-from ergocert.core.rows.baselines import BaselineFit
-from ergocert.core.rows.prepare import FitRows, prepare
+from ergocert.core.preparation.fit import FitRows, prepare
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 

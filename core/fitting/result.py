@@ -5,13 +5,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from ergocert.core.certificate.details import Details
-from ergocert.core.certificate.document import Findings
+from ergocert.core.certificate.assembly.plot_data import Details
+from ergocert.core.certificate.records.certificate import Findings
 from ergocert.core.documents import Document
+from ergocert.core.features.feature import FeatureFacts
 from ergocert.core.metrics.scores import PlainScores
 from ergocert.core.model import Model
 from ergocert.core.model.draws import ModelFacts
-from ergocert.core.rows.inputs import InputFacts
 from ergocert.core.tables.table import Table
 
 
@@ -30,7 +30,7 @@ class TemperatureEstimate(Document):
     training_score: PlainScores
 
 
-class InputUse(InputFacts):
+class InputUse(FeatureFacts):
     used: float = Field(description="The fraction of the draws that read it.")
 
 

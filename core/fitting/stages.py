@@ -15,7 +15,7 @@ from safetensors.numpy import load, save
 from ergocert.core.fitting.result import TemperatureEstimate
 from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
-from ergocert.core.rows.prepare import FitRows
+from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler.population import Population
 from ergocert.core.sampler.smc import Run
 from ergocert.core.sampler.state import Particles
@@ -66,7 +66,7 @@ class Pilot(NamedTuple):
 
     temperature: float
     starts: list[Candidate]  # best first
-    trust: float | None
+    shrinkage: float | None
     scores: list[float]  # of the search's best networks
     path: list[TemperatureEstimate]
 
@@ -77,16 +77,16 @@ class Pilot(NamedTuple):
     def to_bytes(self, shapes: Sequence[Network]) -> bytes:
         risks, path = [start.polished.risk for start in self.starts], [point.to_dict() for point in self.path]
         arrays = [array for start in self.starts for array in (start.polished.weights, start.polished.curvature)]
-        return _packed([self.temperature, self.trust, self.scores, path, shapes.index(self.shape), risks], arrays)
+        return _packed([self.temperature, self.shrinkage, self.scores, path, shapes.index(self.shape), risks], arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, shapes: Sequence[Network]) -> "Pilot":
-        (temperature, trust, scores, path, shape, risks), arrays = _unpacked(data, each=2)
+        (temperature, shrinkage, scores, path, shape, risks), arrays = _unpacked(data, each=2)
         starts = [
             Candidate(shapes[shape], Polished(weights, risk, curvature))
             for risk, (weights, curvature) in zip(risks, arrays, strict=True)
         ]
-        return cls(temperature, starts, trust, scores, [TemperatureEstimate.read(point) for point in path])
+        return cls(temperature, starts, shrinkage, scores, [TemperatureEstimate.read(point) for point in path])
 
 
 def runs_to_bytes(runs: Sequence[Run]) -> bytes:

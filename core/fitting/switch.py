@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ergocert.core.certificate.document import Findings
+from ergocert.core.certificate.records.certificate import Findings
 from ergocert.core.documents import Document
 from ergocert.core.wording import about
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.errors import InputError
+from ergocert.core.evidence.table import Evidence
+from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.intervals.scales import ScaleModel
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Record, Tracker
-from ergocert.core.rows.series import Series
-from ergocert.core.rows.target import TargetRows
+from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 
 _WARM_UP_SHARE, _MOST_WARM_UP, _LEAST_WARM_UP = 0.2, 2000, 20  # of an own model's origins, and predictions
@@ -35,7 +36,7 @@ def _quantile(values: Floats, level: float) -> float:
     return float(np.quantile(values, min(1.0, level * (len(values) + 1) / len(values))))
 
 
-def _starts(rows: Series, needed: Floats, level: float, steps: int) -> Floats:
+def _starts(rows: Points, needed: Floats, level: float, steps: int) -> Floats:
     wanted = _ROWS_FOR_QUANTILE / (1 - level) * steps / len(needed)
     reach = max(0, math.ceil((wanted - 1) / 2))
     order = np.argsort(rows.steps, kind="stable")
@@ -46,34 +47,41 @@ def _starts(rows: Series, needed: Floats, level: float, steps: int) -> Floats:
 
 def _first_rows(rows: TargetRows) -> tuple[Flags, Flags]:
     """Those that start the intervals, and those that are judged."""
-    series, places = rows.series, np.arange(len(rows))
+    points, places = rows.points, np.arange(len(rows))
     if rows.training_count:
         return places < rows.training_count, places >= rows.training_count
-    origins = np.unique(series.origins)
+    origins = np.unique(points.origins)
     count = max(
         min(round(_WARM_UP_SHARE * len(origins)), _MOST_WARM_UP), -(-_LEAST_WARM_UP * len(origins) // len(rows))
     )
-    is_first = series.origins <= origins[min(count, len(origins)) - 1]
+    is_first = points.origins <= origins[min(count, len(origins)) - 1]
     if is_first.sum() < _LEAST_WARM_UP:
         raise InputError(f"`interval` needs at least {_LEAST_WARM_UP} past predictions, and there are {len(rows)}.")
-    return is_first, series.origins >= series.ticks[is_first].max()
+    return is_first, points.origins >= points.ticks[is_first].max()
 
 
-def issue_intervals(
-    table: Table, rows: TargetRows, predictor: str, predictions: Floats, fitted_weights: int = 0
-) -> Issued:
-    """Training errors are smaller than later ones, by about √((n − k)/(n + k)) for k weights, and q starts higher."""
-    spec, record, (first, judged) = rows.spec, Record(table, rows.target.name), _first_rows(rows)
-    assert spec.interval is not None
-    level, errors, series = spec.interval.level, rows.outcomes - predictions, rows.series.take(first)
-    record.add_errors(rows.series.take(~judged), np.abs(errors[~judged]))
-    distinct = len(np.unique(table.places(series.ticks, series.members)))
-    sizes = record.sizes(series, predictions[first])
-    scale = ScaleModel.fit(sizes, np.abs(errors[first]), len(series) / distinct)
+def issue_intervals(table: Table, evidence: Evidence, fitted_weights: int = 0) -> Issued | None:
+    """Put intervals around the judged predictor's held-out predictions, if the spec asks for them.
+
+    Training errors are smaller than later ones, by about √((n − k)/(n + k)) for k weights, so q starts higher.
+    """
+    rows, spec, predictor = evidence.rows, evidence.rows.spec, evidence.rows.spec.judged_predictor
+    if spec.interval is None:
+        return None
+    predictions, record, (first, judged) = (
+        evidence.predictions[predictor],
+        Record(table, rows.target.name),
+        _first_rows(rows),
+    )
+    level, errors, points = spec.interval.level, rows.outcomes - predictions, rows.points.take(first)
+    record.add_errors(rows.points.take(~judged), np.abs(errors[~judged]))
+    distinct = len(np.unique(table.places(points.ticks, points.series_ids)))
+    sizes = record.sizes(points, predictions[first])
+    scale = ScaleModel.fit(sizes, np.abs(errors[first]), len(points) / distinct)
     scaled = errors[first] / scale.scales(sizes)
     sides = np.maximum([_quantile(sign * scaled, (1 + level) / 2) for sign in (-1, 1)], 0)
     below, above = np.maximum(sides, _LEAST_SIDE * sides.max()) if sides.any() else np.ones(2)
-    starts = _starts(series, np.maximum(scaled / above, -scaled / below), level, spec.path_steps)
+    starts = _starts(points, np.maximum(scaled / above, -scaled / below), level, spec.path_steps)
     starts *= min(math.sqrt((distinct + fitted_weights) / max(distinct - fitted_weights, 1)), _MOST_OPTIMISM)
     state = IntervalState(
         level=level,
@@ -93,5 +101,5 @@ def issue_intervals(
     )
     tracker, ends = Tracker(state, record), np.full((2, len(rows)), np.nan)
     if judged.any():
-        ends[:, judged] = tracker.observe(rows.series.take(judged), predictions[judged], rows.outcomes[judged])
+        ends[:, judged] = tracker.observe(rows.points.take(judged), predictions[judged], rows.outcomes[judged])
     return Issued(ends[0], ends[1], tracker.state().model_copy(update={"judged": 0, "missed": 0}))

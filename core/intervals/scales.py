@@ -11,8 +11,8 @@ import pandas as pd
 
 from ergocert.core.arrays import Floats
 from ergocert.core.documents import Document
-from ergocert.core.rows.own_past import History, Summary
-from ergocert.core.rows.series import Series
+from ergocert.core.features.history import History, Summary
+from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 
 OUTCOME, ERROR = "outcome", "error"
@@ -46,12 +46,12 @@ def _while_active(record: Table) -> Table:
     is_active = np.nan_to_num(record.values[OUTCOME]) != 0
     if is_active.all():
         return record
-    latest = pd.Series(np.where(is_active, record.ticks, np.nan)).groupby(np.asarray(record.members)).ffill()
+    latest = pd.Series(np.where(is_active, record.ticks, np.nan)).groupby(np.asarray(record.series_ids)).ffill()
     is_recent = record.ticks - latest.to_numpy() <= max(2 * season_of(record), _LONGEST_LULL)
     return replace(record, values={name: np.where(is_recent, values, np.nan) for name, values in record.values.items()})
 
 
-def sizes_of(record: Table, rows: Series, predictions: Floats) -> Sizes:
+def sizes_of(record: Table, rows: Points, predictions: Floats) -> Sizes:
     """`record` has each time's outcome, and the mean absolute error of the forecasts of it."""
     record, season, window = _while_active(record), season_of(record), window_of(record)
     outcomes, errors = (History(record, record.values[name]) for name in (OUTCOME, ERROR))
@@ -67,7 +67,7 @@ def sizes_of(record: Table, rows: Series, predictions: Floats) -> Sizes:
         for count in (1, 4, max(season, 16), 4 * max(season, 16))
     ]
     long, *others = errors.summarise([whole, usual, *recents], rows).T
-    moves = np.abs(record.values[OUTCOME] - record.at_ticks(OUTCOME, record.ticks - season, record.members))
+    moves = np.abs(record.values[OUTCOME] - record.at_ticks(OUTCOME, record.ticks - season, record.series_ids))
     usual_move, recent_move, any_move = History(record, moves).summarise([usual, recents[2], whole], rows).T
 
     def log_ratio(values: Floats, typical: Floats) -> Floats:

@@ -14,8 +14,8 @@ import numpy as np
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.intervals.scales import ERROR, OUTCOME, Sizes, sizes_of, window_of
 from ergocert.core.intervals.state import IntervalState, learning_rate, packed
-from ergocert.core.rows.origins import FAR, Origins
-from ergocert.core.rows.series import Series
+from ergocert.core.origins.paths import FAR, Origins
+from ergocert.core.origins.points import Points
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 
@@ -23,7 +23,7 @@ _COLUMNS = {name: Column(name=name, type="number") for name in (OUTCOME, ERROR)}
 _WIDEST = 1e200  # so that JSON can hold it
 
 
-class Ends(NamedTuple):
+class IntervalEnds(NamedTuple):
     lower: Floats
     upper: Floats
 
@@ -37,18 +37,18 @@ class Record:
         self.table = whole if stored is None else whole.followed_by(stored)
         self._offset = self.table.tick_of(int(table.times[0]))
 
-    def moved(self, rows: Series) -> Series:
+    def moved(self, rows: Points) -> Points:
         return replace(rows, ticks=rows.ticks + self._offset)
 
-    def add_errors(self, rows: Series, misses: Floats) -> None:
-        places = self.table.places(rows.ticks + self._offset, rows.members)
+    def add_errors(self, rows: Points, misses: Floats) -> None:
+        places = self.table.places(rows.ticks + self._offset, rows.series_ids)
         counts = np.bincount(places, minlength=len(self.table))
         means = np.bincount(places, misses, len(self.table)) / np.maximum(counts, 1)
         self.table.values[ERROR][counts > 0] = means[counts > 0]
 
-    def sizes(self, rows: Series, predictions: Floats) -> Sizes:
+    def sizes(self, rows: Points, predictions: Floats) -> Sizes:
         """A forecast from beyond its series' last outcome is sized as if it were from there."""
-        last = self.table.ticks[self.table.last_outcomes([OUTCOME])][rows.members]
+        last = self.table.ticks[self.table.last_outcomes([OUTCOME])][rows.series_ids]
         moved = self.moved(rows)
         return sizes_of(
             self.table, replace(moved, steps=moved.steps + np.maximum(moved.origins - last, 0)), predictions
@@ -105,13 +105,13 @@ class Tracker:
         state = self._state
         return Origins(state.steps, state.every, table.tick_of(state.path_end) - state.horizon - state.steps + 1)
 
-    def _range(self, rows: Series) -> Ends:
+    def _range(self, rows: Points) -> IntervalEnds:
         low, high = self._state.ends or (-_WIDEST, _WIDEST)
         since = FAR if self._negative_since is None else self._record.table.tick_of(self._negative_since)
         is_positive = (self._record.moved(rows).origins < since) & (high > 0)
-        return Ends(np.where(is_positive, max(low, 0.0), low), np.full(len(rows), high))
+        return IntervalEnds(np.where(is_positive, max(low, 0.0), low), np.full(len(rows), high))
 
-    def _ends(self, rows: Series, predictions: Floats, scales: Floats) -> Ends:
+    def _ends(self, rows: Points, predictions: Floats, scales: Floats) -> IntervalEnds:
         origins, logs = self._record.moved(rows).origins, np.empty(len(rows))
         for step, places in _by_step(rows):
             levels = np.array(self._levels[step])
@@ -120,13 +120,13 @@ class Tracker:
         with np.errstate(over="ignore"):
             widths, limits = np.minimum(np.exp(logs) * scales, _WIDEST), self._range(rows)
         ends = predictions - self._state.below * widths, predictions + self._state.above * widths
-        return Ends(*(np.clip(end, *limits) for end in ends))
+        return IntervalEnds(*(np.clip(end, *limits) for end in ends))
 
-    def around(self, rows: Series, predictions: Floats) -> Ends:
+    def around(self, rows: Points, predictions: Floats) -> IntervalEnds:
         """NaN where there is no prediction."""
         return self._ends(rows, predictions, self._state.scale.scales(self._record.sizes(rows, predictions)))
 
-    def observe(self, rows: Series, predictions: Floats, outcomes: Floats) -> Ends:
+    def observe(self, rows: Points, predictions: Floats, outcomes: Floats) -> IntervalEnds:
         """Take in all the forecasts of some new outcomes, and give their intervals as they were issued."""
         state, (low, high) = self._state, self._range(rows)
         self._record.add_errors(rows, np.abs(outcomes - predictions))
@@ -163,7 +163,7 @@ class Tracker:
         return self._state.model_copy(update=facts | counts | {"record": packed(latest)})
 
 
-def _by_step(rows: Series) -> list[tuple[int, Integers]]:
+def _by_step(rows: Points) -> list[tuple[int, Integers]]:
     """Each step from 0, with its rows in order."""
     order = np.argsort(rows.steps, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(rows.steps[order])) + 1)

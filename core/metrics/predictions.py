@@ -27,6 +27,11 @@ def likeliest(logits: Floats) -> Integers:
     return np.asarray(logits > 0 if logits.ndim == 1 else logits.argmax(axis=1), np.int64)
 
 
+def logits_of_places(places: Floats, classes: int) -> Floats:
+    """Give the logits of sure labels, from their places. Of two classes, a place may be the second's probability."""
+    return logits_of(np.maximum(1 - np.abs(places[:, None] - np.arange(classes)), 0))
+
+
 def logits_for(places: Floats, chance: float, classes: int) -> Floats:
     """With this chance on each row's class, and the rest divided evenly."""
     return logits_of(np.where(places[:, None] == np.arange(classes), chance, (1 - chance) / (classes - 1)))

@@ -11,12 +11,12 @@ from scipy.special import logsumexp
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError
+from ergocert.core.features.encoding import Encoding
+from ergocert.core.features.feature import FeatureFacts
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.predictions import class_chances, logits_of
 from ergocert.core.model.options import Predictor
 from ergocert.core.network import Network
-from ergocert.core.rows.encoding import Encoding
-from ergocert.core.rows.inputs import InputFacts
 
 DRAWS_FORMAT = 3
 
@@ -35,7 +35,7 @@ class Header(Document):
 
 
 class ModelFacts(Document):
-    inputs: list[InputFacts]
+    inputs: list[FeatureFacts]
     network: Network
     parameters: int
     active_weights: int

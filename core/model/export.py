@@ -16,11 +16,12 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from scipy.special import expit
 
 from ergocert.core.arrays import Floats
+from ergocert.core.features.encoding import Encoding
+from ergocert.core.features.transform import LEAST_SCALE, MOST_RELATIVE
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Precision, Predictor
 from ergocert.core.network import LEAKY_SLOPE, Activation
-from ergocert.core.rows.encoding import LEAST_SCALE, MOST_RELATIVE, Encoding
 
 _OPSET, _IR_VERSION = 17, 8
 _TYPES = {"float32": TensorProto.FLOAT, "float64": TensorProto.DOUBLE}
@@ -68,12 +69,12 @@ def _scaled(graph: _Graph, encoding: Encoding) -> str:
     items = encoding.network_inputs
     values, scales = _columns(graph, "given", range(len(items))), list(map(encoding.input_scale, items))
     plain = graph.add("Sub", graph.add("Div", values, [one.divisor for one in scales]), [one.offset for one in scales])
-    if not encoding.frames:
+    if not encoding.level_places:
         return plain
-    first = next(iter(encoding.frames.values()))
+    first = next(iter(encoding.level_places.values()))
     level, scale = (
         _columns(graph, "given", places)
-        for places in zip(*(encoding.frames.get(item.column, first) for item in items), strict=True)
+        for places in zip(*(encoding.level_places.get(item.column, first) for item in items), strict=True)
     )
     relative = graph.add("Div", graph.add("Sub", values, level), graph.add("Max", scale, LEAST_SCALE))
     is_relative = graph.add("Greater", [float(encoding.is_relative(item)) for item in items], 0.0)
@@ -81,12 +82,12 @@ def _scaled(graph: _Graph, encoding: Encoding) -> str:
 
 
 def _from_levels(graph: _Graph, encoding: Encoding, outputs: str) -> str:
-    level, scale = (_columns(graph, "given", places) for places in zip(*encoding.frames.values(), strict=True))
-    floors = [0.0 if name in (encoding.never_negative or ()) else -np.inf for name in encoding.frames]
+    level, scale = (_columns(graph, "given", places) for places in zip(*encoding.level_places.values(), strict=True))
+    floors = [0.0 if name in (encoding.never_negative or ()) else -np.inf for name in encoding.level_places]
     values = graph.add(
         "Add",
         level,
-        graph.add("Mul", scale, graph.add("Mul", outputs, 1.0 if encoding.trust is None else encoding.trust)),
+        graph.add("Mul", scale, graph.add("Mul", outputs, 1.0 if encoding.shrinkage is None else encoding.shrinkage)),
     )
     return graph.add("Where", graph.add("Less", level, 0.0), values, graph.add("Max", values, floors))
 
@@ -95,7 +96,7 @@ def _decode(graph: _Graph, encoding: Encoding, outputs: str) -> str:
     if encoding.is_of_classes:
         logits = graph.add("Mul", outputs, [0.0, 1.0]) if encoding.outputs == 1 else outputs
         return graph.add("Softmax", logits, axis=1)
-    if encoding.frames:
+    if encoding.level_places:
         values = _from_levels(graph, encoding, outputs)
     else:
         scales = [encoding.scale_of(target.name) for target in encoding.targets]

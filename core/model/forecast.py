@@ -13,7 +13,7 @@ from ergocert.core.intervals.state import IntervalState
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Predictor, PredictorChoice
 from ergocert.core.model.predict import SPREAD_NOTE, Prediction, entries_of
-from ergocert.core.rows.series import Series
+from ergocert.core.origins.points import Points
 from ergocert.core.spreadsheet import as_csv, flattened
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.zones import local_time
@@ -54,18 +54,18 @@ class Forecast(Prediction):
 
 def _chosen(table: Table, last: Integers, options: ForecastOptions) -> tuple[Integers, int | None]:
     """The series of this page, and the cursor of the next."""
-    members = np.flatnonzero(last >= 0)
+    series_ids = np.flatnonzero(last >= 0)
     if table.panel is None and options.series:
         raise InputError("`series` picks among many series, and this fit is of one.", fields=["series"])
     if table.panel:
-        members = members[table.panel.matching(options.series)[members]]
-    stop = options.cursor + (options.limit or len(members))
-    if not len(page := members[options.cursor : stop]):
+        series_ids = series_ids[table.panel.matching(options.series)[series_ids]]
+    stop = options.cursor + (options.limit or len(series_ids))
+    if not len(page := series_ids[options.cursor : stop]):
         raise InputError("No series is left that has an outcome to forecast from.")
-    return page, stop if stop < len(members) else None
+    return page, stop if stop < len(series_ids) else None
 
 
-def _rows_ahead(model: Model, table: Table, last: Integers) -> Series:
+def _rows_ahead(model: Model, table: Table, last: Integers) -> Points:
     """`last` is the place of each series' origin."""
     horizon, count = model.encoding.horizon, model.encoding.steps or 1
     starts, places = np.unique(table.times[last], return_inverse=True)
@@ -78,18 +78,18 @@ def _rows_ahead(model: Model, table: Table, last: Integers) -> Series:
         model.encoding.rows_of(table),
         ticks=np.repeat(table.ticks[last], count) + horizon + steps - 1,
         times=times[places].ravel(),
-        members=np.repeat(table.members[last], count),
+        series_ids=np.repeat(table.series_ids[last], count),
         steps=steps,
     )
 
 
-def _mark_discontinued(table: Table, last: Integers, members: Integers, path: list[Prediction]) -> None:
+def _mark_discontinued(table: Table, last: Integers, series_ids: Integers, path: list[Prediction]) -> None:
     """A series that ended before the others, and has no future rows, lacks its own latest history."""
-    count, latest = len(path) // len(members), table.times[last.max()]
-    for place in np.flatnonzero(table.times[last[members]] < latest).tolist():
+    count, latest = len(path) // len(series_ids), table.times[last.max()]
+    for place in np.flatnonzero(table.times[last[series_ids]] < latest).tolist():
         entries = path[place * count : (place + 1) * count]
         if all(entry.get("lacks") == "known_ahead" for entry in entries):
-            ended = day(table.clock.show_one(table.times[last[members[place]]]))
+            ended = day(table.clock.show_one(table.times[last[series_ids[place]]]))
             for entry in entries:
                 entry.update({"lacks": "history", "reason": f"It ends early, at {ended}. {entry['reason']}"})
 
@@ -101,15 +101,15 @@ def forecast(
     targets = [column.name for column in model.encoding.targets if column.name in table.columns]
     last = table.last_outcomes(targets or table.columns) if table.columns else np.array([len(table) - 1])
     last = last if (last >= 0).any() or table.panel else np.array([len(table) - 1])
-    members, cursor = _chosen(table, last, options)
-    path = entries_of(model, predictor, table, rows := _rows_ahead(model, table, last[members]), intervals)
+    series_ids, cursor = _chosen(table, last, options)
+    path = entries_of(model, predictor, table, rows := _rows_ahead(model, table, last[series_ids]), intervals)
     for entry, step in zip(path, rows.steps.tolist(), strict=True):
         entry["step"] = step
     fields = {
         **path[0],
         "predictor": predictor,
         "horizon": model.encoding.horizon,
-        "data_through": table.clock.show_one(table.times[last[members].max()]),
+        "data_through": table.clock.show_one(table.times[last[series_ids].max()]),
         "spread_note": SPREAD_NOTE,
         "path": path,
     }
@@ -119,7 +119,7 @@ def forecast(
     if intervals:
         answer["level"] = intervals.level
     if table.panel:
-        _mark_discontinued(table, last, members, path)
+        _mark_discontinued(table, last, series_ids, path)
         firsts = (entry for entry in path if entry["step"] == 1)
         answer["skipped"] = [{"series": one["series"], "reason": one["reason"]} for one in firsts if one["reason"]]
         unborn = np.flatnonzero((last < 0) & table.panel.matching(options.series) & (not options.cursor))

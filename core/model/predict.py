@@ -10,16 +10,16 @@ from typing_extensions import TypedDict
 
 from ergocert.core.arrays import Floats, with_nulls
 from ergocert.core.errors import quote, steps
+from ergocert.core.features.encoding import Encoding
+from ergocert.core.features.feature import Feature
+from ergocert.core.features.history import History
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.predictions import class_chances
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Predictor
-from ergocert.core.rows.encoding import Encoding
-from ergocert.core.rows.inputs import Input
-from ergocert.core.rows.own_past import History
-from ergocert.core.rows.series import Series
+from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 from ergocert.core.wording import day
 
@@ -74,13 +74,13 @@ def _spreads(model: Model, values: Floats) -> Sequence[Numbers | None]:
     return _shaped(model.encoding.output_names, model.spread(model.encoding.scale_inputs(np.nan_to_num(values))))
 
 
-def _lacks(encoding: Encoding, values: Floats) -> tuple[Input, Lack]:
+def _lacks(encoding: Encoding, values: Floats) -> tuple[Feature, Lack]:
     item = encoding.inputs[int(np.argmax(np.isnan(values)))]
     is_future = item.is_lag and (item.lag < encoding.horizon or item.column in (encoding.known_ahead or ()))
     return item, "known_ahead" if is_future else "history"
 
 
-def _reason(encoding: Encoding, rows: Series, place: int, values: Floats) -> str:
+def _reason(encoding: Encoding, rows: Points, place: int, values: Floats) -> str:
     item, lack = _lacks(encoding, values)
     if item.summary:
         return (
@@ -95,18 +95,18 @@ def _reason(encoding: Encoding, rows: Series, place: int, values: Floats) -> str
     return reason
 
 
-def rows_of(model: Model, table: Table) -> Series:
+def rows_of(model: Model, table: Table) -> Points:
     """Each row as a first step, but those after their series' last outcome as the path from there."""
     encoding, rows = model.encoding, model.encoding.rows_of(table)
     targets = [column.name for column in encoding.targets if column in encoding.columns]
     if not targets or not (encoding.steps or encoding.least_history):
         return rows
-    last = table.last_outcomes(targets)[table.members]
+    last = table.last_outcomes(targets)[table.series_ids]
     ahead = np.where(last >= 0, table.ticks - table.ticks[last] - encoding.horizon + 1, 1)
     return replace(rows, steps=np.maximum(ahead, 1))
 
 
-def input_matrix(model: Model, table: Table, rows: Series) -> Floats:
+def input_matrix(model: Model, table: Table, rows: Points) -> Floats:
     """[rows, inputs] in the user's units. NaN where one is lacking, and past the path's end."""
     values = model.encoding.input_values(table, rows)
     values[rows.steps > (model.encoding.steps or 1)] = np.nan
@@ -139,7 +139,7 @@ def tracker_of(model: Model, state: IntervalState, table: Table) -> Tracker:
     return tracker
 
 
-def interval_ends(model: Model, state: IntervalState, table: Table, rows: Series, centres: Floats) -> Floats:
+def interval_ends(model: Model, state: IntervalState, table: Table, rows: Points, centres: Floats) -> Floats:
     """[rows, 2], around the leading predictor's predictions."""
     ends, known = np.full((len(rows), 2), np.nan), ~np.isnan(centres)
     if known.any():
@@ -147,11 +147,11 @@ def interval_ends(model: Model, state: IntervalState, table: Table, rows: Series
     return ends
 
 
-def _extras(model: Model, table: Table, rows: Series, entries: list[Prediction]) -> None:
+def _extras(model: Model, table: Table, rows: Points, entries: list[Prediction]) -> None:
     encoding = model.encoding
-    for entry, step, member in zip(entries, rows.steps.tolist(), rows.members.tolist(), strict=True):
+    for entry, step, series_id in zip(entries, rows.steps.tolist(), rows.series_ids.tolist(), strict=True):
         entry.update({"step": step} if encoding.steps else {})
-        entry.update({"series": table.panel.named(member)} if table.panel else {})
+        entry.update({"series": table.panel.named(series_id)} if table.panel else {})
     if encoding.least_history and (name := encoding.targets[0].name) in table.columns:
         lengths = History(table, table.values[name]).length(rows)
         for place in np.flatnonzero(lengths < (encoding.full_history or 0)).tolist():
@@ -163,7 +163,7 @@ def _extras(model: Model, table: Table, rows: Series, entries: list[Prediction])
 
 
 def entries_of(
-    model: Model, predictor: Predictor, table: Table, rows: Series, intervals: IntervalState | None
+    model: Model, predictor: Predictor, table: Table, rows: Points, intervals: IntervalState | None
 ) -> list[Prediction]:
     """For a table that has the model's columns and clock."""
     values, most = input_matrix(model, table, rows), model.encoding.steps or 1

@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from ergocert.core.certificate.alarm import Episode
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.alarms.sequential_test import Episode
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.documents import Document
 from ergocert.core.errors import quote
-from ergocert.core.monitor.state import AlarmState, MonitorState, Said
+from ergocert.core.monitor.state import AlarmState, MonitorState, Notice
 from ergocert.core.monitor.watches import Kind, Watch, watches_of
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.wording import confidence, day, exact, lower, percent, upper
@@ -32,7 +32,7 @@ class Alarm(Document):
         default=None, description="`limit`, `interval`, `early warning`, or a requirement's name."
     )
     statement: str
-    history: list[Said] = Field(default=[], description="All that was raised, as it was said at the time.")
+    history: list[Notice] = Field(default=[], description="All that was raised, as it was said at the time.")
 
 
 class WatchStatus(Document):
@@ -144,7 +144,7 @@ def _order(time: str | int | None) -> tuple[int, str]:
     return (time, "") if isinstance(time, int) else (0, time or "")
 
 
-def _is_same(said: Said, target: str, alarm: Alarm, cleared: str | int | None) -> bool:
+def _is_same(said: Notice, target: str, alarm: Alarm, cleared: str | int | None) -> bool:
     """A correction may move an alarm by a few rows, and it is then no news."""
     if (said.target, said.watch, said.state) != (target, alarm.watch, alarm.state):
         return False
@@ -154,7 +154,7 @@ def _is_same(said: Said, target: str, alarm: Alarm, cleared: str | int | None) -
 
 def with_news(
     certificate: Certificate, before: MonitorState, after: MonitorState, now: datetime
-) -> tuple[MonitorState, list[Said]]:
+) -> tuple[MonitorState, list[Notice]]:
     """`after`, with all that has been said so far, and those of them that are new."""
     earlier, episodes = list(_episodes(certificate, before)), list(_episodes(certificate, after))
     said = [
@@ -164,7 +164,7 @@ def with_news(
         for one in before.said
     ]
     news = [
-        Said.parse(alarm.model_dump(exclude={"lower", "history"}) | {"target": target, "said_at": now})
+        Notice.parse(alarm.model_dump(exclude={"lower", "history"}) | {"target": target, "said_at": now})
         for target, alarm, cleared in episodes
         if not any(_is_same(one, target, alarm, cleared) for one in said)
     ]

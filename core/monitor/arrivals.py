@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from itertools import product
 
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import InputError, quote
+from ergocert.core.evidence.targets import watched_columns
 from ergocert.core.model.draws import Model
-from ergocert.core.rows.target import watched_columns
-from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.columns import label_places
 from ergocert.core.tables.conform import Record, cell_text, with_names
 from ergocert.core.tables.later import Sent, changes, read_later
@@ -25,7 +24,7 @@ def _check_labels(
     target = latest.columns[certificate.headline.target]
     places = label_places(target)
     allowed = {*places, *map(fold, missing_spellings(missing))}
-    name = spec.source.column if isinstance(spec, ExternalSpec) and spec.source else None
+    name = spec.source.column if spec.source else None
     labelled = [target.name, name] if name is not None and len(target.labels) > 2 else [target.name]
     for (number, record), column in product(enumerate(records, 1), labelled):
         if fold(text := cell_text(record.get(column))) not in allowed:
@@ -52,7 +51,7 @@ def needed_columns(certificate: Certificate, model: Model | None, latest: Table)
     """A column that only a requirement reads may be left out, and that requirement is then not watched."""
     spec = certificate.resolved_spec
     read = [column.name for column in model.encoding.columns] if model else []
-    source = [spec.source.column] if isinstance(spec, ExternalSpec) and spec.source else []
+    source = [spec.source.column] if spec.source else []
     return latest.columns.keys() - set(watched_columns(spec)).difference(
         spec.targets, read, source, certificate.metric.columns.values()
     )

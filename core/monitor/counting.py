@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ergocert.core.alarms import sequential_test
+from ergocert.core.alarms.schedule import Schedule
 from ergocert.core.arrays import Flags, Floats, Integers
-from ergocert.core.certificate import alarm
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.schedule import Schedule
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.evidence.targets import kept_history
 from ergocert.core.metrics.metric import Metric, PartName
 from ergocert.core.model.draws import Model
 from ergocert.core.monitor.interval import Intervals, Totals, extend
 from ergocert.core.monitor.state import Moment, MonitorState, RecentRow, Spell, rows_in_flight
-from ergocert.core.monitor.stream import Due, Stream
+from ergocert.core.monitor.stream import Due, NewRows
 from ergocert.core.monitor.watches import Watch, allowed, delta_of, monitored_metric, watches_of
-from ergocert.core.rows.series import Series, row_means
-from ergocert.core.rows.target import kept_history
+from ergocert.core.origins.points import Points, row_means
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
 
@@ -123,7 +123,7 @@ def _measured(state: MonitorState, due: Due, schedule: Schedule, delta: float) -
     )
 
 
-def _times(rows: Series, starts: Integers) -> tuple[Integers, Integers]:
+def _times(rows: Points, starts: Integers) -> tuple[Integers, Integers]:
     """Give the times of each row's first and last outcome."""
     return np.minimum.reduceat(rows.times, starts), np.maximum.reduceat(rows.times, starts)
 
@@ -139,18 +139,18 @@ def _watched(watch: Watch, due: Due) -> _Watched | None:
     return _Watched(values, *_times(due.rows, starts), _sizes(due, starts), uncapped)
 
 
-def _missed(view: Certificate, rows: Series, missed: Flags) -> _Watched | None:
+def _missed(view: Certificate, rows: Points, missed: Flags) -> _Watched | None:
     """An interval is judged when its outcome comes, so here a row is an outcome's time, and weighs by its series."""
     if not len(rows):
         return None
-    rows = rows.take(order := np.lexsort((rows.members, rows.times)))
+    rows = rows.take(order := np.lexsort((rows.series_ids, rows.times)))
     is_new_time = np.diff(rows.times, prepend=rows.times[0] - 1) > 0
-    starts, is_new_outcome = np.flatnonzero(is_new_time), is_new_time | (np.diff(rows.members, prepend=-1) != 0)
+    starts, is_new_outcome = np.flatnonzero(is_new_time), is_new_time | (np.diff(rows.series_ids, prepend=-1) != 0)
     rates, counts = row_means(missed[order].astype(float), starts), np.add.reduceat(is_new_outcome * 1.0, starts)
     return _Watched(rates, *_times(rows, starts), counts / _series_count(view), rates)
 
 
-def _count(stream: Stream, view: Certificate, state: MonitorState, delta: float) -> MonitorState:
+def _count(stream: NewRows, view: Certificate, state: MonitorState, delta: float) -> MonitorState:
     """Count the stream's new rows for one target."""
     spec, clock, due, watches = view.resolved_spec, stream.table.clock, stream.paths(view), watches_of(view)
     schedule, known = Schedule.of(clock, spec.furthest, spec.origin_spacing), due.known(view.metric.to_metric())
@@ -164,7 +164,10 @@ def _count(stream: Stream, view: Certificate, state: MonitorState, delta: float)
     }
     past_at = [] if average_past_at is None else [average_past_at]
     for watch in watches:
-        test, every = alarm.Test(watch.level, schedule, delta_of(watch, watches, delta)), spec.origin_spacing
+        test, every = (
+            sequential_test.SequentialTest(watch.level, schedule, delta_of(watch, watches, delta)),
+            spec.origin_spacing,
+        )
         if watch.kind == "interval" and (intervals := state.intervals or (stream.model and stream.model.intervals)):
             facts["intervals"], judged, missed = stream.moved_on(intervals)
             rows, every = _missed(view, judged, missed), 1
@@ -172,9 +175,11 @@ def _count(stream: Stream, view: Certificate, state: MonitorState, delta: float)
         else:
             rows = _watched(watch, due)
         if watch.kind == "warning" and view.usual_errors:
-            test = test._replace(level=watch.limit, stakes=alarm.RANK_STAKES, of_units=view.usual_errors.ranks)
+            test = test._replace(
+                level=watch.limit, stakes=sequential_test.RANK_STAKES, of_units=view.usual_errors.ranks
+            )
         if rows:
-            alarms[watch.key] = alarm.extend(alarms.get(watch.key, alarm.Sums()), test, *rows)
+            alarms[watch.key] = sequential_test.extend(alarms.get(watch.key, sequential_test.AlarmSums()), test, *rows)
         if rows and watch.kind != "warning":
             later = (rows.sizes * (rows.uncapped - test.level)).tolist()
             excesses[watch.key] = [*excesses.get(watch.key, []), *later][-_recent_rows(clock, every) :]
@@ -195,7 +200,7 @@ def advance(
     """Count what `new` completes, whose lags reach back into `latest`. Also gives the latest rows for next time."""
     views, targets, table = certificate.by_target(), certificate.resolved_spec.targets, latest.followed_by(new)
     counted = int(latest.past(targets).times[-1]) if state.counted_through is None else state.counted_through
-    stream, states = Stream(certificate, model, table, counted), state.by_target(len(views))
+    stream, states = NewRows(certificate, model, table, counted), state.by_target(len(views))
     if stream.is_new.any():
         states = [_count(stream, *pair, certificate.delta / len(views)) for pair in zip(views, states, strict=True)]
     posted = max(

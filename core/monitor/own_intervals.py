@@ -7,12 +7,11 @@ from typing import NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import InputError
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
-from ergocert.core.rows.own_model import own_predictions
-from ergocert.core.rows.series import Series
+from ergocert.core.origins.points import Points
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables import conform
 from ergocert.core.tables.table import Table
@@ -47,8 +46,8 @@ def _sent(
             "later times."
         )
     table = past.with_later(sent, spec.targets)
-    members = table.panel.places(sent.panel.keys)[sent.members] if table.panel and sent.panel else sent.members
-    return table, table.places(table.ticks[np.searchsorted(table.times, sent.times)], members)[places].tolist()
+    series_ids = table.panel.places(sent.panel.keys)[sent.series_ids] if table.panel and sent.panel else sent.series_ids
+    return table, table.places(table.ticks[np.searchsorted(table.times, sent.times)], series_ids)[places].tolist()
 
 
 def put_intervals(
@@ -62,20 +61,20 @@ def put_intervals(
             'This certificate has no intervals. Certify the model again with `"interval": {"level": 0.9}`.'
         )
     table, places = _sent(spec, certificate, latest, records)
-    tracker, rows = Tracker.resume(state, table, spec.target), Series.of(table, {}, spec.horizon).take(np.array(places))
+    tracker, rows = Tracker.resume(state, table, spec.target), Points.of(table, {}, spec.horizon).take(np.array(places))
     since = rows.ticks - table.tick_of(state.path_end) - 1
     if spec.origin_spacing != spec.path_steps:
-        since = rows.ticks - table.ticks[table.last_outcomes(spec.targets)][rows.members] - spec.horizon
+        since = rows.ticks - table.ticks[table.last_outcomes(spec.targets)][rows.series_ids] - spec.horizon
     rows = replace(rows, steps=np.maximum(since, 0) % spec.path_steps + 1)
-    values = own_predictions(table, rows, spec)
+    values = spec.forecaster().predict(table, rows)
     shown = np.column_stack([values, *tracker.around(rows, np.nan_to_num(values))])
     times = rows.clock.show(rows.times) if rows.clock.columns else [None] * len(rows)
     entries: list[OwnPrediction] = []
-    for time, step, member, numbers in zip(
-        times, rows.steps.tolist(), rows.members.tolist(), shown.tolist(), strict=True
+    for time, step, series_id, numbers in zip(
+        times, rows.steps.tolist(), rows.series_ids.tolist(), shown.tolist(), strict=True
     ):
         value, lower, upper = (None,) * 3 if np.isnan(numbers[0]) else numbers
         reason = "This row has no prediction." if value is None else None
         entries.append({"time": time, "step": step, "value": value, "lower": lower, "upper": upper, "reason": reason})
-        entries[-1].update({"series": table.panel.named(member)} if table.panel else {})
+        entries[-1].update({"series": table.panel.named(series_id)} if table.panel else {})
     return entries

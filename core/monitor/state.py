@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from ergocert.core.certificate.alarm import Sums
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.alarms.sequential_test import AlarmSums
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.documents import Document, optional
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.monitor.interval import Totals
@@ -30,7 +30,7 @@ class RecentRow(NamedTuple):
     means: list[float]  # of each part of the metric, in the user's units
 
 
-class Said(Document):
+class Notice(Document):
     """A warning or an alarm as it was first given. A later correction never rewrites it."""
 
     state: AlarmState
@@ -66,7 +66,7 @@ class MonitorState(Document):
     at_cap_sum: float = 0.0
     spells: list[Spell] = []
     recent: list[RecentRow] = []
-    alarms: dict[str, Sums] = {}  # by each watch's key
+    alarms: dict[str, AlarmSums] = {}  # by each watch's key
     recent_excesses: dict[str, list[float]] = {}  # likewise: by how much each of the latest rows was past its limit
     intervals: IntervalState | None = optional()  # a fit's start from those in its draws
     others: list["MonitorState"] = []  # of the targets after the first
@@ -74,7 +74,7 @@ class MonitorState(Document):
     posted_through: int | None = None
     pending: int = 0  # rows that are later than the last outcome
     posts: list[datetime] = []  # the latest few
-    said: list[Said] = []
+    said: list[Notice] = []
 
     def by_target(self, count: int) -> list["MonitorState"]:
         return [self, *(self.others or [MonitorState()] * (count - 1))]

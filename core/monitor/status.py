@@ -7,8 +7,8 @@ from typing import get_args
 import numpy as np
 from pydantic import Field
 
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import PREDICTORS, PredictorName
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.entry import PREDICTORS
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import Metric, Units
@@ -16,6 +16,7 @@ from ergocert.core.monitor.alarms import SEVERITY, Alarm, WatchStatus, alarm_of,
 from ergocert.core.monitor.standing import Evidence, Reason, Standing
 from ergocert.core.monitor.state import MonitorState, rows_in_flight
 from ergocert.core.monitor.watches import allowed, idle_limit, limit_of, monitored_metric, watches_of
+from ergocert.core.spec import PredictorName
 from ergocert.core.wording import about, confidence, day, exact, lower, upper
 
 _PAUSES, _LEAST_PAUSE = 3, timedelta(days=1)

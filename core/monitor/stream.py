@@ -7,18 +7,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.evidence.targets import patience
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.metrics.metric import Metric, MetricFacts
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.model.draws import Model
-from ergocert.core.model.predict import input_matrix, predict_values
-from ergocert.core.rows.origins import Origins
-from ergocert.core.rows.outside import outside_predictions
-from ergocert.core.rows.own_model import own_predictions
-from ergocert.core.rows.series import Series
-from ergocert.core.rows.target import patience
+from ergocert.core.model.forecaster import NetworkForecaster
+from ergocert.core.origins.paths import Origins
+from ergocert.core.origins.points import Points
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.table import Table
 
@@ -28,7 +26,7 @@ class Due(NamedTuple):
 
     view: Certificate
     table: Table
-    rows: Series
+    rows: Points
     predictions: Floats
 
     @property
@@ -47,16 +45,18 @@ class Due(NamedTuple):
         if self.table.panel and metric.definition.words_by_series and "divisor" not in metric.parameters.options:
             # A series with no divisor, or one of 0, has no scaled error. Its NaN leaves it out.
             known = {tuple(one.series.values()): one.divisor or None for one in self.view.series or []}
-            columns["divisor"] = np.array([known.get(key) for key in self.table.panel.keys], float)[self.rows.members]
+            columns["divisor"] = np.array([known.get(key) for key in self.table.panel.keys], float)[
+                self.rows.series_ids
+            ]
         return metric.reading(columns)
 
     def baseline(self) -> Floats:
         spec = self.view.resolved_spec
-        if spec.baseline is None or (spec.baseline.column or spec.targets[0]) not in self.table.columns:
-            return np.full(self.predictions.shape, np.nan)
-        return outside_predictions(
-            self.table, self.view.headline.target, spec.is_of_classes, spec.baseline, self.rows, "baseline"
-        )
+        if spec.baseline and not spec.baseline.fit:
+            forecaster = spec.baseline.forecaster(spec.task(self.view.headline.target, "baseline"))
+            if forecaster.lags.keys() <= self.table.columns.keys():
+                return forecaster.predict(self.table, self.rows)
+        return np.full(self.predictions.shape, np.nan)
 
     def known(self, metric: Metric, with_baseline: bool = False) -> Flags:
         is_lacking = np.isnan([self.outcomes, *self.reading(metric).parameters.columns.values()]).any(axis=0)
@@ -64,7 +64,7 @@ class Due(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stream:
+class NewRows:
     """The rows of `table` that are after `counted_through` and up to `complete_through`, which are times."""
 
     certificate: Certificate
@@ -91,17 +91,17 @@ class Stream:
         after_gap = np.diff(np.maximum(table.ticks, first), prepend=first) > 1
         return max(map(int, table.times[self.is_new & (after_gap | np.isnan(table.values[target]))][-1:]), default=None)
 
-    def _rows(self, target: str) -> Series:
+    def _rows(self, target: str) -> Points:
         spec = self.certificate.resolved_spec
-        return Series.of(self.table, {target: [0]}, spec.horizon, spec.known_ahead if spec.steps else ())
+        return Points.of(self.table, {target: [0]}, spec.horizon, spec.known_ahead if spec.steps else ())
 
-    def _due(self, view: Certificate, rows: Series) -> Due:
+    def _due(self, view: Certificate, rows: Points) -> Due:
         if isinstance(spec := view.resolved_spec, ExternalSpec):
-            return Due(view, self.table, rows, own_predictions(self.table, rows, spec))
-        assert self.model is not None
-        place = [column.name for column in self.model.encoding.targets].index(view.headline.target)
-        inputs = input_matrix(self.model, self.table, rows)
-        return Due(view, self.table, rows, predict_values(self.model, view.default_predictor, inputs)[place])
+            forecaster = spec.forecaster()
+        else:
+            assert self.model is not None
+            forecaster = NetworkForecaster(self.model, view.default_predictor, view.headline.target)
+        return Due(view, self.table, rows, forecaster.predict(self.table, rows))
 
     def paths(self, view: Certificate) -> Due:
         """Those that have just ended, on the beat of the ones that were certified."""
@@ -111,7 +111,7 @@ class Stream:
         origins = Origins(spec.path_steps, spec.origin_spacing, anchor, first + 1, last)
         return self._due(view, origins.paths(self._rows(view.headline.target)))
 
-    def moved_on(self, state: IntervalState) -> tuple[IntervalState, Series, Flags]:
+    def moved_on(self, state: IntervalState) -> tuple[IntervalState, Points, Flags]:
         """With the forecasts of the new outcomes, and which of their intervals missed."""
         target, complete = self.certificate.headline.target, self.table.take(self.table.times <= self.complete_through)
         tracker, rows = Tracker.resume(state, complete, target), self._rows(target)

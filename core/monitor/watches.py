@@ -7,8 +7,8 @@ import numpy as np
 import scipy  # its parts load on first use
 
 from ergocert.core.arrays import Floats
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.entry import Side
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.entry import Side
 from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.wording import exact

@@ -11,7 +11,7 @@ import numpy as np
 
 from ergocert.core.arrays import Integers
 from ergocert.core.backends.choice import for_search
-from ergocert.core.certificate.draws import BoundEstimator, complexity_of
+from ergocert.core.certificate.bounds.single_draws import BoundEstimator, complexity_of
 from ergocert.core.compute import Compute
 from ergocert.core.losses import Outputs
 from ergocert.core.network import Network
@@ -27,7 +27,7 @@ from ergocert.core.pilot.goals import (
     Tightest,
     dominants,
 )
-from ergocert.core.rows.prepare import FitRows
+from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler.effort import Effort
 from ergocert.core.sampler.randomness import Stream
 from ergocert.core.search.objective import Objective
@@ -48,7 +48,7 @@ class Choice(NamedTuple):
     scores: list[float]  # of the best networks
     candidates: list[Candidate]  # of the chosen shape, and of every size
     estimate: Callable[[Candidate, float], Estimate]
-    trust: float | None = None
+    shrinkage: float | None = None
 
 
 def _most_accurate(
@@ -108,7 +108,7 @@ def choose(
         validated = objective_of(rows, rows.shapes[0], compute, last)
         paths_apart = round(_VALIDATED_SHARE * rows.examples.distinct) // spec.furthest
         goal = MostAccurate(validated.inputs, validated.targets, _worth(rows), paths_apart)
-    trust = None
+    shrinkage = None
     with ThreadPoolExecutor(compute.threads) as pool:
         explorer = Explorer(objective, goal, effort, spec.seed, pool, report)
         scouted = explorer.scout(rows.shapes)
@@ -117,10 +117,10 @@ def choose(
         if isinstance(goal, MostAccurate):
             paths = [path for path in paths if path.best.score <= _WORTH_POOLING * paths[0].best.score]
             temperature, starts = _most_accurate(goal, objective, paths)
-            if spec.inputs == "auto":
+            if spec.is_automatic:
                 # That temperature picks the networks' size. A few draws at it would be too far apart to average out.
                 temperature = min(_SHARPENING * temperature, goal.temperatures(objective, starts[0])[-1])
-            trust = goal.trust(objective, starts) if rows.encoding.frames else None
+            shrinkage = goal.shrinkage(objective, starts) if rows.encoding.level_places else None
         else:
             temperature, starts = paths[0].best.temperature, [path.best.candidate for path in paths]
 
@@ -135,4 +135,4 @@ def choose(
             starts = list(pool.map(on_all_rows, starts))
     longest = min(scouted, key=lambda path: path.candidates[0].size)
     scores, candidates = [path.best.score for path in paths], [*paths[0].candidates, *longest.candidates]
-    return Choice(temperature, starts, scores, candidates, partial(tightest.estimate, objective), trust)
+    return Choice(temperature, starts, scores, candidates, partial(tightest.estimate, objective), shrinkage)

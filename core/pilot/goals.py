@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats
+from ergocert.core.features.sure_gain import sure_gain
+from ergocert.core.features.transform import SHRINKAGES
 from ergocert.core.losses import Outputs
 from ergocert.core.pilot.candidate import Candidate
-from ergocert.core.rows.encoding import TRUSTS
-from ergocert.core.rows.evidence import sure_gain
 from ergocert.core.search.objective import Objective
 
 TEMPERATURES: list[float] = [2 ** (power / 2) for power in range(60)]
@@ -30,7 +30,7 @@ _HOPELESS = 1.5
 _NOISE_KEPT = 0.1
 _SURENESS = 0.9
 _EMPTY_NATS = 1.0
-_TRUST_BATCHES = 120
+_SHRINKAGE_BATCHES = 120
 
 # From a candidate, some draws' outputs on the searched rows, and their nats, to their mean bound.
 BoundOf = Callable[[Candidate, Outputs, float], float]
@@ -152,7 +152,7 @@ class MostAccurate(Goal):
                 self._outputs[one] = one.network.forward(one.centre, self.inputs).astype(np.float32)
         return np.asarray(np.mean([self._outputs[one] for one in candidates], axis=0, dtype=np.float64))
 
-    def trust(self, objective: Objective, candidates: Sequence[Candidate]) -> float:
+    def shrinkage(self, objective: Objective, candidates: Sequence[Candidate]) -> float:
         """How much of their mean's correction is shown to improve on no correction at all."""
         # The prior has no empty network, so one that is worse than none may still be favoured.
         highest = self.temperatures(objective, candidates[0])[-1]
@@ -162,14 +162,14 @@ class MostAccurate(Goal):
         ):
             return 0.0
         outputs = self._mean_outputs(candidates)
-        batches = np.array_split(np.arange(len(outputs)), min(len(outputs), _TRUST_BATCHES))
+        batches = np.array_split(np.arange(len(outputs)), min(len(outputs), _SHRINKAGE_BATCHES))
 
-        def losses(trust: float) -> Floats:
-            return np.array([objective.loss.mean(trust * outputs[rows], self.targets[rows]) for rows in batches])
+        def losses(shrinkage: float) -> Floats:
+            return np.array([objective.loss.mean(shrinkage * outputs[rows], self.targets[rows]) for rows in batches])
 
-        gains = {trust: sure_gain(losses(0) - losses(trust), self.paths, _SURENESS) for trust in TRUSTS}
-        shown = [trust for trust in TRUSTS if gains[trust] > 0]
-        return min(shown, key=lambda trust: float(losses(trust).mean()), default=0.0)
+        gains = {shrinkage: sure_gain(losses(0) - losses(shrinkage), self.paths, _SURENESS) for shrinkage in SHRINKAGES}
+        shown = [shrinkage for shrinkage in SHRINKAGES if gains[shrinkage] > 0]
+        return min(shown, key=lambda shrinkage: float(losses(shrinkage).mean()), default=0.0)
 
     def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
         least = math.inf

@@ -79,7 +79,9 @@ def _read_values(column: Column, values: Sequence[str | float | bool | None], mi
     return np.where(is_text, read_as(column, cells.where(is_text, ""), missing), plain)
 
 
-def _on_the_clock(table: Table, times: Integers, members: Integers, keeps_far: bool = False) -> tuple[Table, Integers]:
+def _on_the_clock(
+    table: Table, times: Integers, series_ids: Integers, keeps_far: bool = False
+) -> tuple[Table, Integers]:
     """Without its stray rows, as an upload would be. Their place is STRAY."""
     distinct = np.unique(table.times)
     strays = off_the_clock(table.clock, distinct)
@@ -89,7 +91,7 @@ def _on_the_clock(table: Table, times: Integers, members: Integers, keeps_far: b
         raise InputError(f"The time {table.clock.show_one(table.times[0])} is outside the series' working time.")
     kept = table.take(~np.isin(table.times, distinct[strays])) if strays.any() else table
     ticks = kept.ticks[np.minimum(np.searchsorted(kept.times, times), len(kept) - 1)]
-    return kept, np.where(np.isin(times, distinct[strays]), STRAY, kept.places(ticks, members))
+    return kept, np.where(np.isin(times, distinct[strays]), STRAY, kept.places(ticks, series_ids))
 
 
 def _time_columns(records: Sequence[Record], keys: Collection[str], clock: Clock) -> list[str]:
@@ -116,17 +118,17 @@ def from_records(
     sent = {name: [record.get(name) for record in records] for name in names if _find(name, keys, "any of these rows")}
     _check_series(records, options.series)
 
-    panel, members = find_panel({name: _cells(sent[name]) for name in series_by}) if series_by else (None, None)
-    times = np.arange(1, len(records) + 1) if members is None else row_numbers(members)
+    panel, series_ids = find_panel({name: _cells(sent[name]) for name in series_by}) if series_by else (None, None)
+    times = np.arange(1, len(records) + 1) if series_ids is None else row_numbers(series_ids)
     if clock.columns:
         text = join_time({name: _cells(sent[name]) for name in time_columns})
         is_iso = clock.has_calendar and text.str.fullmatch(_ISO_TIME).all()
         times = parse_times(
-            ",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone, members
+            ",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone, series_ids
         ).instants
     values = {column.name: _read_values(column, sent[column.name], options.missing) for column in columns}
-    table = Table(clock, times, {column.name: column for column in columns}, values, panel, members)
-    return _on_the_clock(in_time_order(table, options.duplicates, []), times, table.members, keeps_far)
+    table = Table(clock, times, {column.name: column for column in columns}, values, panel, series_ids)
+    return _on_the_clock(in_time_order(table, options.duplicates, []), times, table.series_ids, keeps_far)
 
 
 def from_table(
@@ -156,7 +158,7 @@ def from_table(
         ]
         values[column.name] = _read_values(column, texts, [])
     known = replace(table, clock=clock, columns={column.name: column for column in columns}, values=values)
-    return _on_the_clock(known, table.times, table.members)
+    return _on_the_clock(known, table.times, table.series_ids)
 
 
 def with_blanks(records: Sequence[Record], names: Collection[str]) -> Sequence[Record]:

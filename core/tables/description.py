@@ -62,20 +62,24 @@ def _gaps(table: Table) -> Integers:
     """Of each series."""
     if table.panel is None:
         return np.array([(np.diff(table.ticks) > 1).sum()])
-    order = np.argsort(table.members, kind="stable")
-    is_gap = (np.diff(table.ticks[order]) > 1) & (np.diff(table.members[order]) == 0)
-    return np.bincount(table.members[order][1:][is_gap], minlength=len(table.panel))
+    order = np.argsort(table.series_ids, kind="stable")
+    is_gap = (np.diff(table.ticks[order]) > 1) & (np.diff(table.series_ids[order]) == 0)
+    return np.bincount(table.series_ids[order][1:][is_gap], minlength=len(table.panel))
 
 
 def describe_series(table: Table) -> list[SeriesDescription]:
-    spans = pd.Series(table.times).groupby(np.asarray(table.members)).agg(["size", "min", "max"])
+    spans = pd.Series(table.times).groupby(np.asarray(table.series_ids)).agg(["size", "min", "max"])
     starts, ends = (table.clock.show(spans[end].to_numpy()) for end in ("min", "max"))
     gaps = _gaps(table).tolist()
     return [
         SeriesDescription(
-            series=table.panel.named(member) if table.panel else {}, rows=rows, start=start, end=end, gaps=gaps[member]
+            series=table.panel.named(series_id) if table.panel else {},
+            rows=rows,
+            start=start,
+            end=end,
+            gaps=gaps[series_id],
         )
-        for member, rows, start, end in zip(spans.index, spans["size"], starts, ends, strict=True)
+        for series_id, rows, start, end in zip(spans.index, spans["size"], starts, ends, strict=True)
     ]
 
 

@@ -148,9 +148,11 @@ def question_gaps(clock_of: Table, last: int, times: Integers, allow_gap: bool, 
 
 def places_in(known: Table, other: Table) -> Integers:
     """Of each of the other's rows, or −1."""
-    members = known.panel.places(other.panel.keys)[other.members] if known.panel and other.panel else other.members
-    slots = pd.MultiIndex.from_arrays([known.times, known.members])
-    return np.asarray(slots.get_indexer(pd.MultiIndex.from_arrays([other.times, members])), np.int64)
+    series_ids = (
+        known.panel.places(other.panel.keys)[other.series_ids] if known.panel and other.panel else other.series_ids
+    )
+    slots = pd.MultiIndex.from_arrays([known.times, known.series_ids])
+    return np.asarray(slots.get_indexer(pd.MultiIndex.from_arrays([other.times, series_ids])), np.int64)
 
 
 def changes(known: Table, sent: Sent, replaces: bool, remedy: str = "") -> tuple[Table, Flags]:
@@ -185,7 +187,7 @@ def as_records(table: Table, in_local_time: bool = False) -> list[Record]:
     """Return the rows as they could be sent again. Times are in UTC, or on the table's own clock with its offset."""
     clock = table.clock
     columns: dict[str, Sequence[str | float | None]] = {
-        name: [table.panel.keys[member][place] for member in table.members.tolist()]
+        name: [table.panel.keys[series_id][place] for series_id in table.series_ids.tolist()]
         for place, name in enumerate(table.panel.by if table.panel else ())
         if table.panel
     }
@@ -207,7 +209,7 @@ def contents_sha256(table: Table) -> str:
     digest = hashlib.sha256(json.dumps(described).encode())
     for array in (
         table.times,
-        table.members,
+        table.series_ids,
         *(np.where(np.isnan(values), np.nan, values) for values in table.values.values()),
     ):
         digest.update(np.ascontiguousarray(array).tobytes())

@@ -34,11 +34,11 @@ def with_usual_time(grid: Grid, options: ReadOptions) -> ReadOptions:
     return options.model_copy(update={"time": TIME}) if is_usual and not options.time else options
 
 
-def row_numbers(members: Integers) -> Integers:
+def row_numbers(series_ids: Integers) -> Integers:
     """With no time column, each series' rows are in order, and all series end together."""
-    order, counts = np.argsort(members, kind="stable"), np.bincount(members)
-    times = np.empty(len(members), np.int64)
-    times[order] = np.arange(len(members)) - np.repeat(np.cumsum(counts), counts) + counts.max() + 1
+    order, counts = np.argsort(series_ids, kind="stable"), np.bincount(series_ids)
+    times = np.empty(len(series_ids), np.int64)
+    times[order] = np.arange(len(series_ids)) - np.repeat(np.cumsum(counts), counts) + counts.max() + 1
     return times
 
 
@@ -46,7 +46,7 @@ def from_wide(table: Table, limits: Limits) -> Table:
     """A series has no row where its cell is empty."""
     limits.check_series(len(table.columns))
     matrix = np.column_stack([table.values[name] for name in table.columns])
-    rows, members = np.nonzero(~np.isnan(matrix))
+    rows, series_ids = np.nonzero(~np.isnan(matrix))
     limits.check_table(len(rows), 1)
     column = next(iter(table.columns.values())).model_copy(update={"name": WIDE_VALUE})
     panel = Panel([WIDE_SERIES], [(name,) for name in table.columns])
@@ -54,16 +54,16 @@ def from_wide(table: Table, limits: Limits) -> Table:
         table,
         times=table.times[rows],
         columns={WIDE_VALUE: column},
-        values={WIDE_VALUE: matrix[rows, members]},
+        values={WIDE_VALUE: matrix[rows, series_ids]},
         panel=panel,
-        series_places=members,
+        series_places=series_ids,
     )
 
 
 def check_one_beat(table: Table) -> None:
     """Series that each skip most steps keep to clocks of their own, such as weeks that start on different days."""
-    order = np.argsort(table.members, kind="stable")
-    moves = np.diff(table.ticks[order])[np.diff(table.members[order]) == 0]
+    order = np.argsort(table.series_ids, kind="stable")
+    moves = np.diff(table.ticks[order])[np.diff(table.series_ids[order]) == 0]
     if len(moves) > table.series_count and moves.min() > 1:
         raise InputError(
             f"The series keep to different beats: together they have a row every {table.clock.step_text}, but none has "
@@ -74,9 +74,9 @@ def check_one_beat(table: Table) -> None:
 
 def clock_of_windows(table: Table, cutoffs: Integers) -> Clock | None:
     """Where every window moves in equal steps, the gaps between windows are no sign of closed hours or days."""
-    order = np.lexsort((table.times, cutoffs, table.members))
-    times, origins, members = table.times[order], cutoffs[order], table.members[order]
-    is_first = np.append(True, (np.diff(origins) != 0) | (np.diff(members) != 0))
+    order = np.lexsort((table.times, cutoffs, table.series_ids))
+    times, origins, series_ids = table.times[order], cutoffs[order], table.series_ids[order]
+    is_first = np.append(True, (np.diff(origins) != 0) | (np.diff(series_ids) != 0))
     moves = times - np.where(is_first, origins, np.roll(times, 1))
     is_even = all(len(np.unique(part)) <= 1 for part in (moves[is_first], moves[~is_first]))
     return finest_clock(np.union1d(times, origins), table.clock) if is_even and moves.min() > 0 else None
@@ -94,7 +94,7 @@ def by_cutoff(table: Table, cutoffs: Integers) -> Table:
         )
     table = table.with_cutoffs(distances)
     assert table.cutoffs is not None
-    places = np.diff([table.cutoffs.times, table.cutoffs.members, table.cutoffs.distances])
+    places = np.diff([table.cutoffs.times, table.cutoffs.series_ids, table.cutoffs.distances])
     if len(twice := np.flatnonzero(~places.any(axis=0))):
         raise InputError(
             f"The time {table.clock.show_one(table.cutoffs.times[twice[0]])} comes twice with one {quote(CUTOFF)}. "

@@ -53,11 +53,11 @@ class Panel:
                 )
         return kept
 
-    def named(self, member: int) -> dict[str, str]:
-        return dict(zip(self.by, self.keys[member], strict=True))
+    def named(self, series_id: int) -> dict[str, str]:
+        return dict(zip(self.by, self.keys[series_id], strict=True))
 
-    def label(self, member: int) -> str:
-        return ", ".join(self.keys[member])
+    def label(self, series_id: int) -> str:
+        return ", ".join(self.keys[series_id])
 
 
 def _natural(key: Key) -> list[tuple[list[str], str]]:

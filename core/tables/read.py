@@ -112,8 +112,8 @@ def _read_times(
     form = find_format(name, text, options.day_first)
     if form == WHOLE_NUMBERS and step and step.kind == "months" and text.str.fullmatch(r"\d{4}").all():
         form = ISO
-    members = find_panel({part: grid.text(part) for part in by})[1] if by and options.timezone else None
-    times = parse_times(name, text, form, options.timezone, members)
+    series_ids = find_panel({part: grid.text(part) for part in by})[1] if by and options.timezone else None
+    times = parse_times(name, text, form, options.timezone, series_ids)
     if note := _NOTES.get(form):
         warnings.append(f"The {'numbers' if form == SERIAL_DAYS else 'times'} in {quote(name)} are read as {note}.")
     kind = "index" if form == WHOLE_NUMBERS else "duration"
@@ -131,9 +131,9 @@ def _without_time(grid: Grid, by: list[str], options: ReadOptions, limits: Limit
         grid = _steps_without_time(grid, warnings)
         return Table(Clock(), np.arange(1, len(grid) + 1), *_read_columns(grid, options, warnings))
     grid = grid.keep(grid.filled())
-    panel, members = find_panel({name: grid.text(name) for name in by}, limits)
+    panel, series_ids = find_panel({name: grid.text(name) for name in by}, limits)
     columns = _read_columns(grid.without(by), options, warnings)
-    return in_time_order(Table(Clock(), row_numbers(members), *columns, panel, members), "refuse", warnings)
+    return in_time_order(Table(Clock(), row_numbers(series_ids), *columns, panel, series_ids), "refuse", warnings)
 
 
 def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> tuple[Clock, Flags]:

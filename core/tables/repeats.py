@@ -17,7 +17,7 @@ _SAMPLE = 50_000
 
 
 def _is_repeat(table: Table) -> Flags:
-    return np.concatenate([[False], (np.diff(table.times) == 0) & (np.diff(table.members) == 0)])
+    return np.concatenate([[False], (np.diff(table.times) == 0) & (np.diff(table.series_ids) == 0)])
 
 
 def _frame(table: Table, rows: Flags | slice) -> pd.DataFrame:
@@ -87,7 +87,7 @@ def join_near_times(times: Integers) -> Integers:
 def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
     """From a table whose rows are as they came, one with a row for each time."""
     if table.panel:
-        table = table.take(np.lexsort((table.members, table.times)))
+        table = table.take(np.lexsort((table.series_ids, table.times)))
     elif (np.diff(table.times) < 0).any():
         table = table.take(np.argsort(table.times, kind="stable"))
     if not (repeats := _is_repeat(table)).any():
@@ -104,7 +104,9 @@ def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Tabl
     if policy == "refuse":
         examples = ", ".join(map(str, table.clock.show(repeated[:3])))
         examples += (
-            f" (the first in the series {quote(table.panel.label(table.members[repeats][0]))})" if table.panel else ""
+            f" (the first in the series {quote(table.panel.label(table.series_ids[repeats][0]))})"
+            if table.panel
+            else ""
         )
         raise InputError(
             f"{repeats.sum():,} rows have a repeated time, such as {examples}. "

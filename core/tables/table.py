@@ -39,7 +39,7 @@ class Table:
         return len(self.times)
 
     @property
-    def members(self) -> Integers:
+    def series_ids(self) -> Integers:
         return np.broadcast_to(np.int64(0), len(self)) if self.series_places is None else self.series_places
 
     @property
@@ -55,7 +55,7 @@ class Table:
 
     @cached_property
     def _slots(self) -> Integers:
-        return self.ticks * len(self.panel) + self.members if self.panel else self.ticks
+        return self.ticks * len(self.panel) + self.series_ids if self.panel else self.ticks
 
     def tick_of(self, time: int) -> int:
         """Of any time on its clock, counted from the nearest row."""
@@ -63,9 +63,9 @@ class Table:
         steps = round(float(self.clock.steps_between(np.sort([time, self.times[place]]))[0]))
         return int(self.ticks[place]) + (steps if time > self.times[place] else -steps)
 
-    def places(self, ticks: Integers, members: Integers | int = 0) -> Integers:
+    def places(self, ticks: Integers, series_ids: Integers | int = 0) -> Integers:
         """Of the rows of these series at these ticks, and −1 where there is none."""
-        wanted = ticks * len(self.panel) + members if self.panel else ticks
+        wanted = ticks * len(self.panel) + series_ids if self.panel else ticks
         places = np.minimum(np.searchsorted(self._slots, wanted), len(self) - 1)
         return np.where(self._slots[places] == wanted, places, -1)
 
@@ -74,9 +74,9 @@ class Table:
             raise InputError(f"`{field}` names {quote(name)}, which is the time column. `calendar` makes inputs of it.")
         return self.columns[find_name(name, self.columns, field)]
 
-    def at_ticks(self, name: str, ticks: Integers, members: Integers | int = 0) -> Floats:
+    def at_ticks(self, name: str, ticks: Integers, series_ids: Integers | int = 0) -> Floats:
         """A column's values at these ticks, and NaN where there is no row."""
-        places = self.places(ticks, members)
+        places = self.places(ticks, series_ids)
         return np.where(places >= 0, self.values[name][places], np.nan)
 
     def as_labels(self, name: str, most: int) -> tuple[list[str], Floats] | None:
@@ -93,47 +93,47 @@ class Table:
     def take(self, rows: slice | Flags | Integers, names: list[str] | None = None) -> "Table":
         columns = self.columns if names is None else {name: self.columns[name] for name in names}
         values = {name: self.values[name][rows] for name in columns}
-        members = self.members[rows] if self.panel else None
-        return replace(self, times=self.times[rows], columns=columns, values=values, series_places=members)
+        series_ids = self.series_ids[rows] if self.panel else None
+        return replace(self, times=self.times[rows], columns=columns, values=values, series_places=series_ids)
 
     def last_outcomes(self, targets: Iterable[str]) -> Integers:
         """For each series, the place of its last row that has one, or −1."""
         known = np.flatnonzero(np.any([~np.isnan(self.values[name]) for name in targets], axis=0))
         last = np.full(self.series_count, -1)
-        np.maximum.at(last, self.members[known], known)
+        np.maximum.at(last, self.series_ids[known], known)
         return last
 
     def past(self, targets: Iterable[str]) -> "Table":
         """Without each series' last rows that have no outcome, which are the future."""
         if (last := self.last_outcomes(targets)).max() < 0:
             return self
-        kept = np.arange(len(self)) <= last[self.members]
+        kept = np.arange(len(self)) <= last[self.series_ids]
         return self if kept.all() else self.take(kept if self.panel else slice(last[0] + 1))
 
     def latest(self, steps: int, targets: Iterable[str], names: list[str] | None = None) -> "Table":
         """Of each series, the last row with an outcome, those up to `steps` before it, and the future."""
         last = self.ticks[self.last_outcomes(targets)]
-        return replace(self.take(self.ticks >= (last - steps)[self.members], names), cutoffs=None)
+        return replace(self.take(self.ticks >= (last - steps)[self.series_ids], names), cutoffs=None)
 
     def followed_by(self, later: "Table") -> "Table":
         """Where both have a row of one series and time, the later one's stands."""
         values = {name: np.concatenate([earlier, later.values[name]]) for name, earlier in self.values.items()}
-        times, panel, members = np.concatenate([self.times, later.times]), None, None
+        times, panel, series_ids = np.concatenate([self.times, later.times]), None, None
         if self.panel and later.panel:
             panel = self.panel.joined(later.panel)
-            members = np.concatenate([self.members, panel.places(later.panel.keys)[later.members]])
-        both = Table(self.clock, times, {name: later.columns[name] for name in self.columns}, values, panel, members)
+            series_ids = np.concatenate([self.series_ids, panel.places(later.panel.keys)[later.series_ids]])
+        both = Table(self.clock, times, {name: later.columns[name] for name in self.columns}, values, panel, series_ids)
         if (np.diff(times) > 0).all():
             return both
-        order = np.lexsort((both.members, times))
-        is_last = np.append((np.diff(times[order]) != 0) | (np.diff(both.members[order]) != 0), True)
+        order = np.lexsort((both.series_ids, times))
+        is_last = np.append((np.diff(times[order]) != 0) | (np.diff(both.series_ids[order]) != 0), True)
         return both.take(order[is_last])
 
     def are_later(self, other: "Table", targets: Iterable[str]) -> Flags:
         """Which of another table's rows come after their series' last outcome in this one."""
         last = np.append(self.last_outcomes(targets), -1)
         places = last[
-            self.panel.places(other.panel.keys)[other.members] if self.panel and other.panel else other.members
+            self.panel.places(other.panel.keys)[other.series_ids] if self.panel and other.panel else other.series_ids
         ]
         return np.asarray((places < 0) | (other.times > self.times[places]))
 
@@ -145,17 +145,17 @@ class Table:
 
     def with_cutoffs(self, distances: Integers) -> "Table":
         """From one that has a row for each forecast, in any order."""
-        order = np.lexsort((distances, self.members, self.times))
+        order = np.lexsort((distances, self.series_ids, self.times))
         long = self.take(order)
-        is_first = np.concatenate([[True], (np.diff(long.times) != 0) | (np.diff(long.members) != 0)])
-        return replace(long.take(is_first), cutoffs=Cutoffs(long.times, long.members, distances[order], long.values))
+        is_first = np.concatenate([[True], (np.diff(long.times) != 0) | (np.diff(long.series_ids) != 0)])
+        return replace(long.take(is_first), cutoffs=Cutoffs(long.times, long.series_ids, distances[order], long.values))
 
     @property
     def as_filed(self) -> "Table":
         """With cutoffs, a row for each forecast, so that a time may come several times."""
         if (every := self.cutoffs) is None:
             return self
-        return Table(self.clock, every.times, self.columns, every.values, self.panel, every.members)
+        return Table(self.clock, every.times, self.columns, every.values, self.panel, every.series_ids)
 
     def to_parquet(self) -> bytes:
         """Columns go by position, so that no name of a user's can clash with `time`."""
@@ -164,7 +164,7 @@ class Table:
         columns = [column.model_dump(exclude={"labels"}) for column in self.columns.values()]
         facts = {"format": TABLE_FORMAT, "clock": self.clock.to_dict(), "columns": columns}
         if self.panel:
-            arrays["series"], facts["panel"] = filed.members, {"by": self.panel.by, "keys": self.panel.keys}
+            arrays["series"], facts["panel"] = filed.series_ids, {"by": self.panel.by, "keys": self.panel.keys}
         if self.cutoffs:
             arrays["distance"] = self.cutoffs.distances
         # These are a frame's `attrs`, but pandas would copy them all for each column.

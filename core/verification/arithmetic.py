@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from ergocert.core.certificate.budget import Budget, judged, leading_predictor
-from ergocert.core.certificate.conclusions import allowed, decide, rank, state_within
-from ergocert.core.certificate.document import Certificate, Headline
-from ergocert.core.certificate.ends import Question
-from ergocert.core.certificate.entries import FROM_FIRST_DERIVATION
-from ergocert.core.certificate.entry import Entry, RequirementResult
-from ergocert.core.certificate.headline import pick_headline
-from ergocert.core.certificate.intervals import value_of
-from ergocert.core.certificate.verdict import verdict_of
+from ergocert.core.certificate.assembly.bound_entries import FROM_FIRST_DERIVATION
+from ergocert.core.certificate.assembly.verdict import verdict_of
+from ergocert.core.certificate.bounds.delta_budget import Budget, judged, leading_predictor
+from ergocert.core.certificate.bounds.needed_sides import Question
+from ergocert.core.certificate.bounds.two_sided import value_of
+from ergocert.core.certificate.conclusions.decisions import allowed, decide, rank, state_within
+from ergocert.core.certificate.conclusions.headline import pick_headline
+from ergocert.core.certificate.records.certificate import Certificate, Headline
+from ergocert.core.certificate.records.entry import Entry, RequirementResult
 from ergocert.core.metrics.catalogue import MetricSpec
 from ergocert.core.metrics.definitions.columns import INTERVAL_MISS_RATE
 from ergocert.core.metrics.metric import MetricFacts, Units

@@ -8,11 +8,11 @@ import numpy as np
 from ergocert.core.bound import variance
 from ergocert.core.bound.tilts import likely_tilt, tilt_costs
 from ergocert.core.bound.two_state import TILTS, levels
-from ergocert.core.certificate.claims import blocks_and_delta
-from ergocert.core.certificate.document import Certificate
-from ergocert.core.certificate.ends import Question
-from ergocert.core.certificate.entry import Derivation, Entry
-from ergocert.core.certificate.intervals import value_of
+from ergocert.core.certificate.bounds.needed_sides import Question
+from ergocert.core.certificate.bounds.one_sided import blocks_and_delta
+from ergocert.core.certificate.bounds.two_sided import value_of
+from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.certificate.records.entry import Derivation, Entry
 from ergocert.core.dependence.declared import declared_spacings
 from ergocert.core.dependence.result import Spacing
 from ergocert.core.verification.mismatch import TOLERANCE, Mismatch, differs, unequal
@@ -80,7 +80,7 @@ def _check_spacing(certificate: Certificate, entry: Entry, one: Derivation) -> I
 
 
 def _check_complexity(certificate: Certificate, entry: Entry, one: Derivation, is_binary: bool) -> Iterator[Mismatch]:
-    follows_training = entry.evidence == "holdout" and entry.predictor != "external"
+    follows_training = entry.evidence == "holdout" and not entry.is_of_own_model
     if not (one.is_tilt_picked and follows_training) and one.tilt_centre is not None:
         yield from differs("tilt_centre", one.tilt_centre, likely_tilt(one.blocks, is_binary))
     delta, grid = one.delta, float(tilt_costs(one.tilt_centre, one.is_tilt_picked)[one.tilt == TILTS][0])

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ergocert.core.bound.two_state import TILTS, VACUOUS_ABOVE, levels
-from ergocert.core.certificate.claims import blocks_and_delta
-from ergocert.core.certificate.document import Certificate, Headline
-from ergocert.core.certificate.entry import Entry
-from ergocert.core.certificate.headline import pick_headline
+from ergocert.core.certificate.bounds.one_sided import blocks_and_delta
+from ergocert.core.certificate.conclusions.headline import pick_headline
+from ergocert.core.certificate.records.certificate import Certificate, Headline
+from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.dependence.declared import declared_spacings
 from ergocert.core.dependence.result import Spacing
 from ergocert.core.metrics.metric import Units
@@ -63,7 +63,7 @@ def _check_complexity(certificate: Certificate, entry: Entry) -> Iterator[Mismat
     elif entry.baseline is None:
         is_trained = entry.evidence == "pac_bayes"
         count = certificate.rows["training"] if is_trained else certificate.rows["holdout"]
-        follows_training = not is_trained and entry.predictor != "external"
+        follows_training = not is_trained and not entry.is_of_own_model
         blocks, delta = blocks_and_delta(count, follows_training, Spacing(entry.lag, entry.rho), delta)
         yield from differs("blocks", entry.blocks, blocks)
         if dependence.basis == "estimated":

@@ -1,22 +1,22 @@
 """The checks that need the data, and for one of our fits, its draws."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import cast
 
 from ergocert.core.certificate.certify import certify
-from ergocert.core.certificate.document import Certificate, Findings
-from ergocert.core.certificate.entry import PREDICTORS, Entry
-from ergocert.core.certificate.fitted import evidence_of, intervals_of
-from ergocert.core.certificate.own_model import own_intervals
+from ergocert.core.certificate.fitted_model import evidence_of, intervals_of
+from ergocert.core.certificate.own_model import certify_own_model
+from ergocert.core.certificate.records.certificate import Certificate, Findings
+from ergocert.core.certificate.records.entry import PREDICTORS, Entry
 from ergocert.core.errors import InputError
+from ergocert.core.evidence.classes import decision_of
+from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.metrics.decision import EVEN
 from ergocert.core.model import Model
-from ergocert.core.rows.baselines import BaselineFit
-from ergocert.core.rows.classes import decision_of
-from ergocert.core.rows.own_model import prepare_own_model
-from ergocert.core.rows.prepare import prepare
+from ergocert.core.preparation.fit import prepare
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.later import contents_sha256
 from ergocert.core.tables.read import read_table
@@ -84,6 +84,8 @@ def check_plain_scores(view: Certificate, redone: Findings) -> Iterator[Mismatch
     """Hold an older certificate's plain scores against its data. Its bounds were made by rules that have changed."""
     stated, found = (cast(dict[str, dict[str, dict[str, float]]], one.scores) for one in (view, redone))
     for rows, predictor, name in product(("training", "holdout"), PREDICTORS, ("mae", "rmse", "log_loss")):
+        if view.rows.get(rows) != redone.rows.get(rows):
+            continue  # an older fit kept training rows that end after its first held-out origin
         if (value := found.get(rows, {}).get(predictor, {}).get(name)) is not None:
             yield from differs(
                 f"scores.{rows}.{predictor}.{name}", stated.get(rows, {}).get(predictor, {}).get(name), value
@@ -110,11 +112,12 @@ def certify_again(
         # A certificate that names no threshold was cut at 0.5, and its fit still predicts so.
         spec = spec.model_copy(update={"threshold": EVEN})
     if isinstance(spec, ExternalSpec):
-        model = prepare_own_model(table, spec, baseline_fit)
-        return [certify(model.rows, {"external": model.predictions}, None, own_intervals(model))]
+        return [certify_own_model(table, spec, baseline_fit).findings]
     if draws is None:
         raise InputError("This certificate is of a fit, so its losses cannot be measured without its draws.")
-    rows = prepare(table, spec, limits, baseline_fit)
-    predictions, complexity = evidence_of(rows, fitted := Model.from_safetensors(draws))
-    issued = intervals_of(rows, fitted, predictions)
-    return [certify(*pair, complexity, issued) for pair in zip(rows.targets, predictions, strict=True)]
+    rows, model = prepare(table, spec, limits, baseline_fit), Model.from_safetensors(draws)
+    # The model reads the features that it stored, whichever a fit would be given today.
+    inputs = model.encoding.scale_inputs(model.encoding.input_values(rows.table, rows.points))
+    by_target = evidence_of(replace(rows, inputs=inputs), model)
+    issued = intervals_of(rows, model, by_target[0])
+    return [certify(evidence, issued) for evidence in by_target]

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ergocert.core.certificate.entry import Entry, RequirementResult
+from ergocert.core.certificate.records.entry import Entry, RequirementResult
 
 TOLERANCE = 1e-9
 # Of the metric's range. Another machine's rounding can reorder tied ranks, and so move an estimate of ρ a little.

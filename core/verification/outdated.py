@@ -5,11 +5,11 @@ They are no mismatches: the certificate is as it was issued. But whoever relies 
 
 from collections.abc import Iterator
 
-from ergocert.core.certificate.conclusions import decide, rank
-from ergocert.core.certificate.document import CERTIFICATE_FORMAT, Certificate, Findings
-from ergocert.core.certificate.entry import PREDICTORS, Entry, RequirementResult
-from ergocert.core.certificate.headline import badness, worst_first
-from ergocert.core.certificate.text.verdict import obstacle_statement
+from ergocert.core.certificate.conclusions.decisions import decide, rank
+from ergocert.core.certificate.conclusions.headline import badness, worst_first
+from ergocert.core.certificate.records.certificate import CERTIFICATE_FORMAT, Certificate, Findings
+from ergocert.core.certificate.records.entry import PREDICTORS, Entry, RequirementResult
+from ergocert.core.certificate.words.verdict import obstacle_statement
 from ergocert.core.errors import quote
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.wording import about

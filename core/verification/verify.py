@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from ergocert.core.certificate.document import CERTIFICATE_FORMAT, Certificate
-from ergocert.core.certificate.signature import PublicKeys, Signature
-from ergocert.core.certificate.text.statements import statement
-from ergocert.core.certificate.verdict import verdict_of
+from ergocert.core.certificate.assembly.verdict import verdict_of
+from ergocert.core.certificate.records.certificate import CERTIFICATE_FORMAT, Certificate
+from ergocert.core.certificate.records.signature import PublicKeys, Signature
+from ergocert.core.certificate.words.statements import statement
 from ergocert.core.errors import InputError, quote
+from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
-from ergocert.core.rows.baselines import BaselineFit
 from ergocert.core.verification import format_1, outdated
 from ergocert.core.verification.arithmetic import check_arithmetic
 from ergocert.core.verification.measurements import (

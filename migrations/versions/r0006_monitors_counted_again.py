@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.orm import Session
 
-from ergocert.core.certificate.alarm import Sums
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.alarms.sequential_test import AlarmSums
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.model.draws import Model
 from ergocert.core.monitor.alarms import with_news
 from ergocert.core.monitor.counting import advance
-from ergocert.core.monitor.state import MonitorState, Said
+from ergocert.core.monitor.state import MonitorState, Notice
 from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.monitor.watches import Watch, monitored_metric, watches_of
 from ergocert.core.tables.table import Table
@@ -52,7 +52,7 @@ def _converted(stored: Json) -> Json:
     }
 
 
-def _rescaled_alarm(view: Certificate, watch: Watch, sums: Sums) -> Sums:
+def _rescaled_alarm(view: Certificate, watch: Watch, sums: AlarmSums) -> AlarmSums:
     asked = [view.metric_of(one) for one in view.requirements if (watch.kind, watch.name) == ("requirement", one.name)]
     if watch.kind not in ("limit", "requirement") or watch.metric.definition.ratio:
         return sums
@@ -87,7 +87,7 @@ def _counted_again(session: Session, certificate: Certificate, model: Model | No
     return advance(certificate, model, MonitorState.read(start), certified, rows)
 
 
-def _announce(session: Session, team: str, certificate: Certificate, status: MonitorStatus, news: list[Said]) -> None:
+def _announce(session: Session, team: str, certificate: Certificate, status: MonitorStatus, news: list[Notice]) -> None:
     """Tell the team's webhooks of the new alarms that stand. Columns are named, since later migrations add others."""
     standing = {(watch.name, watch.raised_at) for one in status.targets or [status] for watch in one.watches}
     hooks = session.execute(sa.select(Webhook.id, Webhook.events).where(Webhook.team == team)).all()

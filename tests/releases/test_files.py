@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import ergocert
 from ergocert.app.cli import cli
 from ergocert.app.report.page import Exhibits, render
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.model import Model
 from tests.releases.recorded import answers_of, changes, data_of, recorded
 from tests.support.traps import CASES

@@ -8,7 +8,7 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import status_of
 from ergocert.store import schema

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from ergocert.core.certificate.document import DatasetFacts
 from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.own_model import certify_own_model
+from ergocert.core.certificate.records.certificate import DatasetFacts
 from ergocert.core.compute import Compute
 from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
-from ergocert.core.rows.own_model import prepare_own_model
+from ergocert.core.preparation.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.options import ReadOptions
@@ -129,8 +129,12 @@ def own_model(table, **fields):
     return prepare_own_model(table, ExternalSpec.parse({"dataset": "test"} | fields))
 
 
+def certified(table, **fields):
+    return certify_own_model(table, ExternalSpec.parse({"dataset": "test"} | fields))
+
+
 def certify(table, **fields):
-    return certify_own_model(own_model(table, **fields))[0]
+    return certified(table, **fields).findings
 
 
 def issued(findings, data=b"", **upload):

@@ -33,7 +33,7 @@ _MOST_NAME_ROWS, _LEAST_ACROSS = 4, 6
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
-class Layout(NamedTuple):
+class SheetLayout(NamedTuple):
     header: Row  # empty if there is none
     start: int  # the place of the first data row
 
@@ -161,12 +161,12 @@ class _Page:
         return max(filter(self.could_be_names, above), key=self.merit, default=None)
 
 
-def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) -> Layout:
+def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) -> SheetLayout:
     page = _Page(rows, missing_spellings(options.missing) | MISSING_NUMBER)
     if not page.filled:
         raise InputError("The file is empty. Send a table with one row for each time step.")
     if options.header_row == 0:
-        return Layout([], page.filled[0])
+        return SheetLayout([], page.filled[0])
     if options.header_row and options.header_row - 1 not in page.filled:
         raise InputError(f"`header_row` is {options.header_row}, but that row is empty.", fields=["header_row"])
     if not options.header_row:
@@ -203,7 +203,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
             f"{len(titles)} row(s) above the table are skipped, from {_show(rows[titles[0]])}. "
             "If that is wrong, set `header_row`."
         )
-    return Layout(names, start)
+    return SheetLayout(names, start)
 
 
 def is_note(row: Row) -> bool:

@@ -159,10 +159,10 @@ def _read_text(name: str, cells: Cells, form: str) -> tuple[Integers, Floats | N
     return wall, None if bare.all() else offsets[time_codes]
 
 
-def _localise(name: str, wall: Integers, timezone: str, members: Integers | None) -> Integers:
+def _localise(name: str, wall: Integers, timezone: str, series_ids: Integers | None) -> Integers:
     wall_times = pd.DatetimeIndex(wall.astype("datetime64[us]"))
     # Of an hour that comes twice in autumn, the earlier row is the one in summer time.
-    slots = wall_times if members is None else pd.MultiIndex.from_arrays([wall, members])
+    slots = wall_times if series_ids is None else pd.MultiIndex.from_arrays([wall, series_ids])
     summer = ~slots.duplicated("first" if wall[0] <= wall[-1] else "last")
     dates_only = not (wall % DAY).any()
     instants = wall_times.tz_localize(timezone, ambiguous=summer, nonexistent="shift_forward" if dates_only else "NaT")
@@ -175,11 +175,11 @@ def _localise(name: str, wall: Integers, timezone: str, members: Integers | None
     return instants.as_unit("us").tz_convert(None).to_numpy().view(np.int64)
 
 
-def parse_times(name: str, cells: Cells, form: str, timezone: str | None, members: Integers | None = None) -> Times:
+def parse_times(name: str, cells: Cells, form: str, timezone: str | None, series_ids: Integers | None = None) -> Times:
     """`members` tell the rows of many series apart."""
     if form == WHOLE_NUMBERS or form in EPOCH_UNITS:
         return Times(_read_numbers(name, cells, form))
     wall, offsets = (_read_numbers(name, cells, form), None) if form == SERIAL_DAYS else _read_text(name, cells, form)
     if offsets is not None:
         return Times(wall - offsets.astype(np.int64) * 60 * SECOND, offsets)
-    return Times(_localise(name, wall, timezone, members) if timezone else wall)
+    return Times(_localise(name, wall, timezone, series_ids) if timezone else wall)

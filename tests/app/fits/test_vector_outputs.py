@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.limits import Limits
 from ergocert.core.verification.arithmetic import check_arithmetic
 from ergocert.core.verification.measurements import check_measurements

@@ -67,9 +67,9 @@ def test_a_key_is_sent_and_a_lost_answer_makes_nothing_twice(shared):
 
     with shared.database.write() as session:
         key = keys.add(session, "client")[1]
-    with connect(shared.port, key, event_hooks={"response": [lose_one]}) as member:
-        made = [member.upload(weather(rows))["id"] for rows in (50, 60, 70)]
-        assert [one["id"] for one in member.items("datasets", limit=2)] == made[::-1]
+    with connect(shared.port, key, event_hooks={"response": [lose_one]}) as series_id:
+        made = [series_id.upload(weather(rows))["id"] for rows in (50, 60, 70)]
+        assert [one["id"] for one in series_id.items("datasets", limit=2)] == made[::-1]
     assert not losses
 
 

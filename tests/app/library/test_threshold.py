@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import ergocert
 from ergocert.app.cli import cli
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.predictions import logits_of
 from ergocert.core.monitor.arrivals import read_rows

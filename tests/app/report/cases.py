@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ergocert.app.report.page import Exhibits, render
-from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.monitor.alarms import with_news
 from ergocert.core.monitor.counting import advance
 from ergocert.core.monitor.state import MonitorState
-from tests.support.samples import demand, issued, own_model, read, scored, shops
+from tests.support.samples import certified, demand, issued, read, scored, shops
 
 # What only a programmer should meet.
 RAW = re.compile(
@@ -32,8 +31,8 @@ def first_screen(page):
 
 
 def outside(table, **fields):
-    findings, details, _ = certify_own_model(model := own_model(table, **fields))
-    return issued(findings), Exhibits(details, latest_rows=model.latest_rows)
+    findings, details, _, latest_rows = certified(table, **fields)
+    return issued(findings), Exhibits(details, latest_rows=latest_rows)
 
 
 def monitored(table, certified_rows, **fields):

@@ -8,9 +8,9 @@ import pytest
 from ergocert.app.report.page import Exhibits, render
 from ergocert.app.report.plots import MOST_POINTS
 from ergocert.core.bound.two_state import TILTS, growths
-from ergocert.core.certificate.document import Certificate, Findings
 from ergocert.core.certificate.issue import issue
-from ergocert.core.certificate.what_if import bound_if_declared, least_growths
+from ergocert.core.certificate.records.certificate import Certificate, Findings
+from ergocert.core.certificate.theory.what_if import bound_if_declared, least_growths
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.model.forecast import ForecastOptions
 from ergocert.core.monitor.counting import advance

@@ -7,11 +7,11 @@ import pytest
 
 from ergocert.core.bound.tilts import likely_tilt, tilt_costs
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
-from ergocert.core.certificate.fitted import certify_fit
+from ergocert.core.certificate.fitted_model import certify_fit
 from ergocert.core.compute import Compute
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
-from ergocert.core.rows.prepare import prepare
+from ergocert.core.preparation.fit import prepare
 from ergocert.core.spec import DependenceSpec
 from ergocert.core.wording import lower, upper
 from tests.support.samples import certify, entry, read, run_fit, scored, table_of, weather

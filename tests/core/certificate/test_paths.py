@@ -8,11 +8,10 @@ import pytest
 
 from bench.panels import shocked_trial
 from ergocert.core.bound.two_state import bound
-from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.verification.verify import verify
-from tests.support.samples import certify, csv, demand, entry, issued, own_model, read, shops
+from tests.support.samples import certified, certify, csv, demand, entry, issued, read, shops
 
 PATHS = {"target": "demand", "prediction": "forecast", "metric": {"name": "absolute_error", "cap": 2}}
 SHOPS = {"target": "sales", "prediction": "guess"}
@@ -138,8 +137,8 @@ def test_classes_and_groups_of_overlapping_windows_are_read_at_their_own_origins
 def test_gaps_between_windows_are_not_closed_times(unit, leads, every, count):
     random, step = np.random.default_rng(0), pd.Timedelta(1, unit)
     rows = [
-        {"unique_id": f"S{member}", "ds": cutoff + lead * step, "cutoff": cutoff, "y": random.normal(), "model": 0.5}
-        for member in range(count)
+        {"unique_id": f"S{series_id}", "ds": cutoff + lead * step, "cutoff": cutoff, "y": random.normal(), "model": 0.5}
+        for series_id in range(count)
         for cutoff in pd.date_range("2024-01-01", periods=30, freq=every * step)
         for lead in leads
     ]
@@ -165,5 +164,5 @@ def test_a_long_run_of_zeros_does_not_shrink_the_intervals_after_a_launch():
 
 
 def test_the_rows_kept_for_a_plot_hold_every_hour_of_the_day():
-    details = certify_own_model(own_model(read(demand(7500)), **PATHS))[1]
+    details = certified(read(demand(7500)), **PATHS).details
     assert len({time[11:13] for time in details["holdout"][0]["time"]}) == 24

@@ -105,7 +105,8 @@ TRUE_VALUES = [
     (
         LOANS,
         {"name": "cost", "table": {"0": {"1": 1}, "1": {"0": 5, "1": -1}}},
-        3 * (0.5 - 1 / math.pi) - 0.25 - 0.5 / math.pi,
+        # At the threshold 1/7 that this table implies, it is 7·E[p; p < 1/7] − P(p < 1/7).
+        (5 * math.asin(7**-0.5) - 6**0.5) / math.pi,
     ),
 ]
 

@@ -8,8 +8,8 @@ from ergocert.core.dependence.assess import assess_columns
 from ergocert.core.dependence.curve import estimate_curve
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.limits import Limits
-from ergocert.core.rows.columns import prepare_columns
-from ergocert.core.rows.series import Series
+from ergocert.core.origins.points import Points
+from ergocert.core.preparation.columns import prepare_columns
 from ergocert.core.spec import DependenceQuestion
 from tests.support.reference import reference
 from tests.support.samples import autoregression, certify, chain, entry, read, table_of
@@ -41,7 +41,7 @@ def test_working_in_blocks_of_rows_changes_no_estimate(monkeypatch):
     random = np.random.default_rng(0)
     ticks = np.flatnonzero(random.random(3000) < 0.9)
     table = table_of(y=autoregression(random, 3000, 0.8) + np.sin(np.arange(3000) * 2 * np.pi / 30.5))
-    series = Trajectory(Series.of(table, {"y": [0]}).take(ticks), [30.5])
+    series = Trajectory(Points.of(table, {"y": [0]}).take(ticks), [30.5])
     whole = estimate_curve(series)
     monkeypatch.setattr(features, "_ROWS_AT_ONCE", 700)
     assert whole.rhos[0] == pytest.approx(0.8, abs=0.05)

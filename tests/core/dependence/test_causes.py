@@ -5,7 +5,7 @@ import pytest
 
 from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.trajectory import Trajectory
-from ergocert.core.rows.series import Series
+from ergocert.core.origins.points import Points
 from tests.support.samples import table_of
 
 
@@ -15,7 +15,7 @@ def wave(length, rows=4000):
 
 def said_of(cycle, seasons, of_errors=False, every=1):
     values = cycle + np.random.default_rng(0).normal(size=len(cycle))
-    series = Series.of(table_of(y=values), {"y": [0]})
+    series = Points.of(table_of(y=values), {"y": [0]})
     found = likely_cause(Trajectory(series, seasons, metrics={"the error": values}, every=every), of_errors)
     assert found.cause == "cycle"
     return found.text

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ergocert.core.certificate.own_model import own_intervals
 from ergocert.core.intervals import tracker
+from ergocert.core.intervals.calibration import issue_intervals
 from ergocert.core.intervals.state import learning_rate
 from ergocert.core.intervals.tracker import Tracker, follow
-from ergocert.core.rows.series import Series
+from ergocert.core.origins.points import Points
 from tests.support.samples import demand, own_model, read, table_of
 
 FIRST = 100
@@ -19,14 +19,14 @@ FIRST = 100
 def started(horizon=1, level=0.9, **fields):
     table = table_of(y=np.random.default_rng(0).normal(size=FIRST), p=np.full(FIRST, 0.25))
     model = own_model(table, target="y", prediction="p", horizon=horizon, interval={"level": level}, **fields)
-    return table, own_intervals(model).state
+    return table, issue_intervals(model.table, model.evidence).state
 
 
 def carried_on(table, state, outcomes):
     """The misses of these outcomes, and the state after them."""
     whole = table_of(y=np.append(table.values["y"], outcomes), p=np.full(len(table) + len(outcomes), 0.25))
     resumed = Tracker.resume(state, whole, "y")
-    rows = Series.of(whole, {}, state.horizon).take(slice(len(table), None))
+    rows = Points.of(whole, {}, state.horizon).take(slice(len(table), None))
     lower, upper = resumed.observe(rows, np.full(len(outcomes), 0.25), np.array(outcomes))
     return whole, (outcomes < lower) | (outcomes > upper), resumed.state()
 
@@ -74,7 +74,7 @@ def test_rows_in_pieces_give_what_they_give_at_once(horizon):
 
 def issued(frame, **fields):
     model = own_model(read(frame), target="demand", prediction="forecast", interval={"level": 0.9}, **fields)
-    return own_intervals(model), model.rows.outcomes
+    return issue_intervals(model.table, model.evidence), model.evidence.rows.outcomes
 
 
 def test_intervals_follow_noise_that_grows_and_that_depends_on_the_hour():

@@ -109,7 +109,7 @@ from ergocert.core.metrics import definitions
 definitions.__path__.append(sys.argv[1])
 
 from ergocert.app.report.page import Exhibits, render
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.limits import Limits
 from ergocert.core.verification.verify import verify
 from tests.support.samples import certify, csv, issued, read, weather

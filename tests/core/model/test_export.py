@@ -13,7 +13,7 @@ from ergocert.core.model import Model, predict
 from ergocert.core.model.export import to_onnx
 from ergocert.core.model.forecast import ForecastOptions, forecast
 from ergocert.core.network import ACTIVATIONS
-from ergocert.core.rows.prepare import prepare
+from ergocert.core.preparation.fit import prepare
 from tests.support.samples import read, spec, weather
 
 NAME = "<script>alert(1)</script>"
@@ -34,7 +34,8 @@ def table():
 
 
 def random_model(table, draws=5, size=1.0, **fields):
-    problem, random = prepare(table, spec(**fields), Limits()), np.random.default_rng(0)
+    lags = {name: [1, 2, 3] if name == "heat" else [1] for name in table.columns}
+    problem, random = prepare(table, spec(**{"inputs": lags} | fields), Limits()), np.random.default_rng(0)
     shape = (draws, problem.shapes[0].parameters)
     weights = size * random.normal(size=shape) * (random.random(shape) < 0.6)
     model = Model.of_one(problem.shapes[0], problem.encoding, weights[0])

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from bench import alarms as study
+from ergocert.core.alarms import sequential_test
+from ergocert.core.alarms.schedule import Schedule
 from ergocert.core.bound.two_state import levels
-from ergocert.core.certificate import alarm
-from ergocert.core.certificate.schedule import Schedule
 from ergocert.core.monitor.alarms import with_news
 from ergocert.core.monitor.counting import advance
 from ergocert.core.monitor.state import MonitorState
@@ -19,7 +19,7 @@ from tests.support.samples import certify, demand, issued, own_model, read
 @pytest.mark.parametrize("horizon", [1, 3])
 def test_it_is_raised_when_some_stretchs_lower_bound_first_passes_the_limit(horizon):
     values = np.random.default_rng(0).random(900) ** np.repeat([3, 1.2], [500, 400])
-    test, times = alarm.Test(0.3, Schedule(1, horizon, 12, 40), 0.05), np.arange(900)
+    test, times = sequential_test.SequentialTest(0.3, Schedule(1, horizon, 12, 40), 0.05), np.arange(900)
     stakes = np.array(test.stakes) / 0.3
     tilts = -np.log1p(-stakes / (1 + 0.7 * stakes))
     sums = np.vstack([np.zeros(5), np.log1p(np.outer(1 - values, np.expm1(-tilts))).cumsum(axis=0)])
@@ -33,7 +33,7 @@ def test_it_is_raised_when_some_stretchs_lower_bound_first_passes_the_limit(hori
         for stop in range(horizon, 901, horizon)
         if max(lowers(start, stop).max() for start in range(0, stop, 12)) > 0.3
     )
-    (episode,) = alarm.extend(alarm.Sums(), test, values, times, times).episodes
+    (episode,) = sequential_test.extend(sequential_test.AlarmSums(), test, values, times, times).episodes
     assert episode.raised_at == first - 1
     assert np.isclose(lowers(episode.since, episode.until + 1), episode.lower).any()
 

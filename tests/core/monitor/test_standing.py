@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ergocert.core.certificate import alarm
-from ergocert.core.certificate.schedule import Schedule
+from ergocert.core.alarms import sequential_test
+from ergocert.core.alarms.schedule import Schedule
 from ergocert.core.monitor.alarms import with_news
 from ergocert.core.monitor.arrivals import read_rows
 from ergocert.core.monitor.counting import advance
@@ -95,8 +95,12 @@ def test_a_long_healthy_spell_ends_exceeded_though_the_average_is_still_past_the
 
 def test_an_alarm_clears_where_errors_are_only_just_within_the_limit():
     values, times = np.repeat([0.3, 0.249], [600, 600]), np.arange(1200)
-    (episode,) = alarm.extend(
-        alarm.Sums(), alarm.Test(0.25, Schedule(1, 1, 7, 53), 0.05), values, times, times
+    (episode,) = sequential_test.extend(
+        sequential_test.AlarmSums(),
+        sequential_test.SequentialTest(0.25, Schedule(1, 1, 7, 53), 0.05),
+        values,
+        times,
+        times,
     ).episodes
     assert episode.cleared_at == 600 + episode.raised_at
 
@@ -144,15 +148,19 @@ def test_the_cap_on_a_baselines_errors_raises_no_alarm():
 def test_weighted_bounds_hold_the_pooled_mean_where_equal_weights_do_not():
     sizes, times = np.resize([1, 0.05, 0.05], 3000), np.arange(3000)
     means = np.where(sizes == 1, 0.2, 0.6)
-    truth, test = np.average(means, weights=sizes), alarm.Test(0.21, Schedule(1, 1, 3, 1000), 0.05)
+    truth, test = np.average(means, weights=sizes), sequential_test.SequentialTest(0.21, Schedule(1, 1, 3, 1000), 0.05)
     values = 1.0 * (np.random.default_rng(0).random(3000) < means)
     for given, holds in ((sizes, True), (None, False)):
         found = extend(Totals(), values, 1, 0.05, given)[1]
         assert (found.lower[-1] < truth < found.upper[-1]) == holds
-        episodes = alarm.extend(alarm.Sums(), test._replace(level=truth), values, times, times, given).episodes
+        episodes = sequential_test.extend(
+            sequential_test.AlarmSums(), test._replace(level=truth), values, times, times, given
+        ).episodes
         assert (episodes == []) == holds
     # With no noise, a lower bound nears the weighted mean from below.
-    (episode,) = alarm.extend(alarm.Sums(), test._replace(level=0.1), means, times, times, sizes).episodes
+    (episode,) = sequential_test.extend(
+        sequential_test.AlarmSums(), test._replace(level=0.1), means, times, times, sizes
+    ).episodes
     assert 0.17 < episode.lower < truth
 
 

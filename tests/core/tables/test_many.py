@@ -54,10 +54,10 @@ def test_a_wide_file_is_the_same_as_a_long_one():
     long = RAGGED[["shop", "day", "sales"]].set_axis(["series", "day", "value"], axis=1)
     wide = long.pivot(index="day", columns="series", values="value")[long.series.unique()].reset_index()
     ours, theirs = load(wide, wide=True)[0], load(long, series_by="series")[0]
-    assert (contents(ours), ours.panel, ours.members.tolist()) == (
+    assert (contents(ours), ours.panel, ours.series_ids.tolist()) == (
         contents(theirs),
         theirs.panel,
-        theirs.members.tolist(),
+        theirs.series_ids.tolist(),
     )
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import ergocert
-from ergocert.core.certificate.document import Certificate
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.limits import Limits
 from ergocert.core.verification.arithmetic import check_arithmetic
 from ergocert.core.verification.measurements import certify_again, check_measurements

@@ -1,0 +1,58 @@
+"""Whether a model's errors have just changed, so that their long-run average is no guide to what comes next.
+
+This is the monitor's test, run over the rows that a bound counts, against the bound that would be issued. It only ever
+withholds a bound, so it needs no guarantee of its own, and it is made keener: a stretch may start at any row.
+"""
+
+import math
+
+import numpy as np
+
+from ergocert.core.alarms.sequential_test import STAKES
+from ergocert.core.arrays import Floats
+
+_THRESHOLD = math.log(len(STAKES) / 0.005)
+_LEAST_LEVEL = 1e-12
+# A stretch like this many earlier ones is one of the series' ordinary bad spells, which the bound allows for.
+_ORDINARY_SPELLS = 2
+
+
+def _standing_since(gains: Floats) -> int | None:
+    """Find where the stretch begins whose alarm still stands after the last of these log gains, if one does.
+
+    An alarm is raised by a rise of the threshold, and cleared by a fall of as much.
+    """
+    sums = np.concatenate([[0.0], np.cumsum(gains)])
+    falls = np.flatnonzero(sums - np.minimum.accumulate(sums[::-1])[::-1] >= _THRESHOLD)
+    rest = sums[(first := int(falls[-1]) if len(falls) else 0) :]
+    rises = rest - np.minimum.accumulate(rest)
+    if rises.max() < _THRESHOLD:
+        return None
+    return first + int(rest[: rises.argmax() + 1].argmin())
+
+
+def _is_ordinary(values: Floats, start: int) -> bool:
+    """Tell whether enough earlier stretches of the same length, with no overlap, were as high as the last one."""
+    length, sums = len(values) - start, np.concatenate([[0.0], np.cumsum(values[:start])])
+    if start < _ORDINARY_SPELLS * length:
+        return False
+    as_high = np.flatnonzero((sums[length:] - sums[:-length]) / length >= values[start:].mean())
+    return len(as_high) > 0 and as_high[-1] - as_high[0] >= (_ORDINARY_SPELLS - 1) * length
+
+
+def recent_rise(values: Floats, level: float) -> int | None:
+    """Find the row from which these values have been clearly above a level up to their end, or give None.
+
+    `values` has one number in [0, 1] for each row, in time order.
+    """
+    excess = values / max(level, _LEAST_LEVEL) - 1
+    starts = [start for stake in STAKES if (start := _standing_since(np.log1p(stake * excess))) is not None]
+    if not starts:
+        return None
+    # The test's start can be early. The change itself is where the mean before and the mean after differ most surely.
+    places = np.arange(max(min(starts), 1), len(values))
+    if not len(places):
+        return None
+    after = np.cumsum((values - values.mean())[::-1])[::-1][places]
+    start = int(places[np.argmax(after / np.sqrt(places * (len(values) - places)))])
+    return start if values[start:].mean() > level and not _is_ordinary(values, start) else None

@@ -1,0 +1,129 @@
+"""From an interval to a certificate's entry, in the user's units and words."""
+
+from typing import Any
+
+import numpy as np
+
+from ergocert.core.bound.two_state import bernstein
+from ergocert.core.certificate.bounds.two_sided import TwoSidedBound, value_of
+from ergocert.core.certificate.conclusions.decisions import rank
+from ergocert.core.certificate.records.entry import Advice, Entry, Overall
+from ergocert.core.certificate.words.advice import advise
+from ergocert.core.certificate.words.assumptions import assumptions, ground
+from ergocert.core.certificate.words.statements import statement
+from ergocert.core.metrics.metric import MetricFacts
+from ergocert.core.origins.cycles import Coverage, silence_of
+
+FROM_FIRST_DERIVATION = ("method", "blocks", "lag", "rho", "tilt", "growth", "complexity")
+
+
+def _overall(interval: TwoSidedBound) -> Overall:
+    question, scored, places = interval.question, interval.subject.scored, interval.whole.counted
+    means = {name: float(part.uncapped[places].mean()) for name, part in scored.parts.items()}
+    return Overall(
+        rows=len(interval.subject.starts),
+        value=question.combine([means[name] for name, _ in question.needs("upper")]),
+        model=None if scored.baseline is None else means["metric"],
+        baseline=None if scored.baseline is None else float(scored.baseline[places].mean()),
+    )
+
+
+def _measured(interval: TwoSidedBound) -> dict[str, Any]:
+    subject, question, counted = interval.subject, interval.question, interval.counted
+    if not len(counted):
+        return {"rows": 0, "empirical": None}
+    points, scored = subject.rows.points, subject.scored
+    means = {name: part.units.from_fraction(interval.mean(part.fractions)) for name, part in scored.parts.items()}
+    names = [name for name, _ in question.needs("upper")]
+    start, end = points.clock.show(np.array([points.times[counted].min(), points.times[counted].max()]))
+    fields = {
+        "rows": len(interval.rows),
+        "empirical": question.combine([means[name] for name in names]),
+        "uncapped": question.combine([interval.mean(scored.parts[name].uncapped) for name in names]),
+        "overall": _overall(interval),
+        "from": start,
+        "to": end,
+        "at_cap": None if question.metric.cap is None else float(np.mean(scored.at_cap[counted])),
+    }
+    if subject.rows.layout.is_pooled:
+        fields["predictions"] = len(counted)
+    if points.panel:
+        fields["series"] = len(np.unique(points.series_ids[counted]))
+    if scored.baseline is not None:
+        theirs = interval.mean(np.clip(scored.baseline, *question.metric.units))
+        fields |= {"model_empirical": means["metric"], "baseline_empirical": theirs}
+    if interval.claim == "long_run":
+        covered = Coverage.of(points.clock, points.ticks[counted], points.times[counted])
+        fields["silent_about"], fields["is_partial"] = silence_of(points.clock, covered, subject.rows.whole)
+    return fields
+
+
+def _refused(interval: TwoSidedBound) -> dict[str, Any]:
+    refusal, dependence, groups = interval.refusal, interval.dependence, interval.subject.rows.groups
+    assert refusal is not None
+    if dependence and not refusal.is_contradicted:
+        lacks_rows = bool(dependence.spacings) or dependence.report.cause == "too_few_rows"
+    else:
+        lacks_rows = not (groups and groups.objection) and not refusal.is_contradicted
+    lower, upper = interval.question.units if refusal.is_vacuous else (None, None)
+    return {
+        "status": "vacuous" if refusal.is_vacuous else "withheld",
+        "bound": upper,
+        "lower": lower,
+        "reason": refusal.reason,
+        "advice": Advice(dominant="rows" if lacks_rows else "dependence", text=refusal.reason),
+    }
+
+
+def _bounded(interval: TwoSidedBound) -> dict[str, Any]:
+    question, ends, derivations = interval.question, interval.ends, interval.derivations()
+    first, status = derivations[0], "declared" if interval.subject.rows.spec.independent_series else "certified"
+    status = interval.dependence.report.status if interval.dependence else status
+    fields = {name: getattr(first, name) for name in FROM_FIRST_DERIVATION} | {
+        "status": "vacuous" if question.is_vacuous(ends) else status,
+        "bound": ends.upper,
+        "lower": ends.lower,
+        "derivations": derivations,
+    }
+    if interval.claim == "long_run" and first.side == "upper" and not question.metric.definition.ratio:
+        gap = (1 - first.rho**2) / first.lag
+        level = bernstein(first.mean, first.complexity.total, len(interval.rows), gap)
+        fields["bernstein"] = value_of(question.units, "upper", level, first.weight)
+    return fields
+
+
+def entry_fields(interval: TwoSidedBound) -> dict[str, Any]:
+    """All but its words."""
+    subject, metric, notes = interval.subject, interval.question.metric, interval.subject.rows.notes
+    fields = _measured(interval) | (_refused(interval) if interval.refusal else _bounded(interval))
+    if baseline := subject.measure.baseline:
+        fields |= {"baseline": baseline.name}
+    facts = MetricFacts.of(metric)
+    return fields | {
+        "target": subject.rows.target.name,
+        "range": metric.range,
+        "metric": None if facts == MetricFacts.of(subject.rows.metric) else facts,
+        "predictor": subject.predictor,
+        "evidence": subject.evidence,
+        "group": subject.group,
+        "claim": interval.claim,
+        "delta": interval.delta,
+        "doubt": "missing_code" if notes.codes else "leak" if notes.leaks else None,
+        "dependence_of": interval.dependence and interval.dependence.report.of,
+    }
+
+
+def grounded(entry: Entry, interval: TwoSidedBound) -> dict[str, Any]:
+    """The words for what it stands on."""
+    if interval.refusal:
+        return {}
+    return {"ground": ground(entry), "assumptions": assumptions(interval.subject.rows, entry, interval)}
+
+
+def make_entry(interval: TwoSidedBound) -> Entry:
+    entry, rows = Entry.model_validate(entry_fields(interval)), interval.subject.rows
+    if interval.question.weight is not None:
+        entry = entry.model_copy(update=rank(entry)._asdict())
+    words = {"statement": statement(rows.spec, interval.question.metric, entry, bool(rows.points.clock.columns))}
+    advice = {} if interval.refusal else {"advice": advise(entry, interval)}
+    return entry.model_copy(update=words | grounded(entry, interval) | advice)

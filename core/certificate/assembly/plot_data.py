@@ -1,0 +1,64 @@
+"""A thinned copy of the held-out outcomes and predictions, for plots."""
+
+import math
+from collections.abc import Sequence
+from itertools import count
+from typing import NotRequired, cast
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ergocert.core.arrays import Integers, with_nulls
+from ergocert.core.evidence.table import Evidence
+from ergocert.core.evidence.targets import TargetRows
+from ergocert.core.intervals.calibration import Issued
+
+_KEPT_PREDICTIONS = 1000
+
+Predictions = list[float] | list[list[float]]  # numbers, or logits
+
+
+class HeldOutRows(TypedDict):
+    target: str
+    labels: list[str]
+    time: list[str] | list[int]
+    outcome: list[float]
+    network: NotRequired[Predictions]
+    mean: NotRequired[Predictions]
+    external: NotRequired[Predictions]
+    lower: NotRequired[list[float | None]]
+    upper: NotRequired[list[float | None]]
+    series: NotRequired[str]
+
+
+class Details(TypedDict):
+    holdout: list[HeldOutRows]  # by target
+
+
+def _shown(rows: TargetRows) -> Integers:
+    """Whole paths back to back, of the one series with the latest rows."""
+    places, points = np.arange(len(rows))[rows.held_out], rows.points
+    if not rows.has_predictions:
+        return places[:0]
+    if rows.layout.is_pooled and len(places):
+        stride = -(-rows.spec.path_steps // rows.layout.every) * rows.layout.every
+        on_beat = (points.origins[places] - points.origins[-1]) % stride == 0
+        places = places[on_beat & (points.series_ids[places] == points.series_ids[-1])]
+    # A stride that shared a factor with the day or the week would show only some of its hours or days.
+    least, cycles = max(1, -(-len(places) // _KEPT_PREDICTIONS)), 7 * points.clock.season()
+    return places[:: next(stride for stride in count(least) if math.gcd(stride, cycles) == 1)]
+
+
+def _thinned(evidence: Evidence, issued: Issued | None) -> HeldOutRows:
+    rows, predictions = evidence.rows, evidence.predictions
+    kept, about = _shown(rows), {"target": rows.target.name, "labels": rows.target.labels}
+    if rows.points.panel:
+        about["series"] = rows.points.panel.label(int(rows.points.series_ids[-1]))
+    columns = {name: values[kept].tolist() for name, values in [("outcome", rows.outcomes), *predictions.items()]}
+    for name, values in (("lower", issued.lower), ("upper", issued.upper)) if issued else ():
+        columns[name] = with_nulls(values[kept])
+    return cast(HeldOutRows, about | {"time": rows.points.clock.show(rows.points.times[kept])} | columns)
+
+
+def details_of(by_target: Sequence[Evidence], issued: Issued | None) -> Details:
+    return {"holdout": [_thinned(evidence, issued) for evidence in by_target]}

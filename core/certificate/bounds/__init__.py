@@ -1,0 +1,1 @@
+"""From the evidence to confidence bounds on a model's expected error."""

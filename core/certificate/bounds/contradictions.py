@@ -1,0 +1,80 @@
+"""Checks of a long-run bound against the latest rows. A bound that they contradict is withheld."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergocert.core.alarms.recent_change import recent_rise
+from ergocert.core.certificate.bounds.dependence import oriented
+from ergocert.core.certificate.bounds.losses import Subject, weighted
+from ergocert.core.certificate.bounds.needed_sides import Need
+from ergocert.core.certificate.bounds.one_sided import Refusal
+from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
+from ergocert.core.dependence.result import withhold
+from ergocert.core.wording import about, day, lower, upper
+
+
+def _plain(interval: TwoSidedBound, subject: Subject, rows: slice) -> float:
+    """Measure the entry's metric with no cap, on a slice of the subject's counted outcomes."""
+    parts, places = subject.scored.parts, subject.counted[rows]
+    return interval.question.combine(
+        [float(parts[name].uncapped[places].mean()) for name, _ in interval.question.needs("upper")]
+    )
+
+
+def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | None:
+    """Describe a recent move of the subject's rows past this bound, or where it is withheld, past their own mean."""
+    (part, side), units = need, interval.question.parts[need[0]]
+    means = oriented(subject.row_means(part), side)
+    level = float(np.average(means, weights=subject.weights))
+    if need in interval.workings:
+        level = float(oriented(np.array(units.to_fraction(interval.value(need))), side))
+    if (row := recent_rise(weighted(means, subject.weights, level), level)) is None:
+        return None
+    points, first = subject.rows.points, int(subject.starts[row])
+    date = f"{'' if points.clock.columns else 'row '}{day(points.clock.show_one(points.times[subject.counted[first]]))}"
+    before, after = (_plain(interval, subject, rows) for rows in (slice(first), slice(first, None)))
+    what = interval.question.metric.definition.title + " less the baseline's" * (interval.question.weight is not None)
+    return (
+        f"Since about {date}, the {what} has measured {about(after)}, against {about(before)} before, and it has "
+        "not come back. An average of all the rows would be no guide to what comes next."
+    )
+
+
+def recent_change(interval: TwoSidedBound, latest: Subject) -> str | None:
+    """Say how a model has just changed, if it has. `latest` holds its latest rows, which a bound may not count."""
+    question = interval.question
+    if not len(latest.counted):
+        return None
+    needs = [need for end in question.leading for need in question.needs(end)]
+    return next(filter(None, (_change_in(interval, latest, need) for need in needs)), None)
+
+
+def passed_later(interval: TwoSidedBound, latest: Subject) -> str | None:
+    """Say so if a bound on the training rows has already been passed on the held-out rows."""
+    if interval.refusal or interval.subject.evidence == latest.evidence or not len(latest.counted):
+        return None
+    question, ends, parts = interval.question, interval.ends, latest.scored.parts
+    found = question.combine(
+        [
+            parts[name].units.from_fraction(float(parts[name].fractions[latest.counted].mean()))
+            for name, _ in question.needs("upper")
+        ]
+    )
+    if "upper" in question.leading and found > ends.upper:
+        said = f"at most {upper(ends.upper)}"
+    elif "lower" in question.leading and found < ends.lower:
+        said = f"at least {lower(ends.lower)}"
+    else:
+        return None
+    return f"The training rows gave a long-run bound of {said}, but the held-out rows then measured {about(found)}."
+
+
+def withheld_for(interval: TwoSidedBound, reason: str) -> TwoSidedBound:
+    """Withhold a long-run bound. One that is already withheld keeps its reason too."""
+    if interval.refusal and not interval.refusal.is_vacuous:
+        return replace(interval, refusal=Refusal(f"{interval.refusal.reason} {reason}", is_contradicted=True))
+    dependence = interval.dependence
+    if dependence and dependence.report.of == "errors":
+        dependence = withhold(dependence.report, "recent_change", reason)
+    return replace(interval, workings={}, dependence=dependence, refusal=Refusal(reason, is_contradicted=True))

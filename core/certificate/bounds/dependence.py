@@ -1,0 +1,158 @@
+"""Which dependence a long-run bound rests on: that of its own errors, or that of the whole state."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.certificate.bounds.losses import Losses, Subject
+from ergocert.core.certificate.bounds.one_sided import rows_in_flight
+from ergocert.core.certificate.records.entry import PREDICTORS, Side
+from ergocert.core.dependence.assess import assess
+from ergocert.core.dependence.errors import from_errors
+from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
+from ergocert.core.dependence.shocks import common_shocks
+from ergocert.core.dependence.spells import unless_refuted
+from ergocert.core.dependence.trajectory import Trajectory
+from ergocert.core.evidence.table import ByPredictor
+from ergocert.core.evidence.targets import Measure, TargetRows
+from ergocert.core.metrics.metric import PartName
+from ergocert.core.metrics.predictions import class_chances
+from ergocert.core.origins.cycles import covered_seasons
+from ergocert.core.origins.points import Points, row_means
+from ergocert.core.spec import PredictorName
+
+_LEAST_VARIATION = 1e-9  # of the range. Less is rounding
+_PARTS: dict[PartName, str] = {
+    "metric": "the error of {}",
+    "difference": "the gap between {} and the baseline",
+    "numerator": "the metric's numerator for {}",
+    "denominator": "the metric's denominator for {}",
+}
+
+
+def _name_of(part: PartName, predictor: str) -> str:
+    return _PARTS[part].format(PREDICTORS[predictor])
+
+
+def oriented(fractions: Floats, side: Side) -> Floats:
+    """A lower bound is 1 less an upper bound on 1 − ℓ."""
+    return fractions if side == "upper" else 1 - fractions
+
+
+def in_rows(rows: TargetRows, points: Points, firsts: Integers, every: int) -> Trajectory:
+    """With one row for each origin, from its first outcome. Ticks and seasons then count origins."""
+    kept = points if len(firsts) == len(points) else points.take(firsts)
+    seasons = [season / every for season in rows.spec.seasons or [] if season >= 2 * every]
+    kept = replace(kept, ticks=(kept.origins + kept.horizon) // every)
+    return Trajectory(kept, seasons, target=rows.target.name, every=every, span=points.longest_lag)
+
+
+def _bounded_parts(scored: Losses) -> list[PartName]:
+    """A comparison stands or falls by its difference."""
+    return ["difference"] if "difference" in scored.parts else list(scored.parts)
+
+
+@dataclass(frozen=True)
+class DependenceEstimates:
+    """For one target. Scores and the state's dependence are each worked out once, and only if they are needed."""
+
+    rows: TargetRows
+    predictions: ByPredictor
+    states_delta: float
+    _scores: dict[tuple[Measure, PredictorName], Losses] = field(default_factory=dict)
+    _states: dict[Measure, Dependence] = field(default_factory=dict)
+
+    _objections: dict[tuple[Measure, PredictorName], str | None] = field(default_factory=dict)
+
+    def scored(self, measure: Measure, predictor: PredictorName) -> Losses:
+        if (measure, predictor) not in self._scores:
+            self._scores[measure, predictor] = Losses.of(measure, self.predictions[predictor], self.rows.outcomes)
+        return self._scores[measure, predictor]
+
+    def _trajectory(self, measure: Measure) -> Trajectory:
+        """At the training origins' spacing, so that its rows are even."""
+        layout, origins, known = self.rows.layout, measure.points.origins, measure.known & self.rows.may_count
+        if layout.training_every != layout.every:
+            known = known & ((origins - origins[0]) % layout.training_every == 0)
+        places, scores = np.flatnonzero(known), {name: self.scored(measure, name) for name in self.predictions}
+        starts = measure.points.take(places).row_starts()
+        trajectory = in_rows(self.rows, measure.points, places[starts], layout.training_every)
+        return replace(
+            trajectory,
+            seasons=covered_seasons(trajectory.seasons, len(starts)),
+            states=measure.states,
+            predictions=[
+                row_means((one if one.ndim == 1 else class_chances(one).max(axis=1))[places], starts)
+                for one in self.predictions.values()
+            ],
+            metrics={
+                _name_of(part, name): row_means(scored.parts[part].fractions[places], starts)
+                for name, scored in scores.items()
+                for part in _bounded_parts(scored)
+            },
+        )
+
+    def _unmeasured(self, measure: Measure) -> Dependence | None:
+        """Why the state's dependence is not even looked for."""
+        spec = self.rows.spec
+        report = DependenceReport(
+            basis=spec.dependence.basis, status="withheld", longest_lag=measure.points.longest_lag
+        )
+        if not measure.points.panel or spec.dependence.basis != "estimated":
+            return None
+        reason = "The joint state of many series is too large for its dependence to be estimated."
+        return withhold(report, "many_series", reason)
+
+    def of_state(self, measure: Measure) -> Dependence:
+        """What refutes the mixing of the model's rows refutes that of any rows that hold more."""
+        if unmeasured := self._unmeasured(measure):
+            return unmeasured
+        if measure is not self.rows.main and not (main := self.of_state(self.rows.main)).spacings:
+            return main
+        if measure not in self._states:
+            found = assess(self._trajectory(measure), self.rows.spec.dependence, self.states_delta)
+            if found.report.basis == "estimated" and not np.ptp(self.rows.outcomes[measure.known]):
+                reason = "The target never changes in these rows, so they may all be one spell. Send more rows."
+                found = withhold(found.report, "too_few_rows", reason)
+            self._states[measure] = found
+        return self._states[measure]
+
+    def against_independence(self, subject: Subject) -> str | None:
+        """Judged on all the rows, the training ones too. One series alone needs no independence, unless the
+        model was trained on other series' later outcomes.
+        """
+        is_alone = len(np.unique(self.rows.points.series_ids[subject.counted])) < 2
+        if is_alone and self.rows.may_count[subject.counted].all():
+            return None
+        if (key := (subject.measure, subject.predictor)) not in self._objections:
+            whole = replace(subject, counted=np.flatnonzero(subject.measure.known))
+            firsts = whole.counted[whole.starts]
+            origins, series_ids = self.rows.points.origins[firsts], self.rows.points.series_ids[firsts]
+            overlap = rows_in_flight(whole.origins, self.rows.spec.furthest)
+            found = (
+                common_shocks(whole.row_means(part), origins, series_ids, overlap)
+                for part in _bounded_parts(subject.scored)
+            )
+            self._objections[key] = next(filter(None, found), None)
+        return self._objections[key]
+
+    def rests_on_errors(self, subject: Subject) -> bool:
+        """Errors that never vary have no dependence to measure."""
+        parts, spec = (subject.deviations(name) for name in _bounded_parts(subject.scored)), self.rows.spec
+        is_asked = subject.evidence == "holdout" and spec.dependence.of == "errors"
+        return is_asked and all(
+            len(values) == 1 or (len(values) and np.ptp(values) > _LEAST_VARIATION) for values in parts
+        )
+
+    def of(self, subject: Subject, part: PartName, side: Side) -> Dependence:
+        values, layout = oriented(subject.deviations(part), side), self.rows.layout
+        if not self.rests_on_errors(subject) or (len(values) > 1 and np.ptp(values) <= _LEAST_VARIATION):
+            state = self.of_state(subject.measure)
+            if subject.evidence == "holdout" and (stride := layout.training_every // layout.every) > 1:
+                state = replace(state, spacings=[Spacing(lag * stride, rho) for lag, rho in state.spacings])
+            # The state has been tested against high spells of what it watches, and not against any other.
+            is_tested = side == "upper" and part in _bounded_parts(subject.scored)
+            return unless_refuted([] if is_tested or not len(values) else [values], state)
+        trajectory = in_rows(self.rows, subject.measure.points, subject.counted[subject.starts], layout.every)
+        return from_errors(replace(trajectory, metrics={_name_of(part, subject.predictor): values}))

@@ -1,0 +1,153 @@
+"""What each entry is about: one predictor's metric, or its difference from a baseline's, on some of the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.certificate.records.entry import EvidenceKind
+from ergocert.core.evidence.groups import Groups
+from ergocert.core.evidence.table import FitComplexity
+from ergocert.core.evidence.targets import Measure, TargetRows
+from ergocert.core.metrics.metric import Metric, PartName, Units
+from ergocert.core.origins.points import Points, row_means
+from ergocert.core.spec import Claim, PredictorName
+
+
+def row_weights(starts: Integers, outcomes: int) -> Floats:
+    """Weigh each row by its count of outcomes over the largest count, so that every outcome counts the same."""
+    counts = np.diff(starts, append=outcomes)
+    return np.asarray(counts / counts.max(initial=1))
+
+
+def weighted(fractions: Floats, weights: Floats, centre: float) -> Floats:
+    """Multiply each row's distance from a centre by its weight. The result stays in [0, 1]."""
+    return np.where(weights == 1, fractions, np.clip(centre + weights * (fractions - centre), 0, 1))
+
+
+class Part(NamedTuple):
+    """A sequence whose mean is bounded, over all the rows."""
+
+    units: Units
+    fractions: Floats
+    uncapped: Floats  # in the user's units
+    is_binary: bool
+
+
+def parts_of(metric: Metric, weight: float | None) -> dict[PartName, Units]:
+    """`weight` is the baseline's, if there is one."""
+    return metric.parts if weight is None else {"difference": metric.units.less(weight), **metric.parts}
+
+
+class Losses(NamedTuple):
+    """One predictor by one measure. Rows that the measure does not know hold 0."""
+
+    parts: dict[PartName, Part]
+    at_cap: Flags
+    baseline: Floats | None  # its loss, with no cap, in the user's units
+
+    @classmethod
+    def of(cls, measure: Measure, predictions: Floats, outcomes: Floats) -> Self:
+        metric, parts, at_cap, uncapped = measure.metric, {}, np.zeros(len(outcomes), bool), None
+        for name, values in metric.uncapped(predictions, outcomes).items():
+            values, units = np.where(measure.known, values, 0.0), metric.parts[name]
+            parts[name] = Part(units, units.fractions(values), values, metric.definition.is_binary)
+            at_cap |= (np.abs(values) >= units.high) & (name != "denominator")
+        if measure.baseline:
+            known = measure.known.reshape(-1, *[1] * (predictions.ndim - 1))
+            uncapped = metric.uncapped(np.where(known, measure.baseline.predictions, predictions), outcomes)["metric"]
+            ours, theirs, units = parts["metric"], np.clip(uncapped, *metric.units), metric.units.less(measure.weight)
+            fractions = units.fractions(np.clip(ours.uncapped, *metric.units) - measure.weight * theirs)
+            parts = {"difference": Part(units, fractions, ours.uncapped - measure.weight * uncapped, False), **parts}
+            at_cap |= uncapped >= metric.range
+        return cls(parts, at_cap, uncapped)
+
+
+@dataclass(frozen=True)
+class Subject:
+    rows: TargetRows
+    measure: Measure
+    scored: Losses
+    predictor: PredictorName
+    evidence: EvidenceKind
+    counted: Integers  # places among the outcomes
+    sampler: float = 0.0
+    choices: float = 0.0
+    group: str | None = None
+    is_by_series: bool = False  # each series' part of an origin is a row, as independent series allow
+
+    @classmethod
+    def held_out(cls, rows: TargetRows, measure: Measure, scored: Losses, predictor: PredictorName) -> Self:
+        """Our cap was chosen on the training rows. That of a user's own model was chosen on these, and is paid for."""
+        choices = (0.0 if rows.training_count else measure.metric.cost) + (
+            measure.baseline.cost if measure.baseline else 0
+        )
+        counted = rows.training_count + np.flatnonzero(measure.known[rows.held_out])
+        return cls(rows, measure, scored, predictor, "holdout", counted, choices=choices)
+
+    @classmethod
+    def trained(cls, rows: TargetRows, measure: Measure, scored: Losses, complexity: FitComplexity) -> Self:
+        choices = complexity.choices + (0.0 if measure is rows.main else measure.metric.cost)
+        counted = np.flatnonzero(measure.known[rows.training])
+        return cls(rows, measure, scored, "network", "pac_bayes", counted, complexity.sampler, choices)
+
+    def under(self, claim: Claim) -> Self:
+        """A row that comes before another series' training counts only where the series are independent."""
+        if claim == "observed" and self.rows.spec.independent_series:
+            return replace(self, is_by_series=True)
+        return replace(self, counted=self.counted[self.rows.may_count[self.counted]])
+
+    def in_groups(self, groups: Groups) -> Iterator[Self]:
+        places = groups.places[self.counted - self.rows.training_count]
+        order = np.argsort(places, kind="stable")
+        edges = np.searchsorted(places[order], np.arange(len(groups.labels) + 1))
+        for label, first, stop in zip(groups.labels, edges, edges[1:], strict=False):
+            yield replace(self, group=label, counted=self.counted[order[first:stop]])
+
+    @cached_property
+    def _outcomes(self) -> Points:
+        return replace(self.rows.points, values={}).take(self.counted)
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each of the bound's rows begins, among the counted outcomes."""
+        return self._outcomes.row_starts(self.is_by_series)
+
+    @property
+    def origins(self) -> Integers:
+        """The origins of the counted outcomes, each once."""
+        return np.unique(self._outcomes.origins)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return row_weights(self.starts, len(self.counted))
+
+    def row_means(self, part: PartName) -> Floats:
+        """Average a part's fractions over each row's outcomes."""
+        return row_means(self.scored.parts[part].fractions[self.counted], self.starts)
+
+    def fractions(self, part: PartName) -> Floats:
+        """Give the sequence whose mean is bounded: each row's mean, times its weight in the user's units."""
+        return weighted(self.row_means(part), self.weights, self.scored.parts[part].units.zero)
+
+    def deviations(self, part: PartName) -> Floats:
+        """Give the sequence whose dependence is measured: the overall mean, plus each row's weighted gap from it.
+
+        A series that joins the others then moves it only if its errors differ from theirs.
+        """
+        means = self.row_means(part)
+        return weighted(means, self.weights, float(np.average(means, weights=self.weights))) if len(means) else means
+
+    @property
+    def follows_training(self) -> bool:
+        return self.evidence == "holdout" and self.rows.training_count > 0
+
+    @cached_property
+    def rehearsed(self) -> Integers:
+        """The training rows that stand in for the counted ones, where those may pick a tilt."""
+        layout = self.rows.layout
+        is_allowed = self.follows_training and self.group is None and layout.every == layout.training_every
+        return np.flatnonzero(self.measure.known[self.rows.training] & is_allowed)

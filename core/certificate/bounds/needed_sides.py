@@ -1,0 +1,89 @@
+"""An entry's two ends: the one-sided bounds that each takes, their parts of δ, and how they add up to it.
+
+`verify` uses the same rules, so they are part of the certificate's format.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from ergocert.core.bound.two_state import VACUOUS_ABOVE
+from ergocert.core.certificate.bounds.losses import parts_of
+from ergocert.core.certificate.records.entry import Side
+from ergocert.core.metrics.metric import Metric, PartName, Units
+from ergocert.core.spec import Requirement
+
+Need = tuple[PartName, Side]
+
+OTHER: dict[Side, Side] = {"upper": "lower", "lower": "upper"}
+_LEADING: dict[str, tuple[Side, ...]] = {"lower": ("upper",), "higher": ("lower",), "zero": ("upper", "lower")}
+# Of an entry's δ, for the end that is only shown, and for the end that could fail a requirement or show a model worse.
+_SHOWN, _DECIDING, _SKILL = 0.1, 0.2, 0.1
+
+
+class Ends(NamedTuple):
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Question:
+    """What an entry asks of a metric."""
+
+    metric: Metric
+    leading: tuple[Side, ...]  # the entry is withheld without these ends
+    other_share: float
+    weight: float | None = None  # of the baseline's loss
+    wants_skill: bool = False
+
+    @classmethod
+    def of(cls, metric: Metric, is_comparison: bool = False) -> Self:
+        if is_comparison:
+            return cls(metric, ("upper",), _DECIDING, 1.0, wants_skill=metric.units.low >= 0)
+        return cls(metric, _LEADING[metric.definition.better], _SHOWN)
+
+    @classmethod
+    def of_requirement(cls, metric: Metric, asked: Requirement) -> Self:
+        if asked.better_than_baseline_by is not None:
+            return cls(metric, ("upper",), _DECIDING, 1 - asked.better_than_baseline_by)
+        limits: dict[Side, float | None] = {"upper": asked.at_most, "lower": asked.at_least}
+        return cls(metric, tuple(side for side, limit in limits.items() if limit is not None), _DECIDING)
+
+    @property
+    def parts(self) -> dict[PartName, Units]:
+        return parts_of(self.metric, self.weight)
+
+    @property
+    def units(self) -> Units:
+        return self.metric.units if self.weight is None else self.parts["difference"]
+
+    def needs(self, end: Side) -> list[Need]:
+        if self.metric.definition.ratio:
+            return [("numerator", end), ("denominator", OTHER[end])]
+        return [("metric" if self.weight is None else "difference", end)]
+
+    @property
+    def shares(self) -> dict[Need, float]:
+        """Of the entry's δ, with the leading ends first."""
+        ends = dict.fromkeys(self.leading, 0.5)
+        if len(ends) == 1:
+            ends = {self.leading[0]: 1 - self.other_share - _SKILL * self.wants_skill}
+            ends[OTHER[self.leading[0]]] = self.other_share
+        shares = {need: share / len(self.needs(end)) for end, share in ends.items() for need in self.needs(end)}
+        return shares | ({("metric", "upper"): _SKILL} if self.wants_skill else {})
+
+    def combine(self, values: list[float]) -> float:
+        return values[0] if self.weight is not None else self.metric.combine(values)
+
+    def conclude(self, values: Mapping[Need, float]) -> Ends:
+        """Join the one-sided bounds into an interval. Where one is lacking, the end of its range stands in."""
+
+        def value(need: Need) -> float:
+            return values.get(need, self.parts[need[0]][need[1] == "upper"])
+
+        return Ends(*(self.combine(list(map(value, self.needs(end)))) for end in OTHER.values()))
+
+    def is_vacuous(self, ends: Ends) -> bool:
+        """Whether no leading end is clear of the end of the range."""
+        reach = {"upper": self.units.to_fraction(ends.upper), "lower": 1 - self.units.to_fraction(ends.lower)}
+        return all(reach[end] > VACUOUS_ABOVE for end in self.leading)

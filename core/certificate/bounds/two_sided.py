@@ -1,0 +1,202 @@
+"""The interval of one subject under one claim, and how many rows would narrow it to a level."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy  # its parts load on first use
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.bound.variance import Histogram
+from ergocert.core.certificate.bounds import one_sided
+from ergocert.core.certificate.bounds.dependence import DependenceEstimates, in_rows, oriented
+from ergocert.core.certificate.bounds.losses import Subject, row_weights, weighted
+from ergocert.core.certificate.bounds.needed_sides import Ends, Need, Question
+from ergocert.core.certificate.bounds.one_sided import OneSidedBound, Refusal, Rehearsal, Sample
+from ergocert.core.certificate.records.entry import Derivation, HistogramFacts, Side
+from ergocert.core.dependence.errors import SPARE_NATS, inflation_of
+from ergocert.core.dependence.result import Dependence
+from ergocert.core.metrics.metric import Units
+from ergocert.core.origins.points import row_means
+from ergocert.core.spec import Claim
+
+_LEAST_REHEARSED = 30
+_MOST_ROWS = 1e13
+
+
+def value_of(units: Units, side: Side, bound: float, weight: float | None = None) -> float:
+    """Turn a one-sided bound in [0, 1] into the user's units, and divide it by the mean weight of its rows."""
+    fraction = bound if side == "upper" else 1 - bound
+    if weight is not None:
+        fraction = min(max(units.zero + (fraction - units.zero) / weight, 0.0), 1.0)
+    return units.from_fraction(fraction)
+
+
+@dataclass(frozen=True)
+class TwoSidedBound:
+    whole: Subject  # with the rows that this claim may not count
+    subject: Subject
+    question: Question
+    claim: Claim
+    delta: float
+    workings: dict[Need, OneSidedBound]  # none, if it is refused
+    dependence: Dependence | None = None  # of the first working, or of the refusal
+    refusal: Refusal | None = None
+
+    @property
+    def first(self) -> OneSidedBound | None:
+        return next(iter(self.workings.values()), None)
+
+    @cached_property
+    def rows(self) -> range:
+        """Those of the subject's that are counted."""
+        every = range(len(self.subject.starts))
+        return every[self.first.plan.rows] if self.first else every
+
+    @cached_property
+    def counted(self) -> Integers:
+        """Their outcomes."""
+        edges = np.append(self.subject.starts, len(self.subject.counted))
+        return self.subject.counted[edges[self.rows.start] : edges[self.rows.stop]]
+
+    def mean(self, values: Floats) -> float:
+        """Average a value for every outcome over those that are counted."""
+        return float(values[self.counted].mean())
+
+    def _weight(self, need: Need) -> float | None:
+        weight = float(self.subject.weights[self.workings[need].plan.rows].mean())
+        return None if weight == 1 else weight
+
+    def _value(self, need: Need, bound: float) -> float:
+        return value_of(self.question.parts[need[0]], need[1], bound, self._weight(need))
+
+    def value(self, need: Need) -> float:
+        """Give one of its one-sided bounds, in the user's units."""
+        return self._value(need, self.workings[need].bound.value)
+
+    @cached_property
+    def ends(self) -> Ends:
+        return self.question.conclude({need: self.value(need) for need in self.workings})
+
+    def derivations(self) -> list[Derivation]:
+        return [
+            Derivation(
+                of=need[0],
+                side=need[1],
+                value=self.value(need),
+                weight=self._weight(need),
+                delta=self.delta * self.question.shares[need],
+                method=one.plan.method,
+                mean=one.mean,
+                blocks=one.plan.blocks,
+                lag=one.plan.spacing.lag,
+                rho=one.plan.spacing.rho,
+                tilt=one.bound.tilt,
+                growth=one.bound.growth,
+                complexity=one.complexity,
+                tilt_centre=one.tilt_centre,
+                is_tilt_picked=one.is_tilt_picked,
+                histogram=HistogramFacts(nodes=one.statistics.nodes.tolist(), weights=one.statistics.weights.tolist())
+                if isinstance(one.statistics, Histogram)
+                else None,
+            )
+            for need, one in self.workings.items()
+        ]
+
+    def rows_to_reach(self, end: Side, level: float) -> int | None:
+        """A rough projection, to two digits. The margins of a ratio's two parts are taken to shrink alike."""
+        if any(need not in self.workings for need in self.question.needs(end)):
+            return None
+        workings = {need: self.workings[need] for need in self.question.needs(end)}
+
+        def shrunk(working: OneSidedBound, factor: float) -> float:
+            return working.mean + factor * (working.bound.value - working.mean)
+
+        def excess(factor: float) -> float:
+            return (
+                self.question.combine([self._value(need, shrunk(one, factor)) for need, one in workings.items()])
+                - level
+            )
+
+        if excess(0) * excess(1) >= 0:
+            return None
+        factor = scipy.optimize.brentq(excess, 0, 1, xtol=1e-9)
+        needed = max(one.blocks_to_reach(shrunk(one, factor)) * one.plan.spacing.lag for one in workings.values())
+        return round_up(max(needed, len(self.rows) + 1)) if needed < _MOST_ROWS else None
+
+
+def round_up(rows: float) -> int:
+    unit = 10 ** max(0, int(math.log10(rows)) - 1)
+    return int(math.ceil(rows / unit) * unit)
+
+
+def _rehearsal(subject: Subject, need: Need) -> Rehearsal | None:
+    rows, places = subject.rows, subject.rehearsed
+    starts = replace(rows.points, values={}).take(places).row_starts(subject.is_by_series)
+    if len(starts) < _LEAST_REHEARSED:
+        return None
+    part = subject.scored.parts[need[0]]
+    means, weights = row_means(part.fractions[places], starts), row_weights(starts, len(places))
+    earlier = oriented(weighted(means, weights, part.units.zero), need[1])
+    trajectory = in_rows(rows, rows.points, places[starts], rows.layout.every)
+    return Rehearsal(earlier, lambda: inflation_of(earlier, trajectory.points.ticks, trajectory.seasons).rho)
+
+
+def _sample(subject: Subject, need: Need) -> Sample:
+    return Sample(
+        oriented(subject.fractions(need[0]), need[1]),
+        subject.scored.parts[need[0]].is_binary and not subject.rows.layout.is_pooled,
+        subject.sampler,
+        subject.choices,
+        subject.follows_training,
+        has_even_tilts=subject.group is not None,
+        rehearsal=_rehearsal(subject, need),
+    )
+
+
+def _observed(subject: Subject, sample: Sample, delta: float) -> OneSidedBound | Refusal:
+    groups, steps = subject.rows.groups, subject.rows.spec.furthest
+    if subject.group is not None and groups and groups.is_step:
+        steps = subject.rows.spec.horizon + int(subject.group) - 1
+    horizon = one_sided.rows_in_flight(subject.origins, steps)
+    if subject.group is not None and groups and groups.objection:
+        return Refusal(groups.objection)
+    if subject.group is not None and groups and groups.is_column and steps > 1:
+        # Where a column makes the groups, the data choose this horizon.
+        sample = sample._replace(choices=sample.choices + math.log(horizon * (horizon + 1)))
+    if subject.group is not None and groups and groups.is_column and subject.rows.layout.is_pooled:
+        # They also choose the count of outcomes that has a weight of 1. Equal weights are those of a count of 1.
+        count = 1 if (subject.weights == 1).all() else int(np.diff(subject.starts, append=len(subject.counted)).max())
+        sample = sample._replace(choices=sample.choices + math.log(count * (count + 1)))
+    return one_sided.observed(sample, horizon, delta)
+
+
+def derive(
+    grounds: DependenceEstimates, subject: Subject, question: Question, claim: Claim, delta: float
+) -> TwoSidedBound:
+    """`delta` is this entry's part."""
+    whole, subject = subject, subject.under(claim)
+    interval = TwoSidedBound(whole, subject, question, claim, delta, {})
+    if subject.is_by_series and (reason := grounds.against_independence(subject)):
+        return replace(interval, refusal=Refusal(reason, is_contradicted=True))
+    leading = [need for end in question.leading for need in question.needs(end)]
+    for need, share in question.shares.items():
+        if claim == "observed":
+            dependence, found = None, _observed(subject, _sample(subject, need), delta * share)
+        else:
+            dependence = grounds.of(subject, *need)
+            if interval.first and dependence.report.of == "state" and not dependence.only_one_holds:
+                # The first bound has picked a lag, and the rest keep to its rows.
+                kept = [one for one in dependence.spacings if one == interval.first.plan.spacing]
+                dependence = replace(dependence, spacings=kept)
+            sample = _sample(subject, need)
+            if dependence.report.of == "errors":
+                sample = sample._replace(least_nats=SPARE_NATS - math.log(subject.rows.spec.delta))
+            found = one_sided.long_run(sample, dependence, delta * share)
+        if isinstance(found, OneSidedBound):
+            workings = interval.workings | {need: found}
+            interval = replace(interval, workings=workings, dependence=interval.dependence or dependence)
+        elif need in leading:
+            return replace(interval, workings={}, dependence=dependence, refusal=found)
+    return interval

@@ -1,0 +1,89 @@
+"""What an entry's figures show: that a requirement passed or failed, or that a model is better or worse.
+
+A bound is about a capped error, and users mean the plain one. So before anything is concluded, the interval is widened
+by whatever the cap hid. It then holds the plain measurement, which no conclusion can contradict.
+"""
+
+import math
+from typing import NamedTuple
+
+from ergocert.core.certificate.records.entry import Entry, Obstacle, RequirementResult, State
+from ergocert.core.metrics.metric import Units
+from ergocert.core.spec import Requirement
+
+_ROUNDING = 1e-12  # of the metric's range
+
+
+class Ranking(NamedTuple):
+    """How a model stands beside its baseline. `skill` is the share of the baseline's error that it surely saves."""
+
+    better: bool = False
+    worse: bool = False
+    skill: float | None = None
+
+
+class Decision(NamedTuple):
+    state: State
+    obstacle: Obstacle | None = None
+
+
+def allowed(asked: Requirement | RequirementResult) -> Units:
+    """Give the range of values that a requirement accepts."""
+    if asked.better_than_baseline_by is not None:
+        return Units(-math.inf, 0.0)
+    return Units(
+        -math.inf if asked.at_least is None else asked.at_least, math.inf if asked.at_most is None else asked.at_most
+    )
+
+
+def widened(entry: Entry) -> Units | None:
+    """Widen an entry's interval by the gap between its plain and capped measurements. With no bound, give None."""
+    if entry.lower is None or entry.bound is None or entry.empirical is None or entry.measured is None:
+        return None
+    hidden = entry.measured - entry.empirical
+    if abs(hidden) <= _ROUNDING * abs(entry.range):
+        hidden = 0.0
+    # An error that cannot be negative is not made so.
+    least = 0.0 if entry.lower == 0 and entry.measured >= 0 else entry.lower + min(hidden, 0.0)
+    return Units(least, entry.bound + max(hidden, 0.0))
+
+
+def state_within(limits: Units, ends: Units) -> State:
+    """Decide a requirement from one interval alone."""
+    if ends.low > limits.high or ends.high < limits.low:
+        return "failed"
+    return "passed" if limits.low <= ends.low and ends.high <= limits.high else "undecided"
+
+
+def decide(asked: Requirement | RequirementResult, entry: Entry) -> Decision:
+    """Decide a requirement. Where its bound alone would say more, also give what stands in the way."""
+    if entry.lower is None or entry.bound is None or (ends := widened(entry)) is None or not entry.derivations:
+        return Decision("undecided")
+    if entry.doubt == "missing_code":
+        return Decision("undecided", entry.doubt)
+    limits = allowed(asked)
+    if (state := state_within(limits, ends)) == "failed":
+        return Decision("failed")
+    if not entry.stands:
+        return Decision("undecided")
+    if state != state_within(limits, Units(entry.lower, entry.bound)):
+        return Decision("undecided", "cap")
+    if entry.doubt or entry.is_partial:
+        return Decision("undecided", entry.doubt or "partial")
+    return Decision(state)
+
+
+def rank(entry: Entry) -> Ranking:
+    """Rank a model against its baseline, from the entry that bounds their difference.
+
+    A model that loses at most U, and at least D less than the baseline, saves a share of D/(U + D) or more.
+    """
+    if (ends := widened(entry)) is None or not entry.derivations or entry.doubt == "missing_code":
+        return Ranking()
+    if ends.high >= 0 or entry.doubt:
+        return Ranking(worse=ends.low > 0)
+    most = next((one.value for one in entry.derivations if one.of == "metric"), None)
+    if most is None or entry.overall is None or entry.overall.model is None or entry.model_empirical is None:
+        return Ranking(better=True)
+    most += max(entry.overall.model - entry.model_empirical, 0.0)
+    return Ranking(better=True, skill=-ends.high / (most - ends.high))

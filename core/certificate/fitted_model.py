@@ -1,0 +1,69 @@
+"""The certificate of one of our own fits. It needs the rows and the draws, and not the sampler."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ergocert.core.certificate.assembly.plot_data import Details, details_of
+from ergocert.core.certificate.assembly.verdict import verdict_of
+from ergocert.core.certificate.bounds.single_draws import complexity_of
+from ergocert.core.certificate.certify import certify
+from ergocert.core.certificate.records.certificate import Findings, TargetFindings
+from ergocert.core.certificate.theory.oracle import oracle_section
+from ergocert.core.certificate.theory.rates import minimiser_section, smoothness_section
+from ergocert.core.errors import quote
+from ergocert.core.evidence.table import Evidence
+from ergocert.core.intervals.calibration import Issued, issue_intervals
+from ergocert.core.model import Model
+from ergocert.core.preparation.fit import FitRows
+
+
+def evidence_of(rows: FitRows, model: Model) -> list[Evidence]:
+    """Predict every certified point of a fit, and give each target's evidence."""
+    network, index = model.predict("network", rows.inputs), model.network_index
+    if not rows.spec.counts_training_rows:
+        return [Evidence(target, {"network": values}) for target, values in zip(rows.targets, network, strict=True)]
+    complexity = complexity_of(rows, model.network, model.weights[index], float(model.log_w[index]))
+    each = zip(rows.targets, network, model.predict("mean", rows.inputs), strict=True)
+    return [Evidence(target, {"network": single, "mean": mean}, complexity) for target, single, mean in each]
+
+
+def _joined(each: Sequence[Findings]) -> Findings:
+    """The first target's findings, with every target's bounds, and each one's own section in `targets`."""
+    fields = {
+        name: [item for one in each for item in getattr(one, name)]
+        for name in ("bounds", "comparisons", "groups", "warnings")
+    }
+    sections = [TargetFindings(**{name: getattr(one, name) for name in TargetFindings.model_fields}) for one in each]
+    verdict = verdict_of([result for one in each for result in one.requirements], each[0].delta)
+    summary = "\n\n".join([*([verdict.statement] if verdict else []), *(one.summary for one in each)])
+    joined = {"summary": summary, "targets": sections, "verdict": verdict, "shares": sum(one.shares for one in each)}
+    default = each[0].default_predictor
+    fields["warnings"] += [
+        f"The headline of {quote(one.headline.target)} is about the `{one.headline.predictor}` predictor. Predictions "
+        f"come from `{default}` unless you ask for that one."
+        for one in each
+        if one.default_predictor != default
+    ]
+    return each[0].model_copy(update=fields | joined).with_warnings([])
+
+
+def intervals_of(rows: FitRows, model: Model, evidence: Evidence) -> Issued | None:
+    """Put intervals around a fit's held-out predictions, if its spec asks for them."""
+    return issue_intervals(rows.table, evidence, model.active_weights * (model.encoding.shrinkage != 0))
+
+
+def certify_fit(rows: FitRows, model: Model) -> tuple[Model, Findings, Details]:
+    """Certify a fitted model. The model that is returned has its intervals as they stand after the held-out rows."""
+    by_target, is_sampled = evidence_of(rows, model), rows.spec.counts_training_rows
+    if issued := intervals_of(rows, model, by_target[0]):
+        model = replace(model, intervals=issued.state)
+    each = [certify(evidence, issued) for evidence in by_target]
+    extras = {
+        "oracle": oracle_section(rows, model.network, model.active_weights) if is_sampled else None,
+        "minimiser": None if is_sampled else minimiser_section(rows, model.network),
+        "smoothness": smoothness_section(rows, model.network),
+        "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
+    }
+    findings = each[0] if len(each) == 1 else _joined(each)
+    return model, findings.model_copy(update=extras), details_of(by_target, issued)

@@ -1,0 +1,178 @@
+"""The certificate as it is stored and sent. Stored ones never change, so a new field needs a default."""
+
+import json
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from ergocert.core.alarms.schedule import UsualErrors
+from ergocert.core.certificate.records.entry import (
+    Entry,
+    EvidenceKind,
+    IntervalFindings,
+    RequirementResult,
+    SeriesScores,
+    Status,
+    Verdict,
+)
+from ergocert.core.certificate.records.theory import Minimiser, Oracle, Rates
+from ergocert.core.dependence.result import DependenceReport
+from ergocert.core.documents import Document, optional
+from ergocert.core.errors import InputError
+from ergocert.core.forecasters.earlier_fit import BaselineFitFacts
+from ergocert.core.metrics.metric import Metric, MetricFacts
+from ergocert.core.metrics.scores import Scores
+from ergocert.core.origins.split import RowCounts
+from ergocert.core.spec import AnySpec, Claim, PredictorName
+from ergocert.core.tables.options import ReadOptions
+
+CERTIFICATE_FORMAT = 3
+
+
+class Headline(Document):
+    target: str
+    predictor: PredictorName
+    evidence: EvidenceKind
+    claim: Claim
+    status: Status
+    bound: float | None
+    lower: float | None = None
+    forward_looking: bool
+
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        shared = {name: getattr(entry, name) for name in cls.model_fields.keys() - {"forward_looking"}}
+        return cls(**shared, forward_looking=entry.claim == "long_run")
+
+
+class TargetFindings(Document):
+    """What is found of one target, its bounds aside."""
+
+    metric: MetricFacts
+    summary: str
+    headline: Headline
+    dependence: DependenceReport = Field(
+        description="That of the state, if any bound rests on it, or else of the errors."
+    )
+    error_dependence: DependenceReport | None = Field(
+        default=None, description="That of the held-out errors. For a fit, of the `mean` predictor's."
+    )
+    scores: Scores
+    naive: str = Field(description="What the `naive` of `scores` predicts.")
+    naive_loss: float | None = Field(
+        default=None, description="What it measured by `metric`, on the rows of the `observed` bound."
+    )
+    naive_uncapped: float | None = optional(description="What it measured with no cap, on all that bound's rows.")
+    usual_errors: UsualErrors | None = optional(description="For the monitor's early warning.")
+
+
+class Findings(TargetFindings):
+    """All that follows from the table, the spec and the draws.
+
+    With several targets, `summary` and the lists of bounds cover them all, and the rest is of the first.
+    """
+
+    delta: float
+    shares: int = Field(description="Into how many parts δ is split. In format 1 they are equal.")
+    warnings: list[str]
+    verdict: Verdict | None = Field(default=None, description="Null with no requirements.")
+    rows: RowCounts
+    bounds: list[Entry]
+    comparisons: list[Entry] = []
+    groups: list[Entry] = []
+    targets: list[TargetFindings] = Field(default=[], description="One for each target, where there are several.")
+    interval: IntervalFindings | None = optional()
+    last_path_end: str | int | None = optional(description="Later origins keep to the beat of this path's.")
+    series: list[SeriesScores] | None = optional(description="Of a data set that has many, the worst first.")
+    oracle: Oracle | None = None
+    minimiser: Minimiser | None = None
+    smoothness: Rates | None = None
+    resolved_spec: AnySpec = Field(alias="spec")
+    draws_sha256: str | None = None
+    baseline_fit: BaselineFitFacts | None = optional()
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """As in the JSON."""
+        return self.resolved_spec.model_dump(mode="json", exclude_unset=True)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.bounds, *self.comparisons, *self.groups]
+
+    @property
+    def requirements(self) -> list[RequirementResult]:
+        return self.verdict.requirements if self.verdict else []
+
+    @property
+    def leading(self) -> Entry:
+        """The headline's entry, of the first target."""
+        key = ("target", "predictor", "evidence", "claim")
+        return next(
+            one for one in self.bounds if all(getattr(one, name) == getattr(self.headline, name) for name in key)
+        )
+
+    def metric_of(self, entry: Entry) -> Metric:
+        """For an entry of the first target."""
+        return (entry.metric or self.metric).to_metric()
+
+    def by_target(self) -> list[Self]:
+        """For each target, these findings as if it were the only one. δ and the verdict are still of them all."""
+        views = []
+        for section in self.targets:
+            name = section.headline.target
+            entries = {
+                kind: [one for one in getattr(self, kind) if one.target == name]
+                for kind in ("bounds", "comparisons", "groups")
+            }
+            alone = {"resolved_spec": self.resolved_spec.model_copy(update={"target": name})}
+            views.append(self.model_copy(update=dict(section) | entries | alone | {"targets": []}))
+        return views or [self]
+
+    def with_warnings(self, earlier: list[str]) -> Self:
+        return self.model_copy(update={"warnings": list(dict.fromkeys([*earlier, *self.warnings]))})
+
+    @property
+    def default_predictor(self) -> Literal["mean", "network"]:
+        """For a fit's predictions."""
+        return "network" if self.headline.predictor == "network" else "mean"
+
+
+class DatasetFacts(Document):
+    id: str | None
+    name: str | None = None
+    sha256: str = Field(description="Of its file, or where it has a `parent`, of its table's contents.")
+    parent: str | None = optional()
+    read_options: ReadOptions = Field(alias="upload")
+
+    @property
+    def upload(self) -> dict[str, Any]:
+        """As in the JSON."""
+        return self.read_options.model_dump(mode="json", exclude_unset=True)
+
+
+class Certificate(Findings):
+    id: str
+    format: int = CERTIFICATE_FORMAT
+    fit: str | None
+    dataset: DatasetFacts
+    issued_at: datetime
+    software: str
+    ordinal: int = Field(description="Of this team's certificates whose targets share rows with this one's.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """As it was issued: with no field that came later, and with any that this version does not know."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
+    @classmethod
+    def from_stored(cls, data: Any) -> Self:
+        if isinstance(data, dict) and isinstance(found := data.get("format"), int) and found > CERTIFICATE_FORMAT:
+            raise InputError(f"This certificate has format {found}, which needs a newer Ergocert.")
+        try:
+            return cls.read(data)
+        except InputError as error:
+            raise InputError(f"This is not a whole certificate. {error}") from None

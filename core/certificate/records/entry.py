@@ -1,0 +1,225 @@
+"""One bound, as a certificate holds it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ergocert.core.documents import Document, optional
+from ergocert.core.metrics.metric import MetricFacts, PartName
+from ergocert.core.spec import Claim, DependenceOf, PredictorName
+from ergocert.core.tables.time.clock import Cycle
+
+EvidenceKind = Literal["pac_bayes", "holdout"]
+Method = Literal["two_state", "variance"]
+Side = Literal["upper", "lower"]
+State = Literal["passed", "failed", "undecided"]
+Doubt = Literal["leak", "missing_code"]
+Obstacle = Literal["cap", "partial"] | Doubt
+Status = Literal["certified", "declared", "conditional", "vacuous", "withheld"]
+
+PREDICTORS = {"mean": "the averaged model", "network": "the single network", "external": "your model"}
+
+
+class Complexity(Document):
+    """The terms of K, in nats."""
+
+    sampler: float
+    choices: float
+    grid: float
+    confidence: float
+
+    @property
+    def total(self) -> float:
+        return self.sampler + self.choices + self.grid + self.confidence
+
+
+class Advice(Document):
+    dominant: Literal["sampler", "choices", "grid", "confidence", "dependence", "rows"]
+    level: float | None = Field(
+        default=None, description="A bound to aim for: `limit`, or halfway to the measured loss."
+    )
+    rows: int | None = Field(default=None, description="About how many counted rows would reach `level`.")
+    text: str
+
+
+class HistogramFacts(Document):
+    """All that the variance bound needs of the rows."""
+
+    nodes: list[float]
+    weights: list[float]
+
+
+class Derivation(Document):
+    """One side of one mean, with all that is needed to redo it.
+
+    `value` is in the user's units. The rest is of the rows as fractions of that mean's range, and for a lower bound,
+    of 1 less those.
+    """
+
+    of: PartName
+    side: Side
+    value: float
+    delta: float = Field(description="Its part of δ.")
+    method: Method
+    mean: float
+    blocks: int
+    lag: int
+    rho: float
+    tilt: float
+    growth: float
+    complexity: Complexity
+    tilt_centre: float | None = Field(description="Around which the tilts are weighted. Null where all weigh the same.")
+    is_tilt_picked: bool = Field(description="Whether the training rows picked that centre.")
+    histogram: HistogramFacts | None = optional()
+    weight: float | None = optional(
+        description="The rows' mean weight, where they hold unequal counts of predictions. The bound is divided by it."
+    )
+
+
+class Overall(Document):
+    """The plain metric, with no cap, on every row that an entry is about. Its bound may skip some of them."""
+
+    rows: int
+    value: float
+    model: float | None = optional(description="In a comparison, what the model measured.")
+    baseline: float | None = optional(description="In a comparison, what the baseline measured.")
+
+
+class Entry(Document):
+    """An interval for one expected value, in the user's units. `bound` is its upper end.
+
+    `blocks` to `complexity` are those of the first of its `derivations`.
+    """
+
+    target: str
+    range: float
+    predictor: PredictorName
+    evidence: EvidenceKind
+    claim: Claim
+    status: Status
+    bound: float | None
+    lower: float | None = None
+    empirical: float | None
+    uncapped: float | None = Field(default=None, description="What the same rows measured with no cap.")
+    overall: Overall | None = optional()
+    doubt: Doubt | None = optional(
+        description="Why its rows may not be what they seem: the model seems to have seen the outcomes, so it cannot "
+        "pass; or a column seems to hold a code for missing values, so nothing is concluded."
+    )
+    metric: MetricFacts | None = optional(description="Where it is not the certificate's own.")
+    rows: int
+    predictions: int | None = optional(description="Behind the rows, where each is a mean over steps or series.")
+    series: int | None = optional(description="How many are counted, of a data set that has many.")
+    start: str | int | None = Field(default=None, alias="from")
+    end: str | int | None = Field(default=None, alias="to")
+    at_cap: float | None = Field(default=None, description="The fraction of these rows whose error reached the cap.")
+    silent_about: Cycle | None = optional(description="long_run: the longest cycle that these rows do not cover.")
+    is_partial: bool = Field(
+        default=False,
+        description="The data set covers a cycle that these rows do not, so this neither leads nor passes.",
+    )
+    delta: float | None = Field(default=None, description="Its part of δ.")
+    method: Method | None = None
+    dependence_of: DependenceOf | None = Field(default=None, description="long_run: whose dependence it rests on.")
+    blocks: int | None = None
+    lag: int | None = None
+    rho: float | None = None
+    tilt: float | None = None
+    growth: float | None = None
+    complexity: Complexity | None = None
+    bernstein: float | None = Field(
+        default=None, description="What Paulin's inequality would give. For comparison only."
+    )
+    group: str | None = None
+    baseline: str | None = Field(default=None, description="If set, this bounds the model's loss less the baseline's.")
+    better: bool | None = Field(default=None, description="Whether the model is certified better than the baseline.")
+    worse: bool | None = Field(default=None, description="Whether it is certified worse.")
+    skill: float | None = Field(
+        default=None, description="The share of the baseline's loss by which it is certified better."
+    )
+    model_empirical: float | None = optional(description="What the model measured on the rows that are compared.")
+    baseline_empirical: float | None = optional(description="What the baseline measured on them.")
+    derivations: list[Derivation] = []
+    statement: str = ""
+    ground: str | None = Field(default=None, description="What it stands on, in plain words.")
+    assumptions: list[str] = []
+    reason: str | None = None
+    advice: Advice | None = None
+
+    @property
+    def stands(self) -> bool:
+        return self.status not in ("vacuous", "withheld")
+
+    @property
+    def is_of_own_model(self) -> bool:
+        """Whether it is about a user's own model, which has no training rows here."""
+        return self.predictor == "external"
+
+    @property
+    def measured(self) -> float | None:
+        """The plainest measurement that the entry holds. Format 2 has no `overall`, and format 1 no `uncapped`."""
+        if self.overall:
+            return self.overall.value
+        return self.empirical if self.uncapped is None else self.uncapped
+
+    @property
+    def both_measured(self) -> tuple[float, float] | None:
+        """What the model and the baseline measured in a comparison, with no cap where the entry holds that."""
+        plain = self.overall
+        ours, theirs = (plain.model, plain.baseline) if plain else (self.model_empirical, self.baseline_empirical)
+        return None if ours is None or theirs is None else (ours, theirs)
+
+
+class RequirementResult(Entry):
+    """With `better_than_baseline_by` s, its figures are of the model's loss less 1 − s times the baseline's."""
+
+    name: str
+    state: State
+    upper: float | None
+    at_least: float | None = optional()
+    at_most: float | None = optional()
+    better_than_baseline_by: float | None = optional()
+    obstacle: Obstacle | None = optional(
+        description="What keeps it undecided, if not a lack of rows: large errors that the cap hides, rows that cover "
+        "only a part of a cycle, or its `doubt`."
+    )
+    rows_needed: int | None = Field(description="If undecided: about how many rows like these would decide it.")
+
+
+class SeriesScores(Document):
+    """What one of many series measured on its held-out rows. It is no bound: `by` gives those."""
+
+    series: dict[str, str]
+    predictions: int
+    empirical: float | None = Field(description="By the certificate's metric, capped.")
+    uncapped: float | None = optional(description="By the certificate's metric, with no cap.")
+    mae: float | None = None
+    mase: float | None = None
+    smape: float | None = None
+    miss_rate: float | None = optional(description="Of its intervals.")
+    divisor: float | None = optional(description="Of its scaled error.")
+    reason: str | None = optional(description="Why it is not certified.")
+
+    @property
+    def measured(self) -> float | None:
+        """The plainest measurement that it holds. Format 2 has no `uncapped`."""
+        return self.empirical if self.uncapped is None else self.uncapped
+
+
+class IntervalFindings(Document):
+    """Of the prediction intervals. The promise is about the future, and the entry about the held-out rows."""
+
+    level: float
+    miss_rate: float | None
+    bound: float | None = Field(description="On the expected miss rate of those rows.")
+    learning_rate: float = Field(description="η, of the first step.")
+    promise: str
+    condition: str
+    entry: Entry
+
+
+class Verdict(Document):
+    state: State = Field(description="failed if any requirement failed, passed if all passed, and else undecided.")
+    status: Status = Field(description="The weakest of the bounds that the state rests on.")
+    statement: str
+    requirements: list[RequirementResult]

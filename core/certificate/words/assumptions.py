@@ -1,0 +1,77 @@
+"""What each bound stands on, and what it assumes, in plain words."""
+
+import numpy as np
+
+from ergocert.core.certificate.bounds.one_sided import INFORMATION_BOUND
+from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
+from ergocert.core.certificate.records.entry import Entry
+from ergocert.core.errors import quote, steps
+from ergocert.core.evidence.targets import TargetRows
+
+_OF_STATE = {
+    "certified": "It rests on the series being a Markov chain of the order that you gave.",
+    "declared": "It rests on your word about how strongly rows depend on each other.",
+    "conditional": "It is conditional on an estimate of how strongly whole rows, with inputs, depend on each other.",
+}
+_OF_ERRORS = (
+    "It is conditional on an estimate of how strongly these errors depend on each other, which simulation supports "
+    "and no theorem does."
+)
+
+
+def ground(entry: Entry) -> str | None:
+    if not entry.stands:
+        return None
+    if entry.claim == "observed" and entry.status == "declared":
+        return "It rests on your word that the series are independent of each other, and speaks of these rows alone."
+    if entry.claim == "observed":
+        return "It needs no assumption about dependence, and speaks of these rows alone."
+    return _OF_ERRORS if entry.dependence_of == "errors" else _OF_STATE[entry.status]
+
+
+def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list[str]:
+    spec, listed = rows.spec, ["The spec, and where the data end, were not chosen by looking at these outcomes."]
+    metric = interval.question.metric
+    if entry.is_of_own_model:
+        listed.append(
+            f"Each prediction was made {spec.ahead} ahead, by a model that was not fitted or picked on these outcomes."
+        )
+    if spec.not_leaked:
+        listed.append("You gave your word that each prediction was made without sight of its outcome.")
+    if rows.early_inputs:
+        names = ", ".join(map(quote, rows.early_inputs))
+        listed.append(f"These inputs are known {steps(spec.furthest)} ahead, when the prediction is made: {names}.")
+    if interval.subject.is_by_series:
+        listed.append("You declared that the series' outcomes are independent, given what was known at the origin.")
+    elif rows.layout.is_pooled:
+        listed.append("A row is an origin, and every prediction that was recorded from it counts the same.")
+    if interval.claim == "long_run" and any(one.weight for one in entry.derivations):
+        listed.append("Origins hold unequal counts of predictions, and the long run is for the same mix as these rows.")
+    if metric.definition.assumption:
+        listed.append(metric.definition.assumption(metric.parameters))
+    if not (decision := metric.parameters.decision).is_likeliest:
+        listed.append(f"The model is used with {decision.words(metric.parameters.labels[1])}.")
+    if entry.group is not None and rows.groups and rows.groups.is_column:
+        listed.append(f"Each row's {quote(spec.by)} is known {steps(spec.furthest)} before its outcome.")
+    lacking = interval.subject.measure.lacking_from(rows.training_count)
+    if "divisor" in metric.parameters.columns:
+        if unscaled := int(np.isnan(metric.parameters.columns["divisor"][rows.held_out]).sum()):
+            listed.append(
+                f"It leaves out {unscaled:,} predictions that have no divisor: those in a series' first third, where "
+                "that gave the divisor, and those of a series that never changed."
+            )
+        lacking -= unscaled
+    if interval.dependence is None:
+        lacking += rows.left_out
+        left_out = f"It speaks of the recorded rows alone, with {lacking:,} left out for lack of a value."
+        return [*listed, left_out] if lacking else listed
+
+    listed += [*interval.dependence.report.assumptions, "Which rows are missing does not depend on their values."]
+    if entry.is_of_own_model:
+        listed.append("Any data that the model was fitted on are far enough from these rows to be independent of them.")
+    elif entry.evidence == "holdout" and entry.rho and entry.dependence_of == "state":
+        listed.append(
+            f"The χ² information between states a lag apart is at most {INFORMATION_BOUND:g}², as it is for any "
+            "chain of up to a million states."
+        )
+    return listed

@@ -1,0 +1,81 @@
+"""What each bound says, in plain words."""
+
+from ergocert.core.certificate.conclusions.decisions import widened
+from ergocert.core.certificate.records.entry import PREDICTORS, Entry
+from ergocert.core.errors import quote
+from ergocert.core.metrics.definition import Direction
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.spec import CertificateSpec
+from ergocert.core.wording import about, confidence, day, lower, percent_down, upper
+
+
+def row_noun(spec: CertificateSpec, entry: Entry) -> str:
+    noun = "paths" if spec.path_steps > 1 else "rows"
+    if (entry.series or 1) == 1:
+        return noun
+    return f"{noun if spec.independent_series and entry.claim == 'observed' else 'origins'} of {entry.series:,} series"
+
+
+def scope(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
+    kind = "" if entry.is_of_own_model else "held-out " if entry.evidence == "holdout" else "training "
+    span = f"from {'' if has_time_column else 'row '}{day(entry.start)} to {day(entry.end)}"
+    rows = f"{kind}{row_noun(spec, entry)}"
+    if entry.claim == "long_run":
+        silence = f", which are silent about the rest of the {entry.silent_about}" if entry.silent_about else ""
+        return f"in the long run, going by the {entry.rows:,} {rows} {span}{silence}"
+    group = "" if entry.group is None else f" where {quote(spec.by)} is {quote(entry.group)}"
+    return f"on the {entry.rows:,} past {rows} {span}{group}"
+
+
+def opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
+    """Up to the verb."""
+    return (
+        f"{confidence(spec.delta)}, the expected {metric.words} of {PREDICTORS[entry.predictor]}, predicting "
+        f"{quote(entry.target)} {spec.ahead} ahead, {'is' if entry.claim == 'long_run' else 'was'}"
+    )
+
+
+def extent(better: Direction, entry: Entry) -> str:
+    """The end, or the ends, that matter."""
+    least, most = lower(entry.lower or 0.0), upper(entry.bound or 0.0)
+    return {"lower": f"at most {most}", "higher": f"at least {least}", "zero": f"between {least} and {most}"}[better]
+
+
+def _beside_baseline(entry: Entry, least: float, most: float, where: str) -> str:
+    sure = widened(entry)
+    if entry.better and sure:
+        share = f" ({percent_down(entry.skill)})" if entry.skill else ""
+        return f"lower than that of {entry.baseline} by at least {lower(-sure.high)}{share} {where}."
+    if entry.worse and sure:
+        return f"higher than that of {entry.baseline} by at least {lower(sure.low)} {where}."
+    return (
+        f"between {upper(-least)} below and {upper(most)} above that of {entry.baseline} {where}. "
+        "That does not show either to be better."
+    )
+
+
+def _unranked(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
+    """Say why a comparison whose capped interval is clear of 0 still shows nothing."""
+    text = f"Neither {PREDICTORS[entry.predictor]} nor {entry.baseline} is shown to be better "
+    text += scope(spec, entry, has_time_column)
+    if entry.doubt == "missing_code":
+        return f"{text}, because a column seems to hold a code for missing values."
+    if entry.doubt == "leak" and (entry.bound or 0) < 0:
+        return f"{text}, because the model seems to have seen the outcomes."
+    ours, theirs = map(about, entry.both_measured or ())
+    return f"{text}. The gap between them rests on large misses that the cap hides: they measured {ours} and {theirs}."
+
+
+def statement(spec: CertificateSpec, metric: Metric, entry: Entry, has_time_column: bool) -> str:
+    model, better = PREDICTORS[entry.predictor], metric.definition.better
+    if entry.bound is None or entry.lower is None:
+        return f"No {'long-run' if entry.claim == 'long_run' else 'observed'} bound is given for {model}."
+    if entry.status == "vacuous" and not entry.worse:
+        worst = lower(entry.lower) if better == "higher" else upper(entry.bound)
+        return f"These rows give no useful bound for {model}: {worst} is the worst that any model can do."
+    start, where = opening(spec, metric, entry), scope(spec, entry, has_time_column)
+    if entry.baseline is not None and not (entry.better or entry.worse or entry.lower <= 0 <= entry.bound):
+        return _unranked(spec, entry, has_time_column)
+    if entry.baseline is not None:
+        return f"{start} {_beside_baseline(entry, entry.lower, entry.bound, where)}"
+    return f"{start} {extent(better, entry)} {where}."

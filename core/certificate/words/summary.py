@@ -1,0 +1,230 @@
+"""The warnings, and the paragraph for someone who will read nothing else."""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+from ergocert.core.certificate.conclusions.headline import beats, measured_entry, tightest, worst_first
+from ergocert.core.certificate.records.certificate import Findings
+from ergocert.core.certificate.records.entry import PREDICTORS, SeriesScores
+from ergocert.core.errors import quote
+from ergocert.core.evidence.naive import NaiveForecast
+from ergocert.core.evidence.targets import TargetRows
+from ergocert.core.wording import about, lower, percent, upper
+
+_OFTEN_AT_CAP = 0.05
+_OFTEN_LACKING = 0.1
+_FEW_LACKING = 0.02
+_MOST_NAMED = 5
+_MONITOR = "To follow the model from here on, post new rows to this certificate's monitor."
+
+
+def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
+    if rows.comparison is None:
+        return
+    if (known := rows.comparison.known[rows.held_out]).mean() < 1 - _OFTEN_LACKING:
+        yield (
+            f"The baseline has a prediction for only {known.sum():,} of the {len(known):,} rows, and the comparison "
+            "says nothing about the others."
+        )
+
+
+def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    name, words = ("error_rate", "an error rate") if rows.spec.is_of_classes else ("mae", "an MAE")
+    scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout"))
+    # A model whose threshold serves another metric accepts more errors on purpose.
+    trades_errors = not rows.metric.parameters.decision.is_likeliest and rows.metric.name != "error_rate"
+    if not scores or not rows.training_count or trades_errors:
+        return
+    name, words = ("mase", "a MASE") if "mase" in scores["seasonal_naive"] else (name, words)
+    ours, theirs = (scores[one][name] for one in (findings.headline.predictor, "seasonal_naive"))
+    if beats("lower", theirs, ours):
+        remedy = "" if rows.spec.is_automatic else ' Try `"inputs": "auto"`, which offers seasonal lags.'
+        kind = "seasonal naive" if rows.points.clock.season() > 1 else "naive"
+        yield (
+            f"The {kind} forecast ({rows.seasonal_naive.name}) beats this model on the held-out rows, with "
+            f"{words} of {about(theirs)} against {about(ours)}.{remedy}"
+        )
+
+
+def _stand_ins(naive: NaiveForecast) -> Iterator[str]:
+    if naive.is_lacking.mean() > _FEW_LACKING:
+        yield (
+            f"The file is too short for that forecast to make {naive.is_lacking.sum():,} of the "
+            f"{len(naive.is_lacking):,} predictions, so the model's own count for both."
+        )
+
+
+def _named(series: Sequence[SeriesScores]) -> str:
+    names = ", ".join(quote(", ".join(one.series.values())) for one in series[:_MOST_NAMED])
+    return f"{len(series):,} series ({names}{' and others' * (len(series) > _MOST_NAMED)})"
+
+
+def _of_series(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout", {}))
+    ours, theirs = scores.get(findings.headline.predictor, {}), scores.get("seasonal_naive", {})
+    if findings.series and "mase" in ours:
+        text = f"Averaged over the series, with no cap, its MASE is {about(ours['mase'])} and its sMAPE "
+        if rows.seasonal_naive.is_lacking.all():
+            yield f"{text}{about(ours['smape'])}."
+        else:
+            yield (
+                f"{text}{about(ours['smape'])}, against the seasonal naive's {about(theirs['mase'])} and "
+                f"{about(theirs['smape'])}."
+            )
+            yield from _stand_ins(rows.seasonal_naive)
+    if short := [one for one in findings.series or [] if one.reason and one.divisor != 0]:
+        yield f"{_named(short)} had no held-out prediction to count, and are not certified."
+
+
+def _unscaled(findings: Findings) -> Iterator[str]:
+    if flat := [one for one in findings.series or [] if one.divisor == 0]:
+        yield (
+            f"{_named(flat)} never changed in the rows that give a series its scale, so the scaled error leaves "
+            "them out."
+        )
+
+
+def _interval(findings: Findings) -> Iterator[str]:
+    if interval := findings.interval:
+        if interval.miss_rate is not None:
+            missed = findings.scores["holdout"]["interval"]["miss_rate"]
+            yield f"Its {percent(interval.level)} intervals missed {about(100 * missed, 2)}% of the time."
+            if interval.entry.stands:
+                yield interval.entry.statement
+        yield from (interval.promise, interval.condition)
+
+
+def _alerts(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """Give the cautions that go right after the first sentence, because they change what it means."""
+    yield from (*rows.notes.codes, *rows.notes.leaks, *rows.notes.alerts)
+    top = findings.leading
+    if (
+        top.stands
+        and top.at_cap
+        and top.uncapped is not None
+        and not (top.lower or 0) <= top.uncapped <= (top.bound or 0)
+    ):
+        yield (
+            f"Without the cap, {PREDICTORS[top.predictor]} measured {about(top.uncapped)}, which is outside its bound: "
+            "that is about capped misses, and says nothing of how large the largest are."
+        )
+
+
+def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """What a reader of the headline must also know."""
+    yield from _alerts(rows, findings)
+    bounds = findings.bounds
+    if (at_cap := measured_entry(bounds, findings.headline.predictor).at_cap) and at_cap > _OFTEN_AT_CAP:
+        yield (
+            f"{at_cap:.0%} of the errors reached the cap of {rows.metric.cap:g}, so the bound says little about the "
+            "size of large errors."
+        )
+    yield from _unscaled(findings)
+    yield from _baseline_cautions(rows)
+    yield from _beaten(rows, findings)
+    if rows.spec.independent_series:
+        yield from {entry.reason: None for entry in bounds if entry.reason and entry.claim == "observed"}
+    elif early := int((~rows.may_count).sum()):
+        yield (
+            f"The series end at different times, so {early:,} of the {len(rows) - rows.training_count:,} held-out "
+            "predictions come before another series' training rows. They are scored, but no bound counts them unless "
+            "you declare `independent_series`. A `holdout` that is a share cuts all series at one time."
+        )
+    if rows.groups and rows.groups.objection:
+        yield f"The groups get no bounds. {rows.groups.objection}"
+
+
+def _meaning(findings: Findings) -> str:
+    top = findings.leading
+    if top.doubt == "leak":
+        return "While the model may have seen the outcomes, these bounds say nothing about real forecasts."
+    if top.claim == "long_run" and top.stands:
+        return (
+            "That is the average to expect on a fresh stretch of the same process, over the same seasons. It is no "
+            f"promise about any one prediction, season or bad spell, and it ends if the process changes. {top.ground}"
+        )
+    past = "That rules out luck on those rows, but it is not a forecast. " if top.stands else ""
+    forward = [entry for entry in findings.bounds if entry.claim == "long_run"]
+    # Those on training rows first, since they show the most of what moves.
+    told = [entry for entry in forward if not (findings.series and entry.evidence == "pac_bayes")]
+    why = next((entry.reason for entry in told if entry.reason), "")
+    if partial := [entry for entry in forward if entry.stands and entry.predictor == top.predictor]:
+        entry = tightest(partial, findings.metric.definition.better)
+        whole = f"No bound on future errors can be given for the whole {entry.silent_about or 'calendar'}."
+        return " ".join(filter(None, [past + whole, why, "For a part of it:", entry.statement, entry.ground, _MONITOR]))
+    return f"{past}No bound on future errors can be given. {why or 'There are too few rows for one.'} {_MONITOR}"
+
+
+def _measurements(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    measured, better = measured_entry(findings.bounds, findings.headline.predictor), findings.metric.definition.better
+    if measured.empirical is None or (plain := measured.measured) is None:
+        return
+    where = "these rows" if measured.is_of_own_model else "rows that it never saw"
+    where = where if measured.evidence == "holdout" else "its own training rows"
+    text = f"On {where}, {PREDICTORS[measured.predictor]} measured {about(plain)}"
+    if (naive := findings.naive_uncapped) is None or rows.naive.is_lacking.all():
+        yield f"{text}."
+    else:
+        verdict = "" if beats(better, plain, naive) else ", so the model did no better"
+        yield f"{text}; a naive forecast ({findings.naive}) measured {about(naive)}{verdict}."
+        yield from _stand_ins(rows.naive)
+    if measured.at_cap:
+        yield (
+            f"That is with no cap: {about(100 * measured.at_cap, 2)}% of the model's errors reached it, and with it "
+            f"the model measured {about(measured.empirical)}."
+        )
+
+
+def _comparison(findings: Findings) -> Iterator[str]:
+    if not (entries := [entry for entry in findings.comparisons if entry.predictor == findings.headline.predictor]):
+        return
+    decided = [entry for entry in entries if entry.better or entry.worse]
+    entry = max(decided, key=lambda one: one.claim == "long_run" and not one.is_partial) if decided else entries[0]
+    if not decided:
+        yield f"It is certified neither better nor worse than {entry.baseline}."
+    else:
+        yield f"It is certified {'better' if entry.better else 'worse'} than the baseline. {entry.statement}"
+        if entry.claim == "long_run" and entry.ground and entry.ground != findings.leading.ground:
+            yield entry.ground
+    if (both := entry.both_measured) and entry.overall:
+        yield (
+            f"On the {entry.overall.rows:,} rows that both predict, its {findings.metric_of(entry).definition.title} "
+            f"measured {about(both[0])}, and the baseline's {about(both[1])}."
+        )
+
+
+def _groups(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    ours = [one for one in findings.groups if one.predictor == findings.headline.predictor and one.overall]
+    if not ours or (rows.groups and rows.groups.objection):
+        return
+    worst = worst_first(ours, findings.metric.definition.better)[0]
+    assert worst.overall is not None
+    text = (
+        f"By {quote(findings.resolved_spec.by)}, {quote(worst.group)} measured worst: {about(worst.overall.value)} "
+        f"on {worst.overall.rows:,} past rows"
+    )
+    if worst.stands and worst.lower is not None and worst.bound is not None and worst.overall.value <= worst.bound:
+        text += f", and between {lower(worst.lower)} and {upper(worst.bound)} with luck taken out"
+    yield f"{text}."
+
+
+def summarise(rows: TargetRows, findings: Findings) -> str:
+    """It leads with the verdict, or with none, the headline. Several targets have one verdict, before them all."""
+    verdict, top = findings.verdict, findings.leading
+    alerts = list(_alerts(rows, findings))
+    others = [line for line in cautions(rows, findings) if line not in alerts]
+    if verdict:
+        lead = [verdict.statement] if len(rows.spec.targets) == 1 else []
+        sentences = [*lead, *alerts, *(result.statement for result in verdict.requirements), top.statement]
+    else:
+        sentences = [top.statement, *alerts]
+    sentences += [*others, _meaning(findings), *rows.notes.remarks, *_measurements(rows, findings)]
+    sentences += [*_of_series(rows, findings), *_comparison(findings), *_groups(rows, findings), *_interval(findings)]
+    if warm_up := rows.warm_up:
+        sentences.append(f"The scaled error skips {warm_up:,} predictions, whose rows gave it its divisor.")
+    if rows.left_out:
+        sentences.append(
+            f"{rows.left_out:,} of the {rows.layout.table_rows:,} rows had to be left out, "
+            "for lack of a value or a lag."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,101 @@
+"""The sentences of requirements and of the verdict."""
+
+from collections.abc import Sequence
+
+from ergocert.core.certificate.conclusions.decisions import widened
+from ergocert.core.certificate.records.entry import RequirementResult, State, Status
+from ergocert.core.certificate.words.statements import opening, scope
+from ergocert.core.errors import quote
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.spec import CertificateSpec
+from ergocert.core.wording import about, confidence, exact, lower, percent, upper
+
+_STATES = {"passed": "passed", "failed": "failed", "undecided": "is undecided"}
+_GROUNDS = {"conditional": ", conditional on an estimate of dependence", "declared": ", on your word about dependence"}
+
+
+def demand(result: RequirementResult) -> str:
+    if (share := result.better_than_baseline_by) is not None:
+        return f"{f'at least {percent(share)} ' if share else ''}better than {result.baseline}"
+    limits = (("at least", result.at_least), ("at most", result.at_most))
+    return " and ".join(f"{words} {exact(limit)}" for words, limit in limits if limit is not None)
+
+
+def _extent(result: RequirementResult, least: float, most: float) -> str:
+    if (share := result.better_than_baseline_by) is None:
+        return f"between {lower(least)} and {upper(most)}"
+    level = f"{percent(round(1 - share, 12))} of the baseline's" if share else "the baseline's"
+    if most <= 0 or least > 0:
+        return f"{'below' if most <= 0 else 'above'} {level} by at least {lower(max(-most, least))}"
+    return f"between {upper(-least)} below and {upper(most)} above {level}"
+
+
+def _measurement(metric: Metric, result: RequirementResult) -> str:
+    if both := result.both_measured:
+        return f"It measured {about(both[0])}, against {about(both[1])}."
+    if result.empirical is None or result.measured is None:
+        return ""
+    if metric.cap is not None and (result.at_most or 0) >= metric.range:
+        return f"The limit is not below the cap, so only the uncapped {about(result.measured)} speaks for it."
+    if result.at_cap and about(result.measured) != about(result.empirical):
+        return f"It measured {about(result.measured)} without the cap, and {about(result.empirical)} with it."
+    return f"It measured {about(result.measured)}."
+
+
+def obstacle_statement(result: RequirementResult) -> str:
+    """Say what keeps a requirement undecided, where more rows of the same kind are not what it lacks."""
+    if result.obstacle == "leak":
+        return (
+            "It cannot pass while the model seems to have seen the outcomes. If you know that it did not, give "
+            "`not_leaked`."
+        )
+    if result.obstacle == "missing_code":
+        return (
+            "It cannot be decided while a column seems to hold a code for missing values. Upload the file with that "
+            "number in `missing`, or if it is a real value, give the column `ranges` that hold it."
+        )
+    if result.obstacle == "partial":
+        rows = "Send enough predictions for it to count" if result.is_of_own_model else "Raise `holdout` to"
+        return (
+            "It cannot pass on rows that miss a part of the calendar which the data set covers. "
+            f"{rows} a whole {result.silent_about}, or ask for the `observed` claim, which is about these rows alone."
+        )
+    if result.obstacle == "cap":
+        return "The bound alone would decide it, but not once the misses that it caps or skips are counted in full."
+    return ""
+
+
+def requirement_statement(
+    spec: CertificateSpec, metric: Metric, result: RequirementResult, has_time_column: bool
+) -> str:
+    sentences = [f"{quote(result.name)} ({metric.definition.title} {demand(result)}) {_STATES[result.state]}."]
+    if result.lower is None or result.upper is None or not result.derivations:
+        sentences.append(f"No bound can be given. {result.reason}")
+    elif result.obstacle not in ("leak", "missing_code"):
+        is_comparison = result.better_than_baseline_by is not None
+        least, most = (is_comparison and widened(result)) or (result.lower, result.upper)
+        extent = _extent(result, least, most)
+        sentences.append(f"{opening(spec, metric, result)} {extent} {scope(spec, result, has_time_column)}.")
+    sentences += [_measurement(metric, result), obstacle_statement(result)]
+    if result.rows_needed:
+        sentences.append(f"Deciding it would take about {result.rows_needed:,} such rows, in place of {result.rows:,}.")
+    return " ".join(filter(None, sentences))
+
+
+def verdict_statement(state: State, status: Status, results: Sequence[RequirementResult], delta: float) -> str:
+    is_of_several = len({result.target for result in results}) > 1
+
+    def named(wanted: State) -> str:
+        chosen = (result for result in results if result.state == wanted)
+        return ", ".join(quote(one.name) + f" for {quote(one.target)}" * is_of_several for one in chosen)
+
+    sure = f"{confidence(delta)}{_GROUNDS.get(status, '')}"
+    if state == "undecided":
+        met = f" It is shown to meet {named('passed')}." if named("passed") else ""
+        return f"Verdict: undecided. These rows do not show whether the model meets {named(state)}.{met}"
+    deciding = [result for result in results if result.state == state]
+    text = f"Verdict: {state}. {sure}, the model {'meets' if state == 'passed' else 'does not meet'} {named(state)}"
+    if all(result.claim == "observed" for result in deciding):
+        return f"{text} on past rows, which is no forecast."
+    silent = next((result.silent_about for result in deciding if result.silent_about), None)
+    return f"{text}, going by rows that are silent about the rest of the {silent}." if silent else f"{text}."

@@ -1,0 +1,97 @@
+"""Warnings for what would make a true certificate one about the wrong thing.
+
+They read every row, held-out ones too, so they may only ever be words: nothing here changes the
+rows, the scaling or the model.
+"""
+
+import numpy as np
+
+from ergocert.core.arrays import Integers
+from ergocert.core.errors import quote
+from ergocert.core.origins.points import Lags, Points
+from ergocert.core.origins.split import Rows
+from ergocert.core.tables.codes import code_warnings
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.stated import WEEKDAYS
+
+_MANY_LOST = 0.1
+_MOSTLY, _LEAST_CHANCES = 0.5, 5
+_WEEKDAYS, _HOURS = [f"{name.title()}s" for name in WEEKDAYS], [f"{hour:02}:00" for hour in range(24)]
+
+
+def _lost_rows(table: Table, lags: Lags, ticks: Integers) -> list[str]:
+    every = set().union(*lags.values())
+    longest = max(every, default=0)
+    lost = np.setdiff1d(table.ticks[table.ticks >= table.ticks[0] + longest], ticks, assume_unique=True)
+    if len(lost) <= _MANY_LOST * len(table) and len(ticks) >= (1 - 2 * _MANY_LOST) * len(table):
+        return []
+    in_gaps = np.zeros(len(lost), bool)
+    for lag in every:
+        in_gaps |= table.ticks[np.searchsorted(table.ticks, lost - lag)] != lost - lag
+    causes = {
+        "a lag falls in a gap in time": int(in_gaps.sum()),
+        "a value is missing": int((~in_gaps).sum()),
+        "a lag falls before the first row": len(table) - len(ticks) - len(lost),
+    }
+    told = "; ".join(f"for {count:,}, {cause}" for cause, count in causes.items() if count)
+    return [
+        f"Only {len(ticks):,} of the table's {len(table):,} rows can be used, and the certificate speaks only of "
+        f"such rows. The others are lost to gaps: {told}."
+    ]
+
+
+def _many_lost(rows: Rows) -> list[str]:
+    if rows.left_out <= _MANY_LOST * rows.layout.table_rows:
+        return []
+    return [
+        f"{rows.left_out:,} of the table's {rows.layout.table_rows:,} rows lack the target or an input, and the "
+        "certificate speaks only of the others."
+    ]
+
+
+def uneven_losses(table: Table, rows: Rows) -> list[str]:
+    """Where the rows that are left out fall on a few weekdays or hours, the certificate is not about those."""
+    cycles, layout = table.clock.named_cycles(), rows.layout
+    used = rows.points.take(rows.held_out) if layout.is_pooled or layout.every > 1 else rows.points
+    if not len(used):
+        return []
+    is_lost = np.ones(len(table), bool)
+    is_lost[table.places(used.ticks, used.series_ids)] = False
+    firsts = np.full(table.series_count, table.ticks[-1] + 1)
+    np.minimum.at(firsts, used.series_ids, used.ticks)
+    spanned = (table.ticks >= firsts[table.series_ids]) & (table.ticks <= used.ticks.max())
+    if not (is_lost := is_lost[spanned]).any():
+        return []
+    local, found = table.clock.local(table.times[spanned]), []
+    for cycle, phases, names in (("week", local.day_of_week, _WEEKDAYS), ("day", local.hour, _HOURS)):
+        counts = np.bincount(phases, minlength=len(names))
+        shares = np.bincount(phases, is_lost, len(names)) / np.maximum(counts, 1)
+        is_hit = (shares >= _MOSTLY) & (counts >= _LEAST_CHANCES)
+        others = shares[~is_hit & (counts > 0)]
+        if cycle in cycles and is_hit.any() and len(others) and others.mean() < shares[is_hit].min() / 3:
+            which = ", ".join(names[place] for place in np.flatnonzero(is_hit))
+            found.append(
+                f"The rows that are left out fall {'on' if cycle == 'week' else 'at'} {which}: "
+                f"{is_lost[is_hit[phases]].mean():.0%} of those are lost, so the certificate says little or "
+                "nothing about them."
+            )
+    return found
+
+
+def _absent_classes(points: Points, target: str, which: str) -> list[str]:
+    labels = points.columns[target].labels
+    seen = set(np.unique(points.values[target][0]).tolist()) if labels else set()
+    return [
+        f"The class {quote(label)} of {quote(target)} is missing from the {which}, so they show nothing about it."
+        for place, label in enumerate(labels)
+        if seen and place not in seen
+    ]
+
+
+def row_warnings(table: Table, rows: Rows, target: str, lags: Lags) -> list[str]:
+    which = "held-out rows" if rows.training_count else "rows that are certified"
+    return [
+        *code_warnings(table, [name for name in table.columns if name == target or name in lags]),
+        *(_lost_rows(table, lags, rows.points.ticks) if rows.layout.last_path_end is None else _many_lost(rows)),
+        *_absent_classes(rows.points.take(rows.held_out), target, which),
+    ]

@@ -1,0 +1,1 @@
+"""Evidence: the outcomes and predictions that are counted, and the metrics that measure them."""

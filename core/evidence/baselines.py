@@ -1,0 +1,80 @@
+"""The predictions that a model is compared with."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from ergocert.core.arrays import Floats
+from ergocert.core.errors import InputError
+from ergocert.core.features.scaling import integer_cost
+from ergocert.core.forecasters.earlier_fit import BaselineFit, BaselineFitFacts
+from ergocert.core.metrics.decision import Decision
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.metrics.predictions import class_chances, lacking, likeliest, logits_for
+from ergocert.core.origins.points import Lags
+from ergocert.core.origins.split import Rows
+from ergocert.core.spec import AnySpec
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import name_matcher
+from ergocert.core.wording import about
+
+_LOGIT_STEP = 0.25
+
+
+class Baseline(NamedTuple):
+    name: str
+    predictions: Floats  # NaN where there is none
+    lags: Lags  # it can reach further back than the model
+    cost: float = 0.0  # nats, for what the counted rows chose of it
+    fit: BaselineFitFacts | None = None
+    reach: int = 0  # of its summaries
+    decision: Decision | None = None  # a fit's own. Any other baseline's probabilities are cut as the model's are
+
+
+def _calibrated(baseline: Baseline, rows: Rows, outcomes: Floats, classes: int) -> Baseline:
+    """A bare label is infinitely sure, and would lose to anything. It gets the chance of being right that it earns."""
+    known = ~lacking(baseline.predictions)
+    if not np.isin(class_chances(np.clip(baseline.predictions[known], -1e3, 1e3)), (0, 1)).all():
+        return baseline
+    labels = np.where(known, likeliest(np.nan_to_num(baseline.predictions)), np.nan)
+    right = (labels == outcomes)[rows.choosing][known[rows.choosing]]
+    # The grid starts at an even guess, so that the baseline never measures worse than one.
+    even = logit(1 / classes)
+    place = round((logit((right.sum() + 0.5) / (len(right) + 1)) - even) / _LOGIT_STEP)
+    chance = float(expit(even + place * _LOGIT_STEP))
+    predictions = logits_for(labels, chance, classes)
+    predictions[~known] = np.nan
+    return baseline._replace(
+        name=f"{baseline.name} (with a probability of {about(chance)})",
+        predictions=predictions,
+        cost=0.0 if rows.training_count else integer_cost(place),
+    )
+
+
+def take_baseline(table: Table, spec: AnySpec, rows: Rows, target: str, fit: BaselineFit | None) -> Baseline | None:
+    """Predict every point with the spec's baseline, if it has one. `fit` is the earlier fit that it may name."""
+    if (source := spec.baseline) is None:
+        return None
+    name, task, match = source.describe(), spec.task(target, "baseline"), name_matcher(table.columns)
+    forecaster = fit.forecaster(task, name) if fit else source.forecaster(task)
+    predictions = forecaster.predict(table, rows.points)
+    if lacking(predictions[rows.held_out]).all():
+        remedy = " They must be later than all that it was trained on." if fit else ""
+        raise InputError(f"`baseline` is {name}, which has no value in any of the counted rows.{remedy}")
+    lags = {match(column): wanted for column, wanted in forecaster.lags.items()}
+    baseline = Baseline(name, predictions, lags, forecaster.cost, reach=forecaster.reach)
+    return baseline._replace(fit=fit.facts, decision=fit.decision) if fit else baseline
+
+
+def for_metric(baseline: Baseline, metric: Metric, rows: Rows, outcomes: Floats) -> Baseline:
+    if metric.definition.reads_chances and baseline.fit is None:
+        return _calibrated(baseline, rows, outcomes, metric.parameters.classes)
+    if metric.definition.reads_classes and baseline.decision:
+        # Another fit is judged by the classes that it serves, so it stands as their bare labels.
+        labels = logits_for(
+            baseline.decision.classes(baseline.predictions).astype(float), 1.0, metric.parameters.classes
+        )
+        labels[lacking(baseline.predictions)] = np.nan
+        return baseline._replace(predictions=labels)
+    return baseline

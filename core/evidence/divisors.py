@@ -1,0 +1,68 @@
+"""The divisor of a scaled error: the seasonal naive forecast's mean error, on rows before those that are counted.
+
+It is never rounded, because that would change the quantity that is certified.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats
+from ergocert.core.origins.split import Rows
+from ergocert.core.tables.table import Table
+
+# A series of a user's own model with fewer earlier errors than this starts with a warm-up.
+_LEAST_FOR_ONE_SERIES, _LEAST_FOR_EACH_OF_MANY = 20, 8
+_WARM_UP_SHARE = 1 / 3
+
+
+class Divisors(NamedTuple):
+    by_series: Floats  # 0 for a series that never changed, and NaN for one with too few rows
+    by_outcome: Floats  # NaN for the outcomes of those series, and for those of a warm-up
+
+
+class _NaiveErrors(NamedTuple):
+    """The absolute errors of repeating the value at one lag, for each of the table's rows."""
+
+    table: Table
+    errors: Floats
+
+    @classmethod
+    def at_lag(cls, table: Table, target: str, lag: int) -> "_NaiveErrors":
+        return cls(table, np.abs(table.values[target] - table.at_ticks(target, table.ticks - lag, table.series_ids)))
+
+    def means(self, rows: Flags, least: int = 1) -> Floats:
+        """Average them over these rows for each series, giving NaN where it has fewer than `least`."""
+        known, size = rows & ~np.isnan(self.errors), self.table.series_count
+        counts, sums = (
+            np.bincount(self.table.series_ids[known], weights, size) for weights in (None, self.errors[known])
+        )
+        return np.asarray(np.divide(sums, counts, out=np.full(size, np.nan), where=counts >= least))
+
+
+def naive_divisors(table: Table, rows: Rows, target: str, season: int) -> Divisors:
+    """Measure each series' naive error up to its first held-out origin.
+
+    Where that leaves too few rows, the series' first third is a warm-up, which gives the divisor and is not counted.
+    A series that is still too short for one season goes by single steps.
+    """
+    points, series_ids = rows.points, table.series_ids
+    seasonal, single = (_NaiveErrors.at_lag(table, target, lag) for lag in (season, 1))
+    ends = np.full(table.series_count, table.ticks[-1])
+    np.minimum.at(ends, points.series_ids[rows.held_out], points.origins[rows.held_out])
+    least = 1 if rows.training_count else _LEAST_FOR_EACH_OF_MANY if table.panel else _LEAST_FOR_ONE_SERIES
+    is_short = np.isnan(seasonal.means(table.ticks <= ends[series_ids], least))
+
+    firsts, lasts = np.full(table.series_count, table.ticks[-1]), np.zeros(table.series_count, np.int64)
+    has_outcome = ~np.isnan(table.values[target])
+    np.minimum.at(firsts, series_ids[has_outcome], table.ticks[has_outcome])
+    np.maximum.at(lasts, series_ids[has_outcome], table.ticks[has_outcome])
+    thirds = firsts + np.ceil(_WARM_UP_SHARE * (lasts - firsts + 1)).astype(np.int64) - 1
+    ends = np.where(is_short, np.maximum(ends, thirds), ends)
+
+    earlier = table.ticks <= ends[series_ids]
+    by_season = seasonal.means(earlier)
+    by_series = np.where(np.isnan(by_season), single.means(earlier), by_season)
+    is_warm_up = (points.origins < ends[points.series_ids]) & (np.arange(len(rows)) >= rows.training_count)
+    by_outcome = by_series[points.series_ids]
+    return Divisors(by_series, np.where(is_warm_up | (by_outcome == 0), np.nan, by_outcome))

@@ -1,0 +1,101 @@
+"""The naive forecast that a model must beat to be worth using."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.errors import steps
+from ergocert.core.features.history import History, Summary
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.metrics.predictions import logits_for, logits_of
+from ergocert.core.origins.split import Rows
+from ergocert.core.tables.table import Table
+
+
+class NaiveForecast(NamedTuple):
+    name: str
+    predictions: Floats  # for all the rows
+    is_lacking: Flags  # the rows for which the table does not hold the value that it repeats
+
+    def beside(self, own: Floats | None) -> Self:
+        """Let a user's own predictions stand in where it has none, so that those rows favour neither.
+
+        Such a model was made from a history that its file may not hold. Any other stand-in would flatter it.
+        """
+        if own is None:
+            return self._replace(is_lacking=np.zeros_like(self.is_lacking))
+        predictions = self.predictions.copy()
+        predictions[self.is_lacking] = own[self.is_lacking]
+        return self._replace(predictions=predictions)
+
+
+def _constant(metric: Metric, known: Floats) -> Floats:
+    if metric.definition.is_of_classes:
+        counts = np.bincount(known.astype(int), minlength=metric.parameters.classes) + 0.5
+        return logits_of(counts[None] / counts.sum())
+    return np.array([metric.definition.best_constant(metric.parameters, known)])
+
+
+def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
+    """Logits for the earlier class, as sure of it as its `repeats` warrant."""
+    chance = max((repeats.sum() + 0.5) / (len(repeats) + 1), 1 / classes + 1e-9)
+    return logits_for(earlier, chance, classes)
+
+
+def _repeats(
+    table: Table, rows: Rows, target: str, metric: Metric, lags: Sequence[int], by_latest: bool
+) -> list[NaiveForecast]:
+    """A constant, and then the target at each lag. The constant, or the latest value, stands in for a gap."""
+    judged = rows.choosing
+    known = rows.points.values[target][0][judged]
+    constant = np.repeat(_constant(metric, known), len(rows), axis=0)
+    if by_latest and not metric.definition.is_of_classes:
+        latest = History(table, table.values[target]).summarise([Summary(statistic="latest", count=2**30)], rows.points)
+        stand_in = np.where(np.isnan(latest[:, 0]), constant, latest[:, 0])
+    else:
+        stand_in = constant
+    candidates = [NaiveForecast("a constant", constant, np.zeros(len(rows), bool))]
+    for lag in lags:
+        earlier = rows.points.lagged(table, target, lag)
+        missing = np.isnan(earlier)
+        if metric.definition.is_of_classes:
+            earlier = _repeating(metric.parameters.classes, earlier, (earlier[judged] == known)[~missing[judged]])
+        earlier[missing] = stand_in[missing]
+        is_further = lag < int(rows.points.distances.max())
+        name = (
+            f"the value {steps(lag)} earlier" + ", or the latest that is known a multiple of that earlier" * is_further
+        )
+        candidates.append(NaiveForecast("the latest value" if is_further and lag == 1 else name, earlier, missing))
+    return candidates
+
+
+def _best(candidates: Sequence[NaiveForecast], rows: Rows, target: str, metric: Metric) -> NaiveForecast:
+    judged: slice | Integers = rows.choosing
+    outcomes = rows.points.values[target][0]
+    if not rows.training_count:
+        common = np.flatnonzero(~np.any([one.is_lacking for one in candidates], axis=0))
+        judged = common if len(common) else judged
+    metric = metric.for_naive.on(judged)
+    return min(candidates, key=lambda one: metric.per_row(one.predictions[judged], outcomes[judged]).mean())
+
+
+def naive_forecast(
+    table: Table, rows: Rows, target: str, metric: Metric, horizon: int, seasons: Sequence[float]
+) -> NaiveForecast:
+    """The best of a constant, and the target `horizon` steps or one season earlier.
+
+    They are judged by the metric on the training rows, or on all for a user's own model.
+    """
+    lags = [horizon, *(round(season) for season in seasons if season > horizon)]
+    return _best(_repeats(table, rows, target, metric, lags, bool(table.panel)), rows, target, metric)
+
+
+def seasonal_naive(table: Table, rows: Rows, target: str, metric: Metric, horizon: int) -> NaiveForecast:
+    """By the clock's shortest cycle, or by its week where that does better. With no cycle, the naive forecast."""
+    lengths = {table.clock.season(), round(table.clock.named_cycles().get("week", table.clock.season()))}
+    lags = sorted(-(-horizon // length) * length for length in lengths if length <= table.ticks[-1])
+    if rows.points.panel:
+        lags = lags[:1]
+    return _best(_repeats(table, rows, target, metric, lags or [horizon], True)[1:], rows, target, metric)

@@ -1,0 +1,227 @@
+"""All that one target's bounds need of a table. It is taken, and checked, before any model is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.errors import InputError, quote
+from ergocert.core.evidence.baselines import Baseline, for_metric, take_baseline
+from ergocert.core.evidence.divisors import Divisors
+from ergocert.core.evidence.groups import Groups, find_groups
+from ergocert.core.evidence.metric_resolver import MetricResolver
+from ergocert.core.evidence.naive import NaiveForecast, naive_forecast, seasonal_naive
+from ergocert.core.evidence.states import StatePath, find_states
+from ergocert.core.forecasters.earlier_fit import BaselineFit
+from ergocert.core.metrics.catalogue import MetricSpec, default_metric
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.metrics.predictions import lacking
+from ergocert.core.origins.cycles import Coverage
+from ergocert.core.origins.points import Lags, Points, join_lags
+from ergocert.core.origins.split import Rows
+from ergocert.core.spec import AnySpec, Requirement
+from ergocert.core.tables.codes import code_warnings
+from ergocert.core.tables.columns import Column
+from ergocert.core.tables.table import Table
+
+_LEAST_PATIENCE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A metric on the rows: the model's, or with a baseline, the model's less `weight` times the baseline's."""
+
+    metric: Metric
+    points: Points  # all that the model, the metric and the baseline read
+    states: StatePath | None
+    known: Flags  # the rows that lack none of it
+    baseline: Baseline | None = None
+    weight: float = 1.0
+
+    @cached_property
+    def _unknown(self) -> Integers:
+        return np.flatnonzero(~self.known)
+
+    def lacking_from(self, first: int) -> int:
+        return len(self._unknown) - int(np.searchsorted(self._unknown, first))
+
+
+class Notes(NamedTuple):
+    warnings: list[str]
+    alerts: list[str]  # warnings that the summary must carry
+    remarks: list[str]  # for the summary alone
+    leaks: list[str]  # signs that the outcomes were seen, unless the user has given their word
+    codes: Sequence[str] = ()  # signs that a column which is scored holds a code for missing values
+
+
+@dataclass(frozen=True)
+class TargetRows(Rows):
+    spec: AnySpec  # resolved
+    target: Column
+    main: Measure
+    guide: Metric  # what a fit seeks and models are ranked by: the main metric, or the default if that is no loss
+    rival: Baseline | None  # as it was given
+    comparison: Measure | None
+    requirements: list[tuple[Requirement, Measure]]
+    groups: Groups | None  # of the held-out rows
+    naive: NaiveForecast
+    seasonal_naive: NaiveForecast
+    divisors: Divisors | None  # of many series' scaled errors
+    whole: Coverage  # of the data set, before `from` and `to`
+    notes: Notes
+
+    @property
+    def metric(self) -> Metric:
+        return self.main.metric
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The model's own measure, and then those of the requirements."""
+        return [self.main, *(measure for _, measure in self.requirements)]
+
+    @property
+    def has_predictions(self) -> bool:
+        """A user's own intervals or values are certified with no prediction, and then nothing has an error."""
+        return self.training_count > 0 or self.spec.source is not None
+
+    @property
+    def warm_up(self) -> int:
+        """Count the held-out outcomes that a scaled error skips, because its divisor was measured on them."""
+        columns = (one.metric.parameters.columns for one in self.measures)
+        if (divisors := next((one["divisor"] for one in columns if "divisor" in one), None)) is None:
+            return 0
+        series_ids, is_skipped = self.points.series_ids[self.held_out], np.isnan(divisors[self.held_out])
+        return int((is_skipped & np.isin(series_ids, series_ids[~is_skipped])).sum())
+
+    @property
+    def outcomes(self) -> Floats:
+        """In the user's units, or places among the labels."""
+        return self.points.values[self.target.name][0]
+
+    @property
+    def early_inputs(self) -> list[str]:
+        """The columns that are read at a lag under the horizon."""
+        spec = self.spec
+        early = [name for name, lags in spec.lags.items() if min(lags) < spec.furthest and name not in spec.targets]
+        early = [name for name in early if min(spec.lags[name]) < spec.horizon or name in spec.known_ahead]
+        return spec.known_ahead if spec.is_automatic else early
+
+
+def kept_history(table: Table, spec: AnySpec, longest_lag: int) -> int:
+    """The steps before a series' last outcome that later forecasts and the monitor may read."""
+    if spec.baseline and not spec.baseline.fit:
+        baseline = spec.baseline.forecaster(spec.task(spec.targets[0], "baseline"))
+        longest_lag = max(longest_lag, baseline.reach, *map(max, baseline.lags.values()))
+    return longest_lag + spec.furthest * (spec.path_steps > 1) + patience(table, spec)
+
+
+def watched_columns(spec: AnySpec) -> list[str]:
+    """Those that only requirements read."""
+    names = [name for one in spec.requirements if one.metric for name in one.metric.columns.values()]
+    is_compared = any(one.better_than_baseline_by is not None for one in spec.requirements)
+    return [*names, *([spec.baseline.column] if is_compared and spec.baseline and spec.baseline.column else [])]
+
+
+def patience(table: Table, spec: AnySpec) -> int:
+    """How many steps the monitor waits for a series that is behind the others."""
+    return max(spec.furthest, 2 * table.clock.season(), _LEAST_PATIENCE) if table.panel else 0
+
+
+def column_lags(metric: MetricSpec | None) -> Lags:
+    return {name: [0] for name in metric.columns.values()} if metric else {}
+
+
+def _check_interval(points: Points, metric: Metric) -> None:
+    columns, names = metric.parameters.columns, metric.parameters.options
+    if "lower" in columns and len(crossed := np.flatnonzero(columns["lower"] > columns["upper"])):
+        raise InputError(
+            f"The interval at {points.clock.show_one(points.times[crossed[0]])} ends before it starts: "
+            f"{quote(names['lower'])} is above {quote(names['upper'])}."
+        )
+
+
+def _measure(resolver: MetricResolver, asked: MetricSpec, metric: Metric, baseline: Baseline | None = None) -> Measure:
+    table, rows, points = resolver.table, resolver.rows, resolver.rows.points
+    lags = join_lags(column_lags(asked), baseline.lags if baseline else {})
+    points, known = points.reading(table, lags), np.ones(len(rows), bool)
+    _check_interval(points, metric)
+    for values in metric.parameters.columns.values():
+        known &= ~np.isnan(values)
+    if baseline:
+        points = replace(points, reach=max(points.reach, baseline.reach))
+        baseline = for_metric(baseline, metric, rows, points.values[resolver.target.name][0])
+        known &= ~lacking(baseline.predictions)
+    return Measure(metric, points, find_states(table, points.columns, resolver.spec.dependence), known, baseline)
+
+
+def _comparison(resolver: MetricResolver, asked: MetricSpec, baseline: Baseline) -> Measure:
+    return _measure(resolver, asked, resolver.resolve_beside(asked, baseline.predictions), baseline)
+
+
+def _for_requirement(
+    resolver: MetricResolver, asked: Requirement, main: Measure, baseline: Baseline | None, comparison: Measure | None
+) -> Measure:
+    assert resolver.spec.metric is not None
+    if asked.better_than_baseline_by is not None:
+        assert comparison is not None
+        if asked.metric is not None:
+            assert baseline is not None
+            comparison = _comparison(resolver, asked.metric, baseline)
+        if asked.better_than_baseline_by and comparison.metric.units.low < 0:
+            raise InputError(f"{quote(asked.name)} asks for a share of an error that can be below 0. Ask for 0.")
+        return replace(comparison, weight=1 - asked.better_than_baseline_by)
+    reach = 2 * max(abs(limit) for limit in (asked.at_least, asked.at_most) if limit is not None)
+    metric = resolver.resolve(metric_spec := asked.metric or resolver.spec.metric, reach)
+    is_main = (metric.name, metric.parameters.options) == (main.metric.name, main.metric.parameters.options)
+    return main if is_main and metric.cost == main.metric.cost else _measure(resolver, metric_spec, metric)
+
+
+def _missing_codes(table: Table, spec: AnySpec, target: str) -> list[str]:
+    """Warn of a number such as −999 in the columns that are scored. A declared range vouches for a column's values."""
+    sources = [spec.baseline, spec.source]
+    names = [target, *(one.column for one in sources if one and one.column)]
+    return code_warnings(table.as_filed, [name for name in names if name not in spec.ranges], only_usual=True)
+
+
+def take_target(resolver: MetricResolver, whole: Coverage, notes: Notes, fit: BaselineFit | None) -> TargetRows:
+    table, spec, rows, target = resolver.table, resolver.spec, resolver.rows, resolver.target
+    assert spec.metric is not None
+    held_out = rows.points.take(rows.held_out)
+    if not len(held_out) and (spec.baseline or spec.by is not None):
+        raise InputError("`baseline` and `by` are certified on held-out rows, so `holdout` must be above 0.")
+    main = _measure(resolver, spec.metric, resolver.resolve(spec.metric))
+    guiding = spec.metric if spec.metric.definition.is_loss else default_metric(spec.is_of_classes)
+    guide = main.metric if guiding is spec.metric else resolver.resolve(guiding)
+    baseline = take_baseline(table, spec, rows, target.name, fit)
+    comparison = baseline and _comparison(resolver, guiding, baseline)
+    own = None if rows.training_count else resolver.predict()
+    requirements = [
+        (one, _for_requirement(resolver, one, main, baseline, comparison))
+        for one in spec.requirements
+        if one.target in (None, target.name)
+    ]
+    seasons = (measure.metric.parameters.options.get("season") for measure in (main, *(one for _, one in requirements)))
+    return TargetRows(
+        rows.points,
+        rows.training_count,
+        rows.left_out,
+        rows.layout,
+        spec,
+        target,
+        main,
+        guide,
+        baseline,
+        comparison,
+        requirements,
+        groups=None if spec.by is None else find_groups(table, spec, target.name, held_out),
+        naive=naive_forecast(table, rows, target.name, guide, spec.horizon, spec.seasons or []).beside(own),
+        seasonal_naive=seasonal_naive(table, rows, target.name, guide, spec.horizon).beside(own),
+        divisors=resolver.divisors(next(filter(None, seasons), None))
+        if table.panel and not spec.is_of_classes
+        else None,
+        whole=whole,
+        notes=notes._replace(codes=_missing_codes(table, spec, target.name)),
+    )

@@ -1,0 +1,113 @@
+"""From candidates to the inputs of an `auto` fit. What the training rows choose here is paid for."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.errors import quote
+from ergocert.core.features.candidates import Candidates
+from ergocert.core.features.history import Histories, Summary
+from ergocert.core.features.sure_gain import sure_gain
+from ergocert.core.origins.points import Points
+from ergocert.core.spec import Spec
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import fold
+
+_SAMPLE = 50_000
+_MOST_LABELS = 12
+_MOST_MISSING = 0.1
+_COUNTER_NAMES = frozenset({"id", "index", "idx", "instant", "row", "row_id", "rowid", "row_number", "#"})
+_SURENESS = 0.97  # it is the best of dozens
+
+
+def objection_to(table: Table, name: str) -> str | None:
+    """Say why a column should not be an input, going by its name, labels and gaps, which cost a bound nothing."""
+    if (share := np.isnan(table.values[name]).mean()) > _MOST_MISSING:
+        return f"{share:.0%} of it is missing"
+    if (labels := len(table.columns[name].labels)) > _MOST_LABELS:
+        return f"it has {labels:,} categories"
+    return "its name says that it numbers the rows" if fold(name) in _COUNTER_NAMES else None
+
+
+def _copied(training: Table, name: str) -> str | None:
+    """What a column merely repeats. Such a column leaves its training range, or doubles an input."""
+    rows = training.take(np.flatnonzero(~np.isnan(training.values[name]))[-_SAMPLE:], [name])
+    if len(rows) < 3 or not np.ptp(values := rows.values[name]):
+        return None
+    by_series = pd.Series(values).groupby(np.asarray(rows.series_ids))
+    if (steps := by_series.diff().dropna()).gt(0).all() and len(steps) and (steps == steps.median()).mean() > 0.9:
+        return "it counts the rows"
+    if not rows.clock.has_calendar:
+        return None
+    local, years = rows.clock.local(rows.times), (rows.times[-1] - rows.times[0]) / (365.25 * 86_400e6)
+    units = {"hour": (local.hour, 365), "weekday": (local.day_of_week, 52), "day of the month": (local.day, 12)}
+    units |= {"month": (local.month, 1), "day of the year": (local.day_of_year, 1), "year": (local.year, 0)}
+    for unit, (phases, per_year) in units.items():
+        by_phase = pd.Series(values).groupby(np.asarray(phases)).agg(["min", "max"])
+        if (by_phase["min"] == by_phase["max"]).all():
+            is_relabelled = np.ptp(by_phase["min"].to_numpy() - by_phase.index.to_numpy()) == 0
+            if is_relabelled or years * per_year >= 1.5:
+                return f"it follows from the {unit}"
+    return None
+
+
+def other_columns(table: Table, training: Table, spec: Spec, warnings: list[str]) -> tuple[list[str], float]:
+    """List the other columns that become inputs. Also return the nats for leaving some out by their values."""
+    others = [name for name in table.columns if name not in (*spec.targets, *spec.known_ahead)]
+    objections = {name: objection_to(table, name) or _copied(training, name) for name in others}
+    warnings += [f"{quote(name)} is not an input: {objection}." for name, objection in objections.items() if objection]
+    return [name for name in others if not objections[name]], len(others) * math.log(2)
+
+
+class LevelChoice(NamedTuple):
+    """The summaries that serve as a target's level and scale, and the nats that choosing them costs."""
+
+    level: Summary
+    scale: Summary
+    cost: float
+
+
+class Choices(NamedTuple):
+    """All that decides which features a fit takes."""
+
+    table: Table
+    spec: Spec
+    candidates: Candidates
+    levels: dict[str, LevelChoice]  # for the targets that are measured against their own past
+    other_columns: list[str]  # those that an `auto` fit reads, beside its targets and what is known ahead
+
+
+def choose_level(histories: Histories, examples: Points, name: str, spec: Spec, candidates: Candidates) -> LevelChoice:
+    """The simple forecast that does best on the training rows. It must clearly beat the naive ones to replace them."""
+    forecasts, history = candidates.forecasts(), histories.of(name)
+    if spec.known_ahead:
+        # Only a sum of past values holds their effects in a form that the network can take out again.
+        forecasts = [one for one in forecasts if one.statistic != "median" and not one.by_ratio]
+    naive = [place for place, one in enumerate(forecasts) if place == 0 or one == _seasonal_naive(one.period)]
+    # Before a whole season has passed, they cannot be told apart.
+    if (is_later := history.length(examples) >= max(candidates.seasons, default=0)).mean() >= 1 / 3:
+        examples = examples.take(is_later)
+    values = history.summarise([*forecasts, candidates.scale(forecasts[naive[:2][-1]])], examples)
+    values, sizes = np.where(np.isnan(values[:, :-1]), values[:, :1], values[:, :-1]), np.nan_to_num(values[:, -1])
+    misses = np.nan_to_num(np.abs(values - examples.values[name][0][:, None]))
+    if examples.panel:
+        usual = (np.bincount(examples.series_ids, sizes) / np.maximum(np.bincount(examples.series_ids), 1))[
+            examples.series_ids
+        ]
+        misses = np.divide(misses, usual[:, None], out=np.zeros_like(misses), where=usual[:, None] > 0)
+    losses = misses**2 if spec.loss == "square" else misses
+    plain, paths = min(naive, key=losses.mean(axis=0).__getitem__), count_outcomes(examples) // spec.furthest
+    gains = [sure_gain(losses[:, plain] - theirs, paths, _SURENESS) for theirs in losses.T]
+    level = forecasts[int(np.argmax(gains)) if max(gains) > 0 else plain]
+    return LevelChoice(level, candidates.scale(level), math.log(len(forecasts)))
+
+
+def _seasonal_naive(period: int) -> Summary:
+    return Summary(statistic="mean", period=period)
+
+
+def count_outcomes(rows: Points) -> int:
+    """Count the distinct outcomes, since several origins may forecast the same one."""
+    return len(np.unique(rows.ticks * (rows.series_ids.max() + 1) + rows.series_ids))

@@ -1,0 +1,68 @@
+"""Inputs that are known for any time: the hour, the weekday, the part of the year, and public holidays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.origins.points import Points
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.instants import DAY
+from ergocert.core.tables.time.stated import WEEKDAYS
+
+# Each is 1 where the day so many from the outcome's is a holiday. A week after one, last week is a poor guide.
+HOLIDAY_SHIFTS = {"today": 0, "tomorrow": 1, "yesterday": -1, "last week": -7}
+_YEARS_BEFORE, _YEARS_AFTER = 1, 30
+_LONGEST_STEP = 31  # in days
+
+
+def holiday_dates(place: str, table: Table) -> list[int]:
+    """In days since 1970. A model keeps them, so that a newer list never changes its predictions."""
+    import holidays  # slow to load, and seldom needed
+
+    country, _, region = place.strip().upper().partition("-")
+    known = holidays.list_supported_countries()
+    if country not in known:
+        raise InputError(f"`holidays` is {quote(place)}. Give a country's ISO code, such as US, DE or AU-VIC.")
+    regions = {name.upper(): name for name in known[country]}
+    if region and region not in regions:
+        raise InputError(f"`holidays` names no region of {country}. {suggest(region, regions)}")
+    if not table.clock.has_calendar:
+        raise InputError("`holidays` needs a time column with dates, and this data set has none.")
+    first, last = table.clock.local(table.times[[0, -1]]).year
+    years = range(first - _YEARS_BEFORE, last + _YEARS_AFTER + 1)
+    dates = holidays.country_holidays(country, subdiv=regions.get(region), years=years)
+    return list(np.array(sorted(dates), "datetime64[D]").astype(np.int64).tolist())
+
+
+def days_in_step(rows: Points) -> int:
+    """A row of a week or a month has the holidays of that many days from its time."""
+    per_year = rows.clock.named_cycles().get("year", 1)
+    return 1 if "week" in rows.clock.named_cycles() else min(round(365.25 / per_year), _LONGEST_STEP)
+
+
+def _days(rows: Points) -> Integers:
+    return rows.clock.wall(rows.times) // DAY
+
+
+def is_holiday(rows: Points, dates: Sequence[int], shift: int = 0) -> Flags:
+    days = _days(rows) + shift
+    return np.searchsorted(dates, days + days_in_step(rows)) > np.searchsorted(dates, days)
+
+
+def days_since_sunday(rows: Points) -> Integers:
+    return (_days(rows) + 4) % 7  # 1970 began on a Thursday
+
+
+def calendar_values(rows: Points, unit: str, label: str, holidays: Sequence[int]) -> Floats:
+    if unit == "holiday":
+        return np.asarray(is_holiday(rows, holidays, HOLIDAY_SHIFTS[label]), float)
+    if unit == "weekday":
+        return np.asarray((days_since_sunday(rows) - 1) % 7 == WEEKDAYS.index(label), float)
+    local = rows.clock.local(rows.times)
+    if unit == "hour":
+        turns = (local.hour + local.minute / 60) / 24
+    else:
+        turns = (local.month - 1) / 12 if unit == "month" else (local.day_of_year - 1) / 365.25
+    return np.asarray((np.sin if label == "sin" else np.cos)(2 * np.pi * np.asarray(turns)))

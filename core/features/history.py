@@ -1,0 +1,204 @@
+"""Summaries of a series' own past, as it was known at an origin. Each is a simple forecast in the column's units.
+
+They are part of the row, so they cost a bound nothing. A gap is skipped, and never filled.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.documents import Document, optional
+from ergocert.core.errors import steps
+from ergocert.core.origins.points import Points
+from ergocert.core.tables.columns import Column
+from ergocert.core.tables.table import Table
+
+_AT_ONCE = 65_536
+_MARGIN = 2**32  # between two series' keys, so that no lag reaches from one to the other
+_STEADYING = 0.25  # of the usual size, added to both sides of a ratio so that a quiet hour does not set it
+_MOST_RATIO = 4.0
+
+
+class Summary(Document):
+    """Of the last `count` known values that are a whole number of `period`s before the outcome."""
+
+    statistic: Literal["mean", "median", "latest", "drift", "change", "zero"] = Field(
+        description="`latest` is the last known value, and `drift` carries it on at its mean slope. `change` is the "
+        "mean absolute change over a period, in the last `count` steps, times the root of the periods ahead."
+    )
+    period: int = 1
+    count: int = 1
+    skip: int | None = optional(description="So many of the latest periods are passed over.")
+    recent: int | None = optional(description="It is corrected by how far it missed in so many steps up to the origin.")
+    by_ratio: bool | None = optional(description="That correction multiplies, where it would add.")
+    half_life: int | None = optional(description="The steps ahead in which that correction halves.")
+
+    @property
+    def reach(self) -> int:
+        """The most steps before an origin that it reads."""
+        if self.statistic in ("change", "drift"):
+            return self.count + self.period
+        return self.period * (self.count + (self.skip or 0)) + (self.recent or 0)
+
+    @property
+    def words(self) -> str:
+        apart = f", {steps(self.period)} apart" * (self.period > 1)
+        text = {
+            "zero": "0",
+            "latest": "the latest value",
+            "change": f"the mean change over {steps(self.period)}",
+            "drift": f"the latest value{apart and ' of the season'} with its trend over {steps(self.count)}",
+        }.get(self.statistic, f"the {self.statistic} of the last {self.count:,} values{apart}")
+        if self.statistic in ("mean", "median") and self.count == 1:
+            text = f"the value {steps(self.period * (1 + (self.skip or 0)))} earlier"
+        how = "scaled" if self.by_ratio else "shifted"
+        text += f", {how} by its miss in the last {steps(self.recent)}" if self.recent else ""
+        return text + (f", which halves in {steps(self.half_life)}" if self.half_life else "")
+
+
+class _Windows:
+    """Running sums within each series, so that no other series rounds them."""
+
+    def __init__(self, keys: Integers, values: Floats, stride: int) -> None:
+        known = ~np.isnan(values)
+        self._keys, values = keys[known], values[known]
+        parts = np.split(values, np.flatnonzero(np.diff(self._keys // stride)) + 1)
+        sums = [np.concatenate([[0.0], np.cumsum(part - part[:1])]) for part in parts]
+        self._firsts = np.concatenate([np.repeat(part[:1], len(part)) for part in parts] + [[0.0]])
+        self._before = np.concatenate([one[:-1] for one in sums] + [[0.0]])
+        self._through = np.concatenate([one[1:] for one in sums] + [[0.0]])
+        self._nonzero = np.concatenate([[0], np.cumsum(values != 0)])
+
+    def mean(self, ends: Integers, width: int) -> Floats:
+        first, stop = (np.searchsorted(self._keys, keys, side="right") for keys in (ends - width, ends))
+        means = self._firsts[first] + (self._through[stop - 1] - self._before[first]) / np.maximum(stop - first, 1)
+        return np.where(stop > first, means * (self._nonzero[stop] > self._nonzero[first]), np.nan)
+
+
+class History:
+    """One column's known values, by series and then by time."""
+
+    def __init__(self, table: Table, values: Floats) -> None:
+        known = ~np.isnan(values)
+        self._stride = int(table.ticks[-1]) + _MARGIN
+        keys = (table.series_ids * self._stride + table.ticks)[known]
+        order = np.argsort(keys, kind="stable")
+        # The first is far before any series, so that every search finds something.
+        self._keys, self._values = np.append(-_MARGIN, keys[order]), np.append(np.nan, values[known][order])
+        self._windows: dict[object, _Windows] = {}
+        self._found: dict[tuple[int, int], Floats] = {}
+
+    def _at(self, keys: Integers) -> Floats:
+        places = np.searchsorted(self._keys, keys, side="right") - 1
+        return np.where(self._keys[places] == keys, self._values[places], np.nan)
+
+    def _latest(self, keys: Integers, within: int) -> Floats:
+        places = np.searchsorted(self._keys, keys, side="right") - 1
+        return np.where(self._keys[places] > keys - within, self._values[places], np.nan)
+
+    def length(self, rows: Points) -> Integers:
+        """The steps from each series' first value to the origin, both included."""
+        starts = np.append(self._keys, 2**62)[np.searchsorted(self._keys, rows.series_ids * self._stride)]
+        return np.asarray(np.maximum(rows.series_ids * self._stride + rows.origins - starts + 1, 0))
+
+    def _profile(self, summary: Summary, nearest: Integers, found: dict[tuple[int, int], Floats]) -> Floats:
+        """`found` keeps what was looked up from these same keys."""
+        skip, period = summary.skip or 0, summary.period
+        if summary.statistic == "mean" and period == 1 and summary.count > 1:
+            return self._plain.mean(nearest - skip, summary.count)
+        for back in range(skip, skip + summary.count):
+            if (period, back) not in found:
+                found[period, back] = self._at(nearest - back * period)
+        values = np.array([found[period, back] for back in range(skip, skip + summary.count)])
+        counts = (~np.isnan(values)).sum(axis=0)
+        if summary.statistic == "mean":
+            return np.where(counts > 0, np.nansum(values, axis=0) / np.maximum(counts, 1), np.nan)
+        values.sort(axis=0)
+        places = np.arange(len(nearest))
+        return np.asarray((values[(counts - 1) // 2, places] + values[counts // 2, places]) / 2)
+
+    @cached_property
+    def _plain(self) -> _Windows:
+        return _Windows(self._keys, self._values, self._stride)
+
+    def _differences(self, period: int, is_absolute: bool) -> _Windows:
+        if (period, is_absolute) not in self._windows:
+            moves = self._values - self._at(self._keys - period)
+            self._windows[period, is_absolute] = _Windows(
+                self._keys, abs(moves) if is_absolute else moves, self._stride
+            )
+        return self._windows[period, is_absolute]
+
+    def _record(self, summary: Summary) -> tuple[_Windows, _Windows]:
+        """What came, and what this summary had said of it a period before."""
+        key = summary.statistic, summary.period, summary.count
+        if key not in self._windows:
+            parts = (self._keys[part] - summary.period for part in _parts(len(self._keys)))
+            said = np.concatenate([self._profile(summary, nearest, {}) for nearest in parts])
+            self._windows[key] = _Windows(self._keys, np.where(np.isnan(said), np.nan, self._values), self._stride)
+            self._windows[key, "said"] = _Windows(self._keys, said, self._stride)
+        return self._windows[key], self._windows[key, "said"]
+
+    def _corrected(self, summary: Summary, profile: Floats, origins: Integers, distances: Integers) -> Floats:
+        came, said = (windows.mean(origins, summary.recent or 1) for windows in self._record(summary))
+        correction = came - said
+        if summary.by_ratio:
+            steadying = _STEADYING * self._plain.mean(origins, summary.period * summary.count)
+            is_positive = (came >= 0) & (said >= 0) & (steadying > 0)
+            ratios = np.divide(came + steadying, said + steadying, out=np.ones(len(came)), where=is_positive)
+            correction = profile * (np.minimum(ratios, _MOST_RATIO) - 1)
+        fading = 0.5 ** ((distances - 1) / summary.half_life) if summary.half_life else 1.0
+        return np.asarray(profile + np.nan_to_num(correction) * fading)
+
+    def _one(self, summary: Summary, origins: Integers, distances: Integers) -> Floats:
+        period, count, periods = summary.period, summary.count, -(-distances // summary.period)
+        nearest = origins + distances - periods * period
+        if summary.statistic == "zero":
+            return np.zeros(len(origins))
+        if summary.statistic == "latest":
+            return self._latest(origins, count)
+        if summary.statistic == "change":
+            return np.asarray(self._differences(period, True).mean(origins, count) * np.sqrt(periods))
+        if summary.statistic == "drift":
+            return self._at(nearest) + periods * np.nan_to_num(self._differences(period, False).mean(origins, count))
+        profile = self._profile(summary, nearest, self._found)
+        return self._corrected(summary, profile, origins, distances) if summary.recent else profile
+
+    def summarise(self, summaries: Sequence[Summary], rows: Points) -> Floats:
+        """[rows, summaries], and NaN where there is nothing to summarise."""
+        matrix, distances = np.empty((len(rows), len(summaries)), order="F"), rows.distances
+        origins = rows.series_ids * self._stride + rows.origins
+        # Series by series, searches stay in the cache.
+        order = np.argsort(rows.series_ids, kind="stable")
+        for part in (order[part] for part in _parts(len(rows))):
+            for place, summary in enumerate(summaries):
+                matrix[part, place] = self._one(summary, origins[part], distances[part])
+            self._found.clear()
+        return matrix
+
+
+def as_indicator(values: Floats, column: Column, label: str | None) -> Floats:
+    """Turn a category's values into 1 where it has this label and 0 elsewhere. With no label, leave them alone."""
+    return values if label is None else np.where(np.isnan(values), np.nan, values == column.labels.index(label))
+
+
+class Histories:
+    """The history of each of one table's columns. Each is built when it is first needed, and keeps its running sums."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self._built: dict[tuple[str, str | None], History] = {}
+
+    def of(self, column: str, label: str | None = None) -> History:
+        if (column, label) not in self._built:
+            values = as_indicator(self.table.values[column], self.table.columns[column], label)
+            self._built[column, label] = History(self.table, values)
+        return self._built[column, label]
+
+
+def _parts(count: int) -> Iterator[slice]:
+    return (slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE))

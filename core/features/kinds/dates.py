@@ -1,0 +1,68 @@
+"""Features of the outcome's date: the hour, the weekday, the part of the year, and public holidays."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ergocert.core.arrays import Floats
+from ergocert.core.features.automatic import Choices
+from ergocert.core.features.calendar import HOLIDAY_SHIFTS, calendar_values, days_since_sunday, is_holiday
+from ergocert.core.features.feature import Feature
+from ergocert.core.features.history import Summary
+from ergocert.core.features.past import Past
+from ergocert.core.tables.time.stated import WEEKDAYS
+
+_SUNDAYS = 4
+
+
+class Calendar(Feature):
+    """One part of the calendar. Its `label` is sin or cos of a cycle, a weekday, or a day near a holiday."""
+
+    order = 20
+    units = "none"
+
+    @classmethod
+    def chosen(cls, choices: Choices) -> Iterator[Feature]:
+        spec, clock = choices.spec, choices.table.clock
+        automatic = choices.candidates.calendar(clock) if spec.is_automatic else []
+        for unit in dict.fromkeys([*spec.calendar, *automatic]):
+            labels = WEEKDAYS if unit == "weekday" else ("sin", "cos")
+            yield from (cls(column=clock.columns[0], lag=0, label=label, calendar=unit) for label in labels)
+        if spec.holidays:
+            days = HOLIDAY_SHIFTS if "week" in clock.named_cycles() else ["today"]
+            yield from (cls(column=clock.columns[0], lag=0, label=day, calendar="holiday") for day in days)
+
+    def values(self, past: Past) -> Floats:
+        return calendar_values(past.points, str(self.calendar), str(self.label), past.holidays)
+
+    def words(self) -> tuple[str, str]:
+        return str(self.calendar).replace("_", " "), str(self.label)
+
+
+class HolidayAsSunday(Feature):
+    """On a holiday, the target's mean at that hour on recent Sundays. On other days it is the target's level."""
+
+    order = 60
+
+    role: str | None = "holiday"
+
+    @classmethod
+    def chosen(cls, choices: Choices) -> Iterator[Feature]:
+        spec, clock = choices.spec, choices.table.clock
+        if spec.holidays and clock.kind == "duration" and (week := clock.named_cycles().get("week", 1)) % 7 == 0:
+            sundays = Summary(statistic="mean", period=int(week), count=_SUNDAYS)
+            yield from (cls(column=name, lag=spec.horizon, summary=sundays) for name in choices.levels)
+
+    def values(self, past: Past) -> Floats:
+        assert self.summary is not None
+        points = past.points
+        # The summary is taken from the same origin, for the coming Sunday at the same time of day.
+        ahead = -days_since_sunday(points) % 7 * (self.summary.period // 7)
+        moved = replace(points, ticks=points.ticks + ahead, steps=points.steps + ahead)
+        sundays = past.histories.of(self.column).summarise([self.summary], moved)[:, 0]
+        on_holidays = np.where(is_holiday(points, past.holidays), sundays, np.nan)
+        return past.summaries(self.column, None).completed(on_holidays)
+
+    def words(self) -> tuple[str, str]:
+        return self.name, "a Sunday's, on holidays"

@@ -1,0 +1,30 @@
+"""How far along its path an outcome lies."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ergocert.core.arrays import Floats
+from ergocert.core.features.automatic import Choices
+from ergocert.core.features.feature import Feature
+from ergocert.core.features.past import Past
+
+
+class Step(Feature):
+    """One over the square root of the step, which lets one network serve every step of a path."""
+
+    order = 70
+    units = "none"
+
+    role: str | None = "step"
+
+    @classmethod
+    def chosen(cls, choices: Choices) -> Iterator[Feature]:
+        if choices.spec.path_steps > 1:
+            yield cls(column=choices.spec.targets[0], lag=0)
+
+    def values(self, past: Past) -> Floats:
+        return np.asarray(past.points.steps**-0.5, float)
+
+    def words(self) -> tuple[str, str]:
+        return "step", "of the path"

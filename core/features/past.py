@@ -1,0 +1,84 @@
+"""What is known at the origins of some forecast points. Every feature is worked out from this alone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats
+from ergocert.core.features.history import Histories, Summary, as_indicator
+from ergocert.core.origins.points import Points
+
+
+class Request(Protocol):
+    """What `Past` must know of a feature beforehand, so that it can work out a column's summaries together."""
+
+    @property
+    def column(self) -> str: ...
+
+    @property
+    def label(self) -> str | None: ...
+
+    @property
+    def summary(self) -> Summary | None: ...
+
+    @property
+    def role(self) -> str | None: ...
+
+
+class ColumnSummaries(NamedTuple):
+    """The summaries of one column's past that a model reads. Each array has a value for every forecast point."""
+
+    raw: dict[Summary, Floats]  # NaN where a summary has nothing to go on
+    stand_in: Floats  # for those: the target's level, or else the column's latest value
+    usual_change: Floats
+    is_lacking: Flags  # the series is too short at the origin, or has no recent value
+
+    def completed(self, values: Floats) -> Floats:
+        """Fill the gaps in a summary with the stand-in, and blank the points whose history is too short."""
+        return np.where(self.is_lacking, np.nan, np.where(np.isnan(values), self.stand_in, values))
+
+    def of(self, summary: Summary | None) -> Floats:
+        assert summary is not None
+        return self.completed(self.raw[summary])
+
+
+class Past:
+    """A table as it is known at the origins of some points. `features` are all that will be asked of it."""
+
+    def __init__(
+        self,
+        histories: Histories,
+        points: Points,
+        features: Sequence[Request],
+        holidays: Sequence[int] = (),
+        least_history: int = 0,
+    ) -> None:
+        self.histories, self.points, self.holidays = histories, points, holidays
+        self._features, self._least_history = features, least_history
+        self._summaries: dict[tuple[str, str | None], ColumnSummaries] = {}
+
+    def lagged(self, column: str, lag: int, label: str | None = None) -> Floats:
+        """Read a column so many steps before each outcome. With a label, give 1 where the column has it."""
+        table = self.histories.table
+        return as_indicator(self.points.lagged(table, column, lag), table.columns[column], label)
+
+    def summaries(self, column: str, label: str | None) -> ColumnSummaries:
+        """Work out all the summaries of one column together, since they share their look-ups."""
+        if (column, label) not in self._summaries:
+            self._summaries[column, label] = self._summarise(column, label)
+        return self._summaries[column, label]
+
+    def _summarise(self, column: str, label: str | None) -> ColumnSummaries:
+        ours = [one for one in self._features if one.summary and (one.column, one.label) == (column, label)]
+        wanted = list(dict.fromkeys(one.summary for one in ours if one.summary))
+        history, longest = self.histories.of(column, label), max(summary.reach for summary in wanted)
+        spares = [Summary(statistic="latest", count=longest), Summary(statistic="change", count=longest - 1)]
+        *values, stand_in, change = history.summarise([*wanted, *spares], self.points).T
+        raw = dict(zip(wanted, values, strict=True))
+        for level in (raw[one.summary] for one in ours if one.role == "level" and one.summary):
+            stand_in = np.where(np.isnan(stand_in + level), stand_in, level)
+        # A column that is known ahead is of use however short its past is.
+        least = 0 if any(one.role == "excess" for one in ours) else self._least_history
+        is_lacking = np.isnan(stand_in) | (history.length(self.points) < least)
+        return ColumnSummaries(raw, stand_in, np.nan_to_num(change), is_lacking)

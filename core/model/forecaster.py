@@ -1,0 +1,34 @@
+"""A fitted network as a forecaster, whether it was sampled or minimised."""
+
+from dataclasses import dataclass
+
+from ergocert.core.arrays import Floats
+from ergocert.core.features.feature import lags_of
+from ergocert.core.model.draws import Model
+from ergocert.core.model.options import Predictor
+from ergocert.core.model.predict import input_matrix, predict_values
+from ergocert.core.origins.points import Lags, Points
+from ergocert.core.tables.table import Table
+
+
+@dataclass(frozen=True)
+class NetworkForecaster:
+    """One of a model's predictors, for one of its targets. On rows that it never saw, it costs a bound nothing."""
+
+    model: Model
+    predictor: Predictor
+    target: str
+    cost: float = 0.0
+
+    @property
+    def lags(self) -> Lags:
+        return lags_of(self.model.encoding.inputs)
+
+    @property
+    def reach(self) -> int:
+        return self.model.encoding.history
+
+    def predict(self, table: Table, points: Points) -> Floats:
+        """The table must have the model's columns and clock."""
+        place = [column.name for column in self.model.encoding.targets].index(self.target)
+        return predict_values(self.model, self.predictor, input_matrix(self.model, table, points))[place]

@@ -1,0 +1,99 @@
+"""Which origins train, and which are held out, for paths and for many series. It rests on times and counts alone."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from ergocert.core.arrays import Flags, Integers
+from ergocert.core.documents import Document
+from ergocert.core.errors import InputError
+from ergocert.core.origins.paths import FAR, Origins, at_steps
+from ergocert.core.origins.points import Points
+
+_MOST_EXAMPLES = 65_536
+_MOST_ONE_STEP_EXAMPLES = 131_072
+# The training rows that are certified, and that calibrate intervals.
+_MOST_TRAINING_OUTCOMES, _LEAST_TRAINING_ORIGINS = 150_000, 4
+
+
+class LastSteps(Document):
+    steps: int = Field(ge=1, le=10_000_000, strict=True, description="So many are held out, of each series.")
+
+
+class Holdout(NamedTuple):
+    """The cut between the rows that a fit trains on and the later ones that it is judged on."""
+
+    points: Points  # one for each row that has its outcomes
+    ends: Integers  # for each of those, the tick at which its series' last path ends
+    cuts: Integers  # and its series' first held-out origin, after which nothing trains
+    steps: int  # in a path
+    keeps_every_row: bool  # otherwise, very many training rows are thinned
+
+    @classmethod
+    def of(cls, points: Points, size: float | LastSteps, steps: int, keeps_every_row: bool) -> "Holdout":
+        """Hold out a share of all the rows, cut at one time, or else the last steps of each series."""
+        ends = cuts = np.full(len(points), points.ticks[-1])
+        if isinstance(size, LastSteps):
+            if size.steps < steps:
+                raise InputError(f"`holdout` has {size.steps:,} steps, which is less than one path of {steps:,}.")
+            last = np.zeros(points.series_ids.max() + 1, np.int64)
+            np.maximum.at(last, points.series_ids, points.ticks)
+            ends = last[points.series_ids]
+            cuts = ends - size.steps + 1 - points.horizon
+        elif count := math.ceil(Fraction(str(size)) * len(points)):
+            cuts = np.minimum(points.ticks[-count], ends - steps + 1) - points.horizon
+        return cls(points, ends, cuts, steps, keeps_every_row)
+
+    @property
+    def _furthest(self) -> int:
+        return self.points.horizon + self.steps - 1
+
+    @property
+    def trains(self) -> Flags:
+        return self.points.ticks <= self.cuts
+
+    @property
+    def length(self) -> int:
+        """Of a typical series' training rows."""
+        counts = np.bincount(self.points.series_ids[self.trains], minlength=1)
+        return int(np.median(counts[counts > 0])) if counts.any() else 0
+
+    def held_out(self, every: int) -> Origins:
+        last = self.ends - self._furthest
+        return Origins(self.steps, every, last, self.cuts, last)
+
+    def training(self, every: int, seasons: list[int]) -> Origins:
+        """Where there are too many, they are first spread out, up to one path apart, and then only the latest kept."""
+        held_out, steps = self.held_out(every), self.steps
+        origins = held_out._replace(first=-FAR, last=self.cuts - self._furthest)
+        if self.keeps_every_row:
+            return origins
+        wanted = min(-(-origins.count(self.points) // _MOST_TRAINING_OUTCOMES), max(1, steps // every))
+        # A stride that shares a factor with a season would leave some of its phases out.
+        strides = range(max(1, wanted), 0, -1)
+        stride = next(one for one in strides if all(math.gcd(one, season) == 1 for season in seasons))
+        origins = origins._replace(every=every * stride)
+        at_once = steps * len(np.unique(self.points.series_ids))
+        kept = max(_MOST_TRAINING_OUTCOMES // at_once, _LEAST_TRAINING_ORIGINS)
+        if origins.count(self.points) <= _MOST_TRAINING_OUTCOMES:
+            return origins
+        return origins._replace(first=origins.last - kept * origins.every + 1)
+
+    def examples(self, every: int) -> Points:
+        """What the network is fitted to: training outcomes at any step, from origins at any phase."""
+        places, steps = np.flatnonzero(self.trains), self.steps
+        most = _MOST_EXAMPLES if steps > 1 else _MOST_ONE_STEP_EXAMPLES
+        if self.keeps_every_row or len(places) * steps <= most:
+            return at_steps(self.points, np.repeat(places, steps), np.tile(np.arange(1, steps + 1), len(places)))
+        random = np.random.default_rng(0)
+        places = np.sort(np.resize(random.permutation(places), most))
+        chosen = random.integers(1, steps + 1, most)
+        # Half are from the origins that are certified.
+        beat = (self.points.ticks - self.ends + steps - 1)[places] % every + 1
+        on_beat = beat + every * ((chosen - 1) // every)
+        return at_steps(
+            self.points, places, np.where((random.random(most) < 0.5) & (on_beat <= steps), on_beat, chosen)
+        )

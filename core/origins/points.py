@@ -1,0 +1,128 @@
+"""Columns at their lags. They are taken from the table here, and all later work is on these arrays."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.tables.columns import Column
+from ergocert.core.tables.panel import Panel
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
+
+Lags = dict[str, list[int]]  # by column
+_PLACES = ("ticks", "times", "series_ids", "steps")
+
+
+def join_lags(*each: Mapping[str, Iterable[int]]) -> Lags:
+    names = dict.fromkeys(name for lags in each for name in lags)
+    return {name: sorted({lag for lags in each for lag in lags.get(name, [])}) for name in names}
+
+
+@dataclass(frozen=True)
+class Points:
+    """Some outcomes that are predicted, each of one series, from one origin, and at one step of its path.
+
+    They are in the order of their origins, then their series, then their steps. A value that is lacking is NaN.
+    """
+
+    clock: Clock
+    ticks: Integers  # of the outcomes
+    times: Integers
+    series_ids: Integers
+    steps: Integers  # from 1
+    horizon: int = 1
+    known_ahead: Collection[str] = ()
+    panel: Panel | None = None
+    columns: dict[str, Column] = field(default_factory=dict)
+    values: dict[str, dict[int, Floats]] = field(default_factory=dict)  # by column, then by lag
+    reach: int = 0  # how far before the first step any summary of the past reads
+
+    @classmethod
+    def of(cls, table: Table, lags: Lags, horizon: int = 1, known_ahead: Collection[str] = ()) -> Self:
+        """Each of the table's rows, as a first step."""
+        ones = np.broadcast_to(np.int64(1), len(table))
+        rows = cls(table.clock, table.ticks, table.times, table.series_ids, ones, horizon, known_ahead, table.panel)
+        return rows.reading(table, lags)
+
+    @property
+    def distances(self) -> Integers:
+        """From each origin to its outcome."""
+        return self.horizon + self.steps - 1
+
+    @property
+    def origins(self) -> Integers:
+        return self.ticks - self.distances
+
+    def lags_for(self, name: str, lag: int) -> Integers:
+        """Where a later step cannot know the value at this lag yet, it takes the nearest multiple that it can."""
+        is_fixed = lag < self.horizon or name in self.known_ahead
+        return np.broadcast_to(lag, len(self)) if is_fixed else -(-self.distances // lag) * lag
+
+    def filed_places(self, table: Table) -> Integers:
+        """Of these rows in `table.as_filed`, where each has what was known at its own origin."""
+        if table.cutoffs:
+            return table.cutoffs.places(self.times, self.series_ids, self.distances)
+        return table.places(self.ticks, self.series_ids)
+
+    def lagged(self, table: Table, name: str, lag: int) -> Floats:
+        if table.cutoffs and lag == 0:
+            return table.cutoffs.at(name, self.times, self.series_ids, self.distances)
+        return table.at_ticks(name, self.ticks - self.lags_for(name, lag), self.series_ids)
+
+    def reading(self, table: Table, lags: Lags) -> Self:
+        """With these columns too."""
+        wanted = join_lags(self.lags, lags)
+        values = {
+            name: {
+                lag: self.values[name][lag] if lag in self.values.get(name, {}) else self.lagged(table, name, lag)
+                for lag in wanted[name]
+            }
+            for name in wanted
+        }
+        return replace(self, columns=self.columns | {name: table.columns[name] for name in lags}, values=values)
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    @property
+    def lags(self) -> Lags:
+        return {name: list(by_lag) for name, by_lag in self.values.items()}
+
+    @property
+    def longest_lag(self) -> int:
+        """p: from a row's oldest input to its last outcome."""
+        longest, last = max([self.reach, *map(max, self.values.values())]), int(self.steps.max(initial=1))
+        return longest if last == 1 else longest + self.horizon + last - 2
+
+    def complete(self) -> Flags:
+        """The rows that lack nothing."""
+        lacking = [np.isnan(values) for by_lag in self.values.values() for values in by_lag.values()]
+        return ~np.asarray(np.any(lacking, axis=0)) if lacking else np.ones(len(self), bool)
+
+    def take(self, rows: slice | Flags | Integers) -> Self:
+        values = {name: {lag: by_lag[lag][rows] for lag in by_lag} for name, by_lag in self.values.items()}
+        places: dict[str, Any] = {name: getattr(self, name)[rows] for name in _PLACES}
+        return replace(self, values=values, **places)
+
+    def followed_by(self, later: Self) -> Self:
+        values = {
+            name: {lag: np.concatenate([by_lag[lag], later.values[name][lag]]) for lag in by_lag}
+            for name, by_lag in self.values.items()
+        }
+        places: dict[str, Any] = {name: np.concatenate([getattr(self, name), getattr(later, name)]) for name in _PLACES}
+        return replace(self, values=values, **places)
+
+    def row_starts(self, is_by_series: bool = False) -> Integers:
+        """Where each of a bound's rows begins. A row is an origin, or one series' part of it."""
+        is_first = np.ones(len(self), bool)
+        is_first[1:] = (np.diff(self.origins) != 0) | (is_by_series & (np.diff(self.series_ids) != 0))
+        return np.flatnonzero(is_first)
+
+
+def row_means(values: Floats, starts: Integers) -> Floats:
+    if len(starts) == len(values):
+        return values
+    return np.asarray(np.add.reduceat(values.astype(float), starts) / np.diff(starts, append=len(values)))

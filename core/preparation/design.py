@@ -1,0 +1,157 @@
+"""The design of a fit: its training and held-out forecast points, with the inputs of each.
+
+One network serves every step of every series. One step of one series is simply the smallest case.
+"""
+
+import math
+from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.features.automatic import count_outcomes
+from ergocert.core.features.encoding import Encoding
+from ergocert.core.features.feature import lags_of
+from ergocert.core.features.history import Histories
+from ergocert.core.limits import Limits
+from ergocert.core.origins.holdout import Holdout
+from ergocert.core.origins.paths import FAR
+from ergocert.core.origins.points import Points
+from ergocert.core.origins.split import Layout, Rows
+from ergocert.core.preparation.defaults import resolve_seasons
+from ergocert.core.preparation.encoder import choose_encoding, with_scales
+from ergocert.core.spec import Spec
+from ergocert.core.tables.table import Table
+
+LEAST_TRAINING_ROWS = 16
+
+
+class Examples(NamedTuple):
+    """The examples that the training loss is averaged over, oldest first."""
+
+    inputs: Floats  # [examples, inputs], scaled
+    outcomes: Floats  # [examples, targets]
+    series_ids: Integers
+    distinct: int  # outcomes, since one outcome may be an example at several steps
+
+
+class Design(NamedTuple):
+    """All that a network is fitted to and judged on."""
+
+    spec: Spec  # with its seasons, and any wider spacing of origins
+    rows: Rows
+    encoding: Encoding
+    inputs: Floats  # [points, inputs], scaled
+    examples: Examples
+    cost: float  # nats, for what the training rows chose of the features
+
+
+def _require_rows(table: Table, spec: Spec, usable: int) -> None:
+    if usable >= LEAST_TRAINING_ROWS:
+        return
+    path = f", with a whole path of {steps(spec.path_steps)} among them" if spec.path_steps > 1 else ""
+    raise InputError(
+        f"Too few rows: of {len(table):,} in the table, {usable:,} are left to train on, once some are held out "
+        f"and each has every input. A fit needs {LEAST_TRAINING_ROWS}{path}. Send more rows, use columns with fewer "
+        "gaps, or lower `holdout`, `steps` or the lags."
+    )
+
+
+def _require_variation(training: Points, spec: Spec) -> None:
+    for name in spec.targets:
+        if np.ptp(outcomes := training.values[name][0]) == 0:
+            only = quote(labels[int(outcomes[0])]) if (labels := training.columns[name].labels) else f"{outcomes[0]:g}"
+            raise InputError(
+                f"The target {quote(name)} has only one value, {only}, in the training rows, so there is nothing "
+                "to learn."
+            )
+
+
+def _split(table: Table, spec: Spec, warnings: list[str]) -> tuple[Spec, Holdout]:
+    """Part the rows that have their outcomes into training and held out. The spec gains the seasons that they cover."""
+    known = Points.of(table, {name: [0] for name in spec.targets}, spec.horizon, spec.known_ahead)
+    # Which value a lag reads depends on the step, so only with one step is it known here which rows are whole.
+    is_one_step = spec.path_steps == 1
+    known = known.take(known.reading(table, spec.lags if is_one_step else {}).complete())
+    _require_rows(table, spec, len(known))
+    # Named lags of one step make few cells, which the limits have allowed, and the oracle bound needs every row.
+    holdout = Holdout.of(known, spec.holdout, spec.path_steps, keeps_every_row=is_one_step and not spec.is_automatic)
+    _require_rows(table, spec, int(holdout.trains.sum()))
+    _require_variation(known.take(holdout.trains), spec)
+    return resolve_seasons(known, spec, warnings), holdout
+
+
+def _origin_spacing(spec: Spec, holdout: Holdout, inputs: int, limits: Limits, warnings: list[str]) -> int:
+    """Give the steps between certified origins. Unless the spec fixes them, they grow until the cells are allowed."""
+    if inputs > limits.max_inputs:
+        raise InputError(f"The spec makes {inputs:,} inputs, and the limit is {limits.max_inputs:,}. Name fewer.")
+    room = limits.max_cells // inputs
+    if (wanted := holdout.held_out(spec.origin_spacing).count(holdout.points)) <= room:
+        return spec.origin_spacing
+    cycles = [round(season) for season in spec.seasons or []]
+    every = next(one for one in count(-(-2 * wanted // room)) if all(math.gcd(one, cycle) == 1 for cycle in cycles))
+    if spec.every or holdout.held_out(every).count(holdout.points) > room:
+        raise InputError(
+            f"{wanted:,} held-out predictions × {inputs:,} inputs is past the limit of {limits.max_cells:,} cells. "
+            "Raise `every`, or lower `holdout` or `steps`."
+        )
+    warnings.append(f"`every` is {every}: a forecast from each held-out origin would pass the limit of cells.")
+    return every
+
+
+def _with_inputs(histories: Histories, encoding: Encoding, points: Points) -> tuple[Points, Floats]:
+    """Keep the points that have every input, and give those inputs as [points, inputs] in the user's units."""
+    points = replace(points.reading(histories.table, lags_of(encoding.inputs)), reach=encoding.history)
+    values = encoding.input_values(histories.table, points, histories)
+    complete = np.asarray(~np.isnan(values).any(axis=1))
+    return (points, values) if complete.all() else (points.take(complete), np.asfortranarray(values[complete]))
+
+
+def _examples(encoding: Encoding, points: Points, values: Floats) -> Examples:
+    # Where the past never moves, the prediction is the level whatever the network says.
+    moves = np.all([values[:, scale] > 0 for _, scale in encoding.level_places.values()], axis=0)
+    if encoding.level_places and moves.sum() >= LEAST_TRAINING_ROWS:
+        points, values = points.take(moves), values[moves]
+    outcomes = np.column_stack([points.values[target.name][0] for target in encoding.targets])
+    return Examples(encoding.scale_inputs(values), outcomes, points.series_ids, count_outcomes(points))
+
+
+def _rows(table: Table, holdout: Holdout, points: Points, every: int, training_every: int) -> Rows:
+    """Count which of the certified points train, and how many of the table's rows were lost."""
+    known, is_pooled = holdout.points, holdout.steps > 1 or table.panel is not None
+    cuts = np.full(table.series_count, -FAR)
+    cuts[known.series_ids] = holdout.cuts
+    last_path_end, left_out = None, len(table) - len(points)
+    if is_pooled or every > 1:
+        # A row that no origin was meant to forecast is not lost.
+        is_used = np.isin(table.places(known.ticks, known.series_ids), table.places(points.ticks, points.series_ids))
+        is_lost = ~is_used & ~holdout.trains & holdout.held_out(every).covers(known)
+        last_path_end, left_out = int(known.times[-1]), len(table) - len(known) + int(is_lost.sum())
+    layout = Layout(len(table), is_pooled, every, training_every, last_path_end, int(known.ticks[holdout.trains].max()))
+    return Rows(points, int((points.ticks <= cuts[points.series_ids]).sum()), left_out, layout)
+
+
+def design_fit(table: Table, spec: Spec, limits: Limits, warnings: list[str]) -> Design:
+    """Split a table, choose the features and scales from its training rows, and work out every input.
+
+    Raises:
+        InputError: There are too few rows, the target never changes, or the design is past a limit.
+    """
+    spec, holdout = _split(table, spec, warnings)
+    histories, examples = Histories(table), holdout.examples(spec.origin_spacing)
+    encoding, cost = choose_encoding(histories, spec, holdout, examples, warnings)
+    if (every := _origin_spacing(spec, holdout, len(encoding.inputs), limits, warnings)) != spec.origin_spacing:
+        return design_fit(table, spec.model_copy(update={"every": every}), limits, warnings)
+
+    examples, example_values = _with_inputs(histories, encoding, examples)
+    training = holdout.training(every, [round(season) for season in spec.seasons or []])
+    certified = training.paths(holdout.points).followed_by(holdout.held_out(every).paths(holdout.points))
+    certified, values = _with_inputs(histories, encoding, certified)
+    rows = _rows(table, holdout, certified, every, training.every)
+    _require_rows(table, spec, count_outcomes(examples) if len(examples) and rows.training_count else 0)
+    encoding = with_scales(encoding, spec, examples, example_values)
+    inputs = encoding.scale_inputs(values, out=values)
+    return Design(spec, rows, encoding, inputs, _examples(encoding, examples, example_values), cost)

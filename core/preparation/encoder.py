@@ -1,0 +1,77 @@
+"""Choosing a fit's encoding, which is its features and its scales, from the training rows alone."""
+
+import math
+
+from ergocert.core.arrays import Floats
+from ergocert.core.evidence.classes import decision_of
+from ergocert.core.features.automatic import Choices, choose_level, other_columns
+from ergocert.core.features.calendar import holiday_dates
+from ergocert.core.features.candidates import Candidates
+from ergocert.core.features.catalogue import features_for
+from ergocert.core.features.encoding import Encoding
+from ergocert.core.features.feature import reach_of
+from ergocert.core.features.history import Histories
+from ergocert.core.features.scaling import Scale, scale_from_data, scale_from_range
+from ergocert.core.features.transform import SHRINKAGES
+from ergocert.core.origins.holdout import Holdout
+from ergocert.core.origins.points import Points
+from ergocert.core.spec import Spec
+
+
+def choose_encoding(
+    histories: Histories, spec: Spec, holdout: Holdout, examples: Points, warnings: list[str]
+) -> tuple[Encoding, float]:
+    """Choose the features and the targets' levels. Also return what those choices cost a bound, in nats.
+
+    The encoding has no scales yet, because they come from the features' values.
+    """
+    assert spec.loss is not None
+    table, known = histories.table, holdout.points
+    holidays = holiday_dates(spec.holidays, table) if spec.holidays else None
+    candidates = Candidates.of(table.clock, spec.seasons or [], holdout.length, spec.furthest)
+    has_levels = (spec.is_automatic or table.panel is not None) and not spec.is_of_classes
+    levels = {name: choose_level(histories, examples, name, spec, candidates) for name in spec.targets if has_levels}
+    others, cost = list[str](), 0.0
+    if spec.is_automatic:
+        training = table.take(table.places(known.ticks, known.series_ids)[holdout.trains])
+        others, cost = other_columns(table, training, spec, warnings)
+    # Beside its level, each target's training rows choose its shrinkage, and whether it may be negative.
+    cost += sum(chosen.cost + math.log(2 * len(SHRINKAGES)) for chosen in levels.values())
+
+    features = features_for(Choices(table, spec, candidates, levels, others))
+    least_history = max([candidates.least_history, *(chosen.level.period * 9 // 8 for chosen in levels.values())])
+    reads_history, decision = spec.is_automatic or has_levels, decision_of(table, spec)
+    encoding = Encoding(
+        clock=table.clock,
+        horizon=spec.horizon,
+        loss=spec.loss,
+        targets=[table.columns[name] for name in spec.targets],
+        ranges={name: ends for name, ends in spec.ranges.items() if name in spec.targets and not spec.is_of_classes},
+        columns=[table.columns[name] for name in dict.fromkeys(one.column for one in features if one.reads_column)],
+        inputs=features,
+        scales={},
+        steps=spec.steps,
+        known_ahead=(spec.steps and spec.known_ahead) or None,
+        series_by=table.panel.by if table.panel else None,
+        holidays=holidays or None,
+        least_history=least_history if reads_history else None,
+        full_history=min(reach_of(features, spec.horizon), holdout.length) // 2 if reads_history else None,
+        never_negative=[name for name in levels if known.values[name][0][holdout.trains].min() >= 0] or None,
+        decision=None if decision.is_likeliest else decision,
+    )
+    return encoding, cost
+
+
+def with_scales(encoding: Encoding, spec: Spec, examples: Points, values: Floats) -> Encoding:
+    """Give a scale to each column of numbers that has no level. `values` are the examples' inputs."""
+
+    def scale_of(name: str) -> Scale:
+        if name in spec.ranges:
+            return scale_from_range(*spec.ranges[name])
+        if name in spec.targets:
+            return scale_from_data(examples.values[name][0])
+        return scale_from_data(values[:, [one.column == name and one.units == "column" for one in encoding.inputs]])
+
+    names = dict.fromkeys(column.name for column in (*encoding.targets, *encoding.columns) if column.type == "number")
+    scales = {name: scale_of(name) for name in names if name not in encoding.level_places}
+    return encoding.model_copy(update={"scales": scales})

@@ -1,0 +1,150 @@
+"""From a table and a spec to the rows of a fit, or to the reason why there can be no fit."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ergocert.core.arrays import Flags, Floats
+from ergocert.core.checks.leakage import input_leaks
+from ergocert.core.checks.lost_rows import row_warnings, uneven_losses
+from ergocert.core.errors import InputError, quote
+from ergocert.core.evidence.caps import linear_predictions
+from ergocert.core.evidence.metric_resolver import MetricResolver
+from ergocert.core.evidence.targets import Notes, TargetRows, kept_history, take_target, watched_columns
+from ergocert.core.features.encoding import Encoding
+from ergocert.core.features.feature import Feature, lags_of
+from ergocert.core.forecasters.earlier_fit import BaselineFit
+from ergocert.core.limits import Limits
+from ergocert.core.metrics.metric import Metric
+from ergocert.core.network import Network
+from ergocert.core.origins.split import Rows
+from ergocert.core.preparation.defaults import choose_rows, resolve
+from ergocert.core.preparation.design import Design, Examples, design_fit
+from ergocert.core.preparation.shapes import list_shapes
+from ergocert.core.preparation.size_limits import check_size
+from ergocert.core.spec import Spec
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.text import match_name
+
+_LEAST_FOR_LAYERS = 400  # independent outcomes. With fewer, an open shape is linear
+
+
+@dataclass(frozen=True)
+class FitRows(Rows):
+    spec: Spec  # resolved
+    inputs: Floats  # scaled
+    targets: list[TargetRows]
+    encoding: Encoding
+    shapes: list[Network]  # among which the pilot picks
+    shape_cost: float  # with that of the choices among inputs
+    ignored_inputs: Flags
+    examples: Examples
+    table: Table
+    latest_rows: Table  # all that a forecast, or the lags of later rows, can reach
+    warnings: list[str]
+
+    def example_guide(self, target: int) -> Metric:
+        """What a target's fit seeks, on the examples."""
+        guide = self.targets[target].guide
+        if "divisor" not in guide.parameters.columns:
+            return guide
+        divisors = np.ones(self.table.series_count)
+        divisors[self.points.series_ids] = guide.parameters.columns["divisor"]
+        return guide.reading({"divisor": divisors[self.examples.series_ids]})
+
+    @property
+    def outcomes(self) -> Floats:
+        """[rows, targets]."""
+        return np.column_stack([target.outcomes for target in self.targets])
+
+
+def _constant_warnings(inputs: list[Feature], ignored: Flags) -> Iterator[str]:
+    for item in (item for item, is_constant in zip(inputs, ignored, strict=True) if is_constant and not item.summary):
+        which = f" ({quote(item.label)})" if item.label else ""
+        yield f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
+
+
+def _first_guess(design: Design, name: str) -> tuple[Callable[[], Floats], float | None]:
+    """Training predictions that a cap can be chosen from, and the unit that the fit pays for anyway."""
+    rows, encoding, inputs = design.rows, design.encoding, design.inputs[design.rows.training]
+    if name in encoding.level_places:
+        return lambda: inputs[:, encoding.level_places[name][0]], None
+    scale = encoding.scale_of(name)
+    return partial(linear_predictions, inputs, rows.points.values[name][0][rows.training], scale), scale.divisor
+
+
+def _leaks(table: Table, design: Design, name: str) -> list[str]:
+    rows, encoding = design.rows, design.encoding
+    nearest = {one.name: [design.spec.horizon] for one in encoding.columns} | lags_of(encoding.inputs)
+    first_steps = rows.points.take(rows.points.steps == 1)
+    return [] if design.spec.not_leaked else input_leaks(first_steps.reading(table, nearest), name, nearest)
+
+
+def _without_cutoffs(table: Table, spec: Spec) -> Table:
+    """A fit has origins of its own. Each time keeps its latest forecast, which those origins may not know yet."""
+    if (cutoffs := table.cutoffs) is None:
+        return table
+    early = [name for name, lags in spec.lags.items() if min(lags, default=spec.furthest) < spec.furthest]
+    named = [*spec.known_ahead, *early, spec.baseline and spec.baseline.column, spec.by]
+    for name in (match_name(str(name), table.columns) for name in filter(None, named)):
+        if name in table.columns and cutoffs.differs_by_origin(name):
+            raise InputError(
+                f"{quote(name)} has a value for each cutoff, so a fit cannot tell which was known at its own origins. "
+                "Leave it out, or upload the series with one row for each time."
+            )
+    return replace(table, cutoffs=None)
+
+
+def _aim_warnings(spec: Spec) -> Iterator[str]:
+    options = spec.metric.options if spec.metric else {}
+    if options.get("quantile", 0.5) != 0.5 or options.get("over") != options.get("under"):
+        yield (
+            "The metric prices errors on one side more than on the other, but the network is trained to predict the "
+            "middle. Its bound holds, and a forecast that leans to the cheap side would score better: see `interval`."
+        )
+
+
+def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitRows:
+    table, with_future, whole = choose_rows(_without_cutoffs(table, spec), spec)
+    warnings: list[str] = []
+    spec = resolve(table, spec, warnings)
+    warnings += _aim_warnings(spec)
+    check_size(table, spec.lags, limits)
+    design = design_fit(table, spec, limits, warnings)
+    spec, rows, encoding, scaled, examples, cost = design
+    inputs = encoding.network_inputs
+    spec, shapes, shape_cost = list_shapes(spec, len(inputs), encoding.outputs, len(examples.inputs), limits)
+    if spec.is_automatic and examples.distinct < _LEAST_FOR_LAYERS * math.sqrt(spec.furthest):
+        shapes = shapes[:1]
+    ignored = np.ptp(examples.inputs[:, : len(inputs)], axis=0) == 0
+    warnings += _constant_warnings(inputs, ignored) if spec.lags else []
+    leaks, alerts = {name: _leaks(table, design, name) for name in spec.targets}, uneven_losses(table, rows)
+    lags = {column.name: [0] for column in encoding.columns} | spec.lags
+    warnings += [
+        line for name in spec.targets for line in (*leaks[name], *alerts, *row_warnings(table, rows, name, lags))
+    ]
+    warnings, targets = list(dict.fromkeys(warnings)), []
+    for column in encoding.targets:
+        resolver = MetricResolver(table, spec, rows, column, shapes[0].output_bound, *_first_guess(design, column.name))
+        targets.append(take_target(resolver, whole, Notes(warnings, alerts, [], leaks[column.name]), baseline_fit))
+    names = list(dict.fromkeys([*spec.targets, *lags, *watched_columns(spec)]))
+    return FitRows(
+        rows.points,
+        rows.training_count,
+        rows.left_out,
+        rows.layout,
+        spec,
+        scaled,
+        targets,
+        encoding,
+        shapes,
+        shape_cost + cost,
+        ignored,
+        examples,
+        table,
+        latest_rows=with_future.latest(kept_history(table, spec, rows.points.longest_lag), spec.targets, names),
+        warnings=warnings,
+    )

@@ -1,0 +1,177 @@
+"""From a table and a spec to the rows of a user's own model, with its predictions."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ergocert.core.arrays import Floats
+from ergocert.core.checks.horizon import check_one_step
+from ergocert.core.checks.leakage import prediction_leaks
+from ergocert.core.checks.lost_rows import row_warnings, uneven_losses
+from ergocert.core.errors import InputError, quote
+from ergocert.core.evidence.divisors import naive_divisors
+from ergocert.core.evidence.metric_resolver import MetricResolver
+from ergocert.core.evidence.table import Evidence
+from ergocert.core.evidence.targets import Notes, column_lags, kept_history, take_target, watched_columns
+from ergocert.core.forecasters.earlier_fit import BaselineFit
+from ergocert.core.forecasters.methods.column import predicted_classes
+from ergocert.core.metrics.catalogue import default_metric
+from ergocert.core.metrics.predictions import lacking
+from ergocert.core.origins.paths import FAR, Origins, at_steps
+from ergocert.core.origins.points import Points, join_lags
+from ergocert.core.origins.split import Layout, Rows
+from ergocert.core.preparation.defaults import choose_rows, resolve_certificate, resolve_seasons
+from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables.columns import Column
+from ergocert.core.tables.table import Table
+
+
+class OwnModel(NamedTuple):
+    """A user's own model, checked against its table and ready to certify."""
+
+    evidence: Evidence
+    table: Table
+    latest_rows: Table  # all that the lags of later rows can reach
+
+
+def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, has_horizon: bool) -> Notes:
+    target, source, notes = table.columns[spec.target], spec.source, Notes([], [], [], [])
+    for one in filter(None, (source, spec.baseline)):
+        if target.type == "category" and one.column and table.columns[one.column].type == "number":
+            notes.warnings.append(f"{quote(one.column)} is read as the probability of {quote(target.labels[1])}.")
+    if source and source.column and not spec.not_leaked:
+        outcomes = rows.points.values[spec.target][0]
+        notes.leaks.extend(prediction_leaks(source.column, predictions, outcomes, spec.is_of_classes, rows.points))
+    if not has_horizon and (source is None or source.column):
+        notes.remarks.append(
+            "No `horizon` was given, so it is assumed that each prediction was made 1 step ahead, with every earlier "
+            "outcome known. If they were made further ahead, give `horizon`: these bounds may be too tight."
+        )
+    return notes
+
+
+def _latest_rows(table: Table, spec: ExternalSpec, points: Points) -> Table:
+    """A prediction of one of two classes is held as a probability, so that later rows may give either."""
+    latest, name = (
+        table.latest(
+            kept_history(table, spec, points.longest_lag),
+            spec.targets,
+            list(dict.fromkeys([*points.columns, *watched_columns(spec)])),
+        ),
+        spec.source.column if spec.source else None,
+    )
+    if name is None or not spec.is_of_classes:
+        return latest
+    target = latest.columns[spec.target]
+    held = Column(name=name, type="number") if len(target.labels) == 2 else target.model_copy(update={"name": name})
+    values = predicted_classes(latest, latest.columns[name], target, "prediction")
+    return replace(latest, columns=latest.columns | {name: held}, values=latest.values | {name: values})
+
+
+def _with_cutoffs(table: Table, spec: ExternalSpec) -> ExternalSpec:
+    """The file itself says how far ahead each prediction was made."""
+    if (cutoffs := table.cutoffs) is None:
+        return spec
+    nearest, furthest = int(cutoffs.distances.min()), int(cutoffs.distances.max())
+    origins = np.unique(
+        table.ticks[np.searchsorted(table.times, cutoffs.times).clip(max=len(table) - 1)] - cutoffs.distances
+    )
+    horizon = spec.horizon if "horizon" in spec.model_fields_set else nearest
+    if not nearest <= horizon <= horizon + spec.path_steps - 1 <= furthest:
+        raise InputError(
+            f"The file's forecasts are {nearest:,} to {furthest:,} steps past their cutoffs. "
+            "Leave `horizon` and `steps` out."
+        )
+    found = {
+        "horizon": horizon,
+        "steps": spec.steps or furthest - horizon + 1,
+        "every": max(1, int(np.gcd.reduce(np.diff(origins)))),
+    }
+    if len(origins) > 1 and spec.every not in (None, found["every"]):
+        raise InputError(
+            f"The file's cutoffs are {found['every']:,} step(s) apart. Leave `every` out.", fields=["every"]
+        )
+    return ExternalSpec.parse(spec.model_dump(mode="json", exclude_unset=True) | found)
+
+
+def _cutoff_paths(table: Table, spec: ExternalSpec) -> tuple[Points, Layout]:
+    cutoffs = table.cutoffs
+    assert cutoffs is not None
+    rows, steps = Points.of(table, {}, spec.horizon), cutoffs.distances - spec.horizon + 1
+    firsts = np.searchsorted(table.times, cutoffs.times).clip(max=len(table) - 1)
+    places = np.where(table.times[firsts] == cutoffs.times, table.places(table.ticks[firsts], cutoffs.series_ids), -1)
+    if not (kept := (places >= 0) & (steps >= 1) & (steps <= spec.path_steps)).any():
+        raise InputError("No forecast of the file is left at these steps.")
+    points = at_steps(rows, places[kept], steps[kept])
+    return points, _layout(table, spec, points)
+
+
+def _layout(table: Table, spec: ExternalSpec, points: Points) -> Layout:
+    end, every = (
+        table.clock.advance(int(points.times[-1]), spec.path_steps - int(points.steps[-1])),
+        spec.origin_spacing,
+    )
+    return Layout(len(table), spec.path_steps > 1 or table.panel is not None, every, every, end)
+
+
+def _paths(table: Table, spec: ExternalSpec) -> tuple[Points, Layout]:
+    """A column holds whole paths back to back, from the first row that has a prediction."""
+    rows, (length, every) = Points.of(table, {}, spec.horizon), (spec.path_steps, spec.origin_spacing)
+    if length * every == 1:
+        return rows, Layout(len(table), is_pooled=table.panel is not None)
+    if length > 1 and every != length and (spec.source is None or spec.source.column):
+        raise InputError(
+            f"One column holds one prediction for each row, so paths of {length:,} steps can only lie back to back. "
+            f"Set `every` to {length:,}."
+        )
+    predicted = ~lacking(spec.forecaster().predict(table, rows))
+    firsts, lasts = np.full(table.series_count, FAR), np.full(table.series_count, -FAR)
+    np.minimum.at(firsts, rows.series_ids[predicted], rows.ticks[predicted])
+    np.maximum.at(lasts, rows.series_ids, rows.ticks)
+    first = firsts[rows.series_ids] - spec.horizon
+    points = Origins(length, every, first, first, lasts[rows.series_ids] - spec.furthest).paths(rows)
+    if not len(points):
+        raise InputError(f"Too few rows: the {len(table):,} in the table hold no whole path of {length:,} steps.")
+    return points, _layout(table, spec, points)
+
+
+def _with_usable_default(table: Table, spec: ExternalSpec, rows: Rows, notes: Notes) -> ExternalSpec:
+    """Many series default to the scaled error, but a file of one forecast each has no earlier rows to scale by."""
+    if not table.panel or spec.is_of_classes:
+        return spec
+    if not np.isnan(naive_divisors(table, rows, spec.target, table.clock.season()).by_outcome).all():
+        return spec
+    notes.alerts.append("No series has earlier rows that give it a scale, so the metric is the plain absolute error.")
+    return spec.model_copy(update={"metric": default_metric(is_of_classes=False)})
+
+
+def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> OwnModel:
+    spec = _with_cutoffs(table, spec)
+    has_horizon = "horizon" in spec.model_fields_set or spec.path_steps > 1
+    table, with_future, whole = choose_rows(table, spec)
+    warnings: list[str] = []
+    has_metric, spec = spec.metric is not None, resolve_certificate(table, spec, warnings)
+    points, layout = _cutoff_paths(table, spec) if table.cutoffs else _paths(table, spec)
+    forecaster = spec.forecaster()
+    predictions, lags = forecaster.predict(table, points), join_lags(forecaster.lags, column_lags(spec.metric))
+    points = replace(points.reading(table, join_lags({spec.target: [0]}, lags)), reach=forecaster.reach)
+    complete = points.complete() & ~lacking(predictions)
+    points, predictions = points.take(complete), predictions[complete]
+    if len(points) < spec.horizon:
+        raise InputError(
+            f"Too few rows: of {len(table):,} in the table, {len(points):,} have both the target and a prediction, "
+            f"and a certificate needs at least {spec.horizon:,}."
+        )
+    rows = Rows(points, 0, len(table) - len(np.unique(table.places(points.ticks, points.series_ids))), layout)
+    notes = _notes(table, spec, rows, predictions, has_horizon)
+    notes.warnings.extend(warnings)
+    if not notes.leaks:  # a copy of the outcomes has errors that say nothing of a horizon
+        check_one_step(points, predictions, spec)
+    notes.alerts.extend(uneven_losses(table, rows))
+    spec = resolve_seasons(points, spec, notes.warnings)
+    notes.warnings.extend(row_warnings(table, rows, spec.target, lags))
+    spec = spec if has_metric else _with_usable_default(table, spec, rows, notes)
+    resolver = MetricResolver(table, spec, rows, table.columns[spec.target], spec.output_bound, lambda: predictions)
+    evidence = Evidence(take_target(resolver, whole, notes, baseline_fit), {"external": predictions})
+    return OwnModel(evidence, table, _latest_rows(with_future, spec, points))

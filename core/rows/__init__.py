@@ -1,1 +1,0 @@
-"""From a table and a spec to the rows that are fitted and certified."""
