@@ -1,4 +1,4 @@
-"""The bridge from a Gaussian q, around a good sparse network, to the Gibbs posterior on that network's set I.
+"""The bridge carries particles from a Gaussian q around a good network to the Gibbs posterior on its set I.
 
 Its targets are q^(1 − β)·(exp(−λR̂)·Π)^β, as the blend β goes from 0 to 1. q takes its shape from the curvature of
 R̂, and so does the move: in q's standard coordinates z, correlated inputs and high temperatures look like any other.
@@ -17,7 +17,7 @@ BRIDGE_LEAPS = 5
 
 
 class Gaussian(NamedTuple):
-    """θ = centre + (widths·z)·axes, for a standard normal z."""
+    """A Gaussian over weights, whose draws are θ = centre + (widths·z)·axes for a standard normal z."""
 
     centre: Tensor  # [D]
     axes: Tensor  # [k, D]: orthonormal, and 0 outside I
@@ -27,21 +27,25 @@ class Gaussian(NamedTuple):
         return Gaussian(*(part.to(device) for part in self))
 
     def place(self, standard: Tensor) -> Tensor:
+        """Turn standard coordinates z [particles, k] into weights [particles, D]."""
         return self.centre + (standard * self.widths) @ self.axes
 
     def standardise(self, weights: Tensor) -> Tensor:
+        """Turn weights [particles, D] into standard coordinates z [particles, k]."""
         return (weights - self.centre) @ self.axes.T / self.widths
 
     def sample(self, random: Randomness, count: int) -> Tensor:
+        """Draw `count` networks' weights, as [count, D]."""
         return self.place(random.normal(count, len(self.widths)))
 
     def log_density(self, weights: Tensor) -> Tensor:
+        """Return the log density of each particle's weights, in the k dimensions that the axes span."""
         log_volume = self.widths.log().sum() + len(self.widths) * math.log(2 * math.pi) / 2
         return -self.standardise(weights).square().sum(dim=1) / 2 - log_volume
 
 
 class Span(NamedTuple):
-    """One stage of the bridge. The pilot freezes it before the run."""
+    """A span is one stage of the bridge: its blend β and its move's step size. The pilot fixes it before the run."""
 
     blend: float
     step: float
@@ -49,7 +53,10 @@ class Span(NamedTuple):
 
 
 def log_far_over_near(target: Target, start: Gaussian, particles: Particles) -> Tensor:
-    """log(exp(−λR̂)·Π ÷ q), which is −∞ outside [−B, B]."""
+    """Return log(exp(−λR̂)·Π ÷ q) for each particle: the log ratio of the bridge's last target to its first.
+
+    It is −∞ for a particle with a weight outside [−B, B].
+    """
     weights, risks = particles
     return target.prior.log_density(weights) - target.temperature * risks - start.log_density(weights)
 
@@ -57,7 +64,9 @@ def log_far_over_near(target: Target, start: Gaussian, particles: Particles) -> 
 def curvature_move(
     random: Randomness, target: Target, start: Gaussian, span: Span, particles: Particles
 ) -> tuple[Particles, Tensor]:
-    """Hamiltonian Monte Carlo under the energy |z|²/2 + β·(λR̂ − |z|²/2) + |p|²/2.
+    """Move the particles once by Hamiltonian Monte Carlo on a span's target, and say which of them accepted.
+
+    The energy is |z|²/2 + β·(λR̂ − |z|²/2) + |p|²/2.
 
     The Gaussian part is a rotation, made exactly. Only the rest is taken in kicks, so a good q allows long steps.
     """

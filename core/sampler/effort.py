@@ -1,4 +1,4 @@
-"""Efforts: fixed amounts of work, never a time, so that a seed gives one answer."""
+"""An effort is a fixed amount of work for a fit. It is never a time, so that one seed gives one answer."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,11 @@ from ergocert.core.sampler.bridge import BRIDGE_LEAPS
 
 
 class Effort(NamedTuple):
+    """An effort says how much work the search and the sampler's certified runs may do."""
+
     # The search
     scouts: int  # descents for each shape
-    descents: int  # further ones, for the best shape
+    descents: int  # further descents, for the best shape or two
     descent_steps: int
     accurate_descent_steps: int  # where many networks are pooled, no one of them need be the very best
     most_weights: int
@@ -17,13 +19,16 @@ class Effort(NamedTuple):
     # The certified runs
     starts: int  # different networks to start from
     particles: int  # stored from each run
-    spans: int  # of a bridge, at most
+    spans: int  # the most stages that a bridge may have
     sweeps: int  # after a bridge
     sweeps_from_prior: int  # shared among the temperatures
-    leaps: int = BRIDGE_LEAPS  # of each move along a bridge
+    leaps: int = BRIDGE_LEAPS  # gradient steps in each move along a bridge
 
     def for_accuracy(self) -> "Effort":
-        """Many different networks do more for the mean than many draws around each."""
+        """Return this effort with more starting networks and less sampling from each, to make the mean accurate.
+
+        Many different networks do more for the mean than many draws around each.
+        """
         return self._replace(
             descent_steps=self.accurate_descent_steps,
             most_weights=self.most_weights * 3 // 2,
@@ -48,4 +53,5 @@ _CROWDING = {"cpu": 1, "cuda": 32}
 
 
 def particles_on(device: str, stored: int) -> int:
+    """Return how many particles to run on a kind of device, in order to store `stored` of them."""
     return stored * _CROWDING[device]

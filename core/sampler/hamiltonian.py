@@ -1,4 +1,4 @@
-"""The gradient move: Hamiltonian Monte Carlo within each particle's own set I."""
+"""The gradient move changes each particle's non-zero weights by Hamiltonian Monte Carlo, and keeps its set I."""
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ _STEP_SPREAD = 8.0
 
 
 def _reflect(position: Tensor, momentum: Tensor, bound: float) -> tuple[Tensor, Tensor]:
-    """Bounce off the walls at ±B, however many times. This keeps volume, and runs the same backwards."""
+    """Bounce positions off the walls at ±B, however many times. This keeps volume, and runs the same backwards."""
     bounces = torch.floor((position + bound) / (2 * bound))
     direction = 1 - 2 * torch.remainder(bounces, 2)
     return (position - 2 * bound * bounces) * direction, momentum * direction
@@ -22,7 +22,10 @@ def _reflect(position: Tensor, momentum: Tensor, bound: float) -> tuple[Tensor, 
 def hamiltonian_move(
     random: Randomness, target: Target, particles: Particles, step_sizes: Tensor
 ) -> tuple[Particles, Tensor]:
-    """Leapfrog under the energy λ·R̂(θ) + |p|²/2, with one step size for each parameter."""
+    """Move the particles' non-zero weights once by Hamiltonian Monte Carlo, and say which particles accepted.
+
+    It takes leapfrog steps under the energy λ·R̂(θ) + |p|²/2. `step_sizes` [D] has one size for each parameter.
+    """
     position = particles.weights
     active = position != 0
     steps = step_sizes * _STEP_SPREAD ** -random.uniform(len(position), 1) * active

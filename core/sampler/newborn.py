@@ -1,4 +1,4 @@
-"""The value of a newborn weight: an even mixture of uniform ranges, from the narrowest up to [−B, B].
+"""A birth move draws a new weight's value from an even mixture of uniform ranges, the widest being [−B, B].
 
 At a high temperature only a tiny weight leaves a good fit intact, while one that feeds a quiet
 unit may be anything. The mixture offers both, for the price of a few nats in the ratio.
@@ -17,10 +17,13 @@ _RATIO = 3.0
 
 
 class Newborn(NamedTuple):
+    """The distribution of a new weight's value is an even mixture of uniform ranges around 0, widest first."""
+
     half_widths: Tensor
 
     @classmethod
     def between(cls, narrowest: float, widest: float, device: torch.device) -> "Newborn":
+        """Make a mixture whose half-widths fall by a fixed ratio from `widest` to about `narrowest`."""
         count = 1 + max(0, round(math.log(widest / narrowest, _RATIO)))
         return cls(widest / _RATIO ** torch.arange(count, dtype=torch.float64, device=device))
 
@@ -29,6 +32,6 @@ class Newborn(NamedTuple):
         return (2 * random.uniform(*shape) - 1) * widths
 
     def log_density(self, values: Tensor) -> Tensor:
-        """A value lies in the widest so many ranges."""
+        """Return the mixture's log density at each value, summed over the ranges wide enough to hold it."""
         totals = functional.pad((1 / (2 * self.half_widths)).cumsum(dim=0), (1, 0)) / len(self.half_widths)
         return totals.log()[torch.bucketize(-values.abs(), -self.half_widths, right=True)]

@@ -1,4 +1,4 @@
-"""The sparse prior Π: a size i with probability ∝ s^(−i), a set of i parameters, and uniform values."""
+"""The sparse prior Π draws a size i with probability ∝ s^(−i), then a set of i parameters, then uniform values."""
 
 import math
 from functools import lru_cache
@@ -13,12 +13,16 @@ from ergocert.core.sampler.randomness import Randomness
 
 
 def _log_binomials(total: int, sizes: Floats) -> Floats:
+    """Return the log of `total` choose each of `sizes`."""
     return np.array([math.lgamma(total + 1) - math.lgamma(size + 1) - math.lgamma(total - size + 1) for size in sizes])
 
 
 @lru_cache(maxsize=16)
 def log_densities_by_size(network: Network) -> Floats:
-    """For |I| = 0..D: −|I|·log(2sB) − log C_s − log binom(D, |I|), and −∞ for a size that Π never draws."""
+    """Return the prior's log density at a network with each number |I| of non-zero weights, from 0 to D.
+
+    It is −|I|·log(2sB) − log C_s − log binom(D, |I|), and −∞ for a size that Π never draws.
+    """
     sizes = np.arange(1.0, network.largest_size + 1)
     log_chances = -sizes * math.log(network.sparsity)
     log_sets = _log_binomials(network.parameters, sizes)
@@ -30,7 +34,10 @@ def log_densities_by_size(network: Network) -> Floats:
 
 
 class Prior:
-    """Π on the sets I that read no ignored input. It is cut down, not scaled up: `log_mass` is what is left."""
+    """This is the sparse prior Π, restricted to networks that read no ignored input.
+
+    It is not normalised again after that restriction: `log_mass` is the log of the probability that is left.
+    """
 
     def __init__(self, network: Network, device: torch.device, ignored_inputs: Flags | None = None) -> None:
         self.network = network
@@ -53,12 +60,13 @@ class Prior:
         self._size_chances = torch.tensor(np.exp(log_masses - self.log_mass), device=device)
 
     def log_density(self, weights: Tensor) -> Tensor:
-        """−∞ outside the support."""
+        """Return the log density of each network in `weights` [particles, D], which is −∞ outside the support."""
         active = weights != 0
         inside = ((weights.abs() <= self.network.weight_bound) & (self.allowed | ~active)).all(dim=1)
         return torch.where(inside, self._log_density_by_size[active.sum(dim=1)], -math.inf)
 
     def sample(self, random: Randomness, count: int) -> Tensor:
+        """Draw `count` networks' weights from the prior, as [count, D]."""
         shape = (count, self.network.parameters)
         sizes = random.choice(self._size_chances.expand(count, -1)) + 1
         ranks = torch.where(self.allowed, random.uniform(*shape), 2.0).argsort(dim=1).argsort(dim=1)

@@ -1,4 +1,4 @@
-"""Seeded float64 randomness on one device."""
+"""This module draws seeded float64 random numbers on one device."""
 
 from enum import IntEnum
 
@@ -8,7 +8,7 @@ from torch import Tensor
 
 
 class Stream(IntEnum):
-    """The pilot must not share randomness with the run that it plans."""
+    """Each part of a fit has its own random stream, since the pilot must share none with the run that it plans."""
 
     PILOT = 0
     RUN = 1
@@ -17,6 +17,8 @@ class Stream(IntEnum):
 
 
 class Randomness:
+    """This generator draws random tensors on one device. The seed, the stream and `part` together fix them."""
+
     def __init__(self, seed: int, stream: Stream, device: torch.device, part: int = 0) -> None:
         self._device = device
         self._generator = torch.Generator(device)
@@ -29,10 +31,11 @@ class Randomness:
         return torch.randn(shape, generator=self._generator, dtype=torch.float64, device=self._device)
 
     def coin(self, *shape: int) -> Tensor:
+        """Draw flags that are each true with probability ½."""
         return self.uniform(*shape) < 0.5
 
     def choice(self, odds: Tensor) -> Tensor:
-        """One column for each row, in proportion to `odds`. A row of zeros gives the last column."""
+        """Draw one column's index for each row, in proportion to `odds`. A row of zeros gives the last column."""
         totals = odds.double().cumsum(dim=1)
         points = self.uniform(len(odds), 1) * totals[:, -1:]
         return (totals <= points).sum(dim=1).clamp(max=odds.shape[1] - 1)

@@ -1,4 +1,4 @@
-"""Relabelling hidden units, which changes a network's set I and neither its outputs nor its prior density.
+"""Relabelling permutes hidden units, which changes a network's set I but not its outputs or its prior density.
 
 Draws on one set, each relabelled at random, are draws on all M sets that relabelling reaches. The posterior has M
 times the mass there, which takes log M off the bound's complexity.
@@ -17,7 +17,9 @@ from ergocert.core.sampler.randomness import Randomness
 
 
 def log_distinct_sets(network: Network, active: Flags) -> float:
-    """A lower bound on log M, which is exact for one hidden layer and nearly always for more.
+    """Return a lower bound on log M, where M counts the sets I reached by permuting a network's hidden units.
+
+    `active` [D] marks its non-zero weights. The bound is exact for one hidden layer, and nearly always for more.
 
     Units are sorted into classes by what they are wired to, again and again. A relabelling that leaves I as it is
     must keep each unit in its class, so there are at most Π (class size)! of those.
@@ -36,7 +38,7 @@ def log_distinct_sets(network: Network, active: Flags) -> float:
 
 
 def relabel(random: Randomness, network: Network, weights: Tensor) -> Tensor:
-    """Each particle by its own uniform permutation of each hidden layer."""
+    """Return the weights with each hidden layer's units permuted, uniformly and separately for each particle."""
     matrices = [weights[:, layer.parameters].reshape(len(weights), layer.units, -1) for layer in network.layers]
     for index in range(network.depth):
         order, later = random.uniform(len(weights), network.width).argsort(dim=1), matrices[index + 1]

@@ -1,4 +1,4 @@
-"""Sequential Monte Carlo, and what it owes the certificate.
+"""This module runs sequential Monte Carlo, and gives each draw the weight w that its bound pays for.
 
 Particles start as exact draws from a known density: the prior Π, or a Gaussian q around a good sparse network. At
 each stage they are reweighted to the next target, resampled if few of them hold the weight, and moved. The product
@@ -31,7 +31,11 @@ _RESAMPLE_BELOW = 0.6
 
 
 class Plan(NamedTuple):
-    """All that the pilot freezes. With a `start`, the `spans` lead from it to the first of the `stages`."""
+    """A plan holds all the sampler's settings, which the pilot fixes before the run.
+
+    With a `start`, the `spans` lead from that Gaussian to the first of the `stages`. With none, the run starts from the
+    prior.
+    """
 
     stages: Sequence[Stage]
     sweeps: int  # at each stage
@@ -40,27 +44,35 @@ class Plan(NamedTuple):
 
     @property
     def temperature(self) -> float:
+        """Return the temperature at which the run ends."""
         return self.stages[-1].temperature
 
 
 class Run(NamedTuple):
+    """A run's result is its final population, with diagnostics of how well the sampler mixed."""
+
     population: Population
     acceptance: dict[str, float]  # by move
     least_effective_fraction: float  # after any one reweighting
 
 
 def from_prior(random: Randomness, backend: Backend, prior: Prior, count: int) -> Population:
+    """Start a population with `count` exact draws from the prior."""
     weights = prior.sample(random, count)
     return Population.of(Particles(weights, backend.risk(weights)), prior.log_mass)
 
 
 def from_gaussian(random: Randomness, backend: Backend, start: Gaussian, count: int) -> Population:
+    """Start a population with `count` exact draws from the Gaussian `start`."""
     weights = start.sample(random, count)
     return Population.of(Particles(weights, backend.risk(weights)), 0.0)
 
 
 def _spread_over_labels(random: Randomness, target: Target, start: Gaussian, population: Population) -> Population:
-    """It must come before any birth or death. The risks change by rounding alone, and even that is weighted."""
+    """Permute each particle's hidden units at random, and multiply Ẑ by the number of sets I that this reaches.
+
+    It must come before any birth or death. The risks change by rounding alone, and even that is weighted.
+    """
     network, before = target.prior.network, population.particles
     weights = relabelling.relabel(random, network, before.weights)
     after = Particles(weights, target.backend.risk(weights))
@@ -76,17 +88,31 @@ def run(
     count: int,
     report: Callable[[float], None] = lambda fraction: None,
 ) -> Run:
-    """The certified run. `report` hears the fraction done."""
+    """Run the sampler by a fixed plan, to draw the networks that are certified.
+
+    Args:
+        backend: The training rows, on which it evaluates R̂.
+        count: The number of particles.
+        report: It is called with the fraction done, and may raise to stop the run.
+
+    Returns:
+        The weighted particles at the plan's last temperature, with log Ẑ and the moves' acceptance rates.
+
+    Raises:
+        ErgocertError: Every particle fell outside the weights' bounds.
+    """
     accepted: dict[str, list[Tensor]] = defaultdict(list)
     fractions, moves = [], len(plan.spans) + len(plan.stages) * plan.sweeps
 
     def arrive(population: Population, log_ratios: Tensor) -> Population:
+        """Reweight to the next target, and resample if few particles hold the weight or any has none."""
         population = reweight(population, log_ratios)
         fractions.append(population.effective_fraction)
         is_thin = fractions[-1] < _RESAMPLE_BELOW or bool(population.log_masses.isinf().any())
         return resample(random, population) if is_thin else population
 
     def record(population: Population, particles: Particles, decisions: list[tuple[str, Tensor]]) -> Population:
+        """Note the moves' acceptance rates, report progress, and return the population with its moved particles."""
         for name, decision in decisions:
             accepted[name].append(decision.double().mean())
         report((len(accepted.get("curvature", ())) + len(accepted.get("gradient", ()))) / moves)

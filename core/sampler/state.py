@@ -1,4 +1,4 @@
-"""What the moves act on, and the Metropolis-Hastings decision that they share."""
+"""This module holds what the sampler's moves act on, and the Metropolis-Hastings decision that they share."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from ergocert.core.sampler.randomness import Randomness
 
 
 class Particles(NamedTuple):
+    """The particles are the networks that the sampler is moving, each with its mean training loss."""
+
     weights: Tensor  # [particles, D]; zero outside each particle's set I
     risks: Tensor  # R̂ of each
 
@@ -19,7 +21,7 @@ class Particles(NamedTuple):
 
 
 class Target(NamedTuple):
-    """exp(−λ·R̂(θ))·Π(dθ)."""
+    """A target is the unnormalised Gibbs posterior at one temperature, exp(−λ·R̂(θ))·Π(dθ)."""
 
     backend: Backend
     prior: Prior
@@ -27,6 +29,8 @@ class Target(NamedTuple):
 
 
 class Proposal(NamedTuple):
+    """A proposal holds new weights for each particle, with the ratio that Metropolis-Hastings needs to judge them."""
+
     weights: Tensor
     log_ratio: Tensor  # log of (density of the way back ÷ density of the way there), Jacobian included
 
@@ -34,7 +38,10 @@ class Proposal(NamedTuple):
 def decide(
     random: Randomness, target: Target, particles: Particles, proposal: Proposal, risks: Tensor | None = None
 ) -> tuple[Particles, Tensor]:
-    """Accept or refuse each proposal, and say which were accepted. A NaN anywhere refuses."""
+    """Accept or refuse each proposal by Metropolis-Hastings. Return the new particles, and which ones accepted.
+
+    `risks` is the proposals' R̂, if that is known already. A NaN anywhere refuses the proposal.
+    """
     prior = target.prior
     log_odds = proposal.log_ratio + prior.log_density(proposal.weights) - prior.log_density(particles.weights)
     if risks is None:

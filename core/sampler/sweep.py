@@ -1,4 +1,4 @@
-"""One sweep: every move in turn, each leaving the stage's target exactly invariant."""
+"""A sweep makes every move in turn, and each move leaves the stage's target exactly invariant."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,7 @@ Move = Callable[[Randomness, Prior, Tensor], Proposal]
 
 
 class Stage(NamedTuple):
-    """All that the moves at one temperature need. The pilot freezes it before the run."""
+    """A stage holds the settings of the moves at one temperature. The pilot fixes it before the run."""
 
     temperature: float
     step_sizes: Tensor  # [D]
@@ -29,13 +29,13 @@ class Stage(NamedTuple):
 def sweep(
     random: Randomness, target: Target, particles: Particles, step_sizes: Tensor
 ) -> tuple[Particles, list[tuple[str, Tensor]]]:
-    """The moved particles, and for each move its name and which particles accepted it."""
+    """Make every kind of move in turn. Return the moved particles, and each move's name with which ones accepted."""
     prior = target.prior
     hidden = prior.network.layers[:-1]
     # The energy λ·R̂ changes by about λ·w² for a new weight w on a column of unit size.
     narrowest = 1 / math.sqrt(1 + target.temperature)
     newborn = Newborn.between(narrowest, prior.network.weight_bound, prior.device)
-    # Whole paths, and in a deeper network single units between used ones.
+    # Births and deaths act on whole paths, and in a deeper network also on single units between used ones.
     spans = [hidden] if len(hidden) == 1 else [hidden, *((layer,) for layer in hidden)]
 
     jumps: list[tuple[str, Move]] = [("weight_birth_or_death", partial(weight_moves.birth_or_death, newborn=newborn))]

@@ -1,4 +1,4 @@
-"""Small adaptive runs that are thrown away, leaving only a plan: temperatures, blends and step sizes.
+"""Tuning makes small adaptive runs and keeps only their plan: the temperatures, blends and step sizes.
 
 They have their own random stream, so whatever they learn from the training rows is a constant to the certified
 run, and costs nothing in the bound.
@@ -27,11 +27,12 @@ _SWEEP_STEP = 0.3  # after a bridge, in posterior widths
 
 
 def _adapted(step: float, accepted: Tensor, longest: float) -> float:
+    """Lengthen or shorten a step to bring its acceptance rate towards the goal, but not beyond `longest`."""
     return min(longest, step * math.exp(float(accepted.double().mean()) - _ACCEPTANCE))
 
 
 def _next_temperature(population: Population, now: float) -> float:
-    """The highest temperature that keeps a fixed share of the effective sample, within the growth limits."""
+    """Find the highest next temperature that keeps a fixed share of the effective sample, within growth limits."""
     low, high = (now * _LEAST_GROWTH, now * _MOST_GROWTH) if now else (1e-6, 1.0)
     for _ in range(12):
         middle = math.sqrt(low * high)
@@ -43,7 +44,10 @@ def _next_temperature(population: Population, now: float) -> float:
 
 
 def _posterior_widths(target: Target, weights: Tensor) -> Tensor:
-    """[D]: 1/√(mean squared slope of the energy), which for a Gaussian is its conditional deviation.
+    """Estimate the posterior's width along each parameter [D], as 1/√(mean squared slope of the energy).
+
+    For a Gaussian, that is the conditional standard deviation. Units are interchangeable, so the estimate is pooled
+    over each layer's weights, and over its biases.
 
     Units are interchangeable, so it is pooled over each layer's weights, and over its biases.
     """
@@ -61,7 +65,13 @@ def _posterior_widths(target: Target, weights: Tensor) -> Tensor:
 def plan_from_prior(
     random: Randomness, last: Target, count: int, sweeps: int, check: Callable[[], None] = lambda: None
 ) -> tuple[Plan, float]:
-    """Up to `last`, with about `sweeps` sweeps in all. Also gives this rehearsal's log Ẑ."""
+    """Plan the temperatures and step sizes from the prior up to the target `last`, by a trial run.
+
+    The trial has `count` particles, and the plan has about `sweeps` sweeps in all. `check` may raise, to stop.
+
+    Returns:
+        The plan, and the trial run's log Ẑ.
+    """
     population, stages, now, step = smc.from_prior(random, last.backend, last.prior, count), [], 0.0, 1.0
     while now < last.temperature:
         check()
@@ -87,7 +97,11 @@ def plan_from_gaussian(
     check: Callable[[], None] = lambda: None,
     leaps: int = BRIDGE_LEAPS,
 ) -> Plan:
-    """The further q is from the posterior, the more spans the bridge gets. They are shortest where it leaves q."""
+    """Plan a bridge from the Gaussian `start` to `target`, by a trial run with `count` particles.
+
+    The further the Gaussian is from the posterior, the more spans the bridge gets, up to `most_spans`. They are
+    shortest where it leaves the Gaussian. `sweeps` sweeps follow the bridge. `check` may raise, to stop.
+    """
     population = smc.from_gaussian(random, target.backend, start, count)
     log_ratios = log_far_over_near(target, start, population.particles)
     deviation = float(log_ratios[log_ratios.isfinite()].std(correction=0).nan_to_num())

@@ -1,4 +1,4 @@
-"""Proposals that act on whole hidden units: the birth or death of a path, and a rescaling."""
+"""These proposals act on whole hidden units: the birth or death of a path of units, and a rescaling."""
 
 import torch
 from torch import Tensor
@@ -17,11 +17,12 @@ _RESCALE_SPREAD = 0.4
 
 
 def _in_use(prior: Prior, active: Tensor) -> Tensor:
+    """Mark the nodes that have any non-zero weight in or out, as [particles, nodes]."""
     return touched(prior, active, prior.sources) | touched(prior, active, prior.destinations)
 
 
 def _pick_units(random: Randomness, eligible: Tensor, layers: tuple[Layer, ...]) -> Tensor:
-    """[particles, nodes]: one eligible unit of each layer."""
+    """Pick one eligible unit of each layer at random, and return them as flags [particles, nodes]."""
     path = torch.zeros_like(eligible)
     for layer in layers:
         path.scatter_(1, layer.nodes.start + random.choice(eligible[:, layer.nodes])[:, None], True)
@@ -29,13 +30,13 @@ def _pick_units(random: Randomness, eligible: Tensor, layers: tuple[Layer, ...])
 
 
 def _log_pick_chance(eligible: Tensor, path: Tensor, layers: tuple[Layer, ...]) -> Tensor:
-    """The log chance that `_pick_units` picks `path`."""
+    """Return the log of the chance that `_pick_units` picks `path`, for each particle."""
     counts = torch.stack([eligible[:, layer.nodes].sum(dim=1) for layer in layers]).double()
     return torch.where((path & ~eligible).any(dim=1), -torch.inf, -counts.log().sum(dim=0))
 
 
 def _link_chances(prior: Prior, smaller: Tensor, path: Tensor) -> Tensor:
-    """[particles, D]: the chance that each parameter is born with `path`, into the network `smaller`."""
+    """Return the chance [particles, D] that each weight is born when `path` is added to the network `smaller`."""
     leaves, enters = path[:, prior.sources], path[:, prior.destinations]
     is_bias = prior.sources == prior.network.inputs
     speaks, heard = attachable(prior, smaller)
@@ -43,6 +44,7 @@ def _link_chances(prior: Prior, smaller: Tensor, path: Tensor) -> Tensor:
     outgoing = leaves & heard[:, prior.destinations]
 
     def density(links: Tensor) -> Tensor:
+        """Share the expected number of links evenly among the possible `links`."""
         return links * (_EXPECTED_LINKS / links.sum(dim=1, keepdim=True).clamp(min=1).double())
 
     chances = (density(incoming) + density(outgoing)).clamp(max=_MOST_LINK_CHANCE)
@@ -53,7 +55,7 @@ def _link_chances(prior: Prior, smaller: Tensor, path: Tensor) -> Tensor:
 def path_birth_or_death(
     random: Randomness, prior: Prior, weights: Tensor, newborn: Newborn, layers: tuple[Layer, ...]
 ) -> Proposal:
-    """By a coin, wire up one unused unit in each of `layers`, or clear one used unit in each.
+    """Propose, by a coin, to wire up one unused unit in each of `layers`, or to clear one used unit in each.
 
     A single weight into an unused unit changes nothing, so a new unit must arrive whole. The weights
     that leave the path come from `newborn`, and the rest are uniform in [−B, B].
@@ -86,7 +88,7 @@ def path_birth_or_death(
 
 
 def rescale(random: Randomness, prior: Prior, weights: Tensor) -> Proposal:
-    """Multiply a unit's incoming weights by c and divide its outgoing ones.
+    """Propose to multiply one hidden unit's incoming weights by a random c, and divide its outgoing ones by c.
 
     A ReLU network's output stays the same, so this travels along a ridge that gradient moves cannot
     follow. The Jacobian is c^(weights in − weights out), and the set of used units does not change.

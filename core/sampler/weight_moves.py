@@ -1,4 +1,4 @@
-"""Proposals that change one or two weights of a unit: a birth or a death, and a swap."""
+"""These proposals change one or two weights of a unit: a birth or a death, and a swap."""
 
 import torch
 from torch import Tensor
@@ -14,19 +14,20 @@ _IDLE_ODDS = 0.02
 
 
 def _birth_odds(prior: Prior, active: Tensor) -> Tensor:
+    """Return the odds [particles, D] of adding each absent weight, which favour those that can change the output."""
     speaks, heard = attachable(prior, active)
     useful = speaks[:, prior.sources] & heard[:, prior.destinations]
     return (_IDLE_ODDS + useful.double()) * (prior.allowed & ~active)
 
 
 def _siblings(prior: Prior, chosen: Tensor) -> Tensor:
-    """[particles, D]: the other parameters of the unit that `chosen` feeds."""
+    """Mark the other parameters of the unit that the parameter `chosen` feeds, as [particles, D]."""
     places = torch.arange(prior.network.parameters, device=chosen.device)
     return (prior.destinations == prior.destinations[chosen]) & (places != chosen)
 
 
 def birth_or_death(random: Randomness, prior: Prior, weights: Tensor, newborn: Newborn) -> Proposal:
-    """By a coin, add one weight or drop one.
+    """Propose, by a coin, to add one weight to each particle or to drop one.
 
     Half the time a sibling gives up what is born, or takes over what dies, with a random sign. Between
     correlated inputs that barely changes the output. It is a shear, so its Jacobian is 1, and both
@@ -55,7 +56,7 @@ def birth_or_death(random: Randomness, prior: Prior, weights: Tensor, newborn: N
 
 
 def swap(random: Randomness, prior: Prior, weights: Tensor) -> Proposal:
-    """Trade the values of an active weight and any sibling: one lag for another, say. It is symmetric."""
+    """Propose to swap a non-zero weight with another of the same unit, such as one lag for another. It is symmetric."""
     chosen = random.choice(weights != 0)[:, None]
     other = random.choice(_siblings(prior, chosen))[:, None]
     proposed = weights.scatter(1, chosen, weights.gather(1, other)).scatter(1, other, weights.gather(1, chosen))

@@ -1,4 +1,4 @@
-"""Which nodes a batch of networks uses."""
+"""This module finds which nodes each of a batch of networks uses."""
 
 import torch
 from torch import Tensor
@@ -7,13 +7,16 @@ from ergocert.core.sampler.prior import Prior
 
 
 def touched(prior: Prior, active: Tensor, ends: Tensor) -> Tensor:
-    """[particles, nodes]: whether an active parameter has this node among `ends`."""
+    """Mark the nodes [particles, nodes] at one end of any active parameter. `ends` [D] gives that end of each."""
     counts = torch.zeros(len(active), prior.network.nodes, dtype=torch.float64, device=active.device)
     return counts.index_add_(1, ends, active.double()) > 0
 
 
 def attachable(prior: Prior, active: Tensor) -> tuple[Tensor, Tensor]:
-    """[particles, nodes] twice: the nodes that carry a signal, and those that something listens to."""
+    """Mark the nodes that a new weight could usefully read, and those that it could usefully feed.
+
+    The first carry a signal. The second are outputs, or are read by another node. Each is [particles, nodes].
+    """
     network = prior.network
     speaks, heard = touched(prior, active, prior.destinations), touched(prior, active, prior.sources)
     speaks[:, : network.inputs + 1] = True
