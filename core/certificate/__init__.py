@@ -1,1 +1,1 @@
-"""From measured losses to bounds, and from bounds to words."""
+"""This package turns a model's measured errors into a certificate: its bounds, conclusions and sentences."""

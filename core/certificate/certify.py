@@ -1,4 +1,4 @@
-"""From one target's rows and some predictions to all of a certificate's findings."""
+"""This turns one target's evidence into all of a certificate's findings."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,7 +33,7 @@ OWN_ENDS = {"lower": "lower", "upper": "upper"}  # as predictions name them
 
 
 class _Intervals:
-    """Every interval that the spec asks for, of one target."""
+    """This derives every confidence interval that the spec asks for, for one target."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._rows, self._complexity, self._budget = evidence.rows, evidence.complexity, Budget.of(evidence.rows.spec)
@@ -42,6 +42,7 @@ class _Intervals:
         self.entries = {key: self._entry(key, delta) for key, delta in self._budget.entries.items()}
 
     def _subject(self, measure: Measure, predictor: PredictorName, evidence: EvidenceKind) -> Subject:
+        """Make the subject of a bound on a predictor's held-out rows or training rows."""
         scored = self._grounds.scored(measure, predictor)
         if evidence == "holdout":
             return Subject.held_out(self._rows, measure, scored, predictor)
@@ -65,6 +66,7 @@ class _Intervals:
         return withheld_for(interval, reason) if (reason := passed_later(interval, latest)) else interval
 
     def _entry(self, key: Key, delta: float) -> TwoSidedBound:
+        """Derive the interval of one bound or comparison in the δ budget."""
         kind, predictor, evidence, claim = key
         measure = self._rows.main if kind == "bounds" else self._rows.comparison
         assert measure is not None
@@ -72,6 +74,7 @@ class _Intervals:
         return self._derive(self._subject(measure, predictor, evidence), question, claim, delta)
 
     def groups(self) -> Iterator[TwoSidedBound]:
+        """Derive an observed interval for each group and each held-out predictor."""
         if (groups := self._rows.groups) is None:
             return
         predictors, question = self._rows.spec.held_out_predictors, Question.of(self._rows.metric)
@@ -81,6 +84,7 @@ class _Intervals:
                 yield derive(self._grounds, group, question, "observed", delta)
 
     def requirements(self) -> Iterator[RequirementResult]:
+        """Derive an interval for each of the spec's requirements, and decide the requirement from it."""
         for asked, measure in self._rows.requirements:
             subject, question = (
                 self._subject(measure, *judged(self._rows.spec)),
@@ -89,6 +93,7 @@ class _Intervals:
             yield judge(asked, self._derive(subject, question, asked.claim, self._budget.requirement))
 
     def miss_rate(self, issued: Issued) -> IntervalFindings:
+        """Bound how often the prediction intervals missed on the held-out rows, and state what they promise."""
         rows, ends = self._rows, {"lower": issued.lower, "upper": issued.upper}
         metric = Metric(INTERVAL_MISS_RATE.name, replace(rows.metric.parameters, options=OWN_ENDS, columns=ends))
         measure = Measure(metric, rows.points, None, ~np.isnan(issued.lower))
@@ -105,6 +110,7 @@ class _Intervals:
         )
 
     def usual_errors(self, predictor: PredictorName) -> UsualErrors | None:
+        """Summarise the held-out errors for the monitor's early warning. Give None unless the metric is a mean loss."""
         rows, definition = self._rows, self._rows.metric.definition
         if definition.better != "lower" or definition.ratio:
             return None
@@ -114,7 +120,7 @@ class _Intervals:
         )
 
     def naive_losses(self, predictor: PredictorName) -> dict[str, float]:
-        """Measure the naive forecast, capped and plain, on the very rows of the model's figures."""
+        """Measure the naive forecast, with and without the cap, on the same rows as the model's figures."""
         rows, keys = self._rows, (("bounds", predictor, evidence, "observed") for evidence in ("holdout", "pac_bayes"))
         beside = next(self.entries[key] for key in keys if key in self.entries)
         counted, whole, naive = beside.counted, beside.whole.counted, rows.naive.predictions
@@ -127,7 +133,7 @@ class _Intervals:
         }
 
     def reports(self) -> list[DependenceReport]:
-        """Behind the model's own long-run bounds, the state's first."""
+        """List the dependence reports behind the model's own long-run bounds, with those of the state first."""
         found = (interval.dependence for key, interval in self.entries.items() if key[0] == "bounds")
         return sorted((one.report for one in found if one), key=lambda report: report.of == "errors")
 

@@ -1,4 +1,4 @@
-"""The certificate of one of our own fits. It needs the rows and the draws, and not the sampler."""
+"""This certifies a network that Ergocert fitted. It needs the rows and the draws, and not the sampler."""
 
 import hashlib
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def evidence_of(rows: FitRows, model: Model) -> list[Evidence]:
 
 
 def _joined(each: Sequence[Findings]) -> Findings:
-    """The first target's findings, with every target's bounds, and each one's own section in `targets`."""
+    """Merge several targets' findings: the first one's, with every target's bounds and a section for each."""
     fields = {
         name: [item for one in each for item in getattr(one, name)]
         for name in ("bounds", "comparisons", "groups", "warnings")
@@ -54,7 +54,10 @@ def intervals_of(rows: FitRows, model: Model, evidence: Evidence) -> Issued | No
 
 
 def certify_fit(rows: FitRows, model: Model) -> tuple[Model, Findings, Details]:
-    """Certify a fitted model. The model that is returned has its intervals as they stand after the held-out rows."""
+    """Certify a fitted model, and return the model, the findings and the data for plots.
+
+    The model that is returned has its prediction intervals as they stand after the held-out rows.
+    """
     by_target, is_sampled = evidence_of(rows, model), rows.spec.counts_training_rows
     if issued := intervals_of(rows, model, by_target[0]):
         model = replace(model, intervals=issued.state)

@@ -1,4 +1,4 @@
-"""From findings to a certificate, with its place among those issued for the same data."""
+"""This turns findings into a certificate, and numbers it among those issued for the same data."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -8,6 +8,7 @@ from ergocert.core.certificate.records.certificate import CERTIFICATE_FORMAT, Ce
 
 
 def _ordinal_warning(ordinal: int, delta: float) -> str:
+    """Warn that picking the best of several certificates for the same rows multiplies δ."""
     return (
         f"This is certificate number {ordinal:,} for some or all of these rows. Picking the best of them "
         f"multiplies δ: the chance that the one you pick is wrong can be up to {min(1.0, ordinal * delta):.3g}, "
@@ -18,7 +19,11 @@ def _ordinal_warning(ordinal: int, delta: float) -> str:
 def issue(
     findings: Findings, certificate_id: str, fit: str | None, dataset: DatasetFacts, count: Callable[[str], int]
 ) -> Certificate:
-    """`count` notes one more certificate for a target, and says how many share rows with it."""
+    """Make a certificate from findings, adding its id, data set, time of issue and ordinal.
+
+    `count` records one more certificate for a target, and returns how many share rows with it, this one included. If
+    that is more than one, the certificate gets a warning.
+    """
     fields = findings.to_dict()
     # In one order, so that two transactions never wait for each other's counts.
     if (ordinal := max(map(count, sorted(findings.resolved_spec.targets)))) > 1:

@@ -1,4 +1,4 @@
-"""The certificate of a model that was fitted elsewhere. The library, the API and the worker all call this."""
+"""This certifies a model that was fitted elsewhere. The library, the API and the worker all call it."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from ergocert.core.tables.table import Table
 
 
 class OwnFindings(NamedTuple):
-    """What is found of a user's own model, with all that its report and its monitor need later."""
+    """This holds the findings for a user's own model, with all that its report and its monitor need later."""
 
     findings: Findings
     details: Details

@@ -1,1 +1,1 @@
-"""Filling in a certificate's records from the bounds, the conclusions and their words."""
+"""This package fills in a certificate's records from the bounds, the conclusions and their words."""

@@ -1,4 +1,4 @@
-"""From an interval to a certificate's entry, in the user's units and words."""
+"""This turns a confidence interval into a certificate's entry, in the user's units and with its sentences."""
 
 from typing import Any
 
@@ -18,6 +18,7 @@ FROM_FIRST_DERIVATION = ("method", "blocks", "lag", "rho", "tilt", "growth", "co
 
 
 def _overall(interval: TwoSidedBound) -> Overall:
+    """Measure the metric with no cap on all the entry's outcomes, including those that its bound skips."""
     question, scored, places = interval.question, interval.subject.scored, interval.whole.counted
     means = {name: float(part.uncapped[places].mean()) for name, part in scored.parts.items()}
     return Overall(
@@ -29,6 +30,7 @@ def _overall(interval: TwoSidedBound) -> Overall:
 
 
 def _measured(interval: TwoSidedBound) -> dict[str, Any]:
+    """Give an entry's fields that describe its counted rows: how many, from when to when, and what they measured."""
     subject, question, counted = interval.subject, interval.question, interval.counted
     if not len(counted):
         return {"rows": 0, "empirical": None}
@@ -59,6 +61,7 @@ def _measured(interval: TwoSidedBound) -> dict[str, Any]:
 
 
 def _refused(interval: TwoSidedBound) -> dict[str, Any]:
+    """Give the fields of an entry whose bound is refused: its status, the reason and the advice."""
     refusal, dependence, groups = interval.refusal, interval.dependence, interval.subject.rows.groups
     assert refusal is not None
     if dependence and not refusal.is_contradicted:
@@ -76,6 +79,7 @@ def _refused(interval: TwoSidedBound) -> dict[str, Any]:
 
 
 def _bounded(interval: TwoSidedBound) -> dict[str, Any]:
+    """Give the fields of an entry that has a bound: its status, its ends and its derivations."""
     question, ends, derivations = interval.question, interval.ends, interval.derivations()
     first, status = derivations[0], "declared" if interval.subject.rows.spec.independent_series else "certified"
     status = interval.dependence.report.status if interval.dependence else status
@@ -93,7 +97,7 @@ def _bounded(interval: TwoSidedBound) -> dict[str, Any]:
 
 
 def entry_fields(interval: TwoSidedBound) -> dict[str, Any]:
-    """All but its words."""
+    """Give the fields of an interval's entry, apart from its ranking and the sentences that are added later."""
     subject, metric, notes = interval.subject, interval.question.metric, interval.subject.rows.notes
     fields = _measured(interval) | (_refused(interval) if interval.refusal else _bounded(interval))
     if baseline := subject.measure.baseline:
@@ -114,13 +118,14 @@ def entry_fields(interval: TwoSidedBound) -> dict[str, Any]:
 
 
 def grounded(entry: Entry, interval: TwoSidedBound) -> dict[str, Any]:
-    """The words for what it stands on."""
+    """Give an entry's `ground` and `assumptions` fields, or no fields if its bound is refused."""
     if interval.refusal:
         return {}
     return {"ground": ground(entry), "assumptions": assumptions(interval.subject.rows, entry, interval)}
 
 
 def make_entry(interval: TwoSidedBound) -> Entry:
+    """Build an interval's whole entry: its figures, its ranking against any baseline, its sentences and its advice."""
     entry, rows = Entry.model_validate(entry_fields(interval)), interval.subject.rows
     if interval.question.weight is not None:
         entry = entry.model_copy(update=rank(entry)._asdict())

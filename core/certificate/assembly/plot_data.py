@@ -1,4 +1,4 @@
-"""A thinned copy of the held-out outcomes and predictions, for plots."""
+"""This keeps a thinned copy of the held-out outcomes and predictions, for plots."""
 
 import math
 from collections.abc import Sequence
@@ -19,6 +19,8 @@ Predictions = list[float] | list[list[float]]  # numbers, or logits
 
 
 class HeldOutRows(TypedDict):
+    """This holds a sample of one target's held-out outcomes and predictions, as columns to plot."""
+
     target: str
     labels: list[str]
     time: list[str] | list[int]
@@ -32,11 +34,16 @@ class HeldOutRows(TypedDict):
 
 
 class Details(TypedDict):
+    """This holds the data for a certificate's plots, which is stored beside it."""
+
     holdout: list[HeldOutRows]  # by target
 
 
 def _shown(rows: TargetRows) -> Integers:
-    """Whole paths back to back, of the one series with the latest rows."""
+    """Pick the places of at most 1,000 held-out points to plot.
+
+    They are evenly thinned from whole paths, laid back to back, of the one series with the latest rows.
+    """
     places, points = np.arange(len(rows))[rows.held_out], rows.points
     if not rows.has_predictions:
         return places[:0]
@@ -50,6 +57,7 @@ def _shown(rows: TargetRows) -> Integers:
 
 
 def _thinned(evidence: Evidence, issued: Issued | None) -> HeldOutRows:
+    """Gather the times, outcomes, predictions and any prediction intervals of the points that are plotted."""
     rows, predictions = evidence.rows, evidence.predictions
     kept, about = _shown(rows), {"target": rows.target.name, "labels": rows.target.labels}
     if rows.points.panel:
@@ -61,4 +69,5 @@ def _thinned(evidence: Evidence, issued: Issued | None) -> HeldOutRows:
 
 
 def details_of(by_target: Sequence[Evidence], issued: Issued | None) -> Details:
+    """Gather the data for a certificate's plots: a thinned copy of each target's held-out points."""
     return {"holdout": [_thinned(evidence, issued) for evidence in by_target]}

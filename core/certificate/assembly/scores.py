@@ -1,4 +1,4 @@
-"""The plain scores beside the bounds: on training and held-out rows, and by step."""
+"""This computes the uncapped scores shown beside the bounds: on training and held-out rows, by step and by series."""
 
 import math
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from ergocert.core.metrics.scores import PlainScores, Scores, interval_scores, p
 
 
 def series_means(values: Floats, series_ids: Integers) -> Floats:
-    """NaN for a series with none."""
+    """Average values within each series, ignoring NaN. A series with no values gets NaN."""
     known = ~np.isnan(values)
     counts, sums = (np.bincount(series_ids, weights) for weights in (known, np.nan_to_num(values)))
     return np.asarray(np.divide(sums, counts, out=np.full(len(counts), np.nan), where=counts > 0))
@@ -34,6 +34,7 @@ def relative_errors(rows: TargetRows, predictions: Floats, places: Integers) -> 
 
 
 def _plain(rows: TargetRows, predictions: Floats, places: Integers, is_naive: bool = False) -> PlainScores:
+    """Score predictions with no cap at the given places. sMAPE and MASE are averaged within each series first."""
     scores = dict(
         plain_scores(rows.guide.for_naive if is_naive else rows.guide, predictions[places], rows.outcomes[places])
     )
@@ -44,6 +45,7 @@ def _plain(rows: TargetRows, predictions: Floats, places: Integers, is_naive: bo
 
 
 def scores_of(evidence: Evidence, issued: Issued | None) -> Scores:
+    """Score every predictor and the naive forecasts with no cap, on the training and held-out rows, and by step."""
     rows, predictions = evidence.rows, evidence.predictions
     every: dict[str, Floats] = {str(name): values for name, values in predictions.items()}
     every |= {"naive": rows.naive.predictions, "seasonal_naive": rows.seasonal_naive.predictions}
@@ -75,6 +77,7 @@ def scores_of(evidence: Evidence, issued: Issued | None) -> Scores:
 
 
 def _by_series(rows: TargetRows, predictions: Floats, issued: Issued | None) -> dict[str, Floats]:
+    """Compute each score for every series, on the held-out rows, or on the training rows if none is held out."""
     places = np.arange(len(rows))[rows.held_out if rows.training_count < len(rows) else rows.training]
     metric, outcomes, count = rows.metric.on(places), rows.outcomes[places], len(rows.points.panel or ())
 
@@ -103,10 +106,12 @@ def _by_series(rows: TargetRows, predictions: Floats, issued: Issued | None) -> 
 
 
 def _is_scaled(measure: Measure) -> bool:
+    """Say whether a measure is a scaled error, which divides each series' errors by that series' own divisor."""
     return "divisor" in measure.metric.parameters.columns
 
 
 def _why_not_certified(figures: dict[str, float | None]) -> str | None:
+    """Say why a series with these figures is not certified, or return None if it is."""
     if not figures["predictions"]:
         return "It has no held-out path with enough history before it."
     if figures["empirical"] is not None:

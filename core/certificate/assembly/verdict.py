@@ -1,4 +1,4 @@
-"""Requirements, and the verdict that they add up to."""
+"""This builds the result of each requirement, and the verdict that those add up to."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,10 @@ _WEAKEST_FIRST: tuple[Status, ...] = ("withheld", "vacuous", "conditional", "dec
 
 
 def _rows_needed(asked: Requirement, entry: Entry, interval: TwoSidedBound) -> int | None:
-    """To pass, if it measured inside the limits, and otherwise to fail."""
+    """Project how many rows would decide a requirement, or return None if that cannot be said.
+
+    They are the rows that would pass it if it measured inside its limits, and otherwise those that would fail it.
+    """
     report = interval.dependence.report if interval.dependence else None
     if report and report.cause == "too_few_rows" and report.inflation:
         return round_up(max(LEAST_SPELLS * report.inflation, 2 * entry.rows))
@@ -35,6 +38,7 @@ def _rows_needed(asked: Requirement, entry: Entry, interval: TwoSidedBound) -> i
 
 
 def judge(asked: Requirement, interval: TwoSidedBound) -> RequirementResult:
+    """Decide a requirement from its interval, and build its result, with its sentences and the rows still needed."""
     fields, rows = entry_fields(interval), interval.subject.rows
     entry = Entry.model_validate(fields)
     state, obstacle = decide(asked, entry)
@@ -47,6 +51,7 @@ def judge(asked: Requirement, interval: TwoSidedBound) -> RequirementResult:
 
 
 def verdict_of(results: Sequence[RequirementResult], delta: float) -> Verdict | None:
+    """Combine requirements into a verdict: failed if any failed, passed if all did. With none, return None."""
     if not results:
         return None
     states = {result.state for result in results}

@@ -1,1 +1,1 @@
-"""From the evidence to confidence bounds on a model's expected error."""
+"""This package turns the evidence into confidence bounds on a model's expected error."""

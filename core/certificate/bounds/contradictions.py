@@ -1,4 +1,4 @@
-"""Checks of a long-run bound against the latest rows. A bound that they contradict is withheld."""
+"""These functions check a long-run bound against the latest rows. A bound that those rows contradict is withheld."""
 
 from dataclasses import replace
 
@@ -23,7 +23,10 @@ def _plain(interval: TwoSidedBound, subject: Subject, rows: slice) -> float:
 
 
 def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | None:
-    """Describe a recent move of the subject's rows past this bound, or where it is withheld, past their own mean."""
+    """Describe a recent, lasting move of the subject's rows past a one-sided bound, or return None if there is none.
+
+    Where that bound is withheld, the rows are compared with their own mean.
+    """
     (part, side), units = need, interval.question.parts[need[0]]
     means = oriented(subject.row_means(part), side)
     level = float(np.average(means, weights=subject.weights))
@@ -42,7 +45,10 @@ def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | N
 
 
 def recent_change(interval: TwoSidedBound, latest: Subject) -> str | None:
-    """Say how a model has just changed, if it has. `latest` holds its latest rows, which a bound may not count."""
+    """Describe a recent change in a model's errors, or return None if there is none.
+
+    `latest` holds the model's latest rows, which the bound may not count.
+    """
     question = interval.question
     if not len(latest.counted):
         return None
@@ -51,7 +57,7 @@ def recent_change(interval: TwoSidedBound, latest: Subject) -> str | None:
 
 
 def passed_later(interval: TwoSidedBound, latest: Subject) -> str | None:
-    """Say so if a bound on the training rows has already been passed on the held-out rows."""
+    """Describe how the held-out rows broke a bound made on the training rows, or return None if they did not."""
     if interval.refusal or interval.subject.evidence == latest.evidence or not len(latest.counted):
         return None
     question, ends, parts = interval.question, interval.ends, latest.scored.parts
@@ -71,7 +77,7 @@ def passed_later(interval: TwoSidedBound, latest: Subject) -> str | None:
 
 
 def withheld_for(interval: TwoSidedBound, reason: str) -> TwoSidedBound:
-    """Withhold a long-run bound. One that is already withheld keeps its reason too."""
+    """Return a long-run bound as withheld for `reason`. If it was already withheld, both reasons are kept."""
     if interval.refusal and not interval.refusal.is_vacuous:
         return replace(interval, refusal=Refusal(f"{interval.refusal.reason} {reason}", is_contradicted=True))
     dependence = interval.dependence

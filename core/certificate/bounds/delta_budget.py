@@ -1,4 +1,4 @@
-"""How δ is divided. It follows from the spec alone, whether or not a bound will stand."""
+"""This divides δ among a certificate's bounds. The parts follow from the spec alone, whichever bounds will stand."""
 
 from typing import Literal, NamedTuple, Self
 
@@ -23,12 +23,15 @@ def judged(spec: AnySpec) -> tuple[PredictorName, EvidenceKind]:
 
 
 def leading_predictor(spec: AnySpec) -> PredictorName | None:
-    """Name the predictor that must lead, because a verdict or an interval is about it, or accuracy was the aim."""
+    """Name the predictor that the headline must be about, or return None if any may lead.
+
+    One must lead where a verdict or a prediction interval is about it, or where automatic inputs aimed at its accuracy.
+    """
     return spec.judged_predictor if spec.requirements or spec.interval or spec.is_automatic else None
 
 
 class Budget(NamedTuple):
-    """For one target. An entry divides its part among its ends."""
+    """This holds the part of δ that each of one target's entries gets. An entry divides its part between its ends."""
 
     entries: dict[Key, float]
     requirement: float  # for each
@@ -38,6 +41,7 @@ class Budget(NamedTuple):
 
     @classmethod
     def of(cls, spec: AnySpec) -> Self:
+        """Divide a spec's δ among all the bounds that it asks for."""
         subjects: list[tuple[Kind, PredictorName, EvidenceKind]] = []
         if spec.counts_training_rows:
             subjects.append(("bounds", "network", "pac_bayes"))

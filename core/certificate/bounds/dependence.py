@@ -1,4 +1,4 @@
-"""Which dependence a long-run bound rests on: that of its own errors, or that of the whole state."""
+"""This finds the dependence between rows that a long-run bound rests on: that of its errors, or of the whole state."""
 
 from dataclasses import dataclass, field, replace
 
@@ -32,16 +32,23 @@ _PARTS: dict[PartName, str] = {
 
 
 def _name_of(part: PartName, predictor: str) -> str:
+    """Name a part of a predictor's metric for a message, as in "the error of your model"."""
     return _PARTS[part].format(PREDICTORS[predictor])
 
 
 def oriented(fractions: Floats, side: Side) -> Floats:
-    """A lower bound is 1 less an upper bound on 1 − ℓ."""
+    """Return the losses as they are for an upper bound, and as 1 − ℓ for a lower one.
+
+    A lower bound on ℓ is 1 minus an upper bound on 1 − ℓ.
+    """
     return fractions if side == "upper" else 1 - fractions
 
 
 def in_rows(rows: TargetRows, points: Points, firsts: Integers, every: int) -> Trajectory:
-    """With one row for each origin, from its first outcome. Ticks and seasons then count origins."""
+    """Build a trajectory with one row for each origin, whose ticks and seasons count origins.
+
+    `firsts` are the places in `points` of each origin's first outcome, and `every` is the ticks between origins.
+    """
     kept = points if len(firsts) == len(points) else points.take(firsts)
     seasons = [season / every for season in rows.spec.seasons or [] if season >= 2 * every]
     kept = replace(kept, ticks=(kept.origins + kept.horizon) // every)
@@ -49,13 +56,13 @@ def in_rows(rows: TargetRows, points: Points, firsts: Integers, every: int) -> T
 
 
 def _bounded_parts(scored: Losses) -> list[PartName]:
-    """A comparison stands or falls by its difference."""
+    """List the parts whose dependence matters: the difference alone in a comparison, and otherwise all of them."""
     return ["difference"] if "difference" in scored.parts else list(scored.parts)
 
 
 @dataclass(frozen=True)
 class DependenceEstimates:
-    """For one target. Scores and the state's dependence are each worked out once, and only if they are needed."""
+    """This works out one target's losses and the dependence between its rows, each once and only when needed."""
 
     rows: TargetRows
     predictions: ByPredictor
@@ -66,12 +73,16 @@ class DependenceEstimates:
     _objections: dict[tuple[Measure, PredictorName], str | None] = field(default_factory=dict)
 
     def scored(self, measure: Measure, predictor: PredictorName) -> Losses:
+        """Return a predictor's losses under a measure, computing them on first use."""
         if (measure, predictor) not in self._scores:
             self._scores[measure, predictor] = Losses.of(measure, self.predictions[predictor], self.rows.outcomes)
         return self._scores[measure, predictor]
 
     def _trajectory(self, measure: Measure) -> Trajectory:
-        """At the training origins' spacing, so that its rows are even."""
+        """Gather the states, predictions and losses from which the state's dependence is assessed.
+
+        It keeps to the training origins' spacing, so that its rows are evenly spaced.
+        """
         layout, origins, known = self.rows.layout, measure.points.origins, measure.known & self.rows.may_count
         if layout.training_every != layout.every:
             known = known & ((origins - origins[0]) % layout.training_every == 0)
@@ -94,7 +105,7 @@ class DependenceEstimates:
         )
 
     def _unmeasured(self, measure: Measure) -> Dependence | None:
-        """Why the state's dependence is not even looked for."""
+        """Return a withheld dependence if it would have to be estimated for many series at once, or else None."""
         spec = self.rows.spec
         report = DependenceReport(
             basis=spec.dependence.basis, status="withheld", longest_lag=measure.points.longest_lag
@@ -105,7 +116,10 @@ class DependenceEstimates:
         return withhold(report, "many_series", reason)
 
     def of_state(self, measure: Measure) -> Dependence:
-        """What refutes the mixing of the model's rows refutes that of any rows that hold more."""
+        """Assess the dependence of the whole state of a measure's rows, or return the earlier result.
+
+        If the model's own rows are not shown to mix, that result stands for any measure whose rows hold more.
+        """
         if unmeasured := self._unmeasured(measure):
             return unmeasured
         if measure is not self.rows.main and not (main := self.of_state(self.rows.main)).spacings:
@@ -119,8 +133,10 @@ class DependenceEstimates:
         return self._states[measure]
 
     def against_independence(self, subject: Subject) -> str | None:
-        """Judged on all the rows, the training ones too. One series alone needs no independence, unless the
-        model was trained on other series' later outcomes.
+        """Give a reason to doubt that the series are independent, as was declared, or None if there is none.
+
+        It is judged on all the rows, the training ones too. One series alone needs no independence, unless the model
+        was trained on other series' later outcomes.
         """
         is_alone = len(np.unique(self.rows.points.series_ids[subject.counted])) < 2
         if is_alone and self.rows.may_count[subject.counted].all():
@@ -138,7 +154,10 @@ class DependenceEstimates:
         return self._objections[key]
 
     def rests_on_errors(self, subject: Subject) -> bool:
-        """Errors that never vary have no dependence to measure."""
+        """Say whether the subject's long-run bounds use the dependence of its errors, and not that of the state.
+
+        That takes held-out rows, a spec that asks for it, and errors that vary, since constant ones show no dependence.
+        """
         parts, spec = (subject.deviations(name) for name in _bounded_parts(subject.scored)), self.rows.spec
         is_asked = subject.evidence == "holdout" and spec.dependence.of == "errors"
         return is_asked and all(
@@ -146,6 +165,7 @@ class DependenceEstimates:
         )
 
     def of(self, subject: Subject, part: PartName, side: Side) -> Dependence:
+        """Find the dependence for one side of one part's long-run bound: that of its errors, or else of the state."""
         values, layout = oriented(subject.deviations(part), side), self.rows.layout
         if not self.rests_on_errors(subject) or (len(values) > 1 and np.ptp(values) <= _LEAST_VARIATION):
             state = self.of_state(subject.measure)

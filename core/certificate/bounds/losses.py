@@ -1,4 +1,4 @@
-"""What each entry is about: one predictor's metric, or its difference from a baseline's, on some of the rows."""
+"""This defines what an entry bounds: one predictor's metric, or its difference from a baseline's, on some rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ def weighted(fractions: Floats, weights: Floats, centre: float) -> Floats:
 
 
 class Part(NamedTuple):
-    """A sequence whose mean is bounded, over all the rows."""
+    """This holds one quantity whose mean is bounded, such as a loss or a ratio's numerator, for every outcome."""
 
     units: Units
     fractions: Floats
@@ -38,12 +38,15 @@ class Part(NamedTuple):
 
 
 def parts_of(metric: Metric, weight: float | None) -> dict[PartName, Units]:
-    """`weight` is the baseline's, if there is one."""
+    """Give the range of each quantity that is bounded for a metric, with the difference if there is a baseline.
+
+    `weight` multiplies the baseline's loss in that difference, and is None where there is no baseline.
+    """
     return metric.parts if weight is None else {"difference": metric.units.less(weight), **metric.parts}
 
 
 class Losses(NamedTuple):
-    """One predictor by one measure. Rows that the measure does not know hold 0."""
+    """This holds one predictor's losses under one measure, for every outcome. Those that it cannot score hold 0."""
 
     parts: dict[PartName, Part]
     at_cap: Flags
@@ -51,6 +54,7 @@ class Losses(NamedTuple):
 
     @classmethod
     def of(cls, measure: Measure, predictions: Floats, outcomes: Floats) -> Self:
+        """Score predictions against the outcomes, and against the measure's baseline if it has one."""
         metric, parts, at_cap, uncapped = measure.metric, {}, np.zeros(len(outcomes), bool), None
         for name, values in metric.uncapped(predictions, outcomes).items():
             values, units = np.where(measure.known, values, 0.0), metric.parts[name]
@@ -68,6 +72,8 @@ class Losses(NamedTuple):
 
 @dataclass(frozen=True)
 class Subject:
+    """This is what one bound is about: a predictor's losses, the outcomes that count, and the nats that it owes."""
+
     rows: TargetRows
     measure: Measure
     scored: Losses
@@ -81,7 +87,10 @@ class Subject:
 
     @classmethod
     def held_out(cls, rows: TargetRows, measure: Measure, scored: Losses, predictor: PredictorName) -> Self:
-        """Our cap was chosen on the training rows. That of a user's own model was chosen on these, and is paid for."""
+        """Make the subject of a bound on the held-out rows.
+
+        A fit's cap was chosen on the training rows, and is free. An own model's was chosen on these, and is paid for.
+        """
         choices = (0.0 if rows.training_count else measure.metric.cost) + (
             measure.baseline.cost if measure.baseline else 0
         )
@@ -90,17 +99,23 @@ class Subject:
 
     @classmethod
     def trained(cls, rows: TargetRows, measure: Measure, scored: Losses, complexity: FitComplexity) -> Self:
+        """Make the subject of a PAC-Bayes bound on the training rows, which pays for the fit's complexity."""
         choices = complexity.choices + (0.0 if measure is rows.main else measure.metric.cost)
         counted = np.flatnonzero(measure.known[rows.training])
         return cls(rows, measure, scored, "network", "pac_bayes", counted, complexity.sampler, choices)
 
     def under(self, claim: Claim) -> Self:
-        """A row that comes before another series' training counts only where the series are independent."""
+        """Return the subject with only the outcomes that a claim may count.
+
+        An outcome that comes before another series' training rows counts only under the observed claim, where the
+        series are declared independent. Each series' part of an origin is then a row of its own.
+        """
         if claim == "observed" and self.rows.spec.independent_series:
             return replace(self, is_by_series=True)
         return replace(self, counted=self.counted[self.rows.may_count[self.counted]])
 
     def in_groups(self, groups: Groups) -> Iterator[Self]:
+        """Split a held-out subject into one subject for each group, in the order of the groups' labels."""
         places = groups.places[self.counted - self.rows.training_count]
         order = np.argsort(places, kind="stable")
         edges = np.searchsorted(places[order], np.arange(len(groups.labels) + 1))
@@ -109,20 +124,22 @@ class Subject:
 
     @cached_property
     def _outcomes(self) -> Points:
+        """Return the counted forecast points, without their columns' values."""
         return replace(self.rows.points, values={}).take(self.counted)
 
     @cached_property
     def starts(self) -> Integers:
-        """Where each of the bound's rows begins, among the counted outcomes."""
+        """Give the place where each of the bound's rows begins, among the counted outcomes."""
         return self._outcomes.row_starts(self.is_by_series)
 
     @property
     def origins(self) -> Integers:
-        """The origins of the counted outcomes, each once."""
+        """List the distinct origins of the counted outcomes, in order."""
         return np.unique(self._outcomes.origins)
 
     @cached_property
     def weights(self) -> Floats:
+        """Give each row's weight: its count of outcomes over the largest count."""
         return row_weights(self.starts, len(self.counted))
 
     def row_means(self, part: PartName) -> Floats:
@@ -143,11 +160,12 @@ class Subject:
 
     @property
     def follows_training(self) -> bool:
+        """Say whether these are held-out rows that come after training rows, and so may depend on them."""
         return self.evidence == "holdout" and self.rows.training_count > 0
 
     @cached_property
     def rehearsed(self) -> Integers:
-        """The training rows that stand in for the counted ones, where those may pick a tilt."""
+        """Give the places of the training outcomes on which a held-out bound may pick its tilt, if it may use any."""
         layout = self.rows.layout
         is_allowed = self.follows_training and self.group is None and layout.every == layout.training_every
         return np.flatnonzero(self.measure.known[self.rows.training] & is_allowed)

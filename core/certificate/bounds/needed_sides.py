@@ -1,4 +1,4 @@
-"""An entry's two ends: the one-sided bounds that each takes, their parts of δ, and how they add up to it.
+"""This says which one-sided bounds an entry's two ends need, how they share its δ, and how they are combined.
 
 `verify` uses the same rules, so they are part of the certificate's format.
 """
@@ -28,7 +28,7 @@ class Ends(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    """What an entry asks of a metric."""
+    """This says what an entry asks of a metric: which ends of the interval matter, and how δ is shared between them."""
 
     metric: Metric
     leading: tuple[Side, ...]  # the entry is withheld without these ends
@@ -38,12 +38,14 @@ class Question:
 
     @classmethod
     def of(cls, metric: Metric, is_comparison: bool = False) -> Self:
+        """Make the question for an ordinary bound on a metric, or for a comparison with a baseline."""
         if is_comparison:
             return cls(metric, ("upper",), _DECIDING, 1.0, wants_skill=metric.units.low >= 0)
         return cls(metric, _LEADING[metric.definition.better], _SHOWN)
 
     @classmethod
     def of_requirement(cls, metric: Metric, asked: Requirement) -> Self:
+        """Make the question that decides a requirement. The ends that could pass it get most of δ."""
         if asked.better_than_baseline_by is not None:
             return cls(metric, ("upper",), _DECIDING, 1 - asked.better_than_baseline_by)
         limits: dict[Side, float | None] = {"upper": asked.at_most, "lower": asked.at_least}
@@ -51,20 +53,23 @@ class Question:
 
     @property
     def parts(self) -> dict[PartName, Units]:
+        """Give the range of each quantity that may be bounded to answer the question."""
         return parts_of(self.metric, self.weight)
 
     @property
     def units(self) -> Units:
+        """Give the range of the answer: that of the metric, or of its difference from the baseline's."""
         return self.metric.units if self.weight is None else self.parts["difference"]
 
     def needs(self, end: Side) -> list[Need]:
+        """List the one-sided bounds, as (part, side), that one end of the interval is made from."""
         if self.metric.definition.ratio:
             return [("numerator", end), ("denominator", OTHER[end])]
         return [("metric" if self.weight is None else "difference", end)]
 
     @property
     def shares(self) -> dict[Need, float]:
-        """Of the entry's δ, with the leading ends first."""
+        """Give each one-sided bound's share of the entry's δ, with those of the leading ends first."""
         ends = dict.fromkeys(self.leading, 0.5)
         if len(ends) == 1:
             ends = {self.leading[0]: 1 - self.other_share - _SKILL * self.wants_skill}
@@ -73,6 +78,7 @@ class Question:
         return shares | ({("metric", "upper"): _SKILL} if self.wants_skill else {})
 
     def combine(self, values: list[float]) -> float:
+        """Turn the values of the parts that `needs` lists into the metric's value, or a comparison's difference."""
         return values[0] if self.weight is not None else self.metric.combine(values)
 
     def conclude(self, values: Mapping[Need, float]) -> Ends:
@@ -84,6 +90,6 @@ class Question:
         return Ends(*(self.combine(list(map(value, self.needs(end)))) for end in OTHER.values()))
 
     def is_vacuous(self, ends: Ends) -> bool:
-        """Whether no leading end is clear of the end of the range."""
+        """Say whether an interval is useless, because every leading end is at or near the limit of the range."""
         reach = {"upper": self.units.to_fraction(ends.upper), "lower": 1 - self.units.to_fraction(ends.lower)}
         return all(reach[end] > VACUOUS_ABOVE for end in self.leading)

@@ -1,4 +1,7 @@
-"""The two claims about one mean: which rows each counts, what it pays, and the bound that follows, all in [0, 1]."""
+"""This bounds the mean of a sequence in [0, 1] from above, under either the observed or the long-run claim.
+
+It decides which rows each claim counts, and how many nats it pays.
+"""
 
 import math
 from collections.abc import Callable
@@ -21,14 +24,14 @@ _MOST_LAGS_FOR_VARIANCE = 64
 
 
 class Rehearsal(NamedTuple):
-    """The same sequence on the training rows, which may pick a tilt for nothing."""
+    """This holds a held-out bound's sequence as measured on the training rows, which may pick its tilt at no cost."""
 
     metrics: Floats
     rho: Callable[[], float]
 
 
 class Sample(NamedTuple):
-    """A sequence whose mean is bounded from above, and what it owes for having seen data."""
+    """This holds a sequence whose mean is to be bounded from above, and the nats owed for having seen the data."""
 
     metrics: Floats
     is_binary: bool = False
@@ -41,7 +44,7 @@ class Sample(NamedTuple):
 
 
 class BoundPlan(NamedTuple):
-    """All that a bound takes, but its metrics."""
+    """This holds all that a bound needs apart from the losses: its rows, blocks, lag, method and part of δ."""
 
     rows: slice
     blocks: int
@@ -52,7 +55,7 @@ class BoundPlan(NamedTuple):
 
 
 class OneSidedBound(NamedTuple):
-    """A bound, with all that it was made from."""
+    """This holds an upper bound on a mean in [0, 1], with all that it was made from."""
 
     bound: Bound
     plan: BoundPlan
@@ -63,7 +66,10 @@ class OneSidedBound(NamedTuple):
     is_tilt_picked: bool
 
     def blocks_to_reach(self, level: float) -> float:
-        """If further rows had the same metrics and dependence, and K stayed as it is."""
+        """Project how many blocks of rows would bring the bound down to `level`, or infinity if no number would.
+
+        It assumes that further rows have the same losses and dependence, and that the nats paid stay the same.
+        """
         level, rho = min(max(level, 0.0), 1.0), self.plan.spacing.rho
         if isinstance(self.statistics, Histogram):
             rate = variance.rates(self.statistics, level, rho).max()
@@ -73,33 +79,48 @@ class OneSidedBound(NamedTuple):
 
 
 class Refusal(NamedTuple):
+    """This says why no bound is given."""
+
     reason: str
     is_vacuous: bool = False  # nothing is wrong, but these rows give no bound under 1
     is_contradicted: bool = False  # by the data, so that more rows would not help
 
 
 def rows_in_flight(ticks: Integers, steps: int) -> int:
-    """A horizon in rows: the most of them that fall in so many neighbouring steps."""
+    """Convert a horizon from steps to rows: the most of the sorted `ticks` that fall in any `steps` steps in a row."""
     return int((np.searchsorted(ticks, ticks + steps) - np.arange(len(ticks))).max(initial=1))
 
 
 def method_for(is_binary: bool, rho: float, open_lags: int = 1) -> Method:
-    """It never rests on which comes out lower. With no correlation, the two are the same."""
+    """Choose between the two-state bound and the variance bound, without looking at which comes out lower.
+
+    The variance bound is for correlated losses that are not binary, unless too many lags must be tried. With no
+    correlation, the two are the same.
+    """
     return "two_state" if is_binary or rho == 0 or open_lags > _MOST_LAGS_FOR_VARIANCE else "variance"
 
 
 def evaluate(statistics: Floats | Histogram, nats: float | Floats, blocks: int, rho: float) -> Bound:
-    """The one function that makes every certified number."""
+    """Compute an upper bound on a mean from the rows' statistics. Every certified number comes from this function.
+
+    A histogram gives the variance bound, and growths at each tilt give the two-state bound. `nats` is one number, or
+    one for each tilt. `rho` bounds the correlation between rows that are a lag apart.
+    """
     if isinstance(statistics, Histogram):
         return variance.bound(statistics, nats, blocks, rho)
     return two_state.bound_from_growths(statistics, nats, blocks, rho)
 
 
 def _statistics(metrics: Floats, method: Method) -> Floats | Histogram:
+    """Reduce losses to what a method needs: a histogram for the variance bound, or else the growth at each tilt."""
     return Histogram.of(metrics) if method == "variance" else two_state.growths(metrics)
 
 
 def work(sample: Sample, plan: BoundPlan, statistics: Floats | Histogram | None = None) -> OneSidedBound:
+    """Compute a sample's bound under a plan, paying for its choices, its tilt and δ.
+
+    Pass `statistics` if they have already been computed for the plan's rows.
+    """
     metrics, confidence = sample.metrics[plan.rows], -math.log(plan.delta)
     nats = sample.sampler + sample.choices + plan.grid + confidence
     centre = None if sample.has_even_tilts else likely_tilt(plan.blocks, sample.is_binary)
@@ -116,12 +137,13 @@ def work(sample: Sample, plan: BoundPlan, statistics: Floats | Histogram | None 
 
 
 def observed_plan(count: int, horizon: int, delta: float) -> BoundPlan:
-    """`horizon` is in rows."""
+    """Plan an observed bound on `count` rows, in whole blocks of `horizon` rows. Any last rows are left out."""
     blocks = count // horizon
     return BoundPlan(slice(0, horizon * blocks), blocks, Spacing(horizon, 0.0), "two_state", math.log(horizon), delta)
 
 
 def observed(sample: Sample, horizon: int, delta: float) -> OneSidedBound | Refusal:
+    """Bound a sample's expected mean on its own rows, or refuse if it has fewer than `horizon` rows."""
     if (count := len(sample.metrics)) < horizon:
         return Refusal(f"This needs at least {horizon:,} row(s), and has {count:,}. Send more rows.")
     if sample.rehearsal:
@@ -130,7 +152,10 @@ def observed(sample: Sample, horizon: int, delta: float) -> OneSidedBound | Refu
 
 
 def blocks_and_delta(count: int, follows_training: bool, spacing: Spacing, delta: float) -> tuple[int, float]:
-    """m, and what is left of δ'. Held-out rows depend on the training rows, so they skip some and pay for the rest."""
+    """Count the blocks that a long-run bound may use, and give what is left of its δ.
+
+    Held-out rows depend on the training rows, so the first are skipped, and δ pays for the dependence that remains.
+    """
     lag, rho = spacing
     if not follows_training:
         return count // lag, delta
@@ -143,6 +168,7 @@ def blocks_and_delta(count: int, follows_training: bool, spacing: Spacing, delta
 
 
 def _too_few(sample: Sample, dependence: Dependence) -> Refusal:
+    """Make the refusal for a sample that is too short for its dependence, with the rows needed where that is known."""
     count = len(sample.metrics)
     if dependence.only_one_holds:
         return Refusal(
@@ -159,6 +185,10 @@ def _too_few(sample: Sample, dependence: Dependence) -> Refusal:
 
 
 def long_run(sample: Sample, dependence: Dependence, delta: float) -> OneSidedBound | Refusal:
+    """Bound a sample's long-run mean under a dependence, or refuse if that is withheld or the rows are too few.
+
+    It takes the best of the dependence's lags, or the worst where only one of them is known to hold.
+    """
     if not dependence.spacings:
         return Refusal(str(dependence.report.reason))
     # The errors' assumption covers the training rows too. The state's lag and ρ come from the counted rows.

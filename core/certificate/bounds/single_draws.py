@@ -1,4 +1,4 @@
-"""The pac_bayes bounds of single draws: for picking `network`, and for the pilot.
+"""This computes the PAC-Bayes bounds of single draws, which pick the `network` predictor and guide the pilot.
 
 With several targets, a draw is judged by the mean of their bounds, each as a fraction of its range.
 """
@@ -25,12 +25,13 @@ from ergocert.core.preparation.fit import FitRows
 
 
 def complexity_of(rows: FitRows, network: Network, weights: Floats, log_w: float) -> FitComplexity:
+    """Give the nats that one draw's bound pays: −log w for the sampler, and the cost of its scales, caps and shape."""
     scaling = rows.encoding.scaling_cost(network.inputs_read(weights[None])[0])
     return FitComplexity(-log_w, scaling + sum(target.metric.cost for target in rows.targets) + rows.shape_cost)
 
 
 def training_plan(rows: FitRows) -> BoundPlan:
-    """That of the pac_bayes bound on the observed claim."""
+    """Plan the PAC-Bayes bound on the training rows, under the observed claim."""
     question, spec = Question.of(rows.targets[0].guide), rows.spec
     delta = Budget.of(spec).entries.get(("bounds", "network", "pac_bayes", "observed"), spec.delta)
     origins = rows.points.origins[_training_starts(rows)]
@@ -39,6 +40,7 @@ def training_plan(rows: FitRows) -> BoundPlan:
 
 
 def _training_starts(rows: FitRows) -> Integers:
+    """Give the place where each of the bound's rows begins, among the training points."""
     return rows.points.take(rows.training).row_starts(bool(rows.spec.independent_series))
 
 
@@ -48,7 +50,10 @@ def _mean_bound(
     complexity: FitComplexity,
     by_target: Iterable[Floats],
 ) -> float:
-    """From each target's growths. Vacuous bounds are put above 1, in the order of their nats or losses."""
+    """Average the targets' bounds, given each one's growths at every tilt.
+
+    A vacuous bound is put above 1 by its nats or its mean loss, so that such bounds can still be ranked.
+    """
     bounds = []
     for target, growth in zip(rows.targets, by_target, strict=True):
         nats = sum(complexity) + plan.grid - math.log(plan.delta)
@@ -63,7 +68,7 @@ def _mean_bound(
 
 
 class BoundEstimator:
-    """The mean bound of some draws, from their outputs on the chosen examples."""
+    """This quickly estimates the bound of some draws, from their outputs on a subset of the training examples."""
 
     def __init__(self, rows: FitRows, chosen: Integers) -> None:
         self._rows, self._plan = rows, training_plan(rows)
@@ -72,7 +77,10 @@ class BoundEstimator:
         self._outcomes = rows.examples.outcomes[chosen].T.copy()
 
     def bound(self, complexity: FitComplexity, outputs: Outputs) -> float:
-        """`outputs` are [draws, rows, outputs]. One draw at a time stays in the cache."""
+        """Estimate the draws' bound, averaged over the targets, from `outputs` of shape [draws, rows, outputs].
+
+        It takes one draw at a time, so that the work stays in the processor's cache.
+        """
         total = np.zeros((len(self._guides), len(TILTS)))
         for draw in outputs:
             predictions = self._rows.encoding.predictions(draw.astype(float), self._frames)
@@ -87,7 +95,11 @@ class BoundEstimator:
 def best_draw(
     rows: FitRows, network: Network, weights: Floats, log_w: Floats, check: Callable[[], None], threads: int = 1
 ) -> int:
-    """The draw with the lowest bound. Low estimates rule out most draws, and the rest are worked out exactly."""
+    """Return the index of the draw whose bound on the training rows is lowest.
+
+    `weights` is [draws, weights], and `log_w` is [draws]. `check` is called before each bound, and may raise to stop
+    the search. Quick underestimates rule out most draws, and the rest are worked out exactly.
+    """
     plan, starts = training_plan(rows), _training_starts(rows)
     counted = slice(0, np.append(starts, rows.training_count)[plan.rows.stop])
     inputs, starts = rows.inputs[counted], starts[plan.rows]

@@ -1,4 +1,4 @@
-"""The interval of one subject under one claim, and how many rows would narrow it to a level."""
+"""This derives a confidence interval for one subject under one claim, and projects the rows that would narrow it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -35,6 +35,8 @@ def value_of(units: Units, side: Side, bound: float, weight: float | None = None
 
 @dataclass(frozen=True)
 class TwoSidedBound:
+    """This is one entry's confidence interval: the one-sided bounds that make it, or the reason why it is refused."""
+
     whole: Subject  # with the rows that this claim may not count
     subject: Subject
     question: Question
@@ -46,29 +48,32 @@ class TwoSidedBound:
 
     @property
     def first(self) -> OneSidedBound | None:
+        """Return the first one-sided bound, whose rows the entry reports, or None if the interval is refused."""
         return next(iter(self.workings.values()), None)
 
     @cached_property
     def rows(self) -> range:
-        """Those of the subject's that are counted."""
+        """Give the range of the subject's rows that the bound counts, which is all of them if it is refused."""
         every = range(len(self.subject.starts))
         return every[self.first.plan.rows] if self.first else every
 
     @cached_property
     def counted(self) -> Integers:
-        """Their outcomes."""
+        """Give the places of the outcomes in the rows that the bound counts."""
         edges = np.append(self.subject.starts, len(self.subject.counted))
         return self.subject.counted[edges[self.rows.start] : edges[self.rows.stop]]
 
     def mean(self, values: Floats) -> float:
-        """Average a value for every outcome over those that are counted."""
+        """Average `values`, which has one value for every outcome, over the outcomes that the bound counts."""
         return float(values[self.counted].mean())
 
     def _weight(self, need: Need) -> float | None:
+        """Give the mean weight of a one-sided bound's rows, or None if they all weigh 1."""
         weight = float(self.subject.weights[self.workings[need].plan.rows].mean())
         return None if weight == 1 else weight
 
     def _value(self, need: Need, bound: float) -> float:
+        """Convert a bound in [0, 1] on one part and side to the user's units."""
         return value_of(self.question.parts[need[0]], need[1], bound, self._weight(need))
 
     def value(self, need: Need) -> float:
@@ -77,9 +82,11 @@ class TwoSidedBound:
 
     @cached_property
     def ends(self) -> Ends:
+        """Give the interval's lower and upper ends, in the user's units."""
         return self.question.conclude({need: self.value(need) for need in self.workings})
 
     def derivations(self) -> list[Derivation]:
+        """Record each one-sided bound, with all that is needed to compute it again."""
         return [
             Derivation(
                 of=need[0],
@@ -105,7 +112,10 @@ class TwoSidedBound:
         ]
 
     def rows_to_reach(self, end: Side, level: float) -> int | None:
-        """A rough projection, to two digits. The margins of a ratio's two parts are taken to shrink alike."""
+        """Project how many rows like these would bring one end to `level`, or return None if no number would.
+
+        The projection is rough, and has two digits. The margins of a ratio's two parts are taken to shrink alike.
+        """
         if any(need not in self.workings for need in self.question.needs(end)):
             return None
         workings = {need: self.workings[need] for need in self.question.needs(end)}
@@ -127,11 +137,13 @@ class TwoSidedBound:
 
 
 def round_up(rows: float) -> int:
+    """Round a count of rows up to two significant digits."""
     unit = 10 ** max(0, int(math.log10(rows)) - 1)
     return int(math.ceil(rows / unit) * unit)
 
 
 def _rehearsal(subject: Subject, need: Need) -> Rehearsal | None:
+    """Gather the training rows' losses on which a held-out bound picks its tilt, or None if there are too few."""
     rows, places = subject.rows, subject.rehearsed
     starts = replace(rows.points, values={}).take(places).row_starts(subject.is_by_series)
     if len(starts) < _LEAST_REHEARSED:
@@ -144,6 +156,7 @@ def _rehearsal(subject: Subject, need: Need) -> Rehearsal | None:
 
 
 def _sample(subject: Subject, need: Need) -> Sample:
+    """Gather the sequence in [0, 1] that one one-sided bound is about, with the nats that it owes."""
     return Sample(
         oriented(subject.fractions(need[0]), need[1]),
         subject.scored.parts[need[0]].is_binary and not subject.rows.layout.is_pooled,
@@ -156,6 +169,7 @@ def _sample(subject: Subject, need: Need) -> Sample:
 
 
 def _observed(subject: Subject, sample: Sample, delta: float) -> OneSidedBound | Refusal:
+    """Bound a sample under the observed claim. A group also pays for whatever the data chose about its rows."""
     groups, steps = subject.rows.groups, subject.rows.spec.furthest
     if subject.group is not None and groups and groups.is_step:
         steps = subject.rows.spec.horizon + int(subject.group) - 1
@@ -175,7 +189,10 @@ def _observed(subject: Subject, sample: Sample, delta: float) -> OneSidedBound |
 def derive(
     grounds: DependenceEstimates, subject: Subject, question: Question, claim: Claim, delta: float
 ) -> TwoSidedBound:
-    """`delta` is this entry's part."""
+    """Derive the confidence interval that answers a question about a subject, under one claim.
+
+    `delta` is this entry's part of δ. If a leading end cannot be bounded, the result holds a refusal and no bounds.
+    """
     whole, subject = subject, subject.under(claim)
     interval = TwoSidedBound(whole, subject, question, claim, delta, {})
     if subject.is_by_series and (reason := grounds.against_independence(subject)):

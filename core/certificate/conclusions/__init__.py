@@ -1,1 +1,1 @@
-"""What the bounds show: a requirement's state, a ranking, and the bound that leads."""
+"""This package decides what the bounds show: a requirement's state, a ranking, and which bound leads."""

@@ -1,4 +1,4 @@
-"""What an entry's figures show: that a requirement passed or failed, or that a model is better or worse.
+"""This decides from an entry's figures whether a requirement passed, and whether a model beats its baseline.
 
 A bound is about a capped error, and users mean the plain one. So before anything is concluded, the interval is widened
 by whatever the cap hid. It then holds the plain measurement, which no conclusion can contradict.
@@ -15,7 +15,7 @@ _ROUNDING = 1e-12  # of the metric's range
 
 
 class Ranking(NamedTuple):
-    """How a model stands beside its baseline. `skill` is the share of the baseline's error that it surely saves."""
+    """This says how a model compares with its baseline. `skill` is the share of the baseline's error surely saved."""
 
     better: bool = False
     worse: bool = False
@@ -23,6 +23,8 @@ class Ranking(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """This holds a requirement's state, and what keeps it undecided if that is not a lack of rows."""
+
     state: State
     obstacle: Obstacle | None = None
 

@@ -1,4 +1,4 @@
-"""Which of a certificate's bounds leads."""
+"""This picks the bound that leads a certificate, and orders entries from best to worst."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,16 +8,18 @@ from ergocert.core.metrics.definition import Direction
 
 
 def badness(better: Direction, *values: float) -> float:
-    """Of the worst of these."""
+    """Score the worst of some values of a metric, so that higher is worse whichever way the metric is better."""
     return max({"lower": value, "higher": -value, "zero": abs(value)}[better] for value in values)
 
 
 def beats(better: Direction, one: float, other: float) -> bool:
-    """By more than rounding, since a model may be the naive forecast itself."""
+    """Say whether `one` is better than `other` by more than rounding, since a model may be the naive forecast."""
     return badness(better, one) < badness(better, other) and not math.isclose(one, other)
 
 
 def tightest(entries: Sequence[Entry], better: Direction = "lower") -> Entry:
+    """Pick the entry whose interval has the best worst case. Entries with no bound come last."""
+
     def worst_case(entry: Entry) -> float:
         ends = [end for end in (entry.lower, entry.bound) if end is not None]
         return badness(better, *ends) if ends else math.inf
@@ -26,9 +28,10 @@ def tightest(entries: Sequence[Entry], better: Direction = "lower") -> Entry:
 
 
 def pick_headline(bounds: Sequence[Entry], better: Direction = "lower", predictor: str | None = None) -> Entry:
-    """The tightest long-run bound that stands, or else the tightest observed one, on held-out rows if there are any.
+    """Pick the entry that leads: the tightest long-run bound that stands, or else the tightest observed one.
 
-    A verdict is about one `predictor`, and the headline then keeps to it.
+    A partial long-run bound never leads, and an observed one is on held-out rows if there are any. Where `predictor` is
+    given, as it is for a verdict, the headline keeps to that predictor.
     """
     bounds = [entry for entry in bounds if predictor in (None, entry.predictor)] or bounds
     if standing := [entry for entry in bounds if entry.claim == "long_run" and entry.stands and not entry.is_partial]:
@@ -44,6 +47,6 @@ def worst_first(groups: Iterable[Entry], better: Direction) -> list[Entry]:
 
 
 def measured_entry(bounds: Sequence[Entry], predictor: str) -> Entry:
-    """The entry that measures a predictor on all its held-out rows, or failing that, on its training rows."""
+    """Find a predictor's observed entry on the held-out rows, or failing that, on the training rows."""
     entries = [entry for entry in bounds if (entry.predictor, entry.claim) == (predictor, "observed")]
     return max(entries, key=lambda entry: entry.evidence == "holdout")

@@ -1,1 +1,1 @@
-"""The typed records that a certificate is stored and sent as."""
+"""These are the typed records that a certificate is stored and sent as."""

@@ -1,4 +1,4 @@
-"""The certificate as it is stored and sent. Stored ones never change, so a new field needs a default."""
+"""This defines the certificate as it is stored and sent. Stored ones never change, so a new field needs a default."""
 
 import json
 from datetime import datetime
@@ -31,6 +31,8 @@ CERTIFICATE_FORMAT = 3
 
 
 class Headline(Document):
+    """This identifies the bound that leads the certificate, and repeats its status and its ends."""
+
     target: str
     predictor: PredictorName
     evidence: EvidenceKind
@@ -47,7 +49,7 @@ class Headline(Document):
 
 
 class TargetFindings(Document):
-    """What is found of one target, its bounds aside."""
+    """This holds what a certificate says of one target, apart from its lists of bounds."""
 
     metric: MetricFacts
     summary: str
@@ -68,7 +70,7 @@ class TargetFindings(Document):
 
 
 class Findings(TargetFindings):
-    """All that follows from the table, the spec and the draws.
+    """This holds all that a certificate says which follows from the table, the spec and the draws.
 
     With several targets, `summary` and the lists of bounds cover them all, and the rest is of the first.
     """
@@ -94,11 +96,12 @@ class Findings(TargetFindings):
 
     @property
     def spec(self) -> dict[str, Any]:
-        """As in the JSON."""
+        """Return the resolved spec as a dictionary, as it appears in the certificate's JSON."""
         return self.resolved_spec.model_dump(mode="json", exclude_unset=True)
 
     @property
     def entries(self) -> list[Entry]:
+        """List the entries of the bounds, the comparisons and the groups, in that order."""
         return [*self.bounds, *self.comparisons, *self.groups]
 
     @property
@@ -107,18 +110,18 @@ class Findings(TargetFindings):
 
     @property
     def leading(self) -> Entry:
-        """The headline's entry, of the first target."""
+        """Find the entry that the headline names. With several targets, it is the first target's."""
         key = ("target", "predictor", "evidence", "claim")
         return next(
             one for one in self.bounds if all(getattr(one, name) == getattr(self.headline, name) for name in key)
         )
 
     def metric_of(self, entry: Entry) -> Metric:
-        """For an entry of the first target."""
+        """Return the metric that an entry of the first target uses: its own, or else the certificate's."""
         return (entry.metric or self.metric).to_metric()
 
     def by_target(self) -> list[Self]:
-        """For each target, these findings as if it were the only one. δ and the verdict are still of them all."""
+        """Split the findings into one copy for each target. δ and the verdict still cover all the targets."""
         views = []
         for section in self.targets:
             name = section.headline.target
@@ -131,15 +134,18 @@ class Findings(TargetFindings):
         return views or [self]
 
     def with_warnings(self, earlier: list[str]) -> Self:
+        """Return a copy with the `earlier` warnings put before its own, and with repeats dropped."""
         return self.model_copy(update={"warnings": list(dict.fromkeys([*earlier, *self.warnings]))})
 
     @property
     def default_predictor(self) -> Literal["mean", "network"]:
-        """For a fit's predictions."""
+        """Name the predictor that a fit uses by default: `network` if the headline is about it, or else `mean`."""
         return "network" if self.headline.predictor == "network" else "mean"
 
 
 class DatasetFacts(Document):
+    """This identifies the data set that a certificate was issued for, and says how its file was read."""
+
     id: str | None
     name: str | None = None
     sha256: str = Field(description="Of its file, or where it has a `parent`, of its table's contents.")
@@ -148,11 +154,13 @@ class DatasetFacts(Document):
 
     @property
     def upload(self) -> dict[str, Any]:
-        """As in the JSON."""
+        """Return the options that the file was read with, as they appear in the certificate's JSON."""
         return self.read_options.model_dump(mode="json", exclude_unset=True)
 
 
 class Certificate(Findings):
+    """A certificate bounds a model's average error, and records the data, spec and software behind its bounds."""
+
     id: str
     format: int = CERTIFICATE_FORMAT
     fit: str | None
@@ -162,7 +170,7 @@ class Certificate(Findings):
     ordinal: int = Field(description="Of this team's certificates whose targets share rows with this one's.")
 
     def to_dict(self) -> dict[str, Any]:
-        """As it was issued: with no field that came later, and with any that this version does not know."""
+        """Return the certificate as it was issued, with any fields unknown to this version and none added since."""
         return self.model_dump(mode="json", exclude_unset=True)
 
     def to_json(self) -> str:
@@ -170,6 +178,7 @@ class Certificate(Findings):
 
     @classmethod
     def from_stored(cls, data: Any) -> Self:
+        """Read a certificate from parsed JSON. Raise `InputError` if it is incomplete or its format is too new."""
         if isinstance(data, dict) and isinstance(found := data.get("format"), int) and found > CERTIFICATE_FORMAT:
             raise InputError(f"This certificate has format {found}, which needs a newer Ergocert.")
         try:

@@ -1,4 +1,4 @@
-"""One bound, as a certificate holds it."""
+"""These records hold one bound of a certificate, and the requirements, verdict and scores that go with the bounds."""
 
 from typing import Literal
 
@@ -21,7 +21,7 @@ PREDICTORS = {"mean": "the averaged model", "network": "the single network", "ex
 
 
 class Complexity(Document):
-    """The terms of K, in nats."""
+    """These are the nats that a bound pays, by what they pay for. Their total is the K of the bound's formula."""
 
     sampler: float
     choices: float
@@ -34,6 +34,8 @@ class Complexity(Document):
 
 
 class Advice(Document):
+    """This says what most limits a bound and what would tighten it. It is a rough projection, not a guarantee."""
+
     dominant: Literal["sampler", "choices", "grid", "confidence", "dependence", "rows"]
     level: float | None = Field(
         default=None, description="A bound to aim for: `limit`, or halfway to the measured loss."
@@ -43,17 +45,17 @@ class Advice(Document):
 
 
 class HistogramFacts(Document):
-    """All that the variance bound needs of the rows."""
+    """This histogram of the rows' losses is all that the variance bound needs to know of them."""
 
     nodes: list[float]
     weights: list[float]
 
 
 class Derivation(Document):
-    """One side of one mean, with all that is needed to redo it.
+    """This holds a one-sided bound on one mean, with all that is needed to compute it again.
 
-    `value` is in the user's units. The rest is of the rows as fractions of that mean's range, and for a lower bound,
-    of 1 less those.
+    `value` is in the user's units. The other figures treat each row as a fraction of that mean's range, and for a lower
+    bound, as 1 minus that fraction.
     """
 
     of: PartName
@@ -77,7 +79,7 @@ class Derivation(Document):
 
 
 class Overall(Document):
-    """The plain metric, with no cap, on every row that an entry is about. Its bound may skip some of them."""
+    """This measures the metric with no cap, on every row that an entry is about. Its bound may skip some of them."""
 
     rows: int
     value: float
@@ -86,9 +88,9 @@ class Overall(Document):
 
 
 class Entry(Document):
-    """An interval for one expected value, in the user's units. `bound` is its upper end.
+    """An entry is a confidence interval for one expected value, in the user's units. `bound` is its upper end.
 
-    `blocks` to `complexity` are those of the first of its `derivations`.
+    The fields from `blocks` to `complexity` repeat those of the first of its `derivations`.
     """
 
     target: str
@@ -148,30 +150,37 @@ class Entry(Document):
 
     @property
     def stands(self) -> bool:
+        """Say whether the entry gives a useful bound, which is one that is neither vacuous nor withheld."""
         return self.status not in ("vacuous", "withheld")
 
     @property
     def is_of_own_model(self) -> bool:
-        """Whether it is about a user's own model, which has no training rows here."""
+        """Say whether the entry is about a user's own model, which has no training rows here."""
         return self.predictor == "external"
 
     @property
     def measured(self) -> float | None:
-        """The plainest measurement that the entry holds. Format 2 has no `overall`, and format 1 no `uncapped`."""
+        """Return the measured metric, with no cap and on all the entry's rows where it records that.
+
+        Format 2 has no `overall`, so it gives `uncapped`. Format 1 has neither, so it gives the capped `empirical`.
+        """
         if self.overall:
             return self.overall.value
         return self.empirical if self.uncapped is None else self.uncapped
 
     @property
     def both_measured(self) -> tuple[float, float] | None:
-        """What the model and the baseline measured in a comparison, with no cap where the entry holds that."""
+        """Return what the model and the baseline measured, uncapped if that is recorded, or None if no comparison."""
         plain = self.overall
         ours, theirs = (plain.model, plain.baseline) if plain else (self.model_empirical, self.baseline_empirical)
         return None if ours is None or theirs is None else (ours, theirs)
 
 
 class RequirementResult(Entry):
-    """With `better_than_baseline_by` s, its figures are of the model's loss less 1 − s times the baseline's."""
+    """This says whether one requirement passed, failed or is undecided, and holds the bound that decides it.
+
+    With a `better_than_baseline_by` of s, its figures are of the model's loss minus (1 − s) times the baseline's.
+    """
 
     name: str
     state: State
@@ -187,7 +196,7 @@ class RequirementResult(Entry):
 
 
 class SeriesScores(Document):
-    """What one of many series measured on its held-out rows. It is no bound: `by` gives those."""
+    """This holds what one of many series measured on its held-out rows. For bounds on each series, use `by`."""
 
     series: dict[str, str]
     predictions: int
@@ -202,12 +211,12 @@ class SeriesScores(Document):
 
     @property
     def measured(self) -> float | None:
-        """The plainest measurement that it holds. Format 2 has no `uncapped`."""
+        """Return the series' metric with no cap, or the capped one in format 2, which has no `uncapped`."""
         return self.empirical if self.uncapped is None else self.uncapped
 
 
 class IntervalFindings(Document):
-    """Of the prediction intervals. The promise is about the future, and the entry about the held-out rows."""
+    """This reports on the prediction intervals. `promise` is about the future, and `entry` about the held-out rows."""
 
     level: float
     miss_rate: float | None
@@ -219,6 +228,8 @@ class IntervalFindings(Document):
 
 
 class Verdict(Document):
+    """The verdict says whether the model meets all the spec's requirements, and lists the result of each."""
+
     state: State = Field(description="failed if any requirement failed, passed if all passed, and else undecided.")
     status: Status = Field(description="The weakest of the bounds that the state rests on.")
     statement: str

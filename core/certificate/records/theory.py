@@ -1,4 +1,4 @@
-"""A certificate's sections on the papers' theorems. None of them bounds a risk."""
+"""These records are a certificate's sections on the papers' theorems. None of them bounds a risk."""
 
 from typing import Any
 
@@ -10,6 +10,8 @@ from ergocert.core.theory.smoothness import Smoothness
 
 
 class Remainder(Document):
+    """This is the term that the oracle bound adds when it compares with the best network of `size` weights."""
+
     size: int
     remainder: float
     zero_one_remainder: float | None = Field(
@@ -20,6 +22,8 @@ class Remainder(Document):
 
 
 class Oracle(Document):
+    """This reports the oracle bound, which compares a draw's excess loss with the best network's. It bounds no risk."""
+
     applies: bool
     gamma_ps: float | None = None
     temperature: float | None = None
@@ -32,7 +36,7 @@ class Oracle(Document):
 
 
 class Minimiser(Document):
-    """Theorem 2.1 of Zhang, Shi and Zhou, for the erm estimator."""
+    """This reports the excess loss that Theorem 2.1 of Zhang, Shi and Zhou allows the `erm` estimator."""
 
     applies: bool
     remainder: float | None = None
@@ -45,6 +49,8 @@ class Minimiser(Document):
 
 
 class NetworkShape(TypedDict):
+    """This gives a network's sizes, and the limits on its weights and its output."""
+
     depth: int | float | None
     width: int | float | None
     max_weights: int | float | None
@@ -53,7 +59,7 @@ class NetworkShape(TypedDict):
 
 
 class Rates(Document):
-    """Orders of growth for a smoothness class, with every constant taken as 1. They are no guarantees."""
+    """These are a smoothness class's rates of convergence, with every constant taken as 1. They are no guarantees."""
 
     assumed_class: Smoothness = Field(alias="assumed")
     excess: str = Field(description="The loss whose excess the rate is of.")
@@ -69,9 +75,10 @@ class Rates(Document):
 
     @property
     def assumed(self) -> dict[str, Any]:
+        """Return the assumed smoothness class as a dictionary, as it appears in the certificate's JSON."""
         return self.assumed_class.to_dict()
 
 
 def countable(rows: int | None) -> int | None:
-    """JSON keeps whole numbers only up to 2⁵³, and a signature is over JSON."""
+    """Return a count of rows, or None if it is 2⁵³ or more, which signed JSON cannot hold exactly."""
     return rows if rows is not None and rows < 2**53 else None

@@ -1,4 +1,4 @@
-"""The oracle bound of one fit: its gap, its `theory` temperature, and its section of the certificate."""
+"""This sets up a fit's oracle bound, which gives the `theory` temperature and a section of the certificate."""
 
 import numpy as np
 
@@ -17,7 +17,10 @@ _LEVEL = 0.1
 
 
 def oracle_bound(rows: FitRows, network: Network) -> tuple[OracleBound, list[str]]:
-    """With its assumptions. Only the training rows' columns are used, since the temperature shapes the model."""
+    """Set up the oracle bound for a fit, and list its assumptions. Raise `InputError` if the fit has none.
+
+    Only the training rows are used, since the bound's temperature shapes the model.
+    """
     spec, target = rows.spec, rows.targets[0]
     if network.outputs > 1:
         raise InputError("Its constants are derived for one target of numbers, or of two classes.")
@@ -66,6 +69,7 @@ def oracle_bound(rows: FitRows, network: Network) -> tuple[OracleBound, list[str
 
 
 def theory_temperature(rows: FitRows, network: Network) -> float:
+    """Return the temperature that the oracle bound prescribes. Raise `InputError` if the fit has no such bound."""
     try:
         return oracle_bound(rows, network)[0].temperature
     except InputError as error:
@@ -75,7 +79,7 @@ def theory_temperature(rows: FitRows, network: Network) -> float:
 
 
 def oracle_section(rows: FitRows, network: Network, size: int) -> Oracle:
-    """`size` is that of the fitted network."""
+    """Write the certificate's section on the oracle bound. `size` counts the fitted network's active weights."""
     applies = rows.spec.temperature == "theory"
     try:
         bound, assumptions = oracle_bound(rows, network)

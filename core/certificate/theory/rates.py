@@ -1,4 +1,4 @@
-"""A certificate's sections on a smoothness class and on the minimiser. Neither bounds a risk."""
+"""This writes a certificate's sections on a smoothness class and on the minimiser. Neither bounds a risk."""
 
 import math
 import sys
@@ -18,10 +18,12 @@ _LEVEL = 0.1
 
 
 def _shape(*sizes: float | None) -> NetworkShape:
+    """Make a `NetworkShape` from its five values, in the order of its fields."""
     return cast(NetworkShape, dict(zip(NetworkShape.__annotations__, sizes, strict=True)))
 
 
 def smoothness_section(rows: FitRows, network: Network) -> Rates | None:
+    """Write the section on the papers' rates for the spec's smoothness class, or return None if it names none."""
     spec, count = rows.spec, rows.training_count
     if (assumed := spec.smoothness) is None:
         return None
@@ -63,6 +65,7 @@ def smoothness_section(rows: FitRows, network: Network) -> Rates | None:
 
 
 def minimiser_section(rows: FitRows, network: Network) -> Minimiser:
+    """Write the section on the `erm` estimator's excess loss, or on why the theorem does not cover this fit."""
     if not rows.spec.is_of_classes or network.outputs > 1 or network.output_bound <= math.log(2):
         reason = "Their theorem is for two classes, the logistic loss, and an output bound above log 2."
         return Minimiser(applies=False, statement=f"There is no remainder of Zhang, Shi and Zhou. {reason}")

@@ -1,4 +1,4 @@
-"""What a long-run bound would be under another γ_ps, from a certificate alone. It is never certified."""
+"""This estimates a long-run bound under another γ_ps, from a certificate alone. The result is never certified."""
 
 import math
 
@@ -19,7 +19,7 @@ _LAGS_TRIED = 4
 
 
 def least_growths(mean: float, tilt: float, growth: float) -> Floats:
-    """A lower bound on G at every tilt, from the mean metric and G at one tilt.
+    """Bound the growth G from below at every tilt, given only the mean loss and G at one tilt.
 
     G is concave in 1 − u and 0 at 0, which covers smaller tilts. A row's term grows no faster than the tilt, which
     covers larger ones. And metrics of 0 or 1 alone are the worst that have this mean.
@@ -28,6 +28,7 @@ def least_growths(mean: float, tilt: float, growth: float) -> Floats:
 
 
 def _statistics(entry: Entry, open_lags: int) -> Floats | Histogram:
+    """Recover a bound's statistics from an entry: its stored histogram, or else its growths or a floor under them."""
     assert entry.empirical is not None
     assert entry.tilt is not None
     assert entry.growth is not None
@@ -41,9 +42,10 @@ def _statistics(entry: Entry, open_lags: int) -> Floats | Histogram:
 
 
 def bound_if_declared(findings: Findings, entry: Entry, gamma_ps: float) -> float:
-    """In the user's units, were the rows that each lag keeps like those that `entry` counted.
+    """Estimate an entry's long-run bound, in the user's units, had this `gamma_ps` been declared.
 
-    It is for a loss that starts at 0. Under the variance bound only a few of the lags are tried.
+    It assumes a loss that starts at 0, and that the rows which each lag keeps are like those that `entry` counted.
+    Under the variance bound only a few of the lags are tried.
     """
     assert entry.complexity is not None
     rows = findings.rows["holdout"] if entry.evidence == "holdout" else findings.rows["training"]

@@ -1,1 +1,1 @@
-"""A certificate's sentences. They follow from its fields, and nothing is decided by reading them."""
+"""This package writes a certificate's sentences from its fields. Nothing is decided by reading them."""

@@ -1,4 +1,4 @@
-"""What would tighten a bound. These are rough projections, never guarantees.
+"""This advises on what would tighten a bound. The advice is a rough projection, never a guarantee.
 
 No advice may lead a user to choose anything by looking at these rows, since that would void the next bound.
 """
@@ -20,6 +20,7 @@ CAUSES = {
 
 
 def _dominant(entry: Entry, first: one_sided.OneSidedBound) -> str:
+    """Name the largest cause of a bound's margin: dependence between rows, or else its largest cost in nats."""
     if entry.claim == "long_run":
         as_if_independent = one_sided.evaluate(first.statistics, first.complexity.total, entry.rows, 0.0).value
         if first.bound.value - as_if_independent > as_if_independent - first.mean:
@@ -29,7 +30,7 @@ def _dominant(entry: Entry, first: one_sided.OneSidedBound) -> str:
 
 
 def _aim(entry: Entry, bound: float, measured: float, limit: float | None, sign: int) -> float | None:
-    """The level to aim for, or None if the bound is tight enough. `sign` is −1 where higher is better."""
+    """Choose a level for the bound to aim for, or None if it is tight enough. `sign` is −1 where higher is better."""
     if entry.baseline is not None:
         return None if entry.better or entry.worse else 0.0
     if limit is not None and sign * bound > sign * limit:
@@ -40,6 +41,7 @@ def _aim(entry: Entry, bound: float, measured: float, limit: float | None, sign:
 
 
 def advise(entry: Entry, interval: TwoSidedBound) -> Advice | None:
+    """Say what most loosens an entry's bound and how many rows would tighten it, or give None if it is tight enough."""
     assert entry.empirical is not None
     assert interval.first is not None
     end = interval.question.leading[0]

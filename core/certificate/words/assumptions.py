@@ -1,4 +1,4 @@
-"""What each bound stands on, and what it assumes, in plain words."""
+"""This says in plain words what each bound rests on, and what it assumes."""
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _OF_ERRORS = (
 
 
 def ground(entry: Entry) -> str | None:
+    """Say in a sentence what an entry's bound assumes about dependence, or return None if the bound does not stand."""
     if not entry.stands:
         return None
     if entry.claim == "observed" and entry.status == "declared":
@@ -30,6 +31,7 @@ def ground(entry: Entry) -> str | None:
 
 
 def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list[str]:
+    """List, as sentences, all that must be true for an entry's bound to hold."""
     spec, listed = rows.spec, ["The spec, and where the data end, were not chosen by looking at these outcomes."]
     metric = interval.question.metric
     if entry.is_of_own_model:

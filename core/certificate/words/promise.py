@@ -1,4 +1,4 @@
-"""What prediction intervals promise."""
+"""This words the promise that prediction intervals make, and its condition."""
 
 from ergocert.core.wording import percent
 
@@ -9,6 +9,7 @@ CONDITION = (
 
 
 def promise(level: float) -> str:
+    """State the long-run miss rate that prediction intervals of a given level promise."""
     return (
         f"In the long run, at most {percent(round(1 - level, 12))} of outcomes fall outside their intervals at each "
         "step, however the series drifts: an interval widens after a miss, and narrows after a hit."

@@ -1,4 +1,4 @@
-"""What each bound says, in plain words."""
+"""This writes the sentence that states each bound in plain words."""
 
 from ergocert.core.certificate.conclusions.decisions import widened
 from ergocert.core.certificate.records.entry import PREDICTORS, Entry
@@ -10,6 +10,7 @@ from ergocert.core.wording import about, confidence, day, lower, percent_down, u
 
 
 def row_noun(spec: CertificateSpec, entry: Entry) -> str:
+    """Choose the plural noun for an entry's rows, such as "rows", "paths" or "origins of 12 series"."""
     noun = "paths" if spec.path_steps > 1 else "rows"
     if (entry.series or 1) == 1:
         return noun
@@ -17,6 +18,7 @@ def row_noun(spec: CertificateSpec, entry: Entry) -> str:
 
 
 def scope(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
+    """Write the phrase that says which rows a bound covers, such as "on the 200 past held-out rows from … to …"."""
     kind = "" if entry.is_of_own_model else "held-out " if entry.evidence == "holdout" else "training "
     span = f"from {'' if has_time_column else 'row '}{day(entry.start)} to {day(entry.end)}"
     rows = f"{kind}{row_noun(spec, entry)}"
@@ -28,7 +30,7 @@ def scope(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
 
 
 def opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
-    """Up to the verb."""
+    """Write the start of a bound's sentence, from the confidence up to the verb "is" or "was"."""
     return (
         f"{confidence(spec.delta)}, the expected {metric.words} of {PREDICTORS[entry.predictor]}, predicting "
         f"{quote(entry.target)} {spec.ahead} ahead, {'is' if entry.claim == 'long_run' else 'was'}"
@@ -36,12 +38,13 @@ def opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
 
 
 def extent(better: Direction, entry: Entry) -> str:
-    """The end, or the ends, that matter."""
+    """Word the end or ends of an entry's interval that matter: "at most …", "at least …" or "between … and …"."""
     least, most = lower(entry.lower or 0.0), upper(entry.bound or 0.0)
     return {"lower": f"at most {most}", "higher": f"at least {least}", "zero": f"between {least} and {most}"}[better]
 
 
 def _beside_baseline(entry: Entry, least: float, most: float, where: str) -> str:
+    """Finish a comparison's sentence, saying by how much the model's error is lower or higher than the baseline's."""
     sure = widened(entry)
     if entry.better and sure:
         share = f" ({percent_down(entry.skill)})" if entry.skill else ""
@@ -67,6 +70,7 @@ def _unranked(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str
 
 
 def statement(spec: CertificateSpec, metric: Metric, entry: Entry, has_time_column: bool) -> str:
+    """Write the sentence that states an entry's bound or comparison, or says that it has no useful one."""
     model, better = PREDICTORS[entry.predictor], metric.definition.better
     if entry.bound is None or entry.lower is None:
         return f"No {'long-run' if entry.claim == 'long_run' else 'observed'} bound is given for {model}."

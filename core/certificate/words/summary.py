@@ -1,4 +1,4 @@
-"""The warnings, and the paragraph for someone who will read nothing else."""
+"""This writes a certificate's warnings, and its summary for someone who will read nothing else."""
 
 from collections.abc import Iterator, Sequence
 from typing import cast
@@ -19,6 +19,7 @@ _MONITOR = "To follow the model from here on, post new rows to this certificate'
 
 
 def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
+    """Warn if the baseline lacks a prediction for more than a tenth of the held-out rows."""
     if rows.comparison is None:
         return
     if (known := rows.comparison.known[rows.held_out]).mean() < 1 - _OFTEN_LACKING:
@@ -29,6 +30,7 @@ def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
 
 
 def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """Warn if the seasonal naive forecast beats a fitted model on the held-out rows."""
     name, words = ("error_rate", "an error rate") if rows.spec.is_of_classes else ("mae", "an MAE")
     scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout"))
     # A model whose threshold serves another metric accepts more errors on purpose.
@@ -47,6 +49,7 @@ def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 
 def _stand_ins(naive: NaiveForecast) -> Iterator[str]:
+    """Say so if the model's own predictions stand in for many that the naive forecast could not make."""
     if naive.is_lacking.mean() > _FEW_LACKING:
         yield (
             f"The file is too short for that forecast to make {naive.is_lacking.sum():,} of the "
@@ -55,11 +58,13 @@ def _stand_ins(naive: NaiveForecast) -> Iterator[str]:
 
 
 def _named(series: Sequence[SeriesScores]) -> str:
+    """Count some series and name the first few, for use in a sentence."""
     names = ", ".join(quote(", ".join(one.series.values())) for one in series[:_MOST_NAMED])
     return f"{len(series):,} series ({names}{' and others' * (len(series) > _MOST_NAMED)})"
 
 
 def _of_series(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """Write the sentences about many series: their average MASE and sMAPE, and which are not certified."""
     scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout", {}))
     ours, theirs = scores.get(findings.headline.predictor, {}), scores.get("seasonal_naive", {})
     if findings.series and "mase" in ours:
@@ -77,6 +82,7 @@ def _of_series(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 
 def _unscaled(findings: Findings) -> Iterator[str]:
+    """Warn of series that the scaled error leaves out because they never changed."""
     if flat := [one for one in findings.series or [] if one.divisor == 0]:
         yield (
             f"{_named(flat)} never changed in the rows that give a series its scale, so the scaled error leaves "
@@ -85,6 +91,7 @@ def _unscaled(findings: Findings) -> Iterator[str]:
 
 
 def _interval(findings: Findings) -> Iterator[str]:
+    """Write the sentences about prediction intervals: how often they missed, and what they promise."""
     if interval := findings.interval:
         if interval.miss_rate is not None:
             missed = findings.scores["holdout"]["interval"]["miss_rate"]
@@ -111,7 +118,7 @@ def _alerts(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 
 def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
-    """What a reader of the headline must also know."""
+    """Give every warning that a reader of the headline must also know."""
     yield from _alerts(rows, findings)
     bounds = findings.bounds
     if (at_cap := measured_entry(bounds, findings.headline.predictor).at_cap) and at_cap > _OFTEN_AT_CAP:
@@ -135,6 +142,7 @@ def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 
 def _meaning(findings: Findings) -> str:
+    """Explain what the headline does and does not say about future errors."""
     top = findings.leading
     if top.doubt == "leak":
         return "While the model may have seen the outcomes, these bounds say nothing about real forecasts."
@@ -156,6 +164,7 @@ def _meaning(findings: Findings) -> str:
 
 
 def _measurements(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """Say what the headline's predictor measured, beside the naive forecast, and how much the cap changed that."""
     measured, better = measured_entry(findings.bounds, findings.headline.predictor), findings.metric.definition.better
     if measured.empirical is None or (plain := measured.measured) is None:
         return
@@ -176,6 +185,7 @@ def _measurements(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 
 def _comparison(findings: Findings) -> Iterator[str]:
+    """Say whether the model is certified better or worse than its baseline, and what each measured."""
     if not (entries := [entry for entry in findings.comparisons if entry.predictor == findings.headline.predictor]):
         return
     decided = [entry for entry in entries if entry.better or entry.worse]
@@ -194,6 +204,7 @@ def _comparison(findings: Findings) -> Iterator[str]:
 
 
 def _groups(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """Say which group measured worst, with its interval where that stands."""
     ours = [one for one in findings.groups if one.predictor == findings.headline.predictor and one.overall]
     if not ours or (rows.groups and rows.groups.objection):
         return
@@ -209,7 +220,10 @@ def _groups(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 
 def summarise(rows: TargetRows, findings: Findings) -> str:
-    """It leads with the verdict, or with none, the headline. Several targets have one verdict, before them all."""
+    """Write one target's summary paragraph, which leads with the verdict, or with the headline if there is none.
+
+    Several targets share one verdict, which goes before all their summaries and is left out here.
+    """
     verdict, top = findings.verdict, findings.leading
     alerts = list(_alerts(rows, findings))
     others = [line for line in cautions(rows, findings) if line not in alerts]

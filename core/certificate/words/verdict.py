@@ -1,4 +1,4 @@
-"""The sentences of requirements and of the verdict."""
+"""This writes the sentences that state each requirement's result and the verdict."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,7 @@ _GROUNDS = {"conditional": ", conditional on an estimate of dependence", "declar
 
 
 def demand(result: RequirementResult) -> str:
+    """Word what a requirement asks for, such as "at most 2" or "at least 10% better than" its baseline."""
     if (share := result.better_than_baseline_by) is not None:
         return f"{f'at least {percent(share)} ' if share else ''}better than {result.baseline}"
     limits = (("at least", result.at_least), ("at most", result.at_most))
@@ -22,6 +23,7 @@ def demand(result: RequirementResult) -> str:
 
 
 def _extent(result: RequirementResult, least: float, most: float) -> str:
+    """Word a requirement's interval from `least` to `most`. In a comparison, it is relative to the baseline's error."""
     if (share := result.better_than_baseline_by) is None:
         return f"between {lower(least)} and {upper(most)}"
     level = f"{percent(round(1 - share, 12))} of the baseline's" if share else "the baseline's"
@@ -31,6 +33,7 @@ def _extent(result: RequirementResult, least: float, most: float) -> str:
 
 
 def _measurement(metric: Metric, result: RequirementResult) -> str:
+    """Say what a requirement's metric measured, with the baseline's or the capped value where that matters."""
     if both := result.both_measured:
         return f"It measured {about(both[0])}, against {about(both[1])}."
     if result.empirical is None or result.measured is None:
@@ -68,6 +71,7 @@ def obstacle_statement(result: RequirementResult) -> str:
 def requirement_statement(
     spec: CertificateSpec, metric: Metric, result: RequirementResult, has_time_column: bool
 ) -> str:
+    """Write a requirement's result: its state, its interval, what it measured, and what would decide it."""
     sentences = [f"{quote(result.name)} ({metric.definition.title} {demand(result)}) {_STATES[result.state]}."]
     if result.lower is None or result.upper is None or not result.derivations:
         sentences.append(f"No bound can be given. {result.reason}")
@@ -83,6 +87,7 @@ def requirement_statement(
 
 
 def verdict_statement(state: State, status: Status, results: Sequence[RequirementResult], delta: float) -> str:
+    """Write the verdict's sentences, which name the requirements that the model meets, fails or leaves undecided."""
     is_of_several = len({result.target for result in results}) > 1
 
     def named(wanted: State) -> str:
