@@ -1,1 +1,1 @@
-"""The inequalities behind every certified number. They know nothing of rows, models or words."""
+"""These are the inequalities behind every certified number. They know nothing of tables, models or words."""

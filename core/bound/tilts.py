@@ -1,4 +1,4 @@
-"""Weights for the tilts. A tilt of weight π costs log(1/π) nats, so the likely ones are made cheap.
+"""This weighs the tilts that a bound tries. One of weight π costs log(1/π) nats, so the likely ones are made cheap.
 
 The weights must be fixed before the counted rows are seen.
 """
@@ -19,13 +19,17 @@ _HIGHEST_CENTRE = 2.0
 
 
 def likely_tilt(blocks: int, is_binary: bool) -> float:
-    """From the count of blocks alone."""
+    """Guess the tilt that will give the best bound, from the count of blocks and without seeing any loss."""
     factor = _BINARY_FACTOR if is_binary else _OTHER_FACTOR
     return min(_HIGHEST_CENTRE, factor * math.sqrt(2 * _USUAL_NATS / blocks))
 
 
 def tilt_costs(centre: float | None, is_picked: bool = False) -> Floats:
-    """With no centre, all weigh the same. A centre that the training rows picked is a tilt, and takes most of it."""
+    """Give the nats that each tilt costs, which are least near `centre`. With no centre, all cost the same.
+
+    `is_picked` says that the training rows picked the centre. It is then one of the tilts, and takes most of the
+    weight.
+    """
     if centre is None:
         return np.full(len(TILTS), math.log(len(TILTS)))
     weights = (1 + (np.log2(TILTS / centre) / _WIDTH) ** 2) ** -2

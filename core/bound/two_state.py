@@ -1,4 +1,8 @@
-"""The bound for any metric in [0, 1], whose worst case is a chain of two states. docs/mathematics.md derives it."""
+"""This bounds the mean of any metric in [0, 1], whose worst case is a Markov chain of two states.
+
+docs/mathematics.md derives it. ℓ is a row's metric, t is a tilt and u = exp(−t). The growth G is the mean of log(1 − (1
+− u)·ℓ). K is the nats paid, m is the count of blocks, and ρ bounds the correlation of rows a lag apart.
+"""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +21,7 @@ _LEVELS = 4096
 
 @dataclass(frozen=True)
 class Bound:
-    """A bound in [0, 1], with the tilt that gave it and the growth G at that tilt."""
+    """This holds an upper bound in [0, 1], with the tilt that gave it and the growth G at that tilt."""
 
     value: float
     tilt: float
@@ -25,25 +29,26 @@ class Bound:
 
 
 def _log_factors(metrics: Floats, tilt: float) -> Floats:
-    """log(1 − (1 − u)·ℓ) with u = exp(−t), in whichever form keeps its digits."""
+    """Compute log(1 − (1 − u)·ℓ) for each row, with u = exp(−tilt), in whichever form keeps its digits."""
     if tilt <= 1:
         return np.log1p(math.expm1(-tilt) * metrics)
     return np.log((1 - metrics) + math.exp(-tilt) * metrics)
 
 
 def check_range(metrics: Floats) -> None:
+    """Raise `ValueError` unless every metric lies in [0, 1]."""
     if not np.all((metrics >= 0) & (metrics <= 1)):
         raise ValueError("Metrics must lie in [0, 1].")
 
 
 def running_sums(metrics: Floats, counts: Integers) -> Floats:
-    """[counts, tilts]: the sum of log(1 − (1 − u)·ℓ) over the first so many rows, each count at least 1."""
+    """Sum log(1 − (1 − u)·ℓ) over the first n rows, for each n ≥ 1 in `counts`. The result is [counts, tilts]."""
     check_range(metrics)
     return np.stack([np.cumsum(_log_factors(metrics, tilt))[counts - 1] for tilt in TILTS], axis=1)
 
 
 def growths(metrics: Floats) -> Floats:
-    """G at each tilt: the mean over the rows of log(1 − (1 − u)·ℓ)."""
+    """Compute the growth G at each tilt, which is the mean over the rows of log(1 − (1 − u)·ℓ)."""
     check_range(metrics)
     between = metrics[(metrics > 0) & (metrics < 1)]
     sums = np.array([_log_factors(between, tilt).sum() for tilt in TILTS])
@@ -52,17 +57,24 @@ def growths(metrics: Floats) -> Floats:
 
 @cache
 def _level_factors() -> Floats:
+    """Tabulate log(1 − (1 − u)·ℓ) for an even grid of ℓ in [0, 1]. The result is [tilts, levels]."""
     return np.stack([_log_factors(np.arange(_LEVELS + 1) / _LEVELS, tilt) for tilt in TILTS])
 
 
 def optimistic_growths(metrics: Floats) -> Floats:
-    """G of the metrics rounded down to a grid: quick, for ranking draws, and never for a certificate."""
+    """Estimate G quickly at each tilt, with the metrics rounded down to a grid.
+
+    The resulting bound can be too low, so this is for ranking draws and never for a certificate.
+    """
     counts = np.bincount((metrics * _LEVELS).astype(np.int64), minlength=_LEVELS + 1)
     return _level_factors() @ counts / len(metrics)
 
 
 def levels(log_v: Floats, rho: float = 0.0, tilts: Floats = TILTS) -> Floats:
-    """b(t) = (1 − v)(1 − ρu/v) / ((1 − ρ)(1 − u)) where v > max(u, ρ), and 1 elsewhere. Tilts are the last axis."""
+    """Compute the bound b(t) that each tilt gives, from log v = G − K/m. Tilts are the last axis.
+
+    b(t) = (1 − v)(1 − ρu/v) / ((1 − ρ)(1 − u)) where v > max(u, ρ), and 1 elsewhere.
+    """
     if rho >= 1:
         return np.ones_like(log_v)
     u = np.exp(-tilts)
@@ -72,26 +84,32 @@ def levels(log_v: Floats, rho: float = 0.0, tilts: Floats = TILTS) -> Floats:
 
 
 def bound_from_growths(growth: Floats, complexity: float | Floats, blocks: float, rho: float = 0.0) -> Bound:
-    """The least over the tilts of b(t), with v = exp(G − K/m). K may differ by tilt."""
+    """Bound the expected metric from its growth G at each tilt, taking the tilt whose bound is least.
+
+    `complexity` is K, in nats: one number, or one for each tilt.
+    """
     values = levels(growth - complexity / blocks, rho)
     best = int(np.argmin(values))
     return Bound(float(np.clip(values[best], 0, 1)), float(TILTS[best]), float(growth[best]))
 
 
 def bound(metrics: Floats, complexity: float, blocks: int, rho: float = 0.0) -> Bound:
-    """Bound the expected metric, from the rows' metrics ℓ in [0, 1], K in nats, m, and ρ."""
+    """Bound the expected metric from above, given the rows' metrics in [0, 1] and the nats in `complexity`."""
     return bound_from_growths(growths(metrics), complexity, blocks, rho)
 
 
 def rates(growth: Floats, mean: float, rho: float = 0.0) -> Floats:
-    """By tilt, the nats that each block holds against this mean: G − log Λ(mean). A bound needs K of them in all."""
+    """Give, for each tilt, the nats of evidence in one block against the expected metric being `mean`.
+
+    That is G − log Λ(mean). A bound reaches `mean` once its blocks hold K nats in all.
+    """
     u = np.exp(-TILTS)
     trace = 1 + rho * u - (1 - rho) * (1 - u) * mean
     return np.asarray(growth - np.log((trace + np.sqrt(np.maximum(trace**2 - 4 * rho * u, 0))) / 2))
 
 
 def bernstein(mean: float, complexity: float, rows: int, gamma_ps: float) -> float:
-    """What Paulin's Bernstein inequality would give. For comparison only.
+    """Compute the bound that Paulin's Bernstein inequality would give. It is shown for comparison only.
 
     It is the least over x = tγ/200 of the positive R with R − a·R(1 − R) = r + K/(nx).
     """

@@ -1,4 +1,4 @@
-"""The long-run bound that gains from a metric that varies little. docs/mathematics.md derives it.
+"""This is the long-run bound that is tighter for a metric that varies little. docs/mathematics.md derives it.
 
 With u = exp(−t), a = 1 − u, d = 1 − aμ and ψ(w) = w/(1 − ρ + ρw), a tilt rejects the mean μ where
 
@@ -23,10 +23,10 @@ _PIECES = 16
 
 
 class Histogram(NamedTuple):
-    """Metrics, each divided between the two nodes around it so that its mean is kept.
+    """This summarises the rows' metrics as weights on a few nodes.
 
-    S is concave in ℓ, so this can only lower it. A bound from the histogram therefore holds for the rows themselves,
-    and can be redone without them.
+    Each metric is divided between the two nodes around it, so that its mean is kept. S is concave in ℓ, so this can
+    only lower it. A bound from the histogram therefore holds for the rows themselves, and can be redone without them.
     """
 
     nodes: Floats
@@ -34,6 +34,7 @@ class Histogram(NamedTuple):
 
     @classmethod
     def of(cls, metrics: Floats) -> Self:
+        """Make the histogram of metrics in [0, 1]. If they take only a few values, those are its nodes."""
         check_range(metrics)
         ends = [metrics.min(), metrics.max()]
         sample = metrics[:: 1 + len(metrics) // _SAMPLE]
@@ -52,14 +53,17 @@ class Histogram(NamedTuple):
 
 
 def growths(histogram: Histogram, means: Floats, rho: float) -> Floats:
-    """S, [means, tilts]. It rises with the mean."""
+    """Compute the statistic S for each candidate mean and each tilt, as [means, tilts]. It rises with the mean."""
     a = -np.expm1(-TILTS)
     excess = (a / (1 - a * means[:, None]))[..., None] * (means[:, None, None] - histogram.nodes)
     return np.asarray((np.log1p(excess) - np.log1p(rho * excess)) @ histogram.weights)
 
 
 def slack(means: Floats, tilts: Floats, rho: float) -> Floats:
-    """ε: the most by which log Λ passes its tangent at μ, over all laws of ℓ."""
+    """Compute ε, which pays for means that change with the season.
+
+    It is the most by which log Λ passes its tangent at μ, over all laws of ℓ.
+    """
     u, a = np.exp(-tilts), -np.expm1(-tilts)
     d = 1 - a * means
     best, worst = 1 / ((1 - rho) * d + rho), u / ((1 - rho) * d + rho * u)
@@ -71,13 +75,17 @@ def slack(means: Floats, tilts: Floats, rho: float) -> Floats:
 
 
 def rates(histogram: Histogram, mean: float, rho: float) -> Floats:
-    """By tilt, the nats that each block holds against this mean."""
+    """Give, for each tilt, the nats of evidence in one block against the expected metric being `mean`."""
     means = np.array([mean])
     return np.asarray(growths(histogram, means, rho)[0] - slack(means, TILTS, rho))
 
 
 def _highest_standing(histogram: Histogram, costs: Floats, rho: float, first: int, stop: int) -> int | None:
-    """Of these multiples, the highest that no tilt rejects. S at the start of a piece stands in for all of it."""
+    """Find the highest candidate mean that no tilt rejects, or None if all are rejected.
+
+    Candidates are counted in multiples of 2⁻¹⁴, from `first` up to but not including `stop`. They are searched in
+    pieces, and S at the start of a piece stands in for all of it.
+    """
     multiples = np.arange(first, stop)
     starts = np.unique(np.linspace(first, stop, _PIECES, endpoint=False).astype(int))
     pieces = np.searchsorted(starts, multiples, "right") - 1
@@ -93,7 +101,11 @@ def _highest_standing(histogram: Histogram, costs: Floats, rho: float, first: in
 
 
 def bound(histogram: Histogram, complexity: float | Floats, blocks: float, rho: float) -> Bound:
-    """Its `growth` is S, at the bound and at the tilt that rejects it best. K may differ by tilt."""
+    """Bound the expected metric from above, given a histogram of the rows' metrics.
+
+    `complexity` is K, in nats: one number, or one for each tilt. The result's `growth` is S at the bound, and at the
+    tilt that rejects it best.
+    """
     if rho >= 1:
         return Bound(1.0, float(TILTS[0]), 0.0)
     costs = np.broadcast_to(complexity / blocks, TILTS.shape)

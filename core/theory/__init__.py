@@ -1,1 +1,1 @@
-"""The papers' theorems: oracle bounds, smoothness classes and rates. None of them certifies a risk."""
+"""This package holds the papers' theorems: oracle bounds, smoothness classes and rates. None certifies a risk."""

@@ -1,4 +1,4 @@
-"""The oracle bound with no data, and how many rows it, or a certificate, would need."""
+"""This calculates the oracle bound with no data, and how many rows it, or a certificate, would need."""
 
 import math
 from typing import Annotated, Literal, Self
@@ -15,10 +15,12 @@ from ergocert.core.theory.oracle import OracleBound, gap_from_data, rows_to_reac
 from ergocert.core.wording import about, upper
 
 Positive = Annotated[float, Field(ge=1e-30, le=1e30)]
-_BOUNDS = 6  # that divide δ, in a default fit
+_BOUNDS = 6  # how many bounds divide δ in a default fit
 
 
 class OracleQuestion(Document):
+    """This describes a network and a data set, for which the oracle bound is to be calculated with no data."""
+
     loss: Literal["square", "logistic"]
     rows: int = Field(ge=1, le=10**18)
     gamma_ps: float = Field(ge=1e-12, le=1, description="A lower bound on the gap of the rows, lags included.")
@@ -42,6 +44,7 @@ class OracleQuestion(Document):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Refuse options that do not go with the loss, and `empirical` without `slack`."""
         if (self.target_bound is not None) + (self.noise_deviation is not None) != (
             not loss_of(self.loss).is_of_classes
         ):
@@ -54,7 +57,7 @@ class OracleQuestion(Document):
 
 
 class CertificatePlan(Document):
-    """About how many counted rows bring each bound within `slack` of the measured error rate. Null if none do."""
+    """This estimates the counted rows that bring each bound within `slack` of the error rate, or null if none do."""
 
     holdout_observed: int | None
     holdout_long_run: int | None
@@ -63,7 +66,7 @@ class CertificatePlan(Document):
 
 
 class OracleAnswer(Document):
-    """A number that overflows is null."""
+    """This gives the oracle bound's terms, and the rows that would make it useful. A number that overflows is null."""
 
     parameters: int
     gamma_ps: float
@@ -82,7 +85,10 @@ class OracleAnswer(Document):
 
 
 def _plan(question: OracleQuestion, network: Network, slack: float) -> CertificatePlan:
-    """A fitted weight is taken to be known to within 1/√n. `long_run` takes the worst lag, as for a declared gap."""
+    """Estimate the rows that each of a certificate's bounds needs to come within `slack` of the error rate.
+
+    A fitted weight is taken to be known to within 1/√n. `long_run` takes the worst lag, as for a declared gap.
+    """
     size, gap = question.size, question.gamma_ps
     declared = [
         (lag, math.sqrt(max(0.0, 1 - lag * gap))) for lag in np.unique(np.geomspace(1, 1 / gap, 20).astype(int))
@@ -113,6 +119,11 @@ def _finite(value: float) -> float | None:
 
 
 def calculate(question: OracleQuestion) -> OracleAnswer:
+    """Calculate the oracle bound for a described network and data set, and the rows needed to reach its `level`.
+
+    Raises:
+        InputError: `size` is more than the network holds, or `rows` × `gamma_ps` is under 1.
+    """
     shape = question.model_dump(include=set(Network.__dataclass_fields__))
     network, size, gap, delta = Network(**shape), question.size, question.gamma_ps, question.delta
     if question.gamma_ps_from_data:

@@ -1,4 +1,4 @@
-"""Theorem 2.1 of Zhang, Shi and Zhou, for the minimiser of the logistic loss over sparse, bounded ReLU networks.
+"""This is Theorem 2.1 of Zhang, Shi and Zhou, on minimising the logistic loss over sparse, bounded ReLU networks.
 
 For independent rows, its expected excess risk is at most (1 + ε) times the least in the class, plus a remainder.
 """
@@ -14,16 +14,17 @@ _RADII = 10.0 ** np.linspace(-24, -0.01, 2400)  # ν
 
 
 def log_covering(depth: int, width: int, size: int, inputs: int, weight_bound: float, radius: float) -> float:
-    """A, for their networks on the unit cube."""
+    """Bound the log covering number, the paper's A, of its networks on the unit cube at a given radius."""
     cells = (max(width, inputs) + 1) * max(weight_bound, 1) * (2 * depth + 2) / radius
     return max(math.log(3), (size + depth * inputs + 1) * (2 * depth + 5) * math.log(cells))
 
 
 def minimiser_remainder(network: Network, rows: float, input_bound: float = 1.0) -> float:
-    """At the best ν, with no bound on the true logit. It needs an output bound above log 2.
+    """Compute the theorem's remainder for a network and a count of rows, at the best covering radius ν.
 
-    Their networks have no output bias, so ours lie among those with one more unit and one more weight. Inputs that
-    reach ±a magnify any change of the weights by a, so the cover is made that much finer.
+    It assumes no bound on the true logit, and needs an output bound above log 2. The paper's networks have no output
+    bias, so ours lie among those with one more unit and one more weight. Inputs that reach ±a magnify any change of the
+    weights by a, so the cover is made that much finer.
     """
     loss_range = float(np.logaddexp(0, network.output_bound))
     variance, reach = 125_000 * loss_range**2, loss_range + math.log(10 * loss_range)

@@ -1,4 +1,4 @@
-"""The oracle bound of Alquier and Kengne: how close the `theory` temperature must come to the best sparse network.
+"""This is Alquier and Kengne's oracle bound, on how close a draw at the `theory` temperature is to the best network.
 
 With probability 1 − δ, an exact Gibbs draw has an excess risk of at most 3 times the least on any set of i
 parameters, plus remainder(i). The first term is unknown, so this certifies no risk.
@@ -19,7 +19,7 @@ _MOST_ROWS = 1e18
 
 
 def rows_to_reach(value_at: Callable[[float], float], level: float, least: float) -> int | None:
-    """The fewest rows at which a falling function of them is at most `level`, if there are any."""
+    """Find the fewest rows, from `least` up, at which a falling function is at most `level`, or None if none do."""
     if not value_at(_MOST_ROWS) <= level:
         return None
     if value_at(least) <= level:
@@ -34,18 +34,26 @@ def rows_to_reach(value_at: Callable[[float], float], level: float, least: float
 
 
 def zero_one_excess(logistic_excess: float) -> float:
-    """Pinsker's inequality. A root of a sum is at most the sum of the roots, so it serves for a remainder too."""
+    """Turn a bound on the excess logistic loss into one on the excess error rate, by Pinsker's inequality.
+
+    A root of a sum is at most the sum of the roots, so this serves for a remainder too.
+    """
     return min(1.0, math.sqrt(2 * logistic_excess))
 
 
 def gap_from_data(gap: float, delta: float) -> tuple[float, float]:
-    """A gap that sets the temperature must come from a fixed list, 2^−j, and δ is shared over that list."""
+    """Round a gap that came from the data down to a power of two, and return it with the δ that is left.
+
+    A gap that sets the temperature must come from a fixed list, 2^−j, and δ is shared over that list.
+    """
     halvings = math.ceil(-math.log2(gap))
     return 2.0**-halvings, delta / ((halvings + 1) * (halvings + 2))
 
 
 @dataclass(frozen=True)
 class OracleBound:
+    """This computes the oracle bound's temperature and remainder for one network shape, loss and count of rows."""
+
     network: Network
     loss: Loss
     rows: float
@@ -58,12 +66,12 @@ class OracleBound:
 
     @property
     def _theorem_delta(self) -> float:
-        """Gaussian noise takes half, for the chance that some target passes M."""
+        """Give the δ left for the theorem. Gaussian noise takes half, for the chance that some target passes M."""
         return self.delta if self.noise_deviation is None else self.delta / 2
 
     @property
     def largest_target(self) -> float:
-        """M."""
+        """Give M, the bound on the target's size: the stated one, or one that Gaussian noise is unlikely to pass."""
         if self.noise_deviation is None:
             return self.target_bound
         return self.network.output_bound + self.noise_deviation * math.sqrt(
@@ -72,20 +80,25 @@ class OracleBound:
 
     @property
     def _constants(self) -> OracleConstants:
+        """Give the loss's constants in the theorem, for this output bound and this largest target."""
         assert self.loss.oracle_constants is not None
         return self.loss.oracle_constants(self.network.output_bound, self.largest_target)
 
     @property
     def temperature(self) -> float:
+        """Give the Gibbs posterior's temperature at which the theorem holds."""
         return self.rows * self.gamma_ps / (32 * self._constants.bernstein + 10 * self._constants.span)
 
     @property
     def trivial(self) -> float:
-        """No excess risk can be larger."""
+        """Give the largest possible excess risk. A remainder at or above it says nothing."""
         return self._constants.largest_excess
 
     def lipschitz(self, size: int) -> float:
-        """Of the output, in the sup norm of the parameters. Every activation here is 1-Lipschitz. It may overflow."""
+        """Bound how fast the output of a network of `size` weights changes with them, in their sup norm.
+
+        Every activation here is 1-Lipschitz. The result may overflow to infinity.
+        """
         network, bound = self.network, self.network.weight_bound
         at_zero = float(ACTIVATIONS[network.activation](np.zeros(1))[0])
         reach, change = self.input_bound, 0.0
@@ -95,6 +108,7 @@ class OracleBound:
         return change
 
     def kl(self, size: int) -> float:
+        """Bound the KL divergence from the prior, in nats, of a small box around a network of `size` weights."""
         network, log_sparsity = self.network, math.log(self.network.sparsity)
         log_normaliser = math.log(-math.expm1(-network.largest_size * log_sparsity) / (network.sparsity - 1))
         log_sets = -math.log(network.parameters + 1) - float(betaln(size + 1.0, network.parameters - size + 1.0))
@@ -102,8 +116,10 @@ class OracleBound:
         return size * (log_sparsity + log_cells) + log_normaliser + log_sets
 
     def remainder(self, size: int) -> float:
+        """Give the term that the bound adds when it compares with the best network of `size` weights."""
         nats = self.kl(size) + math.log(2 / self._theorem_delta) + self.choices
         return 3 * self._constants.lipschitz / self.rows + 4 * nats / self.temperature
 
     def rows_needed(self, size: int, level: float) -> int | None:
+        """Find the fewest rows at which the remainder for `size` weights is at most `level`, or None if none do."""
         return rows_to_reach(lambda rows: replace(self, rows=rows).remainder(size), level, 1 / self.gamma_ps)

@@ -1,4 +1,4 @@
-"""Smoothness classes: what a user may assume of the best predictor, and the orders of growth that follow.
+"""These are the smoothness classes that a user may assume of the best predictor, and the rates that follow.
 
 The theorems fix no constants, so each is taken as 1. AK is Alquier and Kengne; ZSZ is Zhang, Shi and Zhou.
 """
@@ -17,7 +17,10 @@ Exponent = Annotated[float, Field(gt=0, le=1e6)] | Literal["infinite"]
 
 
 class Orders(NamedTuple):
-    """For n rows. The rate is about n^(−exponent), and no method beats n^(−floor)."""
+    """This holds the network sizes and the rate of convergence that a theorem gives for n rows.
+
+    The rate is about n^(−exponent), and no method beats n^(−floor).
+    """
 
     depth: float
     width: float
@@ -31,13 +34,14 @@ class Orders(NamedTuple):
 
 
 def _ak_orders(rows: int, depth: float, exponent: float, has_floor: bool) -> Orders:
+    """Work out the sizes and the rate of Alquier and Kengne's theorems, from the rate's exponent."""
     log_rows, width = math.log(rows), rows ** (1 - exponent)
     rate, formula = rows**-exponent * log_rows**3, f"n^(−{exponent:.3g})·log³n"
     return Orders(depth * log_rows, width, width * log_rows, exponent, rate, formula, exponent if has_floor else None)
 
 
 class Holder(Document):
-    """β-smooth in all the inputs."""
+    """This assumes that the best predictor is Hölder smooth, of order β, in all the inputs."""
 
     kind: Literal["holder"] = Field(alias="class")
     beta: Beta
@@ -46,18 +50,21 @@ class Holder(Document):
     estimator: ClassVar = "gibbs"
 
     def orders(self, rows: int, inputs: int) -> Orders:
+        """Give the network sizes and the rate that the theorem prescribes for so many rows and inputs."""
         orders = _ak_orders(rows, 1, 2 * self.beta / (2 * self.beta + inputs), has_floor=True)
         return orders._replace(log_weight_bound=4 * (self.beta + inputs) / (2 * self.beta + inputs) * math.log(rows))
 
 
 class Map(Document):
+    """This describes one smooth map of a composition: how smooth it is, and how many variables it reads and gives."""
+
     beta: Beta
     variables: Count = Field(description="t: how many of the map's inputs each of its outputs reads.")
     outputs: Count | None = Field(default=None, description="By default, the next map's `variables`.")
 
 
 class Composition(Document):
-    """Smooth maps, applied in turn, each of whose outputs reads only a few variables."""
+    """This assumes that the best predictor applies smooth maps in turn, each of whose outputs reads few variables."""
 
     kind: Literal["composition"] = Field(alias="class")
     maps: list[Map] = Field(min_length=1, max_length=20)
@@ -66,7 +73,7 @@ class Composition(Document):
     estimator: ClassVar = "gibbs"
 
     def dimensions(self, inputs: int) -> list[int]:
-        """The inputs of each map."""
+        """Count the inputs of each map. Raise `InputError` if the maps do not fit together."""
         found = [
             inputs,
             *(one_map.outputs or later.variables for one_map, later in zip(self.maps, self.maps[1:], strict=False)),
@@ -83,6 +90,7 @@ class Composition(Document):
         return found
 
     def orders(self, rows: int, inputs: int) -> Orders:
+        """Give the network sizes and the rate for so many rows and inputs. The slowest map sets the rate."""
         dimensions, exponents = self.dimensions(inputs), []
         for place, one_map in enumerate(self.maps):
             beta = one_map.beta * math.prod(min(later.beta, 1) for later in self.maps[place + 1 :])
@@ -93,7 +101,7 @@ class Composition(Document):
 
 
 class CompositionWithMaxima(Document):
-    """The class probability is several maps in turn, each β-smooth in a few variables, or a maximum."""
+    """This assumes that the class probability composes maps, each β-smooth in a few variables or a maximum."""
 
     kind: Literal["composition_with_maxima"] = Field(alias="class")
     beta: Beta
@@ -104,6 +112,7 @@ class CompositionWithMaxima(Document):
     estimator: ClassVar = "erm"
 
     def orders(self, rows: int, inputs: int) -> Orders:
+        """Give the network sizes and the rate that the theorems prescribe for so many rows and inputs."""
         if self.variables > inputs:
             raise InputError(f"smoothness.variables is {self.variables}, but there are only {inputs} input(s).")
         beta, log_rows = self.beta * min(1, self.beta) ** (self.maps - 1), math.log(rows)
@@ -114,7 +123,7 @@ class CompositionWithMaxima(Document):
 
 
 class SmoothBoundary(Document):
-    """The classes are parted by a β-smooth boundary. Its rate is that of the excess error rate."""
+    """This assumes that a β-smooth boundary parts the classes. Its rate is that of the excess error rate."""
 
     kind: Literal["smooth_boundary"] = Field(alias="class")
     beta: Beta
@@ -125,6 +134,7 @@ class SmoothBoundary(Document):
     estimator: ClassVar = "erm"
 
     def orders(self, rows: int, inputs: int) -> Orders:
+        """Give the network sizes and the rate that the theorem prescribes for so many rows and inputs."""
         if inputs < 2:
             raise InputError("smoothness.class is smooth_boundary, which needs at least 2 inputs.")
         # In 1/(s₁ + 1) and 1/s₂, the infinite limits are zeros.

@@ -1,1 +1,1 @@
-"""Checking an issued certificate, with no service."""
+"""This package checks an issued certificate, with no need of the service."""

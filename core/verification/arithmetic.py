@@ -1,4 +1,4 @@
-"""The checks that need only the certificate. They read its fields, and never its wording."""
+"""These checks need only the certificate. They read its fields, and never its wording."""
 
 from collections.abc import Iterator
 
@@ -23,6 +23,7 @@ _OF_LABELS = ("table", "positive")
 
 
 def _check_ends(view: Certificate, entry: Entry, question: Question) -> Iterator[Mismatch]:
+    """Check that an entry's ends, status and ranking follow from its one-sided bounds, and yield any mismatch."""
     found, units = {(one.of, one.side): one for one in entry.derivations}, question.units
     if not all(need in found for end in question.leading for need in question.needs(end)):
         unbounded = (None, None) if entry.status == "withheld" else units
@@ -53,7 +54,10 @@ def _check_ends(view: Certificate, entry: Entry, question: Question) -> Iterator
 
 
 def _check_ranking(view: Certificate, entry: Entry, question: Question) -> Iterator[Mismatch]:
-    """Format 2 ranked by the capped interval alone, and took the cap as the model's bound where it had no other."""
+    """Check that a comparison's `better`, `worse` and `skill` follow from its figures.
+
+    Format 2 ranked by the capped interval alone, and took the cap as the model's bound where it had no other.
+    """
     better, worse, skill = rank(entry)
     if view.format == 2 and entry.lower is not None and entry.bound is not None:
         most = next((one.value for one in entry.derivations if one.of == "metric"), question.metric.range)
@@ -65,7 +69,10 @@ def _check_ranking(view: Certificate, entry: Entry, question: Question) -> Itera
 
 
 def _check_state(view: Certificate, asked: Requirement, result: RequirementResult) -> Iterator[Mismatch]:
-    """Format 2 decided by the capped interval, so its decisions need only follow from that."""
+    """Check that a requirement's state follows from its figures.
+
+    Format 2 decided by the capped interval, so its decisions need only follow from that.
+    """
     if view.format > 2:
         yield from unequal("state", (result.state, result.obstacle), tuple(decide(asked, result)))
     elif result.state != "undecided":
@@ -74,6 +81,7 @@ def _check_state(view: Certificate, asked: Requirement, result: RequirementResul
 
 
 def _check_entry(view: Certificate, entry: Entry, question: Question, delta: float) -> Iterator[Mismatch]:
+    """Check one entry: that it spends at most `delta`, and that its derivations and its ends are right."""
     yield from differs("range", entry.range, question.metric.range)
     if not 0 < (entry.delta or 0) <= delta * (1 + TOLERANCE):
         yield Mismatch("delta", f"its part of δ is {entry.delta}, but the spec gives it {delta}.")
@@ -85,6 +93,7 @@ def _check_entry(view: Certificate, entry: Entry, question: Question, delta: flo
 
 
 def _check_metric(facts: MetricFacts, asked: MetricSpec | None) -> Iterator[Mismatch]:
+    """Check that a recorded metric is the one that the spec asks for, and that its range is right."""
     given = {name: value for name, value in (asked.options if asked else {}).items() if name not in _OF_LABELS}
     if asked and (facts.name != asked.name or any(facts.options.get(name) != value for name, value in given.items())):
         yield Mismatch("metric", "The metric is not the one that the spec asks for.")
@@ -95,6 +104,7 @@ def _check_metric(facts: MetricFacts, asked: MetricSpec | None) -> Iterator[Mism
 def _check_requirement(
     view: Certificate, asked: Requirement, result: RequirementResult, delta: float
 ) -> Iterator[Mismatch]:
+    """Check that a requirement's result is about what the spec asks, and that its state and bound are right."""
     for name in ("name", "claim", "at_least", "at_most", "better_than_baseline_by"):
         yield from unequal(name, getattr(result, name), getattr(asked, name))
     yield from unequal("predictor", (result.predictor, result.evidence), judged(view.resolved_spec))
@@ -106,6 +116,7 @@ def _check_requirement(
 
 
 def _check_interval(view: Certificate, delta: float) -> Iterator[Mismatch]:
+    """Check that the section on prediction intervals agrees with the spec, and that its bound is right."""
     found, asked = view.interval, view.resolved_spec.interval
     yield from unequal("interval.level", found and found.level, asked and asked.level)
     if found:
@@ -117,6 +128,7 @@ def _check_interval(view: Certificate, delta: float) -> Iterator[Mismatch]:
 
 
 def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
+    """Check one target's bounds, comparisons, groups, prediction intervals, requirements and headline."""
     spec, target = view.resolved_spec, view.headline.target
     yield from _check_metric(view.metric, spec.metric)
     listed = [(kind, one) for kind in ("bounds", "comparisons") for one in getattr(view, kind)]
@@ -142,6 +154,7 @@ def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
 
 
 def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
+    """Yield every way in which a certificate of format 2 or later disagrees with its own figures or its spec."""
     views, spec, verdict = certificate.by_target(), certificate.resolved_spec, certificate.verdict
     yield from differs("delta", certificate.delta, spec.delta, scale=0)
     count = len(certificate.entries)

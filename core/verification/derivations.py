@@ -1,4 +1,4 @@
-"""Redoing one one-sided bound from the numbers beside it."""
+"""These checks compute a one-sided bound again, from the numbers that the certificate records beside it."""
 
 import math
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from ergocert.core.verification.mismatch import TOLERANCE, Mismatch, differs, un
 
 
 def _is_possible(one: Derivation) -> bool:
+    """Say whether a derivation's numbers are all in range, and whether it has what its method needs."""
     numbers = one.tilt in TILTS and one.blocks > 0 and one.lag > 0 and 0 <= one.rho < 1 and 0 <= one.mean <= 1
     if not numbers or not 0 < one.delta < 1 or (one.tilt_centre is not None and one.tilt_centre <= 0):
         return False
@@ -32,6 +33,7 @@ def _is_possible(one: Derivation) -> bool:
 
 
 def _check_value(one: Derivation, question: Question, is_binary: bool) -> Iterator[Mismatch]:
+    """Compute a derivation's bound again, and check its value, and that its growth fits its mean."""
     if one.histogram:
         histogram = variance.Histogram(np.array(one.histogram.nodes), np.array(one.histogram.weights))
         costs = tilt_costs(one.tilt_centre, one.is_tilt_picked)
@@ -56,7 +58,10 @@ def _check_value(one: Derivation, question: Question, is_binary: bool) -> Iterat
 
 
 def _check_spacing(certificate: Certificate, entry: Entry, one: Derivation) -> Iterator[Mismatch]:
-    """Only the model's own estimates are in the certificate. The rest need the data."""
+    """Check a derivation's lag and ρ against the spec and the certificate's reports of dependence.
+
+    The certificate holds only the estimates for the model's own bounds. The rest can be checked only with the data.
+    """
     spec, is_main = certificate.resolved_spec, entry in certificate.bounds
     if entry.claim == "observed":
         yield from differs("rho", one.rho, 0.0)
@@ -80,6 +85,7 @@ def _check_spacing(certificate: Certificate, entry: Entry, one: Derivation) -> I
 
 
 def _check_complexity(certificate: Certificate, entry: Entry, one: Derivation, is_binary: bool) -> Iterator[Mismatch]:
+    """Check that a derivation pays at least the nats that it owes, and that its blocks and tilts are as allowed."""
     follows_training = entry.evidence == "holdout" and not entry.is_of_own_model
     if not (one.is_tilt_picked and follows_training) and one.tilt_centre is not None:
         yield from differs("tilt_centre", one.tilt_centre, likely_tilt(one.blocks, is_binary))
@@ -101,6 +107,7 @@ def _check_complexity(certificate: Certificate, entry: Entry, one: Derivation, i
 
 
 def check_derivation(certificate: Certificate, entry: Entry, question: Question, one: Derivation) -> Iterator[Mismatch]:
+    """Check one one-sided bound's part of δ, value, lag, ρ and nats, and yield any mismatch."""
     if (share := question.shares.get((one.of, one.side))) is None or not _is_possible(one):
         yield Mismatch("derivations", f"that of the {one.side} bound on its {one.of} is impossible.")
         return

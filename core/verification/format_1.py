@@ -1,4 +1,4 @@
-"""The arithmetic of format 1, which has one upper bound in each entry, and divides δ evenly."""
+"""This checks the arithmetic of format 1, which has one upper bound in each entry and divides δ evenly."""
 
 import math
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ from ergocert.core.verification.mismatch import STATUSES, TOLERANCE, Mismatch, d
 
 
 def _check_bound(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
+    """Compute an entry's bound again, and check that its value, growth, status and `better` agree."""
     units = Units(0.0, certificate.metric.range).less(entry.baseline is not None)
     if entry.complexity is None:
         if entry.stands or entry.bound != (None if entry.status == "withheld" else units.high):
@@ -43,6 +44,7 @@ def _check_bound(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
 
 
 def _check_declaration(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
+    """Check that a long-run entry's ρ is the one that a declared dependence gives at its lag."""
     spec = certificate.resolved_spec
     if spec.dependence.basis != "declared" or entry.claim != "long_run" or entry.lag is None:
         return
@@ -53,6 +55,7 @@ def _check_declaration(certificate: Certificate, entry: Entry) -> Iterator[Misma
 
 
 def _check_complexity(certificate: Certificate, entry: Entry) -> Iterator[Mismatch]:
+    """Check an entry's lag, blocks and estimated ρ, and that it pays at least the nats that it owes."""
     if (complexity := entry.complexity) is None or entry.lag is None or entry.rho is None:
         return
     dependence, horizon = certificate.dependence, certificate.resolved_spec.horizon
@@ -75,6 +78,7 @@ def _check_complexity(certificate: Certificate, entry: Entry) -> Iterator[Mismat
 
 
 def _check_target(certificate: Certificate) -> Iterator[Mismatch]:
+    """Check one target's range, each of its entries, and its headline."""
     for span in {certificate.metric.range, *(entry.range for entry in certificate.entries)}:
         yield from differs("range", span, certificate.metric.to_metric().range)
     for entry in certificate.entries:
@@ -86,6 +90,7 @@ def _check_target(certificate: Certificate) -> Iterator[Mismatch]:
 
 
 def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
+    """Yield every way in which a certificate of format 1 disagrees with its own figures or its spec."""
     views, count = certificate.by_target(), len(certificate.entries)
     yield from differs("delta", certificate.delta, certificate.resolved_spec.delta)
     owed = count + len(views) * (certificate.dependence.basis == "finite_state")

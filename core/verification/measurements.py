@@ -1,4 +1,4 @@
-"""The checks that need the data, and for one of our fits, its draws."""
+"""These checks need the certificate's data, and for a network that Ergocert fitted, its draws too."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -41,6 +41,7 @@ _MEASURED = ("range", "empirical", "uncapped", "at_cap", "measured", "model_empi
 
 
 def _check_entry(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
+    """Compare a stated entry with the one made again from the data. A looser stated bound is no mismatch."""
     for name in _EXACT:
         yield from unequal(name, getattr(stated, name), getattr(redone, name))
     yield from unequal("assumptions", len(stated.assumptions), len(redone.assumptions))
@@ -64,7 +65,7 @@ def _check_entry(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
 
 
 def check_measurements(view: Certificate, redone: Findings) -> Iterator[Mismatch]:
-    """Hold one target's figures against those that its data give."""
+    """Compare one target's stated figures with those that its data give, and yield any mismatch."""
     for name, value in redone.metric.options.items():
         stated = view.metric.options.get(name)
         is_number = isinstance(value, float) and isinstance(stated, float)
@@ -81,7 +82,10 @@ def check_measurements(view: Certificate, redone: Findings) -> Iterator[Mismatch
 
 
 def check_plain_scores(view: Certificate, redone: Findings) -> Iterator[Mismatch]:
-    """Hold an older certificate's plain scores against its data. Its bounds were made by rules that have changed."""
+    """Compare an older certificate's uncapped scores with those that its data give.
+
+    Its bounds are not compared, since they were made by rules that have changed.
+    """
     stated, found = (cast(dict[str, dict[str, dict[str, float]]], one.scores) for one in (view, redone))
     for rows, predictor, name in product(("training", "holdout"), PREDICTORS, ("mae", "rmse", "log_loss")):
         if view.rows.get(rows) != redone.rows.get(rows):
@@ -93,7 +97,10 @@ def check_plain_scores(view: Certificate, redone: Findings) -> Iterator[Mismatch
 
 
 def check_table_hash(stated: str | None, data: bytes) -> Iterator[Mismatch]:
-    """A data set that has a parent was never one file, so its table stands for it."""
+    """Yield a mismatch unless the Parquet table in `data` has contents with the stated hash.
+
+    A data set that has a parent was never one file, so it is known by its table's contents.
+    """
     try:
         found = contents_sha256(Table.from_parquet(data))
     except (ValueError, KeyError, OSError):
@@ -105,7 +112,10 @@ def check_table_hash(stated: str | None, data: bytes) -> Iterator[Mismatch]:
 def certify_again(
     certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None = None
 ) -> list[Findings]:
-    """Work out each target's findings afresh, by today's rules."""
+    """Work out each target's findings afresh from the data and the draws, by today's rules.
+
+    Raises `InputError` if a fit's draws are not given, or if the data and the spec would be refused today.
+    """
     facts, spec = certificate.dataset, certificate.resolved_spec
     table = Table.from_parquet(data) if facts.parent else read_table(data, facts.read_options, limits)[0]
     if spec.threshold is None and decision_of(table, spec).threshold:

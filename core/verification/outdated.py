@@ -1,4 +1,4 @@
-"""The conclusions of an older certificate that would not be drawn today.
+"""This finds the conclusions of an older certificate that would not be drawn today.
 
 They are no mismatches: the certificate is as it was issued. But whoever relies on it should know.
 """
@@ -18,14 +18,17 @@ _CLAIMS = {"observed": "on past rows", "long_run": "in the long run"}
 
 
 def _ranking(entry: Entry) -> str | None:
+    """Return "better" or "worse" as a comparison certifies the model, or None if it certifies neither."""
     return "better" if entry.better else "worse" if entry.worse else None
 
 
 def _requirement_changed(stated: RequirementResult, state: str, why: str) -> str:
+    """Write the sentence that says that a requirement would have another state today, and why."""
     return f"{quote(stated.name)} {stated.state} when this was issued, and today it would be {state}. {why}".strip()
 
 
 def _ranking_changed(stated: Entry, today: str | None) -> str:
+    """Write the sentence that says that a comparison would come out differently today."""
     return (
         f"It certified {PREDICTORS[stated.predictor]} {_ranking(stated)} than the baseline {_CLAIMS[stated.claim]}, "
         f"and today {'it would be ' + today if today else 'neither would be shown to be better'}."
@@ -33,6 +36,7 @@ def _ranking_changed(stated: Entry, today: str | None) -> str:
 
 
 def _worst_group(view: Certificate) -> Iterator[str]:
+    """Say so if the group that was worst with the cap is not the one that is worst without it."""
     better = view.metric.definition.better
     groups = [one for one in view.groups if one.predictor == view.headline.predictor and one.bound is not None]
     if groups := [one for one in groups if one.rows]:
@@ -45,6 +49,7 @@ def _worst_group(view: Certificate) -> Iterator[str]:
 
 
 def _threshold(view: Certificate) -> Iterator[str]:
+    """Say so if a cost was measured for the likeliest class, where today the cheapest threshold would be used."""
     if (table := view.metric.options.get("table")) and not (cheapest := Decision.cheapest(table)).is_likeliest:
         rule = cheapest.words((view.metric.labels or [])[1])
         yield f"Its cost is that of the likeliest class. Today, probabilities would be judged with {rule}."

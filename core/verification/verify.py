@@ -1,4 +1,4 @@
-"""Every check that the files at hand allow."""
+"""This runs every check of a certificate that the files at hand allow."""
 
 from typing import Any, NamedTuple
 
@@ -21,6 +21,8 @@ from ergocert.core.verification.mismatch import Mismatch, check_hash
 
 
 class Verification(NamedTuple):
+    """This says what verifying a certificate found wrong or outdated, and what was and was not checked."""
+
     mismatches: list[Mismatch]
     checked: list[str]
     unchecked: list[str]  # a sentence for each
@@ -30,6 +32,7 @@ class Verification(NamedTuple):
 def _with_data(
     certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None
 ) -> Verification:
+    """Certify again from the data and compare. For an older format, compare only its scores and conclusions."""
     is_current = certificate.format == CERTIFICATE_FORMAT
     try:
         pairs = list(
@@ -61,6 +64,15 @@ def verify(
     limits: Limits,
     baseline_fit: BaselineFit | None = None,
 ) -> Verification:
+    """Check a certificate's arithmetic, and where its files are given, their hashes and its measured losses.
+
+    `data` is the data set's file, and `draws` is a fit's safetensors file. `baseline_fit` is the fit that it was
+    compared with, if any. The losses are measured only if all the files that it needs are given and nothing else is
+    wrong. The signature is left to `verify_signature`.
+
+    Raises:
+        InputError: The certificate has today's format, but its data and spec are refused.
+    """
     check = format_1.check_arithmetic if certificate.format == 1 else check_arithmetic
     mismatches, checked, unchecked = list(check(certificate)), ["its arithmetic"], []
     if unknown := certificate.unknown_fields():
@@ -88,7 +100,10 @@ def verify(
 
 
 def unsigned_note(certificate: Certificate) -> str:
-    """Only a signature covers a certificate's sentences. So say what its fields, which were checked, come to."""
+    """Warn that a certificate's sentences were not checked, and restate its verdict or headline from its figures.
+
+    Only a signature covers the sentences.
+    """
     view, verdict = certificate.by_target()[0], verdict_of(certificate.requirements, certificate.delta)
     headline = statement(view.resolved_spec, view.metric.to_metric(), view.leading, has_time_column=True)
     said = verdict.statement if verdict else headline
@@ -96,7 +111,10 @@ def unsigned_note(certificate: Certificate) -> str:
 
 
 def verify_signature(document: Any, signature: Signature, keys: PublicKeys) -> Verification:
-    """`document` is the JSON as it stands in its file, since reading it as a record could drop a change."""
+    """Check that a certificate was signed by one of the given keys, and has not changed since.
+
+    `document` is the JSON as it stands in its file, since reading it as a record could drop a change.
+    """
     if (key := next((key for key in keys.items if key.key_id == signature.key_id), None)) is None:
         return Verification(
             [Mismatch("signature", f"The key {quote(signature.key_id)} is not among the keys.")], [], [], []
