@@ -1,4 +1,4 @@
-"""From random dense networks to sparse ones: Adam on small batches, with an L1 penalty and gradual pruning."""
+"""A descent makes a random dense network sparse, by Adam on small batches with an L1 penalty and gradual pruning."""
 
 import math
 from collections.abc import Callable
@@ -18,13 +18,14 @@ _NEGLIGIBLE = 0.01
 
 
 def _first_weights(objective: Objective, random: np.random.Generator, count: int) -> Floats:
+    """Draw `count` dense networks to start from, with normal weights scaled by each layer's fan-in."""
     network = objective.network
     spreads = [np.full(layer.units * (layer.fan_in + 1), (layer.fan_in + 1) ** -0.5) for layer in network.layers]
     return random.normal(0, np.concatenate(spreads) * objective.allowed, (count, network.parameters))
 
 
 def _step(number: int, steps: int, rows: int) -> Step:
-    """The last batch also takes the rows that are left over."""
+    """Return the batch and the rates of Adam's step `number` of `steps`. The last batch takes any rows left over."""
     batches, done = max(1, rows // BATCH_ROWS), number / steps
     first = number % batches * BATCH_ROWS
     return Step(
@@ -38,6 +39,7 @@ def _step(number: int, steps: int, rows: int) -> Step:
 
 
 def _prune(weights: Tensor, done: float, most_weights: int) -> None:
+    """Set each network's smallest weights to 0 in place, keeping fewer as `done` rises, down to `most_weights`."""
     left = max(0.0, (_PRUNING[1] - done) / (_PRUNING[1] - _PRUNING[0]))
     kept = most_weights + max(0, weights.shape[1] - most_weights) * left**3
     ranks = weights.abs().argsort(dim=1, descending=True, stable=True).argsort(dim=1)
@@ -52,7 +54,12 @@ def descend(
     most_weights: int,
     report: Callable[[float], None],
 ) -> Tensor:
-    """One network for each penalty, which roughly minimises log R̂ + penalty·|θ|₁. `report` hears the fraction done.
+    """Train one sparse network from a random start for each penalty, to roughly minimise log R̂ + penalty·|θ|₁.
+
+    It all happens on the device, and the host never waits for it. `report` is called with the fraction done.
+
+    Returns:
+        The weights [penalties, D], with at most `most_weights` that are not zero in each network.
 
     It all happens on the device, and the host never waits for it.
     """

@@ -1,4 +1,4 @@
-"""Ways through the space of sparse networks: down a pruning path, and around one network."""
+"""This module explores sparse networks in two ways: down a pruning path, and around one network."""
 
 from collections.abc import Callable, Iterator
 
@@ -15,17 +15,21 @@ _NEARBY = 3  # weights more or fewer
 
 
 def _pruned(objective: Objective, start: Polished, count: int, steps: int = _STEPS) -> Polished:
+    """Drop about `count` weights from a network, and optimise the rest."""
     return polish(objective, prune(objective, start, count), steps, start)
 
 
 def _regrown(objective: Objective, start: Polished, random: np.random.Generator) -> Polished:
+    """Add a few promising weights to a network, and optimise them all."""
     return polish(objective, regrow(objective, start, 2 + start.size // 10, random), _CAREFUL_STEPS)
 
 
 def pruning_path(
     objective: Objective, weights: Floats, random: np.random.Generator, check: Callable[[], None], sizes: range
 ) -> Iterator[Polished]:
-    """The best network found at each of a falling list of sizes, down to the least of `sizes`.
+    """Prune a network step by step, and yield the best network found at each size, down to the least of `sizes`.
+
+    Networks larger than `sizes` are not worth regrowing, so they are only pruned. `check` may raise, to stop.
 
     Only those among `sizes` are worth regrowing. `check` may raise, to stop.
     """
@@ -47,7 +51,7 @@ def pruning_path(
 
 
 def neighbours(objective: Objective, start: Polished, random: np.random.Generator) -> Iterator[Polished]:
-    """Networks of about the same size, reached by growing a unit and some weights, and pruning back."""
+    """Yield networks of about the size of `start`, made by adding a unit and some weights and then pruning back."""
     current = _regrown(objective, polish(objective, add_unit(objective, start.weights, random), 3 * _STEPS), random)
     while current.size > max(1, start.size - _NEARBY):
         count = max(1, (current.size - start.size) // 2)

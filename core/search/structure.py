@@ -1,4 +1,4 @@
-"""Changes to one network that leave its outputs as they are."""
+"""This module tidies and rescales a network without changing its outputs, and says how its units are wired."""
 
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ _ROOM = 0.8
 
 
 def _matrices(network: Network, weights: Floats) -> list[Floats]:
-    """Views, so that writing to them changes `weights`."""
+    """Return each layer's [units, fan_in + 1] matrix as a view, so that writing to it changes `weights`."""
     return [weights[layer.parameters].reshape(layer.units, layer.fan_in + 1) for layer in network.layers]
 
 
@@ -31,7 +31,9 @@ def tidy(network: Network, weights: Floats) -> Floats:
 
 
 def rescaled(network: Network, weights: Floats, for_volume: bool = False) -> Floats:
-    """Give each ReLU unit incoming and outgoing weights of equal size, or else the size that costs fewest nats.
+    """Return the same network with each ReLU unit's incoming and outgoing weights scaled to an equal size.
+
+    With `for_volume`, they get the sizes that cost a bound the fewest nats instead.
 
     Scaling a unit by c scales the volume of equally good networks by c^(weights in − weights out), so the side
     with more weights should be as large as the prior allows.
@@ -53,7 +55,7 @@ def rescaled(network: Network, weights: Floats, for_volume: bool = False) -> Flo
 
 
 def anchors(network: Network, weights: Floats) -> Integers:
-    """Each ReLU unit's largest incoming weight. Holding them still takes away the freedom to rescale."""
+    """Return the index of each ReLU unit's largest incoming weight. Fixing these removes the freedom to rescale."""
     places = []
     for layer, matrix in zip(
         network.layers[: network.depth * network.is_homogeneous], _matrices(network, weights), strict=False
@@ -64,18 +66,19 @@ def anchors(network: Network, weights: Floats) -> Integers:
 
 
 def nodes_in_use(network: Network, weights: Floats) -> Flags:
+    """Mark every node except the hidden units that have no non-zero incoming weight or bias."""
     in_use = np.ones(network.nodes, bool)
     in_use[network.hidden] = np.bincount(network.destinations, weights != 0, network.nodes)[network.hidden] > 0
     return in_use
 
 
 def vacancies(network: Network, weights: Floats) -> Flags:
-    """The absent weights between nodes that are in use."""
+    """Mark the zero weights that would join two nodes that are in use."""
     in_use = nodes_in_use(network, weights)
     return np.asarray(in_use[network.sources] & in_use[network.destinations] & (weights == 0))
 
 
 def weights_lost_with(network: Network, weights: Floats) -> Floats:
-    """For each weight, how many go if it does: a unit's only way out takes the whole unit along."""
+    """Count, for each weight, how many go if it is pruned. A unit's only outgoing weight takes the whole unit."""
     into, out_of = (np.bincount(ends, weights != 0, network.nodes) for ends in (network.destinations, network.sources))
     return np.asarray(1 + (into * (out_of == 1))[network.sources], float)

@@ -1,4 +1,4 @@
-"""Second-order work on one sparse network: polish it, prune it, and regrow it.
+"""This module uses curvature to polish (optimise), prune and regrow one sparse network.
 
 Polishing is Levenberg and Marquardt's method. Pruning is the optimal brain surgeon's: drop the weight whose loss
 the others can best make up for, w²/(2·[H⁻¹]_ww), and let them. Regrowing is the same test run backwards.
@@ -14,30 +14,37 @@ from ergocert.core.search.objective import Objective
 from ergocert.core.search.structure import anchors, nodes_in_use, rescaled, tidy, vacancies, weights_lost_with
 
 _STEPS_ON_ONE_CURVATURE = 6
-_INSIDE = 0.95  # of the weight bound
+_INSIDE = 0.95  # the share of the weight bound that polishing stays within
 _FIRST_DAMPING = 1e-3
 _MOST_VACANCIES = 64
 _TRIAL_UNITS, _TRIAL_LINKS, _TRIAL_WEIGHT = 32, 2.5, 0.02
 
 
 class Polished(NamedTuple):
+    """This is a sparse network whose weights have been optimised, with its mean training loss and curvature."""
+
     weights: Floats
     risk: float
     curvature: Floats  # along the non-zero weights
 
     @property
     def size(self) -> int:
+        """Count the non-zero weights."""
         return len(self.curvature)
 
 
 def _damped(curvature: Floats, ridge: float, damping: float) -> Floats:
+    """Return the curvature with the ridge, the damping and an allowance for rounding added to its diagonal."""
     damped = curvature.copy()
     damped.flat[:: len(damped) + 1] += ridge + damping + ROUNDING * curvature.diagonal()
     return damped
 
 
 def _carried(near: Polished | None, given: Floats, weights: Floats) -> Floats | None:
-    """The curvature of a larger network nearby, in the units of `weights`, which are those `given` but rescaled."""
+    """Reuse the curvature of the larger network `near` for `weights`, or return None if their wiring differs.
+
+    `weights` are those `given` but rescaled, and the curvature is converted to their units.
+    """
     active = weights != 0
     if near is None or not (
         near.weights[active].all() and np.array_equal(np.sign(given[active]), np.sign(weights[active]))
@@ -48,7 +55,11 @@ def _carried(near: Polished | None, given: Floats, weights: Floats) -> Floats | 
 
 
 def polish(objective: Objective, given: Floats, steps: int, near: Polished | None = None) -> Polished:
-    """The curvature is by far the dearest part, so it is measured seldom, and learnt from the gradients between."""
+    """Optimise a network's non-zero weights by up to `steps` steps of Levenberg and Marquardt's method.
+
+    The curvature is by far the dearest part, so it is measured seldom, and learnt from the gradients between. `near` is
+    a larger network nearby, whose curvature may serve for the first steps.
+    """
     network, limit = objective.network, _INSIDE * objective.network.weight_bound
     weights = np.clip(rescaled(network, tidy(network, given)), -limit, limit)
     if not weights.any():
@@ -66,7 +77,10 @@ def polish(objective: Objective, given: Floats, steps: int, near: Polished | Non
 
 
 def prune(objective: Objective, polished: Polished, count: int) -> Floats:
-    """With at least `count` weights fewer."""
+    """Return the weights with at least `count` of the least useful set to 0, and the rest adjusted to make up.
+
+    Each ReLU unit's anchor is held still, so fewer are dropped if only those are left.
+    """
     network, weights = objective.network, polished.weights.copy()
     active = np.flatnonzero(weights)
     is_free = ~np.isin(active, anchors(network, weights))
@@ -89,7 +103,7 @@ def prune(objective: Objective, polished: Polished, count: int) -> Floats:
 
 
 def regrow(objective: Objective, polished: Polished, count: int, random: np.random.Generator) -> Floats:
-    """With up to `count` more weights, each next to 0, where they would help most."""
+    """Return the weights with up to `count` more, placed where they would help most and given values next to 0."""
     weights = polished.weights
     places = random.permutation(np.flatnonzero(vacancies(objective.network, weights) & objective.allowed))
     probe = weights.copy()
@@ -106,7 +120,10 @@ def regrow(objective: Objective, polished: Polished, count: int, random: np.rand
 
 
 def add_unit(objective: Objective, weights: Floats, random: np.random.Generator) -> Floats:
-    """With the best of some random new units in one layer, each judged by what it could explain on its own."""
+    """Return the weights with one more hidden unit, or unchanged if there is no room for one.
+
+    The unit is the best of several random ones, each judged by what it could explain on its own.
+    """
     network = objective.network
     in_use = nodes_in_use(network, weights)
     if not len(spare := np.flatnonzero(~in_use)):
