@@ -1,4 +1,4 @@
-"""The pilot: all that looks at the training rows to choose a shape, a temperature and where the sampler starts.
+"""The pilot searches the training rows to choose a network's shape, a temperature and where the sampler starts.
 
 Only the shape is paid for. The rest is a constant to the certified runs, whose contract holds for any start.
 """

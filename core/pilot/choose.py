@@ -1,4 +1,4 @@
-"""From the training rows to a shape, a temperature, and the networks to start from."""
+"""This module runs the pilot, from the training rows to a shape, a temperature, and the networks to start from."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -43,6 +43,8 @@ _WORTH_POOLING = 1.5
 
 
 class Choice(NamedTuple):
+    """This is what the pilot chose, with the means to estimate how other temperatures would have done."""
+
     temperature: float
     starts: list[Candidate]  # best first
     scores: list[float]  # of the best networks
@@ -54,7 +56,7 @@ class Choice(NamedTuple):
 def _most_accurate(
     goal: MostAccurate, objective: Objective, paths: Sequence[PruningPath]
 ) -> tuple[float, list[Candidate]]:
-    """The lowest temperature that is about as accurate as any, with the networks that it favours."""
+    """Return the lowest temperature that is about as accurate as any, and the network it favours on each path."""
     temperatures = goal.temperatures(objective, paths[0].candidates[-1])
     by_path = [dominants(path.candidates, temperatures) for path in paths]
     favoured = {tried: list(starts) for tried, *starts in zip(temperatures, *by_path, strict=True)}
@@ -64,17 +66,21 @@ def _most_accurate(
 
 
 def _worth(rows: FitRows) -> float:
-    """What the temperature counts the examples as. Few rows cannot validate a choice, so the prior must guard it."""
+    """Return how many independent rows the examples count as, which limits how high the temperature may go.
+
+    Few rows cannot validate a choice, so they count for less, and the prior guards the choice instead.
+    """
     independent = rows.examples.distinct / math.sqrt(rows.spec.furthest)
     return min(len(rows.examples.inputs), independent * max(1, independent / _ROWS_TO_VALIDATE) / MOST_OVER_LIKELIHOOD)
 
 
 def _shuffled(rows: FitRows) -> Integers:
+    """Return the training examples' indices in a random order that the spec's seed fixes."""
     return np.random.default_rng([Stream.SEARCH, rows.spec.seed]).permutation(len(rows.examples.inputs))
 
 
 def objective_of(rows: FitRows, shape: Network, compute: Compute, chosen: Integers | slice | None = None) -> Objective:
-    """By default on all the examples."""
+    """Make the search's objective for a shape on the `chosen` training examples, by default all of them shuffled."""
     examples, chosen = rows.examples, _shuffled(rows) if chosen is None else chosen
     inputs = examples.inputs[chosen]
     targets = rows.encoding.scale_targets(examples.outcomes[chosen], inputs)
@@ -89,7 +95,12 @@ def choose(
     compute: Compute,
     report: Callable[[float], None],
 ) -> Choice:
-    """With no `temperature`, the spec's word for one is the goal."""
+    """Search the training rows for a shape, a temperature and the networks that the sampler starts from.
+
+    Args:
+        temperature: The temperature to use, or None to find one by the goal that the spec's `temperature` names.
+        report: It is called with the fraction done, from any thread, and may raise to stop the search.
+    """
     spec, order = rows.spec, _shuffled(rows)
     seen = round((1 - _VALIDATED_SHARE) * len(order)) if spec.temperature == "most_accurate" else len(order)
     searched = order[order < seen][:_MOST_SEARCHED_ROWS]
@@ -97,6 +108,7 @@ def choose(
     estimator = BoundEstimator(rows, searched)
 
     def bound_of(candidate: Candidate, outputs: Outputs, nats: float) -> float:
+        """Estimate the mean bound of draws around a candidate, from their outputs and what they cost in nats."""
         return estimator.bound(complexity_of(rows, candidate.network, candidate.centre, -nats), outputs)
 
     tightest = Tightest(bound_of, len(order))
@@ -128,6 +140,7 @@ def choose(
         whole = objective_of(rows, objective.network, compute)
 
         def on_all_rows(start: Candidate) -> Candidate:
+            """Optimise a starting network again on all the examples, since the search saw only some of them."""
             report(1.0)
             return Candidate(whole.network, polish(replace(whole), start.polished.weights, _LAST_POLISH))
 

@@ -1,4 +1,4 @@
-"""The search: a few descents for every shape, more for the best two, and then refinement of the best networks.
+"""The pilot's search makes a few descents for every shape and more for the best two, then refines the best networks.
 
 Each piece of work has a random stream of its own, so the threads that share them change no number.
 """
@@ -32,7 +32,7 @@ _DESCENT_SHARE = 0.3  # of the progress shown
 
 
 class PruningPath(NamedTuple):
-    """What one descent led to."""
+    """A pruning path holds the networks of each size that pruning one descent gave, and the best of them."""
 
     best: Pick
     candidates: list[Candidate]  # rising in size
@@ -48,35 +48,44 @@ def _best_first(paths: Iterable[PruningPath]) -> list[PruningPath]:
 
 
 def of_best_shape(paths: Sequence[PruningPath]) -> list[PruningPath]:
+    """Keep the paths that have the same shape as the first, given paths that are sorted best first."""
     return [path for path in paths if path.shape == paths[0].shape]
 
 
 @dataclass(frozen=True)
 class Explorer:
+    """An explorer searches for the networks that score best by a goal, and shares the work among threads."""
+
     objective: Objective
     goal: Goal
     effort: Effort
     seed: int
     threads: Executor
-    report: Callable[[float], None]  # hears the fraction done, from any thread, and may raise
+    report: Callable[[float], None]  # is called with the fraction done, from any thread, and may raise
 
     def _follow(
         self, tasks: Sequence[tuple[Network, Floats]], step: int, fractions: tuple[float, float], sizes: range
     ) -> list[PruningPath]:
-        """One descent for each shape and penalty, and its pruning path."""
+        """Run a descent and its pruning path for each shape and penalty in `tasks`, and return them best first.
+
+        `step` picks the random streams, and `fractions` is the range of progress that this work reports.
+        """
         done, descended = list[int](), [0.0] * len(tasks)
 
         def check() -> None:
+            """Report the progress so far, which lets the caller stop the search by raising."""
             share = _DESCENT_SHARE * float(np.mean(descended)) + (1 - _DESCENT_SHARE) * len(done) / total
             self.report(fractions[0] + (fractions[1] - fractions[0]) * share)
 
         def note(place: int, fraction: float) -> None:
+            """Record and report how far one task's descents have got."""
             descended[place] = fraction
             check()
 
         total = sum(len(penalties) for _, penalties in tasks)
 
         def descents(place: int) -> list[tuple[Network, float, Floats]]:
+            """Run one task's descents, and return the shape, penalty and weights of each."""
             (network, penalties), effort = tasks[place], self.effort
             shaped, random = replace(self.objective, network=network), self._random(step, place)
             most = min(effort.most_weights, 2 * sizes.stop)
@@ -86,6 +95,7 @@ class Explorer:
             return [(network, *pair) for pair in zip(penalties, found, strict=True)]
 
         def path(place: int) -> PruningPath:
+            """Prune one descent's network step by step, and pick the best size."""
             network, penalty, weights = starts[place]
             shaped = replace(self.objective, network=network)
             found = pruning_path(shaped, weights, self._random(step + 1, place), check, sizes)
@@ -97,10 +107,11 @@ class Explorer:
         return _best_first(self.threads.map(path, range(len(starts))))
 
     def _random(self, step: int, place: int) -> np.random.Generator:
+        """Return the random generator of one piece of work, at `place` within a `step` of the search."""
         return np.random.default_rng([Stream.SEARCH, self.seed, step, place])
 
     def scout(self, shapes: Sequence[Network]) -> list[PruningPath]:
-        """Best first."""
+        """Try a few descents for every shape, then more for the best one or two. Return all paths, best first."""
         edges = np.geomspace(*_PENALTIES, 2 * self.effort.scouts + 1)
         scouted = self._follow(
             [(shape, edges[1::2] if shape.depth else np.zeros(1)) for shape in shapes[::-1]],
@@ -127,6 +138,7 @@ class Explorer:
     def _shake(
         self, paths: Sequence[PruningPath], step: int, tries: int, fractions: tuple[float, float]
     ) -> list[PruningPath]:
+        """Try up to `tries` times to replace each path's best network by a better neighbour. Sort them best first."""
         done = list[int]()
 
         def improve(place: int) -> PruningPath:
@@ -148,7 +160,10 @@ class Explorer:
         return _best_first(self.threads.map(improve, range(len(paths))))
 
     def refine(self, paths: list[PruningPath]) -> list[PruningPath]:
-        """Shake the best paths' networks, of whatever shape, and keep any gain. The better half go on longer."""
+        """Improve the best paths' networks by trying their neighbours, and return all the paths, best first.
+
+        The best paths may be of any shape. The better half of them get more tries.
+        """
         count, tries = self.effort.starts, self.effort.refinements
         paths = _best_first([*self._shake(paths[:count], 4, tries // 3, (0.7, 0.85)), *paths[count:]])
         count = -(-count // 2)

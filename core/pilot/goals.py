@@ -1,4 +1,4 @@
-"""What each kind of temperature asks of a candidate. The pilot searches alike for all, and keeps the lowest score."""
+"""A goal scores candidates for one way of choosing the temperature. The pilot keeps the lowest score."""
 
 import math
 from abc import ABC, abstractmethod
@@ -32,39 +32,45 @@ _SURENESS = 0.9
 _EMPTY_NATS = 1.0
 _SHRINKAGE_BATCHES = 120
 
-# From a candidate, some draws' outputs on the searched rows, and their nats, to their mean bound.
+# It takes a candidate, some draws' outputs on the searched rows and their nats, and returns their mean bound.
 BoundOf = Callable[[Candidate, Outputs, float], float]
 
 
 class Pick(NamedTuple):
+    """A pick is a candidate with its temperature and its score, of which lower is better."""
+
     score: float
     temperature: float
     candidate: Candidate
 
 
 class Goal(ABC):
+    """A goal says which candidate and temperature the pilot should prefer. The search is the same for every goal."""
+
     def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
-        """A pruning path, for as long as smaller networks may yet be better."""
+        """Yield a pruning path's candidates, largest first, for as long as smaller ones may yet be better."""
         return falling
 
     @abstractmethod
     def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
-        """With `near`, at its temperature."""
+        """Pick the best candidate and a temperature for it. With `near`, the temperature may be kept at that one's."""
 
 
 def dominant(candidates: Sequence[Candidate], temperature: float) -> Candidate:
-    """The one that the Gibbs posterior favours."""
+    """Return the candidate around which the Gibbs posterior has most mass, at this temperature."""
     return max(candidates, key=lambda candidate: candidate.log_z(temperature))
 
 
 def dominants(candidates: Sequence[Candidate], temperatures: Sequence[float]) -> list[Candidate]:
-    """The same for each temperature."""
+    """Return, for each temperature, the candidate around which the Gibbs posterior has most mass."""
     log_zs = np.array([candidate.log_zs(np.array(temperatures)) for candidate in candidates])
     return [candidates[place] for place in log_zs.argmax(axis=0)]
 
 
 @dataclass(frozen=True)
 class Fixed(Goal):
+    """This goal seeks the network that the Gibbs posterior favours at a given temperature."""
+
     temperature: float
 
     def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
@@ -73,7 +79,7 @@ class Fixed(Goal):
 
 
 class LeastRisk(Goal):
-    """The erm estimator's. Candidates already keep to the most weights allowed."""
+    """This goal, the `erm` estimator's, seeks the least training loss. Candidates already keep to the size limit."""
 
     def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
         return islice(falling, 2)
@@ -84,7 +90,7 @@ class LeastRisk(Goal):
 
 
 class Estimate(NamedTuple):
-    """Of a typical draw around a candidate."""
+    """This is the estimated bound and mean training loss of a typical draw around a candidate."""
 
     bound: float
     risk: float
@@ -92,19 +98,24 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Tightest(Goal):
+    """This goal seeks the network and the temperature whose draws would have the lowest bound."""
+
     bound_of: BoundOf
     rows: int
 
     def estimate(self, objective: Objective, candidate: Candidate, temperature: float) -> Estimate:
+        """Estimate the bound and the training loss of draws around a candidate, from a few Gaussian draws."""
         widths = candidate.best_widths(objective.few_rows, temperature)
         risks, outputs = objective.risks_and_outputs(candidate.draws(widths, _JUDGED_DRAWS))
         return Estimate(self.bound_of(candidate, outputs, candidate.nats(widths)), float(risks.mean()))
 
     def score(self, objective: Objective, candidate: Candidate, temperature: float) -> float:
+        """Score a candidate by its estimated bound, raised a little for its training loss. Lower is better."""
         bound, risk = self.estimate(objective, candidate, temperature)
         return bound * (1 + _WORTH_OF_RISK * risk)
 
     def _climb(self, objective: Objective, candidate: Candidate, first: float, stride: int) -> Pick:
+        """Find a candidate's locally best temperature, by moving from `first` along the grid, `stride` at a time."""
         scores: dict[int, float] = {}
         place = min(range(len(TEMPERATURES)), key=lambda other: abs(math.log(TEMPERATURES[other] / first)))
         while True:
@@ -137,23 +148,24 @@ class Tightest(Goal):
 
 @dataclass(frozen=True)
 class MostAccurate(Goal):
-    """By the training loss on the last training rows, which the search does not see."""
+    """This goal seeks the least loss on the last training rows, which the search does not see."""
 
     inputs: Floats
     targets: Floats
-    rows: float  # as many independent ones as the temperature may count
-    paths: int = 0  # among the validated rows, that do not overlap
+    rows: float  # how many independent rows the temperature may count
+    paths: int = 0  # how many forecast paths the validation rows hold without overlap
 
     _outputs: dict[Candidate, Outputs] = field(default_factory=dict)
 
     def _mean_outputs(self, candidates: Sequence[Candidate]) -> Floats:
+        """Return the mean of the candidates' outputs on the validation rows, as [rows, outputs]."""
         for one in candidates:
             if one not in self._outputs:
                 self._outputs[one] = one.network.forward(one.centre, self.inputs).astype(np.float32)
         return np.asarray(np.mean([self._outputs[one] for one in candidates], axis=0, dtype=np.float64))
 
     def shrinkage(self, objective: Objective, candidates: Sequence[Candidate]) -> float:
-        """How much of their mean's correction is shown to improve on no correction at all."""
+        """Choose what share of the candidates' mean correction to keep, or 0 if none is shown to beat no correction."""
         # The prior has no empty network, so one that is worse than none may still be favoured.
         highest = self.temperatures(objective, candidates[0])[-1]
         if (
@@ -165,6 +177,7 @@ class MostAccurate(Goal):
         batches = np.array_split(np.arange(len(outputs)), min(len(outputs), _SHRINKAGE_BATCHES))
 
         def losses(shrinkage: float) -> Floats:
+            """Return the mean loss on each batch of validation rows, when this share of the correction is kept."""
             return np.array([objective.loss.mean(shrinkage * outputs[rows], self.targets[rows]) for rows in batches])
 
         gains = {shrinkage: sure_gain(losses(0) - losses(shrinkage), self.paths, _SURENESS) for shrinkage in SHRINKAGES}
@@ -180,12 +193,15 @@ class MostAccurate(Goal):
                 return
 
     def temperatures(self, objective: Objective, largest: Candidate) -> list[float]:
-        """Far past the temperature of a likelihood, the draws only crowd together, and their bound grows."""
+        """List the temperatures worth trying, in rising order, up to a multiple of a likelihood's temperature.
+
+        Far past that, the draws only crowd together, and their bound grows.
+        """
         highest = MOST_OVER_LIKELIHOOD * self.rows / objective.loss.noise(largest.polished.risk)
         return [temperature for temperature in TEMPERATURES if temperature <= max(1, highest)]
 
     def score(self, objective: Objective, candidates: Sequence[Candidate], temperature: float) -> float:
-        """Of their mean."""
+        """Return the validation loss of the candidates' mean, plus an allowance for the noise of the draws."""
         outputs = self._mean_outputs(candidates)
         noise = _NOISE_KEPT * np.mean([one.size for one in candidates]) / (2 * temperature)
         return float(objective.loss.mean(outputs, self.targets) + noise)
