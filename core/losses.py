@@ -1,4 +1,4 @@
-"""The training losses, each as one record. A back end has its own arithmetic for each `code`."""
+"""This module defines each training loss as one record. A back end has its own arithmetic for each `code`."""
 
 import math
 from collections.abc import Callable
@@ -19,6 +19,8 @@ _LEAST_RISK = 1e-9
 
 
 class OracleConstants(NamedTuple):
+    """These are the constants of a loss that the oracle bound needs."""
+
     lipschitz: float  # K_ℓ
     bernstein: float  # K: the variance of the excess loss is at most this times its mean
     span: float  # C
@@ -27,6 +29,8 @@ class OracleConstants(NamedTuple):
 
 @dataclass(frozen=True)
 class Loss:
+    """A loss holds what the search, the sampler and the oracle bound need to know about one training loss."""
+
     code: int
     is_of_classes: bool  # then the outputs are logits
     mean: Callable[[Floats, Floats], float]  # R̂, from outputs and scaled targets
@@ -35,17 +39,18 @@ class Loss:
     oracle_constants: Callable[[float, float], OracleConstants] | None  # from the bounds on outputs and on targets
 
     def terms(self, outputs: int) -> int:
-        """A row's loss is the mean over several targets, but one term for several classes."""
+        """Count the terms that a row's loss is the mean of: one for each target, but one in all for classes."""
         return 1 if self.is_of_classes else outputs
 
 
 def _log_softmax(outputs: Outputs) -> Outputs:
-    """Here, since a bare GPU host has no SciPy."""
+    """Turn each row's logits into log probabilities. It is written here because a bare GPU host has no SciPy."""
     shifted = outputs - outputs.max(axis=1, keepdims=True)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
 def _square_constants(clip: float, largest_target: float) -> OracleConstants:
+    """Return the square loss's oracle constants, for outputs within ±`clip` and targets within ±`largest_target`."""
     reach = clip + largest_target
     return OracleConstants(2 * reach, 4 * reach**2, 2 * reach**2, 4 * clip**2)
 
@@ -93,4 +98,5 @@ _BY_NAME: dict[LossName, tuple[Loss, Loss]] = {
 
 
 def loss_of(name: LossName, outputs: int = 1) -> Loss:
+    """Return the loss of this name. With several outputs, "logistic" means the softmax's cross-entropy."""
     return _BY_NAME[name][outputs > 1]

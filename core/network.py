@@ -1,4 +1,4 @@
-"""The sparse network: where each parameter sits, and its exact float64 output.
+"""This module lays out a sparse network's parameters, and computes its exact float64 output.
 
 A parameter vector runs layer by layer and unit by unit: a unit's incoming weights, then its bias.
 The set I of a network is the set of its non-zero parameters.
@@ -33,7 +33,7 @@ _ROWS_AT_ONCE = 8192
 
 @dataclass(frozen=True)
 class Layer:
-    """A block of `units` × (`fan_in` + 1) parameters."""
+    """A layer is a block of `units` × (`fan_in` + 1) parameters, with its place among the parameters and nodes."""
 
     fan_in: int
     units: int
@@ -43,7 +43,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Network:
-    """The class of networks, and the two numbers that set its prior."""
+    """A network here is a shape and the settings of its prior. The weights are kept apart from it."""
 
     inputs: int
     depth: int = 1
@@ -57,6 +57,7 @@ class Network:
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
+        """Return the hidden layers in order, and then the output layer."""
         layers = []
         parameter, node = 0, self.inputs + 1
         for fan_in, units in pairwise([self.inputs, *[self.width] * self.depth, self.outputs]):
@@ -67,31 +68,32 @@ class Network:
 
     @property
     def parameters(self) -> int:
-        """D: weights and biases in all."""
+        """Count all the weights and biases, zero or not. Formulas call this D."""
         return int(self.layers[-1].parameters.stop)
 
     @property
     def hidden(self) -> slice:
-        """The nodes of the hidden units."""
+        """Return the slice of the nodes that are hidden units."""
         return slice(self.inputs + 1, self.layers[-1].nodes.start)
 
     @property
     def is_homogeneous(self) -> bool:
-        """Whether a unit's incoming weights can grow by any factor that its outgoing ones shrink by."""
+        """Say whether a unit's incoming weights can grow by any factor that its outgoing ones shrink by."""
         return self.activation in ("relu", "leaky_relu")
 
     @property
     def nodes(self) -> int:
+        """Count the nodes: the inputs, the constant, the hidden units and the outputs."""
         return int(self.layers[-1].nodes.stop)
 
     @property
     def largest_size(self) -> int:
-        """S: the most non-zero parameters that the prior allows."""
+        """Return the most non-zero parameters that the prior allows. Formulas call this S."""
         return min(self.parameters, self.max_weights or self.parameters)
 
     @cached_property
     def sources(self) -> Integers:
-        """The node that each parameter reads."""
+        """Return the node that each parameter reads, as [D]."""
         firsts = [0, *(layer.nodes.start for layer in self.layers[:-1])]
         return np.concatenate(
             [
@@ -102,18 +104,21 @@ class Network:
 
     @cached_property
     def destinations(self) -> Integers:
-        """The node that each parameter feeds, in rising order."""
+        """Return the node that each parameter feeds, as [D]. They are in rising order."""
         nodes = np.arange(self.nodes)
         return np.concatenate([np.repeat(nodes[layer.nodes], layer.fan_in + 1) for layer in self.layers])
 
     def inputs_read(self, weights: Floats) -> Flags:
-        """For networks [draws, D], which inputs have a non-zero weight: [draws, inputs]."""
+        """Mark which inputs each of the networks [draws, D] gives a non-zero weight, as [draws, inputs]."""
         first = self.layers[0]
         matrices = weights[:, first.parameters].reshape(len(weights), first.units, first.fan_in + 1)
         return np.asarray((matrices[:, :, :-1] != 0).any(axis=1))
 
     def forward(self, weights: Floats, inputs: Floats) -> Floats:
-        """One network's clipped outputs [rows, outputs], skipping every unit that nothing reads."""
+        """Compute one network's clipped outputs [rows, outputs], from its `weights` [D] and `inputs` [rows, inputs].
+
+        Every unit that nothing reads is skipped.
+        """
         matrices: list[tuple[Floats, Floats]] = []
         needed = np.arange(self.outputs)
         for layer in reversed(self.layers):

@@ -1,1 +1,1 @@
-"""The two ways in which the sampler reaches the data."""
+"""Back ends evaluate networks on the training rows: by a fused CPU kernel, a Triton GPU kernel or dense torch."""

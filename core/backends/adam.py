@@ -1,4 +1,7 @@
-"""Steps of Adam on log R̂ + penalty·|θ|₁, which each back end takes on its own device. A weight of 0 stays 0."""
+"""This module defines Adam's steps on log R̂ + penalty·|θ|₁, which each back end takes on its own device.
+
+A weight of 0 stays 0.
+"""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +12,7 @@ _LEVEL_RATE, _MEAN_RATE, _LEAST_SQUARE = 0.05, 0.1, 1e-24
 
 
 class Adam(NamedTuple):
-    """Of several networks. Steps change it in place."""
+    """This is Adam's state for several networks, one to a row. Steps change it in place."""
 
     weights: Any
     means: Any
@@ -19,7 +22,7 @@ class Adam(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Or, with an array in each field, several."""
+    """A step holds the batch and the rates of one step of Adam. With an array in each field, it holds several."""
 
     first_row: Any  # a multiple of BATCH_ROWS
     rows: Any
@@ -29,18 +32,22 @@ class Step(NamedTuple):
 
 
 def moved(weight: Any, mean: Any, square: Any, slope: Any, step: Step, root: Any) -> tuple[Any, Any, Any]:
-    """The same arithmetic serves tensors and machine code."""
+    """Return the weight, and its running mean slope and mean squared slope, after one step of Adam.
+
+    The same arithmetic serves tensors and machine code, so the caller passes its own square `root`.
+    """
     mean = mean + (slope - mean) * _MEAN_RATE
     square = square + (slope * slope - square) * step.square_rate
     return weight - mean / root(square + _LEAST_SQUARE) * step.rate, mean, square
 
 
 def levelled(level: Any, risk: Any) -> Any:
+    """Return the running mean of R̂, updated by one more batch's `risk`."""
     return level + (risk - level) * _LEVEL_RATE
 
 
 def moved_on(state: Adam, step: Step, risks: Tensor, gradients: Tensor) -> None:
-    """No value is read back from the device."""
+    """Take one step of Adam in place, from a batch's risks and gradients. No value is read back from the device."""
     state.levels.copy_(levelled(state.levels, risks))
     slopes = gradients + (state.penalties * state.levels * step.penalty_share)[:, None] * state.weights.sign()
     is_live = state.weights != 0

@@ -1,4 +1,4 @@
-"""Which device and back end a fit runs on."""
+"""This module chooses the device and the back end that a fit runs on."""
 
 import logging
 from functools import cache
@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def _on_cuda(name: BackendName, network: Network, loss: Loss, inputs: Floats, targets: Floats) -> SearchBackend:
+    """Make a GPU back end: Triton if it is named and the network fits its kernel, and otherwise dense torch."""
     if name == "triton":
         from ergocert.core.backends import gpu  # Triton comes only with CUDA builds of torch
 
@@ -30,7 +31,10 @@ def _on_cuda(name: BackendName, network: Network, loss: Loss, inputs: Floats, ta
 
 @cache
 def cuda_fault(name: BackendName) -> str | None:
-    """Why this back end does not work here. torch lists a GPU even where it has no code for it, so it is tried."""
+    """Try a back end on this GPU, and return why it does not work, or None if it does.
+
+    A trial is needed because torch lists a GPU even where it has no code for it.
+    """
     network, random = Network(3, depth=2, width=4), np.random.default_rng(0)
     problem = network, loss_of("square"), random.normal(size=(300, 3)), random.normal(size=(300, 1))
     weights = random.normal(size=(2, network.parameters))
@@ -45,6 +49,7 @@ def cuda_fault(name: BackendName) -> str | None:
 
 @cache
 def _works(name: BackendName, is_demanded: bool) -> bool:
+    """Say whether a back end runs on this GPU. If not, raise `SetupError` when it is demanded, and otherwise warn."""
     if (fault := cuda_fault(name)) and is_demanded:
         raise SetupError(f"The {name} back end cannot run on this GPU with torch {torch.__version__} ({fault}).")
     if fault:
@@ -53,6 +58,11 @@ def _works(name: BackendName, is_demanded: bool) -> bool:
 
 
 def choose_device(compute: Compute) -> Device:
+    """Choose the CPU or CUDA, by the settings and by whether a GPU works here.
+
+    Raises:
+        SetupError: The settings contradict each other, or demand a GPU that does not work.
+    """
     if compute.device == "cuda" and compute.backend == "fused":
         raise SetupError("The fused back end runs on a CPU only. Unset ERGOCERT_BACKEND to use CUDA.")
     if compute.device == "cpu" and compute.backend == "triton":
@@ -69,12 +79,22 @@ def choose_device(compute: Compute) -> Device:
 
 
 def choose_backend(compute: Compute) -> BackendName:
+    """Name the fastest back end that the settings allow and that works here.
+
+    Raises:
+        SetupError: The settings demand a device or a back end that cannot run.
+    """
     if choose_device(compute) == "cpu":
         return "torch" if compute.backend == "torch" else "fused"
     return "triton" if compute.backend != "torch" and _works("triton", compute.backend == "triton") else "torch"
 
 
 def make_backend(compute: Compute, network: Network, loss: Loss, inputs: Floats, targets: Floats) -> SearchBackend:
+    """Load `inputs` [rows, inputs] and `targets` [rows, outputs] into the back end that the settings choose.
+
+    Raises:
+        SetupError: The settings demand a device or a back end that cannot run.
+    """
     if choose_device(compute) == "cuda":
         return _on_cuda(choose_backend(compute), network, loss, inputs, targets)
     if compute.backend == "torch":
@@ -85,12 +105,18 @@ def make_backend(compute: Compute, network: Network, loss: Loss, inputs: Floats,
 
 
 def for_search(compute: Compute) -> Compute:
-    """On a CPU the search always takes the kernel, and its threads share whole searches."""
+    """Return the compute settings for the search: the fit's GPU back end, or else the CPU kernel on one thread.
+
+    One thread is enough, because the search's own threads each take whole searches.
+    """
     return Compute("cuda", choose_backend(compute)) if choose_device(compute) == "cuda" else Compute("cpu")
 
 
 def is_device_fault(error: BaseException) -> bool:
-    """After such an error, every later CUDA call in this process fails too. cuBLAS and Triton give theirs no type."""
+    """Say whether an error came from CUDA, after which every later CUDA call in this process fails too.
+
+    cuBLAS and Triton give their errors no type, so the message is read.
+    """
     signs = ("CUDA error", "CUDA driver error", "CUBLAS_STATUS", "Triton Error [CUDA]")
     is_told = isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
     return is_told or isinstance(error, torch.AcceleratorError)

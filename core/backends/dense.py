@@ -1,4 +1,4 @@
-"""The torch back end: dense batched layers and autograd, on any device. It is the reference for the others."""
+"""The torch back end uses dense batched layers and autograd, on any device. It is the reference for the others."""
 
 from collections.abc import Callable
 
@@ -20,6 +20,8 @@ _BYTES_PER_VALUE = 16  # a float32 sum, its activation, and the gradient of each
 
 
 class TorchBackend(TensorBackend):
+    """This back end evaluates networks as dense batched layers, and takes their gradients by autograd."""
+
     def _bytes_per_particle(self) -> int:
         return min(self.rows, _TILE_ROWS[self.device.type]) * self.network.nodes * _BYTES_PER_VALUE
 
@@ -39,7 +41,7 @@ class TorchBackend(TensorBackend):
             return Sums(totals, gradients, torch.cat(kept, dim=2))
 
     def _forward(self, weights: Tensor, inputs: Tensor) -> Tensor:
-        """[particles, outputs, rows]."""
+        """Return the clipped outputs [particles, outputs, rows], from `inputs` [inputs, rows]."""
         network, values = self.network, inputs.expand(len(weights), -1, -1)
         for index, layer in enumerate(network.layers):
             matrices = weights[:, layer.parameters].reshape(-1, layer.units, layer.fan_in + 1)

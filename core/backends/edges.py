@@ -1,4 +1,7 @@
-"""The lists of one network's live edges, which the CPU kernel makes for each particle and then walks."""
+"""This module lists a network's live edges: the non-zero weights that can affect its outputs.
+
+The CPU kernel makes these lists for each particle, and then walks them.
+"""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,17 +14,17 @@ from ergocert.core.network import Network
 
 
 class Wiring(NamedTuple):
-    """Every possible edge, in groups that share their near node. Its parts are arrays, or stand-ins for them."""
+    """A wiring lists every possible edge, grouped by the node at one end. Its parts are arrays or their stand-ins."""
 
     groups: Any
     nodes: Any  # in the order of their visit
-    starts: Any  # of each one's slots
-    parameters: Any  # of each slot
+    starts: Any  # the first slot of each node
+    parameters: Any  # the parameter in each slot
     far_ends: Any
 
 
 class LiveEdges(NamedTuple):
-    """The same for the edges that matter to one network. A unit that reads nothing still has a group."""
+    """This lists the edges that matter to one network, grouped by node. A unit that reads nothing has a group too."""
 
     nodes: Any
     starts: Any
@@ -32,11 +35,13 @@ class LiveEdges(NamedTuple):
 
     @classmethod
     def room_for(cls, network: Network) -> "LiveEdges":
+        """Allocate empty lists that can hold every edge of this shape of network."""
         by_node = (np.zeros(network.nodes + 1, kind) for kind in (np.int64, np.int64, np.float32))
         return cls(*by_node, *(np.zeros(network.parameters, kind) for kind in (np.int64, np.int64, np.float32)))
 
 
 def _wiring(near: Integers, far: Integers, backward: bool) -> Wiring:
+    """Group the edges by their `near` node, in rising order of node, or in falling order if `backward`."""
     order = np.argsort(-near if backward else near, kind="stable")
     starts = np.flatnonzero(np.diff(near[order], prepend=-1))
     return Wiring(len(starts), near[order][starts], np.append(starts, len(order)), order, far[order])
@@ -44,7 +49,7 @@ def _wiring(near: Integers, far: Integers, backward: bool) -> Wiring:
 
 @lru_cache(maxsize=16)
 def wirings_of(network: Network) -> tuple[Wiring, Wiring]:
-    """Into each node from the first, and out of each node from the last."""
+    """Return a network's edges grouped by the node they feed (first to last), and by the node they read (reversed)."""
     sources, destinations = network.sources, network.destinations
     return _wiring(destinations, sources, backward=False), _wiring(sources, destinations, backward=True)
 
@@ -63,7 +68,10 @@ def mark_needed(weights: Array, incoming: Wiring, first_output: Value, nodes: Va
 
 
 def list_live_edges(weights: Array, wiring: Wiring, needed: Array, constant: Value, live: LiveEdges) -> Value:
-    """Fill a group for each needed node, and count the groups. An edge from `constant` is its group's bias."""
+    """Fill `live` with the non-zero edges of each needed node, and return the number of such nodes.
+
+    An edge from the node `constant` is kept apart, as its group's bias.
+    """
     edges, groups = Variable(0), Variable(0)
     with loop(0, wiring.groups) as index, when(needed[wiring.nodes[index]] > 0):
         group = groups.value

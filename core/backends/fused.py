@@ -1,4 +1,4 @@
-"""The CPU back end: it lays the rows out for the fused kernel, and shares particles among threads."""
+"""The CPU back end lays the rows out for the fused kernel, and shares particles among threads."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -33,7 +33,7 @@ _kernels: dict[tuple[Any, ...], Callable[..., None]] = {}
 
 
 class FusedBackend:
-    """The kernel releases the GIL, so plain threads serve."""
+    """This back end evaluates sparse networks by compiled CPU code. That releases the GIL, so threads can share it."""
 
     def __init__(
         self,
@@ -60,6 +60,7 @@ class FusedBackend:
         self._helpers = ThreadPoolExecutor(max(1, threads - 1))
 
     def _compiled(self, writer: Callable[..., None], constants: tuple[Any, ...], *examples: Any) -> Callable[..., None]:
+        """Return a writer's machine code, compiling it once for each activation, loss and processor."""
         with _looking:
             if (key := (writer, self._kind)) not in _kernels:
                 rows = self._by_thread[0]
@@ -67,10 +68,12 @@ class FusedBackend:
         return _kernels[key]
 
     def _run(self, writer: Callable[..., None], constants: tuple[Any, ...], *arguments: Any) -> None:
+        """Call a writer's machine code on the rows and these arguments, in this thread, compiling it if need be."""
         compiled = _kernels.get((writer, self._kind)) or self._compiled(writer, constants, *arguments)
         compiled(*self._addresses[0], *passed(*arguments))
 
     def _in_tiles(self, columns: Any) -> Any:
+        """Lay columns out as float32 tiles [tile, column, rows], with zeros to fill the last tile."""
         tile = self._processor.tile
         tiles = aligned_zeros(-(-self.rows // tile), len(columns), tile)
         padded = np.zeros(len(tiles) * tile, np.float32)

@@ -1,4 +1,4 @@
-"""Many steps of Adam in one call of the CPU kernel."""
+"""This module writes the machine code that takes many steps of Adam in one call on the CPU."""
 
 from collections.abc import Callable
 
@@ -19,6 +19,7 @@ def write_adam(
     count: Value,
     block: Array,  # room for one particle of a `Batch`
 ) -> None:
+    """Write the code that takes `count` steps of Adam on each network in `state`, with gradients from `kernel`."""
     shape, size = rows.shape, rows.shape.parameters
     with loop(0, networks) as network, loop(0, count) as place:
         step = Step(*(field[place] for field in steps))

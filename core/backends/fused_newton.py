@@ -1,4 +1,4 @@
-"""Several steps of Levenberg and Marquardt's method in one call of the CPU kernel. `newton.py` has them in tensors."""
+"""This module writes machine code for Levenberg and Marquardt's steps. `newton.py` has the same steps in tensors."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ _VECTORS = 6
 
 
 class Room(NamedTuple):
-    """A `Newton`, laid out for machine code."""
+    """A room holds a `Newton` state and its working memory, in flat arrays that machine code can use."""
 
     size: Any  # k
     stride: Any  # whole vectors, with room for one number more
@@ -30,7 +30,7 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, state: Newton, restraint: Restraint, share: float) -> "Room":
-        """`share` is that of one row's loss in R̂."""
+        """Copy a state into new working memory. `share` is the weight of one row's loss in R̂."""
         size = len(state.gradient)
         table = np.zeros((2 * size + _VECTORS, stride := (size // _LANES + 1) * _LANES))
         table[:size, :size], table[2 * size, :size] = state.curvature, state.gradient
@@ -38,11 +38,13 @@ class Room(NamedTuple):
         return cls(size, stride, state.weights.nonzero()[0], state.weights.copy(), table, numbers, block)
 
     def state(self) -> Newton:
+        """Read the `Newton` state back out, after the machine code has run."""
         rows: Floats = self.table[:, : self.size]
         risk, damping, is_settled = self.numbers[:_RIDGE].tolist()
         return Newton(self.weights, rows[2 * self.size], rows[: self.size], risk, damping, bool(is_settled))
 
     def row(self, index: Value) -> Array:
+        """Return one row of `table`."""
         return Array.at(self.table, index * self.stride)
 
     def dot(self, left: Array, right: Array) -> Value:
@@ -53,14 +55,17 @@ class Room(NamedTuple):
         return total_of(sums.value)
 
     def add(self, target: Array, factor: Value, source: Array, first: Operand = 0) -> None:
-        """From the vector `first` on."""
+        """Add `factor` times `source` to `target`, starting at the vector numbered `first`."""
         targets, sources = target.in_vectors(_LANES), source.in_vectors(_LANES)
         with loop(first, self.stride / _LANES) as place:
             targets[place] = multiply_add(factor, sources[place], targets[place])
 
 
 def _solve(room: Room, solution: Array) -> None:
-    """Gauss's elimination, on the upper triangle alone. Each row of the factors ends with its right-hand side."""
+    """Solve the damped system into `solution` by Gaussian elimination, on the upper triangle alone.
+
+    Each row of the factors ends with its right-hand side.
+    """
     size = room.size
     with loop(0, size) as pivot:
         above, solution[pivot] = room.row(size + pivot), 0.0
@@ -73,6 +78,7 @@ def _solve(room: Room, solution: Array) -> None:
 
 
 def _learn(room: Room, move: Array, change: Array, expected: Array) -> None:
+    """Update the curvature by damped BFGS, from a `move` and the gradient's `change`. `expected` is working memory."""
     with loop(0, room.size) as index:
         expected[index] = room.dot(room.row(index), move)
     bend, seen = room.dot(move, expected), room.dot(move, change)
@@ -87,6 +93,7 @@ def _learn(room: Room, move: Array, change: Array, expected: Array) -> None:
 
 
 def _step(kernel: Callable[..., None], rows: RowBlock, room: Room) -> None:
+    """Write one step: solve for a move, keep it if it gains, and update the damping and the curvature."""
     size, numbers, block, parameters = room.size, room.numbers, room.block, rows.shape.parameters
     gradient, current, freedom, move, change, expected = (room.row(size * 2 + place) for place in range(_VECTORS))
     risk, damping, ridge, limit = (numbers[place] for place in (_RISK, _DAMPING, _RIDGE, _LIMIT))
@@ -131,5 +138,6 @@ def _step(kernel: Callable[..., None], rows: RowBlock, room: Room) -> None:
 
 
 def write_newton(kernel: Callable[..., None], rows: RowBlock, room: Room, steps: Value) -> None:
+    """Write the code that takes up to `steps` Levenberg-Marquardt steps in `room`, and stops once it has settled."""
     with loop(0, steps), when(room.numbers[_IS_SETTLED].equals(0.0)):
         _step(kernel, rows, room)

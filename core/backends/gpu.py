@@ -1,4 +1,4 @@
-"""The Triton back end: it cuts the rows into tiles for the GPU kernel, and adds up what its programs leave."""
+"""The Triton back end cuts the rows into tiles for the GPU kernel, and adds up the tiles' sums."""
 
 from typing import Any
 
@@ -17,15 +17,17 @@ _LEAST_TILE_ROWS, _MOST_TILES = 256, 128
 
 
 def fits_registers(network: Network) -> bool:
+    """Say whether a network is small enough for the GPU kernel, which keeps its activations in registers."""
     return network.depth <= _MOST_DEPTH and network.layers[0].units <= _MOST_WIDTH
 
 
 def _block(units: int) -> int:
+    """Round a number of units up to a block size that the kernel can use: a power of two, and at least 16."""
     return max(LEAST_BLOCK, 1 << (units - 1).bit_length())
 
 
 def constants_of(network: Network, loss: Loss) -> dict[str, Any]:
-    """What the kernel is compiled for."""
+    """Return the compile-time constants of the GPU kernel, for this network and loss."""
     width, outputs = _block(network.layers[0].units), _block(network.outputs)
     strip = max(LEAST_BLOCK, _STRIP_VALUES // max(width, outputs))
     blocks = {"DEPTH": network.depth, "WIDTH": width, "OUTPUTS": outputs, "STRIP": strip}
@@ -33,9 +35,11 @@ def constants_of(network: Network, loss: Loss) -> dict[str, Any]:
 
 
 class TritonBackend(TensorBackend):
+    """This back end evaluates networks on a GPU by the fused Triton kernel."""
+
     @property
     def _tile_rows(self) -> int:
-        """It follows the number of rows alone, since it sets the order of the sums."""
+        """Return the rows in a tile. It depends on the number of rows alone, since it sets the order of the sums."""
         return _LEAST_TILE_ROWS * -(-self.rows // (_LEAST_TILE_ROWS * _MOST_TILES))
 
     @property
@@ -43,7 +47,7 @@ class TritonBackend(TensorBackend):
         return -(-self.rows // self._tile_rows)
 
     def _bytes_per_particle(self) -> int:
-        """Each tile's gradient in float32, and again in float64 as they are added."""
+        """Return one particle's working memory: each tile's gradient in float32, and again in float64 to be added."""
         return 12 * self._tiles * self.network.parameters
 
     def _sums(self, weights: Tensor, with_gradient: bool, with_outputs: bool) -> Sums:

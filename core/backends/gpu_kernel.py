@@ -1,4 +1,4 @@
-"""The fused GPU kernel: forward pass, loss and gradient, in Triton.
+"""The fused GPU kernel computes the forward pass, the loss and the gradient, in Triton.
 
 One program takes one particle over one tile of rows, a strip at a time, and keeps the activations in registers. It
 adds to sums of its own, so there are no atomics, and the tiles' sums are added afterwards in a fixed order.
@@ -22,7 +22,7 @@ RUN_TIME_NUMBERS = ("rows", "tile_rows", "inputs", "width", "outputs", "size", "
 
 @triton.jit
 def _multiply(left: tl.tensor, right: tl.tensor) -> tl.tensor:
-    """Three TF32 products, which together are about as exact as float32."""
+    """Multiply two matrices by three TF32 products, which together are about as exact as float32."""
     return tl.dot(left, right, input_precision="tf32x3")
 
 
@@ -45,6 +45,7 @@ def _activate(sums: tl.tensor, ACTIVATION: tl.constexpr) -> tl.tensor:
     return values
 
 
+# Turn the loss's slopes at the units' values into its slopes at their sums.
 @triton.jit
 def _through_activation(values: tl.tensor, slopes: tl.tensor, ACTIVATION: tl.constexpr) -> tl.tensor:
     if ACTIVATION == "relu":
@@ -58,6 +59,7 @@ def _through_activation(values: tl.tensor, slopes: tl.tensor, ACTIVATION: tl.con
     return slopes
 
 
+# Return each output's term of the loss, and the loss's slope at that output.
 @triton.jit
 def _losses_and_slopes(outputs: tl.tensor, targets: tl.tensor, is_output: tl.tensor, LOSS: tl.constexpr) -> tl.tuple:
     errors = outputs - targets
@@ -81,7 +83,7 @@ def _losses_and_slopes(outputs: tl.tensor, targets: tl.tensor, is_output: tl.ten
 def _layer(
     start: tl.tensor, units: tl.tensor, fan_in: tl.tensor, sources: tl.tensor, is_source: tl.tensor, UNITS: tl.constexpr
 ) -> tl.tuple:
-    """The places of some of a layer's weights [units, sources] and of its biases, each with which of them exist."""
+    """Return the indices of a layer's weights [units, sources] and of its biases, each with a mask of which exist."""
     unit = tl.arange(0, UNITS)
     firsts, is_unit = start + unit * (fan_in + 1), unit < units
     return firsts[:, None] + sources[None, :], is_unit[:, None] & is_source[None, :], firsts + fan_in, is_unit
@@ -91,7 +93,7 @@ def _layer(
 def _later_layer(
     LAYER: tl.constexpr, sizes: tl.tuple, DEPTH: tl.constexpr, WIDTH: tl.constexpr, OUTPUTS: tl.constexpr
 ) -> tl.tuple:
-    """The one that reads hidden layer LAYER."""
+    """Return the indices and masks of the weights and biases in the layer that reads hidden layer LAYER."""
     inputs, width, outputs = sizes
     start, sources = width * (inputs + 1) + LAYER * width * (width + 1), tl.arange(0, WIDTH)
     if LAYER == DEPTH - 1:
@@ -103,7 +105,7 @@ def _later_layer(
 
 @triton.jit
 def _some_inputs(columns: tl.tensor, read: tl.tuple, first: tl.tensor, strip: tl.tuple) -> tl.tuple:
-    """Which inputs come next among those that are read, which of them exist, and their values [inputs, rows]."""
+    """Load the next block of the inputs that a particle reads: their indices, a mask, and values [inputs, rows]."""
     (names, count), (rows, row, is_row) = read, strip
     place = first + tl.arange(0, _INPUTS_AT_ONCE)
     sources = tl.load(names + place, place < count, 0)
@@ -113,7 +115,10 @@ def _some_inputs(columns: tl.tensor, read: tl.tuple, first: tl.tensor, strip: tl
 
 @triton.jit
 def _add(sums: tl.tensor, exists: tl.tensor, values: tl.tensor) -> None:
-    """Several threads may hold one of these sums, and all must have read it before any writes."""
+    """Add `values` to the sums in memory, where `exists` is true.
+
+    Several threads may hold one of these sums, and all must have read it before any writes.
+    """
     totals = tl.load(sums, exists, 0.0) + values
     tl.debug_barrier()
     tl.store(sums, totals, exists)
@@ -141,6 +146,7 @@ def _back_through_layers(
     return slopes
 
 
+# Compute one particle's loss on one tile of rows, and its gradient and predictions if they are wanted.
 @triton.jit(do_not_specialize=RUN_TIME_NUMBERS)
 def kernel(
     columns: tl.tensor,  # [inputs, rows]

@@ -1,4 +1,4 @@
-"""The CPU kernel for curvature: one network's slopes along its non-zero weights, row by row, and their products."""
+"""This CPU kernel measures curvature, from one network's slopes along its non-zero weights on each row."""
 
 from itertools import product
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ STRIDE = ROWS_AT_ONCE + 16
 
 
 class Jacobian(NamedTuple):
-    """Room for the work on a network of up to `most` non-zero weights."""
+    """This is the working memory for measuring the curvature of a network with up to `most` non-zero weights."""
 
     most: Any  # a whole number of squares
     starts: Any  # of the edges that feed each node
@@ -30,18 +30,19 @@ class Jacobian(NamedTuple):
 
     @classmethod
     def room_for(cls, network: Network, size: int, processor: Processor) -> "Jacobian":
+        """Allocate working memory for a network with at least `size` non-zero weights."""
         most = -(-size // square_side(processor)) * square_side(processor)
         edges = np.zeros(network.nodes + 1, np.int64), np.zeros(most, np.int64), np.zeros(most, np.float32)
         return cls(most, *edges, aligned_zeros(most, STRIDE), np.zeros((most, most)))
 
 
 def square_side(processor: Processor) -> int:
-    """Of the square of products that is summed at once, in registers."""
+    """Return the side of the square of products that this processor can sum at once, in registers."""
     return 4 if processor.lanes == 16 else 3
 
 
 def _list_edges(rows: RowBlock, weights: Array, edges: Jacobian) -> Value:
-    """And count them."""
+    """List a network's non-zero weights in `edges`, grouped by the node that they feed, and return their number."""
     incoming, count = rows.wirings[0], Variable(0)
     with loop(0, incoming.groups) as group:
         edges.starts[incoming.nodes[group]] = count.value
@@ -57,7 +58,10 @@ def _list_edges(rows: RowBlock, weights: Array, edges: Jacobian) -> Value:
 def _fill_tile(
     activation: Activation, loss: int, rows: RowBlock, columns: Array, edges: Jacobian, root: Value, filled: Array
 ) -> None:
-    """With the slopes of the outputs' product with one root of the loss's Hessian."""
+    """Fill one tile's part of the Jacobian, with the outputs weighted by one root of the loss's Hessian.
+
+    Each edge gets a row in `filled`, which holds the slope of that weighted sum along the edge's weight.
+    """
     shape, tile = rows.shape, columns.element.count
     values, slopes = rows.scratch.values.in_vectors(tile), rows.scratch.slopes.in_vectors(tile)
     first_hidden, first_output = shape.constant + 1, shape.nodes - shape.outputs
@@ -96,6 +100,7 @@ def _fill_tile(
 
 
 def _add_products(processor: Processor, jacobian: Jacobian, size: Value, length: Value) -> None:
+    """Add the dot product of each pair of the Jacobian's rows to the lower triangle of its `products`."""
     side, lanes = square_side(processor), processor.lanes
     with loop(0, size, side) as top, loop(0, top + 1, side) as left:
         downs, acrosses = (
@@ -119,7 +124,7 @@ def write_jacobian(
     weights: Array,
     sums: Array,
 ) -> None:
-    """`sums` [k, k] are over the rows."""
+    """Write the code that puts one network's Gauss-Newton matrix, summed over the rows, in `sums` [k, k]."""
     shape, tile, at_once = rows.shape, processor.tile, ROWS_AT_ONCE // processor.tile
     size, tiles = _list_edges(rows, weights, jacobian), minimum(shape.tiles, CURVATURE_ROWS // tile)
     with loop(0, size) as down, loop(0, down + 1) as across:

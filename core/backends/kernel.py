@@ -1,4 +1,4 @@
-"""The fused CPU kernel: forward pass, loss and gradient, over each network's live edges only.
+"""The fused CPU kernel computes the forward pass, the loss and the gradient, over each network's live edges only.
 
 The rows lie in tiles [tile, column, rows]. The columns are the inputs, then 1 for a real row
 and 0 for padding (this is the network's constant node), then the targets. One particle at a time
@@ -26,7 +26,7 @@ _TILES_IN_LOSS_SUM = 16  # a power of two
 
 
 def aligned_zeros(*shape: int) -> Singles:
-    """float32 zeros that start on a cache line, so that no vector straddles two."""
+    """Return float32 zeros that start on a cache line, so that no vector straddles two."""
     size = int(np.prod(shape))
     padded = np.zeros(size + 16, np.float32)
     start = -padded.ctypes.data % 64 // 4
@@ -34,6 +34,8 @@ def aligned_zeros(*shape: int) -> Singles:
 
 
 class Shape(NamedTuple):
+    """A shape holds the sizes of the data and of the network, which the kernel takes when it runs."""
+
     tiles: Any
     constant: Any  # the node, and the column, after the inputs
     outputs: Any
@@ -43,7 +45,7 @@ class Shape(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory."""
+    """This is one thread's working memory for the kernel."""
 
     values: Any  # [node, rows]
     slopes: Any
@@ -54,13 +56,14 @@ class Scratch(NamedTuple):
 
     @classmethod
     def room_for(cls, network: Network, processor: Processor) -> "Scratch":
+        """Allocate the working memory for this shape of network on this processor."""
         values, slopes = (aligned_zeros(network.nodes, processor.tile) for _ in range(2))
         lanes, needed = aligned_zeros(network.parameters + 1, processor.lanes), np.zeros(network.nodes, np.int64)
         return cls(values, slopes, lanes, needed, LiveEdges.room_for(network), LiveEdges.room_for(network))
 
 
 class RowBlock(NamedTuple):
-    """All that stays the same from call to call."""
+    """A row block holds the kernel's arguments that never change: the sizes, rows, wirings and working memory."""
 
     shape: Shape
     tiles: Any
@@ -69,7 +72,7 @@ class RowBlock(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The particles from `first` to `stop`."""
+    """A batch tells the kernel to evaluate the particles from `first` to `stop`, and where to put the results."""
 
     first: Any
     stop: Any
@@ -80,13 +83,13 @@ class Batch(NamedTuple):
 
     @classmethod
     def of_one(cls, block: Array) -> "Batch":
-        """For its loss and gradient."""
+        """Make a batch that asks for the loss and the gradient of the one particle in `block`."""
         return cls(0, 1, block, block, 1, 0)
 
 
 @dataclass(frozen=True)
 class _Tile:
-    """The work on one tile for one particle. Its arrays are in vectors."""
+    """This writes the code for one particle's work on one tile of rows. Its arrays are indexed in vectors."""
 
     activation: Activation
     shape: Shape
@@ -96,12 +99,14 @@ class _Tile:
     lanes: Array
 
     def _value(self, node: Value) -> Value:
+        """Return a node's values on the tile's rows, from the data for an input and from the forward pass otherwise."""
         return self.columns.unless(node > self.shape.constant, self.values)[node]
 
     def _clipped(self, node: Value) -> Value:
         return minimum(maximum(self.values[node], 0.0 - self.shape.output_bound), self.shape.output_bound)
 
     def forward(self, live: LiveEdges, groups: Value) -> None:
+        """Work out the value of each needed node in turn, from its live incoming edges."""
         with loop(0, groups) as group:
             node, sums = live.nodes[group], Variable(live.biases[group], self.values.element)
             with loop(live.starts[group], live.starts[group + 1]) as edge:
@@ -111,7 +116,7 @@ class _Tile:
             self.values[node] = sums.value
 
     def judge(self, loss: int, predictions: Array, wants_predictions: Value) -> None:
-        """Add the rows' losses, and set the outputs' slopes."""
+        """Add up the rows' losses, set the loss's slope at each output, and store the predictions if wanted."""
         shape, first = self.shape, self.shape.nodes - self.shape.outputs
         log_total = Variable(self._clipped(first), self.values.element)
         if loss == SOFTMAX:
@@ -127,7 +132,10 @@ class _Tile:
             self.slopes[first + output] = where(is_clipped, 0.0, slope * real)
 
     def backward(self, live: LiveEdges, groups: Value) -> None:
-        """Two loops over a node's edges, since sixteen registers hold its value or its sums, and not both."""
+        """Pass the slopes back through the live edges, and add to each edge's gradient.
+
+        It loops twice over a node's edges, since sixteen registers hold its value or its sums, and not both.
+        """
         with loop(0, groups) as group:
             node, edges = live.nodes[group], (live.starts[group], live.starts[group + 1])
             value = self._value(node)
@@ -141,6 +149,7 @@ class _Tile:
 
 
 def write_kernel(activation: Activation, loss: int, processor: Processor, rows: RowBlock, batch: Batch) -> None:
+    """Write the code that sums each particle's loss over the rows, with its gradient and predictions if wanted."""
     shape, tiles, wirings, scratch = rows
     tiles, values, slopes, predictions = (
         array.in_vectors(processor.tile) for array in (tiles, scratch.values, scratch.slopes, batch.predictions)

@@ -1,4 +1,4 @@
-"""Machine code from Python, through LLVM.
+"""This module turns Python functions into machine code, through LLVM.
 
 A *writer* is a Python function that runs once, on stand-ins for its arguments. Arithmetic on those, and the `loop` and
 `when` blocks, record instructions. That compiles in a fraction of a second, so nothing is ever cached on disk.
@@ -23,31 +23,35 @@ _builders: list[Any] = []
 
 
 def builder() -> Any:
-    """That of the function being written."""
+    """Return LLVM's instruction builder for the function that is being written."""
     return _builders[-1]
 
 
 class Processor(NamedTuple):
+    """A processor is the CPU that code is compiled for, by LLVM's name for it and its list of features."""
+
     name: str
     features: str
 
     @classmethod
     def host(cls) -> "Processor":
+        """Return this machine's processor."""
         return cls(binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten())
 
     @property
     def lanes(self) -> int:
-        """The float32 numbers in a register."""
+        """Return how many float32 numbers fit in one vector register."""
         features = self.features.split(",")
         return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
 
     @property
     def tile(self) -> int:
+        """Return how many rows the kernel works on at once."""
         return _REGISTERS_IN_TILE * self.lanes
 
 
 def _as_type(operand: "Operand", kind: Any) -> Any:
-    """Where a vector is expected, one number stands for that number in every place."""
+    """Convert an operand to an LLVM type. Where a vector is expected, one number is repeated in every place."""
     if not isinstance(operand, Value):
         return ir.Constant(kind, operand)
     value = operand.code
@@ -60,13 +64,15 @@ def _as_type(operand: "Operand", kind: Any) -> Any:
 
 
 def alike(*operands: "Operand") -> list[Any]:
-    """In the type of the first vector among them, or else of the first value."""
+    """Convert operands to one LLVM type: that of the first vector among them, or else of the first `Value`."""
     kinds = [one.code.type for one in operands if isinstance(one, Value)]
     kind = next((kind for kind in kinds if isinstance(kind, ir.VectorType)), kinds[0] if kinds else INDEX)
     return [_as_type(one, kind) for one in operands]
 
 
 def _arithmetic(whole: str, real: str, is_reflected: bool = False) -> Callable[["Value", "Operand"], "Value"]:
+    """Make an operator for `Value`, which emits the instruction `whole` for integers and `real` for floats."""
+
     def operate(self: "Value", other: "Operand") -> "Value":
         left, right = alike(other, self) if is_reflected else alike(self, other)
         return Value(getattr(builder(), whole if isinstance(left.type, ir.IntType) else real)(left, right))
@@ -75,6 +81,8 @@ def _arithmetic(whole: str, real: str, is_reflected: bool = False) -> Callable[[
 
 
 def _comparison(symbol: str) -> Callable[["Value", "Operand"], "Value"]:
+    """Make a comparison operator for `Value`, which emits an integer or a floating-point comparison."""
+
     def compare(self: "Value", other: "Operand") -> "Value":
         left, right = alike(self, other)
         emit = builder().icmp_signed if isinstance(left.type, ir.IntType) else builder().fcmp_ordered
@@ -85,7 +93,7 @@ def _comparison(symbol: str) -> Callable[["Value", "Operand"], "Value"]:
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A number, a flag or a vector, that is known only when the code runs."""
+    """A value stands in for a number, a flag or a vector that is known only when the compiled code runs."""
 
     code: Any
 
@@ -98,7 +106,7 @@ class Value:
     equals = _comparison("==")
 
     def differs(self, other: "Operand") -> "Value":
-        """A NaN differs from everything."""
+        """Return a flag for whether the two are unequal. A NaN differs from everything."""
         return Value(builder().not_(self.equals(other).code))
 
     def __bool__(self) -> bool:
@@ -109,24 +117,27 @@ Operand = Value | float
 
 
 def where(condition: Value, then: Operand, otherwise: Operand) -> Value:
+    """Select `then` where the condition holds and `otherwise` elsewhere, with no branch."""
     return Value(builder().select(condition.code, *alike(then, otherwise)))
 
 
 @dataclass(frozen=True)
 class Array:
-    """Flat memory, whose indices nothing checks."""
+    """An array stands in for flat memory in the compiled code. Nothing checks its indices."""
 
     pointer: Any
     element: Any
 
     def at(self, index: Operand) -> "Array":
-        """The rest of it, from there."""
+        """Return the part of the array that starts at `index`."""
         return Array(builder().gep(self.pointer, [_as_type(index, INDEX)], source_etype=self.element), self.element)
 
     def in_vectors(self, length: int) -> "Array":
+        """View the same memory as an array of vectors, each of `length` elements."""
         return Array(self.pointer, ir.VectorType(self.element, length))
 
     def unless(self, condition: Value, other: "Array") -> "Array":
+        """Return this array, or `other` if the condition holds when the code runs."""
         return Array(builder().select(condition.code, other.pointer, self.pointer), self.element)
 
     def __getitem__(self, index: Operand) -> Value:
@@ -137,7 +148,7 @@ class Array:
 
 
 class Variable:
-    """A value that loops change. LLVM keeps it in registers."""
+    """A variable holds a value that the compiled code's loops can change. LLVM keeps it in registers."""
 
     def __init__(self, first: Operand, kind: Any = INDEX) -> None:
         with builder().goto_entry_block():
@@ -155,13 +166,14 @@ class Variable:
 
 @contextmanager
 def when(condition: Value) -> Iterator[None]:
+    """Record the block's instructions so that they run only if the condition holds."""
     with builder().if_then(condition.code):
         yield
 
 
 @contextmanager
 def loop(start: Operand, stop: Operand, step: int = 1) -> Iterator[Value]:
-    """Like `range`."""
+    """Record the block's instructions as a loop over `range(start, stop, step)`, and yield the loop's index."""
     counter, code = Variable(start), builder()
     test, body, after = (code.append_basic_block() for _ in range(3))
     code.branch(test)
@@ -176,7 +188,7 @@ def loop(start: Operand, stop: Operand, step: int = 1) -> Iterator[Value]:
 
 
 def call(compiled: Any, *arguments: Any) -> None:
-    """Of a function from `compile_writer`, which is quicker than writing it again in place."""
+    """Record a call to a function from `compile_writer`, which is quicker than writing it again in place."""
     values = [
         leaf.pointer if isinstance(leaf, Array) else _as_type(leaf, kind)
         for leaf, kind in zip(_leaves(arguments), compiled.kinds, strict=True)
@@ -187,10 +199,12 @@ def call(compiled: Any, *arguments: Any) -> None:
 
 
 def _leaves(argument: Any) -> list[Any]:
+    """Flatten nested tuples into a list of their items."""
     return [leaf for part in argument for leaf in _leaves(part)] if isinstance(argument, tuple) else [argument]
 
 
 def _stand_in(example: Any, parameters: Iterator[Any]) -> Any:
+    """Mirror an example argument with an `Array` or a `Value` for each item, from the function's `parameters`."""
     if isinstance(example, tuple):
         return getattr(type(example), "_make", tuple)(_stand_in(part, parameters) for part in example)
     parameter = next(parameters)
@@ -198,17 +212,22 @@ def _stand_in(example: Any, parameters: Iterator[Any]) -> Any:
 
 
 def passed(*arguments: Any) -> list[float]:
-    """As compiled code takes them. Arrays must be contiguous, and outlive the call."""
+    """Flatten arguments into the numbers and addresses that compiled code takes.
+
+    Arrays must be contiguous, and must outlive the call.
+    """
     return [leaf.ctypes.data if isinstance(leaf, np.ndarray) else leaf for leaf in _leaves(arguments)]
 
 
 def _types(leaf: Any) -> tuple[Any, Any]:
+    """Return the LLVM type and the ctypes type in which an argument is passed."""
     if isinstance(leaf, np.ndarray):
         return ir.PointerType(), ctypes.c_void_p
     return (SINGLE, ctypes.c_float) if isinstance(leaf, float) else (INDEX, ctypes.c_int64)
 
 
 def _written(writer: Callable[..., None], examples: tuple[Any, ...], kinds: tuple[Any, ...]) -> Any:
+    """Run a writer on stand-ins for the examples, and return the LLVM module that it recorded."""
     module = ir.Module()
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), kinds), "run")
     entry, body = function.append_basic_block(), function.append_basic_block()
@@ -223,7 +242,10 @@ def _written(writer: Callable[..., None], examples: tuple[Any, ...], kinds: tupl
 
 
 def compile_writer(writer: Callable[..., None], processor: Processor, *examples: Any) -> Callable[..., None]:
-    """For arguments of the examples' types: arrays, whole numbers, floats, and tuples of those. It releases the GIL."""
+    """Compile a writer into a function for arguments of the examples' types, which releases the GIL as it runs.
+
+    The examples may be arrays, whole numbers, floats, and tuples of those. Call the result with `passed` arguments.
+    """
     kinds, c_kinds = zip(*map(_types, _leaves(examples)), strict=True)
     with _compiling:
         binding.initialize_native_target()

@@ -1,4 +1,4 @@
-"""Steps of Levenberg and Marquardt's method on R̂ + ridge·|θ|²/2, which each back end takes on its own device.
+"""This module defines Levenberg-Marquardt steps on R̂ + ridge·|θ|²/2, which each back end takes on its own device.
 
 Only the non-zero weights move. Each step also learns some curvature from its change of gradient, by the BFGS update
 with Powell's damping, which keeps the matrix positive.
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 CURVATURE_ROWS = 10_240  # at most; a whole number of any processor's tiles
-# The kernel skips a weight of 0. This one changes no output, and gets its gradient.
+# The kernel skips a weight of 0. A weight of this size changes no output, and still gets its gradient.
 TRACE = 1e-20
 # float32 sums leave the curvature short of positive definite by about this share of its diagonal.
 ROUNDING = 1e-6
@@ -20,7 +20,7 @@ AFTER_GAIN, AFTER_LOSS = 0.3, 10.0  # times the damping
 
 
 class Newton(NamedTuple):
-    """Of one network."""
+    """This is the state of Levenberg and Marquardt's method for one network."""
 
     weights: Any
     gradient: Any  # along the k non-zero weights
@@ -31,16 +31,22 @@ class Newton(NamedTuple):
 
 
 class Restraint(NamedTuple):
+    """A restraint keeps the weights small, by a ridge penalty and a hard limit."""
+
     ridge: Any
     limit: Any  # on the size of each weight
 
 
 def relative_gain(before: tuple[Any, Any], after: tuple[Any, Any], ridge: Any) -> Any:
-    """From R̂ and |θ|² at each. The same arithmetic serves tensors and machine code."""
+    """Return the share by which a step lowered the penalised loss, from the pair (R̂, |θ|²) before and after.
+
+    The same arithmetic serves tensors and machine code.
+    """
     return 1.0 - (after[0] + ridge * after[1] * 0.5) / (before[0] + ridge * before[1] * 0.5)
 
 
 def _learnt(curvature: Tensor, move: Tensor, change: Tensor) -> Tensor:
+    """Return the curvature after a damped BFGS update, from a `move` of the weights and the gradient's `change`."""
     expected = curvature @ move
     bend, seen = move @ expected, move @ change
     share = torch.where(seen < LEAST_SEEN_SHARE * bend, (1 - LEAST_SEEN_SHARE) * bend / (bend - seen), 1.0)
@@ -52,7 +58,10 @@ def _learnt(curvature: Tensor, move: Tensor, change: Tensor) -> Tensor:
 def stepped(
     state: Newton, active: Tensor, restraint: Restraint, risk_and_gradient: Callable[[Tensor], tuple[Tensor, Tensor]]
 ) -> Newton:
-    """In tensors. No value is read back from the device."""
+    """Return the state after one Levenberg-Marquardt step on the `active` weights, which move only if that gains.
+
+    The state is in tensors, and no value is read back from the device.
+    """
     current, (ridge, limit) = state.weights[active], restraint
     slope = state.gradient + ridge * current
     is_free = (current.abs() < limit) | (slope * current > 0)

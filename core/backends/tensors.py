@@ -1,4 +1,4 @@
-"""What the back ends that hold their rows in torch's tensors share."""
+"""This module holds what the torch and Triton back ends share, since both keep their rows in torch's tensors."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,7 @@ from ergocert.core.backends.newton import CURVATURE_ROWS, Newton, Restraint, ste
 from ergocert.core.losses import LOGISTIC, SOFTMAX, Loss
 from ergocert.core.network import LEAKY_SLOPE, Activation, Network
 
-# The working memory of one evaluation. It never follows what is free, or the numbers would follow the neighbours.
+# The working memory of one evaluation. If it followed what is free, results would depend on other processes.
 BUDGET_BYTES = {"cpu": 2**25, "cuda": 2**31}
 
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
@@ -31,7 +31,10 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """With no TF32 or bfloat16 inside float32 products. torch keeps that setting twice, and for the whole process."""
+    """Keep TF32 and bfloat16 out of float32 matrix products within the block, and then restore the settings.
+
+    torch keeps that setting in two places, and for the whole process.
+    """
     products = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     overall, each = "highest", [one.fp32_precision for one in products]
     # It refuses to answer where only the newer setting was changed.
@@ -48,14 +51,14 @@ def full_precision() -> Iterator[None]:
 
 @contextmanager
 def own_settings(device: torch.device) -> Iterator[None]:
-    """Whatever the caller has set for its own models."""
+    """Run a block with gradients on, no autocast and full precision, whatever the caller set for its own models."""
     autocast = torch.autocast("cuda" if device.type == "cuda" else "cpu", enabled=False)
     with torch.inference_mode(False), torch.enable_grad(), autocast, full_precision():
         yield
 
 
 def _hessian_roots(loss: Loss, outputs: Tensor) -> Iterator[Tensor]:
-    """[outputs, rows] each. Their outer products add up to each row's Hessian."""
+    """Yield vectors [outputs, rows] whose outer products add up to the loss's Hessian on each row."""
     if loss.code == LOGISTIC:
         yield 0.5 / (outputs / 2).cosh()
         return
@@ -65,7 +68,7 @@ def _hessian_roots(loss: Loss, outputs: Tensor) -> Iterator[Tensor]:
 
 
 class Sums(NamedTuple):
-    """Over the rows, by particle. What was not asked for is empty."""
+    """This holds each particle's loss and gradient, summed over the rows. What was not asked for is empty."""
 
     losses: Tensor
     gradients: Tensor
@@ -73,7 +76,10 @@ class Sums(NamedTuple):
 
 
 class TensorBackend(ABC):
-    """The rows stay on the device, and `risk` and `risk_and_gradient` never wait for the host."""
+    """This is the base of the back ends that keep their rows in tensors on the device.
+
+    `risk` and `risk_and_gradient` never wait for the host.
+    """
 
     def __init__(self, network: Network, loss: Loss, inputs: Floats, targets: Floats, device: torch.device) -> None:
         self.network, self.loss, self.device, self.rows = network, loss, device, len(inputs)
@@ -89,6 +95,7 @@ class TensorBackend(ABC):
     def _sums(self, weights: Tensor, with_gradient: bool, with_outputs: bool) -> Sums: ...
 
     def _means(self, weights: Tensor, with_gradient: bool, with_outputs: bool = False) -> Sums:
+        """Return each particle's mean loss and gradient, working in chunks that keep within the memory budget."""
         chunks = weights.split(max(1, BUDGET_BYTES[self.device.type] // self._bytes_per_particle()))
         parts = [self._sums(chunk, with_gradient, with_outputs) for chunk in chunks]
         losses, gradients, outputs = parts[0] if len(parts) == 1 else map(torch.cat, zip(*parts, strict=True))

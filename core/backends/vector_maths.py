@@ -1,4 +1,4 @@
-"""Activations and losses on whole tiles, from polynomials that are good to float32's precision."""
+"""This module writes activations and losses for whole tiles, from polynomials good to float32's precision."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,10 @@ from ergocert.core.network import LEAKY_SLOPE, Activation
 
 
 def _coefficients(function: Callable[[Any], Any], degree: int, domain: list[float]) -> tuple[float, ...]:
-    """Highest power first. Rounded to float32 here, so that every machine gets the same ones."""
+    """Fit a polynomial to a function on a domain, and return its coefficients with the highest power first.
+
+    They are rounded to float32 here, so that every machine gets the same ones.
+    """
     series = Chebyshev.interpolate(function, degree, domain).convert(kind=Polynomial)
     return tuple(float(np.float32(coefficient)) for coefficient in series.coef[::-1])
 
@@ -32,13 +35,14 @@ def _polynomial(coefficients: tuple[float, ...], x: Value) -> Value:
 
 
 def _decay(x: Value) -> Value:
-    """exp(−|x|), held above 2^−40 so that products of it never turn subnormal, which is slow."""
+    """Return exp(−|x|), held above 2^−40 so that products of it never turn subnormal, which is slow."""
     exponent = maximum(absolute(x) * -_LOG2_E, -40.0)
     whole = nearest_integer(exponent)
     return _polynomial(_EXP2, exponent - whole) * power_of_two(whole)
 
 
 def _softplus(x: Value, decay: Value) -> Value:
+    """Return log(1 + e^x), given `decay` = exp(−|x|)."""
     return multiply_add(decay, _polynomial(_LOG1P_OVER_X, decay), maximum(x, 0.0))
 
 
@@ -54,7 +58,7 @@ def activate(activation: Activation, sums: Value) -> Value:
 
 
 def through_activation(activation: Activation, value: Value, slope: Value) -> Value:
-    """The loss's slope at a unit's sum, from its slope at the unit's value."""
+    """Return the loss's slope at a unit's sum, from the unit's value and the loss's slope at that value."""
     if activation == "relu":
         return where(value > 0.0, slope, 0.0)
     if activation == "leaky_relu":
@@ -65,12 +69,12 @@ def through_activation(activation: Activation, value: Value, slope: Value) -> Va
 
 
 def log_add(first: Value, second: Value) -> Value:
-    """log(e^first + e^second)."""
+    """Return log(e^first + e^second), without overflow."""
     return first + _softplus(second - first, _decay(second - first))
 
 
 def loss_and_slope(loss: int, output: Value, target: Value, log_total: Value) -> tuple[Value, Value]:
-    """`log_total` is the log of the softmax's denominator."""
+    """Return one output's term of the loss, and its slope. `log_total` is the log of the softmax's denominator."""
     if loss == SOFTMAX:
         return (log_total - output) * target, _decay(log_total - output) - target
     error = output - target
@@ -85,7 +89,10 @@ def loss_and_slope(loss: int, output: Value, target: Value, log_total: Value) ->
 
 
 def hessian_root(loss: int, unit: Value, output: Value, own_output: Value, log_total: Value) -> Value:
-    """One output's part of a root. Each root has an output of its own, where `unit` is 1."""
+    """Return one output's entry in one of the vectors whose outer products add up to the loss's Hessian.
+
+    Each such root belongs to one output, whose value is `own_output`. `unit` is 1 at that output and 0 at the others.
+    """
     if loss == SOFTMAX:
         return _decay((log_total - own_output) * 0.5) * (unit - _decay(log_total - output))
     if loss in (SQUARE, ABSOLUTE):

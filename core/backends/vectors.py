@@ -1,4 +1,4 @@
-"""Operations on vectors that hold one float32 for each row of a tile.
+"""This module writes operations on vectors that hold one float32 for each row of a tile.
 
 LLVM splits such a vector over eight of the processor's registers, so a unit's running sums never touch memory.
 """
@@ -13,6 +13,7 @@ _WORD = ir.IntType(32)
 
 
 def _intrinsic(name: str, *operands: Operand) -> Value:
+    """Record a call to the LLVM intrinsic of this name, on vectors."""
     values = alike(*operands)
     kind, module = values[0].type, builder().module
     full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
@@ -30,11 +31,12 @@ def nearest_integer(x: Value) -> Value:
 
 
 def multiply_add(a: Operand, b: Operand, c: Operand) -> Value:
+    """Return a·b + c, as one instruction where the processor has it."""
     return _intrinsic("fmuladd", a, b, c)
 
 
 def square_root(x: Value) -> Value:
-    """Of one number."""
+    """Return the square root of one number, which must not be a vector."""
     return Value(builder().call(builder().module.declare_intrinsic("llvm.sqrt", [x.code.type]), [x.code]))
 
 
@@ -47,7 +49,7 @@ def minimum(a: Value, b: Operand) -> Value:
 
 
 def power_of_two(exponent: Value) -> Value:
-    """Of a whole number."""
+    """Return 2 to the power of each float in a vector. They must be whole numbers."""
     code, floats = builder(), exponent.code.type
     words = ir.VectorType(_WORD, floats.count)
     biased = code.add(code.fptosi(exponent.code, words), ir.Constant(words, 127))
@@ -55,13 +57,14 @@ def power_of_two(exponent: Value) -> Value:
 
 
 def _split(vector: Any, length: int) -> list[Value]:
+    """Split a vector into shorter vectors of `length` elements each."""
     masks = (list(range(start, start + length)) for start in range(0, vector.type.count, length))
     kind = ir.VectorType(_WORD, length)
     return [Value(builder().shuffle_vector(vector, vector, ir.Constant(kind, mask))) for mask in masks]
 
 
 def add_products(lanes: Array, index: Operand, left: Value, right: Value) -> None:
-    """Fold left·right into one register's worth of sums, in a fixed order."""
+    """Add the products left·right to the running sums in `lanes[index]`, one register wide, in a fixed order."""
     first, *others = zip(*(_split(one.code, lanes.element.count) for one in (left, right)), strict=True)
     # Two chains, since each multiply-add waits for the one before it.
     totals = [lanes[index], first[0] * first[1]]
@@ -71,6 +74,7 @@ def add_products(lanes: Array, index: Operand, left: Value, right: Value) -> Non
 
 
 def total_of(vector: Value) -> Value:
+    """Return the sum of a vector's elements."""
     total = vector.code
     while total.type.count > 1:
         low, high = _split(total, total.type.count // 2)
@@ -79,7 +83,7 @@ def total_of(vector: Value) -> Value:
 
 
 def drain(lanes: Array, index: Operand) -> Value:
-    """The float64 total of those sums, which then start again."""
+    """Return the float64 total of the running sums in `lanes[index]`, and set them back to 0."""
     doubles = builder().fpext(lanes[index].code, ir.VectorType(DOUBLE, lanes.element.count))
     lanes[index] = 0.0
     return total_of(Value(doubles))
