@@ -1,1 +1,1 @@
-"""Origins: which outcomes are predicted, from when, and which of them may be trained on."""
+"""This package lists which outcomes are predicted, from which origins, and which of them may be trained on."""

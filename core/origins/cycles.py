@@ -1,4 +1,4 @@
-"""Which of the calendar's cycles some rows cover. A long-run bound is silent about the part that they miss."""
+"""Find which of the calendar's cycles some rows cover. A long-run bound says nothing of the part that they miss."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -17,15 +17,19 @@ LEAST_CYCLES_OF_ERRORS = 12
 
 
 def covered_seasons(seasons: Iterable[float], rows: int, least_cycles: int = LEAST_CYCLES) -> list[float]:
+    """Keep the seasons whose length, in steps, fits at least `least_cycles` times into this many rows."""
     return [length for length in seasons if least_cycles * length <= rows]
 
 
 class Coverage(NamedTuple):
+    """A coverage records how long some rows span, and which hours, weekdays and months they include."""
+
     steps: int  # from the first row to the last
     phases: dict[Cycle, frozenset[int]]  # the hours, weekdays and months that have rows
 
     @classmethod
     def of(cls, clock: Clock, ticks: Integers, times: Integers) -> Self:
+        """Measure the coverage of the rows at these ticks and times. It is empty if the clock has no named cycles."""
         if not (cycles := clock.named_cycles()):
             return cls(0, {})
         local = clock.local(times)
@@ -34,16 +38,23 @@ class Coverage(NamedTuple):
 
     @classmethod
     def of_table(cls, table: Table) -> Self:
+        """Measure the coverage of all the rows of a table."""
         return cls.of(table.clock, table.ticks, table.times)
 
 
 class Silence(NamedTuple):
+    """A silence names a calendar cycle that a bound cannot speak for, because its rows miss a part of it."""
+
     cycle: Cycle | None  # the longest that the rows do not cover
     is_avoidable: bool  # the data set covers a cycle that the rows do not
 
 
 def silence_of(clock: Clock, rows: Coverage, whole: Coverage) -> Silence:
-    """`whole` is that of the data set. Hours or months in which it has no row at all count as closed."""
+    """Find the longest calendar cycle that `rows` do not cover, and whether more of the data set could cover one.
+
+    `whole` is the coverage of the whole data set. Hours or months in which it has no row at all count as closed, so
+    `rows` need not include them.
+    """
     longest, is_avoidable = None, False
     for name, length in clock.named_cycles().items():
         if rows.steps < _NEARLY * length or rows.phases[name] < whole.phases[name]:

@@ -1,4 +1,7 @@
-"""Which origins train, and which are held out, for paths and for many series. It rests on times and counts alone."""
+"""Decide which origins are trained on and which are held out, for paths and for many series too.
+
+The decision rests on times and counts alone, and never on a value.
+"""
 
 import math
 from fractions import Fraction
@@ -20,21 +23,26 @@ _MOST_TRAINING_OUTCOMES, _LEAST_TRAINING_ORIGINS = 150_000, 4
 
 
 class LastSteps(Document):
+    """This form of `holdout` holds out the last steps of each series, in place of a share of all the rows."""
+
     steps: int = Field(ge=1, le=10_000_000, strict=True, description="So many are held out, of each series.")
 
 
 class Holdout(NamedTuple):
-    """The cut between the rows that a fit trains on and the later ones that it is judged on."""
+    """A holdout is the cut between the rows that a fit trains on and the later ones that it is judged on."""
 
     points: Points  # one for each row that has its outcomes
     ends: Integers  # for each of those, the tick at which its series' last path ends
-    cuts: Integers  # and its series' first held-out origin, after which nothing trains
+    cuts: Integers  # for each point, its series' first held-out origin. No later outcome is trained on
     steps: int  # in a path
     keeps_every_row: bool  # otherwise, very many training rows are thinned
 
     @classmethod
     def of(cls, points: Points, size: float | LastSteps, steps: int, keeps_every_row: bool) -> "Holdout":
-        """Hold out a share of all the rows, cut at one time, or else the last steps of each series."""
+        """Hold out a share of all the rows, cut at one time, or else the last steps of each series.
+
+        `steps` is the length of a path. A `size` of fewer last steps than that raises an InputError.
+        """
         ends = cuts = np.full(len(points), points.ticks[-1])
         if isinstance(size, LastSteps):
             if size.steps < steps:
@@ -49,24 +57,30 @@ class Holdout(NamedTuple):
 
     @property
     def _furthest(self) -> int:
+        """Count the steps from an origin to the last outcome of its path."""
         return self.points.horizon + self.steps - 1
 
     @property
     def trains(self) -> Flags:
+        """Flag the points whose outcomes may be trained on."""
         return self.points.ticks <= self.cuts
 
     @property
     def length(self) -> int:
-        """Of a typical series' training rows."""
+        """Count the training rows of a typical series, which is the median over the series that have any."""
         counts = np.bincount(self.points.series_ids[self.trains], minlength=1)
         return int(np.median(counts[counts > 0])) if counts.any() else 0
 
     def held_out(self, every: int) -> Origins:
+        """Give the held-out origins, `every` steps apart, so that the last path ends with the series."""
         last = self.ends - self._furthest
         return Origins(self.steps, every, last, self.cuts, last)
 
     def training(self, every: int, seasons: list[int]) -> Origins:
-        """Where there are too many, they are first spread out, up to one path apart, and then only the latest kept."""
+        """Give the training origins that are certified, `every` steps apart, on the grid of the held-out ones.
+
+        Where there are too many, they are first spread out, up to one path apart, and then only the latest are kept.
+        """
         held_out, steps = self.held_out(every), self.steps
         origins = held_out._replace(first=-FAR, last=self.cuts - self._furthest)
         if self.keeps_every_row:
@@ -83,7 +97,10 @@ class Holdout(NamedTuple):
         return origins._replace(first=origins.last - kept * origins.every + 1)
 
     def examples(self, every: int) -> Points:
-        """What the network is fitted to: training outcomes at any step, from origins at any phase."""
+        """List the forecast points that the network is fitted to: training outcomes at any step, from any origin.
+
+        Where there are too many, a fixed random sample is taken. `every` is the spacing of the certified origins.
+        """
         places, steps = np.flatnonzero(self.trains), self.steps
         most = _MOST_EXAMPLES if steps > 1 else _MOST_ONE_STEP_EXAMPLES
         if self.keeps_every_row or len(places) * steps <= most:

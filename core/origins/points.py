@@ -1,4 +1,4 @@
-"""Columns at their lags. They are taken from the table here, and all later work is on these arrays."""
+"""Hold forecast points, with columns read at their lags. Later work is on these arrays, and not on the table."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,13 +17,14 @@ _PLACES = ("ticks", "times", "series_ids", "steps")
 
 
 def join_lags(*each: Mapping[str, Iterable[int]]) -> Lags:
+    """Merge several mappings from columns to lags, giving each column its distinct lags in rising order."""
     names = dict.fromkeys(name for lags in each for name in lags)
     return {name: sorted({lag for lags in each for lag in lags.get(name, [])}) for name in names}
 
 
 @dataclass(frozen=True)
 class Points:
-    """Some outcomes that are predicted, each of one series, from one origin, and at one step of its path.
+    """A forecast point is one outcome of one series, forecast from one origin. This holds many of them as arrays.
 
     They are in the order of their origins, then their series, then their steps. A value that is lacking is NaN.
     """
@@ -42,38 +43,44 @@ class Points:
 
     @classmethod
     def of(cls, table: Table, lags: Lags, horizon: int = 1, known_ahead: Collection[str] = ()) -> Self:
-        """Each of the table's rows, as a first step."""
+        """Make a forecast point of each of the table's rows, as the first step of a path, and read these lags."""
         ones = np.broadcast_to(np.int64(1), len(table))
         rows = cls(table.clock, table.ticks, table.times, table.series_ids, ones, horizon, known_ahead, table.panel)
         return rows.reading(table, lags)
 
     @property
     def distances(self) -> Integers:
-        """From each origin to its outcome."""
+        """Count the steps from each point's origin to its outcome."""
         return self.horizon + self.steps - 1
 
     @property
     def origins(self) -> Integers:
+        """Give the tick of each point's origin, which is the last time that its forecast knows."""
         return self.ticks - self.distances
 
     def lags_for(self, name: str, lag: int) -> Integers:
-        """Where a later step cannot know the value at this lag yet, it takes the nearest multiple that it can."""
+        """Give the lag at which each point really reads the column `name`, when it is asked for at `lag`.
+
+        Where a later step cannot know the value at that lag yet, it takes the nearest multiple that it can. A column
+        that is known ahead, or a lag under the horizon, stays as it is.
+        """
         is_fixed = lag < self.horizon or name in self.known_ahead
         return np.broadcast_to(lag, len(self)) if is_fixed else -(-self.distances // lag) * lag
 
     def filed_places(self, table: Table) -> Integers:
-        """Of these rows in `table.as_filed`, where each has what was known at its own origin."""
+        """Find each point's row in `table.as_filed`, which has what was known at that point's own origin."""
         if table.cutoffs:
             return table.cutoffs.places(self.times, self.series_ids, self.distances)
         return table.places(self.ticks, self.series_ids)
 
     def lagged(self, table: Table, name: str, lag: int) -> Floats:
+        """Read a column for each point at this lag, or at the multiple of it that `lags_for` gives. A gap is NaN."""
         if table.cutoffs and lag == 0:
             return table.cutoffs.at(name, self.times, self.series_ids, self.distances)
         return table.at_ticks(name, self.ticks - self.lags_for(name, lag), self.series_ids)
 
     def reading(self, table: Table, lags: Lags) -> Self:
-        """With these columns too."""
+        """Return a copy that also holds these columns of the table, at these lags."""
         wanted = join_lags(self.lags, lags)
         values = {
             name: {
@@ -89,25 +96,28 @@ class Points:
 
     @property
     def lags(self) -> Lags:
+        """List the lags at which each column is held."""
         return {name: list(by_lag) for name, by_lag in self.values.items()}
 
     @property
     def longest_lag(self) -> int:
-        """p: from a row's oldest input to its last outcome."""
+        """Count the steps from the oldest input of a bound's row to its last outcome. The formulas call it p."""
         longest, last = max([self.reach, *map(max, self.values.values())]), int(self.steps.max(initial=1))
         return longest if last == 1 else longest + self.horizon + last - 2
 
     def complete(self) -> Flags:
-        """The rows that lack nothing."""
+        """Flag the points that have a value for every column and lag that is held."""
         lacking = [np.isnan(values) for by_lag in self.values.values() for values in by_lag.values()]
         return ~np.asarray(np.any(lacking, axis=0)) if lacking else np.ones(len(self), bool)
 
     def take(self, rows: slice | Flags | Integers) -> Self:
+        """Return only the points that a slice, a mask or an array of places selects."""
         values = {name: {lag: by_lag[lag][rows] for lag in by_lag} for name, by_lag in self.values.items()}
         places: dict[str, Any] = {name: getattr(self, name)[rows] for name in _PLACES}
         return replace(self, values=values, **places)
 
     def followed_by(self, later: Self) -> Self:
+        """Join these points and the `later` ones, which must hold the same columns and lags."""
         values = {
             name: {lag: np.concatenate([by_lag[lag], later.values[name][lag]]) for lag in by_lag}
             for name, by_lag in self.values.items()
@@ -116,13 +126,17 @@ class Points:
         return replace(self, values=values, **places)
 
     def row_starts(self, is_by_series: bool = False) -> Integers:
-        """Where each of a bound's rows begins. A row is an origin, or one series' part of it."""
+        """Give the place of the first point in each of a bound's rows.
+
+        A row is one origin, or with `is_by_series`, one series' part of an origin.
+        """
         is_first = np.ones(len(self), bool)
         is_first[1:] = (np.diff(self.origins) != 0) | (is_by_series & (np.diff(self.series_ids) != 0))
         return np.flatnonzero(is_first)
 
 
 def row_means(values: Floats, starts: Integers) -> Floats:
+    """Average the points' values within each of a bound's rows. `starts` is the place where each row begins."""
     if len(starts) == len(values):
         return values
     return np.asarray(np.add.reduceat(values.astype(float), starts) / np.diff(starts, append=len(values)))
