@@ -1,1 +1,1 @@
-"""Features: the inputs of a network, each worked out from what is known at a forecast's origin."""
+"""This package defines features: the inputs of a network, each worked out from what is known at a forecast's origin."""

@@ -1,4 +1,4 @@
-"""From candidates to the inputs of an `auto` fit. What the training rows choose here is paid for."""
+"""Choose the other columns and the targets' levels for a fit. A bound pays for what the training rows choose here."""
 
 import math
 from typing import NamedTuple
@@ -19,7 +19,7 @@ _SAMPLE = 50_000
 _MOST_LABELS = 12
 _MOST_MISSING = 0.1
 _COUNTER_NAMES = frozenset({"id", "index", "idx", "instant", "row", "row_id", "rowid", "row_number", "#"})
-_SURENESS = 0.97  # it is the best of dozens
+_SURENESS = 0.97  # high, because the winner is the best of dozens of forecasts
 
 
 def objection_to(table: Table, name: str) -> str | None:
@@ -32,7 +32,10 @@ def objection_to(table: Table, name: str) -> str | None:
 
 
 def _copied(training: Table, name: str) -> str | None:
-    """What a column merely repeats. Such a column leaves its training range, or doubles an input."""
+    """Say why a column is no use as an input if it only counts the rows or repeats the calendar, or else give None.
+
+    Such a column leaves its training range, or doubles an input.
+    """
     rows = training.take(np.flatnonzero(~np.isnan(training.values[name]))[-_SAMPLE:], [name])
     if len(rows) < 3 or not np.ptp(values := rows.values[name]):
         return None
@@ -62,7 +65,7 @@ def other_columns(table: Table, training: Table, spec: Spec, warnings: list[str]
 
 
 class LevelChoice(NamedTuple):
-    """The summaries that serve as a target's level and scale, and the nats that choosing them costs."""
+    """This holds the summaries that serve as a target's level and scale, and the nats that choosing them costs."""
 
     level: Summary
     scale: Summary
@@ -70,7 +73,7 @@ class LevelChoice(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """All that decides which features a fit takes."""
+    """This holds all that decides which features a fit takes."""
 
     table: Table
     spec: Spec
@@ -80,7 +83,10 @@ class Choices(NamedTuple):
 
 
 def choose_level(histories: Histories, examples: Points, name: str, spec: Spec, candidates: Candidates) -> LevelChoice:
-    """The simple forecast that does best on the training rows. It must clearly beat the naive ones to replace them."""
+    """Choose a target's level, which is the simple forecast that does best on the training examples, and its scale.
+
+    A forecast must clearly beat the naive ones to replace them.
+    """
     forecasts, history = candidates.forecasts(), histories.of(name)
     if spec.known_ahead:
         # Only a sum of past values holds their effects in a form that the network can take out again.
@@ -105,6 +111,7 @@ def choose_level(histories: Histories, examples: Points, name: str, spec: Spec, 
 
 
 def _seasonal_naive(period: int) -> Summary:
+    """Give the summary that repeats the value of one period earlier."""
     return Summary(statistic="mean", period=period)
 
 

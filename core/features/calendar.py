@@ -1,4 +1,4 @@
-"""Inputs that are known for any time: the hour, the weekday, the part of the year, and public holidays."""
+"""Work out the inputs that are known for any time: the hour, the weekday, the part of the year, and public holidays."""
 
 from collections.abc import Sequence
 
@@ -11,14 +11,18 @@ from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.instants import DAY
 from ergocert.core.tables.time.stated import WEEKDAYS
 
-# Each is 1 where the day so many from the outcome's is a holiday. A week after one, last week is a poor guide.
+# Each input is 1 where there is a holiday so many days from the outcome. A week after one, last week is a poor guide.
 HOLIDAY_SHIFTS = {"today": 0, "tomorrow": 1, "yesterday": -1, "last week": -7}
 _YEARS_BEFORE, _YEARS_AFTER = 1, 30
 _LONGEST_STEP = 31  # in days
 
 
 def holiday_dates(place: str, table: Table) -> list[int]:
-    """In days since 1970. A model keeps them, so that a newer list never changes its predictions."""
+    """List the public holidays of a place such as US or AU-VIC, in days since 1970.
+
+    They run from a year before the table to 30 years after it. A model keeps them, so that a newer list never changes
+    its predictions. An unknown place, or a table with no dates, raises an InputError.
+    """
     import holidays  # slow to load, and seldom needed
 
     country, _, region = place.strip().upper().partition("-")
@@ -37,25 +41,33 @@ def holiday_dates(place: str, table: Table) -> list[int]:
 
 
 def days_in_step(rows: Points) -> int:
-    """A row of a week or a month has the holidays of that many days from its time."""
+    """Count the days that one row covers when holidays are looked up: 1, or more for a row of a week or a month."""
     per_year = rows.clock.named_cycles().get("year", 1)
     return 1 if "week" in rows.clock.named_cycles() else min(round(365.25 / per_year), _LONGEST_STEP)
 
 
 def _days(rows: Points) -> Integers:
+    """Give each outcome's local date, in days since 1970."""
     return rows.clock.wall(rows.times) // DAY
 
 
 def is_holiday(rows: Points, dates: Sequence[int], shift: int = 0) -> Flags:
+    """Flag the points whose time step, moved by `shift` days, holds one of the sorted `dates` (days since 1970)."""
     days = _days(rows) + shift
     return np.searchsorted(dates, days + days_in_step(rows)) > np.searchsorted(dates, days)
 
 
 def days_since_sunday(rows: Points) -> Integers:
+    """Give each outcome's local weekday, from 0 for Sunday to 6 for Saturday."""
     return (_days(rows) + 4) % 7  # 1970 began on a Thursday
 
 
 def calendar_values(rows: Points, unit: str, label: str, holidays: Sequence[int]) -> Floats:
+    """Work out one calendar input for each point.
+
+    For a holiday or a weekday it is 1 on the day that `label` names, and otherwise 0. For any other unit it is the sine
+    or the cosine, as `label` says, of the outcome's place in the day or the year.
+    """
     if unit == "holiday":
         return np.asarray(is_holiday(rows, holidays, HOLIDAY_SHIFTS[label]), float)
     if unit == "weekday":

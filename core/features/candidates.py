@@ -1,4 +1,4 @@
-"""The inputs that `auto` offers the sparse prior. They follow from the clock, the spec and the series' length alone."""
+"""List the inputs that `auto` offers the sparse prior, from the clock, the spec and the series' length alone."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,12 +14,15 @@ _PLAIN_WINDOWS = (4, 12, 48)
 
 
 class Candidates(NamedTuple):
+    """This lists the summaries and calendar units that suit series of some seasons and length."""
+
     seasons: list[int]  # rising
     length: int  # of a series' training rows, in steps
     furthest: int  # the steps from an origin to its path's end
 
     @classmethod
     def of(cls, clock: Clock, named: Sequence[float], length: int, furthest: int) -> "Candidates":
+        """Take the clock's cycles and the `named` seasons, keeping those that fit twice into the training rows."""
         cycles = clock.named_cycles()
         year = cycles.pop("year", None)
         seasons = {round(season) for season in (*cycles.values(), *named) if season != year}
@@ -29,29 +32,36 @@ class Candidates(NamedTuple):
         return cls(kept, length, furthest)
 
     def _cycles(self, period: int, most: int) -> int:
+        """Count the cycles of this period that a summary may look back over: at least 1, and at most `most`."""
         return max(1, min(most, self.length // period - 1, _MOST_REACH // period))
 
     @property
     def _main(self) -> int:
-        """The longest season that has several cycles to average."""
+        """Give the longest season that has four cycles to average, or else the shortest season."""
         return max((season for season in self.seasons if self._cycles(season, 4) == 4), default=min(self.seasons))
 
     @property
     def _windows(self) -> list[int]:
+        """List the widths of the rolling windows, in steps and in rising order."""
         wanted = {*self.seasons, 4 * self._main, 4} if self.seasons else set(_PLAIN_WINDOWS)
         wanted.add(max(*wanted, _MOST_YEAR))
         return sorted({max(2, min(window, self.length, _MOST_REACH)) for window in wanted})
 
     @property
     def least_history(self) -> int:
+        """Count the steps of history that a series needs at an origin before its summaries are used."""
         return max(2, min(min(self.seasons, default=2) + 1, self.length // 4))
 
     def scale(self, level: Summary) -> Summary:
-        """Changes over the level's own period, which are about as large as its errors."""
+        """Give the summary that serves as the scale of this level.
+
+        It is the mean absolute change over the level's own period, which is about as large as the level's errors.
+        """
         count = max(4 * self._main if self.seasons else 0, 100)
         return Summary(statistic="change", period=level.period, count=min(count, _MOST_REACH))
 
     def _seasonal(self, season: int) -> Iterator[Summary]:
+        """Yield the simple forecasts that look back by whole cycles of this season. Some may come twice."""
         shortest, is_main = self.seasons[0], season == self._main
         # A day's mean is over a whole week.
         count = next((longer // season for longer in self.seasons if season < longer <= 7 * season), 4)
@@ -73,7 +83,7 @@ class Candidates(NamedTuple):
                 yield median.model_copy(update={"recent": 2, "half_life": half_life, "by_ratio": True})
 
     def forecasts(self) -> list[Summary]:
-        """Simple forecasts of a number, the naive one first. One becomes the level, and the network weighs the rest."""
+        """List simple forecasts of a number, the naive one first. One becomes the level, and the rest are inputs."""
         windows = self._windows
         found = [Summary(statistic="latest", count=windows[-1])]
         found += [Summary(statistic="mean", skip=skip) for skip in range(1, 3 if self.seasons else 8)]
@@ -87,7 +97,7 @@ class Candidates(NamedTuple):
         return _distinct([*found, *(one for season in self.seasons for one in self._seasonal(season))])
 
     def shares(self) -> list[Summary]:
-        """How often a class has come."""
+        """List the summaries for a target of classes, each of which says how often a class has lately come."""
         found = [Summary(statistic="latest", count=self._windows[-1]), Summary(statistic="mean", skip=1)]
         found += [Summary(statistic="mean", count=window) for window in self._windows]
         for season in self.seasons:
@@ -95,12 +105,16 @@ class Candidates(NamedTuple):
         return _distinct(found)
 
     def of_column(self, is_number: bool) -> list[Summary]:
+        """List the summaries for a column that is no target: its latest value, and for numbers a recent mean."""
         window = self.seasons[0] if self.seasons else _PLAIN_WINDOWS[0]
         latest = Summary(statistic="latest", count=4 * window)
         return [latest, Summary(statistic="mean", count=window)] if is_number else [latest]
 
     def usual_values(self, levels: Sequence[Summary]) -> list[Summary]:
-        """Of a column that is known ahead. A forecast from the past already holds the effect of its past values."""
+        """List the summaries that stand for the usual value of a column that is known ahead.
+
+        They mirror the targets' `levels`, since a forecast from the past already holds the effect of its past values.
+        """
         period = self._main if self.seasons else 1
         found = [one.model_copy(update={"by_ratio": None}) for one in levels if one.statistic != "zero"]
         found += [Summary(statistic="latest", count=self._windows[-1])]
@@ -108,10 +122,12 @@ class Candidates(NamedTuple):
         return _distinct(found)
 
     def calendar(self, clock: Clock) -> list[CalendarUnit]:
+        """List the calendar units whose cycle fits at least twice into the training rows."""
         cycles = clock.named_cycles()
         units: dict[str, CalendarUnit] = {"day": "hour", "week": "weekday", "year": "day_of_year"}
         return [units[name] for name, steps in cycles.items() if _LEAST_CYCLES * steps <= self.length]
 
 
 def _distinct(summaries: Sequence[Summary]) -> list[Summary]:
+    """Drop repeated summaries, keeping the order in which they first come."""
     return list({one.model_dump_json(): one for one in summaries}.values())

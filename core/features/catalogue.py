@@ -1,4 +1,4 @@
-"""Every kind of feature, and the way from a stored feature to its kind."""
+"""Find every kind of feature, and read a stored feature back as its own kind."""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -21,6 +21,7 @@ _BY_ROLE = {kind.model_fields["role"].default: kind for kind in KINDS}
 
 
 def _as_its_kind(stored: Any, info: ValidationInfo) -> Any:
+    """Read a stored feature as the subclass that its fields call for. Anything but a dict is passed through."""
     if not isinstance(stored, dict):
         return stored
     plain = Calendar if stored.get("calendar") else Summarised if stored.get("summary") else Lagged

@@ -1,4 +1,4 @@
-"""One input of a network.
+"""Define a feature, which is one input of a network.
 
 To add a kind of feature, put a subclass of `Feature` in a new module of `kinds/`. Give it a `role` of its own, and say
 how it is worked out, what it is called and when a fit takes it. It is then stored, served, exported and drawn.
@@ -18,7 +18,7 @@ from ergocert.core.tables.columns import Column
 
 
 class FeatureFacts(Document):
-    """One input of a network, as users see it."""
+    """This describes one input of a network."""
 
     column: str
     lag: int
@@ -29,7 +29,7 @@ class FeatureFacts(Document):
 
 
 class Feature(Document):
-    """One input of a network, as a model stores it. Each kind of feature is a subclass."""
+    """A feature is one input of a network, as a model stores it. Each kind of feature is a subclass."""
 
     # The kinds' places among a network's inputs.
     order: ClassVar[int]
@@ -62,18 +62,22 @@ class Feature(Document):
 
     @property
     def name(self) -> str:
+        """Give its column's name, followed by its label if it has one."""
         return self.column if self.label is None else f"{self.column} = {self.label}"
 
     @property
     def is_lag(self) -> bool:
+        """Say whether it is a column's plain value at a lag, and not a summary or any other kind."""
         return not (self.calendar or self.summary or self.role)
 
     @property
     def reads_column(self) -> bool:
+        """Say whether it is worked out from a column's values, unlike the calendar or the step."""
         return self.units != "none"
 
     @property
     def facts(self) -> FeatureFacts:
+        """Describe it in the record that users see."""
         return FeatureFacts(**{name: getattr(self, name) for name in FeatureFacts.model_fields})
 
 

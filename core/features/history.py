@@ -1,4 +1,4 @@
-"""Summaries of a series' own past, as it was known at an origin. Each is a simple forecast in the column's units.
+"""Summarise a series' own past, as it was known at an origin. A summary is a simple forecast in the column's units.
 
 They are part of the row, so they cost a bound nothing. A gap is skipped, and never filled.
 """
@@ -24,7 +24,7 @@ _MOST_RATIO = 4.0
 
 
 class Summary(Document):
-    """Of the last `count` known values that are a whole number of `period`s before the outcome."""
+    """A summary is a statistic of the last `count` known values that lie whole `period`s before an outcome."""
 
     statistic: Literal["mean", "median", "latest", "drift", "change", "zero"] = Field(
         description="`latest` is the last known value, and `drift` carries it on at its mean slope. `change` is the "
@@ -39,13 +39,14 @@ class Summary(Document):
 
     @property
     def reach(self) -> int:
-        """The most steps before an origin that it reads."""
+        """Count the most steps before an origin that it reads."""
         if self.statistic in ("change", "drift"):
             return self.count + self.period
         return self.period * (self.count + (self.skip or 0)) + (self.recent or 0)
 
     @property
     def words(self) -> str:
+        """Describe it in a phrase for users, such as "the mean of the last 4 values"."""
         apart = f", {steps(self.period)} apart" * (self.period > 1)
         text = {
             "zero": "0",
@@ -61,7 +62,7 @@ class Summary(Document):
 
 
 class _Windows:
-    """Running sums within each series, so that no other series rounds them."""
+    """This gives rolling means from running sums. Each series has its own sums, so that no other series rounds them."""
 
     def __init__(self, keys: Integers, values: Floats, stride: int) -> None:
         known = ~np.isnan(values)
@@ -74,13 +75,17 @@ class _Windows:
         self._nonzero = np.concatenate([[0], np.cumsum(values != 0)])
 
     def mean(self, ends: Integers, width: int) -> Floats:
+        """Average the known values in the `width` steps up to and including each key in `ends`. With none, give NaN."""
         first, stop = (np.searchsorted(self._keys, keys, side="right") for keys in (ends - width, ends))
         means = self._firsts[first] + (self._through[stop - 1] - self._before[first]) / np.maximum(stop - first, 1)
         return np.where(stop > first, means * (self._nonzero[stop] > self._nonzero[first]), np.nan)
 
 
 class History:
-    """One column's known values, by series and then by time."""
+    """A history holds one column's known values, and works out summaries of them.
+
+    The values are sorted by a *key*, which is one integer that orders them by series and then by tick.
+    """
 
     def __init__(self, table: Table, values: Floats) -> None:
         known = ~np.isnan(values)
@@ -93,20 +98,25 @@ class History:
         self._found: dict[tuple[int, int], Floats] = {}
 
     def _at(self, keys: Integers) -> Floats:
+        """Look up the value at each key, or NaN where there is none."""
         places = np.searchsorted(self._keys, keys, side="right") - 1
         return np.where(self._keys[places] == keys, self._values[places], np.nan)
 
     def _latest(self, keys: Integers, within: int) -> Floats:
+        """Look up the last known value in the `within` steps up to each key, or NaN where there is none."""
         places = np.searchsorted(self._keys, keys, side="right") - 1
         return np.where(self._keys[places] > keys - within, self._values[places], np.nan)
 
     def length(self, rows: Points) -> Integers:
-        """The steps from each series' first value to the origin, both included."""
+        """For each point, count the steps from its series' first value to its origin, both included."""
         starts = np.append(self._keys, 2**62)[np.searchsorted(self._keys, rows.series_ids * self._stride)]
         return np.asarray(np.maximum(rows.series_ids * self._stride + rows.origins - starts + 1, 0))
 
     def _profile(self, summary: Summary, nearest: Integers, found: dict[tuple[int, int], Floats]) -> Floats:
-        """`found` keeps what was looked up from these same keys."""
+        """Work out a summary's mean or median, going back by whole periods from each key in `nearest`.
+
+        No correction for recent misses is made. `found` caches what was looked up from these same keys.
+        """
         skip, period = summary.skip or 0, summary.period
         if summary.statistic == "mean" and period == 1 and summary.count > 1:
             return self._plain.mean(nearest - skip, summary.count)
@@ -123,9 +133,11 @@ class History:
 
     @cached_property
     def _plain(self) -> _Windows:
+        """Give the running sums of the values themselves."""
         return _Windows(self._keys, self._values, self._stride)
 
     def _differences(self, period: int, is_absolute: bool) -> _Windows:
+        """Give the running sums of the changes over one period, or with `is_absolute`, of their sizes."""
         if (period, is_absolute) not in self._windows:
             moves = self._values - self._at(self._keys - period)
             self._windows[period, is_absolute] = _Windows(
@@ -134,7 +146,7 @@ class History:
         return self._windows[period, is_absolute]
 
     def _record(self, summary: Summary) -> tuple[_Windows, _Windows]:
-        """What came, and what this summary had said of it a period before."""
+        """Give the running sums of the outcomes, and of what this summary had forecast for each a period before."""
         key = summary.statistic, summary.period, summary.count
         if key not in self._windows:
             parts = (self._keys[part] - summary.period for part in _parts(len(self._keys)))
@@ -144,6 +156,7 @@ class History:
         return self._windows[key], self._windows[key, "said"]
 
     def _corrected(self, summary: Summary, profile: Floats, origins: Integers, distances: Integers) -> Floats:
+        """Shift or scale the forecasts in `profile` by how far the summary missed just before each origin."""
         came, said = (windows.mean(origins, summary.recent or 1) for windows in self._record(summary))
         correction = came - said
         if summary.by_ratio:
@@ -155,6 +168,7 @@ class History:
         return np.asarray(profile + np.nan_to_num(correction) * fading)
 
     def _one(self, summary: Summary, origins: Integers, distances: Integers) -> Floats:
+        """Work out one summary for outcomes that lie `distances` steps after the keys in `origins`."""
         period, count, periods = summary.period, summary.count, -(-distances // summary.period)
         nearest = origins + distances - periods * period
         if summary.statistic == "zero":
@@ -169,7 +183,7 @@ class History:
         return self._corrected(summary, profile, origins, distances) if summary.recent else profile
 
     def summarise(self, summaries: Sequence[Summary], rows: Points) -> Floats:
-        """[rows, summaries], and NaN where there is nothing to summarise."""
+        """Work out each summary at each point, as [points, summaries], with NaN where there is nothing to summarise."""
         matrix, distances = np.empty((len(rows), len(summaries)), order="F"), rows.distances
         origins = rows.series_ids * self._stride + rows.origins
         # Series by series, searches stay in the cache.
@@ -187,13 +201,14 @@ def as_indicator(values: Floats, column: Column, label: str | None) -> Floats:
 
 
 class Histories:
-    """The history of each of one table's columns. Each is built when it is first needed, and keeps its running sums."""
+    """This holds the history of each of one table's columns. Each is built when it is first needed, and then kept."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
         self._built: dict[tuple[str, str | None], History] = {}
 
     def of(self, column: str, label: str | None = None) -> History:
+        """Give a column's history, or with a label, the history of whether the column had that label."""
         if (column, label) not in self._built:
             values = as_indicator(self.table.values[column], self.table.columns[column], label)
             self._built[column, label] = History(self.table, values)
@@ -201,4 +216,5 @@ class Histories:
 
 
 def _parts(count: int) -> Iterator[slice]:
+    """Cut `count` places into slices that are small enough to work on at once."""
     return (slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE))

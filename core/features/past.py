@@ -1,4 +1,4 @@
-"""What is known at the origins of some forecast points. Every feature is worked out from this alone."""
+"""Give what is known at the origins of some forecast points. Every feature is worked out from this alone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -11,7 +11,7 @@ from ergocert.core.origins.points import Points
 
 
 class Request(Protocol):
-    """What `Past` must know of a feature beforehand, so that it can work out a column's summaries together."""
+    """A request is what `Past` must know of a feature beforehand, to work out a column's summaries together."""
 
     @property
     def column(self) -> str: ...
@@ -27,10 +27,10 @@ class Request(Protocol):
 
 
 class ColumnSummaries(NamedTuple):
-    """The summaries of one column's past that a model reads. Each array has a value for every forecast point."""
+    """These are the summaries of one column's past that a model reads. Each array has a value for every point."""
 
     raw: dict[Summary, Floats]  # NaN where a summary has nothing to go on
-    stand_in: Floats  # for those: the target's level, or else the column's latest value
+    stand_in: Floats  # fills those gaps: the target's level, or else the column's latest value
     usual_change: Floats
     is_lacking: Flags  # the series is too short at the origin, or has no recent value
 
@@ -39,12 +39,13 @@ class ColumnSummaries(NamedTuple):
         return np.where(self.is_lacking, np.nan, np.where(np.isnan(values), self.stand_in, values))
 
     def of(self, summary: Summary | None) -> Floats:
+        """Give one summary's value at each point, with its gaps filled as `completed` does."""
         assert summary is not None
         return self.completed(self.raw[summary])
 
 
 class Past:
-    """A table as it is known at the origins of some points. `features` are all that will be asked of it."""
+    """This shows a table as it is known at the origins of some points. `features` are all that will be asked of it."""
 
     def __init__(
         self,
@@ -70,6 +71,7 @@ class Past:
         return self._summaries[column, label]
 
     def _summarise(self, column: str, label: str | None) -> ColumnSummaries:
+        """Work out the summaries that the features ask of one column, and what stands in for their gaps."""
         ours = [one for one in self._features if one.summary and (one.column, one.label) == (column, label)]
         wanted = list(dict.fromkeys(one.summary for one in ours if one.summary))
         history, longest = self.histories.of(column, label), max(summary.reach for summary in wanted)

@@ -1,4 +1,4 @@
-"""Whether one forecast clearly beats another on some training rows. It guides choices, and no bound rests on it."""
+"""Judge whether one forecast clearly beats another on training rows. This guides choices, and no bound rests on it."""
 
 import math
 
@@ -11,7 +11,10 @@ _MOST_BATCHES, _LEAST_BATCHES = 12, 3
 
 
 def sure_gain(gains: Floats, paths: int, sureness: float) -> float:
-    """A low estimate of the mean of gains that are in time order, and hold so many paths that do not overlap."""
+    """Give a low estimate of the mean gain: a one-sided t limit on batch means, at the confidence `sureness`.
+
+    `gains` are in time order, and span `paths` paths that do not overlap. With too few to judge, the result is −∞.
+    """
     if (count := min(_MOST_BATCHES, paths, len(gains))) < _LEAST_BATCHES:
         return -math.inf
     means = np.array([batch.mean() for batch in np.array_split(gains, count)])

@@ -1,4 +1,4 @@
-"""Features of the outcome's date: the hour, the weekday, the part of the year, and public holidays."""
+"""Define the features of an outcome's date: the hour, the weekday, the part of the year, and public holidays."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,13 +17,14 @@ _SUNDAYS = 4
 
 
 class Calendar(Feature):
-    """One part of the calendar. Its `label` is sin or cos of a cycle, a weekday, or a day near a holiday."""
+    """This is one part of the calendar. Its `label` is sin or cos of a cycle, a weekday, or a day near a holiday."""
 
     order = 20
     units = "none"
 
     @classmethod
     def chosen(cls, choices: Choices) -> Iterator[Feature]:
+        """Yield the features of the calendar units that the spec names or `auto` adds, and those of any holidays."""
         spec, clock = choices.spec, choices.table.clock
         automatic = choices.candidates.calendar(clock) if spec.is_automatic else []
         for unit in dict.fromkeys([*spec.calendar, *automatic]):
@@ -34,14 +35,16 @@ class Calendar(Feature):
             yield from (cls(column=clock.columns[0], lag=0, label=day, calendar="holiday") for day in days)
 
     def values(self, past: Past) -> Floats:
+        """Work out this part of the calendar at the time of each point's outcome."""
         return calendar_values(past.points, str(self.calendar), str(self.label), past.holidays)
 
     def words(self) -> tuple[str, str]:
+        """Give the calendar unit as its name for a diagram, and its label as the note."""
         return str(self.calendar).replace("_", " "), str(self.label)
 
 
 class HolidayAsSunday(Feature):
-    """On a holiday, the target's mean at that hour on recent Sundays. On other days it is the target's level."""
+    """On a holiday, this feature is the target's mean at that hour on recent Sundays. On other days it is its level."""
 
     order = 60
 
@@ -49,12 +52,14 @@ class HolidayAsSunday(Feature):
 
     @classmethod
     def chosen(cls, choices: Choices) -> Iterator[Feature]:
+        """Yield one for each target with a level, if the spec names holidays and whole steps make up a day."""
         spec, clock = choices.spec, choices.table.clock
         if spec.holidays and clock.kind == "duration" and (week := clock.named_cycles().get("week", 1)) % 7 == 0:
             sundays = Summary(statistic="mean", period=int(week), count=_SUNDAYS)
             yield from (cls(column=name, lag=spec.horizon, summary=sundays) for name in choices.levels)
 
     def values(self, past: Past) -> Floats:
+        """Give the recent Sundays' mean at each point that is on a holiday, and the target's level at the others."""
         assert self.summary is not None
         points = past.points
         # The summary is taken from the same origin, for the coming Sunday at the same time of day.
@@ -65,4 +70,5 @@ class HolidayAsSunday(Feature):
         return past.summaries(self.column, None).completed(on_holidays)
 
     def words(self) -> tuple[str, str]:
+        """Give its name for a diagram, and a note on what it is."""
         return self.name, "a Sunday's, on holidays"

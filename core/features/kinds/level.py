@@ -1,4 +1,4 @@
-"""A target's level and scale. No weight reads them: the network works in their units, so they come last."""
+"""Define a target's level and scale. No weight reads them: the network works in their units, so they come last."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ _LAST = 1000
 
 
 class Level(Feature):
-    """The simple forecast that the network corrects. Its target's scale is the input right after it."""
+    """A level is the simple forecast that the network corrects. Its target's scale is the input right after it."""
 
     order = _LAST
 
@@ -21,19 +21,22 @@ class Level(Feature):
 
     @classmethod
     def chosen(cls, choices: Choices) -> Iterator[Feature]:
+        """Yield the level, and then the scale, of each target that is measured against its own past."""
         for name, (level, scale, _) in choices.levels.items():
             yield cls(column=name, lag=choices.spec.horizon, summary=level)
             yield UsualChange(column=name, lag=choices.spec.horizon, summary=scale)
 
     def values(self, past: Past) -> Floats:
+        """Work out the simple forecast at each point, in the target's units."""
         return past.summaries(self.column, None).of(self.summary)
 
     def words(self) -> tuple[str, str]:
+        """Give its name for a diagram, and a note that it is the target's level."""
         return self.name, "its level"
 
 
 class UsualChange(Feature):
-    """How much the target has lately changed, which is the unit of the network's correction."""
+    """This is a target's scale: how much it has lately changed, which is the unit of the network's correction."""
 
     order = _LAST
 
@@ -45,10 +48,12 @@ class UsualChange(Feature):
         return []
 
     def values(self, past: Past) -> Floats:
+        """Work out the target's mean absolute change at each point. Where it has none, use that over single steps."""
         assert self.summary is not None
         summaries = past.summaries(self.column, None)
         change = summaries.raw[self.summary]
         return summaries.completed(np.where(np.isnan(change), summaries.usual_change, change))
 
     def words(self) -> tuple[str, str]:
+        """Give its name for a diagram, and a note that it is the target's scale."""
         return self.name, "its scale"

@@ -1,4 +1,4 @@
-"""Summaries of a column's own past, such as a rolling mean or the value a season ago."""
+"""Define the features that summarise a column's own past, such as a rolling mean or the value a season ago."""
 
 from collections.abc import Iterator
 
@@ -9,12 +9,13 @@ from ergocert.core.features.past import Past
 
 
 class Summarised(Feature):
-    """A summary of a column up to the origin. An `auto` fit takes many of its targets, and a few of other columns."""
+    """This feature is a summary of a column up to the origin."""
 
     order = 30
 
     @classmethod
     def chosen(cls, choices: Choices) -> Iterator[Feature]:
+        """For an `auto` fit, yield many summaries of each target, and a few of each other column that it reads."""
         spec, candidates = choices.spec, choices.candidates
         for name in [*spec.targets, *choices.other_columns] if spec.is_automatic else []:
             column = choices.table.columns[name]
@@ -28,7 +29,9 @@ class Summarised(Feature):
                 yield from (cls(column=name, lag=spec.horizon, label=label, summary=one) for one in summaries)
 
     def values(self, past: Past) -> Floats:
+        """Work out the summary at each point, in the column's units."""
         return past.summaries(self.column, self.label).of(self.summary)
 
     def words(self) -> tuple[str, str]:
+        """Give its name for a diagram, and a note that describes the summary."""
         return self.name, self.summary.words if self.summary else ""
