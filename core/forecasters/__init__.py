@@ -1,1 +1,1 @@
-"""Forecasters: whatever makes predictions, be it a network, a user's column, a lag or an earlier fit."""
+"""This package defines forecasters, which make predictions: a network, a user's column, a lag or an earlier fit."""

@@ -1,4 +1,4 @@
-"""An earlier fit as the baseline of a certificate."""
+"""Use an earlier fit as the baseline of a certificate."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from ergocert.core.metrics.decision import Decision
 
 
 class BaselineFitFacts(Document):
-    """Which model the earlier fit was."""
+    """This identifies the earlier fit that served as the baseline."""
 
     certificate: str
     draws_sha256: str
@@ -18,7 +18,7 @@ class BaselineFitFacts(Document):
 
 
 class BaselineFit(NamedTuple):
-    """An earlier fit, as whoever stores it hands it over."""
+    """This is an earlier fit that is to be a baseline, as whoever stores it hands it over."""
 
     facts: BaselineFitFacts
     horizon: int

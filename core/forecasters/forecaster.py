@@ -1,4 +1,4 @@
-"""What a certificate needs of anything that predicts.
+"""Define what a certificate needs of anything that predicts.
 
 To add a way to forecast, put a `Method` in a new module of `methods/`. Its name becomes a field of a spec's
 `prediction` and `baseline`, and it is then certified, compared, monitored and verified like the others.
@@ -13,19 +13,19 @@ from ergocert.core.tables.table import Table
 
 
 class Forecaster(Protocol):
-    """Something that is ready to predict one target."""
+    """A forecaster is anything that is ready to predict one target."""
 
     @property
     def lags(self) -> Lags:
-        """The columns that it reads as they stand, each with its lags."""
+        """List the columns that it reads as they stand, each with its lags."""
 
     @property
     def reach(self) -> int:
-        """The most steps before a path's first outcome that it reads in any other way."""
+        """Count the most steps before a path's first outcome that it reads other than through `lags`."""
 
     @property
     def cost(self) -> float:
-        """The nats that a bound must pay for whatever the counted rows chose of it."""
+        """Give the nats that a bound must pay for whatever the counted rows chose of this forecaster."""
 
     def predict(self, table: Table, points: Points) -> Floats:
         """Predict each point from what is known at its origin, with NaN where it cannot.
@@ -35,7 +35,7 @@ class Forecaster(Protocol):
 
 
 class Task(NamedTuple):
-    """What a forecaster is asked to predict."""
+    """A task says what a forecaster is asked to predict."""
 
     target: str
     is_of_classes: bool
@@ -44,7 +44,7 @@ class Task(NamedTuple):
 
 
 class Method(NamedTuple):
-    """A way to forecast that a spec names by one field, such as `{"lag": 7}`."""
+    """A method is a way to forecast that a spec names by one field, such as `{"lag": 7}`."""
 
     name: str
     kind: Any  # the type of that field, with pydantic's constraints

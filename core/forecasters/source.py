@@ -1,4 +1,4 @@
-"""The part of a spec that names a forecaster: a `prediction` or a `baseline`. Each method gives it one field."""
+"""Define the part of a spec that names a forecaster: a `prediction` or a `baseline`. Each method gives it one field."""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -33,32 +33,38 @@ else:
 
 
 class Source(_MethodFields):
-    """Predictions that are not a network's: exactly one of these fields is given."""
+    """This says where predictions come from, other than a network. Give exactly one of its fields."""
 
     @property
     def _given(self) -> list[tuple[str, Any]]:
+        """List the name and value of each field that is not None."""
         return [(name, value) for name in type(self).model_fields if (value := getattr(self, name)) is not None]
 
     @model_validator(mode="after")
     def _check_one(self) -> Self:
+        """Raise a ValueError unless exactly one field is given."""
         if len(self._given) != 1:
             *others, last = type(self).model_fields
             raise ValueError(f"Give either {', '.join(f'`{name}`' for name in others)} or `{last}`.")
         return self
 
     def describe(self) -> str:
+        """Name these predictions in a phrase for a sentence, such as "the column 'forecast'"."""
         ((name, value),) = self._given
         return METHODS[name].describe(value)
 
     def forecaster(self, task: Task) -> Forecaster:
+        """Make the forecaster that the given field names, ready for this task."""
         ((name, value),) = self._given
         return METHODS[name].fit(value, task)
 
 
 class BaselineSource(Source):
-    """Predictions to compare with. They may also be another fit's, which whoever stores it must supply."""
+    """This names the predictions to compare with, which may also be another fit's. Give exactly one of its fields."""
 
+    # Whoever stores that fit must supply it.
     fit: str | None = optional(max_length=1000, description="It is compared on rows later than all that it trained on.")
 
     def describe(self) -> str:
+        """Name the baseline in a phrase for a sentence."""
         return super().describe() if self.fit is None else f"the fit {quote(self.fit)}"

@@ -1,4 +1,4 @@
-"""A column of predictions that a user made elsewhere."""
+"""Forecast by reading a column of predictions that a user made elsewhere."""
 
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ def predicted_classes(table: Table, column: Column, target: Column, field: str) 
 
 
 class FromColumn(NamedTuple):
-    """Reads each point's prediction from the file, as it was made at that point's own origin."""
+    """This forecaster reads each point's prediction from the file, as it was made at that point's own origin."""
 
     column: str
     task: Task
@@ -49,9 +49,11 @@ class FromColumn(NamedTuple):
 
     @property
     def lags(self) -> Lags:
+        """Name the column of predictions, at lag 0."""
         return {self.column: [0]}
 
     def predict(self, table: Table, points: Points) -> Floats:
+        """Read each point's prediction, as logits for classes. A column that does not suit raises an InputError."""
         (name, is_of_classes, _, field), filed = self.task, table.as_filed
         target, column = table.columns[name], table.column(self.column, field)
         if column.name == target.name:
@@ -64,7 +66,7 @@ class FromColumn(NamedTuple):
 
 
 class NoPredictions(NamedTuple):
-    """Stands in for the model where a user's own intervals or values are certified, and no metric reads it."""
+    """This stands in for the model where a user's own intervals or values are certified, and no metric reads it."""
 
     task: Task
     reach: int = 0
@@ -72,9 +74,11 @@ class NoPredictions(NamedTuple):
 
     @property
     def lags(self) -> Lags:
+        """Name no columns, since it reads none."""
         return {}
 
     def predict(self, table: Table, points: Points) -> Floats:
+        """Give zeros in the shape that predictions of the target would have."""
         classes = len(table.columns[self.task.target].labels)
         return np.zeros((len(points), classes) if self.task.is_of_classes and classes > 2 else len(points))
 
