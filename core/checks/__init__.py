@@ -1,1 +1,1 @@
-"""Data checks: signs that a true bound would be about the wrong thing. They warn or refuse, and choose nothing."""
+"""This package looks for signs that a true bound would be about the wrong thing. It warns or refuses, never chooses."""

@@ -1,4 +1,4 @@
-"""Whether some values are a copy of the outcomes: exact, rounded, shaken a little or rescaled, in all rows or some.
+"""Detect values that copy the outcomes: exactly, rounded, with a little noise or rescaled, in all rows or in some.
 
 Each test asks that the values follow outcomes which were surprises, more often or more closely than a forecast can.
 """
@@ -24,7 +24,10 @@ _FARTHEST = 0.15
 
 
 def _flawless(past: Surprises, is_right: Flags, least: int) -> Flags | None:
-    """Return the rows of a stretch with no miss that is too long for luck: all the rows, or a part of one series."""
+    """Flag the rows of a stretch with no miss that is too long for luck, or give None if there is no such stretch.
+
+    The stretch is a part of one series, or else all the rows, which must then hold at least `least` surprises.
+    """
     if is_right.all():
         return is_right if past.is_surprise.sum() >= least else None
     stretches = np.cumsum(~is_right) + past.pieces
@@ -36,6 +39,7 @@ def _flawless(past: Surprises, is_right: Flags, least: int) -> Flags | None:
 
 
 def _is_exact_or_rounded(past: Surprises, values: Floats) -> bool:
+    """Say whether the values equal the outcomes, exactly or rounded to some digit, over a stretch too long for luck."""
     misses, slack = np.abs(values - past.outcomes), 1e-12 * np.abs(past.outcomes)
     if _flawless(past, misses <= slack, LEAST_SURPRISES) is not None:
         return True
@@ -51,7 +55,7 @@ def _is_exact_or_rounded(past: Surprises, values: Floats) -> bool:
 
 
 def _often_within_a_hair(past: Surprises, values: Floats) -> bool:
-    """Whether many rows are copies, in one series or over all of them, however they are scattered.
+    """Say whether many rows are almost exact copies, in one series or over all of them, however they are scattered.
 
     A forecast of whole numbers often hits them too, but it is as often out by one.
     """
@@ -73,12 +77,15 @@ def _line_misses(outcomes: Floats, values: Floats, groups: Integers) -> Floats:
 
 
 def _farthest(surprises: Floats) -> Floats:
-    """Fewer surprises are weaker evidence, and must be followed more closely."""
+    """Give the largest miss, in usual surprises, that still counts as a copy of this many surprises.
+
+    Fewer surprises are weaker evidence, and must be followed more closely.
+    """
     return np.asarray(_FARTHEST * np.sqrt(np.minimum(surprises / _WINDOWS[-1], 1)))
 
 
 def _follows_whole_series(past: Surprises, values: Floats) -> bool:
-    """Whether the values follow one piece closely, or most of many that are each too short to tell."""
+    """Say whether the values, rescaled, closely follow one whole piece of a series, or most of many short pieces."""
     misses = _line_misses(past.outcomes, values, past.pieces) / past.yardsticks
     worst = np.maximum.reduceat(misses, np.flatnonzero(np.diff(past.pieces, prepend=-1)))
     # A line goes through any two points.
@@ -91,6 +98,7 @@ def _follows_whole_series(past: Surprises, values: Floats) -> bool:
 
 
 def _follows_a_stretch(past: Surprises, values: Floats, width: int) -> bool:
+    """Say whether the values, rescaled, closely follow the outcomes in enough windows of `width` rows of one piece."""
     starts = np.arange(0, len(values) - width + 1, width // 2)
     windows = starts[past.pieces[starts] == past.pieces[starts + width - 1], None] + np.arange(width)
     rare = past.is_rare[windows].sum(axis=1)
@@ -108,7 +116,7 @@ def _follows_a_stretch(past: Surprises, values: Floats, width: int) -> bool:
 
 
 def copies_numbers(past: Surprises, values: Floats) -> bool:
-    """Whether `values`, which has an entry for each of the rows that `past` was made from, copies their outcomes."""
+    """Say whether `values` copies the outcomes. It has an entry for each of the rows that `past` was made from."""
     values = values[past.places]
     return (
         _is_exact_or_rounded(past, values)
@@ -119,13 +127,13 @@ def copies_numbers(past: Surprises, values: Floats) -> bool:
 
 
 def copies_labels(past: Surprises, labels: Floats) -> bool:
-    """Whether these places of classes are never wrong, in all the rows or a long stretch of them."""
+    """Say whether these classes, as places among the labels, are never wrong in all the rows or in a long stretch."""
     is_right = labels[past.places] == past.outcomes
     return len(is_right) >= _LEAST_CLASS_ROWS and _flawless(past, is_right, LEAST_SURPRISES) is not None
 
 
 def copies_classes(past: Surprises, chances: Floats) -> bool:
-    """Whether these probabilities, as [rows, classes], give the classes away.
+    """Say whether these probabilities, as [rows, classes], leak the true classes.
 
     A classifier with an easy task may never be wrong. But it is surer of some rows than of others, and any doubts go
     with close calls. A copy is equally sure of all rows, or has many doubts and never a close call.

@@ -1,4 +1,4 @@
-"""Whether a user's own predictions, sent with no `horizon`, can be taken as made one step ahead.
+"""Check whether a user's own predictions, sent with no `horizon`, can be taken as made one step ahead.
 
 A forecast that is made one step ahead knows the error before it, and a sound one does not repeat that error. Forecasts
 that are made further ahead share the surprises of the steps that they overlap in, so neighbouring errors are alike.

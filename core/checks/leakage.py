@@ -1,4 +1,4 @@
-"""Whether a column gives the target away. These checks read held-out rows, so they may only warn or withhold."""
+"""Detect columns that leak the target. These checks read held-out rows, so they may only warn or withhold."""
 
 import numpy as np
 import pandas as pd
@@ -20,12 +20,13 @@ _CLOSE = 0.05  # of a usual surprise
 
 
 def _roughness(outcomes: Floats, are_classes: bool) -> float:
+    """Measure how much neighbouring outcomes differ: count the changes of class, or sum the squared changes."""
     moves = np.diff(outcomes)
     return float(np.count_nonzero(moves) if are_classes else moves @ moves)
 
 
 def decides(values: Floats, outcomes: Floats, are_classes: bool) -> bool:
-    """Whether the target is a function of these values: sorted by them, it hardly moves.
+    """Say whether the outcomes are nearly a function of the values, so that sorted by the values, they hardly move.
 
     A smooth series hardly moves in time order either, so a mere trend must not count.
     """
@@ -42,7 +43,7 @@ def decides(values: Floats, outcomes: Floats, are_classes: bool) -> bool:
 
 
 def _is_a_function_of(past: Surprises, values: Floats) -> bool:
-    """Whether rows with nearly the same value have nearly the same outcome, surprises and all."""
+    """Say whether rows with nearly the same value have nearly the same outcome, even where it is a surprise."""
     values = values[past.places]
     if not decides(values, past.outcomes, are_classes=False):
         return False
@@ -56,7 +57,7 @@ def _is_a_function_of(past: Surprises, values: Floats) -> bool:
 
 
 def _gives_classes(past: Surprises, values: Floats, outcomes: Floats) -> bool:
-    """Whether a column sorts the classes, or has a few labels that each stand for one class."""
+    """Say whether a column leaks the classes: it sorts them, or has a few labels that each stand for one class."""
     if past.is_surprise.sum() >= LEAST_SURPRISES and decides(values, outcomes, are_classes=True):
         return True
     distinct, labels = np.unique(values, return_inverse=True)
@@ -68,7 +69,7 @@ def _gives_classes(past: Surprises, values: Floats, outcomes: Floats) -> bool:
 
 
 def _adding_up(past: Surprises, columns: dict[str, Floats], outcomes: Floats) -> list[str]:
-    """The columns of which the target is a weighted sum, if there are any."""
+    """Name the columns of which the target is a weighted sum. The list is empty if it is no such sum."""
     varying = {name: (values - values.mean()) / values.std() for name, values in columns.items() if values.std() > 0}
     if not 1 < len(varying) < len(outcomes) / 10:
         return []
@@ -91,6 +92,7 @@ def input_leaks(points: Points, target: str, lags: Lags) -> list[str]:
     past = Surprises.of(points, outcomes, are_classes)
 
     def gives_away(values: Floats) -> bool:
+        """Say whether one column's values leak the target, once their gaps are filled with the median."""
         if not (is_known := ~np.isnan(values)).any():
             return False
         values = np.where(is_known, values, np.median(values[is_known]))

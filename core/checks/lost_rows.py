@@ -1,7 +1,7 @@
-"""Warnings for what would make a true certificate one about the wrong thing.
+"""Warn of lost rows and absent classes, which would make a true certificate one about the wrong thing.
 
-They read every row, held-out ones too, so they may only ever be words: nothing here changes the
-rows, the scaling or the model.
+These checks read every row, held-out ones too, so they may only warn: nothing here changes the rows, the scaling or the
+model.
 """
 
 import numpy as np
@@ -20,6 +20,7 @@ _WEEKDAYS, _HOURS = [f"{name.title()}s" for name in WEEKDAYS], [f"{hour:02}:00" 
 
 
 def _lost_rows(table: Table, lags: Lags, ticks: Integers) -> list[str]:
+    """Return a warning, with the causes, if many of the table's rows are not among the `ticks` that are used."""
     every = set().union(*lags.values())
     longest = max(every, default=0)
     lost = np.setdiff1d(table.ticks[table.ticks >= table.ticks[0] + longest], ticks, assume_unique=True)
@@ -41,6 +42,7 @@ def _lost_rows(table: Table, lags: Lags, ticks: Integers) -> list[str]:
 
 
 def _many_lost(rows: Rows) -> list[str]:
+    """Return a warning if more than a tenth of the table's rows were left out."""
     if rows.left_out <= _MANY_LOST * rows.layout.table_rows:
         return []
     return [
@@ -50,7 +52,7 @@ def _many_lost(rows: Rows) -> list[str]:
 
 
 def uneven_losses(table: Table, rows: Rows) -> list[str]:
-    """Where the rows that are left out fall on a few weekdays or hours, the certificate is not about those."""
+    """Return warnings if the rows that are left out fall on a few weekdays or hours, which a bound then misses."""
     cycles, layout = table.clock.named_cycles(), rows.layout
     used = rows.points.take(rows.held_out) if layout.is_pooled or layout.every > 1 else rows.points
     if not len(used):
@@ -79,6 +81,7 @@ def uneven_losses(table: Table, rows: Rows) -> list[str]:
 
 
 def _absent_classes(points: Points, target: str, which: str) -> list[str]:
+    """Return a warning for each class of the target that no point has. `which` names these points in the sentence."""
     labels = points.columns[target].labels
     seen = set(np.unique(points.values[target][0]).tolist()) if labels else set()
     return [
@@ -89,6 +92,10 @@ def _absent_classes(points: Points, target: str, which: str) -> list[str]:
 
 
 def row_warnings(table: Table, rows: Rows, target: str, lags: Lags) -> list[str]:
+    """List the warnings about one target's rows: codes for missing values, many lost rows, and absent classes.
+
+    `lags` names the columns that the model reads.
+    """
     which = "held-out rows" if rows.training_count else "rows that are certified"
     return [
         *code_warnings(table, [name for name in table.columns if name == target or name in lags]),

@@ -1,4 +1,4 @@
-"""Checking a column against the range that a user declared for it."""
+"""Check a column against the range that a user declared for it."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""How much each outcome surprises someone who knows its series' past, and nothing else.
+"""Measure how much each outcome surprises someone who knows its series' past, and nothing else.
 
 A model that follows a level, a trend or a season closely is only good. One that also follows the surprises has seen
 them. So a leak is measured against the surprises, series by series, and never against the outcomes' whole spread.
@@ -45,6 +45,7 @@ def _pieces(rows: Points) -> list[Integers]:
 
 
 def _commonest(values: Floats) -> float:
+    """Return the most frequent value, or the least of them in a tie."""
     distinct, counts = np.unique(values, return_counts=True)
     return float(distinct[counts.argmax()])
 
@@ -110,7 +111,11 @@ def _sizes(values: Floats, ticks: Integers, usual: float, cycles: Sequence[float
 
 @dataclass(frozen=True)
 class Surprises:
-    """Some rows, in pieces that each belong to one series and are in time order. Each array has an entry a row."""
+    """This holds how surprising each outcome is, for a sample of the rows.
+
+    The rows come in *pieces*, each of which belongs to one series and is in time order. Each array has an entry for
+    every row of the sample.
+    """
 
     places: Integers  # of these rows, among all
     pieces: Integers  # counted from 0
@@ -123,7 +128,7 @@ class Surprises:
 
     @classmethod
     def of(cls, rows: Points, outcomes: Floats, are_classes: bool) -> Self:
-        """Measure the `outcomes`, of which there is one for each of the `rows`."""
+        """Measure how surprising the `outcomes` are. There is one outcome for each of the `rows`."""
         pieces, cycles, parts = _pieces(rows), rows.clock.cycles(), []
         commonest = _commonest(outcomes[np.concatenate(pieces)])
         for number, places in enumerate(pieces):
@@ -139,9 +144,13 @@ class Surprises:
 
     @property
     def is_surprise(self) -> Flags:
+        """Flag the outcomes that a simple rule, such as repeating an earlier value, does not give exactly."""
         return ~np.isnan(self.sizes)
 
     @property
     def yardsticks(self) -> Floats:
-        """What a column's distance from the outcome is measured in. Short pieces get the benefit of the doubt."""
+        """Give each row's unit for measuring a column's distance from the outcome, which is its usual surprise.
+
+        Short pieces get a quarter of that, so that they have the benefit of the doubt.
+        """
         return np.where(self.is_short, 0.25, 1.0) * self.usual_sizes
