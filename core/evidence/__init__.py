@@ -1,1 +1,1 @@
-"""Evidence: the outcomes and predictions that are counted, and the metrics that measure them."""
+"""This package gathers the outcomes and predictions that a bound counts, and the metrics that measure them."""

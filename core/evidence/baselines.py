@@ -1,4 +1,4 @@
-"""The predictions that a model is compared with."""
+"""Work out the baseline's predictions, which a model is compared with."""
 
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ _LOGIT_STEP = 0.25
 
 
 class Baseline(NamedTuple):
+    """A baseline holds the predictions that a model is compared with, one for each forecast point."""
+
     name: str
     predictions: Floats  # NaN where there is none
     lags: Lags  # it can reach further back than the model
@@ -33,7 +35,10 @@ class Baseline(NamedTuple):
 
 
 def _calibrated(baseline: Baseline, rows: Rows, outcomes: Floats, classes: int) -> Baseline:
-    """A bare label is infinitely sure, and would lose to anything. It gets the chance of being right that it earns."""
+    """Give a baseline of bare labels the probability of being right that it earns. Return any other unchanged.
+
+    A bare label is infinitely sure, and would lose to anything on a metric of probabilities.
+    """
     known = ~lacking(baseline.predictions)
     if not np.isin(class_chances(np.clip(baseline.predictions[known], -1e3, 1e3)), (0, 1)).all():
         return baseline
@@ -68,6 +73,10 @@ def take_baseline(table: Table, spec: AnySpec, rows: Rows, target: str, fit: Bas
 
 
 def for_metric(baseline: Baseline, metric: Metric, rows: Rows, outcomes: Floats) -> Baseline:
+    """Adapt a baseline's predictions of classes so that this metric judges them fairly. Numbers are left alone.
+
+    Bare labels get a probability where the metric reads one, and an earlier fit keeps its own rule for picking a class.
+    """
     if metric.definition.reads_chances and baseline.fit is None:
         return _calibrated(baseline, rows, outcomes, metric.parameters.classes)
     if metric.definition.reads_classes and baseline.decision:

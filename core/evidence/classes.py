@@ -1,4 +1,4 @@
-"""What a spec says about a target's classes: the one that is looked for, their costs, and how one is picked."""
+"""Read what a spec says about a target's classes: the one that is looked for, their costs, and how one is picked."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ergocert.core.tables.text import fold
 
 
 def _place(target: Column, label: object, option: str) -> int:
+    """Find a label's place among the target's labels, or raise an InputError that names the spec's `option`."""
     if (place := label_places(target).get(fold(str(label)))) is None:
         hint = suggest(str(label), target.labels)
         raise InputError(f"`{option}` names {quote(label)}, which is no label of {quote(target.name)}. {hint}")
@@ -18,6 +19,10 @@ def _place(target: Column, label: object, option: str) -> int:
 
 
 def positive_label(target: Column, given: object) -> str:
+    """Give the target's label for the class that is looked for: the `given` one, or by default the second of two.
+
+    An unknown label raises an InputError, and so does giving none where there are more than two classes.
+    """
     if given is None and len(target.labels) > 2:
         raise InputError(f"Name the class that is looked for as `positive`. {suggest('', target.labels)}")
     return target.labels[1 if given is None else _place(target, given, "positive")]
@@ -44,7 +49,10 @@ def cost_table(target: Column, given: dict[str, dict[str, float]] | list[list[fl
 
 
 def _has_probabilities(table: Table, spec: AnySpec) -> bool:
-    """A fit gives probabilities. A user's own model and its baseline give them only as a column of numbers."""
+    """Say whether any probabilities of classes are predicted, as against bare labels.
+
+    A fit gives them. A user's own model and its baseline give them only as a column of numbers.
+    """
     if "external" not in spec.held_out_predictors:
         return True
     sources = {"prediction": spec.source, "baseline": spec.baseline}

@@ -1,4 +1,4 @@
-"""The divisor of a scaled error: the seasonal naive forecast's mean error, on rows before those that are counted.
+"""Measure a scaled error's divisor: the seasonal naive forecast's mean error, on rows before those that are counted.
 
 It is never rounded, because that would change the quantity that is certified.
 """
@@ -17,22 +17,25 @@ _WARM_UP_SHARE = 1 / 3
 
 
 class Divisors(NamedTuple):
+    """These are the divisors of a scaled error, given for each series and again for each forecast point."""
+
     by_series: Floats  # 0 for a series that never changed, and NaN for one with too few rows
     by_outcome: Floats  # NaN for the outcomes of those series, and for those of a warm-up
 
 
 class _NaiveErrors(NamedTuple):
-    """The absolute errors of repeating the value at one lag, for each of the table's rows."""
+    """These are the absolute errors of repeating the value at one lag, for each of the table's rows."""
 
     table: Table
     errors: Floats
 
     @classmethod
     def at_lag(cls, table: Table, target: str, lag: int) -> "_NaiveErrors":
+        """Measure how far the target is in each row from its value `lag` steps earlier."""
         return cls(table, np.abs(table.values[target] - table.at_ticks(target, table.ticks - lag, table.series_ids)))
 
     def means(self, rows: Flags, least: int = 1) -> Floats:
-        """Average them over these rows for each series, giving NaN where it has fewer than `least`."""
+        """Average each series' errors over the flagged rows, giving NaN where it has fewer than `least`."""
         known, size = rows & ~np.isnan(self.errors), self.table.series_count
         counts, sums = (
             np.bincount(self.table.series_ids[known], weights, size) for weights in (None, self.errors[known])

@@ -1,4 +1,4 @@
-"""A few numbers by which two tables are seen to share rows of a target, whatever their files or the column's name.
+"""Make fingerprints, which show that two tables share rows of a target, whatever their files or the column's name.
 
 Each stretch of the column is hashed, and the least hashes are kept. Two tables share some of those, all but surely,
 once the rows that they share are a few hundredths of the larger.
@@ -20,6 +20,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def fingerprint(table: Table, name: str) -> list[int]:
+    """Hash each stretch of a column's values, with its time if there are dates, and return the least hashes."""
     known = ~np.isnan(table.values[name])
     values, labels = table.values[name][known], table.columns[name].labels
     # A further label would move the others' places.
@@ -40,4 +41,5 @@ def fingerprint(table: Table, name: str) -> list[int]:
 
 
 def fingerprints(table: Table, targets: Iterable[str]) -> Fingerprints:
+    """Give the fingerprint of each of these targets, by name."""
     return {name: fingerprint(table, name) for name in targets}

@@ -1,4 +1,4 @@
-"""The groups that `by` makes of the rows."""
+"""Sort forecast points into the groups that a spec's `by` asks for."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -31,6 +31,8 @@ _UNITS: dict[str, tuple[Callable[[pd.DatetimeIndex], Any], Callable[[int], str]]
 
 
 class Groups(NamedTuple):
+    """This holds the labels of some groups, and the group that each forecast point is in."""
+
     labels: list[str]
     places: Floats  # of each row in `labels`, or NaN
     is_column: bool
@@ -39,12 +41,14 @@ class Groups(NamedTuple):
 
 
 def _by_column(table: Table, name: str, rows: Points) -> Groups:
+    """Group the points by a column's labels, or raise an InputError if it holds continuous numbers."""
     if (coded := table.as_filed.as_labels(name, _MOST_NUMBERS)) is None:
         raise InputError(f"`by` names {quote(name)}, which holds continuous numbers. Cut it into a few categories.")
     return Groups(coded[0], coded[1][rows.filed_places(table)], is_column=True)
 
 
 def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
+    """Group the times by a calendar unit such as the weekday, or raise an InputError if they are not dates."""
     if not table.clock.has_calendar:
         raise InputError(f"`by` is {unit}, which needs a time column with dates, and this data set has none.")
     number_of, name_of = _UNITS[unit]
@@ -53,7 +57,7 @@ def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
 
 
 def _by_series(panel: Panel, name: str, rows: Points) -> Groups:
-    """By one of the columns that tell series apart, or else by them all."""
+    """Group the points by `name` if it is one of the columns that tell series apart, and otherwise by whole series."""
     keys = [key[panel.by.index(name)] if name in panel.by else ", ".join(key) for key in panel.keys]
     codes, labels = pd.factorize(np.array(keys, object))
     if len(labels) > MOST_SERIES_GROUPS:
@@ -62,13 +66,17 @@ def _by_series(panel: Panel, name: str, rows: Points) -> Groups:
 
 
 def _is_fixed(table: Table, name: str) -> bool:
-    """Whether each series has one value of it, which is then known beforehand."""
+    """Say whether this column has just one value in each series, which is then known beforehand."""
     ends = pd.Series(table.values[name]).groupby(np.asarray(table.series_ids)).agg(["min", "max"]).dropna()
     return bool((ends["min"] == ends["max"]).all())
 
 
 def _objection(spec: CertificateSpec, by: str, target: str, rows: Points, places: Floats) -> str | None:
-    """A group's bound is about outcomes that could still have gone either way, so it needs an input's checks."""
+    """Say why the groups of the column `by` can get no bounds, or give None if they can.
+
+    A group's bound is about outcomes that could still have gone either way. So the column must pass an input's checks:
+    it may not leak the target, and must be known at the origin.
+    """
     is_vouched_for, known = by in spec.known_ahead, ~np.isnan(places)
     outcomes, are_classes = rows.values[target][0][known], bool(rows.columns[target].labels)
     # A range of outcomes may well belong to one group, such as the days on which a shop is shut.
@@ -88,7 +96,13 @@ def _objection(spec: CertificateSpec, by: str, target: str, rows: Points, places
 
 
 def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Points) -> Groups:
-    """A column comes before a calendar unit of the same name."""
+    """Group the forecast points as the spec's `by` says: by series, by step, by a column or by a calendar unit.
+
+    A column comes before a calendar unit of the same name.
+
+    Raises:
+        InputError: `by` names the target, continuous numbers or nothing known, or it makes too many groups.
+    """
     by = str(spec.by)
     if by == target:
         raise InputError("`by` names the target, but a row's group must be known before its outcome.")

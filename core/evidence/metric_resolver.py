@@ -1,4 +1,4 @@
-"""From a spec's metric to one with every option settled."""
+"""Turn the metric that a spec asks for into one with every option filled in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -32,7 +32,10 @@ PANEL_CAP = 8.0  # of a scaled error, in each series' own units
 
 @dataclass(frozen=True)
 class MetricResolver:
-    """The data that may choose are a fit's training rows, or all the rows of a user's own model."""
+    """This fills in the options that a spec leaves out of one target's metrics, such as the cap.
+
+    The data that may choose them are a fit's training rows, or all the rows of a user's own model.
+    """
 
     table: Table
     spec: AnySpec
@@ -44,13 +47,16 @@ class MetricResolver:
 
     @cached_property
     def _predictions(self) -> Floats:
+        """Give the predictions of the rows that may choose, working them out only once."""
         return self.predict()
 
     @property
     def _outcomes(self) -> Floats:
+        """Give the outcomes of the rows that may choose."""
         return self.rows.points.values[self.target.name][0][self.rows.choosing]
 
     def _ends(self, name: str, given: tuple[float, float] | None) -> tuple[float, float]:
+        """Give the declared [low, high] of a column, or raise an InputError if it has none or a value leaves it."""
         is_boolean = self.table.columns[name].type == "boolean"
         if (ends := given or self.spec.ranges.get(name, (0.0, 1.0) if is_boolean else None)) is None:
             raise InputError(
@@ -61,6 +67,7 @@ class MetricResolver:
         return ends
 
     def divisors(self, season: int | None = None) -> Divisors:
+        """Measure the seasonal naive errors that a scaled error divides by, by default at the clock's own season."""
         return naive_divisors(self.table, self.rows, self.target.name, season or self.table.clock.season())
 
     def _divisor_column(self, divisors: Divisors, season: int, is_paid: bool) -> tuple[Floats, float]:
@@ -82,6 +89,7 @@ class MetricResolver:
         return np.concatenate([rounded, by_outcome[rows.held_out]]), sum(one.cost for one in paid)
 
     def _cap(self, metric: Metric) -> Chosen:
+        """Choose a metric's cap: the width of the target's declared range where that applies, or from the misses."""
         known = np.flatnonzero(~lacking(self._predictions))
         predictions, outcomes = self._predictions[known], self._outcomes[known]
         if cap_on := metric.definition.cap_on:
@@ -93,7 +101,7 @@ class MetricResolver:
         return caps.cap_in_units(misses, self.unit) if self.unit else caps.cap_of(misses, outcomes)
 
     def _named_options(self, asked: MetricSpec) -> dict[str, Any]:
-        """Those that rest on names and labels alone."""
+        """Give the metric's options, filling in those that rest only on names, labels, the clock and ranges."""
         options, takes = asked.options, asked.definition.options
         if POSITIVE in takes:
             options["positive"] = positive_label(self.target, options.get("positive"))
@@ -106,7 +114,11 @@ class MetricResolver:
         return options
 
     def resolve(self, asked: MetricSpec, reach: float = 0.0) -> Metric:
-        """An automatic cap is doubled until the metric's range reaches this far, to keep a limit well inside it."""
+        """Fill in every option of a metric, and record in its `cost` the nats for those that the data chose.
+
+        An automatic cap is doubled until the metric's range is at least `reach`, to keep a requirement's limit well
+        inside it. An option that does not suit the table raises an InputError.
+        """
         options, takes, cost = self._named_options(asked), asked.definition.options, 0.0
         columns = {option: self.rows.points.lagged(self.table, name, 0) for option, name in asked.columns.items()}
         decision = decision_of(self.table, self.spec) if asked.definition.is_of_classes else Decision()
@@ -138,7 +150,7 @@ class MetricResolver:
         return replace(metric, cost=cost)
 
     def resolve_beside(self, asked: MetricSpec, rival: Floats) -> Metric:
-        """Settle a comparison's metric, with the larger of the caps that the model and its rival would get alone.
+        """Fill in a comparison's metric, with the larger of the caps that the model and its rival would get alone.
 
         The model's own cap would clip the rival's large errors, and could reverse their ranking.
         """

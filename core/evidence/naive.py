@@ -1,4 +1,4 @@
-"""The naive forecast that a model must beat to be worth using."""
+"""Find the naive forecast that a model must beat to be worth using."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -15,6 +15,8 @@ from ergocert.core.tables.table import Table
 
 
 class NaiveForecast(NamedTuple):
+    """A naive forecast predicts a constant, or repeats an earlier value of the target."""
+
     name: str
     predictions: Floats  # for all the rows
     is_lacking: Flags  # the rows for which the table does not hold the value that it repeats
@@ -32,6 +34,7 @@ class NaiveForecast(NamedTuple):
 
 
 def _constant(metric: Metric, known: Floats) -> Floats:
+    """Give the best constant prediction of these outcomes: a number that suits the metric, or each class's logit."""
     if metric.definition.is_of_classes:
         counts = np.bincount(known.astype(int), minlength=metric.parameters.classes) + 0.5
         return logits_of(counts[None] / counts.sum())
@@ -39,7 +42,7 @@ def _constant(metric: Metric, known: Floats) -> Floats:
 
 
 def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
-    """Logits for the earlier class, as sure of it as its `repeats` warrant."""
+    """Give logits that predict the earlier class, as sure of it as the share of true flags in `repeats` warrants."""
     chance = max((repeats.sum() + 0.5) / (len(repeats) + 1), 1 / classes + 1e-9)
     return logits_for(earlier, chance, classes)
 
@@ -47,7 +50,10 @@ def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
 def _repeats(
     table: Table, rows: Rows, target: str, metric: Metric, lags: Sequence[int], by_latest: bool
 ) -> list[NaiveForecast]:
-    """A constant, and then the target at each lag. The constant, or the latest value, stands in for a gap."""
+    """List naive forecasts: first a constant, and then the target's value at each lag.
+
+    The constant stands in for a gap. With `by_latest`, a number's latest value does so where there is one.
+    """
     judged = rows.choosing
     known = rows.points.values[target][0][judged]
     constant = np.repeat(_constant(metric, known), len(rows), axis=0)
@@ -72,6 +78,7 @@ def _repeats(
 
 
 def _best(candidates: Sequence[NaiveForecast], rows: Rows, target: str, metric: Metric) -> NaiveForecast:
+    """Pick the forecast with the least mean metric, on the training rows or on those of a user's own model."""
     judged: slice | Integers = rows.choosing
     outcomes = rows.points.values[target][0]
     if not rows.training_count:
@@ -84,7 +91,7 @@ def _best(candidates: Sequence[NaiveForecast], rows: Rows, target: str, metric: 
 def naive_forecast(
     table: Table, rows: Rows, target: str, metric: Metric, horizon: int, seasons: Sequence[float]
 ) -> NaiveForecast:
-    """The best of a constant, and the target `horizon` steps or one season earlier.
+    """Pick the best naive forecast: a constant, or the target's value `horizon` steps or one season earlier.
 
     They are judged by the metric on the training rows, or on all for a user's own model.
     """
@@ -93,7 +100,11 @@ def naive_forecast(
 
 
 def seasonal_naive(table: Table, rows: Rows, target: str, metric: Metric, horizon: int) -> NaiveForecast:
-    """By the clock's shortest cycle, or by its week where that does better. With no cycle, the naive forecast."""
+    """Give the forecast that repeats the target's value of one season earlier.
+
+    The season is the clock's shortest cycle, or for a single series the week where that does better. With no cycle, it
+    repeats the value `horizon` steps earlier.
+    """
     lengths = {table.clock.season(), round(table.clock.named_cycles().get("week", table.clock.season()))}
     lags = sorted(-(-horizon // length) * length for length in lengths if length <= table.ticks[-1])
     if rows.points.panel:

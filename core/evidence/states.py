@@ -1,4 +1,4 @@
-"""For the `finite_state` basis: the state of the chain at each row of a table."""
+"""Find the state of the Markov chain at each row of a table, for the `finite_state` basis."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -16,16 +16,22 @@ _MOST_NUMBERS = 16
 
 
 class StatePath(NamedTuple):
+    """A state path lists the states that a chain was in, numbered from 0, with the tick of each."""
+
     states: Integers
     ticks: Integers
-    size: int  # d
+    size: int  # d, the number of possible states
 
     def until(self, tick: int) -> Self:
+        """Keep the part of the path up to and including this tick."""
         kept = self.ticks <= tick
         return self._replace(states=self.states[kept], ticks=self.ticks[kept])
 
     def transitions(self, step: int, disjoint: bool = False) -> Floats:
-        """[d, d] counts of the pairs `step` apart with no gap between them: all, or from every step-th tick."""
+        """Count the moves between states that are `step` apart with no gap between them, as [from, to].
+
+        With `disjoint`, only the moves from every `step`-th tick are counted, so that none overlap.
+        """
         counted = self.ticks[step:] - self.ticks[:-step] == step
         if disjoint:
             counted &= self.ticks[:-step] % step == 0
@@ -34,7 +40,11 @@ class StatePath(NamedTuple):
 
 
 def find_states(table: Table, names: Iterable[str], dependence: DependenceSpec) -> StatePath | None:
-    """A state is one combination of the labels of these columns over the last `order` steps. Other bases have none."""
+    """Number the state at each row of the table, or give None unless the basis is `finite_state`.
+
+    A state is one combination of the labels of these columns over the last `order` steps. Continuous numbers, or too
+    many states, raise an InputError.
+    """
     if dependence.basis != "finite_state":
         return None
     states, size, order = np.zeros(len(table)), 1, dependence.order or 1

@@ -1,4 +1,4 @@
-"""The one table that every bound, score, comparison and plot is made from."""
+"""Define the one table that every bound, score, comparison and plot is made from."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +15,7 @@ ByPredictor = dict[PredictorName, Floats]
 
 
 class FitComplexity(NamedTuple):
-    """The nats that the `network` predictor owes for having been fitted to the training rows."""
+    """These are the nats that the `network` predictor owes for having been fitted to the training rows."""
 
     sampler: float
     choices: float
@@ -23,7 +23,7 @@ class FitComplexity(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """One target's forecast points and outcomes, with each predictor's prediction of every one.
+    """Evidence holds one target's forecast points and outcomes, with each predictor's prediction of every one.
 
     With a `complexity`, the `network` predictor has paid for its fit, and its training rows may be counted too.
     """

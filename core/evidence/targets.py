@@ -1,4 +1,4 @@
-"""All that one target's bounds need of a table. It is taken, and checked, before any model is fitted."""
+"""Gather all that one target's bounds need of a table. It is taken, and checked, before any model is fitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ _LEAST_PATIENCE = 8
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """A metric on the rows: the model's, or with a baseline, the model's less `weight` times the baseline's."""
+    """A measure is a quantity to bound: the model's metric, less `weight` times the baseline's if there is one."""
 
     metric: Metric
     points: Points  # all that the model, the metric and the baseline read
@@ -43,13 +43,17 @@ class Measure:
 
     @cached_property
     def _unknown(self) -> Integers:
+        """List the places of the points that lack a value which this measure needs."""
         return np.flatnonzero(~self.known)
 
     def lacking_from(self, first: int) -> int:
+        """Count the points, from the place `first` on, that lack a value which this measure needs."""
         return len(self._unknown) - int(np.searchsorted(self._unknown, first))
 
 
 class Notes(NamedTuple):
+    """These are the sentences that the data checks leave for a certificate, sorted by how they are used."""
+
     warnings: list[str]
     alerts: list[str]  # warnings that the summary must carry
     remarks: list[str]  # for the summary alone
@@ -59,6 +63,8 @@ class Notes(NamedTuple):
 
 @dataclass(frozen=True)
 class TargetRows(Rows):
+    """This holds one target's forecast points, with the metrics, baselines and groups that its bounds need."""
+
     spec: AnySpec  # resolved
     target: Column
     main: Measure
@@ -75,16 +81,17 @@ class TargetRows(Rows):
 
     @property
     def metric(self) -> Metric:
+        """Give the spec's main metric, with every option filled in."""
         return self.main.metric
 
     @property
     def measures(self) -> list[Measure]:
-        """The model's own measure, and then those of the requirements."""
+        """List the main measure, and then those of the requirements."""
         return [self.main, *(measure for _, measure in self.requirements)]
 
     @property
     def has_predictions(self) -> bool:
-        """A user's own intervals or values are certified with no prediction, and then nothing has an error."""
+        """Say whether there is a model's prediction to score. A user's own intervals or values may come with none."""
         return self.training_count > 0 or self.spec.source is not None
 
     @property
@@ -98,12 +105,12 @@ class TargetRows(Rows):
 
     @property
     def outcomes(self) -> Floats:
-        """In the user's units, or places among the labels."""
+        """Give the target's value at each point: in the user's units, or for classes as a place among the labels."""
         return self.points.values[self.target.name][0]
 
     @property
     def early_inputs(self) -> list[str]:
-        """The columns that are read at a lag under the horizon."""
+        """List the input columns that are read at a time after the origin, and so must be known ahead."""
         spec = self.spec
         early = [name for name, lags in spec.lags.items() if min(lags) < spec.furthest and name not in spec.targets]
         early = [name for name in early if min(spec.lags[name]) < spec.horizon or name in spec.known_ahead]
@@ -111,7 +118,7 @@ class TargetRows(Rows):
 
 
 def kept_history(table: Table, spec: AnySpec, longest_lag: int) -> int:
-    """The steps before a series' last outcome that later forecasts and the monitor may read."""
+    """Count the steps before a series' last outcome that must be kept for later forecasts and the monitor to read."""
     if spec.baseline and not spec.baseline.fit:
         baseline = spec.baseline.forecaster(spec.task(spec.targets[0], "baseline"))
         longest_lag = max(longest_lag, baseline.reach, *map(max, baseline.lags.values()))
@@ -119,22 +126,24 @@ def kept_history(table: Table, spec: AnySpec, longest_lag: int) -> int:
 
 
 def watched_columns(spec: AnySpec) -> list[str]:
-    """Those that only requirements read."""
+    """List the columns that requirements read: those of their metrics, and the baseline's if one compares with it."""
     names = [name for one in spec.requirements if one.metric for name in one.metric.columns.values()]
     is_compared = any(one.better_than_baseline_by is not None for one in spec.requirements)
     return [*names, *([spec.baseline.column] if is_compared and spec.baseline and spec.baseline.column else [])]
 
 
 def patience(table: Table, spec: AnySpec) -> int:
-    """How many steps the monitor waits for a series that is behind the others."""
+    """Count the steps that the monitor waits for a series that is behind the others. With one series it is 0."""
     return max(spec.furthest, 2 * table.clock.season(), _LEAST_PATIENCE) if table.panel else 0
 
 
 def column_lags(metric: MetricSpec | None) -> Lags:
+    """List the columns that a metric's options name, each at lag 0."""
     return {name: [0] for name in metric.columns.values()} if metric else {}
 
 
 def _check_interval(points: Points, metric: Metric) -> None:
+    """Raise an InputError if the metric reads a user's intervals, and a lower end is above its upper end."""
     columns, names = metric.parameters.columns, metric.parameters.options
     if "lower" in columns and len(crossed := np.flatnonzero(columns["lower"] > columns["upper"])):
         raise InputError(
@@ -144,6 +153,7 @@ def _check_interval(points: Points, metric: Metric) -> None:
 
 
 def _measure(resolver: MetricResolver, asked: MetricSpec, metric: Metric, baseline: Baseline | None = None) -> Measure:
+    """Make the measure of a metric and any baseline: read their columns, and flag the points that lack nothing."""
     table, rows, points = resolver.table, resolver.rows, resolver.rows.points
     lags = join_lags(column_lags(asked), baseline.lags if baseline else {})
     points, known = points.reading(table, lags), np.ones(len(rows), bool)
@@ -158,12 +168,14 @@ def _measure(resolver: MetricResolver, asked: MetricSpec, metric: Metric, baseli
 
 
 def _comparison(resolver: MetricResolver, asked: MetricSpec, baseline: Baseline) -> Measure:
+    """Make the measure of the model's metric less the baseline's, under a cap that suits them both."""
     return _measure(resolver, asked, resolver.resolve_beside(asked, baseline.predictions), baseline)
 
 
 def _for_requirement(
     resolver: MetricResolver, asked: Requirement, main: Measure, baseline: Baseline | None, comparison: Measure | None
 ) -> Measure:
+    """Make the measure that decides one requirement, reusing the main one or the comparison where it can."""
     assert resolver.spec.metric is not None
     if asked.better_than_baseline_by is not None:
         assert comparison is not None
@@ -187,6 +199,14 @@ def _missing_codes(table: Table, spec: AnySpec, target: str) -> list[str]:
 
 
 def take_target(resolver: MetricResolver, whole: Coverage, notes: Notes, fit: BaselineFit | None) -> TargetRows:
+    """Gather the measures, baseline, groups and naive forecasts for the resolver's target.
+
+    `whole` is the coverage of the whole data set, `notes` holds what the data checks found, and `fit` is the earlier
+    fit that the spec's baseline may name.
+
+    Raises:
+        InputError: A metric, a requirement, the baseline or `by` does not suit the rows.
+    """
     table, spec, rows, target = resolver.table, resolver.spec, resolver.rows, resolver.target
     assert spec.metric is not None
     held_out = rows.points.take(rows.held_out)
