@@ -1,1 +1,1 @@
-"""Preparation: from a table and a spec to the rows of a fit or a certificate. Every refusal happens here."""
+"""This package turns a table and a spec into the rows of a fit or a certificate. Every refusal happens here."""

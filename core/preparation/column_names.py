@@ -1,4 +1,4 @@
-"""A spec may name a column in another case, or with padding. It is echoed with the table's own names."""
+"""Respell the columns in a spec with the table's own names, since a user may give another case, or padding."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ _NAMING_FIELDS = (
 
 
 def _renamed(value: Any, match: Callable[[str], str]) -> Any:
+    """Copy the value of a spec's field, passing each column name in it through `match`."""
     if isinstance(value, str):
         return match(value)
     if isinstance(value, list):
@@ -48,6 +49,7 @@ def _renamed(value: Any, match: Callable[[str], str]) -> Any:
 
 
 def with_table_names(table: Table, spec: AnySeriesSpec) -> AnySeriesSpec:
+    """Copy the spec with each column spelt as in the table. Two keys for one column raise an InputError."""
     match = name_matcher(table.columns)
     named = {field: value for field, value in spec if field in _NAMING_FIELDS and (field, value) != ("inputs", "auto")}
     return spec.model_copy(update={field: _renamed(value, match) for field, value in named.items()})

@@ -1,4 +1,4 @@
-"""From a table to the rows of some columns, to measure their dependence with no model."""
+"""Take the rows of some columns from a table, to measure their dependence with no model."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,12 +16,19 @@ _LEAST_ROWS = 30
 
 
 class ColumnRows(NamedTuple):
+    """This holds the complete rows of some columns, ready for their dependence to be measured."""
+
     spec: DependenceQuestion  # resolved
     points: Points
     states: StatePath | None
 
 
 def prepare_columns(table: Table, spec: DependenceQuestion, limits: Limits) -> ColumnRows:
+    """Take the rows in the spec's period that have a value in every column that it names, and fill in its seasons.
+
+    Raises:
+        InputError: The table holds many series, has too few such rows, or is past a limit.
+    """
     if table.panel:
         raise InputError("Dependence is measured on one series. Upload it alone, picked with `series`.")
     table = keep_period(replace(table, cutoffs=None), spec)

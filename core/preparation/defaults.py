@@ -37,7 +37,10 @@ _DEFAULT_LAGS = 3
 
 
 def period_of(clock: Clock, start: str | int | None, end: str | int | None) -> tuple[int, int]:
-    """Its first and last time. A bare date in `to` includes that whole day."""
+    """Read a spec's `from` and `to` as the first and last time of a period.
+
+    An end that is None is left open, and a bare date in `to` includes that whole day.
+    """
     last = 2**62 if end is None else clock.read_one("to", end)
     is_whole_day = end is not None and clock.has_calendar and len(str(end)) == len("2024-01-31")
     return -(2**62) if start is None else clock.read_one("from", start), clock.end_of_day(
@@ -46,7 +49,7 @@ def period_of(clock: Clock, start: str | int | None, end: str | int | None) -> t
 
 
 def keep_period(table: Table, spec: SeriesSpec) -> Table:
-    """The rows from `from` to `to`, both included."""
+    """Keep the table's rows from the spec's `from` to its `to`, both included. Raise an InputError if none is left."""
     clock, (start_time, end_time) = table.clock, period_of(table.clock, spec.start, spec.end)
     first, stop = int(np.searchsorted(table.times, start_time)), int(np.searchsorted(table.times, end_time, "right"))
     if first >= stop:
@@ -56,13 +59,20 @@ def keep_period(table: Table, spec: SeriesSpec) -> Table:
 
 
 def choose_rows(table: Table, spec: AnySpec) -> tuple[Table, Table, Coverage]:
-    """The spec's period up to its last outcome, the same with the future that follows, and what the data set covers."""
+    """Cut a table to the spec's period.
+
+    Return the period up to each series' last outcome, the period with the future rows that follow too, and the calendar
+    coverage of the whole data set.
+    """
     targets, period = [table.column(name, "target").name for name in spec.targets], keep_period(table, spec)
     return period.past(targets), period, Coverage.of_table(table.past(targets))
 
 
 def _loss_for_numbers(spec: CertificateSpec) -> LossName:
-    """`auto` seeks the median, which is what most metrics reward."""
+    """Choose the default training loss for a target of numbers.
+
+    It is the square loss, except that `auto` seeks the median, which most metrics reward, unless the spec wants a mean.
+    """
     if isinstance(spec, Spec) and spec.noise_deviation:
         return "square"
     wants_mean = spec.metric and spec.metric.name in ("squared_error", "bias")
@@ -70,6 +80,7 @@ def _loss_for_numbers(spec: CertificateSpec) -> LossName:
 
 
 def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, MetricSpec]:
+    """Give the spec's loss and metric, or their defaults. Raise an InputError if the target does not suit the loss."""
     name = quote(target.name)
     if len(target.labels) > MOST_OUTPUTS:
         raise InputError(
@@ -91,6 +102,7 @@ def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, M
 
 
 def _check_metric(table: Table, spec: AnySpec, metric: MetricSpec) -> None:
+    """Raise an InputError if a metric does not suit the target or the model, or names a column that it cannot read."""
     definition, name = metric.definition, quote(spec.targets[0])
     if not definition.goes_with(spec.is_of_classes):
         fitting = ", ".join(one.name for one in DEFINITIONS if one.goes_with(spec.is_of_classes))
@@ -110,6 +122,7 @@ def _check_metric(table: Table, spec: AnySpec, metric: MetricSpec) -> None:
 
 
 def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
+    """Check the spec's requirements, and return them with a numbered name for each that has none."""
     for asked in spec.requirements:
         if asked.target is not None and asked.target not in spec.targets:
             raise InputError(
@@ -126,6 +139,7 @@ def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
 
 
 def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
+    """Raise an InputError if a fit has no inputs, or one that is missing from the table or not known at the origin."""
     if spec.calendar and not table.clock.has_calendar:
         raise InputError("`calendar` needs a time column with dates, and this data set has none.")
     if not lags and not spec.calendar and spec.inputs != "auto":
@@ -146,7 +160,11 @@ def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
 
 
 def resolve_seasons(rows: Points, spec: AnySeriesSpec, warnings: list[str]) -> AnySeriesSpec:
-    """By the rows that are used, which may cover far less than their table does."""
+    """Fill in the spec's seasons, keeping those that the rows cover at least three times.
+
+    It goes by the rows that are used, which may cover far less than their table does. A season that the spec names and
+    that is dropped adds a line to `warnings`.
+    """
     dependence = spec.dependence
     if dependence.basis == "finite_state":
         if spec.seasons:
@@ -161,6 +179,7 @@ def resolve_seasons(rows: Points, spec: AnySeriesSpec, warnings: list[str]) -> A
 
 
 def _check_several(spec: CertificateSpec, targets: list[Column]) -> None:
+    """Raise an InputError if a list of targets repeats a column, holds classes, or shares one baseline column."""
     if len({target.name for target in targets}) < len(targets):
         raise InputError("`target` names a column twice.")
     if (spec.loss and spec.is_of_classes) or any(target.type == "category" for target in targets):
@@ -170,6 +189,7 @@ def _check_several(spec: CertificateSpec, targets: list[Column]) -> None:
 
 
 def _check_forecasting(table: Table, spec: AnySpec) -> None:
+    """Raise an InputError if `interval`, `independent_series` or the finite_state basis does not suit the task."""
     if spec.interval and (spec.is_of_classes or len(spec.targets) > 1):
         raise InputError("`interval` is for one target of numbers. Classes come with their probabilities.")
     if spec.independent_series and not table.panel:
@@ -196,7 +216,13 @@ def _fair_baseline(spec: CertificateSpec, warnings: list[str]) -> BaselineSource
 
 
 def resolve_certificate(table: Table, spec: OneSpec, warnings: list[str]) -> OneSpec:
-    """All but the seasons, which wait for the rows."""
+    """Check the fields that a fit and a user's own model share, and return the spec with their defaults filled in.
+
+    The seasons and an automatic cap wait for the rows. Any warning is added to `warnings`.
+
+    Raises:
+        InputError: The spec does not suit the table.
+    """
     spec = with_table_names(table, spec)
     targets = [table.column(name, "target") for name in spec.targets]
     if len(targets) > 1:

@@ -1,4 +1,4 @@
-"""The design of a fit: its training and held-out forecast points, with the inputs of each.
+"""Build the design of a fit: its training and held-out forecast points, with the inputs of each.
 
 One network serves every step of every series. One step of one series is simply the smallest case.
 """
@@ -30,7 +30,7 @@ LEAST_TRAINING_ROWS = 16
 
 
 class Examples(NamedTuple):
-    """The examples that the training loss is averaged over, oldest first."""
+    """These are the examples that the training loss is averaged over, oldest first."""
 
     inputs: Floats  # [examples, inputs], scaled
     outcomes: Floats  # [examples, targets]
@@ -39,7 +39,7 @@ class Examples(NamedTuple):
 
 
 class Design(NamedTuple):
-    """All that a network is fitted to and judged on."""
+    """A design holds all that a network is fitted to and judged on."""
 
     spec: Spec  # with its seasons, and any wider spacing of origins
     rows: Rows
@@ -50,6 +50,7 @@ class Design(NamedTuple):
 
 
 def _require_rows(table: Table, spec: Spec, usable: int) -> None:
+    """Raise an InputError if the `usable` training rows are too few for a fit."""
     if usable >= LEAST_TRAINING_ROWS:
         return
     path = f", with a whole path of {steps(spec.path_steps)} among them" if spec.path_steps > 1 else ""
@@ -61,6 +62,7 @@ def _require_rows(table: Table, spec: Spec, usable: int) -> None:
 
 
 def _require_variation(training: Points, spec: Spec) -> None:
+    """Raise an InputError if a target has only one value in the training rows."""
     for name in spec.targets:
         if np.ptp(outcomes := training.values[name][0]) == 0:
             only = quote(labels[int(outcomes[0])]) if (labels := training.columns[name].labels) else f"{outcomes[0]:g}"
@@ -111,6 +113,10 @@ def _with_inputs(histories: Histories, encoding: Encoding, points: Points) -> tu
 
 
 def _examples(encoding: Encoding, points: Points, values: Floats) -> Examples:
+    """Make the training examples from points and their unscaled inputs [points, inputs].
+
+    Points whose past never moves are dropped, so long as enough others are left.
+    """
     # Where the past never moves, the prediction is the level whatever the network says.
     moves = np.all([values[:, scale] > 0 for _, scale in encoding.level_places.values()], axis=0)
     if encoding.level_places and moves.sum() >= LEAST_TRAINING_ROWS:
@@ -120,7 +126,7 @@ def _examples(encoding: Encoding, points: Points, values: Floats) -> Examples:
 
 
 def _rows(table: Table, holdout: Holdout, points: Points, every: int, training_every: int) -> Rows:
-    """Count which of the certified points train, and how many of the table's rows were lost."""
+    """Make the `Rows` of the certified points, counting those that train and the table's rows that were lost."""
     known, is_pooled = holdout.points, holdout.steps > 1 or table.panel is not None
     cuts = np.full(table.series_count, -FAR)
     cuts[known.series_ids] = holdout.cuts

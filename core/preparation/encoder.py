@@ -1,4 +1,4 @@
-"""Choosing a fit's encoding, which is its features and its scales, from the training rows alone."""
+"""Choose a fit's encoding, which is its features and its scales, from the training rows alone."""
 
 import math
 
@@ -66,6 +66,7 @@ def with_scales(encoding: Encoding, spec: Spec, examples: Points, values: Floats
     """Give a scale to each column of numbers that has no level. `values` are the examples' inputs."""
 
     def scale_of(name: str) -> Scale:
+        """Scale a column by its declared range, or else by its values in the examples."""
         if name in spec.ranges:
             return scale_from_range(*spec.ranges[name])
         if name in spec.targets:

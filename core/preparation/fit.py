@@ -1,4 +1,4 @@
-"""From a table and a spec to the rows of a fit, or to the reason why there can be no fit."""
+"""Turn a table and a spec into the rows of a fit, or raise the reason why there can be no fit."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -29,17 +29,19 @@ from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import match_name
 
-_LEAST_FOR_LAYERS = 400  # independent outcomes. With fewer, an open shape is linear
+_LEAST_FOR_LAYERS = 400  # independent outcomes. With fewer, `auto` has no hidden layer unless the spec asks for one
 
 
 @dataclass(frozen=True)
 class FitRows(Rows):
+    """This holds all that a fit needs: its points, scaled inputs, training examples and possible networks."""
+
     spec: Spec  # resolved
     inputs: Floats  # scaled
     targets: list[TargetRows]
     encoding: Encoding
     shapes: list[Network]  # among which the pilot picks
-    shape_cost: float  # with that of the choices among inputs
+    shape_cost: float  # nats, for choosing the shape and the features
     ignored_inputs: Flags
     examples: Examples
     table: Table
@@ -47,7 +49,7 @@ class FitRows(Rows):
     warnings: list[str]
 
     def example_guide(self, target: int) -> Metric:
-        """What a target's fit seeks, on the examples."""
+        """Give the metric that the fit seeks for the target at this place, set up to score the training examples."""
         guide = self.targets[target].guide
         if "divisor" not in guide.parameters.columns:
             return guide
@@ -57,18 +59,23 @@ class FitRows(Rows):
 
     @property
     def outcomes(self) -> Floats:
-        """[rows, targets]."""
+        """Give every target's outcome at every point, as [points, targets]."""
         return np.column_stack([target.outcomes for target in self.targets])
 
 
 def _constant_warnings(inputs: list[Feature], ignored: Flags) -> Iterator[str]:
+    """Yield a warning for each input that is ignored because it is constant in training, unless it is a summary."""
     for item in (item for item, is_constant in zip(inputs, ignored, strict=True) if is_constant and not item.summary):
         which = f" ({quote(item.label)})" if item.label else ""
         yield f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
 
 
 def _first_guess(design: Design, name: str) -> tuple[Callable[[], Floats], float | None]:
-    """Training predictions that a cap can be chosen from, and the unit that the fit pays for anyway."""
+    """Return a function that gives rough training predictions of a target, to choose a cap from, and the cap's unit.
+
+    The predictions are the target's level, with no unit. Without a level they are a linear fit's, and the unit is the
+    target's scale, which the fit pays for anyway.
+    """
     rows, encoding, inputs = design.rows, design.encoding, design.inputs[design.rows.training]
     if name in encoding.level_places:
         return lambda: inputs[:, encoding.level_places[name][0]], None
@@ -77,6 +84,7 @@ def _first_guess(design: Design, name: str) -> tuple[Callable[[], Floats], float
 
 
 def _leaks(table: Table, design: Design, name: str) -> list[str]:
+    """Return a warning for each input that leaks this target, or none if the spec says `not_leaked`."""
     rows, encoding = design.rows, design.encoding
     nearest = {one.name: [design.spec.horizon] for one in encoding.columns} | lags_of(encoding.inputs)
     first_steps = rows.points.take(rows.points.steps == 1)
@@ -84,7 +92,11 @@ def _leaks(table: Table, design: Design, name: str) -> list[str]:
 
 
 def _without_cutoffs(table: Table, spec: Spec) -> Table:
-    """A fit has origins of its own. Each time keeps its latest forecast, which those origins may not know yet."""
+    """Drop a table's cutoffs, since a fit has origins of its own.
+
+    Each time keeps its latest forecast, which those origins may not know yet. So it raises an InputError if the fit
+    would read ahead in a column that differs from cutoff to cutoff.
+    """
     if (cutoffs := table.cutoffs) is None:
         return table
     early = [name for name, lags in spec.lags.items() if min(lags, default=spec.furthest) < spec.furthest]
@@ -99,6 +111,7 @@ def _without_cutoffs(table: Table, spec: Spec) -> Table:
 
 
 def _aim_warnings(spec: Spec) -> Iterator[str]:
+    """Yield a warning if the metric prices errors on one side more, since the network predicts the middle."""
     options = spec.metric.options if spec.metric else {}
     if options.get("quantile", 0.5) != 0.5 or options.get("over") != options.get("under"):
         yield (
@@ -108,6 +121,13 @@ def _aim_warnings(spec: Spec) -> Iterator[str]:
 
 
 def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitRows:
+    """Check a spec against a table, fill in its defaults, and work out all that a fit needs before it trains.
+
+    `baseline_fit` is the earlier fit that the spec's baseline may name.
+
+    Raises:
+        InputError: The spec does not suit the table, there are too few rows, or the fit is past one of the `limits`.
+    """
     table, with_future, whole = choose_rows(_without_cutoffs(table, spec), spec)
     warnings: list[str] = []
     spec = resolve(table, spec, warnings)

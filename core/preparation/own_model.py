@@ -1,4 +1,4 @@
-"""From a table and a spec to the rows of a user's own model, with its predictions."""
+"""Turn a table and a spec into the rows of a user's own model, with its predictions."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -28,7 +28,7 @@ from ergocert.core.tables.table import Table
 
 
 class OwnModel(NamedTuple):
-    """A user's own model, checked against its table and ready to certify."""
+    """This is a user's own model, checked against its table and ready to certify."""
 
     evidence: Evidence
     table: Table
@@ -36,6 +36,7 @@ class OwnModel(NamedTuple):
 
 
 def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, has_horizon: bool) -> Notes:
+    """Write the first notes on a user's own model: how probabilities are read, any leak, and an assumed horizon."""
     target, source, notes = table.columns[spec.target], spec.source, Notes([], [], [], [])
     for one in filter(None, (source, spec.baseline)):
         if target.type == "category" and one.column and table.columns[one.column].type == "number":
@@ -52,7 +53,10 @@ def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, ha
 
 
 def _latest_rows(table: Table, spec: ExternalSpec, points: Points) -> Table:
-    """A prediction of one of two classes is held as a probability, so that later rows may give either."""
+    """Keep the last rows of each series, which the lags of later rows can reach.
+
+    A prediction of one of two classes is held as a probability, so that later rows may give a label or a probability.
+    """
     latest, name = (
         table.latest(
             kept_history(table, spec, points.longest_lag),
@@ -70,7 +74,10 @@ def _latest_rows(table: Table, spec: ExternalSpec, points: Points) -> Table:
 
 
 def _with_cutoffs(table: Table, spec: ExternalSpec) -> ExternalSpec:
-    """The file itself says how far ahead each prediction was made."""
+    """Fill in `horizon`, `steps` and `every` from the file's cutoffs, which say when each prediction was made.
+
+    A spec that contradicts them raises an InputError. With no cutoffs, the spec is returned as it is.
+    """
     if (cutoffs := table.cutoffs) is None:
         return spec
     nearest, furthest = int(cutoffs.distances.min()), int(cutoffs.distances.max())
@@ -96,6 +103,7 @@ def _with_cutoffs(table: Table, spec: ExternalSpec) -> ExternalSpec:
 
 
 def _cutoff_paths(table: Table, spec: ExternalSpec) -> tuple[Points, Layout]:
+    """List the forecasts of a file with cutoffs as points, at the steps that the spec asks for, with their layout."""
     cutoffs = table.cutoffs
     assert cutoffs is not None
     rows, steps = Points.of(table, {}, spec.horizon), cutoffs.distances - spec.horizon + 1
@@ -108,6 +116,7 @@ def _cutoff_paths(table: Table, spec: ExternalSpec) -> tuple[Points, Layout]:
 
 
 def _layout(table: Table, spec: ExternalSpec, points: Points) -> Layout:
+    """Record how these points of a user's own model make a bound's rows, and when their last path ends."""
     end, every = (
         table.clock.advance(int(points.times[-1]), spec.path_steps - int(points.steps[-1])),
         spec.origin_spacing,
@@ -116,7 +125,10 @@ def _layout(table: Table, spec: ExternalSpec, points: Points) -> Layout:
 
 
 def _paths(table: Table, spec: ExternalSpec) -> tuple[Points, Layout]:
-    """A column holds whole paths back to back, from the first row that has a prediction."""
+    """List the forecast points of a file with no cutoffs, with their layout.
+
+    A column of predictions holds whole paths back to back, from the first row that has a prediction.
+    """
     rows, (length, every) = Points.of(table, {}, spec.horizon), (spec.path_steps, spec.origin_spacing)
     if length * every == 1:
         return rows, Layout(len(table), is_pooled=table.panel is not None)
@@ -137,7 +149,10 @@ def _paths(table: Table, spec: ExternalSpec) -> tuple[Points, Layout]:
 
 
 def _with_usable_default(table: Table, spec: ExternalSpec, rows: Rows, notes: Notes) -> ExternalSpec:
-    """Many series default to the scaled error, but a file of one forecast each has no earlier rows to scale by."""
+    """Change the default metric to the absolute error, with an alert, if no series has earlier rows to scale by.
+
+    Many series default to the scaled error, but a file of one forecast each has no such rows.
+    """
     if not table.panel or spec.is_of_classes:
         return spec
     if not np.isnan(naive_divisors(table, rows, spec.target, table.clock.season()).by_outcome).all():
@@ -147,6 +162,13 @@ def _with_usable_default(table: Table, spec: ExternalSpec, rows: Rows, notes: No
 
 
 def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> OwnModel:
+    """Check a spec against a table, and gather the predictions and outcomes of a user's own model to certify.
+
+    `baseline_fit` is the earlier fit that the spec's baseline may name.
+
+    Raises:
+        InputError: The spec does not suit the table, there are too few rows, or the errors call for a `horizon`.
+    """
     spec = _with_cutoffs(table, spec)
     has_horizon = "horizon" in spec.model_fields_set or spec.path_steps > 1
     table, with_future, whole = choose_rows(table, spec)

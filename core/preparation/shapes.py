@@ -1,4 +1,4 @@
-"""The shapes of network that a fit may take. They rest on the spec and the counts of rows and inputs alone."""
+"""List the shapes of network that a fit may take. They rest on the spec and the counts of rows and inputs alone."""
 
 import math
 from typing import Any
@@ -18,10 +18,12 @@ _PRESET_DEPTHS, _PRESET_WIDTHS, _PRESET_WEIGHT_BOUNDS, _PRESET_OUTPUT_BOUNDS = (
 
 
 def _within(value: float, limits: tuple[float, float]) -> float:
+    """Clip a value to the (low, high) in `limits`."""
     return min(max(value, limits[0]), limits[1])
 
 
 def _preset(orders: Orders) -> dict[str, Any]:
+    """Turn the sizes that a theorem asks for into the fields of a network spec, clipped to what can be fitted."""
     width = round(_within(orders.width, _PRESET_WIDTHS))
     fields: dict[str, Any] = {
         "depth": round(_within(orders.depth, _PRESET_DEPTHS)),
@@ -36,7 +38,10 @@ def _preset(orders: Orders) -> dict[str, Any]:
 
 
 def _filled(spec: Spec, inputs: int, rows: int) -> NetworkSpec:
-    """The papers' theorems are each about one class of networks, so a fit that rests on one is left no choice."""
+    """Give the spec's network, with a depth and a width filled in unless the pilot is free to choose both.
+
+    The papers' theorems are each about one class of networks, so a fit that rests on one is left no choice.
+    """
     given = spec.network or NetworkSpec()
     is_open = given.depth is None and given.width is None
     if is_open and not (spec.smoothness or spec.temperature == "theory" or spec.estimator == "erm"):
@@ -51,7 +56,13 @@ def _filled(spec: Spec, inputs: int, rows: int) -> NetworkSpec:
 
 
 def list_shapes(spec: Spec, inputs: int, outputs: int, rows: int, limits: Limits) -> tuple[Spec, list[Network], float]:
-    """With the spec, filled in where it has one shape, and the nats that a choice among several costs."""
+    """List the networks that a fit may choose among, for these counts of inputs, outputs and training examples.
+
+    Return the spec with its `network` filled in, the shapes that the limits allow, and the nats that the choice costs.
+
+    Raises:
+        InputError: Even the smallest shape has too many parameters.
+    """
     given = _filled(spec, inputs, rows)
     rest = given.model_dump(include=_FIELDS - {"depth", "width"})
     sizes = SHAPES if given.depth is None or given.width is None else [(given.depth, given.width)]

@@ -1,4 +1,4 @@
-"""Refusing a spec that names too many inputs, before any of them is worked out."""
+"""Refuse a spec that names too many inputs, before any of them is worked out."""
 
 from ergocert.core.errors import InputError
 from ergocert.core.features.feature import labels_of
