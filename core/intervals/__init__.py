@@ -1,1 +1,1 @@
-"""Prediction intervals that adapt as outcomes arrive, around any model."""
+"""This package puts prediction intervals around any model's predictions, and adapts them as outcomes arrive."""

@@ -1,4 +1,4 @@
-"""Where intervals start, and how they then fare on the rows that a certificate counts."""
+"""Set the starting width of prediction intervals, and then run them over the rows that a certificate counts."""
 
 import math
 from typing import NamedTuple
@@ -15,8 +15,8 @@ from ergocert.core.intervals.tracker import Record, Tracker
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 
-_WARM_UP_SHARE, _MOST_WARM_UP, _LEAST_WARM_UP = 0.2, 2000, 20  # of an own model's origins, and predictions
-_ROWS_FOR_QUANTILE = 40  # misses, among the neighbouring steps that start one step's q
+_WARM_UP_SHARE, _MOST_WARM_UP, _LEAST_WARM_UP = 0.2, 2000, 20  # a share of origins, origins, and predictions
+_ROWS_FOR_QUANTILE = 40  # the misses due among the neighbouring steps that are pooled to start one step's q
 _LEAST_SIDE = 0.2
 _FLOOR = 1 / 16  # of the starting q
 _LEAST_START = 1e-3
@@ -24,7 +24,10 @@ _MOST_OPTIMISM = 1.5
 
 
 class Issued(NamedTuple):
-    """The intervals of a target's rows as they were issued, NaN on those that started them, and the state after."""
+    """This holds each point's interval as it was issued, and the intervals' state after the last point.
+
+    The ends are NaN at the points that are not judged, such as those that set the starting width.
+    """
 
     lower: Floats
     upper: Floats
@@ -32,11 +35,15 @@ class Issued(NamedTuple):
 
 
 def _quantile(values: Floats, level: float) -> float:
-    """Raised by one rank, so that a further value like these is under it with that chance."""
+    """Give the values' quantile, raised by one rank so that a further value like them is under it with that chance."""
     return float(np.quantile(values, min(1.0, level * (len(values) + 1) / len(values))))
 
 
 def _starts(rows: Points, needed: Floats, level: float, steps: int) -> Floats:
+    """Give the starting multiplier q for each step of a path, as the `level` quantile of what its points `needed`.
+
+    `needed` is the least q whose interval holds each outcome. A step with few points pools those of its neighbours.
+    """
     wanted = _ROWS_FOR_QUANTILE / (1 - level) * steps / len(needed)
     reach = max(0, math.ceil((wanted - 1) / 2))
     order = np.argsort(rows.steps, kind="stable")
@@ -46,7 +53,11 @@ def _starts(rows: Points, needed: Floats, level: float, steps: int) -> Floats:
 
 
 def _first_rows(rows: TargetRows) -> tuple[Flags, Flags]:
-    """Those that start the intervals, and those that are judged."""
+    """Flag the points that set the intervals' starting width, and then those on which the intervals are judged.
+
+    A fit starts from its training points. A user's own model starts from its first origins, and raises an InputError if
+    it has too few.
+    """
     points, places = rows.points, np.arange(len(rows))
     if rows.training_count:
         return places < rows.training_count, places >= rows.training_count

@@ -1,4 +1,4 @@
-"""How large an error to expect: the scale s of an interval ŷ ± q·s. All that it reads is known at the origin.
+"""Predict how large an error to expect: the scale s of an interval ŷ ± q·s. All that s reads is known at the origin.
 
 log s is linear in the logs of a few sizes: the usual error at this hour, recent errors, and the prediction itself.
 """
@@ -27,22 +27,28 @@ _MOST_LOG = 5.0
 
 
 class Sizes(NamedTuple):
+    """These are the features from which the size of each point's error is predicted."""
+
     base: Floats  # the target's own mean change. NaN where it has none
     logs: Floats  # [rows, features], NaN where there is nothing to go on
     prior: Floats  # for each feature, a coefficient that suits most series
 
 
 def season_of(record: Table) -> int:
+    """Give the length of the clock's season in steps, or 1 if it is too long for a scale to use."""
     return season if (season := record.clock.season()) <= _MOST_SEASON else 1
 
 
 def window_of(record: Table) -> int:
-    """The steps that a scale looks back."""
+    """Count the steps that a scale looks back."""
     return _CYCLES * max(season_of(record), _CYCLES)
 
 
 def _while_active(record: Table) -> Table:
-    """A long run of zeros, as before a launch, says nothing of the errors that follow it."""
+    """Blank the rows that come long after a series' last nonzero outcome, or before its first.
+
+    A long run of zeros, as before a launch, says nothing of the errors that follow it.
+    """
     is_active = np.nan_to_num(record.values[OUTCOME]) != 0
     if is_active.all():
         return record
@@ -52,7 +58,10 @@ def _while_active(record: Table) -> Table:
 
 
 def sizes_of(record: Table, rows: Points, predictions: Floats) -> Sizes:
-    """`record` has each time's outcome, and the mean absolute error of the forecasts of it."""
+    """Work out the features that predict the size of each point's error, from what is known at its origin.
+
+    `record` has each time's outcome, and the mean absolute error of the forecasts of it.
+    """
     record, season, window = _while_active(record), season_of(record), window_of(record)
     outcomes, errors = (History(record, record.values[name]) for name in (OUTCOME, ERROR))
     whole, usual = Summary(statistic="mean", count=window), Summary(statistic="mean", period=season, count=_CYCLES)
@@ -71,6 +80,7 @@ def sizes_of(record: Table, rows: Points, predictions: Floats) -> Sizes:
     usual_move, recent_move, any_move = History(record, moves).summarise([usual, recents[2], whole], rows).T
 
     def log_ratio(values: Floats, typical: Floats) -> Floats:
+        """Give log(|values|/typical), steadied near 0 and clipped, or NaN where `typical` is not above 0."""
         ratios = np.divide(np.abs(values), typical, out=np.full(len(rows), np.nan), where=typical > 0)
         return np.asarray(np.clip(np.log(ratios + _STEADYING), -_MOST_LOG, _MOST_LOG))
 
@@ -92,6 +102,8 @@ def sizes_of(record: Table, rows: Points, predictions: Floats) -> Sizes:
 
 
 class ScaleModel(Document):
+    """This is a log-linear model of the size of a forecast's error."""
+
     usual_base: float  # where a series has no change of its own to go by
     centres: list[float]
     coefficients: list[float]
@@ -99,7 +111,10 @@ class ScaleModel(Document):
 
     @classmethod
     def fit(cls, sizes: Sizes, misses: Floats, overlap: float) -> Self:
-        """A gamma regression with a log link, by Fisher scoring. `overlap` rows are worth about one."""
+        """Fit the model to absolute errors, by a gamma regression with a log link and Fisher scoring.
+
+        The coefficients are drawn towards their prior. `overlap` is the number of points that are worth about one.
+        """
         bases = sizes.base[~np.isnan(sizes.base)]
         usual_base = float(np.median(bases)) if len(bases) else float(misses.mean()) or 1.0
         ratios = misses / np.nan_to_num(sizes.base, nan=usual_base)
@@ -117,5 +132,6 @@ class ScaleModel(Document):
         )
 
     def scales(self, sizes: Sizes) -> Floats:
+        """Predict the size of each point's error, in the target's units."""
         logs = np.nan_to_num(sizes.logs - self.centres) @ np.array(self.coefficients) + self.intercept
         return np.asarray(np.nan_to_num(sizes.base, nan=self.usual_base) * np.exp(logs))

@@ -1,4 +1,4 @@
-"""All that intervals remember from one outcome to the next."""
+"""Store all that prediction intervals remember from one outcome to the next."""
 
 import base64
 import math
@@ -12,13 +12,17 @@ Moment = tuple[int, float]  # a tick, and log q from then on
 
 
 class IntervalState(Document):
-    """An interval runs from ŷ − q·below·s to ŷ + q·above·s, with one q for each step."""
+    """This is all that is needed to issue a model's next prediction intervals.
+
+    An interval runs from ŷ − q·below·s to ŷ + q·above·s, where s is the expected size of the error. There is one
+    multiplier q for each step.
+    """
 
     level: float
     predictor: str  # what they go around
     horizon: int
     every: int
-    path_end: int  # a time at which a path ended. Origins keep to its beat
+    path_end: int  # a time at which a path ended. Later origins lie on the same grid as that path's
     scale: ScaleModel
     below: float
     above: float
@@ -33,17 +37,23 @@ class IntervalState(Document):
 
     @property
     def steps(self) -> int:
+        """Count the steps in a path."""
         return len(self.floors)
 
     @property
     def table(self) -> Table:
+        """Unpack the stored record of the latest outcomes and errors as a table."""
         return Table.from_parquet(base64.b64decode(self.record))
 
 
 def learning_rate(distance: int, every: int) -> float:
-    """η. Forecasts that await their outcomes together tend to miss together, and would make q swing."""
+    """Give the rate η at which log q adapts, for forecasts `distance` steps ahead from origins `every` steps apart.
+
+    It is lower where many forecasts await their outcomes together, as they tend to miss together and make q swing.
+    """
     return LEARNING_RATE / math.sqrt(-(-distance // every))
 
 
 def packed(record: Table) -> str:
+    """Write a table as Parquet in base64, as `IntervalState.record` holds it."""
     return base64.b64encode(record.to_parquet()).decode()

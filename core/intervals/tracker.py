@@ -1,4 +1,4 @@
-"""Intervals that keep their promise: as each outcome arrives, q ← max(q_floor, q·exp(η·(miss − α))).
+"""Adapt intervals so that they hold their level: as each outcome arrives, q ← max(q_floor, q·exp(η·(miss − α))).
 
 Summing that rule's logarithm gives, for any outcomes whatever, misses ≤ αT + log(q_after/q_before)/η over any T
 neighbouring origins. Each miss is judged against the interval as it was issued. With many series, an origin's miss is
@@ -24,12 +24,17 @@ _WIDEST = 1e200  # so that JSON can hold it
 
 
 class IntervalEnds(NamedTuple):
+    """These are the lower and upper ends of some points' intervals."""
+
     lower: Floats
     upper: Floats
 
 
 class Record:
-    """Each time's outcome, and the mean absolute error of the forecasts of it. Rows come by the ticks of `table`."""
+    """A record holds each time's outcome, and the mean absolute error of the forecasts of it.
+
+    It joins `table` with any `stored` record. The points that its methods take are in the ticks of `table`.
+    """
 
     def __init__(self, table: Table, target: str, stored: Table | None = None) -> None:
         outcomes = table.values.get(target, np.full(len(table), np.nan))
@@ -38,16 +43,21 @@ class Record:
         self._offset = self.table.tick_of(int(table.times[0]))
 
     def moved(self, rows: Points) -> Points:
+        """Shift points from the ticks of the table that was given to the record's own ticks."""
         return replace(rows, ticks=rows.ticks + self._offset)
 
     def add_errors(self, rows: Points, misses: Floats) -> None:
+        """Store the mean of these points' absolute errors at the time of each one's outcome."""
         places = self.table.places(rows.ticks + self._offset, rows.series_ids)
         counts = np.bincount(places, minlength=len(self.table))
         means = np.bincount(places, misses, len(self.table)) / np.maximum(counts, 1)
         self.table.values[ERROR][counts > 0] = means[counts > 0]
 
     def sizes(self, rows: Points, predictions: Floats) -> Sizes:
-        """A forecast from beyond its series' last outcome is sized as if it were from there."""
+        """Work out the features that predict the size of each point's error.
+
+        A forecast from beyond its series' last outcome is sized as if it were made from that outcome.
+        """
         last = self.table.ticks[self.table.last_outcomes([OUTCOME])][rows.series_ids]
         moved = self.moved(rows)
         return sizes_of(
@@ -55,9 +65,11 @@ class Record:
         )
 
     def first_negative(self) -> int | None:
+        """Give the time of the first outcome below 0, or None if there is none."""
         return next(map(int, self.table.times[self.table.values[OUTCOME] < 0]), None)
 
     def latest(self, furthest: int) -> Table:
+        """Keep each series' last rows that later intervals can read, for forecasts up to `furthest` steps ahead."""
         known = self.table.take(~np.isnan(self.table.values[OUTCOME]))
         return known.latest(window_of(known) + 5 * max(known.clock.season(), 16) + furthest, [OUTCOME])
 
@@ -70,9 +82,10 @@ def follow(
     distance: int,
     rule: tuple[float, float, float],
 ) -> None:
-    """Extend one step's log q by these forecasts, of which each misses if its `needed` is above log q as issued.
+    """Extend one step's history of log q, in place, by one update for each origin of these forecasts.
 
-    `rule` is α, η and the floor. `marks` are the ticks from which each level holds.
+    `levels` are the values of log q, and `marks` are the ticks from which each holds. A forecast misses if its `needed`
+    is above log q as it was issued, and that is known `distance` steps later. `rule` is α, η and the floor.
     """
     (alpha, rate, floor), place = rule, 0
     starts = np.flatnonzero(np.diff(origins, prepend=origins[0] - 1))
@@ -86,7 +99,7 @@ def follow(
 
 
 class Tracker:
-    """The intervals of one state, carried on over a table that holds its target."""
+    """A tracker carries intervals on from a stored state: it issues them, and adapts them to new outcomes."""
 
     def __init__(self, state: IntervalState, record: Record) -> None:
         self._state, self._record = state, record
@@ -98,20 +111,23 @@ class Tracker:
 
     @classmethod
     def resume(cls, state: IntervalState, table: Table, target: str) -> "Tracker":
+        """Make a tracker that carries on from a stored state, over a table that holds the target's later outcomes."""
         return cls(state, Record(table, target, state.table))
 
     def origins(self, table: Table) -> Origins:
-        """Those whose intervals are judged."""
+        """Give the origins whose intervals are judged, in the ticks of this table."""
         state = self._state
         return Origins(state.steps, state.every, table.tick_of(state.path_end) - state.horizon - state.steps + 1)
 
     def _range(self, rows: Points) -> IntervalEnds:
+        """Give the limits of each point's interval: the declared range, and 0 until an outcome has been negative."""
         low, high = self._state.ends or (-_WIDEST, _WIDEST)
         since = FAR if self._negative_since is None else self._record.table.tick_of(self._negative_since)
         is_positive = (self._record.moved(rows).origins < since) & (high > 0)
         return IntervalEnds(np.where(is_positive, max(low, 0.0), low), np.full(len(rows), high))
 
     def _ends(self, rows: Points, predictions: Floats, scales: Floats) -> IntervalEnds:
+        """Work out each point's interval from its prediction, its scale, and the q that held at its origin."""
         origins, logs = self._record.moved(rows).origins, np.empty(len(rows))
         for step, places in _by_step(rows):
             levels = np.array(self._levels[step])
@@ -123,11 +139,11 @@ class Tracker:
         return IntervalEnds(*(np.clip(end, *limits) for end in ends))
 
     def around(self, rows: Points, predictions: Floats) -> IntervalEnds:
-        """NaN where there is no prediction."""
+        """Give the interval around each prediction, or NaN where there is no prediction. Nothing is adapted."""
         return self._ends(rows, predictions, self._state.scale.scales(self._record.sizes(rows, predictions)))
 
     def observe(self, rows: Points, predictions: Floats, outcomes: Floats) -> IntervalEnds:
-        """Take in all the forecasts of some new outcomes, and give their intervals as they were issued."""
+        """Adapt the intervals to all the forecasts of some new outcomes, and return their intervals as issued."""
         state, (low, high) = self._state, self._range(rows)
         self._record.add_errors(rows, np.abs(outcomes - predictions))
         scales = state.scale.scales(self._record.sizes(rows, predictions))
@@ -147,6 +163,7 @@ class Tracker:
         return ends
 
     def state(self) -> IntervalState:
+        """Pack up all that a later tracker needs to carry on from here."""
         furthest = self._state.horizon + self._state.steps - 1
         latest = self._record.latest(furthest)
         zero, moments = self._record.table.tick_of(int(latest.times[-1])), []
@@ -164,7 +181,7 @@ class Tracker:
 
 
 def _by_step(rows: Points) -> list[tuple[int, Integers]]:
-    """Each step from 0, with its rows in order."""
+    """List each step of the path, counted from 0, with the places of its points in order."""
     order = np.argsort(rows.steps, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(rows.steps[order])) + 1)
     return [(int(rows.steps[part[0]]) - 1, part) for part in parts if len(part)]
