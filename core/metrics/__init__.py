@@ -1,1 +1,1 @@
-"""What a certificate can bound. Each metric is one record in `definitions`."""
+"""This package defines the metrics that a certificate can bound. Each metric is one record in `definitions`."""

@@ -1,4 +1,4 @@
-"""The metrics by name, and the fields that their options add to a spec."""
+"""Find the metrics by name, and add a field to a spec for each of their options."""
 
 from collections.abc import Collection
 from importlib import import_module
@@ -26,17 +26,22 @@ _ALWAYS_SHOWN = ("cap", "tolerance")
 
 
 def _forms(name: str) -> list[Definition]:
+    """List the definitions that have this name or spelling, or raise an InputError if there are none."""
     if (known := NAMES.get(name.strip().lower())) is None:
         raise InputError(f"There is no metric {quote(name)}. {suggest(name, dict.fromkeys(NAMES.values()))}")
     return [one for one in DEFINITIONS if one.name == known]
 
 
 def definition_of(name: str, options: Collection[str] = ()) -> Definition:
-    """Of those with this name, the one that takes the most of these options."""
+    """Find a metric's definition by any spelling of its name, or raise an InputError if there is none.
+
+    Where several share the name, the one that takes the most of these options is chosen.
+    """
     return max(_forms(name), key=lambda one: sum(option.name in options for option in one.options))
 
 
 def _known(name: str) -> str:
+    """Give a metric's standard name, or raise a ValueError for pydantic if there is no such metric."""
     try:
         return definition_of(name).name
     except InputError as error:
@@ -47,26 +52,28 @@ MetricName = Annotated[str, AfterValidator(_known), WithJsonSchema({"type": "str
 
 
 class NamedMetric(Document):
-    """A subclass gets a field for every option through `with_options`."""
+    """This names a metric. A subclass gets a field for every option through `with_options`."""
 
     name: MetricName
 
     @property
     def definition(self) -> Definition:
+        """Find the definition that has this name, and best suits the options that are given."""
         return definition_of(self.name, self.options)
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that are given."""
+        """Give the options that are set, by name."""
         return {name: value for name in OPTIONS if (value := getattr(self, name)) is not None}
 
     @property
     def columns(self) -> dict[str, str]:
-        """The names of those that it reads, by option."""
+        """Map each option that names a column to that column's name."""
         return {name: value for name, value in self.options.items() if OPTIONS[name].is_column}
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
+        """Raise a ValueError if the metric is given an option that it does not take, or lacks one that it needs."""
         for name in self.options:
             if OPTIONS[name] not in self.definition.options:
                 takers = [one.name for one in DEFINITIONS if OPTIONS[name] in one.options]
@@ -85,6 +92,7 @@ Named = TypeVar("Named", bound=NamedMetric)
 
 
 def with_options(base: type[Named]) -> type[Named]:
+    """Make a subclass of `base`, under the same name, that has an optional field for every option of every metric."""
     fields: dict[str, Any] = {
         name: (
             option.kind | None,
@@ -97,13 +105,15 @@ def with_options(base: type[Named]) -> type[Named]:
 
 @with_options
 class MetricSpec(NamedMetric):
-    """A metric, with the options that it takes."""
+    """This names a metric, with any options that it takes. A bare name may stand in its place."""
 
     @model_validator(mode="wrap")
     @classmethod
     def _from_a_bare_name(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Accept a string such as "mae" as the metric of that name, with no options."""
         return validate({"name": data} if isinstance(data, str) else data)
 
 
 def default_metric(is_of_classes: bool) -> MetricSpec:
+    """Give the error rate for a target of classes, and the absolute error for one of numbers."""
     return MetricSpec(name="error_rate" if is_of_classes else "absolute_error")

@@ -1,4 +1,4 @@
-"""How a class is picked from predicted probabilities. Metrics, predictions and exports all pick it here."""
+"""Pick a class from predicted probabilities. Metrics, predictions and exports all pick it here."""
 
 from typing import Annotated, Self
 
@@ -20,7 +20,7 @@ Threshold = Annotated[float, Field(ge=LEAST_THRESHOLD, le=1 - LEAST_THRESHOLD, s
 
 
 class Decision(Document):
-    """A rule that picks a class. With neither field it picks the likeliest, and a tie goes to the first."""
+    """This rule picks a class. With neither field it picks the likeliest, and a tie goes to the first."""
 
     threshold: float | None = optional(description="The probability from which the second of two classes is predicted.")
     costs: list[list[float]] | None = optional(
@@ -41,6 +41,7 @@ class Decision(Document):
 
     @property
     def is_likeliest(self) -> bool:
+        """Say whether this rule simply picks the likeliest class."""
         return self.costs is None and self.threshold in (None, EVEN)
 
     @property
@@ -49,7 +50,10 @@ class Decision(Document):
         return 0.0 if self.is_likeliest else float(logit(self.threshold or EVEN)) - _ROUNDING
 
     def classes(self, logits: Floats) -> Integers:
-        """Give each row's place among the labels, from [rows] or [rows, classes] logits. A bare label is kept."""
+        """Pick each row's class, as a place among the labels, from [rows] or [rows, classes] logits.
+
+        A prediction that is sure of one class, as a bare label is, keeps that class.
+        """
         if logits.ndim == 1:
             return np.asarray(logits > self.least_logit, np.int64)
         if self.costs is None:

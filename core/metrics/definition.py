@@ -1,4 +1,4 @@
-"""All that there is to say about a metric."""
+"""Define the record that holds all that there is to say about a metric."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -14,18 +14,18 @@ Direction = Literal["lower", "higher", "zero"]  # where a good value lies
 
 
 class Option(NamedTuple):
-    """A field of a spec's `metric`."""
+    """An option is one field of a spec's `metric`, such as its cap."""
 
     name: str
     kind: Any  # a type, with pydantic's constraints
     meaning: str
     is_required: bool = True
-    is_column: bool = False  # it names one, which the metric reads in each row
+    is_column: bool = False  # it names a column, which the metric reads in each row
 
 
 @dataclass(frozen=True)
 class Parameters:
-    """What a definition's functions may read."""
+    """These are the settings and columns that a definition's functions may read."""
 
     options: Mapping[str, Any] = field(default_factory=dict)  # with the automatic ones filled in
     output_bound: float = math.inf
@@ -39,7 +39,7 @@ PerRow = Callable[[Parameters, Floats, Floats], Floats]  # from predictions and 
 
 
 class Ratio(NamedTuple):
-    """A metric made of two means. It rises with that of the definition's own rows, and falls with the denominator's."""
+    """A ratio makes a metric of two means. It rises with the mean of `per_row`, and falls with the denominator's."""
 
     denominator: PerRow
     largest_denominator: Callable[[Parameters], float]
@@ -49,7 +49,9 @@ class Ratio(NamedTuple):
 
 @dataclass(frozen=True)
 class Definition:
-    """For classes, predictions are logits, and outcomes are places among the labels.
+    """A definition says how one metric scores a row, what range it has, and how it is worded.
+
+    For classes, predictions are logits, and outcomes are places among the labels.
 
     Two definitions may share a name, if the options that they need tell them apart.
     """
@@ -76,13 +78,14 @@ class Definition:
 
     @property
     def is_loss(self) -> bool:
-        """Whether it scores each prediction, the lower the better. Only then can it guide a fit or rank models."""
+        """Say whether it scores each prediction, the lower the better. Only then can it guide a fit or rank models."""
         return self.better == "lower" and self.ratio is None and self.reads_prediction
 
     @property
     def reads_classes(self) -> bool:
-        """Whether it scores the class that is picked, and so rests on the threshold."""
+        """Say whether it scores the class that is picked, and so rests on the threshold."""
         return bool(self.is_of_classes) and not self.reads_chances
 
     def goes_with(self, is_of_classes: bool) -> bool:
+        """Say whether it can score a target of classes, or if `is_of_classes` is false, a target of numbers."""
         return self.is_of_classes in (None, is_of_classes)

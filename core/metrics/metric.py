@@ -1,4 +1,4 @@
-"""A metric with its options settled, ready to measure rows."""
+"""Measure rows with a metric whose options are all filled in."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ _LARGEST_ROW = 1e250  # so that a mean of uncapped rows is finite
 
 
 class Units(NamedTuple):
-    """The ends of a range in the user's units. Bounds are worked out on fractions of it."""
+    """These are the ends of a metric's range, in the user's units. Bounds are worked out on fractions of that range."""
 
     low: float
     high: float
@@ -31,44 +31,51 @@ class Units(NamedTuple):
 
     @property
     def zero(self) -> float:
-        """The fraction that stands for 0, or for the end that is nearest to it."""
+        """Give the fraction of the range that stands for 0, or for the end that is nearest to 0."""
         return min(max(self.to_fraction(0.0), 0.0), 1.0)
 
     def less(self, weight: float) -> Self:
-        """Of one such value less `weight` times another."""
+        """Give the range of a − weight × b, where a and b both lie in this range."""
         return type(self)(self.low - weight * self.high, self.high - weight * self.low)
 
     def from_fraction(self, fraction: float) -> float:
+        """Turn a fraction of the range into the user's units."""
         return self.high if fraction == 1 else float(self.low + self.width * fraction)
 
     def to_fraction(self, value: float) -> float:
+        """Turn a value in the user's units into a fraction of the range, without clipping it."""
         return (value - self.low) / self.width
 
     def fractions(self, values: Floats) -> Floats:
-        """A value past either end counts as that end."""
+        """Turn values into fractions of the range. A value past either end counts as that end."""
         return np.clip((values - self.low) / self.width, 0, 1)
 
 
 @dataclass(frozen=True)
 class Metric:
+    """This is a metric with every option filled in, ready to measure predictions."""
+
     name: str
     parameters: Parameters = field(default_factory=Parameters)
     cost: float = 0.0  # nats, for the options that the data chose
 
     def __post_init__(self) -> None:
+        """Raise an InputError if no metric has this name."""
         definition_of(self.name)
 
     @cached_property
     def definition(self) -> Definition:
+        """Find the definition that has this name, and best suits the options."""
         return definition_of(self.name, self.parameters.options)
 
     @property
     def cap(self) -> float | None:
+        """Give the most that one miss counts for, or None if this metric has no cap."""
         return self.parameters.options.get("cap")
 
     @property
     def parts(self) -> dict[PartName, Units]:
-        """The means that it is made of."""
+        """Give the range of each mean that the metric is made of: one, or a ratio's numerator and denominator."""
         definition, given = self.definition, self.parameters
         first = Units(definition.least(given), definition.largest(given))
         if definition.ratio is None:
@@ -77,14 +84,17 @@ class Metric:
 
     @property
     def units(self) -> Units:
+        """Give the least and the greatest value that the whole metric can take."""
         return Units(0.0, ratio.largest) if (ratio := self.definition.ratio) else self.parts["metric"]
 
     @property
     def range(self) -> float:
+        """Give the greatest value that the metric can take. This is the top of its range, and not the width."""
         return self.units.high
 
     @property
     def words(self) -> str:
+        """Name the metric in a phrase for a sentence, with its options and any rule that picks a class."""
         definition, options = self.definition, self.parameters.options
         by_series = None if "divisor" in options else definition.words_by_series
         words, decision = (
@@ -103,15 +113,15 @@ class Metric:
         return replace(self, parameters=replace(self.parameters, decision=decision))
 
     def reading(self, columns: Mapping[str, Floats]) -> Self:
-        """For rows that have these values of the columns that its options name."""
+        """Copy the metric for other rows, which have these values in the columns that its options name."""
         return replace(self, parameters=replace(self.parameters, columns=columns))
 
     def on(self, rows: slice | Integers) -> Self:
-        """For some of its rows."""
+        """Copy the metric for a subset of its rows, by cutting the columns that it reads to those rows."""
         return self.reading({name: values[rows] for name, values in self.parameters.columns.items()})
 
     def uncapped(self, predictions: Floats, outcomes: Floats) -> dict[PartName, Floats]:
-        """Each part in each row, in the user's units."""
+        """Score each row for each of the metric's parts, in the user's units and before any cap."""
         ratio = self.definition.ratio
         functions = [self.definition.per_row, *([ratio.denominator] if ratio else [])]
         return {
@@ -120,25 +130,26 @@ class Metric:
         }
 
     def per_row(self, predictions: Floats, outcomes: Floats) -> Floats:
-        """As a fraction of the range, for a metric that is no ratio."""
+        """Score each row, capped, as a fraction of the range. The metric must not be a ratio."""
         return self.units.fractions(self.definition.per_row(self.parameters, predictions, outcomes))
 
     def combine(self, means: Sequence[float]) -> float:
-        """From a value for each part."""
+        """Work out the metric's value from the mean of each of its parts."""
         return float(ratio.combine(*map(np.asarray, means))) if (ratio := self.definition.ratio) else float(means[0])
 
     def measure(self, predictions: Floats, outcomes: Floats) -> float:
-        """Over these rows, capped, in the user's units."""
+        """Work out the metric over all these rows, in the user's units, with each row capped."""
         parts = self.uncapped(predictions, outcomes)
         return self.combine([np.clip(parts[name], *units).mean() for name, units in self.parts.items()])
 
     def measure_uncapped(self, predictions: Floats, outcomes: Floats) -> float:
+        """Work out the metric over all these rows, in the user's units, with no row capped."""
         return self.combine([values.mean() for values in self.uncapped(predictions, outcomes).values()])
 
 
 @with_options
 class MetricFacts(NamedMetric):
-    """The metric that was bounded, which lies between `least` and `range`, and for classes how one was picked."""
+    """This is the metric that was bounded. It lies between `least` and `range`, and says how any class was picked."""
 
     range: float
     least: float = 0.0
@@ -150,11 +161,13 @@ class MetricFacts(NamedMetric):
 
     @classmethod
     def of(cls, metric: Metric) -> Self:
+        """Record a metric's name, options, range and rule for picking a class, as a certificate stores them."""
         given, (least, most) = metric.parameters, metric.units
         facts = {"name": metric.name, "range": most, "least": least, "output_bound": given.output_bound}
         facts |= given.decision.to_dict()
         return cls.parse({**facts, "classes": given.classes, "labels": given.labels or None, **given.options})
 
     def to_metric(self) -> Metric:
+        """Rebuild the metric from this record, without its cost or the values of any columns that it reads."""
         parameters = Parameters(self.options, self.output_bound, self.classes, self.labels or ())
         return Metric(self.name, replace(parameters, decision=Decision(threshold=self.threshold, costs=self.costs)))

@@ -1,4 +1,4 @@
-"""The options that are settled from the table where a spec leaves them out, or that name its labels."""
+"""Define the metrics' options that are filled in from the table where a spec leaves them out, or name its labels."""
 
 from typing import Annotated
 

@@ -1,4 +1,7 @@
-"""One target's predictions: [rows] numbers, the second of two classes' logits, or [rows, classes] logits."""
+"""Convert one target's predictions between logits, probabilities and classes.
+
+Predictions are [rows] numbers, [rows] logits of the second of two classes, or [rows, classes] logits.
+"""
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -7,23 +10,23 @@ from ergocert.core.arrays import Flags, Floats, Integers
 
 
 def lacking(predictions: Floats) -> Flags:
-    """The rows that have no prediction."""
+    """Flag the rows that have no prediction."""
     return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
 
 
 def class_chances(logits: Floats) -> Floats:
-    """[rows, classes]."""
+    """Turn [rows] or [rows, classes] logits into the probability of each class, as [rows, classes]."""
     return np.asarray(expit([-logits, logits]).T if logits.ndim == 1 else softmax(logits, axis=1))
 
 
 def logits_of(chances: Floats) -> Floats:
-    """From [rows, classes]. A sure label gives infinite ones."""
+    """Turn [rows, classes] probabilities into logits, which are [rows] for two classes and infinite for sure labels."""
     with np.errstate(divide="ignore"):
         return np.log(chances[:, 1] / chances[:, 0] if chances.shape[1] == 2 else chances)
 
 
 def likeliest(logits: Floats) -> Integers:
-    """A tie goes to the first class."""
+    """Give the place of each row's likeliest class among the labels. A tie goes to the first class."""
     return np.asarray(logits > 0 if logits.ndim == 1 else logits.argmax(axis=1), np.int64)
 
 
@@ -33,5 +36,5 @@ def logits_of_places(places: Floats, classes: int) -> Floats:
 
 
 def logits_for(places: Floats, chance: float, classes: int) -> Floats:
-    """With this chance on each row's class, and the rest divided evenly."""
+    """Give logits that put the probability `chance` on each row's class in `places`, and divide the rest evenly."""
     return logits_of(np.where(places[:, None] == np.arange(classes), chance, (1 - chance) / (classes - 1)))

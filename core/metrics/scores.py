@@ -1,4 +1,4 @@
-"""Plain measurements that are shown beside the bounds. They have no cap and no guarantee."""
+"""Work out the plain scores that are shown beside the bounds. They have no cap and no guarantee."""
 
 import math
 
@@ -11,17 +11,19 @@ from ergocert.core.metrics.metric import Metric
 
 
 class PlainScores(TypedDict, total=False):
-    """The last two for classes, and the others for numbers."""
+    """These scores have no cap or guarantee. `error_rate` and `log_loss` are for classes, and the rest for numbers."""
 
     mae: float
     rmse: float
-    smape: float  # these two are means over many series
+    smape: float  # this and `mase` are means over many series
     mase: float
     error_rate: float
     log_loss: float
 
 
 class IntervalScores(TypedDict):
+    """These say how often prediction intervals missed, how wide they were, and what their interval score was."""
+
     level: float
     miss_rate: float
     mean_width: float
@@ -29,6 +31,8 @@ class IntervalScores(TypedDict):
 
 
 class ScoresByPredictor(TypedDict, total=False):
+    """These are the scores of each predictor, and of any intervals, on the same rows."""
+
     network: PlainScores
     mean: PlainScores
     external: PlainScores
@@ -38,24 +42,28 @@ class ScoresByPredictor(TypedDict, total=False):
 
 
 class StepScores(ScoresByPredictor, PlainScores, total=False):
-    """On the held-out rows. The plain ones are the leading predictor's."""
+    """These are the held-out scores at one step of the path. Those at the top level are the leading predictor's."""
 
     step: int
 
 
 class Scores(TypedDict, total=False):
+    """These are the plain scores on the training rows, on the held-out rows, and at each step of the path."""
+
     training: ScoresByPredictor
     holdout: ScoresByPredictor
     by_step: list[StepScores]
 
 
 def interval_scores(level: float, lower: Floats, upper: Floats, outcomes: Floats) -> IntervalScores:
+    """Measure intervals that should hold the share `level` of outcomes: their miss rate, width and Winkler score."""
     outside, width = np.maximum(lower - outcomes, 0) + np.maximum(outcomes - upper, 0), float(np.mean(upper - lower))
     score = width + 2 / (1 - level) * float(outside.mean())
     return {"level": level, "miss_rate": float(np.mean(outside > 0)), "mean_width": width, "score": score}
 
 
 def plain_scores(metric: Metric, predictions: Floats, outcomes: Floats) -> PlainScores:
+    """Score predictions with no cap: by error rate and log loss if `metric` is of classes, or else by MAE and RMSE."""
     if metric.definition.is_of_classes:
         error_rate, log_loss = (
             float(one.per_row(metric.parameters, predictions, outcomes).mean()) for one in (ERROR_RATE, LOG_LOSS)

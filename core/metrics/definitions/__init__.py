@@ -1,1 +1,1 @@
-"""The metrics. Every `Definition` at the top of a module here is found by `catalogue`, with no list to edit."""
+"""This package holds the metrics. `catalogue` finds each `Definition` at the top of a module, with no list to edit."""

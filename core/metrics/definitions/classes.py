@@ -1,4 +1,4 @@
-"""Metrics of a target that holds classes."""
+"""Define the metrics of a target that holds classes."""
 
 import math
 
@@ -13,19 +13,22 @@ from ergocert.core.wording import upper
 
 
 def _brier(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
-    """Half the squared distance over all the classes, which for two is the usual score."""
+    """Give each row's Brier score: half the squared error summed over the classes, which for two is the usual score."""
     misses = class_chances(logits) - (outcomes[:, None] == np.arange(given.classes))
     return np.asarray((misses**2).sum(axis=1) / 2)
 
 
 def _largest_log_loss(given: Parameters) -> float:
-    """Of logits within ±F."""
+    """Give the largest log loss that logits within ± the output bound can have."""
     gap = given.output_bound if given.classes == 2 else 2 * given.output_bound + math.log(given.classes - 1)
     return float(np.logaddexp(0, gap))
 
 
 def _log_loss(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
-    """One logit is clipped to ±F. With several, the loss itself is held to what such logits can give."""
+    """Give each row's log loss, held within a finite range.
+
+    A single logit is clipped to ± the output bound. With several, the loss itself is held to what such logits can give.
+    """
     if logits.ndim == 1:
         losses = np.logaddexp(0, (1 - 2 * outcomes) * np.clip(logits, -given.output_bound, given.output_bound))
     else:
@@ -34,16 +37,23 @@ def _log_loss(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
 
 
 def _clipping(given: Parameters) -> str:
+    """Write the sentence that tells a certificate's reader how the log loss is held within its range."""
     if given.classes == 2:
         return f"Logits are clipped to ±{given.output_bound:g}."
     return f"No row's log loss counts for more than {upper(_largest_log_loss(given))}."
 
 
 def _cost(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
+    """Look up each row's cost in the table, by its true class and the class that is picked."""
     return np.asarray(np.array(given.options["table"])[outcomes.astype(int), given.decision.classes(logits)])
 
 
 def _rows_where(is_called: bool, is_positive: bool) -> PerRow:
+    """Make a function that gives 1 for the rows in one cell of the confusion matrix, and 0 for the others.
+
+    `is_called` says whether the positive class is predicted in that cell, and `is_positive` whether it is the outcome.
+    """
+
     def per_row(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
         place = given.labels.index(given.options["positive"])
         return np.asarray(
@@ -54,7 +64,10 @@ def _rows_where(is_called: bool, is_positive: bool) -> PerRow:
 
 
 def _share_of_hits(name: str, mistakes: PerRow) -> Definition:
-    """hits/(hits + mistakes) follows from the ratio of the two, which is tighter than counting the hits twice."""
+    """Define the metric hits/(hits + mistakes), such as precision or recall, where a hit is a true positive.
+
+    It follows from the ratio of the two, which is tighter than counting the hits twice.
+    """
     return Definition(
         name,
         name,

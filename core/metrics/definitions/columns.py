@@ -1,4 +1,4 @@
-"""Metrics of columns that the user supplies: the ends of an interval, or a value that is already worked out."""
+"""Define the metrics of columns that the user supplies: the ends of an interval, or a value already worked out."""
 
 from typing import Annotated
 
@@ -16,10 +16,12 @@ _INTERVAL = (
 
 
 def _outside(given: Parameters, outcomes: Floats) -> Floats:
+    """Give how far each outcome lies outside its interval, or 0 if it is inside."""
     return np.maximum(given.columns["lower"] - outcomes, 0) + np.maximum(outcomes - given.columns["upper"], 0)
 
 
 def _interval_score(given: Parameters, _: Floats, outcomes: Floats) -> Floats:
+    """Give each row's Winkler score: the interval's width, plus a penalty for how far the outcome lies outside it."""
     width = given.columns["upper"] - given.columns["lower"]
     return np.asarray(width + 2 / (1 - given.options["level"]) * _outside(given, outcomes))
 

@@ -1,4 +1,4 @@
-"""Metrics of a target that holds numbers."""
+"""Define the metrics of a target that holds numbers."""
 
 from typing import Annotated
 
@@ -14,18 +14,22 @@ _Price = Annotated[float, Field(ge=0, le=LARGEST_NUMBER)]
 
 
 def _priced(over: float, under: float, excess: Floats) -> Floats:
+    """Price each error, at `over` for each unit that `excess` is above 0, and at `under` for each unit below."""
     return np.maximum(over * excess, -under * excess)
 
 
 def _pinball(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
+    """Give each row's pinball loss, at the quantile in the options."""
     return _priced(1 - given.options["quantile"], given.options["quantile"], predictions - outcomes)
 
 
 def _cost(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
+    """Give each row's cost, at the options' prices for each unit too high and too low."""
     return _priced(given.options["over"], given.options["under"], predictions - outcomes)
 
 
 def _cheapest_constant(given: Parameters, outcomes: Floats) -> float:
+    """Give the constant prediction of least mean cost, which is the quantile that the two prices imply."""
     over, under = given.options["over"], given.options["under"]
     return float(np.quantile(outcomes, under / (over + under or 1)))
 

@@ -1,4 +1,4 @@
-"""Errors that are measured against the size of the target."""
+"""Define the errors that are measured against the size of the target."""
 
 import numpy as np
 
@@ -10,21 +10,23 @@ _MOST_PERCENT = 1000.0
 
 
 def _over(errors: Floats, sizes: Floats, at_zero: float) -> Floats:
-    """No error is 0, whatever the size."""
+    """Divide errors by sizes. Where a size is 0, give `at_zero`, or 0 if the error is 0 too."""
     with np.errstate(over="ignore"):
         return np.asarray(np.divide(errors, sizes, out=np.where(errors > 0, at_zero, 0.0), where=sizes > 0))
 
 
 def _percentage(predictions: Floats, outcomes: Floats, at_zero: float) -> Floats:
+    """Give each absolute error as a percentage of its outcome. Missing an outcome of 0 gives `at_zero`."""
     return _over(100 * np.abs(predictions - outcomes), np.abs(outcomes), at_zero)
 
 
 def _symmetric(_: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
+    """Give each absolute error as a percentage of the mean size of its prediction and outcome, from 0 to 200."""
     return 200 * _over(np.abs(predictions - outcomes), np.abs(predictions) + np.abs(outcomes), 1.0)
 
 
 def _scaled(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
-    """Each of many series has a divisor of its own."""
+    """Divide each absolute error by the seasonal naive forecast's mean error. Each of many series has its own."""
     divisors = (
         given.columns["divisor"] if "divisor" in given.columns else np.full(len(outcomes), given.options["divisor"])
     )
