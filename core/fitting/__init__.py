@@ -1,1 +1,1 @@
-"""One whole fit: the plan, the pipeline that joins the other packages, and its diagnostics."""
+"""This package runs one whole fit: it plans it, joins the other packages in a pipeline, and reports diagnostics."""

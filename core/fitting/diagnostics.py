@@ -1,4 +1,4 @@
-"""How a fit's search and sampling went."""
+"""Report how a fit's search and sampling went."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +24,10 @@ _CLEARLY = 0.04  # of the bound
 
 
 def temperature_path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstimate]:
-    """The pilot's estimates, for the start or for the network that each temperature favours."""
+    """Yield the pilot's estimates of the bound and the training loss, at temperatures around the chosen one.
+
+    Each is for the best start, or for the network that its temperature favours if that has the better estimate.
+    """
     first, start = rows.targets[0], choice.starts[0]
     scored = slice(0, rows.training_count, 1 + rows.training_count // _SCORED_ROWS)
     inputs = rows.inputs[scored]
@@ -45,6 +48,7 @@ def temperature_path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstim
 
 
 def diagnose(pilot: Pilot, model: Model, runs: Sequence[Run]) -> Diagnostics:
+    """Sum up the sampler's runs: the effective sample size, acceptance rates, log Ẑ, and each input's use."""
     used = np.minimum(model.shares @ model.network.inputs_read(model.weights), 1.0).tolist()
     spread = np.sqrt(model.log_zs.reshape(-1, REPLICAS).var(axis=1, ddof=1).mean())
     return Diagnostics(
@@ -61,7 +65,10 @@ def diagnose(pilot: Pilot, model: Model, runs: Sequence[Run]) -> Diagnostics:
 
 
 def effort_warnings(spec: Spec, scores: Sequence[float], spread: float, findings: Findings) -> Iterator[str]:
-    """`scores` are those of the search's best networks, and `spread` is that of log Ẑ."""
+    """Yield a warning if more `effort` would probably tighten the PAC-Bayes bounds.
+
+    `scores` are those of the search's best networks, and `spread` is the deviation of log Ẑ between like runs.
+    """
     entry = findings.bounds[0]
     if spec.effort == "thorough" or spec.temperature != "tightest" or not entry.stands:
         return
@@ -83,6 +90,7 @@ def effort_warnings(spec: Spec, scores: Sequence[float], spread: float, findings
 
 
 def level_warnings(encoding: Encoding) -> Iterator[str]:
+    """Yield warnings if the model is only its simple forecast, or forecasts the median of mostly zero outcomes."""
     levels = [item.summary for item in encoding.inputs if item.role == "level" and item.summary]
     if encoding.shrinkage == 0:
         yield (

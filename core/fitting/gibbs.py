@@ -1,4 +1,4 @@
-"""The Gibbs estimator: from the pilot's choice to plans, and from the certified runs to one pooled model."""
+"""Run the Gibbs estimator: plan the sampler's runs from the pilot's choice, and pool their draws into one model."""
 
 import math
 from collections.abc import Callable
@@ -28,7 +28,7 @@ from ergocert.core.search.objective import Objective
 REPLICAS = 2
 # Tempering from the prior visits every set I, but never finds a network much larger than this.
 _MOST_SIZE_FROM_PRIOR = 12
-_PARTICLES_FROM_PRIOR = 3  # times those of a bridge
+_PARTICLES_FROM_PRIOR = 3  # times as many as a run from one of the pilot's starts
 _TUNING_PARTICLES = 8
 _TUNING_SHARE = 0.15
 _ROWS_FOR_WIDTHS = 16_384
@@ -37,6 +37,8 @@ _RUNS_SHARE = 0.95  # of the progress shown
 
 @dataclass(frozen=True)
 class _Sampler:
+    """This plans and runs sequential Monte Carlo for one fit, from the prior or from one of the pilot's starts."""
+
     objective: Objective
     pilot: Pilot
     effort: Effort
@@ -44,16 +46,19 @@ class _Sampler:
     seed: int
 
     def _target(self) -> Target:
+        """Build the Gibbs posterior to sample: the loss's back end, the prior, and the pilot's temperature."""
         ours = self.objective
         backend = make_backend(self.compute, ours.network, ours.loss, ours.inputs, ours.targets)
         return Target(backend, Prior(ours.network, backend.device, ours.ignored_inputs), self.pilot.temperature)
 
     def _runs(self, target: Target, plan: smc.Plan, part: int, report: Callable[[float], None]) -> list[smc.Run]:
+        """Run one plan `REPLICAS` times, on the random stream numbered `part`. `report` hears the fraction done."""
         device, runs = target.prior.device, list[smc.Run]()
         random = Randomness(self.seed, Stream.RUN, device, part)
         count = self.effort.particles * (1 if plan.start else _PARTICLES_FROM_PRIOR)
 
         def report_run(done: float) -> None:
+            """Report one run's progress as a fraction of the tuning and all the runs."""
             report(_TUNING_SHARE + (1 - _TUNING_SHARE) * (len(runs) + done) / REPLICAS)
 
         for _ in range(REPLICAS):
@@ -64,7 +69,10 @@ class _Sampler:
 
     @torch.inference_mode()
     def from_prior(self, report: Callable[[float], None]) -> bytes:
-        """No runs, where a rehearsal finds less of the posterior than lies around the best start."""
+        """Sample by tempering from the prior, and return the runs as bytes.
+
+        They hold no runs if a rehearsal finds less of the posterior than lies around the best start.
+        """
         target = self._target()
         random = Randomness(self.seed, Stream.PILOT, target.prior.device)
         count = particles_on(target.prior.device.type, _PARTICLES_FROM_PRIOR * self.effort.particles)
@@ -74,6 +82,7 @@ class _Sampler:
 
     @torch.inference_mode()
     def from_start(self, place: int, report: Callable[[float], None]) -> bytes:
+        """Sample from a Gaussian around the pilot's start at this place, and return the runs as bytes."""
         target, candidate, effort = self._target(), self.pilot.starts[place], self.effort
         widths = candidate.best_widths(self.objective.take(slice(_ROWS_FOR_WIDTHS)), target.temperature)
         start = candidate.gaussian(widths).to(device := target.prior.device)
@@ -86,7 +95,11 @@ class _Sampler:
 
 
 def _all_runs(sampler: _Sampler, is_given: bool, stages: Stages, report: Callable[[float], None]) -> list[smc.Run]:
-    """A temperature that was given may be so low that no one network stands for the posterior."""
+    """Run the sampler from each of the pilot's starts, or from the prior where that does better, and list the runs.
+
+    The prior is tried only for a small network whose temperature was given (`is_given`), and not found by the pilot.
+    Such a temperature may be so low that no one network stands for the posterior.
+    """
     starts, compute = sampler.pilot.starts, sampler.compute
     may_use_prior = is_given and starts[0].size <= _MOST_SIZE_FROM_PRIOR
     if may_use_prior and (runs := runs_from_bytes(stages.result("prior", partial(sampler.from_prior, report)))):
@@ -95,10 +108,12 @@ def _all_runs(sampler: _Sampler, is_given: bool, stages: Stages, report: Callabl
     sampler = replace(sampler, compute=replace(compute, threads=compute.threads // at_once))
 
     def note(place: int, fraction: float) -> None:
+        """Record one start's progress, and report the mean over all the starts."""
         done[place] = fraction
         report(sum(done) / len(done))
 
     def runs_of(place: int) -> list[smc.Run]:
+        """Give the runs from one start, loading them from a checkpoint if there is one."""
         data = stages.result(f"start {place}", partial(sampler.from_start, place, partial(note, place)))
         note(place, 1.0)
         return runs_from_bytes(data)
@@ -110,7 +125,11 @@ def _all_runs(sampler: _Sampler, is_given: bool, stages: Stages, report: Callabl
 def sample(
     rows: FitRows, pilot: Pilot, effort: Effort, compute: Compute, stages: Stages, report: Callable[[float], None]
 ) -> tuple[Model, list[smc.Run]]:
-    """Pooled draws have their w divided by the number of runs, and each run weighs the same in the mean."""
+    """Draw networks from the Gibbs posterior, and return the model that pools the draws, with the sampler's runs.
+
+    Pooled draws have their w divided by the number of runs, and each run weighs the same in the mean. `stages` keeps
+    finished runs for a retry, and `report` hears the fraction done.
+    """
     sampler = _Sampler(objective_of(rows, pilot.shape, compute), pilot, effort, compute, rows.spec.seed)
     is_given = rows.spec.temperature not in ("tightest", "most_accurate")
     runs = _all_runs(sampler, is_given, stages, lambda done: report(_RUNS_SHARE * done))

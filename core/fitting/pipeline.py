@@ -1,4 +1,4 @@
-"""One whole fit, from its plan: pilot, certified run, certificate."""
+"""Run one whole fit from its plan: the pilot, then the sampler, and then the certificate."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,7 +29,10 @@ _PILOT_ENDS, _RUN_ENDS = 0.7, 0.93
 
 @contextmanager
 def _ordered_sums() -> Iterator[None]:
-    """Threads inside torch and BLAS reorder sums, and one flipped Metropolis decision would be a second try."""
+    """Hold torch and BLAS to one thread and full precision, so that a retry gives the same numbers.
+
+    Their threads reorder sums, and one flipped Metropolis decision would be a second try at the bound.
+    """
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -40,7 +43,10 @@ def _ordered_sums() -> Iterator[None]:
 
 
 def _part(progress: Progress, stage: str, start: float, end: float) -> Callable[[float], None]:
-    """Threads report out of order, and a progress bar should not go back."""
+    """Make a callback that reports one stage's fraction done as the part of the whole fit from `start` to `end`.
+
+    It never goes back, although threads report out of order.
+    """
     furthest = 0.0
 
     def report(fraction: float) -> None:
@@ -53,6 +59,7 @@ def _part(progress: Progress, stage: str, start: float, end: float) -> Callable[
 
 @contextmanager
 def _named_shortage() -> Iterator[None]:
+    """Turn the GPU's running out of memory into an ErgocertError that tells the user what to do."""
     try:
         yield
     except torch.OutOfMemoryError:
@@ -63,6 +70,7 @@ def _named_shortage() -> Iterator[None]:
 
 
 def _run_pilot(plan: FitPlan, effort: Effort, compute: Compute, report: Callable[[float], None]) -> bytes:
+    """Run the pilot search, and return what it chose as the bytes of a `Pilot`."""
     choice = choose(plan.rows, plan.temperature, effort, compute, report)
     rows = _with_shrinkage(plan.rows, choice.shrinkage)
     path = [] if rows.spec.estimator == "erm" else list(temperature_path(rows, choice))
@@ -70,6 +78,7 @@ def _run_pilot(plan: FitPlan, effort: Effort, compute: Compute, report: Callable
 
 
 def _with_shrinkage(rows: FitRows, shrinkage: float | None) -> FitRows:
+    """Copy the rows with this shrinkage in their encoding. It is the share of the network's correction that is kept."""
     return replace(rows, encoding=rows.encoding.model_copy(update={"shrinkage": shrinkage}))
 
 
@@ -79,7 +88,14 @@ def fit(
     progress: Progress = lambda stage, fraction: None,
     checkpoints: Checkpoints | None = None,
 ) -> FitResult:
-    """`progress` hears the stage and the fraction done, often. It may raise, to stop the fit."""
+    """Fit and certify the model of a plan, and return it with its findings and diagnostics.
+
+    `progress` is called often, with the stage and the fraction done. It may raise, to stop the fit. With `checkpoints`,
+    an interrupted fit goes on from its last finished stage.
+
+    Raises:
+        ErgocertError: The GPU ran out of memory.
+    """
     spec, diagnostics = plan.rows.spec, None
     effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
     with _ordered_sums(), _named_shortage():

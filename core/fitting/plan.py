@@ -1,4 +1,4 @@
-"""All that can refuse a fit before it runs. It loads no torch, so that the API can check a spec."""
+"""Plan a fit, making every check that can refuse it. This loads no torch, so that the API can check a spec."""
 
 from typing import NamedTuple
 
@@ -13,11 +13,20 @@ from ergocert.core.tables.table import Table
 
 
 class FitPlan(NamedTuple):
+    """A plan holds a fit's prepared rows, and its temperature if that is already known."""
+
     rows: FitRows
     temperature: float | None  # None where the pilot is to find it
 
 
 def plan_fit(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitPlan:
+    """Check a spec against a table, and prepare the rows and any fixed temperature of its fit. Nothing is trained.
+
+    `baseline_fit` is the earlier fit that the spec's baseline may name.
+
+    Raises:
+        InputError: The spec does not suit the table, there are too few rows, or the fit is past one of the `limits`.
+    """
     # Threads reorder sums, and a retry must choose the same cap.
     with threadpool_limits(1):
         rows = prepare(table, spec, limits, baseline_fit)

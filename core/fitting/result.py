@@ -1,4 +1,4 @@
-"""What a fit gives. Nothing in its diagnostics is certified, and none uses a held-out row."""
+"""Define what a fit returns. Nothing in its diagnostics is certified, and none uses a held-out row."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,12 +16,17 @@ from ergocert.core.tables.table import Table
 
 
 class Normalisers(Document):
+    """These are the sampler's estimates of log Z, the log of the posterior's normalising constant."""
+
     runs: list[float] = Field(description="log Ẑ of each run.")
     spread: float = Field(description="Between runs from the same start.")
 
 
 class TemperatureEstimate(Document):
-    """The pilot's. The score is of the first target, and there is a bound only for one target and a loss."""
+    """This is what the pilot search expects of a fit at one temperature. It is not certified.
+
+    The score is of the first target. There is a bound only where there is one target, and its metric is a loss.
+    """
 
     temperature: float
     weights: int
@@ -31,10 +36,14 @@ class TemperatureEstimate(Document):
 
 
 class InputUse(FeatureFacts):
+    """This describes one input of a network, and how much the fit uses it."""
+
     used: float = Field(description="The fraction of the draws that read it.")
 
 
 class Diagnostics(Document):
+    """These say how a fit's search and sampling went. None is certified, and none uses a held-out row."""
+
     effective_sample_size: float
     least_effective_share: float
     acceptance: dict[str, float] = Field(description="The fraction of proposals accepted, by move.")
@@ -44,11 +53,15 @@ class Diagnostics(Document):
 
 
 class FittedModelFacts(ModelFacts):
+    """This describes a fitted model, and names the predictor that its certificate leads with."""
+
     predictor: Literal["mean", "network"] = Field(description="That of the certificate's headline.")
 
 
 @dataclass(frozen=True)
 class FitResult:
+    """This holds all that a fit gives: the model, its findings, its diagnostics, and the rows to forecast from."""
+
     model: Model
     findings: Findings
     latest_rows: Table

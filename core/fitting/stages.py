@@ -1,4 +1,4 @@
-"""The results of a fit's stages, kept so that an interrupted fit goes on from the last one, to the same numbers.
+"""Keep the results of a fit's stages, so that an interrupted fit goes on from the last one, to the same numbers.
 
 A stage has random streams of its own, and later stages see only its stored form, whether or not it was interrupted.
 """
@@ -25,16 +25,22 @@ _FORMAT = 1
 
 
 class Checkpoints(Protocol):
-    """Of one fit. Several threads may call it at once."""
+    """This stores the finished stages of one fit, by name. Several threads may call it at once."""
 
-    def load(self, name: str) -> bytes | None: ...
+    def load(self, name: str) -> bytes | None:
+        """Return the bytes that were saved under this name, or None if there are none."""
+        ...
 
-    def save(self, name: str, data: bytes) -> None: ...
+    def save(self, name: str, data: bytes) -> None:
+        """Store these bytes under this name."""
+        ...
 
 
 class Stages:
+    """This runs each stage of a fit at most once, by keeping its result in the checkpoints."""
+
     def __init__(self, checkpoints: Checkpoints | None, rows: FitRows) -> None:
-        """Names hold a digest of the problem, so that a release that poses it otherwise starts again."""
+        """Hash the problem into the checkpoints' names, so that a release that poses it otherwise starts again."""
         self._checkpoints, examples = checkpoints, rows.examples
         digest = hashlib.sha256(f"{_FORMAT} {rows.shapes} {rows.spec.to_dict()}".encode())
         for array in (examples.inputs, rows.encoding.scale_targets(examples.outcomes, examples.inputs)):
@@ -42,6 +48,7 @@ class Stages:
         self._problem = digest.hexdigest()[:16]
 
     def result(self, stage: str, work: Callable[[], bytes]) -> bytes:
+        """Return a stage's saved result, or else call `work` and save what it returns, if there are checkpoints."""
         if self._checkpoints is None:
             return work()
         if (data := self._checkpoints.load(name := f"{stage} {self._problem}")) is None:
@@ -50,19 +57,20 @@ class Stages:
 
 
 def _packed(facts: object, arrays: Sequence[Any]) -> bytes:
+    """Pack some facts, as JSON, and a list of arrays into the bytes of one safetensors file."""
     named = {str(place): np.ascontiguousarray(array) for place, array in enumerate(arrays)}
     return save(named | {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)})
 
 
 def _unpacked(data: bytes, each: int) -> tuple[Any, list[list[Any]]]:
-    """With the arrays in groups of `each`."""
+    """Read back the facts and the arrays that `_packed` wrote, with the arrays in groups of `each`."""
     named = load(data)
     facts = json.loads(named.pop("facts").tobytes())
     return facts, [[named[str(first + step)].copy() for step in range(each)] for first in range(0, len(named), each)]
 
 
 class Pilot(NamedTuple):
-    """All that later stages need of the pilot."""
+    """This holds what the pilot search chose, which is all that later stages need of it."""
 
     temperature: float
     starts: list[Candidate]  # best first
@@ -72,15 +80,18 @@ class Pilot(NamedTuple):
 
     @property
     def shape(self) -> Network:
+        """Give the shape of network that the pilot chose."""
         return self.starts[0].network
 
     def to_bytes(self, shapes: Sequence[Network]) -> bytes:
+        """Write this as bytes for a checkpoint. Its shape is stored as a place in `shapes`."""
         risks, path = [start.polished.risk for start in self.starts], [point.to_dict() for point in self.path]
         arrays = [array for start in self.starts for array in (start.polished.weights, start.polished.curvature)]
         return _packed([self.temperature, self.shrinkage, self.scores, path, shapes.index(self.shape), risks], arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, shapes: Sequence[Network]) -> "Pilot":
+        """Read back what `to_bytes` wrote, given the same `shapes`."""
         (temperature, shrinkage, scores, path, shape, risks), arrays = _unpacked(data, each=2)
         starts = [
             Candidate(shapes[shape], Polished(weights, risk, curvature))
@@ -90,13 +101,14 @@ class Pilot(NamedTuple):
 
 
 def runs_to_bytes(runs: Sequence[Run]) -> bytes:
+    """Write the sampler's runs as bytes for a checkpoint."""
     tensors = [tensor for run in runs for tensor in (*run.population.particles, run.population.log_masses)]
     facts = [[run.population.log_z, run.acceptance, run.least_effective_fraction] for run in runs]
     return _packed(facts, [tensor.cpu().numpy() for tensor in tensors])
 
 
 def runs_from_bytes(data: bytes) -> list[Run]:
-    """On the CPU."""
+    """Read back the runs that `runs_to_bytes` wrote, with their tensors on the CPU."""
     facts, arrays = _unpacked(data, each=3)
     tensors = (map(torch.from_numpy, group) for group in arrays)
     return [

@@ -1,4 +1,4 @@
-"""Whether to switch from a fit to its refit, from their comparison on rows that neither has seen."""
+"""Decide whether to switch from a fit to its refit, from their comparison on rows that neither has seen."""
 
 from typing import Literal
 
@@ -8,12 +8,17 @@ from ergocert.core.wording import about
 
 
 class Switch(Document):
+    """This says whether to switch to a refit or keep the old fit, and why."""
+
     decision: Literal["switch", "keep", "undecided"]
     statement: str
 
 
 def decide(findings: Findings) -> Switch:
-    """With several targets, it must be shown better on one, and worse on none."""
+    """Decide from a refit's findings whether to switch to it, keep the old fit, or leave that undecided.
+
+    To switch, the refit must be shown better on one target and worse on none, and must not fail its requirements.
+    """
     entries = [entry for entry in findings.comparisons if entry.predictor == findings.headline.predictor]
     if worse := next((entry for entry in entries if entry.worse), None):
         return Switch(decision="keep", statement=f"Keep the old fit. {worse.statement}")
