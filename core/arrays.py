@@ -1,4 +1,4 @@
-"""Names for the numpy arrays that pass between modules."""
+"""Name the types of the numpy arrays that pass between modules."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ Flags = NDArray[np.bool_]
 
 
 def with_nulls(values: Floats) -> list[Any]:
-    """As lists for JSON, with None for NaN."""
+    """Turn an array into lists for JSON, with None in place of NaN."""
     cells = values.astype(object)
     cells[np.isnan(values)] = None
     return list(cells.tolist())

@@ -1,4 +1,4 @@
-"""A model with its certificate. The service, the library and the commands all predict through this."""
+"""Join a model with its certificate. The service, the library and the commands all predict through this."""
 
 import math
 from collections.abc import Sequence
@@ -32,21 +32,26 @@ _STRAY = Prediction(
 
 
 class CertifiedModel(NamedTuple):
+    """This is a fitted model with its certificate, ready to predict, forecast and be exported."""
+
     model: Model
     certificate: Certificate
     observed: IntervalState | None = None  # the intervals, where observations have moved them on
 
     @property
     def _intervals(self) -> IntervalState | None:
+        """Give the latest state of the prediction intervals, or None if the model has none."""
         return self.observed or self.model.intervals
 
     def predictor(self, choice: PredictorChoice) -> Predictor:
+        """Name the predictor that the caller chose, or else the certificate's default."""
         return choice.predictor or self.certificate.default_predictor
 
     def conform(self, rows: Table | Sequence[Record], with_outcomes: bool = False) -> tuple[Table, Integers]:
-        """The rows as the fitted file was read, in time order, and the place there of each.
+        """Read new rows as the fitted file was read. Return them as a table in time order, and each one's place in it.
 
-        Intervals, and `with_outcomes`, also take those of the targets that the rows have but the model does not read.
+        The table has the columns that the model reads. With intervals, or `with_outcomes`, it also has any other
+        targets that the rows hold. A row whose time is off the series' clock is left out, and its place is `STRAY`.
         """
         encoding, present = self.model.encoding, rows.columns if isinstance(rows, Table) else rows[0]
         unread = [
@@ -59,12 +64,15 @@ class CertifiedModel(NamedTuple):
         return conform.from_records(rows, encoding.clock, columns, options, encoding.series_by or ())
 
     def history(self, rows: Sequence[Record]) -> Table:
-        """What a forecast starts from."""
+        """Read a user's past rows, with their outcomes, into the table that a forecast starts from."""
         rows = as_long(rows, self.model.encoding.clock, self.certificate.dataset.read_options)
         return self.conform(rows, with_outcomes=True)[0]
 
     def with_future(self, latest: Table, rows: Sequence[Record]) -> Table:
-        """With rows of what is known ahead. With no time column, they follow the last outcome."""
+        """Add to the `latest` table some future rows, which hold the columns that are known ahead.
+
+        With no time column, they follow the last outcome.
+        """
         spec, options = self.certificate.resolved_spec, self.certificate.dataset.read_options
         early = {item.column for item in self.model.encoding.inputs if item.is_lag and item.lag < spec.horizon}
         rows = conform.with_blanks(rows, latest.columns.keys() - early)
@@ -75,16 +83,20 @@ class CertifiedModel(NamedTuple):
         return latest.with_later(future, spec.targets)
 
     def predict(self, rows: Table | Sequence[Record], choice: PredictorChoice) -> list[Prediction]:
-        """In the order of the rows, which are also all that lags are taken from."""
+        """Give a prediction for each of the rows, in their order. Lags are taken from these rows alone."""
         table, places = self.conform(rows)
         entries = predict.predict(self.model, self.predictor(choice), table, self._intervals)
         return [_STRAY if place == conform.STRAY else entries[place] for place in places]
 
     def forecast(self, latest: Table, options: ForecastOptions) -> Forecast:
+        """Forecast the steps that follow the last outcome in `latest`, with intervals if the model has them."""
         return forecast(self.model, self.predictor(options), latest, self._intervals, options)
 
     def inputs(self, rows: Table | Sequence[Record]) -> Floats:
-        """With intervals, the last two are the distances from the prediction down and up to their ends."""
+        """Work out the model's inputs for each of the rows, as [rows, inputs] in the user's units.
+
+        With intervals there are two more columns: the distances from the prediction down and up to the interval's ends.
+        """
         (table, places), model = self.conform(rows), self.model
         values = predict.input_matrix(model, table, wanted := predict.rows_of(model, table))
         if self._intervals:
@@ -94,6 +106,7 @@ class CertifiedModel(NamedTuple):
         return np.where((places == conform.STRAY)[:, None], np.nan, values[places])
 
     def to_onnx(self, options: ExportOptions) -> bytes:
+        """Export the chosen predictor as the bytes of an ONNX file."""
         from ergocert.core.model.export import to_onnx  # onnx is slow to load
 
         return to_onnx(self.model, self.predictor(options), options.precision)
@@ -119,13 +132,14 @@ class CertifiedModel(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _OnUnseenRows(NetworkForecaster):
-    """A fit as the forecaster of another table. It predicts only rows that are later than all that it trained on."""
+    """This is a fit as the forecaster of another table. It predicts only rows later than all that it trained on."""
 
     certified: CertifiedModel
     # Its own held-out rows, which may be among these, picked one of its two predictors.
     cost: float = math.log(2)
 
     def _is_unseen(self, clock: Clock, times: Integers) -> Flags:
+        """Flag the times that are later than all that the fit was trained on."""
         certificate = self.certified.certificate
         held_out = [one for one in certificate.bounds if (one.evidence, one.claim) == ("holdout", "observed")]
         if starts := [one.start for one in held_out if one.rows]:
@@ -135,6 +149,7 @@ class _OnUnseenRows(NetworkForecaster):
         return times > clock.advance(last, certificate.resolved_spec.furthest - 1)
 
     def _check_same_task(self, table: Table, points: Points) -> None:
+        """Raise an InputError if the fit has another target, other labels, another time step or a shorter path."""
         encoding, target = self.model.encoding, self.target
         if not any((one.name, one.labels) == (target, table.columns[target].labels) for one in encoding.targets):
             raise InputError(f"The `baseline` fit does not predict {quote(target)}, or not with the same labels.")
@@ -146,6 +161,7 @@ class _OnUnseenRows(NetworkForecaster):
             raise InputError(f"The `baseline` fit forecasts {steps(encoding.steps or 1)}. Give both the same `steps`.")
 
     def predict(self, table: Table, points: Points) -> Floats:
+        """Predict each point with the fit, giving NaN unless its whole path is later than the fit's training rows."""
         self._check_same_task(table, points)
         known, places = self.certified.conform(table)
         found = places[table.places(points.ticks, points.series_ids)]

@@ -1,4 +1,4 @@
-"""The hardware and the effort that a fit may use. It loads no torch, so that the API can name them too."""
+"""Name the hardware and the effort that a fit may use. This loads no torch, so that the API can name them too."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +10,8 @@ EffortName = Literal["quick", "standard", "thorough"]
 
 @dataclass(frozen=True)
 class Compute:
+    """This says which device and back end a fit runs on, and how many threads it may use."""
+
     device: Device | Literal["auto"] = "auto"
     backend: BackendName | Literal["auto"] = "auto"
     threads: int = 1

@@ -1,11 +1,11 @@
-"""The one tree of exceptions. Each message is written for the user: the cause, then the remedy."""
+"""Define the one tree of exceptions. Each message is written for the user: the cause, then the remedy."""
 
 import difflib
 from collections.abc import Iterable
 
 
 class ErgocertError(Exception):
-    """A failure that the user can act on. Programs go by `code` and `fields`, since the wording may change."""
+    """This is a failure that the user can act on. Programs go by `code` and `fields`, since the wording may change."""
 
     code = "failed"
 
@@ -27,7 +27,7 @@ class TooLargeError(InputError):
 
 
 class OverBudgetError(InputError):
-    """A request is more work than one may be."""
+    """A request needs more work than one request is allowed."""
 
     code = "over_budget"
 
@@ -39,19 +39,19 @@ class SetupError(ErgocertError):
 
 
 class NotFoundError(ErgocertError):
-    """An id names nothing."""
+    """Nothing has the id that was given."""
 
     code = "not_found"
 
 
 class ConflictError(ErgocertError):
-    """The thing exists, but its state does not allow this."""
+    """The thing exists, but its state does not allow what was asked."""
 
     code = "conflict"
 
 
 class BusyError(ErgocertError):
-    """The same request may work a little later."""
+    """The request cannot be served at the moment, but the same request may work a little later."""
 
     code = "busy"
 
@@ -67,29 +67,33 @@ class QuotaError(ErgocertError):
 
 
 def quote(text: object) -> str:
-    """A user's text for a message: quoted, escaped, and cut short."""
+    """Quote a user's text for a message, escaping it and cutting it to 60 characters."""
     shown = str(text)
     return repr(shown if len(shown) <= 60 else shown[:57] + "...")
 
 
 def steps(count: int) -> str:
+    """Write a count of time steps in words, such as "1 step" or "1,000 steps"."""
     return "1 step" if count == 1 else f"{count:,} steps"
 
 
 def listing(names: Iterable[str], most: int) -> str:
-    """The first few, quoted, and how many more there are."""
+    """List the first `most` names for a message, quoted, and say how many more there are."""
     first, rest = (every := list(names))[:most], every[most:]
     return ", ".join(map(quote, first)) + f" and {len(rest):,} more" * bool(rest)
 
 
 def _is_slip(typed: str, name: str) -> bool:
-    """Sharing some letters is not enough, as `target` does with `dataset`."""
+    """Say whether `typed` is likely to be a mistyping of `name`.
+
+    Sharing some letters is not enough, as `target` does with `dataset`.
+    """
     is_part = typed[:2] == name[:2] or typed in name or name in typed
     return is_part or difflib.SequenceMatcher(None, typed, name).ratio() >= 0.7
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or lists the first few."""
+    """Write a sentence that offers the known name nearest to `name`, or if none is near, lists the first few."""
     by_folded, typed = {candidate.casefold(): candidate for candidate in known}, name[:200].casefold()
     if close := [one for one in difflib.get_close_matches(typed, by_folded) if _is_slip(typed, one)]:
         return f"Did you mean {quote(by_folded[close[0]])}?"

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. Each can be set as ERGOCERT_<NAME>."""
+"""Set the sizes past which input is refused. Each field of `Limits` can be set as ERGOCERT_<NAME>."""
 
 from pydantic import BaseModel, PositiveInt
 
@@ -22,6 +22,8 @@ def check_name(name: str, what: str) -> None:
 
 
 class Limits(BaseModel):
+    """These are the largest files, tables, fits and requests that are accepted."""
+
     max_upload_bytes: PositiveInt = 256 * 2**20  # as sent, and also once unpacked
     max_rows: PositiveInt = 5_000_000
     max_columns: PositiveInt = 1_000
@@ -33,12 +35,14 @@ class Limits(BaseModel):
     max_predicted_rows: PositiveInt = 200_000
 
     def check_bytes(self, size: int, what: str) -> None:
+        """Raise a TooLargeError if `size` bytes is past the upload limit. `what` names the thing in the message."""
         if size > self.max_upload_bytes:
             raise TooLargeError(
                 f"{what} is larger than the limit of {self.max_upload_bytes:,} bytes (ERGOCERT_MAX_UPLOAD_BYTES)."
             )
 
     def check_sent_rows(self, rows: int) -> None:
+        """Raise an InputError if one request sends more rows than the limit."""
         if rows > self.max_predicted_rows:
             raise InputError(
                 f"These are {rows:,} rows, and the limit for one request is {self.max_predicted_rows:,}. "
@@ -46,10 +50,15 @@ class Limits(BaseModel):
             )
 
     def check_series(self, count: int) -> None:
+        """Raise an InputError if a file has more series than the limit."""
         if count > self.max_series:
             raise InputError(f"The file has more series than the limit of {self.max_series:,} (ERGOCERT_MAX_SERIES).")
 
     def check_table(self, rows: int, columns: int, spare_columns: bool = False) -> None:
+        """Raise an InputError if a table has too many rows, columns or cells.
+
+        `spare_columns` allows a few more columns, for row names and empty ones that have yet to be left out.
+        """
         for what, count, limit, setting in (
             ("rows", rows, self.max_rows, "ROWS"),
             ("columns", columns - spare_columns * _SPARE_COLUMNS, self.max_columns, "COLUMNS"),

@@ -1,4 +1,4 @@
-"""Markov data whose best predictor h* is known, at a chosen γ_ps.
+"""Simulate Markov data whose best predictor h* is known, at a chosen pseudo-spectral gap γ_ps.
 
 Every input, and the noise, is a function of its own Gaussian autoregression with the coefficient √(1 − γ_ps). The
 chain of them all has exactly that gap, and each row's inputs are uniform on the unit cube.
@@ -29,7 +29,7 @@ _OCTAVES = 12
 
 
 def holder(beta: float, inputs: int, seed: int = 0) -> Function:
-    """A function of the first `inputs` coordinates, in [−1, 1], that is β-smooth and no smoother.
+    """Make a random function of the first `inputs` coordinates, in [−1, 1], that is β-Hölder smooth and no smoother.
 
     It is a sum of waves, each of twice the frequency and 2^(−β) the height of the one before.
     """
@@ -48,7 +48,10 @@ def holder(beta: float, inputs: int, seed: int = 0) -> Function:
 
 
 def composition(maps: Sequence[dict[str, Any]], inputs: int, seed: int = 0) -> Function:
-    """`maps` are as in a spec's `smoothness`. A map's j-th output reads its inputs from the j-th on."""
+    """Make a random function of `inputs` coordinates, in [−1, 1], that composes layers of Hölder functions.
+
+    `maps` describes the layers, as in a spec's `smoothness`. A map's j-th output reads its inputs from the j-th on.
+    """
     parsed = Composition.parse({"class": "composition", "maps": list(maps)})
     outputs = [*parsed.dimensions(inputs)[1:], 1]
 
@@ -63,7 +66,10 @@ def composition(maps: Sequence[dict[str, Any]], inputs: int, seed: int = 0) -> F
 
 @dataclass(frozen=True)
 class Simulation:
-    """The target `y` is h* plus Gaussian noise, or for the logistic loss, 1 with the logit h*."""
+    """A simulation makes tables whose best predictor h* is the function `truth`.
+
+    The target `y` is h* plus Gaussian noise. For the logistic loss it is 0 or 1, and h* is the logit of its being 1.
+    """
 
     truth: Function
     inputs: int
@@ -72,15 +78,17 @@ class Simulation:
     noise_deviation: float = 0.25
 
     def __post_init__(self) -> None:
+        """Raise an InputError unless `gamma_ps` lies in (0, 1]."""
         if not 0 < self.gamma_ps <= 1:
             raise InputError(f"`gamma_ps` must lie in (0, 1], not {self.gamma_ps}.")
 
     @property
     def names(self) -> list[str]:
+        """List the names of the input columns: x1, x2 and so on."""
         return [f"x{place}" for place in range(1, self.inputs + 1)]
 
     def table(self, rows: int, seed: int = 0) -> Table:
-        """It starts in its steady state."""
+        """Simulate a table of this many rows of the inputs and the target `y`, starting in the steady state."""
         shocks = np.random.default_rng(seed).normal(size=(self.inputs + 1, rows))
         shocks[:, 1:] *= self.gamma_ps**0.5
         noise, *states = lfilter([1], [1, -((1 - self.gamma_ps) ** 0.5)], shocks)
@@ -93,7 +101,7 @@ class Simulation:
         return Table(Clock(), np.arange(1, rows + 1), columns, dict(zip(columns, [*points.T, outcomes], strict=True)))
 
     def spec(self) -> dict[str, Any]:
-        """The fields of a spec that say what is known of such a table."""
+        """Give the fields of a spec that say what is known of such a table: inputs, ranges, dependence and noise."""
         return {
             "target": "y",
             "inputs": {name: [0] for name in self.names},
@@ -102,7 +110,10 @@ class Simulation:
         } | ({} if loss_of(self.loss).is_of_classes else {"noise_deviation": self.noise_deviation})
 
     def excess_risk(self, predict: Function, points: int = 50_000, seed: int = 0) -> float:
-        """In the training loss, over h*. The noise is averaged exactly, and the inputs over fresh points."""
+        """Estimate how far the expected loss of `predict` exceeds that of h*, in the logistic loss or else the square.
+
+        The noise is averaged exactly, and the inputs over fresh random points.
+        """
         fresh = np.random.default_rng([1, seed]).random((points, self.inputs))
         best, predicted = self.truth(fresh), predict(fresh)
         if loss_of(self.loss).is_of_classes:

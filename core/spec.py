@@ -1,4 +1,4 @@
-"""What a user asks for. Whatever is None here is filled in from the table by `rows.resolve`."""
+"""Define the specs, which say what a user asks for. `preparation.defaults` fills in their defaults from the table."""
 
 from typing import Annotated, Any, Literal, Self, cast
 
@@ -43,7 +43,7 @@ Label = Annotated[str, Field(max_length=200)]
 
 
 class NetworkSpec(Document):
-    """With neither `depth` nor `width`, the pilot picks them from a short fixed list."""
+    """This sets a network's shape and prior. Without `depth` and `width`, a trial search picks from a short list."""
 
     depth: int | None = Field(default=None, ge=0, le=8, description="Hidden layers. 0 is a sparse linear model.")
     width: int | None = Field(default=None, ge=1, le=1_000_000)
@@ -55,6 +55,8 @@ class NetworkSpec(Document):
 
 
 class DependenceSpec(Document):
+    """This says how the dependence between rows is known: it is estimated, declared, or counted from a few states."""
+
     basis: Literal["estimated", "declared", "finite_state"] = "estimated"
     of: DependenceOf | None = optional(
         description="What held-out bounds rest on: the errors alone (the default when estimated), or the whole state."
@@ -68,6 +70,7 @@ class DependenceSpec(Document):
 
     @model_validator(mode="after")
     def _check_fields(self) -> Self:
+        """Raise a ValueError unless the fields that are given are those that the basis takes."""
         given = {name for name in type(self).model_fields if getattr(self, name) is not None} - {"basis", "of"}
         if self.of == "errors" and self.basis != "estimated":
             raise ValueError(f"`of` can be errors only on the estimated basis: {self.basis} is about the whole state.")
@@ -82,7 +85,7 @@ class DependenceSpec(Document):
 
 
 class Requirement(Document):
-    """What a model must be shown to do. Write it before you see any result."""
+    """A requirement says what a model must be shown to do. Write it before you see any result."""
 
     name: Annotated[Label, Field(min_length=1)] | None = None
     claim: Claim = "long_run"
@@ -96,6 +99,7 @@ class Requirement(Document):
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:
+        """Raise a ValueError unless it has either limits that are in order or a margin over the baseline, not both."""
         if (self.at_least is None and self.at_most is None) == (self.better_than_baseline_by is None):
             raise ValueError("Give `at_most`, `at_least` or both, or else `better_than_baseline_by`.")
         if self.at_least is not None and self.at_most is not None and self.at_least >= self.at_most:
@@ -104,11 +108,13 @@ class Requirement(Document):
 
 
 class IntervalSpec(Document):
+    """This asks for a prediction interval around each forecast."""
+
     level: float = Field(default=0.9, ge=0.5, le=0.999, description="The share of outcomes that it is to hold.")
 
 
 class SeriesSpec(Document):
-    """Some rows of a data set, and what is known of their dependence."""
+    """This selects some rows of a data set, and says what is known of their dependence."""
 
     dataset: str = Field(max_length=1000)
     seasons: list[Annotated[float, Field(ge=2, le=1e9)]] | None = Field(default=None, max_length=8)
@@ -119,17 +125,20 @@ class SeriesSpec(Document):
 
 
 class DependenceQuestion(SeriesSpec):
+    """This asks how far the rows of some columns depend on each other, with no model."""
+
     columns: list[str] | None = Field(default=None, min_length=1, description="By default, all of them.")
 
     @model_validator(mode="after")
     def _check_of(self) -> Self:
+        """Raise a ValueError if the dependence of errors is asked for, since there is no model to make any."""
         if self.dependence.of == "errors":
             raise ValueError("With no model there are no errors. Leave `of` out, or certify a model.")
         return self
 
 
 class CertificateSpec(SeriesSpec):
-    """What any certificate is asked, whoever made the model, and whatever it predicts."""
+    """This holds the fields that any certificate takes, whoever made the model and whatever it predicts."""
 
     horizon: int = Field(default=1, ge=1, le=1_000_000, strict=True)
     steps: int | None = optional(ge=1, strict=True, description="How many one forecast covers, from `horizon` on.")
@@ -157,73 +166,80 @@ class CertificateSpec(SeriesSpec):
 
     @property
     def is_of_classes(self) -> bool:
-        """Once the loss is filled in."""
+        """Say whether the target is predicted as classes. The loss must already be filled in."""
         assert self.loss is not None
         return loss_of(self.loss).is_of_classes
 
     @property
     def path_steps(self) -> int:
+        """Count the steps that one forecast covers, which is `steps`, or by default 1."""
         return self.steps or 1
 
     @property
     def origin_spacing(self) -> int:
+        """Count the steps between certified origins, which is `every`, or by default 1."""
         return self.every or 1
 
     @property
     def furthest(self) -> int:
-        """The steps from an origin to its path's last outcome."""
+        """Count the steps from an origin to its path's last outcome."""
         return self.horizon + self.path_steps - 1
 
     @property
     def ahead(self) -> str:
+        """Say how far ahead the forecasts are, in a phrase such as "1 step" or "1 to 24 steps"."""
         return steps(self.horizon) if self.path_steps == 1 else f"{self.horizon:,} to {steps(self.furthest)}"
 
     @field_validator("steps")
     @classmethod
     def _check_steps(cls, count: int | None) -> int | None:
+        """Raise a ValueError if a path has more steps than the limit."""
         if count and count > MOST_STEPS:
             raise ValueError(f"The limit is {MOST_STEPS:,} steps, not {count:,}. Resample the series to a longer step.")
         return count
 
     @property
     def source(self) -> Source | None:
-        """Where a user's own predictions come from. A fit has none."""
+        """Say where a user's own predictions come from. For a fit it is None."""
         return None
 
     @property
     def lags(self) -> dict[str, list[int]]:
-        """The inputs that a fit names, as lags by column."""
+        """Give the inputs that a fit names, as lags by column. A user's own model has none."""
         return {}
 
     @property
     def is_automatic(self) -> bool:
-        """Whether a fit's inputs are chosen for it."""
+        """Say whether this is a fit whose inputs are chosen for it."""
         return False
 
     @property
     def held_out_predictors(self) -> list[PredictorName]:
-        """The predictors that are certified on rows which they never saw, with the usually most accurate one last."""
+        """List the predictors that are certified on rows which they never saw, with the usually most accurate last."""
         raise NotImplementedError
 
     @property
     def counts_training_rows(self) -> bool:
-        """Whether a bound also counts the rows that the model was fitted to, and pays for that fit."""
+        """Say whether a bound also counts the rows that the model was fitted to, and pays for that fit."""
         return False
 
     @property
     def judged_predictor(self) -> PredictorName:
-        """The predictor that requirements and intervals are about."""
+        """Name the predictor that requirements and intervals are about."""
         return self.held_out_predictors[-1] if self.held_out_predictors else "network"
 
     def task(self, target: str, field: str) -> Task:
+        """Make the task of predicting this target. `field` is the spec's field that a refusal will name."""
         return Task(target, self.is_of_classes, self.horizon, field)
 
     @property
     def baseline_fit(self) -> str | None:
+        """Name the earlier fit that is the baseline, or give None if the baseline is no fit."""
         return self.baseline.fit if self.baseline else None
 
     @model_validator(mode="after")
     def _check_requirements(self) -> Self:
+        """Raise a ValueError if two requirements share a name, or one compares with a baseline that is not given."""
         names = [one.name for one in self.requirements if one.name]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"Two `requirements` are named {quote(twice[0])}.")
@@ -233,7 +249,7 @@ class CertificateSpec(SeriesSpec):
 
 
 class ExternalSpec(CertificateSpec):
-    """For a user's own model."""
+    """This asks for a certificate of your own model, whose predictions were made elsewhere."""
 
     target: str
     prediction: str | Source | None = Field(
@@ -243,14 +259,17 @@ class ExternalSpec(CertificateSpec):
 
     @property
     def targets(self) -> list[str]:
+        """Give the one target in a list, as a fit's spec does."""
         return [self.target]
 
     @property
     def source(self) -> Source | None:
+        """Say where the predictions come from, reading a bare name as a column. It is None if none are given."""
         return Source(column=self.prediction) if isinstance(self.prediction, str) else self.prediction
 
     @property
     def held_out_predictors(self) -> list[PredictorName]:
+        """List the user's own model, which is the only predictor."""
         return ["external"]
 
     def forecaster(self) -> Forecaster:
@@ -261,12 +280,14 @@ class ExternalSpec(CertificateSpec):
     @model_validator(mode="before")
     @classmethod
     def _value_is_its_own_target(cls, data: Any) -> Any:
+        """Where no `target` is given, use the column that the `value` metric names."""
         if isinstance(data, dict) and data.get("target") is None and isinstance(metric := data.get("metric"), dict):
             return data | ({"target": metric["column"]} if "column" in metric else {})
         return data
 
     @model_validator(mode="after")
     def _check_prediction(self) -> Self:
+        """Raise a ValueError if `prediction` is left out, but an interval, a baseline or a metric needs it."""
         if self.interval and self.prediction is None:
             raise ValueError("`interval` goes around a `prediction`: name the column of your model's predictions.")
         metrics = [self.metric, *(one.metric for one in self.requirements if one.metric)]
@@ -277,7 +298,7 @@ class ExternalSpec(CertificateSpec):
 
 
 class Spec(CertificateSpec):
-    """For a fit."""
+    """This asks for a network to be fitted to a data set, and certified."""
 
     target: str | Annotated[list[str], Field(min_length=1, max_length=MOST_OUTPUTS)]
     inputs: dict[str, Annotated[list[Lag], Field(min_length=1)]] | Literal["auto"] | None = None
@@ -298,28 +319,33 @@ class Spec(CertificateSpec):
 
     @property
     def targets(self) -> list[str]:
+        """List the targets' names, whether one was given or several."""
         return [self.target] if isinstance(self.target, str) else self.target
 
     @property
     def lags(self) -> dict[str, list[int]]:
+        """Give the lags that `inputs` names for each column. With `auto` or no `inputs`, there are none."""
         return self.inputs if isinstance(self.inputs, dict) else {}
 
     @property
     def is_automatic(self) -> bool:
+        """Say whether `inputs` is `auto`, so that they are chosen for the fit."""
         return self.inputs == "auto"
 
     @property
     def held_out_predictors(self) -> list[PredictorName]:
+        """List those certified on held-out rows, if any are: one network, and for gibbs also the draws' mean."""
         return [] if self.holdout == 0 else ["network"] if self.estimator == "erm" else ["network", "mean"]
 
     @property
     def counts_training_rows(self) -> bool:
+        """Say whether a bound also counts the training rows, which only the Gibbs estimator can pay for."""
         return self.estimator == "gibbs"
 
     @field_validator("seed")
     @classmethod
     def _check_seed(cls, seed: int, info: ValidationInfo) -> int:
-        """Earlier releases took larger seeds, so one that Ergocert stored is let through."""
+        """Refuse a seed that is too large to sign, unless Ergocert stored it: earlier releases took larger ones."""
         if seed > LARGEST_WHOLE_NUMBER and info.context != WRITTEN_BY_ERGOCERT:
             raise ValueError(
                 f"The limit is 2⁵³ − 1, or {LARGEST_WHOLE_NUMBER}, since a signature holds no more digits."
@@ -329,7 +355,7 @@ class Spec(CertificateSpec):
     @field_validator("inputs", "holdout", mode="wrap")
     @classmethod
     def _explain_forms(cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> object:
-        """Of a union's errors, only those of the form that was meant."""
+        """Validate a field that has several forms, and report only the errors of the form that the user meant."""
         try:
             return validate(value)
         except ValidationError as error:
@@ -344,6 +370,7 @@ class Spec(CertificateSpec):
 
     @model_validator(mode="after")
     def _check_minimiser(self) -> Self:
+        """Raise a ValueError if the erm estimator comes with a temperature, no held-out rows, or no ReLU."""
         if self.estimator == "erm" and self.temperature != "tightest":
             raise ValueError("The erm estimator has no `temperature`. Leave it out, or use gibbs.")
         if self.estimator == "erm" and self.holdout == 0:
@@ -354,6 +381,7 @@ class Spec(CertificateSpec):
 
     @model_validator(mode="after")
     def _check_noise(self, info: ValidationInfo) -> Self:
+        """Refuse `noise_deviation` with any loss but the square one, unless Ergocert stored this spec."""
         if self.noise_deviation and self.loss not in (None, "square") and info.context != WRITTEN_BY_ERGOCERT:
             raise ValueError(f"`noise_deviation` is for the square loss, and `loss` is {self.loss}. Leave one out.")
         return self
@@ -361,6 +389,7 @@ class Spec(CertificateSpec):
     @field_validator("temperature", mode="wrap")
     @classmethod
     def _explain_temperature(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        """Validate `temperature`, and replace the errors of its several forms with one sentence that lists them."""
         try:
             return validate(value)
         except ValueError:
