@@ -1,1 +1,1 @@
-"""From text to instants, and from instants to the steps of a clock."""
+"""This package reads text as instants, and finds the clock whose steps those instants keep to."""

@@ -1,4 +1,4 @@
-"""The clock that lags go by: it turns times into ticks, one for each step, so that a gap is a hole."""
+"""A clock turns times into ticks, one for each step, so that a lag goes by time and a missing row leaves a gap."""
 
 from typing import Literal
 
@@ -22,7 +22,11 @@ _LOGGER_JITTER = 2.5 * SECOND
 
 
 class Clock(Document):
-    """Times are microseconds in UTC, except under `rows` (row numbers) and `index` (whole numbers).
+    """A clock says how a table's times are written, and how long one step of its series is.
+
+    Times are microseconds in UTC, except under `rows` (row numbers) and `index` (whole numbers). `step` is in
+    microseconds for `duration` and `working`, in months for `months`, and otherwise a plain count. Closed time has no
+    ticks, so one step from Friday's last slot is Monday's first.
 
     `step` is in microseconds for `duration` and `working`, in months for `months`, and otherwise a plain count.
     Closed time has no ticks, so one step from Friday's last slot is Monday's first.
@@ -34,17 +38,19 @@ class Clock(Document):
     format: str = WHOLE_NUMBERS
     timezone: str | None = None
     by_wall: bool = False  # whether a duration is counted on the wall clock, as with readings at 06:00 and 18:00
-    sessions: list[Session] | None = optional()  # of a working week
-    days: tuple[int, int] | None = optional()  # of each month, under half_months
+    sessions: list[Session] | None = optional()  # the open hours of a working week
+    days: tuple[int, int] | None = optional()  # the two days of each month, under half_months
 
     @property
     def schedule(self) -> WorkingWeek | HalfMonths | None:
+        """Return the timetable of a clock that keeps to a working week or to half months, and None for any other."""
         if self.sessions:
             return WorkingWeek(self.sessions, self.step)
         return HalfMonths(self.days) if self.days else None
 
     @property
     def has_calendar(self) -> bool:
+        """Say whether the times are dates, and not row numbers or a plain count."""
         return self.kind not in ("rows", "index")
 
     @property
@@ -65,26 +71,27 @@ class Clock(Document):
         return f"PT{self.step / SECOND:f}".rstrip("0").rstrip(".") + "S"
 
     def local(self, times: Integers) -> pd.DatetimeIndex:
-        """What clocks on the wall showed."""
+        """Convert times to the local dates and times of the clock's zone, with no zone attached."""
         instants = pd.DatetimeIndex(times.astype("datetime64[us]"), tz="UTC")
         return instants.tz_convert(self.timezone or "UTC").tz_localize(None)
 
     def wall(self, times: Integers) -> Integers:
-        """The same, in microseconds."""
+        """Convert times to wall-clock times: the local time in the clock's zone, in microseconds since 1970."""
         return np.asarray(self.local(times).to_numpy().view(np.int64)) if self.timezone else times
 
     def from_wall(self, wall: int | pd.Timestamp) -> int:
-        """Of an hour that comes twice, the first."""
+        """Convert a local time to microseconds in UTC. Of an hour that comes twice, the first is taken."""
         local = wall if isinstance(wall, pd.Timestamp) else pd.Timestamp(wall, unit="us")
         instant = local.tz_localize(self.timezone or "UTC", ambiguous=True, nonexistent="shift_forward")
         return int(instant.as_unit("us").asm8.view(np.int64))
 
     def end_of_day(self, time: int) -> int:
+        """Return the last microsecond of the local day that holds this time."""
         wall = int(self.wall(np.array([time]))[0])
         return self.from_wall(wall - wall % DAY + DAY) - 1
 
     def is_open(self, times: Integers) -> Flags:
-        """Which of these times have a slot."""
+        """Mark the times that fall in the series' working time, and not on a closed day or hour."""
         if schedule := self.schedule:
             return schedule.place(self.wall(times))[1]
         return (
@@ -92,16 +99,18 @@ class Clock(Document):
         )
 
     def show(self, times: Integers) -> list[str] | list[int]:
+        """Write times for a user: as ISO 8601 text in UTC, or as whole numbers where there is no calendar."""
         if not self.has_calendar:
             return [int(time) for time in times]
         unit: Literal["us", "s"] = "us" if (times % SECOND).any() else "s"
         return [str(text) for text in np.datetime_as_string(times.astype("datetime64[us]"), unit, "UTC")]
 
     def show_one(self, time: int) -> str | int:
+        """Write one time for a user: as ISO 8601 text in UTC, or as a whole number where there is no calendar."""
         return self.show(np.array([time]))[0]
 
     def read_one(self, field: str, value: str | int) -> int:
-        """A time that a user gives in a spec."""
+        """Read a time that a user gave in a spec's `field`, or raise `InputError` if it does not suit this clock."""
         cells = pd.Series([str(value)], [1], dtype=str)
         try:
             return int(parse_times(field, cells, ISO if self.has_calendar else WHOLE_NUMBERS, self.timezone)[0][0])
@@ -110,6 +119,7 @@ class Clock(Document):
             raise InputError(f"`{field}` must be {wanted}, not {quote(value)}.") from None
 
     def steps_between(self, times: Integers) -> Floats:
+        """Return the number of steps from each time to the next, which may be a fraction off the beat."""
         if schedule := self.schedule:
             return np.diff(schedule.place(self.wall(times))[0]).astype(float)
         if self.kind == "months":
@@ -122,19 +132,26 @@ class Clock(Document):
 
     @property
     def jitter(self) -> float:
-        """How far from a whole number of steps two times may be. A holiday moves a weekly row by a day or two."""
+        """Return how far the gap between two times may be from a whole number of steps, as a share of a step.
+
+        A weekly clock allows more, since a holiday moves a weekly row by a day or two.
+        """
         if self.kind != "duration":
             return _JITTER
         slack = 2 * DAY if self.step == 7 * DAY else _LOGGER_JITTER
         return min(max(_JITTER, slack / self.step), _MOST_JITTER) + 1e-9
 
     def fits(self, times: Integers) -> bool:
-        """Whether rising times keep to this clock, a few restarts aside."""
+        """Say whether rising times are whole steps apart on this clock, allowing for a few restarts off the beat."""
         steps, jitter = self.steps_between(times), self.jitter
         return bool((steps >= 1 - jitter).all() and np.mean(np.abs(steps - np.rint(steps)) > jitter) <= 0.05)
 
     def ticks(self, times: Integers) -> Integers:
-        """Steps since the first of these rising times. A restart off the beat leaves a gap."""
+        """Count the steps from the first of these rising times to each. A restart off the beat leaves a gap.
+
+        Raises:
+            InputError: A time is outside the working time, or two are less than a step apart.
+        """
         if not (is_open := self.is_open(times)).all() and self.schedule:
             raise InputError(f"The time {self.show_one(times[~is_open][0])} is outside the series' working time.")
         steps = self.steps_between(times)
@@ -148,6 +165,7 @@ class Clock(Document):
         return np.concatenate([[0], np.cumsum(np.ceil(steps - self.jitter))]).astype(np.int64)[: len(times)]
 
     def advance(self, time: int, steps: int) -> int:
+        """Return the time that is `steps` steps after `time`, skipping any closed time."""
         if not self.has_calendar or (self.kind == "duration" and self.step % DAY and not self.by_wall):
             return time + steps * self.step
         if schedule := self.schedule:
@@ -161,11 +179,11 @@ class Clock(Document):
         return self.from_wall(wall)
 
     def following(self, time: int, first: int, count: int) -> Integers:
-        """`count` times in a row, from `first` steps after this one."""
+        """Return `count` consecutive times on the clock, starting `first` steps after `time`."""
         return np.array([self.advance(time, steps) for steps in range(first, first + count)], np.int64)
 
     def named_cycles(self) -> dict[Cycle, float]:
-        """The lengths, in steps, of the day, the week and the year, where they are at least two steps."""
+        """Return the lengths, in steps, of the day, the week and the year, where they are at least two steps."""
         lengths: dict[Cycle, float] = {}
         if self.kind == "duration":
             lengths = {"day": DAY / self.step, "week": 7 * DAY / self.step, "year": 365.25 * DAY / self.step}
@@ -180,8 +198,9 @@ class Clock(Document):
         return {name: length for name, length in lengths.items() if length >= 2}
 
     def cycles(self) -> list[float]:
+        """List the lengths, in steps, of the calendar's cycles that are at least two steps long."""
         return list(self.named_cycles().values())
 
     def season(self) -> int:
-        """The lag of the seasonal naive forecast: the shortest cycle, or with none, one step."""
+        """Return the lag of the seasonal naive forecast: the shortest cycle, or one step if there is no cycle."""
         return round(min(self.cycles(), default=1))

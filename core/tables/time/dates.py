@@ -1,4 +1,4 @@
-"""Dates, in one format for a whole column. A cell is never read by a guess of its own."""
+"""This module reads dates, in one format for a whole column. No cell is read by a guess of its own."""
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,7 @@ _REWRITES = (
 
 
 def _tidy(dates: Cells) -> Cells:
+    """Rewrite dates in a few plain lower-case forms, with no weekdays and with months' names cut to three letters."""
     text = dates.str.lower()
     if text.str.contains(r"[^-0-9./]|/.*-").any():
         for pattern, plain in _REWRITES:
@@ -49,6 +50,7 @@ def _tidy(dates: Cells) -> Cells:
 
 
 def _read(text: Cells, form: str) -> "pd.Series[pd.Timestamp]":
+    """Parse tidied dates in one format, giving NaT where a cell does not fit or its year is not from 1000 to 9000."""
     # pandas reads "now" and "today" in any format, and a time of day as part of an ISO date.
     wanted = r"[0-9]{4}([-/.][0-9]{1,2}){0,2}|[0-9]{8}" if form == ISO else r".{0,20}[0-9].{0,20}"
     text = text.where(text.str.fullmatch(wanted))
@@ -61,11 +63,12 @@ def _read(text: Cells, form: str) -> "pd.Series[pd.Timestamp]":
 
 
 def read_dates(dates: Cells, form: str) -> "pd.Series[pd.Timestamp]":
-    """NaT where a cell is not in this format."""
+    """Parse dates in one format, giving NaT where a cell is not in that format."""
     return _read(_tidy(dates), form)
 
 
 def _check_short_years(name: str, dates: Cells, form: str, day_first: bool | None) -> None:
+    """Refuse dates whose two-digit years leave in doubt the century, or which part is the year."""
     days = read_dates(dates, form).dropna()
     doubt, fields = None, []
     if (days.dt.year >= 2050).any():
@@ -84,14 +87,21 @@ def _check_short_years(name: str, dates: Cells, form: str, day_first: bool | Non
 
 
 def _may_be_month_first(text: Cells) -> bool:
-    """Of dates with points: the day cannot be first, or would put every row in the same month of several years."""
+    """Say whether dates that are written with points may have the month first.
+
+    They may if the day cannot be first, or if that would put every row in the same month of several years.
+    """
     fields = text.str.extract(r"^(\d\d?)\.(\d\d?)\.(\d+)$").dropna().astype(int)
     is_one_month = fields[1].nunique() == 1 < min(fields[0].nunique(), fields[2].nunique())
     return bool(len(fields) and fields[0].max() <= 12 and (is_one_month or (fields[1] > 12).mean() > 0.1))
 
 
 def find_date_format(name: str, dates: Cells, day_first: bool | None) -> str:
-    """The format that reads the most of these distinct dates."""
+    """Find the format that reads the most of these distinct dates, from the column `name`.
+
+    Raises:
+        InputError: No known format fits, or the dates could be read in two ways.
+    """
     text = _tidy(dates)
     sample = text.iloc[np.unique(np.linspace(0, len(text) - 1, 20).astype(int))]
     if _read(sample, ISO).notna().mean() > 0.5:

@@ -1,4 +1,4 @@
-"""From text to instants: microseconds since 1970, in UTC.
+"""This module reads text as instants, which are microseconds since 1970 in UTC.
 
 A cell is split into its date and its time of day. Each is read once for every distinct spelling, of
 which even a long column has few.
@@ -43,12 +43,17 @@ _TIME_OF_DAY = (
 
 
 class Times(NamedTuple):
+    """This holds a column's times as instants, with the offsets from UTC that its cells gave, if any."""
+
     instants: Integers
-    offsets: Floats | None = None  # the cells' own, from UTC, in minutes
+    offsets: Floats | None = None  # in minutes ahead of UTC
 
 
 def epoch_unit(numbers: Floats) -> str | None:
-    """By size: from 1973 to 2286, no unit can be taken for another."""
+    """Name the unit of epoch times from their size, or return None if they do not look like epoch times.
+
+    From 1973 to 2286, no unit can be taken for another.
+    """
     size = np.median(np.abs(numbers))
     return next((form for form, parts in EPOCH_UNITS.items() if 1e8 <= size / parts < 1e10), None)
 
@@ -73,6 +78,7 @@ def find_number_format(name: str, cells: Cells) -> str:
 
 
 def _split(cells: Cells) -> tuple[Cells, Cells]:
+    """Split each cell into the text of its date and the text of its time of day."""
     text = pa.array(cells)
     parts = pc.extract_regex(text, _AFTER_DIGITS)
     if parts.null_count:
@@ -83,10 +89,16 @@ def _split(cells: Cells) -> tuple[Cells, Cells]:
 
 
 def _as_points(cells: Cells) -> Cells:
+    """Replace decimal commas with points."""
     return cells.str.replace(",", ".")
 
 
 def find_format(name: str, cells: Cells, day_first: bool | None) -> str:
+    """Find the format in which the time column `name` is written, for `parse_times` to read it by.
+
+    Raises:
+        InputError: No known format fits, or the dates could be read in two ways.
+    """
     sample = _sample(cells)
     is_periods = sample.str.match(_PERIOD_LIKE).mean() > 0.5
     if is_periods and (form := find_period_form(name, distinct_cells(_split(cells)[0])[0])):
@@ -99,6 +111,7 @@ def find_format(name: str, cells: Cells, day_first: bool | None) -> str:
 
 
 def _refuse(name: str, bad: Cells, holds: str) -> None:
+    """Raise `InputError` about the first of the `bad` cells, if there are any. `holds` says what was expected."""
     if len(bad):
         raise InputError(
             f"Column {quote(name)} holds {holds}, but row {bad.index[0]} has {quote(bad.iloc[0])}. "
@@ -108,6 +121,7 @@ def _refuse(name: str, bad: Cells, holds: str) -> None:
 
 
 def _read_numbers(name: str, cells: Cells, form: str) -> Integers:
+    """Read numeric times: a plain count as it is, and epoch numbers or spreadsheet days as microseconds."""
     if form == WHOLE_NUMBERS:
         _refuse(name, cells[~cells.str.fullmatch(_WHOLE)], "whole numbers")
         whole = np.asarray(pa.array(cells.str.replace(r"\.0*$", "", regex=True)).cast(pa.int64()))
@@ -124,7 +138,10 @@ def _read_numbers(name: str, cells: Cells, form: str) -> Integers:
 
 
 def _read_times_of_day(text: Cells) -> tuple[Floats, Floats]:
-    """Microseconds since midnight, NaN for a bad cell; and minutes ahead of UTC, NaN where none is given."""
+    """Read times of day as microseconds since midnight, and as minutes ahead of UTC.
+
+    The first is NaN for a bad cell, and the second is NaN where no offset is given.
+    """
     parts = pc.extract_regex(pa.array(text), _TIME_OF_DAY)
     part = {field.name: pd.Series(pc.struct_field(parts, field.name), dtype=str) for field in parts.type}
 
@@ -139,7 +156,7 @@ def _read_times_of_day(text: Cells) -> tuple[Floats, Floats]:
 
 
 def _read_text(name: str, cells: Cells, form: str) -> tuple[Integers, Floats | None]:
-    """What the clocks showed, and their offsets if they have any."""
+    """Read written times as local times in microseconds, with their offsets from UTC in minutes if they have any."""
     if form == ISO:
         with suppress(pa.ArrowInvalid):
             wall = np.asarray(pa.array(cells).cast(pa.timestamp("us")).cast(pa.int64()))
@@ -160,6 +177,7 @@ def _read_text(name: str, cells: Cells, form: str) -> tuple[Integers, Floats | N
 
 
 def _localise(name: str, wall: Integers, timezone: str, series_ids: Integers | None) -> Integers:
+    """Convert local times in `timezone` to UTC, and refuse a time of day that its clocks skipped."""
     wall_times = pd.DatetimeIndex(wall.astype("datetime64[us]"))
     # Of an hour that comes twice in autumn, the earlier row is the one in summer time.
     slots = wall_times if series_ids is None else pd.MultiIndex.from_arrays([wall, series_ids])
@@ -176,7 +194,16 @@ def _localise(name: str, wall: Integers, timezone: str, series_ids: Integers | N
 
 
 def parse_times(name: str, cells: Cells, form: str, timezone: str | None, series_ids: Integers | None = None) -> Times:
-    """`members` tell the rows of many series apart."""
+    """Read the cells of the time column `name` as instants, or as a plain count if that is their format.
+
+    Args:
+        form: The format, as `find_format` gives it.
+        timezone: The zone of times that have no offset of their own. None is UTC.
+        series_ids: Each row's series, so that an hour that comes twice in autumn is told apart within each series.
+
+    Raises:
+        InputError: A cell is empty or not in this format, or its local time does not exist.
+    """
     if form == WHOLE_NUMBERS or form in EPOCH_UNITS:
         return Times(_read_numbers(name, cells, form))
     wall, offsets = (_read_numbers(name, cells, form), None) if form == SERIAL_DAYS else _read_text(name, cells, form)

@@ -1,4 +1,4 @@
-"""Times that count the periods of a year: weeks, days of the year, fiscal years, and years with a fraction."""
+"""This module reads times that count a year's periods: weeks, days, fiscal years, and years with a fraction."""
 
 import numpy as np
 import pandas as pd
@@ -40,25 +40,29 @@ _KINDS = {
 
 
 def _parts(cells: Cells, form: str) -> tuple[Floats, Floats]:
-    """The year and what follows it, which for a decimal year is its fraction. NaN where a cell is not in this form."""
+    """Split each cell into its year and the number after it, which for a decimal year is its fraction.
+
+    Both are NaN where a cell is not in this form.
+    """
     parts = cells.astype(object).str.extract(_PATTERNS[form])
     rest = "0." + parts[1].fillna("0") if form in (DECIMAL_MONTHS, DECIMAL_DAYS, YEAR_POINT_MONTH) else parts[1]
     return np.asarray(parts[0], float), np.asarray(rest, float)
 
 
 def _first_days(years: Floats, months: Floats | float = 0) -> Integers:
+    """Return the first day of the month that is `months` after each year's January, in days since 1970."""
     counted = np.nan_to_num(12 * (years - 1970) + months).astype(np.int64)
     return counted.astype("datetime64[M]").astype("datetime64[D]").view(np.int64)
 
 
 def _first_weeks(years: Floats, form: str) -> Integers:
-    """Week 1 is the one that has the fourth of January."""
+    """Return the day on which each year's week 1 starts, in days since 1970. That week has the fourth of January."""
     fourth = _first_days(years) + 3
     return fourth - (fourth + (3 if form == ISO_WEEKS else 4)) % 7
 
 
 def _days(years: Floats, rest: Floats, form: str) -> Floats:
-    """Since 1970, and NaN where the year has no such period."""
+    """Return each period's first day, in days since 1970, and NaN where the year has no such period."""
     start, end = _first_days(years), _first_days(years + 1)
     days: Floats | Integers
     if form in (ISO_WEEKS, SUNDAY_WEEKS):
@@ -78,7 +82,7 @@ def _days(years: Floats, rest: Floats, form: str) -> Floats:
 
 
 def read_periods(name: str, dates: Cells, form: str) -> "pd.Series[pd.Timestamp]":
-    """Each period's first day, and NaT where a cell is not in this form."""
+    """Read each period as its first day, giving NaT where a cell is not in this form. A false week 53 is refused."""
     years, rest = _parts(dates, form)
     days = _days(years, rest, form)
     if form in (ISO_WEEKS, SUNDAY_WEEKS) and len(bad := dates[np.isnan(days) & (rest == 53)]):
@@ -91,9 +95,10 @@ def read_periods(name: str, dates: Cells, form: str) -> "pd.Series[pd.Timestamp]
 
 
 def _week_form(years: Floats, weeks: Floats) -> str:
-    """The two differ in which years have a week 53."""
+    """Choose between ISO and epidemiological weeks, which differ in which years have a week 53."""
 
     def flaws(form: str) -> tuple[int, int]:
+        """Count the weeks that do not exist in this form, and the gaps that it would leave."""
         days = _days(years, weeks, form)
         return int(np.isnan(days).sum()), int((np.diff(np.unique(days)) > 7).sum())
 
@@ -101,6 +106,7 @@ def _week_form(years: Floats, weeks: Floats) -> str:
 
 
 def _decimal_form(years: Floats, fractions: Floats) -> str | None:
+    """Say whether numbers such as 2024.05 are a year and a month, or decimal years by month or by day, or neither."""
     if len(distinct := np.unique(years + fractions)) < 3 or not fractions.any():
         return None
     hundredths = 100 * fractions
@@ -110,7 +116,10 @@ def _decimal_form(years: Floats, fractions: Floats) -> str | None:
 
 
 def find_period_form(name: str, dates: Cells) -> str | None:
-    """Of distinct cells, which would otherwise pass for months or for plain numbers."""
+    """Name the kind of period that these distinct cells count, such as ISO weeks, or return None.
+
+    Such cells would otherwise pass for months or for plain numbers.
+    """
     dates = dates.head(_SAMPLE)
     for form in (FISCAL_YEARS, ISO_WEEKS, ORDINAL_DAYS, DECIMAL_DAYS):
         if np.isnan(_parts(dates.head(20), form)[0]).mean() > 0.1:
@@ -130,7 +139,10 @@ def find_period_form(name: str, dates: Cells) -> str | None:
 
 
 def one_frequency(name: str, cells: Cells, step: str | None) -> Cells:
-    """Statistics offices list a series by year, by quarter and by month in one column. `step` picks among them."""
+    """Keep the cells of the frequency that `step` names, where a column mixes years, quarters and months.
+
+    Statistics offices list series in that way. If `step` names none of them, such a column is refused.
+    """
     if len(cells) > 10 * _SAMPLE:
         return cells
     found = {kind: rows for kind, (_, pattern) in _KINDS.items() if (rows := cells.str.fullmatch(pattern)).sum() > 1}

@@ -1,4 +1,4 @@
-"""A clock as users state it and read it: `step`, `weekdays` and `hours`."""
+"""This module reads and writes a clock as users state it: by `step`, `weekdays` and `hours`."""
 
 import re
 from contextlib import suppress
@@ -38,13 +38,14 @@ def parse_step(text: str) -> Clock:
 
 
 def _weekday(name: str) -> int:
+    """Return the number of the weekday whose name starts with these two or more letters. Monday is 0."""
     if len(places := [place for place, day in enumerate(WEEKDAYS) if len(name) > 1 and day.startswith(name)]) != 1:
         raise ValueError(f"There is no weekday {quote(name)}. Write them as mon,tue,wed or mon-fri.")
     return places[0]
 
 
 def parse_weekdays(text: str) -> list[int]:
-    """Monday is 0."""
+    """Read text such as mon-fri or mon,wed as a sorted list of weekdays. Monday is 0."""
     days: set[int] = set()
     for part in text.lower().split(","):
         first, _, last = (name.strip() for name in part.partition("-"))
@@ -54,7 +55,10 @@ def parse_weekdays(text: str) -> list[int]:
 
 
 def parse_hours(text: str) -> list[tuple[int, int]]:
-    """From midnight, with both ends. One that ends before it starts runs through the night."""
+    """Read text such as 09:00-12:00,13:00-17:00 as pairs of a start and an end, in microseconds from midnight.
+
+    Both ends are included. A span that ends before it starts runs through the night.
+    """
     spans = []
     for part in text.replace(" ", "").split(","):
         numbers = (
@@ -68,7 +72,7 @@ def parse_hours(text: str) -> list[tuple[int, int]]:
 
 
 def show_weekdays(clock: Clock) -> str | None:
-    """None where every day is open."""
+    """Write a clock's open days, as in mon,tue,wed, or return None if every day is open."""
     days = [0, 1, 2, 3, 4] if clock.kind == "business_days" else list(range(7))
     if isinstance(week := clock.schedule, WorkingWeek):
         days = np.flatnonzero(week.by_weekday()).tolist()
@@ -76,12 +80,16 @@ def show_weekdays(clock: Clock) -> str | None:
 
 
 def _time_of_day(since: int) -> str:
+    """Write microseconds since midnight as 09:00, with seconds only if there are some."""
     minutes, seconds = divmod(since // SECOND, 60)
     return f"{minutes // 60:02}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
 
 
 def show_hours(clock: Clock) -> str | None:
-    """The first and last slot of each session, on any weekday. None where the whole day is open."""
+    """Write a clock's open hours, as in 09:00-16:00, or return None if the whole day is open.
+
+    Each span runs from the first to the last of a run of slots that are open on any weekday.
+    """
     if (
         not isinstance(week := clock.schedule, WorkingWeek)
         or len(slots := np.unique(week.slots % DAY)) * clock.step >= DAY

@@ -1,4 +1,4 @@
-"""Find the step that a table's times keep to."""
+"""This module finds the clock that a table's times keep to: its kind, its step and any closed time."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,7 +19,7 @@ _LEAST_FILL = 0.6  # of a timetable's slots. With fewer, the rows keep to someth
 
 
 class StatedClock(NamedTuple):
-    """What is None is found from the rows."""
+    """This is what the user stated of the clock. Any part that is None is found from the rows."""
 
     step: Clock | None = None
     weekdays: list[int] | None = None
@@ -27,7 +27,7 @@ class StatedClock(NamedTuple):
 
 
 def _without_jitter(step: int, differences: Integers) -> int:
-    """The roundest step that is near the mean of the differences of about this size."""
+    """Round a step to the roundest length that is near the mean of the `differences` of about its size."""
     near = differences[np.abs(differences - step) <= 0.45 * step]
     if (near == step).all():
         return step
@@ -39,6 +39,7 @@ def _without_jitter(step: int, differences: Integers) -> int:
 
 
 def _calendar_clocks(clock: Clock, times: Integers, steps: list[int]) -> Iterator[Clock]:
+    """Yield the clocks of business days or of whole months that these times might keep to."""
     if steps[0] == DAY and times[-1] - times[0] > 7 * DAY and (clock.local(times).day_of_week < 5).all():
         yield clock.model_copy(update={"kind": "business_days"})
     days = np.rint(np.diff(times) / DAY) if steps[0] > 27 * DAY else np.zeros(1)
@@ -50,7 +51,10 @@ def _calendar_clocks(clock: Clock, times: Integers, steps: list[int]) -> Iterato
 
 
 def _usual_steps(times: Integers, clock: Clock) -> tuple[list[int], Integers]:
-    """The usual difference, and a shorter one that is common enough not to be a stray row. Then all the differences."""
+    """Return two likely steps, and the sorted differences between the times.
+
+    The steps are the median difference, and a shorter one that is too common to come from a stray row.
+    """
     differences = np.diff(times)
     differences.sort()
     steps = [int(differences[(len(differences) - 1) // share]) for share in (2, 10)]
@@ -58,6 +62,7 @@ def _usual_steps(times: Integers, clock: Clock) -> tuple[list[int], Integers]:
 
 
 def _even_clocks(clock: Clock, times: Integers, step: int, differences: Integers) -> list[Clock]:
+    """List the clocks with this fixed step, counted in UTC or on the wall clock, with the likelier first."""
     by_wall = [False]
     if clock.has_calendar and clock.timezone and (differences % step).any():
         is_exact = not (np.diff(clock.wall(times)) % step).any()
@@ -66,6 +71,7 @@ def _even_clocks(clock: Clock, times: Integers, step: int, differences: Integers
 
 
 def _irregular(clock: Clock, times: Integers, step: int) -> InputError:
+    """Return the error for times that keep to no step. If two are under a step apart, that is raised instead."""
     clock.model_copy(update={"step": step}).ticks(times)
     return InputError(
         f"The times in {quote(','.join(clock.columns))} keep to no regular step. "
@@ -75,7 +81,10 @@ def _irregular(clock: Clock, times: Integers, step: int) -> InputError:
 
 
 def _find_even_clock(times: Integers, clock: Clock) -> Clock:
-    """Give `clock` the kind and step that all these rising, distinct times keep to. No time is closed but weekends."""
+    """Return `clock` with the kind and step that all these rising, distinct times keep to, or refuse them.
+
+    No time is taken as closed, except weekends.
+    """
     if len(times) < 2:
         return clock.model_copy(update={"step": DAY if clock.has_calendar else 1})
     steps, differences = _usual_steps(times, clock)
@@ -87,7 +96,10 @@ def _find_even_clock(times: Integers, clock: Clock) -> Clock:
 
 
 def finest_clock(times: Integers, clock: Clock) -> Clock | None:
-    """The longest even step that all these rising, distinct times keep to. None where months may be meant."""
+    """Return the clock with the longest even step that all these rising, distinct times keep to.
+
+    It returns None where the times are so far apart that months may be meant.
+    """
     differences = np.diff(times)
     if clock.has_calendar and differences.min() > 27 * DAY:
         return None
@@ -98,6 +110,7 @@ def finest_clock(times: Integers, clock: Clock) -> Clock | None:
 
 
 def _timetables(clock: Clock, times: Integers, steps: list[int]) -> Iterator[Clock | None]:
+    """Yield the working weeks or half months that might suit these times, with None for one that is not found."""
     if steps[0] < 0.9 * DAY:
         yield from (find_working_week(clock, times, step, None, None) for step in dict.fromkeys(steps))
     elif steps[0] < 6 * DAY:
@@ -107,18 +120,22 @@ def _timetables(clock: Clock, times: Integers, steps: list[int]) -> Iterator[Clo
 
 
 def _kept_by(clock: Clock, times: Integers, is_stated: bool = False) -> Flags | None:
-    """The rows that keep to it, if the others are few or it was stated."""
+    """Mark the times that keep to a clock, or return None if the clock does not fit them.
+
+    Only a few times may be off the clock, unless the user stated it.
+    """
     strays = off_the_clock(clock, times)
     is_allowed = are_few(strays) or (is_stated and not strays.all())
     return ~strays if is_allowed and (len(kept := times[~strays]) < 2 or clock.fits(kept)) else None
 
 
 def _fill(clock: Clock, times: Integers) -> float:
-    """The share of its steps that have a row."""
+    """Return the share of the clock's steps that have a row, from the first of these times to the last."""
     return (len(times) - 1) / max(1.0, float(clock.steps_between(times).sum()))
 
 
 def _found_clock(times: Integers, clock: Clock) -> tuple[Clock, Flags]:
+    """Find a clock from the times alone. Return it, and which of the times keep to it."""
     everything = np.ones(len(times), bool)
     if len(times) < 3:
         return _find_even_clock(times, clock), everything
@@ -144,6 +161,7 @@ def _found_clock(times: Integers, clock: Clock) -> tuple[Clock, Flags]:
 
 
 def _stated_clock(times: Integers, clock: Clock, stated: StatedClock) -> tuple[Clock, Flags]:
+    """Build the clock that the user stated, or refuse it. Return it, and which of the times keep to it."""
     fields, given = [name for name, value in stated._asdict().items() if value], stated.step
     if (given.has_calendar if given else True) != clock.has_calendar or (not clock.has_calendar and fields != ["step"]):
         raise InputError(
@@ -175,9 +193,21 @@ def _stated_clock(times: Integers, clock: Clock, stated: StatedClock) -> tuple[C
 
 
 def find_clock(times: Integers, clock: Clock, stated: StatedClock, warnings: list[str]) -> tuple[Clock, Flags]:
-    """`clock` with the kind and step that these rising, distinct times keep to, and which of them do."""
+    """Find the kind and step that these rising, distinct times keep to, and add a warning about any strays.
+
+    Args:
+        clock: A clock that has the time columns, their format and the zone, but no step yet.
+        stated: What the user said of the step, the weekdays and the hours.
+
+    Returns:
+        The completed clock, and a flag for each time that keeps to it.
+
+    Raises:
+        InputError: The times keep to no regular step, or not to the stated one.
+    """
 
     def named(strays: Integers) -> str:
+        """List the first few of these times for a warning, in local time."""
         shown = ", ".join(
             day(time) for time in clock.model_copy(update={"timezone": None}).show(clock.wall(strays[:5]))
         )

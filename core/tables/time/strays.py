@@ -1,4 +1,4 @@
-"""The few rows that are off a clock: in closed time, off the beat, or far from all the others."""
+"""This module finds strays: the few rows that are in closed time, off the clock's beat, or far from all the others."""
 
 import numpy as np
 
@@ -13,11 +13,15 @@ _LONE_STEPS = 30
 
 
 def are_few(strays: Flags) -> bool:
+    """Say whether the flagged rows are few enough to be left out as slips."""
     return bool(strays.sum() <= max(_FEW * len(strays), min(3, len(strays) // _LEAST_ROWS)))
 
 
 def far_off(times: Integers) -> Flags:
-    """At either end, up to three rows further from the rest than the rest are long, as with a mistyped year."""
+    """Mark up to three rising times at either end that lie far from the rest, as with a mistyped year.
+
+    Far means more than twice the span of the rest.
+    """
     first, last = 0, len(times) - 1
     if len(times) >= _LEAST_FOR_FAR:
         span, gaps = times[-1 - _MOST_FAR] - times[_MOST_FAR], np.diff(times)
@@ -27,7 +31,7 @@ def far_off(times: Integers) -> Flags:
 
 
 def lone_ends(clock: Clock, times: Integers) -> Integers:
-    """The first or last time, where it alone is a long way from its neighbour."""
+    """Return the first time, the last, both or neither: those that are many steps from their neighbour."""
     if len(times) < _LEAST_FOR_FAR:
         return times[:0]
     return times[[0, -1]][[clock.steps_between(pair)[0] > _LONE_STEPS for pair in (times[:2], times[-2:])]]
@@ -39,6 +43,7 @@ def _commonest(values: Integers) -> int:
 
 
 def _off_the_beat(clock: Clock, times: Integers) -> Flags:
+    """Mark the times that fall between the clock's steps, or that share a step with a more usual time."""
     if clock.kind == "months":
         local = clock.local(times)
         months, days = (
@@ -50,7 +55,7 @@ def _off_the_beat(clock: Clock, times: Integers) -> Flags:
             (months % clock.step != _commonest(months % clock.step)) | (is_crowded & (days != _commonest(days)))
         )
     if clock.kind == "business_days" or clock.schedule:
-        # Of two rows in one slot, the one at an hour that is less usual.
+        # Of two rows in one slot, the stray is the one whose hour is less usual.
         hours, shared = clock.wall(times) % DAY, np.flatnonzero(clock.steps_between(times) < 1)
         _, places, counts = np.unique(hours, return_inverse=True, return_counts=True)
         return np.isin(np.arange(len(times)), shared + (counts[places[shared + 1]] <= counts[places[shared]]))
@@ -65,7 +70,7 @@ def _off_the_beat(clock: Clock, times: Integers) -> Flags:
 
 
 def off_the_clock(clock: Clock, times: Integers) -> Flags:
-    """Of rising times. What is left may still not fit."""
+    """Mark the rising times that are in closed time or off the beat. The others may still not fit the clock."""
     strays = ~clock.is_open(times)
     if len(kept := times[~strays]) > 2 and not clock.fits(kept):
         strays[~strays] = _off_the_beat(clock, kept)

@@ -1,4 +1,4 @@
-"""Find the working week that some times keep to, from where rows come and where they never do."""
+"""This module finds the working week or the half months that times keep to, from where rows come and never come."""
 
 import numpy as np
 
@@ -7,14 +7,17 @@ from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.instants import DAY, SECOND
 from ergocert.core.tables.time.schedules import MONDAY, MONTH_END, WEEK, sessions_of
 
-_SELDOM = 0.1  # of the times that it could have had one, a closed slot has a stray row
+_SELDOM = 0.1  # a closed slot may have a stray row on this share of its chances
 _LEAST_WEEKS, _LEAST_DAYS = 4, 3
-_BY_CHANCE = 0.05  # that gaps alone would leave some slot empty every time
+_BY_CHANCE = 0.05  # the chance allowed that gaps alone would leave some slot empty every time
 _MOST_UNEVEN_SLOTS = 100
 
 
 def _open_slots(seen: Integers, chances: Integers | int) -> Flags | None:
-    """None where gaps alone could have left so many empty."""
+    """Mark the slots that are open, from how many rows each has `seen` and how many `chances` it had.
+
+    It returns None where no slot is open, or where gaps alone could have left so many empty.
+    """
     is_open = seen > np.where(np.asarray(chances) >= _LEAST_WEEKS, np.maximum(1, _SELDOM * chances), 0)
     if is_open.all() or not is_open.any():
         return is_open if is_open.any() else None
@@ -25,7 +28,7 @@ def _open_slots(seen: Integers, chances: Integers | int) -> Flags | None:
 
 
 def _open_weekdays(dates: Integers) -> Flags:
-    """`dates` are distinct, and counted from a Monday."""
+    """Mark the open days of the week, Monday first, given the distinct `dates` with rows, counted from a Monday."""
     chances = np.bincount(np.arange(dates[0], dates[-1] + 1) % 7, minlength=7)
     found = _open_slots(np.bincount(dates % 7, minlength=7), chances) if chances.min() else None
     # One day that is missing once is a gap. A weekend that is missing once is a weekend.
@@ -35,7 +38,7 @@ def _open_weekdays(dates: Integers) -> Flags:
 
 
 def _times_of_day(wall: Integers, step: int) -> tuple[Integers, Integers] | None:
-    """A day's slots, and each row's time moved onto the nearest."""
+    """Return a day's slots, and each row's time moved onto the nearest, or None if no set of slots fits."""
     if DAY % step == 0:
         sample = wall[:: 1 + len(wall) // 2000] % step
         angle = np.angle(np.exp(2j * np.pi * sample / step).mean())
@@ -49,7 +52,7 @@ def _times_of_day(wall: Integers, step: int) -> tuple[Integers, Integers] | None
 
 
 def _within(slots: Integers, hours: list[tuple[int, int]], seen: Integers) -> Flags:
-    """A closing time is a slot only if there are rows at it."""
+    """Mark the slots that lie within the stated `hours`. A closing time counts only if rows were `seen` at it."""
     is_open = np.zeros(len(slots), bool)
     for start, end in hours:
         is_open |= ((slots - start) % DAY < (end - start) % DAY + DAY * (end - start == DAY)) | (
@@ -59,7 +62,7 @@ def _within(slots: Integers, hours: list[tuple[int, int]], seen: Integers) -> Fl
 
 
 def _working(clock: Clock, step: int, slots: Integers, is_open: Flags) -> Clock | None:
-    """`is_open` is by weekday and slot."""
+    """Make the clock whose open time is `is_open` [weekday, slot], or return None if it is always or never open."""
     if not is_open.any() or (is_open.all() and len(slots) * step == DAY):
         return None
     if step == DAY and is_open[:, 0].tolist() == [True] * 5 + [False] * 2:
@@ -71,7 +74,10 @@ def _working(clock: Clock, step: int, slots: Integers, is_open: Flags) -> Clock 
 def find_working_week(
     clock: Clock, times: Integers, step: int, weekdays: list[int] | None, hours: list[tuple[int, int]] | None
 ) -> Clock | None:
-    """For a step of a day or less. What is not stated is found from the rows. None if nothing is ever closed."""
+    """Return `clock` with the open days and hours that these times keep to, or None if no closed time is found.
+
+    `step` is a day or less. Where `weekdays` or `hours` is None, it is found from the rows.
+    """
     wall = clock.wall(times)
     found = (np.zeros(1, np.int64), wall - wall % DAY) if step == DAY else _times_of_day(wall, step)
     if found is None or step < SECOND:
@@ -95,7 +101,10 @@ def find_working_week(
 
 
 def find_half_months(clock: Clock, times: Integers) -> Clock | None:
-    """By the two commonest days of the month that are well apart."""
+    """Return `clock` set to two days of each month, or None if the times do not keep to such a timetable.
+
+    The days are the two commonest that are well apart.
+    """
     local = clock.local(times)
     counts = np.bincount(np.where(local.is_month_end, MONTH_END, local.day), minlength=MONTH_END + 1)
     first = int(counts.argmax())

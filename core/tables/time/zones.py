@@ -1,4 +1,4 @@
-"""The time zone behind a file's offsets from UTC. It carries them on to later rows and to forecasts."""
+"""This module finds the time zone behind a file's offsets from UTC, so that later rows and forecasts can keep to it."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
@@ -23,6 +23,7 @@ known_zones = cache(available_timezones)  # it walks a folder
 
 
 def fixed_zone(minutes: int) -> str:
+    """Write an offset of this many minutes ahead of UTC as a zone's name, such as +05:30."""
     return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
 
 
@@ -41,7 +42,10 @@ def local_time(time: Time, zone: str | None) -> Time | str:
 
 
 def find_zone(instants: Integers, offsets: Floats) -> str | None:
-    """One that gives these offsets, in minutes, on both sides of each change. None if there is none."""
+    """Name a zone that has these offsets from UTC, in minutes, at these instants, or return None if there is none.
+
+    An offset that never changes gives a fixed zone. Otherwise both sides of each change are checked.
+    """
     if not np.ptp(offsets):
         return fixed_zone(int(offsets[0])) if offsets[0] else "UTC"
     order = np.argsort(instants, kind="stable")
