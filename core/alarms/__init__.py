@@ -1,1 +1,1 @@
-"""The sequential tests that tell when a model has gone bad, for its certificate and for its monitor."""
+"""These sequential tests tell when a model has gone bad, both for its certificate and for its monitor."""

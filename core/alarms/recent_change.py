@@ -1,4 +1,4 @@
-"""Whether a model's errors have just changed, so that their long-run average is no guide to what comes next.
+"""This tells whether a model's errors have just changed, so that their long-run average is no guide to the future.
 
 This is the monitor's test, run over the rows that a bound counts, against the bound that would be issued. It only ever
 withholds a bound, so it needs no guarantee of its own, and it is made keener: a stretch may start at any row.

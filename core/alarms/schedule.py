@@ -1,4 +1,4 @@
-"""How a monitor will cut later rows into blocks and stretches, and the errors that it will rank them among.
+"""This says how a monitor cuts later rows into blocks and stretches, and which errors it ranks them among.
 
 All of it is fixed when the certificate is issued.
 """
@@ -22,7 +22,10 @@ _LEAST_MARGIN, _MOST_MARGIN, _STANDARD_ERRORS = 0.05, 0.3, 2.0
 
 
 class Schedule(NamedTuple):
-    """A *unit* is a row, or the mean of a block of rows."""
+    """This says how a sequential test groups rows into units, and how often it starts a new stretch.
+
+    A *unit* is one row, or the mean of a block of rows.
+    """
 
     block: int  # rows in a unit
     horizon: int  # in units
@@ -31,6 +34,7 @@ class Schedule(NamedTuple):
 
     @classmethod
     def of(cls, clock: Clock, furthest: int, every: int) -> Self:
+        """Make the schedule for forecasts that reach `furthest` ticks ahead, from origins `every` ticks apart."""
         in_flight = -(-furthest // every)
         block, horizon = (1, in_flight) if in_flight <= _MOST_INTERLEAVED else (in_flight, 2)
         year = clock.named_cycles().get("year", 1) if clock.has_calendar else _PERIOD_WITHOUT_DATES * every
@@ -41,7 +45,7 @@ class Schedule(NamedTuple):
 
 
 class UsualErrors(Document):
-    """The held-out errors, as a fixed sample that later ones are ranked among."""
+    """This is a fixed sample of the held-out errors, among which the monitor ranks later ones to warn early."""
 
     values: list[float] = Field(
         description="Rising, as fractions of the metric's range. Of blocks, where rows overlap."
@@ -52,6 +56,7 @@ class UsualErrors(Document):
 
     @classmethod
     def of(cls, fractions: Floats, block: int) -> Self | None:
+        """Sample the means of blocks of `block` held-out errors, or return None if there are too few blocks."""
         if (count := len(fractions) // block) < _LEAST_BLOCKS:
             return None
         means = fractions[: count * block].reshape(count, block).mean(axis=1)
@@ -63,6 +68,6 @@ class UsualErrors(Document):
         return usual.model_copy(update={"level": 0.5 + min(max(margin, _LEAST_MARGIN), _MOST_MARGIN)})
 
     def ranks(self, values: Floats) -> Floats:
-        """Mid-ranks, in [0, 1]."""
+        """Rank each value among the usual errors, from 0 to 1. A tie counts as half."""
         below, through = np.searchsorted(self.values, values, "left"), np.searchsorted(self.values, values, "right")
         return np.asarray((below + through) / (2 * len(self.values)))

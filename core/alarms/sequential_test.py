@@ -1,4 +1,4 @@
-"""A test that restarts, so that a healthy year cannot hide a bad month.
+"""This is a sequential test that restarts, so that a healthy year cannot hide a bad month.
 
 For a level μ and a stake λ < 1/μ, the product of 1 + λ·(ℓ − μ) is the `observed` claim's martingale. A stretch starts
 at every B-th unit. The alarm is raised when the log of that product, from the start where it was least, passes h·K,
@@ -26,7 +26,10 @@ _LEAST_CALM_ROWS = 30
 
 
 class Episode(Document):
-    """From `since` to `until`, the expected value was at least `lower`. All are times, and a fraction of the range."""
+    """This records one alarm, which says that from `since` to `until` the expected value was at least `lower`.
+
+    `lower` is a fraction of the metric's range, and the other fields are times.
+    """
 
     since: int
     raised_at: int
@@ -36,6 +39,8 @@ class Episode(Document):
 
 
 class SequentialTest(NamedTuple):
+    """This holds the settings of one test of whether the expected value has risen above `level`."""
+
     level: float
     schedule: Schedule
     delta: float
@@ -44,12 +49,13 @@ class SequentialTest(NamedTuple):
 
     @property
     def threshold(self) -> float:
+        """Give the evidence, in nats, that a stretch must gather to raise the alarm."""
         horizon = self.schedule.horizon
         return horizon * math.log(len(self.stakes) * horizon * self.schedule.starts / self.delta)
 
 
 class Row(NamedTuple):
-    """One row, or the mean of a block of them. Its values are fractions of the metric's range."""
+    """This is one row as the test takes it. Its values are fractions of the metric's range."""
 
     value: float
     first: int  # the time of its first outcome
@@ -69,7 +75,7 @@ class Stretch(NamedTuple):
 
 
 class AlarmSums(Document):
-    """All that one test remembers."""
+    """This holds all that one sequential test remembers of the rows so far."""
 
     units: int = 0
     unfinished: list[Row] = []  # the rows of a block so far
@@ -82,6 +88,7 @@ class AlarmSums(Document):
 
     @property
     def open(self) -> Episode | None:
+        """Return the alarm that has been raised and not yet cleared, or None if there is none."""
         return self.episodes[-1] if self.episodes and self.episodes[-1].cleared_at is None else None
 
 

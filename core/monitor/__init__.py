@@ -1,1 +1,1 @@
-"""Watching a certified model on the rows that arrive after its certificate."""
+"""This package watches a certified model on the rows that arrive after its certificate."""

@@ -1,4 +1,4 @@
-"""What a monitor says of its warnings and alarms."""
+"""This reports a monitor's warnings and alarms, and works out which of them are new."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -21,6 +21,8 @@ SEVERITY: tuple[AlarmState, ...] = ("quiet", "warning", "raised")
 
 
 class Alarm(Document):
+    """This describes a monitor's warning or alarm, or says that all is quiet."""
+
     state: AlarmState
     since: str | int | None = Field(default=None, description="The start of the bad stretch.")
     raised_at: str | int | None = Field(default=None, description="The time of the row that raised it.")
@@ -36,6 +38,8 @@ class Alarm(Document):
 
 
 class WatchStatus(Document):
+    """This says how one thing that a monitor watches stands, such as its limit or a requirement."""
+
     name: str
     kind: Kind
     state: AlarmState | Literal["unwatched"]
@@ -46,12 +50,13 @@ class WatchStatus(Document):
 
 
 def shown(view: Certificate, time: int) -> str | int:
-    """The certificate's own dates say whether times are dates."""
+    """Format a stored time for users: as a date if the certificate's own times are dates, and otherwise as a number."""
     has_dates = any(isinstance(entry.start, str) for entry in view.bounds)
     return Clock(kind="duration" if has_dates else "index").show_one(time)
 
 
 def _claim(view: Certificate, watch: Watch, episode: Episode) -> str:
+    """Word what an alarm shows, such as "the expected error was at least 3, above the limit of 2"."""
     title, value = watch.metric.definition.title, watch.in_users_units(episode.lower)
     if watch.weight is not None:
         share = f"{percent(round(watch.weight, 12))} of " * (watch.weight < 1)
@@ -69,6 +74,7 @@ def _claim(view: Certificate, watch: Watch, episode: Episode) -> str:
 
 
 def _alarm(view: Certificate, state: MonitorState, watch: Watch, episode: Episode) -> Alarm:
+    """Describe one episode of a watch as a warning or an alarm, in the user's times and units."""
     since, until, raised_at = (shown(view, time) for time in (episode.since, episode.until, episode.raised_at))
     is_provisional = state.last_hole is not None and state.last_hole >= episode.since
     stretch, target = f"from {day(since)} to {day(until)}", quote(view.headline.target)
@@ -94,6 +100,7 @@ def _alarm(view: Certificate, state: MonitorState, watch: Watch, episode: Episod
 
 
 def _standing(view: Certificate, state: MonitorState, watch: Watch) -> Alarm | None:
+    """Describe a watch's warning or alarm that has not been cleared, or return None if it has none."""
     sums = state.alarms.get(watch.key)
     return _alarm(view, state, watch, sums.open) if sums and sums.open else None
 
@@ -116,7 +123,7 @@ def alarm_of(view: Certificate, state: MonitorState) -> tuple[Alarm, bool]:
 
 
 def watch_statuses(view: Certificate, state: MonitorState) -> list[WatchStatus]:
-    """A watch on two sides is one."""
+    """Give the status of each of one target's watches. The two sides of one limit share a status."""
     found: dict[tuple[Kind, str], WatchStatus] = {}
     for watch in watches_of(view):
         fields: dict[str, object] = {"state": "quiet", "statement": "No stretch is shown to be past it just now."}
@@ -131,7 +138,7 @@ def watch_statuses(view: Certificate, state: MonitorState) -> list[WatchStatus]:
 
 
 def _episodes(certificate: Certificate, state: MonitorState) -> Iterator[tuple[str, Alarm, str | int | None]]:
-    """Each with its target, and the time at which it was cleared."""
+    """Yield every remembered warning and alarm, with its target and the time at which it was cleared, or None."""
     views = certificate.by_target()
     for view, own in zip(views, state.by_target(len(views)), strict=True):
         for watch in watches_of(view):
@@ -141,11 +148,12 @@ def _episodes(certificate: Certificate, state: MonitorState) -> Iterator[tuple[s
 
 
 def _order(time: str | int | None) -> tuple[int, str]:
+    """Make a key by which times sort, whether they are dates or row numbers."""
     return (time, "") if isinstance(time, int) else (0, time or "")
 
 
 def _is_same(said: Notice, target: str, alarm: Alarm, cleared: str | int | None) -> bool:
-    """A correction may move an alarm by a few rows, and it is then no news."""
+    """Say whether an earlier notice was about this alarm, which a correction may have moved by a few rows."""
     if (said.target, said.watch, said.state) != (target, alarm.watch, alarm.state):
         return False
     told, since, until = (_order(time) for time in (said.raised_at, alarm.since, cleared))
@@ -155,7 +163,11 @@ def _is_same(said: Notice, target: str, alarm: Alarm, cleared: str | int | None)
 def with_news(
     certificate: Certificate, before: MonitorState, after: MonitorState, now: datetime
 ) -> tuple[MonitorState, list[Notice]]:
-    """`after`, with all that has been said so far, and those of them that are new."""
+    """Find the warnings and alarms that a post has newly raised, given the states before and after it.
+
+    Returns `after`, with the post's time and all the notices so far, and a list of the new notices. An earlier notice
+    is marked as withdrawn if corrected rows no longer raise it.
+    """
     earlier, episodes = list(_episodes(certificate, before)), list(_episodes(certificate, after))
     said = [
         one.model_copy(update={"withdrawn": not any(_is_same(one, *episode) for episode in episodes)})

@@ -1,4 +1,4 @@
-"""Posted rows, read as the certified file was, and checked against the certificate's own."""
+"""This reads posted rows as the certified file was read, and checks them against the certificate's own rows."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -17,7 +17,7 @@ from ergocert.core.tables.text import fold, missing_spellings
 def _check_labels(
     certificate: Certificate, latest: Table, records: Sequence[Record], missing: Sequence[str]
 ) -> list[Record]:
-    """Refuse a label that is no class, and turn an outside model's label for one of two into a probability."""
+    """Refuse a label that is no class. Where an own model predicts one of two labels, make that a probability."""
     spec = certificate.resolved_spec
     if not spec.is_of_classes:
         return list(records)
@@ -41,14 +41,20 @@ def _check_labels(
 
 
 def read_rows(certificate: Certificate, latest: Table, records: Sequence[Record], first_row: int) -> Sent:
-    """With no time column, rows are numbered from `first_row`."""
+    """Read posted records into a table with the columns of `latest`, using the certified file's options.
+
+    With no time column, rows are numbered from `first_row`. Raises `InputError` for a row that cannot be read.
+    """
     options = certificate.dataset.read_options
     records = _check_labels(certificate, latest, with_names(records, latest.columns), options.missing)
     return read_later(latest, records, options, first_row)
 
 
 def needed_columns(certificate: Certificate, model: Model | None, latest: Table) -> set[str]:
-    """A column that only a requirement reads may be left out, and that requirement is then not watched."""
+    """Name the columns that posted rows must have.
+
+    A column that only a requirement reads may be left out, and that requirement is then not watched.
+    """
     spec = certificate.resolved_spec
     read = [column.name for column in model.encoding.columns] if model else []
     source = [spec.source.column] if spec.source else []
@@ -58,7 +64,11 @@ def needed_columns(certificate: Certificate, model: Model | None, latest: Table)
 
 
 def after_certificate(certificate: Certificate, certified: Table, sent: Sent, warnings: list[str]) -> Sent:
-    """Without the rows that the certificate had. `certified` holds its latest ones."""
+    """Drop the posted rows that are from the certificate's own period. `certified` holds its latest rows.
+
+    Old rows that are not in `certified` add a line to `warnings`. Raises `InputError` if there are such rows and no
+    later ones, or if a row would change one of the certificate's.
+    """
     targets, table = certificate.resolved_spec.targets, sent.table
     is_later = certified.are_later(table, targets)
     remedy = "It is one of the certificate's own rows, which never change. Add it to the data set, and certify that."

@@ -1,4 +1,4 @@
-"""How rows advance a monitor. In one piece or in many, they lead to the same state."""
+"""This advances a monitor's state by new rows. They lead to the same state whether sent in one piece or in many."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ _MONTHS = 12
 
 
 class _Watched(NamedTuple):
-    """One watch's new rows, in the order in which `alarm.extend` takes them."""
+    """This holds one watch's new rows, as the arguments that `sequential_test.extend` takes, in order."""
 
     values: Floats
     firsts: Integers
@@ -54,7 +54,10 @@ def _sizes(due: Due, starts: Integers) -> Floats:
 def _extended(
     metric: Metric, state: MonitorState, rows: dict[PartName, Floats], sizes: Floats, horizon: int, delta: float
 ) -> tuple[dict[str, Totals], Intervals]:
-    """The totals of each part, by their field, and the metric's intervals. `rows` are fractions of each range."""
+    """Add new rows to the running totals of each part of a metric, and bound the metric after each whole block.
+
+    `rows` holds fractions of each part's range. The totals are returned under the names of the state's fields.
+    """
     parts, before = metric.parts, {"totals": state.totals, "denominator": state.denominator or Totals()}
     totals, each = {}, []
     for field, name in zip(before, parts, strict=False):
@@ -68,7 +71,10 @@ def _extended(
 
 
 def _history(state: MonitorState, intervals: Intervals, horizon: int) -> list[Moment]:
-    """The spacing doubles as rows come, so what is kept does not depend on how they were sent."""
+    """Add new intervals to the history that the report plots, and thin it.
+
+    The spacing doubles as rows come, so what is kept does not depend on how they were sent.
+    """
     rows = state.totals.rows + intervals.counts
     spacing = horizon * 2 ** (int(rows[-1]) // horizon // _KEPT_MOMENTS).bit_length()
     later = zip(*(values[rows % spacing == 0].tolist() for values in (rows, *intervals[1:])), strict=True)
@@ -76,7 +82,7 @@ def _history(state: MonitorState, intervals: Intervals, horizon: int) -> list[Mo
 
 
 def _spells(state: MonitorState, length: int, capped: Floats, sizes: Floats, ends: Integers) -> list[Spell]:
-    """`capped` is [rows, parts]."""
+    """Add new rows to the latest spells, which sum runs of `length` rows. `capped` is [rows, parts]."""
     spells = list(state.spells)
     cuts = np.arange(-state.totals.rows % length, len(ends), length)
     for rows in [part for part in np.split(np.arange(len(ends)), cuts) if len(part)][-_KEPT_SPELLS:]:
@@ -129,6 +135,7 @@ def _times(rows: Points, starts: Integers) -> tuple[Integers, Integers]:
 
 
 def _watched(watch: Watch, due: Due) -> _Watched | None:
+    """Measure the due forecasts for one watch, row by row, or return None if it can judge none of them."""
     if watch.objection or not len((due := due.take(due.known(watch.metric, watch.weight is not None))).rows):
         return None
     baseline, starts = None if watch.weight is None else due.baseline(), due.rows.row_starts()
@@ -140,7 +147,10 @@ def _watched(watch: Watch, due: Due) -> _Watched | None:
 
 
 def _missed(view: Certificate, rows: Points, missed: Flags) -> _Watched | None:
-    """An interval is judged when its outcome comes, so here a row is an outcome's time, and weighs by its series."""
+    """Turn the misses of prediction intervals into rows for the sequential test, or None if there are none to judge.
+
+    An interval is judged when its outcome comes, so here a row is an outcome's time, weighed by its count of series.
+    """
     if not len(rows):
         return None
     rows = rows.take(order := np.lexsort((rows.series_ids, rows.times)))
@@ -151,7 +161,7 @@ def _missed(view: Certificate, rows: Points, missed: Flags) -> _Watched | None:
 
 
 def _count(stream: NewRows, view: Certificate, state: MonitorState, delta: float) -> MonitorState:
-    """Count the stream's new rows for one target."""
+    """Return one target's state after the stream's new rows are measured and given to each of its watches."""
     spec, clock, due, watches = view.resolved_spec, stream.table.clock, stream.paths(view), watches_of(view)
     schedule, known = Schedule.of(clock, spec.furthest, spec.origin_spacing), due.known(view.metric.to_metric())
     hole, alarms, excesses = stream.last_hole(view.headline.target), dict(state.alarms), dict(state.recent_excesses)
@@ -190,14 +200,17 @@ def _count(stream: NewRows, view: Certificate, state: MonitorState, delta: float
 
 
 def history_of(certificate: Certificate, table: Table) -> int:
-    """The steps before a time that counting it may read."""
+    """Count the steps of earlier rows that the monitor must keep in order to count a new time."""
     return kept_history(table, certificate.resolved_spec, certificate.dependence.longest_lag)
 
 
 def advance(
     certificate: Certificate, model: Model | None, state: MonitorState, latest: Table, new: Table
 ) -> tuple[MonitorState, Table]:
-    """Count what `new` completes, whose lags reach back into `latest`. Also gives the latest rows for next time."""
+    """Count the forecasts that the `new` rows complete, and return the new state and the latest rows for next time.
+
+    `latest` holds the rows before `new`, into which its lags reach back. `model` is None for a user's own model.
+    """
     views, targets, table = certificate.by_target(), certificate.resolved_spec.targets, latest.followed_by(new)
     counted = int(latest.past(targets).times[-1]) if state.counted_through is None else state.counted_through
     stream, states = NewRows(certificate, model, table, counted), state.by_target(len(views))

@@ -1,4 +1,4 @@
-"""An interval for the observed risk of a stream, which holds at every row at once, whatever the dependence.
+"""This gives an interval for a stream's observed risk, which holds at every row at once, whatever the dependence.
 
 Each side is the `observed` bound with K = log(2·33·h/δ). Its martingales never pass 1/δ', except with chance δ'
 (Ville's inequality), so looking often costs nothing. Where rows have weights w, it bounds the mean of w·ℓ, and
@@ -16,7 +16,7 @@ from ergocert.core.documents import Document
 
 
 class Totals(Document):
-    """All that the interval needs of the rows so far."""
+    """These running sums are all that the interval needs to remember of the rows so far."""
 
     rows: int = 0
     size: float = 0.0  # their outcomes, counted in full rows
@@ -27,7 +27,7 @@ class Totals(Document):
 
 
 class Intervals(NamedTuple):
-    """After each row that completes a block of `horizon` rows."""
+    """This holds the running mean and its interval after each new row that completes a block of `horizon` rows."""
 
     counts: Integers  # of the new rows
     empirical: Floats
@@ -38,7 +38,10 @@ class Intervals(NamedTuple):
 def extend(
     before: Totals, metrics: Floats, horizon: int, delta: float, sizes: Floats | None = None
 ) -> tuple[Totals, Intervals]:
-    """Take in at least one more row's metric, in [0, 1]. `sizes` are their counts of outcomes over a full row's."""
+    """Add one or more rows' metrics, in [0, 1], and return the new totals and the interval after each whole block.
+
+    `sizes` gives each row's count of outcomes over that of a full row, and is 1 by default.
+    """
     sizes = np.ones(len(metrics)) if sizes is None else sizes
     weights, ends = np.minimum(sizes, 1), np.arange(horizon - before.rows % horizon, len(metrics) + 1, horizon)
     counts = np.append(ends, len(metrics))

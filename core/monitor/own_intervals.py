@@ -1,4 +1,4 @@
-"""Intervals around new predictions of a user's own model."""
+"""This puts prediction intervals around new predictions of a user's own model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,6 +18,8 @@ from ergocert.core.tables.table import Table
 
 
 class OwnPrediction(TypedDict):
+    """This is one prediction of a user's own model, with its interval, or with the reason why it has none."""
+
     time: str | int | None
     step: int
     value: float | None
@@ -30,7 +32,7 @@ class OwnPrediction(TypedDict):
 def _sent(
     spec: ExternalSpec, certificate: Certificate, latest: Table, records: Sequence[conform.Record]
 ) -> tuple[Table, list[int]]:
-    """The latest rows with these after them, and the place there of each."""
+    """Read the records and append them to the latest rows. Return that table, and each record's place in it."""
     records = conform.with_blanks(records, latest.columns.keys() - {spec.source and spec.source.column})
     by, past = latest.panel.by if latest.panel else (), latest.past(spec.targets)
     sent, places = conform.from_records(
@@ -53,7 +55,15 @@ def _sent(
 def put_intervals(
     certificate: Certificate, state: IntervalState | None, latest: Table, records: Sequence[conform.Record]
 ) -> list[OwnPrediction]:
-    """In the order of the records. Paths go on back to back, as in the file that was certified."""
+    """Put a prediction interval around the user's prediction in each record, in the order of the records.
+
+    Paths go on back to back, as in the file that was certified. `state` is the intervals' present state, and `latest`
+    holds the monitor's latest rows.
+
+    Raises:
+        InputError: The certificate is of a fit or has no intervals, or a record's time is off the clock or is not later
+            than the known outcomes.
+    """
     if not isinstance(spec := certificate.resolved_spec, ExternalSpec):
         raise InputError("This certificate is of a fit, whose intervals come from its /forecast and /predict.")
     if state is None:

@@ -1,4 +1,4 @@
-"""The one state that a monitor leads with. It is true of now, and the plain measurements never contradict it."""
+"""This decides the state that a monitor leads with. It is true of now, and no uncapped measurement contradicts it."""
 
 from typing import Literal, NamedTuple
 
@@ -22,7 +22,7 @@ _STANDINGS: dict[Reason, Standing] = {"alarm": "exceeded", "shown_past": "exceed
 
 
 class Evidence(NamedTuple):
-    """What a monitor knows of one target. The measurements have no cap, and are None where there are none."""
+    """This holds what a monitor knows of one target. Its measurements have no cap, and are None if missing."""
 
     limits: Units
     is_limit_idle: bool  # no value of the metric can pass it
@@ -34,11 +34,12 @@ class Evidence(NamedTuple):
     has_recovered: bool  # an alarm on the limit has been cleared
 
     def is_past(self, value: float | None) -> bool:
+        """Say whether a measurement is outside the limits. A missing one is not."""
         return value is not None and not self.limits.low <= value <= self.limits.high
 
     @property
     def overall(self) -> Standing:
-        """Judge all the rows since the certificate together."""
+        """Say whether all the rows since the certificate together are within the limit, past it or undecided."""
         if self.interval is None or self.is_limit_idle:
             return "undecided"
         if self.is_past(self.measured):
@@ -48,7 +49,7 @@ class Evidence(NamedTuple):
 
     @property
     def reason(self) -> Reason:
-        """Give the gravest thing that is true of now."""
+        """Give the reason for the monitor's present state, which is the gravest of those that hold."""
         # An old break keeps the average high for years, so that counts only until its alarm is cleared.
         is_shown_past = self.overall == "exceeded" and self.is_past(self.recent) and not self.has_recovered
         gravest_first: dict[Reason, bool] = {
@@ -65,4 +66,5 @@ class Evidence(NamedTuple):
 
     @property
     def standing(self) -> Standing:
+        """Say whether the model is now within its limit, past it or undecided."""
         return _STANDINGS.get(self.reason, "undecided")

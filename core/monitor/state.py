@@ -1,4 +1,7 @@
-"""All that a monitor keeps between posts. But for `said` and the posts' own times, it follows from the rows alone."""
+"""This defines all that a monitor keeps between posts.
+
+Apart from its notices (`said`) and the times of the posts, the state follows from the rows alone.
+"""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -14,7 +17,7 @@ AlarmState = Literal["quiet", "warning", "raised"]
 
 
 class Spell(Document):
-    """Some neighbouring rows. The sums are of each part of the metric, capped, times each row's size."""
+    """This sums up a run of neighbouring rows. `sums` has each part of the metric, capped, times each row's size."""
 
     to: int
     rows: int
@@ -23,7 +26,7 @@ class Spell(Document):
 
 
 class RecentRow(NamedTuple):
-    """One of the latest rows, as it measured with no cap."""
+    """This holds what one of the latest rows measured, with no cap."""
 
     first: int  # the time of its first outcome
     size: float
@@ -31,7 +34,7 @@ class RecentRow(NamedTuple):
 
 
 class Notice(Document):
-    """A warning or an alarm as it was first given. A later correction never rewrites it."""
+    """This records a warning or an alarm as it was first given. A later correction never rewrites it."""
 
     state: AlarmState
     target: str
@@ -45,7 +48,9 @@ class Notice(Document):
 
 
 class MonitorState(Document):
-    """Losses are fractions of the range of the monitor's metric, and times that are not text are the table's own.
+    """This holds all that a monitor remembers between posts.
+
+    Losses are fractions of the range of the monitor's metric, and times that are not text are the table's own.
 
     A row's *size* is its count of outcomes over that of a full row, which has every step of every certified series.
     """
@@ -77,10 +82,11 @@ class MonitorState(Document):
     said: list[Notice] = []
 
     def by_target(self, count: int) -> list["MonitorState"]:
+        """List the states of the `count` targets: this one for the first, then the others, which start empty."""
         return [self, *(self.others or [MonitorState()] * (count - 1))]
 
 
 def rows_in_flight(certificate: Certificate) -> int:
-    """The horizon in rows."""
+    """Give the horizon in rows: how many origins' forecasts can be awaiting their outcomes at one time."""
     spec = certificate.resolved_spec
     return -(-spec.furthest // spec.origin_spacing)

@@ -1,4 +1,4 @@
-"""What a monitor says of the rows so far."""
+"""This reports what a monitor has found in the rows so far."""
 
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -23,19 +23,23 @@ _PAUSES, _LEAST_PAUSE = 3, timedelta(days=1)
 
 
 class IntervalStatus(Document):
+    """This says how often the prediction intervals have missed since the certificate."""
+
     level: float
     predictions: int = Field(description="Those that have been judged since the certificate.")
     miss_rate: float | None
 
 
 class SpellStatus(Document):
+    """This gives the capped metric on one run of neighbouring rows, which ends at `to`."""
+
     to: str | int
     rows: int
     empirical: float
 
 
 class RecentStatus(Document):
-    """What the latest rows measured, with no cap. It is no bound."""
+    """This gives what the latest rows measured, with no cap. It is not a bound."""
 
     since: str | int
     rows: int
@@ -43,7 +47,10 @@ class RecentStatus(Document):
 
 
 class MonitorStatus(Document):
-    """With several targets, it is that of the one that fares worst, and `targets` has them all."""
+    """This says how a certified model has fared on the rows since its certificate.
+
+    With several targets, it describes the one that fares worst, and `targets` has them all.
+    """
 
     target: str
     state: Standing = Field(description="How the model stands now.")
@@ -78,7 +85,10 @@ class MonitorStatus(Document):
 
 
 def _is_stale(certificate: Certificate, posts: list[datetime], now: datetime) -> bool:
-    """After three times the longest of the last few pauses between posts, or of the time between certified rows."""
+    """Say whether rows have stopped coming, because the last post was over three usual pauses ago.
+
+    The usual pause is the longest of a day, the last few pauses between posts, and the time between certified rows.
+    """
     entry, pauses = certificate.bounds[0], [later - earlier for earlier, later in pairwise(posts)]
     if isinstance(entry.start, str) and isinstance(entry.end, str) and entry.rows > 1:
         pauses.append((datetime.fromisoformat(entry.end) - datetime.fromisoformat(entry.start)) / (entry.rows - 1))
@@ -118,10 +128,12 @@ def _present(certificate: Certificate, status: MonitorStatus) -> list[str]:
 
 
 def _rows(count: int) -> str:
+    """Word a count of rows, such as "1 row" or "1,200 rows"."""
     return f"{count:,} row{'s' * (count != 1)}"
 
 
 def _statement(certificate: Certificate, status: MonitorStatus) -> str:
+    """Write a status as a paragraph: how the model stands now, its interval, and what was left out."""
     sentences, metric = _present(certificate, status), monitored_metric(certificate)
     if status.stale and status.posted_at:
         sentences.insert(status.state == "exceeded", f"Rows have stopped coming: none since {status.posted_at:%F}.")
@@ -149,6 +161,7 @@ def _statement(certificate: Certificate, status: MonitorStatus) -> str:
 
 
 def _interval(certificate: Certificate, state: MonitorState) -> IntervalStatus | None:
+    """Report the prediction intervals' misses since the certificate, or None if it has no intervals."""
     if certificate.interval is None:
         return None
     judged, missed = (state.intervals.judged, state.intervals.missed) if state.intervals else (0, 0)
@@ -158,6 +171,7 @@ def _interval(certificate: Certificate, state: MonitorState) -> IntervalStatus |
 
 
 def _recent(view: Certificate, metric: Metric, state: MonitorState) -> RecentStatus | None:
+    """Measure the latest rows with no cap, or return None if there are none."""
     if not (rows := state.recent):
         return None
     means = np.average([row.means for row in rows], axis=0, weights=[row.size for row in rows])
@@ -165,11 +179,13 @@ def _recent(view: Certificate, metric: Metric, state: MonitorState) -> RecentSta
 
 
 def _has_recovered(view: Certificate, state: MonitorState) -> bool:
+    """Say whether an alarm on the monitor's limit has been raised and then cleared."""
     tests = [state.alarms[one.key] for one in watches_of(view) if one.kind == "limit" and one.key in state.alarms]
     return any(episode.cleared_at is not None for sums in tests for episode in sums.episodes)
 
 
 def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stale: bool) -> MonitorStatus:
+    """Build one target's status from its `state`. `whole` is the first target's, which holds what they all share."""
     metric, size = monitored_metric(view), state.totals.size
     least, most = metric.units.from_fraction(state.lower), metric.units.from_fraction(state.upper)
     rows = state.totals.rows - state.totals.rows % rows_in_flight(view)
@@ -226,6 +242,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
 
 
 def status_of(certificate: Certificate, state: MonitorState, now: datetime | None = None) -> MonitorStatus:
+    """Report a monitor's status from its state. With several targets, it leads with the one that fares worst."""
     views, is_stale = certificate.by_target(), _is_stale(certificate, state.posts, now or datetime.now(UTC))
     each = [_status(view, own, state, is_stale) for view, own in zip(views, state.by_target(len(views)), strict=True)]
     worst = min(each, key=lambda one: get_args(Reason).index(one.reason))

@@ -1,4 +1,4 @@
-"""From the rows that have come to the forecasts that can now be judged."""
+"""This works out, from the rows that have come, which forecasts can now be judged."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +22,7 @@ from ergocert.core.tables.table import Table
 
 
 class Due(NamedTuple):
-    """Some forecasts of one target, and what came of them."""
+    """This holds one target's forecasts whose outcomes are due, with the table that has those outcomes."""
 
     view: Certificate
     table: Table
@@ -31,16 +31,19 @@ class Due(NamedTuple):
 
     @property
     def outcomes(self) -> Floats:
+        """Give the outcome of each forecast point, which is NaN where it is missing."""
         return self.rows.values[self.view.headline.target][0]
 
     def take(self, kept: Flags) -> Self:
+        """Keep only the forecast points that are flagged in `kept`."""
         return self._replace(rows=self.rows.take(kept), predictions=self.predictions[kept])
 
     def _column(self, name: str) -> Floats:
+        """Give a column's value at each point's own time, or NaN if the table lacks that column."""
         return self.rows.lagged(self.table, name, 0) if name in self.table.columns else np.full(len(self.rows), np.nan)
 
     def reading(self, metric: Metric) -> Metric:
-        """With the columns that it reads, which are NaN where they were not sent."""
+        """Return the metric with the values of the columns that it reads, which are NaN where they were not sent."""
         columns = {option: self._column(name) for option, name in MetricFacts.of(metric).columns.items()}
         if self.table.panel and metric.definition.words_by_series and "divisor" not in metric.parameters.options:
             # A series with no divisor, or one of 0, has no scaled error. Its NaN leaves it out.
@@ -51,6 +54,7 @@ class Due(NamedTuple):
         return metric.reading(columns)
 
     def baseline(self) -> Floats:
+        """Give the baseline's prediction for each point, or NaN where the monitor cannot work it out."""
         spec = self.view.resolved_spec
         if spec.baseline and not spec.baseline.fit:
             forecaster = spec.baseline.forecaster(spec.task(self.view.headline.target, "baseline"))
@@ -59,13 +63,17 @@ class Due(NamedTuple):
         return np.full(self.predictions.shape, np.nan)
 
     def known(self, metric: Metric, with_baseline: bool = False) -> Flags:
+        """Flag the points that can be judged: those with an outcome, a prediction and all that the metric reads.
+
+        If `with_baseline` is true, they need the baseline's prediction too.
+        """
         is_lacking = np.isnan([self.outcomes, *self.reading(metric).parameters.columns.values()]).any(axis=0)
         return np.asarray(~(is_lacking | lacking(self.predictions) | (with_baseline and lacking(self.baseline()))))
 
 
 @dataclass(frozen=True)
 class NewRows:
-    """The rows of `table` that are after `counted_through` and up to `complete_through`, which are times."""
+    """This picks out the rows of `table` to count next: those after the time `counted_through` that are complete."""
 
     certificate: Certificate
     model: Model | None
@@ -74,7 +82,10 @@ class NewRows:
 
     @cached_property
     def complete_through(self) -> int:
-        """A time is complete once every series has an outcome at it or later, but for those that are far behind."""
+        """Give the latest time that is complete, and so can be counted.
+
+        A time is complete once every series has an outcome at it or later, apart from series that are far behind.
+        """
         table, spec = self.table, self.certificate.resolved_spec
         if not len(last := (found := table.last_outcomes(spec.targets))[found >= 0]):
             return self.counted_through
@@ -83,19 +94,22 @@ class NewRows:
 
     @cached_property
     def is_new(self) -> Flags:
+        """Flag the table's rows that are complete and have not been counted yet."""
         return (self.table.times > self.counted_through) & (self.table.times <= self.complete_through)
 
     def last_hole(self, target: str) -> int | None:
-        """The latest of the new times at which an outcome may yet come: it is blank, or a gap ends there."""
+        """Give the latest new time at which an outcome is blank or a gap ends, or None. Such outcomes may yet come."""
         table, first = self.table, self.table.tick_of(self.counted_through)
         after_gap = np.diff(np.maximum(table.ticks, first), prepend=first) > 1
         return max(map(int, table.times[self.is_new & (after_gap | np.isnan(table.values[target]))][-1:]), default=None)
 
     def _rows(self, target: str) -> Points:
+        """Make a forecast point for each of the table's rows, with the target as its outcome."""
         spec = self.certificate.resolved_spec
         return Points.of(self.table, {target: [0]}, spec.horizon, spec.known_ahead if spec.steps else ())
 
     def _due(self, view: Certificate, rows: Points) -> Due:
+        """Predict the given points with the certified model, which is a fitted network or the user's own column."""
         if isinstance(spec := view.resolved_spec, ExternalSpec):
             forecaster = spec.forecaster()
         else:
@@ -104,7 +118,7 @@ class NewRows:
         return Due(view, self.table, rows, forecaster.predict(self.table, rows))
 
     def paths(self, view: Certificate) -> Due:
-        """Those that have just ended, on the beat of the ones that were certified."""
+        """Forecast the paths that end in the new rows, from origins that keep the spacing of the certified ones."""
         table, spec, end = self.table, view.resolved_spec, view.last_path_end
         anchor = 0 if end is None else table.tick_of(table.clock.read_one("to", end)) - spec.furthest
         first, last = (table.tick_of(time) - spec.furthest for time in (self.counted_through, self.complete_through))
@@ -112,7 +126,10 @@ class NewRows:
         return self._due(view, origins.paths(self._rows(view.headline.target)))
 
     def moved_on(self, state: IntervalState) -> tuple[IntervalState, Points, Flags]:
-        """With the forecasts of the new outcomes, and which of their intervals missed."""
+        """Update the prediction intervals' state with the new outcomes.
+
+        Returns the new state, the forecast points that were judged, and flags for those whose intervals missed.
+        """
         target, complete = self.certificate.headline.target, self.table.take(self.table.times <= self.complete_through)
         tracker, rows = Tracker.resume(state, complete, target), self._rows(target)
         due = self._due(self.certificate, tracker.origins(self.table).paths(rows.take(self.is_new & rows.complete())))

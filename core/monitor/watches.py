@@ -1,4 +1,4 @@
-"""What a monitor raises alarms about: its limit, each requirement, and the intervals' miss rate."""
+"""This lists what a monitor raises alarms about: its limit, each requirement, and the intervals' miss rate."""
 
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -17,7 +17,10 @@ Kind = Literal["limit", "requirement", "interval", "warning"]
 
 
 def limit_of(certificate: Certificate) -> float:
-    """The most that is allowed: or where higher is better, the least, and for a bias, the most either way."""
+    """Give the limit that the monitor holds the metric to: the spec's `limit`, or else the headline's bound.
+
+    It is the most that is allowed. Where higher is better it is the least, and for a bias it is the most either way.
+    """
     if (limit := certificate.resolved_spec.limit) is not None:
         return limit
     top, facts = certificate.headline, certificate.metric
@@ -26,6 +29,7 @@ def limit_of(certificate: Certificate) -> float:
 
 
 def allowed(certificate: Certificate) -> Units:
+    """Give the range of the metric's values that are within the monitor's limit."""
     limit = limit_of(certificate)
     ends = {"lower": (-np.inf, limit), "higher": (limit, np.inf), "zero": (-limit, limit)}
     return Units(*ends[certificate.metric.definition.better])
@@ -53,7 +57,7 @@ def monitored_metric(view: Certificate) -> Metric:
 
 
 def idle_limit(view: Certificate) -> str | None:
-    """Say so where no value of the metric can pass the limit, as with a limit of 5 on an error rate."""
+    """Explain that the metric can never pass its limit, as with 5 on an error rate, or return None if it can."""
     metric, limits = monitored_metric(view), allowed(view)
     if limits.low > metric.units.low or limits.high < metric.units.high:
         return None
@@ -67,7 +71,10 @@ def idle_limit(view: Certificate) -> str | None:
 
 
 class Watch(NamedTuple):
-    """One side of one limit. With `weight`, it is on the model's loss less that many times the baseline's."""
+    """This is one side of one limit, which the monitor tests.
+
+    With `weight`, the limit is on the model's loss minus that many times the baseline's.
+    """
 
     kind: Kind
     name: str
@@ -79,11 +86,12 @@ class Watch(NamedTuple):
 
     @property
     def key(self) -> str:
+        """Give the name under which the monitor's state keeps this watch's sums."""
         return f"{self.kind} {self.side} {self.name}"
 
     @property
     def _slope(self) -> float:
-        """A ratio is at its limit where the numerator's mean is this many times the denominator's."""
+        """Find how many times the denominator's mean a ratio's numerator is when the metric is at its limit."""
         most = self.metric.parts["numerator"].high / self.metric.parts["denominator"].high * 1e12
 
         def excess(slope: float) -> float:
@@ -99,16 +107,19 @@ class Watch(NamedTuple):
 
     @property
     def units(self) -> Units:
+        """Give the range of the quantity that is tested: the metric, or a difference for a baseline or a ratio."""
         if self.metric.definition.ratio:
             over, under = self.metric.parts.values()
             return Units(-self._slope * under.high, over.high)
         return self.metric.units if self.weight is None else self.metric.units.less(self.weight)
 
     def _oriented(self, fractions: Floats) -> Floats:
+        """Flip the fractions of a lower limit, so that higher is always worse."""
         return fractions if self.side == "upper" else 1 - fractions
 
     @property
     def level(self) -> float:
+        """Give the limit as a fraction of the tested range, oriented so that higher is worse."""
         return float(
             self._oriented(self.units.fractions(np.array(0.0 if self.metric.definition.ratio else self.limit)))
         )
@@ -133,12 +144,14 @@ class Watch(NamedTuple):
         return self._oriented(self.units.fractions(capped)), self._oriented(uncapped)
 
     def in_users_units(self, fraction: float) -> float | None:
+        """Convert a tested fraction back to the user's units, or give None for a ratio or the early warning."""
         if self.metric.definition.ratio or self.kind == "warning":
             return None
         return self.units.from_fraction(fraction if self.side == "upper" else 1 - fraction)
 
 
 def _objection(view: Certificate, metric: Metric) -> str | None:
+    """Say why the monitor cannot compare the model with its baseline, or return None if it can."""
     baseline = view.resolved_spec.baseline
     if baseline and baseline.fit:
         return "Its baseline is another fit, which the monitor does not run. That fit has a monitor of its own."
@@ -148,7 +161,7 @@ def _objection(view: Certificate, metric: Metric) -> str | None:
 
 
 def watches_of(view: Certificate) -> list[Watch]:
-    """For one target. The limit's come first."""
+    """List one target's watches: on its limit first, then its requirements, its intervals and the early warning."""
     limits = allowed(view)
     sides: dict[Side, float | None] = {"upper": limits.high, "lower": limits.low}
     found = [
@@ -177,7 +190,10 @@ def watches_of(view: Certificate) -> list[Watch]:
 
 
 def delta_of(watch: Watch, watches: list[Watch], delta: float) -> float:
-    """The limit takes half of the alarms' δ, if there are others. The early warning has a δ of its own."""
+    """Give one watch's part of δ.
+
+    The limit takes half, or all if no requirement or interval is watched. The early warning has a whole δ of its own.
+    """
     if watch.kind == "warning":
         return delta
     own = sum(one.kind == "limit" for one in watches)
