@@ -1,1 +1,1 @@
-"""Settings, database tables, and the few operations on them."""
+"""This package holds the service's settings, its database tables, and the few operations on them."""

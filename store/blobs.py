@@ -1,4 +1,4 @@
-"""Large values, in chunks: one write of 256 MB would block SQLite's readers for a second."""
+"""This stores large values in chunks, since one write of 256 MB would block SQLite's readers for a second."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +21,7 @@ _GIVEN_UP = "Storing this was given up before it was finished. Try again."
 
 
 def _inserts(owner: Listed, kind: Kind, data: bytes) -> Iterator[Insert]:
+    """Yield one INSERT statement for each chunk of a value."""
     for position, start in enumerate(range(0, len(data), CHUNK_BYTES)):
         chunk = data[start : start + CHUNK_BYTES]
         yield insert(Chunk).values(
@@ -29,20 +30,23 @@ def _inserts(owner: Listed, kind: Kind, data: bytes) -> Iterator[Insert]:
 
 
 def write(session: Session, owner: Listed, kind: Kind, data: bytes) -> None:
+    """Store one of a record's large values, such as its draws, within the caller's transaction."""
     for statement in _inserts(owner, kind, data):
         session.execute(statement)
 
 
 def _discard(session: Session, which: ColumnElement[bool]) -> None:
+    """Delete the drafts that match a condition, with their chunks."""
     if owners := session.scalars(delete(Draft).where(which).returning(Draft.owner)).all():
         session.execute(delete(Chunk).where(Chunk.owner.in_(owners)))
 
 
 @contextmanager
 def drafted(database: Database, owner: Listed, values: dict[Kind, bytes]) -> Iterator[None]:
-    """Write one chunk to a transaction, before its owner exists. They stay only if `adopt` commits within this block.
+    """Store large values before their owner's row exists, with one transaction for each chunk.
 
-    What a killed process leaves behind is cleared by a later draft.
+    They stay only if `adopt` commits within this block. What a killed process leaves behind is cleared by a later
+    draft. Raises `BusyError` if the draft is taken away meanwhile.
     """
     with database.write() as session:
         _discard(session, Draft.created_at < now() - _ABANDONED)
@@ -62,11 +66,13 @@ def drafted(database: Database, owner: Listed, values: dict[Kind, bytes]) -> Ite
 
 
 def adopt(session: Session, owner: Listed) -> None:
+    """Make a record's drafted values permanent. Raise `BusyError` if the draft has already been discarded."""
     if session.scalar(delete(Draft).where(Draft.owner == owner.id).returning(Draft.owner)) is None:
         raise BusyError(_GIVEN_UP)
 
 
 def read(session: Session, owner: Listed, kind: Kind, ancestor: str | None = None) -> bytes:
+    """Read a large value of a record, or of its `ancestor` if that id is given. Raise `NotFoundError` if it is gone."""
     chunks = (
         select(Chunk.data).where(Chunk.owner == (ancestor or owner.id), Chunk.kind == kind).order_by(Chunk.position)
     )
@@ -76,8 +82,10 @@ def read(session: Session, owner: Listed, kind: Kind, ancestor: str | None = Non
 
 
 def remove(session: Session, owner: Listed) -> None:
+    """Delete all of a record's large values."""
     session.execute(delete(Chunk).where(Chunk.owner == owner.id))
 
 
 def remove_kinds(session: Session, owners: Collection[str], kinds: Collection[Kind]) -> None:
+    """Delete the large values of some kinds that belong to the records with these ids."""
     session.execute(delete(Chunk).where(Chunk.owner.in_(owners), Chunk.kind.in_(kinds)))

@@ -1,4 +1,4 @@
-"""What tells records apart, kept beside them, so that lists and searches never open the large documents.
+"""This makes a record's *brief*: the few facts stored beside it, so that lists and searches open no large document.
 
 These functions take JSON as any release stored it.
 """
@@ -16,10 +16,12 @@ _LEADING = ("target", "predictor", "evidence", "claim")
 
 
 def _storable(name: str | None) -> str | None:
+    """Replace the characters that a database cannot store, which are NUL and lone surrogates."""
     return name and _UNSTORABLE.sub("\ufffd", name)
 
 
 def of_dataset(upload: Json, description: Json) -> Json:
+    """Make a data set's brief: its name, its size and its span of time."""
     time, series = description.get("time") or {}, description.get("series") or {}
     return {
         "name": _storable(upload.get("name")),
@@ -31,6 +33,7 @@ def of_dataset(upload: Json, description: Json) -> Json:
 
 
 def of_spec(spec: Json, dataset_name: str | None) -> Json:
+    """Make a spec's brief: its data set's name, its target, its labels, and how far ahead it forecasts."""
     return {
         "dataset_name": _storable(dataset_name),
         "target": spec["target"],
@@ -41,6 +44,7 @@ def of_spec(spec: Json, dataset_name: str | None) -> Json:
 
 
 def of_certificate(document: Json) -> Json:
+    """Make a certificate's brief: that of its spec, with its verdict, headline, metric and measured value."""
     headline = document["headline"]
     leading = next(one for one in document["bounds"] if all(one[name] == headline[name] for name in _LEADING))
     return of_spec(document["spec"], document["dataset"].get("name")) | {
@@ -52,7 +56,10 @@ def of_certificate(document: Json) -> Json:
 
 
 def columns(brief: Json) -> Json:
-    """Case is folded here, since SQLite folds only ASCII."""
+    """Give the values of a record's `brief` and `search_text` columns.
+
+    The text's case is folded here, since SQLite folds only ASCII.
+    """
     targets = target if isinstance(target := brief.get("target"), list) else [target]
     labels = [f"{name}={value}" for name, value in brief.get("labels", {}).items()]
     words = filter(None, (brief.get("name"), brief.get("dataset_name"), *targets, *labels))
@@ -60,7 +67,10 @@ def columns(brief: Json) -> Json:
 
 
 def matching(kind: type[Briefed], text: str) -> list[ColumnElement[bool]]:
-    """Each word must be in a name, a target or a label, or in the record's id or those of its data set and fit."""
+    """Make the filters that find the records which match every word of a search.
+
+    Each word must be in a name, a target or a label, or in the record's id or those of its data set and fit.
+    """
     id_columns = ("id",) if kind is Dataset else ("id", "dataset_id", "fit_id", "certificate_id")
     ids = [kind.__table__.c[name] for name in id_columns if name in kind.__table__.c]
     return [

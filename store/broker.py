@@ -1,4 +1,4 @@
-"""The broker. A message only wakes a worker, so a lost or repeated one does no harm."""
+"""This talks to the Celery broker. A message only wakes a worker, so a lost or repeated one does no harm."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def _verifying(url: str) -> str:
-    """Unless it is told to, kombu does not check the certificate of a rediss:// server."""
+    """Make a rediss:// URL check the server's certificate by default, which kombu does not do unless it is told to."""
     parts = urlsplit(url)
     if parts.scheme != "rediss":
         return url
@@ -35,10 +35,12 @@ def _verifying(url: str) -> str:
 
 
 def _urls(settings: Settings) -> list[str]:
+    """List the broker's URLs, which the setting parts with semicolons, each set to verify TLS by default."""
     return [_verifying(url) for url in (settings.broker_url or "").split(";")]
 
 
 def connect(settings: Settings) -> Celery:
+    """Make the Celery app for the broker, after removing any CELERY_* variables from this process's environment."""
     # They would override our settings, and on a host that runs another Celery app, they are meant for that one.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
@@ -48,7 +50,10 @@ def connect(settings: Settings) -> Celery:
 
 
 def redis_client(settings: Settings, seconds: float) -> Redis | None:
-    """Of the broker, if that is a plain Redis. It tries a lost connection once more, and at once."""
+    """Make a Redis client for the broker, with a timeout of `seconds`, or return None if it is not a plain Redis.
+
+    The client tries a lost connection once more, and at once.
+    """
     if (parts := urlsplit(_urls(settings)[0])).scheme not in ("redis", "rediss"):
         return None
     tls = [(name, value) for name, value in parse_qsl(parts.query) if name.startswith("ssl_")]
@@ -57,12 +62,15 @@ def redis_client(settings: Settings, seconds: float) -> Redis | None:
 
 
 def queue_for(settings: Settings, device: str | None) -> str:
-    """Every worker listens on the common queue, and on that of its kind of device."""
+    """Name the queue for a kind of device, or the common queue for None. Each worker listens on that and its own."""
     return f"{settings.queue}.{device}" if device else settings.queue
 
 
 def wake(celery: Celery, queue: str) -> bool:
-    """False if the broker cannot be reached. One waiting message is enough: its task runs all that is queued."""
+    """Send a message that wakes a worker on a queue, and return False if the broker cannot be reached.
+
+    Nothing is sent if a message is already waiting, since one task runs all the fits that are queued.
+    """
     quick = {"socket_connect_timeout": _TIMEOUT_SECONDS, "socket_timeout": _TIMEOUT_SECONDS, "max_retries": 0}
     try:
         with celery.connection_for_write(transport_options=quick) as connection:

@@ -1,4 +1,4 @@
-"""Certificates, which never change, and their monitors, which do."""
+"""This stores certificates, which never change, and starts their monitors, which do."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -30,6 +30,12 @@ def create(
     fingerprints: Fingerprints,
     intervals: IntervalState | None = None,
 ) -> StoredCertificate:
+    """Issue, sign and store a certificate for some findings, and start its monitor.
+
+    `fit_id` is None for a user's own model. `latest` holds the latest certified rows, and `intervals` the state of any
+    prediction intervals, from which the monitor goes on. `fingerprints` identify each target's rows, to count the
+    certificates that share them.
+    """
     count = partial(ordinals.count_another, session, dataset, fingerprints)
     issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), count)
     document = issued.to_dict()
@@ -51,6 +57,7 @@ def create(
 
 
 def load(session: Session, team: str, certificate_id: str) -> tuple[Certificate, Monitor]:
+    """Return a team's certificate and its monitor's row. Raise `NotFoundError` if it has none with this id."""
     stored = records.get(session, StoredCertificate, team, certificate_id)
     return Certificate.read(stored.document), session.get_one(Monitor, stored.id)
 
@@ -79,18 +86,19 @@ def delete(session: Session, team: str, certificate_id: str) -> None:
 def page(
     session: Session, team: str, size: int, cursor: str | None, filters: Sequence[ColumnElement[bool]]
 ) -> tuple[Sequence[StoredCertificate], str | None]:
-    """Without their documents."""
+    """List one page of a team's certificates without their documents, and give the next page's cursor."""
     only = (StoredCertificate.brief, StoredCertificate.dataset_id, StoredCertificate.fit_id)
     return records.page(session, StoredCertificate, team, size, cursor, *filters, only=only)
 
 
 def as_stored(session: Session, certificate_ids: Collection[str]) -> dict[str, str]:
-    """The documents' JSON, never parsed. Of any team: the caller must check."""
+    """Return the certificates' JSON text by id, unparsed. The caller must check that they belong to its team."""
     texts = select(StoredCertificate.id, cast(StoredCertificate.document, Text))
     return dict(session.execute(texts.where(StoredCertificate.id.in_(certificate_ids))).all())
 
 
 def text_of(session: Session, team: str, certificate_id: str) -> str:
+    """Return the JSON text of a team's certificate, unparsed. Raise `NotFoundError` if it has none with this id."""
     found = select(cast(StoredCertificate.document, Text)).where(
         StoredCertificate.team == team, StoredCertificate.id == certificate_id
     )
@@ -100,12 +108,16 @@ def text_of(session: Session, team: str, certificate_id: str) -> str:
 
 
 def briefs_of(session: Session, certificate_ids: Collection[str]) -> dict[str, Json]:
+    """Return the certificates' briefs by id. The caller must check that they belong to its team."""
     found = select(StoredCertificate.id, StoredCertificate.brief).where(StoredCertificate.id.in_(certificate_ids))
     return dict(session.execute(found).all())
 
 
 def signature_of(session: Session, settings: Settings, team: str, certificate_id: str) -> Signature:
-    """One that was issued with no key at hand is signed now."""
+    """Return a certificate's signature, signing it now if it was issued with no key at hand.
+
+    Raises `ConflictError` if it is unsigned and the service still has no key.
+    """
     stored = records.get(session, StoredCertificate, team, certificate_id, lock=True)
     stored.signature = stored.signature or signing.sign(session, settings, stored.document)
     if stored.signature is None:

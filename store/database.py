@@ -1,4 +1,4 @@
-"""Connections and transactions, on Postgres or SQLite."""
+"""This manages connections and transactions, on Postgres or SQLite."""
 
 import errno
 import json
@@ -43,6 +43,7 @@ _CLOCKS = {
 
 
 def _url(settings: Settings) -> URL:
+    """Work out the database's URL from the settings. By default it is an SQLite file in the data folder."""
     if settings.database_url is None:
         try:
             settings.data_dir.mkdir(parents=True, exist_ok=True)
@@ -61,7 +62,7 @@ def _url(settings: Settings) -> URL:
 
 
 def _take_over_transactions(engine: Engine) -> None:
-    """A writer must take SQLite's lock at once: one that first reads gets no busy timeout.
+    """Make SQLite's writers take its lock as they begin, since one that reads first gets no busy timeout.
 
     The rollback journal stays, because WAL mode can lose commits before SQLite 3.51.3.
     """
@@ -77,6 +78,8 @@ def _take_over_transactions(engine: Engine) -> None:
 
 
 class Database:
+    """This is a pool of connections to the service's database, from which transactions are begun."""
+
     def __init__(self, settings: Settings) -> None:
         url, self.timeout_seconds = _url(settings), settings.database_timeout_seconds
         is_sqlite = url.get_backend_name() == "sqlite"
@@ -96,10 +99,11 @@ class Database:
         self._writers = sessionmaker(self.engine.execution_options(writes=True), expire_on_commit=False)
 
     def read(self) -> AbstractContextManager[Session]:
-        """Keep it short: on SQLite, an open reader holds up every commit."""
+        """Begin a transaction for reading. Keep it short, since on SQLite an open reader holds up every commit."""
         return self._readers.begin()
 
     def write(self) -> AbstractContextManager[Session]:
+        """Begin a transaction for writing, which commits when its block ends and rolls back on an error."""
         return self._writers.begin()
 
     def compact(self) -> None:
@@ -114,24 +118,24 @@ class Database:
 
 
 def clock(session: Session) -> ColumnElement[float]:
-    """Seconds since 1970. Leases go by this one clock, whatever the workers' own may say."""
+    """Give an SQL expression for the database's time in seconds since 1970, which is the one clock that leases use."""
     return literal_column(_CLOCKS[session.get_bind().dialect.name], Double)
 
 
 def lock_team(session: Session, team: str) -> None:
-    """Until the transaction ends. On SQLite, a writer is alone already."""
+    """Hold a team's lock until the transaction ends. On SQLite this does nothing, since a writer is alone already."""
     if session.get_bind().dialect.name == "postgresql":
         session.execute(select(func.pg_advisory_xact_lock(func.hashtext(team))))
 
 
 def require_writable(session: Session) -> None:
-    """A standby answers every read, so this tries a write that changes nothing."""
+    """Raise an error if Postgres is read-only. A standby answers every read, so this tries an empty write."""
     if session.get_bind().dialect.name == "postgresql":
         session.execute(delete(Worker).where(false()))
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether the database is at fault, and not what was asked of it."""
+    """Say whether an error means that the database is unavailable, and not that the request was at fault."""
     was_cut_off = isinstance(error, exc.DBAPIError) and error.connection_invalidated
     return was_cut_off or isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
 
@@ -152,5 +156,5 @@ def cause_of(error: BaseException) -> str:
 
 
 def upsert(session: Session, table: type[Base]) -> sqlite.Insert | postgresql.Insert:
-    """An insert that can say what to do on a conflict."""
+    """Begin an INSERT in the session's dialect, to which an ON CONFLICT clause can be added."""
     return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)

@@ -1,4 +1,4 @@
-"""Data sets. The parsed table is stored beside the file, so that a later reader never changes old data."""
+"""This stores data sets. The parsed table is kept beside the file, so that a later reader never changes old data."""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -18,6 +18,7 @@ from ergocert.store.tables import Dataset, StoredFit, new_id, now
 
 
 def describe(team: str, sha256: str, options: ReadOptions, table: Table, warnings: list[str]) -> Dataset:
+    """Make the row for a new data set, with its id and a description of its table. It is not stored yet."""
     upload, description = options.to_dict(), describe_table(table).to_dict()
     return Dataset(
         id=new_id("ds"),
@@ -31,13 +32,14 @@ def describe(team: str, sha256: str, options: ReadOptions, table: Table, warning
 
 
 def _get_even_if_deleted(session: Session, team: str, dataset_id: str) -> Dataset:
+    """Return a team's data set, even one that is deleted and kept for its fits, or raise `NotFoundError`."""
     if (dataset := session.scalar(select(Dataset).where(Dataset.team == team, Dataset.id == dataset_id))) is None:
         raise records.absent(Dataset, dataset_id)
     return dataset
 
 
 def create(session: Session, settings: Settings, dataset: Dataset) -> Dataset:
-    """Its blobs have been drafted, and already count towards the team's storage."""
+    """Store a data set whose large values have been drafted. Raise `QuotaError` if they put its team over quota."""
     quotas.check_storage(session, settings, dataset.team, adding=0)
     if parent := parent_of(dataset):
         _get_even_if_deleted(session, dataset.team, parent)
@@ -59,6 +61,7 @@ def load(database: Database, team: str, dataset_id: str, for_refit: bool = False
 
 
 def parent_of(dataset: Dataset) -> str | None:
+    """Give the id of the data set that this one adds rows to, or None if it has no parent."""
     return dataset.ancestors[-1] if dataset.ancestors else None
 
 
@@ -68,6 +71,7 @@ def options_of(dataset: Dataset) -> ReadOptions:
 
 
 def facts(dataset: Dataset) -> DatasetFacts:
+    """Give the facts by which a certificate identifies a data set."""
     options = options_of(dataset)
     return DatasetFacts(
         id=dataset.id, name=options.name, sha256=dataset.sha256, upload=options, parent=parent_of(dataset)
@@ -99,4 +103,5 @@ def discard_unneeded(session: Session, team: str) -> None:
 
 
 def _table_owners(lineages: Iterable[tuple[str, list[str] | None]]) -> set[str]:
+    """Collect the ids of some data sets and of all their ancestors, whose tables they need."""
     return {owner for own, ancestors in lineages for owner in (own, *(ancestors or ()))}

@@ -1,4 +1,4 @@
-"""What users do to fits. What workers do is in `jobs`."""
+"""This holds what users do to stored fits: create, load, cancel and delete them. What workers do is in `jobs`."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +28,11 @@ def create(
     device: Device | None,
     parent_id: str | None = None,
 ) -> StoredFit:
+    """Queue a fit of a spec, and return its row.
+
+    `device` is the kind of device that must run it, or None for any. `parent_id` names the fit that it refits. Raises
+    `NotFoundError` if the data set is gone, and `InputError` if the baseline fit is.
+    """
     # The lock keeps the data set from being deleted before this row can be seen.
     dataset = records.get(session, Dataset, team, spec.dataset, lock=True)
     require_baseline(session, team, spec)
@@ -49,6 +54,7 @@ def create(
 
 
 def get_succeeded(session: Session, team: str, fit_id: str) -> StoredFit:
+    """Return a team's fit. Raise `ConflictError` if it has not succeeded, and `NotFoundError` if there is none."""
     fit = records.get(session, StoredFit, team, fit_id)
     if fit.state in UNFINISHED:
         raise ConflictError(f"This fit is still {fit.state}. Wait for it with GET /v1/fits/{fit.id}?wait=60.")
@@ -69,6 +75,7 @@ def get_certified(session: Session, team: str, fit_id: str) -> StoredFit:
 
 @contextmanager
 def _as_a_fault_of_the_baseline() -> Iterator[None]:
+    """Report a missing or unusable fit within this block as an `InputError` about the spec's `baseline`."""
     try:
         yield
     except (NotFoundError, ConflictError) as error:
@@ -83,17 +90,19 @@ def require_baseline(session: Session, team: str, spec: CertificateSpec) -> None
 
 
 def load_model(session: Session, fit: StoredFit) -> Model:
+    """Load a fit's model from its stored draws."""
     return Model.from_safetensors(blobs.read(session, fit, "draws"))
 
 
 def load_certified(session: Session, team: str, fit_id: str) -> tuple[CertifiedModel, Monitor]:
+    """Load a fit's model with its certificate and its present prediction intervals, and its monitor's row too."""
     fit = get_certified(session, team, fit_id)
     issued, monitor = certificates.load(session, team, str(fit.certificate_id))
     return CertifiedModel(load_model(session, fit), issued, MonitorState.read(monitor.state).intervals), monitor
 
 
 def load_baseline(database: Database, dataset: Dataset, spec: CertificateSpec) -> BaselineFit | None:
-    """The fit that a spec compares with, if it names one."""
+    """Load the fit that a spec compares with, or None if it names none. Raise `InputError` if it is unusable."""
     if spec.baseline_fit is None:
         return None
     with _as_a_fault_of_the_baseline(), database.read() as session:
@@ -102,16 +111,20 @@ def load_baseline(database: Database, dataset: Dataset, spec: CertificateSpec) -
 
 
 def among(session: Session, kind: type[StoredFit], fit_ids: Collection[str]) -> Sequence[StoredFit]:
-    """Of any team: the caller must check."""
+    """Return the fits or jobs that have these ids. The caller must check that they belong to its team."""
     return session.scalars(select(kind).where(kind.id.in_(fit_ids), kind.own_rows())).all()
 
 
 def unfinished_among(session: Session, fit_ids: Collection[str]) -> set[str]:
+    """Return those of these ids whose jobs are still queued or running, whichever team they belong to."""
     return set(session.scalars(select(StoredFit.id).where(StoredFit.id.in_(fit_ids), StoredFit.state.in_(UNFINISHED))))
 
 
 def cancel(session: Session, team: str, fit_id: str) -> StoredFit:
-    """Taking the token away is the flag: the worker's next write finds no row, and it stops."""
+    """Cancel a queued or running fit. Raise `ConflictError` if it has already succeeded or failed.
+
+    This takes the attempt's token away, so the worker's next write finds no row, and it stops.
+    """
     fit = records.get(session, StoredFit, team, fit_id, lock=True)
     if fit.state in UNFINISHED:
         fit.state, fit.stage, fit.token, fit.finished_at = "cancelled", "done", None, now()

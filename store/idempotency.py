@@ -1,4 +1,7 @@
-"""`Idempotency-Key`: a key is stored in the transaction that creates its record, so a repeat finds both or none."""
+"""This makes a request with an `Idempotency-Key` create its record only once.
+
+The key is stored in the transaction that creates the record, so a repeat finds both or neither.
+"""
 
 import json
 from collections.abc import Callable
@@ -19,18 +22,22 @@ _KEPT = timedelta(hours=24)
 
 
 class IdempotentRequest(NamedTuple):
-    """One request to create something."""
+    """This identifies one request to create something, by its team, its Idempotency-Key and a hash of its contents."""
 
     team: str
     key: str | None
     request_sha256: str = ""
 
     def about(self, *contents: object) -> Self:
+        """Return the request with a hash of `contents`, by which a reused key is noticed. With no key, do nothing."""
         return self._replace(request_sha256=digest(json.dumps(contents))) if self.key else self
 
 
 def find_created(session: Session, request: IdempotentRequest, kind: type[Record]) -> Record | None:
-    """What this same request created before, as it is now."""
+    """Return the record that this same request created in the last 24 hours, as it is now, or None.
+
+    Raises `InputError` if the key was used for a different request, and `ConflictError` if the record is deleted.
+    """
     if request.key is None:
         return None
     matching = (
@@ -51,12 +58,13 @@ def find_created(session: Session, request: IdempotentRequest, kind: type[Record
 
 
 def earlier(database: Database, request: IdempotentRequest, kind: type[Record]) -> Record | None:
-    """For a look before the work is done."""
+    """Look for the record that this request already created, in a transaction of its own, before any work is done."""
     with database.read() as session:
         return find_created(session, request, kind)
 
 
 def keep(session: Session, request: IdempotentRequest, record_id: str) -> None:
+    """Remember which record a request with a key created, and forget the team's expired keys."""
     if request.key:
         session.execute(
             delete(IdempotencyRecord).where(
@@ -70,7 +78,10 @@ def keep(session: Session, request: IdempotentRequest, record_id: str) -> None:
 def create_once(
     database: Database, request: IdempotentRequest, kind: type[Record], create: Callable[[Session], Record]
 ) -> Record:
-    """A team creates one thing at a time, so neither a repeat nor a quota can be raced."""
+    """Return the record that this request already created, or else call `create` and return the new one.
+
+    A team creates one thing at a time, so neither a repeat nor a quota can be raced.
+    """
     with database.write() as session:
         lock_team(session, request.team)
         require_team(session, request.team)

@@ -1,4 +1,7 @@
-"""The life of a job. The row is the truth, and every write by a worker is fenced by its attempt's token."""
+"""This holds what workers do to a job's row: claim it, renew its lease, hand it back and end it.
+
+The row is the truth about a job. A worker's write takes effect only while the row still has its attempt's token.
+"""
 
 import secrets
 from collections.abc import Sequence
@@ -22,10 +25,12 @@ _REQUEUED = {"state": "queued", "stage": "queued", "fraction": 0.0, "token": Non
 
 
 def _queued_for(device: str) -> ColumnElement[bool]:
+    """Select the queued jobs that this kind of device may run."""
     return (StoredFit.state == "queued") & or_(StoredFit.device.is_(None), StoredFit.device == device)
 
 
 def _lapsed(session: Session) -> ColumnElement[bool]:
+    """Select the running jobs whose lease has run out."""
     return (StoredFit.state == "running") & (StoredFit.lease_until < clock(session))
 
 
@@ -43,9 +48,10 @@ def compares_with(team: str, fit_id: str) -> ColumnElement[bool]:
 
 
 def claim_next(session: Session, device: Device, backend: BackendName, lease_seconds: float) -> StoredFit | None:
-    """The oldest fit of the team with the fewest running, and among those, the one served longest ago.
+    """Claim the next queued job for a worker, with a new token and lease, or return None if there is none.
 
-    A fit that has run before keeps its kind of device and its back end: on another, it would be a second try at the
+    It takes the oldest job of the team with the fewest running, and among such teams, of the one served longest ago. A
+    fit that has run before keeps its kind of device and its back end: on another, it would be a second try at the
     bound.
     """
     other = aliased(StoredFit)
@@ -63,7 +69,10 @@ def claim_next(session: Session, device: Device, backend: BackendName, lease_sec
 
 
 def _fenced(session: Session, claimed: StoredFit, **values: Any) -> bool:
-    """False, with nothing written, once the fit has been cancelled, deleted or given to another worker."""
+    """Update a job's row only if this attempt still holds it, and say whether it did.
+
+    Nothing is written once the job has been cancelled, deleted or given to another worker.
+    """
     held = update(StoredFit).where(
         StoredFit.id == claimed.id, StoredFit.state == "running", StoredFit.token == claimed.token
     )
@@ -71,21 +80,22 @@ def _fenced(session: Session, claimed: StoredFit, **values: Any) -> bool:
 
 
 def renew(session: Session, claimed: StoredFit, lease_seconds: float, stage: str, fraction: float) -> bool:
+    """Extend a job's lease and record its progress. Return False if this attempt no longer holds the job."""
     return _fenced(session, claimed, lease_until=clock(session) + lease_seconds, stage=stage, fraction=fraction)
 
 
 def lock(session: Session, claimed: StoredFit) -> bool:
-    """Hold the row for the rest of this transaction, if the attempt still has it."""
+    """Lock a job's row for the rest of this transaction. Return False if this attempt no longer holds the job."""
     return _fenced(session, claimed, token=claimed.token)
 
 
 def release(session: Session, claimed: StoredFit) -> bool:
-    """Hand a fit back on a clean stop. That does not count against it."""
+    """Put a job back in the queue without counting that against it. Return False if this attempt has lost it."""
     return _fenced(session, claimed, **_REQUEUED)
 
 
 def announce(session: Session, fit: StoredFit, event: webhooks.Event, **facts: object) -> None:
-    """Every way for a fit to end comes here."""
+    """Clear an ended job's checkpoints and, if it is a fit, queue its webhooks. Every way of ending calls this."""
     checkpoints.clear(session, fit)
     about = {
         "fit": fit.id,
@@ -98,26 +108,33 @@ def announce(session: Session, fit: StoredFit, event: webhooks.Event, **facts: o
 
 
 def fail(session: Session, claimed: StoredFit, error: str) -> bool:
+    """Mark a job as failed, and announce that. Return False if this attempt no longer holds the job."""
     if is_held := _fenced(session, claimed, state="failed", stage="done", error=error, token=None, finished_at=now()):
         announce(session, claimed, "fit.failed", error=error)
     return is_held
 
 
 def retry(session: Session, claimed: StoredFit, last_error: str) -> bool:
-    """Hand a fit back after a fault of its worker's. That counts against it, as a lost worker does."""
+    """Put a job back in the queue after a fault of its worker's, or fail it if that has happened too often.
+
+    The fault counts against the job, as a lost worker does. Returns False if this attempt no longer holds the job.
+    """
     if claimed.lapses + 1 >= MOST_CLAIMS:
         return fail(session, claimed, last_error)
     return _fenced(session, claimed, **_REQUEUED, lapses=claimed.lapses + 1)
 
 
 def succeed(session: Session, claimed: StoredFit) -> StoredFit | None:
-    """The row, now locked, for the results to go into this same transaction. None if the attempt has lost it."""
+    """Mark a job as succeeded and return its locked row, or None if this attempt no longer holds the job.
+
+    The caller stores the results in this same transaction.
+    """
     done = _fenced(session, claimed, state="succeeded", stage="done", fraction=1.0, token=None, finished_at=now())
     return session.get_one(StoredFit, claimed.number) if done else None
 
 
 def has_work(session: Session, device: str) -> tuple[bool, bool]:
-    """Whether any fit is queued for this kind of device, and whether any lease has run out."""
+    """Say whether any job is queued for this kind of device, and whether any lease has run out."""
     queued = select(StoredFit.id).where(_queued_for(device)).exists()
     lapsed = select(StoredFit.id).where(_lapsed(session)).exists()
     found = session.execute(select(queued, lapsed)).one()
@@ -125,7 +142,7 @@ def has_work(session: Session, device: str) -> tuple[bool, bool]:
 
 
 def sweep(session: Session) -> Sequence[StoredFit]:
-    """Put back the fits whose lease ran out, or fail those that have lost too many workers."""
+    """Requeue the jobs whose lease ran out, or fail those that have lost too many workers, and return them all."""
     # A frozen worker may hold its row's lock, and must not hold up the sweep too.
     lapsed = session.scalars(select(StoredFit).where(_lapsed(session)).with_for_update(skip_locked=True)).all()
     error = (

@@ -1,4 +1,4 @@
-"""API keys. A team is a name on keys, and only a key's hash is stored."""
+"""This manages API keys. A team is only a name on its keys, and only a key's hash is stored."""
 
 import hashlib
 import secrets
@@ -15,7 +15,7 @@ _NO_TEAM = ""  # of the row that `keep_closed` adds
 
 
 def digest(text: str) -> str:
-    """Our secrets are 256 random bits, so they need no salt and no slow hash."""
+    """Hash a secret with SHA-256. Our secrets are 256 random bits, so they need no salt and no slow hash."""
     return hashlib.sha256(text.encode()).hexdigest()
 
 
@@ -30,11 +30,12 @@ def add(session: Session, team: str, read_only: bool = False) -> tuple[Key, str]
 
 
 def every(session: Session) -> Sequence[Key]:
+    """List every team's keys, including revoked ones, oldest first."""
     return session.scalars(select(Key).where(Key.team != _NO_TEAM).order_by(Key.created_at)).all()
 
 
 def revoke(session: Session, key_id: str) -> Key:
-    """The row stays, so that revoking the last key does not open the service."""
+    """Revoke a key and return it. Its row stays, so that revoking the last key does not open the service to all."""
     if (key := session.get(Key, key_id)) is None:
         raise NotFoundError("There is no key with that id. `ergocert keys list` shows the ids, which start with key_.")
     key.revoked_at = key.revoked_at or now()
@@ -42,6 +43,7 @@ def revoke(session: Session, key_id: str) -> Key:
 
 
 def ever_added(session: Session) -> bool:
+    """Say whether any key has ever been added, even one that is now revoked."""
     return session.scalar(select(Key.id).limit(1)) is not None
 
 
@@ -58,5 +60,6 @@ def require_team(session: Session, team: str) -> None:
 
 
 def live_among(session: Session, digests: Collection[str]) -> dict[str, Key]:
+    """Find the keys that have these hashes and are not revoked, and return them by hash."""
     live = select(Key).where(Key.sha256.in_(digests), Key.revoked_at.is_(None))
     return {key.sha256: key for key in session.scalars(live)}

@@ -1,4 +1,4 @@
-"""Logs as one JSON object to a line. They hold ids, and never users' data."""
+"""This writes logs as one JSON object to a line. They hold ids, and never users' data."""
 
 import logging
 import traceback
@@ -25,10 +25,12 @@ def _without_message(logger: object, level: str, line: EventDict) -> EventDict:
 
 
 def _with_process(logger: object, level: str, line: EventDict) -> EventDict:
+    """Add the process's id to a log line."""
     return {**line, "pid": line["_record"].process}
 
 
 def _formatter() -> logging.Formatter:
+    """Make the formatter that turns each log record into a line of JSON."""
     return structlog.stdlib.ProcessorFormatter(
         processors=[
             structlog.processors.TimeStamper("iso", key="time"),
@@ -45,10 +47,12 @@ def _formatter() -> logging.Formatter:
 
 
 def _show_warning(message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: object) -> None:
+    """Log a Python warning's category and place, without its message, which may quote users' data."""
     logging.getLogger("py.warnings").warning("%s at %s:%d", category.__name__, filename, lineno)
 
 
 def configure(settings: Settings) -> None:
+    """Send this process's logs and warnings to stderr as JSON, and quieten the libraries that log too much."""
     handler = logging.StreamHandler()
     handler.setFormatter(_formatter())
     logging.basicConfig(level=settings.log_level.upper(), handlers=[handler], force=True)

@@ -1,4 +1,4 @@
-"""A monitor's rows, in stretches that do not overlap, and the states from which it can be counted again."""
+"""This stores a monitor's state, its rows in stretches that do not overlap, and checkpoints to count again from."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -33,13 +33,14 @@ _IN_BRIEF = {
 
 
 def _stretch(team: str, certificate_id: str, rows: Table, last_time: int) -> Observations:
+    """Make the database row that stores a stretch of a monitor's rows as Parquet."""
     parquet = rows.to_parquet()
     times = {"first_time": int(rows.times[0]), "last_time": last_time}
     return Observations(team=team, certificate_id=certificate_id, rows=parquet, size=len(parquet), **times)
 
 
 def copies_of(status: MonitorStatus) -> Json:
-    """The columns that repeat a part of the status."""
+    """Give the values of the monitor's columns that repeat a part of its status, for lists and metrics."""
     brief = status.model_dump(mode="json", include=_IN_BRIEF)
     return {"standing": status.state, "alarm": status.alarm.state, "brief": brief}
 
@@ -54,6 +55,7 @@ def announcement(certificate: Certificate, status: MonitorStatus, said: Notice) 
 def create(
     session: Session, team: str, certificate: Certificate, latest: Table, intervals: IntervalState | None
 ) -> None:
+    """Start a certificate's monitor, with the latest certified rows as its first stretch, and a first checkpoint."""
     end = int(latest.past(certificate.resolved_spec.targets).times[-1])
     state, first = MonitorState(counted_through=end, intervals=intervals), _stretch(team, certificate.id, latest, end)
     shared = {"team": team, "certificate_id": certificate.id, "state": state.to_dict()}
@@ -62,19 +64,20 @@ def create(
 
 
 def certified_rows(session: Session, certificate_id: str) -> Observations:
+    """Return a monitor's first stretch, which holds the certificate's own latest rows."""
     ours = select(Observations).filter_by(certificate_id=certificate_id)
     return session.scalars(ours.order_by(Observations.last_time).limit(1)).one()
 
 
 def stretches(session: Session, certified: Observations, since: int, most: int | None = None) -> Sequence[Observations]:
-    """Those that may hold a row at this time or later, oldest first."""
+    """List the stretches of posted rows that may hold a row at the time `since` or later, oldest first."""
     later = Observations.last_time >= max(since, certified.last_time + 1)
     ours = select(Observations).where(Observations.certificate_id == certified.certificate_id, later)
     return session.scalars(ours.order_by(Observations.last_time).limit(most)).all()
 
 
 def checkpoint_before(session: Session, certified: Observations, time: int) -> MonitorState:
-    """The latest that counted no row at this time, or else the first."""
+    """Return the latest saved state that counted no row at `time` or later, or else the monitor's first state."""
     earlier = Checkpoint.counted_through < max(time, certified.last_time + 1)
     ours = select(Checkpoint.state).where(Checkpoint.certificate_id == certified.certificate_id, earlier)
     found = session.scalar(ours.order_by(Checkpoint.counted_through.desc()).limit(1))
@@ -82,6 +85,8 @@ def checkpoint_before(session: Session, certified: Observations, time: int) -> M
 
 
 class Change(NamedTuple):
+    """This holds all that one post changes in a monitor: its state, its status and its stored rows."""
+
     state: MonitorState
     status: MonitorStatus
     latest: Table
@@ -91,13 +96,14 @@ class Change(NamedTuple):
 
 
 def _pieces(rows: Table, after: int) -> list[Table]:
-    """No time is in two, and each ends later than `after`."""
+    """Cut rows into stretches of about `STRETCH_ROWS`, so that no time is in two and each ends later than `after`."""
     found = np.unique(np.searchsorted(rows.times, rows.times[STRETCH_ROWS::STRETCH_ROWS], side="right"))
     cuts = [0, *(cut for cut in found.tolist() if cut < len(rows) and rows.times[cut - 1] > after), len(rows)]
     return [rows.take(slice(*ends)) for ends in pairwise(cuts) if ends[0] < ends[1]]
 
 
 def _keep_checkpoint(session: Session, seen: Monitor, change: Change, spacing: int) -> None:
+    """Drop the checkpoints that a change outdates, and save a new one if the last is `spacing` or more behind."""
     ours = Checkpoint.certificate_id == seen.certificate_id
     session.execute(delete(Checkpoint).where(ours, Checkpoint.counted_through > change.counted_from))
     times = list(session.scalars(select(Checkpoint.counted_through).where(ours).order_by(Checkpoint.counted_through)))
@@ -118,7 +124,11 @@ def _keep_checkpoint(session: Session, seen: Monitor, change: Change, spacing: i
 
 
 def commit(session: Session, seen: Monitor, certified: Observations, change: Change, checkpoint_spacing: int) -> bool:
-    """False, with nothing written, if another post came first."""
+    """Store a change to a monitor. Return False, with nothing written, if another post came first.
+
+    `seen` is the monitor's row as it was read, and `certified` is its first stretch. `checkpoint_spacing` is the least
+    time between checkpoints, in the table's own units.
+    """
     unchanged = (Monitor.certificate_id == seen.certificate_id, Monitor.version == seen.version)
     values = {"state": change.state.to_dict(), "latest_rows": change.latest.to_parquet(), "version": seen.version + 1}
     copies = copies_of(change.status)

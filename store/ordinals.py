@@ -1,4 +1,4 @@
-"""How many certificates a team has had on the same rows, since picking the best of them multiplies δ."""
+"""This counts the certificates that a team has had on the same rows, since picking the best of them multiplies δ."""
 
 import hashlib
 
@@ -11,7 +11,10 @@ from ergocert.store.tables import Dataset, Fingerprint, Ordinal
 
 
 def count_another(session: Session, dataset: Dataset, fingerprints: Fingerprints, target: str) -> int:
-    """With this one: those for the same file and target, and for any other that shares its rows."""
+    """Record one more certificate for a target, and return how many the team has had on its rows, this one included.
+
+    That counts those for the same file and target, and those for any other that shares its rows.
+    """
     key = {"file_sha256": dataset.sha256, "target_sha256": hashlib.sha256(target.encode()).hexdigest()}
     row, numbers = {"team": dataset.team, **key}, fingerprints[target]
     counted = upsert(session, Ordinal).values(**row, issued=1)

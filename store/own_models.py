@@ -1,4 +1,4 @@
-"""Certificates of users' own models: issued at once, or queued for a worker."""
+"""This stores the certificates of users' own models, and queues those that are left to a worker."""
 
 import json
 
@@ -16,6 +16,7 @@ from ergocert.store.tables import CertificateJob, Dataset, StoredCertificate, ne
 def save(
     session: Session, settings: Settings, dataset: Dataset, found: OwnFindings, prints: Fingerprints
 ) -> StoredCertificate:
+    """Issue and store the certificate of a user's own model, with its monitor and the data for its plots."""
     certificate = certificates.create(
         session, settings, dataset, None, found.findings, found.latest_rows, prints, found.intervals
     )
@@ -24,6 +25,7 @@ def save(
 
 
 def queue(session: Session, team: str, spec: ExternalSpec, rows: RowCounts) -> CertificateJob:
+    """Queue a job that certifies a user's own model, and return its row."""
     # The lock keeps the data set from being deleted before this row can be seen.
     dataset = records.get(session, Dataset, team, spec.dataset, lock=True)
     fits.require_baseline(session, team, spec)

@@ -1,4 +1,4 @@
-"""Where the service can run. `setup.py` refuses the machines on which Ergocert cannot even be installed."""
+"""This checks that the service can run here. `setup.py` refuses the machines where Ergocert cannot be installed."""
 
 import os
 import platform
@@ -11,16 +11,18 @@ _NICENESS = 10
 
 
 def require_posix() -> None:
+    """Raise `SetupError` on Windows, where the service and its workers do not run."""
     if platform.system() == "Windows":
         raise SetupError("The service and its workers do not run on Windows. Run them under WSL 2 or in Docker.")
 
 
 def lower_priority() -> None:
-    """For a process that computes. Where cores are short, the server and its polls then come first."""
+    """Lower the priority of a process that computes, so that the server comes first where cores are short."""
     os.nice(_NICENESS)
 
 
 def require_recent_sqlite() -> None:
+    """Raise `SetupError` if this Python's SQLite is too old for the embedded service."""
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         found, needed = (".".join(map(str, one)) for one in (sqlite3.sqlite_version_info, _OLDEST_SQLITE))
         raise SetupError(

@@ -1,4 +1,4 @@
-"""Connections to Postgres that notice a hang or a failover, and keep no state that a pooler would lose."""
+"""This makes Postgres connections that notice a hang or a failover, and keep no state that a pooler would lose."""
 
 import os
 import time
@@ -23,7 +23,7 @@ _patience: ContextVar[float | None] = ContextVar("patience", default=None)
 
 @contextmanager
 def patience(seconds: float) -> Iterator[None]:
-    """How long Postgres may be silent within this block, in place of ERGOCERT_DATABASE_TIMEOUT_SECONDS."""
+    """Let Postgres be silent for `seconds` within this block, in place of ERGOCERT_DATABASE_TIMEOUT_SECONDS."""
     before = _patience.set(seconds)
     try:
         yield
@@ -32,11 +32,15 @@ def patience(seconds: float) -> Iterator[None]:
 
 
 class _WatchedConnection(psycopg.Connection[Any]):
-    """A hung server's host still acknowledges packets, and it keeps no time limit itself. So only the client can."""
+    """This connection closes itself and raises an error when the server has been silent for too long.
+
+    A hung server's host still acknowledges packets, and it keeps no time limit itself, so only the client can.
+    """
 
     timeout_seconds: float
 
     def _unless_silent(self, exchange: PQGen[Result]) -> PQGen[Result]:
+        """Pass on an exchange with the server, and raise `TimeoutError` if the server is silent for too long."""
         seconds, heard_at = _patience.get() or self.timeout_seconds, time.monotonic()
         try:
             wanted = next(exchange)
@@ -51,6 +55,7 @@ class _WatchedConnection(psycopg.Connection[Any]):
             return result
 
     def wait(self, gen: PQGen[Result], *arguments: Any, **keywords: Any) -> Result:
+        """Wait for an exchange as psycopg does, but close the connection and raise if the server falls silent."""
         try:
             return super().wait(self._unless_silent(gen), *arguments, **keywords)
         except TimeoutError as silence:
@@ -59,13 +64,14 @@ class _WatchedConnection(psycopg.Connection[Any]):
 
 
 def connect_arguments(url: URL) -> dict[str, Any]:
-    """What the URL or libpq's variable says comes first."""
+    """Give the default arguments for connecting, without any that the URL or PGCONNECT_TIMEOUT already sets."""
     stated = {*url.query, *(["connect_timeout"] if "PGCONNECT_TIMEOUT" in os.environ else [])}
     # Through PgBouncer, a statement that was prepared on one connection would be run on another.
     return {name: value for name, value in _DEFAULTS.items() if name not in stated} | {"prepare_threshold": None}
 
 
 def watch(engine: Engine, timeout_seconds: float, lease_seconds: float) -> None:
+    """Make an engine give up on a silent server, limit idle write transactions, and reconnect after a failover."""
     idle_milliseconds = round(1000 * max(_LEAST_IDLE_SECONDS, lease_seconds))
 
     @event.listens_for(engine, "do_connect")
@@ -76,12 +82,12 @@ def watch(engine: Engine, timeout_seconds: float, lease_seconds: float) -> None:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        """A process that freezes within a transaction would otherwise keep its locks for ever."""
+        """Limit how long a write transaction may idle, or a frozen process would keep its locks for ever."""
         if connection.get_execution_options().get("writes"):
             connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {idle_milliseconds}")
 
     @event.listens_for(engine, "handle_error")
     def leave_a_standby(context: ExceptionContext) -> None:
-        """After a failover, only a new connection can find the new primary."""
+        """Drop a connection that has become read-only, since only a new one can find the new primary."""
         if isinstance(context.original_exception, psycopg.errors.ReadOnlySqlTransaction):
             context.is_disconnect = True

@@ -1,4 +1,4 @@
-"""Choosing the proxy for an outgoing request from HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY.
+"""This chooses the proxy for an outgoing request from HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY.
 
 httpx would do this itself, but it refuses to start where NO_PROXY holds an IPv6 range, such as fd00::/8.
 """
@@ -10,6 +10,7 @@ import httpx
 
 
 def _is_within(host: str, listed: str) -> bool:
+    """Say whether a host is an IP address inside the address or range that a NO_PROXY item lists."""
     try:
         return ipaddress.ip_address(host) in ipaddress.ip_network(listed.replace("[", "").replace("]", ""), False)
     except ValueError:

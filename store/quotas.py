@@ -1,4 +1,4 @@
-"""What one team may queue and keep."""
+"""This limits how many fits one team may queue, and how many bytes it may store."""
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
@@ -30,11 +30,15 @@ def set_storage_limit(session: Session, team: str, limit: int | None) -> None:
 
 
 def queued_fits(session: Session, team: str) -> int:
+    """Count a team's jobs that are queued and not yet running."""
     return session.scalars(select(func.count()).where(StoredFit.state == "queued", StoredFit.team == team)).one()
 
 
 def check_storage(session: Session, settings: Settings, team: str, adding: int = 1) -> None:
-    """Where the size is not known beforehand, any room will do: an accepted fit always keeps its result."""
+    """Raise `QuotaError` if storing `adding` more bytes would pass a team's quota.
+
+    Where the size is not known beforehand, any room will do: an accepted fit always keeps its result.
+    """
     used, limit = stored_bytes(session, team), storage_limit(session, settings, team)
     if used + adding > limit:
         raise QuotaError(
@@ -46,6 +50,7 @@ def check_storage(session: Session, settings: Settings, team: str, adding: int =
 
 
 def check_queue(session: Session, settings: Settings, team: str) -> None:
+    """Raise `QuotaError` if a team already has as many queued fits as it may."""
     if queued_fits(session, team) >= settings.max_queued_fits:
         raise QuotaError(
             f"Your team has reached its limit of {settings.max_queued_fits:,} queued fits (ERGOCERT_MAX_QUEUED_FITS). "

@@ -1,4 +1,4 @@
-"""Bringing a database up to date, and checking that it is."""
+"""This brings a database's schema up to date, or checks that it is."""
 
 import math
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ _MIGRATION_LOCK = 0x6572676F
 
 
 def alembic_config() -> Config:
+    """Make the Alembic configuration that points at Ergocert's own migrations."""
     config = Config()
     config.set_main_option("script_location", str(files("ergocert.migrations")).replace("%", "%%"))
     return config
@@ -28,6 +29,7 @@ def alembic_config() -> Config:
 
 @contextmanager
 def _explaining(database: Database) -> Iterator[None]:
+    """Turn a database error within this block into a `SetupError` that names the database."""
     try:
         yield
     except DBAPIError as error:
@@ -35,6 +37,7 @@ def _explaining(database: Database) -> Iterator[None]:
 
 
 def _is_current(connection: Connection) -> bool:
+    """Say whether the database has the latest schema. Raise `SetupError` if this version does not know its schema."""
     scripts = ScriptDirectory.from_config(alembic_config())
     found = MigrationContext.configure(connection).get_current_revision()
     if found and found not in {script.revision for script in scripts.walk_revisions()}:
@@ -43,7 +46,7 @@ def _is_current(connection: Connection) -> bool:
 
 
 def migrate(database: Database) -> None:
-    """In one transaction, and one process at a time."""
+    """Bring the database's schema up to date, in one transaction and one process at a time."""
     with _explaining(database), patience(math.inf), database.write() as session:
         connection, config = session.connection(), alembic_config()
         if connection.dialect.name == "postgresql":
@@ -55,13 +58,14 @@ def migrate(database: Database) -> None:
 
 
 def require_current(database: Database) -> None:
+    """Raise `SetupError` unless the database can be reached and has the latest schema."""
     with _explaining(database), database.read() as session:
         if not _is_current(session.connection()):
             raise SetupError("The database is not up to date. Run `ergocert migrate`.")
 
 
 def open_database(settings: Settings) -> Database:
-    """With no broker, the service is embedded, and migrates its own database."""
+    """Open the database. The embedded service, which has no broker, migrates it, and any other checks its schema."""
     database = Database(settings)
     (require_current if settings.broker_url else migrate)(database)
     return database

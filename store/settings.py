@@ -1,4 +1,4 @@
-"""Settings, from ERGOCERT_* variables. The API and the workers read the same ones."""
+"""This reads the settings from ERGOCERT_* variables. The API and the workers read the same ones."""
 
 import os
 import re
@@ -19,6 +19,8 @@ _OWN_PATH = re.compile(r"/(docs|healthz|metrics|readyz|shared|static|swagger|v1(
 
 
 class Settings(BaseSettings, Limits):
+    """These are the service's settings. Each comes from the variable ERGOCERT_ and its name in capitals."""
+
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
     database_url: str | None = None
@@ -56,6 +58,7 @@ class Settings(BaseSettings, Limits):
     @field_validator("root_path")
     @classmethod
     def _as_a_prefix(cls, path: str) -> str:
+        """Give the root path one leading slash and no trailing one, and refuse one of the service's own paths."""
         if not _ROOT_PATH.fullmatch(prefix := f"/{path.strip('/')}".rstrip("/")):
             raise ValueError("Give the path alone, such as /ergocert")
         if _OWN_PATH.fullmatch(prefix):
@@ -65,6 +68,7 @@ class Settings(BaseSettings, Limits):
     @field_validator("allowed_origins")
     @classmethod
     def _as_browsers_send_them(cls, listed: str) -> str:
+        """Write the allowed origins as browsers do: in lower case, with no default port or trailing slash."""
         origins = [origin.removesuffix("/") for origin in listed.lower().replace(",", " ").split()]
         if not all(map(_ORIGIN.fullmatch, origins)):
             raise ValueError("Give origins with no path, such as https://dash.example.org,http://localhost:3000")
@@ -72,19 +76,22 @@ class Settings(BaseSettings, Limits):
 
     @property
     def origins(self) -> list[str]:
+        """List the web origins that may call the service from a browser."""
         return self.allowed_origins.split()
 
     @property
     def compute(self) -> Compute:
+        """Give the device, back end and count of threads that fits are to use."""
         return Compute(self.device, self.backend, self.threads)
 
     def as_environment(self) -> dict[str, str]:
-        """For a child process."""
+        """Give this process's environment with these settings added as variables, to start a child process with."""
         values = self.model_dump(mode="json", exclude_none=True)
         return os.environ | {f"{_PREFIX}{name.upper()}": str(value) for name, value in values.items()}
 
 
 def load_settings(**overrides: Any) -> Settings:
+    """Read the settings from the environment and the overrides that are not None. Raise `SetupError` if one is bad."""
     try:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:

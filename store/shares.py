@@ -1,4 +1,4 @@
-"""Links to one certificate's report. Whoever has the token may read it, so only its hash is stored."""
+"""This manages links to a certificate's report. Whoever has a link's token may read it, so only its hash is stored."""
 
 import hmac
 import secrets
@@ -16,7 +16,7 @@ _USUAL_LIFE = timedelta(days=90)
 
 
 def token_of(share: Share, secret: str) -> str:
-    """Derived from a secret that is not stored, so that a repeated request can be given the same link."""
+    """Derive a link's token from its salt and a secret that is not stored, so a repeated request gets the same link."""
     return hmac.new(secret.encode(), share.salt.encode(), "sha256").hexdigest()
 
 
@@ -39,6 +39,7 @@ def is_unexpired() -> ColumnElement[bool]:
 
 
 def withdraw(session: Session, team: str, certificate_id: str, share_id: str) -> None:
+    """Delete a link to a team's certificate, so that it no longer opens. Raise `NotFoundError` if there is none."""
     certificate = records.get(session, StoredCertificate, team, certificate_id)
     share = records.find(session, Share, team, share_id, lock=True)
     if share is None or share.certificate_id != certificate.id:
@@ -47,7 +48,7 @@ def withdraw(session: Session, team: str, certificate_id: str, share_id: str) ->
 
 
 def certificate_behind(session: Session, token: str) -> StoredCertificate:
-    """Without its document."""
+    """Return the certificate that a link's token opens, without its document, or raise `NotFoundError`."""
     shared = select(StoredCertificate).join(Share).where(Share.token_sha256 == digest(token), is_unexpired())
     if (certificate := session.scalar(shared.options(defer(StoredCertificate.document)))) is None:
         raise NotFoundError(

@@ -1,4 +1,4 @@
-"""The key that signs certificates. Its PEM file is read for each signature, so a new one needs no restart."""
+"""This manages the key that signs certificates. Its file is read for each signature, so a new one needs no restart."""
 
 import logging
 import os
@@ -23,11 +23,12 @@ logger = logging.getLogger(__name__)
 
 
 def key_file(settings: Settings) -> Path:
+    """Give the path of the private key's PEM file, which by default is in the data folder."""
     return settings.signing_key_file or settings.data_dir / "signing-key.pem"
 
 
 def _write_new(path: Path, place: Callable[[str, Path], None]) -> None:
-    """Only its owner can read it, and no process can see half of it."""
+    """Generate a private key in a file that only its owner can read, and put it whole at `path` by calling `place`."""
     pem = Ed25519PrivateKey.generate().private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
@@ -39,6 +40,7 @@ def _write_new(path: Path, place: Callable[[str, Path], None]) -> None:
 
 
 def _unusable(path: Path, cause: object) -> SetupError:
+    """Make the error that says why the signing key's file cannot be used."""
     return SetupError(
         f"The signing key {path} cannot be used: {cause}. ERGOCERT_SIGNING_KEY_FILE must name an Ed25519 private key "
         "in PEM with no password, or a place where one can be made."
@@ -46,7 +48,10 @@ def _unusable(path: Path, cause: object) -> SetupError:
 
 
 def load_key(settings: Settings) -> Ed25519PrivateKey | None:
-    """It is made if it is not there. A full service that names no file, and can write none, does not sign."""
+    """Read the private signing key, making it first if there is none. Raise `SetupError` if it is unusable.
+
+    A service with a broker that names no key file, and can write none, gets None and does not sign.
+    """
     path = key_file(settings)
     try:
         if not path.exists():
@@ -64,6 +69,7 @@ def load_key(settings: Settings) -> Ed25519PrivateKey | None:
 
 
 def _publish(session: Session, key: Ed25519PrivateKey) -> PublicKey:
+    """Add a key's public half to the listed keys if it is not there yet, and return it."""
     public = PublicKey.of(key)
     row = upsert(session, SigningKey).values(id=public.key_id, public_key=public.public_key, created_at=now())
     session.execute(row.on_conflict_do_nothing())
@@ -71,7 +77,7 @@ def _publish(session: Session, key: Ed25519PrivateKey) -> PublicKey:
 
 
 def start(session: Session, settings: Settings) -> None:
-    """A bad key stops a process at its start, and not at its first certificate."""
+    """Load and publish the signing key as a process starts, so that a bad key stops it before any certificate."""
     if key := load_key(settings):
         _publish(session, key)
     if settings.broker_url and not settings.signing_key_file:
@@ -80,7 +86,10 @@ def start(session: Session, settings: Settings) -> None:
 
 
 def rotate(session: Session, settings: Settings) -> PublicKey:
-    """The old private key is gone. Its public half stays listed, so its signatures still verify."""
+    """Replace the signing key with a new one, and return its public half.
+
+    The old private key is gone. Its public half stays listed, so its signatures still verify.
+    """
     try:
         _write_new(path := key_file(settings), os.replace)
     except OSError as error:
@@ -91,6 +100,7 @@ def rotate(session: Session, settings: Settings) -> PublicKey:
 
 
 def sign(session: Session, settings: Settings, document: Json) -> Json | None:
+    """Sign a certificate's JSON and return the signature's JSON, or None if this process has no key."""
     if (key := load_key(settings)) is None:
         return None
     _publish(session, key)
@@ -98,6 +108,7 @@ def sign(session: Session, settings: Settings, document: Json) -> Json | None:
 
 
 def public_keys(session: Session) -> PublicKeys:
+    """List every published signing key, newest first. Each is retired from the time that the next was made."""
     found = session.scalars(select(SigningKey).order_by(SigningKey.created_at.desc())).all()
     return PublicKeys(
         items=[

@@ -1,4 +1,4 @@
-"""The tables. A change here needs a migration."""
+"""These are the database's tables. A change here needs a migration."""
 
 import secrets
 from datetime import UTC, datetime
@@ -31,15 +31,17 @@ Json = dict[str, Any]
 
 
 def new_id(prefix: str) -> str:
+    """Make a random id with a prefix that tells its kind, such as `fit_` and 24 hexadecimal digits."""
     return f"{prefix}_{secrets.token_hex(12)}"
 
 
 def now() -> datetime:
+    """Give the present time in UTC."""
     return datetime.now(UTC)
 
 
 class Instant(TypeDecorator[datetime]):
-    """A time in UTC. SQLite forgets the zone, and Postgres answers in the session's."""
+    """This column type always reads back in UTC. SQLite forgets the zone, and Postgres answers in the session's."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -49,6 +51,8 @@ class Instant(TypeDecorator[datetime]):
 
 
 class Base(DeclarativeBase):
+    """This is the base of every table, which sets the names of constraints and the types of columns."""
+
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",
@@ -68,13 +72,15 @@ class Base(DeclarativeBase):
 
 
 class Owned(Base):
+    """This is the base of the tables whose rows belong to a team."""
+
     __abstract__ = True
 
     team: Mapped[str]
 
 
 class Listed(Owned):
-    """What users list and fetch by id. `number` gives the order."""
+    """This is the base of the records that users list and fetch by id. `number` gives the order of creation."""
 
     __abstract__ = True
     noun: ClassVar[str]
@@ -85,18 +91,18 @@ class Listed(Owned):
 
     @classmethod
     def plural(cls) -> str:
-        """As in its route."""
+        """Give the plural name of this kind of record, as it appears in its route."""
         return str(cls.__tablename__)
 
     @classmethod
     def own_rows(cls) -> ColumnElement[bool]:
-        """Where kinds share a table, those of this one."""
+        """Select the rows of this kind of record, where several kinds share a table."""
         column = cls.__mapper__.polymorphic_on
         return true() if column is None else column == cls.__mapper__.polymorphic_identity
 
 
 class Briefed(Listed):
-    """With a short form, which `briefs` makes."""
+    """This is the base of the records that store a short form for lists and searches, which `briefs` makes."""
 
     __abstract__ = True
 
@@ -106,6 +112,8 @@ class Briefed(Listed):
 
 
 class Dataset(Briefed):
+    """This row describes an uploaded data set. Its file and its table are stored in chunks."""
+
     __tablename__ = "datasets"
     __table_args__ = (Index("ix_datasets_team", "team", "number"),)
     noun = "data set"
@@ -125,7 +133,10 @@ class Dataset(Briefed):
 
 
 class StoredFit(Briefed):
-    """It names its data set with no foreign key, since it outlives it."""
+    """This row holds a fit's spec, its progress and its results.
+
+    It names its data set with no foreign key, since it can outlive it.
+    """
 
     __tablename__ = "fits"
     __table_args__ = (
@@ -165,7 +176,7 @@ class StoredFit(Briefed):
 
 
 class CertificateJob(StoredFit):
-    """An own model's certificate that is left to a worker. It waits in the fits' queue, under the same leases."""
+    """This is a job that certifies a user's own model. It waits in the fits' queue, under the same leases."""
 
     __mapper_args__ = {"polymorphic_identity": "certificate"}
     noun = "job"
@@ -176,6 +187,8 @@ class CertificateJob(StoredFit):
 
 
 class StoredCertificate(Briefed):
+    """This row holds an issued certificate's JSON, which never changes, and its signature."""
+
     __tablename__ = "certificates"
     __table_args__ = (
         Index("ix_certificates_team", "team", "number"),
@@ -192,7 +205,7 @@ class StoredCertificate(Briefed):
 
 
 class SigningKey(Base):
-    """The public half of every key that has signed. The private half is in a file."""
+    """This row holds the public half of a key that signs certificates. The private half is in a file."""
 
     __tablename__ = "signing_keys"
 
@@ -202,6 +215,8 @@ class SigningKey(Base):
 
 
 class Share(Listed):
+    """This is a link that lets anyone who has its token read one certificate's report."""
+
     __tablename__ = "shares"
     __table_args__ = (Index("ix_shares_team", "team", "number"),)
     noun = "link"
@@ -213,6 +228,8 @@ class Share(Listed):
 
 
 class Label(Owned):
+    """This is one `name=value` label of a fit or a certificate."""
+
     __tablename__ = "labels"
     __table_args__ = (Index("ix_labels_pair", "team", "pair"),)
 
@@ -221,7 +238,7 @@ class Label(Owned):
 
 
 class Ordinal(Base):
-    """How many certificates were ever issued for a file and a target."""
+    """This counts the certificates that a team was ever issued for one file and one target."""
 
     __tablename__ = "ordinals"
 
@@ -232,7 +249,7 @@ class Ordinal(Base):
 
 
 class Fingerprint(Base):
-    """One number of the fingerprint of an `Ordinal`'s rows."""
+    """This is one number of the fingerprint of an `Ordinal`'s rows. Files that share rows share such numbers."""
 
     __tablename__ = "fingerprints"
 
@@ -243,6 +260,8 @@ class Fingerprint(Base):
 
 
 class Monitor(Owned):
+    """This row holds a monitor's present state and latest rows. `version` tells when another post came first."""
+
     __tablename__ = "monitors"
 
     certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
@@ -256,7 +275,7 @@ class Monitor(Owned):
 
 
 class Checkpoint(Owned):
-    """A monitor's state as it was, from which a late or corrected row is counted again."""
+    """This is an earlier state of a monitor, from which a late or corrected row is counted again."""
 
     __tablename__ = "checkpoints"
 
@@ -266,6 +285,8 @@ class Checkpoint(Owned):
 
 
 class Webhook(Listed):
+    """This is a URL to which a team wants some events sent, with the secret that signs them."""
+
     __tablename__ = "webhooks"
     __table_args__ = (Index("ix_webhooks_team", "team", "number"),)
     noun = "webhook"
@@ -278,7 +299,7 @@ class Webhook(Listed):
 
 
 class Delivery(Listed):
-    """One event for one webhook. Its id is the message's, at every attempt."""
+    """This is one event to be sent to one webhook. Its id is the message's, at every attempt."""
 
     __tablename__ = "deliveries"
     __table_args__ = (
@@ -297,7 +318,7 @@ class Delivery(Listed):
 
 
 class Observations(Owned):
-    """A stretch of a monitor's rows. The first holds the certificate's own latest rows, and never changes."""
+    """This holds a stretch of a monitor's rows. The first has the certificate's own latest rows, and never changes."""
 
     __tablename__ = "observations"
     __table_args__ = (Index("ix_observations_team", "team", "size"),)
@@ -310,6 +331,8 @@ class Observations(Owned):
 
 
 class Chunk(Owned):
+    """This is one piece of a large value, such as a data set's file or a fit's draws."""
+
     __tablename__ = "blobs"
     __table_args__ = (Index("ix_blobs_team", "team", "size"),)
 
@@ -321,7 +344,7 @@ class Chunk(Owned):
 
 
 class Draft(Owned):
-    """An owner of chunks that does not exist yet."""
+    """This marks the chunks that are being written for a record which does not exist yet."""
 
     __tablename__ = "drafts"
 
@@ -330,6 +353,8 @@ class Draft(Owned):
 
 
 class Key(Owned):
+    """This is a team's API key, of which only the hash is stored."""
+
     __tablename__ = "keys"
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -340,7 +365,7 @@ class Key(Owned):
 
 
 class Quota(Base):
-    """A team's own limit on storage, which takes the place of ERGOCERT_MAX_STORED_BYTES."""
+    """This is a team's own limit on storage, which takes the place of ERGOCERT_MAX_STORED_BYTES."""
 
     __tablename__ = "quotas"
 
@@ -349,7 +374,7 @@ class Quota(Base):
 
 
 class IdempotencyRecord(Base):
-    """What a request with an Idempotency-Key created."""
+    """This remembers which record a request with an Idempotency-Key created."""
 
     __tablename__ = "receipts"
     __table_args__ = (Index("ix_receipts_created", "team", "created_at"),)
@@ -362,6 +387,8 @@ class IdempotencyRecord(Base):
 
 
 class Worker(Base):
+    """This row says that a worker is running, on which host and kind of device, and until when that holds."""
+
     __tablename__ = "workers"
 
     id: Mapped[str] = mapped_column(primary_key=True)

@@ -1,4 +1,4 @@
-"""Listing teams, and erasing one. A team has no row of its own: it is the name in each table's `team` column."""
+"""This lists teams and erases one. A team has no row of its own: it is the name in each table's `team` column."""
 
 from sqlalchemy import delete, select, union
 from sqlalchemy.orm import Session

@@ -1,4 +1,4 @@
-"""What queued fits are waiting for, in words."""
+"""This says in words what queued fits are waiting for."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,7 @@ from ergocert.store.tables import StoredFit, Worker
 
 
 def _reason(fit: StoredFit, present: Sequence[Worker], ahead: int) -> str:
+    """Say what a queued fit waits for: a worker to start, the broker, or its turn behind `ahead` others."""
     kind = f"{fit.device} worker" if fit.device else "worker"
     if not (able := [worker for worker in present if fit.device in (None, worker.device)]):
         why = " A retry keeps its kind of device." if fit.attempts else ""
@@ -21,7 +22,7 @@ def _reason(fit: StoredFit, present: Sequence[Worker], ahead: int) -> str:
 
 
 def reasons(session: Session, fits: Iterable[StoredFit]) -> dict[str, str]:
-    """By id, for those that are queued. They tell nothing of other teams' fits."""
+    """Say what each queued fit among these waits for, by its id. The reasons tell nothing of other teams' fits."""
     if not (queued := [fit for fit in fits if fit.state == "queued"]):
         return {}
     in_line = select(StoredFit.number).where(StoredFit.state == "queued").order_by(StoredFit.number)

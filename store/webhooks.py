@@ -1,4 +1,4 @@
-"""Webhooks and their deliveries. A delivery is written in the transaction of its event, so neither is ever alone."""
+"""This stores webhooks and their deliveries. A delivery is written in its event's transaction, so neither is alone."""
 
 import base64
 import json
@@ -26,7 +26,7 @@ _LONGEST_ASKED_PAUSE = 86_400  # seconds
 
 
 def check_url(settings: Settings, url: str) -> httpx.URL:
-    """The address as the client that will send to it reads it, if the operator allows its host."""
+    """Parse a webhook's URL as the sending client will. Raise `InputError` if it is bad or its host is not allowed."""
     try:
         address = httpx.URL(url)
         host = address.raw_host.decode().lower()
@@ -47,6 +47,7 @@ def check_url(settings: Settings, url: str) -> httpx.URL:
 
 
 def create(session: Session, settings: Settings, team: str, url: str, events: list[Event]) -> Webhook:
+    """Store a webhook with a new secret. Raise `InputError` if its URL is refused or the team has too many."""
     check_url(settings, url)
     if session.scalars(select(func.count()).where(Webhook.team == team)).one() >= MOST_WEBHOOKS:
         raise InputError(f"Your team has reached its limit of {MOST_WEBHOOKS} webhooks. Delete one.")
@@ -59,6 +60,7 @@ def create(session: Session, settings: Settings, team: str, url: str, events: li
 
 
 def emit(session: Session, team: str, event: Event, data: Json) -> None:
+    """Queue a delivery of an event to each of a team's webhooks that asks for it and is not disabled."""
     payload = json.dumps({"type": event, "timestamp": now().isoformat().replace("+00:00", "Z"), "data": data})
     # The lock keeps a webhook from being deleted under its new delivery.
     for webhook in session.scalars(select(Webhook).where(Webhook.team == team).with_for_update(read=True)).all():
@@ -67,13 +69,14 @@ def emit(session: Session, team: str, event: Event, data: Json) -> None:
 
 
 class Busy(NamedTuple):
-    """Those for which a sender starts nothing just now."""
+    """This lists the webhooks and teams for which a sender can start no more deliveries just now."""
 
     webhooks: list[str]
     teams: list[str]
 
 
 def _is_due(session: Session, busy: Busy) -> ColumnElement[bool]:
+    """Select the pending deliveries whose time has come, unless their webhook is paused or it or its team is busy."""
     paused = select(Webhook.id).where(Webhook.paused_until > clock(session))
     is_free = (
         Delivery.webhook_id.not_in(busy.webhooks)
@@ -84,11 +87,15 @@ def _is_due(session: Session, busy: Busy) -> ColumnElement[bool]:
 
 
 def any_due(session: Session, busy: Busy) -> bool:
+    """Say whether any delivery is ready for this sender to claim."""
     return bool(session.scalar(select(select(Delivery.id).where(_is_due(session, busy)).exists())))
 
 
 def claim(session: Session, busy: Busy, lease_seconds: float) -> tuple[Delivery, Webhook] | None:
-    """The oldest that is due. If its sender is lost, it is due again when the lease ends."""
+    """Claim the oldest delivery that is due, and return it with its webhook, or None if there is none.
+
+    If its sender is lost, it is due again when the lease ends.
+    """
     oldest = select(Delivery).where(_is_due(session, busy)).order_by(Delivery.number).limit(1)
     if (delivery := session.scalar(oldest.with_for_update(skip_locked=True))) is None:
         return None
@@ -98,7 +105,7 @@ def claim(session: Session, busy: Busy, lease_seconds: float) -> tuple[Delivery,
 
 
 class Outcome(NamedTuple):
-    """How one attempt at a delivery ended."""
+    """This says how one attempt at a delivery ended."""
 
     status: int | None = None  # None where no answer came
     error: str | None = None  # None where it was delivered

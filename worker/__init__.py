@@ -1,1 +1,1 @@
-"""The processes that run fits."""
+"""This package holds the worker processes, which run queued jobs and send webhooks."""

@@ -1,4 +1,4 @@
-"""A worker process: under Celery where there is a broker, and polling where there is none."""
+"""This starts a worker process, which runs under Celery where there is a broker, and polls where there is none."""
 
 import argparse
 import sys
@@ -14,7 +14,10 @@ from ergocert.worker.sweeper import Sweeper
 
 
 def _device(settings: Settings) -> str:
-    """Celery's main process runs no fit, so it loads torch only to look for a GPU."""
+    """Name the kind of device that this worker's fits will use.
+
+    Celery's main process runs no fit, so it loads torch only if it must look for a GPU.
+    """
     if settings.device == "cpu" or (settings.device == "auto" and version("torch").endswith("+cpu")):
         return "cpu"
     from ergocert.core.backends.choice import choose_device
@@ -23,6 +26,7 @@ def _device(settings: Settings) -> str:
 
 
 def main() -> None:
+    """Check the setup, then run a worker until it is told to stop."""
     parser = argparse.ArgumentParser()
     parser.add_argument("--embedded", action="store_true")
     parser.add_argument("--concurrency", type=int, default=1)

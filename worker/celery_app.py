@@ -1,4 +1,4 @@
-"""The Celery worker. Its one task takes no arguments: it runs whatever the database says is next."""
+"""This is the Celery worker. Its one task takes no arguments, and runs whatever the database says is next."""
 
 import importlib
 import os
@@ -41,21 +41,25 @@ app.conf.update(
 
 @cache
 def _database() -> Database:
+    """Open the database on first use, once in each process."""
     return Database(settings)
 
 
 @signals.setup_logging.connect
 def _log_as_json(**_: object) -> None:
+    """Set up Ergocert's JSON logs in place of Celery's own."""
     logs.configure(settings)
 
 
 @signals.worker_process_init.connect
 def _load_before_the_first_fit(**_: object) -> None:
+    """Import the fitting code as a child process starts, so that its first fit does not wait for that."""
     importlib.import_module("ergocert.worker.job")
 
 
 @app.task(name=broker.WAKE_TASK)
 def wake() -> None:
+    """Run queued jobs until none is left or the worker is told to stop. This is the task that a message starts."""
     from ergocert.worker.job import run_queued
 
     # systemd signals the children too, which would otherwise die with their fits in hand.
@@ -70,6 +74,7 @@ def wake() -> None:
 
 
 def run_celery(sweeper: Sweeper, concurrency: int) -> None:
+    """Run a Celery worker with `concurrency` processes, and the sweeper beside it, until it is stopped."""
     device_queue = broker.queue_for(settings, sweeper.device)
     # Not on `worker_ready`, which waits for the broker: leases must be swept without it too.
     sweeper.start(min(_SWEEP_SECONDS, settings.lease_seconds / 2), lambda: broker.wake(app, device_queue))

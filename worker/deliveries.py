@@ -1,4 +1,4 @@
-"""Sending webhooks, by the Standard Webhooks scheme. Every worker does, beside its fits."""
+"""This sends webhooks, signed by the Standard Webhooks scheme. Every worker does so, beside running its fits."""
 
 import asyncio
 import logging
@@ -40,6 +40,7 @@ def _seconds_asked(retry_after: str) -> float:
 
 
 def _outcome_of(response: httpx.Response) -> Outcome:
+    """Turn a receiver's answer into the attempt's outcome. Only a 2xx status counts as delivered."""
     status = response.status_code
     if response.is_success:
         return Outcome(status)
@@ -77,7 +78,10 @@ async def _post(address: httpx.URL, delivery: Delivery, secret: str) -> Outcome:
 
 
 class Sender:
-    """One delivery at a time for each webhook, and a few for each team, so that slow receivers hold up no other."""
+    """This sends the deliveries that are due, in background threads.
+
+    It sends one at a time for each webhook, and a few for each team, so that a slow receiver holds up no other.
+    """
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
@@ -88,6 +92,7 @@ class Sender:
             logging.getLogger(name).setLevel(logging.WARNING)
 
     def start_due(self) -> None:
+        """Claim as many due deliveries as there is room for, and start sending them in the background."""
         with self._lock:
             while len(sending := dict(self._sending)) < _AT_ONCE:
                 full = [team for team, count in Counter(sending.values()).items() if count >= _FOR_ONE_TEAM]
@@ -116,6 +121,7 @@ class Sender:
             return Outcome(error=f"It could not be sent: {_types_of(error)}. The worker's log has the trace.")
 
     def _send(self, delivery: Delivery, webhook: Webhook) -> None:
+        """Attempt a claimed delivery, log and store its outcome, and then start any others that are due."""
         try:
             with logs.fields(team=webhook.team, webhook=webhook.id, delivery=delivery.id, attempt=delivery.attempts):
                 outcome = self._attempt(delivery, webhook)
@@ -136,4 +142,5 @@ class Sender:
             self.start_due()
 
     def stop(self) -> None:
+        """Start no more deliveries, and return without waiting for those under way."""
         self._threads.shutdown(wait=False)

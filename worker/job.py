@@ -1,4 +1,4 @@
-"""The one function that runs a job, under Celery or embedded."""
+"""This claims queued jobs and runs them, in the same way under Celery and in the embedded service."""
 
 import json
 import logging
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 def _save(
     worker: WorkerContext, claimed: StoredFit, dataset: Dataset, result: FitResult, fingerprints: Fingerprints
 ) -> None:
-    """Draws, certificate and final state, in one transaction."""
+    """Store a fit's draws, certificate and final state in one transaction. Raise `Interrupted` if the fit is lost."""
     findings, draws = result.findings.with_warnings(claimed.warnings), result.model.to_safetensors()
     with worker.database.write() as session:
         if (row := jobs.succeed(session, claimed)) is None:
@@ -52,6 +52,7 @@ def _save(
 
 
 def _explain(error: Exception) -> str:
+    """Word an error that failed a job, for the user to read."""
     if isinstance(error, ErgocertError):
         return str(error)
     if isinstance(error, MemoryError):
@@ -60,6 +61,7 @@ def _explain(error: Exception) -> str:
 
 
 def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
+    """Load a claimed fit's data and spec, run the fit, and store its results."""
     database, settings = worker.database, worker.settings
     compute = Compute(cast(Device, claimed.device), cast(BackendName, claimed.backend), settings.threads)
     dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
@@ -71,6 +73,7 @@ def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
 
 
 def _after_device_fault(worker: WorkerContext, claimed: StoredFit, error: Exception) -> None:
+    """Hand a fit back for a retry after its GPU failed, and then replace this process."""
     logger.exception("The GPU failed, so this process ends and the fit is handed back.")
     try:
         with worker.database.write() as session:
@@ -80,6 +83,7 @@ def _after_device_fault(worker: WorkerContext, claimed: StoredFit, error: Except
 
 
 def _run(worker: WorkerContext, claimed: StoredFit) -> None:
+    """Run one claimed job under a lease. Hand it back if it is interrupted, and mark it as failed on an error."""
     try:
         with Lease(worker, claimed) as lease:
             (certify_queued if isinstance(claimed, CertificateJob) else _attempt)(worker, claimed, lease)
@@ -99,7 +103,7 @@ def _run(worker: WorkerContext, claimed: StoredFit) -> None:
 
 
 def run_queued(worker: WorkerContext) -> None:
-    """Run fits until there is none left that this worker may take."""
+    """Claim and run jobs until none is left for this worker, it is told to stop, or the database fails."""
     device, backend = choose_device(worker.settings.compute), choose_backend(worker.settings.compute)
     try:
         while not worker.is_stopping():

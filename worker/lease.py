@@ -1,4 +1,4 @@
-"""A worker's hold on one fit: a heartbeat that renews it, keeps the time limit, and tells the fit when it is lost."""
+"""This keeps a worker's lease on one job, enforces the time limit, and tells the job when its lease is lost."""
 
 import contextvars
 import logging
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 class WorkerContext(NamedTuple):
-    """What a process runs fits with."""
+    """This holds what a process needs to run jobs: the database, the settings, and ways to stop."""
 
     database: Database
     settings: Settings
@@ -32,10 +32,12 @@ class WorkerContext(NamedTuple):
 
 
 class Interrupted(Exception):
-    """The fit was cancelled, deleted, given away or out of time, or this worker is stopping."""
+    """This is raised in a job that was cancelled, deleted, given away or out of time, or whose worker is stopping."""
 
 
 class Lease:
+    """This context manager renews a claimed job's lease from a heartbeat thread while the job runs."""
+
     def __init__(self, worker: WorkerContext, claimed: StoredFit) -> None:
         self._worker, self._claimed = worker, claimed
         self._progress = (claimed.stage, 0.0)
@@ -52,12 +54,17 @@ class Lease:
         self._heart.join()
 
     def report(self, stage: str, fraction: float) -> None:
+        """Note the job's progress for the next heartbeat. Raise `Interrupted` if the job must stop."""
         if self._lost.is_set() or self._worker.is_stopping():
             raise Interrupted
         self._progress = (stage, fraction)
 
     def despite_outages(self, step: Callable[[], Result]) -> Result:
-        """Hours of work are not thrown away because the database is restarting."""
+        """Call `step` again and again until the database answers, and return its result.
+
+        Hours of work are then not lost to a restart of the database. Raises `Interrupted` if the job must stop
+        meanwhile.
+        """
         while True:
             try:
                 return step()
@@ -68,6 +75,10 @@ class Lease:
             self.report(*self._progress)
 
     def _hold(self) -> bool:
+        """Renew the lease, and say whether the job is still held.
+
+        If the worker is stopping, the job is handed back. If it is past the time limit, it is failed.
+        """
         settings = self._worker.settings
         with self._worker.database.write() as session:
             if self._worker.is_stopping():
@@ -84,6 +95,7 @@ class Lease:
         return False
 
     def _beat(self) -> None:
+        """Renew the lease until the job ends or is lost. Replace the process if a lost job does not stop soon."""
         is_held = True
         while is_held and not self._over.wait(min(_BEAT_SECONDS, self._worker.settings.lease_seconds / 4)):
             try:

@@ -1,4 +1,4 @@
-"""A job that certifies a user's own model, with the numbers that the API itself would give."""
+"""This runs the job that certifies a user's own model, with the same numbers that the API itself would give."""
 
 from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.evidence.fingerprint import fingerprints
@@ -9,6 +9,7 @@ from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 
 
 def certify_queued(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
+    """Run a claimed job that certifies a user's own model, and store its certificate with its final state."""
     database, spec = worker.database, ExternalSpec.parse(claimed.spec)
     dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
     baseline_fit = lease.despite_outages(lambda: fits.load_baseline(database, dataset, spec))

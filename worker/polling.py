@@ -1,4 +1,4 @@
-"""The worker with no broker: it polls the same queue of rows."""
+"""This is the worker for a service with no broker. It polls the same queue of rows in the database."""
 
 import os
 import signal
@@ -15,7 +15,10 @@ _POLL_SECONDS = 0.2
 
 
 def run_polling(database: Database, settings: Settings, sweeper: Sweeper, until_stdin_closes: bool) -> None:
-    """A server holds its worker's stdin open, so the worker ends with it even after `kill -9`."""
+    """Poll the database and run queued jobs, until a signal comes or, if asked, until stdin closes.
+
+    A server holds its worker's stdin open, so the worker ends with it even after `kill -9`.
+    """
     stopping, has_work = threading.Event(), threading.Event()
 
     def watch_stdin() -> None:

@@ -1,4 +1,4 @@
-"""The loop that every worker runs beside its fits, so that no fit depends on a message or on another worker."""
+"""This is the loop that every worker runs beside its fits, so that no fit depends on a message or another worker."""
 
 import logging
 import os
@@ -22,6 +22,11 @@ logger = logging.getLogger(__name__)
 
 
 class Sweeper:
+    """This background thread requeues lost jobs, wakes its worker for queued ones, and starts due webhooks.
+
+    It also keeps its worker on the list of those that are running.
+    """
+
     def __init__(self, database: Database, settings: Settings, device: str) -> None:
         self.device, host = device, socket.gethostname()
         self._worker = Worker(id=f"{os.getpid()}@{host}", host=host, device=self.device, can_be_woken=True)
@@ -31,12 +36,16 @@ class Sweeper:
         self._thread: threading.Thread | None = None
 
     def start(self, seconds: float, wake: Callable[[], bool]) -> None:
-        """`wake` is called while there is work for this kind of device, and says whether it got through."""
+        """Start sweeping every `seconds`, in a background thread.
+
+        `wake` is called while there is work for this kind of device, and says whether it got through.
+        """
         self._thread = threading.Thread(target=self._keep_sweeping, args=(seconds, wake), daemon=True)
         self._thread.start()
         logger.info("The worker has started, on %s.", self.device)
 
     def stop(self) -> None:
+        """Stop sweeping and sending webhooks, and take this worker off the list of those that are running."""
         self._stopping.set()
         if self._thread:
             self._thread.join()
@@ -45,6 +54,7 @@ class Sweeper:
             workers.leave(session, self._worker)
 
     def _sweep(self, wake: Callable[[], bool]) -> None:
+        """Sweep once: requeue lapsed jobs, start due webhooks, wake the worker if needed, and say it is present."""
         with self._database.read() as session:
             queued, lapsed = jobs.has_work(session, self.device)
         if lapsed and time.monotonic() >= self._sweep_from:
@@ -64,6 +74,7 @@ class Sweeper:
             self._announce_at = time.monotonic() + self._presence / 3
 
     def _keep_sweeping(self, seconds: float, wake: Callable[[], bool]) -> None:
+        """Sweep until told to stop. After a database error, give sound workers time to renew their leases."""
         while not self._stopping.is_set():
             try:
                 self._sweep(wake)

@@ -115,6 +115,7 @@ def _plan(question: OracleQuestion, network: Network, slack: float) -> Certifica
 
 
 def _finite(value: float) -> float | None:
+    """Return a number, or None if it has overflowed or is NaN, since JSON can hold neither."""
     return value if math.isfinite(value) else None
 
 

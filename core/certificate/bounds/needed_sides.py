@@ -22,6 +22,8 @@ _SHOWN, _DECIDING, _SKILL = 0.1, 0.2, 0.1
 
 
 class Ends(NamedTuple):
+    """These are the two ends of a confidence interval, in the user's units."""
+
     lower: float
     upper: float
 

@@ -44,6 +44,7 @@ class Headline(Document):
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
+        """Make the headline that points at an entry."""
         shared = {name: getattr(entry, name) for name in cls.model_fields.keys() - {"forward_looking"}}
         return cls(**shared, forward_looking=entry.claim == "long_run")
 
@@ -106,6 +107,7 @@ class Findings(TargetFindings):
 
     @property
     def requirements(self) -> list[RequirementResult]:
+        """List the result of each requirement. With no verdict, the list is empty."""
         return self.verdict.requirements if self.verdict else []
 
     @property
