@@ -1,4 +1,4 @@
-"""JSON as typed records, with messages that name the field."""
+"""This module reads JSON as typed records, with error messages that name the field."""
 
 import json
 import math
@@ -16,7 +16,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Document(BaseModel):
-    """An immutable record that refuses NaN and infinity. Unknown fields are refused, except by `read`."""
+    """A document is an immutable record that refuses NaN and infinity. Only `read` accepts unknown fields."""
 
     model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False, serialize_by_alias=True)
 
@@ -32,6 +32,7 @@ class Document(BaseModel):
 
     @classmethod
     def _validated(cls, data: Any, context: str | None) -> Self:
+        """Validate data as this record, and raise any of pydantic's errors as an `InputError`."""
         try:
             return cls.model_validate(data, context=context)
         except ValidationError as error:
@@ -39,15 +40,16 @@ class Document(BaseModel):
 
     @classmethod
     def parse(cls, data: Any) -> Self:
-        """What a user wrote, in which an unknown field is a mistake."""
+        """Validate what a user wrote, and raise `InputError` for any mistake, including an unknown field."""
         return cls._validated(data, None)
 
     @classmethod
     def read(cls, data: Any) -> Self:
-        """What Ergocert wrote. A newer version may have added fields, which are kept."""
+        """Validate what Ergocert wrote. A newer version may have added fields, which are kept."""
         return cls._validated(data, WRITTEN_BY_ERGOCERT)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the record as a dictionary of plain JSON values."""
         return self.model_dump(mode="json")
 
     def with_body(self, body: "Document") -> Self:
@@ -64,7 +66,7 @@ class Document(BaseModel):
         return self.model_copy(update=sent)
 
     def unknown_fields(self) -> list[str]:
-        """The paths of those that `read` kept, each once."""
+        """List the dotted paths of the unknown fields that `read` kept, at any depth, each once."""
         found = list(self.model_extra or {})
         for name, field in type(self).model_fields.items():
             value = getattr(self, name)
@@ -75,12 +77,12 @@ class Document(BaseModel):
 
 
 def optional(**constraints: Any) -> Any:
-    """A field that is left out of the JSON while it is None."""
+    """Declare a field that is None by default, and is left out of the JSON while it is None."""
     return Field(default=None, exclude_if=lambda value: value is None, **constraints)
 
 
 def refusal(errors: Sequence[Mapping[str, Any]]) -> InputError:
-    """pydantic's first few errors, as sentences."""
+    """Turn pydantic's first few errors into one `InputError`, with a sentence for each that names its field."""
     sentences, places = [], []
     for error in errors[:5]:
         place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query"))
@@ -93,6 +95,7 @@ def refusal(errors: Sequence[Mapping[str, Any]]) -> InputError:
 
 
 def _check_values(value: Any, place: str) -> None:
+    """Refuse NaN, infinity and text that no database stores, anywhere in parsed JSON. `place` is the value's path."""
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{place} is NaN or infinite, which JSON does not allow. Send a finite number, or null.")
     if isinstance(value, str) and _UNSTORABLE.search(value):

@@ -1,4 +1,4 @@
-"""Records as CSV that is safe to open in a spreadsheet, and that reads back the same.
+"""This module writes records as CSV that is safe to open in a spreadsheet, and that reads back the same.
 
 Text that a spreadsheet would run as a formula gets an apostrophe before it, which is called its guard here. So does
 such text that has apostrophes before it already, so that taking one off always gives the text back.
@@ -14,6 +14,7 @@ _NEEDS_GUARD = re.compile(r"'*[=+\-@\t\r]")
 
 
 def _cell(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Other values stay as they are."""
     return f"'{value}" if isinstance(value, str) and _NEEDS_GUARD.match(value) else value
 
 
@@ -28,6 +29,7 @@ def without_guards(texts: Collection[str]) -> dict[str, str]:
 
 
 def as_csv(records: Sequence[Mapping[str, object]]) -> str:
+    """Write records as CSV, with a column for every name in any of them. Text that looks like a formula is guarded."""
     names, text = list(dict.fromkeys(name for record in records for name in record)), io.StringIO()
     (writer := csv.writer(text)).writerow(map(_cell, names))
     writer.writerows([_cell(record.get(name)) for name in names] for record in records)
@@ -35,7 +37,7 @@ def as_csv(records: Sequence[Mapping[str, object]]) -> str:
 
 
 def flattened(record: Mapping[str, Any]) -> dict[str, object]:
-    """With a series' own columns first, and each other mapping as columns such as `probabilities.yes`."""
+    """Flatten a record for CSV, with its series' columns first, and other mappings as in `probabilities.yes`."""
     fields = {name: value for name, value in record.items() if name != "series"}
     flat: dict[str, object] = {
         f"series.{name}" if name in fields else name: value for name, value in record.get("series", {}).items()

@@ -1,1 +1,1 @@
-"""From a file's bytes to a typed table on a clock."""
+"""This package reads a file's bytes as a table of typed columns on a clock. Start at `read.py`."""

@@ -1,4 +1,4 @@
-"""Spot a number that stands for a missing value, such as −999, and was not declared."""
+"""This module spots a number that stands for a missing value, such as −999, and was not declared as one."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _SAMPLE = 20_000
 
 
 def _is_code(values: Floats, extreme: float) -> bool:
-    """Whether the lowest or highest value comes again and again, apart from all the others."""
+    """Say whether `extreme`, the lowest or highest value, comes again and again and lies apart from all the others."""
     is_extreme, is_usual = values == extreme, bool(_USUAL_CODE.fullmatch(f"{extreme:.12g}"))
     if is_extreme.sum() < (2 if is_usual else 3) or is_extreme.all():
         return False
@@ -30,7 +30,10 @@ def _is_code(values: Floats, extreme: float) -> bool:
 
 
 def code_warnings(table: Table, names: Iterable[str], only_usual: bool = False) -> list[str]:
-    """Warn of each such number, with the columns that have it. `only_usual` keeps to well-known codes."""
+    """Return a warning for each number in these columns that looks like a code for a missing value.
+
+    With `only_usual`, only well-known codes such as −999 count.
+    """
     found: dict[float, list[str]] = {}
     for name in names:
         if table.columns[name].type == "number" and len(values := table.values[name][~np.isnan(table.values[name])]):

@@ -1,4 +1,4 @@
-"""From a column of text to numbers or labels."""
+"""This module reads a column of text as numbers or as labels."""
 
 import re
 import unicodedata
@@ -23,13 +23,16 @@ Wanted = Literal["number", "category"] | None
 
 _TRUTH = {"false": 0, "true": 1, "no": 0, "yes": 1, "f": 0, "t": 1, "n": 0, "y": 1, "off": 0, "on": 1, "0": 0, "1": 1}
 _CLASS_CODES = ([1, 2], [-1, 1])
-_MOST_LABELS = 20  # more spellings that start with a digit are amounts
+_MOST_LABELS = 20  # with more distinct cells that start with a digit, they are amounts and not labels
 _LEAST_CODED_ROWS = 20  # fewer rows may hold only 1 and 2 by chance
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
 class Column(Document):
-    """A boolean's or category's values are places in `labels`. A missing value is NaN."""
+    """A column has a name and a type, and remembers how its file wrote it.
+
+    A boolean's or a category's values are positions in `labels`. A missing value is NaN.
+    """
 
     name: str
     type: Literal["number", "boolean", "category"]
@@ -40,19 +43,19 @@ class Column(Document):
     multiples_of: str | None = optional()  # the unit whose prefixes were multiplied out: W for kW, or nothing for K
 
     def label_values(self) -> list[str] | list[int]:
-        """The labels as they go back to the user: whole numbers are numbers."""
+        """Return the labels as they go back to the user: as integers if all are whole numbers, and else as text."""
         return [int(label) for label in self.labels] if all(map(_WHOLE.fullmatch, self.labels)) else self.labels
 
 
 def label_places(column: Column) -> dict[str, int]:
-    """By folded or lower-case spelling. A boolean knows every way to write true and false."""
+    """Map each label's folded or lower-case spelling to its position. A boolean takes any form of true or false."""
     places = {key: place for place, label in enumerate(column.labels) for key in (label.lower(), fold(label))}
     places |= _TRUTH if column.type == "boolean" else {}
     return {f"{key}.0": place for key, place in places.items() if _WHOLE.fullmatch(key)} | places
 
 
 class _Spellings:
-    """A column's distinct cells that are not missing, each under the first row that has it."""
+    """This holds a column's distinct cells that are not missing, each indexed by the first row that has it."""
 
     def __init__(self, cells: Cells, missing: Sequence[str]) -> None:
         distinct, self._codes = distinct_cells(cells)
@@ -60,7 +63,7 @@ class _Spellings:
         self.text, self.counts = distinct[self._present], np.bincount(self._codes)[self._present]
 
     def spread(self, values: Floats) -> Floats:
-        """From a value for each spelling to one for each row."""
+        """Turn a value for each distinct spelling into a value for each row, with NaN where a cell is missing."""
         every = np.full(len(self._present), np.nan)
         every[self._present] = values
         return every[self._codes]
@@ -68,20 +71,26 @@ class _Spellings:
 
 @dataclass(frozen=True)
 class ColumnReader:
+    """This reader finds one column's type and values, and adds what it had to guess to `warnings`."""
+
     name: str
     missing: Sequence[str]
     marks: Marks
     warnings: list[str]
-    multiples_of: str | None = None  # of a known column
+    multiples_of: str | None = None  # a known column's `multiples_of`, when later rows are read
 
     def _refuse(self, bad: Cells, remedy: str, *fields: str) -> InputError:
+        """Make the error for a column of numbers, which shows the first of its `bad` cells and a remedy."""
         return InputError(
             f"Column {quote(self.name)} holds numbers, but row {bad.index[0]} has {quote(bad.iloc[0])}. {remedy}",
             fields=fields,
         )
 
     def _may_be_thousands(self, text: Cells, doubtful: Cells) -> bool:
-        """Of a column whose every point has three digits after it. Fixed decimals would be on all its numbers."""
+        """Say whether points may mark thousands, in a column whose every point has three digits after it.
+
+        Fixed decimals would be on all its numbers. Where the points are taken as decimal by a guess, it warns.
+        """
         if self.marks.usual or self.marks.separator is None:
             return False
         if self.marks.has_dotted_dates or text.str.fullmatch("[-+]?[1-9][0-9]{0,2}").any():
@@ -93,7 +102,7 @@ class ColumnReader:
         return False
 
     def _without_multiples(self, text: Cells) -> tuple[Cells, Floats | float, str | None]:
-        """With the factor of each cell, and the unit that they are multiples of."""
+        """Take multiples such as K, M or kW off the numbers. Return the cells, their factors and the shared unit."""
         bare, suffixes = numbers.suffixes_of(text)
         used = set(suffixes[bare.str.contains("[1-9]")])
         is_numbers = len(text) > _MOST_LABELS or text.str.contains("[0-9][.,][0-9]").any()
@@ -108,6 +117,7 @@ class ColumnReader:
         return bare, np.array([factors.get(suffix, 1.0) for suffix in suffixes]), unit
 
     def _find_mark(self, text: Cells, fits: dict[Mark, Flags]) -> Mark | None:
+        """Decide the column's decimal mark from its own cells or else from the file's, and refuse if it is in doubt."""
         marks, shown = self.marks, numbers.shown_marks(fits)
         if marks.separator is None and shown == ["."]:
             return "."  # stored numbers, whatever the mark of those stored as text
@@ -131,7 +141,10 @@ class ColumnReader:
         return marks.usual
 
     def _numbers(self, spellings: _Spellings, sure: bool) -> tuple[Column, Floats] | None:
-        """None if these are labels, of which some may be digits, rather than numbers with slips among them."""
+        """Read the cells as numbers, or return None if they are labels, of which some may be digits.
+
+        Numbers with slips among them are refused. With `sure`, the cells are never taken for labels.
+        """
         text, factors, multiples_of = self._without_multiples(numbers.plain_accounts(spellings.text))
         text, unit = numbers.undress(text)
         fits = numbers.readable(text)
@@ -172,6 +185,7 @@ class ColumnReader:
         return column, spellings.spread(factors * numbers.to_numbers(text, mark or ".", fitting))
 
     def _finish_numbers(self, cells: Cells, values: Floats) -> Floats:
+        """Set the declared codes for a missing value to NaN, and refuse a number that is too large."""
         values[np.isin(values, numbers.codes_of(self.missing))] = np.nan
         if (huge := np.abs(values) > LARGEST_NUMBER).any():
             raise self._refuse(
@@ -180,6 +194,7 @@ class ColumnReader:
         return values
 
     def _warn_of_amounts(self, text: Cells, numeric: Flags) -> None:
+        """Warn where a column that is read as labels looks like amounts, and show its likeliest slip."""
         if (
             len(text) > _MOST_LABELS
             and (text.str.match(r"\W{0,2}[0-9]") & ~text.str.match(DATE_LIKE)).mean() > 0.5
@@ -192,7 +207,10 @@ class ColumnReader:
             self.warnings.append(f"{quote(self.name)} is read as labels, not numbers: it has {first_of(rare)}{beside}.")
 
     def _labels(self, spellings: _Spellings) -> tuple[Column, Floats]:
-        """Labels that differ only in case or spacing are one label, spelled as it most often is."""
+        """Read the cells as a boolean or a category, and return the column with each row's position among its labels.
+
+        Labels that differ only in case or spacing are one label, spelled as it most often is.
+        """
         if len(bad := spellings.text[spellings.text.str.contains("\0", regex=False)]):
             raise InputError(f"Column {quote(self.name)} has a NUL character, in {first_of(bad)}. Remove it.")
         text, separator = spellings.text, self.marks.separator
@@ -216,6 +234,7 @@ class ColumnReader:
         return column, spellings.spread(np.array([places[key] for key in keys], float))
 
     def _plain(self, cells: Cells) -> tuple[Column, Floats] | None:
+        """Read a column of plain numbers quickly, or return None if it needs the full reading."""
         if (
             numbers.plain_numbers(cells.head(100)) is None
             or (values := numbers.plain_numbers(cells)) is None
@@ -229,7 +248,7 @@ class ColumnReader:
         return Column(name=self.name, type="number", decimal="." if has_points else self.marks.usual), values
 
     def read_typed(self, array: pa.ChunkedArray, wanted: Wanted) -> tuple[Column, Floats] | None:
-        """Numbers that are held as numbers, with no detour through text. None if they need it."""
+        """Read a column that is already stored as numbers, or return None if it must be read as text after all."""
         if not (pa.types.is_integer(array.type) or (pa.types.is_float64(array.type) and self.marks.trusts_points)):
             return None
         values = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in array.chunks], dtype=float)
@@ -240,7 +259,7 @@ class ColumnReader:
         return (column, values) if wanted == "number" else _as_classes(column, values)
 
     def read(self, cells: Cells, wanted: Wanted = None) -> tuple[Column, Floats]:
-        """Find the column's type, and its values."""
+        """Find the column's type, unless one is `wanted`, and return the column with a value for each row."""
         if wanted == "category" and len((spellings := _Spellings(cells, self.missing)).text):
             return self._labels(spellings)
         if (found := self._plain(cells)) is None:
@@ -252,7 +271,7 @@ class ColumnReader:
 
 
 def _as_classes(column: Column, values: Floats) -> tuple[Column, Floats]:
-    """0 and 1, 1 and 2, or −1 and 1 are two classes. Other numbers stay as they are."""
+    """Turn a column of only 0 and 1, 1 and 2, or −1 and 1 into two classes. Other numbers stay as they are."""
     if (np.abs(values[:100]) > 2).any():
         return column, values
     present = values[~np.isnan(values)]
@@ -266,7 +285,11 @@ def _as_classes(column: Column, values: Floats) -> tuple[Column, Floats]:
 
 
 def read_as(column: Column, cells: Cells, missing: Sequence[str]) -> Floats:
-    """The values of new cells of a known column. A category that it never had counts as missing."""
+    """Read new cells as values of a known column. A category that the column never had counts as missing.
+
+    Raises:
+        InputError: A cell is not of the column's type, or its number is in another unit.
+    """
     if column.type == "number":
         reader = ColumnReader(column.name, missing, Marks(column.decimal), [], column.multiples_of)
         found, values = reader.read(cells, "number")

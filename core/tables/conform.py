@@ -1,4 +1,4 @@
-"""New rows, read as the fitted file was, into the columns and on the clock that a model was fitted with."""
+"""This module reads new rows as the fitted file was read, into the columns and onto the clock of a fitted model."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -30,6 +30,7 @@ _ISO_TIME = r"\d{4}-\d\d-\d\d([T ]\d.*)?"
 
 
 def _find(name: str, present: Collection[str], where: str) -> str:
+    """Return the name in `present` that matches a column that the model reads, or refuse its absence from `where`."""
     if (found := match_name(name, present)) not in present:
         hint = f" {suggest(name, present)}" if present else ""
         raise InputError(f"The model reads the column {quote(name)}, which is not in {where}.{hint}")
@@ -37,6 +38,7 @@ def _find(name: str, present: Collection[str], where: str) -> str:
 
 
 def cell_text(value: str | float | bool | None) -> str:
+    """Write a JSON value as a cell's trimmed text. Null is empty, and a whole number has no ".0"."""
     return "" if value is None else str(value).strip().removesuffix(".0" if isinstance(value, float) else "")
 
 
@@ -82,7 +84,10 @@ def _read_values(column: Column, values: Sequence[str | float | bool | None], mi
 def _on_the_clock(
     table: Table, times: Integers, series_ids: Integers, keeps_far: bool = False
 ) -> tuple[Table, Integers]:
-    """Without its stray rows, as an upload would be. Their place is STRAY."""
+    """Drop a table's stray rows, as an upload would. Also return the row of each given time and series, or STRAY.
+
+    With `keeps_far`, a time that lies far from all the others is no stray.
+    """
     distinct = np.unique(table.times)
     strays = off_the_clock(table.clock, distinct)
     if (strays & table.clock.is_open(distinct)).any() and not are_few(strays):
@@ -134,7 +139,14 @@ def from_records(
 def from_table(
     table: Table, clock: Clock, columns: Sequence[Column], series_by: Sequence[str] = ()
 ) -> tuple[Table, Integers]:
-    """The table, and the place in it of each row."""
+    """Convert a stored data set to a model's clock and columns, and drop its rows that are off that clock.
+
+    Returns:
+        The new table, and the position in it of each original row, or STRAY for one that was dropped.
+
+    Raises:
+        InputError: The data set lacks one of the model's columns, or has another kind of time or of series.
+    """
     if series_by and (table.panel is None or len(table.panel.by) != len(series_by)):
         raise InputError(
             f"The model is of many series. Upload this data set with `series_by` set to {quote(','.join(series_by))}.",

@@ -1,4 +1,4 @@
-"""A cross-validation's output, in which one time may have been forecast from several origins."""
+"""This module holds a cross-validation's output, in which one time may have been forecast from several origins."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,10 @@ from ergocert.core.arrays import Floats, Integers
 
 @dataclass(frozen=True)
 class Cutoffs:
-    """Every row of the file. Its table has one row for each series and time: that of the latest origin."""
+    """This holds every forecast in a cross-validation's file, by its time, its series and its distance from its origin.
+
+    The table that it belongs to has one row for each series and time: that of the latest origin.
+    """
 
     times: Integers
     series_ids: Integers
@@ -18,16 +21,16 @@ class Cutoffs:
     values: dict[str, Floats]
 
     def places(self, times: Integers, series_ids: Integers, distances: Integers) -> Integers:
-        """−1 where the file has no such row."""
+        """Find the row for each given time, series and distance from the origin, or −1 where the file has none."""
         ours = pd.MultiIndex.from_arrays([self.times, self.series_ids, self.distances])
         return np.asarray(ours.get_indexer(pd.MultiIndex.from_arrays([times, series_ids, distances])), np.int64)
 
     def at(self, name: str, times: Integers, series_ids: Integers, distances: Integers) -> Floats:
-        """NaN where the file has no such row."""
+        """Look up a column's value for each time, series and distance from the origin, or NaN where there is none."""
         places = self.places(times, series_ids, distances)
         return np.where(places >= 0, self.values[name][places], np.nan)
 
     def differs_by_origin(self, name: str) -> bool:
-        """Whether some time has two values of this column, as forecasts do."""
+        """Say whether this column has different values for one time and series, as forecasts from two origins do."""
         is_repeat, values = (np.diff(self.times) == 0) & (np.diff(self.series_ids) == 0), self.values[name]
         return not np.array_equal(values[1:][is_repeat], values[:-1][is_repeat], equal_nan=True)

@@ -1,4 +1,4 @@
-"""What was understood of a file, for its user to check."""
+"""This module describes what was understood of a file, for its user to check."""
 
 from typing import Literal
 
@@ -15,6 +15,8 @@ _LABELS_SHOWN = 50
 
 
 class TimeDescription(Document):
+    """This says how the times were read: their column, step, working time, first and last, and number of gaps."""
+
     column: str
     step: str
     business_days: bool
@@ -27,6 +29,8 @@ class TimeDescription(Document):
 
 
 class ColumnDescription(Document):
+    """This gives one column's type and number of missing values, with its range or its labels."""
+
     name: str
     type: Literal["time", "number", "boolean", "category"]
     missing: int
@@ -38,11 +42,15 @@ class ColumnDescription(Document):
 
 
 class PanelDescription(Document):
+    """This gives the columns that tell a data set's series apart, and the number of series."""
+
     by: list[str]
     count: int
 
 
 class SeriesDescription(Document):
+    """This gives one series' number of rows, its first and last times, and its number of gaps."""
+
     series: dict[str, str]
     rows: int
     start: str | int
@@ -51,6 +59,8 @@ class SeriesDescription(Document):
 
 
 class TableDescription(Document):
+    """This says what was understood of a file: its rows, series, times and columns."""
+
     rows: int
     series: PanelDescription | None = optional(description="Where it holds many.")
     cutoffs: int | None = optional(description="The origins of a cross-validation's output.")
@@ -59,7 +69,7 @@ class TableDescription(Document):
 
 
 def _gaps(table: Table) -> Integers:
-    """Of each series."""
+    """Count the gaps in each series. A gap is a run of one or more steps that have no row."""
     if table.panel is None:
         return np.array([(np.diff(table.ticks) > 1).sum()])
     order = np.argsort(table.series_ids, kind="stable")
@@ -68,6 +78,7 @@ def _gaps(table: Table) -> Integers:
 
 
 def describe_series(table: Table) -> list[SeriesDescription]:
+    """Describe each series that has rows: how many, its first and last times, and its gaps."""
     spans = pd.Series(table.times).groupby(np.asarray(table.series_ids)).agg(["size", "min", "max"])
     starts, ends = (table.clock.show(spans[end].to_numpy()) for end in ("min", "max"))
     gaps = _gaps(table).tolist()
@@ -84,6 +95,7 @@ def describe_series(table: Table) -> list[SeriesDescription]:
 
 
 def _origins(table: Table) -> int | None:
+    """Count the distinct origins of a cross-validation's output, or return None for any other table."""
     if (every := table.cutoffs) is None:
         return None
     return len(np.unique(table.ticks[np.searchsorted(table.times, every.times)] - every.distances))
@@ -105,6 +117,7 @@ def _time(table: Table) -> TimeDescription:
 
 
 def _column(table: Table, name: str) -> ColumnDescription:
+    """Describe one column by its type, its missing values, and its range or labels."""
     column, values = table.columns[name], table.values[name]
     present = values[~np.isnan(values)]
     has_numbers = column.type != "category" and len(present)
@@ -121,6 +134,7 @@ def _column(table: Table, name: str) -> ColumnDescription:
 
 
 def describe_table(table: Table) -> TableDescription:
+    """Describe a table's rows, series, times and columns, for its user to check."""
     columns = [ColumnDescription(name=name, type="time", missing=0) for name in table.clock.columns]
     columns += [_column(table, name) for name in table.columns]
     return TableDescription(

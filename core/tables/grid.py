@@ -1,4 +1,4 @@
-"""A file's cells under their names, before anything is made of them."""
+"""A grid holds a file's cells under their columns' names, before their types and times are found."""
 
 import re
 import unicodedata
@@ -25,13 +25,14 @@ _BATCH_CELLS = 2**18
 
 
 def as_text(array: pa.ChunkedArray, rows: Integers | None = None) -> Cells:
+    """Convert an Arrow column to trimmed text, indexed by `rows`, with an empty text for each null."""
     trimmed = pc.utf8_trim_whitespace(array.cast(pa.large_string())).fill_null("")
     return pd.Series(trimmed, rows, dtype=str)
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Columns stay as they were read, and become text one at a time, which keeps memory low."""
+    """A grid holds a file's named columns as they were read. They become text one at a time, which keeps memory low."""
 
     columns: dict[str, pa.ChunkedArray]
     rows: Integers  # each one's number among the file's data rows, from 1
@@ -41,10 +42,11 @@ class Grid:
         return len(self.rows)
 
     def text(self, name: str, most: int | None = None) -> Cells:
+        """Return a column as trimmed text, indexed by row number, or only its first `most` cells."""
         return as_text(self.columns[name][:most], self.rows[:most])
 
     def starts_with_numbers(self, name: str, most: int) -> bool:
-        """Whether its first cells are all plain numbers or empty. It is far quicker than a look at their text."""
+        """Say whether a column's first `most` cells are all plain numbers or empty, without making them text."""
         if pa.types.is_integer((cells := self.columns[name][:most]).type) or pa.types.is_floating(cells.type):
             return True
         try:
@@ -54,7 +56,7 @@ class Grid:
         return True
 
     def instants(self, name: str) -> Integers | None:
-        """Microseconds since 1970, for a column of plain ISO times with no offset, with no detour through text."""
+        """Read a column of plain ISO times with no offset quickly, as microseconds since 1970, or else return None."""
         array = self.columns[name]
         is_text = pa.types.is_string(array.type) and bool(self.text(name, 1).str.match(r"\d{4}-\d\d-\d\d").all())
         if array.null_count or not (is_text or (pa.types.is_timestamp(array.type) and array.type.tz is None)):
@@ -68,6 +70,7 @@ class Grid:
         return instants if YEARS_1000_TO_9000[0] < instants.min() and instants.max() < YEARS_1000_TO_9000[1] else None
 
     def keep(self, kept: Flags) -> "Grid":
+        """Return the grid with only the flagged rows, which keep their row numbers."""
         if kept.all():
             return self
         first, count = int(kept.argmax()), int(kept.sum())
@@ -79,10 +82,11 @@ class Grid:
         return replace(self, columns=columns, rows=self.rows[kept])
 
     def without(self, names: Sequence[str]) -> "Grid":
+        """Return the grid without these columns."""
         return replace(self, columns={name: array for name, array in self.columns.items() if name not in names})
 
     def filled(self) -> Flags:
-        """Which rows have anything in them."""
+        """Mark the rows that have anything in them."""
         filled = np.zeros(len(self), bool)
         for name in self.columns:
             if filled.all():
@@ -95,7 +99,10 @@ class Grid:
 
 
 def _are_row_names(cells: Cells) -> bool:
-    """As R and pandas write them. Longer whole numbers may be dates, and so may a year with its month or week."""
+    """Say whether an unnamed column holds row names, as R and pandas write them, and not data.
+
+    Longer whole numbers may be dates, and so may a year with its month or week.
+    """
     cells = cells[cells != ""]
     if cells.str.fullmatch(r"(19|20)\d\d(0[1-9]|[1-4]\d|5[0-3])").all():
         return False
@@ -112,7 +119,10 @@ def make_grid(
     limits: Limits,
     warnings: list[str],
 ) -> Grid:
-    """Of the columns with no name, the empty ones and the row names are left out."""
+    """Make a grid from a header and its columns, and check the names and the limits.
+
+    A column with no name is left out if it is empty or holds row names, and is otherwise named as in column_2.
+    """
     if not arrays or not len(arrays[0]):
         raise InputError("The file has no rows of data.")
     columns: dict[str, pa.ChunkedArray] = {}
@@ -137,12 +147,13 @@ def make_grid(
 
 
 def collect(records: Iterable[Mapping[Any, str]], limits: Limits) -> dict[Any, pa.ChunkedArray]:
-    """Columns from records of text, a batch at a time. A key that a record lacks is an empty cell."""
+    """Gather records of text into Arrow columns, in batches and within the limits. An absent key is an empty cell."""
     chunks: dict[Any, list[pa.Array]] = {}
     batch: list[Mapping[Any, str]] = []
     rows = characters = 0
 
     def flush() -> None:
+        """Append the batch's records to the columns, and empty the batch."""
         for key, arrays in chunks.items():
             arrays.append(pa.array([record.get(key) for record in batch], pa.large_string()))
         batch.clear()

@@ -1,4 +1,4 @@
-"""Taking off the apostrophes that mark text in a spreadsheet, so that Ergocert's CSV reads back the same."""
+"""This module takes off guards, the apostrophes that mark text in a spreadsheet, so that Ergocert's CSV reads back."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from ergocert.core.tables.table import Table
 
 
 def unguarded_grid(grid: Grid, warnings: list[str]) -> Grid:
-    """Return an uploaded text file's grid without guards, in its names and in its cells."""
+    """Return a text file's grid without guards, the apostrophes that mark a name or a cell as no formula."""
     if grid.separator is None:
         return grid
     names, columns = without_guards(grid.columns), {}
@@ -33,14 +33,17 @@ def unguarded_grid(grid: Grid, warnings: list[str]) -> Grid:
 
 
 def _meant(texts: Collection[str], known: Collection[str], is_from_file: bool) -> dict[str, str]:
-    """Choose the reading that matches more of the known names. In a tie, a file is guarded and JSON is not."""
+    """Map guarded texts to plain ones if that matches more of the `known` names, and otherwise return no changes.
+
+    In a tie, a file is taken as guarded and JSON is not.
+    """
     plain = without_guards(texts)
     gain = sum((meant in known) - (guarded in known) for guarded, meant in plain.items())
     return plain if gain > 0 or (gain == 0 and is_from_file) else {}
 
 
 def unguarded_records(records: Sequence[Record], known: Table, is_from_file: bool) -> Sequence[Record]:
-    """Return later rows without guards in the names of their columns, series and labels.
+    """Return later rows without spreadsheet guards (leading apostrophes) on their columns, series and labels.
 
     A name that `known` has with an apostrophe before it keeps that apostrophe.
     """

@@ -1,4 +1,4 @@
-"""Rows that are added to a table as they really come: in a file, late, out of order, twice, or corrected."""
+"""This module adds rows to a table as they really come: in a file, late, out of order, twice, or corrected."""
 
 import csv
 import hashlib
@@ -36,6 +36,8 @@ _ROW_NUMBER = "\0row"  # no user's column can have this name
 
 
 class Sent(NamedTuple):
+    """This holds the rows that a user sent, as a table, with the known columns that they left out."""
+
     table: Table
     absent: list[str]  # the columns that no row named
 
@@ -94,7 +96,7 @@ def as_long(records: Sequence[Record], clock: Clock, options: ReadOptions) -> Se
 
 
 def with_new_labels(column: Column, records: Sequence[Record], missing: Sequence[str]) -> Column:
-    """Its own keep their places."""
+    """Return a category's column with the records' new labels added after its own, which keep their positions."""
     if column.type != "category":
         return column
     known = {*label_places(column), *map(fold, missing_spellings(missing))}
@@ -107,7 +109,13 @@ def with_new_labels(column: Column, records: Sequence[Record], missing: Sequence
 
 
 def read_later(known: Table, records: Sequence[Record], options: ReadOptions, first_row: int) -> Sent:
-    """On the clock and with the columns of `known`. With no time column, rows are numbered from `first_row`."""
+    """Read sent records as a table with the clock and the columns of `known`. A column that none names is blank.
+
+    With no time column, the rows are numbered from `first_row`.
+
+    Raises:
+        InputError: The rows are empty, a time is off the clock or repeated, or a cell does not suit its column.
+    """
     clock, by = known.clock, known.panel.by if known.panel else ()
     records = as_long(records, clock, options)
     if not records:
@@ -130,7 +138,10 @@ def read_later(known: Table, records: Sequence[Record], options: ReadOptions, fi
 
 
 def question_gaps(clock_of: Table, last: int, times: Integers, allow_gap: bool, warnings: list[str]) -> None:
-    """A time far past all the others is more often mistyped than true."""
+    """Warn of a long gap among the new times after `last`, and refuse a very long one unless `allow_gap` is set.
+
+    A time far past all the others is more often mistyped than true. The table `clock_of` gives the clock.
+    """
     clock, times = clock_of.clock, np.unique(np.append(times[times > last], last))
     if len(times) < 2 or (gaps := clock.steps_between(times)).max() <= _ODD_GAP:
         return
@@ -147,7 +158,7 @@ def question_gaps(clock_of: Table, last: int, times: Integers, allow_gap: bool, 
 
 
 def places_in(known: Table, other: Table) -> Integers:
-    """Of each of the other's rows, or −1."""
+    """Find the row of `known` that has the time and series of each row of `other`, or −1 where there is none."""
     series_ids = (
         known.panel.places(other.panel.keys)[other.series_ids] if known.panel and other.panel else other.series_ids
     )
@@ -156,7 +167,12 @@ def places_in(known: Table, other: Table) -> Integers:
 
 
 def changes(known: Table, sent: Sent, replaces: bool, remedy: str = "") -> tuple[Table, Flags]:
-    """The rows that are new or differ, filled in with what is known of them, and which of them are new.
+    """Return the sent rows that are new or differ from `known`, filled in from it, and a flag for each that is new.
+
+    A blank is filled in freely. A value is changed, or made blank, only with `replaces`.
+
+    Raises:
+        InputError: Without `replaces`, a row has another value than before. The message ends with `remedy`.
 
     A blank is filled in freely. A value is changed, or made blank, only where the rows are sent to replace it.
     """
@@ -176,6 +192,7 @@ def changes(known: Table, sent: Sent, replaces: bool, remedy: str = "") -> tuple
 
 
 def require_columns(sent: Sent, is_new: Flags, needed: Collection[str]) -> None:
+    """Refuse new rows if a column that is `needed` is in none of the rows that were sent."""
     if is_new.any() and (lacking := [name for name in sent.absent if name in needed]):
         raise InputError(
             f"New rows need the column {quote(lacking[0])}, which is not in any of these rows. Send it, as null where "
@@ -200,7 +217,7 @@ def as_records(table: Table, in_local_time: bool = False) -> list[Record]:
 
 
 def contents_sha256(table: Table) -> str:
-    """It does not depend on how any library writes a file."""
+    """Hash a table's clock, columns, series and values, in a way that does not depend on how a library writes files."""
     described = [
         table.clock.to_dict(),
         [column.to_dict() for column in table.columns.values()],

@@ -1,4 +1,4 @@
-"""The layouts of a file with many series: long, wide, and a cross-validation's output."""
+"""This module handles the layouts of a file with many series: long, wide, and a cross-validation's output."""
 
 from dataclasses import replace
 
@@ -15,12 +15,13 @@ from ergocert.core.tables.text import find_names
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.steps import finest_clock
 
-# As Nixtla's libraries write them.
+# These are the columns' names that Nixtla's libraries write.
 ID, TIME, TARGET, CUTOFF = "unique_id", "ds", "y", "cutoff"
 WIDE_SERIES, WIDE_VALUE = "series", "value"
 
 
 def series_columns(grid: Grid, options: ReadOptions) -> list[str]:
+    """Name the columns that tell series apart: those in `series_by`, or else Nixtla's `unique_id`, or none."""
     if options.series_by and options.series_by.lower() != "none":
         return list(dict.fromkeys(find_names(options.series_by, grid.columns, "series_by")))
     if options.series_by or options.wide or not {ID, TIME} <= grid.columns.keys():
@@ -30,12 +31,13 @@ def series_columns(grid: Grid, options: ReadOptions) -> list[str]:
 
 
 def with_usual_time(grid: Grid, options: ReadOptions) -> ReadOptions:
+    """Return the options with `time` set to `ds`, if it was not given and the file has Nixtla's column names."""
     is_usual = TIME in grid.columns and (ID in grid.columns or {TARGET, CUTOFF} <= grid.columns.keys())
     return options.model_copy(update={"time": TIME}) if is_usual and not options.time else options
 
 
 def row_numbers(series_ids: Integers) -> Integers:
-    """With no time column, each series' rows are in order, and all series end together."""
+    """Number the rows of a file with no time column, so that each series is in order and all series end together."""
     order, counts = np.argsort(series_ids, kind="stable"), np.bincount(series_ids)
     times = np.empty(len(series_ids), np.int64)
     times[order] = np.arange(len(series_ids)) - np.repeat(np.cumsum(counts), counts) + counts.max() + 1
@@ -43,7 +45,7 @@ def row_numbers(series_ids: Integers) -> Integers:
 
 
 def from_wide(table: Table, limits: Limits) -> Table:
-    """A series has no row where its cell is empty."""
+    """Turn a table with a column for each series into a long one. A series has no row where its cell is empty."""
     limits.check_series(len(table.columns))
     matrix = np.column_stack([table.values[name] for name in table.columns])
     rows, series_ids = np.nonzero(~np.isnan(matrix))
@@ -61,7 +63,10 @@ def from_wide(table: Table, limits: Limits) -> Table:
 
 
 def check_one_beat(table: Table) -> None:
-    """Series that each skip most steps keep to clocks of their own, such as weeks that start on different days."""
+    """Refuse a table whose series keep to different clocks, such as weeks that start on different days.
+
+    The sign is that no series has two rows on neighbouring steps of the shared clock.
+    """
     order = np.argsort(table.series_ids, kind="stable")
     moves = np.diff(table.ticks[order])[np.diff(table.series_ids[order]) == 0]
     if len(moves) > table.series_count and moves.min() > 1:
@@ -73,7 +78,10 @@ def check_one_beat(table: Table) -> None:
 
 
 def clock_of_windows(table: Table, cutoffs: Integers) -> Clock | None:
-    """Where every window moves in equal steps, the gaps between windows are no sign of closed hours or days."""
+    """Return an even clock for a cross-validation whose windows all move in equal steps, and otherwise None.
+
+    The gaps between such windows are no sign of closed hours or days.
+    """
     order = np.lexsort((table.times, cutoffs, table.series_ids))
     times, origins, series_ids = table.times[order], cutoffs[order], table.series_ids[order]
     is_first = np.append(True, (np.diff(origins) != 0) | (np.diff(series_ids) != 0))
@@ -83,7 +91,13 @@ def clock_of_windows(table: Table, cutoffs: Integers) -> Clock | None:
 
 
 def by_cutoff(table: Table, cutoffs: Integers) -> Table:
-    """From a table with a row for each forecast, on its clock, and the time of each one's origin."""
+    """Turn a table with a row for each forecast into one with a row for each time, which keeps them all in `cutoffs`.
+
+    The table is already on its clock, and the argument `cutoffs` is the time of each row's origin.
+
+    Raises:
+        InputError: A row is not after its origin, or one forecast comes twice.
+    """
     every = np.union1d(table.times, cutoffs)
     ticks = table.clock.ticks(every)
     distances = ticks[np.searchsorted(every, table.times)] - ticks[np.searchsorted(every, cutoffs)]

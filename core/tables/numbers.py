@@ -1,4 +1,4 @@
-"""Numbers as people write them: with a decimal point or comma, thousands marks, a unit, or brackets for a minus."""
+"""This module reads numbers as people write them: with either decimal mark, thousands marks, units or brackets."""
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -26,7 +26,10 @@ IN_DOUBT = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
 def _grammar(decimal: str, thousands: str) -> str:
-    """No group of thousands follows a leading 0, so 0,435 can only be a fraction."""
+    """Return the regular expression for a number that is written with these decimal and thousands marks.
+
+    No group of thousands follows a leading 0, so 0,435 can only be a fraction.
+    """
     grouped = [f"[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+" for marks in (thousands, _SPACERS)]
     lakhs = f"[1-9][0-9]?(?:[{thousands}][0-9]{{2}})+[{thousands}][0-9]{{3}}"
     whole = "|".join(["[0-9]+", *grouped, *[lakhs] * (thousands == ",")])
@@ -37,7 +40,7 @@ _GRAMMARS: dict[Mark, str] = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
 class Marks(NamedTuple):
-    """What a file says of its decimal mark, for a column that does not show its own."""
+    """This is what the rest of a file says of its decimal mark, for a column that does not show its own."""
 
     usual: Mark | None = None
     stated: bool = False  # by the user, so that no column may differ
@@ -46,12 +49,12 @@ class Marks(NamedTuple):
 
     @property
     def trusts_points(self) -> bool:
-        """Whether 1.234 is a fraction, with nothing else to go by."""
+        """Say whether the point in 1.234 is taken as a decimal mark, when the column gives no other sign."""
         return self.usual == "." or (self.usual is None and self.separator != ";")
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
-    """The fast way, for a column of nothing but plain numbers and the usual blanks."""
+    """Parse a column of only plain numbers and the usual blanks quickly, or return None if it holds anything else."""
     text = pa.array(cells)
     with suppress(pa.ArrowInvalid):
         numbers = pc.if_else(pc.is_in(text, _USUALLY_MISSING), None, text).cast(pa.float64())
@@ -60,7 +63,7 @@ def plain_numbers(cells: Cells) -> Floats | None:
 
 
 def plain_accounts(cells: Cells) -> Cells:
-    """$(5) is −$5, and a dash after the currency is 0."""
+    """Rewrite accountants' amounts plainly: $(5) becomes -$5, and a dash after the currency becomes 0."""
     if not cells.str.contains(_CURRENCY).any():
         return cells
     text = cells.str.replace(rf"^({_CURRENCY}) *\(([^-+]*)\)$", r"-\1\2", regex=True)
@@ -71,26 +74,29 @@ def plain_accounts(cells: Cells) -> Cells:
 
 
 def suffixes_of(cells: Cells) -> tuple[Cells, Cells]:
-    """Each cell without the letters after its number, and those letters."""
+    """Split the letters off the end of each number, as in 5kW. Return the cells without them, and the letters."""
     suffixes = cells.str.replace(_SUFFIXED, r"\2", regex=True).where(cells.str.match(_SUFFIXED), "")
     return cells.str.replace(_SUFFIXED, r"\1", regex=True), suffixes
 
 
 def factors_of(suffixes: Collection[str], unit: str) -> dict[str, float] | None:
-    """What each multiplies by, if all are this unit with a prefix, or with no unit, such as K and M."""
+    """Map each multiple of `unit` to its factor, such as kW to 1000, or return None if some suffix is not one.
+
+    With an empty `unit`, the multiples are those such as K and M.
+    """
     known = {prefix + unit: factor for prefix, factor in (_PREFIXES if unit else _MULTIPLES).items()}
     return known if set(suffixes) <= set(known) else None
 
 
 def shared_unit(suffixes: Collection[str]) -> str | None:
-    """The one of which several suffixes are multiples."""
+    """Return the unit of which several suffixes are all multiples: W for W and kW, "" for K and M, or else None."""
     shortest = min(suffixes, key=len, default="")
     units = ("", shortest, shortest[1:]) if len(suffixes) > 1 else ()
     return next((unit for unit in units if factors_of(suffixes, unit)), None)
 
 
 def undress(cells: Cells) -> tuple[Cells, str]:
-    """With a plain sign in front, and without the unit that the cells share, which comes second."""
+    """Take off the unit or currency that the cells share, and put a plain minus in front. Return the cells and unit."""
     if not cells.str.contains(r"[^-+0-9.,eE]|-$").any():
         return cells, ""
     text = cells.str.replace("^[−–]", "-", regex=True)
@@ -109,18 +115,18 @@ def undress(cells: Cells) -> tuple[Cells, str]:
 
 
 def readable(text: Cells) -> dict[Mark, Flags]:
-    """Which undressed cells are numbers, under each decimal mark."""
+    """Mark, for each decimal mark, the cells that are numbers under it. Their units must be off already."""
     return {mark: matches(text, f"{grammar}$") for mark, grammar in _GRAMMARS.items()}
 
 
 def shown_marks(fits: dict[Mark, Flags]) -> list[Mark]:
-    """The marks that some cell cannot do without, the most needed first."""
+    """List the decimal marks that some cell can only be read with, starting with the one that most cells need."""
     needs = {mark: int((fitting & ~(fits["."] & fits[","])).sum()) for mark, fitting in fits.items()}
     return sorted(filter(needs.__getitem__, needs), key=needs.__getitem__, reverse=True)
 
 
 def to_numbers(text: Cells, mark: Mark, fits: Flags) -> Floats:
-    """NaN where a cell does not fit the mark."""
+    """Convert text to numbers with this decimal mark, giving NaN wherever `fits` is false."""
     text = text.where(fits).str.replace("," if mark == "." else ".", "")
     if text.str.contains(f"[{_SPACERS}]").any():
         text = text.str.replace(f"[{_SPACERS}]", "", regex=True)
@@ -128,12 +134,16 @@ def to_numbers(text: Cells, mark: Mark, fits: Flags) -> Floats:
 
 
 def _marks_of(cells: Cells) -> list[Mark]:
+    """List the decimal marks that a column shows, or none if it is not mostly numbers."""
     fits = readable(undress(cells[cells != ""])[0])
     return shown_marks(fits) if 2 * (fits["."] | fits[","]).sum() > len(fits["."]) else []
 
 
 def usual_mark(samples: Iterable[Cells], plain_samples: Iterable[Cells]) -> Mark | None:
-    """The decimal mark of the columns of numbers that show one, if they agree. Plain numbers can show only a point."""
+    """Return the decimal mark that a file's columns show, or None if they show none or disagree.
+
+    `plain_samples` are from the columns of plain numbers, which can show only a point.
+    """
     marks = {mark for cells in samples for mark in _marks_of(cells)}
     if "." not in marks and any(map(_marks_of, plain_samples)):
         marks.add(".")
@@ -141,7 +151,7 @@ def usual_mark(samples: Iterable[Cells], plain_samples: Iterable[Cells]) -> Mark
 
 
 def codes_of(spellings: Sequence[str]) -> list[float]:
-    """The numbers among the spellings of a missing value: −200 is also −200.0 and −200,0."""
+    """Return the numbers among the spellings of a missing value, so that −200 also matches −200.0 and −200,0."""
     codes = []
     for spelling in spellings:
         with suppress(ValueError):

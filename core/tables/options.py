@@ -1,4 +1,4 @@
-"""How a file is to be read. A certificate keeps these, so that the file can be read in the same way again."""
+"""Options say how a file is read. A certificate keeps them, so that the file can be read in the same way again."""
 
 import codecs
 import re
@@ -24,6 +24,8 @@ _OF_A_SPEC = ("target", "prediction", "horizon", "metric", "inputs")
 
 
 class ReadOptions(Document):
+    """These parameters say how a file is read. Whatever is left out has a default, or is found from the file."""
+
     name: str | None = Field(
         default=None, max_length=200, pattern=r"^[^\x00]*$", description="A name for the data set."
     )
@@ -54,6 +56,7 @@ class ReadOptions(Document):
 
     @property
     def clock(self) -> StatedClock:
+        """Return the stated `step`, `weekdays` and `hours`, parsed."""
         return StatedClock(
             parse_step(self.step) if self.step else None,
             parse_weekdays(self.weekdays) if self.weekdays else None,
@@ -67,6 +70,7 @@ class ReadOptions(Document):
     @model_validator(mode="before")
     @classmethod
     def _refuse_a_question(cls, data: Any) -> Any:
+        """Refuse a field such as `target`, which belongs in a spec and not in an upload."""
         if isinstance(data, dict) and (asked := [name for name in _OF_A_SPEC if name in data]):
             raise ValueError(
                 f"`{asked[0]}` belongs in the spec of a fit or a certificate. An upload only reads the file."
@@ -83,7 +87,7 @@ class ReadOptions(Document):
     @field_validator("missing")
     @classmethod
     def _split_lists(cls, spellings: list[str]) -> list[str]:
-        """-200,-999 is two spellings, and -200,0 is one number."""
+        """Split spellings at commas, so that -200,-999 is two of them. But -200,0 is one number, and stays whole."""
         parts = [part for text in spellings for part in ([text] if _COMMA_DECIMAL.fullmatch(text) else text.split(","))]
         if len(parts) > 50:
             raise ValueError("Give at most 50 spellings.")
@@ -99,6 +103,7 @@ class ReadOptions(Document):
     @field_validator("series")
     @classmethod
     def _check_series(cls, picks: list[str]) -> list[str]:
+        """Refuse a pick that is not written as COLUMN=VALUE."""
         for pick in picks:
             if "=" not in pick:
                 raise ValueError(f"Write it as COLUMN=VALUE, such as station=north, not {quote(pick)}.")
@@ -107,6 +112,7 @@ class ReadOptions(Document):
     @field_validator("separator")
     @classmethod
     def _check_separator(cls, given: str | None) -> str | None:
+        """Turn a name such as tab into its character, and refuse what cannot be a separator."""
         mark = given and _SEPARATOR_NAMES.get(given.lower(), given)
         if mark is not None and not re.fullmatch(r"[\t !#-/:-@^_`|~]", mark):
             raise ValueError(f"Give one punctuation mark, or one of {', '.join(_SEPARATOR_NAMES)}, not {quote(given)}.")
@@ -115,6 +121,7 @@ class ReadOptions(Document):
     @field_validator("encoding")
     @classmethod
     def _check_encoding(cls, name: str) -> str:
+        """Return the encoding's standard name, and refuse one that is not a character set."""
         try:
             known = codecs.lookup(name).name
         except LookupError:

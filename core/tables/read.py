@@ -1,4 +1,4 @@
-"""From a file's bytes to a table: find the time, type the columns, and put the rows in order."""
+"""This module reads a file as a table: it finds the time, types the columns, and puts the rows in order."""
 
 from dataclasses import replace
 
@@ -46,7 +46,7 @@ _NOTES = NOTES | {SERIAL_DAYS: "a spreadsheet's dates: days since 30 December 18
 def _read_columns(
     grid: Grid, options: ReadOptions, warnings: list[str], has_dotted_dates: bool = False
 ) -> tuple[dict[str, Column], dict[str, Floats]]:
-    """Empties `grid`, so that a column's text is freed once it has been read."""
+    """Find each column's type and values. It empties `grid`, so that a column's text is freed once it has been read."""
     if not grid.columns:
         raise InputError(
             "The file has only its time column. If its fields did not come apart, set `separator`.",
@@ -76,7 +76,10 @@ def _read_columns(
 
 
 def _steps_without_time(grid: Grid, warnings: list[str]) -> Grid:
-    """With no time column, an empty row between others is a step whose values are missing."""
+    """Drop the empty rows at each end of a file with no time column. One between others is a step with no values.
+
+    If the file is double spaced, every empty row is dropped.
+    """
     filled = grid.filled()
     if not (filled[1:] & filled[:-1]).any():
         return grid.keep(filled)  # double spacing
@@ -87,7 +90,7 @@ def _steps_without_time(grid: Grid, warnings: list[str]) -> Grid:
 
 
 def _zone(name: str, times: Times, options: ReadOptions, warnings: list[str]) -> str | None:
-    """Where times have offsets, the calendar is theirs."""
+    """Choose the calendar's time zone: the stated one, or else the one behind the times' own offsets. None is UTC."""
     if options.timezone or times.offsets is None:
         return options.timezone
     if (zone := find_zone(times.instants, times.offsets)) is None:
@@ -102,7 +105,7 @@ def _zone(name: str, times: Times, options: ReadOptions, warnings: list[str]) ->
 def _read_times(
     grid: Grid, names: list[str], by: list[str], options: ReadOptions, warnings: list[str]
 ) -> tuple[Grid, Clock, Integers]:
-    """With the rows that are kept, less their time columns."""
+    """Read the time columns. Return the grid's kept rows without them, a clock with no step yet, and the times."""
     name, step = ",".join(names), options.clock.step
     if len(names) == 1 and not options.timezone and (instants := grid.instants(name)) is not None:
         return grid.without(names), Clock(kind="duration", columns=names, format=ISO), instants
@@ -122,6 +125,7 @@ def _read_times(
 
 
 def _without_time(grid: Grid, by: list[str], options: ReadOptions, limits: Limits, warnings: list[str]) -> Table:
+    """Read a file that has no time column, by taking its rows as evenly spaced with the oldest first."""
     if stated := [name for name, value in options.clock._asdict().items() if value]:
         raise InputError(f"`{stated[0]}` needs a time column. Name it in `time`.", fields=[stated[0], "time"])
     if not options.time:
@@ -137,7 +141,7 @@ def _without_time(grid: Grid, by: list[str], options: ReadOptions, limits: Limit
 
 
 def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> tuple[Clock, Flags]:
-    """With the rows that keep to it."""
+    """Find the clock that a table's times keep to. Return it, and a flag for each row that keeps to it."""
     if table.panel is None and (np.diff(table.times) > 0).all():
         return find_clock(table.times, table.clock, options.clock, warnings)
     distinct, places = np.unique(table.times, return_inverse=True)
@@ -174,6 +178,7 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]
 
 
 def _cutoffs(grid: Grid, clock: Clock) -> Integers:
+    """Read a cross-validation's `cutoff` column as times, in the format and zone of the clock."""
     times = None if clock.timezone else grid.instants(CUTOFF)
     return parse_times(CUTOFF, grid.text(CUTOFF), clock.format, clock.timezone).instants if times is None else times
 

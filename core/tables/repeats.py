@@ -1,4 +1,7 @@
-"""Put rows in time order, and deal with those that share a time: a lag among them would see the present."""
+"""This module puts rows in time order, and merges or refuses those that share a time.
+
+A lag among such rows would see the present.
+"""
 
 from itertools import combinations
 
@@ -17,17 +20,18 @@ _SAMPLE = 50_000
 
 
 def _is_repeat(table: Table) -> Flags:
+    """Mark the rows that have the same time and series as the row before."""
     return np.concatenate([[False], (np.diff(table.times) == 0) & (np.diff(table.series_ids) == 0)])
 
 
 def _frame(table: Table, rows: Flags | slice) -> pd.DataFrame:
-    """Column 0 stands for the time and the series."""
+    """Return these rows' values as a DataFrame with numbered columns. Column 0 stands for the time and the series."""
     slots = np.cumsum(~_is_repeat(table))
     return pd.DataFrame(dict(enumerate(values[rows] for values in (slots, *table.values.values()))))
 
 
 def _telling_apart(table: Table) -> list[str]:
-    """The column, or the two, whose few values tell apart the rows of each time, where many times are repeated."""
+    """Name the one or two columns whose few values tell apart the rows of each time, if many times are repeated."""
     frame, names = _frame(table, slice(_SAMPLE)), dict(enumerate(table.columns, 1))
     repeats = int(frame[0].duplicated().sum())
     if repeats < 0.1 * len(frame):
@@ -51,7 +55,7 @@ def _telling_apart(table: Table) -> list[str]:
 
 
 def _likely_cause(table: Table, repeated: Integers) -> tuple[str, list[str]]:
-    """A sentence or nothing, and the parameters that it names."""
+    """Guess why times repeat. Return a sentence of advice, which may be empty, and the parameters that it names."""
     clock, names = table.clock, _telling_apart(table)
     if names and clock.has_calendar and fold(names[0]) in HOUR_NAMES:
         joined = ",".join([*clock.columns, *names])
@@ -73,7 +77,7 @@ def _likely_cause(table: Table, repeated: Integers) -> tuple[str, list[str]]:
 
 
 def join_near_times(times: Integers) -> Integers:
-    """A row logged again a second later, in a series whose step is far longer, gets the time of the first."""
+    """Give a row that was logged again within two seconds the first one's time, if the usual step is far longer."""
     if len(times) < 3 or np.diff(times).min() > 2 * SECOND:
         return times
     distinct, places = np.unique(times, return_inverse=True)
@@ -85,7 +89,13 @@ def join_near_times(times: Integers) -> Integers:
 
 
 def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
-    """From a table whose rows are as they came, one with a row for each time."""
+    """Sort a table's rows by time, and leave one row for each series and time.
+
+    Exact copies are merged. Other repeats are merged by `policy`, and each merge adds to `warnings`.
+
+    Raises:
+        InputError: Rows that differ share a time, and `policy` is "refuse".
+    """
     if table.panel:
         table = table.take(np.lexsort((table.series_ids, table.times)))
     elif (np.diff(table.times) < 0).any():

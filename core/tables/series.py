@@ -1,4 +1,4 @@
-"""Pick one of several series in a table, by a column's value."""
+"""This module picks one of several series in a file, by a column's value."""
 
 from collections.abc import Collection
 
@@ -11,13 +11,15 @@ from ergocert.core.tables.text import Cells, distinct_cells, find_name, fold, na
 
 
 def split_pick(pick: str, names: Collection[str]) -> tuple[str, str]:
-    """The column and the value of COLUMN=VALUE. Either may hold a further equals sign."""
+    """Split COLUMN=VALUE into its column and its value. Either may hold an equals sign, so known `names` decide."""
     match = name_matcher(names)
     splits = [(match(pick[:at]), pick[at + 1 :]) for at, sign in enumerate(pick) if sign == "="]
     return next((split for split in splits if split[0] in names), splits[0])
 
 
 def holds(cells: Cells, value: str) -> Flags:
+    """Mark the cells that equal `value`, ignoring case, spacing and a final ".0"."""
+
     def key(text: str) -> str:
         return fold(text).removesuffix(".0")
 
@@ -27,7 +29,11 @@ def holds(cells: Cells, value: str) -> Flags:
 
 
 def pick_series(grid: Grid, picks: list[str]) -> Grid:
-    """Its rows, without the columns that picked them, which no longer vary."""
+    """Keep the rows that match every COLUMN=VALUE in `picks`, and drop those columns, which no longer vary.
+
+    Raises:
+        InputError: A pick names no column or matches no row, or two picks ask for different values of one column.
+    """
     chosen: dict[str, str] = {}
     for name, value in (split_pick(pick, grid.columns) for pick in picks):
         if chosen.setdefault(name, value) != value:

@@ -1,4 +1,4 @@
-"""A table in time order, and its stored form."""
+"""This module holds a table of typed columns in time order, and stores it as Parquet."""
 
 import io
 import json
@@ -25,14 +25,14 @@ TABLE_FORMAT = 1
 
 @dataclass(frozen=True)
 class Table:
-    """With many series, the rows of one time are in the order of their members."""
+    """A table holds typed columns on a clock, in time order. Rows of one time are in the order of their series' ids."""
 
     clock: Clock
     times: Integers  # rising
     columns: dict[str, Column]
     values: dict[str, Floats]
     panel: Panel | None = None
-    series_places: Integers | None = None  # of each row, in the panel
+    series_places: Integers | None = None  # each row's series, as its position in the panel
     cutoffs: Cutoffs | None = None
 
     def __len__(self) -> int:
@@ -40,6 +40,7 @@ class Table:
 
     @property
     def series_ids(self) -> Integers:
+        """Return each row's series, as its position in the panel. With only one series, they are all 0."""
         return np.broadcast_to(np.int64(0), len(self)) if self.series_places is None else self.series_places
 
     @property
@@ -48,6 +49,7 @@ class Table:
 
     @cached_property
     def ticks(self) -> Integers:
+        """Return each row's time as a count of the clock's steps since the first row."""
         if self.panel is None:
             return self.clock.ticks(self.times)
         is_first = np.diff(self.times, prepend=self.times[:1] - 1) != 0
@@ -55,32 +57,37 @@ class Table:
 
     @cached_property
     def _slots(self) -> Integers:
+        """Return a rising number for each row that combines its tick and its series, by which rows are looked up."""
         return self.ticks * len(self.panel) + self.series_ids if self.panel else self.ticks
 
     def tick_of(self, time: int) -> int:
-        """Of any time on its clock, counted from the nearest row."""
+        """Return the tick of any time on the table's clock, even one with no row, by counting from a row nearby."""
         place = min(int(np.searchsorted(self.times, time)), len(self) - 1)
         steps = round(float(self.clock.steps_between(np.sort([time, self.times[place]]))[0]))
         return int(self.ticks[place]) + (steps if time > self.times[place] else -steps)
 
     def places(self, ticks: Integers, series_ids: Integers | int = 0) -> Integers:
-        """Of the rows of these series at these ticks, and −1 where there is none."""
+        """Find the row of each of these series at each of these ticks, or −1 where there is none."""
         wanted = ticks * len(self.panel) + series_ids if self.panel else ticks
         places = np.minimum(np.searchsorted(self._slots, wanted), len(self) - 1)
         return np.where(self._slots[places] == wanted, places, -1)
 
     def column(self, name: str, field: str) -> Column:
+        """Find the column that a user named in `field`, or raise `InputError` if it is unknown or holds the time."""
         if name in self.clock.columns:
             raise InputError(f"`{field}` names {quote(name)}, which is the time column. `calendar` makes inputs of it.")
         return self.columns[find_name(name, self.columns, field)]
 
     def at_ticks(self, name: str, ticks: Integers, series_ids: Integers | int = 0) -> Floats:
-        """A column's values at these ticks, and NaN where there is no row."""
+        """Return a column's values for these series at these ticks, and NaN where there is no row."""
         places = self.places(ticks, series_ids)
         return np.where(places >= 0, self.values[name][places], np.nan)
 
     def as_labels(self, name: str, most: int) -> tuple[list[str], Floats] | None:
-        """A column's labels and each row's place among them. None for numbers with over `most` distinct values."""
+        """Return a column's labels, and each row's position among them.
+
+        A column of numbers has its distinct values as labels, or gives None if there are more than `most`.
+        """
         values, labels = self.values[name], self.columns[name].labels
         if labels:
             return labels, values
@@ -91,32 +98,33 @@ class Table:
         return [f"{value:.12g}" for value in distinct], places
 
     def take(self, rows: slice | Flags | Integers, names: list[str] | None = None) -> "Table":
+        """Return a table of these rows, with only the columns in `names` if that is given."""
         columns = self.columns if names is None else {name: self.columns[name] for name in names}
         values = {name: self.values[name][rows] for name in columns}
         series_ids = self.series_ids[rows] if self.panel else None
         return replace(self, times=self.times[rows], columns=columns, values=values, series_places=series_ids)
 
     def last_outcomes(self, targets: Iterable[str]) -> Integers:
-        """For each series, the place of its last row that has one, or −1."""
+        """Find each series' last row that has a value of any of the `targets`, or −1 if it has none."""
         known = np.flatnonzero(np.any([~np.isnan(self.values[name]) for name in targets], axis=0))
         last = np.full(self.series_count, -1)
         np.maximum.at(last, self.series_ids[known], known)
         return last
 
     def past(self, targets: Iterable[str]) -> "Table":
-        """Without each series' last rows that have no outcome, which are the future."""
+        """Drop each series' rows after its last outcome, which are the future. A table with no outcome stays whole."""
         if (last := self.last_outcomes(targets)).max() < 0:
             return self
         kept = np.arange(len(self)) <= last[self.series_ids]
         return self if kept.all() else self.take(kept if self.panel else slice(last[0] + 1))
 
     def latest(self, steps: int, targets: Iterable[str], names: list[str] | None = None) -> "Table":
-        """Of each series, the last row with an outcome, those up to `steps` before it, and the future."""
+        """Keep each series' rows from `steps` before its last outcome onwards. `names` picks the columns."""
         last = self.ticks[self.last_outcomes(targets)]
         return replace(self.take(self.ticks >= (last - steps)[self.series_ids], names), cutoffs=None)
 
     def followed_by(self, later: "Table") -> "Table":
-        """Where both have a row of one series and time, the later one's stands."""
+        """Merge another table's rows into this one, in time order. Where both have a row, that of `later` is kept."""
         values = {name: np.concatenate([earlier, later.values[name]]) for name, earlier in self.values.items()}
         times, panel, series_ids = np.concatenate([self.times, later.times]), None, None
         if self.panel and later.panel:
@@ -130,7 +138,7 @@ class Table:
         return both.take(order[is_last])
 
     def are_later(self, other: "Table", targets: Iterable[str]) -> Flags:
-        """Which of another table's rows come after their series' last outcome in this one."""
+        """Mark the rows of `other` that come after every outcome that their series has in this table."""
         last = np.append(self.last_outcomes(targets), -1)
         places = last[
             self.panel.places(other.panel.keys)[other.series_ids] if self.panel and other.panel else other.series_ids
@@ -138,13 +146,17 @@ class Table:
         return np.asarray((places < 0) | (other.times > self.times[places]))
 
     def with_later(self, future: "Table", targets: Sequence[str]) -> "Table":
-        """With the rows that are still to come, whose outcomes are not taken."""
+        """Add the rows of `future` that come after each series' last outcome, with their `targets` left blank."""
         future = future.take(self.are_later(future, targets))
         blank = {name: np.full(len(future), np.nan) for name in targets}
         return self.followed_by(replace(future, values=future.values | blank))
 
     def with_cutoffs(self, distances: Integers) -> "Table":
-        """From one that has a row for each forecast, in any order."""
+        """Turn a table with a row for each forecast, in any order, into one with a row for each series and time.
+
+        `distances` gives each row's steps from its origin. The latest origin's row is kept, and `cutoffs` holds them
+        all.
+        """
         order = np.lexsort((distances, self.series_ids, self.times))
         long = self.take(order)
         is_first = np.concatenate([[True], (np.diff(long.times) != 0) | (np.diff(long.series_ids) != 0)])
@@ -152,13 +164,13 @@ class Table:
 
     @property
     def as_filed(self) -> "Table":
-        """With cutoffs, a row for each forecast, so that a time may come several times."""
+        """Return the rows as the file had them. With cutoffs that is one for each forecast, so a time may repeat."""
         if (every := self.cutoffs) is None:
             return self
         return Table(self.clock, every.times, self.columns, every.values, self.panel, every.series_ids)
 
     def to_parquet(self) -> bytes:
-        """Columns go by position, so that no name of a user's can clash with `time`."""
+        """Store the whole table as Parquet. Columns go by position, so that no user's name can clash with `time`."""
         filed, file = self.as_filed, io.BytesIO()
         arrays = {"time": filed.times} | {str(place): filed._stored(name) for place, name in enumerate(self.columns)}
         columns = [column.model_dump(exclude={"labels"}) for column in self.columns.values()]
@@ -167,13 +179,14 @@ class Table:
             arrays["series"], facts["panel"] = filed.series_ids, {"by": self.panel.by, "keys": self.panel.keys}
         if self.cutoffs:
             arrays["distance"] = self.cutoffs.distances
-        # These are a frame's `attrs`, but pandas would copy them all for each column.
+        # These are a DataFrame's `attrs`, but pandas would copy them all for each column.
         table = pa.Table.from_pandas(pd.DataFrame(arrays), preserve_index=False, nthreads=1)
         metadata = table.schema.metadata | {b"PANDAS_ATTRS": json.dumps(facts)}
         pq.write_table(table.replace_schema_metadata(metadata), file, compression="zstd")
         return file.getvalue()
 
     def _stored(self, name: str) -> Any:
+        """Return a column as Parquet stores it: as a categorical if it has labels, and otherwise as numbers."""
         values, labels = self.values[name], self.columns[name].labels
         return (
             pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), pd.Index(labels)) if labels else values
@@ -181,6 +194,7 @@ class Table:
 
     @classmethod
     def from_parquet(cls, data: bytes) -> "Table":
+        """Load a table that `to_parquet` stored."""
         frame = pd.read_parquet(io.BytesIO(data))
         attrs, frame.attrs = frame.attrs, {}
         columns, values = {}, {}

@@ -1,4 +1,4 @@
-"""How names, labels and cells are compared, whatever their case, padding or accents' form."""
+"""This module compares names, labels and cells, whatever their case, their padding or the form of their accents."""
 
 import re
 import unicodedata
@@ -22,27 +22,31 @@ NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 MISSING = frozenset(
     {"", "na", "n/a", "nan", "nat", "null", "<na>", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 )
-# Among labels, these are labels.
+# These mean a missing value among numbers, but are labels among labels.
 MISSING_NUMBER = frozenset({"none", "?", "."})
 
 
 def fold(text: str) -> str:
-    """What is left of a label or name to tell it from another."""
+    """Normalise a label or a name for comparison, ignoring case, spacing, Unicode form and a final full stop."""
     folded = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
 
 
 def words(name: str) -> list[str]:
-    """Of a name in snake case, camel case or plain words."""
+    """Split a name in snake case, camel case or plain words into its lower-case words."""
     return re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
 
 
 def missing_spellings(declared: Sequence[str]) -> frozenset[str]:
+    """Return the lower-case spellings of a missing value: the usual ones, and those that the user declared."""
     return MISSING | {spelling.strip().lower() for spelling in declared}
 
 
 def name_matcher(known: Collection[str]) -> Callable[[str], str]:
-    """It gives the known name that is meant, or else, if there is not exactly one, the name that it was given."""
+    """Return a function that maps a name to the one known name that it matches, ignoring case and spacing.
+
+    If there is not exactly one match, that function returns the name that it was given.
+    """
     alike: dict[str, list[str]] = {}
     for candidate in known:
         alike.setdefault(fold(candidate), []).append(candidate)
@@ -50,10 +54,12 @@ def name_matcher(known: Collection[str]) -> Callable[[str], str]:
 
 
 def match_name(name: str, known: Collection[str]) -> str:
+    """Return the one known name that `name` matches, ignoring case and spacing, or else `name` itself."""
     return name if name in known else name_matcher(known)(name)
 
 
 def find_name(name: str, known: Collection[str], field: str) -> str:
+    """Return the known column that a user's `name` matches, or raise an `InputError` about `field`."""
     if (found := match_name(name, known)) not in known:
         raise InputError(
             f"`{field}` names {quote(name)}, but there is no such column. {suggest(name, known)}", fields=[field]
@@ -62,22 +68,25 @@ def find_name(name: str, known: Collection[str], field: str) -> str:
 
 
 def find_names(text: str, known: Collection[str], field: str) -> list[str]:
-    """One name, which may hold a comma, or several joined by commas."""
+    """Return the known columns that `text` names: one, which may hold a comma, or several joined by commas."""
     parts = [text] if match_name(text, known) in known else text.split(",")
     return list(dict.fromkeys(find_name(part, known, field) for part in parts))
 
 
 def matches(cells: Cells, pattern: str) -> Flags:
-    """From the start of each cell. pandas parses a pattern anew on each call, which is slow for a long one."""
+    """Mark the cells that start with a match of the regular expression.
+
+    It uses Arrow, since pandas parses a pattern anew on each call, which is slow for a long one.
+    """
     return np.asarray(pc.match_substring_regex(pa.array(cells), f"^(?:{pattern})"), bool)
 
 
 def first_of(cells: Cells) -> str:
-    """For a message."""
+    """Quote the first of these cells with its row number, for a message."""
     return f"{quote(cells.iloc[0])} in row {cells.index[0]}"
 
 
 def distinct_cells(cells: Cells) -> tuple[Cells, Integers]:
-    """Each spelling under the first row that has it, and each row's place among the spellings."""
+    """Return the distinct cells, each indexed by its first row, and each row's position among them."""
     codes = pd.factorize(cells)[0].astype(np.int64)
     return cells.iloc[np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))], codes

@@ -1,4 +1,4 @@
-"""Which columns hold the time, and how several of them make one."""
+"""This module finds which columns hold the time, and joins several of them into one."""
 
 from collections.abc import Sequence
 
@@ -34,27 +34,33 @@ _TIME_OF_DAY = r"(?i)\d\d?(:\d\d(:\d\d(\.\d+)?)?|\.\d\d\.\d\d)( ?[ap]m)?"
 
 
 def _sample(grid: Grid, name: str) -> Cells:
+    """Return the filled cells among a column's first rows."""
     cells = grid.text(name, _SAMPLE)
     return cells[cells != ""]
 
 
 def _mostly(cells: Cells, pattern: str) -> bool:
+    """Say whether more than half of the cells start with a match of the pattern."""
     return bool(2 * matches(cells, pattern).sum() > len(cells))
 
 
 def _snake(name: str) -> str:
+    """Write a name in lower case, with underscores between its words."""
     return "_".join(words(name))
 
 
 def _interval_starts(cells: Cells) -> Cells:
-    """A row that covers an interval is dated by its start."""
+    """Replace each interval of time by its start, if the column mostly holds intervals."""
     if cells.head(20).astype(object).str.match(_INTERVAL).mean() <= 0.5:
         return cells
     return cells.astype(object).str.replace(_INTERVAL, r"\1\2", regex=True).astype(str)
 
 
 def _spells_dates(grid: Grid, name: str) -> bool:
-    """Numbers such as 20240131 that run evenly under any name, or 202405 or 2024.25 under one that allows it."""
+    """Say whether a column's numbers spell dates that are in order or evenly spaced.
+
+    Those such as 20240131 count under any name. Those such as 202405 or 2024.25 need a name that suggests time.
+    """
     cells = _sample(grid, name)
     is_named = name == "column_1" or not (_PERIOD_WORDS | _TIME_WORDS).isdisjoint(words(name))
     if cells.nunique() < 5 or not _mostly(
@@ -72,6 +78,7 @@ def _spells_dates(grid: Grid, name: str) -> bool:
 
 
 def _year_and_period(grid: Grid) -> list[str]:
+    """Name a column of years and its column of days, weeks or quarters, or none. Days may have an hour too."""
     names = {_snake(name): name for name in grid.columns}
     year = next((names[name] for name in _YEAR_NAMES if name in names), None)
     if year is None or not _mostly(_sample(grid, year), r"[12]\d{3}(\.0)?$"):
@@ -84,7 +91,7 @@ def _year_and_period(grid: Grid) -> list[str]:
 
 
 def _counts_time(grid: Grid, name: str) -> bool:
-    """Numbers that are dates or that count steps, under a name that says so."""
+    """Say whether a column's numbers are dates or a count of steps, under a name that suggests time."""
     is_named = not _TIME_WORDS.isdisjoint(words(name)) or name == "column_1"
     if not is_named and fold(name) not in _STEP_NAMES | _COUNT_NAMES:
         return False
@@ -108,12 +115,16 @@ def _counts_time(grid: Grid, name: str) -> bool:
 
 
 def _seldom_repeats(grid: Grid, name: str) -> bool:
-    """A date beside a timestamp repeats all day. The timestamp may too, once a year or by a slip."""
+    """Say whether over nine in ten of a column's cells are distinct, which tells a timestamp from a date beside it.
+
+    The date repeats all day. The timestamp may repeat too, but only once a year or by a slip.
+    """
     cells = grid.text(name)
     return bool(cells[cells != ""].nunique() > 0.9 * len(cells))
 
 
 def _plain_time(grid: Grid) -> list[str]:
+    """Guess which columns hold the time, from their names and cells. Several that could each be it are refused."""
     texts = [name for name in grid.columns if not grid.starts_with_numbers(name, _SAMPLE)]
     samples = {name: _interval_starts(_sample(grid, name)) for name in texts}
     dated = [name for name, cells in samples.items() if _mostly(cells, DATE_LIKE)]
@@ -148,6 +159,11 @@ def _plain_time(grid: Grid) -> list[str]:
 
 
 def find_time_columns(grid: Grid, options: ReadOptions) -> list[str]:
+    """Name the columns that hold the time: those in the `time` option, or else a guess. There may be none.
+
+    Raises:
+        InputError: `time` names an unknown column or too many, or it is absent and several columns look like time.
+    """
     if (option := options.time) is None:
         return _plain_time(grid)
     if fold(option) == "none":
@@ -161,6 +177,7 @@ def find_time_columns(grid: Grid, options: ReadOptions) -> list[str]:
 
 
 def _with_time_of_day(dates: Cells, parts: Sequence[Cells]) -> Cells:
+    """Append a time of day to each date, from columns of the hour and perhaps the minute and the second."""
     if not parts:
         return dates
     text = parts[0].mask(parts[0].str.fullmatch(r"\d\d?") & (len(parts) == 1), parts[0] + ":00")
@@ -172,7 +189,7 @@ def _with_time_of_day(dates: Cells, parts: Sequence[Cells]) -> Cells:
 
 
 def join_time(columns: dict[str, Cells]) -> Cells:
-    """One text for each row, from a date and its hour, or from a year and the parts that follow it."""
+    """Join the time columns into one text for each row: a date with its hour, or a year with the parts that follow."""
     if len(columns) == 1:
         return _interval_starts(next(iter(columns.values())))
     parts = [_interval_starts(cells).str.replace(r"^(\d+)\.0$", r"\1", regex=True) for cells in columns.values()]

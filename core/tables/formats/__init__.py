@@ -1,1 +1,1 @@
-"""One reader for each kind of file. Each gives a grid of named cells, and refuses what is past a limit as it goes."""
+"""Each kind of file has a reader here, which gives a grid of named cells and checks the limits as it goes."""

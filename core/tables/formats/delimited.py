@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin. The first rows show the separator and the layout, and Arrow reads the rest."""
+"""This module reads CSV, TSV and the like. The first rows show the separator and layout, and Arrow reads the rest."""
 
 import csv
 import re
@@ -28,6 +28,7 @@ _OPEN_QUOTE = "Is a quote left open?"
 
 
 def _first_lines(data: bytes) -> list[bytes]:
+    """Return a sample of whole lines from the start of the file, and refuse a first line that is too long."""
     lines = [found[0] for found in islice(_LINE.finditer(data, 0, _SAMPLE_BYTES), SAMPLE_ROWS + 1)]
     if len(data) > _SAMPLE_BYTES and len(lines) == 1:
         raise InputError(f"Line 1 is longer than the limit of {_SAMPLE_BYTES:,} bytes. Has it too many columns?")
@@ -35,7 +36,7 @@ def _first_lines(data: bytes) -> list[bytes]:
 
 
 def _split(lines: list[bytes], separator: str, padded: bool = True) -> tuple[list[Row], list[int]]:
-    """The rows, and the number of lines before each and after the last."""
+    """Split lines into rows of trimmed cells. Also return the number of lines before each row, and after the last."""
     reader = csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=padded)
     rows, places = [], [0]
     try:
@@ -48,23 +49,28 @@ def _split(lines: list[bytes], separator: str, padded: bool = True) -> tuple[lis
 
 
 def _body(rows: list[Row]) -> list[Row]:
+    """Return the later half of the rows that are not empty, which should be data and not titles or names."""
     filled = [row for row in rows if any(row)]
     return filled[len(filled) // 2 :] or [[]]
 
 
 def _usual_width(rows: list[Row]) -> int:
+    """Return the commonest number of cells in a row."""
     return Counter(map(len, rows)).most_common(1)[0][0]
 
 
 def _tabs_for_blanks(data: bytes) -> bytes:
-    """Columns that are lined up with blanks become columns with one tab between them."""
+    """Rewrite columns that are lined up with blanks as columns with one tab between them."""
     text = pa.scalar(data, pa.large_binary())
     text = pc.replace_substring_regex(text, r'[ \t]*((?:"[^"]*"|[^ \t\r\n"])+)[ \t]*', "\\1\t")
     return bytes(pc.replace_substring_regex(text, r"\t([\r\n]|$)", r"\1").as_py())
 
 
 def _merit(lines: list[bytes], separator: str) -> tuple[int, int] | None:
-    """How many numbers and dates it frees, and how many rows it makes alike. None if it splits nothing."""
+    """Score a separator by the numbers and dates that it sets apart, and then by the rows that it makes equally wide.
+
+    It returns None if the separator does not split the rows.
+    """
     try:
         rows = _split(lines, separator)[0]
     except InputError:
@@ -76,7 +82,10 @@ def _merit(lines: list[bytes], separator: str) -> tuple[int, int] | None:
 
 
 def _is_one_column(texts: list[str], decimal: Mark | None) -> bool:
-    """Numbers such as 0,435 or 1 234: under one name, or with a comma that can only be a decimal mark."""
+    """Say whether these lines are one column of numbers, such as 0,435 or 1 234, that must not be split.
+
+    They are if they stand under one name, or have a comma that can only be a decimal mark.
+    """
     if len(texts) < 2 or not all(_LONE_NUMBER.fullmatch(text) for text in texts[1:] if text):
         return False
     if _LONE_NUMBER.fullmatch(texts[0]):
@@ -85,6 +94,7 @@ def _is_one_column(texts: list[str], decimal: Mark | None) -> bool:
 
 
 def _find_separator(lines: list[bytes], decimal: Mark | None) -> str:
+    """Guess the separator from the first lines. A space means runs of blanks, and `_ONE_COLUMN` means none."""
     texts = [line.decode().strip(" \r\n") for line in lines]
     if _is_one_column(texts, decimal):
         return _ONE_COLUMN
@@ -97,7 +107,10 @@ def _find_separator(lines: list[bytes], decimal: Mark | None) -> str:
 
 
 def _has_row_names(rows: list[Row], lines: list[bytes], separator: str) -> bool:
-    """R writes no name over its row names. An unquoted decimal comma also makes one field too many."""
+    """Say whether the rows have one field more than the header because each starts with a row name.
+
+    R writes no name over its row names. But an unquoted decimal comma also makes one field too many.
+    """
     if not rows or all(kind_of(cell) in ("text", "empty") for cell in rows[0]):
         return False  # the short row was a title
     body = _body(rows)
@@ -113,7 +126,7 @@ def _has_row_names(rows: list[Row], lines: list[bytes], separator: str) -> bool:
 
 
 def _notes_start(data: bytes, start: int, separator: str, warnings: list[str]) -> int:
-    """Where the lines of words below the table begin."""
+    """Return the offset at which notes below the table begin, or the file's length if none. Each gets a warning."""
     end = len(data)
     for line in reversed(data[max(start, end - 2**14) :].splitlines(keepends=True)[1:][-MOST_NOTES:]):
         if text := line.decode().strip():
@@ -125,7 +138,7 @@ def _notes_start(data: bytes, start: int, separator: str, warnings: list[str]) -
 
 
 def _plain_types(header: Row, rows: list[Row], options: ReadOptions) -> dict[int, pa.DataType]:
-    """The columns that can be held as numbers from the start, which takes far less memory than their text."""
+    """Give a type, by position, to each column that can be parsed straight to numbers, which saves much memory."""
     named = fold(" ".join([options.time or "", *options.series, *options.categories]))
     types = {}
     for place, name in enumerate(header):
@@ -142,10 +155,15 @@ def _plain_types(header: Row, rows: list[Row], options: ReadOptions) -> dict[int
 def _parse(
     body: pa.Buffer, separator: str, width: int, lines_before: int, limits: Limits, types: dict[int, pa.DataType]
 ) -> list[pa.ChunkedArray]:
+    """Parse the data rows into columns with Arrow, within the limits, and refuse a row of the wrong width.
+
+    If a column does not fit its type in `types`, every column is read again as text.
+    """
     ragged: list[pyarrow.csv.InvalidRow] = []
     rows = 0
 
     def refuse(row: pyarrow.csv.InvalidRow) -> str:
+        """Tell Arrow to skip a row of the wrong width if it is blank, and otherwise to stop."""
         nonlocal rows
         if row.text.strip(f" \t{separator}") or (rows := rows + 1) > limits.max_rows:
             ragged.append(row)
@@ -186,7 +204,7 @@ def _parse(
 
 
 def _fit_header(header: Row, rows: list[Row], width: int, separator: str) -> Row:
-    """The names, one for each field of the rows."""
+    """Pad or cut the header to one name for each field, and refuse it if it does not match the rows."""
     if header and (any(header[width:]) or any(any(row[len(header) :]) for row in rows if len(row) == width)):
         raise InputError(
             f"The header has {len(header)} field(s) where the rows have {width}: {quote(separator.join(header))}. "
@@ -198,14 +216,14 @@ def _fit_header(header: Row, rows: list[Row], width: int, separator: str) -> Row
 
 
 def _least_rows(data: bytes, limit: int) -> int:
-    """Far sooner known than by parsing, where no cell has a line break."""
+    """Return a quick lower bound on the rows of a file with no line break inside a cell, or 0 if within `limit`."""
     if (lines := data.count(b"\n")) <= limit:
         return 0
     return lines - 2 * data.count(b"\n\n") - data.count(b"\n\r") - SAMPLE_ROWS - MOST_NOTES
 
 
 def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
-    """`data` is UTF-8."""
+    """Read the cells of a delimited text file from its UTF-8 bytes, leaving out titles, notes and totals."""
     # One last line break does no harm, and a large file is not copied to be rid of it.
     data = data if len(data) > _LARGE and re.search(rb"[^\r\n\x1a](\r?\n)?\Z", data[-3:]) else data.rstrip(b"\r\n\x1a")
     stated = _SEPARATOR_LINE.match(data)

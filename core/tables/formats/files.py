@@ -1,4 +1,4 @@
-"""Tell the kind of a file from its first bytes, never from its name, and read its cells."""
+"""This module tells the kind of a file from its first bytes, never from its name, and reads its cells."""
 
 import codecs
 import gzip
@@ -32,6 +32,7 @@ _MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
 
 
 def _gunzip(data: bytes, limits: Limits) -> bytes:
+    """Unpack a gzip file, and refuse one that is damaged or that grows past the limit on uploads."""
     try:
         unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.max_upload_bytes + 1)
     except (OSError, EOFError, zlib.error) as error:
@@ -67,7 +68,14 @@ def _refuse_unused(options: ReadOptions, kind: str, *names: str) -> None:
 
 
 def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str], is_strict: bool = False) -> Grid:
-    """Read a file's cells. With `is_strict`, a parameter that is for another kind of file is refused."""
+    """Read the cells of a CSV, workbook, Parquet or JSON file, which may be gzipped.
+
+    What was skipped or guessed is added to `warnings`. With `is_strict`, a parameter that is for another kind of file
+    is refused.
+
+    Raises:
+        InputError: The file is damaged, empty, of another kind, or past a limit.
+    """
     given = options if is_strict else ReadOptions()
     limits.check_bytes(len(data), "The file")
     if data.startswith(_GZIP):

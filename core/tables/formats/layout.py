@@ -1,4 +1,4 @@
-"""Where the table lies on a page: under titles, its names and their units, and above notes and totals."""
+"""This module finds where a table lies on a page: under titles, names and units, and above notes and totals."""
 
 import re
 from collections.abc import Sequence
@@ -34,26 +34,31 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IG
 
 
 class SheetLayout(NamedTuple):
+    """A layout gives a page's column names, and the row at which its data start."""
+
     header: Row  # empty if there is none
     start: int  # the place of the first data row
 
 
 def _carried_on(row: Row) -> Row:
+    """Fill each empty cell with the nearest text to its left, as a merged cell is meant."""
     return list(accumulate(row, lambda old, new: new or old, initial=""))[1:]
 
 
 def kind_of(cell: str, missing: frozenset[str] = frozenset({""})) -> Kind:
+    """Class a cell as a `whole` number, other `data` such as a date or a fraction, `empty` or `text`."""
     if _WHOLE.fullmatch(cell):
         return "whole"
     return "data" if _DATA.fullmatch(cell[:100]) else "empty" if cell.lower() in missing else "text"
 
 
 def _show(row: Row) -> str:
+    """Quote a row's filled cells, for a message."""
     return quote(", ".join(filter(None, row)))
 
 
 class _Page:
-    """The first rows. The later half of them shows what a row of data looks like."""
+    """A page is a file's first rows, searched for the header. Their later half shows what a row of data looks like."""
 
     def __init__(self, rows: Sequence[Row], missing: frozenset[str]) -> None:
         self.rows, self.missing = rows, missing
@@ -69,42 +74,48 @@ class _Page:
         self.labels = {cell for place in later if self.is_data(place) for cell in rows[place]}
 
     def _kinds(self, place: int) -> list[Kind]:
+        """Return the kinds of this row's cells, in the columns that usually hold numbers or dates."""
         return [kind_of(cell, self.missing) for column, cell in enumerate(self.rows[place]) if column in self.numeric]
 
     def is_data(self, place: int) -> bool:
+        """Say whether this row has numbers or dates in the columns where the data have them."""
         kinds = self._kinds(place)
         return kinds.count("data") > kinds.count("text") or ("whole" in kinds and "text" not in kinds)
 
     def _new_words(self, place: int) -> int:
+        """Count this row's distinct text cells that are not among the labels of the sampled data."""
         return sum(kind_of(cell, self.missing) == "text" for cell in set(self.rows[place]) - self.labels)
 
     def could_be_names(self, place: int) -> bool:
-        """A title fills only its first cell."""
+        """Say whether this row could be the header. A title cannot, since it fills only its first cell."""
         row, others = self.rows[place], sorted(self.used)[1:]
         named = sum(map(bool, row[min(self.used) + 1 :]))
         is_new = self._new_words(place) > 0 or (place == self.filled[0] and not row[0])
         return not self.is_data(place) and 2 * named >= len(others) and is_new
 
     def starts_data(self, place: int) -> bool:
+        """Say whether the data could start at this row: it looks like data, or has no text that the data lack."""
         return self.is_data(place) or not self._new_words(place)
 
     def is_units(self, place: int) -> bool:
+        """Say whether this row gives the columns' units, such as kWh or (°C)."""
         cells = [cell for cell in self.rows[place] if cell]
         has_numbers = not {"whole", "data"}.isdisjoint(self._kinds(place))
         return not has_numbers and 2 * sum(bool(_UNIT.fullmatch(cell[:100])) for cell in cells) >= len(cells)
 
     def merit(self, place: int) -> tuple[int, bool, int, int]:
+        """Rank a row as the header: by distinct cells, by not being units, by new words, then by being lower."""
         distinct = min(len(set(self.rows[place]) - {""}), len(self.used))
         return distinct, not self.is_units(place), min(distinct, self._new_words(place)), place
 
     def first_dated(self) -> int | None:
-        """Where the first column holds dates, the first row that has one."""
+        """Return the first row that starts with a date, or None if the first column does not hold dates."""
         dated = [place for place in self.filled if _DATED.fullmatch(self.rows[place][0][:100])]
         later = self.filled[len(self.filled) // 2 :]
         return dated[0] if 2 * len(set(dated) & set(later)) > len(later) else None
 
     def further_names(self, start: int) -> list[int]:
-        """The rows from `start` on that still belong to the header."""
+        """List the rows from `start` on that still belong to the header."""
         if (first := self.first_dated()) is not None:
             above = [place for place in self.filled if start <= place < first]
             is_header = all(kind_of(self.rows[place][0]) in ("text", "empty") for place in above)
@@ -115,7 +126,10 @@ class _Page:
         return list(rows) if len(self.numeric) > 1 else []
 
     def names(self, header: int, below: list[int]) -> tuple[Row, list[int]]:
-        """The header's, or where those repeat or are lacking, all the rows of names joined. Then the rows used."""
+        """Return the columns' names, and the rows that they were taken from.
+
+        They are the header's own, unless those repeat or are lacking. Then the rows of names are joined.
+        """
         row, width = self.rows[header], max(self.used) + 1
         # pandas puts the name of the index on a row of its own.
         first = next((self.rows[place][0] for place in below if not any(self.rows[place][1:])), row[0])
@@ -132,6 +146,7 @@ class _Page:
         return [first or joined[0], *joined[1:width]], used
 
     def check_direction(self) -> None:
+        """Refuse a table in which time runs across the columns, and not down the rows."""
         for row in (self.rows[place] for place in (self.filled[:MOST_NOTES] if self.first_dated() is None else [])):
             times = [cell for cell in row if _DATED.fullmatch(cell[:100])]
             years = [int(cell) for cell in times if cell.isdecimal()]
@@ -144,6 +159,7 @@ class _Page:
                 )
 
     def find_header(self) -> int | None:
+        """Find the row that names the columns, or return None if there is none."""
         first = self.rows[self.filled[0]]
         counted = first[not first[0] :]
         if len(first) > 1 and counted == [str(number) for number in range(len(counted))]:
@@ -162,6 +178,11 @@ class _Page:
 
 
 def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) -> SheetLayout:
+    """Find the columns' names and the first row of data among a file's first rows, and warn of rows that are skipped.
+
+    Raises:
+        InputError: The file or its stated `header_row` is empty, or time runs across the columns.
+    """
     page = _Page(rows, missing_spellings(options.missing) | MISSING_NUMBER)
     if not page.filled:
         raise InputError("The file is empty. Send a table with one row for each time step.")
@@ -207,7 +228,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
 
 
 def is_note(row: Row) -> bool:
-    """Words in the first cell alone."""
+    """Say whether a row is a note, which has words in its first cell and nothing else."""
     return not any(row[1:]) and kind_of(row[0]) == "text" and not row[0][0].isdigit()
 
 

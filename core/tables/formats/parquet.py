@@ -1,4 +1,4 @@
-"""Parquet. Its footer states its size, which is checked first, and again as the rows come."""
+"""This module reads Parquet. The size that the footer states is checked first, and the true size as the rows come."""
 
 import uuid
 from zoneinfo import ZoneInfoNotFoundError
@@ -19,7 +19,7 @@ _BATCH_CELLS = 2**21
 
 
 def _open(data: bytes, limits: Limits) -> tuple[pq.ParquetFile, int]:
-    """With the number of rows that can safely be read at once."""
+    """Open a Parquet file once its footer passes the limits. Also return how many rows can safely be read at once."""
     footer = pq.read_metadata(pa.BufferReader(data))
     limits.check_table(footer.num_rows, footer.num_columns, spare_columns=True)
     for field in footer.schema.to_arrow_schema():
@@ -40,13 +40,17 @@ def _open(data: bytes, limits: Limits) -> tuple[pq.ParquetFile, int]:
 
 
 def _text_size(array: pa.Array) -> int:
+    """Count the bytes that a column's text takes once each shared value is written out. Numbers count as 0."""
     if pa.types.is_dictionary(array.type) and not pa.types.is_primitive(array.type.value_type):
         return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
     return 0 if pa.types.is_primitive(array.type) else int(array.nbytes)
 
 
 def _with_offsets(times: pa.Array) -> pa.Array:
-    """Arrow's own cast needs the host's time-zone files, where pandas falls back on the tzdata package."""
+    """Write times that have a zone as local text with their offsets from UTC.
+
+    Arrow's own cast needs the host's time-zone files, where pandas falls back on the tzdata package.
+    """
     in_utc, zone = pd.DatetimeIndex(times.cast(pa.timestamp(times.type.unit)).to_pandas()), times.type.tz
     try:
         local = in_utc.tz_localize("UTC").tz_convert(zone).tz_localize(None)
@@ -59,7 +63,7 @@ def _with_offsets(times: pa.Array) -> pa.Array:
 
 
 def _readable(array: pa.Array, pandas_type: str) -> pa.Array:
-    """Numbers, and times with no zone, stay as they are, and all else becomes text."""
+    """Convert a column for a grid. Numbers and times with no zone stay, durations become seconds, and the rest text."""
     if pandas_type.startswith("period["):
         ordinals = getattr(array, "storage", array).fill_null(-(2**63)).to_numpy()
         return pa.array(pd.PeriodIndex.from_ordinals(ordinals, freq=pandas_type[len("period[") : -1]).astype(str))
@@ -80,6 +84,7 @@ def _readable(array: pa.Array, pandas_type: str) -> pa.Array:
 
 
 def _read(data: bytes, limits: Limits) -> tuple[list[str], list[pa.ChunkedArray]]:
+    """Read a Parquet file's names and columns in batches, within the limits. A pandas index comes first."""
     (file, batch_rows), rows, size = _open(data, limits), 0, 0
     names, written = file.schema_arrow.names, file.schema_arrow.pandas_metadata or {}
     types = {column["field_name"]: str(column["numpy_type"]) for column in written.get("columns", [])}
@@ -97,6 +102,7 @@ def _read(data: bytes, limits: Limits) -> tuple[list[str], list[pa.ChunkedArray]
 
 
 def read_parquet(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
+    """Read the cells of a Parquet file, and refuse one that is damaged or holds lists or records."""
     try:
         names, arrays = _read(data, limits)
     except MemoryError:  # Arrow's is an ArrowException too

@@ -1,4 +1,4 @@
-"""JSON: a list of records or JSON Lines, one record at a time, or a small document that holds a table."""
+"""This module reads JSON: a list of records or JSON Lines one record at a time, or a small document with a table."""
 
 import json
 import re
@@ -23,6 +23,7 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, 
 
 
 def _invalid(text: str, place: int, cause: str) -> InputError:
+    """Make the error for invalid JSON, which gives the line and the text at offset `place`."""
     line = text.count("\n", 0, place) + 1
     return InputError(f"This is not valid JSON, at line {line}, before {quote(text[place : place + 30])}: {cause}.")
 
@@ -72,7 +73,7 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _unwrap(document: dict[str, Any], warnings: list[str]) -> Iterator[Any]:
-    """The records of a document, in the shapes that pandas and web services write."""
+    """Find the records inside one JSON object, in any of the shapes that pandas and web services write."""
     values = list(document.values())
     if isinstance(names := document.get("columns"), list) and isinstance(rows := document.get("data"), list):
         if not all(isinstance(row, list) and len(row) == len(names) for row in rows):
@@ -98,7 +99,7 @@ def _unwrap(document: dict[str, Any], warnings: list[str]) -> Iterator[Any]:
 
 
 def _flatten(record: Any, number: int, prefix: str = "") -> dict[str, str]:
-    """A record within a record gives names such as wind.speed."""
+    """Turn a record into flat text cells. A record within it gives names such as wind.speed, and a list is refused."""
     if not isinstance(record, dict):
         raise InputError(f"Item {number} is no record with names. {_SEND}")
     flat: list[tuple[str, str]] = []

@@ -1,4 +1,4 @@
-"""One sheet of an xlsx, xls or ods workbook, read by calamine once its size is known to be safe."""
+"""This module reads one sheet of an xlsx, xls or ods workbook with calamine, once its size is known to be safe."""
 
 import io
 import re
@@ -40,7 +40,10 @@ _MOST_CELLS = 2**24
 
 
 def _check_archive(archive: zipfile.ZipFile, data: bytes, limits: Limits) -> None:
-    """zipfile never gives more of a part than its stated size."""
+    """Refuse a zip file that is no workbook, is oddly packed, or would unpack to too much.
+
+    The stated sizes can be relied on, since zipfile never gives more of a part than that.
+    """
     parts = archive.infolist()
     if {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist()):
         raise InputError(
@@ -55,6 +58,7 @@ def _check_archive(archive: zipfile.ZipFile, data: bytes, limits: Limits) -> Non
 
 
 def _check_span(cells: int) -> None:
+    """Refuse a workbook that spans more cells than can safely be laid out in memory."""
     if cells > _MOST_CELLS:
         raise TooLargeError(
             f"This workbook spans more than the limit of {_MOST_CELLS:,} cells. Delete any stray cell far from the "
@@ -103,6 +107,7 @@ def _check_ods(content: bytes) -> None:
 
 
 def _text(value: object, is_xlsx: bool) -> str:
+    """Write a workbook cell's value as text, with a whole number's decimal point left off."""
     if is_xlsx and type(value) is date:
         return f"{value} 00:00:00"  # xlsx cannot tell a day from its midnight, and stored models have such labels
     if isinstance(value, bool):
@@ -115,7 +120,7 @@ def _text(value: object, is_xlsx: bool) -> str:
 
 
 class _Workbook:
-    """A workbook's sheets as rows of text, within the limits."""
+    """This gives a workbook's sheets as rows of text, within the limits."""
 
     def __init__(self, data: bytes, limits: Limits) -> None:
         self._limits, self._xlsx = limits, None
@@ -176,6 +181,7 @@ def _pick_sheet(book: _Workbook, name: str | None, warnings: list[str]) -> str:
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> tuple[Row, list[pa.ChunkedArray]]:
+    """Pick a workbook's sheet, and return its header and its columns of text."""
     title = _pick_sheet(book := _Workbook(data, limits), options.sheet, warnings)
     if unsaved := book.unsaved_formulas(title):
         warnings.append(
@@ -191,6 +197,7 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]
 
 
 def read_workbook(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
+    """Read the cells of one sheet of a workbook, leaving out titles, notes and totals. A damaged file is refused."""
     try:
         header, arrays = _read(data, options, limits, warnings)
     except (InputError, MemoryError):
