@@ -26,6 +26,7 @@ class TorchBackend(TensorBackend):
         return min(self.rows, _TILE_ROWS[self.device.type]) * self.network.nodes * _BYTES_PER_VALUE
 
     def _sums(self, weights: Tensor, with_gradient: bool, with_outputs: bool) -> Sums:
+        """Sum each particle's loss over the rows, a tile at a time, with its gradient and outputs if asked."""
         tiles = (part.split(_TILE_ROWS[self.device.type], dim=1) for part in (self.inputs, self.targets))
         with own_settings(self.device):
             singles, kept = weights.float().requires_grad_(with_gradient), []

@@ -83,6 +83,7 @@ class FusedBackend:
         return tiles
 
     def risk(self, weights: Tensor) -> Tensor:
+        """Return each network's mean training loss, as [particles]."""
         return torch.from_numpy(self.evaluate(weights.numpy()).risks)
 
     def risk_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -90,6 +91,7 @@ class FusedBackend:
         return torch.from_numpy(risks), torch.from_numpy(gradients)
 
     def evaluate(self, weights: Floats, with_gradient: bool = False, with_outputs: bool = False) -> Evaluation:
+        """Return the mean training loss of networks [particles, D], with their gradients and outputs if asked."""
         count, size, outputs = len(weights), self.network.parameters, self.network.outputs
         # One block, since asking numpy for an address costs as much as a small evaluation.
         block = np.zeros((count, 2 * size + 1))
@@ -110,6 +112,7 @@ class FusedBackend:
         return Evaluation(means[:, size], gradients, predictions[:, :, : self.rows].transpose(0, 2, 1))
 
     def curvature(self, weights: Floats) -> Floats:
+        """Return one network's Gauss-Newton matrix [k, k] along its non-zero weights, without `Loss.bend`."""
         if (size := int(np.count_nonzero(weights))) > self._jacobian.most:
             self._jacobian = Jacobian.room_for(self.network, size + size // 4, self._processor)
         sums = np.empty((size, size))
@@ -117,11 +120,13 @@ class FusedBackend:
         return sums / (min(self.rows, CURVATURE_ROWS) * self.loss.terms(self.network.outputs))
 
     def take_newton_steps(self, state: Newton, restraint: Restraint, steps: int) -> Newton:
+        """Take up to `steps` Levenberg-Marquardt steps on one network, in one call of machine code."""
         room = Room.of(state, restraint, 1 / (self.rows * self.loss.terms(self.network.outputs)))
         self._run(write_newton, (self._kernel,), room, steps)
         return room.state()
 
     def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
+        """Take these steps of Adam in one call of machine code, changing `state` in place."""
         schedule, room = Step(*map(np.array, zip(*steps, strict=True))), np.zeros(2 * self.network.parameters + 1)
         shares = 1 / (schedule.rows * self.loss.terms(self.network.outputs))
         arrays = Adam(*(part.numpy() for part in state))

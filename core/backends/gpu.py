@@ -44,6 +44,7 @@ class TritonBackend(TensorBackend):
 
     @property
     def _tiles(self) -> int:
+        """Count the tiles that the rows are cut into."""
         return -(-self.rows // self._tile_rows)
 
     def _bytes_per_particle(self) -> int:
@@ -51,6 +52,7 @@ class TritonBackend(TensorBackend):
         return 12 * self._tiles * self.network.parameters
 
     def _sums(self, weights: Tensor, with_gradient: bool, with_outputs: bool) -> Sums:
+        """Launch the kernel to sum each particle's loss over the rows, with its gradient and outputs if asked."""
         network, count, singles = self.network, len(weights), weights.float().contiguous()
         first = network.layers[0]
         is_read = singles[:, first.parameters].reshape(count, first.units, -1)[:, :, :-1].any(dim=1)

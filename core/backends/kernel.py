@@ -103,6 +103,7 @@ class _Tile:
         return self.columns.unless(node > self.shape.constant, self.values)[node]
 
     def _clipped(self, node: Value) -> Value:
+        """Return an output node's values on the tile's rows, clipped to the output bound."""
         return minimum(maximum(self.values[node], 0.0 - self.shape.output_bound), self.shape.output_bound)
 
     def forward(self, live: LiveEdges, groups: Value) -> None:

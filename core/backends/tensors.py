@@ -103,16 +103,19 @@ class TensorBackend(ABC):
         return Sums(losses / terms, gradients / terms * (weights != 0) if with_gradient else gradients, outputs)
 
     def risk(self, weights: Tensor) -> Tensor:
+        """Return each network's mean training loss, as [particles]."""
         return self._means(weights, with_gradient=False).losses
 
     def risk_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         return self._means(weights, with_gradient=True)[:2]
 
     def evaluate(self, weights: Floats, with_gradient: bool = False, with_outputs: bool = False) -> Evaluation:
+        """Return the mean training loss of networks [particles, D], with their gradients and outputs if asked."""
         risks, gradients, outputs = self._means(torch.tensor(weights, device=self.device), with_gradient, with_outputs)
         return Evaluation(risks.cpu().numpy(), gradients.cpu().numpy(), outputs.cpu().numpy().transpose(0, 2, 1))
 
     def curvature(self, weights: Floats) -> Floats:
+        """Return one network's Gauss-Newton matrix [k, k] along its non-zero weights, without `Loss.bend`."""
         network, active, inputs = self.network, np.flatnonzero(weights), self.inputs[:, :CURVATURE_ROWS]
         with own_settings(self.device):
             singles = torch.tensor(weights, dtype=torch.float32, device=self.device, requires_grad=True)
@@ -131,6 +134,7 @@ class TensorBackend(ABC):
             return np.asarray(total.cpu().numpy())
 
     def take_newton_steps(self, state: Newton, restraint: Restraint, steps: int) -> Newton:
+        """Take up to `steps` Levenberg-Marquardt steps on one network, on the device."""
         active = torch.tensor(np.flatnonzero(state.weights), device=self.device)
         state = Newton(*(torch.tensor(np.asarray(part), device=self.device) for part in state))
         for _ in range(steps):
@@ -138,6 +142,7 @@ class TensorBackend(ABC):
         return Newton(*(part.cpu().numpy() if part.dim() else part.item() for part in state))
 
     def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
+        """Take these steps of Adam on the device, each on its own batch of rows, changing `state` in place."""
         batch = copy(self)
         for step in steps:
             rows = slice(step.first_row, step.first_row + step.rows)

@@ -142,6 +142,7 @@ class Explorer:
         done = list[int]()
 
         def improve(place: int) -> PruningPath:
+            """Search the neighbours of one path's best network, and keep each one that scores better."""
             best, random = paths[place].best, self._random(step, place)
             shaped = replace(self.objective, network=paths[place].shape)
             failures = 0

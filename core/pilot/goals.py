@@ -74,6 +74,7 @@ class Fixed(Goal):
     temperature: float
 
     def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        """Pick the candidate around which the posterior has most mass at the fixed temperature."""
         best = dominant(candidates, self.temperature)
         return Pick(-best.log_z(self.temperature), self.temperature, best)
 
@@ -82,9 +83,11 @@ class LeastRisk(Goal):
     """This goal, the `erm` estimator's, seeks the least training loss. Candidates already keep to the size limit."""
 
     def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
+        """Keep only the first two candidates of a pruning path, which are its largest."""
         return islice(falling, 2)
 
     def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        """Pick the candidate with the least training loss."""
         best = min(candidates, key=lambda candidate: candidate.polished.risk)
         return Pick(best.polished.risk, math.inf, best)
 
@@ -125,6 +128,7 @@ class Tightest(Goal):
                 return Pick(scores[place], TEMPERATURES[place], candidate)
 
     def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        """Pick the candidate and temperature with the best estimated bound. With `near`, keep its temperature."""
         if near:
             return min(
                 (Pick(self.score(objective, one, near.temperature), near.temperature, one) for one in candidates),
@@ -185,6 +189,7 @@ class MostAccurate(Goal):
         return min(shown, key=lambda shrinkage: float(losses(shrinkage).mean()), default=0.0)
 
     def worth_following(self, objective: Objective, falling: Iterator[Candidate]) -> Iterator[Candidate]:
+        """Yield ever smaller candidates, until one's validation loss is far above the best so far."""
         least = math.inf
         for candidate in falling:
             yield candidate
@@ -207,6 +212,7 @@ class MostAccurate(Goal):
         return float(objective.loss.mean(outputs, self.targets) + noise)
 
     def best_of(self, objective: Objective, candidates: Sequence[Candidate], near: Pick | None = None) -> Pick:
+        """Pick the best on the validation rows, among the candidates that some temperature favours."""
         temperatures = self.temperatures(objective, candidates[-1])
         favoured = dict(zip(dominants(candidates, temperatures), temperatures, strict=True))
         picks = (Pick(self.score(objective, [one], highest), highest, one) for one, highest in favoured.items())
