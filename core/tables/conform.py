@@ -115,7 +115,17 @@ def from_records(
     series_by: Sequence[str] = (),
     keeps_far: bool = False,
 ) -> tuple[Table, Integers]:
-    """The table, and the place in it of each record. Times may be in ISO 8601 or as in the fitted file."""
+    """Read sent rows as a table with a model's clock and columns, and drop those that are off that clock.
+
+    Times may be in ISO 8601 or as in the fitted file. With `keeps_far`, a time far from all the others is kept.
+
+    Returns:
+        The table, and the position in it of each sent row, or STRAY for one that was dropped.
+
+    Raises:
+        InputError: A column is absent, a cell does not suit its column, or a row is of another series or is a repeat
+            that `options` refuses.
+    """
     names = [*series_by, *(column.name for column in columns)]
     keys = _keys(records := with_names(records, [*clock.columns, *names]))
     time_columns = _time_columns(records, keys, clock)
