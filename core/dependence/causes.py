@@ -1,116 +1,134 @@
-"""Why a series does not forget its past. This is a diagnosis for people; no bound rests on it."""
+"""Why a series does not forget its past. This is a diagnosis for people; no bound rests on it.
 
-from collections.abc import Iterator, Sequence
+A cause is named only where `patterns.py` finds it, and where the year cannot explain it. A remedy is given only after
+it has been tried on these rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # its parts load on first use
 
 from ergocert.core.arrays import Floats
 from ergocert.core.dependence.features import ranks, standardise
+from ergocert.core.dependence.patterns import Peak, drift_in, is_walk, peak_in
 from ergocert.core.dependence.result import Cause
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import quote
 from ergocert.core.origins.cycles import LEAST_CYCLES, LEAST_CYCLES_OF_ERRORS, covered_seasons
 from ergocert.core.wording import about, day
 
+# It says whether some rows, with their seasons, would get a long-run bound.
+Trial = Callable[[Trajectory], bool]
+
 _LEAST_ROWS = 100
-_BATCHES = 50
-_SIGNIFICANT = 25.0
-_SHARP_PEAK = 25.0
-_PERSISTENT = 0.35
-_OVERSAMPLING = 8
+_SEEN_TWICE = 2 / 3  # of the rows, as in a year and a half
 _PLAIN_MOVE = 0.4  # of the deviation
 _MOST_NAMED = 12
 _NEAR_A_SEASON = 0.15  # of its length
 _HIGHEST_HARMONIC = 12  # higher ones lie so close together that any short cycle is near one
+_HIGHEST_CALENDAR_HARMONIC = 3
 
 
 class Diagnosis(NamedTuple):
     explained: float  # the fraction of the variance
     cause: Cause
     text: str
+    season: float | None = None  # in steps: one that the spec lacks, and that these rows are long enough to remove
 
 
-def _persistence(values: Floats) -> float:
-    """The correlation of rows that are a hundredth of the series apart, and at least five rows."""
-    lag = max(5, len(values) // 100)
-    return float(values[:-lag] @ values[lag:]) / max(float(values @ values), 1e-12)
+def _may_be_the_year(trajectory: Trajectory) -> bool:
+    """Whether the rows have dates, and hold too few months twice to tell a lasting change from the time of year."""
+    clock = trajectory.points.clock
+    if "year" not in clock.named_cycles():
+        return False
+    local = clock.local(trajectory.points.times)
+    months = np.asarray(local.year * 12 + local.month)
+    years = np.bincount(np.unique(months) % 12, minlength=12)
+    return bool(np.mean(years[months % 12] > 1) < _SEEN_TWICE)
 
 
-def _describe_cycle(length: float, span: int, seasons: Sequence[float], longest_removable: float) -> str:
-    """To ask for a season that would not help sends the user round in circles."""
-    cycle = f"has a cycle of about {length:.4g} steps" if length < 1000 else f"has a cycle of about {length:.0f} steps"
-    for season in sorted(seasons):
-        harmonic = round(season / length)
-        is_near = abs(length - season) <= _NEAR_A_SEASON * season
+def caveat_of_the_year(trajectory: Trajectory) -> str:
+    """Return a sentence, with a space before it, for a slow movement that is unexplained and may be seasonal."""
+    if not _may_be_the_year(trajectory):
+        return ""
+    return " These rows hold too little of a second year to tell a yearly cycle from a lasting change."
+
+
+def _describe_cycle(name: str, peak: Peak, trajectory: Trajectory, least_cycles: int) -> Diagnosis:
+    """Say what the cycle is: a part of a season that is named, one of the calendar's, or some other."""
+    every = trajectory.every  # a spec counts steps, not rows
+    length, span, longest_removable = every * peak.length, every * peak.span, every * len(trajectory) / least_cycles
+
+    def is_part_of(season: float, highest: int) -> bool:
         # The spectrum cannot tell apart two cycles that differ by less than half a turn over all the rows.
-        is_part = 1 < harmonic <= _HIGHEST_HARMONIC and span * abs(1 / length - harmonic / season) < 0.5
+        harmonic = round(season / length)
+        return 1 <= harmonic <= highest and span * abs(1 / length - harmonic / season) < 0.5
+
+    def said(text: str, season: float | None = None) -> Diagnosis:
+        return Diagnosis(peak.explained, "cycle", f"{name} {text}", season)
+
+    named = sorted(season * every for season in trajectory.seasons)
+    too_few = f"and these rows hold too few of them to remove it: that takes {least_cycles}."
+    for title, season in trajectory.points.clock.named_cycles().items():
+        if is_part_of(season, _HIGHEST_CALENDAR_HARMONIC) and season <= span:
+            if season > longest_removable:
+                return said(f"has a cycle that repeats each {title}, {too_few}")
+            if not np.isclose(season, named).any():
+                return said(f"has a cycle that repeats each {title}, which `seasons` does not name.", season)
+    cycle = f"has a cycle of about {round(length, 1 if length < 100 else 0):g} steps"
+    for season in named:
+        is_part, is_near = is_part_of(season, _HIGHEST_HARMONIC), abs(length - season) <= _NEAR_A_SEASON * season
         if (is_near or is_part) and season > longest_removable:
-            return f"follows its season of {season:g} steps, and these rows hold too few of them to remove it."
+            return said(f"follows its season of {season:g} steps, {too_few}")
         if is_part:
-            return f"keeps part of its season of {season:g} steps, whose shape is too sharp for these rows, or changes."
-        if is_near:
-            return (
-                f"{cycle}, though `seasons` names {season:g}. Unless that length is a little off, the cycle's length "
-                "or shape changes, and no season can remove it."
+            return said(
+                f"keeps part of its season of {season:g} steps, whose shape is too sharp for these rows, or changes."
             )
-    advice = " If its length is fixed, add that to `seasons`." if length <= longest_removable else ""
-    return f"{cycle} that `seasons` does not name.{advice}"
+        if is_near:
+            return said(f"{cycle}, though `seasons` names {season:g}.", length)
+    if length > longest_removable:
+        return said(f"{cycle}, {too_few}")
+    return said(f"{cycle} that `seasons` does not name.", length)
 
 
-def _cycle(name: str, values: Floats, trajectory: Trajectory, least_cycles: int) -> Iterator[Diagnosis]:
-    """The highest peak of the spectrum among cycles seen three times, if it towers over its neighbours."""
-    ticks = trajectory.points.ticks
-    places = ticks - ticks[0] if ticks[-1] - ticks[0] < 4 * len(ticks) else np.arange(len(ticks))
-    span = int(places[-1]) + 1
-    size = scipy.fft.next_fast_len(span * (_OVERSAMPLING if span < 2**20 else 1))
-    power, per_cycle = np.abs(scipy.fft.rfft(np.bincount(places, values), size)) ** 2, size / span
-    lowest = int(2.8 * per_cycle)
-    peak = lowest + int(np.argmax(power[lowest:]))
-    reach = int(min(peak - per_cycle, 20 * per_cycle))
-    if power[peak] > _SHARP_PEAK * np.median(power[peak - reach : peak + max(reach, int(6 * per_cycle))]):
-        every = trajectory.every  # a spec counts steps, not rows
-        seasons = [season * every for season in trajectory.seasons]
-        text = _describe_cycle(every * size / peak, every * span, seasons, every * len(values) / least_cycles)
-        yield Diagnosis(2 * power[peak] / len(values) ** 2, "cycle", f"{name} {text}")
+def _with_remedy(diagnosis: Diagnosis, trajectory: Trajectory, gives_bound: Trial | None) -> Diagnosis:
+    """Advise the season that is lacking, with the fewest digits that give a bound. If none does, advise nothing."""
+    if (season := diagnosis.season) is None or gives_bound is None:
+        return diagnosis
+    every, is_of_calendar = trajectory.every, season in trajectory.points.clock.cycles()
+    for length in [season] if is_of_calendar else dict.fromkeys(round(season, digits) for digits in (0, 1, 3)):
+        lengths = sorted(float(f"{one:g}") for one in (length, *(named * every for named in trajectory.seasons)))
+        if lengths[0] >= 2 * every and gives_bound(replace(trajectory, seasons=[one / every for one in lengths])):
+            remedy = f"set `seasons` to [{', '.join(f'{one:g}' for one in lengths)}], which removes it."
+            lead = "For a bound," if is_of_calendar else "If you know its length to be fixed,"
+            return diagnosis._replace(text=f"{diagnosis.text} {lead} {remedy}")
+    return diagnosis
 
 
-def _drift(name: str, values: Floats, trajectory: Trajectory) -> Iterator[Diagnosis]:
-    """A line or a single step, whichever fits better; or a random walk, if what is left still wanders."""
-    count = len(values)
-    before = np.arange(1, count)
-    cut = 1 + int(np.argmax(np.cumsum(values)[:-1] ** 2 / (before * (count - before))))
-    shapes = [np.arange(count) - (count - 1) / 2, (np.arange(count) >= cut) - (count - cut) / count]
-    line, step = (values - shape * (shape @ values) / (shape @ shape) for shape in shapes)
-    rest = min(line, step, key=lambda residuals: float(residuals.var()))
-    share = float(values.var() - rest.var())
-    if _persistence(rest) > _PERSISTENT and share < 0.98 * values.var():
-        text = f"{name} wanders like a random walk, or keeps to slow regimes, and does not come back to one level."
-        yield Diagnosis(max(share, _persistence(values) * float(values.var())), "random_walk", text)
-    elif share * _BATCHES > _SIGNIFICANT * np.var([batch.mean() for batch in np.array_split(rest, _BATCHES)]):
-        if rest is line:
-            yield Diagnosis(share, "trend", f"{name} has a trend.")
-        else:
-            time = trajectory.points.clock.show_one(trajectory.points.times[cut])
-            yield Diagnosis(share, "level_shift", f"{name} has a level shift near {day(time)}.")
-
-
-def _diagnose(name: str, raw: Floats, trajectory: Trajectory, least_cycles: int) -> Diagnosis | None:
-    """What explains the largest share of one sequence."""
-    ticks, found = trajectory.points.ticks, list[Diagnosis]()
-    for values in standardise([ranks(raw)], ticks, covered_seasons(trajectory.seasons, len(raw), least_cycles)).T:
-        cycles, drifts = list(_cycle(name, values, trajectory, least_cycles)), list(_drift(name, values, trajectory))
-        # A long cycle looks persistent too.
-        is_long_cycle = any(cycle.explained > 0.5 * drift.explained for cycle in cycles for drift in drifts)
-        found += cycles if is_long_cycle else cycles + drifts
-    return max(found, default=None)
+def _lasting_change(name: str, raw: Floats, trajectory: Trajectory) -> Diagnosis | None:
+    """Find a trend, a level shift or a random walk, once the seasons and the calendar's cycles are removed."""
+    series = trajectory.points
+    cycles = [length / trajectory.every for length in series.clock.cycles() if length >= 2 * trajectory.every]
+    seasons = covered_seasons(sorted({*trajectory.seasons, *cycles}), len(raw))
+    for values in standardise([ranks(raw)], series.ticks, seasons).T:
+        if drift := drift_in(values, series.ticks, seasons):
+            if drift.cut is None:
+                return Diagnosis(drift.explained, "trend", f"{name} has a trend.")
+            time = day(series.clock.show_one(series.times[drift.cut]))
+            return Diagnosis(drift.explained, "level_shift", f"{name} has a level shift near {time}.")
+    for values in standardise([raw], series.ticks, seasons).T:
+        if is_walk(values):
+            text = f"{name} wanders like a random walk, and does not settle at one level in these rows."
+            return Diagnosis(float(values.var()), "random_walk", text)
+    return None
 
 
 def _movement(trajectory: Trajectory, diagnosis: Diagnosis) -> str:
     """How the target's level moves, where that is plain to see."""
     name, series = trajectory.target, trajectory.points
-    if name is None or series.columns[name].type != "number" or diagnosis.cause == "cycle":
+    if name is None or series.columns[name].type != "number" or diagnosis.cause == "cycle" or series.panel:
         return ""
     values = series.values[name][0]
     first, *_, last = (float(quarter.mean()) for quarter in np.array_split(values, 4))
@@ -122,23 +140,39 @@ def _movement(trajectory: Trajectory, diagnosis: Diagnosis) -> str:
     )
 
 
-def likely_cause(trajectory: Trajectory, of_errors: bool = False) -> Diagnosis | None:
-    """The target and the errors come first. Where they are unsteady, no choice of inputs can help."""
+def _explained(diagnosis: Diagnosis) -> float:
+    return diagnosis.explained
+
+
+def likely_cause(trajectory: Trajectory, of_errors: bool = False, gives_bound: Trial | None = None) -> Diagnosis | None:
+    """Return the plainest cause that these rows show, or None. A season is advised only if `gives_bound` accepts it.
+
+    The target and the errors come first. Where they are unsteady, no choice of inputs can help.
+    """
     if len(trajectory) < _LEAST_ROWS:
         return None
-    least_cycles = LEAST_CYCLES_OF_ERRORS if of_errors else LEAST_CYCLES
+    least_cycles, ticks = LEAST_CYCLES_OF_ERRORS if of_errors else LEAST_CYCLES, trajectory.points.ticks
+    removed, may_be_the_year = (
+        covered_seasons(trajectory.seasons, len(trajectory), least_cycles),
+        _may_be_the_year(trajectory),
+    )
+
+    def diagnose(name: str, raw: Floats) -> Diagnosis | None:
+        peaks = (peak_in(values, ticks) for values in standardise([ranks(raw)], ticks, removed).T)
+        cycles = [_describe_cycle(name, peak, trajectory, least_cycles) for peak in peaks if peak]
+        change = None if may_be_the_year else _lasting_change(name, raw, trajectory)
+        return max(filter(None, [*cycles, change]), key=_explained, default=None)
 
     def diagnoses(suspects: dict[str, Floats]) -> dict[str, Diagnosis]:
-        found = {name: _diagnose(name, values, trajectory, least_cycles) for name, values in suspects.items()}
-        return {name: diagnosis for name, diagnosis in found.items() if diagnosis}
+        return {name: found for name, values in suspects.items() if (found := diagnose(name, values))}
 
     columns = {} if of_errors else trajectory.suspects()
     target = {name: values for name, values in columns.items() if name == quote(trajectory.target)}
-    if chief := max(diagnoses(target | trajectory.metrics).values(), default=None):
-        return chief._replace(text=chief.text + _movement(trajectory, chief))
+    if chief := max(diagnoses(target | trajectory.metrics).values(), key=_explained, default=None):
+        return _with_remedy(chief._replace(text=chief.text + _movement(trajectory, chief)), trajectory, gives_bound)
     if not (found := diagnoses({name: values for name, values in columns.items() if name not in target})):
         return None
-    chief = found.pop(max(found, key=found.__getitem__))
+    chief = _with_remedy(found.pop(max(found, key=lambda name: found[name].explained)), trajectory, gives_bound)
     return (
         chief._replace(text=f"{chief.text} Also unsteady: {', '.join(list(found)[:_MOST_NAMED])}.") if found else chief
     )

@@ -2,8 +2,8 @@
 
 import math
 
-from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve
+from ergocert.core.dependence.estimated import after_contradiction
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import steps
@@ -67,11 +67,9 @@ def from_declaration(
         return Dependence(report, spacings, only_one_holds=True)
 
     place = curve.contradiction(*declared[0], shift) or 0
-    diagnosis = likely_cause(trajectory)
     reason = (
         "The data contradict the declared dependence: "
-        f"rows {steps(int(curve.lags[place]))} apart have a correlation of "
-        f"about {curve.rhos[place]:.2f}. "
-        + (f"It seems that {diagnosis.text}" if diagnosis else "Declare slower mixing, or use the estimated basis.")
+        f"rows {steps(int(curve.lags[place]) * every)} apart have a correlation of "
+        f"about {curve.rhos[place]:.2f}.{after_contradiction(trajectory, curve)}"
     )
     return withhold(report, "contradicted", reason)

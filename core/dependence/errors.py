@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.dependence.causes import likely_cause
+from ergocert.core.dependence.causes import caveat_of_the_year, likely_cause
 from ergocert.core.dependence.features import standardise
-from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, WindowPoint, withhold
+from ergocert.core.dependence.result import MORE_ROWS, Dependence, DependenceReport, Spacing, WindowPoint, withhold
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.origins.cycles import LEAST_CYCLES_OF_ERRORS, covered_seasons
@@ -61,15 +61,36 @@ def inflation_of(values: Floats, ticks: Integers, seasons: Sequence[float]) -> I
     return Inflation(windows, growth, float(max(1, raised.max(), growth * raised[0])))
 
 
-def _drift(trajectory: Trajectory, report: DependenceReport) -> Dependence:
-    if diagnosis := likely_cause(trajectory, of_errors=True):
-        return withhold(report, diagnosis.cause, f"The errors themselves drift: {diagnosis.text}")
-    reason = "The errors themselves drift: their level moves in spells that these rows hold too few of."
-    return withhold(report, "long_memory", reason)
+def _is_settled(inflation: Inflation, count: int) -> bool:
+    return inflation.growth <= _MOST_GROWTH and count >= LEAST_SPELLS * inflation.value
 
 
-def from_errors(trajectory: Trajectory) -> Dependence:
-    """Of the trajectory's one metric, which must vary."""
+def _unexplained(trajectory: Trajectory, inflation: Inflation, report: DependenceReport) -> Dependence:
+    """Say what was seen, where the errors show no plain cause."""
+    count, longest = len(trajectory), inflation.windows[0]
+    is_growing = inflation.growth > _MOST_GROWTH
+    if is_growing and count >= _WINDOWS * LEAST_SPELLS:
+        reason = (
+            "The errors' level moves too slowly for these rows to show where it settles: the means of "
+            f"{longest.rows:,} neighbouring rows have {about(longest.inflation, 2)} times the variance that "
+            f"independent errors would give.{caveat_of_the_year(trajectory)}"
+        )
+        return withhold(report, "unexplained", reason)
+    if count < LEAST_SPELLS:
+        seen = f"it takes at least {LEAST_SPELLS}"
+    elif count < LEAST_SPELLS * inflation.value:
+        seen = (
+            f"allowing for their dependence, their errors may be worth as few as {int(count / inflation.value)} "
+            f"independent ones, and it takes {LEAST_SPELLS}"
+        )
+    else:
+        seen = "the mean of their errors is not yet seen to settle"
+    reason = f"{count:,} rows are too few to speak for the long run: {seen}. {MORE_ROWS}"
+    return withhold(report, "too_few_rows", reason)
+
+
+def _with_inflation(trajectory: Trajectory) -> tuple[Inflation, Dependence]:
+    """Measure the errors. Where they are not seen to settle, there is no spacing, and as yet no reason."""
     (values,), count = trajectory.metrics.values(), len(trajectory)
     inflation = inflation_of(values, trajectory.points.ticks, trajectory.seasons)
     report = DependenceReport(
@@ -81,16 +102,22 @@ def from_errors(trajectory: Trajectory) -> Dependence:
         longest_lag=trajectory.steps_spanned,
         seasons=covered_seasons(trajectory.seasons, count, LEAST_CYCLES_OF_ERRORS),
     )
-    if inflation.growth > _MOST_GROWTH and count >= _WINDOWS * LEAST_SPELLS:
-        return _drift(trajectory, report)
-    if count < LEAST_SPELLS * inflation.value or inflation.growth > _MOST_GROWTH:
-        reason = (
-            f"{count:,} rows are too few to speak for the long run: their errors depend on each other so that they are "
-            f"worth about {about(count / inflation.value, 2)} independent ones, and it takes {LEAST_SPELLS} that are "
-            "seen to settle. Send more rows."
-        )
-        return withhold(report, "too_few_rows", reason)
+    if not _is_settled(inflation, count):
+        return inflation, Dependence(report)
     spacing = Spacing(1, inflation.rho)
     facts = {"status": "conditional", "gamma_ps": spacing.gap(), "gamma_ps_rows": spacing.gap()}
     report = report.model_copy(update=facts | spacing._asdict() | {"assumptions": [_ASSUMPTION]})
-    return unless_refuted([values], Dependence(report, [spacing]))
+    return inflation, unless_refuted([values], Dependence(report, [spacing]))
+
+
+def from_errors(trajectory: Trajectory) -> Dependence:
+    """Estimate the dependence of the trajectory's one metric, which must vary."""
+    inflation, dependence = _with_inflation(trajectory)
+    if dependence.spacings:
+        return dependence
+    if found := likely_cause(
+        trajectory, of_errors=True, gives_bound=lambda one: bool(_with_inflation(one)[1].spacings)
+    ):
+        lead = "The errors are not seen to settle" if found.cause == "cycle" else "The errors themselves drift"
+        return withhold(dependence.report, found.cause, f"{lead}: {found.text}")
+    return dependence if dependence.report.reason else _unexplained(trajectory, inflation, dependence.report)

@@ -1,9 +1,11 @@
 """The `estimated` basis: take the estimates as true wherever they fade as a Markov chain's must."""
 
-from ergocert.core.dependence.causes import likely_cause
-from ergocert.core.dependence.curve import Curve
-from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
+from ergocert.core.dependence.causes import caveat_of_the_year, likely_cause
+from ergocert.core.dependence.curve import Curve, estimate_curve
+from ergocert.core.dependence.result import MORE_ROWS, Dependence, DependenceReport, Spacing, withhold
+from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
+from ergocert.core.errors import steps
 
 # Without this many nearly independent blocks, a random walk would pass the check.
 LEAST_BLOCKS = 30
@@ -15,29 +17,55 @@ _ASSUMPTIONS = [
 ]
 
 
-def _refuse(trajectory: Trajectory, report: DependenceReport, fades: bool) -> Dependence:
+def _spacings(curve: Curve) -> list[Spacing]:
+    return [Spacing(int(lag), float(rho)) for lag, rho in zip(curve.lags, curve.rhos, strict=True)]
+
+
+def _ample(curve: Curve, count: int) -> list[Spacing]:
+    """Keep the spacings that leave enough nearly independent blocks in `count` rows."""
+    return [spacing for spacing in _spacings(curve) if count // spacing.lag * (1 - spacing.rho) >= LEAST_BLOCKS]
+
+
+def _usable(curve: Curve, count: int) -> list[Spacing]:
+    return [spacing for spacing in _ample(curve, count) if curve.contradiction(*spacing) is None]
+
+
+def gives_bound(trajectory: Trajectory, curve: Curve | None = None) -> bool:
+    """Tell whether this basis finds a spacing that stands. `curve` is the trajectory's, if it is already known."""
+    report = DependenceReport(basis="estimated", status="conditional", seasons=trajectory.seasons)
+    found = Dependence(report, _usable(curve or estimate_curve(trajectory), len(trajectory)))
+    return bool(unless_refuted(trajectory.metrics.values(), found).spacings)
+
+
+def after_contradiction(trajectory: Trajectory, curve: Curve) -> str:
+    """Return what can be said once another basis is refuted: a cause, or a remedy that works, with a space before."""
     if diagnosis := likely_cause(trajectory):
-        return withhold(report, diagnosis.cause, f"Dependence between rows does not fade: {diagnosis.text}")
-    lags = f" with lags of up to {trajectory.longest_lag:,}" if trajectory.longest_lag else ""
-    if fades or len(trajectory) < 50 * len(trajectory.everything()):
-        reason = (
-            f"{len(trajectory):,} rows{lags} are too few to measure how fast dependence fades. Send a longer series, "
-            "use fewer inputs and shorter lags, or declare the dependence."
-        )
+        return f" It seems that {diagnosis.text}"
+    remedy = ' With `dependence` set to {"of": "state"}, it is estimated instead, and these rows allow that.'
+    return remedy if gives_bound(trajectory, curve) else ""
+
+
+def _refuse(trajectory: Trajectory, curve: Curve, report: DependenceReport) -> Dependence:
+    lead, count = "Dependence between rows is not seen to fade", len(trajectory)
+    if diagnosis := likely_cause(trajectory, gives_bound=gives_bound):
+        return withhold(report, diagnosis.cause, f"{lead}: {diagnosis.text}")
+    if not (ample := _ample(curve, count)) or count < 50 * len(trajectory.everything()):
+        lags = f" with lags of up to {trajectory.longest_lag:,}" if trajectory.longest_lag else ""
+        least = LEAST_BLOCKS * (trajectory.longest_lag + 1)
+        remedy = f"That takes at least {least:,} rows{' at these lags' * bool(lags)}." if count < least else MORE_ROWS
+        reason = f"{count:,} rows{lags} are too few to measure how fast their dependence fades. {remedy}"
         return withhold(report, "too_few_rows", reason)
+    place = curve.contradiction(*max(ample, key=Spacing.gap)) or 0
     reason = (
-        "Dependence between rows fades more slowly than a Markov chain's would, as with slow regimes or a cycle whose "
-        "shape changes."
+        f"{lead} fast enough: rows {steps(int(curve.lags[place]) * trajectory.every)} apart still have a correlation "
+        f"of about {curve.rhos[place]:.2f}.{caveat_of_the_year(trajectory)}"
     )
-    return withhold(report, "long_memory", reason)
+    return withhold(report, "unexplained", reason)
 
 
 def from_estimates(trajectory: Trajectory, curve: Curve, report: DependenceReport) -> Dependence:
-    spacings = [Spacing(int(lag), float(rho)) for lag, rho in zip(curve.lags, curve.rhos, strict=True)]
-    ample = [spacing for spacing in spacings if len(trajectory) // spacing.lag * (1 - spacing.rho) >= LEAST_BLOCKS]
-    usable = [spacing for spacing in ample if curve.contradiction(*spacing) is None]
-    if not usable:
-        return _refuse(trajectory, report, fades=not ample)
+    if not (usable := _usable(curve, len(trajectory))):
+        return _refuse(trajectory, curve, report)
     best = max(usable, key=Spacing.gap)
     facts = {
         "status": "conditional",
@@ -46,5 +74,5 @@ def from_estimates(trajectory: Trajectory, curve: Curve, report: DependenceRepor
         "assumptions": _ASSUMPTIONS,
     }
     return Dependence(
-        report.model_copy(update=facts | best._asdict()), usable, len(spacings), least_blocks=LEAST_BLOCKS
+        report.model_copy(update=facts | best._asdict()), usable, len(curve.lags), least_blocks=LEAST_BLOCKS
     )

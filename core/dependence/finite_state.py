@@ -10,8 +10,8 @@ import numpy as np
 import scipy  # its parts load on first use
 
 from ergocert.core.arrays import Flags, Floats
-from ergocert.core.dependence.causes import likely_cause
 from ergocert.core.dependence.curve import Curve, lag_grid
+from ergocert.core.dependence.estimated import after_contradiction
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import quote, steps
@@ -69,7 +69,7 @@ def from_counts(trajectory: Trajectory, curve: Curve, report: DependenceReport, 
     shift, grid = max(0, trajectory.longest_lag - order + 1), lag_grid(len(path.states) // 10)
     too_few = (
         f"{len(path.states):,} rows are too few to guarantee a gap for a chain of {path.size} states: some state is "
-        "left too seldom. Send a longer series, use fewer columns or a lower order, or use the estimated basis."
+        "left too seldom. More rows, fewer columns or a lower order would each give a state more visits."
     )
     if not grid:
         return withhold(report, "too_few_rows", too_few)
@@ -91,11 +91,10 @@ def from_counts(trajectory: Trajectory, curve: Curve, report: DependenceReport, 
 
     for step, rho in [*estimates, *guarantees]:
         if (place := curve.contradiction(step, rho, shift)) is not None:
-            diagnosis = likely_cause(trajectory)
             reason = (
                 f"The series is no Markov chain of order {order}: rows {steps(int(curve.lags[place]))} apart have a "
-                f"correlation of about {curve.rhos[place]:.2f}, more than its transitions allow. "
-                + (f"It seems that {diagnosis.text}" if diagnosis else "Raise `order`, or use the estimated basis.")
+                f"correlation of about {curve.rhos[place]:.2f}, more than its transitions allow."
+                + after_contradiction(trajectory, curve)
             )
             return withhold(report.model_copy(update={"gamma_ps_lower": None}), "contradicted", reason)
     return Dependence(report, spacings, len(grid)) if spacings else withhold(report, "too_few_rows", too_few)

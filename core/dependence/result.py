@@ -14,12 +14,14 @@ Cause = Literal[
     "level_shift",
     "cycle",
     "random_walk",
-    "long_memory",
+    "unexplained",
+    "long_memory",  # only in older certificates
     "too_few_rows",
     "contradicted",
     "many_series",
     "recent_change",
 ]
+MORE_ROWS = "More rows will give a bound, unless the series keeps changing."
 BasisStatus = Literal["certified", "declared", "conditional"]
 
 

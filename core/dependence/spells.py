@@ -51,8 +51,8 @@ def unless_refuted(sequences: Iterable[Floats], dependence: Dependence) -> Depen
             is_estimate = report.basis == "estimated"
             reason = (
                 f"For {spell.rows:,} rows in a row, the errors strayed further than the {report.basis} dependence can "
-                "explain. There seems to be a slow regime, which this series is too short to measure."
+                "explain. Whether that was a slow regime, a season or a change, these rows cannot tell."
             )
             cleared = report.model_copy(update={"gamma_ps_lower": None})
-            return withhold(cleared, "long_memory" if is_estimate else "contradicted", reason)
+            return withhold(cleared, "unexplained" if is_estimate else "contradicted", reason)
     return dependence

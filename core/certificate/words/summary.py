@@ -153,7 +153,8 @@ def _meaning(findings: Findings) -> str:
         )
     past = "That rules out luck on those rows, but it is not a forecast. " if top.stands else ""
     forward = [entry for entry in findings.bounds if entry.claim == "long_run"]
-    # Those on training rows first, since they show the most of what moves.
+    # The reason that goes with the headline's predictor comes first, since the sentences around it are about that one.
+    forward.sort(key=lambda entry: entry.predictor != top.predictor)
     told = [entry for entry in forward if not (findings.series and entry.evidence == "pac_bayes")]
     why = next((entry.reason for entry in told if entry.reason), "")
     if partial := [entry for entry in forward if entry.stands and entry.predictor == top.predictor]:
