@@ -1,11 +1,11 @@
 """Join a model with its certificate. The service, the library and the commands all predict through this."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.records.certificate import Certificate
@@ -17,10 +17,11 @@ from ergocert.core.model import Model, predict
 from ergocert.core.model.forecast import Forecast, ForecastOptions, forecast
 from ergocert.core.model.forecaster import NetworkForecaster
 from ergocert.core.model.options import ExportOptions, Predictor, PredictorChoice
+from ergocert.core.model.path_table import path_table
 from ergocert.core.model.predict import Prediction
 from ergocert.core.origins.points import Points
 from ergocert.core.tables import conform
-from ergocert.core.tables.conform import Record
+from ergocert.core.tables.conform import SameForm, SentRows
 from ergocert.core.tables.later import as_long
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import match_name
@@ -47,13 +48,14 @@ class CertifiedModel(NamedTuple):
         """Name the predictor that the caller chose, or else the certificate's default."""
         return choice.predictor or self.certificate.default_predictor
 
-    def conform(self, rows: Table | Sequence[Record], with_outcomes: bool = False) -> tuple[Table, Integers]:
+    def conform(self, rows: Table | SentRows, with_outcomes: bool = False) -> tuple[Table, Integers]:
         """Read new rows as the fitted file was read. Return them as a table in time order, and each one's place in it.
 
         The table has the columns that the model reads. With intervals, or `with_outcomes`, it also has any other
         targets that the rows hold. A row whose time is off the series' clock is left out, and its place is `STRAY`.
         """
-        encoding, present = self.model.encoding, rows.columns if isinstance(rows, Table) else rows[0]
+        encoding = self.model.encoding
+        present = set(rows.columns if isinstance(rows, Table | pd.DataFrame) else rows[0])
         unread = [
             one for one in encoding.targets if one not in encoding.columns and match_name(one.name, present) in present
         ]
@@ -63,12 +65,12 @@ class CertifiedModel(NamedTuple):
         options = self.certificate.dataset.read_options
         return conform.from_records(rows, encoding.clock, columns, options, encoding.series_by or ())
 
-    def history(self, rows: Sequence[Record]) -> Table:
+    def history(self, rows: SameForm) -> Table:
         """Read a user's past rows, with their outcomes, into the table that a forecast starts from."""
         rows = as_long(rows, self.model.encoding.clock, self.certificate.dataset.read_options)
         return self.conform(rows, with_outcomes=True)[0]
 
-    def with_future(self, latest: Table, rows: Sequence[Record]) -> Table:
+    def with_future(self, latest: Table, rows: SameForm) -> Table:
         """Add to the `latest` table some future rows, which hold the columns that are known ahead.
 
         With no time column, they follow the last outcome.
@@ -82,7 +84,7 @@ class CertifiedModel(NamedTuple):
             future = replace(future, times=future.times + latest.past(spec.targets).times[-1])
         return latest.with_later(future, spec.targets)
 
-    def predict(self, rows: Table | Sequence[Record], choice: PredictorChoice) -> list[Prediction]:
+    def predict(self, rows: Table | SentRows, choice: PredictorChoice) -> list[Prediction]:
         """Give a prediction for each of the rows, in their order. Lags are taken from these rows alone."""
         table, places = self.conform(rows)
         entries = predict.predict(self.model, self.predictor(choice), table, self._intervals)
@@ -92,7 +94,11 @@ class CertifiedModel(NamedTuple):
         """Forecast the steps that follow the last outcome in `latest`, with intervals if the model has them."""
         return forecast(self.model, self.predictor(options), latest, self._intervals, options)
 
-    def inputs(self, rows: Table | Sequence[Record]) -> Floats:
+    def path(self, latest: Table, choice: PredictorChoice) -> pd.DataFrame:
+        """Forecast every series, as a table with a row for each step. A missing future value is refused."""
+        return path_table(self.model, self.predictor(choice), latest, self._intervals)
+
+    def inputs(self, rows: Table | SentRows) -> Floats:
         """Work out the model's inputs for each of the rows, as [rows, inputs] in the user's units.
 
         With intervals there are two more columns: the distances from the prediction down and up to the interval's ends.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ergocert.app.library.frames import Frame, frame_of, records_of
+from ergocert.app.library.frames import Frame, frame_of, rows_of
 from ergocert.core.arrays import Floats
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certified import CertifiedModel
@@ -14,8 +14,9 @@ from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError, quote
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.model import Model
-from ergocert.core.model.forecast import Forecast, ForecastOptions, path_records, require_whole
+from ergocert.core.model.forecast import Forecast, ForecastOptions, require_whole
 from ergocert.core.model.options import ExportOptions, Precision, Predictor, PredictorChoice
+from ergocert.core.tables.table import Table
 from ergocert.core.verification.mismatch import check_hash
 
 _CERTIFICATE, _DRAWS = "certificate.json", "draws.safetensors"
@@ -45,13 +46,17 @@ class Fitted:
     def _certified(self) -> CertifiedModel:
         return CertifiedModel(self.model, self.certificate)
 
+    def _history(self, frame: Frame, future: Frame | None) -> Table:
+        latest = self._certified.history(rows_of(frame))
+        return latest if future is None else self._certified.with_future(latest, rows_of(future))
+
     def predict(self, frame: Frame, predictor: Predictor | None = None) -> pd.DataFrame:
         """A row for each row of a stretch of the series, under the same index. Lags come from the frame itself.
 
         `spread` is how much the posterior's draws disagree. It is no prediction interval, and no guarantee.
         """
         choice = PredictorChoice.parse({"predictor": predictor})
-        return frame_of(self._certified.predict(records_of(frame), choice), frame.index)
+        return frame_of(self._certified.predict(rows_of(frame), choice), frame.index)
 
     def forecast(self, frame: Frame, predictor: Predictor | None = None, future: Frame | None = None) -> Forecast:
         """The path from `horizon` steps past the frame's last outcome, for each of its series.
@@ -59,19 +64,16 @@ class Fitted:
         Later rows of the frame, or `future`, supply what is known ahead. Intervals adapt to the outcomes that are later
         than the fitted file's.
         """
-        model = self._certified
-        latest = model.history(records_of(frame))
-        latest = latest if future is None else model.with_future(latest, records_of(future))
-        answer = model.forecast(latest, ForecastOptions.parse({"predictor": predictor}))
+        answer = self._certified.forecast(self._history(frame, future), ForecastOptions.parse({"predictor": predictor}))
         return answer if future is None else require_whole(answer)
 
     def path(self, frame: Frame, predictor: Predictor | None = None, future: Frame | None = None) -> pd.DataFrame:
-        """The same as a frame, with a row for each step. A missing future value is refused."""
-        return pd.DataFrame(path_records(require_whole(self.forecast(frame, predictor, future))))
+        """Give the path of `forecast` as a frame, with a row for each step. A missing future value is refused."""
+        return self._certified.path(self._history(frame, future), PredictorChoice.parse({"predictor": predictor}))
 
     def inputs(self, frame: Frame) -> Floats:
         """What the ONNX model takes for each row: [rows, inputs] in the frame's units, NaN where one is lacking."""
-        return self._certified.inputs(records_of(frame))
+        return self._certified.inputs(rows_of(frame))
 
     def to_onnx(self, predictor: Predictor | None = None, precision: Precision = "float32") -> bytes:
         return self._certified.to_onnx(ExportOptions.parse({"predictor": predictor, "precision": precision}))

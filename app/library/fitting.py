@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ergocert.app.library.fitted import Fitted, load
-from ergocert.app.library.frames import Data, Json, file_of, spec_of
+from ergocert.app.library.frames import Data, Json, csv_sha256, file_of, options_for, rows_of, spec_of
 from ergocert.app.report.page import Exhibits, render
 from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.own_model import certify_own_model
@@ -60,9 +60,12 @@ class _Loaded(NamedTuple):
 
 
 def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Loaded:
-    content, options = file_of(data, upload, limits.max_upload_bytes + 1)
-    table, warnings = read_upload(content, options, limits)
-    sha256 = hashlib.sha256(content).hexdigest()
+    if isinstance(data, str | PathLike):
+        content, options = file_of(data, upload, limits.max_upload_bytes + 1)
+        (table, warnings), sha256 = read_upload(content, options, limits), hashlib.sha256(content).hexdigest()
+    else:
+        options = options_for(data, upload)
+        (table, warnings), sha256 = read_upload(rows_of(data), options, limits), csv_sha256(data, limits)
     return _Loaded(table, DatasetFacts(id=None, name=options.name, sha256=sha256, upload=options), warnings)
 
 

@@ -1,5 +1,7 @@
 """Between DataFrames, and the files, records and specs that the rest of Ergocert takes."""
 
+import hashlib
+import io
 import json
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -13,6 +15,7 @@ import pandas as pd
 
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError, quote
+from ergocert.core.limits import Limits
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import find_names, fold
 
@@ -44,27 +47,57 @@ def csv_of(frame: Frame) -> bytes:
     return _flat(frame).to_csv(index=False, lineterminator="\n").encode()
 
 
+def csv_sha256(frame: Frame, limits: Limits) -> str:
+    """Hash the bytes of `csv_of` as they are written, without holding them. A file past the limit is refused."""
+    digest = hashlib.sha256()
+
+    class Hasher(io.TextIOBase):
+        size = 0
+
+        def write(self, text: str) -> int:
+            digest.update(part := text.encode())
+            self.size += len(part)
+            return len(text)
+
+    _flat(frame).to_csv(hasher := Hasher(), index=False, lineterminator="\n")
+    limits.check_bytes(hasher.size, "Written as CSV, the frame")
+    return digest.hexdigest()
+
+
 def file_of(data: Data, upload: Mapping[str, Any] | None, most_bytes: int = -1) -> tuple[bytes, ReadOptions]:
-    """The bytes, and how to read them. What a frame knows of itself is not left to be guessed."""
+    """Give the bytes of a file or of a frame's CSV, and how to read them."""
     if isinstance(data, str | PathLike):
         with (path := Path(data)).open("rb") as file:
             return file.read(most_bytes), ReadOptions.parse({"name": path.stem[:200], **(upload or {})})
+    return csv_of(data), options_for(data, upload)
+
+
+def options_for(data: Frame, upload: Mapping[str, Any] | None) -> ReadOptions:
+    """Add to the upload's parameters what a frame knows of itself, so that it is not left to be guessed."""
     kinds = {str(name): kind for name, kind in _flat(data).dtypes.items()}
     zones = {kind.tz.key for kind in kinds.values() if isinstance(getattr(kind, "tz", None), ZoneInfo)}
     given = ReadOptions.parse(dict(upload or {}))
-    known = {"header_row": 1, "separator": ","}
+    known = {"header_row": 1, "separator": ",", "encoding": "utf-8", "sheet": None}
+    if unused := [name for name, value in known.items() if getattr(given, name) not in (None, value)]:
+        raise InputError(f"`{unused[0]}` is for a file, and this is a DataFrame. Leave it out.", fields=unused[:1])
     if len(zones) == 1 and fold(given.time or "") != "none":
         known["timezone"] = zones.pop()
     numbers = {name for text in given.numbers for name in find_names(text, kinds, "numbers")}
     categorical = [name for name, kind in kinds.items() if isinstance(kind, pd.CategoricalDtype) and not given.wide]
     categories = list(dict.fromkeys([*(name for name in categorical if name not in numbers), *given.categories]))
-    return csv_of(data), ReadOptions.parse({**known, **(upload or {}), "categories": categories})
+    return ReadOptions.parse(known | given.model_dump(exclude_defaults=True) | {"categories": categories})
+
+
+def rows_of(frame: Frame) -> pd.DataFrame:
+    """Give a frame's columns, with its index among them where that has a name or holds times."""
+    if (flat := _flat(frame)).empty:
+        raise InputError("The frame has no rows.")
+    return flat
 
 
 def records_of(frame: Frame) -> list[Json]:
     """Cells are the text that `csv_of` writes, but fractions stay numbers, whatever mark the fitted file used."""
-    if (flat := _flat(frame)).empty:
-        raise InputError("The frame has no rows.")
+    flat = rows_of(frame)
     cells = flat.astype(str).astype(object).where(flat.notna(), None)
     for name, values in flat.items():
         if values.dtype.kind == "f":

@@ -65,8 +65,8 @@ def _chosen(table: Table, last: Integers, options: ForecastOptions) -> tuple[Int
     return page, stop if stop < len(series_ids) else None
 
 
-def _rows_ahead(model: Model, table: Table, last: Integers) -> Points:
-    """`last` is the place of each series' origin."""
+def rows_ahead(model: Model, table: Table, last: Integers) -> Points:
+    """List the steps that are forecast, series by series. `last` is the place in the table of each one's origin."""
     horizon, count = model.encoding.horizon, model.encoding.steps or 1
     starts, places = np.unique(table.times[last], return_inverse=True)
     try:
@@ -94,17 +94,36 @@ def _mark_discontinued(table: Table, last: Integers, series_ids: Integers, path:
                 entry.update({"lacks": "history", "reason": f"It ends early, at {ended}. {entry['reason']}"})
 
 
+def origins_of(model: Model, table: Table, options: ForecastOptions) -> tuple[Integers, Integers, int | None]:
+    """Give the place of each series' last outcome, the series that `options` choose, and the next page's cursor."""
+    targets = [column.name for column in model.encoding.targets if column.name in table.columns]
+    last = table.last_outcomes(targets or table.columns) if table.columns else np.array([len(table) - 1])
+    last = last if (last >= 0).any() or table.panel else np.array([len(table) - 1])
+    return last, *_chosen(table, last, options)
+
+
+def _path(
+    model: Model,
+    predictor: Predictor,
+    table: Table,
+    last: Integers,
+    series_ids: Integers,
+    intervals: IntervalState | None,
+) -> list[Prediction]:
+    path = entries_of(model, predictor, table, rows := rows_ahead(model, table, last[series_ids]), intervals)
+    for entry, step in zip(path, rows.steps.tolist(), strict=True):
+        entry["step"] = step
+    if table.panel:
+        _mark_discontinued(table, last, series_ids, path)
+    return path
+
+
 def forecast(
     model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None, options: ForecastOptions
 ) -> Forecast:
     """From `horizon` steps past the last outcome. Later rows supply what is known ahead."""
-    targets = [column.name for column in model.encoding.targets if column.name in table.columns]
-    last = table.last_outcomes(targets or table.columns) if table.columns else np.array([len(table) - 1])
-    last = last if (last >= 0).any() or table.panel else np.array([len(table) - 1])
-    series_ids, cursor = _chosen(table, last, options)
-    path = entries_of(model, predictor, table, rows := _rows_ahead(model, table, last[series_ids]), intervals)
-    for entry, step in zip(path, rows.steps.tolist(), strict=True):
-        entry["step"] = step
+    last, series_ids, cursor = origins_of(model, table, options)
+    path = _path(model, predictor, table, last, series_ids, intervals)
     fields = {
         **path[0],
         "predictor": predictor,
@@ -119,7 +138,6 @@ def forecast(
     if intervals:
         answer["level"] = intervals.level
     if table.panel:
-        _mark_discontinued(table, last, series_ids, path)
         firsts = (entry for entry in path if entry["step"] == 1)
         answer["skipped"] = [{"series": one["series"], "reason": one["reason"]} for one in firsts if one["reason"]]
         unborn = np.flatnonzero((last < 0) & table.panel.matching(options.series) & (not options.cursor))
@@ -128,13 +146,25 @@ def forecast(
     return answer
 
 
-def require_whole(answer: Forecast) -> Forecast:
-    """Refuse a path with holes. One of many series that has no forecast at all is only listed."""
-    for entry in answer["path"]:
+def _refuse_holes(path: list[Prediction]) -> None:
+    for entry in path:
         if entry["reason"] and not ("series" in entry and entry.get("lacks") == "history"):
             which = f" of {quote(', '.join(entry['series'].values()))}" if "series" in entry else ""
             raise InputError(f"There is no forecast for step {entry['step']}{which}. {entry['reason']}")
+
+
+def require_whole(answer: Forecast) -> Forecast:
+    """Refuse a path with holes. One of many series that has no forecast at all is only listed."""
+    _refuse_holes(answer["path"])
     return answer
+
+
+def explain_holes(
+    model: Model, predictor: Predictor, table: Table, last: Integers, series_ids: Integers
+) -> list[str | None]:
+    """Say why each step of these series has no forecast, or raise InputError where `require_whole` would."""
+    _refuse_holes(path := _path(model, predictor, table, last, series_ids, None))
+    return [entry["reason"] for entry in path]
 
 
 def path_records(answer: Forecast) -> list[dict[str, object]]:

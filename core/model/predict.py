@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ergocert.core.arrays import Floats, with_nulls
+from ergocert.core.arrays import Floats, Integers, with_nulls
 from ergocert.core.errors import quote, steps
 from ergocert.core.features.encoding import Encoding
 from ergocert.core.features.feature import Feature
@@ -56,11 +56,16 @@ def _shaped(names: list[str], matrix: Floats) -> list[Numbers]:
     return [dict(zip(names, row, strict=True)) if len(row) > 1 else row[0] for row in matrix.tolist()]
 
 
+def predicted_classes(encoding: Encoding, logits: Floats) -> Integers:
+    """Give the place among the labels of the class that is predicted for each row."""
+    return (encoding.decision or Decision()).classes(logits)
+
+
 def _answers(encoding: Encoding, predictions: list[Floats]) -> list[_Answer]:
     if not encoding.is_of_classes:
         return [_Answer(value) for value in _shaped(encoding.output_names, np.column_stack(predictions))]
     labels, (logits,) = encoding.targets[0].label_values(), predictions
-    places = (encoding.decision or Decision()).classes(logits)
+    places = predicted_classes(encoding, logits)
     return [
         _Answer(labels[place], dict(zip(encoding.output_names, chances, strict=True)))
         for place, chances in zip(places.tolist(), class_chances(logits).tolist(), strict=True)

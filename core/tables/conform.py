@@ -3,14 +3,18 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TypeVar, overload
 
 import numpy as np
 import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.tables.columns import Column, read_as
+from ergocert.core.tables.frames import cells_of, instants_of
 from ergocert.core.tables.many import row_numbers
+from ergocert.core.tables.numbers import codes_of
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.panel import find_panel
 from ergocert.core.tables.repeats import in_time_order
@@ -24,6 +28,10 @@ from ergocert.core.tables.time.strays import are_few, far_off, off_the_clock
 from ergocert.core.tables.time_columns import join_time
 
 Record = dict[str, str | bool | int | float | None]
+# Rows come as the records of a request, or as a DataFrame, whose columns keep their types.
+SentRows = Sequence[Record] | pd.DataFrame
+SameForm = TypeVar("SameForm", Sequence[Record], pd.DataFrame)
+_Values = Sequence[str | float | bool | None] | pd.Series
 
 STRAY = -1
 _ISO_TIME = r"\d{4}-\d\d-\d\d([T ]\d.*)?"
@@ -42,28 +50,45 @@ def cell_text(value: str | float | bool | None) -> str:
     return "" if value is None else str(value).strip().removesuffix(".0" if isinstance(value, float) else "")
 
 
-def _cells(values: Sequence[str | float | bool | None]) -> Cells:
+def _cells(values: _Values) -> Cells:
+    if isinstance(values, pd.Series):
+        return cells_of(values).str.removesuffix(".0") if values.dtype.kind == "f" else cells_of(values)
     return pd.Series(map(cell_text, values), pd.RangeIndex(1, len(values) + 1), dtype=str)
 
 
-def _keys(records: Sequence[Record]) -> dict[str, None]:
+def _keys(records: SentRows) -> dict[str, None]:
+    if isinstance(records, pd.DataFrame):
+        return dict.fromkeys(records.columns)
     return {key: None for record in records for key in record}
 
 
-def with_names(records: Sequence[Record], names: Collection[str]) -> Sequence[Record]:
-    """The records, with these names in place of keys that differ only in case or padding."""
+def _column(records: SentRows, name: str) -> _Values:
+    return records[name] if isinstance(records, pd.DataFrame) else [record.get(name) for record in records]
+
+
+@overload
+def with_names(records: pd.DataFrame, names: Collection[str]) -> pd.DataFrame: ...
+@overload
+def with_names(records: Sequence[Record], names: Collection[str]) -> Sequence[Record]: ...
+def with_names(records: SentRows, names: Collection[str]) -> SentRows:
+    """Give the rows with these names in place of those that differ only in case or padding."""
     match = name_matcher(names)
     meant = {key: name for key in _keys(records) if (name := match(key)) != key}
     if not meant:
         return records
     # A key that is spelled exactly comes first.
+    if isinstance(records, pd.DataFrame):
+        renamed = {name: records[key] for key, name in meant.items() if name not in records.columns}
+        return records.assign(**renamed)
     return [{meant[key]: value for key, value in record.items() if key in meant} | dict(record) for record in records]
 
 
-def _check_series(records: Sequence[Record], picks: Sequence[str]) -> None:
+def _check_series(records: SentRows, picks: Sequence[str]) -> None:
     for pick in picks:
         name, value = split_pick(pick, _keys(records))
-        cells = _cells([record.get(name) for record in with_names(records, [name])])
+        if name not in _keys(records):
+            continue
+        cells = _cells(_column(with_names(records, [name]), name))
         if len(others := cells[(cells != "") & ~holds(cells, value)]):
             raise InputError(
                 f"The model is of the series {quote(pick)}, but {quote(name)} is {first_of(others)}. "
@@ -71,8 +96,15 @@ def _check_series(records: Sequence[Record], picks: Sequence[str]) -> None:
             )
 
 
-def _read_values(column: Column, values: Sequence[str | float | bool | None], missing: Sequence[str]) -> Floats:
+def _read_values(column: Column, values: _Values, missing: Sequence[str]) -> Floats:
     """Text is read with the file's decimal mark, and a JSON number is what it is."""
+    if isinstance(values, pd.Series):
+        if column.type == "number" and (values.dtype.kind in "iu" or values.dtype == np.float64):
+            numbers = values.to_numpy(float, na_value=np.nan)
+            if not (np.abs(numbers) > LARGEST_NUMBER).any():
+                return np.where(np.isin(numbers, codes_of(missing)), np.nan, numbers)
+        has_points = values.dtype.kind == "f"
+        return read_as(column.model_copy(update={"decimal": "."}) if has_points else column, _cells(values), missing)
     cells = _cells(values)
     if column.decimal != ",":
         return read_as(column, cells, missing)
@@ -99,16 +131,27 @@ def _on_the_clock(
     return kept, np.where(np.isin(times, distinct[strays]), STRAY, kept.places(ticks, series_ids))
 
 
-def _time_columns(records: Sequence[Record], keys: Collection[str], clock: Clock) -> list[str]:
+def _time_columns(records: SentRows, keys: Collection[str], clock: Clock) -> list[str]:
     """Name the columns that hold the times. One `time` in ISO 8601, as Ergocert writes it, may stand for them."""
-    is_lacking = clock.has_calendar and any(name not in keys for name in clock.columns)
-    return (
-        ["time"] if is_lacking and records and re.fullmatch(_ISO_TIME, str(records[0].get("time"))) else clock.columns
-    )
+    is_lacking = clock.has_calendar and "time" in keys and any(name not in keys for name in clock.columns)
+    is_iso = is_lacking and re.fullmatch(_ISO_TIME, _cells(_column(records[:1], "time")).iloc[0])
+    return ["time"] if is_iso else clock.columns
+
+
+def _read_times(sent: dict[str, _Values], clock: Clock, series_ids: Integers | None) -> Integers:
+    first, *others = sent.values()
+    is_one_column = clock.has_calendar and isinstance(first, pd.Series) and not others
+    if is_one_column and (instants := instants_of(pd.Series(first), clock.timezone)) is not None:
+        return instants
+    text = join_time({name: _cells(values) for name, values in sent.items()})
+    is_iso = clock.has_calendar and text.str.fullmatch(_ISO_TIME).all()
+    return parse_times(
+        ",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone, series_ids
+    ).instants
 
 
 def from_records(
-    records: Sequence[Record],
+    records: SentRows,
     clock: Clock,
     columns: Sequence[Column],
     options: ReadOptions,
@@ -127,20 +170,17 @@ def from_records(
             that `options` refuses.
     """
     names = [*series_by, *(column.name for column in columns)]
-    keys = _keys(records := with_names(records, [*clock.columns, *names]))
+    records = with_names(records, [*clock.columns, *names])
+    keys = _keys(records)
     time_columns = _time_columns(records, keys, clock)
-    names = [*time_columns, *names]
-    sent = {name: [record.get(name) for record in records] for name in names if _find(name, keys, "any of these rows")}
+    sent = {name: _column(records, _find(name, keys, "any of these rows")) for name in [*time_columns, *names]}
     _check_series(records, options.series)
 
     panel, series_ids = find_panel({name: _cells(sent[name]) for name in series_by}) if series_by else (None, None)
-    times = np.arange(1, len(records) + 1) if series_ids is None else row_numbers(series_ids)
     if clock.columns:
-        text = join_time({name: _cells(sent[name]) for name in time_columns})
-        is_iso = clock.has_calendar and text.str.fullmatch(_ISO_TIME).all()
-        times = parse_times(
-            ",".join(clock.columns), text, ISO if is_iso else clock.format, clock.timezone, series_ids
-        ).instants
+        times = _read_times({name: sent[name] for name in time_columns}, clock, series_ids)
+    else:
+        times = np.arange(1, len(records) + 1) if series_ids is None else row_numbers(series_ids)
     values = {column.name: _read_values(column, sent[column.name], options.missing) for column in columns}
     table = Table(clock, times, {column.name: column for column in columns}, values, panel, series_ids)
     return _on_the_clock(in_time_order(table, options.duplicates, []), times, table.series_ids, keeps_far)
@@ -183,6 +223,9 @@ def from_table(
     return _on_the_clock(known, table.times, table.series_ids)
 
 
-def with_blanks(records: Sequence[Record], names: Collection[str]) -> Sequence[Record]:
-    """For rows of the future, which need not name the columns that nobody knows yet."""
+def with_blanks(records: SameForm, names: Collection[str]) -> SameForm:
+    """Add empty columns to rows of the future, which need not name the columns that nobody knows yet."""
+    if isinstance(records, pd.DataFrame):
+        named = with_names(records, names)
+        return named.assign(**{name: np.nan for name in names if name not in named.columns})
     return [dict.fromkeys(names) | dict(record) for record in with_names(records, names)]

@@ -16,13 +16,13 @@ from ergocert.core.errors import InputError, quote, steps
 from ergocert.core.limits import Limits
 from ergocert.core.spreadsheet import as_csv
 from ergocert.core.tables.columns import Column, label_places
-from ergocert.core.tables.conform import STRAY, Record, cell_text, from_records, with_blanks, with_names
+from ergocert.core.tables.conform import STRAY, Record, SameForm, cell_text, from_records, with_blanks, with_names
 from ergocert.core.tables.formats.files import read_grid
 from ergocert.core.tables.many import WIDE_SERIES, WIDE_VALUE
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.repeats import in_time_order
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import fold, missing_spellings
+from ergocert.core.tables.text import fold, match_name, missing_spellings
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.instants import DAY, WHOLE_NUMBERS, parse_times
 from ergocert.core.tables.time.zones import local_time
@@ -82,11 +82,17 @@ def records_in(data: bytes, known: Table, options: ReadOptions, limits: Limits, 
     return [dict(zip(frame.columns, row, strict=True)) for row in frame.to_numpy().tolist()]
 
 
-def as_long(records: Sequence[Record], clock: Clock, options: ReadOptions) -> Sequence[Record]:
-    """From a row for each time, if the first file was wide and these are too."""
+def as_long(records: SameForm, clock: Clock, options: ReadOptions) -> SameForm:
+    """Turn a row for each time into a row for each series and time, if the first file was wide and these are too."""
+    times = clock.columns
+    if isinstance(records, pd.DataFrame):
+        if not options.wide or WIDE_VALUE in records.columns:
+            return records
+        named = with_blanks(records, times)
+        series = [name for name in records.columns if match_name(name, times) not in times]
+        return named.melt(times, series, WIDE_SERIES, WIDE_VALUE).dropna(subset=WIDE_VALUE)
     if not options.wide or any(WIDE_VALUE in record for record in records):
         return records
-    times = clock.columns
     return [
         {**{name: record.get(name) for name in times}, WIDE_SERIES: series, WIDE_VALUE: value}
         for record in with_names(records, times)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ergocert.core.arrays import Flags, Floats, Integers
@@ -11,6 +12,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.columns import Column, ColumnReader, Wanted
 from ergocert.core.tables.formats.files import read_grid
+from ergocert.core.tables.frames import read_frame
 from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.guards import unguarded_grid
 from ergocert.core.tables.many import (
@@ -38,6 +40,8 @@ from ergocert.core.tables.time.periods import NOTES, one_frequency
 from ergocert.core.tables.time.steps import find_clock
 from ergocert.core.tables.time.zones import find_zone, fixed_zone
 from ergocert.core.tables.time_columns import find_time_columns, join_time
+
+Source = bytes | pd.DataFrame
 
 _SAMPLE = 500
 _NOTES = NOTES | {SERIAL_DAYS: "a spreadsheet's dates: days since 30 December 1899"}
@@ -149,9 +153,12 @@ def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> tu
     return clock, kept[places]
 
 
-def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str], is_strict: bool) -> Table:
-    grid = unguarded_grid(read_grid(data, options, limits, warnings, is_strict), warnings)
-    grid = pick_series(grid, options.series)
+def _read(data: Source, options: ReadOptions, limits: Limits, warnings: list[str], is_strict: bool) -> Table:
+    if isinstance(data, bytes):
+        grid = read_grid(data, options, limits, warnings, is_strict)
+    else:
+        grid = read_frame(data, options, limits, warnings)
+    grid = pick_series(unguarded_grid(grid, warnings), options.series)
     if not (filled := grid.filled()).any():
         raise InputError("The file has no rows of data.")
     by, options = series_columns(grid, options), with_usual_time(grid, options)
@@ -183,8 +190,8 @@ def _cutoffs(grid: Grid, clock: Clock) -> Integers:
     return parse_times(CUTOFF, grid.text(CUTOFF), clock.format, clock.timezone).instants if times is None else times
 
 
-def read_table(data: bytes, options: ReadOptions, limits: Limits, is_strict: bool = False) -> tuple[Table, list[str]]:
-    """Read a file as a table. Also return warnings about what was done to it, or looks wrong in it.
+def read_table(data: Source, options: ReadOptions, limits: Limits, is_strict: bool = False) -> tuple[Table, list[str]]:
+    """Read a file or a DataFrame as a table. Also return warnings about what was done to it, or looks wrong in it.
 
     Parameters that do not apply to the file are passed over, since those that a certificate keeps must always read its
     file again. For a new file, call `read_upload`.
@@ -220,7 +227,7 @@ def _refuse_unused(table: Table, options: ReadOptions) -> None:
         )
 
 
-def read_upload(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table, list[str]]:
+def read_upload(data: Source, options: ReadOptions, limits: Limits) -> tuple[Table, list[str]]:
     """Read a new file as `read_table` does, but refuse any parameter that would have no effect."""
     table, warnings = read_table(data, options, limits, is_strict=True)
     _refuse_unused(table, options)

@@ -1,0 +1,76 @@
+"""A forecast's path as typed columns, for callers that want a table and may have millions of rows."""
+
+import numpy as np
+import pandas as pd
+
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.features.encoding import Encoding
+from ergocert.core.intervals.state import IntervalState
+from ergocert.core.metrics.predictions import class_chances
+from ergocert.core.model.draws import Model
+from ergocert.core.model.forecast import ForecastOptions, explain_holes, origins_of, rows_ahead
+from ergocert.core.model.options import Predictor
+from ergocert.core.model.predict import input_matrix, interval_ends, predict_values, predicted_classes
+from ergocert.core.origins.points import Points
+from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.zones import local_time
+
+
+def _values(encoding: Encoding, predictions: list[Floats]) -> dict[str, object]:
+    """Name each target's predictions, or for classes, give the predicted label and each one's probability."""
+    names = encoding.output_names
+    if not encoding.is_of_classes:
+        return {
+            "value" if len(names) == 1 else f"value.{name}": one for name, one in zip(names, predictions, strict=True)
+        }
+    chances = class_chances(predictions[0])
+    labels = pd.Series(np.array(encoding.targets[0].label_values())[predicted_classes(encoding, predictions[0])])
+    return {"value": labels.mask(np.isnan(chances[:, 0]))} | {
+        f"probabilities.{name}": column for name, column in zip(names, chances.T, strict=True)
+    }
+
+
+def _times(rows: Points) -> pd.Index:
+    """Write the times as the API does in CSV, on the series' own clock."""
+    distinct, places = np.unique(rows.times, return_inverse=True)
+    return pd.Index([local_time(time, rows.clock.timezone) for time in rows.clock.show(distinct)])[places]
+
+
+def _inputs(model: Model, table: Table, last: Integers, series_ids: Integers) -> Floats:
+    """Work out the paths' inputs, [series × steps, inputs], from only the rows that they read.
+
+    Those are each series' latest rows, and its first value of each column, which shows how long its history is.
+    """
+    is_read = table.ticks >= (table.ticks[last] - model.encoding.history)[table.series_ids]
+    for values in table.values.values():
+        known = np.flatnonzero(~np.isnan(values))
+        is_read[known[~pd.Index(table.series_ids[known]).duplicated()]] = True
+    read, origins = table.take(is_read), (np.cumsum(is_read) - 1)[last[series_ids]]
+    return input_matrix(model, read, rows_ahead(model, read, origins))
+
+
+def path_table(model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None) -> pd.DataFrame:
+    """Forecast every series of a table, with the columns that `path_records` gives and a row for each step.
+
+    A series with too short a history gets NaN and a `reason`. Any other hole raises InputError.
+    """
+    last, series_ids, _ = origins_of(model, table, ForecastOptions())
+    rows = rows_ahead(model, table, last[series_ids])
+    inputs = _inputs(model, table, last, series_ids)
+    has_hole = np.isnan(inputs).any(axis=1).reshape(len(series_ids), -1).any(axis=1)
+    reasons = explain_holes(model, predictor, table, last, series_ids[has_hole]) if has_hole.any() else []
+    predictions = predict_values(model, predictor, inputs)
+
+    columns: dict[str, object] = {"time": _times(rows)} if table.clock.columns else {}
+    columns |= {"step": rows.steps} | _values(model.encoding, predictions)
+    if intervals:
+        (centres,) = predictions if predictor == model.leading else predict_values(model, model.leading, inputs)
+        del inputs
+        columns["lower"], columns["upper"] = interval_ends(model, intervals, table, rows, centres).T
+    if reasons:
+        columns["reason"] = pd.Series(reasons, np.flatnonzero(np.repeat(has_hole, len(rows) // len(series_ids))), str)
+    keys = (
+        pd.DataFrame(table.panel.keys, columns=table.panel.by).take(rows.series_ids) if table.panel else pd.DataFrame()
+    )
+    series = {f"series.{name}" if name in columns else name: values.array for name, values in keys.items()}
+    return pd.DataFrame(series | columns, pd.RangeIndex(len(rows)))
