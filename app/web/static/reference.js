@@ -10,7 +10,7 @@ const accessible = ({ React }) => ({
   },
 });
 
-SwaggerUIBundle({
+globalThis.SwaggerUIBundle({
   plugins: [accessible],
   url: "openapi.json",
   dom_id: "#reference",

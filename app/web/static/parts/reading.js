@@ -91,7 +91,7 @@ export function readingFields(options, file) {
 }
 
 /** Those of a data set's options that were given, in words. */
-export function optionsGiven({ name, reading, ...upload }) {
+export function optionsGiven({ name: _name, reading: _reading, ...upload }) {
   const isGiven = ([option, value]) =>
     ![null, "", "refuse", "utf-8"].includes(value) && value.length !== 0 && (value || option !== "wide");
   const shown = (option, value) =>
