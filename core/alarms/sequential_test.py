@@ -10,6 +10,7 @@ test is then of the mean over the outcomes, in which one long series cannot deci
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,8 +65,9 @@ class Row(NamedTuple):
     uncapped: float
 
 
-class Stretch(NamedTuple):
-    """The units since a start, with their sums for one tilt."""
+@dataclass(slots=True)
+class Stretch:
+    """The units since a start, with their sums for one tilt. It changes in place, since every row adds to each."""
 
     first: int = -1  # its first unit, or −1 while it waits for the next start
     since: int = 0
@@ -137,23 +139,22 @@ def extend(
     level, schedule, threshold = max(test.level, _LEAST_LEVEL), test.schedule, test.threshold
     sizes, uncapped = np.ones(len(values)) if sizes is None else sizes, values if uncapped is None else uncapped
     rows = [*sums.unfinished, *map(Row, *(one.tolist() for one in (values, firsts, lasts, sizes, uncapped)))]
-    whole, waiting = len(rows) // schedule.block * schedule.block, [Stretch()] * len(test.stakes)
-    stretches, episodes, is_raised = list(sums.stretches or waiting), list(sums.episodes), sums.open is not None
+    whole, episodes, is_raised = len(rows) // schedule.block * schedule.block, list(sums.episodes), bool(sums.open)
+    stretches = [replace(one) for one in sums.stretches] or [Stretch() for _ in test.stakes]
     raised_by, standing, units_to_raise, calm = sums.raised_by, sums.standing, sums.units_to_raise, sums.calm
     for unit, (begin, end, gains, weight, excess) in enumerate(_units(rows[:whole], test, level), sums.units):
-        for tilt, (one, gain) in enumerate(zip(stretches, gains, strict=True)):
-            if unit % schedule.spacing == 0 and one.log <= 0:
-                stretches[tilt] = Stretch(unit, begin, gain, weight, excess)
+        is_start = unit % schedule.spacing == 0
+        for one, gain in zip(stretches, gains, strict=True):
+            if is_start and one.log <= 0:
+                one.first, one.since, one.log, one.weight, one.excess = unit, begin, gain, weight, excess
             elif one.first >= 0:
-                stretches[tilt] = Stretch(
-                    one.first, one.since, one.log + gain, one.weight + weight, one.excess + excess
-                )
+                one.log, one.weight, one.excess = one.log + gain, one.weight + weight, one.excess + excess
         if is_raised:
             standing = min(standing + gains[raised_by], threshold)
             calm = (calm[0] + 1, calm[1] + excess) if calm[1] + excess <= 0 else (0, 0.0)
             if standing <= 0 or calm[0] >= max(units_to_raise, _LEAST_CALM_ROWS / schedule.block):
                 episodes[-1], is_raised = episodes[-1].model_copy(update={"cleared_at": end}), False
-                stretches = list(waiting)
+                stretches = [Stretch() for _ in test.stakes]
         logs = [one.log if one.excess > 0 else 0.0 for one in stretches]
         best = raised_by if is_raised else logs.index(max(logs))
         if (unit + 1) % schedule.horizon or logs[best] < threshold:
