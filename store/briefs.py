@@ -28,7 +28,7 @@ def of_dataset(upload: Json, description: Json) -> Json:
         "rows": description["rows"],
         "columns": len(description["columns"]),
         "series": series.get("count"),
-        **{name: time.get(name) for name in ("step", "start", "end")},
+        **{name: time.get(name) for name in ("step", "timezone", "start", "end")},
     }
 
 

@@ -47,7 +47,7 @@ def create(
         document=document,
         size=len(json.dumps(document)),
         signature=signing.sign(session, settings, document),
-        **briefs.columns(briefs.of_certificate(document)),
+        **briefs.columns(briefs.of_certificate(document) | {"timezone": latest.clock.timezone}),
     )
     session.add(certificate)
     session.flush()

@@ -43,6 +43,7 @@ class ShortDataset(BaseModel):
     columns: int
     series: int | None = Field(description="How many, where it holds many.")
     step: str | None = Field(description="This and the two ends are null with no time column.")
+    timezone: str | None = Field(default=None, description="Of its own clock. Null is UTC.")
     start: str | int | None
     end: str | int | None
 

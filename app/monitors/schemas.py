@@ -60,6 +60,7 @@ class ShortMonitor(ShortQuestion):
     recent: RecentStatus | None
     over_without_cap: bool
     data_through: str | int | None
+    timezone: str | None = Field(default=None, description="Of the data's own clock, if it is known and not UTC.")
     posted_at: datetime | None
 
 

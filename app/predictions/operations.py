@@ -1,5 +1,6 @@
 """Predictions and forecasts, as they run in the pool."""
 
+import codecs
 import json
 
 from ergocert.app.datasets.operations import load_named
@@ -8,6 +9,8 @@ from ergocert.app.http.pool import Context
 from ergocert.app.predictions.schemas import ForecastRequest, Predictions, PredictRequest
 from ergocert.core.documents import parse_json
 from ergocert.core.model.forecast import SERIES_IN_PAGE, ForecastQuery, path_csv, require_whole
+from ergocert.core.tables.guards import unguarded_records
+from ergocert.core.tables.later import records_in
 from ergocert.core.tables.table import Table
 
 
@@ -20,11 +23,19 @@ def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:
     return Predictions(predictor=model.predictor(request), predictions=model.predict(rows, request)).model_dump_json()
 
 
+def _is_json_object(body: bytes) -> bool:
+    """Tell a request from a file. An empty body counts as a request, so that its refusal speaks of JSON."""
+    return body.removeprefix(codecs.BOM_UTF8).lstrip()[:1] in (b"", b"{")
+
+
 def forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, body: bytes | None = None) -> str:
-    """As JSON or CSV. Where future rows are sent, a path with holes is refused."""
+    """As JSON or CSV. Where future rows are sent, as JSON or as a file, a path with holes is refused."""
     model, monitor = load_certified(context.database, team, fit_id)
     latest = Table.from_parquet(monitor.latest_rows)
-    if body is not None:
+    if body is not None and not _is_json_object(body):
+        rows = records_in(body, latest, model.certificate.dataset.read_options, context.settings, [])
+        latest = model.with_future(latest, unguarded_records(rows, latest, is_from_file=True))
+    elif body is not None:
         sent = ForecastRequest.parse(parse_json(body))
         context.settings.check_sent_rows(len(sent.rows))
         latest = model.with_future(latest, sent.rows) if sent.rows else latest

@@ -6,13 +6,16 @@ from fastapi import APIRouter, Query, Response
 
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Service, Team
-from ergocert.app.http.downloads import OR_CSV, csv_response
+from ergocert.app.http.downloads import FILE, OR_CSV, csv_response
 from ergocert.app.http.openapi import EXAMPLE_ROWS, json_body
 from ergocert.app.predictions import operations
 from ergocert.app.predictions.schemas import ForecastRequest, Predictions, PredictRequest
 from ergocert.core.model.forecast import Forecast, ForecastQuery
 
 router = APIRouter(prefix="/v1/fits/{fit_id}", tags=["fits"])
+
+_FUTURE = json_body(ForecastRequest, EXAMPLE_ROWS)
+_FUTURE["requestBody"]["content"] |= FILE["content"]
 
 
 @router.post("/predict", response_model=Predictions, openapi_extra=json_body(PredictRequest, EXAMPLE_ROWS))
@@ -31,11 +34,9 @@ async def forecast(service: Service, team: Team, fit_id: str, query: Annotated[F
     return _answer(await service.pool.run(operations.forecast, team, fit_id, query), query)
 
 
-@router.post(
-    "/forecast", response_model=Forecast, responses=OR_CSV, openapi_extra=json_body(ForecastRequest, EXAMPLE_ROWS)
-)
+@router.post("/forecast", response_model=Forecast, responses=OR_CSV, openapi_extra=_FUTURE)
 async def forecast_with_future(
     service: Service, team: Team, fit_id: str, query: Annotated[ForecastQuery, Query()], body: JsonBody
 ) -> Response:
-    """The same, given the future values of the `known_ahead` columns. They are not kept."""
+    """The same, given the future values of the `known_ahead` columns, as JSON or a file. They are not kept."""
     return _answer(await service.pool.run(operations.forecast, team, fit_id, query, body), query)

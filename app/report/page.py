@@ -24,6 +24,7 @@ from ergocert.core.model import Model
 from ergocert.core.model.forecast import Forecast
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus, status_of
+from ergocert.core.tables.description import describe_time
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
 
@@ -123,6 +124,7 @@ def render(certificate: Certificate, exhibits: Exhibits, state: MonitorState | N
         certificate=certificate,
         sections=sections,
         exhibits=exhibits,
+        time=describe_time(latest).to_dict() if latest and latest.clock.columns else None,
         dates=Dates(exhibits.clock),
         warnings=warnings_of(certificate, Dates(exhibits.clock)),
         wiring=model and wiring(model),

@@ -150,7 +150,8 @@ def _refuse_holes(path: list[Prediction]) -> None:
     for entry in path:
         if entry["reason"] and not ("series" in entry and entry.get("lacks") == "history"):
             which = f" of {quote(', '.join(entry['series'].values()))}" if "series" in entry else ""
-            raise InputError(f"There is no forecast for step {entry['step']}{which}. {entry['reason']}")
+            fields = ["rows"] if entry.get("lacks") == "known_ahead" else []
+            raise InputError(f"There is no forecast for step {entry['step']}{which}. {entry['reason']}", fields=fields)
 
 
 def require_whole(answer: Forecast) -> Forecast:

@@ -101,7 +101,8 @@ def _origins(table: Table) -> int | None:
     return len(np.unique(table.ticks[np.searchsorted(table.times, every.times)] - every.distances))
 
 
-def _time(table: Table) -> TimeDescription:
+def describe_time(table: Table) -> TimeDescription:
+    """Describe the clock and the span of a table that has a time column."""
     start, end = table.clock.show(table.times[[0, -1]])
     return TimeDescription(
         column=",".join(table.clock.columns),
@@ -141,6 +142,6 @@ def describe_table(table: Table) -> TableDescription:
         rows=len(table),
         series=PanelDescription(by=table.panel.by, count=len(table.panel)) if table.panel else None,
         cutoffs=_origins(table),
-        time=_time(table) if table.clock.columns else None,
+        time=describe_time(table) if table.clock.columns else None,
         columns=columns,
     )

@@ -1,19 +1,12 @@
 // Doing what a button or a form asks: once, and with its outcome where the user is looking.
 
 import { Refusal } from "./api.js";
-import { announce, focusOn, folded, make } from "./elements.js";
+import { keepDraft } from "./drafts.js";
+import { announce, focusOn, folded, make, reveal } from "./elements.js";
 import { plain } from "./prose.js";
+import { explained } from "./refusals.js";
+import { randomText } from "./session.js";
 import { isOver } from "./visit.js";
-
-const controlIn = (form, name) => form?.querySelector(`[name="${CSS.escape(name)}"]:enabled`);
-const labelIn = (form, name) => {
-  const control = controlIn(form, name);
-  return (control?.closest(".choices-of") ? control.closest("fieldset").firstChild : control?.labels[0])?.textContent;
-};
-
-function reveal(control) {
-  for (let fold = control.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-}
 
 /** In place of the last one, under the row of buttons. It takes the focus, so it is seen and read out. */
 export function tell(button, tone, ...children) {
@@ -28,29 +21,6 @@ function clearOutcome(row) {
   if (row.nextElementSibling?.matches(".outcome")) row.nextElementSibling.remove();
 }
 
-/** A refusal lists the fields that would settle it. */
-function showFailure(button, error) {
-  const form = button.form;
-  const asked = (error.fields ?? []).filter((name) => controlIn(form, name));
-  const shortcuts = asked.map((name) => {
-    const control = controlIn(form, name);
-    control.setAttribute("aria-invalid", "true");
-    reveal(control);
-    return make(
-      "button",
-      { type: "button", class: "link", onclick: () => control.focus() },
-      `Go to “${labelIn(form, name)}”`,
-    );
-  });
-  const message = error.message.replace(/^(\w+): /, (start, name) => (labelIn(form, name) ? `\`${name}\`: ` : start));
-  tell(
-    button,
-    "bad",
-    plain(message, undefined, (name) => labelIn(form, name)),
-    shortcuts,
-  );
-}
-
 /** The button is not disabled meanwhile, since that would drop the focus. */
 async function attempt(button, work) {
   if (button.ariaDisabled) return;
@@ -60,13 +30,11 @@ async function attempt(button, work) {
   try {
     await work();
   } catch (error) {
-    if (!isOver(error)) showFailure(button, error);
+    if (!isOver(error)) tell(button, "bad", explained(error, button.form));
   } finally {
     button.ariaDisabled = null;
   }
 }
-
-const randomText = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** Gives `work` a text that stays the same while an answer is outstanding, so a retry creates nothing twice. */
 function withOneKey(work) {
@@ -97,8 +65,8 @@ export function action(text, work, attributes = {}) {
   return button;
 }
 
-/** `waiting` is said while the work goes on. `beside` has further buttons. */
-export function form({ id, submit, waiting, beside, isPrimary = true }, children, work) {
+/** `waiting` is said while the work goes on. `beside` has further buttons. What is typed is kept as `draft`. */
+export function form({ id, submit, waiting, beside, isPrimary = true, draft = id }, children, work) {
   const { run, renew } = withOneKey(work);
   const button = make("button", { type: "submit", class: isPrimary && "primary" }, submit);
   async function runAndSay() {
@@ -114,6 +82,7 @@ export function form({ id, submit, waiting, beside, isPrimary = true }, children
   }
   const element = make("form", { id, onsubmit, oninput: renew, onchange: renew }, children, actions(button, beside));
   element.addEventListener("invalid", ({ target }) => reveal(target), { capture: true });
+  if (draft) keepDraft(element, draft);
   return Object.assign(element, { clearOutcome: () => clearOutcome(button.parentElement) });
 }
 

@@ -35,6 +35,9 @@ export class Clock {
     this.hasHours = Object.values(TIME_UNITS).includes(this.noun);
     this.isWorking = Boolean(weekdays || hours || isOfWeekdays) && this.noun in SECONDS;
     this.column = time?.column ?? "row";
+    // Not every browser takes a fixed offset for a zone.
+    const [, sign, offsetHours, offsetMinutes] = /^([-+])(\d\d):(\d\d)$/.exec(this.zone) ?? [];
+    this.offset = sign ? Number(`${sign}60000`) * (60 * offsetHours + Number(offsetMinutes)) : 0;
     const parts = {
       year: "numeric",
       month: "numeric",
@@ -43,7 +46,7 @@ export class Clock {
       minute: "2-digit",
       second: "2-digit",
     };
-    this.format = new Intl.DateTimeFormat("en", { ...parts, hourCycle: "h23", timeZone: this.zone });
+    this.format = new Intl.DateTimeFormat("en", { ...parts, hourCycle: "h23", timeZone: sign ? "UTC" : this.zone });
   }
 
   span(steps) {
@@ -67,7 +70,8 @@ export class Clock {
   }
 
   wall(time) {
-    const parts = Object.fromEntries(this.format.formatToParts(new Date(time)).map(({ type, value }) => [type, value]));
+    const listed = this.format.formatToParts(new Date(time).getTime() + this.offset);
+    const parts = Object.fromEntries(listed.map(({ type, value }) => [type, value]));
     return { ...parts, month: MONTHS[parts.month - 1] };
   }
 

@@ -64,6 +64,17 @@ export function table(className, heads, rows) {
 export const scrolling = (label, content) =>
   make("div", { class: "scrolls", role: "region", "aria-label": label, tabindex: 0 }, content);
 
+/** Opens the folds that hide a control. */
+export function reveal(control) {
+  for (let fold = control.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+}
+
+/** Marks parts of a view that change something. A read-only key is not shown them. */
+export function changing(...parts) {
+  for (const part of parts.filter(isShown)) part.classList.add("changes");
+  return parts;
+}
+
 export function focusOn(element) {
   if (element.tabIndex < 0) element.tabIndex = -1;
   element.focus({ preventScroll: true });

@@ -36,6 +36,10 @@ export const fileField = (label, hint, attributes = {}) =>
 
 /** Each choice is [value, text]. One that was chosen stays so, if it is still there. */
 export function offer({ control }, choices, chosen = control.value) {
+  if (choices.some(([value]) => value === control.dataset.awaited)) {
+    chosen = control.dataset.awaited;
+    delete control.dataset.awaited;
+  }
   fill(
     control,
     choices.map(([value, text]) => make("option", { value, selected: String(value) === String(chosen) }, text)),

@@ -3,7 +3,7 @@
 import { action, actions } from "./actions.js";
 import { get } from "./api.js";
 import { fill, focusOn, link, make, named } from "./elements.js";
-import { plain } from "./prose.js";
+import { plain, useClock } from "./prose.js";
 import { onKeyChange, setKey } from "./session.js";
 import { certificateView } from "./views/certificate.js";
 import { datasetView } from "./views/dataset.js";
@@ -56,8 +56,12 @@ function showTeam() {
   const button = make("button", { class: "link", onclick: signOut }, "Sign out");
   fill(
     document.querySelector("#team"),
-    team?.keys_in_use && [make("span", {}, "Team ", make("b", {}, named(team.name))), button],
+    team?.keys_in_use && [
+      make("span", {}, "Team ", make("b", {}, named(team.name)), team.read_only && ", read-only"),
+      button,
+    ],
   );
+  document.body.classList.toggle("read-only", Boolean(team?.read_only));
 }
 
 function markPlace(path) {
@@ -75,6 +79,7 @@ async function viewOf(path) {
 
 async function show() {
   const visit = beginVisit();
+  useClock();
   const path = location.hash.replace(/^#\/?/, "").split("?")[0];
   // The last view can no longer be worked in.
   main.ariaBusy = main.inert = true;

@@ -27,6 +27,15 @@ export function shifted(value, places) {
 /** Only all is 100%. */
 export const percentage = (share) => `${number(shifted(share, 2), 3, share > 0.999 ? "floor" : "halfEven")}%`;
 
+export function bytes(count) {
+  const [size, unit] = [
+    [1e12, "TB"],
+    [1e9, "GB"],
+    [1e6, "MB"],
+  ].find(([least]) => count >= least) ?? [1e3, "kB"];
+  return `${number(count / size, 3)} ${unit}`;
+}
+
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const spaced = (name) => name.replaceAll("_", " ");

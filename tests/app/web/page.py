@@ -108,6 +108,9 @@ class Page:
 
         return eventually(look)
 
+    def value(self, label):
+        return self.control(label).get_property("value")
+
     def arrives(self, heading):
         """At a view, whose heading takes the focus. It gives the id in the address."""
         return self.until("holding('h1', given[0]) === document.activeElement && location.href", heading).split("/")[-1]

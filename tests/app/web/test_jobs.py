@@ -18,6 +18,13 @@ from tests.support.running import body_of
 from tests.support.samples import csv, demand, scored, shops, weather
 
 SCRIPT = "<script>alert(1)</script>"
+# It counts the plots that are left before any answer can have come.
+CHOOSE_ANOTHER_SERIES = """
+const [picker] = arguments;
+picker.selectedIndex = (picker.selectedIndex + 1) % picker.length;
+picker.dispatchEvent(new Event('change', {bubbles: true}));
+return picker.closest('section').querySelectorAll('figure, table').length;
+"""
 
 
 def make_linear(page):
@@ -94,6 +101,13 @@ def test_a_forecast_is_made_saved_moved_on_refitted_and_deleted(page):
     page.press("Open the full report")
     page.find("main", "The fit was deleted")
 
+    page.open(f"certificates/{page.api.fit(fit)['certificate']}", "Certificate for")
+    page.press("Delete this certificate")
+    page.press("Delete")
+    page.arrives("Certificates")
+    page.open(f"fits/{fit}", "The fit of")
+    page.find("main", "Its certificate was deleted")
+
 
 def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     dataset = page.api.upload(scored(1600), name="loans")
@@ -134,16 +148,40 @@ def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     requested = page.run("return performance.getEntriesByType('resource').map((one) => one.name)")
     assert all(address.startswith(page.home) for address in requested)
 
+    page.browser.back()
+    page.arrives("Certify your predictions")
+    page.press("The same from a terminal")
+    command = page.find(".curl", "curl").text
+    assert all(
+        part in command for part in ("few errors", '"at_most":0.29', 'by":0.07', '"lag":1', "2010-02-02", "retail")
+    )
+    page.press("Remove this requirement")
+    page.fill("Upper limit", "1e200")
+    page.press("Certify")
+    assert page.outcome("").startswith("“Requirement 1: Upper limit, in %”: ")
+    page.press("Go to “Requirement 1")
+    assert page.has_focus("Upper limit")
+    page.fill("Upper limit", 29)
+    page.control("From").send_keys("01012099")
+    page.press("Certify")
+    assert "Go to “From”" in page.outcome("“From” and “To” keep no rows")
+
 
 def test_many_series_are_forecast_with_what_is_known_ahead(page):
     frame = shops(3, 80).drop(columns=["region", "guess"]).assign(promo=lambda rows: (rows.index % 5 == 0) * 1)
+    frame["day"] = pd.to_datetime(frame.day).dt.strftime("%Y-%m-%d 00:00:00+05:30")
     page.attach(frame.assign(sales=frame.sales * (1 + frame.promo)), "shops.csv")
     page.press("Upload")
     page.outcome("repeated time")
     page.press("Go to “Columns that tell series apart”")
     page.type("shop", Keys.ENTER)
-    page.arrives("shops")
-    page.find("#understood", "3 series, told apart by shop")
+    dataset = page.arrives("shops")
+    assert "1 Jan 2024 to 20 Mar 2024" in page.find("#understood", "3 series, told apart by shop").text
+    page.browser.back()
+    assert (page.value("Columns that tell"), page.value("A file").endswith("shops.csv")) == ("shop", True)
+    page.browser.forward()
+    page.find("#preview figure")
+    assert page.run(CHOOSE_ANOTHER_SERIES, page.control("Series")) == 0
     page.choose("Series", "S2")
     page.find("#preview figure", "20,000")
 
@@ -154,9 +192,14 @@ def test_many_series_are_forecast_with_what_is_known_ahead(page):
     make_linear(page)
     page.press("Fit and forecast")
     fit = page.arrives("Forecast of sales")
+    page.api.delete(f"/v1/datasets/{dataset}")
+    page.browser.refresh()
     page.find("#future")
+    page.press("Every series' forecast")
+    page.outcome("Nothing was saved, for want of values that are known ahead")
     shop = page.run("return arguments[0].selectedOptions[0].text", page.control("Series"))
     page.fill("promo, 21 Mar 2024", 1)
+    page.control("Use these values for every").send_keys(Keys.SPACE)
     page.press("Forecast with these")
     page.find("#forecast path.band")
     page.check()
@@ -165,6 +208,17 @@ def test_many_series_are_forecast_with_what_is_known_ahead(page):
     expected = page.api.post(f"/v1/fits/{fit}/forecast?format=csv&series=shop={shop}", json={"rows": rows})
     assert page.download("This series' forecast", ".csv") == expected.raise_for_status().content
     assert len(pd.read_csv(io.BytesIO(page.download("Each series' errors", ".csv")))) == 3
+    saved = pd.read_csv(io.BytesIO(page.download("Every series' forecast", ".csv")))
+    assert (saved.value.count(), set(saved.time)) == (6, {f"2024-03-{day}T00:00:00+05:30" for day in (21, 22)})
+    assert page.run(CHOOSE_ANOTHER_SERIES, page.control("Series")) == 0
+
+    (file := page.folder / "future.csv").write_bytes(csv(saved[["shop", "time"]].assign(promo=1)))
+    page.control("Future values, as a file").send_keys(str(file))
+    page.press("Forecast with this file")
+    page.until(
+        "document.activeElement.querySelector('#forecast path.band') && document.activeElement !== document.body"
+    )
+    assert pd.read_csv(io.BytesIO(page.download("Every series' f", ".csv"))).equals(saved)
 
 
 def test_columns_are_chosen_with_no_json(keyless):
@@ -182,11 +236,14 @@ def test_columns_are_chosen_with_no_json(keyless):
 def test_a_report_is_shared_and_the_withdrawn_link_is_a_page(page):
     certificate = page.api.certify(page.api.upload(scored(200)), target="defaulted", prediction="score")["id"]
     page.open(f"certificates/{certificate}", "Certificate for")
+    page.choose("The link expires after", "A week")
     page.press("Make a link")
     assert page.has_focus("The new link")
     address = page.focused.get_property("value")
     assert address.startswith(f"{page.home}shared/")
     assert certificate in page.api.get(address, headers={"Authorization": ""}).text
+    (link,) = body_of(page.api.get(f"/v1/certificates/{certificate}/shares"))["items"]
+    assert (pd.Timestamp(link["expires_at"]) - pd.Timestamp(link["created_at"])).round("h") == pd.Timedelta(days=7)
     page.press("Withdraw")
     page.press("Withdraw")
     page.outcome("The link is withdrawn")
@@ -229,6 +286,8 @@ def test_monitors_come_worst_first_and_lists_refresh_and_are_searched(page):
     page.press("Delete")
     page.outcome("The observations are deleted")
     assert "Not yet monitored" in page.text("#overview")
+    page.press("Delete observations")
+    page.outcome("There are no observations, so nothing was deleted")
 
 
 def test_the_tab_key_alone_leads_through_a_job_and_a_deletion_asks_first(keyless):

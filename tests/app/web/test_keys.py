@@ -1,5 +1,7 @@
 """Signing in and out, on Postgres."""
 
+import re
+
 from sqlalchemy import select
 
 from ergocert.store import keys
@@ -61,6 +63,44 @@ def test_a_report_opens_in_a_new_tab_and_signing_out_there_signs_out_here(keyed)
         page.browser.close()
         page.browser.switch_to.window(first)
     page.control("Your team's key")
+
+
+def test_a_tab_that_was_elsewhere_does_not_undo_signing_out(keyed):
+    page, first = keyed, keyed.browser.current_window_handle
+    page.browser.switch_to.new_window("tab")
+    second = page.browser.current_window_handle
+    try:
+        page.browser.get(page.home)
+        page.arrives("How wrong can a forecast")
+        page.browser.get(f"{page.home}healthz")
+        page.browser.switch_to.window(first)
+        page.press("Sign out")
+        page.browser.switch_to.window(second)
+        page.browser.get(page.home)
+        page.control("Your team's key")
+        assert page.run("return sessionStorage.length") == 0
+        page.sign_in(page.api, "")
+    finally:
+        page.browser.switch_to.window(second)
+        page.browser.close()
+        page.browser.switch_to.window(first)
+    page.arrives("How wrong can a forecast")
+
+
+def test_a_read_only_key_is_offered_nothing_that_it_cannot_do(tab, shared):
+    ours = shared.team("readers")
+    certificate = ours.certify(dataset := ours.upload(scored(200)), target="defaulted", prediction="score")["id"]
+    with shared.database.write() as session:
+        reader = shared.client_with(keys.add(session, "readers", read_only=True)[1])
+    tab.visit(f"http://127.0.0.1:{shared.port}/", reader)
+    tab.sign_in(reader, "readers, read-only")
+    assert "Start with a file" not in tab.text()
+    for address, heading in ((f"datasets/{dataset}", "A data set"), (f"certificates/{certificate}", "Certificate for")):
+        tab.open(address, heading)
+        assert not re.search("Delete|Make a link|Send to the monitor|Add the rows|Forecast it", tab.text())
+    assert "Report (HTML)" in tab.text()
+    tab.open("datasets", "Data sets")
+    tab.find("main", "of the 1 MB that it may store")
 
 
 def test_whatever_a_person_opens_is_a_page_and_a_program_still_gets_json(shared):

@@ -1,8 +1,8 @@
-// Deleting a data set or a fit.
+// Deleting a data set, a fit or a certificate.
 
 import { action, actions, confirmed } from "../actions.js";
 import { remove } from "../api.js";
-import { announce, make, section } from "../elements.js";
+import { announce, changing, make, section } from "../elements.js";
 import { go } from "../visit.js";
 
 export function deletion(list, id, noun, consequence) {
@@ -13,10 +13,6 @@ export function deletion(list, id, noun, consequence) {
     announce(`The ${noun} is deleted.`);
   }
 
-  return section(
-    "deletion",
-    "Delete",
-    make("p", {}, consequence),
-    actions(action(`Delete this ${noun}`, removeIt, { class: "danger" })),
-  );
+  const button = action(`Delete this ${noun}`, removeIt, { class: "danger" });
+  return changing(section("deletion", "Delete", make("p", {}, consequence), actions(button)));
 }

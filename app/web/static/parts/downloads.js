@@ -6,15 +6,16 @@ import { announce, make, quiet, section } from "../elements.js";
 
 const KEPT_MILLISECONDS = 60_000;
 
-/** `request` gives the path and the options of `send`, as they are at the click. */
-export const download = (text, fileName, request) =>
-  action(text, async () => {
-    const [path, options] = [request()].flat();
-    const address = URL.createObjectURL(await send(path, { ...options, read: "blob" }));
-    make("a", { href: address, download: fileName }).click();
-    setTimeout(() => URL.revokeObjectURL(address), KEPT_MILLISECONDS);
-    announce(`Saved ${fileName}.`);
-  });
+/** `options` are those of `send`. */
+export async function save(fileName, path, options) {
+  const address = URL.createObjectURL(await send(path, { ...options, read: "blob" }));
+  make("a", { href: address, download: fileName }).click();
+  setTimeout(() => URL.revokeObjectURL(address), KEPT_MILLISECONDS);
+  announce(`Saved ${fileName}.`);
+}
+
+/** `path` gives the address as it is at the click. */
+export const download = (text, fileName, path) => action(text, () => save(fileName, path()));
 
 export function downloads({ id, series }, fit) {
   const path = `v1/certificates/${id}`;

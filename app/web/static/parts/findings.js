@@ -2,12 +2,13 @@
 
 import { get, getIfKept } from "../api.js";
 import { Clock } from "../clock.js";
-import { fill, focusOn, link, make, named } from "../elements.js";
+import { changing, fill, focusOn, link, make, named } from "../elements.js";
+import { useClock } from "../prose.js";
 import { every } from "../visit.js";
 import { downloads } from "./downloads.js";
 import { forecastSection } from "./forecast.js";
 import { observations } from "./observations.js";
-import { fetchReport, overviewOf } from "./report.js";
+import { fetchReport, overviewOf, timeOf } from "./report.js";
 import { sharing } from "./sharing.js";
 
 const REFRESH_SECONDS = 20;
@@ -37,7 +38,8 @@ export async function recordsOf(certificateId, knownFit) {
     monitor,
     dataset,
     fit,
-    clock: new Clock(dataset ? dataset.time : { timezone: certificate.dataset.upload.timezone }),
+    time: timeOf(report),
+    clock: useClock(new Clock(timeOf(report))),
   };
 }
 
@@ -92,7 +94,7 @@ export function findings(records) {
       link(`certificates/${certificate.id}/report`, "Open the full report", { class: "button primary" }),
       [
         fit && jump("forecast", "Forecast"),
-        takesRows && jump("observations", "Add rows"),
+        takesRows && changing(jump("observations", "Add rows")),
         jump("downloads", "Downloads"),
         jump("sharing", "Sharing"),
       ],
@@ -101,7 +103,7 @@ export function findings(records) {
     overview,
     forecast,
     monitoring,
-    takesRows && observations(certificate, clock, refreshIfChanged),
+    observations(certificate, clock, takesRows, refreshIfChanged),
     downloads(certificate, fit),
     sharing(certificate.id),
   ];

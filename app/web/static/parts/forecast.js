@@ -1,15 +1,15 @@
 // A fit's forecast: a fan chart after the latest outcomes, and the same as a table and a file.
 
-import { actions } from "../actions.js";
-import { get, post, withQuery } from "../api.js";
+import { action, actions } from "../actions.js";
+import { get, post, Refusal, withQuery } from "../api.js";
 import { chart } from "../chart.js";
 import { placeOf } from "../clock.js";
 import { focusOn, folded, named, notice, quiet, scrolling, section, table } from "../elements.js";
 import { asChoices, choiceField, grid, valueOf } from "../fields.js";
 import { plain } from "../prose.js";
 import { percentage, toDecimals } from "../words.js";
-import { download } from "./downloads.js";
-import { futureForm } from "./future.js";
+import { save } from "./downloads.js";
+import { futureFileForm, futureForm } from "./future.js";
 import { livePart } from "./live.js";
 import { MOST_OFFERED, picksOf, seriesPicker } from "./series-picker.js";
 
@@ -20,11 +20,13 @@ const MOST_DECIMALS = 12;
 const valueIn = (entry, target) =>
   entry.value !== null && typeof entry.value === "object" ? entry.value[target] : entry.value;
 
+const keyOf = (series) => JSON.stringify(picksOf(series));
+
 /** With no time column, rows are numbered. */
 const timeOf = (entry, forecast) => entry.time ?? forecast.data_through + forecast.horizon + entry.step - 1;
 
 /** From the data set, if it is kept, and from what the monitor has been sent since. */
-async function pastOf({ fit, dataset }, forecast, target) {
+async function pastOf({ fit, dataset, time }, forecast, target) {
   const count = Math.min(Math.max(3 * forecast.path.length, LEAST_PAST), MOST_PAST);
   const [series, origin] = [picksOf(forecast.series), placeOf(forecast.data_through)];
   const step =
@@ -41,7 +43,7 @@ async function pastOf({ fit, dataset }, forecast, target) {
     get(`v1/certificates/${fit.certificate}/observations`, { from, series, limit: 10_000 }),
   ]);
   // The time comes first, after the names of the series.
-  const timeIn = (row) => row[dataset?.time?.column] ?? Object.values(row)[series.length];
+  const timeIn = (row) => row[time?.column] ?? Object.values(row)[series.length];
   const known = new Map([
     ...(stored?.points ?? []).map(({ time, mean }) => [time, mean]),
     ...observed.items.map((row) => [timeIn(row), row[target]]),
@@ -111,18 +113,37 @@ export function forecastSection(records) {
       "Those with the largest errors come first.",
     );
   const picks = () => ({ series: picksOf(picker?.series()) });
-  let future;
+  // What is known ahead: a file for all the series, or the rows that were typed for each.
+  let futureFile;
+  const typed = new Map();
 
-  async function useFuture(rows) {
-    // A refusal belongs beside the form, with what was typed still in it.
+  const futureOf = (series) =>
+    futureFile ?? (typed.has(keyOf(series)) ? { rows: typed.get(keyOf(series)) } : undefined);
+
+  // A refusal belongs beside its form, with what was typed still in it. So each is tried before it is kept.
+  async function useRows(rows, isForAll) {
+    const own = picker?.series();
     await post(withQuery(path, picks()), { rows });
-    future = rows;
+    futureFile = undefined;
+    for (const series of isForAll ? many.map((one) => one.series) : [own])
+      typed.set(
+        keyOf(series),
+        rows.map((row) => ({ ...row, ...series })),
+      );
     await shown.refresh();
     focusOn(shown);
   }
 
+  async function useFile(file) {
+    await post(withQuery(path, picks()), file);
+    futureFile = file;
+    await shown.replace();
+    focusOn(shown);
+  }
+
   const shown = livePart(async () => {
-    const forecast = await (future ? post(withQuery(path, picks()), { rows: future }) : get(path, picks()));
+    const [future, column] = [futureOf(picker?.series()), valueOf(target)];
+    const forecast = await (future ? post(withQuery(path, picks()), future) : get(path, picks()));
     const [given, lacking] = [
       forecast.path.find((entry) => entry.value !== null),
       forecast.path.find((entry) => entry.reason),
@@ -139,28 +160,43 @@ export function forecastSection(records) {
             : plain(lacking.reason, clock),
         ),
       given?.note && notice(plain(given.note, clock)),
-      given &&
-        !given.probabilities &&
-        fanOf(forecast, valueOf(target), await pastOf(records, forecast, valueOf(target)), clock),
-      given && tableOf(forecast, valueOf(target), clock),
-      asksFuture && futureForm(records, forecast, future, useFuture),
+      given && !given.probabilities && fanOf(forecast, column, await pastOf(records, forecast, column), clock),
+      given && tableOf(forecast, column, clock),
+      asksFuture && futureForm(records, forecast, useRows),
     ];
   });
 
+  /** After new observations, the future starts later. */
   function refresh() {
-    future = undefined;
+    futureFile = undefined;
+    typed.clear();
     return shown.refresh();
   }
 
+  const readsAhead = fit.spec.known_ahead.length > 0;
+  const fileForm = readsAhead && futureFileForm(records, useFile);
+
+  /** With values that are known ahead it is a POST, which refuses a path with holes where a GET would leave them. */
+  async function saveAs(fileName, query, future) {
+    const options = readsAhead ? { method: "POST", body: future ?? {} } : {};
+    await save(fileName, withQuery(path, { ...query, format: "csv" }), options).catch((error) => {
+      if (!error.fields?.includes("rows")) throw error;
+      const ways = `Type them in above${query.series ? "" : " and tick “Use these values for every series”"}, or give them in a file.`;
+      const refusal = new Refusal(
+        `Nothing was saved, for want of values that are known ahead. ${ways} ${error.message}`,
+        422,
+      );
+      throw Object.assign(refusal, { controls: [fileForm.control] });
+    });
+  }
+
+  const saveOne = () => saveAs(`${fit.id}.forecast.csv`, picks(), futureOf(picker?.series()));
+  const saveAll = () => saveAs(`${fit.id}.forecasts.csv`, {}, futureFile ?? { rows: [...typed.values()].flat() });
   const controls = grid(targets.length > 1 && target, picker);
-  controls.addEventListener("change", refresh);
-  const request = () =>
-    future
-      ? [withQuery(path, { ...picks(), format: "csv" }), { method: "POST", body: { rows: future } }]
-      : withQuery(path, { ...picks(), format: "csv" });
+  controls.addEventListener("change", shown.replace);
   const files = actions(
-    download(many ? "This series' forecast (CSV)" : "Forecast (CSV)", `${fit.id}.forecast.csv`, request),
-    many && download("Every series' forecast (CSV)", `${fit.id}.forecasts.csv`, () => `${path}?format=csv`),
+    action(many ? "This series' forecast (CSV)" : "Forecast (CSV)", saveOne),
+    many && action("Every series' forecast (CSV)", saveAll),
   );
-  return Object.assign(section("forecast", "The forecast", controls, shown, files), { refresh });
+  return Object.assign(section("forecast", "The forecast", controls, shown, fileForm, files), { refresh });
 }

@@ -1,32 +1,28 @@
-// The future values of the columns that a forecast reads ahead.
+// The future values of the columns that a forecast reads ahead: typed for one series, or in a file for any number.
 
 import { form } from "../actions.js";
-import { make, named, quiet, scrolling, table } from "../elements.js";
+import { folded, make, named, quiet, scrolling, table } from "../elements.js";
+import { checkField, fileField, valueOf } from "../fields.js";
 
-/** `given` has the rows that were last used, if any. */
-export function futureForm({ fit, dataset, certificate, clock }, forecast, given, use) {
-  const timeColumns = (dataset?.time?.column ?? certificate.dataset.upload.time ?? "time").split(",");
-  // A time that the file spreads over several columns must be typed as the file has it.
-  const isTimeTyped = timeColumns.length > 1;
-  const columns = [...(isTimeTyped ? timeColumns : []), ...fit.spec.known_ahead];
+/** `use` gets the rows, and whether they are meant for every series. */
+export function futureForm({ fit, time, clock }, forecast, use) {
+  // A time that the file spreads over several columns is sent as one.
+  const timeColumn = time && !time.column.includes(",") ? time.column : "time";
+  const columns = fit.spec.known_ahead;
   const when = (entry) =>
     entry.time === null ? `${clock.span(forecast.horizon + entry.step - 1)} ahead` : clock.when(entry.time);
   const boxes = forecast.path.map((entry, place) =>
     columns.map((column) =>
-      make("input", {
-        "aria-label": `${column}, ${when(entry)}`,
-        value: given?.[place][column],
-        required: place === 0,
-        autocomplete: "off",
-      }),
+      make("input", { "aria-label": `${column}, ${when(entry)}`, required: place === 0, autocomplete: "off" }),
     ),
   );
+  const forAll = forecast.series && checkField("Use these values for every series", "for_all");
 
   function rows() {
     const values = {};
     return forecast.path.map((entry, place) => {
       boxes[place].forEach((box, at) => (values[columns[at]] = box.value.trim() || values[columns[at]]));
-      return { ...(entry.time !== null && { [timeColumns[0]]: entry.time }), ...entry.series, ...values };
+      return { ...(entry.time !== null && { [timeColumn]: entry.time }), ...entry.series, ...values };
     });
   }
 
@@ -37,8 +33,24 @@ export function futureForm({ fit, dataset, certificate, clock }, forecast, given
   );
   const parts = [
     make("h3", {}, "What is known ahead"),
-    quiet("An empty box repeats the one above it. These values are not kept."),
+    quiet("An empty box repeats the one above it. The service does not keep these values."),
     scrolling("Future values", sheet),
+    forAll,
   ];
-  return form({ id: "future", submit: "Forecast with these", waiting: "Forecasting…" }, parts, () => use(rows()));
+  const draft = `future ${JSON.stringify(forecast.series)}`;
+  return form({ id: "future", submit: "Forecast with these", waiting: "Forecasting…", draft }, parts, () =>
+    use(rows(), Boolean(forAll && valueOf(forAll))),
+  );
+}
+
+/** `use` gets the file. */
+export function futureFileForm({ fit }, use) {
+  const hint = `In the form of the first file, with a row for each coming time of each series, and its ${fit.spec.known_ahead.join(", ")}.`;
+  const file = fileField("Future values, as a file", hint, { required: true });
+  const sending = form(
+    { id: "future-file", submit: "Forecast with this file", waiting: "Forecasting…", isPrimary: false },
+    file,
+    () => use(valueOf(file)),
+  );
+  return Object.assign(folded("Give what is known ahead in a file", sending), { control: file.control });
 }

@@ -1,6 +1,6 @@
 // What each list asks for, and how it tells its rows apart.
 
-import { Clock, moment, UNKNOWN_CLOCK } from "../clock.js";
+import { Clock, moment } from "../clock.js";
 import { chip, link, make, named, parted } from "../elements.js";
 import { extent, figure, metricNamed } from "../metrics.js";
 import { counted, shortId, targetsOf, whole } from "../words.js";
@@ -21,6 +21,7 @@ const STANDINGS = {
 };
 
 const small = (...parts) => make("small", {}, parted(parts));
+const stateOf = ({ state }) => (state === "succeeded" ? "its certificate is deleted" : state);
 const made = (item) => [moment(item.created_at), small(shortId(item.id))];
 
 /** A warning lifts a monitor above all those that show nothing amiss. */
@@ -57,22 +58,23 @@ function limitOf(metric, limit) {
 function monitorCells(monitor) {
   const [tone, words] = STANDINGS[monitor.reason];
   const metric = monitor.metric && metricNamed(monitor.metric.name);
-  const measured = metric && monitor.rows ? `${metric.title} ${figure(metric, monitor.uncapped ?? monitor.empirical)}` : "";
+  const measured =
+    metric && monitor.rows ? `${metric.title} ${figure(metric, monitor.uncapped ?? monitor.empirical)}` : "";
   return [
     subject(`certificates/${monitor.id}`, monitor, `certificate ${shortId(monitor.id)}`),
     [chip(tone, words), monitor.alarm === "warning" && [" ", chip("open", "warning")]],
     [measured, small(monitor.rows > 0 && counted(monitor.rows, "row"), metric && limitOf(metric, monitor.limit))],
     monitor.posted_at &&
       monitor.data_through !== null && [
-        `up to ${UNKNOWN_CLOCK.when(monitor.data_through)}`,
+        `up to ${new Clock({ timezone: monitor.timezone }).when(monitor.data_through)}`,
         small(`last sent ${moment(monitor.posted_at)}`),
       ],
   ];
 }
 
 function datasetCells(dataset) {
-  const { id, name, parent, rows, columns, series, step, start, end } = dataset;
-  const clock = new Clock({ step });
+  const { id, name, parent, rows, columns, series, step, timezone, start, end } = dataset;
+  const clock = new Clock({ step, timezone });
   return [
     [link(`datasets/${id}`, named(name ?? "No name")), small(parent && "with added rows")],
     [counted(rows, "row"), small(counted(columns, "column"), series && `${whole(series)} series`)],
@@ -100,7 +102,7 @@ export const LISTS = {
         fit.parent ? "refit" : "fit",
         fit.steps > 1 && `, ${fit.steps} values at a time`,
       ]),
-      fit.headline ? finding(fit) : chip(FIT_TONES[fit.state] ?? "plain", fit.state),
+      fit.headline ? finding(fit) : chip(FIT_TONES[fit.state] ?? "plain", stateOf(fit)),
       made(fit),
     ],
   },

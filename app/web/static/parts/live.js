@@ -5,7 +5,7 @@ import { fill, focusOn, make, quiet } from "../elements.js";
 import { plain } from "../prose.js";
 import { isOver, latestOnly } from "../visit.js";
 
-/** `build` gives its children. The element's `refresh` builds them again. */
+/** `build` gives its children. The element's `refresh` builds them again, and `replace` is for a new subject. */
 export function livePart(build) {
   const part = make("div", {}, quiet("Loading…"));
 
@@ -17,8 +17,14 @@ export function livePart(build) {
 
   part.refresh = latestOnly(
     () => build().catch(failure),
-    (children) => fill(part, children),
+    (children) => (fill(part, children).style.minHeight = ""),
   );
+  // The old subject's figures go at once, so that they never stand under the new one's name.
+  part.replace = () => {
+    part.style.minHeight = `${part.offsetHeight}px`;
+    fill(part, quiet("Loading…"));
+    return part.refresh();
+  };
   part.refresh();
   return part;
 }

@@ -1,8 +1,8 @@
 // Feeding a certificate's monitor, and taking rows out of it.
 
 import { actions, confirmed, form, tell } from "../actions.js";
-import { post, remove, withQuery } from "../api.js";
-import { folded, make, section } from "../elements.js";
+import { get, post, remove, withQuery } from "../api.js";
+import { changing, folded, make, section } from "../elements.js";
 import { grid, textField, valueOf } from "../fields.js";
 import { plain } from "../prose.js";
 import { counted } from "../words.js";
@@ -16,7 +16,14 @@ const STATES = {
 };
 const ALARMS = { raised: " An alarm stands.", warning: " A warning stands." };
 
-function removalForm(path, hasDates, onChange) {
+/** A page may be empty though later ones are not. */
+async function hasRows(path, span, cursor) {
+  const { items, next } = await get(path, { ...span, limit: 1, cursor });
+  return items.length > 0 || (next !== null && hasRows(path, span, next));
+}
+
+/** With no model left to count the other rows again, only all of them can be deleted. */
+function removalForm(path, hasDates, takesSpan, onChange) {
   const type = hasDates ? "date" : "number";
   const [from, to] = [
     textField("From", "from", "By default, the first.", { type }),
@@ -25,6 +32,14 @@ function removalForm(path, hasDates, onChange) {
 
   async function removeRows({ button }) {
     const span = { from: valueOf(from), to: valueOf(to) };
+    if (!(await hasRows(path, span))) {
+      tell(
+        button,
+        "open",
+        `There are no observations${(span.from ?? span.to) ? " in that period" : ""}, so nothing was deleted.`,
+      );
+      return;
+    }
     const which = `${(span.from ?? span.to) ? "The" : "All the"} observations${span.from ? ` from ${span.from}` : ""}${span.to ? ` up to ${span.to}` : ""}`;
     if (
       !(await confirmed(
@@ -41,12 +56,12 @@ function removalForm(path, hasDates, onChange) {
 
   return form(
     { id: "forget", submit: "Delete observations", waiting: "Deleting…", isPrimary: false },
-    grid(from, to),
+    takesSpan && grid(from, to),
     removeRows,
   );
 }
 
-export function observations(certificate, clock, onChange) {
+export function observations(certificate, clock, takesRows, onChange) {
   const path = `v1/certificates/${certificate.id}/observations`;
   const hasDates = certificate.bounds.some((entry) => typeof entry.from === "string");
 
@@ -54,24 +69,25 @@ export function observations(certificate, clock, onChange) {
     const status = await post(withQuery(path, options), rows, once);
     await onChange();
     const counts = `The monitor has now counted ${counted(status.rows, "row")}. ${STATES[status.state]}${ALARMS[status.alarm.state] ?? ""}`;
-    const isSound = status.alarm.state === "quiet" && ["shown_within", "too_few_rows", "no_rows"].includes(status.reason);
+    const isSound =
+      status.alarm.state === "quiet" && ["shown_within", "too_few_rows", "no_rows"].includes(status.reason);
     const isClean = isSound && !status.warnings.length;
     tell(button, isClean ? "good" : "open", [counts, ...status.warnings.map((text) => plain(text, clock))].join(" "));
   }
 
+  const effect = certificate.fit ? "The forecast then starts from them." : "Send your predictions with the outcomes.";
+  const sending = [
+    make("p", {}, `New rows go to the monitor, which raises an alarm if the model goes bad. ${effect}`),
+    rowsForm({ id: "observe", submit: "Send to the monitor", mayCorrect: true }, observe),
+  ];
   return section(
     "observations",
-    "Add what happened since",
-    make(
-      "p",
-      {},
-      `New rows go to the monitor, which raises an alarm if the model goes bad.${certificate.fit ? " The forecast then starts from them." : " Send your predictions with the outcomes."}`,
-    ),
-    rowsForm({ id: "observe", submit: "Send to the monitor", mayCorrect: true }, observe),
+    takesRows ? "Add what happened since" : "What happened since",
+    takesRows && changing(...sending),
     folded(
       "The rows that were sent",
       actions(download("Observations (CSV)", `${certificate.id}.observations.csv`, () => `${path}?format=csv`)),
-      removalForm(path, hasDates, onChange),
+      changing(removalForm(path, hasDates, takesRows, onChange)),
     ),
   );
 }

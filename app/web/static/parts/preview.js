@@ -57,6 +57,6 @@ export async function preview(dataset, clock) {
     return plotOf(await get(`v1/datasets/${dataset.id}/values`, asked), clock);
   });
   const controls = grid(column, picker, dataset.rows > POINTS && last);
-  controls.addEventListener("change", plot.refresh);
+  controls.addEventListener("change", plot.replace);
   return [controls, plot];
 }

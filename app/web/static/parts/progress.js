@@ -58,5 +58,5 @@ export function progressOf(first) {
   }
 
   watch(first).then(revisit, (error) => isOver(error) || revisit());
-  return make("div", { class: "panel" }, stage, bar, outlook, actions(action("Cancel", cancel)));
+  return make("div", { class: "panel" }, stage, bar, outlook, actions(action("Cancel", cancel, { class: "changes" })));
 }

@@ -4,25 +4,21 @@ import { get } from "../api.js";
 import { durationOf, Clock } from "../clock.js";
 import { folded, make } from "../elements.js";
 import { checkField, choiceField, grid, group, linesField, linesOf, textField, valueOf } from "../fields.js";
+import { UPLOAD_LABELS } from "../labels.js";
 import { plain } from "../prose.js";
 import { capitalised, spaced } from "../words.js";
 
-// A label, and a hint where the API's own is for programmers.
-const WORDS = {
-  name: ["Name", "By default, the file's."],
-  series_by: ["Columns that tell series apart", "Such as store,item. Leave it empty for one series."],
-  wide: ["Each column is a series of its own", ""],
-  time: ["Time column"],
-  missing: ["Codes for a missing value", "Such as -999."],
-  day_first: ["Order of dates", "For dates such as 01/02/2024."],
-  timezone: ["Time zone", "Of local times, such as Europe/Berlin."],
-  step: ["Time between rows", "Such as 15 minutes, 1 day or 3 months."],
-  duplicates: ["Rows that share a time", ""],
-  series: ["Keep only rows where", "Such as station=north."],
-  categories: ["Columns of labels"],
-  numbers: ["Columns of numbers"],
-  decimal: ["Decimal mark"],
-  header_row: ["Row of names"],
+// Where the API's own description is for programmers.
+const HINTS = {
+  name: "By default, the file's.",
+  series_by: "Such as store,item. Leave it empty for one series.",
+  wide: "",
+  missing: "Such as -999.",
+  day_first: "For dates such as 01/02/2024.",
+  timezone: "Of local times, such as Europe/Berlin.",
+  step: "Such as 15 minutes, 1 day or 3 months.",
+  duplicates: "",
+  series: "Such as station=north.",
 };
 const CHOICES = {
   day_first: { true: "Day first", false: "Month first" },
@@ -31,7 +27,7 @@ const CHOICES = {
 };
 const UNFOLDED = ["name", "series_by", "wide"];
 
-const labelOf = (name) => WORDS[name]?.[0] ?? capitalised(spaced(name));
+const labelOf = (name) => UPLOAD_LABELS[name] ?? capitalised(spaced(name));
 
 let described;
 
@@ -42,7 +38,7 @@ export async function readingOptions() {
 
 function fieldFor({ name, description = "", schema }) {
   const kind = schema.anyOf?.[0] ?? schema;
-  const [label, hint] = [labelOf(name), WORDS[name]?.[1] ?? plain(description)];
+  const [label, hint] = [labelOf(name), HINTS[name] ?? plain(description)];
   if (name === "wide") return checkField(label, name, hint);
   if (kind.type === "array") return linesField(label, name, `${hint} One on each line.`, { rows: 1 });
   const values = kind.type === "boolean" ? ["true", "false"] : kind.enum;

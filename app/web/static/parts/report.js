@@ -14,3 +14,6 @@ export function overviewOf(report) {
   heading.replaceWith(make("h2", {}, ...heading.childNodes));
   return report.querySelector("#overview");
 }
+
+/** The data's time column, step and zone, as a data set's `time` has them. The data set itself may be deleted. */
+export const timeOf = (report) => JSON.parse(report.querySelector("meta[name=time]").content);

@@ -3,10 +3,19 @@
 import { action, actions, confirmed, tell } from "../actions.js";
 import { get, post, remove } from "../api.js";
 import { moment } from "../clock.js";
-import { announce, fill, make, section } from "../elements.js";
-import { textField } from "../fields.js";
+import { announce, changing, fill, make, section } from "../elements.js";
+import { choiceField, grid, textField, valueOf } from "../fields.js";
 import { shortId } from "../words.js";
 import { livePart } from "./live.js";
+
+const LIVES = [
+  [1, "A day"],
+  [7, "A week"],
+  [30, "30 days"],
+  ["", "90 days"],
+  [365, "A year"],
+];
+const DAY_MILLISECONDS = 86_400_000;
 
 /** By the page's own address, which is right behind any proxy. */
 const addressOf = (share) => new URL(`shared/${share.url.split("/").at(-1)}`, location).href;
@@ -15,8 +24,16 @@ export function sharing(certificateId) {
   const path = `v1/certificates/${certificateId}/shares`;
   const fresh = make("div");
 
+  const life = choiceField("The link expires after", "expires_at", LIVES, "", { chosen: "" });
+  let asked;
+
   async function create({ once }) {
-    const share = await post(path, undefined, once);
+    // Trying again must send the very same request.
+    if (asked?.once !== once) {
+      const days = valueOf(life);
+      asked = { once, body: { expires_at: days && new Date(Date.now() + days * DAY_MILLISECONDS).toISOString() } };
+    }
+    const share = await post(path, asked.body, once);
     const address = textField("The new link", "link", "Copy it now: it is not shown again.", {
       value: addressOf(share),
       readonly: true,
@@ -39,10 +56,10 @@ export function sharing(certificateId) {
   }
 
   function line(share) {
-    const name = `Link ${shortId(share.id)}, made ${moment(share.created_at)}`;
+    const name = `Link ${shortId(share.id)}, made ${moment(share.created_at)}, ${share.expires_at ? `expires ${moment(share.expires_at)}` : "never expires"}`;
     return actions(
       make("span", {}, name),
-      action("Withdraw", () => withdraw(share), { class: "link danger", "aria-label": `Withdraw: ${name}` }),
+      action("Withdraw", () => withdraw(share), { class: "link danger changes", "aria-label": `Withdraw: ${name}` }),
     );
   }
 
@@ -50,5 +67,12 @@ export function sharing(certificateId) {
   const links = livePart(async () => (await get(path, { limit: 200 })).items.map(line));
   const exposure =
     "Anybody with a link can read the report as it then stands, with the outcomes that it plots, the latest forecast and the monitor. They need no key.";
-  return section("sharing", "Sharing", make("p", {}, exposure), actions(createButton), fresh, links);
+  return section(
+    "sharing",
+    "Sharing",
+    make("p", {}, exposure),
+    changing(grid(life), actions(createButton)),
+    fresh,
+    links,
+  );
 }

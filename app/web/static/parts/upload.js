@@ -13,7 +13,7 @@ export async function uploadForm() {
     required: true,
   });
   const place = make("div");
-  let reading;
+  let reading, fileName;
   const path = () => withQuery("v1/datasets", reading.parameters());
 
   async function upload({ once }) {
@@ -21,15 +21,20 @@ export async function uploadForm() {
   }
 
   const element = form({ id: "upload", submit: "Upload", waiting: "Reading the file…" }, [file, place], upload);
-  const command = commandOf(element, () => (reading ? curl(path(), "--data-binary", `@./${valueOf(file).name}`) : ""));
+  const command = commandOf(element, () =>
+    valueOf(file) ? curl(path(), "--data-binary", `@./${valueOf(file).name}`) : "",
+  );
   command.hidden = true;
 
-  // Options are about one file, so the next one starts with none.
+  // Options are about one file, so the next one starts with none. The same file, mended after a refusal, keeps them.
   file.control.addEventListener("change", () => {
-    reading = valueOf(file) && readingFields(options, valueOf(file));
-    fill(place, reading?.nodes);
+    const chosen = valueOf(file);
+    if (chosen && chosen.name !== fileName) {
+      [reading, fileName] = [readingFields(options, chosen), chosen.name];
+      fill(place, reading.nodes);
+    }
     element.clearOutcome();
-    command.hidden = !reading;
+    place.hidden = command.hidden = !chosen;
   });
   return [element, command];
 }

@@ -78,11 +78,20 @@ export function requirementsPart(context, judging) {
   const listed = [];
   const place = make("div");
   const adder = make("button", { type: "button", onclick: add }, "Add a requirement");
+  // A draft holds this too, and so brings the requirements back.
+  const count = make("input", { type: "hidden", name: "requirement count", value: 0, oninput: makeUpCount });
   const changed = () => place.dispatchEvent(new Event("change", { bubbles: true }));
 
+  function makeUpCount() {
+    while (listed.length < Number(count.value)) {
+      listed.push(requirement(context, judging, remove));
+      place.append(listed.at(-1).node);
+    }
+  }
+
   function add() {
-    listed.push(requirement(context, judging, remove));
-    place.append(listed.at(-1).node);
+    count.value = listed.length + 1;
+    makeUpCount();
     changed();
     listed.at(-1).first.focus();
   }
@@ -90,6 +99,7 @@ export function requirementsPart(context, judging) {
   function remove(part) {
     listed.splice(listed.indexOf(part), 1);
     part.node.remove();
+    count.value = listed.length;
     changed();
     adder.focus();
   }
@@ -102,6 +112,7 @@ export function requirementsPart(context, judging) {
   const nodes = group(
     "Requirements",
     quiet("With any, the certificate gives a verdict: passed, failed or undecided."),
+    count,
     place,
     actions(adder),
   );

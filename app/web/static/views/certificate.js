@@ -1,5 +1,6 @@
 import { moment } from "../clock.js";
-import { link, make, named, parted, quiet } from "../elements.js";
+import { link, make, named, parted } from "../elements.js";
+import { deletion } from "../parts/deletion.js";
 import { datasetLink, findings, labelsOf, recordsOf } from "../parts/findings.js";
 import { shortId, targetsOf } from "../words.js";
 
@@ -17,6 +18,11 @@ export async function certificateView(id) {
     make("h1", {}, "Certificate for ", named(targetsOf(certificate.spec.target))),
     make("p", { class: "byline" }, parted([...facts, ...labelsOf(certificate.spec.labels)])),
     findings(records),
-    quiet("A certificate is a record: it never changes, and it cannot be deleted."),
+    deletion(
+      "certificates",
+      id,
+      "certificate",
+      `Its report, monitor, observations and links go with it.${fit ? " Its fit can then no longer forecast or be refitted." : ""}`,
+    ),
   ];
 }

@@ -1,14 +1,14 @@
 import { actions } from "../actions.js";
 import { get, post, withQuery } from "../api.js";
 import { Clock, moment } from "../clock.js";
-import { link, make, named, notice, parted, quiet, scrolling, section, table } from "../elements.js";
+import { changing, link, make, named, notice, parted, quiet, scrolling, section, table } from "../elements.js";
 import { deletion } from "../parts/deletion.js";
 import { download } from "../parts/downloads.js";
 import { listing } from "../parts/listing.js";
 import { preview } from "../parts/preview.js";
 import { optionsGiven } from "../parts/reading.js";
 import { rowsForm } from "../parts/rows.js";
-import { plain } from "../prose.js";
+import { plain, useClock } from "../prose.js";
 import { go } from "../visit.js";
 import { counted, number, shortId, whole } from "../words.js";
 
@@ -92,26 +92,26 @@ function addingRows({ id }) {
 
 export async function datasetView(id) {
   const dataset = await get(`v1/datasets/${id}`);
-  const clock = new Clock(dataset.time);
+  const clock = useClock(new Clock(dataset.time));
   const parent = dataset.parent && ["adds rows to ", link(`datasets/${dataset.parent}`, "an earlier one")];
   return [
     make("h1", {}, named(dataset.name ?? "A data set with no name")),
     make("p", { class: "byline" }, parted([`Data set ${shortId(id)}`, moment(dataset.created_at), parent])),
     actions(
-      link(`datasets/${id}/forecast`, "Forecast it", { class: "button primary" }),
-      link(`datasets/${id}/certify`, "Certify my own predictions", { class: "button primary" }),
+      link(`datasets/${id}/forecast`, "Forecast it", { class: "button primary changes" }),
+      link(`datasets/${id}/certify`, "Certify my own predictions", { class: "button primary changes" }),
       download("Table (Parquet)", `${id}.parquet`, () => `v1/datasets/${id}/table`),
     ),
     make("section", { id: "preview", "aria-label": "A plot" }, await preview(dataset, clock)),
     understood(dataset, clock),
     section("fits", "Its fits", listing("fits", { dataset: id }, 5)),
     section("certificates", "Its certificates", listing("certificates", { dataset: id }, 5)),
-    addingRows(dataset),
+    changing(addingRows(dataset)),
     deletion(
       "datasets",
       id,
       "data set",
-      "Its rows go. Its fits and certificates stay, but can no longer be refitted on it.",
+      "Its file goes. Its fits and certificates stay. Its rows are kept, out of reach, for as long as one of those fits or a data set that adds to it is left.",
     ),
   ];
 }

@@ -1,7 +1,9 @@
+import { actions } from "../actions.js";
 import { get, getIfKept } from "../api.js";
 import { Clock, moment } from "../clock.js";
-import { link, make, named, notice, parted } from "../elements.js";
+import { changing, link, make, named, notice, parted } from "../elements.js";
 import { deletion } from "../parts/deletion.js";
+import { download } from "../parts/downloads.js";
 import { datasetLink, findings, labelsOf, recordsOf } from "../parts/findings.js";
 import { progressOf } from "../parts/progress.js";
 import { refitSection, switchNotice } from "../parts/refit.js";
@@ -36,9 +38,19 @@ async function unfinishedView(fit) {
   ];
 }
 
+async function uncertifiedView(fit) {
+  return [
+    headOf(fit, "The fit of", datasetLink(await getIfKept(`v1/datasets/${fit.spec.dataset}`))),
+    notice("Its certificate was deleted, so it can no longer forecast. Only its weights and scores are left."),
+    actions(download("Weights (safetensors)", `${fit.id}.safetensors`, () => `v1/fits/${fit.id}/draws`)),
+    deletion("fits", fit.id, "fit", "Its weights and scores go."),
+  ];
+}
+
 export async function fitView(id) {
   const fit = await get(`v1/fits/${id}`);
   if (fit.state !== "succeeded") return unfinishedView(fit);
+  if (!fit.certificate) return uncertifiedView(fit);
   const records = await recordsOf(fit.certificate, fit);
   return [
     headOf(fit, "Forecast of", datasetLink(records.dataset, records.certificate.dataset.name)),
@@ -47,7 +59,7 @@ export async function fitView(id) {
       .filter((text) => !records.certificate.warnings.includes(text))
       .map((text) => notice(plain(text, records.clock))),
     findings(records),
-    refitSection(fit),
+    changing(refitSection(fit)),
     deletion(
       "fits",
       fit.id,

@@ -1,4 +1,4 @@
-import { link, make, section } from "../elements.js";
+import { changing, link, make, section } from "../elements.js";
 import { listing } from "../parts/listing.js";
 import { uploadForm } from "../parts/upload.js";
 
@@ -8,7 +8,7 @@ export async function homeView() {
   return [
     make("h1", {}, "How wrong can a forecast be expected to be?"),
     make("p", { class: "quiet" }, purpose),
-    make("section", { class: "panel" }, make("h2", {}, "Start with a file"), await uploadForm()),
+    changing(make("section", { class: "panel" }, make("h2", {}, "Start with a file"), await uploadForm())),
     section(
       "attention",
       "Monitors that need attention",

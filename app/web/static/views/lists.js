@@ -1,16 +1,26 @@
-import { withQuery } from "../api.js";
-import { link, make } from "../elements.js";
+import { get, withQuery } from "../api.js";
+import { changing, link, make, quiet } from "../elements.js";
 import { textField } from "../fields.js";
 import { listing } from "../parts/listing.js";
+import { livePart } from "../parts/live.js";
+import { bytes } from "../words.js";
 
 const PAGE_SIZE = 25;
 const TYPING_MILLISECONDS = 250;
 const HEADS = {
-  datasets: ["Data sets", "Newest first. ", link("", "Upload another.")],
+  datasets: ["Data sets", "Newest first. ", changing(link("", "Upload another."))],
   fits: ["Fits", "The models that were fitted here, newest first."],
   certificates: ["Certificates", "Of fits and of your own models, newest first."],
   monitors: ["Monitors", "How each certified model has fared since, the worst first."],
 };
+
+const storage = () =>
+  livePart(async () => {
+    const { stored_bytes: used, max_stored_bytes: quota } = await get("v1/team/storage");
+    return quiet(
+      `Your team's data sets, fits and certificates take ${bytes(used)} of the ${bytes(quota)} that it may store.`,
+    );
+  });
 
 export function listView(noun) {
   const [title, ...lead] = HEADS[noun];
@@ -26,7 +36,7 @@ export function listView(noun) {
   function find() {
     if (!list.isConnected) return;
     filters.q = search.control.value.trim();
-    history.replaceState(null, "", withQuery(`#/${noun}`, filters));
+    history.replaceState(history.state, "", withQuery(`#/${noun}`, filters));
     list.search();
   }
 
@@ -39,5 +49,6 @@ export function listView(noun) {
     make("p", { class: "byline" }, lead),
     make("div", { class: "search", role: "search" }, search),
     list,
+    noun === "datasets" && storage(),
   ];
 }

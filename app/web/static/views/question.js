@@ -5,7 +5,7 @@ import { curl, get, post } from "../api.js";
 import { Clock } from "../clock.js";
 import { link, make, named } from "../elements.js";
 import { certify } from "../question/certify.js";
-import { plain } from "../prose.js";
+import { plain, useClock } from "../prose.js";
 import { inputsPart } from "../question/inputs.js";
 import { judgingPart } from "../question/judging.js";
 import { furtherPart } from "../question/further.js";
@@ -36,7 +36,7 @@ function partsOf(dataset, clock, isFit) {
 export async function questionView(id, jobName) {
   const { title, list, submit, waiting } = JOBS[jobName];
   const dataset = await get(`v1/datasets/${id}`);
-  const clock = new Clock(dataset.time);
+  const clock = useClock(new Clock(dataset.time));
   const parts = partsOf(dataset, clock, list === "fits");
   const spec = () => Object.assign({ dataset: id }, ...parts.map((part) => part.spec()));
   const adapt = () => parts.forEach((part) => part.adapt());

@@ -21,6 +21,6 @@ export function signInView(reason) {
   return [
     make("h1", {}, "Sign in"),
     reason && notice(reason),
-    form({ id: "sign-in", submit: "Sign in", waiting: "Checking the key…" }, secretField, signIn),
+    form({ id: "sign-in", submit: "Sign in", waiting: "Checking the key…", draft: null }, secretField, signIn),
   ];
 }

@@ -1,0 +1,38 @@
+// What the page calls the API's fields, so that a message can name a box that is in another form.
+
+export const UPLOAD_LABELS = {
+  name: "Name",
+  series_by: "Columns that tell series apart",
+  wide: "Each column is a series of its own",
+  time: "Time column",
+  missing: "Codes for a missing value",
+  day_first: "Order of dates",
+  timezone: "Time zone",
+  step: "Time between rows",
+  duplicates: "Rows that share a time",
+  series: "Keep only rows where",
+  categories: "Columns of labels",
+  numbers: "Columns of numbers",
+  decimal: "Decimal mark",
+  header_row: "Row of names",
+};
+
+const QUESTION_LABELS = {
+  baseline: "Baseline to compare with",
+  by: "Also give bounds by",
+  delta: "Confidence",
+  holdout: "Latest rows to hold out",
+  horizon: "How far ahead",
+  independent_series: "The series do not move together",
+  interval: "Intervals",
+  known_ahead: "Known ahead",
+  limit: "The monitor's limit",
+  metric: "Measure of error",
+  not_leaked: "The model never saw the outcomes",
+  steps: "Length of the forecast",
+};
+
+// These are also everyday words of the API's answers, so only the upload's own form takes them for its boxes.
+const AMBIGUOUS = ["name", "series", "time"];
+
+export const usualLabel = (name) => (AMBIGUOUS.includes(name) ? null : { ...UPLOAD_LABELS, ...QUESTION_LABELS }[name]);
