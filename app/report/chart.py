@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -23,6 +24,26 @@ _TIME_TICKS = (
     ("%Y%m%d%H%M%S", "%H:%M:%S"),
 )
 _LEAST_TICKS, _MOST_TICKS = 3, 7
+# In characters. report.css has a class for each, which hides a label in a plot that is narrower.
+_WIDTHS = (16, 20, 24, 28, 32, 40, 48, 64, 96)
+_LABEL_GAP = 1.5
+_RIGHT_EDGE = 93  # a label that is further along ends at its tick, so that it stays on the page
+
+
+class TickLabel(NamedTuple):
+    place: float  # in percent
+    text: str
+    anchor: Literal["middle", "end"]
+    needs: int = 0  # the least width of a plot that has room for it
+
+
+def _width_for(labels: Sequence[TickLabel]) -> float:
+    """Return the least width of a plot, in characters, at which none of these labels touches the next."""
+    widths = [0.0]
+    for one, following in pairwise(labels):
+        reach = len(one.text) / 2 + len(following.text) / (1 if following.anchor == "end" else 2)
+        widths.append(100 * (reach + _LABEL_GAP) / max(following.place - one.place, 0.01))
+    return max(widths)
 
 
 @dataclass(frozen=True)
@@ -71,6 +92,18 @@ class Axis:
                 ticks = [(values[at], walls[at].strftime(label).removeprefix("0" * ("%d" in label))) for at in kept]
                 break
         return cls(title, values.min(), max(values.max(), values.min() + 1e-3), ticks), values
+
+    def labels(self) -> list[TickLabel]:
+        """Lay out the labels along the foot of a plot. As it narrows, every second one that is left gives way."""
+        places = [(float(self.place(value)), text) for value, text in self.ticks]
+        every = [TickLabel(place, text, "end" if place > _RIGHT_EDGE else "middle") for place, text in places]
+        labels = every[:1]
+        for count, label in enumerate(every[1:], 1):
+            stride = count & -count  # the largest power of two that divides it
+            width = _width_for(every[::stride])
+            if needs := next((tier for tier in _WIDTHS if tier >= width), None):
+                labels.append(label._replace(needs=needs))
+        return labels
 
     def place(self, values: ArrayLike) -> Floats:
         scale = np.log if self.is_log else np.asarray

@@ -6,6 +6,11 @@ import { number } from "./words.js";
 
 const MULTIPLES = { trillions: 1e12, billions: 1e9, millions: 1e6 };
 const MOST_TICKS = 7;
+// In characters. report.css has a class for each, which hides a label in a plot that is narrower.
+const WIDTHS = [16, 20, 24, 28, 32, 40, 48, 64, 96];
+const LABEL_GAP = 1.5;
+// A label that is further along ends at its tick, so that it stays on the page.
+const RIGHT_EDGE = 93;
 // A tick stands where its label changes. The first of these that gives a few is used.
 const TIME_LABELS = [
   ({ year }) => year,
@@ -76,24 +81,40 @@ function pathsOf({ shape, tone, points }, x, y) {
   });
 }
 
+/** The least width of a plot, in characters, at which none of these labels touches the next. */
+function widthFor(labels) {
+  const widths = labels.slice(1).map((next, at) => {
+    const reach = labels[at].text.length / 2 + next.text.length / (next.anchor === "end" ? 1 : 2);
+    return (100 * (reach + LABEL_GAP)) / (next.place - labels[at].place);
+  });
+  return Math.max(0, ...widths);
+}
+
+/** As the plot narrows, every second label that is left gives way. */
+function labelsAlong(axis) {
+  const every = axis.ticks.map(([value, text]) => {
+    const place = share(axis, value);
+    return { place, text, anchor: place > RIGHT_EDGE ? "end" : "middle" };
+  });
+  return every.map(({ place, text, anchor }, count) => {
+    const stride = count & -count; // the largest power of two that divides it
+    const needs = count && WIDTHS.find((tier) => tier >= widthFor(every.filter((_, at) => at % stride === 0)));
+    const look = { class: `needs-${needs}`, x: `${place}%`, y: "100%", dy: "1.4em", "text-anchor": anchor };
+    return needs !== undefined && draw("text", look, text);
+  });
+}
+
 function gridOf(x, y) {
   const across = y.ticks.map(([value, label]) => {
     const at = `${100 - share(y, value)}%`;
     const text = draw("text", { x: -6, y: at, dy: "0.32em", "text-anchor": "end" }, label);
     return [draw("line", { class: "rule", x2: "100%", y1: at, y2: at }), text];
   });
-  const down = x.ticks.map(([value, label], count) => {
+  const down = x.ticks.map(([value]) => {
     const at = `${share(x, value)}%`;
-    const look = {
-      class: x.ticks.length > 3 && count % 2 === 1 && "spare",
-      "text-anchor": share(x, value) > 93 ? "end" : "middle",
-    };
-    return [
-      draw("line", { class: "rule", x1: at, x2: at, y2: "100%" }),
-      draw("text", { x: at, y: "100%", dy: "1.4em", ...look }, label),
-    ];
+    return draw("line", { class: "rule", x1: at, x2: at, y2: "100%" });
   });
-  return [across, down];
+  return [across, down, labelsAlong(x)];
 }
 
 /** A trace has a `label`, a `shape`, a `tone` and `points`: [time, value], or for a band [time, lower, upper]. */

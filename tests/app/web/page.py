@@ -37,7 +37,7 @@ const [texts, walker] = [[], document.createTreeWalker(document.body, NodeFilter
 for (let node; (node = walker.nextNode()); ) {
     const [parent, range] = [node.parentElement, new Range()];
     if (!node.data.trim() || !parent.checkVisibility()) continue;
-    if (parent.closest('.unseen, .stacks thead, .scrolls, .network, select, textarea')) continue;
+    if (parent.closest('.unseen, .stacks thead, .scrolls, select, textarea')) continue;
     range.selectNode(node);
     texts.push(...[...range.getClientRects()].map((box) => ({node, box})));
 }

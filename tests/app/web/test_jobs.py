@@ -283,6 +283,7 @@ def test_monitors_come_worst_first_and_lists_refresh_and_are_searched(page):
     page.check()
     page.press("The rows that were sent")
     page.press("Delete observations")
+    page.find("h2", "Delete these observations?")
     page.press("Delete")
     page.outcome("The observations are deleted")
     assert "Not yet monitored" in page.text("#overview")

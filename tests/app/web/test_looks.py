@@ -2,8 +2,10 @@
 
 import pytest
 
+import ergocert
 from tests.app.report.cases import CASES, case
 from tests.app.web.page import PAPER, PHONE, WIDE
+from tests.support.samples import weather
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -18,6 +20,21 @@ def test_a_report_stands_alone_and_no_figure_is_cut_off_or_covered(tab, name):
     # The others have no part that these lack.
     if name in ("passed", "panel", "alarm"):
         assert tab.barriers() == []
+
+
+def test_long_names_and_numbers_leave_every_label_of_a_fit_readable_on_a_small_phone(tab):
+    name, frame = "electricity_demand_in_megawatt_hours", weather(600)
+    frame = frame[["date"]].assign(
+        **{name: 1_234_567 + 50 * frame.heat, "speed_of_the_wind_at_the_north_gate": frame.wind}
+    )
+    ergocert.fit(frame, name, estimator="erm", network={"depth": 0}, report=(file := tab.folder / "report.html"))
+    tab.browser.get(file.as_uri())
+    tab.resize(320)
+    assert tab.misplaced_text() == []
+    parts = "[...document.querySelectorAll('.network :is(span, bdi)')]"
+    assert tab.run(f"return {parts}.length") > 2
+    assert not tab.run(f"return {parts}.some((one) => one.scrollHeight > one.clientHeight + 1)")
+    assert tab.run("return document.querySelectorAll('.plot text[y=\"100%\"]').length") > 4
 
 
 def test_text_that_is_cut_off_or_covered_and_a_barrier_are_seen(tab):
