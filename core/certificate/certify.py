@@ -9,7 +9,7 @@ from ergocert.core.alarms.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.assembly.bound_entries import make_entry
 from ergocert.core.certificate.assembly.scores import scores_of, series_scores
 from ergocert.core.certificate.assembly.verdict import judge, verdict_of
-from ergocert.core.certificate.bounds.contradictions import passed_later, recent_change, withheld_for
+from ergocert.core.certificate.bounds.contradictions import broken_when_held_out, recent_change, withheld_for
 from ergocert.core.certificate.bounds.delta_budget import Budget, Key, judged, leading_predictor
 from ergocert.core.certificate.bounds.dependence import DependenceEstimates
 from ergocert.core.certificate.bounds.losses import Subject
@@ -32,18 +32,18 @@ from ergocert.core.spec import Claim, PredictorName
 OWN_ENDS = {"lower": "lower", "upper": "upper"}  # as predictions name them
 
 
-class _Intervals:
+class _AllBounds:
     """This derives every confidence interval that the spec asks for, for one target."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._rows, self._complexity, self._budget = evidence.rows, evidence.complexity, Budget.of(evidence.rows.spec)
-        self._grounds = DependenceEstimates(evidence.rows, evidence.predictions, self._budget.states)
+        self._estimates = DependenceEstimates(evidence.rows, evidence.predictions, self._budget.states)
         self._changes: dict[PredictorName, str] = {}
         self.entries = {key: self._entry(key, delta) for key, delta in self._budget.entries.items()}
 
     def _subject(self, measure: Measure, predictor: PredictorName, evidence: EvidenceKind) -> Subject:
         """Make the subject of a bound on a predictor's held-out rows or training rows."""
-        scored = self._grounds.scored(measure, predictor)
+        scored = self._estimates.scored(measure, predictor)
         if evidence == "holdout":
             return Subject.held_out(self._rows, measure, scored, predictor)
         assert self._complexity is not None
@@ -51,7 +51,7 @@ class _Intervals:
 
     def _derive(self, subject: Subject, question: Question, claim: Claim, delta: float) -> TwoSidedBound:
         """Derive an interval, and withhold it if it speaks of the long run and the latest rows contradict it."""
-        interval, rows = derive(self._grounds, subject, question, claim, delta), self._rows
+        interval, rows = derive(self._estimates, subject, question, claim, delta), self._rows
         if claim == "observed":
             return interval
         has_holdout = rows.training_count < len(rows)
@@ -63,7 +63,7 @@ class _Intervals:
             if subject.measure is rows.main and subject.evidence == latest.evidence:
                 self._changes[subject.predictor] = change
             return withheld_for(interval, change)
-        return withheld_for(interval, reason) if (reason := passed_later(interval, latest)) else interval
+        return withheld_for(interval, reason) if (reason := broken_when_held_out(interval, latest)) else interval
 
     def _entry(self, key: Key, delta: float) -> TwoSidedBound:
         """Derive the interval of one bound or comparison in the δ budget."""
@@ -81,7 +81,7 @@ class _Intervals:
         delta = self._budget.groups / len(predictors) / max(1, len(groups.labels))
         for subject in (self._subject(self._rows.main, name, "holdout") for name in predictors):
             for group in subject.in_groups(groups):
-                yield derive(self._grounds, group, question, "observed", delta)
+                yield derive(self._estimates, group, question, "observed", delta)
 
     def requirements(self) -> Iterator[RequirementResult]:
         """Derive an interval for each of the spec's requirements, and decide the requirement from it."""
@@ -98,7 +98,7 @@ class _Intervals:
         metric = Metric(INTERVAL_MISS_RATE.name, replace(rows.metric.parameters, options=OWN_ENDS, columns=ends))
         measure = Measure(metric, rows.points, None, ~np.isnan(issued.lower))
         subject = self._subject(measure, rows.spec.judged_predictor, "holdout")
-        entry = make_entry(derive(self._grounds, subject, Question.of(metric), "observed", self._budget.interval))
+        entry = make_entry(derive(self._estimates, subject, Question.of(metric), "observed", self._budget.interval))
         return IntervalFindings(
             level=issued.state.level,
             miss_rate=entry.empirical,
@@ -143,7 +143,7 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
 
     `issued` holds the prediction intervals, where the spec asks for those.
     """
-    rows, predictions, spec, intervals = evidence.rows, evidence.predictions, evidence.rows.spec, _Intervals(evidence)
+    rows, predictions, spec, intervals = evidence.rows, evidence.predictions, evidence.rows.spec, _AllBounds(evidence)
     bounds, comparisons = (
         [make_entry(interval) for key, interval in intervals.entries.items() if key[0] == kind]
         for kind in ("bounds", "comparisons")

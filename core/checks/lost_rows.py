@@ -51,7 +51,7 @@ def _many_lost(rows: Rows) -> list[str]:
     ]
 
 
-def uneven_losses(table: Table, rows: Rows) -> list[str]:
+def unevenly_lost_rows(table: Table, rows: Rows) -> list[str]:
     """Return warnings if the rows that are left out fall on a few weekdays or hours, which a bound then misses."""
     cycles, layout = table.clock.named_cycles(), rows.layout
     used = rows.points.take(rows.held_out) if layout.is_pooled or layout.every > 1 else rows.points

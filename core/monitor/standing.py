@@ -21,7 +21,7 @@ Reason = Literal[
 _STANDINGS: dict[Reason, Standing] = {"alarm": "exceeded", "shown_past": "exceeded", "shown_within": "within"}
 
 
-class Evidence(NamedTuple):
+class Readings(NamedTuple):
     """This holds what a monitor knows of one target. Its measurements have no cap, and are None if missing."""
 
     limits: Units

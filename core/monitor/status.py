@@ -13,7 +13,7 @@ from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.monitor.alarms import SEVERITY, Alarm, WatchStatus, alarm_of, shown, watch_statuses
-from ergocert.core.monitor.standing import Evidence, Reason, Standing
+from ergocert.core.monitor.standing import Readings, Reason, Standing
 from ergocert.core.monitor.state import MonitorState, rows_in_flight
 from ergocert.core.monitor.watches import allowed, idle_limit, limit_of, monitored_metric, watches_of
 from ergocert.core.spec import PredictorName
@@ -192,7 +192,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
     uncapped = metric.combine([total / size for total in state.uncapped_sums]) if state.uncapped_sums else None
     at_cap = state.at_cap_sum / size if state.uncapped_sums and metric.cap is not None else None
     (alarm, is_still_past), recent = alarm_of(view, state), _recent(view, metric, state)
-    evidence = Evidence(
+    readings = Readings(
         limits=allowed(view),
         is_limit_idle=idle_limit(view) is not None,
         interval=Units(least, most) if rows else None,
@@ -205,9 +205,9 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
     said = [one for one in whole.said if one.target == view.headline.target]
     status = MonitorStatus(
         target=view.headline.target,
-        state=evidence.standing,
-        reason=evidence.reason,
-        overall_state=evidence.overall,
+        state=readings.standing,
+        reason=readings.reason,
+        overall_state=readings.overall,
         predictor=view.headline.predictor,
         limit=limit_of(view),
         cap=metric.cap,
@@ -217,7 +217,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
         uncapped=uncapped,
         recent=recent,
         at_cap=at_cap,
-        over_without_cap=bool(at_cap) and evidence.is_past(uncapped),
+        over_without_cap=bool(at_cap) and readings.is_past(uncapped),
         lower=least,
         upper=most,
         first_exceeded_at=state.first_exceeded_at,

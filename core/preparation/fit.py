@@ -9,7 +9,7 @@ import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.checks.leakage import input_leaks
-from ergocert.core.checks.lost_rows import row_warnings, uneven_losses
+from ergocert.core.checks.lost_rows import row_warnings, unevenly_lost_rows
 from ergocert.core.errors import InputError, quote
 from ergocert.core.evidence.caps import linear_predictions
 from ergocert.core.evidence.metric_resolver import MetricResolver
@@ -141,7 +141,7 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
         shapes = shapes[:1]
     ignored = np.ptp(examples.inputs[:, : len(inputs)], axis=0) == 0
     warnings += _constant_warnings(inputs, ignored) if spec.lags else []
-    leaks, alerts = {name: _leaks(table, design, name) for name in spec.targets}, uneven_losses(table, rows)
+    leaks, alerts = {name: _leaks(table, design, name) for name in spec.targets}, unevenly_lost_rows(table, rows)
     lags = {column.name: [0] for column in encoding.columns} | spec.lags
     warnings += [
         line for name in spec.targets for line in (*leaks[name], *alerts, *row_warnings(table, rows, name, lags))

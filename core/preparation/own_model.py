@@ -8,7 +8,7 @@ import numpy as np
 from ergocert.core.arrays import Floats
 from ergocert.core.checks.horizon import check_one_step
 from ergocert.core.checks.leakage import prediction_leaks
-from ergocert.core.checks.lost_rows import row_warnings, uneven_losses
+from ergocert.core.checks.lost_rows import row_warnings, unevenly_lost_rows
 from ergocert.core.errors import InputError, quote
 from ergocert.core.evidence.divisors import naive_divisors
 from ergocert.core.evidence.metric_resolver import MetricResolver
@@ -190,7 +190,7 @@ def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
     notes.warnings.extend(warnings)
     if not notes.leaks:  # a copy of the outcomes has errors that say nothing of a horizon
         check_one_step(points, predictions, spec)
-    notes.alerts.extend(uneven_losses(table, rows))
+    notes.alerts.extend(unevenly_lost_rows(table, rows))
     spec = resolve_seasons(points, spec, notes.warnings)
     notes.warnings.extend(row_warnings(table, rows, spec.target, lags))
     spec = spec if has_metric else _with_usable_default(table, spec, rows, notes)

@@ -125,7 +125,11 @@ class ColumnReader:
             return marks.usual if marks.stated else shown[0]
         if (doubtful := text[text.str.fullmatch(numbers.IN_DOUBT)]).empty:
             return marks.usual
-        if marks.trusts_points and not doubtful.str.contains(",").any() and not self._may_be_thousands(text, doubtful):
+        if (
+            marks.points_are_decimal
+            and not doubtful.str.contains(",").any()
+            and not self._may_be_thousands(text, doubtful)
+        ):
             return "."
         if marks.usual is None or (marks.separator is None and not doubtful.str.contains(",").any()):
             raise InputError(
@@ -243,13 +247,13 @@ class ColumnReader:
             return None
         has_points = (values != np.floor(values))[~np.isnan(values)].any() or cells.str.contains(".", regex=False).any()
         is_shown = self.marks.usual or self.marks.separator is None
-        if has_points and not (self.marks.trusts_points and is_shown):
+        if has_points and not (self.marks.points_are_decimal and is_shown):
             return None
         return Column(name=self.name, type="number", decimal="." if has_points else self.marks.usual), values
 
     def read_typed(self, array: pa.ChunkedArray, wanted: Wanted) -> tuple[Column, Floats] | None:
         """Read a column that is already stored as numbers, or return None if it must be read as text after all."""
-        if not (pa.types.is_integer(array.type) or (pa.types.is_float64(array.type) and self.marks.trusts_points)):
+        if not (pa.types.is_integer(array.type) or (pa.types.is_float64(array.type) and self.marks.points_are_decimal)):
             return None
         values = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in array.chunks], dtype=float)
         if self.missing or (np.abs(values) > LARGEST_NUMBER).any():

@@ -48,7 +48,7 @@ class Marks(NamedTuple):
     has_dotted_dates: bool = False  # as they are written where a point marks thousands
 
     @property
-    def trusts_points(self) -> bool:
+    def points_are_decimal(self) -> bool:
         """Say whether the point in 1.234 is taken as a decimal mark, when the column gives no other sign."""
         return self.usual == "." or (self.usual is None and self.separator != ";")
 

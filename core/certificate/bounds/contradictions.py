@@ -1,10 +1,12 @@
 """These functions check a long-run bound against the latest rows. A bound that those rows contradict is withheld."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ergocert.core.alarms.recent_change import recent_rise
+from ergocert.core.arrays import Integers
 from ergocert.core.certificate.bounds.dependence import oriented
 from ergocert.core.certificate.bounds.losses import Subject, weighted
 from ergocert.core.certificate.bounds.needed_sides import Need
@@ -13,13 +15,27 @@ from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
 from ergocert.core.dependence.result import withhold
 from ergocert.core.wording import about, day, lower, upper
 
+_MOSTLY = 0.5  # of a stretch's predictions, for an earlier year to count as holding the same dates
 
-def _plain(interval: TwoSidedBound, subject: Subject, rows: slice) -> float:
-    """Measure the entry's metric with no cap, on a slice of the subject's counted outcomes."""
-    parts, places = subject.scored.parts, subject.counted[rows]
-    return interval.question.combine(
-        [float(parts[name].uncapped[places].mean()) for name, _ in interval.question.needs("upper")]
-    )
+
+def _plain(interval: TwoSidedBound, subject: Subject, places: Integers) -> float:
+    """Measure the entry's metric with no cap, on the outcomes at these places."""
+    parts, needs = subject.scored.parts, interval.question.needs("upper")
+    return interval.question.combine([float(parts[name].uncapped[places].mean()) for name, _ in needs])
+
+
+def _earlier_years(subject: Subject, stretch: Integers) -> Iterator[Integers]:
+    """Give the outcomes on a stretch's dates in each earlier year that holds them, training rows included."""
+    points = subject.rows.points
+    first, last = points.ticks[stretch].min(), points.ticks[stretch].max()
+    if (year := points.clock.named_cycles().get("year")) is None or last - first >= year:
+        return
+    for back in range(1, int((last - points.ticks.min()) / year) + 1):
+        moved = points.ticks + round(back * year)
+        if len(places := np.flatnonzero(subject.measure.known & (moved >= first) & (moved <= last))) > _MOSTLY * len(
+            stretch
+        ):
+            yield places
 
 
 def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | None:
@@ -36,11 +52,15 @@ def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | N
         return None
     points, first = subject.rows.points, int(subject.starts[row])
     date = f"{'' if points.clock.columns else 'row '}{day(points.clock.show_one(points.times[subject.counted[first]]))}"
-    before, after = (_plain(interval, subject, rows) for rows in (slice(first), slice(first, None)))
+    before, after = (_plain(interval, subject, places) for places in np.split(subject.counted, [first]))
+    usual = [_plain(interval, subject, places) for places in _earlier_years(subject, subject.counted[first:])]
+    if usual and abs(np.mean(usual) - after) < abs(np.mean(usual) - before):
+        return None  # it is the time of year, which the bound allows for
+    caveat = " No earlier year shows whether that is only the time of year." * (not usual and points.clock.has_calendar)
     what = interval.question.metric.definition.title + " less the baseline's" * (interval.question.weight is not None)
     return (
         f"Since about {date}, the {what} has measured {about(after)}, against {about(before)} before, and it has "
-        "not come back. An average of all the rows would be no guide to what comes next."
+        f"not come back. An average of all the rows would be no guide to what comes next.{caveat}"
     )
 
 
@@ -56,7 +76,7 @@ def recent_change(interval: TwoSidedBound, latest: Subject) -> str | None:
     return next(filter(None, (_change_in(interval, latest, need) for need in needs)), None)
 
 
-def passed_later(interval: TwoSidedBound, latest: Subject) -> str | None:
+def broken_when_held_out(interval: TwoSidedBound, latest: Subject) -> str | None:
     """Describe how the held-out rows broke a bound made on the training rows, or return None if they did not."""
     if interval.refusal or interval.subject.evidence == latest.evidence or not len(latest.counted):
         return None

@@ -72,7 +72,7 @@ class BoundEstimator:
 
     def __init__(self, rows: FitRows, chosen: Integers) -> None:
         self._rows, self._plan = rows, training_plan(rows)
-        self._frames = rows.examples.inputs[chosen, len(rows.encoding.network_inputs) :]
+        self._levels = rows.examples.inputs[chosen, len(rows.encoding.network_inputs) :]
         self._guides = [rows.example_guide(place).on(chosen) for place in range(len(rows.targets))]
         self._outcomes = rows.examples.outcomes[chosen].T.copy()
 
@@ -83,7 +83,7 @@ class BoundEstimator:
         """
         total = np.zeros((len(self._guides), len(TILTS)))
         for draw in outputs:
-            predictions = self._rows.encoding.predictions(draw.astype(float), self._frames)
+            predictions = self._rows.encoding.predictions(draw.astype(float), self._levels)
             for growth, guide, *pair in zip(total, self._guides, predictions, self._outcomes, strict=True):
                 if guide.definition.is_binary:
                     growth -= TILTS * np.count_nonzero(guide.definition.per_row(guide.parameters, *pair)) / len(draw)

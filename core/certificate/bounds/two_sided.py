@@ -187,7 +187,7 @@ def _observed(subject: Subject, sample: Sample, delta: float) -> OneSidedBound |
 
 
 def derive(
-    grounds: DependenceEstimates, subject: Subject, question: Question, claim: Claim, delta: float
+    estimates: DependenceEstimates, subject: Subject, question: Question, claim: Claim, delta: float
 ) -> TwoSidedBound:
     """Derive the confidence interval that answers a question about a subject, under one claim.
 
@@ -195,14 +195,14 @@ def derive(
     """
     whole, subject = subject, subject.under(claim)
     interval = TwoSidedBound(whole, subject, question, claim, delta, {})
-    if subject.is_by_series and (reason := grounds.against_independence(subject)):
+    if subject.is_by_series and (reason := estimates.against_independence(subject)):
         return replace(interval, refusal=Refusal(reason, is_contradicted=True))
     leading = [need for end in question.leading for need in question.needs(end)]
     for need, share in question.shares.items():
         if claim == "observed":
             dependence, found = None, _observed(subject, _sample(subject, need), delta * share)
         else:
-            dependence = grounds.of(subject, *need)
+            dependence = estimates.of(subject, *need)
             if interval.first and dependence.report.of == "state" and not dependence.only_one_holds:
                 # The first bound has picked a lag, and the rest keep to its rows.
                 kept = [one for one in dependence.spacings if one == interval.first.plan.spacing]

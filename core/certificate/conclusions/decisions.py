@@ -22,7 +22,7 @@ class Ranking(NamedTuple):
     skill: float | None = None
 
 
-class Decision(NamedTuple):
+class Ruling(NamedTuple):
     """This holds a requirement's state, and what keeps it undecided if that is not a lack of rows."""
 
     state: State
@@ -57,22 +57,22 @@ def state_within(limits: Units, ends: Units) -> State:
     return "passed" if limits.low <= ends.low and ends.high <= limits.high else "undecided"
 
 
-def decide(asked: Requirement | RequirementResult, entry: Entry) -> Decision:
+def decide(asked: Requirement | RequirementResult, entry: Entry) -> Ruling:
     """Decide a requirement. Where its bound alone would say more, also give what stands in the way."""
     if entry.lower is None or entry.bound is None or (ends := widened(entry)) is None or not entry.derivations:
-        return Decision("undecided")
+        return Ruling("undecided")
     if entry.doubt == "missing_code":
-        return Decision("undecided", entry.doubt)
+        return Ruling("undecided", entry.doubt)
     limits = allowed(asked)
     if (state := state_within(limits, ends)) == "failed":
-        return Decision("failed")
+        return Ruling("failed")
     if not entry.stands:
-        return Decision("undecided")
+        return Ruling("undecided")
     if state != state_within(limits, Units(entry.lower, entry.bound)):
-        return Decision("undecided", "cap")
+        return Ruling("undecided", "cap")
     if entry.doubt or entry.is_partial:
-        return Decision("undecided", entry.doubt or "partial")
-    return Decision(state)
+        return Ruling("undecided", entry.doubt or "partial")
+    return Ruling(state)
 
 
 def rank(entry: Entry) -> Ranking:

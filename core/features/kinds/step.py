@@ -10,7 +10,7 @@ from ergocert.core.features.feature import Feature
 from ergocert.core.features.past import Past
 
 
-class Step(Feature):
+class PathStep(Feature):
     """This feature is one over the square root of the step, which lets one network serve every step of a path."""
 
     order = 70

@@ -117,6 +117,15 @@ def test_a_model_that_recovered_long_ago_is_not_said_to_have_just_broken():
     assert "Since about" not in certify(read(frame), target="y", **traps.ONE_STEP).summary
 
 
+def test_a_winter_like_the_earlier_ones_is_no_break_and_a_first_winter_may_be_none():
+    random, days = np.random.default_rng(0), np.arange(2 * 365 + 30)
+    errors = random.normal(size=len(days)) * np.where(days % 365 < 30, np.where(days > 700, 3.2, 3), 1)
+    frame = traps.with_errors(errors, random)
+    whole, one_winter = (certify(read(rows), target="y", **traps.ONE_STEP) for rows in (frame, frame[-330:]))
+    assert "Since about" not in whole.summary
+    assert "No earlier year shows whether that is only the time of year." in one_winter.summary
+
+
 def test_one_easy_summer_passes_no_long_run_requirement_where_the_data_set_holds_whole_years():
     (result,) = certified(traps.easy_months)[0].requirements
     assert (result.upper < 1.45, result.state, result.obstacle) == (True, "undecided", "partial")
