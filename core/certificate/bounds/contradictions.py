@@ -15,6 +15,7 @@ from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
 from ergocert.core.dependence.result import withhold
 from ergocert.core.wording import about, day, lower, upper
 
+_LOOSEST = 1.15  # times the mean: the highest level that a rise is tested against
 _MOSTLY = 0.5  # of a stretch's predictions, for an earlier year to count as holding the same dates
 
 
@@ -45,10 +46,14 @@ def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | N
     """
     (part, side), units = need, interval.question.parts[need[0]]
     means = oriented(subject.row_means(part), side)
-    level = float(np.average(means, weights=subject.weights))
+    bound = mean = float(np.average(means, weights=subject.weights))
     if need in interval.workings:
-        level = float(oriented(np.array(units.to_fraction(interval.value(need))), side))
+        bound = float(oriented(np.array(units.to_fraction(interval.value(need))), side))
+    # A break loosens the bound itself, and on few rows it would then hide under it.
+    level = min(bound, _LOOSEST * mean)
     if (row := recent_rise(weighted(means, subject.weights, level), level)) is None:
+        return None
+    if np.average(means[row:], weights=subject.weights[row:]) <= bound:
         return None
     points, first = subject.rows.points, int(subject.starts[row])
     date = f"{'' if points.clock.columns else 'row '}{day(points.clock.show_one(points.times[subject.counted[first]]))}"
