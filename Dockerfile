@@ -6,7 +6,8 @@ ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
 
 WORKDIR /source
 COPY constraints.txt .
-RUN pip install --constraint constraints.txt --index-url "$TORCH_INDEX" torch
+# That index may lack the pinned versions of what torch needs, so those come with the next step.
+RUN pip install --constraint constraints.txt --no-deps --index-url "$TORCH_INDEX" torch
 COPY . .
 RUN pip install --constraint constraints.txt .
 
