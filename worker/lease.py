@@ -65,12 +65,16 @@ class Lease:
         Hours of work are then not lost to a restart of the database. Raises `Interrupted` if the job must stop
         meanwhile.
         """
+        has_waited = False
         while True:
             try:
                 return step()
             except SQLAlchemyError as error:
                 if not is_outage(error):
                     raise
+                if not has_waited:
+                    logger.warning("The fit waits for the database: %s.", cause_of(error))
+                has_waited = True
             time.sleep(_BEAT_SECONDS)
             self.report(*self._progress)
 
