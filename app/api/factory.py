@@ -65,7 +65,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with ExitStack() as stack:
             stack.enter_context(closing(database))
-            processes.prepare(__name__)
+            processes.start_fork_server(__name__)
             pool = Pool(settings, settings.request_processes, settings.max_heavy_requests)
             quick_pool = Pool(settings, _QUICK_PROCESSES, _MOST_QUICK_REQUESTS)
             for each in (pool, quick_pool):

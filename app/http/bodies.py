@@ -34,7 +34,7 @@ async def _read_within(
         raise TooLargeError(f"The body is larger than the limit of {limit:,} bytes ({setting}).")
 
     shared: Shared = request.app.state.shared
-    with shared.pool.turns.in_line(await team_of(request)):
+    with shared.pool.turns.admit(await team_of(request)):
         await RequestBodyLimitMiddleware(reader, limit + allowance)(request.scope, request.receive, refuse)
     return found[0]
 

@@ -1,15 +1,23 @@
-"""The processes in which requests do their work, so that none stalls a poll, and no team another."""
+"""Requests do their work in a pool of processes, so that the event loop stays free and long work can be killed."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from pebble import ProcessExpired, ProcessPool
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from ergocert.app.http.processes import Call, Context, RequestProcess
+from ergocert.app.http import processes
+from ergocert.app.http.problems import OutOfMemoryError
+from ergocert.app.http.processes import Context
 from ergocert.app.http.turns import Turns
+from ergocert.core.errors import BusyError, ErgocertError, OverBudgetError
 from ergocert.store import logs
 from ergocert.store.settings import Settings
 
@@ -18,49 +26,101 @@ __all__ = ["Context", "Pool", "TeamPool"]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+# Pebble's clock starts when a process takes its task. This much more ends the wait for one that never does.
+_HANDOVER_SECONDS = 30
+
 
 class Pool:
-    def __init__(self, settings: Settings, for_one_team: int, most_in_line: int) -> None:
-        """It has one process more than a team may use."""
-        self._settings = settings
-        self.turns = Turns(for_one_team + 1, for_one_team, most_in_line, settings.max_request_seconds)
-        self._threads = ThreadPoolExecutor(2 * (for_one_team + 1))
-        self._idle: list[RequestProcess] = []
-        self._busy: set[RequestProcess] = set()
+    """Processes that teams take turns at. There is one more than a team may use, and each starts when it is needed."""
 
-    async def run(self, team: str, call: Call) -> Any:
-        """To cancel this is to end the process."""
+    def __init__(self, settings: Settings, processes_per_team: int, requests_per_team: int) -> None:
+        self._settings = settings
+        self.turns = Turns(processes_per_team + 1, processes_per_team, requests_per_team, settings.max_request_seconds)
+        self._idle: list[ProcessPool] = []
+        self._busy: set[ProcessPool] = set()
+
+    async def run(self, team: str, task: Callable[[Context], Result]) -> Result:
+        """Wait for the team's turn, and return what `task` gives in a process. Cancelling this kills the process.
+
+        Raises:
+            OverBudgetError: The task ran past the time limit.
+            BusyError: The team has too many requests, its turn did not come, or the process died.
+            ErgocertError: The task failed.
+        """
+        seconds = self._settings.max_request_seconds
         async with self.turns.take(team):
-            self._busy.add(process := self._idle.pop() if self._idle else RequestProcess(self._settings))
             try:
-                return await asyncio.wrap_future(self._threads.submit(process.answer, call))
-            except asyncio.CancelledError:
-                process.end()
-                raise
-            finally:
-                self._busy.remove(process)
-                if not process.is_ended:
-                    self._idle.append(process)
+                async with self._borrow_process() as process:
+                    arguments = (task, logs.current())
+                    result: Future[Result] = process.schedule(processes.run_task, arguments, timeout=seconds)
+                    return await asyncio.wait_for(asyncio.wrap_future(result), seconds + _HANDOVER_SECONDS)
+            except TimeoutError:
+                raise OverBudgetError(
+                    f"This request was stopped at the limit of {seconds:g} seconds (ERGOCERT_MAX_REQUEST_SECONDS). "
+                    "Ask for fewer rows or columns. A certificate can be left to the workers, with ?background=true."
+                ) from None
+            except (ProcessExpired, BrokenProcessPool):
+                raise BusyError(
+                    "The process behind this request was lost, perhaps for lack of memory. Try again, or ask for less."
+                ) from None
+
+    @asynccontextmanager
+    async def _borrow_process(self) -> AsyncIterator[ProcessPool]:
+        """Lend a live process. It is used again only if its task gave an answer or an ordinary refusal."""
+        process = await self._take_idle_process()
+        self._busy.add(process)
+        is_reusable = True
+        try:
+            yield process
+        except BaseException as error:
+            is_reusable = isinstance(error, ErgocertError) and not isinstance(error, OutOfMemoryError)
+            raise
+        finally:
+            self._busy.remove(process)
+            if is_reusable:
+                self._idle.append(process)
+            else:
+                await _stop(process)
+
+    async def _take_idle_process(self) -> ProcessPool:
+        while True:
+            if not self._idle:
+                # The thread lists the process itself, so that it is not lost if this request is cancelled meanwhile.
+                await asyncio.to_thread(lambda: self._idle.append(processes.start(self._settings)))
+            elif (process := self._idle.pop()).active:
+                return process
+            else:
+                await _stop(process)
 
     def close(self) -> None:
-        for process in (*self._idle, *self._busy):
-            process.end()
-        self._threads.shutdown(cancel_futures=True)
+        """Kill every process, whatever it is doing."""
+        for process in (every := [*self._idle, *self._busy]):
+            process.stop()
+        for process in every:
+            process.join()
 
 
-class TeamPool(NamedTuple):
-    """A pool as one request sees it."""
+async def _stop(process: ProcessPool) -> None:
+    await asyncio.shield(asyncio.to_thread(processes.stop, process))
+
+
+def _call(
+    task: Callable[..., Result], arguments: tuple[Any, ...], keywords: dict[str, Any], context: Context
+) -> Result:
+    return task(context, *arguments, **keywords)
+
+
+@dataclass(frozen=True)
+class TeamPool:
+    """A pool as one request uses it: in its team's turn, and knowing whether its client is still there."""
 
     pool: Pool
     team: str
     receive: Receive
 
     def in_turn_of(self, team: str) -> "TeamPool":
-        return self._replace(team=team)
-
-    async def _client_has_left(self) -> None:
-        while (await self.receive())["type"] != "http.disconnect":
-            pass
+        """Charge the work to `team`. A shared link has no key, so it uses the turns of the team that made it."""
+        return replace(self, team=team)
 
     async def store(
         self,
@@ -68,8 +128,8 @@ class TeamPool(NamedTuple):
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
     ) -> Result:
-        """For a task that stores something. It goes on if its client leaves, so that a repeat finds its record."""
-        return cast(Result, await self.pool.run(self.team, Call(task, arguments, keywords, logs.current())))
+        """Run a task that stores something. It goes on if its client leaves, so that a repeat finds its record."""
+        return await self.pool.run(self.team, partial(_call, task, arguments, keywords))
 
     async def run(
         self,
@@ -77,9 +137,9 @@ class TeamPool(NamedTuple):
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
     ) -> Result:
-        """For a task that only answers. It stops if its client leaves."""
+        """Run a task that stores nothing. It is killed if its client leaves."""
         work = asyncio.create_task(self.store(task, *arguments, **keywords))
-        leaving = asyncio.create_task(self._client_has_left())
+        leaving = asyncio.create_task(self._wait_for_disconnect())
         try:
             await asyncio.wait([work, leaving], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -88,3 +148,7 @@ class TeamPool(NamedTuple):
         if is_abandoned:
             raise ClientDisconnect
         return work.result()
+
+    async def _wait_for_disconnect(self) -> None:
+        while (await self.receive())["type"] != "http.disconnect":
+            pass

@@ -1,4 +1,8 @@
-"""A process that answers one request at a time, within a budget. It can be ended without harm to any other."""
+"""The processes in which requests do their work: how one starts, runs a task, and stops.
+
+Each is a Pebble pool with a single worker. The workers of a larger pool share one pipe and its lock, so one team's
+large answer would hold up another's, and a worker that the system killed while it wrote would block all the others.
+"""
 
 import logging
 import multiprocessing
@@ -7,174 +11,129 @@ import resource
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, suppress
+from multiprocessing import forkserver, resource_tracker
+from typing import NamedTuple, TypeVar
 
+from pebble import CONSTS, ProcessPool
 from threadpoolctl import threadpool_limits
 
 from ergocert.app.http.problems import OutOfMemoryError, UnexpectedError, as_outage
-from ergocert.core.errors import BusyError, ErgocertError, OverBudgetError
+from ergocert.core.errors import ErgocertError
 from ergocert.store import logs, platforms
 from ergocert.store.database import Database
 from ergocert.store.settings import Settings
 
-_UNWINDING_SECONDS = 2
+Result = TypeVar("Result")
+
+_STOP_SECONDS = 3
+_FORK_SERVER_ENVIRONMENT = {
+    # Otherwise the current folder, with whatever modules it holds, would be on the import path.
+    "PYTHONSAFEPATH": "1",
+    # When the server is killed, Python removes Pebble's locks. It would report that in plain text, in a JSON log.
+    "PYTHONWARNINGS": "ignore:resource_tracker",
+}
+
+# These processes ignore SIGTERM, so Pebble need not wait for that to work before it sends SIGKILL.
+CONSTS.term_timeout = 0
 
 logger = logging.getLogger(__name__)
 
 
 class Context(NamedTuple):
-    """What a task gets in a pool process."""
+    """The settings and the database, which every task gets as its first argument."""
 
     settings: Settings
     database: Database
 
 
-class Call(NamedTuple):
-    task: Callable[..., Any]
-    arguments: tuple[Any, ...]
-    keywords: dict[str, Any]
-    log_fields: dict[str, object]
+_context: Context  # set only in a request's process
 
 
-class _TimeIsUp(BaseException):
-    """No task catches it, so each only clears up after itself."""
-
-
-def _out_of_time(settings: Settings) -> OverBudgetError:
-    return OverBudgetError(
-        f"This request was stopped at the limit of {settings.max_request_seconds:g} seconds "
-        "(ERGOCERT_MAX_REQUEST_SECONDS). Ask for fewer rows or columns. A certificate can be left to the workers, "
-        "with ?background=true."
-    )
-
-
-def _raise_time_is_up(*_: object) -> None:
-    raise _TimeIsUp
-
-
-def _leave_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
+def _exit_with_server() -> None:
+    if server := multiprocessing.parent_process():
+        server.join()
         os._exit(0)
 
 
-def _outcome(context: Context, call: Call) -> Any:
-    """The task's result, or the error that the client is to get."""
-    try:
-        signal.setitimer(signal.ITIMER_REAL, context.settings.max_request_seconds)
-        try:
-            return call.task(context, *call.arguments, **call.keywords)
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-    except _TimeIsUp:
-        return _out_of_time(context.settings)
-    except ErgocertError as error:
-        return error
-    except MemoryError:
-        return OutOfMemoryError()
-    except Exception as error:
-        if outage := as_outage(error):
-            return outage
-        logger.exception("A request met an unexpected error.")
-        return UnexpectedError()
-
-
-def _serve(pipe: Connection, settings: Settings) -> None:
+def _initialise(settings: Settings) -> None:
+    global _context
     logs.configure(settings)
     platforms.lower_priority()
-    # Ctrl-C and systemd signal these processes too, but it is for the server to end them.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, _raise_time_is_up)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
-    context = Context(settings, Database(settings))
-    # One thread, so that the same request gives the same digits on any machine's count of cores.
+    # systemd signals every process of the service, but a running request gets some seconds to finish.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_server, daemon=True).start()
+    # With one thread, the same request gives the same digits on any number of cores.
     threadpool_limits(1)
-    if settings.max_request_bytes:
-        resource.setrlimit(resource.RLIMIT_DATA, (settings.max_request_bytes, settings.max_request_bytes))
-    with suppress(EOFError, OSError):
-        pipe.send(None)
-        while True:
-            try:
-                call = pipe.recv()
-                with logs.fields(**call.log_fields):
-                    pipe.send(_outcome(context, call))
-            except MemoryError:
-                pipe.send(OutOfMemoryError())
+    _context = Context(settings, Database(settings))
 
 
-def prepare(module: str) -> None:
-    """On Linux, processes are forked from one that has imported this module, so a new one takes milliseconds."""
-    if sys.platform == "linux":
-        from multiprocessing import forkserver
-
-        forkserver.set_forkserver_preload([module])
-        # Or the current folder, with whatever modules it holds, would be on that process's path.
-        was_safe, os.environ["PYTHONSAFEPATH"] = "PYTHONSAFEPATH" in os.environ, "1"
-        with suppress(OSError):
-            forkserver.ensure_running()
-        if not was_safe:
-            del os.environ["PYTHONSAFEPATH"]
+@contextmanager
+def _memory_limit(most_bytes: int | None) -> Iterator[None]:
+    """Limit memory only while a task runs, since Pebble does not survive running out while it sends the result."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (most_bytes or soft, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
-def _start(pipe: Connection, settings: Settings) -> BaseProcess:
-    process: BaseProcess
-    if sys.platform == "linux":
-        process = multiprocessing.get_context("forkserver").Process(target=_serve, args=(pipe, settings))
-        # Its socket is in the temporary folder, which may have been cleared.
-        with suppress(OSError, EOFError):
-            process.start()
-            return process
-    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(pipe, settings))
-    process.start()
-    return process
-
-
-class RequestProcess:
-    """It starts at its first call."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self.is_ended = settings, False
-        self._process: BaseProcess | None = None
-
-    def _ensure_running(self) -> None:
-        # One that is idle has nothing to say, but for the end of its pipe.
-        if self._process is None or self._pipe.poll():
-            self._pipe: Connection
-            self._pipe, theirs = multiprocessing.Pipe()
-            with theirs:
-                self._process = _start(theirs, self._settings)
-            self._pipe.recv()
-
-    def _exchange(self, call: Call) -> Any:
-        self._ensure_running()
-        if self.is_ended:
-            raise EOFError
-        self._pipe.send(call)
-        if not self._pipe.poll(self._settings.max_request_seconds + _UNWINDING_SECONDS):
-            return _out_of_time(self._settings)
-        return self._pipe.recv()
-
-    def answer(self, call: Call) -> Any:
-        """It blocks, so call it in a thread."""
+def run_task(task: Callable[[Context], Result], log_fields: dict[str, object]) -> Result:
+    """Run a task inside a request's process, and turn any failure into the error that the client is to get."""
+    with logs.fields(**log_fields):
         try:
-            outcome = self._exchange(call)
-        except (EOFError, OSError):
-            self.end()
-            raise BusyError(
-                "The process behind this request was lost, perhaps for lack of memory. Try again, or ask for less."
-            ) from None
-        if isinstance(outcome, OverBudgetError | OutOfMemoryError):
-            self.end()
-        if isinstance(outcome, ErgocertError):
-            raise outcome
-        return outcome
+            with _memory_limit(_context.settings.max_request_bytes):
+                return task(_context)
+        except ErgocertError:
+            raise
+        except MemoryError:
+            raise OutOfMemoryError from None
+        except Exception as error:
+            if outage := as_outage(error):
+                raise outage from None
+            logger.exception("A request met an unexpected error.")
+            raise UnexpectedError from None
 
-    def end(self) -> None:
-        self.is_ended = True
-        if self._process:
-            self._process.kill()
+
+def start_fork_server(module: str) -> None:
+    """On Linux, start a process that imports `module` once. Requests' processes then fork from it in milliseconds."""
+    if sys.platform != "linux":
+        return
+    added = {name: value for name, value in _FORK_SERVER_ENVIRONMENT.items() if name not in os.environ}
+    os.environ.update(added)
+    forkserver.set_forkserver_preload([module])
+    with suppress(OSError):
+        resource_tracker.ensure_running()  # It goes first, since starting it unblocks SIGTERM.
+        # The fork server inherits this mask. If SIGTERM ended it, Pebble would take all its children for dead.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+        try:
+            forkserver.ensure_running()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    for name in added:
+        del os.environ[name]
+
+
+def start(settings: Settings) -> ProcessPool:
+    """Start one process. This blocks, so call it in a thread."""
+    # The fork server's socket is in the temporary folder, which may have been cleared since.
+    for method in ("forkserver", "spawn") if sys.platform == "linux" else ("spawn",):
+        process = ProcessPool(1, 0, _initialise, [settings], multiprocessing.get_context(method))
+        with suppress(BrokenProcessPool):
+            if process.active:  # Pebble starts a pool when it is first asked this.
+                return process
+    raise BrokenProcessPool
+
+
+def stop(process: ProcessPool) -> None:
+    """Stop a process whose task has ended or been cancelled. This blocks, so call it in a thread."""
+    # Closing first lets Pebble kill a cancelled task between two messages, and not in the middle of one.
+    process.close()
+    try:
+        process.join(_STOP_SECONDS)
+    except TimeoutError:
+        process.stop()
+        process.join()

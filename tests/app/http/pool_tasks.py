@@ -6,19 +6,28 @@ import time
 
 import numpy as np
 
+from ergocert.core.errors import InputError
+
 
 def pid(context):
     return os.getpid()
 
 
-def never_end(context, mark, is_deaf=False):
-    if is_deaf:
-        signal.signal(signal.SIGALRM, signal.SIG_IGN)
-    try:
-        mark.write_text(str(os.getpid()))
-        time.sleep(3600)
-    finally:
-        mark.write_text("cleared up")
+def never_end(context, mark):
+    mark.write_text(str(os.getpid()))
+    time.sleep(3600)
+
+
+def echo(context, value):
+    return value
+
+
+def refuse(context):
+    raise InputError("No.", fields=["target"])
+
+
+def fail(context):
+    raise TimeoutError("a secret cell")
 
 
 def allocate(context):
