@@ -1,23 +1,30 @@
-"""One team floods every heavy route, while another polls and forecasts. `bench.load` runs it."""
+"""One team floods every heavy route, while another polls and forecasts: python -m bench.flood [--seconds 20]
 
+It makes its own database and queue, and exits with 1 if a target is missed. `bench.load` runs it too, for longer.
+"""
+
+import argparse
 import asyncio
 import gc
 import json
 import multiprocessing
 import statistics
+import sys
+import tempfile
 import time
 import timeit
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from bench.connection import Connection, address_of, store_copies
 from ergocert.store.tables import StoredCertificate
-from tests.support.running import body_of
+from tests.support.running import body_of, running
 from tests.support.samples import csv, weather
 
 CLIENTS_FOR_A_ROUTE, LISTED, GROUPS, ROWS = 3, 36, 400, 40_000
@@ -140,3 +147,17 @@ def measure_flood(service, seconds):
         f"Another's {len(polls)} polls took {told(polls)} (target {POLL_TARGET} s; calm, {told(calm[0])}). "
         f"Its {len(forecasts)} forecasts took {told(forecasts)} (target {FORECAST_TARGET} s; calm, {told(calm[1])})"
     )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=20)
+    seconds = parser.parse_args().seconds
+    with tempfile.TemporaryDirectory() as folder, running("full", Path(folder), threads=1) as service:
+        is_met, figures = measure_flood(service, seconds)
+    print(figures)
+    sys.exit(not is_met)
+
+
+if __name__ == "__main__":
+    main()

@@ -43,20 +43,20 @@ from ergocert.store import broker, schema, signing
 from ergocert.store.settings import Settings
 from ergocert.store.tables import CertificateJob, StoredFit
 
-_QUICK_PROCESSES, _MOST_QUICK_REQUESTS = 1, 1000  # of one team
-# Of a process's 15 connections, these leave some for keys, polls and probes.
+_QUICK_PROCESSES, _MOST_QUICK_REQUESTS = 1, 1000  # for each team
+# The API has 15 database connections. These threads leave some of them for key checks, polls and probes.
 _THREADS, _THREADS_FOR_ONE_TEAM = 8, 2
 _WAKE_SECONDS = 3
 
 
 def _wakes(settings: Settings) -> Batcher[bool]:
-    """In one thread, so that a broker that hangs holds up no others."""
+    """Make the batcher that wakes workers. It has a thread of its own, so a broker that hangs holds up no other."""
     celery = broker.connect(settings)
     return Batcher(lambda queues: {one: broker.wake(celery, one) for one in set(queues)}, _WAKE_SECONDS, TimeoutError)
 
 
 def create_app(settings: Settings) -> FastAPI:
-    """With no broker, the service is embedded: it migrates its own database, and runs its own worker."""
+    """Build the application. With no broker it is embedded: it migrates its database, and runs its own worker."""
     database = schema.open_database(settings)
     with database.write() as session:
         signing.start(session, settings)

@@ -1,4 +1,8 @@
-"""Large bodies pass in pieces, and a team moves one piece in each turn of the event loop, however many it has."""
+"""Large bodies move in pieces. A team moves one piece in each pass of the event loop, however many bodies it has.
+
+This is written by hand because `python -m bench.flood` shows the need: without it, one team's uploads and downloads
+make another team's polls take more than twice as long.
+"""
 
 import asyncio
 import re
@@ -16,11 +20,13 @@ from ergocert.app.api.prefix import route_path
 PIECE_BYTES = 2**18
 _SMALL_BYTES = 2**14
 _DISCARDING_SECONDS = 30
-_PAUSE_PAST_A_LIMIT = 0.01
+_REFUSED_PAUSE_SECONDS = 0.01  # between the pieces of a body that was refused as one too many
 _POLL = re.compile(r"GET /v1/(fits|jobs)/[^/]+")
 
 
-class _Exchange:
+class _PacedRequest:
+    """Wraps one request's `receive` and `send`, so that each large piece waits for its team's turn."""
+
     def __init__(
         self,
         locks: dict[str, asyncio.Lock],
@@ -47,7 +53,7 @@ class _Exchange:
 
     async def send(self, message: Message) -> None:
         if message.get("status") in (429, 503):
-            self._pause_seconds = _PAUSE_PAST_A_LIMIT
+            self._pause_seconds = _REFUSED_PAUSE_SECONDS
         body, is_last = message.get("body", b""), "body" in message and not message.get("more_body")
         if len(body) <= PIECE_BYTES and not (is_last and self._has_unread):
             return await self._send(message)
@@ -55,7 +61,7 @@ class _Exchange:
             if start:
                 await self._take_turn()
             await self._send({**message, "body": body[start : start + PIECE_BYTES], "more_body": True})
-        # Once an answer has ended, uvicorn reads the rest of a refused body as fast as it comes.
+        # Read the rest of a refused body before the answer ends. After that, uvicorn would read it at full speed.
         with suppress(TimeoutError):
             async with asyncio.timeout(_DISCARDING_SECONDS):
                 while is_last and self._has_unread:
@@ -64,6 +70,8 @@ class _Exchange:
 
 
 class PacingMiddleware:
+    """Shares the event loop among teams: it paces large bodies, and makes busy keys give way."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app, self._precedence = app, Precedence()
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -71,10 +79,10 @@ class PacingMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        # Its team is not known yet, and to look that up is most of a poll.
-        caller = Headers(scope=scope).get("authorization", "")
-        give_way = partial(self._precedence.before_step, caller)
-        exchange = _Exchange(self._locks, give_way, scope, receive, send)
-        with self._precedence.request_of(caller):
+        # The key stands for the team here, since looking up the team is most of the work of a poll.
+        key = Headers(scope=scope).get("authorization", "")
+        give_way = partial(self._precedence.before_step, key)
+        paced = _PacedRequest(self._locks, give_way, scope, receive, send)
+        with self._precedence.request_of(key):
             await give_way(is_poll=bool(_POLL.fullmatch(f"{scope['method']} {route_path(scope)}")))
-            return await self._app(scope, exchange.receive, exchange.send)
+            return await self._app(scope, paced.receive, paced.send)

@@ -1,4 +1,10 @@
-"""A caller with many requests open gives way to callers with few, since all share one event loop and one GIL."""
+"""A key with many requests open gives way to keys with few, since they all share one event loop.
+
+A *step* is the start of a request, or one piece of a large body. A key is *light* while it has few requests open,
+and *busy* otherwise. After every few steps, a busy key waits for the light keys' requests to be answered.
+
+This is written by hand because of `python -m bench.flood`: without it, the other team's polls take longer.
+"""
 
 import asyncio
 import time
@@ -9,13 +15,15 @@ from dataclasses import dataclass, field
 FEW_REQUESTS = 8
 STEPS_IN_A_TURN = 2
 LEAST_POLLS_A_SECOND = 200
-_LONGEST_PRECEDENCE = 0.2  # seconds; a request that takes longer is waiting for something else
-_ALONE_AFTER = 1.0  # seconds with one caller, who is then spared the cost of turns
+_LONGEST_WAIT_SECONDS = 0.2  # A request that takes longer is waiting for something other than the event loop.
+_ALONE_SECONDS = 1.0  # A key that has been the only caller for this long does not wait at all.
 
 
 @dataclass
-class _Line:
-    earned_a_second: int = 0  # steps of the next turn, for the time spent waiting
+class _Queue:
+    """The steps of one key that wait for their turn."""
+
+    steps_per_second_waited: int = 0
     steps_left: int = STEPS_IN_A_TURN
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -23,56 +31,55 @@ class _Line:
 @dataclass
 class _Caller:
     open_requests: int = 0
-    # Polls are answered together and cost others little, so only they earn longer turns.
-    polls: _Line = field(default_factory=lambda: _Line(LEAST_POLLS_A_SECOND))
-    rest: _Line = field(default_factory=_Line)
+    # Polls are answered in batches and cost others little, so only they earn a longer turn by waiting.
+    polls: _Queue = field(default_factory=lambda: _Queue(LEAST_POLLS_A_SECOND))
+    other_steps: _Queue = field(default_factory=_Queue)
 
 
 class Precedence:
-    """A step is the start of a request, or one piece of a large body."""
+    """Counts each key's open requests, and holds back the steps of busy keys."""
 
     def __init__(self) -> None:
         self._callers: dict[str, _Caller] = {}
-        self._going_first: dict[asyncio.Future[None], str] = {}
-        self._latest, self._shared_until = "", 0.0
+        self._light_requests: dict[asyncio.Future[None], str] = {}  # Each future ends when its request does.
+        self._latest_key, self._alone_from = "", 0.0
 
     @contextmanager
-    def request_of(self, name: str) -> Iterator[None]:
-        caller, loop = self._callers.setdefault(name, _Caller()), asyncio.get_running_loop()
+    def request_of(self, key: str) -> Iterator[None]:
+        """Count a request as open while the block runs."""
+        caller, loop = self._callers.setdefault(key, _Caller()), asyncio.get_running_loop()
         caller.open_requests += 1
-        if name != self._latest:
-            self._latest, self._shared_until = name, time.monotonic() + _ALONE_AFTER
+        if key != self._latest_key:
+            self._latest_key, self._alone_from = key, time.monotonic() + _ALONE_SECONDS
         ended: asyncio.Future[None] = loop.create_future()
-        if caller.open_requests <= FEW_REQUESTS:
-            self._going_first[ended] = name
-        expiry = loop.call_later(_LONGEST_PRECEDENCE, ended.cancel)
+        if self._is_light(key):
+            self._light_requests[ended] = key
+        expiry = loop.call_later(_LONGEST_WAIT_SECONDS, ended.cancel)
         try:
             yield
         finally:
             expiry.cancel()
             ended.cancel()
-            self._going_first.pop(ended, None)
+            self._light_requests.pop(ended, None)
             caller.open_requests -= 1
             if not caller.open_requests:
-                del self._callers[name]
+                del self._callers[key]
 
-    def _of_light_callers(self) -> list[asyncio.Future[None]]:
-        return [
-            ended
-            for ended, name in self._going_first.items()
-            if not ended.done() and self._callers[name].open_requests <= FEW_REQUESTS
-        ]
+    def _is_light(self, key: str) -> bool:
+        return self._callers[key].open_requests <= FEW_REQUESTS
 
-    async def before_step(self, name: str, is_poll: bool = False) -> None:
-        """It waits only for requests that have begun, so a stream of new ones starves nobody."""
-        if (caller := self._callers[name]).open_requests <= FEW_REQUESTS or time.monotonic() > self._shared_until:
+    async def before_step(self, key: str, is_poll: bool = False) -> None:
+        """Wait until `key` may take a step. It waits only for requests that have begun, so new ones starve nobody."""
+        if self._is_light(key) or time.monotonic() > self._alone_from:
             return
-        line = caller.polls if is_poll else caller.rest
-        async with line.lock:
-            line.steps_left -= 1
-            if line.steps_left <= 0:
+        queue = self._callers[key].polls if is_poll else self._callers[key].other_steps
+        async with queue.lock:
+            queue.steps_left -= 1
+            if queue.steps_left <= 0:
                 began = time.monotonic()
                 await asyncio.sleep(0)
-                if ahead := self._of_light_callers():
+                ahead = [end for end, one in self._light_requests.items() if not end.done() and self._is_light(one)]
+                if ahead:
                     await asyncio.wait(ahead)
-                line.steps_left = max(STEPS_IN_A_TURN, int(line.earned_a_second * (time.monotonic() - began)))
+                earned = int(queue.steps_per_second_waited * (time.monotonic() - began))
+                queue.steps_left = max(STEPS_IN_A_TURN, earned)

@@ -1,4 +1,4 @@
-"""uvicorn, kept on loopback until there is a key."""
+"""Runs the application under uvicorn. Until there is a key, it listens only on the loopback address."""
 
 import asyncio
 import gc
@@ -20,7 +20,7 @@ from ergocert.core.errors import SetupError
 from ergocert.store import logs
 from ergocert.store.settings import Settings
 
-_KEY_SECONDS, _EXIT_SECONDS = 0.5, 0.1  # between looks
+_KEY_SECONDS, _EXIT_SECONDS = 0.5, 0.1  # how often to check for a first key, and for a signal to exit
 # A query gives up the GIL many times, and each time waits this long for it behind a busy event loop.
 _SWITCH_SECONDS = 0.001
 
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 class _Protocol(H11Protocol):
     def send_400_response(self, msg: str) -> None:
-        """Every error is promised as a problem, and uvicorn has no setting for this one."""
+        """Answer invalid HTTP with `application/problem+json`, like every other error. uvicorn would send text."""
         body = problem(400, "bad_request", "This is not valid HTTP, or its address and headers are too long.").body
         head = f"HTTP/1.1 400 Bad Request\r\ncontent-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\n"
         self.transport.write(f"{head}connection: close\r\n\r\n".encode() + body)
@@ -79,7 +79,7 @@ async def _has_key(app: FastAPI) -> bool:
 
 
 async def _run_on_loopback_first(app: FastAPI, host: str, port: int) -> None:
-    """A second server joins the first on the same port, so open connections and running fits go on."""
+    """Serve on loopback, and on `host` too once there is a key. The first server stays, so no connection drops."""
     loopback = "::1" if ":" in host else "127.0.0.1"
     # A socket that shares its port would not notice another service there.
     with _listen(loopback, port) as probe:
@@ -101,6 +101,7 @@ async def _run_on_loopback_first(app: FastAPI, host: str, port: int) -> None:
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
+    """Run the service until a signal stops it."""
     logs.configure(settings)
     sys.setswitchinterval(_SWITCH_SECONDS)
     app = create_app(settings)
