@@ -15,6 +15,8 @@ _THRESHOLD = math.log(len(STAKES) / 0.005)
 _LEAST_LEVEL = 1e-12
 # A stretch like this many earlier ones is one of the series' ordinary bad spells, which the bound allows for.
 _ORDINARY_SPELLS = 2
+_FAR = 2.0  # times the most that any earlier stretch rose above the usual one
+_LEAST_LENGTH, _LEAST_STRETCHES = 3, 8
 
 
 def _standing_since(gains: Floats) -> int | None:
@@ -38,6 +40,24 @@ def _is_ordinary(values: Floats, start: int) -> bool:
         return False
     as_high = np.flatnonzero((sums[length:] - sums[:-length]) / length >= values[start:].mean())
     return len(as_high) > 0 and as_high[-1] - as_high[0] >= (_ORDINARY_SPELLS - 1) * length
+
+
+def recent_extreme(values: Floats) -> int | None:
+    """Find the row from which these values have been far above every earlier stretch of that length, or give None.
+
+    They may have any size. So this sees a break by a few huge misses, which a cap would hide from `recent_rise`.
+    """
+    values = values - np.median(values)
+    sums, best, start = np.concatenate([[0.0], np.cumsum(values)]), _FAR, None
+    lengths = np.geomspace(1, max(len(values) // _LEAST_STRETCHES, 1), 24).astype(int)
+    for length in np.unique(lengths[lengths >= _LEAST_LENGTH]).tolist():
+        earlier = (sums[length:-length] - sums[: -2 * length]) / length
+        usual, highest = np.median(earlier), earlier.max()
+        # One spike is no break, so each half of the stretch must be high.
+        if highest > usual and all(half.mean() > highest for half in np.array_split(values[-length:], 2)):
+            reach = (values[-length:].mean() - usual) / (highest - usual)
+            best, start = (reach, len(values) - length) if reach > best else (best, start)
+    return start
 
 
 def recent_rise(values: Floats, level: float) -> int | None:

@@ -9,7 +9,12 @@ from ergocert.core.alarms.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.assembly.bound_entries import make_entry
 from ergocert.core.certificate.assembly.scores import scores_of, series_scores
 from ergocert.core.certificate.assembly.verdict import judge, verdict_of
-from ergocert.core.certificate.bounds.contradictions import broken_when_held_out, recent_change, withheld_for
+from ergocert.core.certificate.bounds.contradictions import (
+    broken_when_held_out,
+    recent_change,
+    withheld_for,
+    without_outdated_ends,
+)
 from ergocert.core.certificate.bounds.delta_budget import Budget, Key, judged, leading_predictor
 from ergocert.core.certificate.bounds.dependence import DependenceEstimates
 from ergocert.core.certificate.bounds.losses import Subject
@@ -63,6 +68,8 @@ class _AllBounds:
             if subject.measure is rows.main and subject.evidence == latest.evidence:
                 self._changes[subject.predictor] = change
             return withheld_for(interval, change)
+        if is_estimated and len(latest.counted):
+            interval = without_outdated_ends(interval, latest)
         return withheld_for(interval, reason) if (reason := broken_when_held_out(interval, latest)) else interval
 
     def _entry(self, key: Key, delta: float) -> TwoSidedBound:

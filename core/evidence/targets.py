@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -59,6 +59,12 @@ class Notes(NamedTuple):
     remarks: list[str]  # for the summary alone
     leaks: list[str]  # signs that the outcomes were seen, unless the user has given their word
     codes: Sequence[str] = ()  # signs that a column which is scored holds a code for missing values
+    skips: Sequence[str] = ()  # signs that a user's own model has no prediction for the hard rows
+
+    @property
+    def doubt(self) -> Literal["missing_code", "leak", "skipped_rows"] | None:
+        """Name the gravest reason why the rows may not be what they seem, if there is one."""
+        return "missing_code" if self.codes else "leak" if self.leaks else "skipped_rows" if self.skips else None
 
 
 @dataclass(frozen=True)

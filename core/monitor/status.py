@@ -170,9 +170,13 @@ def _interval(certificate: Certificate, state: MonitorState) -> IntervalStatus |
     )
 
 
-def _recent(view: Certificate, metric: Metric, state: MonitorState) -> RecentStatus | None:
-    """Measure the latest rows with no cap, or return None if there are none."""
-    if not (rows := state.recent):
+def _recent(view: Certificate, metric: Metric, state: MonitorState, posted_through: int | None) -> RecentStatus | None:
+    """Measure the latest rows with no cap. Give None if there are none, or if rows have long gone uncounted."""
+    if not (rows := state.recent) or state.last_counted is None or posted_through is None:
+        return None
+    # Forecasts that still await their outcomes are not overdue.
+    allowed_gap = (state.last_counted - rows[0].first) * (1 + 2 * rows_in_flight(view) / len(rows))
+    if 0 < allowed_gap < posted_through - state.last_counted:
         return None
     means = np.average([row.means for row in rows], axis=0, weights=[row.size for row in rows])
     return RecentStatus(since=shown(view, rows[0].first), rows=len(rows), uncapped=metric.combine(means.tolist()))
@@ -191,7 +195,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
     rows = state.totals.rows - state.totals.rows % rows_in_flight(view)
     uncapped = metric.combine([total / size for total in state.uncapped_sums]) if state.uncapped_sums else None
     at_cap = state.at_cap_sum / size if state.uncapped_sums and metric.cap is not None else None
-    (alarm, is_still_past), recent = alarm_of(view, state), _recent(view, metric, state)
+    (alarm, is_still_past), recent = alarm_of(view, state), _recent(view, metric, state, whole.posted_through)
     readings = Readings(
         limits=allowed(view),
         is_limit_idle=idle_limit(view) is not None,

@@ -9,6 +9,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.checks.horizon import check_one_step
 from ergocert.core.checks.leakage import prediction_leaks
 from ergocert.core.checks.lost_rows import row_warnings, unevenly_lost_rows
+from ergocert.core.checks.skipped_predictions import skipped_hard_rows
 from ergocert.core.errors import InputError, quote
 from ergocert.core.evidence.divisors import naive_divisors
 from ergocert.core.evidence.metric_resolver import MetricResolver
@@ -188,6 +189,9 @@ def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
     rows = Rows(points, 0, len(table) - len(np.unique(table.places(points.ticks, points.series_ids))), layout)
     notes = _notes(table, spec, rows, predictions, has_horizon)
     notes.warnings.extend(warnings)
+    if spec.source and spec.source.column and spec.origin_spacing <= spec.path_steps and not table.cutoffs:
+        skips = skipped_hard_rows(table, points, spec.target, spec.source.column, spec.is_of_classes)
+        notes = notes._replace(skips=skips)
     if not notes.leaks:  # a copy of the outcomes has errors that say nothing of a horizon
         check_one_step(points, predictions, spec)
     notes.alerts.extend(unevenly_lost_rows(table, rows))

@@ -48,7 +48,8 @@ def _check_entry(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
     scale = max(abs(redone.range), abs(redone.lower or 0))
     for name in _MEASURED:
         yield from differs(name, getattr(stated, name) or 0.0, getattr(redone, name) or 0.0, scale)
-    for found, measured in zip(stated.both_measured or (), redone.both_measured or (), strict=False):
+    figures = ([*(one.overall.luck if one.overall else ()), *(one.both_measured or ())] for one in (stated, redone))
+    for found, measured in zip(*figures, strict=False):
         yield from differs("overall", found, measured, scale)
     for ours, theirs in zip(stated.derivations, redone.derivations, strict=False):
         if (ours.blocks, ours.lag) == (theirs.blocks, theirs.lag):
@@ -87,7 +88,7 @@ def check_plain_scores(view: Certificate, redone: Findings) -> Iterator[Mismatch
     Its bounds are not compared, since they were made by rules that have changed.
     """
     stated, found = (cast(dict[str, dict[str, dict[str, float]]], one.scores) for one in (view, redone))
-    for rows, predictor, name in product(("training", "holdout"), PREDICTORS, ("mae", "rmse", "log_loss")):
+    for rows, predictor, name in product(("training", "holdout"), PREDICTORS, ("mae", "rmse", "error_rate")):
         if view.rows.get(rows) != redone.rows.get(rows):
             continue  # an older fit kept training rows that end after its first held-out origin
         if (value := found.get(rows, {}).get(predictor, {}).get(name)) is not None:

@@ -63,7 +63,7 @@ def test_a_changed_figure_is_caught_and_a_changed_sentence_is_not_read(release):
         return {mismatch.field for mismatch in ergocert.verify(forged, release / "data.csv").mismatches}
 
     assert "bound" in mismatches(lambda forged: forged["bounds"][0].update(bound=0.01))
-    assert mismatches(lambda forged: forged["scores"]["holdout"]["external"].update(mae=0.01, log_loss=0.01))
+    assert mismatches(lambda forged: forged["scores"]["holdout"]["external"].update(mae=0.01, error_rate=0.01))
     assert not mismatches(lambda forged: forged["bounds"][0].update(statement="In other words."))
 
 

@@ -1,5 +1,6 @@
 """This turns a confidence interval into a certificate's entry, in the user's units and with its sentences."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,34 @@ from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.origins.cycles import Coverage, silence_of
 
 FROM_FIRST_DERIVATION = ("method", "blocks", "lag", "rho", "tilt", "growth", "complexity")
+_STANDARD_ERRORS = 3.0
+
+
+def _luck(interval: TwoSidedBound, means: list[float]) -> tuple[float, float]:
+    """Work out how far down and up luck could move what the cap hides, from `means`, which have no cap.
+
+    A few large misses are a poor guide to their own mean. So this allows three of their standard errors, on each
+    side on which the cap hides anything.
+    """
+    question, whole = interval.question, interval.whole
+    part, places = whole.scored.parts[question.needs("upper")[0][0]], whole.counted
+    hidden = part.uncapped[places] - (part.units.low + part.units.width * part.fractions[places])
+    by_row = np.add.reduceat(np.where(whole.scored.at_cap[places], hidden, 0.0), whole.starts)
+    margin = _STANDARD_ERRORS * math.hypot(*by_row[by_row != 0]) / len(places)
+    sides = (-margin * bool((by_row < 0).any()), margin * bool((by_row > 0).any()))
+    below, above = (abs(question.combine([means[0] + side, *means[1:]]) - question.combine(means)) for side in sides)
+    return below, above
 
 
 def _overall(interval: TwoSidedBound) -> Overall:
     """Measure the metric with no cap on all the entry's outcomes, including those that its bound skips."""
     question, scored, places = interval.question, interval.subject.scored, interval.whole.counted
     means = {name: float(part.uncapped[places].mean()) for name, part in scored.parts.items()}
+    needed = [means[name] for name, _ in question.needs("upper")]
     return Overall(
         rows=len(interval.subject.starts),
-        value=question.combine([means[name] for name, _ in question.needs("upper")]),
+        value=None if question.metric.definition.ratio and not any(needed) else question.combine(needed),
+        luck=_luck(interval, needed),
         model=None if scored.baseline is None else means["metric"],
         baseline=None if scored.baseline is None else float(scored.baseline[places].mean()),
     )
@@ -112,7 +132,7 @@ def entry_fields(interval: TwoSidedBound) -> dict[str, Any]:
         "group": subject.group,
         "claim": interval.claim,
         "delta": interval.delta,
-        "doubt": "missing_code" if notes.codes else "leak" if notes.leaks else None,
+        "doubt": notes.doubt,
         "dependence_of": interval.dependence and interval.dependence.report.of,
     }
 

@@ -18,6 +18,8 @@ def _rows_needed(asked: Requirement, entry: Entry, interval: TwoSidedBound) -> i
 
     They are the rows that would pass it if it measured inside its limits, and otherwise those that would fail it.
     """
+    if interval.refusal and interval.refusal.is_contradicted:
+        return None
     report = interval.dependence.report if interval.dependence else None
     if report and report.cause == "too_few_rows" and report.inflation:
         return round_up(max(LEAST_SPELLS * report.inflation, 2 * entry.rows))
@@ -25,7 +27,8 @@ def _rows_needed(asked: Requirement, entry: Entry, interval: TwoSidedBound) -> i
         return None
     (least, most), hidden = allowed(asked), entry.measured - entry.empirical
     # The bounds must clear the limits by whatever the cap hid.
-    above, below = max(hidden, 0.0), min(hidden, 0.0)
+    down, up = entry.overall.luck if entry.overall else (0.0, 0.0)
+    above, below = max(hidden + up, 0.0), min(hidden - down, 0.0)
     goals: dict[Side, float] = {"lower": most - below} if entry.measured > most else {"upper": least - above}
     if least <= entry.measured <= most:
         ends: dict[Side, tuple[bool, float]] = {

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ergocert.core.alarms.recent_change import recent_rise
+from ergocert.core.alarms.recent_change import recent_extreme, recent_rise
 from ergocert.core.arrays import Integers
 from ergocert.core.certificate.bounds.dependence import oriented
 from ergocert.core.certificate.bounds.losses import Subject, weighted
-from ergocert.core.certificate.bounds.needed_sides import Need
+from ergocert.core.certificate.bounds.needed_sides import OTHER, Need
 from ergocert.core.certificate.bounds.one_sided import Refusal
 from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
 from ergocert.core.dependence.result import withhold
+from ergocert.core.origins.points import row_means
 from ergocert.core.wording import about, day, lower, upper
 
 _LOOSEST = 1.15  # times the mean: the highest level that a rise is tested against
@@ -33,27 +34,32 @@ def _earlier_years(subject: Subject, stretch: Integers) -> Iterator[Integers]:
         return
     for back in range(1, int((last - points.ticks.min()) / year) + 1):
         moved = points.ticks + round(back * year)
-        if len(places := np.flatnonzero(subject.measure.known & (moved >= first) & (moved <= last))) > _MOSTLY * len(
-            stretch
-        ):
+        places = np.flatnonzero(subject.measure.known & (moved >= first) & (moved <= last))
+        if len(places) > _MOSTLY * len(stretch):
             yield places
 
 
-def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | None:
-    """Describe a recent, lasting move of the subject's rows past a one-sided bound, or return None if there is none.
+def _first_changed_row(interval: TwoSidedBound, subject: Subject, need: Need) -> int | None:
+    """Find the row from which the subject's errors have stayed past a one-sided bound, or give None.
 
     Where that bound is withheld, the rows are compared with their own mean.
     """
-    (part, side), units = need, interval.question.parts[need[0]]
-    means = oriented(subject.row_means(part), side)
-    bound = mean = float(np.average(means, weights=subject.weights))
+    part, weights = subject.scored.parts[need[0]], subject.weights
+    means = oriented(subject.row_means(need[0]), need[1])
+    plain = row_means((part.uncapped[subject.counted] - part.units.low) / part.units.width, subject.starts)
+    plain = oriented(plain, need[1])
+    bound = mean = float(np.average(means, weights=weights))
     if need in interval.workings:
-        bound = float(oriented(np.array(units.to_fraction(interval.value(need))), side))
+        bound = float(oriented(np.array(part.units.to_fraction(interval.value(need))), need[1]))
     # A break loosens the bound itself, and on few rows it would then hide under it.
     level = min(bound, _LOOSEST * mean)
-    if (row := recent_rise(weighted(means, subject.weights, level), level)) is None:
-        return None
-    if np.average(means[row:], weights=subject.weights[row:]) <= bound:
+    found = recent_rise(weighted(means, weights, level), level), recent_extreme(weights * (plain - mean))
+    return next((row for row in found if row and np.average(plain[row:], weights=weights[row:]) > bound), None)
+
+
+def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | None:
+    """Describe a recent, lasting move of the subject's rows past a one-sided bound, if there is one."""
+    if (row := _first_changed_row(interval, subject, need)) is None:
         return None
     points, first = subject.rows.points, int(subject.starts[row])
     date = f"{'' if points.clock.columns else 'row '}{day(points.clock.show_one(points.times[subject.counted[first]]))}"
@@ -81,6 +87,17 @@ def recent_change(interval: TwoSidedBound, latest: Subject) -> str | None:
     return next(filter(None, (_change_in(interval, latest, need) for need in needs)), None)
 
 
+def without_outdated_ends(interval: TwoSidedBound, latest: Subject) -> TwoSidedBound:
+    """Drop the other end of a long-run bound where the latest rows are past it, as those of a mended model are.
+
+    That end could fail a requirement, or call the model worse, for errors that it no longer makes.
+    """
+    question = interval.question
+    others = [need for end in OTHER if end not in question.leading for need in question.needs(end)]
+    outdated = [need for need in others if need in interval.workings and _change_in(interval, latest, need)]
+    return replace(interval, workings={need: one for need, one in interval.workings.items() if need not in outdated})
+
+
 def broken_when_held_out(interval: TwoSidedBound, latest: Subject) -> str | None:
     """Describe how the held-out rows broke a bound made on the training rows, or return None if they did not."""
     if interval.refusal or interval.subject.evidence == latest.evidence or not len(latest.counted):
@@ -102,8 +119,9 @@ def broken_when_held_out(interval: TwoSidedBound, latest: Subject) -> str | None
 
 
 def withheld_for(interval: TwoSidedBound, reason: str) -> TwoSidedBound:
-    """Return a long-run bound as withheld for `reason`. If it was already withheld, both reasons are kept."""
-    if interval.refusal and not interval.refusal.is_vacuous:
+    """Return a long-run bound as withheld for `reason`. If it already had a cause, both reasons are kept."""
+    # More rows are no remedy for a break, so that advice is not kept.
+    if interval.refusal and interval.dependence and interval.dependence.report.cause not in (None, "too_few_rows"):
         return replace(interval, refusal=Refusal(f"{interval.refusal.reason} {reason}", is_contradicted=True))
     dependence = interval.dependence
     if dependence and dependence.report.of == "errors":

@@ -39,15 +39,16 @@ def allowed(asked: Requirement | RequirementResult) -> Units:
 
 
 def widened(entry: Entry) -> Units | None:
-    """Widen an entry's interval by the gap between its plain and capped measurements. With no bound, give None."""
+    """Widen an entry's interval by what its cap hid, and by the luck in that. With no bound, give None."""
     if entry.lower is None or entry.bound is None or entry.empirical is None or entry.measured is None:
         return None
     hidden = entry.measured - entry.empirical
     if abs(hidden) <= _ROUNDING * abs(entry.range):
         hidden = 0.0
+    below, above = entry.overall.luck if entry.overall else (0.0, 0.0)
     # An error that cannot be negative is not made so.
-    least = 0.0 if entry.lower == 0 and entry.measured >= 0 else entry.lower + min(hidden, 0.0)
-    return Units(least, entry.bound + max(hidden, 0.0))
+    least = 0.0 if entry.lower == 0 and entry.measured >= 0 else entry.lower + min(hidden - below, 0.0)
+    return Units(least, entry.bound + max(hidden + above, 0.0))
 
 
 def state_within(limits: Units, ends: Units) -> State:

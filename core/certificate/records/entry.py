@@ -13,7 +13,7 @@ EvidenceKind = Literal["pac_bayes", "holdout"]
 Method = Literal["two_state", "variance"]
 Side = Literal["upper", "lower"]
 State = Literal["passed", "failed", "undecided"]
-Doubt = Literal["leak", "missing_code"]
+Doubt = Literal["leak", "skipped_rows", "missing_code"]
 Obstacle = Literal["cap", "partial"] | Doubt
 Status = Literal["certified", "declared", "conditional", "vacuous", "withheld"]
 
@@ -82,7 +82,10 @@ class Overall(Document):
     """This measures the metric with no cap, on every row that an entry is about. Its bound may skip some of them."""
 
     rows: int
-    value: float
+    value: float | None = Field(description="Null for a ratio with nothing in it, such as a recall with no positives.")
+    luck: tuple[float, float] = Field(
+        default=(0.0, 0.0), description="How far down and up luck could move the part of it that the cap hides."
+    )
     model: float | None = optional(description="In a comparison, what the model measured.")
     baseline: float | None = optional(description="In a comparison, what the baseline measured.")
 
@@ -105,8 +108,9 @@ class Entry(Document):
     uncapped: float | None = Field(default=None, description="What the same rows measured with no cap.")
     overall: Overall | None = optional()
     doubt: Doubt | None = optional(
-        description="Why its rows may not be what they seem: the model seems to have seen the outcomes, so it cannot "
-        "pass; or a column seems to hold a code for missing values, so nothing is concluded."
+        description="Why its rows may not be what they seem. A model that seems to have seen the outcomes, or that "
+        "skips hard rows, cannot pass. Where a column seems to hold a code for missing values, nothing is "
+        "concluded."
     )
     metric: MetricFacts | None = optional(description="Where it is not the certificate's own.")
     rows: int

@@ -63,8 +63,9 @@ def _unranked(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str
     text += scope(spec, entry, has_time_column)
     if entry.doubt == "missing_code":
         return f"{text}, because a column seems to hold a code for missing values."
-    if entry.doubt == "leak" and (entry.bound or 0) < 0:
-        return f"{text}, because the model seems to have seen the outcomes."
+    if entry.doubt and (entry.bound or 0) < 0:
+        cause = "seems to have seen the outcomes" if entry.doubt == "leak" else "skips hard rows"
+        return f"{text}, because the model {cause}."
     ours, theirs = map(about, entry.both_measured or ())
     return f"{text}. The gap between them rests on large misses that the cap hides: they measured {ours} and {theirs}."
 

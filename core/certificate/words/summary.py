@@ -1,7 +1,10 @@
 """This writes a certificate's warnings, and its summary for someone who will read nothing else."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import cast
+
+import numpy as np
 
 from ergocert.core.certificate.conclusions.headline import beats, measured_entry, tightest, worst_first
 from ergocert.core.certificate.records.certificate import Findings
@@ -9,6 +12,7 @@ from ergocert.core.certificate.records.entry import PREDICTORS, SeriesScores
 from ergocert.core.errors import quote
 from ergocert.core.evidence.naive import NaiveForecast
 from ergocert.core.evidence.targets import TargetRows
+from ergocert.core.metrics.predictions import lacking
 from ergocert.core.wording import about, lower, percent, upper
 
 _OFTEN_AT_CAP = 0.05
@@ -20,9 +24,9 @@ _MONITOR = "To follow the model from here on, post new rows to this certificate'
 
 def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
     """Warn if the baseline lacks a prediction for more than a tenth of the held-out rows."""
-    if rows.comparison is None:
+    if rows.rival is None:
         return
-    if (known := rows.comparison.known[rows.held_out]).mean() < 1 - _OFTEN_LACKING:
+    if (known := ~lacking(rows.rival.predictions[rows.held_out])).mean() < 1 - _OFTEN_LACKING:
         yield (
             f"The baseline has a prediction for only {known.sum():,} of the {len(known):,} rows, and the comparison "
             "says nothing about the others."
@@ -103,14 +107,10 @@ def _interval(findings: Findings) -> Iterator[str]:
 
 def _alerts(rows: TargetRows, findings: Findings) -> Iterator[str]:
     """Give the cautions that go right after the first sentence, because they change what it means."""
-    yield from (*rows.notes.codes, *rows.notes.leaks, *rows.notes.alerts)
+    yield from (*rows.notes.codes, *rows.notes.leaks, *rows.notes.skips, *rows.notes.alerts, *_unscaled(findings))
     top = findings.leading
-    if (
-        top.stands
-        and top.at_cap
-        and top.uncapped is not None
-        and not (top.lower or 0) <= top.uncapped <= (top.bound or 0)
-    ):
+    is_outside = top.uncapped is not None and not (top.lower or 0) <= top.uncapped <= (top.bound or 0)
+    if top.stands and top.uncapped is not None and is_outside and not math.isclose(top.uncapped, top.empirical or 0):
         yield (
             f"Without the cap, {PREDICTORS[top.predictor]} measured {about(top.uncapped)}, which is outside its bound: "
             "that is about capped misses, and says nothing of how large the largest are."
@@ -126,7 +126,6 @@ def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
             f"{at_cap:.0%} of the errors reached the cap of {rows.metric.cap:g}, so the bound says little about the "
             "size of large errors."
         )
-    yield from _unscaled(findings)
     yield from _baseline_cautions(rows)
     yield from _beaten(rows, findings)
     if rows.spec.independent_series:
@@ -194,7 +193,10 @@ def _comparison(findings: Findings) -> Iterator[str]:
     if not decided:
         yield f"It is certified neither better nor worse than {entry.baseline}."
     else:
-        yield f"It is certified {'better' if entry.better else 'worse'} than the baseline. {entry.statement}"
+        # Some metrics, such as recall, cannot rank two models, and another one does.
+        title = findings.metric_of(entry).definition.title
+        by = "" if title == findings.metric.definition.title else f" by {title}, which is not the certificate's metric"
+        yield f"It is certified {'better' if entry.better else 'worse'} than the baseline{by}. {entry.statement}"
         if entry.claim == "long_run" and entry.ground and entry.ground != findings.leading.ground:
             yield entry.ground
     if (both := entry.both_measured) and entry.overall:
@@ -206,11 +208,12 @@ def _comparison(findings: Findings) -> Iterator[str]:
 
 def _groups(rows: TargetRows, findings: Findings) -> Iterator[str]:
     """Say which group measured worst, with its interval where that stands."""
-    ours = [one for one in findings.groups if one.predictor == findings.headline.predictor and one.overall]
+    ours = [one for one in findings.groups if one.predictor == findings.headline.predictor and one.measured is not None]
     if not ours or (rows.groups and rows.groups.objection):
         return
     worst = worst_first(ours, findings.metric.definition.better)[0]
     assert worst.overall is not None
+    assert worst.overall.value is not None
     text = (
         f"By {quote(findings.resolved_spec.by)}, {quote(worst.group)} measured worst: {about(worst.overall.value)} "
         f"on {worst.overall.rows:,} past rows"
@@ -218,6 +221,8 @@ def _groups(rows: TargetRows, findings: Findings) -> Iterator[str]:
     if worst.stands and worst.lower is not None and worst.bound is not None and worst.overall.value <= worst.bound:
         text += f", and between {lower(worst.lower)} and {upper(worst.bound)} with luck taken out"
     yield f"{text}."
+    if rows.groups and (blank := int(np.isnan(rows.groups.places).sum())):
+        yield f"That leaves out {blank:,} of the predictions, which are in no group."
 
 
 def summarise(rows: TargetRows, findings: Findings) -> str:

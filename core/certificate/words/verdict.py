@@ -57,6 +57,8 @@ def obstacle_statement(result: RequirementResult) -> str:
             "It cannot be decided while a column seems to hold a code for missing values. Upload the file with that "
             "number in `missing`, or if it is a real value, give the column `ranges` that hold it."
         )
+    if result.obstacle == "skipped_rows":
+        return "It cannot pass while the model skips hard rows. Send what you would have used for each of them."
     if result.obstacle == "partial":
         rows = "Send enough predictions for it to count" if result.is_of_own_model else "Raise `holdout` to"
         return (

@@ -25,15 +25,15 @@ def _largest_log_loss(given: Parameters) -> float:
 
 
 def _log_loss(given: Parameters, logits: Floats, outcomes: Floats) -> Floats:
-    """Give each row's log loss, held within a finite range.
+    """Give each row's log loss. A probability of 0 counts as the least that a float can tell from it.
 
-    A single logit is clipped to ± the output bound. With several, the loss itself is held to what such logits can give.
+    A right logit is clipped to the output bound. A wrong one is clipped only in a bound, by the metric's range.
     """
     if logits.ndim == 1:
-        losses = np.logaddexp(0, (1 - 2 * outcomes) * np.clip(logits, -given.output_bound, given.output_bound))
+        losses = np.logaddexp(0, np.maximum((1 - 2 * outcomes) * logits, -given.output_bound))
     else:
         losses = -log_softmax(logits, axis=1)[np.arange(len(logits)), outcomes.astype(int)]
-    return np.clip(losses, 0, _largest_log_loss(given))
+    return np.clip(losses, 0, max(_largest_log_loss(given), -math.log(np.finfo(float).eps)))
 
 
 def _clipping(given: Parameters) -> str:

@@ -36,7 +36,7 @@ def _scaled(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
 PERCENTAGE_ERROR = Definition(
     "percentage_error",
     "percentage error",
-    per_row=lambda given, predictions, outcomes: _percentage(predictions, outcomes, given.options["cap"]),
+    per_row=lambda given, predictions, outcomes: _percentage(predictions, outcomes, max(given.options["cap"], 100)),
     largest=lambda given: given.options["cap"],
     options=(CAP,),
     spellings=("mape", "mean_absolute_percentage_error"),
@@ -44,7 +44,7 @@ PERCENTAGE_ERROR = Definition(
     units="percent",
     # One outcome near 0 must not set the cap.
     cap_on=lambda _, predictions, outcomes: np.minimum(_percentage(predictions, outcomes, 100), 100),
-    assumption=lambda _: "A miss where the outcome is 0 counts as the cap.",
+    assumption=lambda _: "A miss where the outcome is 0 counts as the cap, and with no cap as at least 100%.",
 )
 
 SYMMETRIC_PERCENTAGE_ERROR = Definition(

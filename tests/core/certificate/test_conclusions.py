@@ -7,7 +7,7 @@ import pytest
 from ergocert.core.errors import InputError
 from ergocert.core.fitting.switch import decide
 from tests.support import traps
-from tests.support.samples import certify, entry, read, run_fit
+from tests.support.samples import certify, entry, read, run_fit, scored
 
 
 def certified(case, **more):
@@ -124,6 +124,58 @@ def test_a_winter_like_the_earlier_ones_is_no_break_and_a_first_winter_may_be_no
     whole, one_winter = (certify(read(rows), target="y", **traps.ONE_STEP) for rows in (frame, frame[-330:]))
     assert "Since about" not in whole.summary
     assert "No earlier year shows whether that is only the time of year." in one_winter.summary
+
+
+@pytest.mark.parametrize("days", [[-3, -2, -1], [-28, -20, -13, -9, -2]])
+def test_a_break_by_a_few_huge_misses_is_seen_through_the_cap(days):
+    errors = (random := np.random.default_rng(0)).normal(size=1000)
+    errors[days] = 40
+    findings = certify(read(traps.with_errors(errors, random)), target="y", **traps.ONE_STEP)
+    assert "Since about" in entry(findings, "long_run").reason
+
+
+def test_a_mended_model_does_not_fail_in_the_long_run_for_its_old_errors():
+    random, asked = np.random.default_rng(0), [{"at_most": 1, "claim": claim} for claim in ("observed", "long_run")]
+    frame = traps.with_errors(random.normal(size=3000) * np.repeat([2, 0.5], [2880, 120]), random)
+    findings = certify(read(frame), target="y", **traps.ONE_STEP, requirements=asked)
+    assert [one.state for one in findings.requirements] == ["failed", "undecided"]
+
+
+def test_rare_spikes_seldom_pass_a_limit_that_their_true_mean_is_over_and_their_measured_mean_often_under():
+    passed = measured_under = 0
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        frame = traps.with_errors(random.normal(size=2000) * np.where(random.random(2000) < 0.01, 100, 1), random)
+        asked = [{"at_most": 100, "claim": "observed"}]
+        (result,) = certify(read(frame), target="y", **traps.ONE_STEP, metric="mse", requirements=asked).requirements
+        passed, measured_under = passed + (result.state == "passed"), measured_under + (result.measured < 100)
+    assert passed <= 3 < 10 < measured_under
+
+
+def test_a_model_that_skips_the_hard_rows_cannot_pass_and_one_that_skips_at_random_can():
+    frame, fields = traps.promotions(np.random.default_rng(1))
+    skipped = frame.y > 130, np.random.default_rng(0).random(len(frame)) < 0.05
+    asked = fields | {"target": "y", "requirements": [{"at_most": 1}]}
+    found = [certify(read(frame.assign(p=frame.p.mask(rows))), **asked).requirements[0] for rows in skipped]
+    assert [(one.state, one.obstacle) for one in found] == [("undecided", "skipped_rows"), ("passed", None)]
+
+
+def test_a_sure_and_wrong_probability_counts_in_full_in_the_log_loss():
+    frame = scored()
+    frame.loc[(frame.defaulted == 1) & (frame.index % 25 == 0), "score"] = 1e-12
+    fields = {"target": "defaulted", "prediction": "score", "horizon": 1, "metric": "log_loss"}
+    findings = certify(read(frame), **fields, requirements=[{"at_most": 0.7}])
+    plain = -np.log(np.where(frame.defaulted, frame.score, 1 - frame.score)).mean()
+    assert findings.scores["holdout"]["external"]["log_loss"] == pytest.approx(plain, abs=1e-4)
+    assert (findings.requirements[0].upper < 0.7 < plain, findings.verdict.state) == (True, "undecided")
+
+
+def test_a_group_with_no_positives_has_no_recall_and_is_not_the_worst():
+    frame = scored().assign(kind=lambda rows: np.where(rows.index % 9, rows.region, "none"))
+    frame.loc[frame.kind == "none", "defaulted"] = 0
+    findings = certify(read(frame), target="defaulted", prediction="score", horizon=1, metric="recall", by="kind")
+    assert "measured worst" in findings.summary
+    assert "'none' measured worst" not in findings.summary
 
 
 def test_one_easy_summer_passes_no_long_run_requirement_where_the_data_set_holds_whole_years():

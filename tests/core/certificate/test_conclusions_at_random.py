@@ -21,7 +21,7 @@ def outside(frame):
 
 
 def chance_of_outcome(frame, p):
-    return np.where(frame.y == 1, p, 1 - p).clip(1 / (1 + np.exp(8)))
+    return np.where(frame.y == 1, p, 1 - p)
 
 
 # Each metric's options, and its plain value from a frame and a column of predictions.

@@ -197,3 +197,10 @@ def test_no_state_contradicts_the_uncapped_measurement_or_the_alarm():
             assert status.overall_state != ("within" if abs(overall) > limit else "exceeded")
             seen.add(status.reason)
     assert seen >= {"alarm", "recent_rows_past", "all_rows_past", "shown_within"}
+
+
+def test_a_model_whose_latest_rows_all_go_uncounted_is_not_within_its_limit():
+    frame = daily(normal((1100, 1)))
+    frame.loc[frame.day >= 1200, "p"] = None
+    before, after = statuses(frame, [1200, 1300], limit=2)
+    assert (before.state, after.state, after.recent) == ("within", "undecided", None)
