@@ -15,6 +15,8 @@ from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.zones import local_time
 
+_SERIES_AT_ONCE = 4096
+
 
 def _values(encoding: Encoding, predictions: list[Floats]) -> dict[str, object]:
     """Name each target's predictions, or for classes, give the predicted label and each one's probability."""
@@ -42,11 +44,26 @@ def _inputs(model: Model, table: Table, last: Integers, series_ids: Integers) ->
     Those are each series' latest rows, and its first value of each column, which shows how long its history is.
     """
     is_read = table.ticks >= (table.ticks[last] - model.encoding.history)[table.series_ids]
+    is_read &= (is_theirs := np.isin(table.series_ids, series_ids))
     for values in table.values.values():
-        known = np.flatnonzero(~np.isnan(values))
+        known = np.flatnonzero(is_theirs & ~np.isnan(values))
         is_read[known[~pd.Index(table.series_ids[known]).duplicated()]] = True
     read, origins = table.take(is_read), (np.cumsum(is_read) - 1)[last[series_ids]]
     return input_matrix(model, read, rows_ahead(model, read, origins))
+
+
+def _predictions(
+    model: Model, predictors: set[Predictor], table: Table, last: Integers, series_ids: Integers
+) -> dict[Predictor, list[Floats]]:
+    """Give each predictor's paths for each target, a batch of series at a time, since inputs take the most memory."""
+    batches = []
+    for start in range(0, len(series_ids), _SERIES_AT_ONCE):
+        inputs = _inputs(model, table, last, series_ids[start : start + _SERIES_AT_ONCE])
+        batches.append({one: predict_values(model, one, inputs) for one in predictors})
+    return {
+        one: [np.concatenate(parts) for parts in zip(*(batch[one] for batch in batches), strict=True)]
+        for one in predictors
+    }
 
 
 def path_table(model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None) -> pd.DataFrame:
@@ -56,16 +73,14 @@ def path_table(model: Model, predictor: Predictor, table: Table, intervals: Inte
     """
     last, series_ids, _ = origins_of(model, table, ForecastOptions())
     rows = rows_ahead(model, table, last[series_ids])
-    inputs = _inputs(model, table, last, series_ids)
-    has_hole = np.isnan(inputs).any(axis=1).reshape(len(series_ids), -1).any(axis=1)
+    predictions = _predictions(model, {predictor, model.leading if intervals else predictor}, table, last, series_ids)
+    has_hole = np.isnan(predictions[predictor][0]).reshape(len(series_ids), -1).any(axis=1)
     reasons = explain_holes(model, predictor, table, last, series_ids[has_hole]) if has_hole.any() else []
-    predictions = predict_values(model, predictor, inputs)
 
     columns: dict[str, object] = {"time": _times(rows)} if table.clock.columns else {}
-    columns |= {"step": rows.steps} | _values(model.encoding, predictions)
+    columns |= {"step": rows.steps} | _values(model.encoding, predictions[predictor])
     if intervals:
-        (centres,) = predictions if predictor == model.leading else predict_values(model, model.leading, inputs)
-        del inputs
+        (centres,) = predictions[model.leading]
         columns["lower"], columns["upper"] = interval_ends(model, intervals, table, rows, centres).T
     if reasons:
         columns["reason"] = pd.Series(reasons, np.flatnonzero(np.repeat(has_hole, len(rows) // len(series_ids))), str)

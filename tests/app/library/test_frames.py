@@ -101,7 +101,8 @@ def test_what_is_for_files_alone_is_refused_and_the_limit_on_bytes_holds():
 @pytest.mark.parametrize(
     "folder", sorted(one for release in RELEASES for one in release.glob("fitted/*")), ids=lambda one: one.name
 )
-def test_a_path_is_the_forecast_as_a_table(folder):
+def test_a_path_is_the_forecast_as_a_table(folder, monkeypatch):
+    monkeypatch.setattr("ergocert.core.model.path_table._SERIES_AT_ONCE", 2)
     fitted, frame = ergocert.load(folder), pd.read_csv(data_of(folder.parents[1], folder.name))
     if "unique_id" in frame:
         first = frame[frame.unique_id == frame.unique_id[0]]
