@@ -9,7 +9,7 @@ import pandas as pd
 
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.records.certificate import Certificate
-from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.errors import InputError, quote
 from ergocert.core.forecasters.earlier_fit import BaselineFit, BaselineFitFacts
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.decision import Decision
@@ -26,6 +26,7 @@ from ergocert.core.tables.later import as_long
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import match_name
 from ergocert.core.tables.time.clock import Clock
+from ergocert.core.wording import counted
 
 _STRAY = Prediction(
     time=None, value=None, probabilities=None, spread=None, reason="This row's time is off the series' clock."
@@ -122,7 +123,8 @@ class CertifiedModel(NamedTuple):
         encoding, certificate = self.model.encoding, self.certificate
         if not encoding.clock.columns and sha256 != certificate.dataset.sha256:
             raise InputError(
-                "The `baseline` fit has no time column, so it is unknown which rows of another file it trained on."
+                "The `baseline` fit has no time column, so it is unknown which rows of another file it trained on.",
+                fields=["baseline"],
             )
         predictor = certificate.default_predictor
         return BaselineFit(
@@ -158,13 +160,20 @@ class _OnUnseenRows(NetworkForecaster):
         """Raise an InputError if the fit has another target, other labels, another time step or a shorter path."""
         encoding, target = self.model.encoding, self.target
         if not any((one.name, one.labels) == (target, table.columns[target].labels) for one in encoding.targets):
-            raise InputError(f"The `baseline` fit does not predict {quote(target)}, or not with the same labels.")
+            raise InputError(
+                f"The `baseline` fit does not predict {quote(target)}, or not with the same labels.",
+                fields=["baseline"],
+            )
         if table.clock.step_text != encoding.clock.step_text:
             raise InputError(
-                f"The `baseline` fit has a time step of {encoding.clock.step_text}, and these rows another."
+                f"The `baseline` fit has a time step of {encoding.clock.step_words}, and these rows another.",
+                fields=["baseline"],
             )
         if points.steps.max() > (encoding.steps or 1):
-            raise InputError(f"The `baseline` fit forecasts {steps(encoding.steps or 1)}. Give both the same `steps`.")
+            raise InputError(
+                f"The `baseline` fit forecasts {counted(encoding.steps or 1, 'step')}. Give both the same `steps`.",
+                fields=["baseline", "steps"],
+            )
 
     def predict(self, table: Table, points: Points) -> Floats:
         """Predict each point with the fit, giving NaN unless its whole path is later than the fit's training rows."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
-from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.errors import FieldsError, InputError, Mistake, quote, suggest
 
 WRITTEN_BY_ERGOCERT = "written by Ergocert"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -83,15 +83,20 @@ def optional(**constraints: Any) -> Any:
 
 def refusal(errors: Sequence[Mapping[str, Any]]) -> InputError:
     """Turn pydantic's first few errors into one `InputError`, with a sentence for each that names its field."""
-    sentences, places = [], []
+    mistakes, fields = [], []
     for error in errors[:5]:
         place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query"))
-        message = error["msg"].removeprefix("Value error, ").rstrip(".")
+        cause = error.get("ctx", {}).get("error")
+        message = str(cause if isinstance(cause, ValueError) else error["msg"]).rstrip(".")
         if error["type"] not in ("value_error", "missing") and not isinstance(error["input"], dict | list):
             message += f", not {quote(error['input'])}"
-        sentences.append(f"{place or 'The document'}: {message}{'' if message.endswith('?') else '.'}")
-        places.append(place)
-    return InputError(" ".join(sentences), fields=dict.fromkeys(filter(None, places)))
+        mistakes.append(Mistake(place, message + "." * (not message.endswith("?"))))
+        within = cause.fields if isinstance(cause, FieldsError) else []
+        fields += [place, *(f"{place}.{name}" if place else name for name in within)]
+    sentences = (f"{path or 'The document'}: {message}" for path, message in mistakes)
+    refused = InputError(" ".join(sentences), fields=dict.fromkeys(filter(None, fields)))
+    refused.mistakes = mistakes
+    return refused
 
 
 def _check_values(value: Any, place: str) -> None:

@@ -2,15 +2,28 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Mistake(NamedTuple):
+    """A mistake is one part of an error's message, as a form would show it."""
+
+    path: str  # of the field that is wrong, such as requirements.0.at_most, or empty if it is no one field
+    message: str
 
 
 class ErgocertError(Exception):
-    """This is a failure that the user can act on. Programs go by `code` and `fields`, since the wording may change."""
+    """This is a failure that the user can act on. Programs go by `code` and `fields`, since the wording may change.
+
+    A `hint` is a last sentence that only a programmer or an operator can use, such as the name of a setting.
+    `mistakes` is the message in parts and without its hint. It is empty where the message is shown whole.
+    """
 
     code = "failed"
 
-    def __init__(self, *message: object, fields: Iterable[str] = ()) -> None:
-        super().__init__(*message)
+    def __init__(self, *message: object, fields: Iterable[str] = (), hint: str = "") -> None:
+        super().__init__(*([f"{message[0]} {hint}"] if hint else message))
+        self.mistakes = [Mistake("", str(message[0]))] if hint else []
         self.fields = list(fields)  # the parameters, or fields of a spec, that would settle it
 
 
@@ -61,15 +74,26 @@ class QuotaError(ErgocertError):
 
     code = "quota_reached"
 
-    def __init__(self, message: str, retry_seconds: int = 1) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, retry_seconds: int = 1, hint: str = "") -> None:
+        super().__init__(message, hint=hint)
         self.retry_seconds = retry_seconds
 
 
+class FieldsError(ValueError):
+    """A validator raises this where a record's fields do not go together. Pydantic adds the record's own path."""
+
+    def __init__(self, message: str, fields: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.fields = list(fields)
+
+
 def quote(text: object) -> str:
-    """Quote a user's text for a message, escaping it and cutting it to 60 characters."""
+    """Quote a user's text for a message, escaping it and cutting it to 60 characters.
+
+    A backtick is escaped too, since in a message a pair of them marks the name of a field.
+    """
     shown = str(text)
-    return repr(shown if len(shown) <= 60 else shown[:57] + "...")
+    return repr(shown if len(shown) <= 60 else shown[:57] + "...").replace("`", "\\`")
 
 
 def steps(count: int) -> str:

@@ -38,7 +38,8 @@ class Limits(BaseModel):
         """Raise a TooLargeError if `size` bytes is past the upload limit. `what` names the thing in the message."""
         if size > self.max_upload_bytes:
             raise TooLargeError(
-                f"{what} is larger than the limit of {self.max_upload_bytes:,} bytes (ERGOCERT_MAX_UPLOAD_BYTES)."
+                f"{what} is larger than the limit of {self.max_upload_bytes:,} bytes.",
+                hint="The setting is ERGOCERT_MAX_UPLOAD_BYTES.",
             )
 
     def check_sent_rows(self, rows: int) -> None:
@@ -52,7 +53,10 @@ class Limits(BaseModel):
     def check_series(self, count: int) -> None:
         """Raise an InputError if a file has more series than the limit."""
         if count > self.max_series:
-            raise InputError(f"The file has more series than the limit of {self.max_series:,} (ERGOCERT_MAX_SERIES).")
+            raise InputError(
+                f"The file has more series than the limit of {self.max_series:,}.",
+                hint="The setting is ERGOCERT_MAX_SERIES.",
+            )
 
     def check_table(self, rows: int, columns: int, spare_columns: bool = False) -> None:
         """Raise an InputError if a table has too many rows, columns or cells.
@@ -65,4 +69,7 @@ class Limits(BaseModel):
             ("cells", rows * columns, self.max_table_cells, "TABLE_CELLS"),
         ):
             if count > limit:
-                raise InputError(f"The file has more {what} than the limit of {limit:,} (ERGOCERT_MAX_{setting}).")
+                raise InputError(
+                    f"The file has more {what} than the limit of {limit:,}.",
+                    hint=f"The setting is ERGOCERT_MAX_{setting}.",
+                )

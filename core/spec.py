@@ -14,7 +14,7 @@ from pydantic_core import InitErrorDetails
 
 from ergocert.core.compute import EffortName
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document, optional
-from ergocert.core.errors import quote, steps
+from ergocert.core.errors import FieldsError, quote
 from ergocert.core.forecasters.forecaster import Forecaster, Task
 from ergocert.core.forecasters.methods.column import NoPredictions
 from ergocert.core.forecasters.source import BaselineSource, Source
@@ -24,6 +24,7 @@ from ergocert.core.metrics.catalogue import MetricSpec
 from ergocert.core.metrics.decision import Threshold
 from ergocert.core.network import Activation
 from ergocert.core.origins.holdout import LastSteps
+from ergocert.core.tables.time.spoken import Dates
 from ergocert.core.theory.smoothness import Smoothness
 
 PredictorName = Literal["mean", "network", "external"]
@@ -73,14 +74,17 @@ class DependenceSpec(Document):
         """Raise a ValueError unless the fields that are given are those that the basis takes."""
         given = {name for name in type(self).model_fields if getattr(self, name) is not None} - {"basis", "of"}
         if self.of == "errors" and self.basis != "estimated":
-            raise ValueError(f"`of` can be errors only on the estimated basis: {self.basis} is about the whole state.")
+            raise FieldsError(
+                f"`of` can be errors only on the estimated basis: {self.basis} is about the whole state.", fields=["of"]
+            )
         if self.basis == "declared" and given not in _DECLARATIONS:
-            raise ValueError(
-                "The declared basis takes exactly one of: `gamma_ps`; `mixing_time`; `lag` and `rho`; `independent`."
+            raise FieldsError(
+                "The declared basis takes exactly one of: `gamma_ps`; `mixing_time`; `lag` and `rho`; `independent`.",
+                fields=["gamma_ps", "mixing_time", "lag", "rho", "independent"],
             )
         if self.basis != "declared" and (extra := given - ({"order"} if self.basis == "finite_state" else set())):
             owner = "finite_state" if min(extra) == "order" else "declared"
-            raise ValueError(f"`{min(extra)}` belongs to the {owner} basis, not to {self.basis}.")
+            raise FieldsError(f"`{min(extra)}` belongs to the {owner} basis, not to {self.basis}.", fields=[min(extra)])
         return self
 
 
@@ -101,9 +105,12 @@ class Requirement(Document):
     def _check_limits(self) -> Self:
         """Raise a ValueError unless it has either limits that are in order or a margin over the baseline, not both."""
         if (self.at_least is None and self.at_most is None) == (self.better_than_baseline_by is None):
-            raise ValueError("Give `at_most`, `at_least` or both, or else `better_than_baseline_by`.")
+            raise FieldsError(
+                "Give `at_most`, `at_least` or both, or else `better_than_baseline_by`.",
+                fields=["at_most", "at_least", "better_than_baseline_by"],
+            )
         if self.at_least is not None and self.at_most is not None and self.at_least >= self.at_most:
-            raise ValueError("`at_least` must be below `at_most`.")
+            raise FieldsError("`at_least` must be below `at_most`.", fields=["at_least", "at_most"])
         return self
 
 
@@ -133,7 +140,7 @@ class DependenceQuestion(SeriesSpec):
     def _check_of(self) -> Self:
         """Raise a ValueError if the dependence of errors is asked for, since there is no model to make any."""
         if self.dependence.of == "errors":
-            raise ValueError("With no model there are no errors. Leave `of` out, or certify a model.")
+            raise FieldsError("With no model there are no errors. Leave `of` out, or certify a model.", fields=["of"])
         return self
 
 
@@ -188,7 +195,7 @@ class CertificateSpec(SeriesSpec):
     @property
     def ahead(self) -> str:
         """Say how far ahead the forecasts are, in a phrase such as "1 step" or "1 to 24 steps"."""
-        return steps(self.horizon) if self.path_steps == 1 else f"{self.horizon:,} to {steps(self.furthest)}"
+        return Dates().spans(self.horizon, self.furthest)
 
     @field_validator("steps")
     @classmethod
@@ -242,9 +249,12 @@ class CertificateSpec(SeriesSpec):
         """Raise a ValueError if two requirements share a name, or one compares with a baseline that is not given."""
         names = [one.name for one in self.requirements if one.name]
         if twice := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"Two `requirements` are named {quote(twice[0])}.")
+            raise FieldsError(f"Two `requirements` are named {quote(twice[0])}.", fields=["requirements"])
         if not self.baseline and any(one.better_than_baseline_by is not None for one in self.requirements):
-            raise ValueError('`better_than_baseline_by` needs a `baseline`, such as {"lag": 1}.')
+            raise FieldsError(
+                "`better_than_baseline_by` needs a `baseline`, such as a `lag` of 1.",
+                fields=["better_than_baseline_by", "baseline"],
+            )
         return self
 
 
@@ -289,11 +299,16 @@ class ExternalSpec(CertificateSpec):
     def _check_prediction(self) -> Self:
         """Raise a ValueError if `prediction` is left out, but an interval, a baseline or a metric needs it."""
         if self.interval and self.prediction is None:
-            raise ValueError("`interval` goes around a `prediction`: name the column of your model's predictions.")
+            raise FieldsError(
+                "`interval` goes around a `prediction`: name the column of your model's predictions.",
+                fields=["interval", "prediction"],
+            )
         metrics = [self.metric, *(one.metric for one in self.requirements if one.metric)]
         is_needed = self.baseline or any(one is None or one.definition.reads_prediction for one in metrics)
         if is_needed and self.prediction is None:
-            raise ValueError("`prediction` is required: name the column of your model's predictions.")
+            raise FieldsError(
+                "`prediction` is required: name the column of your model's predictions.", fields=["prediction"]
+            )
         return self
 
 
@@ -372,18 +387,28 @@ class Spec(CertificateSpec):
     def _check_minimiser(self) -> Self:
         """Raise a ValueError if the erm estimator comes with a temperature, no held-out rows, or no ReLU."""
         if self.estimator == "erm" and self.temperature != "tightest":
-            raise ValueError("The erm estimator has no `temperature`. Leave it out, or use gibbs.")
+            raise FieldsError(
+                "The erm estimator has no `temperature`. Leave it out, or use gibbs.", fields=["temperature"]
+            )
         if self.estimator == "erm" and self.holdout == 0:
-            raise ValueError("The erm estimator is certified on held-out rows alone, so `holdout` must be above 0.")
+            raise FieldsError(
+                "The erm estimator is certified on held-out rows alone, so `holdout` must be above 0.",
+                fields=["holdout"],
+            )
         if self.estimator == "erm" and self.network and self.network.activation != "relu":
-            raise ValueError("The erm estimator is for ReLU networks. Leave `activation` out, or use gibbs.")
+            raise FieldsError(
+                "The erm estimator is for ReLU networks. Leave `activation` out, or use gibbs.", fields=["activation"]
+            )
         return self
 
     @model_validator(mode="after")
     def _check_noise(self, info: ValidationInfo) -> Self:
         """Refuse `noise_deviation` with any loss but the square one, unless Ergocert stored this spec."""
         if self.noise_deviation and self.loss not in (None, "square") and info.context != WRITTEN_BY_ERGOCERT:
-            raise ValueError(f"`noise_deviation` is for the square loss, and `loss` is {self.loss}. Leave one out.")
+            raise FieldsError(
+                f"`noise_deviation` is for the square loss, and `loss` is {self.loss}. Leave one out.",
+                fields=["noise_deviation", "loss"],
+            )
         return self
 
     @field_validator("temperature", mode="wrap")

@@ -43,9 +43,9 @@ def check_storage(session: Session, settings: Settings, team: str, adding: int =
     if used + adding > limit:
         raise QuotaError(
             f"Your team stores {used:,} bytes, and this would pass its quota of {limit:,}. Delete data sets, fits or "
-            "certificates that you no longer need, or ask the service's operator for more (`ergocert teams quota`, "
-            "or ERGOCERT_MAX_STORED_BYTES).",
+            "certificates that you no longer need, or ask the service's operator for more.",
             _STORAGE_RETRY_SECONDS,
+            hint="It is set by `ergocert teams quota`, or by ERGOCERT_MAX_STORED_BYTES.",
         )
 
 
@@ -53,7 +53,8 @@ def check_queue(session: Session, settings: Settings, team: str) -> None:
     """Raise `QuotaError` if a team already has as many queued fits as it may."""
     if queued_fits(session, team) >= settings.max_queued_fits:
         raise QuotaError(
-            f"Your team has reached its limit of {settings.max_queued_fits:,} queued fits (ERGOCERT_MAX_QUEUED_FITS). "
+            f"Your team has reached its limit of {settings.max_queued_fits:,} queued fits. "
             "Wait for some to start, or cancel some.",
             _QUEUE_RETRY_SECONDS,
+            hint="The setting is ERGOCERT_MAX_QUEUED_FITS.",
         )

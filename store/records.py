@@ -20,7 +20,7 @@ def is_an_id(text: str) -> bool:
 
 def absent(kind: type[Listed], record_id: str) -> NotFoundError:
     """Make the error for a record that is not found. Another team's record looks just like one that never was."""
-    return NotFoundError(f"There is no {kind.noun} {quote(record_id)}. List them at /v1/{kind.plural()}.")
+    return NotFoundError(f"There is no {kind.noun} {quote(record_id)}.", hint=f"List them at /v1/{kind.plural()}.")
 
 
 def find(session: Session, kind: type[Record], team: str, record_id: str, lock: bool = False) -> Record | None:

@@ -96,5 +96,5 @@ def load_settings(**overrides: Any) -> Settings:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ")
+        cause = str(first["ctx"]["error"] if first["type"] == "value_error" else first["msg"])
         raise SetupError(f"{_PREFIX}{str(first['loc'][0]).upper()} is {first['input']!r}. {cause}.") from None

@@ -43,7 +43,7 @@ def withdraw(session: Session, team: str, certificate_id: str, share_id: str) ->
     certificate = records.get(session, StoredCertificate, team, certificate_id)
     share = records.find(session, Share, team, share_id, lock=True)
     if share is None or share.certificate_id != certificate.id:
-        raise NotFoundError(f"There is no such link. List them at /v1/certificates/{certificate.id}/shares.")
+        raise NotFoundError("There is no such link.", hint=f"List them at /v1/certificates/{certificate.id}/shares.")
     session.delete(share)
 
 

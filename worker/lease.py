@@ -92,8 +92,8 @@ class Lease:
             elif jobs.fail(
                 session,
                 self._claimed,
-                f"It reached the time limit of {settings.max_fit_seconds:,g} seconds (ERGOCERT_MAX_FIT_SECONDS). "
-                "Use a lower effort, fewer rows or inputs, or a smaller network.",
+                f"It reached the time limit of {settings.max_fit_seconds:,g} seconds. Use a lower effort, fewer rows "
+                "or inputs, or a smaller network, or ask the service's operator to raise ERGOCERT_MAX_FIT_SECONDS.",
             ):
                 logger.warning("The fit reached the time limit.")
         return False

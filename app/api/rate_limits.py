@@ -61,7 +61,7 @@ class RateLimits:
         window = await self._window(f"{kind}/{team}")
         if next(window.places) > (limit := self._limits[kind]):
             raise QuotaError(
-                f"Your team has passed its limit of {limit:,} {kind} a minute "
-                f"(ERGOCERT_MAX_{kind.upper()}_PER_MINUTE). Wait for `Retry-After` seconds.",
+                f"Your team has passed its limit of {limit:,} {kind} a minute. Try again shortly.",
                 max(1, math.ceil((window.ends_at or 0) - time.time())),
+                hint=f"`Retry-After` has the seconds to wait, and the setting is ERGOCERT_MAX_{kind.upper()}_PER_MINUTE.",
             )

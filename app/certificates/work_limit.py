@@ -6,6 +6,7 @@ from ergocert.core.errors import OverBudgetError
 from ergocert.core.preparation.defaults import keep_period
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.table import Table
+from ergocert.core.wording import about
 from ergocert.store.settings import Settings
 
 # Roughly, in passes over the predictions. A requirement takes one.
@@ -21,7 +22,7 @@ def check_work(table: Table, spec: ExternalSpec, settings: Settings) -> None:
     if (work := rows * each * passes) > settings.max_certificate_work:
         raise OverBudgetError(
             f"This certificate is too much work for one request: {rows * each:,.0f} predictions × {passes} is "
-            f"{work:.3g}, and the limit is {settings.max_certificate_work:.3g} (ERGOCERT_MAX_CERTIFICATE_WORK). "
-            "Leave it to the workers, with ?background=true.",
+            f"{about(work)}, and the limit is {about(settings.max_certificate_work)}.",
+            hint="The setting is ERGOCERT_MAX_CERTIFICATE_WORK. Leave it to the workers, with ?background=true.",
             fields=["background"],
         )

@@ -27,6 +27,7 @@ from ergocert.core.tables.later import (
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_upload
 from ergocert.core.tables.table import Table
+from ergocert.core.wording import counted_are
 from ergocert.store import blobs, datasets, idempotency, quotas, records
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
@@ -99,7 +100,8 @@ def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body
     warnings += [
         f"The new rows have no {quote(name)}, so it is missing in them." for name in sent.absent if is_new.any()
     ]
-    warnings += [f"{(~is_new).sum():,} row(s) were there already, and are corrected."] * (not is_new.all())
+    if corrected := int((~is_new).sum()):
+        warnings.append(f"{counted_are(corrected, 'row')} there already, and corrected.")
     return _written(store_child(context, request, parent, table, added, warnings))
 
 

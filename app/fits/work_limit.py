@@ -3,6 +3,7 @@
 from ergocert.core.compute import EffortName
 from ergocert.core.errors import InputError
 from ergocert.core.preparation.fit import FitRows
+from ergocert.core.wording import about
 from ergocert.store.settings import Settings
 
 # Roughly, each effort's passes over the rows, as a multiple of the quickest's.
@@ -17,6 +18,8 @@ def check_work(fit: FitRows, settings: Settings) -> None:
     lighter = [name for name, factor in _FACTORS.items() if rows * parameters * factor <= settings.max_fit_work]
     raise InputError(
         f"This fit is too large to finish: {rows:,} training rows × {parameters:,} parameters × {_FACTORS[effort]} "
-        f"for {effort} effort is {work:.3g}, and the limit is {settings.max_fit_work:.3g} (ERGOCERT_MAX_FIT_WORK). "
-        f"Use {f'{lighter[-1]} effort, ' if lighter else ''}fewer rows (`from`), fewer inputs, or a smaller network."
+        f"for {effort} effort is {about(work)}, and the limit is {about(settings.max_fit_work)}. "
+        f"Use {f'{lighter[-1]} effort, ' if lighter else ''}fewer rows (`from`), fewer inputs, or a smaller network.",
+        fields=["from"],
+        hint="The setting is ERGOCERT_MAX_FIT_WORK.",
     )

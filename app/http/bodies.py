@@ -31,7 +31,7 @@ async def _read_within(
         found.append(await read(Request(scope, receive)))
 
     async def refuse(message: Message) -> None:
-        raise TooLargeError(f"The body is larger than the limit of {limit:,} bytes ({setting}).")
+        raise TooLargeError(f"The body is larger than the limit of {limit:,} bytes.", hint=f"The setting is {setting}.")
 
     shared: Shared = request.app.state.shared
     with shared.pool.turns.admit(await team_of(request)):

@@ -83,7 +83,8 @@ def install(app: FastAPI) -> None:
         for schema in (*answers.values(), *requests.values()):
             schema.pop("additionalProperties", None)
         answers |= {name: schema | {"additionalProperties": False} for name, schema in requests.items()}
-        answers["Problem"] = Problem.model_json_schema()
+        problem = Problem.model_json_schema(ref_template=_REFERENCE)
+        answers |= problem.pop("$defs") | {"Problem": problem}
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations in document["paths"].items():
             for method, operation in operations.items():

@@ -56,8 +56,9 @@ class Pool:
                     return await asyncio.wait_for(asyncio.wrap_future(result), seconds + _HANDOVER_SECONDS)
             except TimeoutError:
                 raise OverBudgetError(
-                    f"This request was stopped at the limit of {seconds:g} seconds (ERGOCERT_MAX_REQUEST_SECONDS). "
-                    "Ask for fewer rows or columns. A certificate can be left to the workers, with ?background=true."
+                    f"This request was stopped at the limit of {seconds:g} seconds. Ask for fewer rows or columns.",
+                    hint="The setting is ERGOCERT_MAX_REQUEST_SECONDS. A certificate can be left to the workers, with "
+                    "?background=true.",
                 ) from None
             except (ProcessExpired, BrokenProcessPool):
                 raise BusyError(

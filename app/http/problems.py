@@ -1,7 +1,7 @@
 """Every error as RFC 9457 `application/problem+json`."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request
@@ -63,6 +63,11 @@ class UnexpectedError(ErgocertError):
         return "The service met an unexpected error. Its log has the trace, under this answer's X-Request-ID."
 
 
+class ProblemPart(BaseModel):
+    path: str = Field(description="Of the field that is wrong, such as requirements.0.at_most. It may be empty.")
+    message: str
+
+
 class Problem(BaseModel):
     type: str = "about:blank"
     title: str
@@ -70,12 +75,18 @@ class Problem(BaseModel):
     detail: str
     code: str = Field(description="For programs to go by, since `detail` may be reworded.")
     fields: list[str] = Field(default=[], description="The parameters, or fields of a spec, that would settle it.")
+    errors: list[ProblemPart] = Field(
+        default=[],
+        description="`detail` in parts, for a form, without what only a programmer can use. It may be empty.",
+    )
 
 
 def problem(
-    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, fields: Sequence[str] = ()
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, cause: ErgocertError | None = None
 ) -> JSONResponse:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code, fields=list(fields))
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
+    if cause:
+        body.fields, body.errors = cause.fields, [ProblemPart(**one._asdict()) for one in cause.mistakes]
     return JSONResponse(body.model_dump(), status, _RETRY_SOON if status == 503 else headers, MEDIA_TYPE)
 
 
@@ -94,10 +105,10 @@ async def answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, MemoryError):
         error = OutOfMemoryError()
     if isinstance(error, QuotaError):
-        return problem(429, error.code, str(error), {"Retry-After": str(error.retry_seconds)})
+        return problem(429, error.code, str(error), {"Retry-After": str(error.retry_seconds)}, error)
     if isinstance(error, ErgocertError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
-        return problem(status, error.code, str(error), fields=error.fields)
+        return problem(status, error.code, str(error), cause=error)
     if isinstance(error, HTTPException) and error.status_code in (404, 405):
         detail = f"There is no route {request.method} {request.url.path}. See /docs."
         return problem(error.status_code, "no_route", detail, error.headers)

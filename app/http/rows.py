@@ -56,7 +56,8 @@ class PostedRows(NamedTuple):
             return cls(data, query, None)
         if len(data) > settings.max_json_bytes:
             raise TooLargeError(
-                f"The body is larger than the limit of {settings.max_json_bytes:,} bytes (ERGOCERT_MAX_JSON_BYTES)."
+                f"The body is larger than the limit of {settings.max_json_bytes:,} bytes.",
+                hint="The setting is ERGOCERT_MAX_JSON_BYTES.",
             )
         sent = ObservationsRequest.parse(parse_json(data))
         settings.check_sent_rows(len(sent.rows))
@@ -65,7 +66,8 @@ class PostedRows(NamedTuple):
     def records(self, upload: ReadOptions, known: Table, settings: Settings, warnings: list[str]) -> Sequence[Record]:
         if (clock := known.clock).columns and self.options.first_row is not None:
             raise InputError(
-                f"`first_row` is for data with no time column. These rows go by {quote(','.join(clock.columns))}."
+                f"`first_row` is for data with no time column. These rows go by {quote(','.join(clock.columns))}.",
+                fields=["first_row"],
             )
         rows = records_in(self.data, known, upload, settings, warnings) if self.rows is None else self.rows
         return unguarded_records(rows, known, is_from_file=self.rows is None)

@@ -48,7 +48,7 @@ def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Re
     if len(sent.table):
         question_gaps(certified, recording.posted_through, sent.table.times, options.allow_gap, warnings)
         stored = recording.rows_since(since := recording.rewritten_from(int(sent.table.times[0])))
-        changed, is_new = changes(stored, sent, options.replace, 'To correct it, send it with `"replace": true`.')
+        changed, is_new = changes(stored, sent, options.replace, "To correct it, set `replace`.")
         require_columns(sent, is_new, needed)
         if len(changed):
             answer = recording.save(request, since, stored.followed_by(changed), changed)

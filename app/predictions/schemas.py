@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from ergocert.core.errors import FieldsError
 from ergocert.core.model.options import Predictor, PredictorChoice
 from ergocert.core.model.predict import SPREAD_NOTE, Prediction
 from ergocert.core.tables.conform import Record
@@ -18,7 +19,7 @@ class PredictRequest(PredictorChoice):
     @model_validator(mode="after")
     def _check_one(self) -> Self:
         if (self.rows is None) == (self.dataset is None):
-            raise ValueError("Give either `rows` or `dataset`.")
+            raise FieldsError("Give either `rows` or `dataset`.", fields=["rows", "dataset"])
         return self
 
 

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ergocert.app.report.dates import Dates, Time
 from ergocert.app.report.figures import about
 from ergocert.core.arrays import Floats
+from ergocert.core.tables.time.spoken import Dates, Time
 
 _MULTIPLES = {"trillions": 1e12, "billions": 1e9, "millions": 1e6}
 # What must change for a tick, and its label. The first that gives a few ticks is used.

@@ -63,7 +63,7 @@ class Figures:
         if self.is_percent:
             return "percentage points" if self.is_difference else "percent"
         units = self.metric.definition.units
-        return units and units.replace("own ", "").replace("the target's units", f"the units of {self.target}")
+        return units and units.format(target=self.target)
 
     @property
     def axis_title(self) -> str:

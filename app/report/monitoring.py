@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ergocert.app.report.dates import counted, date_of
 from ergocert.app.report.figures import percentage
 from ergocert.app.report.sentences import Sentences, Standing
 from ergocert.core import wording
@@ -12,6 +11,8 @@ from ergocert.core.monitor.standing import Reason
 from ergocert.core.monitor.state import Notice
 from ergocert.core.monitor.status import MonitorStatus
 from ergocert.core.monitor.watches import idle_limit
+from ergocert.core.tables.time.spoken import date_of
+from ergocert.core.wording import counted
 
 _PAST = {"lower": "above", "higher": "below", "zero": "outside"}
 _LEADS: dict[Reason, tuple[str, str]] = {

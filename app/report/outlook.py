@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.app.report.chart import Axis, Chart, Trace
-from ergocert.app.report.dates import Time
 from ergocert.app.report.figures import percentage, to_decimals
 from ergocert.app.report.plots import MOST_POINTS
 from ergocert.app.report.sentences import Sentences
@@ -19,6 +18,7 @@ from ergocert.core.errors import InputError
 from ergocert.core.model.forecast import Forecast, ForecastOptions
 from ergocert.core.model.predict import Prediction
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.spoken import Time
 
 _MOST_DECIMALS = 12
 _MOST_LISTED = 14
@@ -117,5 +117,5 @@ def outlook(says: Sentences, forecast: Forecast, latest: Table, held_out: HeldOu
         series=", ".join(forecast.get("series", {}).values()),
         chart=_fan(says, forecast, path, past) if past else None,
         lines=[_line(says, entry, decimals) for entry in path] if len(path) <= _MOST_LISTED or not past else [],
-        reason=next((says.plain(entry["reason"]) for entry in forecast["path"] if entry["reason"]), None),
+        reason=next((entry["reason"] for entry in forecast["path"] if entry["reason"]), None),
     )

@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ergocert.app.report import figures, plots, workings
 from ergocert.app.report.chart import Axis
-from ergocert.app.report.dates import Dates, counted, date_of
 from ergocert.app.report.monitoring import Monitoring
 from ergocert.app.report.outlook import forecast_of, outlook
 from ergocert.app.report.sentences import GROUNDS, Sentences, over_what, warnings_of
@@ -27,6 +26,8 @@ from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.tables.description import describe_time
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.spoken import date_of
+from ergocert.core.wording import counted
 
 _MOST_GROUPS, _WORST_GROUPS = 800, 50
 
@@ -48,6 +49,7 @@ _templates.filters |= {
     "about": figures.about,
     "percentage": figures.percentage,
     "counted": counted,
+    "fields_named": wording.fields_named,
     "date": date_of,
     "commas": "{:,}".format,
     "as_json": partial(json.dumps, ensure_ascii=False),
@@ -85,7 +87,7 @@ def _section(
     so_far: MonitorStatus,
 ) -> dict[str, Any]:
     details, model, diagnostics, latest = exhibits
-    says, top = Sentences(view, Dates(exhibits.clock)), view.leading
+    says, top = Sentences(view, exhibits.clock), view.leading
     long_run = [entry for entry in view.bounds if entry.claim == "long_run"]
     forward = top if top.claim == "long_run" else tightest(long_run, view.metric.definition.better)
     held_out = details["holdout"][place] if details else None
@@ -125,7 +127,7 @@ def render(certificate: Certificate, exhibits: Exhibits, state: MonitorState | N
         sections=sections,
         exhibits=exhibits,
         time=describe_time(latest).to_dict() if latest and latest.clock.columns else None,
-        dates=Dates(exhibits.clock),
-        warnings=warnings_of(certificate, Dates(exhibits.clock)),
+        dates=exhibits.clock.dates,
+        warnings=warnings_of(certificate),
         wiring=model and wiring(model),
     )

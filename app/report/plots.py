@@ -45,7 +45,7 @@ def is_sampled(says: Sentences, held_out: HeldOutRows) -> bool:
     """Whether rows are skipped between these. A line through them would show a beat that the series does not have."""
     if len(times := held_out["time"]) <= MOST_POINTS:
         return False
-    clock, places = says.dates.clock, np.array(says.dates.places(times))
+    clock, places = says.clock, np.array(says.dates.places(times))
     instants = (places * (SECOND if isinstance(times[0], str) else 1)).astype(np.int64)
     return bool(np.median(clock.steps_between(instants)) > 1.5)
 

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ergocert.app.report.dates import Dates, counted, roughly
-from ergocert.app.report.figures import Figures, in_percent, percentage
-from ergocert.app.report.prose import plain
+from ergocert.app.report.figures import Figures, percentage
 from ergocert.core import wording
 from ergocert.core.certificate.conclusions.decisions import widened
 from ergocert.core.certificate.conclusions.headline import beats, measured_entry, worst_first
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certificate.records.entry import Entry, RequirementResult
 from ergocert.core.certificate.words.advice import CAUSES
-from ergocert.core.certificate.words.statements import row_noun
+from ergocert.core.certificate.words.statements import counted_rows, row_noun
 from ergocert.core.certificate.words.verdict import obstacle_statement
+from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.spoken import Dates, roughly
 from ergocert.core.verification.outdated import by_its_own_figures
+from ergocert.core.wording import fields_named
 
 GROUNDS = {
     "certified": "Rests on the series being a Markov chain",
@@ -42,18 +43,9 @@ def over_what(entry: Entry) -> str:
     )
 
 
-def warnings_of(certificate: Certificate, dates: Dates) -> list[str]:
-    """That of earlier certificates is said again in percentages."""
-    opening = f"This is certificate number {certificate.ordinal:,} for some or all of these rows."
-    warnings = [plain(f"Outdated: {text}", dates) for text in by_its_own_figures(certificate)]
-    warnings += [plain(text, dates) for text in certificate.warnings if not text.startswith(opening)]
-    if certificate.ordinal > 1:
-        chance = wording.upper(min(100.0, round(certificate.ordinal * in_percent(certificate.delta), 12)))
-        warnings.append(
-            f"{opening} If the best of them is picked, the chance that it is wrong can be up to {chance}%, not "
-            f"{wording.percent(certificate.delta)}."
-        )
-    return warnings
+def warnings_of(certificate: Certificate) -> list[str]:
+    """List a certificate's warnings, after any of its conclusions that would not be drawn today."""
+    return [*(f"Outdated: {text}" for text in by_its_own_figures(certificate)), *certificate.warnings]
 
 
 @dataclass(frozen=True)
@@ -61,20 +53,24 @@ class Sentences:
     """For one target."""
 
     view: Certificate
-    dates: Dates
+    clock: Clock
+
+    @property
+    def dates(self) -> Dates:
+        return self.clock.dates
 
     def figures(self, entry: Entry | None = None) -> Figures:
         metric = (entry and entry.metric) or self.view.metric
         return Figures(metric.to_metric(), self.view.headline.target)
 
-    def plain(self, text: str) -> str:
-        return plain(text, self.dates)
+    @property
+    def ahead(self) -> str:
+        """Say how far ahead the forecasts are, such as "1 to 7 days"."""
+        return self.dates.spans(self.view.resolved_spec.horizon, self.view.resolved_spec.furthest)
 
     def rows(self, entry: Entry) -> str:
-        noun, _, series = row_noun(self.view.resolved_spec, entry).partition(" ")
-        kind = "" if entry.is_of_own_model else "held-out " if entry.evidence == "holdout" else "training "
-        noun = {"rows": "row", "paths": "forecast", "origins": "forecast round"}[noun]
-        return f"{counted(entry.rows, kind + noun)} {series}".strip()
+        nouns = {"row": "row", "path": "forecast", "origin": "forecast round"}
+        return counted_rows(entry, nouns[row_noun(self.view.resolved_spec, entry)])
 
     def period(self, entry: Entry) -> str:
         return self.dates.period(entry.start, entry.end)
@@ -122,7 +118,7 @@ class Sentences:
     def demand(self, result: RequirementResult) -> str:
         """The headline gives the options of the certificate's own metric, such as its cap."""
         figures = self.figures(result)
-        name = self.plain(figures.metric.words) if result.metric else figures.title
+        name = fields_named(figures.metric.words) if result.metric else figures.title
         if (share := result.better_than_baseline_by) is not None:
             return f"{name} {f'at least {wording.percent(share)} ' if share else ''}below the baseline's"
         limits = (("at least", result.at_least), ("at most", result.at_most))
@@ -152,9 +148,9 @@ class Sentences:
         """Why a requirement is not decided, or is decided by less than it seems."""
         figures = self.figures(result)
         if result.reason and result.reason not in (self.view.leading.reason, *(one.reason for one in self.view.bounds)):
-            yield self.plain(result.reason)
+            yield fields_named(result.reason)
         if result.obstacle:
-            yield self.plain(obstacle_statement(result))
+            yield fields_named(obstacle_statement(result))
         elif result.measured is not None and figures.metric.cap and (result.at_most or 0) >= figures.metric.range:
             uncapped = figures.about(result.measured)
             yield f"The limit is not below the cap, so only the uncapped {uncapped} speaks for it."
@@ -192,18 +188,18 @@ class Sentences:
 
     def baseline(self, entry: Entry) -> str:
         source = self.view.resolved_spec.baseline
-        return "the earlier fit" if source and source.fit else self.plain(entry.baseline or "")
+        return "the earlier fit" if source and source.fit else fields_named(entry.baseline or "")
 
     def advice(self, entry: Entry) -> str | None:
         if (advice := entry.advice) is None or advice.level is None or advice.dominant not in CAUSES:
-            return self.plain(advice.text) if advice else None
+            return fields_named(advice.text) if advice else None
         level = self.figures(entry).about(advice.level)
         outlook = (
             f"It would take {self.more_rows(entry, advice.rows)}, to bring the bound to {level}."
             if advice.rows
             else f"More rows would not bring the bound to {level}."
         )
-        return f"The largest part of the margin comes from {self.plain(CAUSES[advice.dominant])}. {outlook}"
+        return f"The largest part of the margin comes from {fields_named(CAUSES[advice.dominant])}. {outlook}"
 
     def capping(self) -> str | None:
         entry = self.measured

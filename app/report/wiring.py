@@ -53,5 +53,5 @@ def wiring(model: Model) -> NetworkDiagram:
     names = [target.name for target in encoding.targets]
     if encoding.is_of_classes:
         names = [f"{names[0]} = {label}" for label in encoding.targets[0].labels[-len(outputs) :]]
-    inputs = [encoding.inputs[node].words() for node in columns[0]]
+    inputs = [encoding.inputs[node].words(encoding.clock.dates) for node in columns[0]]
     return NetworkDiagram(inputs, names, list(places.values()), links, len(live) - len(drawn), max(map(len, columns)))

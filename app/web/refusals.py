@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ergocert.app.web.templates import render
+from ergocert.core.wording import fields_named
 
 _PROBLEM = "application/problem+json"
 _HEADERS = {
@@ -45,7 +46,7 @@ def _words(path: str, status: int, detail: str) -> tuple[str, str]:
         404: "Check the address. What was here may also have been deleted, or belong to another team.",
         405: "It takes requests from programs. The API reference describes them.",
     }
-    return _TITLES.get(status, "This could not be shown"), said.get(status, detail.replace("`", ""))
+    return _TITLES.get(status, "This could not be shown"), said.get(status, fields_named(detail))
 
 
 def _refusal(scope: Scope, start: Message, body: bytes) -> HTMLResponse:

@@ -5,14 +5,15 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from ergocert.core.certificate.records.certificate import CERTIFICATE_FORMAT, Certificate, DatasetFacts, Findings
+from ergocert.core.wording import percent, upper
 
 
 def _ordinal_warning(ordinal: int, delta: float) -> str:
     """Warn that picking the best of several certificates for the same rows multiplies δ."""
+    chance = upper(min(100.0, round(100 * ordinal * delta, 12)))
     return (
-        f"This is certificate number {ordinal:,} for some or all of these rows. Picking the best of them "
-        f"multiplies δ: the chance that the one you pick is wrong can be up to {min(1.0, ordinal * delta):.3g}, "
-        f"not {delta:g}."
+        f"This is certificate number {ordinal:,} for some or all of these rows. If the best of them is picked, the "
+        f"chance that it is wrong can be up to {chance}%, not {percent(delta)}."
     )
 
 

@@ -61,12 +61,15 @@ def take_baseline(table: Table, spec: AnySpec, rows: Rows, target: str, fit: Bas
     """Predict every point with the spec's baseline, if it has one. `fit` is the earlier fit that it may name."""
     if (source := spec.baseline) is None:
         return None
-    name, task, match = source.describe(), spec.task(target, "baseline"), name_matcher(table.columns)
+    name = source.describe(table.clock.dates)
+    task, match = spec.task(target, "baseline"), name_matcher(table.columns)
     forecaster = fit.forecaster(task, name) if fit else source.forecaster(task)
     predictions = forecaster.predict(table, rows.points)
     if lacking(predictions[rows.held_out]).all():
         remedy = " They must be later than all that it was trained on." if fit else ""
-        raise InputError(f"`baseline` is {name}, which has no value in any of the counted rows.{remedy}")
+        raise InputError(
+            f"`baseline` is {name}, which has no value in any of the counted rows.{remedy}", fields=["baseline"]
+        )
     lags = {match(column): wanted for column, wanted in forecaster.lags.items()}
     baseline = Baseline(name, predictions, lags, forecaster.cost, reach=forecaster.reach)
     return baseline._replace(fit=fit.facts, decision=fit.decision) if fit else baseline

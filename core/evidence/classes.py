@@ -14,7 +14,9 @@ def _place(target: Column, label: object, option: str) -> int:
     """Find a label's place among the target's labels, or raise an InputError that names the spec's `option`."""
     if (place := label_places(target).get(fold(str(label)))) is None:
         hint = suggest(str(label), target.labels)
-        raise InputError(f"`{option}` names {quote(label)}, which is no label of {quote(target.name)}. {hint}")
+        raise InputError(
+            f"`{option}` names {quote(label)}, which is no label of {quote(target.name)}. {hint}", fields=[option]
+        )
     return place
 
 
@@ -24,7 +26,9 @@ def positive_label(target: Column, given: object) -> str:
     An unknown label raises an InputError, and so does giving none where there are more than two classes.
     """
     if given is None and len(target.labels) > 2:
-        raise InputError(f"Name the class that is looked for as `positive`. {suggest('', target.labels)}")
+        raise InputError(
+            f"Name the class that is looked for as `positive`. {suggest('', target.labels)}", fields=["metric.positive"]
+        )
     return target.labels[1 if given is None else _place(target, given, "positive")]
 
 
@@ -33,7 +37,9 @@ def cost_table(target: Column, given: dict[str, dict[str, float]] | list[list[fl
     size, labels = len(target.labels), ", ".join(map(quote, target.labels))
     if isinstance(given, list):
         if [len(row) for row in given] != [size] * size:
-            raise InputError(f"`table` needs {size} rows of {size} costs, for {labels} in that order.")
+            raise InputError(
+                f"`table` needs {size} rows of {size} costs, for {labels} in that order.", fields=["metric.table"]
+            )
         costs = np.array(given, float)
     else:
         costs = np.where(np.eye(size), 0.0, np.nan)
@@ -42,9 +48,9 @@ def cost_table(target: Column, given: dict[str, dict[str, float]] | list[list[fl
                 costs[_place(target, true, "table"), _place(target, predicted, "table")] = cost
     if len(lacking := np.argwhere(np.isnan(costs))):
         true, predicted = (quote(target.labels[place]) for place in lacking[0])
-        raise InputError(f"`table` has no cost for predicting {predicted} when it is {true}.")
+        raise InputError(f"`table` has no cost for predicting {predicted} when it is {true}.", fields=["metric.table"])
     if not np.ptp(costs) > 1e-100:
-        raise InputError("Every cost in `table` is the same, so there is nothing to bound.")
+        raise InputError("Every cost in `table` is the same, so there is nothing to bound.", fields=["metric.table"])
     return list(costs.tolist())
 
 

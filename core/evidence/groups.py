@@ -8,7 +8,7 @@ import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.checks.leakage import decides
-from ergocert.core.errors import InputError, quote, steps, suggest
+from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.origins.points import Points
 from ergocert.core.spec import CertificateSpec
 from ergocert.core.tables.panel import Panel
@@ -43,14 +43,18 @@ class Groups(NamedTuple):
 def _by_column(table: Table, name: str, rows: Points) -> Groups:
     """Group the points by a column's labels, or raise an InputError if it holds continuous numbers."""
     if (coded := table.as_filed.as_labels(name, _MOST_NUMBERS)) is None:
-        raise InputError(f"`by` names {quote(name)}, which holds continuous numbers. Cut it into a few categories.")
+        raise InputError(
+            f"`by` names {quote(name)}, which holds continuous numbers. Cut it into a few categories.", fields=["by"]
+        )
     return Groups(coded[0], coded[1][rows.filed_places(table)], is_column=True)
 
 
 def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
     """Group the times by a calendar unit such as the weekday, or raise an InputError if they are not dates."""
     if not table.clock.has_calendar:
-        raise InputError(f"`by` is {unit}, which needs a time column with dates, and this data set has none.")
+        raise InputError(
+            f"`by` is {unit}, which needs a time column with dates, and this data set has none.", fields=["by"]
+        )
     number_of, name_of = _UNITS[unit]
     numbers, places = np.unique(number_of(table.clock.local(times)), return_inverse=True)
     return Groups([name_of(number) for number in numbers.tolist()], places.astype(float), is_column=False)
@@ -61,7 +65,7 @@ def _by_series(panel: Panel, name: str, rows: Points) -> Groups:
     keys = [key[panel.by.index(name)] if name in panel.by else ", ".join(key) for key in panel.keys]
     codes, labels = pd.factorize(np.array(keys, object))
     if len(labels) > MOST_SERIES_GROUPS:
-        raise InputError(f"`by` makes {len(labels):,} groups, and the limit is {MOST_SERIES_GROUPS:,}.")
+        raise InputError(f"`by` makes {len(labels):,} groups, and the limit is {MOST_SERIES_GROUPS:,}.", fields=["by"])
     return Groups(labels.tolist(), codes[rows.series_ids].astype(float), is_column=False)
 
 
@@ -91,7 +95,8 @@ def _objection(spec: CertificateSpec, by: str, target: str, rows: Points, places
             f"{quote(by)} gives the target {quote(target)} away, and a group must be known before its outcome.{remedy}"
         )
     if spec.furthest > 1 and not is_vouched_for:
-        return f"A row's {quote(by)} must be known {steps(spec.furthest)} ahead. If it is, list it in `known_ahead`."
+        ahead = rows.clock.dates.span(spec.furthest)
+        return f"A row's {quote(by)} must be known {ahead} ahead. If it is, list it in `known_ahead`."
     return None
 
 
@@ -105,7 +110,7 @@ def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Points) 
     """
     by = str(spec.by)
     if by == target:
-        raise InputError("`by` names the target, but a row's group must be known before its outcome.")
+        raise InputError("`by` names the target, but a row's group must be known before its outcome.", fields=["by"])
     if table.panel and by not in table.columns and (by == "series" or match_name(by, table.panel.by) in table.panel.by):
         return _by_series(table.panel, match_name(by, table.panel.by), rows)
     if by == "step" and by not in table.columns:
@@ -114,11 +119,12 @@ def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Points) 
     if by not in table.columns and by not in _UNITS:
         raise InputError(
             f"`by` is {quote(by)}, which is no column or calendar unit. "
-            f"{suggest(by, [*_UNITS, 'step', *table.columns])}"
+            f"{suggest(by, [*_UNITS, 'step', *table.columns])}",
+            fields=["by"],
         )
     groups = _by_column(table, by, rows) if by in table.columns else _by_calendar(table, by, rows.times)
     if len(groups.labels) > MOST_GROUPS:
-        raise InputError(f"`by` makes {len(groups.labels):,} groups, and the limit is {MOST_GROUPS}.")
+        raise InputError(f"`by` makes {len(groups.labels):,} groups, and the limit is {MOST_GROUPS}.", fields=["by"])
     if groups.is_column and rows.panel and _is_fixed(table.as_filed, by):
         return groups._replace(is_column=False)
     return groups._replace(objection=_objection(spec, by, target, rows, groups.places)) if groups.is_column else groups

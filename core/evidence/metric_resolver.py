@@ -9,7 +9,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.checks.ranges import check_range
-from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.errors import InputError, quote
 from ergocert.core.evidence import caps
 from ergocert.core.evidence.caps import Chosen
 from ergocert.core.evidence.classes import cost_table, decision_of, positive_label
@@ -61,7 +61,8 @@ class MetricResolver:
         if (ends := given or self.spec.ranges.get(name, (0.0, 1.0) if is_boolean else None)) is None:
             raise InputError(
                 f"The value metric needs the [low, high] that {quote(name)} can never leave, in `ranges`. It must be "
-                "known beforehand: one that is read off these rows voids the bound."
+                "known beforehand: one that is read off these rows voids the bound.",
+                fields=["ranges"],
             )
         check_range(self.table, name, *ends)
         return ends
@@ -78,9 +79,10 @@ class MetricResolver:
         rows, (by_series, by_outcome) = self.rows, divisors
         if np.isnan(by_outcome[rows.held_out if rows.training_count < len(rows) else rows.training]).all():
             raise InputError(
-                f"scaled_error divides by the error of repeating the value {steps(season)} earlier, and the rows "
-                "before the certified ones have no such error. Give another `metric`, or a `divisor`.",
-                fields=["metric"],
+                f"scaled_error divides by the error of repeating the value {self.table.clock.dates.span(season)} "
+                "earlier, and the rows before the certified ones have no such error. Give another `metric`, or a "
+                "`divisor`.",
+                fields=["metric", "metric.divisor"],
             )
         if not (is_paid and rows.training_count):
             return by_outcome, 0.0

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats, Integers
-from ergocert.core.errors import steps
 from ergocert.core.features.history import History, Summary
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import logits_for, logits_of
@@ -70,9 +69,8 @@ def _repeats(
             earlier = _repeating(metric.parameters.classes, earlier, (earlier[judged] == known)[~missing[judged]])
         earlier[missing] = stand_in[missing]
         is_further = lag < int(rows.points.distances.max())
-        name = (
-            f"the value {steps(lag)} earlier" + ", or the latest that is known a multiple of that earlier" * is_further
-        )
+        name = f"the value {table.clock.dates.span(lag)} earlier"
+        name += ", or the latest that is known a multiple of that earlier" * is_further
         candidates.append(NaiveForecast("the latest value" if is_further and lag == 1 else name, earlier, missing))
     return candidates
 

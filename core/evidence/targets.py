@@ -153,7 +153,7 @@ def _check_interval(points: Points, metric: Metric) -> None:
     columns, names = metric.parameters.columns, metric.parameters.options
     if "lower" in columns and len(crossed := np.flatnonzero(columns["lower"] > columns["upper"])):
         raise InputError(
-            f"The interval at {points.clock.show_one(points.times[crossed[0]])} ends before it starts: "
+            f"The interval at {points.clock.stamp(points.times[crossed[0]])} ends before it starts: "
             f"{quote(names['lower'])} is above {quote(names['upper'])}."
         )
 
@@ -217,7 +217,10 @@ def take_target(resolver: MetricResolver, whole: Coverage, notes: Notes, fit: Ba
     assert spec.metric is not None
     held_out = rows.points.take(rows.held_out)
     if not len(held_out) and (spec.baseline or spec.by is not None):
-        raise InputError("`baseline` and `by` are certified on held-out rows, so `holdout` must be above 0.")
+        raise InputError(
+            "`baseline` and `by` are certified on held-out rows, so `holdout` must be above 0.",
+            fields=["baseline", "by", "holdout"],
+        )
     main = _measure(resolver, spec.metric, resolver.resolve(spec.metric))
     guiding = spec.metric if spec.metric.definition.is_loss else default_metric(spec.is_of_classes)
     guide = main.metric if guiding is spec.metric else resolver.resolve(guiding)

@@ -28,12 +28,14 @@ def holiday_dates(place: str, table: Table) -> list[int]:
     country, _, region = place.strip().upper().partition("-")
     known = holidays.list_supported_countries()
     if country not in known:
-        raise InputError(f"`holidays` is {quote(place)}. Give a country's ISO code, such as US, DE or AU-VIC.")
+        raise InputError(
+            f"`holidays` is {quote(place)}. Give a country's ISO code, such as US, DE or AU-VIC.", fields=["holidays"]
+        )
     regions = {name.upper(): name for name in known[country]}
     if region and region not in regions:
-        raise InputError(f"`holidays` names no region of {country}. {suggest(region, regions)}")
+        raise InputError(f"`holidays` names no region of {country}. {suggest(region, regions)}", fields=["holidays"])
     if not table.clock.has_calendar:
-        raise InputError("`holidays` needs a time column with dates, and this data set has none.")
+        raise InputError("`holidays` needs a time column with dates, and this data set has none.", fields=["holidays"])
     first, last = table.clock.local(table.times[[0, -1]]).year
     years = range(first - _YEARS_BEFORE, last + _YEARS_AFTER + 1)
     dates = holidays.country_holidays(country, subdiv=regions.get(region), years=years)

@@ -15,6 +15,7 @@ from ergocert.core.features.past import Past
 from ergocert.core.origins.points import Lags, join_lags
 from ergocert.core.spec import CalendarUnit
 from ergocert.core.tables.columns import Column
+from ergocert.core.tables.time.spoken import Dates
 
 
 class FeatureFacts(Document):
@@ -52,8 +53,8 @@ class Feature(Document):
         """Work out its value at each forecast point, in the user's units, with NaN where it is lacking."""
         raise NotImplementedError
 
-    def words(self) -> tuple[str, str]:
-        """Give its name for a diagram, and a note on what it is."""
+    def words(self, dates: Dates) -> tuple[str, str]:
+        """Give its name for a diagram, and a note on what it is. `dates` words any span of time in the note."""
         raise NotImplementedError
 
     def reach(self, horizon: int) -> int:

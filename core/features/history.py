@@ -12,10 +12,10 @@ from pydantic import Field
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import Document, optional
-from ergocert.core.errors import steps
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.spoken import Dates
 
 _AT_ONCE = 65_536
 _MARGIN = 2**32  # between two series' keys, so that no lag reaches from one to the other
@@ -44,21 +44,20 @@ class Summary(Document):
             return self.count + self.period
         return self.period * (self.count + (self.skip or 0)) + (self.recent or 0)
 
-    @property
-    def words(self) -> str:
+    def words(self, dates: Dates) -> str:
         """Describe it in a phrase for users, such as "the mean of the last 4 values"."""
-        apart = f", {steps(self.period)} apart" * (self.period > 1)
+        apart = f", {dates.span(self.period)} apart" * (self.period > 1)
         text = {
             "zero": "0",
             "latest": "the latest value",
-            "change": f"the mean change over {steps(self.period)}",
-            "drift": f"the latest value{apart and ' of the season'} with its trend over {steps(self.count)}",
+            "change": f"the mean change over {dates.span(self.period)}",
+            "drift": f"the latest value{apart and ' of the season'} with its trend over {dates.span(self.count)}",
         }.get(self.statistic, f"the {self.statistic} of the last {self.count:,} values{apart}")
         if self.statistic in ("mean", "median") and self.count == 1:
-            text = f"the value {steps(self.period * (1 + (self.skip or 0)))} earlier"
+            text = f"the value {dates.span(self.period * (1 + (self.skip or 0)))} earlier"
         how = "scaled" if self.by_ratio else "shifted"
-        text += f", {how} by its miss in the last {steps(self.recent)}" if self.recent else ""
-        return text + (f", which halves in {steps(self.half_life)}" if self.half_life else "")
+        text += f", {how} by its miss in the last {dates.span(self.recent)}" if self.recent else ""
+        return text + (f", which halves in {dates.span(self.half_life)}" if self.half_life else "")
 
 
 class _Windows:

@@ -95,7 +95,7 @@ def level_warnings(encoding: Encoding) -> Iterator[str]:
     if encoding.shrinkage == 0:
         yield (
             "No network was shown to improve on the best simple forecast in the training rows, so the model is that "
-            f"forecast: {levels[0].words}."
+            f"forecast: {levels[0].words(encoding.clock.dates)}."
         )
     if any(level.statistic == "zero" for level in levels) and encoding.loss == "absolute":
-        yield 'This model forecasts the median, and most outcomes are 0. For their mean, set `"loss": "square"`.'
+        yield 'This model forecasts the median, and most outcomes are 0. For their mean, set `loss` to "square".'

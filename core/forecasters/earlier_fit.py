@@ -29,7 +29,12 @@ class BaselineFit(NamedTuple):
     def forecaster(self, task: Task, name: str) -> Forecaster:
         """Give its forecaster of the task's target, or raise an InputError if it was fitted to another task."""
         if self.horizon != task.horizon:
-            raise InputError(f"`baseline` is {name}, whose horizon is {self.horizon}. Give both the same `horizon`.")
+            raise InputError(
+                f"`baseline` is {name}, whose horizon is {self.horizon}. Give both the same `horizon`.",
+                fields=["baseline", "horizon"],
+            )
         if self.is_of_classes != task.is_of_classes:
-            raise InputError(f"`baseline` is {name}, which has another `loss`. Give both the same.")
+            raise InputError(
+                f"`baseline` is {name}, which has another `loss`. Give both the same.", fields=["baseline", "loss"]
+            )
         return self.of_target(task.target)

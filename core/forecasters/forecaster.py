@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from ergocert.core.arrays import Floats
 from ergocert.core.origins.points import Lags, Points
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.spoken import Dates
 
 
 class Forecaster(Protocol):
@@ -49,5 +50,5 @@ class Method(NamedTuple):
     name: str
     kind: Any  # the type of that field, with pydantic's constraints
     meaning: str
-    describe: Callable[[Any], str]  # from the field's value, for a sentence
+    describe: Callable[[Any, Dates], str]  # a phrase for a sentence, from the field's value and the data's clock
     fit: Callable[[Any, Task], Forecaster]

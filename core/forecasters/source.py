@@ -10,6 +10,7 @@ from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote
 from ergocert.core.forecasters import methods
 from ergocert.core.forecasters.forecaster import Forecaster, Method, Task
+from ergocert.core.tables.time.spoken import Dates
 
 METHODS = {
     found.name: found
@@ -48,10 +49,10 @@ class Source(_MethodFields):
             raise ValueError(f"Give either {', '.join(f'`{name}`' for name in others)} or `{last}`.")
         return self
 
-    def describe(self) -> str:
+    def describe(self, dates: Dates) -> str:
         """Name these predictions in a phrase for a sentence, such as "the column 'forecast'"."""
         ((name, value),) = self._given
-        return METHODS[name].describe(value)
+        return METHODS[name].describe(value, dates)
 
     def forecaster(self, task: Task) -> Forecaster:
         """Make the forecaster that the given field names, ready for this task."""
@@ -65,6 +66,6 @@ class BaselineSource(Source):
     # Whoever stores that fit must supply it.
     fit: str | None = optional(max_length=1000, description="It is compared on rows later than all that it trained on.")
 
-    def describe(self) -> str:
+    def describe(self, dates: Dates) -> str:
         """Name the baseline in a phrase for a sentence."""
-        return super().describe() if self.fit is None else f"the fit {quote(self.fit)}"
+        return super().describe(dates) if self.fit is None else f"the fit {quote(self.fit)}"

@@ -67,7 +67,10 @@ def _first_rows(rows: TargetRows) -> tuple[Flags, Flags]:
     )
     is_first = points.origins <= origins[min(count, len(origins)) - 1]
     if is_first.sum() < _LEAST_WARM_UP:
-        raise InputError(f"`interval` needs at least {_LEAST_WARM_UP} past predictions, and there are {len(rows)}.")
+        raise InputError(
+            f"`interval` needs at least {_LEAST_WARM_UP} past predictions, and there are {len(rows)}.",
+            fields=["interval"],
+        )
     return is_first, points.origins >= points.ticks[is_first].max()
 
 

@@ -63,9 +63,9 @@ class Definition:
     least: Callable[[Parameters], float] = lambda _: 0.0
     options: tuple[Option, ...] = ()
     spellings: tuple[str, ...] = ()  # other names that a spec may use
-    words: str | None = None  # for a sentence, where the title is not enough. Options go in braces
+    words: str | None = None  # for a sentence, where the title is not enough. Options go in bare braces
     words_by_series: str | None = None  # where the `divisor` is left to each series
-    units: str | None = None
+    units: str | None = None  # in which {target} stands for the target's name
     better: Direction = "lower"
     ratio: Ratio | None = None
     is_of_classes: bool | None = False  # None goes with any target

@@ -10,9 +10,11 @@ from pydantic import Field
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import optional
+from ergocert.core.errors import quote
 from ergocert.core.metrics.catalogue import NamedMetric, definition_of, with_options
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.definition import Definition, Parameters
+from ergocert.core.wording import number
 
 PartName = Literal["metric", "numerator", "denominator", "difference"]
 
@@ -97,8 +99,9 @@ class Metric:
         """Name the metric in a phrase for a sentence, with its options and any rule that picks a class."""
         definition, options = self.definition, self.parameters.options
         by_series = None if "divisor" in options else definition.words_by_series
+        shown = {name: number(one) if isinstance(one, int | float) else quote(one) for name, one in options.items()}
         words, decision = (
-            (by_series or definition.words or definition.title).format_map(options),
+            (by_series or definition.words or definition.title).format_map(shown),
             self.parameters.decision,
         )
         if definition.reads_classes and decision != Decision():

@@ -17,7 +17,6 @@ from ergocert.core.origins.points import Points
 from ergocert.core.spreadsheet import as_csv, flattened
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.zones import local_time
-from ergocert.core.wording import day
 
 SERIES_IN_PAGE = 500
 _NO_OUTCOME = "It has no outcome to forecast from."
@@ -89,7 +88,7 @@ def _mark_discontinued(table: Table, last: Integers, series_ids: Integers, path:
     for place in np.flatnonzero(table.times[last[series_ids]] < latest).tolist():
         entries = path[place * count : (place + 1) * count]
         if all(entry.get("lacks") == "known_ahead" for entry in entries):
-            ended = day(table.clock.show_one(table.times[last[series_ids[place]]]))
+            ended = table.clock.when(table.times[last[series_ids[place]]])
             for entry in entries:
                 entry.update({"lacks": "history", "reason": f"It ends early, at {ended}. {entry['reason']}"})
 

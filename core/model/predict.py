@@ -9,7 +9,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from ergocert.core.arrays import Floats, Integers, with_nulls
-from ergocert.core.errors import quote, steps
+from ergocert.core.errors import quote
 from ergocert.core.features.encoding import Encoding
 from ergocert.core.features.feature import Feature
 from ergocert.core.features.history import History
@@ -21,7 +21,6 @@ from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Predictor
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
-from ergocert.core.wording import day
 
 SPREAD_NOTE = (
     "`spread` is the standard deviation among the posterior's draws. It leaves out the noise in the outcome, so real "
@@ -88,15 +87,16 @@ def _lacks(encoding: Encoding, values: Floats) -> tuple[Feature, Lack]:
 def _reason(encoding: Encoding, rows: Points, place: int, values: Floats) -> str:
     item, lack = _lacks(encoding, values)
     if item.summary:
+        span = encoding.clock.dates.span
         return (
-            f"Too short a history: this needs at least {steps(encoding.least_history or 1)} of {quote(item.column)} up "
-            f"to its origin, with a value among the latest. Its inputs read back {steps(encoding.history)}."
+            f"Too short a history: this needs at least {span(encoding.least_history or 1)} of {quote(item.column)} up "
+            f"to its origin, with a value among the latest. Its inputs read back {span(encoding.history)}."
         )
     cause = "missing, or a category that the fit never saw" if item.label else "missing"
     lag = int(rows.take(slice(place, place + 1)).lags_for(item.column, item.lag)[0])
     reason = f"This needs {quote(item.column)} at lag {lag}, which is not among the rows or is {cause}."
     if lack == "known_ahead" and rows.clock.columns:
-        reason += f" Send its value for {day(rows.clock.show_one(rows.clock.advance(int(rows.times[place]), -lag)))}."
+        reason += f" Send its value for {rows.clock.when(rows.clock.advance(int(rows.times[place]), -lag))}."
     return reason
 
 
@@ -158,12 +158,12 @@ def _extras(model: Model, table: Table, rows: Points, entries: list[Prediction])
         entry.update({"step": step} if encoding.steps else {})
         entry.update({"series": table.panel.named(series_id)} if table.panel else {})
     if encoding.least_history and (name := encoding.targets[0].name) in table.columns:
-        lengths = History(table, table.values[name]).length(rows)
+        lengths, span = History(table, table.values[name]).length(rows), encoding.clock.dates.span
         for place in np.flatnonzero(lengths < (encoding.full_history or 0)).tolist():
             if entries[place]["reason"] is None:
                 entries[place]["note"] = (
-                    f"It is made from {steps(int(lengths[place]))} of history, where the inputs read "
-                    f"{encoding.history:,}, so it may be less accurate than the certificate says."
+                    f"It is made from {span(int(lengths[place]))} of history, where the inputs read "
+                    f"{span(encoding.history)}, so it may be less accurate than the certificate says."
                 )
 
 

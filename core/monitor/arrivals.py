@@ -12,6 +12,7 @@ from ergocert.core.tables.conform import Record, cell_text, with_names
 from ergocert.core.tables.later import Sent, changes, read_later
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold, missing_spellings
+from ergocert.core.wording import counted_are
 
 
 def _check_labels(
@@ -74,11 +75,13 @@ def after_certificate(certificate: Certificate, certified: Table, sent: Sent, wa
     remedy = "It is one of the certificate's own rows, which never change. Add it to the data set, and certify that."
     old, is_unknown = changes(certified, sent._replace(table=table.take(~is_later)), False, remedy)
     if is_unknown.any() and is_later.any():
-        warnings.append(f"{(~is_later).sum():,} row(s) are from the certificate's own period, and are passed over.")
+        warnings.append(
+            f"{counted_are(int((~is_later).sum()), 'row')} from the certificate's own period, and passed over."
+        )
     elif is_unknown.any():
         raise InputError(
-            f"The row at {table.clock.show_one(old.times[is_unknown][0])} is out of order: the certificate covers "
+            f"The row at {table.clock.stamp(old.times[is_unknown][0])} is out of order: the certificate covers "
             "rows up to "
-            f"{table.clock.show_one(certified.past(targets).times[-1])}. Send only later rows."
+            f"{table.clock.stamp(certified.past(targets).times[-1])}. Send only later rows."
         )
     return sent._replace(table=table.take(is_later))

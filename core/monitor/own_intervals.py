@@ -44,7 +44,7 @@ def _sent(
         raise InputError(f"Row {np.argmax(places == conform.STRAY) + 1} has a time that is off the series' clock.")
     if not (is_later := past.are_later(sent, spec.targets)).all():
         raise InputError(
-            f"The outcome at {sent.clock.show_one(sent.times[~is_later][0])} is known already, and intervals are for "
+            f"The outcome at {sent.clock.stamp(sent.times[~is_later][0])} is known already, and intervals are for "
             "later times."
         )
     table = past.with_later(sent, spec.targets)
@@ -68,7 +68,7 @@ def put_intervals(
         raise InputError("This certificate is of a fit, whose intervals come from its /forecast and /predict.")
     if state is None:
         raise InputError(
-            'This certificate has no intervals. Certify the model again with `"interval": {"level": 0.9}`.'
+            "This certificate has no intervals. Certify the model again with an `interval`.", fields=["interval"]
         )
     table, places = _sent(spec, certificate, latest, records)
     tracker, rows = Tracker.resume(state, table, spec.target), Points.of(table, {}, spec.horizon).take(np.array(places))

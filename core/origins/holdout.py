@@ -46,7 +46,9 @@ class Holdout(NamedTuple):
         ends = cuts = np.full(len(points), points.ticks[-1])
         if isinstance(size, LastSteps):
             if size.steps < steps:
-                raise InputError(f"`holdout` has {size.steps:,} steps, which is less than one path of {steps:,}.")
+                raise InputError(
+                    f"`holdout` has {size.steps:,} steps, which is less than one path of {steps:,}.", fields=["holdout"]
+                )
             last = np.zeros(points.series_ids.max() + 1, np.int64)
             np.maximum.at(last, points.series_ids, points.ticks)
             ends = last[points.series_ids]

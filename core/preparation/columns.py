@@ -30,7 +30,9 @@ def prepare_columns(table: Table, spec: DependenceQuestion, limits: Limits) -> C
         InputError: The table holds many series, has too few such rows, or is past a limit.
     """
     if table.panel:
-        raise InputError("Dependence is measured on one series. Upload it alone, picked with `series`.")
+        raise InputError(
+            "Dependence is measured on one series. Upload it alone, picked with `series`.", fields=["series"]
+        )
     table = keep_period(replace(table, cutoffs=None), spec)
     lags = {table.column(name, "columns").name: [0] for name in spec.columns or table.columns}
     check_size(table, lags, limits)

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from ergocert.core.checks.ranges import check_range
-from ergocert.core.errors import InputError, quote, steps, suggest
+from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.evidence.classes import decision_of
 from ergocert.core.features.automatic import objection_to
 from ergocert.core.features.encoding import count_outputs
@@ -31,6 +31,7 @@ from ergocert.core.spec import (
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.spoken import Dates
 
 OneSpec = TypeVar("OneSpec", Spec, ExternalSpec)
 _DEFAULT_LAGS = 3
@@ -54,7 +55,7 @@ def keep_period(table: Table, spec: SeriesSpec) -> Table:
     first, stop = int(np.searchsorted(table.times, start_time)), int(np.searchsorted(table.times, end_time, "right"))
     if first >= stop:
         start, end = clock.show(table.times[[0, -1]])
-        raise InputError(f"`from` and `to` keep no rows. The table runs from {start} to {end}.")
+        raise InputError(f"`from` and `to` keep no rows. The table runs from {start} to {end}.", fields=["from", "to"])
     return table.take(slice(first, stop))
 
 
@@ -93,10 +94,14 @@ def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, M
     loss = spec.loss or (_loss_for_numbers(spec) if target.type == "number" or wants_numbers else "logistic")
     is_of_classes = loss_of(loss).is_of_classes
     if is_of_classes and target.type == "number":
-        raise InputError(f"The {loss} loss needs classes, but {name} holds numbers. Upload it in `categories`.")
+        raise InputError(
+            f"The {loss} loss needs classes, but {name} holds numbers. Upload it in `categories`.",
+            fields=["categories"],
+        )
     if not is_of_classes and target.type == "category":
         raise InputError(
-            f"The {loss} loss needs numbers, but {name} holds labels. If they are amounts, upload it in `numbers`."
+            f"The {loss} loss needs numbers, but {name} holds labels. If they are amounts, upload it in `numbers`.",
+            fields=["numbers"],
         )
     return loss, spec.metric or default_metric(is_of_classes)
 
@@ -116,9 +121,9 @@ def _check_metric(table: Table, spec: AnySpec, metric: MetricSpec) -> None:
         )
     for option, column in metric.columns.items():
         if table.column(column, option).type == "category":
-            raise InputError(f"`{option}` names {quote(column)}, which holds labels, not numbers.")
+            raise InputError(f"`{option}` names {quote(column)}, which holds labels, not numbers.", fields=[option])
         if option != "column" and column in spec.targets:
-            raise InputError(f"`{option}` names the target itself, which is not known beforehand.")
+            raise InputError(f"`{option}` names the target itself, which is not known beforehand.", fields=[option])
 
 
 def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
@@ -126,12 +131,16 @@ def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
     for asked in spec.requirements:
         if asked.target is not None and asked.target not in spec.targets:
             raise InputError(
-                f"A requirement's `target` is {quote(asked.target)}. {suggest(asked.target, spec.targets)}"
+                f"A requirement's `target` is {quote(asked.target)}. {suggest(asked.target, spec.targets)}",
+                fields=["target"],
             )
         if asked.metric:
             _check_metric(table, spec, asked.metric)
         if asked.metric and asked.better_than_baseline_by is not None and not asked.metric.definition.is_loss:
-            raise InputError(f"`better_than_baseline_by` ranks errors row by row, and {asked.metric.name} is not one.")
+            raise InputError(
+                f"`better_than_baseline_by` ranks errors row by row, and {asked.metric.name} is not one.",
+                fields=["better_than_baseline_by"],
+            )
     return [
         asked.model_copy(update={"name": asked.name or f"requirement {number}"})
         for number, asked in enumerate(spec.requirements, 1)
@@ -141,9 +150,9 @@ def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
 def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
     """Raise an InputError if a fit has no inputs, or one that is missing from the table or not known at the origin."""
     if spec.calendar and not table.clock.has_calendar:
-        raise InputError("`calendar` needs a time column with dates, and this data set has none.")
+        raise InputError("`calendar` needs a time column with dates, and this data set has none.", fields=["calendar"])
     if not lags and not spec.calendar and spec.inputs != "auto":
-        raise InputError("`inputs` is empty. Name a column and its lags, or leave `inputs` out.")
+        raise InputError("`inputs` is empty. Name a column and its lags, or leave `inputs` out.", fields=["inputs"])
     for name in lags:
         table.column(name, "inputs")
         nearest = min(lags[name])
@@ -154,8 +163,9 @@ def _check_lags(table: Table, spec: Spec, lags: dict[str, list[int]]) -> None:
             )
         if nearest < spec.horizon and spec.furthest > 1 and name not in spec.known_ahead:
             raise InputError(
-                f"{quote(name)} at lag {nearest} is not known {spec.furthest} steps ahead. "
-                "Use a longer lag, or list the column in `known_ahead`."
+                f"{quote(name)} at lag {nearest} is not known {table.clock.dates.span(spec.furthest)} ahead. "
+                "Use a longer lag, or list the column in `known_ahead`.",
+                fields=["known_ahead"],
             )
 
 
@@ -168,32 +178,41 @@ def resolve_seasons(rows: Points, spec: AnySeriesSpec, warnings: list[str]) -> A
     dependence = spec.dependence
     if dependence.basis == "finite_state":
         if spec.seasons:
-            raise InputError("`seasons` cannot go with the finite_state basis, whose chain never changes with time.")
+            raise InputError(
+                "`seasons` cannot go with the finite_state basis, whose chain never changes with time.",
+                fields=["seasons"],
+            )
         dependence = dependence.model_copy(update={"order": dependence.order or 1})
         return spec.model_copy(update={"seasons": [], "dependence": dependence})
     asked = sorted(set(rows.clock.cycles() if spec.seasons is None else spec.seasons))
     seasons = covered_seasons(asked, len(np.unique(rows.ticks)))
     for length in asked[len(seasons) :] if spec.seasons else []:
-        warnings.append(f"The season of {length:g} steps is ignored: the rows cover it less than three times.")
+        warnings.append(
+            f"The season of {rows.clock.dates.span(length)} is ignored: the rows cover it less than three times."
+        )
     return spec.model_copy(update={"seasons": seasons})
 
 
 def _check_several(spec: CertificateSpec, targets: list[Column]) -> None:
     """Raise an InputError if a list of targets repeats a column, holds classes, or shares one baseline column."""
     if len({target.name for target in targets}) < len(targets):
-        raise InputError("`target` names a column twice.")
+        raise InputError("`target` names a column twice.", fields=["target"])
     if (spec.loss and spec.is_of_classes) or any(target.type == "category" for target in targets):
         raise InputError("A list of targets is for regression. Fit each target that holds classes on its own.")
     if spec.baseline and spec.baseline.column is not None:
-        raise InputError("One column cannot be the `baseline` of several targets. Give a `lag`.")
+        raise InputError("One column cannot be the `baseline` of several targets. Give a `lag`.", fields=["baseline"])
 
 
 def _check_forecasting(table: Table, spec: AnySpec) -> None:
     """Raise an InputError if `interval`, `independent_series` or the finite_state basis does not suit the task."""
     if spec.interval and (spec.is_of_classes or len(spec.targets) > 1):
-        raise InputError("`interval` is for one target of numbers. Classes come with their probabilities.")
+        raise InputError(
+            "`interval` is for one target of numbers. Classes come with their probabilities.", fields=["interval"]
+        )
     if spec.independent_series and not table.panel:
-        raise InputError("`independent_series` is for a data set of many series, and this has one.")
+        raise InputError(
+            "`independent_series` is for a data set of many series, and this has one.", fields=["independent_series"]
+        )
     if spec.dependence.basis == "finite_state" and (
         spec.is_automatic or table.panel or spec.path_steps * spec.origin_spacing > 1
     ):
@@ -203,14 +222,14 @@ def _check_forecasting(table: Table, spec: AnySpec) -> None:
         )
 
 
-def _fair_baseline(spec: CertificateSpec, warnings: list[str]) -> BaselineSource | None:
+def _fair_baseline(spec: CertificateSpec, dates: Dates, warnings: list[str]) -> BaselineSource | None:
     """Move a baseline's lag to its nearest multiple that is known when the forecast is made."""
     if (baseline := spec.baseline) is None or baseline.lag is None or baseline.lag >= spec.horizon:
         return baseline
     lag = -(-spec.horizon // baseline.lag) * baseline.lag
     warnings.append(
-        f"The value {steps(baseline.lag)} earlier is not known {steps(spec.horizon)} ahead, so the baseline repeats "
-        f"the value {steps(lag)} earlier."
+        f"The value {dates.span(baseline.lag)} earlier is not known {dates.span(spec.horizon)} ahead, so the baseline "
+        f"repeats the value {dates.span(lag)} earlier."
     )
     return baseline.model_copy(update={"lag": lag})
 
@@ -237,13 +256,16 @@ def resolve_certificate(table: Table, spec: OneSpec, warnings: list[str]) -> One
         check_range(table, name, *ends)
     for name in spec.known_ahead:
         if table.column(name, "known_ahead").name in spec.targets:
-            raise InputError(f"The target {quote(name)} cannot be `known_ahead`: it is what is being predicted.")
+            raise InputError(
+                f"The target {quote(name)} cannot be `known_ahead`: it is what is being predicted.",
+                fields=["known_ahead"],
+            )
     _check_forecasting(table, spec)
     dependence = spec.dependence
     if dependence.basis == "estimated":
         dependence = dependence.model_copy(update={"of": dependence.of or "errors"})
     filled = {"dependence": dependence, "requirements": _resolve_requirements(table, spec)}
-    spec = spec.model_copy(update=filled | {"baseline": _fair_baseline(spec, warnings)})
+    spec = spec.model_copy(update=filled | {"baseline": _fair_baseline(spec, table.clock.dates, warnings)})
     return spec.model_copy(update={"threshold": decision_of(table, spec).threshold})
 
 
@@ -271,16 +293,18 @@ def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
     _check_lags(table, spec, lags)
     if spec.calendar and spec.dependence.basis == "finite_state":
         raise InputError(
-            "`calendar` inputs cannot go with the finite_state basis, whose chain never changes with time."
+            "`calendar` inputs cannot go with the finite_state basis, whose chain never changes with time.",
+            fields=["calendar"],
         )
     if spec.smoothness and spec.smoothness.estimator == "erm" and not spec.is_of_classes:
         raise InputError(f"smoothness.class is {spec.smoothness.kind}, which is for a target with two classes.")
     if spec.smoothness and count_outputs(spec.loss or "square", [table.columns[name] for name in spec.targets]) > 1:
         raise InputError(
-            "`smoothness` is for one target of numbers, or of two classes: the papers give no other rates."
+            "`smoothness` is for one target of numbers, or of two classes: the papers give no other rates.",
+            fields=["smoothness"],
         )
     if spec.noise_deviation and spec.is_of_classes:
-        raise InputError("`noise_deviation` is for the square loss.")
+        raise InputError("`noise_deviation` is for the square loss.", fields=["noise_deviation"])
     filled = {
         "inputs": "auto" if spec.inputs == "auto" else {name: sorted(set(lags[name])) for name in lags},
         "calendar": list(dict.fromkeys(spec.calendar)),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
-from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.errors import InputError, quote
 from ergocert.core.features.automatic import count_outcomes
 from ergocert.core.features.encoding import Encoding
 from ergocert.core.features.feature import lags_of
@@ -25,6 +25,7 @@ from ergocert.core.preparation.defaults import resolve_seasons
 from ergocert.core.preparation.encoder import choose_encoding, with_scales
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
+from ergocert.core.wording import counted
 
 LEAST_TRAINING_ROWS = 16
 
@@ -53,11 +54,12 @@ def _require_rows(table: Table, spec: Spec, usable: int) -> None:
     """Raise an InputError if the `usable` training rows are too few for a fit."""
     if usable >= LEAST_TRAINING_ROWS:
         return
-    path = f", with a whole path of {steps(spec.path_steps)} among them" if spec.path_steps > 1 else ""
+    path = f", with a whole path of {counted(spec.path_steps, 'step')} among them" if spec.path_steps > 1 else ""
     raise InputError(
         f"Too few rows: of {len(table):,} in the table, {usable:,} are left to train on, once some are held out "
         f"and each has every input. A fit needs {LEAST_TRAINING_ROWS}{path}. Send more rows, use columns with fewer "
-        "gaps, or lower `holdout`, `steps` or the lags."
+        "gaps, or lower `holdout`, `steps` or the lags.",
+        fields=["holdout", "steps"],
     )
 
 
@@ -98,7 +100,8 @@ def _origin_spacing(spec: Spec, holdout: Holdout, inputs: int, limits: Limits, w
     if spec.every or holdout.held_out(every).count(holdout.points) > room:
         raise InputError(
             f"{wanted:,} held-out predictions × {inputs:,} inputs is past the limit of {limits.max_cells:,} cells. "
-            "Raise `every`, or lower `holdout` or `steps`."
+            "Raise `every`, or lower `holdout` or `steps`.",
+            fields=["every", "holdout", "steps"],
         )
     warnings.append(f"`every` is {every}: a forecast from each held-out origin would pass the limit of cells.")
     return every

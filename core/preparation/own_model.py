@@ -26,6 +26,7 @@ from ergocert.core.preparation.defaults import choose_rows, resolve_certificate,
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
+from ergocert.core.wording import counted
 
 
 class OwnModel(NamedTuple):
@@ -89,7 +90,8 @@ def _with_cutoffs(table: Table, spec: ExternalSpec) -> ExternalSpec:
     if not nearest <= horizon <= horizon + spec.path_steps - 1 <= furthest:
         raise InputError(
             f"The file's forecasts are {nearest:,} to {furthest:,} steps past their cutoffs. "
-            "Leave `horizon` and `steps` out."
+            "Leave `horizon` and `steps` out.",
+            fields=["horizon", "steps"],
         )
     found = {
         "horizon": horizon,
@@ -98,7 +100,7 @@ def _with_cutoffs(table: Table, spec: ExternalSpec) -> ExternalSpec:
     }
     if len(origins) > 1 and spec.every not in (None, found["every"]):
         raise InputError(
-            f"The file's cutoffs are {found['every']:,} step(s) apart. Leave `every` out.", fields=["every"]
+            f"The file's cutoffs are {counted(found['every'], 'step')} apart. Leave `every` out.", fields=["every"]
         )
     return ExternalSpec.parse(spec.model_dump(mode="json", exclude_unset=True) | found)
 
@@ -136,7 +138,8 @@ def _paths(table: Table, spec: ExternalSpec) -> tuple[Points, Layout]:
     if length > 1 and every != length and (spec.source is None or spec.source.column):
         raise InputError(
             f"One column holds one prediction for each row, so paths of {length:,} steps can only lie back to back. "
-            f"Set `every` to {length:,}."
+            f"Set `every` to {length:,}.",
+            fields=["every"],
         )
     predicted = ~lacking(spec.forecaster().predict(table, rows))
     firsts, lasts = np.full(table.series_count, FAR), np.full(table.series_count, -FAR)

@@ -18,5 +18,6 @@ def check_size(table: Table, lags: Lags, limits: Limits) -> None:
     if count * len(table) > limits.max_cells:
         raise InputError(
             f"{len(table):,} rows × {count:,} inputs is past the limit of {limits.max_cells:,} cells. "
-            "Name fewer columns or lags, or keep a shorter stretch with `from` and `to`."
+            "Name fewer columns or lags, or keep a shorter stretch with `from` and `to`.",
+            fields=["from", "to"],
         )

@@ -125,7 +125,7 @@ def _on_the_clock(
     if (strays & table.clock.is_open(distinct)).any() and not are_few(strays):
         strays = ~table.clock.is_open(distinct)
     if (strays := strays | (far_off(distinct) & (not keeps_far))).all():
-        raise InputError(f"The time {table.clock.show_one(table.times[0])} is outside the series' working time.")
+        raise InputError(f"The time {table.clock.stamp(table.times[0])} is outside the series' working time.")
     kept = table.take(~np.isin(table.times, distinct[strays])) if strays.any() else table
     ticks = kept.ticks[np.minimum(np.searchsorted(kept.times, times), len(kept) - 1)]
     return kept, np.where(np.isin(times, distinct[strays]), STRAY, kept.places(ticks, series_ids))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ergocert.core.arrays import Flags, Integers, with_nulls
-from ergocert.core.errors import InputError, quote, steps
+from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.spreadsheet import as_csv
 from ergocert.core.tables.columns import Column, label_places
@@ -26,7 +26,6 @@ from ergocert.core.tables.text import fold, match_name, missing_spellings
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.instants import DAY, WHOLE_NUMBERS, parse_times
 from ergocert.core.tables.time.zones import local_time
-from ergocert.core.wording import day
 
 _ODD_GAP, _FAR_GAP = 60, 10_000  # in steps
 _FAR_TIME = 2 * 366 * DAY
@@ -153,8 +152,8 @@ def question_gaps(clock_of: Table, last: int, times: Integers, allow_gap: bool, 
         return
     before, after = times[(place := int(gaps.argmax())) : place + 2].tolist()
     told = (
-        f"The time {day(clock.show_one(after))} is {steps(round(gaps.max()))} after the one before it, "
-        f"{day(clock.show_one(before))}."
+        f"The time {clock.stamp(after)} is {clock.dates.span(round(gaps.max()))} after the one before it, "
+        f"{clock.stamp(before)}."
     )
     if not allow_gap and (after - before > _FAR_TIME if clock.has_calendar else gaps.max() > _FAR_GAP):
         raise InputError(

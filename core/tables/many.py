@@ -71,7 +71,7 @@ def check_one_beat(table: Table) -> None:
     moves = np.diff(table.ticks[order])[np.diff(table.series_ids[order]) == 0]
     if len(moves) > table.series_count and moves.min() > 1:
         raise InputError(
-            f"The series keep to different beats: together they have a row every {table.clock.step_text}, but none has "
+            f"The series keep to different beats: together they have a row every {table.clock.step_words}, but none has "
             "two that near. Give them the same times, such as each period's first day, or set `time` to none.",
             fields=["time"],
         )
@@ -103,7 +103,7 @@ def by_cutoff(table: Table, cutoffs: Integers) -> Table:
     distances = ticks[np.searchsorted(every, table.times)] - ticks[np.searchsorted(every, cutoffs)]
     if len(early := np.flatnonzero(distances < 1)):
         raise InputError(
-            f"The row at {table.clock.show_one(table.times[early[0]])} is not after its {quote(CUTOFF)}, "
+            f"The row at {table.clock.stamp(table.times[early[0]])} is not after its {quote(CUTOFF)}, "
             "so it is no forecast."
         )
     table = table.with_cutoffs(distances)
@@ -111,7 +111,7 @@ def by_cutoff(table: Table, cutoffs: Integers) -> Table:
     places = np.diff([table.cutoffs.times, table.cutoffs.series_ids, table.cutoffs.distances])
     if len(twice := np.flatnonzero(~places.any(axis=0))):
         raise InputError(
-            f"The time {table.clock.show_one(table.cutoffs.times[twice[0]])} comes twice with one {quote(CUTOFF)}. "
+            f"The time {table.clock.stamp(table.cutoffs.times[twice[0]])} comes twice with one {quote(CUTOFF)}. "
             "If the file holds several series, set `series_by`.",
             fields=["series_by"],
         )

@@ -40,6 +40,7 @@ from ergocert.core.tables.time.periods import NOTES, one_frequency
 from ergocert.core.tables.time.steps import find_clock
 from ergocert.core.tables.time.zones import find_zone, fixed_zone
 from ergocert.core.tables.time_columns import find_time_columns, join_time
+from ergocert.core.wording import counted_are
 
 Source = bytes | pd.DataFrame
 
@@ -89,7 +90,7 @@ def _steps_without_time(grid: Grid, warnings: list[str]) -> Grid:
         return grid.keep(filled)  # double spacing
     kept = np.logical_or.accumulate(filled) & np.logical_or.accumulate(filled[::-1])[::-1]
     if count := int((kept & ~filled).sum()):
-        warnings.append(f"With no time column, {count:,} empty row(s) count as steps whose values are missing.")
+        warnings.append(f"With no time column, {counted_are(count, 'empty row')} counted as missing values.")
     return grid.keep(kept)
 
 

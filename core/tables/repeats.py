@@ -112,7 +112,7 @@ def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Tabl
     repeated = np.unique(table.times[repeats])
     cause, fields = _likely_cause(table, repeated)
     if policy == "refuse":
-        examples = ", ".join(map(str, table.clock.show(repeated[:3])))
+        examples = ", ".join(map(table.clock.stamp, repeated[:3]))
         examples += (
             f" (the first in the series {quote(table.panel.label(table.series_ids[repeats][0]))})"
             if table.panel

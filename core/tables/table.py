@@ -75,7 +75,10 @@ class Table:
     def column(self, name: str, field: str) -> Column:
         """Find the column that a user named in `field`, or raise `InputError` if it is unknown or holds the time."""
         if name in self.clock.columns:
-            raise InputError(f"`{field}` names {quote(name)}, which is the time column. `calendar` makes inputs of it.")
+            raise InputError(
+                f"`{field}` names {quote(name)}, which is the time column. `calendar` makes inputs of it.",
+                fields=[field, "calendar"],
+            )
         return self.columns[find_name(name, self.columns, field)]
 
     def at_ticks(self, name: str, ticks: Integers, series_ids: Integers | int = 0) -> Floats:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
 from ergocert.core.documents import Document
-from ergocert.core.errors import InputError
+from ergocert.core.errors import FieldsError, InputError
 from ergocert.core.losses import loss_of
 from ergocert.core.network import Activation, Network
 from ergocert.core.theory.oracle import OracleBound, gap_from_data, rows_to_reach, zero_one_excess
@@ -48,11 +48,15 @@ class OracleQuestion(Document):
         if (self.target_bound is not None) + (self.noise_deviation is not None) != (
             not loss_of(self.loss).is_of_classes
         ):
-            raise ValueError(
-                "The square loss takes one of `target_bound` and `noise_deviation`, and the logistic neither."
+            raise FieldsError(
+                "The square loss takes one of `target_bound` and `noise_deviation`, and the logistic neither.",
+                fields=["target_bound", "noise_deviation"],
             )
         if self.slack is None and self.empirical != type(self).model_fields["empirical"].default:
-            raise ValueError("`empirical` is the error rate that a plan for `slack` expects. Give `slack` too.")
+            raise FieldsError(
+                "`empirical` is the error rate that a plan for `slack` expects. Give `slack` too.",
+                fields=["empirical", "slack"],
+            )
         return self
 
 
@@ -130,9 +134,14 @@ def calculate(question: OracleQuestion) -> OracleAnswer:
     if question.gamma_ps_from_data:
         gap, delta = gap_from_data(gap, delta)
     if size > network.largest_size:
-        raise InputError(f"`size` is {size:,}, but this network has room for {network.largest_size:,} weights.")
+        raise InputError(
+            f"`size` is {size:,}, but this network has room for {network.largest_size:,} weights.", fields=["size"]
+        )
     if question.rows * gap < 1:
-        raise InputError(f"The theorem needs `rows` × `gamma_ps` of at least 1, and it is {question.rows * gap:.3g}.")
+        raise InputError(
+            f"The theorem needs `rows` × `gamma_ps` of at least 1, and it is {question.rows * gap:.3g}.",
+            fields=["rows", "gamma_ps"],
+        )
     loss = loss_of(question.loss)
     facts = loss, question.rows, gap, delta, question.input_bound, question.target_bound or 0.0
     bound = OracleBound(network, *facts, noise_deviation=question.noise_deviation)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
+from ergocert.core.wording import counted
 
 Beta = Annotated[float, Field(gt=0, le=1000)]
 Count = Annotated[int, Field(ge=1, le=10_000)]
@@ -81,7 +82,8 @@ class Composition(Document):
         for place, (one_map, dimension) in enumerate(zip(self.maps, found, strict=True)):
             if one_map.variables > dimension:
                 raise InputError(
-                    f"smoothness.maps.{place}.variables is {one_map.variables}, but that map has {dimension} input(s)."
+                    f"smoothness.maps.{place}.variables is {one_map.variables}, but that map has "
+                    f"{counted(dimension, 'input')}."
                 )
         if self.maps[-1].outputs not in (None, 1):
             raise InputError(
@@ -114,7 +116,9 @@ class CompositionWithMaxima(Document):
     def orders(self, rows: int, inputs: int) -> Orders:
         """Give the network sizes and the rate that the theorems prescribe for so many rows and inputs."""
         if self.variables > inputs:
-            raise InputError(f"smoothness.variables is {self.variables}, but there are only {inputs} input(s).")
+            raise InputError(
+                f"smoothness.variables is {self.variables}, but the network has only {counted(inputs, 'input')}."
+            )
         beta, log_rows = self.beta * min(1, self.beta) ** (self.maps - 1), math.log(rows)
         exponent, base = beta / (self.variables + beta), log_rows**5 / rows
         width, formula = base ** (exponent - 1), f"(log⁵n/n)^{exponent:.3g}"

@@ -38,7 +38,7 @@ model = Model.from_safetensors(certify_fit(rows, made)[0].to_safetensors())
 place = [one.role for one in model.facts.inputs].index("month_end")
 is_month_end = frame.date.astype("datetime64[s]").dt.is_month_end
 assert inputs_of(model, table)[:, place].tolist() == is_month_end.tolist()
-assert model.encoding.inputs[place].words()[0] == "month end"
+assert model.encoding.inputs[place].words(model.encoding.clock.dates)[0] == "month end"
 """
 
 

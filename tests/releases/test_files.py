@@ -77,7 +77,7 @@ def test_a_changed_figure_is_caught_and_a_changed_sentence_is_not_read(release):
         ("tied_groups", False, "without the cap 'b' is"),
         ("scaled_error", True, "today it would be failed"),
         ("ragged_panel", True, "today it would be undecided"),
-        ("just_broken", True, "Since about 2017-08-28"),
+        ("just_broken", True, "Since about 28 Aug 2017"),
         ("leak", True, "seems to have seen the outcomes"),
         ("healthy", True, None),
     ],

@@ -14,7 +14,7 @@ from ergocert.core.certificate.bounds.one_sided import Refusal
 from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
 from ergocert.core.dependence.result import withhold
 from ergocert.core.origins.points import row_means
-from ergocert.core.wording import about, day, lower, upper
+from ergocert.core.wording import about, lower, upper
 
 _LOOSEST = 1.15  # times the mean: the highest level that a rise is tested against
 _MOSTLY = 0.5  # of a stretch's predictions, for an earlier year to count as holding the same dates
@@ -62,7 +62,7 @@ def _change_in(interval: TwoSidedBound, subject: Subject, need: Need) -> str | N
     if (row := _first_changed_row(interval, subject, need)) is None:
         return None
     points, first = subject.rows.points, int(subject.starts[row])
-    date = f"{'' if points.clock.columns else 'row '}{day(points.clock.show_one(points.times[subject.counted[first]]))}"
+    date = points.clock.when(points.times[subject.counted[first]])
     before, after = (_plain(interval, subject, places) for places in np.split(subject.counted, [first]))
     usual = [_plain(interval, subject, places) for places in _earlier_years(subject, subject.counted[first:])]
     if usual and abs(np.mean(usual) - after) < abs(np.mean(usual) - before):

@@ -16,6 +16,7 @@ from ergocert.core.bound.two_state import TILTS, Bound
 from ergocert.core.bound.variance import Histogram
 from ergocert.core.certificate.records.entry import Complexity, Method
 from ergocert.core.dependence.result import Dependence, Spacing
+from ergocert.core.wording import counted
 
 # H₀: its square bounds the χ² information between states that are a lag apart.
 INFORMATION_BOUND = 1000.0
@@ -145,7 +146,7 @@ def observed_plan(count: int, horizon: int, delta: float) -> BoundPlan:
 def observed(sample: Sample, horizon: int, delta: float) -> OneSidedBound | Refusal:
     """Bound a sample's expected mean on its own rows, or refuse if it has fewer than `horizon` rows."""
     if (count := len(sample.metrics)) < horizon:
-        return Refusal(f"This needs at least {horizon:,} row(s), and has {count:,}. Send more rows.")
+        return Refusal(f"This needs at least {counted(horizon, 'row')}, and has {count:,}. Send more rows.")
     if sample.rehearsal:
         sample = sample._replace(rehearsal=sample.rehearsal._replace(rho=lambda: 0.0))
     return work(sample, observed_plan(count, horizon, delta))

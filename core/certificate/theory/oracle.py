@@ -10,7 +10,7 @@ from ergocert.core.network import Network
 from ergocert.core.origins.cycles import covered_seasons
 from ergocert.core.preparation.fit import FitRows
 from ergocert.core.theory.oracle import OracleBound, gap_from_data, zero_one_excess
-from ergocert.core.wording import about, upper
+from ergocert.core.wording import about, number, upper
 
 _SIZES = (1, 2, 5, 10, 20, 50, 100)
 _LEVEL = 0.1
@@ -27,7 +27,7 @@ def oracle_bound(rows: FitRows, network: Network) -> tuple[OracleBound, list[str
     if rows.encoding.training_loss.oracle_constants is None:
         raise InputError("Its constants are derived for the square and the logistic loss.")
     if spec.is_automatic or rows.layout.is_pooled or rows.layout.every > 1:
-        raise InputError("It is derived for one series, one step, and `inputs` that are named lags.")
+        raise InputError("It is derived for one series, one step, and `inputs` that are named lags.", fields=["inputs"])
     points = rows.points.take(rows.training)
     states = target.main.states and target.main.states.until(points.ticks[-1])
     delta = spec.delta / 2 if states else spec.delta
@@ -62,7 +62,9 @@ def oracle_bound(rows: FitRows, network: Network) -> tuple[OracleBound, list[str
         "The draw is an exact one from the Gibbs posterior, which the sampler only approaches.",
     ]
     if spec.noise_deviation:
-        assumptions.append(f"You declared that the noise is Gaussian, with a deviation of {spec.noise_deviation:g}.")
+        assumptions.append(
+            f"You declared that the noise is Gaussian, with a deviation of {number(spec.noise_deviation)}."
+        )
     elif not spec.is_of_classes:
         assumptions.append(f"The scaled target never passes ±{upper(bound.target_bound)}, its largest in those rows.")
     return bound, assumptions
@@ -74,7 +76,8 @@ def theory_temperature(rows: FitRows, network: Network) -> float:
         return oracle_bound(rows, network)[0].temperature
     except InputError as error:
         raise InputError(
-            f"The `theory` temperature comes from the oracle bound, and there is none. {error} Or use `tightest`."
+            f"The `theory` temperature comes from the oracle bound, and there is none. {error} Or use `tightest`.",
+            fields=["theory"],
         ) from None
 
 
@@ -108,8 +111,8 @@ def oracle_section(rows: FitRows, network: Network, size: int) -> Oracle:
         statement += " It is conditional on the gap that was found from the training rows."
     if fitted.vacuous:
         statement += (
-            f" It says nothing here, since no excess can pass {bound.trivial:g}. That is usual below millions of rows, "
-            "where this temperature leaves a model barely off the prior."
+            f" It says nothing here, since no excess can pass {number(bound.trivial)}. That is usual below millions "
+            "of rows, where this temperature leaves a model barely off the prior."
         )
     return Oracle(
         applies=applies,

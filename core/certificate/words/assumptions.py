@@ -5,7 +5,7 @@ import numpy as np
 from ergocert.core.certificate.bounds.one_sided import INFORMATION_BOUND
 from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
 from ergocert.core.certificate.records.entry import Entry
-from ergocert.core.errors import quote, steps
+from ergocert.core.errors import quote
 from ergocert.core.evidence.targets import TargetRows
 
 _OF_STATE = {
@@ -33,16 +33,19 @@ def ground(entry: Entry) -> str | None:
 def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list[str]:
     """List, as sentences, all that must be true for an entry's bound to hold."""
     spec, listed = rows.spec, ["The spec, and where the data end, were not chosen by looking at these outcomes."]
-    metric = interval.question.metric
+    metric, dates = interval.question.metric, rows.points.clock.dates
     if entry.is_of_own_model:
         listed.append(
-            f"Each prediction was made {spec.ahead} ahead, by a model that was not fitted or picked on these outcomes."
+            f"Each prediction was made {dates.spans(spec.horizon, spec.furthest)} ahead, by a model that was not "
+            "fitted or picked on these outcomes."
         )
     if spec.not_leaked:
         listed.append("You gave your word that each prediction was made without sight of its outcome.")
     if rows.early_inputs:
         names = ", ".join(map(quote, rows.early_inputs))
-        listed.append(f"These inputs are known {steps(spec.furthest)} ahead, when the prediction is made: {names}.")
+        listed.append(
+            f"These inputs are known {dates.span(spec.furthest)} ahead, when the prediction is made: {names}."
+        )
     if interval.subject.is_by_series:
         listed.append("You declared that the series' outcomes are independent, given what was known at the origin.")
     elif rows.layout.is_pooled:
@@ -54,7 +57,7 @@ def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list
     if not (decision := metric.parameters.decision).is_likeliest:
         listed.append(f"The model is used with {decision.words(metric.parameters.labels[1])}.")
     if entry.group is not None and rows.groups and rows.groups.is_column:
-        listed.append(f"Each row's {quote(spec.by)} is known {steps(spec.furthest)} before its outcome.")
+        listed.append(f"Each row's {quote(spec.by)} is known {dates.span(spec.furthest)} before its outcome.")
     lacking = interval.subject.measure.lacking_from(rows.training_count)
     if "divisor" in metric.parameters.columns:
         if unscaled := int(np.isnan(metric.parameters.columns["divisor"][rows.held_out]).sum()):

@@ -1,32 +1,38 @@
 """This writes the sentence that states each bound in plain words."""
 
+from typing import Literal
+
 from ergocert.core.certificate.conclusions.decisions import widened
 from ergocert.core.certificate.records.entry import PREDICTORS, Entry
 from ergocert.core.errors import quote
 from ergocert.core.metrics.definition import Direction
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import CertificateSpec
-from ergocert.core.wording import about, confidence, day, lower, percent_down, upper
+from ergocert.core.wording import about, confidence, counted, day, lower, percent_down, upper
 
 
-def row_noun(spec: CertificateSpec, entry: Entry) -> str:
-    """Choose the plural noun for an entry's rows, such as "rows", "paths" or "origins of 12 series"."""
-    noun = "paths" if spec.path_steps > 1 else "rows"
-    if (entry.series or 1) == 1:
-        return noun
-    return f"{noun if spec.independent_series and entry.claim == 'observed' else 'origins'} of {entry.series:,} series"
+def row_noun(spec: CertificateSpec, entry: Entry) -> Literal["row", "path", "origin"]:
+    """Say what each of an entry's rows is. An origin holds the predictions of many series."""
+    if (entry.series or 1) > 1 and not (spec.independent_series and entry.claim == "observed"):
+        return "origin"
+    return "path" if spec.path_steps > 1 else "row"
+
+
+def counted_rows(entry: Entry, noun: str, adjective: str = "") -> str:
+    """Count an entry's rows in a phrase, such as "200 held-out rows" or "30 training origins of 12 series"."""
+    kind = "" if entry.is_of_own_model else "held-out" if entry.evidence == "holdout" else "training"
+    series = f" of {entry.series:,} series" if (entry.series or 1) > 1 else ""
+    return counted(entry.rows, " ".join(filter(None, (adjective, kind, noun)))) + series
 
 
 def scope(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
     """Write the phrase that says which rows a bound covers, such as "on the 200 past held-out rows from … to …"."""
-    kind = "" if entry.is_of_own_model else "held-out " if entry.evidence == "holdout" else "training "
     span = f"from {'' if has_time_column else 'row '}{day(entry.start)} to {day(entry.end)}"
-    rows = f"{kind}{row_noun(spec, entry)}"
     if entry.claim == "long_run":
         silence = f", which are silent about the rest of the {entry.silent_about}" if entry.silent_about else ""
-        return f"in the long run, going by the {entry.rows:,} {rows} {span}{silence}"
+        return f"in the long run, going by the {counted_rows(entry, row_noun(spec, entry))} {span}{silence}"
     group = "" if entry.group is None else f" where {quote(spec.by)} is {quote(entry.group)}"
-    return f"on the {entry.rows:,} past {rows} {span}{group}"
+    return f"on the {counted_rows(entry, row_noun(spec, entry), 'past')} {span}{group}"
 
 
 def opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:

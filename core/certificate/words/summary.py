@@ -13,7 +13,7 @@ from ergocert.core.errors import quote
 from ergocert.core.evidence.naive import NaiveForecast
 from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.metrics.predictions import lacking
-from ergocert.core.wording import about, lower, percent, upper
+from ergocert.core.wording import about, lower, number, percent, upper
 
 _OFTEN_AT_CAP = 0.05
 _OFTEN_LACKING = 0.1
@@ -44,7 +44,7 @@ def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
     name, words = ("mase", "a MASE") if "mase" in scores["seasonal_naive"] else (name, words)
     ours, theirs = (scores[one][name] for one in (findings.headline.predictor, "seasonal_naive"))
     if beats("lower", theirs, ours):
-        remedy = "" if rows.spec.is_automatic else ' Try `"inputs": "auto"`, which offers seasonal lags.'
+        remedy = "" if rows.spec.is_automatic else ' Set `inputs` to "auto", which offers seasonal lags.'
         kind = "seasonal naive" if rows.points.clock.season() > 1 else "naive"
         yield (
             f"The {kind} forecast ({rows.seasonal_naive.name}) beats this model on the held-out rows, with "
@@ -123,8 +123,8 @@ def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
     bounds = findings.bounds
     if (at_cap := measured_entry(bounds, findings.headline.predictor).at_cap) and at_cap > _OFTEN_AT_CAP:
         yield (
-            f"{at_cap:.0%} of the errors reached the cap of {rows.metric.cap:g}, so the bound says little about the "
-            "size of large errors."
+            f"{at_cap:.0%} of the errors reached the cap of {number(rows.metric.cap or 0)}, so the bound says "
+            "little about the size of large errors."
         )
     yield from _baseline_cautions(rows)
     yield from _beaten(rows, findings)

@@ -11,6 +11,7 @@ from ergocert.core.features.calendar import HOLIDAY_SHIFTS, calendar_values, day
 from ergocert.core.features.feature import Feature
 from ergocert.core.features.history import Summary
 from ergocert.core.features.past import Past
+from ergocert.core.tables.time.spoken import Dates
 from ergocert.core.tables.time.stated import WEEKDAYS
 
 _SUNDAYS = 4
@@ -38,7 +39,7 @@ class Calendar(Feature):
         """Work out this part of the calendar at the time of each point's outcome."""
         return calendar_values(past.points, str(self.calendar), str(self.label), past.holidays)
 
-    def words(self) -> tuple[str, str]:
+    def words(self, dates: Dates) -> tuple[str, str]:
         """Give the calendar unit as its name for a diagram, and its label as the note."""
         return str(self.calendar).replace("_", " "), str(self.label)
 
@@ -69,6 +70,6 @@ class HolidayAsSunday(Feature):
         on_holidays = np.where(is_holiday(points, past.holidays), sundays, np.nan)
         return past.summaries(self.column, None).completed(on_holidays)
 
-    def words(self) -> tuple[str, str]:
+    def words(self, dates: Dates) -> tuple[str, str]:
         """Give its name for a diagram, and a note on what it is."""
         return self.name, "a Sunday's, on holidays"

@@ -9,6 +9,7 @@ from ergocert.core.features.automatic import Choices
 from ergocert.core.features.feature import Feature, labels_of
 from ergocert.core.features.kinds.lags import Lagged
 from ergocert.core.features.past import Past
+from ergocert.core.tables.time.spoken import Dates
 
 _FEW_LABELS = 2
 
@@ -40,6 +41,6 @@ class Excess(Feature):
         now, summaries = past.lagged(self.column, 0, self.label), past.summaries(self.column, self.label)
         return np.where(summaries.is_lacking, 0 * now, now - summaries.of(self.summary))
 
-    def words(self) -> tuple[str, str]:
+    def words(self, dates: Dates) -> tuple[str, str]:
         """Give its name for a diagram, and a note on which usual value is taken away."""
-        return self.name, f"known ahead, less {self.summary.words if self.summary else ''}"
+        return self.name, f"known ahead, less {self.summary.words(dates) if self.summary else ''}"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ergocert.core.arrays import Floats
-from ergocert.core.errors import steps
 from ergocert.core.features.automatic import Choices
 from ergocert.core.features.feature import Feature, labels_of
 from ergocert.core.features.past import Past
+from ergocert.core.tables.time.spoken import Dates
 
 
 class Lagged(Feature):
@@ -25,6 +25,6 @@ class Lagged(Feature):
         """Read the column at this lag for each point. With a label, give 1 where the column has it, and else 0."""
         return past.lagged(self.column, self.lag, self.label)
 
-    def words(self) -> tuple[str, str]:
-        """Give its name for a diagram, and a note on how many steps earlier it is read."""
-        return self.name, f"{steps(self.lag)} earlier" if self.lag else "known ahead"
+    def words(self, dates: Dates) -> tuple[str, str]:
+        """Give its name for a diagram, and a note on how much earlier it is read."""
+        return self.name, f"{dates.span(self.lag)} earlier" if self.lag else "known ahead"

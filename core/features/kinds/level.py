@@ -8,6 +8,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.features.automatic import Choices
 from ergocert.core.features.feature import Feature
 from ergocert.core.features.past import Past
+from ergocert.core.tables.time.spoken import Dates
 
 _LAST = 1000
 
@@ -30,7 +31,7 @@ class Level(Feature):
         """Work out the simple forecast at each point, in the target's units."""
         return past.summaries(self.column, None).of(self.summary)
 
-    def words(self) -> tuple[str, str]:
+    def words(self, dates: Dates) -> tuple[str, str]:
         """Give its name for a diagram, and a note that it is the target's level."""
         return self.name, "its level"
 
@@ -54,6 +55,6 @@ class UsualChange(Feature):
         change = summaries.raw[self.summary]
         return summaries.completed(np.where(np.isnan(change), summaries.usual_change, change))
 
-    def words(self) -> tuple[str, str]:
+    def words(self, dates: Dates) -> tuple[str, str]:
         """Give its name for a diagram, and a note that it is the target's scale."""
         return self.name, "its scale"

@@ -8,6 +8,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.features.automatic import Choices
 from ergocert.core.features.feature import Feature
 from ergocert.core.features.past import Past
+from ergocert.core.tables.time.spoken import Dates
 
 
 class PathStep(Feature):
@@ -28,6 +29,6 @@ class PathStep(Feature):
         """Give one over the square root of each point's step."""
         return np.asarray(past.points.steps**-0.5, float)
 
-    def words(self) -> tuple[str, str]:
+    def words(self, dates: Dates) -> tuple[str, str]:
         """Give its name for a diagram, and a note on what it is."""
         return "step", "of the path"

@@ -6,6 +6,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.features.automatic import Choices
 from ergocert.core.features.feature import Feature, labels_of
 from ergocert.core.features.past import Past
+from ergocert.core.tables.time.spoken import Dates
 
 
 class Summarised(Feature):
@@ -32,6 +33,6 @@ class Summarised(Feature):
         """Work out the summary at each point, in the column's units."""
         return past.summaries(self.column, self.label).of(self.summary)
 
-    def words(self) -> tuple[str, str]:
+    def words(self, dates: Dates) -> tuple[str, str]:
         """Give its name for a diagram, and a note that describes the summary."""
-        return self.name, self.summary.words if self.summary else ""
+        return self.name, self.summary.words(dates) if self.summary else ""

@@ -19,13 +19,15 @@ def predicted_classes(table: Table, column: Column, target: Column, field: str) 
     if column.type == "number" and len(target.labels) > 2:
         raise InputError(
             f"`{field}` names {quote(column.name)}, which holds numbers. With more than two classes it must hold the "
-            f"target's labels, {classes}. If it does, upload it in `categories`."
+            f"target's labels, {classes}. If it does, upload it in `categories`.",
+            fields=[field, "categories"],
         )
     if column.type == "number" and len(bad := np.flatnonzero((values < 0) | (values > 1))):
         raise InputError(
             f"`{field}` names {quote(column.name)}, which is {values[bad[0]]:g} at "
-            f"{table.clock.show_one(table.times[bad[0]])}. "
-            f"It must hold probabilities in [0, 1], or the target's labels, {classes}."
+            f"{table.clock.stamp(table.times[bad[0]])}. "
+            f"It must hold probabilities in [0, 1], or the target's labels, {classes}.",
+            fields=[field],
         )
     if column.type == "number":
         return values
@@ -33,7 +35,8 @@ def predicted_classes(table: Table, column: Column, target: Column, field: str) 
     if unknown := [label for label in column.labels if label.lower() not in places]:
         raise InputError(
             f"`{field}` names {quote(column.name)}, which has the label {quote(unknown[0])}. "
-            f"The target {quote(target.name)} has only {classes}."
+            f"The target {quote(target.name)} has only {classes}.",
+            fields=[field],
         )
     by_place = np.array([*(places[label.lower()] for label in column.labels), np.nan])
     return np.asarray(by_place[np.nan_to_num(values, nan=-1).astype(int)])
@@ -57,9 +60,14 @@ class FromColumn(NamedTuple):
         (name, is_of_classes, _, field), filed = self.task, table.as_filed
         target, column = table.columns[name], table.column(self.column, field)
         if column.name == target.name:
-            raise InputError(f"`{field}` names the target itself. To predict it by its own past, give a `lag`.")
+            raise InputError(
+                f"`{field}` names the target itself. To predict it by its own past, give a `lag`.", fields=[field]
+            )
         if not is_of_classes and column.type == "category":
-            raise InputError(f"`{field}` names {quote(column.name)}, which holds labels, but the target holds numbers.")
+            raise InputError(
+                f"`{field}` names {quote(column.name)}, which holds labels, but the target holds numbers.",
+                fields=[field],
+            )
         whole = predicted_classes(filed, column, target, field) if is_of_classes else filed.values[column.name]
         values = np.append(whole, np.nan)[points.filed_places(table)]
         return logits_of_places(values, len(target.labels)) if is_of_classes else values
@@ -87,6 +95,6 @@ COLUMN = Method(
     "column",
     str,
     "A column of numbers, of labels, or of the second of two classes' probabilities.",
-    describe=lambda name: f"the column {quote(name)}",
+    describe=lambda name, _: f"the column {quote(name)}",
     fit=FromColumn,
 )

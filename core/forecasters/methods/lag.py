@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from ergocert.core.arrays import Floats
-from ergocert.core.errors import InputError, steps
+from ergocert.core.errors import InputError
 from ergocert.core.forecasters.forecaster import Method, Task
 from ergocert.core.metrics.predictions import logits_of_places
 from ergocert.core.origins.points import Lags, Points
@@ -43,6 +43,6 @@ LAG = Method(
     "lag",
     Annotated[int, Field(ge=1, le=10_000_000, strict=True)],
     "Repeat the target's value of so many steps earlier.",
-    describe=lambda lag: f"repeating the value {steps(lag)} earlier",
+    describe=lambda lag, dates: f"repeating the value {dates.span(lag)} earlier",
     fit=_fit,
 )

@@ -73,7 +73,7 @@ def _share_of_hits(name: str, mistakes: PerRow) -> Definition:
         name,
         per_row=_rows_where(is_called=True, is_positive=True),
         options=(POSITIVE,),
-        words=f"{name} for {{positive!r}}",
+        words=f"{name} for {{positive}}",
         better="higher",
         ratio=Ratio(mistakes, lambda _: 1.0, lambda hits, wrong: hits / np.maximum(hits + wrong, 1e-300), 1.0),
         is_of_classes=True,

@@ -31,7 +31,7 @@ INTERVAL_MISS_RATE = Definition(
     "interval miss rate",
     per_row=lambda given, _, outcomes: np.asarray(_outside(given, outcomes) > 0, float),
     options=_INTERVAL,
-    words="rate of outcomes outside the interval from {lower!r} to {upper!r}",
+    words="rate of outcomes outside the interval from {lower} to {upper}",
     is_binary=True,
     reads_prediction=False,
 )
@@ -47,8 +47,8 @@ INTERVAL_SCORE = Definition(
         Option("level", Annotated[float, Field(gt=0, lt=1)], "The share of outcomes that it should hold, such as 0.9"),
     ),
     spellings=("winkler", "winkler_score"),
-    words="interval score at the level {level:g} (from {lower!r} to {upper!r}, with each row's capped at {cap:g})",
-    units="the target's own units",
+    words="interval score at the level {level} (from {lower} to {upper}, with each row's capped at {cap})",
+    units="the units of {target}",
     reads_prediction=False,
     cap_on=_interval_score,
 )
@@ -60,7 +60,7 @@ VALUE = Definition(
     largest=lambda given: given.options["ends"][1],
     least=lambda given: given.options["ends"][0],
     options=(COLUMN, ENDS),
-    words="value in {column!r}",
+    words="value in {column}",
     is_of_classes=None,
     reads_prediction=False,
     assumption=lambda given: "You declared that no value can leave [{:g}, {:g}].".format(*given.options["ends"]),

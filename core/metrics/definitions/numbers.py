@@ -41,8 +41,8 @@ ABSOLUTE_ERROR = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP,),
     spellings=("mae", "mean_absolute_error"),
-    words="absolute error (with each miss capped at {cap:g})",
-    units="the target's own units",
+    words="absolute error (with each miss capped at {cap})",
+    units="the units of {target}",
 )
 
 SQUARED_ERROR = Definition(
@@ -52,8 +52,8 @@ SQUARED_ERROR = Definition(
     largest=lambda given: given.options["cap"] ** 2,
     options=(CAP,),
     spellings=("mse", "mean_squared_error"),
-    words="squared error (with each miss capped at {cap:g})",
-    units="the target's units squared",
+    words="squared error (with each miss capped at {cap})",
+    units="the units of {target} squared",
     best_constant=lambda _, outcomes: float(np.mean(outcomes)),
 )
 
@@ -64,7 +64,7 @@ MISS_RATE = Definition(
     options=(
         Option("tolerance", Annotated[float, Field(ge=0)], "The largest error, in the target's units, that is no miss"),
     ),
-    words="rate of missing by more than {tolerance:g}",
+    words="rate of missing by more than {tolerance}",
     is_binary=True,
 )
 
@@ -76,8 +76,8 @@ BIAS = Definition(
     least=lambda given: -given.options["cap"],
     options=(CAP,),
     spellings=("mean_error",),
-    words="bias (prediction less outcome, with each miss capped at ±{cap:g})",
-    units="the target's own units",
+    words="bias (prediction less outcome, with each miss capped at ±{cap})",
+    units="the units of {target}",
     better="zero",
 )
 
@@ -88,8 +88,8 @@ PINBALL = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP, Option("quantile", Annotated[float, Field(gt=0, lt=1)], "The quantile that is predicted, in (0, 1)")),
     spellings=("pinball_loss", "quantile_loss"),
-    words="pinball loss at the {quantile:g} quantile (with each row's capped at {cap:g})",
-    units="the target's own units",
+    words="pinball loss at the {quantile} quantile (with each row's capped at {cap})",
+    units="the units of {target}",
     best_constant=lambda given, outcomes: float(np.quantile(outcomes, given.options["quantile"])),
 )
 
@@ -103,7 +103,7 @@ COST = Definition(
         Option("over", _Price, "The price of each unit by which a prediction is too high"),
         Option("under", _Price, "The price of each unit by which a prediction is too low"),
     ),
-    words="cost (at {over:g} for each unit over and {under:g} for each under, with each row's capped at {cap:g})",
+    words="cost (at {over} for each unit over and {under} for each under, with each row's capped at {cap})",
     cap_on=_cost,
     best_constant=_cheapest_constant,
 )

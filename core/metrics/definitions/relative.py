@@ -40,7 +40,7 @@ PERCENTAGE_ERROR = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP,),
     spellings=("mape", "mean_absolute_percentage_error"),
-    words="percentage error (with each miss capped at {cap:g}%)",
+    words="percentage error (with each miss capped at {cap}%)",
     units="percent",
     # One outcome near 0 must not set the cap.
     cap_on=lambda _, predictions, outcomes: np.minimum(_percentage(predictions, outcomes, 100), 100),
@@ -63,8 +63,8 @@ SCALED_ERROR = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP, SEASON, DIVISOR),
     spellings=("mase",),
-    words="scaled error (the absolute error over {divisor:g}, with each miss capped at {cap:g} times that)",
-    words_by_series="scaled error (over each series' own seasonal naive error, with each miss capped at {cap:g})",
+    words="scaled error (the absolute error over {divisor}, with each miss capped at {cap} times that)",
+    words_by_series="scaled error (over each series' own seasonal naive error, with each miss capped at {cap})",
     units="multiples of the seasonal naive's mean error",
 )
 
@@ -75,7 +75,7 @@ WEIGHTED_PERCENTAGE_ERROR = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP, OUTCOME_CAP),
     spellings=("wape", "wmape"),
-    words="weighted percentage error (with each miss capped at {cap:g}, and each outcome at {outcome_cap:g})",
+    words="weighted percentage error (with each miss capped at {cap}, and each outcome at {outcome_cap})",
     units="percent",
     ratio=Ratio(
         denominator=lambda _, predictions, outcomes: np.abs(outcomes),

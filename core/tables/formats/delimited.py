@@ -15,6 +15,7 @@ from ergocert.core.tables.formats.layout import MOST_NOTES, SAMPLE_ROWS, Row, dr
 from ergocert.core.tables.grid import Grid, make_grid
 from ergocert.core.tables.options import Mark, ReadOptions
 from ergocert.core.tables.text import fold
+from ergocert.core.wording import counted
 
 # On a tie the comma comes last: in a file that has one of the others throughout, it is a decimal mark.
 _SEPARATORS = "\t;|,"
@@ -196,9 +197,9 @@ def _parse(
             cause = f"a row is longer than {_BLOCK:,} bytes" if "straddl" in str(error) else error
             raise InputError(f"The file cannot be read as CSV: {cause}. {_OPEN_QUOTE}") from None
         raise InputError(
-            f"Line {lines_before + ragged[0].number} has {ragged[0].actual_columns} field(s) where the others have "
-            f"{width}: {quote(ragged[0].text)}. Give every row all its fields, and quote any value that holds "
-            f"{separator!r}."
+            f"Line {lines_before + ragged[0].number} has {counted(ragged[0].actual_columns, 'field')} where the "
+            f"others have {width}: {quote(ragged[0].text)}. Give every row all its fields, and quote any value that "
+            f"holds {separator!r}."
         ) from None
     return list(pa.Table.from_batches(batches).columns) if batches else []
 
@@ -207,7 +208,8 @@ def _fit_header(header: Row, rows: list[Row], width: int, separator: str) -> Row
     """Pad or cut the header to one name for each field, and refuse it if it does not match the rows."""
     if header and (any(header[width:]) or any(any(row[len(header) :]) for row in rows if len(row) == width)):
         raise InputError(
-            f"The header has {len(header)} field(s) where the rows have {width}: {quote(separator.join(header))}. "
+            f"The header has {counted(len(header), 'field')} where the rows have {width}: "
+            f"{quote(separator.join(header))}. "
             f"Name every column, and quote any value that holds {separator!r}, such as a number with a comma. "
             "If the separator is another, set `separator`.",
             fields=["separator"],

@@ -12,6 +12,7 @@ from ergocert.core.tables.grid import Grid, as_text
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import MISSING_NUMBER, missing_spellings
 from ergocert.core.tables.time.dates import DATE_LIKE
+from ergocert.core.wording import counted_are
 
 Row = list[str]
 Kind = Literal["empty", "whole", "data", "text"]  # whole numbers may be names, which dates and fractions are not
@@ -217,11 +218,11 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
         if len(used) > 1:
             warnings.append(f"The names are joined from {len(used)} rows, as in {quote(names[-1])}.")
         elif below:
-            warnings.append(f"{len(below)} row(s) under the names are skipped, from {_show(rows[below[0]])}.")
+            warnings.append(f"{counted_are(len(below), 'row')} skipped under the names, from {_show(rows[below[0]])}.")
     titles = [place for place in page.filled if place < (start if top is None else top)]
     if titles and not options.header_row:
         warnings.append(
-            f"{len(titles)} row(s) above the table are skipped, from {_show(rows[titles[0]])}. "
+            f"{counted_are(len(titles), 'row')} skipped above the table, from {_show(rows[titles[0]])}. "
             "If that is wrong, set `header_row`."
         )
     return SheetLayout(names, start)

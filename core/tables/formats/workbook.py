@@ -19,6 +19,7 @@ from ergocert.core.tables.formats.layout import SAMPLE_ROWS, Row, drop_footer, f
 from ergocert.core.tables.grid import Grid, collect, make_grid
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import match_name
+from ergocert.core.wording import counted_are
 
 # Sheets pack about tenfold. Parsed XML takes many times its size, so far tighter packing is refused.
 _MOST_PACKING = 100
@@ -185,8 +186,8 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, warnings: list[str]
     title = _pick_sheet(book := _Workbook(data, limits), options.sheet, warnings)
     if unsaved := book.unsaved_formulas(title):
         warnings.append(
-            f"{len(unsaved):,} formula(s), from {unsaved[0].decode()} on, have no saved value, and are read as "
-            "missing. Open the workbook in a spreadsheet, and save it."
+            f"{counted_are(len(unsaved), 'formula')} read as missing, from {unsaved[0].decode()} on, for lack of a "
+            "saved value. Open the workbook in a spreadsheet, and save it."
         )
     rows = book.rows(title)
     first = list(islice(rows, SAMPLE_ROWS))

@@ -11,6 +11,7 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.time.dates import ISO
 from ergocert.core.tables.time.instants import DAY, SECOND, WHOLE_NUMBERS, parse_times
 from ergocert.core.tables.time.schedules import HalfMonths, Session, WorkingWeek
+from ergocert.core.tables.time.spoken import ClockKind, Dates
 
 Cycle = Literal["day", "week", "year"]
 
@@ -32,7 +33,7 @@ class Clock(Document):
     Closed time has no ticks, so one step from Friday's last slot is Monday's first.
     """
 
-    kind: Literal["rows", "index", "duration", "business_days", "working", "half_months", "months"] = "rows"
+    kind: ClockKind = "rows"
     step: int = 1
     columns: list[str] = []
     format: str = WHOLE_NUMBERS
@@ -69,6 +70,16 @@ class Clock(Document):
             if self.step % size == 0:
                 return form.format(self.step // size)
         return f"PT{self.step / SECOND:f}".rstrip("0").rstrip(".") + "S"
+
+    @property
+    def step_words(self) -> str:
+        """Write the step for a sentence, as in "15 minutes", or as a count where there is no calendar."""
+        return self.dates.span(1) if self.has_calendar else str(self.step)
+
+    @property
+    def dates(self) -> Dates:
+        """Return what words this clock's spans and times for people."""
+        return Dates(self.kind, self.step, self.timezone or "UTC", *self.columns[:1])
 
     def local(self, times: Integers) -> pd.DatetimeIndex:
         """Convert times to the local dates and times of the clock's zone, with no zone attached."""
@@ -109,6 +120,22 @@ class Clock(Document):
         """Write one time for a user: as ISO 8601 text in UTC, or as a whole number where there is no calendar."""
         return self.show(np.array([time]))[0]
 
+    def when(self, time: int) -> str:
+        """Write one time as people say it, such as "3 Jan 2024, 18:00" or "row 12"."""
+        return self.dates.when(self.show_one(time))
+
+    def stamp(self, time: int) -> str:
+        """Write one time in full on the wall clock, as in "2024-01-03 18:00", so that a user can find its row.
+
+        At midnight, it is the date alone.
+        """
+        if not self.has_calendar:
+            return str(time)
+        wall = int(self.wall(np.array([time]))[0])
+        units: dict[Literal["D", "m", "s", "us"], int] = {"D": DAY, "m": 60 * SECOND, "s": SECOND, "us": 1}
+        unit = next(unit for unit, size in units.items() if wall % size == 0)
+        return str(np.datetime_as_string(np.datetime64(wall, "us"), unit)).replace("T", " ")
+
     def read_one(self, field: str, value: str | int) -> int:
         """Read a time that a user gave in a spec's `field`, or raise `InputError` if it does not suit this clock."""
         cells = pd.Series([str(value)], [1], dtype=str)
@@ -116,7 +143,7 @@ class Clock(Document):
             return int(parse_times(field, cells, ISO if self.has_calendar else WHOLE_NUMBERS, self.timezone)[0][0])
         except InputError:
             wanted = "an ISO 8601 time" if self.has_calendar else "a whole number, as this table has no dates"
-            raise InputError(f"`{field}` must be {wanted}, not {quote(value)}.") from None
+            raise InputError(f"`{field}` must be {wanted}, not {quote(value)}.", fields=[field]) from None
 
     def steps_between(self, times: Integers) -> Floats:
         """Return the number of steps from each time to the next, which may be a fraction off the beat."""
@@ -153,12 +180,12 @@ class Clock(Document):
             InputError: A time is outside the working time, or two are less than a step apart.
         """
         if not (is_open := self.is_open(times)).all() and self.schedule:
-            raise InputError(f"The time {self.show_one(times[~is_open][0])} is outside the series' working time.")
+            raise InputError(f"The time {self.stamp(times[~is_open][0])} is outside the series' working time.")
         steps = self.steps_between(times)
         if len(close := np.flatnonzero(steps < 1 - self.jitter)):
-            first, second = self.show(times[close[0] : close[0] + 2])
+            first, second = map(self.stamp, times[close[0] : close[0] + 2])
             raise InputError(
-                f"The times {first} and {second} are not a whole step ({self.step_text}) apart. "
+                f"The times {first} and {second} are not a whole step ({self.step_words}) apart. "
                 "Lags need one row for each step: resample the series, or set `time` to none.",
                 fields=["time"],
             )

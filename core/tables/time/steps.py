@@ -12,7 +12,7 @@ from ergocert.core.tables.time.instants import DAY, SECOND
 from ergocert.core.tables.time.stated import show_hours, show_weekdays
 from ergocert.core.tables.time.strays import are_few, far_off, lone_ends, off_the_clock
 from ergocert.core.tables.time.working import find_half_months, find_working_week
-from ergocert.core.wording import day
+from ergocert.core.wording import counted_are
 
 _ROUND_UNITS = (DAY, 3600 * SECOND, 60 * SECOND, SECOND, SECOND // 10, SECOND // 100, SECOND // 1000)
 _LEAST_FILL = 0.6  # of a timetable's slots. With fewer, the rows keep to something else
@@ -186,7 +186,7 @@ def _stated_clock(times: Integers, clock: Clock, stated: StatedClock) -> tuple[C
             return candidate, kept
     named = " and ".join(f"`{name}`" for name in fields)
     raise InputError(
-        f"The times in {quote(','.join(clock.columns))}, from {clock.show_one(times[0])} on, do not keep to the "
+        f"The times in {quote(','.join(clock.columns))}, from {clock.stamp(times[0])} on, do not keep to the "
         f"{named} that you gave. Leave that out to have it found, or resample the series.",
         fields=fields,
     )
@@ -208,10 +208,7 @@ def find_clock(times: Integers, clock: Clock, stated: StatedClock, warnings: lis
 
     def named(strays: Integers) -> str:
         """List the first few of these times for a warning, in local time."""
-        shown = ", ".join(
-            day(time) for time in clock.model_copy(update={"timezone": None}).show(clock.wall(strays[:5]))
-        )
-        return shown.replace("Z", "") + ", ..." * (len(strays) > 5)
+        return ", ".join(map(clock.stamp, strays[:5])) + ", ..." * (len(strays) > 5)
 
     kept = ~far_off(times)
     if not kept.all():
@@ -224,8 +221,8 @@ def find_clock(times: Integers, clock: Clock, stated: StatedClock, warnings: lis
         working = " ".join(filter(None, (show_weekdays(found), show_hours(found))))
         remedy = " To keep them, set `weekdays` or `hours`." if working else ""
         warnings.append(
-            f"{(~on_clock).sum():,} row(s) are off the series' clock ({f'{found.step_text} {working}'.strip()}), "
-            f"and are left out: {named(near[~on_clock])}.{remedy}"
+            f"{counted_are(int((~on_clock).sum()), 'row')} off the series' clock "
+            f"({f'{found.step_words} {working}'.strip()}), and left out: {named(near[~on_clock])}.{remedy}"
         )
     kept[kept] = on_clock
     if len(lone := lone_ends(found, times if kept.all() else times[kept])):

@@ -34,7 +34,7 @@ def test_the_ordinal_follows_the_file_even_past_its_deletion(client):
     client.delete(f"/v1/datasets/{first}")
     again = client.certify(client.upload(scored(300, seed=5)), **QUESTION)
     assert again["ordinal"] == 2
-    assert "Picking the best of them multiplies δ" in again["summary"]
+    assert "the chance that it is wrong can be up to 10%, not 5%" in again["summary"]
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_a_bare_spec_keeps_its_inputs_and_is_told_when_the_seasonal_naive_beats_
     frame["y"] += np.random.default_rng(0).normal(0, 0.1, 500)
     bare, automatic = (ergocert.fit(frame, "y", **LINEAR, **fields).certificate for fields in ({}, {"inputs": "auto"}))
     assert bare.spec["inputs"] == {"y": [1, 2, 3]}
-    assert "The seasonal naive forecast (the value 7 steps earlier) beats this model" in bare.summary
+    assert "The seasonal naive forecast (the value 7 days earlier) beats this model" in bare.summary
     assert "beats this model" not in automatic.summary
 
 
@@ -210,7 +210,7 @@ def test_the_forecast_command(tmp_path):
         True,
     )
     refused = command(*flags, "--steps", 7)
-    assert (refused.returncode, "Send its value for 2024-01-26" in refused.stderr) == (1, True)
+    assert (refused.returncode, "Send its value for 26 Jan 2024" in refused.stderr) == (1, True)
 
 
 BY_SHOP = {"upload": {"series_by": "shop"}, **LINEAR}
@@ -228,7 +228,7 @@ def test_series_that_have_ended_or_not_begun_are_listed_and_the_rest_forecast():
     fitted = ergocert.fit(frame, "sales", steps=3, known_ahead=["guess"], **BY_SHOP)
     frame = pd.concat([frame, frame[-3:].assign(shop="new")])
     skipped = {one["series"]["shop"]: one["reason"] for one in fitted.forecast(frame)["skipped"]}
-    assert (sorted(skipped), skipped["S1"][:28]) == (["S1", "new"], "It ends early, at 2024-04-19")
+    assert (sorted(skipped), skipped["S1"][:29]) == (["S1", "new"], "It ends early, at 19 Apr 2024")
     assert fitted.path(frame).value.notna().sum() == 9
 
 

@@ -58,7 +58,7 @@ def test_late_twice_blank_and_corrected_rows_end_as_clean_ones_do(client, past, 
     for frame in (BAD[:700], BAD[900:1500], BAD[1500:2000].assign(demand=np.nan), BAD[2000:2600].assign(demand=1.5)):
         body_of(monitor.post(frame))
     assert (monitor.figures()["left_out"], monitor.figures()["alarm.state"]) == (500, "raised")
-    assert '"replace": true' in detail_of(monitor.post(BAD[2500:]))
+    assert "set `replace`" in detail_of(monitor.post(BAD[2500:]))
     body_of(monitor.post(BAD[2000:].sample(frac=1, random_state=0), replace=True))
     body_of(monitor.post(BAD[1400:2000][["time", "demand"]]))
     body_of(client.post(monitor.route, files={"file": ("late.csv", csv(pd.concat([PAST[-2:], BAD[:1000]])))}))

@@ -45,7 +45,7 @@ def test_a_path_from_upload_to_monitor(client):
     assert observe(client, fit["certificate"], later[:30])["rows"] == 1
     monitor = observe(client, fit["certificate"], later[30:])
     assert (monitor["rows"], monitor["interval"]["predictions"]) == (3, 72)
-    assert "Send its value for 2024-02-09" in body_of(client.get(route))["reason"]
+    assert "Send its value for 9 Feb 2024" in body_of(client.get(route))["reason"]
     rows = records_of(future[["time", "promo"]])
     assert "step 24. This needs 'promo'" in detail_of(client.post(route, json={"rows": rows[:-1]}))
     path = body_of(client.post(route, json={"rows": rows}))["path"]

@@ -102,7 +102,7 @@ def test_a_model_that_has_just_broken_gets_no_long_run_bound_and_is_told_the_dat
     assert findings.verdict.state == "undecided"
     for one in [*findings.entries, *findings.requirements]:
         assert (one.status == "withheld") == (one.claim == "long_run")
-    assert f"Since about {frame.ds.iloc[970]:%F}, the absolute error has measured 2.56" in findings.summary
+    assert f"Since about {frame.ds.iloc[970]:%-d %b %Y}, the absolute error has measured 2.56" in findings.summary
 
 
 def test_a_fit_whose_held_out_rows_have_just_broken_has_no_long_run_bound_on_its_training_rows_either():

@@ -55,7 +55,7 @@ def test_offsets_make_the_calendar_local():
 def test_one_saturday_is_named_and_takes_no_monday_away():
     table, warnings = load(export("one-saturday"))
     assert (len(table), time_of(table).business_days, time_of(table).gaps) == (1043, True, 0)
-    assert "1 row(s) are off the series' clock" in warnings
+    assert "1 row is off the series' clock" in warnings
     assert "set `weekdays`" in warnings
     assert len(load(export("one-saturday"), weekdays="mon-sat")[0]) == 1044
 

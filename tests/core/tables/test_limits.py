@@ -44,7 +44,9 @@ def test_the_defaults_are_no_lower_than_promised():
 def test_a_file_at_a_limit_is_read_and_one_past_it_is_refused(form, setting, size):
     data, _ = written(FRAME, form, packed=True)
     assert len(load(data, Limits(**{setting: size}))[0]) == 20
-    assert f"limit of {size - 1} (ERGOCERT_{setting.upper()})" in refusal(data, Limits(**{setting: size - 1}))
+    assert f"limit of {size - 1}. The setting is ERGOCERT_{setting.upper()}." in refusal(
+        data, Limits(**{setting: size - 1})
+    )
 
 
 def test_a_thousand_columns_are_read():

@@ -74,7 +74,7 @@ def test_overlapping_cutoffs_are_stored_whole():
 
 
 def test_what_is_refused():
-    assert "limit of 10 (ERGOCERT_MAX_SERIES)" in refusal(FRAME, Limits(max_series=10), series_by="shop")
+    assert "limit of 10. The setting is ERGOCERT_MAX_SERIES." in refusal(FRAME, Limits(max_series=10), series_by="shop")
     assert "Row 4 has no 'shop'" in refusal(FRAME.assign(shop=FRAME.shop.mask(FRAME.index == 3)), series_by="shop")
     twice = pd.concat([FRAME, FRAME[40:41].assign(sales=1.5)])
     assert "in the series 'S1'" in refusal(twice, series_by="shop")

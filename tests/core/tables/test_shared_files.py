@@ -35,7 +35,7 @@ def test_bike():
 
 
 def test_traffic():
-    assert "repeated time, such as 2012-10-10T07:00:00Z" in refusal(data("traffic.csv"))
+    assert "repeated time, such as 2012-10-10 07:00" in refusal(data("traffic.csv"))
     assert "None" in load(data("traffic.csv"), duplicates="first")[0].columns["holiday"].labels
 
 

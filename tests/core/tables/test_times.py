@@ -170,7 +170,7 @@ REPEATS = "date,y,sky\n2024-01-01,1,a\n2024-01-02,2,a\n2024-01-02,6,b\n2024-01-0
 
 def test_repeated_times_are_refused_with_the_first_few_named():
     message = refusal(series(DAYS.append(DAYS[2:6])))
-    assert "4 rows have a repeated time, such as 2024-01-30T00:00:00Z, 2024-01-31T00:00:00Z, 2024-02-01" in message
+    assert "4 rows have a repeated time, such as 2024-01-30, 2024-01-31, 2024-02-01" in message
     assert "`duplicates`" in message
 
 

@@ -61,7 +61,7 @@ def test_strict_ooxml():
 
 def test_formulas_with_no_saved_value_are_named():
     _, warnings = load(xlsx(FRAME.assign(double=[3, 4, 0, "=B5*2", "=B6*2", 12])))
-    assert "2 formula(s), from D5 on, have no saved value" in warnings
+    assert "2 formulas are read as missing, from D5 on, for lack of a saved value" in warnings
     assert "formula" not in load(xlsx(FRAME))[1]
 
 
