@@ -30,6 +30,7 @@ from ergocert.app.http.turns import Turns
 from ergocert.app.jobs import routes as jobs
 from ergocert.app.jobs.operations import views_of as job_views
 from ergocert.app.monitors import routes as monitors
+from ergocert.app.plots import routes as plots
 from ergocert.app.predictions import routes as predictions
 from ergocert.app.previews import routes as previews
 from ergocert.app.refits import routes as refits
@@ -101,6 +102,7 @@ def create_app(settings: Settings) -> FastAPI:
         shares,
         analysis,
         previews,
+        plots,
         teams,
     ):
         app.include_router(routes.router)

@@ -63,5 +63,5 @@ class RateLimits:
             raise QuotaError(
                 f"Your team has passed its limit of {limit:,} {kind} a minute. Try again shortly.",
                 max(1, math.ceil((window.ends_at or 0) - time.time())),
-                hint=f"`Retry-After` has the seconds to wait, and the setting is ERGOCERT_MAX_{kind.upper()}_PER_MINUTE.",
+                hint=f"Wait for `Retry-After` seconds. The setting is ERGOCERT_MAX_{kind.upper()}_PER_MINUTE.",
             )

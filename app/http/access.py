@@ -22,6 +22,7 @@ QUESTION_PATHS = (
     "/v1/fits/{fit_id}/forecast",
     "/v1/fits/{fit_id}/predict",
     "/v1/oracle-bounds",
+    "/v1/plots",
 )
 
 _PATTERNS = [compile_path(path)[0] for path in OPEN_PATHS]

@@ -140,6 +140,12 @@ class Chart:
     def of(cls, x: Axis, title: str, traces: list[Trace], *including: float) -> Self:
         return cls(x, Axis.linear(title, including, *(trace.y for trace in traces)), traces)
 
+    @property
+    def legend(self) -> list[Trace]:
+        """List one trace for each label. A line with gaps is several traces, and its longest stands for it."""
+        longest = {trace.label: trace for trace in sorted(self.traces, key=lambda trace: np.size(trace.x))}
+        return [longest[label] for label in dict.fromkeys(trace.label for trace in self.traces)]
+
     def path(self, trace: Trace) -> str:
         pairs = zip(self.x.place(trace.x), 100 - self.y.place(trace.y), strict=True)
         points = [f"{x:.2f},{y:.1f}" for x, y in pairs]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ergocert.app.report import figures, plots, workings
-from ergocert.app.report.chart import Axis
+from ergocert.app.report.chart import Axis, Chart
 from ergocert.app.report.monitoring import Monitoring
 from ergocert.app.report.outlook import forecast_of, outlook
 from ergocert.app.report.sentences import GROUNDS, Sentences, over_what, warnings_of
@@ -54,6 +54,7 @@ _templates.filters |= {
     "commas": "{:,}".format,
     "as_json": partial(json.dumps, ensure_ascii=False),
 }
+_PLOT = _templates.from_string('{% from "report/drawings.html" import plot %}{{ plot(chart) }}')
 
 
 class Exhibits(NamedTuple):
@@ -112,6 +113,11 @@ def _section(
         "what_if": workings.what_if(says, forward),
         "temperatures": model and diagnostics and workings.temperature_path(says, diagnostics.path, model.temperature),
     }
+
+
+def render_plot(chart: Chart) -> str:
+    """Draw one chart as a `figure` element, just as a report would."""
+    return _PLOT.render(chart=chart)
 
 
 def render(certificate: Certificate, exhibits: Exhibits, state: MonitorState | None = None) -> str:

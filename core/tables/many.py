@@ -71,8 +71,8 @@ def check_one_beat(table: Table) -> None:
     moves = np.diff(table.ticks[order])[np.diff(table.series_ids[order]) == 0]
     if len(moves) > table.series_count and moves.min() > 1:
         raise InputError(
-            f"The series keep to different beats: together they have a row every {table.clock.step_words}, but none has "
-            "two that near. Give them the same times, such as each period's first day, or set `time` to none.",
+            f"The series keep to different beats: together they have a row every {table.clock.step_words}, but none "
+            "has two that near. Give them the same times, such as each period's first day, or set `time` to none.",
             fields=["time"],
         )
 

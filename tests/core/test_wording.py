@@ -63,7 +63,7 @@ def test_a_marked_field_is_named_but_a_users_backticks_stay():
 
 def test_a_refused_spec_gives_each_mistake_with_its_path_and_the_fields_that_settle_it():
     with pytest.raises(InputError) as refused:
-        Spec.parse({"target": "y", "delta": 2, "requirements": [{"at_least": 2, "at_most": 1}]})
+        Spec.parse({"dataset": "d", "target": "y", "delta": 2, "requirements": [{"at_least": 2, "at_most": 1}]})
     paths = [one.path for one in refused.value.mistakes]
     assert sorted(paths) == ["delta", "requirements.0"]
     assert str(refused.value) == " ".join(f"{path}: {message}" for path, message in refused.value.mistakes)

@@ -15,6 +15,7 @@ PUBLIC = {"/healthz", "/readyz", "/metrics", "/shared/{token}", "/v1/signing-key
 NAMES_NOTHING = {
     ("POST", "/v1/datasets"),
     ("POST", "/v1/oracle-bounds"),
+    ("POST", "/v1/plots"),
     ("POST", "/v1/webhooks"),
     ("GET", "/v1/team"),
     ("GET", "/v1/team/storage"),
@@ -49,6 +50,7 @@ def requests_for(client, ids):
         "/v1/webhooks": {"json": {"url": UNUSED_HOOK, "events": ["monitor.alarm"]}},
         "/v1/certificates/{certificate_id}/shares": {"json": {}},
         "/v1/dependence": {"json": {"dataset": dataset}},
+        "/v1/plots": {"json": {"title": "heat", "traces": [{"label": "outcome", "points": [[1, 2]]}]}},
     }
     for path, operations in body_of(client.get("/openapi.json"))["paths"].items():
         for method, operation in operations.items():
@@ -129,7 +131,7 @@ def test_a_read_only_key_changes_nothing_and_is_refused_wherever_the_document_sa
         assert response.is_success or response.status_code == (NOT_APPLICABLE | {"/oracle-bounds": 422})[ending]
         asked |= {ending} if method != "GET" else set()
     assert refused == listed
-    assert asked == {"/predict", "/forecast", "/interval", "/dependence", "/oracle-bounds"}
+    assert asked == {"/predict", "/forecast", "/interval", "/dependence", "/oracle-bounds", "/plots"}
     assert rows_of(shared, "ours") == before
     assert body_of(reader.get("/v1/team"))["read_only"]
     assert {one["url"] for one in body_of(reader.get("/v1/webhooks"))["items"]} == {"https://hooks.invalid/…"}

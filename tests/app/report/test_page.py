@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from ergocert.core.wording import fields_named
 from ergocert.app.report.page import Exhibits, render
 from ergocert.app.report.plots import MOST_POINTS
 from ergocert.core.bound.two_state import TILTS, growths
@@ -64,8 +65,12 @@ def test_no_inner_word_or_raw_value_reaches_the_reader(name):
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("tests/releases/*/certificates/*.json")), ids=lambda file: file.stem)
 def test_a_released_certificate_has_a_report_with_nothing_beside_it(file):
-    text = words(render(Certificate.from_stored(json.loads(file.read_text())), Exhibits()))
+    certificate = Certificate.from_stored(json.loads(file.read_text()))
+    text = words(render(certificate, Exhibits()))
     assert "The monitor now Not yet monitored" in text
+    # Its own sentences are shown as they were issued.
+    for sentence in (*certificate.warnings, *certificate.leading.assumptions):
+        assert fields_named(sentence) in text
     assert not RAW.search(text), RAW.search(text)
 
 

@@ -1,0 +1,1 @@
+"""Plots for the web page, which are drawn by the code that draws the report's."""
