@@ -96,11 +96,6 @@ def quote(text: object) -> str:
     return repr(shown if len(shown) <= 60 else shown[:57] + "...").replace("`", "\\`")
 
 
-def steps(count: int) -> str:
-    """Write a count of time steps in words, such as "1 step" or "1,000 steps"."""
-    return "1 step" if count == 1 else f"{count:,} steps"
-
-
 def listing(names: Iterable[str], most: int) -> str:
     """List the first `most` names for a message, quoted, and say how many more there are."""
     first, rest = (every := list(names))[:most], every[most:]

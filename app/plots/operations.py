@@ -38,7 +38,9 @@ def chart_of(request: PlotRequest) -> Chart:
     if not drawn:
         raise InputError("There is nothing to plot: no point of `traces` has a value.", fields=["traces"])
     times = sorted({point[0] for trace in drawn for point in trace.given})
-    axis, along = Axis.of_times([one if isinstance(one, int) else one.isoformat() for one in times], request.clock.dates)
+    axis, along = Axis.of_times(
+        [one if isinstance(one, int) else one.isoformat() for one in times], request.clock.dates
+    )
     places = dict(zip(times, along.tolist(), strict=True))
     return Chart.of(axis, request.title, [run for trace in drawn for run in _runs(trace, places)])
 

@@ -27,9 +27,10 @@ def _on_any_wall_clock(moment: datetime) -> datetime:
 
 
 Label = Annotated[str, Field(max_length=1000)]
-Time = Annotated[int, Field(strict=True, ge=-(2**53), le=2**53)] | Annotated[
-    AwareDatetime, AfterValidator(_on_any_wall_clock)
-]
+Time = (
+    Annotated[int, Field(strict=True, ge=-(2**53), le=2**53)]
+    | Annotated[AwareDatetime, AfterValidator(_on_any_wall_clock)]
+)
 Value = Annotated[float, Field(ge=-1e300, le=1e300)] | None
 
 

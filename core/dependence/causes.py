@@ -17,7 +17,7 @@ from ergocert.core.dependence.result import Cause
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.errors import quote
 from ergocert.core.origins.cycles import LEAST_CYCLES, LEAST_CYCLES_OF_ERRORS, covered_seasons
-from ergocert.core.wording import about, day
+from ergocert.core.wording import about
 
 # It says whether some rows, with their seasons, would get a long-run bound.
 Trial = Callable[[Trajectory], bool]
@@ -77,17 +77,19 @@ def _describe_cycle(name: str, peak: Peak, trajectory: Trajectory, least_cycles:
                 return said(f"has a cycle that repeats each {title}, {too_few}")
             if not np.isclose(season, named).any():
                 return said(f"has a cycle that repeats each {title}, which `seasons` does not name.", season)
-    cycle = f"has a cycle of about {round(length, 1 if length < 100 else 0):g} steps"
+    dates = trajectory.points.clock.dates
+    cycle = f"has a cycle of about {dates.span(round(length, 1 if length < 100 else 0))}"
     for season in named:
         is_part, is_near = is_part_of(season, _HIGHEST_HARMONIC), abs(length - season) <= _NEAR_A_SEASON * season
         if (is_near or is_part) and season > longest_removable:
-            return said(f"follows its season of {season:g} steps, {too_few}")
+            return said(f"follows its season of {dates.span(season)}, {too_few}")
         if is_part:
             return said(
-                f"keeps part of its season of {season:g} steps, whose shape is too sharp for these rows, or changes."
+                f"keeps part of its season of {dates.span(season)}, whose shape is too sharp for these rows, or "
+                "changes."
             )
         if is_near:
-            return said(f"{cycle}, though `seasons` names {season:g}.", length)
+            return said(f"{cycle}, though `seasons` names {dates.span(season)}.", length)
     if length > longest_removable:
         return said(f"{cycle}, {too_few}")
     return said(f"{cycle} that `seasons` does not name.", length)
@@ -116,7 +118,7 @@ def _lasting_change(name: str, raw: Floats, trajectory: Trajectory) -> Diagnosis
         if drift := drift_in(values, series.ticks, seasons):
             if drift.cut is None:
                 return Diagnosis(drift.explained, "trend", f"{name} has a trend.")
-            time = day(series.clock.show_one(series.times[drift.cut]))
+            time = series.clock.when(series.times[drift.cut])
             return Diagnosis(drift.explained, "level_shift", f"{name} has a level shift near {time}.")
     for values in standardise([raw], series.ticks, seasons).T:
         if is_walk(values):

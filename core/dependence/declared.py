@@ -6,8 +6,9 @@ from ergocert.core.dependence.curve import Curve
 from ergocert.core.dependence.estimated import after_contradiction
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
 from ergocert.core.dependence.trajectory import Trajectory
-from ergocert.core.errors import steps
 from ergocert.core.spec import DependenceSpec
+from ergocert.core.tables.time.spoken import Dates
+from ergocert.core.wording import number
 
 # Past this many, a step that is too long for any bound stands for the rest.
 _MOST_STEPS = 100_000
@@ -31,13 +32,14 @@ def _declared_gap(spec: DependenceSpec) -> float:
     return spec.gamma_ps or Spacing(spec.lag or 1, spec.rho or 0.0).gap()
 
 
-def _assumptions(spec: DependenceSpec) -> list[str]:
+def _assumptions(spec: DependenceSpec, dates: Dates) -> list[str]:
     if spec.independent:
         return ["You declared that the series' values at different times are independent."]
     if spec.mixing_time:
-        fact = f"comes within 1/4 of its steady state, in total variation, in {spec.mixing_time:g} steps from any start"
+        time = dates.span(spec.mixing_time)
+        fact = f"comes within 1/4 of its steady state, in total variation, in {time} from any start"
     elif spec.gamma_ps:
-        fact = f"has a pseudo-spectral gap of at least {spec.gamma_ps:g}"
+        fact = f"has a pseudo-spectral gap of at least {number(spec.gamma_ps)}"
     else:
         fact = f"has a maximal correlation of at most {spec.rho:g} at lag {spec.lag}"
     assumptions = [
@@ -60,7 +62,7 @@ def from_declaration(
         "status": "declared",
         "gamma_ps": gap,
         "gamma_ps_rows": gap * declared[0].lag / spacings[0].lag,
-        "assumptions": _assumptions(spec),
+        "assumptions": _assumptions(spec, trajectory.points.clock.dates),
     }
     report = report.model_copy(update=facts | (spacings[0]._asdict() if len(declared) == 1 else {}))
     if any(curve.contradiction(step, rho, shift) is None for step, rho in declared):
@@ -69,7 +71,7 @@ def from_declaration(
     place = curve.contradiction(*declared[0], shift) or 0
     reason = (
         "The data contradict the declared dependence: "
-        f"rows {steps(int(curve.lags[place]) * every)} apart have a correlation of "
+        f"rows {trajectory.apart(int(curve.lags[place]))} apart have a correlation of "
         f"about {curve.rhos[place]:.2f}.{after_contradiction(trajectory, curve)}"
     )
     return withhold(report, "contradicted", reason)

@@ -5,7 +5,6 @@ from ergocert.core.dependence.curve import Curve, estimate_curve
 from ergocert.core.dependence.result import MORE_ROWS, Dependence, DependenceReport, Spacing, withhold
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
-from ergocert.core.errors import steps
 
 # Without this many nearly independent blocks, a random walk would pass the check.
 LEAST_BLOCKS = 30
@@ -57,7 +56,7 @@ def _refuse(trajectory: Trajectory, curve: Curve, report: DependenceReport) -> D
         return withhold(report, "too_few_rows", reason)
     place = curve.contradiction(*max(ample, key=Spacing.gap)) or 0
     reason = (
-        f"{lead} fast enough: rows {steps(int(curve.lags[place]) * trajectory.every)} apart still have a correlation "
+        f"{lead} fast enough: rows {trajectory.apart(int(curve.lags[place]))} apart still have a correlation "
         f"of about {curve.rhos[place]:.2f}.{caveat_of_the_year(trajectory)}"
     )
     return withhold(report, "unexplained", reason)

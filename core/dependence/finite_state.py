@@ -14,8 +14,9 @@ from ergocert.core.dependence.curve import Curve, lag_grid
 from ergocert.core.dependence.estimated import after_contradiction
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
 from ergocert.core.dependence.trajectory import Trajectory
-from ergocert.core.errors import quote, steps
+from ergocert.core.errors import quote
 from ergocert.core.evidence.states import StatePath
+from ergocert.core.wording import counted
 
 _EVERY_STEP_UP_TO = 32
 
@@ -58,7 +59,7 @@ def _assumptions(trajectory: Trajectory, order: int, unseen: int) -> list[str]:
     ]
     if unseen:
         assumptions.append(
-            f"The {unseen} combination(s) of labels that the series was never seen to leave cannot occur."
+            f"The {counted(unseen, 'combination')} of labels that the series was never seen to leave cannot occur."
         )
     return assumptions
 
@@ -92,8 +93,8 @@ def from_counts(trajectory: Trajectory, curve: Curve, report: DependenceReport, 
     for step, rho in [*estimates, *guarantees]:
         if (place := curve.contradiction(step, rho, shift)) is not None:
             reason = (
-                f"The series is no Markov chain of order {order}: rows {steps(int(curve.lags[place]))} apart have a "
-                f"correlation of about {curve.rhos[place]:.2f}, more than its transitions allow."
+                f"The series is no Markov chain of order {order}: rows {trajectory.apart(int(curve.lags[place]))} "
+                f"apart have a correlation of about {curve.rhos[place]:.2f}, more than its transitions allow."
                 + after_contradiction(trajectory, curve)
             )
             return withhold(report.model_copy(update={"gamma_ps_lower": None}), "contradicted", reason)

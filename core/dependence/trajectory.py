@@ -36,6 +36,10 @@ class Trajectory:
     def longest_lag(self) -> int:
         return -(-self.steps_spanned // self.every)
 
+    def apart(self, rows: int) -> str:
+        """Write the time between two rows that lie so many rows apart, such as "7 days"."""
+        return self.points.clock.dates.span(rows * self.every)
+
     def _columns(self, lags: Lags) -> list[tuple[str, Floats]]:
         columns, values = self.points.columns, self.points.values
         return [

@@ -42,7 +42,9 @@ def test_a_gap_parts_a_line_and_the_legend_names_it_once():
 
 
 def test_a_band_goes_out_along_one_edge_and_back_along_the_other():
-    assert paths_of(drawn([[0, 0, 5], [5, 5, 10]], "band")) == [("band", "M0.00,100.0 100.00,50.0 100.00,0.0 0.00,50.0")]
+    assert paths_of(drawn([[0, 0, 5], [5, 5, 10]], "band")) == [
+        ("band", "M0.00,100.0 100.00,50.0 100.00,0.0 0.00,50.0")
+    ]
 
 
 @pytest.mark.parametrize("points", [[[HOURS[0], 1]], [[0, 5e-324], [1, 0]], [[0, -1e300], [2**53, 1e300]]])

@@ -5,7 +5,6 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from ergocert.core.wording import fields_named
 from ergocert.app.report.page import Exhibits, render
 from ergocert.app.report.plots import MOST_POINTS
 from ergocert.core.bound.two_state import TILTS, growths
@@ -17,7 +16,7 @@ from ergocert.core.model.forecast import ForecastOptions
 from ergocert.core.monitor.counting import advance
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import status_of
-from ergocert.core.wording import about, lower, upper
+from ergocert.core.wording import about, fields_named, lower, upper
 from tests.app.report.cases import CASES, RAW, case, first_screen, monitored, outside, words
 from tests.support.samples import certify, demand, entry, issued, read, run_fit, scored, table_of, weather
 from tests.support.shared import ROOT

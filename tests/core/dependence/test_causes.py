@@ -45,7 +45,7 @@ def test_a_season_that_is_named_is_not_asked_for_again(cycle, season, of_errors,
 
 def test_lengths_are_in_steps_where_a_row_is_one_origin_of_several_steps():
     assert "about 168 steps that" in said_of(wave(7), [], every=24)
-    assert "about 1200 steps, though `seasons` names 1080" in said_of(wave(50), [45], every=24)
+    assert "about 1,200 steps, though `seasons` names 1,080 steps" in said_of(wave(50), [45], every=24)
 
 
 BASES = pytest.mark.parametrize("of", ["errors", "state"])
