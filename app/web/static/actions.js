@@ -3,7 +3,7 @@
 import { Refusal } from "./api.js";
 import { keepDraft } from "./drafts.js";
 import { announce, focusOn, folded, make, reveal } from "./elements.js";
-import { plain } from "./prose.js";
+import { fieldsNamed } from "./labels.js";
 import { explained } from "./refusals.js";
 import { randomText } from "./session.js";
 import { isOver } from "./visit.js";
@@ -93,7 +93,7 @@ export function commandOf(element, command) {
     try {
       text.textContent = command();
     } catch (error) {
-      text.textContent = plain(error.message);
+      text.textContent = fieldsNamed(error.message);
     }
   }
   const fold = folded("The same from a terminal", text);

@@ -23,9 +23,13 @@ export function withQuery(path, parameters) {
   return query.size ? `${path}?${query}` : path;
 }
 
+/** Marks a field as the service's sentences do. A path may hold a column's name. */
+const marked = (path) => `\`${path.replaceAll("`", "\\`")}\``;
+
 async function refusalOf(response) {
   const problem = await response.json().catch(() => ({}));
-  const detail = problem.detail ?? `The service answered ${response.status}. Try again shortly.`;
+  const parts = problem.errors?.map(({ path, message }) => (path ? `${marked(path)}: ${message}` : message)).join(" ");
+  const detail = parts || problem.detail || `The service answered ${response.status}. Try again shortly.`;
   return Object.assign(new Refusal(detail, response.status, problem.fields), { code: problem.code });
 }
 

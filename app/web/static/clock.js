@@ -8,7 +8,7 @@ const TIME_UNITS = { H: "hour", M: "minute", S: "second" };
 const SECONDS = { second: 1, minute: 60, hour: 3600, day: 86400 };
 
 /** An ISO 8601 duration of one unit, as the service writes it, as [size, noun]. */
-export function unitOf(step) {
+function unitOf(step) {
   if (step === "P0.5M") return [1, "half-month"];
   const [, isTime, size, letter] = /^P(T?)([\d.]+)([A-Z])$/.exec(step ?? "") ?? [];
   if (!letter) return [1, "step"];
@@ -30,6 +30,7 @@ export class Clock {
   constructor(time) {
     const { step, timezone, weekdays, hours, business_days: isOfWeekdays } = time ?? {};
     [this.size, this.noun] = unitOf(step);
+    this.step = step;
     this.zone = timezone ?? "UTC";
     this.hasCalendar = this.noun !== "step";
     this.hasHours = Object.values(TIME_UNITS).includes(this.noun);
@@ -49,12 +50,23 @@ export class Clock {
     this.format = new Intl.DateTimeFormat("en", { ...parts, hourCycle: "h23", timeZone: sign ? "UTC" : this.zone });
   }
 
-  span(steps) {
+  /** A number of steps as [count, noun], in hours or days where it makes whole ones. */
+  lengthOf(steps) {
     let [count, noun] = [Number((steps * this.size).toPrecision(12)), this.noun];
-    if (this.isWorking) return counted(count, `working ${noun}`);
+    if (this.isWorking) return [count, `working ${noun}`];
     if (noun === "minute" && count % 60 === 0) [count, noun] = [count / 60, "hour"];
     if (noun === "hour" && count % 24 === 0 && count > 24) [count, noun] = [count / 24, "day"];
-    return counted(count, noun);
+    return [count, noun];
+  }
+
+  span(steps) {
+    return counted(...this.lengthOf(steps));
+  }
+
+  /** A span as it follows "each" or "every": "day", or "2 days". */
+  each(steps) {
+    const [count, noun] = this.lengthOf(steps);
+    return count === 1 ? noun : counted(count, noun);
   }
 
   /** What a number of steps counts. */
@@ -89,8 +101,6 @@ export class Clock {
     return `${this.when(start)} to ${this.when(end)}${this.hasHours ? ` (${this.zone})` : ""}`;
   }
 }
-
-export const UNKNOWN_CLOCK = new Clock();
 
 const HERE = new Clock({ timezone: Intl.DateTimeFormat().resolvedOptions().timeZone });
 

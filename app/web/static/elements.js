@@ -18,9 +18,6 @@ export function fill(element, ...children) {
 
 export const make = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
 
-export const draw = (tag, attributes, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
 /** Isolated, so that a right-to-left name cannot reorder the words around it. */
 export const named = (text) => make("bdi", {}, text);
 

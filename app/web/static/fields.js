@@ -64,9 +64,9 @@ export function stepsField(label, name, clock, value, hint = "", attributes = {}
     ...attributes,
   });
   function explain() {
-    const span = clock.span(wrapper.control.valueAsNumber || 1);
-    wrapper.hint.textContent =
-      span.startsWith(`${wrapper.control.value} `) || !wrapper.control.value ? hint : `That is ${span}. ${hint}`;
+    const steps = wrapper.control.valueAsNumber;
+    const isPlain = !steps || clock.lengthOf(steps)[0] === steps;
+    wrapper.hint.textContent = isPlain ? hint : `That is ${clock.span(steps)}. ${hint}`;
   }
   wrapper.control.addEventListener("input", explain);
   explain();

@@ -1,5 +1,7 @@
 // What the page calls the API's fields, so that a message can name a box that is in another form.
 
+import { spaced } from "./words.js";
+
 export const UPLOAD_LABELS = {
   name: "Name",
   series_by: "Columns that tell series apart",
@@ -35,4 +37,13 @@ const QUESTION_LABELS = {
 // These are also everyday words of the API's answers, so only the upload's own form takes them for its boxes.
 const AMBIGUOUS = ["name", "series", "time"];
 
-export const usualLabel = (name) => (AMBIGUOUS.includes(name) ? null : { ...UPLOAD_LABELS, ...QUESTION_LABELS }[name]);
+const usualLabel = (name) => (AMBIGUOUS.includes(name) ? null : { ...UPLOAD_LABELS, ...QUESTION_LABELS }[name]);
+
+/**
+ * Shows each field that the service's sentence marks with backticks by its label. `labelOf` gives a form's own labels.
+ * A backtick in a user's text has a backslash before it.
+ */
+export function fieldsNamed(sentence, labelOf = () => null) {
+  const parts = sentence.split(/(?<!\\)`/).map((part) => part.replaceAll("\\`", "`"));
+  return parts.map((part, at) => (at % 2 ? `“${labelOf(part) ?? usualLabel(part) ?? spaced(part)}”` : part)).join("");
+}

@@ -3,7 +3,7 @@
 import { action, actions } from "./actions.js";
 import { get } from "./api.js";
 import { fill, focusOn, link, make, named } from "./elements.js";
-import { plain, useClock } from "./prose.js";
+import { fieldsNamed } from "./labels.js";
 import { onKeyChange, setKey } from "./session.js";
 import { certificateView } from "./views/certificate.js";
 import { datasetView } from "./views/dataset.js";
@@ -43,7 +43,7 @@ function failureView(error) {
     return signInView(signedOutBecause);
   }
   if (error.status === 404) return notFoundView();
-  const reason = make("p", { class: "notice bad", role: "alert" }, plain(error.message));
+  const reason = make("p", { class: "notice bad", role: "alert" }, fieldsNamed(error.message));
   return [make("h1", {}, "This could not be shown"), reason, actions(action("Try again", revisit))];
 }
 
@@ -79,7 +79,6 @@ async function viewOf(path) {
 
 async function show() {
   const visit = beginVisit();
-  useClock();
   const path = location.hash.replace(/^#\/?/, "").split("?")[0];
   // The last view can no longer be worked in.
   main.ariaBusy = main.inert = true;

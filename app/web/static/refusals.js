@@ -1,8 +1,7 @@
 // A refusal in the words of the form that met it: the boxes' labels in place of the API's fields, and a way to each.
 
 import { make, reveal } from "./elements.js";
-import { UPLOAD_LABELS } from "./labels.js";
-import { fieldIn, plain } from "./prose.js";
+import { fieldsNamed, UPLOAD_LABELS } from "./labels.js";
 
 const MOST_SHORTCUTS = 4;
 
@@ -32,25 +31,24 @@ function shortcutTo(control) {
   );
 }
 
-/** Gives the message, and a button for each control that it names or that would settle it, as `error.controls` do. */
+/** Gives the message, and a button for each control that would settle it, by `error.fields` and `error.controls`. */
 export function explained(error, form) {
-  const listed = error.fields ?? [];
-  // A message about one field starts with its path.
-  const marked = (start, before, path) =>
-    listed.includes(path) || controlIn(form, path) ? `${before}\`${path}\`: ` : start;
-  const message = error.message.replace(/(^|[.?] )([a-z][\w.]*): /g, marked);
-  const fields = [...listed, ...[...message.matchAll(/`([^`]+)`/g)].map(([, code]) => fieldIn(code))];
+  const fields = error.fields ?? [];
+  function labelOfNamed(name) {
+    // A message may give only the last part of a field's path.
+    const control = controlIn(form, fields.find((path) => path.split(".").at(-1) === name) ?? name);
+    return control && (control.name === name || fields.includes(name)) ? labelOf(control) : null;
+  }
   const boxless = fields.filter((field) => !controlIn(form, field));
   const further = controlIn(form, "further");
   const isOfUpload = further && boxless.some((field) => field in UPLOAD_LABELS);
   // A field of a spec that has no box can only be given among the further fields.
-  const isFurther =
-    further && !isOfUpload && boxless.some((field) => listed.includes(field) || further.value.includes(field));
+  const isFurther = further && !isOfUpload && boxless.length > 0;
   const controls = new Set(
     [...(error.controls ?? []), ...fields.map((field) => controlIn(form, field)), isFurther && further].filter(Boolean),
   );
   return [
-    plain(message, undefined, (field) => controlIn(form, field) && labelOf(controlIn(form, field))),
+    fieldsNamed(error.message, labelOfNamed),
     isOfUpload && [" That is in the form for ", make("a", { href: "#/" }, "uploading the file"), "."],
     [...controls].slice(0, MOST_SHORTCUTS).map(shortcutTo),
   ];

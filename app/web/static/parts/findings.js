@@ -3,7 +3,6 @@
 import { get, getIfKept } from "../api.js";
 import { Clock } from "../clock.js";
 import { changing, fill, focusOn, link, make, named } from "../elements.js";
-import { useClock } from "../prose.js";
 import { every } from "../visit.js";
 import { downloads } from "./downloads.js";
 import { forecastSection } from "./forecast.js";
@@ -39,7 +38,7 @@ export async function recordsOf(certificateId, knownFit) {
     dataset,
     fit,
     time: timeOf(report),
-    clock: useClock(new Clock(timeOf(report))),
+    clock: new Clock(timeOf(report)),
   };
 }
 
@@ -55,7 +54,7 @@ function jump(id, text) {
 }
 
 export function findings(records) {
-  const { certificate, fit, clock } = records;
+  const { certificate, fit } = records;
   const [overview, monitoring] = [make("div"), make("div")];
   const forecast = fit && forecastSection(records);
   const path = `v1/certificates/${certificate.id}`;
@@ -103,7 +102,7 @@ export function findings(records) {
     overview,
     forecast,
     monitoring,
-    observations(certificate, clock, takesRows, refreshIfChanged),
+    observations(certificate, takesRows, refreshIfChanged),
     downloads(certificate, fit),
     sharing(certificate.id),
   ];

@@ -2,15 +2,15 @@
 
 import { action, actions } from "../actions.js";
 import { get, post, Refusal, withQuery } from "../api.js";
-import { chart } from "../chart.js";
 import { placeOf } from "../clock.js";
 import { focusOn, folded, named, notice, quiet, scrolling, section, table } from "../elements.js";
 import { asChoices, choiceField, grid, valueOf } from "../fields.js";
-import { plain } from "../prose.js";
+import { fieldsNamed } from "../labels.js";
 import { percentage, toDecimals } from "../words.js";
 import { save } from "./downloads.js";
 import { futureFileForm, futureForm } from "./future.js";
 import { livePart } from "./live.js";
+import { plot } from "./plot.js";
 import { MOST_OFFERED, picksOf, seriesPicker } from "./series-picker.js";
 
 const [LEAST_PAST, MOST_PAST] = [30, 150];
@@ -55,15 +55,13 @@ async function pastOf({ fit, dataset, time }, forecast, target) {
 
 function fanOf(forecast, target, past, clock) {
   const along = (values) => forecast.path.map((entry) => [timeOf(entry, forecast), ...values(entry)]);
-  return chart(target, clock, [
+  return plot(target, clock, [
     forecast.level && {
       label: `${percentage(forecast.level)} interval`,
-      shape: "band",
-      tone: "main",
-      points: along(({ lower, upper }) => [lower, upper]),
+      band: along(({ lower, upper }) => [lower, upper]),
     },
-    { label: "outcome", shape: "line", tone: "plain", points: past },
-    { label: "forecast", shape: "line", tone: "main", points: along((entry) => [valueIn(entry, target)]) },
+    { label: "outcome", tone: "plain", points: past },
+    { label: "forecast", points: along((entry) => [valueIn(entry, target)]) },
   ]);
 }
 
@@ -157,10 +155,10 @@ export function forecastSection(records) {
         notice(
           lacking.lacks === "known_ahead"
             ? "The forecast needs the future values of the columns that are known ahead. Give them below."
-            : plain(lacking.reason, clock),
+            : fieldsNamed(lacking.reason),
         ),
-      given?.note && notice(plain(given.note, clock)),
-      given && !given.probabilities && fanOf(forecast, column, await pastOf(records, forecast, column), clock),
+      given?.note && notice(fieldsNamed(given.note)),
+      given && !given.probabilities && (await fanOf(forecast, column, await pastOf(records, forecast, column), clock)),
       given && tableOf(forecast, column, clock),
       asksFuture && futureForm(records, forecast, useRows),
     ];

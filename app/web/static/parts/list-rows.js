@@ -78,7 +78,7 @@ function datasetCells(dataset) {
   return [
     [link(`datasets/${id}`, named(name ?? "No name")), small(parent && "with added rows")],
     [counted(rows, "row"), small(counted(columns, "column"), series && `${whole(series)} series`)],
-    clock.hasCalendar ? [clock.period(start, end), small(`every ${clock.span(1).replace(/^1 /, "")}`)] : "no dates",
+    clock.hasCalendar ? [clock.period(start, end), small(`every ${clock.each(1)}`)] : "no dates",
     made(dataset),
   ];
 }

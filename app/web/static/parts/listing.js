@@ -3,7 +3,7 @@
 import { action, actions } from "../actions.js";
 import { get } from "../api.js";
 import { announce, fill, make, quiet, table } from "../elements.js";
-import { plain } from "../prose.js";
+import { fieldsNamed } from "../labels.js";
 import { every, isOver, latestOnly } from "../visit.js";
 import { LISTS } from "./list-rows.js";
 
@@ -46,7 +46,7 @@ export function listing(name, filters, pageSize) {
 
   function showTrouble(error) {
     if (!isOver(error))
-      Object.assign(trouble, { textContent: `This list may be out of date. ${plain(error.message)}`, hidden: false });
+      Object.assign(trouble, { textContent: `This list may be out of date. ${fieldsNamed(error.message)}`, hidden: false });
   }
 
   const update = latestOnly(() => fetchItems(list, filters, wanted), show);

@@ -2,7 +2,7 @@
 
 import { action, actions } from "../actions.js";
 import { fill, focusOn, make, quiet } from "../elements.js";
-import { plain } from "../prose.js";
+import { fieldsNamed } from "../labels.js";
 import { isOver, latestOnly } from "../visit.js";
 
 /** `build` gives its children. The element's `refresh` builds them again, and `replace` is for a new subject. */
@@ -12,7 +12,7 @@ export function livePart(build) {
   function failure(error) {
     if (isOver(error)) return null;
     const retry = action("Try again", () => part.refresh().then(() => focusOn(part)));
-    return [make("p", { class: "notice bad", role: "alert" }, plain(error.message)), actions(retry)];
+    return [make("p", { class: "notice bad", role: "alert" }, fieldsNamed(error.message)), actions(retry)];
   }
 
   part.refresh = latestOnly(

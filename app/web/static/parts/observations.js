@@ -4,7 +4,7 @@ import { actions, confirmed, form, tell } from "../actions.js";
 import { get, post, remove, withQuery } from "../api.js";
 import { changing, folded, make, section } from "../elements.js";
 import { grid, textField, valueOf } from "../fields.js";
-import { plain } from "../prose.js";
+import { fieldsNamed } from "../labels.js";
 import { counted } from "../words.js";
 import { download } from "./downloads.js";
 import { rowsForm } from "./rows.js";
@@ -61,7 +61,7 @@ function removalForm(path, hasDates, takesSpan, onChange) {
   );
 }
 
-export function observations(certificate, clock, takesRows, onChange) {
+export function observations(certificate, takesRows, onChange) {
   const path = `v1/certificates/${certificate.id}/observations`;
   const hasDates = certificate.bounds.some((entry) => typeof entry.from === "string");
 
@@ -72,7 +72,7 @@ export function observations(certificate, clock, takesRows, onChange) {
     const isSound =
       status.alarm.state === "quiet" && ["shown_within", "too_few_rows", "no_rows"].includes(status.reason);
     const isClean = isSound && !status.warnings.length;
-    tell(button, isClean ? "good" : "open", [counts, ...status.warnings.map((text) => plain(text, clock))].join(" "));
+    tell(button, isClean ? "good" : "open", [counts, ...status.warnings.map((text) => fieldsNamed(text))].join(" "));
   }
 
   const effect = certificate.fit ? "The forecast then starts from them." : "Send your predictions with the outcomes.";

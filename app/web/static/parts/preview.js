@@ -1,10 +1,10 @@
 // The plot of a data set.
 
 import { get } from "../api.js";
-import { chart } from "../chart.js";
 import { quiet } from "../elements.js";
 import { asChoices, choiceField, grid, valueOf } from "../fields.js";
 import { livePart } from "./live.js";
+import { plot } from "./plot.js";
 import { MOST_OFFERED, picksOf, seriesPicker } from "./series-picker.js";
 
 const LATEST_ROWS = 150;
@@ -12,25 +12,13 @@ const POINTS = 200;
 
 function plotOf({ column, steps_per_point: steps, points }, clock) {
   if (!points.length) return quiet("This column has no values here.");
-  const means = points.map(({ time, mean }) => [time, mean]);
-  return chart(
-    column,
-    clock,
-    [
-      steps > 1 && {
-        label: "least to greatest",
-        shape: "band",
-        tone: "main",
-        points: points.map(({ time, low, high }) => [time, low, high]),
-      },
-      {
-        label: steps > 1 ? `mean of each ${clock.span(steps).replace(/^1 /, "")}` : "value",
-        shape: "line",
-        tone: "main",
-        points: means,
-      },
-    ].filter(Boolean),
-  );
+  return plot(column, clock, [
+    steps > 1 && { label: "least to greatest", band: points.map(({ time, low, high }) => [time, low, high]) },
+    {
+      label: steps > 1 ? `mean of each ${clock.each(steps)}` : "value",
+      points: points.map(({ time, mean }) => [time, mean]),
+    },
+  ]);
 }
 
 export async function preview(dataset, clock) {
@@ -52,11 +40,11 @@ export async function preview(dataset, clock) {
       dataset.series.count,
     );
 
-  const plot = livePart(async () => {
+  const shown = livePart(async () => {
     const asked = { column: valueOf(column), last: valueOf(last), series: picksOf(picker?.series()), points: POINTS };
     return plotOf(await get(`v1/datasets/${dataset.id}/values`, asked), clock);
   });
   const controls = grid(column, picker, dataset.rows > POINTS && last);
-  controls.addEventListener("change", plot.replace);
-  return [controls, plot];
+  controls.addEventListener("change", shown.replace);
+  return [controls, shown];
 }

@@ -4,8 +4,7 @@ import { get } from "../api.js";
 import { durationOf, Clock } from "../clock.js";
 import { folded, make } from "../elements.js";
 import { checkField, choiceField, grid, group, linesField, linesOf, textField, valueOf } from "../fields.js";
-import { UPLOAD_LABELS } from "../labels.js";
-import { plain } from "../prose.js";
+import { fieldsNamed, UPLOAD_LABELS } from "../labels.js";
 import { capitalised, spaced } from "../words.js";
 
 // Where the API's own description is for programmers.
@@ -38,7 +37,7 @@ export async function readingOptions() {
 
 function fieldFor({ name, description = "", schema }) {
   const kind = schema.anyOf?.[0] ?? schema;
-  const [label, hint] = [labelOf(name), HINTS[name] ?? plain(description)];
+  const [label, hint] = [labelOf(name), HINTS[name] ?? fieldsNamed(description)];
   if (name === "wide") return checkField(label, name, hint);
   if (kind.type === "array") return linesField(label, name, `${hint} One on each line.`, { rows: 1 });
   const values = kind.type === "boolean" ? ["true", "false"] : kind.enum;

@@ -2,13 +2,13 @@ import { actions } from "../actions.js";
 import { get, post, withQuery } from "../api.js";
 import { Clock, moment } from "../clock.js";
 import { changing, link, make, named, notice, parted, quiet, scrolling, section, table } from "../elements.js";
+import { fieldsNamed } from "../labels.js";
 import { deletion } from "../parts/deletion.js";
 import { download } from "../parts/downloads.js";
 import { listing } from "../parts/listing.js";
 import { preview } from "../parts/preview.js";
 import { optionsGiven } from "../parts/reading.js";
 import { rowsForm } from "../parts/rows.js";
-import { plain, useClock } from "../prose.js";
 import { go } from "../visit.js";
 import { counted, number, shortId, whole } from "../words.js";
 
@@ -49,7 +49,7 @@ function factsOf({ rows, series, cutoffs, time }, clock) {
     fact("Period", clock.period(time.start, time.end), "By the column ", named(time.column)),
     fact(
       "Rhythm",
-      `One row every ${clock.span(1).replace(/^1 /, "")}`,
+      `One row every ${clock.each(1)}`,
       time.gaps ? counted(time.gaps, "gap") : "No gaps",
       open,
     ),
@@ -68,7 +68,7 @@ function understood(dataset, clock) {
     "understood",
     "What was understood",
     factsOf(dataset, clock),
-    dataset.warnings.map((text) => notice(plain(text, clock))),
+    dataset.warnings.map((text) => notice(fieldsNamed(text))),
     given.length > 0 && quiet("Read as you asked. ", named(given.join("; ")), "."),
     scrolling("The columns", table("", ["Column", "Holds", "Missing", "Values"], rows)),
     quiet("If any of this is wrong, ", link("", "upload the file again"), " and say how to read it."),
@@ -92,7 +92,7 @@ function addingRows({ id }) {
 
 export async function datasetView(id) {
   const dataset = await get(`v1/datasets/${id}`);
-  const clock = useClock(new Clock(dataset.time));
+  const clock = new Clock(dataset.time);
   const parent = dataset.parent && ["adds rows to ", link(`datasets/${dataset.parent}`, "an earlier one")];
   return [
     make("h1", {}, named(dataset.name ?? "A data set with no name")),

@@ -1,13 +1,13 @@
 import { actions } from "../actions.js";
 import { get, getIfKept } from "../api.js";
-import { Clock, moment } from "../clock.js";
+import { moment } from "../clock.js";
 import { changing, link, make, named, notice, parted } from "../elements.js";
+import { fieldsNamed } from "../labels.js";
 import { deletion } from "../parts/deletion.js";
 import { download } from "../parts/downloads.js";
 import { datasetLink, findings, labelsOf, recordsOf } from "../parts/findings.js";
 import { progressOf } from "../parts/progress.js";
 import { refitSection, switchNotice } from "../parts/refit.js";
-import { plain } from "../prose.js";
 import { shortId, targetsOf } from "../words.js";
 
 function headOf(fit, title, source) {
@@ -27,11 +27,11 @@ function headOf(fit, title, source) {
 
 async function unfinishedView(fit) {
   const dataset = await getIfKept(`v1/datasets/${fit.spec.dataset}`);
-  const warnings = fit.warnings.map((text) => notice(plain(text, new Clock(dataset?.time))));
+  const warnings = fit.warnings.map((text) => notice(fieldsNamed(text)));
   if (!fit.done) return [headOf(fit, "Fitting a model of", datasetLink(dataset)), progressOf(fit), warnings];
   return [
     headOf(fit, fit.error ? "Failed: the fit of" : "Cancelled: the fit of", datasetLink(dataset)),
-    fit.error && make("p", { class: "notice bad", role: "alert" }, plain(fit.error)),
+    fit.error && make("p", { class: "notice bad", role: "alert" }, fieldsNamed(fit.error)),
     warnings,
     dataset && make("p", {}, link(`datasets/${dataset.id}/forecast`, "Ask for another forecast of this data set")),
     deletion("fits", fit.id, "fit", "It made no model and no certificate."),
@@ -57,7 +57,7 @@ export async function fitView(id) {
     fit.switch && switchNotice(fit),
     fit.warnings
       .filter((text) => !records.certificate.warnings.includes(text))
-      .map((text) => notice(plain(text, records.clock))),
+      .map((text) => notice(fieldsNamed(text))),
     findings(records),
     changing(refitSection(fit)),
     deletion(

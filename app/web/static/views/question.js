@@ -4,8 +4,8 @@ import { action, commandOf, form, tell } from "../actions.js";
 import { curl, get, post } from "../api.js";
 import { Clock } from "../clock.js";
 import { link, make, named } from "../elements.js";
+import { fieldsNamed } from "../labels.js";
 import { certify } from "../question/certify.js";
-import { plain, useClock } from "../prose.js";
 import { inputsPart } from "../question/inputs.js";
 import { judgingPart } from "../question/judging.js";
 import { furtherPart } from "../question/further.js";
@@ -36,7 +36,7 @@ function partsOf(dataset, clock, isFit) {
 export async function questionView(id, jobName) {
   const { title, list, submit, waiting } = JOBS[jobName];
   const dataset = await get(`v1/datasets/${id}`);
-  const clock = useClock(new Clock(dataset.time));
+  const clock = new Clock(dataset.time);
   const parts = partsOf(dataset, clock, list === "fits");
   const spec = () => Object.assign({ dataset: id }, ...parts.map((part) => part.spec()));
   const adapt = () => parts.forEach((part) => part.adapt());
@@ -49,7 +49,7 @@ export async function questionView(id, jobName) {
     if (!button.form.reportValidity()) return;
     const { rows, inputs, warnings } = await post("v1/fits?dry_run=true", spec());
     const plan = `It would train on ${counted(rows.training, "row")} with ${counted(inputs.length, "input")}, and be judged on the latest ${whole(rows.holdout)}.`;
-    tell(button, warnings.length ? "open" : "good", [plan, ...warnings.map((text) => plain(text, clock))].join(" "));
+    tell(button, warnings.length ? "open" : "good", [plan, ...warnings.map((text) => fieldsNamed(text))].join(" "));
   }
 
   const beside = list === "fits" && action("Check without fitting", check);
