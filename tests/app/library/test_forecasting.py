@@ -53,7 +53,7 @@ def test_the_future_may_be_trailing_rows_or_sent_apart(fitted):
 
 def test_a_missing_future_value_is_named(fitted):
     assert "'promo'" in fitted.forecast(PAST)["reason"]
-    with pytest.raises(ergocert.InputError, match=r"step 6\. This needs 'promo'.* 2024-04-27T05:00:00Z"):
+    with pytest.raises(ergocert.InputError, match=r"step 6\. This needs 'promo'.* 27 Apr 2024, 05:00"):
         fitted.path(PAST, future=FRAME[-72:-48].drop(index=len(PAST) + 5))
 
 

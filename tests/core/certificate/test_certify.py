@@ -117,7 +117,7 @@ def test_last_weeks_traffic_is_certified_better_than_yesterdays():
         for ours, other in ((168, 24), (24, 168))
     )
     assert week.comparisons[0].better
-    assert "lower than that of repeating the value 24 steps earlier" in week.summary
+    assert "lower than that of repeating the value 24 hours earlier" in week.summary
     assert not any(one.better for one in day.comparisons)
 
 

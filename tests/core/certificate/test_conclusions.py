@@ -206,7 +206,7 @@ def test_nothing_is_concluded_from_a_code_for_missing_values_until_it_is_declare
 def test_a_baseline_repeats_only_what_is_known_at_the_horizon():
     findings, frame = certified(traps.no_horizon, horizon=14, baseline={"lag": 4})
     assert findings.comparisons[0].overall.baseline == pytest.approx(frame.y.diff(16).abs().mean())
-    assert "repeats the value 16 steps earlier" in findings.warnings[0]
+    assert "repeats the value 16 days earlier" in findings.warnings[0]
 
 
 def test_groups_that_are_tied_at_the_cap_are_ranked_without_it():

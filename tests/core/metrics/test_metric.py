@@ -100,7 +100,7 @@ EXCESS = Definition(
     per_row=lambda given, predictions, outcomes: np.maximum(abs(predictions - outcomes) - given.options["slack"], 0),
     largest=lambda given: given.options["cap"],
     options=(CAP, Option("slack", float, "The error that counts as none")),
-    words="error beyond {slack:g}",
+    words="error beyond {slack}",
 )
 """
 USE = """
