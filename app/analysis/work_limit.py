@@ -3,6 +3,7 @@
 from ergocert.core.errors import OverBudgetError
 from ergocert.core.features.feature import labels_of
 from ergocert.core.preparation.columns import ColumnRows
+from ergocert.core.wording import about
 from ergocert.store.settings import Settings
 
 
@@ -17,8 +18,9 @@ def check_work(question: ColumnRows, settings: Settings) -> None:
         return
     most = sum(dependence_work(rows, count) <= limit for count in range(1, columns))
     raise OverBudgetError(
-        f"{rows:,} rows of {columns:,} columns, counting each category, are too much work for one request: {work:.3g}, "
-        f"and the limit is {limit:.3g} (ERGOCERT_MAX_DEPENDENCE_WORK). "
+        f"{rows:,} rows of {columns:,} columns, counting each category, are too much work for one request: "
+        f"{about(work)}, and the limit is {about(limit)}. "
         f"{f'Name at most {most:,} in `columns`, or keep' if most else 'Keep'} a shorter stretch with `from` and `to`.",
         fields=["columns", "from", "to"],
+        hint="The setting is ERGOCERT_MAX_DEPENDENCE_WORK.",
     )

@@ -17,7 +17,7 @@ from ergocert.core.dependence.result import MORE_ROWS, Dependence, DependenceRep
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.origins.cycles import LEAST_CYCLES_OF_ERRORS, covered_seasons
-from ergocert.core.wording import about
+from ergocert.core.wording import about, counted_are
 
 LEAST_SPELLS = 20  # of n/τ
 # τ is only an estimate. Under long memory, bounds whose K was less than this above log(1/δ) missed too often.
@@ -85,7 +85,7 @@ def _unexplained(trajectory: Trajectory, inflation: Inflation, report: Dependenc
         )
     else:
         seen = "the mean of their errors is not yet seen to settle"
-    reason = f"{count:,} rows are too few to speak for the long run: {seen}. {MORE_ROWS}"
+    reason = f"{counted_are(count, 'row')} too few to speak for the long run: {seen}. {MORE_ROWS}"
     return withhold(report, "too_few_rows", reason)
 
 

@@ -5,6 +5,7 @@ from ergocert.core.dependence.curve import Curve, estimate_curve
 from ergocert.core.dependence.result import MORE_ROWS, Dependence, DependenceReport, Spacing, withhold
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
+from ergocert.core.wording import counted
 
 # Without this many nearly independent blocks, a random walk would pass the check.
 LEAST_BLOCKS = 30
@@ -52,7 +53,8 @@ def _refuse(trajectory: Trajectory, curve: Curve, report: DependenceReport) -> D
         lags = f" with lags of up to {trajectory.longest_lag:,}" if trajectory.longest_lag else ""
         least = LEAST_BLOCKS * (trajectory.longest_lag + 1)
         remedy = f"That takes at least {least:,} rows{' at these lags' * bool(lags)}." if count < least else MORE_ROWS
-        reason = f"{count:,} rows{lags} are too few to measure how fast their dependence fades. {remedy}"
+        rows = f"{counted(count, 'row')}{lags} {'is' if count == 1 else 'are'}"
+        reason = f"{rows} too few to measure how fast their dependence fades. {remedy}"
         return withhold(report, "too_few_rows", reason)
     place = curve.contradiction(*max(ample, key=Spacing.gap)) or 0
     reason = (

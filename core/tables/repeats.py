@@ -15,6 +15,7 @@ from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold
 from ergocert.core.tables.time.instants import DAY, SECOND
 from ergocert.core.tables.time_columns import HOUR_NAMES
+from ergocert.core.wording import counted
 
 _SAMPLE = 50_000
 
@@ -105,11 +106,16 @@ def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Tabl
     involved, copies = repeats | np.roll(repeats, -1), np.zeros(len(table), bool)
     copies[involved] = _frame(table, involved).duplicated(keep="last" if policy == "last" else "first")
     if copies.any():
-        warnings.append(f"{copies.sum():,} rows were exact copies of others, and were merged.")
+        count = int(copies.sum())
+        warnings.append(
+            f"{count:,} rows were exact copies of others, and were merged."
+            if count > 1
+            else "1 row was an exact copy of another, and was merged."
+        )
         table = table.take(~copies)
     if not (repeats := _is_repeat(table)).any():
         return table
-    repeated = np.unique(table.times[repeats])
+    repeated, count = np.unique(table.times[repeats]), int(repeats.sum())
     cause, fields = _likely_cause(table, repeated)
     if policy == "refuse":
         examples = ", ".join(map(table.clock.stamp, repeated[:3]))
@@ -119,12 +125,13 @@ def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Tabl
             else ""
         )
         raise InputError(
-            f"{repeats.sum():,} rows have a repeated time, such as {examples}. "
+            f"{counted(count, 'row')} {'have' if count > 1 else 'has'} a repeated time, such as {examples}. "
             f"{cause}To merge such rows, set `duplicates` to first, last or mean.",
             fields=[*fields, "duplicates"],
         )
     warnings.append(
-        f"{repeats.sum():,} rows had a repeated time, and were merged by taking the {policy}. {cause}".strip()
+        f"{counted(count, 'row')} had a repeated time, and {'were' if count > 1 else 'was'} merged by taking the "
+        f"{policy}. {cause}".strip()
     )
     kept = table.take(~np.roll(repeats, -1) if policy == "last" else ~repeats)
     for name, column in table.columns.items() if policy == "mean" else ():

@@ -16,7 +16,7 @@ from ergocert.core.bound.two_state import TILTS, Bound
 from ergocert.core.bound.variance import Histogram
 from ergocert.core.certificate.records.entry import Complexity, Method
 from ergocert.core.dependence.result import Dependence, Spacing
-from ergocert.core.wording import counted
+from ergocert.core.wording import counted, counted_are
 
 # H₀: its square bounds the χ² information between states that are a lag apart.
 INFORMATION_BOUND = 1000.0
@@ -173,7 +173,7 @@ def _too_few(sample: Sample, dependence: Dependence) -> Refusal:
     count = len(sample.metrics)
     if dependence.only_one_holds:
         return Refusal(
-            f"{count:,} rows are too few for a series that mixes as slowly as was declared.", is_vacuous=True
+            f"{counted_are(count, 'row')} too few for a series that mixes as slowly as was declared.", is_vacuous=True
         )
     least = min(lag * max(dependence.least_blocks / (1 - rho), 1) for lag, rho in dependence.spacings)
     if sample.follows_training:

@@ -7,6 +7,7 @@ from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
 from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.errors import quote
 from ergocert.core.evidence.targets import TargetRows
+from ergocert.core.wording import counted
 
 _OF_STATE = {
     "certified": "It rests on the series being a Markov chain of the order that you gave.",
@@ -62,8 +63,8 @@ def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list
     if "divisor" in metric.parameters.columns:
         if unscaled := int(np.isnan(metric.parameters.columns["divisor"][rows.held_out]).sum()):
             listed.append(
-                f"It leaves out {unscaled:,} predictions that have no divisor: those in a series' first third, where "
-                "that gave the divisor, and those of a series that never changed."
+                f"It leaves out {counted(unscaled, 'prediction')} with no divisor: those in a series' first third, "
+                "where that gave the divisor, and those of a series that never changed."
             )
         lacking -= unscaled
     if interval.dependence is None:

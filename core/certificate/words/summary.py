@@ -13,7 +13,7 @@ from ergocert.core.errors import quote
 from ergocert.core.evidence.naive import NaiveForecast
 from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.metrics.predictions import lacking
-from ergocert.core.wording import about, lower, number, percent, upper
+from ergocert.core.wording import about, counted, lower, number, percent, upper
 
 _OFTEN_AT_CAP = 0.05
 _OFTEN_LACKING = 0.1
@@ -201,8 +201,9 @@ def _comparison(findings: Findings) -> Iterator[str]:
             yield entry.ground
     if (both := entry.both_measured) and entry.overall:
         yield (
-            f"On the {entry.overall.rows:,} rows that both predict, its {findings.metric_of(entry).definition.title} "
-            f"measured {about(both[0])}, and the baseline's {about(both[1])}."
+            f"On the {counted(entry.overall.rows, 'row')} that both predict, its "
+            f"{findings.metric_of(entry).definition.title} measured {about(both[0])}, and the baseline's "
+            f"{about(both[1])}."
         )
 
 
@@ -216,7 +217,7 @@ def _groups(rows: TargetRows, findings: Findings) -> Iterator[str]:
     assert worst.overall.value is not None
     text = (
         f"By {quote(findings.resolved_spec.by)}, {quote(worst.group)} measured worst: {about(worst.overall.value)} "
-        f"on {worst.overall.rows:,} past rows"
+        f"on {counted(worst.overall.rows, 'past row')}"
     )
     if worst.stands and worst.lower is not None and worst.bound is not None and worst.overall.value <= worst.bound:
         text += f", and between {lower(worst.lower)} and {upper(worst.bound)} with luck taken out"
@@ -241,7 +242,7 @@ def summarise(rows: TargetRows, findings: Findings) -> str:
     sentences += [*others, _meaning(findings), *rows.notes.remarks, *_measurements(rows, findings)]
     sentences += [*_of_series(rows, findings), *_comparison(findings), *_groups(rows, findings), *_interval(findings)]
     if warm_up := rows.warm_up:
-        sentences.append(f"The scaled error skips {warm_up:,} predictions, whose rows gave it its divisor.")
+        sentences.append(f"The scaled error skips {counted(warm_up, 'prediction')}, whose rows gave it its divisor.")
     if rows.left_out:
         sentences.append(
             f"{rows.left_out:,} of the {rows.layout.table_rows:,} rows had to be left out, "

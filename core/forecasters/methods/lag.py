@@ -35,7 +35,9 @@ class Repeating(NamedTuple):
 def _fit(lag: int, task: Task) -> Repeating:
     """Make the forecaster that repeats this lag, or raise an InputError if the lag is under the horizon."""
     if lag < task.horizon:
-        raise InputError(f"The target at lag {lag} is not known {task.horizon} steps ahead. Use a longer lag.")
+        raise InputError(
+            f"The target at lag {lag} is not known {task.horizon} steps ahead. Use a longer lag.", fields=[task.field]
+        )
     return Repeating(lag, task)
 
 

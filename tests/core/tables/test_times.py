@@ -178,7 +178,7 @@ def test_repeated_times_are_refused_with_the_first_few_named():
 def test_repeated_times_are_merged_when_told(policy, value):
     table, warnings = load(REPEATS, duplicates=policy)
     assert (cells(table, "y"), cells(table, "sky")) == ([1, value, 3], ["a", "a", "b"])
-    assert "1 rows were exact copies" in warnings
+    assert "1 row was an exact copy" in warnings
     assert cells(load(REPEATS.replace("2,a\n2024-01-03", "5,a\n2024-01-03"), duplicates="last")[0], "y") == [1, 5, 3]
 
 
