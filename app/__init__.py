@@ -1,1 +1,1 @@
-"""The HTTP API and the command line."""
+"""This package holds the HTTP API, its pages, the command line and the Python library."""

@@ -1,1 +1,1 @@
-"""Questions that store nothing."""
+"""This package answers questions about dependence and oracle bounds, which store nothing."""

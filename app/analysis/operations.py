@@ -1,4 +1,4 @@
-"""The two questions, as they run in the pool."""
+"""These tasks answer the questions about dependence and oracle bounds, in a pool process."""
 
 from ergocert.app.analysis.work_limit import check_work
 from ergocert.app.datasets.operations import load_named
@@ -12,6 +12,7 @@ from ergocert.core.theory.calculator import OracleAnswer, OracleQuestion, calcul
 
 
 def dependence(context: Context, team: str, body: bytes) -> DependenceReport:
+    """Estimate how strongly rows depend on each other, for the data set and columns that the JSON body names."""
     question = DependenceQuestion.parse(parse_json(body))
     _, table = load_named(context.database, team, question.dataset)
     check_work(rows := prepare_columns(table, question, context.settings), context.settings)
@@ -19,4 +20,5 @@ def dependence(context: Context, team: str, body: bytes) -> DependenceReport:
 
 
 def oracle_bound(context: Context, body: bytes) -> OracleAnswer:
+    """Calculate the oracle bound that the JSON body asks about. It needs no data."""
     return calculate(OracleQuestion.parse(parse_json(body)))

@@ -1,4 +1,4 @@
-"""/v1/dependence and /v1/oracle-bounds"""
+"""These routes serve /v1/dependence and /v1/oracle-bounds."""
 
 from fastapi import APIRouter
 
@@ -15,7 +15,7 @@ router = APIRouter(prefix="/v1", tags=["analysis"])
 
 @router.post("/dependence", openapi_extra=json_body(DependenceQuestion, {"dataset": "ds_…", "columns": ["temp_max"]}))
 async def measure_dependence(service: Service, team: Team, body: JsonBody) -> DependenceReport:
-    """How strongly the rows of some columns depend on each other, with no fit."""
+    """Measure how strongly the rows of some columns depend on each other, with no fit."""
     return await service.pool.run(operations.dependence, team, body)
 
 
@@ -24,5 +24,5 @@ _ORACLE_EXAMPLE = {"loss": "logistic", "rows": 20_000, "gamma_ps": 0.25, "inputs
 
 @router.post("/oracle-bounds", openapi_extra=json_body(OracleQuestion, _ORACLE_EXAMPLE))
 async def calculate_oracle_bound(service: Service, team: Team, body: JsonBody) -> OracleAnswer:
-    """The oracle bound with no data, and how many rows a given remainder, or a certificate's slack, would take."""
+    """Calculate the oracle bound with no data, and the rows that a given remainder or certificate's slack needs."""
     return await service.pool.run(operations.oracle_bound, body)

@@ -1,4 +1,4 @@
-"""Refusing, at once, a question of dependence that would hold a process for minutes."""
+"""This module refuses, at once, a question about dependence that would hold a process for minutes."""
 
 from ergocert.core.errors import OverBudgetError
 from ergocert.core.features.feature import labels_of
@@ -8,11 +8,15 @@ from ergocert.store.settings import Settings
 
 
 def dependence_work(rows: int, columns: int) -> int:
-    """Each pair of columns is multiplied over the rows, and decomposed. Each column is also ranked and searched."""
+    """Estimate the number of operations that measuring a table's dependence takes.
+
+    Each pair of columns is multiplied over the rows, and decomposed. Each column is also ranked and searched.
+    """
     return (rows + 10 * columns) * columns * (columns + 40)
 
 
 def check_work(question: ColumnRows, settings: Settings) -> None:
+    """Raise `OverBudgetError` if measuring these columns' dependence is too much work for one request."""
     rows, columns = len(question.points), sum(len(labels_of(one)) for one in question.points.columns.values())
     if (work := dependence_work(rows, columns)) <= (limit := settings.max_dependence_work):
         return

@@ -1,4 +1,4 @@
-"""The service as a whole: the factory, the server, and the middleware around every route."""
+"""This package assembles the service: the factory, the server, and the middleware around every route."""
 
 from ergocert.app.api.factory import create_app
 

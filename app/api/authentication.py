@@ -1,4 +1,4 @@
-"""Who may ask. It stands before the router, so that no route can be left open by mistake."""
+"""This module decides who may make a request. It runs before the router, so no route is left open by mistake."""
 
 import ipaddress
 import re
@@ -25,6 +25,7 @@ _HOST = re.compile(r"\[?(.*?)\]?(?::[0-9]+)?")
 
 
 def is_loopback(host: str) -> bool:
+    """Say whether `host` is localhost or a loopback IP address."""
     try:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -32,10 +33,13 @@ def is_loopback(host: str) -> bool:
 
 
 def _ever_added(session: Session, names: Collection[str]) -> dict[str, bool]:
+    """Say whether any key was ever added, giving the same answer under each name of a batch."""
     return dict.fromkeys(names, keys.ever_added(session))
 
 
 class Authenticator:
+    """Checks each request's key, what that key may do, and its team's rate limit."""
+
     def __init__(self, database: Database, settings: Settings) -> None:
         self._origins = settings.origins
         self._keys, self._any_key = queries(database, keys.live_among), queries(database, _ever_added)
@@ -44,13 +48,16 @@ class Authenticator:
             self.has_seen_keys = keys.ever_added(session)
 
     async def needs_key(self) -> bool:
-        """Once true, it stays so, whatever becomes of the keys."""
+        """Say whether requests need a key. They do once one has been added, whatever becomes of the keys later."""
         if not self.has_seen_keys and await self._any_key.get():
             self.has_seen_keys = True
         return self.has_seen_keys
 
     def _stranger(self, request: Request) -> str | None:
-        """With no key, any page in the user's browser could otherwise reach the service."""
+        """Return None for a local request from an allowed origin, or else the words that say who is answered.
+
+        With no key, any page in the user's browser could otherwise reach the service.
+        """
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         named = _HOST.fullmatch(host)
         if not (named and is_loopback(named[1]) and request.client and is_loopback(request.client.host)):
@@ -60,6 +67,7 @@ class Authenticator:
         return None
 
     async def _identify(self, request: Request) -> str:
+        """Return the team of the request's key, or the default team until there are keys. Otherwise raise a 401."""
         if secret := bearer(request):
             if (key := await self._keys.get(keys.digest(secret))) is None:
                 raise HTTPException(401, "This key is unknown or revoked. Ask for a new one.", _CHALLENGE)
@@ -71,6 +79,7 @@ class Authenticator:
         return DEFAULT_TEAM
 
     async def admit(self, request: Request) -> None:
+        """Record the request's team in its state, or refuse it: 401 or 403 for access, `QuotaError` for its rate."""
         if not self.has_seen_keys and (only := self._stranger(request)) and not await self.needs_key():
             raise HTTPException(403, f"With no key yet, the service answers only {only}, run `ergocert keys add TEAM`.")
         if not is_open(request.method, route_path(request.scope)):
@@ -81,6 +90,8 @@ class Authenticator:
 
 
 class AuthenticationMiddleware:
+    """Lets an HTTP request reach the router only if the authenticator admits it."""
+
     def __init__(self, app: ASGIApp, authenticator: Authenticator) -> None:
         self._app, self._authenticator = app, authenticator
 

@@ -1,4 +1,4 @@
-"""The worker process that a server with no broker keeps running."""
+"""A server with no broker keeps its own worker process running."""
 
 import logging
 import os
@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 
 
 class EmbeddedWorker:
+    """Starts a worker as a child process, and starts it again whenever it ends."""
+
     def __init__(self, settings: Settings) -> None:
         self._environment = settings.as_environment()
         self._stopping = threading.Event()
@@ -22,6 +24,7 @@ class EmbeddedWorker:
         self._keeper.start()
 
     def _keep_running(self) -> None:
+        """Run the worker again and again until asked to stop. If the worker refuses the settings, stop the server."""
         while not self._stopping.is_set():
             with subprocess.Popen(
                 [*WORKER_COMMAND, "--embedded"], stdin=subprocess.PIPE, env=self._environment
@@ -40,5 +43,6 @@ class EmbeddedWorker:
                 logger.warning("The worker ended with status %d, and starts again.", worker.returncode)
 
     def stop(self) -> None:
+        """Ask the worker to stop and wait for it, killing it if it takes too long."""
         self._stopping.set()
         self._keeper.join()

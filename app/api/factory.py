@@ -1,4 +1,4 @@
-"""The FastAPI application."""
+"""This module builds the FastAPI application from the routes and the middleware."""
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, closing
@@ -64,6 +64,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        """Start the pools, and the embedded worker or the watch on leases. Stop them when the server ends."""
         with ExitStack() as stack:
             stack.enter_context(closing(database))
             processes.start_fork_server(__name__)

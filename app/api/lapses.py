@@ -1,4 +1,4 @@
-"""The API also queues again the fits of lost workers, since there may be no worker left to do it."""
+"""The API queues the fits of lost workers again, since there may be no worker left to do it."""
 
 import logging
 import threading
@@ -16,12 +16,15 @@ logger = logging.getLogger(__name__)
 
 
 class LapseWatch:
+    """Runs a thread that looks every few seconds for fits whose lease has run out, and queues them again."""
+
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._seconds = database, min(_LOOK_SECONDS, settings.lease_seconds / 2)
         self._stopping = threading.Event()
         threading.Thread(target=self._keep_watching, daemon=True).start()
 
     def _sweep(self, may_sweep: bool) -> None:
+        """Look for fits whose lease has run out, and take them from their lost workers if `may_sweep`."""
         with self._database.read() as session:
             _, has_lapsed = jobs.has_work(session, "cpu")
         if has_lapsed and may_sweep:
@@ -32,6 +35,7 @@ class LapseWatch:
                     logger.warning("The fit's lease ran out.")
 
     def _keep_watching(self) -> None:
+        """Sweep until stopped. After a start or a database outage, first give workers time to renew their leases."""
         sweep_from = time.monotonic() + jobs.AMNESTY_SECONDS
         while not self._stopping.wait(self._seconds):
             try:

@@ -40,11 +40,13 @@ class _PacedRequest:
         self._has_unread = "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _SMALL_BYTES
 
     async def _take_turn(self) -> None:
+        """Wait behind the team's other pieces, and then give way to keys that have few requests open."""
         async with self._locks[self._scope.get("state", {}).get("team", "")]:
             await asyncio.sleep(self._pause_seconds)
             await self._give_way()
 
     async def receive(self) -> Message:
+        """Receive the request's next message, waiting for a turn afterwards if it was large."""
         message = await self._receive()
         self._has_unread = message.get("more_body", False)
         if len(message.get("body", b"")) > _SMALL_BYTES:
@@ -52,6 +54,7 @@ class _PacedRequest:
         return message
 
     async def send(self, message: Message) -> None:
+        """Send a message of the answer, in pieces if it is large. Discard any unread body before the last one."""
         if message.get("status") in (429, 503):
             self._pause_seconds = _REFUSED_PAUSE_SECONDS
         body, is_last = message.get("body", b""), "body" in message and not message.get("more_body")

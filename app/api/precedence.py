@@ -21,7 +21,7 @@ _ALONE_SECONDS = 1.0  # A key that has been the only caller for this long does n
 
 @dataclass
 class _Queue:
-    """The steps of one key that wait for their turn."""
+    """Holds the steps of one key that wait for their turn."""
 
     steps_per_second_waited: int = 0
     steps_left: int = STEPS_IN_A_TURN
@@ -30,6 +30,8 @@ class _Queue:
 
 @dataclass
 class _Caller:
+    """Holds one key's count of open requests, and its queues of waiting steps."""
+
     open_requests: int = 0
     # Polls are answered in batches and cost others little, so only they earn a longer turn by waiting.
     polls: _Queue = field(default_factory=lambda: _Queue(LEAST_POLLS_A_SECOND))
@@ -66,6 +68,7 @@ class Precedence:
                 del self._callers[key]
 
     def _is_light(self, key: str) -> bool:
+        """Say whether the key has so few requests open that it need not give way."""
         return self._callers[key].open_requests <= FEW_REQUESTS
 
     async def before_step(self, key: str, is_poll: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Serving under a proxy's path prefix, whether or not the proxy strips it."""
+"""This module lets the service run under a proxy's path prefix, whether or not the proxy strips it."""
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -9,12 +9,14 @@ def _is_under(path: str, prefix: str) -> bool:
 
 
 def route_path(scope: Scope) -> str:
-    """The path that the router sees."""
+    """Return the request's path as the router sees it, without any proxy's prefix."""
     path: str = scope["path"]
     return path.removeprefix(prefix) if _is_under(path, prefix := scope.get("root_path", "")) else path
 
 
 class PrefixMiddleware:
+    """Puts the proxy's prefix on a request's path that lacks it, and on the path in an answer's `Location`."""
+
     def __init__(self, app: ASGIApp, root_path: str) -> None:
         self._app, self._root_path = app, root_path
 

@@ -1,4 +1,4 @@
-"""Around every request: an id, an answer whatever is raised, one line in the log, and the metrics."""
+"""Every request gets an id, an answer whatever is raised, one line in the log, and a count in the metrics."""
 
 import logging
 import re
@@ -23,7 +23,10 @@ logger = logging.getLogger("ergocert.requests")
 
 
 def _record(scope: Scope, status: int, location: str, seconds: float) -> None:
-    """The route's pattern stands for its path, since paths and queries hold users' text and links' tokens."""
+    """Count an answered request in the metrics, and log it unless it is a probe that succeeded.
+
+    The route's pattern stands for its path, since paths and queries hold users' text and links' tokens.
+    """
     route = getattr(scope.get("route"), "path", "none")
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
     metrics.count_request(method, route, status, seconds)
@@ -37,6 +40,8 @@ def _record(scope: Scope, status: int, location: str, seconds: float) -> None:
 
 
 class RequestLogMiddleware:
+    """Gives each request an id, turns any exception into an error answer, and logs the outcome."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -1,4 +1,4 @@
-"""Runs the application under uvicorn. Until there is a key, it listens only on the loopback address."""
+"""This module runs the application under uvicorn. Until there is a key, it listens only on the loopback address."""
 
 import asyncio
 import gc
@@ -37,6 +37,7 @@ class _Protocol(H11Protocol):
 
 
 def _listen(host: str, port: int, reuse_port: bool = False) -> socket.socket:
+    """Open a listening socket, or raise `SetupError` with advice."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, reuse_port=reuse_port)
@@ -47,6 +48,7 @@ def _listen(host: str, port: int, reuse_port: bool = False) -> socket.socket:
 
 
 async def _dismiss_waiters_at_exit(app: FastAPI, server: uvicorn.Server) -> None:
+    """Wait until the server is told to exit, and then answer at once all who wait for a fit or a job."""
     while not server.should_exit:
         await asyncio.sleep(_EXIT_SECONDS)
     app.state.polls.dismiss()
@@ -56,6 +58,7 @@ async def _dismiss_waiters_at_exit(app: FastAPI, server: uvicorn.Server) -> None
 async def _run(
     app: FastAPI, lifespan: Literal["on", "off"], host: str, port: int, listener: socket.socket | None
 ) -> None:
+    """Serve the application with uvicorn until it exits, on `listener` if one is given."""
     config = uvicorn.Config(
         app,
         host,
@@ -73,6 +76,7 @@ async def _run(
 
 
 async def _has_key(app: FastAPI) -> bool:
+    """Say whether a key has ever been added, answering False if the database cannot be asked."""
     with suppress(SQLAlchemyError):
         return bool(await app.state.authenticator.needs_key())
     return False

@@ -1,1 +1,1 @@
-"""Certificates, and their reports."""
+"""This package serves certificates and their reports."""

@@ -1,4 +1,4 @@
-"""Issuing and finding certificates. They go out exactly as they were stored, whichever version issued them."""
+"""These operations issue and find certificates, which go out exactly as stored, whichever version issued them."""
 
 import json
 from contextlib import suppress
@@ -29,6 +29,10 @@ from ergocert.store.tables import StoredCertificate
 
 
 def certify(context: Context, request: IdempotentRequest, body: bytes) -> Written:
+    """Certify a user's own predictions from the JSON spec in `body`, store the certificate, and return it.
+
+    A repeat with the same idempotency key returns the earlier certificate.
+    """
     fields, (settings, database) = parse_json(body), context
     request = request.about("certificate", fields)
     if earlier := idempotency.earlier(database, request, StoredCertificate):
@@ -48,6 +52,7 @@ def certify(context: Context, request: IdempotentRequest, body: bytes) -> Writte
 
 
 def page(context: Context, team: str, query: CertificatesQuery) -> bytes:
+    """Return one page of the team's certificates that match the query, as JSON."""
     filters = query.filters(StoredCertificate, team)
     filters += [StoredCertificate.brief["verdict"].as_string().in_(query.verdict)] if query.verdict else []
     with context.database.read() as session:
@@ -59,22 +64,26 @@ def page(context: Context, team: str, query: CertificatesQuery) -> bytes:
 
 
 def get(database: Database, team: str, certificate_id: str) -> str:
+    """Return a certificate's JSON exactly as it was stored."""
     with database.read() as session:
         return certificates.text_of(session, team, certificate_id)
 
 
 def delete(database: Database, team: str, certificate_id: str) -> None:
+    """Delete a certificate, with its evidence, monitor, observations and links."""
     with database.write() as session:
         certificates.delete(session, team, certificate_id)
 
 
 def series(context: Context, team: str, certificate_id: str, query: SeriesQuery) -> str:
+    """List a certificate's scores for each series, as JSON or CSV. Raise `ConflictError` if it has one series."""
     if not (scores := json.loads(get(context.database, team, certificate_id)).get("series")):
         raise ConflictError("This certificate is of one series, so it has no table of series.")
     return listed([SeriesScores.read(one) for one in scores], query)
 
 
 def _exhibits(session: Session, team: str, certificate_id: str, fit_id: str | None) -> Exhibits:
+    """Load what a report shows beside the certificate: the plots' data and, for a fit, its model and diagnostics."""
     if fit_id is None:
         stored = records.get(session, StoredCertificate, team, certificate_id)
         return Exhibits(json.loads(blobs.read(session, stored, "details")))
@@ -84,6 +93,7 @@ def _exhibits(session: Session, team: str, certificate_id: str, fit_id: str | No
 
 
 def report(context: Context, team: str, certificate_id: str) -> str:
+    """Render a certificate's report as HTML, with the present state of its monitor."""
     exhibits = Exhibits()
     with context.database.read() as session:
         certificate, monitor = certificates.load(session, team, certificate_id)

@@ -1,4 +1,4 @@
-"""/v1/certificates"""
+"""These routes serve /v1/certificates."""
 
 from typing import Annotated
 
@@ -54,17 +54,22 @@ async def certify_own_model(
 
 @router.get("", response_model=Page[Certificate] | Page[ShortCertificate])
 async def list_certificates(service: Service, team: Team, query: Annotated[CertificatesQuery, Query()]) -> Response:
+    """List your team's certificates, newest first."""
     return json_response(await service.quick_pool.run(operations.page, team, query))
 
 
 @router.get("/{certificate_id}", response_model=Certificate)
 def get_certificate(service: Service, team: Team, certificate_id: str) -> Response:
+    """Get a certificate, exactly as it was issued."""
     return json_response(operations.get(service.database, team, certificate_id))
 
 
 @router.delete("/{certificate_id}", status_code=204)
 def delete_certificate(service: Service, team: Team, certificate_id: str) -> None:
-    """With its evidence, monitor, observations and links. Its fit keeps its draws, and can no longer forecast.
+    """Delete a certificate, with its evidence, monitor, observations and links.
+
+    Its fit keeps its draws, and can no longer forecast. The answer is 409 while a queued or running job has that fit as
+    its baseline.
 
     409 while a queued or running job has that fit as its baseline.
     """
@@ -73,7 +78,7 @@ def delete_certificate(service: Service, team: Team, certificate_id: str) -> Non
 
 @router.get("/{certificate_id}/report", response_class=HTMLResponse)
 async def get_report(service: Service, team: Team, certificate_id: str) -> HTMLResponse:
-    """One page that needs nothing else, to read, print or save."""
+    """Get the certificate's report as one HTML page that needs nothing else, to read, print or save."""
     return HTMLResponse(
         await service.pool.in_turn_of(team).run(operations.report, team, certificate_id), headers=_PRIVATE_PAGE
     )
@@ -83,5 +88,5 @@ async def get_report(service: Service, team: Team, certificate_id: str) -> HTMLR
 async def list_series_scores(
     service: Service, team: Team, certificate_id: str, query: Annotated[SeriesQuery, Query()]
 ) -> Response:
-    """What each of many series measured, the worst first."""
+    """List the scores that the certificate measured on each of its many series, the worst first."""
     return query.answer(await service.pool.run(operations.series, team, certificate_id, query))

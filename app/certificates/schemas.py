@@ -1,4 +1,4 @@
-"""What the routes of certificates take and give."""
+"""These records are what the routes of certificates take and give."""
 
 from typing import Self
 
@@ -12,13 +12,18 @@ from ergocert.store.tables import StoredCertificate
 
 
 class CertificatesQuery(LabelledQuery):
+    """The filters for a list of certificates."""
+
     verdict: list[State] = Field(default=[], max_length=10, description="If repeated, any may match.")
 
 
 class ShortCertificate(ShortFindings, ShortQuestion):
+    """A certificate in short, as a list gives it with `view=short`."""
+
     fit: str | None
 
     @classmethod
     def of(cls, stored: StoredCertificate) -> Self:
+        """Build the short view from the summary that is stored beside the certificate."""
         own = {"id": stored.id, "created_at": stored.created_at, "dataset": stored.dataset_id, "fit": stored.fit_id}
         return cls.model_validate(stored.brief | own, context=WRITTEN_BY_ERGOCERT)

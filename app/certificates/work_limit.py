@@ -1,4 +1,4 @@
-"""Refusing, at once, a certificate that is too long to wait for in one request."""
+"""This module refuses, at once, a certificate that would take too long for one request."""
 
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ _PLAIN_PASSES, _INTERVAL_PASSES = 6, 8
 
 
 def check_work(table: Table, spec: ExternalSpec, settings: Settings) -> None:
+    """Raise `OverBudgetError` if certifying this table is too much work to do while the request waits."""
     rows = len(keep_period(replace(table, cutoffs=None), spec))
     each = len(table.as_filed) / len(table) if table.cutoffs else spec.path_steps / spec.origin_spacing
     if not table.cutoffs and (spec.source is None or spec.source.column):

@@ -1,4 +1,4 @@
-"""The `ergocert` command."""
+"""This package is the `ergocert` command."""
 
 from ergocert.app.cli.commands import cli, main
 

@@ -1,4 +1,4 @@
-"""The commands of whoever runs the service. As in `commands`, each imports what it needs."""
+"""These commands are for whoever runs the service. As in `commands`, each imports only what it needs."""
 
 import math
 import os
@@ -29,6 +29,7 @@ signing_cli = typer.Typer(help="The keys that sign certificates.", no_args_is_he
 
 @contextmanager
 def _session(data_dir: Path | None) -> Iterator["Session"]:
+    """Open the configured database, and yield a session that may write to it."""
     from ergocert.store.schema import open_database
 
     with closing(open_database(load_settings(data_dir=data_dir))) as database, database.write() as session:
@@ -137,6 +138,7 @@ def list_teams(data_dir: DataDir = None) -> None:
 
 
 def _bytes_in(size: str) -> int:
+    """Parse a size such as 500MB as a positive number of bytes, or raise `InputError`."""
     from pydantic import ByteSize, TypeAdapter
 
     with suppress(ValueError):

@@ -1,4 +1,7 @@
-"""The `ergocert` command. Each subcommand imports what it needs, so that --help and mistakes are answered at once."""
+"""This module defines the `ergocert` command, and its subcommands that need no server.
+
+Each subcommand imports what it needs, so that --help and mistakes are answered at once.
+"""
 
 import sys
 from pathlib import Path
@@ -79,6 +82,7 @@ _EXIT_STATUSES = {"passed": 0, "failed": 3, "undecided": 4}
 
 
 def _print(certificate: "Certificate", as_json: bool, gate: bool = False) -> None:
+    """Print a certificate as text or JSON. With `gate`, then exit with the status of its verdict."""
     from ergocert.app.cli.terminal import print_certificate
 
     if as_json:
@@ -259,6 +263,7 @@ def demo() -> None:
 
 
 def main() -> None:
+    """Run the command line. An `ErgocertError` is printed as a message, and the exit status is then 1."""
     try:
         cli()
     except ErgocertError as error:

@@ -1,4 +1,4 @@
-"""The whole job over HTTP, on a real series, against a service that lives only that long."""
+"""The demo uploads, fits and forecasts a real series over HTTP, against a temporary service."""
 
 import os
 import socket
@@ -21,6 +21,7 @@ _START_SECONDS = 120
 
 
 def _wait_until_up(client: Client, server: "subprocess.Popen[bytes]") -> None:
+    """Wait until the service answers. Raise `UnreachableError` if its process ends or takes too long."""
     deadline = time.monotonic() + _START_SECONDS
     while True:
         try:
@@ -34,6 +35,7 @@ def _wait_until_up(client: Client, server: "subprocess.Popen[bytes]") -> None:
 
 @contextmanager
 def _service() -> Iterator[Client]:
+    """Run a service on a free local port with a temporary database, and yield a client for it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     # Whatever service the user has set up must not receive the demo's data.
@@ -55,7 +57,7 @@ def _service() -> Iterator[Client]:
 
 
 def run_demo() -> tuple[Certificate, dict[str, Any]]:
-    """The certificate, and the forecast."""
+    """Fit Seattle's lowest temperatures on a temporary service, and return the certificate and the forecast."""
     series = Path(str(distribution("vega_datasets").locate_file("vega_datasets/_data/seattle-weather.csv")))
     note("Starting a temporary service.")
     with _service() as client:

@@ -1,4 +1,4 @@
-"""The commands that work straight from files, with no server and no database."""
+"""This module does the work of the commands that read files, with no server and no database."""
 
 import json
 from pathlib import Path
@@ -68,6 +68,10 @@ def fit_file(
     report: Path | None,
     folder: Path | None,
 ) -> Certificate:
+    """Fit a network to a file with a progress bar, write each output that has a path, and return the certificate.
+
+    `upload` says how to read the file, `fields` is the spec, and `folder` is where to save the fit.
+    """
     if float64 and not onnx:
         raise InputError("--float64 is the precision of the model that --onnx writes. Give --onnx too.")
     with progress_bar() as progress:
@@ -84,11 +88,13 @@ def fit_file(
 def forecast_flags(
     steps: int | None, every: int | None, level: float | None, seasons: list[float] | None
 ) -> dict[str, Any]:
+    """Turn the flags about forecasting into fields of a spec. A flag that was not given becomes None."""
     interval = None if level is None else {"level": level}
     return {"steps": steps, "every": every, "interval": interval, "seasons": seasons or None}
 
 
 def write_series(certificate: Certificate, path: Path | None) -> None:
+    """Write each series' scores to `path` as CSV, if a path is given."""
     if path:
         if not certificate.series:
             note(f"{path} is empty: --series-table scores each of many series, and this file is read as one.")
@@ -105,7 +111,10 @@ def forecast_file(
     report: Path | None,
     folder: Path | None,
 ) -> None:
-    """The certificate's summary goes to the terminal, so that what is printed is the path alone."""
+    """Fit a file, and print its forecast as CSV or JSON, or write that to `output`.
+
+    The certificate's summary goes to standard error, so that standard output holds the forecast alone.
+    """
     check_folders(file, output, report)
     with progress_bar() as progress:
         fitted, answer = fit_and_forecast(file, upload, report, progress, fields)

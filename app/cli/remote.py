@@ -1,4 +1,4 @@
-"""The commands that talk to a running service. Each prints the service's answer as JSON."""
+"""These commands talk to a running service. Each prints the service's answer as JSON."""
 
 import json
 from pathlib import Path
@@ -34,11 +34,15 @@ def _client(url: str, key: str | None) -> "Client":
 
 
 def _print(answer: Any) -> None:
+    """Print an answer as indented JSON."""
     print(json.dumps(answer, indent=2))
 
 
 def _exit_by_state(monitors: list[dict[str, Any]]) -> None:
-    """Exit by the worst of these monitors. Where there are none, nothing is shown to be within its limit."""
+    """Exit with 3 if any monitor is exceeded, with 0 if all are within their limits, and otherwise with 4.
+
+    With no monitors the status is 4, since nothing is shown to be within its limit.
+    """
     states = {one["state"] for one in monitors}
     raise typer.Exit(3 if "exceeded" in states else 0 if states == {"within"} else 4)
 
@@ -113,7 +117,7 @@ def add_rows(
     url: Url = LOCAL,
     key: Key = None,
 ) -> None:
-    """Make a new data set from one and some later or corrected rows."""
+    """Make a new data set from an existing one and some later or corrected rows."""
     with _client(url, key) as client:
         _print(client.add_rows(dataset, file, first_row, allow_gap=allow_gap))
 

@@ -7,7 +7,7 @@ from typer.core import TyperGroup, TyperOption
 
 
 def _refuse_repeats(context: Any, command: Any, words: list[str]) -> None:
-    """Check the words that follow a command's name, or those of its subcommand if it is a group."""
+    """Fail with a usage error if `words` repeat a flag that takes one value. For a group, check its subcommand."""
     if isinstance(command, TyperGroup):
         if words and (subcommand := command.get_command(context, words[0])):
             _refuse_repeats(context, subcommand, words[1:])
@@ -23,7 +23,7 @@ def _refuse_repeats(context: Any, command: Any, words: list[str]) -> None:
 
 
 class SingleFlagsGroup(TyperGroup):
-    """The root of the commands. It checks the flags of whichever command is run, however deep that lies."""
+    """Groups all the commands, and refuses repeated flags in whichever is run, however deep that lies."""
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         _refuse_repeats(ctx, self, args)

@@ -1,4 +1,4 @@
-"""A progress bar and a certificate, on a terminal."""
+"""This module shows a progress bar and a certificate on a terminal."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,16 +16,18 @@ _SERIES_SHOWN = 10
 
 
 def _console(stderr: bool = False) -> Console:
-    """Users' text must stay text, so nothing in it is read as markup."""
+    """Make a console that reads nothing as markup, since users' text must stay text."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def note(text: str) -> None:
+    """Print a message on standard error."""
     _console(stderr=True).print(text, soft_wrap=True)
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Show a progress bar if standard error is a terminal. Yield the function that sets its stage and fraction."""
     columns = (TextColumn("{task.description:<10}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     console = _console(stderr=True)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -34,6 +36,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 
 def _names(entry: Entry) -> dict[str, str]:
+    """Return the cells that identify an entry in a table, by their column headings."""
     if isinstance(entry, RequirementResult):
         return {"requirement": repr(entry.name), "state": entry.state, "claim": entry.claim}
     last = {"claim": entry.claim} if entry.group is None else {"group": repr(entry.group)}
@@ -41,6 +44,7 @@ def _names(entry: Entry) -> dict[str, str]:
 
 
 def _table(title: str, entries: Sequence[Entry]) -> Table:
+    """Lay out a certificate's entries as a table, with their rows, bounds, measured values and statuses."""
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     figures = ("rows", "lower", "measured", "bound")
     for heading in (*_names(entries[0]), *figures, "status"):
@@ -53,6 +57,7 @@ def _table(title: str, entries: Sequence[Entry]) -> Table:
 
 
 def _worst_series(scores: Sequence[SeriesScores]) -> Table:
+    """Lay out the first few of the scores, which come worst first, as a table."""
     has_mae = any(one.mae is not None for one in scores)
     headings = ("series", "measured", *["MAE"] * has_mae)
     table = Table(*headings, title="The worst series", title_justify="left", box=box.SIMPLE_HEAD)
@@ -63,6 +68,7 @@ def _worst_series(scores: Sequence[SeriesScores]) -> Table:
 
 
 def print_certificate(certificate: Certificate) -> None:
+    """Print a certificate's summary, tables of bounds, assumptions and warnings."""
     console, top = _console(), certificate.headline
     console.print(certificate.summary, end="\n\n", soft_wrap=not console.is_terminal)
     tables: dict[str, Sequence[Entry]] = {

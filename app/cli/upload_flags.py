@@ -1,4 +1,4 @@
-"""A flag for each of an upload's parameters, on every command that reads a file."""
+"""Every command that reads a file gets a flag for each of an upload's parameters."""
 
 import inspect
 from collections.abc import Callable
@@ -16,7 +16,10 @@ _SPELLINGS = {"day_first": ["--day-first/--month-first"]}
 
 
 def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
-    """Values are checked by `ReadOptions`, so that a mistake gets the same message as over HTTP."""
+    """Make the command-line flag for one field of `ReadOptions`.
+
+    Its value is left for `ReadOptions` to check, so that a mistake gets the same message as over HTTP.
+    """
     kind: Any = next((simple for simple in (bool, int) if simple in get_args(field.annotation)), str)
     meaning, default = str(field.description), field.default
     if get_origin(field.annotation) is list:
@@ -28,7 +31,7 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
 
 
 def with_upload_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """The command gets those that were given as one parameter, `upload`."""
+    """Add the upload flags to a command, which receives those that were given as one dictionary, `upload`."""
 
     @wraps(command)
     def with_flags(**given: Any) -> None:

@@ -1,1 +1,1 @@
-"""Uploaded series."""
+"""This package serves data sets, which are the series that users upload."""

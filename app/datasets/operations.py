@@ -1,4 +1,4 @@
-"""Storing, finding and deleting data sets."""
+"""These operations store, find and delete data sets."""
 
 import hashlib
 from dataclasses import replace
@@ -37,10 +37,12 @@ _MOST_ANCESTORS = 1000
 
 
 def _written(dataset: Dataset) -> Written:
+    """Return a data set's id, with its description as JSON."""
     return Written(dataset.id, DatasetView.of(dataset).model_dump_json())
 
 
 def upload(context: Context, request: IdempotentRequest, file: Upload, options: ReadOptions) -> Written:
+    """Read an uploaded file as a table, store both as a new data set, and return its description."""
     data, (settings, database) = file.path.read_bytes(), context
     if options.name is None and file.filename:
         options = options.model_copy(update={"name": PurePath(file.filename).stem[:200]})
@@ -63,7 +65,10 @@ def upload(context: Context, request: IdempotentRequest, file: Upload, options: 
 def store_child(
     context: Context, request: IdempotentRequest, parent: Dataset, table: Table, added: Table, warnings: list[str]
 ) -> Dataset:
-    """Only the added rows are stored."""
+    """Store a new data set that is `parent`, whose table is `table`, followed or corrected by the rows `added`.
+
+    Only the added rows are stored. It raises `InputError` if the whole would pass a limit.
+    """
     (settings, database), whole = context, replace(table, cutoffs=None).followed_by(added)
     if len(ancestors := [*(parent.ancestors or ()), parent.id]) > _MOST_ANCESTORS:
         raise InputError(
@@ -80,6 +85,7 @@ def store_child(
 
 
 def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body: Upload, query: RowOptions) -> Written:
+    """Make a new data set from an existing one and some later or corrected rows, and return its description."""
     (settings, database), posted, warnings = context, PostedRows.of(body, query, context.settings), list[str]()
     request = request.about("rows", dataset_id, posted.contents)
     if earlier := idempotency.earlier(database, request, Dataset):
@@ -106,10 +112,12 @@ def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body
 
 
 def table_file(context: Context, team: str, dataset_id: str) -> bytes:
+    """Return a data set's whole table as a Parquet file."""
     return datasets.load(context.database, team, dataset_id)[1].to_parquet()
 
 
 def page(context: Context, team: str, query: DatasetsQuery) -> bytes:
+    """Return one page of the team's data sets that match the query, as JSON."""
     filters = query.common_filters(Dataset)
     filters += [] if query.name is None else [Dataset.brief["name"].as_string() == query.name]
     only = [Dataset.brief, Dataset.ancestors] if query.view == "short" else None
@@ -119,18 +127,23 @@ def page(context: Context, team: str, query: DatasetsQuery) -> bytes:
 
 
 def get(context: Context, team: str, dataset_id: str) -> str:
+    """Return a data set's description as JSON."""
     with context.database.read() as session:
         dataset = records.get(session, Dataset, team, dataset_id)
     return _written(dataset).body
 
 
 def delete(database: Database, team: str, dataset_id: str) -> None:
+    """Delete a data set. Its fits and certificates stay."""
     with database.write() as session:
         datasets.delete(session, team, dataset_id)
 
 
 def load_named(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table]:
-    """One that a body names: the route exists, so it is the request that is wrong."""
+    """Load the data set that a request's body names, with its table.
+
+    A missing one raises `InputError`, not `NotFoundError`: the route exists, so it is the request that is wrong.
+    """
     try:
         return datasets.load(database, team, dataset_id)
     except NotFoundError as error:
@@ -138,5 +151,5 @@ def load_named(database: Database, team: str, dataset_id: str) -> tuple[Dataset,
 
 
 def series(context: Context, team: str, dataset_id: str, query: SeriesQuery) -> str:
-    """As JSON or CSV."""
+    """Describe each series of a data set, as JSON or CSV."""
     return listed(describe_series(datasets.load(context.database, team, dataset_id)[1]), query)

@@ -1,4 +1,4 @@
-"""A data set, as the routes give it."""
+"""These records are what the routes of data sets take and give."""
 
 from datetime import datetime
 from typing import Self
@@ -13,10 +13,14 @@ from ergocert.store.tables import Dataset
 
 
 class DatasetsQuery(SearchQuery):
+    """The filters for a list of data sets."""
+
     name: Name | None = None
 
 
 class DatasetView(TableDescription):
+    """A stored data set: what its table holds, and how its file was read."""
+
     id: str
     parent: str | None = Field(default=None, description="The data set that it adds rows to.")
     name: str | None
@@ -27,6 +31,7 @@ class DatasetView(TableDescription):
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
+        """Build the full view of a stored data set."""
         stored = {name: getattr(dataset, name) for name in ("id", "sha256", "created_at", "warnings")}
         stored["upload"] = ReadOptions.read(dataset.upload)
         return cls.model_validate(
@@ -35,6 +40,8 @@ class DatasetView(TableDescription):
 
 
 class ShortDataset(BaseModel):
+    """A data set in short, as a list gives it with `view=short`."""
+
     id: str
     created_at: datetime
     name: str | None
@@ -49,4 +56,5 @@ class ShortDataset(BaseModel):
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
+        """Build the short view from the summary that is stored with the data set."""
         return cls(id=dataset.id, created_at=dataset.created_at, parent=parent_of(dataset), **dataset.brief)

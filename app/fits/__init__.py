@@ -1,1 +1,1 @@
-"""Queued, running and finished fits."""
+"""This package serves fits, whether they are queued, running or finished."""

@@ -1,4 +1,4 @@
-"""Submitting fits, and finding what they made."""
+"""These operations submit fits, and find what they made."""
 
 import json
 from collections.abc import Sequence
@@ -30,11 +30,13 @@ _IN_SHORT_VIEW = (StoredFit.brief, StoredFit.dataset_id, StoredFit.state, Stored
 
 
 def views_of(session: Session, found: Sequence[StoredFit]) -> list[FitView]:
+    """Build the API's view of each fit, with the reason why it waits if it does."""
     reasons = waits.reasons(session, found)
     return [FitView.of(fit, reasons.get(fit.id)) for fit in found]
 
 
 def checked(context: Context, team: str, spec: Spec) -> FitRows:
+    """Prepare a spec's rows for a fit, raising `InputError` if the spec is bad or the fit too large."""
     dataset, table = load_named(context.database, team, spec.dataset)
     rows = plan_fit(table, spec, context.settings, fits.load_baseline(context.database, dataset, spec)).rows
     check_work(rows, context.settings)
@@ -42,6 +44,7 @@ def checked(context: Context, team: str, spec: Spec) -> FitRows:
 
 
 def dry_run(context: Context, team: str, body: bytes) -> DryRun:
+    """Check the JSON spec in `body`, and say what a fit of it would use, without queueing one."""
     rows = checked(context, team, Spec.parse(parse_json(body)))
     return DryRun(
         spec=rows.spec,
@@ -53,6 +56,7 @@ def dry_run(context: Context, team: str, body: bytes) -> DryRun:
 
 
 def submit(context: Context, request: IdempotentRequest, body: bytes, device: Device | None) -> FitView:
+    """Check the JSON spec in `body`, queue its fit, and return its view. A repeated request gets the earlier fit."""
     fields, database, team = parse_json(body), context.database, request.team
     request = request.about("fit", fields, device)
     if (fit := idempotency.earlier(database, request, StoredFit)) is None:
@@ -63,6 +67,11 @@ def submit(context: Context, request: IdempotentRequest, body: bytes, device: De
 def queue(
     context: Context, request: IdempotentRequest, rows: FitRows, device: Device | None, parent_id: str | None = None
 ) -> StoredFit:
+    """Store a queued fit of the prepared rows, if the team's quotas allow it.
+
+    `device` limits it to one kind of worker, and `parent_id` names the fit that it is a refit of.
+    """
+
     def create(session: Session) -> StoredFit:
         quotas.check_queue(session, context.settings, request.team)
         quotas.check_storage(session, context.settings, request.team)
@@ -72,6 +81,7 @@ def queue(
 
 
 def accepted(database: Database, fit: StoredFit) -> FitView:
+    """Return the view of a fit that was just queued, even if the database has gone down since."""
     # The fit is accepted by now, so an outage here must not read as a refusal.
     with suppress(SQLAlchemyError), database.read() as session:
         return views_of(session, [fit])[0]
@@ -79,6 +89,7 @@ def accepted(database: Database, fit: StoredFit) -> FitView:
 
 
 def page(context: Context, team: str, query: FitsQuery) -> bytes:
+    """Return one page of the team's fits that match the query, as JSON."""
     filters = query.filters(StoredFit, team)
     filters += [StoredFit.state.in_(query.state)] if query.state else []
     only = _IN_SHORT_VIEW if query.view == "short" else None
@@ -91,32 +102,38 @@ def page(context: Context, team: str, query: FitsQuery) -> bytes:
 
 
 def cancel(database: Database, team: str, fit_id: str) -> FitView:
+    """Cancel a queued or running fit, and return its view."""
     with database.write() as session:
         return FitView.of(fits.cancel(session, team, fit_id))
 
 
 def delete(database: Database, team: str, fit_id: str) -> None:
+    """Delete a fit, which stops it if it is running. Its certificate stays."""
     with database.write() as session:
         fits.delete(session, team, fit_id)
 
 
 def certificate(database: Database, team: str, fit_id: str) -> str:
+    """Return the JSON of a fit's certificate, exactly as it was stored."""
     with database.read() as session:
         certificate_id = fits.get_certified(session, team, fit_id).certificate_id
         return certificates.text_of(session, team, str(certificate_id))
 
 
 def stored_file(database: Database, team: str, fit_id: str, kind: blobs.Kind) -> bytes:
+    """Read one of the files that a successful fit stored, such as its draws or its details."""
     with database.read() as session:
         return blobs.read(session, fits.get_succeeded(session, team, fit_id), kind)
 
 
 def load_certified(database: Database, team: str, fit_id: str) -> tuple[CertifiedModel, Monitor]:
+    """Load a successful fit's model together with its certificate, and that certificate's monitor."""
     with database.read() as session:
         return fits.load_certified(session, team, fit_id)
 
 
 def draws(context: Context, team: str, fit_id: str) -> bytes:
+    """Return a fit's draws as a safetensors file."""
     return stored_file(context.database, team, fit_id, "draws")
 
 
@@ -125,4 +142,5 @@ def draws_as_json(context: Context, team: str, fit_id: str) -> str:
 
 
 def export(context: Context, team: str, fit_id: str, options: ExportOptions) -> bytes:
+    """Return a fit's certified model as an ONNX file."""
     return load_certified(context.database, team, fit_id)[0].to_onnx(options)

@@ -1,4 +1,4 @@
-"""/v1/fits"""
+"""These routes serve /v1/fits."""
 
 from typing import Annotated
 
@@ -36,7 +36,7 @@ async def submit_fit(
     response: Response,
     afterwards: BackgroundTasks,
 ) -> FitView | DryRun:
-    """Only `dataset` and `target` are needed. The answer echoes the spec with its defaults filled in."""
+    """Queue a fit. Only `dataset` and `target` are needed. The answer echoes the spec with its defaults filled in."""
     if query.dry_run:
         response.status_code = 200
         return await service.pool.run(operations.dry_run, request.team, body)
@@ -48,35 +48,41 @@ async def submit_fit(
 
 @router.get("", response_model=Page[FitView] | Page[ShortFit])
 async def list_fits(service: Service, team: Team, query: Annotated[FitsQuery, Query()]) -> Response:
+    """List your team's fits, newest first."""
     return json_response(await service.quick_pool.run(operations.page, team, query))
 
 
 @router.get("/{fit_id}", response_model=FitView)
 async def get_fit(request: Request, fit_id: str, query: Annotated[WaitQuery, Query()]) -> Response:
+    """Get a fit's state, progress and results. With `wait`, the answer is held until it is done or the time is up."""
     polls: Polls = request.app.state.polls
     return Response(await polls.look(await team_of(request), fit_id, query.wait), media_type=_JSON)
 
 
 @router.delete("/{fit_id}", status_code=204)
 def delete_fit(service: Service, team: Team, fit_id: str) -> None:
-    """A running fit stops. Its certificate, if it has one, stays. 409 while an unfinished job has it as a baseline."""
+    """Delete a fit, which stops it if it is running. Its certificate, if it has one, stays.
+
+    The answer is 409 while an unfinished job has the fit as its baseline.
+    """
     operations.delete(service.database, team, fit_id)
 
 
 @router.post("/{fit_id}/cancel")
 def cancel_fit(service: Service, team: Team, fit_id: str) -> FitView:
+    """Cancel a fit that is queued or running."""
     return operations.cancel(service.database, team, fit_id)
 
 
 @router.get("/{fit_id}/certificate", response_model=Certificate)
 def get_fit_certificate(service: Service, team: Team, fit_id: str) -> Response:
-    """409 until the fit has succeeded."""
+    """Get a fit's certificate. The answer is 409 until the fit has succeeded."""
     return json_response(operations.certificate(service.database, team, fit_id))
 
 
 @router.get("/{fit_id}/draws", response_model=Draws, responses={200: FILE})
 async def get_draws(service: Service, team: Team, fit_id: str, query: Annotated[DrawsQuery, Query()]) -> Response:
-    """The weighted draws, with all that is needed to predict from them."""
+    """Download a fit's weighted draws, with all that is needed to predict from them."""
     if query.format == "json":
         return Response(await service.pool.run(operations.draws_as_json, team, fit_id), media_type=_JSON)
     content = await service.quick_pool.run(operations.draws, team, fit_id)
@@ -85,11 +91,14 @@ async def get_draws(service: Service, team: Team, fit_id: str, query: Annotated[
 
 @router.get("/{fit_id}/model.onnx", response_class=Response, responses={200: FILE})
 async def get_onnx(service: Service, team: Team, fit_id: str, query: Annotated[ExportOptions, Query()]) -> Response:
-    """It takes `inputs` [rows, inputs], in your units and the order of `model.inputs`. Scaling is built in."""
+    """Download a fit's model as ONNX.
+
+    It takes `inputs` [rows, inputs], in your units and the order of `model.inputs`. Scaling is built in.
+    """
     return download(await service.pool.run(operations.export, team, fit_id, query), f"{fit_id}.onnx")
 
 
 @router.get("/{fit_id}/details", response_model=Details)
 def get_details(service: Service, team: Team, fit_id: str) -> Response:
-    """For each target, up to 1,000 of the held-out outcomes and predictions. For classes, those are logits."""
+    """Get up to 1,000 held-out outcomes and predictions for each target. For classes, the predictions are logits."""
     return Response(operations.stored_file(service.database, team, fit_id, "details"), media_type=_JSON)

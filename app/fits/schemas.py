@@ -1,4 +1,4 @@
-"""What the routes of fits take and give."""
+"""These records are what the routes of fits take and give."""
 
 from datetime import datetime
 from typing import Literal, Self
@@ -23,10 +23,14 @@ _LEAST_FRACTION_FOR_ESTIMATE = 0.1
 
 
 class FitsQuery(LabelledQuery):
+    """The filters for a list of fits."""
+
     state: list[tables.State] = Field(default=[], max_length=10, description="If repeated, any may match.")
 
 
 class Progress(BaseModel):
+    """How far a fit has come, and what it waits for if it is queued."""
+
     stage: str
     fraction: float
     seconds_left: int | None = None
@@ -34,6 +38,7 @@ class Progress(BaseModel):
 
     @classmethod
     def of(cls, fit: tables.StoredFit, waiting_for: str | None) -> Self:
+        """Read a fit's progress, and estimate the seconds left if it is running and far enough along."""
         progress = cls(stage=fit.stage, fraction=fit.fraction, waiting_for=waiting_for)
         is_alive = fit.state == "running" and (fit.lease_until or 0) >= tables.now().timestamp()
         if is_alive and fit.started_at and fit.fraction >= _LEAST_FRACTION_FOR_ESTIMATE:
@@ -44,6 +49,8 @@ class Progress(BaseModel):
 
 
 class FitView(BaseModel):
+    """A fit: its spec, its state and, once it has succeeded, its results."""
+
     id: str
     state: tables.State
     done: bool
@@ -67,6 +74,7 @@ class FitView(BaseModel):
 
     @classmethod
     def of(cls, fit: tables.StoredFit, waiting_for: str | None = None) -> Self:
+        """Build the full view of a stored fit. `waiting_for` says why it has not started."""
         made = {
             "done": fit.state not in tables.UNFINISHED,
             "progress": Progress.of(fit, waiting_for),
@@ -78,7 +86,7 @@ class FitView(BaseModel):
 
 
 class ShortFit(ShortFindings, ShortQuestion):
-    """The findings are null until it has succeeded."""
+    """A fit in short, as a list gives it with `view=short`. Its findings are null until it has succeeded."""
 
     state: tables.State
     done: bool
@@ -87,6 +95,7 @@ class ShortFit(ShortFindings, ShortQuestion):
 
     @classmethod
     def of(cls, fit: tables.StoredFit, findings: tables.Json) -> Self:
+        """Build the short view from a fit's stored summary and `findings`, which is its certificate's summary."""
         own: tables.Json = {
             "id": fit.id,
             "created_at": fit.created_at,
@@ -98,6 +107,8 @@ class ShortFit(ShortFindings, ShortQuestion):
 
 
 class DryRun(BaseModel):
+    """What a fit would use: the spec with its defaults filled in, the rows, the metric and the inputs."""
+
     spec: Spec
     rows: RowCounts
     metric: MetricFacts
@@ -106,16 +117,20 @@ class DryRun(BaseModel):
 
 
 class SubmitQuery(Document):
+    """The options for submitting a fit."""
+
     dry_run: bool = Field(default=False, description="Check and resolve the spec, and queue nothing.")
     device: Device | None = Field(default=None, description="Run only on this kind of worker. By default, on any.")
 
 
 class DrawsQuery(Document):
+    """The format in which to download a fit's draws."""
+
     format: Literal["safetensors", "json"] = "safetensors"
 
 
 class Draws(Header):
-    """The header and the tensors of the safetensors file."""
+    """A fit's draws as JSON, with the header and the tensors of its safetensors file."""
 
     weights: list[list[float]]
     masses: list[float] = Field(alias="W")

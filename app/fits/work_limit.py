@@ -1,4 +1,4 @@
-"""Refusing, at submission, a fit that could not finish within the time limit."""
+"""This module refuses, at submission, a fit that could not finish within the time limit."""
 
 from ergocert.core.compute import EffortName
 from ergocert.core.errors import InputError
@@ -11,6 +11,7 @@ _FACTORS: dict[EffortName, int] = {"quick": 1, "standard": 6, "thorough": 75}
 
 
 def check_work(fit: FitRows, settings: Settings) -> None:
+    """Raise `InputError` if the fit's rows, parameters and effort come to more work than the limit allows."""
     rows, effort = len(fit.examples.inputs), fit.spec.effort
     parameters = max(shape.parameters for shape in fit.shapes)
     if (work := rows * parameters * _FACTORS[effort]) <= settings.max_fit_work:

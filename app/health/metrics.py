@@ -1,4 +1,4 @@
-"""Prometheus metrics. Those of fits and workers are read from the database, so workers need no port of their own."""
+"""This module gives the Prometheus metrics. Those of workers come from the database, so workers need no port."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
@@ -25,11 +25,13 @@ _SECONDS = Histogram(
 
 
 def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    """Add an answered request, and the time that it took, to the metrics."""
     _REQUESTS.labels(method, route, status).inc()
     _SECONDS.labels(method, route).observe(seconds)
 
 
 def _gauges(name: str, meaning: str, label: str, values: Mapping[str, int]) -> Metric:
+    """Make a family of gauges, with one for each value of `label`."""
     family = GaugeMetricFamily(name, meaning, labels=[label])
     for label_value, value in values.items():
         family.add_metric([label_value], value)
@@ -37,6 +39,7 @@ def _gauges(name: str, meaning: str, label: str, values: Mapping[str, int]) -> M
 
 
 def stored(session: Session) -> Iterator[Metric]:
+    """Yield the gauges that are read from the database: fits, monitors, deliveries, workers and stored bytes."""
     counted = dict(session.execute(select(StoredFit.state, func.count()).group_by(StoredFit.state)).all())
     yield _gauges("ergocert_fits", "Stored fits.", "state", {state: counted.get(state, 0) for state in get_args(State)})
     for name, meaning, label, column, values in (
@@ -60,6 +63,8 @@ def stored(session: Session) -> Iterator[Metric]:
 
 
 class _Gauges(Collector):
+    """Hands Prometheus the gauges that were read, and reports the database as down if there are none."""
+
     def __init__(self, found: list[Metric]) -> None:
         self._found = found
 
@@ -69,4 +74,5 @@ class _Gauges(Collector):
 
 
 def render(gauges: list[Metric]) -> bytes:
+    """Write this process's metrics and the database's `gauges` in Prometheus's text format."""
     return generate_latest(REGISTRY) + generate_latest(_Gauges(gauges))

@@ -1,4 +1,4 @@
-"""What the probes answer."""
+"""These records are what the probes answer."""
 
 from typing import Literal
 

@@ -1,1 +1,1 @@
-"""What every noun's routes are built from."""
+"""This package holds the parts that all the routes share."""

@@ -1,4 +1,7 @@
-"""Which requests need no key, and which a read-only key may make. A route that is not listed here is closed to both."""
+"""This module lists the requests that need no key, and those that a read-only key may make besides GET and HEAD.
+
+A route that is not listed here needs a key, and a full one unless its method is GET or HEAD.
+"""
 
 from starlette.routing import compile_path
 
@@ -30,7 +33,10 @@ _QUESTIONS = [compile_path(path)[0] for path in QUESTION_PATHS]
 
 
 def is_open(method: str, path: str) -> bool:
-    """`path` is without any proxy's prefix. With a slash at its end, it is only redirected."""
+    """Say whether a request needs no key. `path` is without any proxy's prefix.
+
+    A slash at the path's end is ignored, since such a request is only redirected.
+    """
     path = path.rstrip("/") or "/"
     return method in ("GET", "HEAD") and any(pattern.match(path) for pattern in _PATTERNS)
 

@@ -48,6 +48,7 @@ class Batcher(Generic[Value]):
         return await answer
 
     async def _fetch_while_asked(self) -> None:
+        """Fetch batch after batch until nobody waits, giving each request its value or the batch's error."""
         found: Mapping[str, Value] | Exception
         while asked := self._asked:
             self._asked = {}

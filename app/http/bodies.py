@@ -1,4 +1,7 @@
-"""Request bodies: bounded, taken whatever their content type, and parsed in the pool, not on the event loop."""
+"""This module reads request bodies up to a size limit, whatever their content type.
+
+They are parsed later, in the pool, and not on the event loop.
+"""
 
 import shutil
 import tempfile
@@ -24,7 +27,10 @@ _MULTIPART_OVERHEAD = 2**16
 async def _read_within(
     request: Request, read: Callable[[Request], Awaitable[Body]], limit: int, setting: str, allowance: int = 0
 ) -> Body:
-    """Starlette keeps the limit. All that it ever sends is its refusal, in plain text, so that becomes our error."""
+    """Read a body with `read`, and raise `TooLargeError` if it has more than `limit` + `allowance` bytes.
+
+    Starlette keeps the limit. All that it ever sends is its refusal, in plain text, so that becomes our error.
+    """
     found: list[Body] = []
 
     async def reader(scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,16 +46,20 @@ async def _read_within(
 
 
 async def _json_bytes(request: Request) -> bytes:
+    """Read a JSON body as unparsed bytes, within the size limit for JSON."""
     limit = request.app.state.shared.settings.max_json_bytes
     return await _read_within(request, Request.body, limit, "ERGOCERT_MAX_JSON_BYTES")
 
 
 class Upload(NamedTuple):
+    """Locates an uploaded body in its temporary file, with the file's own name if it came in a form."""
+
     path: Path
     filename: str | None
 
 
 async def _copy_form(file: IO[bytes], request: Request) -> str | None:
+    """Copy a multipart form's `file` field into `file`, and return its file name. Any other field is refused."""
     async with request.form(max_files=1, max_fields=20) as form:
         if extra := [name for name in form if name != "file"]:
             raise InputError(f"The form takes only `file`. Put {extra[0]!r:.60} in the query, as ?name=value.")
@@ -62,13 +72,14 @@ async def _copy_form(file: IO[bytes], request: Request) -> str | None:
 
 
 async def _copy_stream(file: IO[bytes], request: Request) -> str | None:
+    """Copy the raw body into `file`, and return None, since it has no file name."""
     async for chunk in request.stream():
         file.write(chunk)
     return None
 
 
 async def _upload(request: Request) -> AsyncIterator[Upload]:
-    """The file goes to disk, and the pool reads it from there."""
+    """Save the uploaded file to disk for as long as the request lasts, so that the pool can read it from there."""
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
     limit, allowance = request.app.state.shared.settings.max_upload_bytes, is_form * _MULTIPART_OVERHEAD
     with tempfile.NamedTemporaryFile(prefix="ergocert-") as file:

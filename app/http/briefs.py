@@ -1,4 +1,4 @@
-"""What the short views of fits, certificates and monitors share."""
+"""These records hold the fields that the short views of fits, certificates and monitors share."""
 
 from datetime import datetime
 
@@ -10,6 +10,8 @@ from ergocert.core.metrics.metric import MetricFacts
 
 
 class ShortQuestion(BaseModel):
+    """The fields of a short view that identify a record and say what it predicts."""
+
     id: str
     created_at: datetime
     dataset: str
@@ -21,7 +23,7 @@ class ShortQuestion(BaseModel):
 
 
 class ShortFindings(BaseModel):
-    """Of the first target. The certificate says what they rest on."""
+    """A certificate's main findings for its first target. The certificate itself says what they rest on."""
 
     verdict: State | None = Field(default=None, description="Null with no requirements.")
     headline: Headline | None = None

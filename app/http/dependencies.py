@@ -1,4 +1,4 @@
-"""What the routes share while the service runs."""
+"""These FastAPI dependencies give a route the service's resources, and the request's team."""
 
 from collections.abc import AsyncIterator
 from contextlib import nullcontext, suppress
@@ -19,6 +19,8 @@ from ergocert.store.settings import Settings
 
 @dataclass(frozen=True)
 class Shared:
+    """Holds the settings, the database and the pools that all requests share while the service runs."""
+
     settings: Settings
     database: Database
     wakes: Batcher[bool] | None
@@ -29,7 +31,7 @@ class Shared:
 
 @dataclass(frozen=True)
 class Resources:
-    """As one request sees them."""
+    """Holds the shared resources as one request sees them, with the pools bound to its team."""
 
     settings: Settings
     database: Database
@@ -38,19 +40,26 @@ class Resources:
     quick_pool: TeamPool  # for stored documents, which should not wait behind that
 
     async def wake_workers(self, device: str | None = None) -> None:
-        """One that fails is made good by the workers' own looks at the queue."""
+        """Tell workers through the broker, if there is one, that a job is queued.
+
+        A message that fails does no harm, since workers also look at the queue by themselves.
+        """
         if self.wakes:
             with suppress(TimeoutError):
                 await self.wakes.get(broker.queue_for(self.settings, device))
 
 
 def bearer(request: Request) -> str:
+    """Return the key in the request's `Authorization: Bearer` header, or an empty string."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
 async def _resources(request: Request) -> AsyncIterator[Resources]:
-    """A route that is a plain function runs in a thread, with a connection. Teams take turns at those too."""
+    """Yield the request's resources, first waiting for the team's turn if the route will need a thread.
+
+    A route that is a plain function runs in a thread, with a database connection, so teams take turns at those too.
+    """
     shared: Shared = request.app.state.shared
     team = getattr(request.state, "team", "")
     pools = (TeamPool(pool, team, request.receive) for pool in (shared.pool, shared.quick_pool))
@@ -59,7 +68,7 @@ async def _resources(request: Request) -> AsyncIterator[Resources]:
 
 
 async def team_of(request: Request) -> str:
-    """As the authentication found it."""
+    """Return the team that authentication found for this request."""
     team: str = request.state.team
     return team
 
@@ -78,6 +87,7 @@ _IDEMPOTENCY_KEY = Header(
 
 
 async def _idempotent(request: Request, key: Annotated[str | None, _IDEMPOTENCY_KEY] = None) -> IdempotentRequest:
+    """Pair the request's team with its `Idempotency-Key` header, if it has one."""
     return IdempotentRequest(await team_of(request), key)
 
 

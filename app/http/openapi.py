@@ -1,4 +1,4 @@
-"""The parts of the OpenAPI document that FastAPI cannot see: bodies that the pool parses, problems, keys, examples."""
+"""This module adds to the OpenAPI document what FastAPI cannot see: unparsed bodies, errors, keys and examples."""
 
 import json
 import re
@@ -34,6 +34,7 @@ _described: list[type[BaseModel]] = []
 
 
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
+    """Return an OpenAPI reference to the model's schema."""
     return {"schema": {"$ref": _REFERENCE.format(model=model.__name__)}}
 
 
@@ -49,6 +50,7 @@ _READ_ONLY = {"description": "A read-only key is refused.", "content": {MEDIA_TY
 
 
 def json_body(model: type[BaseModel], example: dict[str, Any], required: bool = True) -> dict[str, Any]:
+    """Return the `openapi_extra` that describes a route's JSON body, and register its model for the document."""
     _described.append(model)
     return {
         "requestBody": {"required": required, "content": {"application/json": _schema(model) | {"example": example}}}
@@ -56,6 +58,7 @@ def json_body(model: type[BaseModel], example: dict[str, Any], required: bool = 
 
 
 def _curl(method: str, path: str, operation: dict[str, Any]) -> str:
+    """Write an example curl command for one operation of the OpenAPI document."""
     address = "http://localhost:8000" + _PLACEHOLDER.sub(lambda name: _EXAMPLE_PATHS[name[1]], path)
     sent = operation.get("requestBody", {}).get("content", {})
     if "application/json" in sent:
@@ -70,6 +73,7 @@ def _curl(method: str, path: str, operation: dict[str, Any]) -> str:
 
 
 def install(app: FastAPI) -> None:
+    """Make the application's OpenAPI document include the bodies' schemas, errors, keys and curl examples."""
     generate = app.openapi
 
     def complete() -> dict[str, Any]:

@@ -31,7 +31,10 @@ _HANDOVER_SECONDS = 30
 
 
 class Pool:
-    """Processes that teams take turns at. There is one more than a team may use, and each starts when it is needed."""
+    """Runs tasks in processes that teams take turns at.
+
+    There is one more process than a team may use, and each starts when it is needed.
+    """
 
     def __init__(self, settings: Settings, processes_per_team: int, requests_per_team: int) -> None:
         self._settings = settings
@@ -84,6 +87,7 @@ class Pool:
                 await _stop(process)
 
     async def _take_idle_process(self) -> ProcessPool:
+        """Take a live process from the idle ones, starting one if there is none and discarding any that died."""
         while True:
             if not self._idle:
                 # The thread lists the process itself, so that it is not lost if this request is cancelled meanwhile.
@@ -102,18 +106,20 @@ class Pool:
 
 
 async def _stop(process: ProcessPool) -> None:
+    """Stop a process from a thread, and carry on stopping it even if the request is cancelled."""
     await asyncio.shield(asyncio.to_thread(processes.stop, process))
 
 
 def _call(
     task: Callable[..., Result], arguments: tuple[Any, ...], keywords: dict[str, Any], context: Context
 ) -> Result:
+    """Call `task` with the context first. The context comes last here, so that `partial` can bind the rest."""
     return task(context, *arguments, **keywords)
 
 
 @dataclass(frozen=True)
 class TeamPool:
-    """A pool as one request uses it: in its team's turn, and knowing whether its client is still there."""
+    """Runs one request's tasks in a pool, in its team's turn, and knows whether its client is still there."""
 
     pool: Pool
     team: str

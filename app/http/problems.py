@@ -1,4 +1,4 @@
-"""Every error as RFC 9457 `application/problem+json`."""
+"""This module turns every error into an RFC 9457 `application/problem+json` answer."""
 
 import logging
 from collections.abc import Mapping
@@ -64,11 +64,15 @@ class UnexpectedError(ErgocertError):
 
 
 class ProblemPart(BaseModel):
+    """One mistake in a request, with the field that it concerns."""
+
     path: str = Field(description="Of the field that is wrong, such as requirements.0.at_most. It may be empty.")
     message: str
 
 
 class Problem(BaseModel):
+    """The body of every error, in the form of RFC 9457."""
+
     type: str = "about:blank"
     title: str
     status: int
@@ -84,6 +88,7 @@ class Problem(BaseModel):
 def problem(
     status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, cause: ErgocertError | None = None
 ) -> JSONResponse:
+    """Build an error answer. If `cause` is given, its fields and mistakes go into the body."""
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
     if cause:
         body.fields, body.errors = cause.fields, [ProblemPart(**one._asdict()) for one in cause.mistakes]
@@ -99,6 +104,7 @@ def as_outage(error: Exception) -> BusyError | None:
 
 
 async def answer(request: Request, error: Exception) -> JSONResponse:
+    """Turn any exception into its error answer, with the right status. An unexpected one is logged, and is a 500."""
     if isinstance(error, RequestValidationError):
         error = refusal(error.errors())
     error = as_outage(error) or error
@@ -121,6 +127,6 @@ async def answer(request: Request, error: Exception) -> JSONResponse:
 
 
 def install(app: FastAPI) -> None:
-    """These two have handlers of FastAPI's own. Any other error reaches `RequestLogMiddleware`."""
+    """Replace FastAPI's handlers for validation and HTTP errors. Any other error reaches `RequestLogMiddleware`."""
     for kind in (RequestValidationError, HTTPException):
         app.add_exception_handler(kind, answer)

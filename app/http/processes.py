@@ -1,4 +1,4 @@
-"""The processes in which requests do their work: how one starts, runs a task, and stops.
+"""This module starts and stops the processes in which requests do their work, and runs a task in one.
 
 Each is a Pebble pool with a single worker. The workers of a larger pool share one pipe and its lock, so one team's
 large answer would hold up another's, and a worker that the system killed while it wrote would block all the others.
@@ -43,7 +43,7 @@ logger = logging.getLogger(__name__)
 
 
 class Context(NamedTuple):
-    """The settings and the database, which every task gets as its first argument."""
+    """Holds the settings and the database, which every task gets as its first argument."""
 
     settings: Settings
     database: Database
@@ -53,12 +53,14 @@ _context: Context  # set only in a request's process
 
 
 def _exit_with_server() -> None:
+    """Wait until the server's process ends, and then end this one."""
     if server := multiprocessing.parent_process():
         server.join()
         os._exit(0)
 
 
 def _initialise(settings: Settings) -> None:
+    """Set up a new process for requests: its logs, priority, signals, threads and database."""
     global _context
     logs.configure(settings)
     platforms.lower_priority()

@@ -26,7 +26,10 @@ def _has_model(request: Request) -> bool:
 
 
 async def refuse_dropped_parameters(request: Request) -> None:
-    """Check the query of a route of the API. Pages and shared links are exempt, since mail programs add to links."""
+    """Raise `InputError` for a query parameter that is unknown, or that has two values where it takes one.
+
+    Only the API's routes are checked. Pages and shared links are exempt, since mail programs add to links.
+    """
     if not request.scope["query_string"] or not request.scope["route"].path.startswith("/v1/"):
         return
     takes_list, first_values = _parameters_of(request), dict[str, str]()

@@ -1,4 +1,4 @@
-"""Bodies that hold later rows: `{"rows": [...]}`, or a file."""
+"""This module reads the bodies that hold later rows, which are either `{"rows": [...]}` or a file."""
 
 import hashlib
 from collections.abc import Sequence
@@ -20,13 +20,13 @@ from ergocert.store.settings import Settings
 
 
 def _is_a_request(data: bytes) -> bool:
-    """Tell a request, which is one JSON object or nothing at all, from a file. Several objects are a file of lines."""
+    """Say whether a body is one JSON object or empty, and so not a file. Several objects are a JSON Lines file."""
     head = data[:LONGEST_LINE].decode("utf-8-sig", "replace").lstrip()
     return head[:1] in ("", "{") and not is_json_lines(head)
 
 
 class RowOptions(Document):
-    """In the JSON, or in the query."""
+    """The options for posting later rows. They may be in the JSON body or in the query."""
 
     first_row: int | None = Field(
         default=None,
@@ -41,16 +41,21 @@ class RowOptions(Document):
 
 
 class ObservationsRequest(RowOptions):
+    """Later rows as JSON, with the options for posting them."""
+
     rows: list[Record] = Field(min_length=1)
 
 
 class PostedRows(NamedTuple):
+    """Holds a body of later rows, which is JSON or a file, with its options."""
+
     data: bytes
     options: RowOptions
     rows: Sequence[Record] | None  # None for a file
 
     @classmethod
     def of(cls, body: Upload, query: RowOptions, settings: Settings) -> "PostedRows":
+        """Read a body. A JSON request is parsed and its options join the query's, while a file stays as bytes."""
         data = body.path.read_bytes()
         if body.filename or not _is_a_request(data):
             return cls(data, query, None)
@@ -64,6 +69,10 @@ class PostedRows(NamedTuple):
         return cls(data, query.with_body(sent), sent.rows)
 
     def records(self, upload: ReadOptions, known: Table, settings: Settings, warnings: list[str]) -> Sequence[Record]:
+        """Return the posted rows as records. A file is read as the table `known` was, with the options `upload`.
+
+        Any warnings from reading it are appended to `warnings`.
+        """
         if (clock := known.clock).columns and self.options.first_row is not None:
             raise InputError(
                 f"`first_row` is for data with no time column. These rows go by {quote(','.join(clock.columns))}.",
@@ -74,11 +83,12 @@ class PostedRows(NamedTuple):
 
     @property
     def contents(self) -> object:
-        """What makes two requests the same."""
+        """Return the rows, or the file's hash, with the options. Two requests are the same if these are."""
         return [hashlib.sha256(self.data).hexdigest() if self.rows is None else self.rows, self.options.to_dict()]
 
 
 def rows_body() -> dict[str, Any]:
+    """Return the `openapi_extra` of a route that takes rows as JSON or as a file."""
     body = json_body(ObservationsRequest, EXAMPLE_ROWS)
     body["requestBody"]["content"] |= FILE_BODY["requestBody"]["content"]
     return body

@@ -1,4 +1,4 @@
-"""Tables with a row for each series: sorted, in pages, or whole as CSV."""
+"""This module lists tables that have a row for each series: sorted, in pages, or whole as CSV."""
 
 import json
 from collections.abc import Sequence
@@ -17,6 +17,8 @@ _IN_PAGE = 1000
 
 
 class SeriesQuery(Document):
+    """The order, page and format of a list of series."""
+
     sort: str | None = Field(
         default=None, max_length=100, description="A field. With a minus before it, highest first."
     )
@@ -25,16 +27,19 @@ class SeriesQuery(Document):
     format: Literal["json", "csv"] = "json"
 
     def answer(self, text: str) -> Response:
+        """Wrap a written list in a response of the format that was asked for."""
         return Response(text, media_type="application/json") if self.format == "json" else csv_response(text, "series")
 
 
 class SeriesPage(BaseModel, Generic[Item]):
+    """One page of a list of series. Send `next` as the `cursor` to get the following page."""
+
     items: list[Item]
     next: int | None
 
 
 def _sorted(items: Sequence[Document], sort: str) -> list[Document]:
-    """Those that lack the field come last."""
+    """Sort items by the field `sort`, highest first if it starts with a minus. Those that lack it come last."""
     name, fields = sort.removeprefix("-"), list(type(items[0]).model_fields)
     if name not in fields:
         raise InputError(f"`sort` names {quote(name)}, which is no field. {suggest(name, fields)}", fields=["sort"])
@@ -47,6 +52,7 @@ def _sorted(items: Sequence[Document], sort: str) -> list[Document]:
 
 
 def listed(items: Sequence[Document], query: SeriesQuery) -> str:
+    """Sort the items as the query asks, and write the page that it asks for as JSON or CSV."""
     items = _sorted(items, query.sort) if query.sort else items
     stop = query.cursor + (query.limit or (_IN_PAGE if query.format == "json" else len(items)))
     records = [item.to_dict() for item in items[query.cursor : stop]]

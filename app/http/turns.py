@@ -10,7 +10,7 @@ from ergocert.core.errors import BusyError
 
 
 class Turns:
-    """A semaphore that is fair among teams. Libraries' pools serve requests only in the order that they came.
+    """Shares a few places fairly among teams. Libraries' pools serve requests only in the order that they came.
 
     A free place goes to the team that holds the fewest, and among those, to the one that was served longest ago.
     A running request is never interrupted, so the last place is kept for a team that holds none.
@@ -58,6 +58,7 @@ class Turns:
                 self._waiting[team] = line
 
     async def _wait_for(self, turn: asyncio.Future[None]) -> None:
+        """Wait until the turn is given, or raise `BusyError` when the time is up."""
         try:
             async with asyncio.timeout(self._wait_seconds):
                 await turn

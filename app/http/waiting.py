@@ -1,4 +1,4 @@
-"""`?wait`: one query now and then serves all who wait, and none of them holds a thread or a connection."""
+"""This module serves `?wait`. One repeated query serves all who wait, and none holds a thread or a connection."""
 
 import asyncio
 from contextlib import suppress
@@ -13,6 +13,8 @@ _POLL_SECONDS = 0.1
 
 
 class Waiting:
+    """Lets requests wait for fits or jobs to finish, by polling the database for all of them together."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiters: dict[asyncio.Event, str] = {}
@@ -20,6 +22,7 @@ class Waiting:
         self._is_dismissed = False
 
     async def until_done(self, fit_id: str, seconds: float) -> None:
+        """Wait until the fit is finished or deleted, `seconds` have passed, or the server stops."""
         if self._is_dismissed:
             return
         done = asyncio.Event()
@@ -33,17 +36,19 @@ class Waiting:
             del self._waiters[done]
 
     def dismiss(self) -> None:
-        """When the server stops, those who wait get the fit as it stands."""
+        """End all waits, present and future, so that a stopping server answers with each fit as it stands."""
         self._is_dismissed = True
         for done in self._waiters:
             done.set()
 
     def _unfinished(self, fit_ids: set[str]) -> set[str]:
+        """Return those of the fits that are queued or running, or all of them if the database cannot be asked."""
         with suppress(SQLAlchemyError), self._database.read() as session:
             return fits.unfinished_among(session, fit_ids)
         return fit_ids
 
     async def _poll(self) -> None:
+        """Ask the database again and again while anyone waits, and wake those whose fits have finished."""
         while asked := dict(self._waiters):
             unfinished = await run_in_threadpool(self._unfinished, set(asked.values()))
             for done, fit_id in asked.items():

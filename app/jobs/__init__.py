@@ -1,1 +1,1 @@
-"""Certificates of own models that are left to the workers."""
+"""This package serves jobs, in which a worker certifies a user's own model in the background."""

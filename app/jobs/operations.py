@@ -1,4 +1,4 @@
-"""Queueing, finding and deleting jobs."""
+"""These operations queue, find and delete jobs."""
 
 from collections.abc import Sequence
 
@@ -18,11 +18,13 @@ from ergocert.store.tables import CertificateJob, StoredFit
 
 
 def views_of(session: Session, found: Sequence[StoredFit]) -> list[JobView]:
+    """Build the API's view of each job, with the reason why it waits if it does."""
     reasons = waits.reasons(session, found)
     return [JobView.of(job, reasons.get(job.id)) for job in found]
 
 
 def submit(context: Context, request: IdempotentRequest, body: bytes) -> JobView:
+    """Check the JSON spec in `body`, and queue a job to certify it. A repeated request gets the earlier job."""
     fields, (settings, database) = parse_json(body), context
     request = request.about("job", fields)
     if earlier := idempotency.earlier(database, request, CertificateJob):
@@ -40,11 +42,13 @@ def submit(context: Context, request: IdempotentRequest, body: bytes) -> JobView
 
 
 def page(database: Database, team: str, query: PageQuery) -> Page[JobView]:
+    """Return one page of the team's jobs."""
     with database.read() as session:
         found, cursor = records.page(session, CertificateJob, team, query.limit, query.cursor)
         return Page(items=views_of(session, found), next=cursor)
 
 
 def delete(database: Database, team: str, job_id: str) -> None:
+    """Delete a job, which stops it if it is unfinished. Its certificate stays."""
     with database.write() as session:
         session.delete(records.get(session, CertificateJob, team, job_id, lock=True))

@@ -1,4 +1,4 @@
-"""A job, as the routes give it."""
+"""This module defines a job as the routes give it."""
 
 from datetime import datetime
 from typing import Self
@@ -9,6 +9,8 @@ from ergocert.store import tables
 
 
 class JobView(BaseModel):
+    """A job that certifies your own model in the background."""
+
     id: str
     state: tables.State
     done: bool
@@ -23,6 +25,7 @@ class JobView(BaseModel):
 
     @classmethod
     def of(cls, job: tables.StoredFit, waiting_for: str | None = None) -> Self:
+        """Build the view of a stored job. `waiting_for` says why it has not started."""
         made = {"done": job.state not in tables.UNFINISHED, "waiting_for": waiting_for}
         named = {"dataset": job.dataset_id, "certificate": job.certificate_id}
         stored = {name: getattr(job, name) for name in cls.model_fields.keys() - made - named.keys()}

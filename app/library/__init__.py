@@ -1,1 +1,1 @@
-"""What `import ergocert` gives: fits and certificates in this process, and a client for a service."""
+"""This package is what `import ergocert` gives: fits and certificates in this process, and a service's client."""

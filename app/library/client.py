@@ -1,4 +1,4 @@
-"""A client for a running service. Data sets, fits and monitors are the API's own JSON."""
+"""This module is a client for a running service. It gives data sets, fits and monitors as the API's own JSON."""
 
 import math
 import time
@@ -41,13 +41,13 @@ class ServiceError(ErgocertError):
 
 
 class UnreachableError(ErgocertError):
-    """No answer came."""
+    """No answer came from the service, even after the retries."""
 
     code = "unreachable"
 
 
 class FitError(ErgocertError):
-    """A fit failed or was cancelled."""
+    """A fit or a background job failed or was cancelled. `fit` holds its record."""
 
     def __init__(self, fit: Json) -> None:
         super().__init__(f"The fit {fit['id']} ended as {fit['state']}. {fit['error'] or ''}".strip())
@@ -55,15 +55,22 @@ class FitError(ErgocertError):
 
 
 def _id(thing: Thing) -> str:
+    """Return the id of a record or certificate, or the text itself if it is an id already."""
     return thing if isinstance(thing, str) else thing.id if isinstance(thing, Certificate) else str(thing["id"])
 
 
 def _given(**values: Any) -> Json:
+    """Return the keyword arguments that are not None."""
     return {name: value for name, value in values.items() if value is not None}
 
 
 class Client:
-    """Further keywords go to `httpx.Client`, such as `verify` or `timeout`."""
+    """Calls the API of the service at `url`, with your team's `key` if the service has keys.
+
+    A method that takes a record also takes its id. A refusal raises `ServiceError`, and silence raises
+    `UnreachableError`. A request to a busy or silent service is repeated up to `retries` times. Further keywords go to
+    `httpx.Client`, such as `verify` or `timeout`.
+    """
 
     def __init__(
         self, url: str = "http://127.0.0.1:8000", key: str | None = None, *, retries: int = 3, **options: Any
@@ -86,7 +93,11 @@ class Client:
         self._http.close()
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Any route. A busy or silent service is tried again, under one Idempotency-Key, so nothing is made twice."""
+        """Send a request to any route, and return its successful response. `options` go to httpx.
+
+        A busy or silent service is tried again, under one Idempotency-Key, so nothing is made twice. It raises
+        `ServiceError` for a refusal, and `UnreachableError` if no answer comes.
+        """
         headers, attempts = {"Idempotency-Key": uuid.uuid4().hex, **options.pop("headers", {})}, count()
         while True:
             is_last = (attempt := next(attempts)) == self._retries
@@ -109,36 +120,43 @@ class Client:
             time.sleep(pause)
 
     def _get(self, path: str, **query: Any) -> Json:
+        """GET a path under /v1, leaving out the parameters that are None, and return the answer's JSON."""
         return dict(self.request("GET", f"/v1/{path}", params=_given(**query)).json())
 
     def _post(self, path: str, **options: Any) -> Json:
+        """POST to a path under /v1, and return the answer's JSON."""
         return dict(self.request("POST", f"/v1/{path}", **options).json())
 
     def items(self, kind: Searchable | Literal["jobs", "webhooks"], **filters: Any) -> Iterator[Json]:
-        """All of them, newest first."""
+        """Iterate over all your team's records of one kind that match the filters, newest first."""
         return self._pages(kind, **filters)
 
     def find(self, kind: Searchable, words: str = "", **filters: Any) -> Iterator[Json]:
-        """The short form of those whose names, targets, labels or ids have these words, newest first."""
+        """Iterate, newest first, over the short views of records with `words` in a name, target, label or id."""
         words = f"{words} {filters.pop('q', '')}".strip()
         return self._pages(kind, **{"view": "short", "q": words, "limit": 200} | filters)
 
     def _pages(self, kind: str, **filters: Any) -> Iterator[Json]:
+        """Yield every item of the list at /v1/`kind`, fetching its pages as they are needed."""
         yield from (page := self._get(kind, **filters))["items"]
         while page["next"]:
             yield from (page := self._get(kind, **filters | {"cursor": page["next"]}))["items"]
 
     def upload(self, data: Data, **upload: Any) -> Json:
-        """A DataFrame, or the file at a path. The answer says what was understood."""
+        """Upload a DataFrame, or the file at a path, and return the new data set. Keywords say how to read it."""
         content, options = file_of(data, upload)
         return self._post("datasets", content=content, params=options.model_dump(exclude_defaults=True))
 
     def submit(self, dataset: Thing, target: str | list[str], **spec: Any) -> Json:
-        """Queue a fit. Further keywords are fields of a spec."""
+        """Queue a fit, and return its record without waiting. Further keywords are fields of a spec."""
         return self._post("fits", json=spec_of(spec | {"dataset": _id(dataset), "target": target}))
 
     def wait(self, fit: Thing, timeout: float = math.inf, progress: Callable[[str, float], None] | None = None) -> Json:
-        """The fit, once it has succeeded. After `timeout` seconds, TimeoutError is raised and the fit goes on."""
+        """Wait until a fit has succeeded, and return its record. `progress` hears the stage and the fraction done.
+
+        It raises `FitError` if the fit fails or is cancelled. After `timeout` seconds it raises `TimeoutError`, and the
+        fit goes on.
+        """
         deadline, hold = time.monotonic() + timeout, _PROGRESS_SECONDS if progress else _HOLD_SECONDS
         while True:
             found = self._get(f"fits/{_id(fit)}", wait=max(0, min(hold, deadline - time.monotonic())))
@@ -152,10 +170,11 @@ class Client:
                 raise TimeoutError(f"The fit {found['id']} is still {found['state']} after {timeout:g} seconds.")
 
     def cancel(self, fit: Thing) -> Json:
+        """Cancel a queued or running fit, and return its record."""
         return self._post(f"fits/{_id(fit)}/cancel")
 
     def certificate(self, fit: Thing) -> Certificate:
-        """Of a fit, or by its own id."""
+        """Fetch a certificate, given either its fit or its own id."""
         name = _id(fit)
         return Certificate.from_stored(
             self._get(f"fits/{name}/certificate" if name.startswith("fit_") else f"certificates/{name}")
@@ -170,7 +189,7 @@ class Client:
         background: bool = False,
         **spec: Any,
     ) -> Certificate:
-        """Your own model, from the column `prediction`, which it made without sight of these outcomes.
+        """Certify your own model from the column `prediction`, which it made without sight of these outcomes.
 
         With `background`, or where it is too much for one request, a worker does it, and this waits.
         """
@@ -189,14 +208,14 @@ class Client:
         return self.certificate(job["certificate"])
 
     def predict(self, fit: Thing, frame: Frame, predictor: Predictor | None = None) -> pd.DataFrame:
-        """As `Fitted.predict`."""
+        """Have the service predict each row of a frame, and return a frame like that of `Fitted.predict`."""
         answer = self._post(f"fits/{_id(fit)}/predict", json={"rows": records_of(frame), "predictor": predictor})
         return frame_of(answer["predictions"], frame.index)
 
     def forecast(
         self, fit: Thing, predictor: Predictor | None = None, future: Frame | None = None, series: Sequence[str] = ()
     ) -> Json:
-        """With the path of every series, or of those that `series` picks as COLUMN=VALUE.
+        """Fetch a fit's forecast past its last outcome, for every series or those that `series` picks as COLUMN=VALUE.
 
         `future` has the coming values of the `known_ahead` columns.
         """
@@ -213,11 +232,12 @@ class Client:
         return whole
 
     def interval(self, certificate: Thing, frame: Frame) -> pd.DataFrame:
-        """Intervals around your own model's new predictions, under the frame's index."""
+        """Put intervals around your own model's new predictions, and return them under the frame's index."""
         answer = self._post(f"certificates/{_id(certificate)}/interval", json={"rows": records_of(frame)})
         return frame_of(answer["predictions"], frame.index)
 
     def _send_rows(self, path: str, data: Data, **options: Any) -> Json:
+        """POST rows to `path`, as a file if `data` is a file's path, and as JSON if it is a frame."""
         if isinstance(data, str | PathLike):
             return self._post(
                 path, files={"file": (Path(data).name, Path(data).read_bytes())}, params=_given(**options)
@@ -225,11 +245,14 @@ class Client:
         return self._post(path, json={"rows": records_of(data), **_given(**options)})
 
     def add_rows(self, dataset: Thing, data: Data, first_row: int | None = None, *, allow_gap: bool = False) -> Json:
-        """A new data set, with later or corrected rows from a frame or a file."""
+        """Make a new data set from `dataset` and some later or corrected rows, given as a frame or a file."""
         return self._send_rows(f"datasets/{_id(dataset)}/rows", data, first_row=first_row, allow_gap=allow_gap or None)
 
     def refit(self, fit: Thing, dataset: Thing | None = None) -> Json:
-        """Queue the same spec on a data set, or on the old rows and the observations. `wait` gives its `switch`."""
+        """Queue a fit's spec again, on `dataset` or else on the old rows and the observations, and return the new fit.
+
+        Once `wait` returns it, its `switch` says whether to use it in place of the old one.
+        """
         return self._post(f"fits/{_id(fit)}/refit", json=_given(dataset=dataset and _id(dataset)))
 
     def observe(
@@ -246,10 +269,11 @@ class Client:
         return self._send_rows(f"certificates/{_id(certificate)}/observations", frame, **options)
 
     def observations(self, certificate: Thing, start: str | None = None, end: str | None = None) -> pd.DataFrame:
+        """Fetch the rows that were posted to a certificate's monitor, from `start` to `end`, oldest first."""
         return pd.DataFrame(self._pages(f"certificates/{_id(certificate)}/observations", **{"from": start, "to": end}))
 
     def delete_observations(self, certificate: Thing, start: str | None = None, end: str | None = None) -> None:
-        """With neither end, all of them."""
+        """Delete the rows posted to a certificate's monitor from `start` to `end`, or all of them with neither."""
         self.request(
             "DELETE", f"/v1/certificates/{_id(certificate)}/observations", params=_given(**{"from": start, "to": end})
         )
@@ -280,29 +304,32 @@ class Client:
         self.request("DELETE", f"/v1/certificates/{_id(certificate)}/shares/{_id(share)}")
 
     def add_webhook(self, url: str, events: Sequence[str] = ()) -> Json:
-        """By default, for every event. The answer shows its `secret`, once."""
+        """Make a webhook for these events, or by default for all. The answer shows its `secret`, once."""
         return self._post("webhooks", json=_given(url=url, events=list(events) or None))
 
     def delete_webhook(self, webhook: Thing) -> None:
         self.request("DELETE", f"/v1/webhooks/{_id(webhook)}")
 
     def deliveries(self, webhook: Thing) -> Iterator[Json]:
+        """Iterate over a webhook's deliveries, newest first, each with its attempts."""
         return self._pages(f"webhooks/{_id(webhook)}/deliveries")
 
     def monitor(self, certificate: Thing) -> Json:
+        """Fetch the status of a certificate's monitor, which says whether the model is still within its limit."""
         return self._get(f"certificates/{_id(certificate)}/monitor")
 
     def signature(self, certificate: Thing) -> Json:
-        """`ergocert.verify` checks it against `signing_keys`."""
+        """Fetch a certificate's signature, which `ergocert.verify` checks against `signing_keys`."""
         return self._get(f"certificates/{_id(certificate)}/signature")
 
     def signing_keys(self) -> Json:
+        """Fetch the public keys that check the service's signatures."""
         return self._get("signing-keys")
 
     def report(self, certificate: Thing) -> str:
-        """One HTML page."""
+        """Fetch a certificate's report, as one HTML page."""
         return self.request("GET", f"/v1/certificates/{_id(certificate)}/report").text
 
     def download(self, fit: Thing) -> Fitted:
-        """The model and its certificate, to use with no service."""
+        """Fetch a fit's model and its certificate, to use with no service."""
         return Fitted.of(self.request("GET", f"/v1/fits/{_id(fit)}/draws").content, self.certificate(fit))

@@ -1,4 +1,4 @@
-"""A model with its certificate."""
+"""This module holds a fitted model together with its certificate, and saves and loads the pair."""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -28,13 +28,17 @@ class MissingFitError(InputError, FileNotFoundError):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fitted:
-    """Wherever `predictor` is left out, it is the one that the certificate's headline is about."""
+    """Holds a fitted model and its certificate, to predict with, export or save.
+
+    Wherever `predictor` is left out, it is the one that the certificate's headline is about.
+    """
 
     model: Model
     certificate: Certificate
 
     @classmethod
     def of(cls, draws: bytes, certificate: Certificate) -> "Fitted":
+        """Pair a safetensors file of draws with its certificate. Raise `InputError` if they are of different fits."""
         if list(check_hash("draws", certificate.draws_sha256, draws)):
             raise InputError("These draws are not the ones that the certificate is about. Take both from one fit.")
         return cls(Model.from_safetensors(draws), certificate)
@@ -47,11 +51,12 @@ class Fitted:
         return CertifiedModel(self.model, self.certificate)
 
     def _history(self, frame: Frame, future: Frame | None) -> Table:
+        """Read a frame as the table that a forecast starts from, adding any `future` values that are known ahead."""
         latest = self._certified.history(rows_of(frame))
         return latest if future is None else self._certified.with_future(latest, rows_of(future))
 
     def predict(self, frame: Frame, predictor: Predictor | None = None) -> pd.DataFrame:
-        """A row for each row of a stretch of the series, under the same index. Lags come from the frame itself.
+        """Predict each row of a stretch of the series, under the same index. Lags come from the frame itself.
 
         `spread` is how much the posterior's draws disagree. It is no prediction interval, and no guarantee.
         """
@@ -59,7 +64,7 @@ class Fitted:
         return frame_of(self._certified.predict(rows_of(frame), choice), frame.index)
 
     def forecast(self, frame: Frame, predictor: Predictor | None = None, future: Frame | None = None) -> Forecast:
-        """The path from `horizon` steps past the frame's last outcome, for each of its series.
+        """Forecast each series of the frame, starting `horizon` steps past its last outcome.
 
         Later rows of the frame, or `future`, supply what is known ahead. Intervals adapt to the outcomes that are later
         than the fitted file's.
@@ -72,24 +77,29 @@ class Fitted:
         return self._certified.path(self._history(frame, future), PredictorChoice.parse({"predictor": predictor}))
 
     def inputs(self, frame: Frame) -> Floats:
-        """What the ONNX model takes for each row: [rows, inputs] in the frame's units, NaN where one is lacking."""
+        """Build the ONNX model's inputs, as [rows, inputs] in the frame's units, with NaN where one is lacking."""
         return self._certified.inputs(rows_of(frame))
 
     def to_onnx(self, predictor: Predictor | None = None, precision: Precision = "float32") -> bytes:
+        """Export a predictor as the bytes of an ONNX file, whose input and output have this `precision`."""
         return self._certified.to_onnx(ExportOptions.parse({"predictor": predictor, "precision": precision}))
 
     def as_baseline(self, sha256: str) -> BaselineFit:
+        """Wrap this fit as the baseline for another model's certificate, on the data whose hash is `sha256`."""
         return self._certified.as_baseline(sha256)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Writes certificate.json and draws.safetensors, which `load` and `ergocert verify` read."""
+        """Write certificate.json and draws.safetensors into `folder`, for `load` and `ergocert verify` to read."""
         (path := Path(folder)).mkdir(parents=True, exist_ok=True)
         (path / _DRAWS).write_bytes(self.model.to_safetensors())
         (path / _CERTIFICATE).write_bytes(self.certificate.to_json().encode())
 
 
 def load(folder: str | PathLike[str]) -> Fitted:
-    """What `Fitted.save` wrote. Nothing is unpickled, and torch is not loaded."""
+    """Load the fit that `Fitted.save` wrote to `folder`. Nothing is unpickled, and torch is not loaded.
+
+    It raises `MissingFitError` if the folder has no certificate, and `InputError` if the draws are of another fit.
+    """
     if not isinstance(folder, str | PathLike) or not Path(folder, _CERTIFICATE).is_file():
         raise MissingFitError(f"{quote(folder)} is no folder that a fit was saved to: it has no {_CERTIFICATE}.")
     certificate = Certificate.from_stored(parse_json(Path(folder, _CERTIFICATE).read_bytes()))

@@ -1,4 +1,4 @@
-"""Fits and certificates in this process, with no server and no database."""
+"""This module fits and certifies models in the caller's own process, with no server and no database."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -38,12 +38,17 @@ _issued: list[set[object]] = []
 
 
 class _Loaded(NamedTuple):
+    """Holds a table that has been read, what its certificate says of its source, and the reader's warnings."""
+
     table: Table
     facts: DatasetFacts
     warnings: list[str]
 
     def spec(self, fields: Mapping[str, Any]) -> tuple[Json, BaselineFit | None]:
-        """A baseline's `fit` is a `Fitted`, or the folder that one was saved to."""
+        """Turn keyword arguments into a spec's JSON. Also return the earlier fit that is its baseline, if any.
+
+        A baseline's `fit` is a `Fitted`, or the folder that one was saved to.
+        """
         baseline, rival = fields.get("baseline"), None
         if isinstance(baseline, Mapping) and (given := baseline.get("fit")) is not None:
             fitted = given if isinstance(given, Fitted) else load(given)
@@ -52,7 +57,10 @@ class _Loaded(NamedTuple):
         return {"dataset": self.facts.name or "frame"} | spec_of(fields), rival
 
     def certificate(self, findings: Findings) -> Certificate:
+        """Issue a certificate of these findings, which counts those that this process has issued on the same data."""
+
         def count(target: str) -> int:
+            """Note a certificate for this target, and count all so far on the same file or outcomes."""
             _issued.append(marks := {(self.facts.sha256, target), *fingerprint(self.table, target)})
             return sum(not marks.isdisjoint(earlier) for earlier in _issued)
 
@@ -60,6 +68,7 @@ class _Loaded(NamedTuple):
 
 
 def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Loaded:
+    """Read a DataFrame or a file as a table, and hash its bytes. A frame's bytes are those of its CSV."""
     if isinstance(data, str | PathLike):
         content, options = file_of(data, upload, limits.max_upload_bytes + 1)
         (table, warnings), sha256 = read_upload(content, options, limits), hashlib.sha256(content).hexdigest()
@@ -70,7 +79,7 @@ def _load(data: Data, upload: Mapping[str, Any] | None, limits: Limits) -> _Load
 
 
 def check_folders(*files: File | None) -> None:
-    """Check that these files can be written, before the work whose results they are to hold."""
+    """Raise `InputError` if a file is named twice or its folder is missing, before the work that would write it."""
     paths = [Path(file) for file in files if file]
     places = [path.resolve() for path in paths]
     for path, place in zip(paths, places, strict=True):
@@ -81,6 +90,7 @@ def check_folders(*files: File | None) -> None:
 
 
 def _reported(certificate: Certificate, exhibits: Exhibits, report: File | None) -> Certificate:
+    """Write the certificate's HTML report to the file `report`, if one is given, and return the certificate."""
     if report:
         Path(report).write_text(render(certificate, exhibits), encoding="utf-8")
     return certificate
@@ -108,11 +118,13 @@ def fit(
 
 
 def _plan(loaded: _Loaded, spec: Mapping[str, Any], limits: Limits) -> FitPlan:
+    """Check a spec against the loaded table, and plan its fit."""
     fields, rival = loaded.spec(spec)
     return plan_fit(loaded.table, Spec.parse(fields), limits, rival)
 
 
 def _run(loaded: _Loaded, plan: FitPlan, settings: Settings, report: File | None, progress: Progress) -> Fitted:
+    """Run a planned fit, issue its certificate, and write its report if `report` names a file."""
     # A mistake has been reported before torch takes its seconds to load.
     from ergocert.core.fitting.pipeline import fit as run
 
@@ -124,7 +136,11 @@ def _run(loaded: _Loaded, plan: FitPlan, settings: Settings, report: File | None
 def fit_and_forecast(
     data: Data, upload: Mapping[str, Any] | None, report: File | None, progress: Progress, spec: Mapping[str, Any]
 ) -> tuple[Fitted, Forecast]:
-    """A target of numbers gets 90% intervals, unless the spec says otherwise."""
+    """Fit a network, and return it with its forecast past the last outcome.
+
+    A target of numbers gets 90% intervals, unless the spec says otherwise. A missing future value raises `InputError`
+    before the fit starts.
+    """
     check_folders(report)
     settings = load_settings()
     loaded, target = _load(data, upload, settings), spec["target"]
@@ -152,7 +168,10 @@ def forecast(
     progress: Progress = lambda stage, fraction: None,
     **spec: Any,
 ) -> pd.DataFrame:
-    """Fit, and give the path past the last outcome, with its intervals. `attrs["summary"]` is its certificate's."""
+    """Fit a network, and return its forecast of `steps` steps past the last outcome, with intervals, as a frame.
+
+    The frame's `attrs["summary"]` is the certificate's summary. The other arguments are those of `fit`.
+    """
     fitted, answer = fit_and_forecast(data, upload, report, progress, spec | {"target": target, "steps": steps})
     frame = pd.DataFrame(path_records(answer))
     frame.attrs["summary"] = fitted.certificate.summary

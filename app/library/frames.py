@@ -1,4 +1,4 @@
-"""Between DataFrames, and the files, records and specs that the rest of Ergocert takes."""
+"""This module converts between DataFrames and the files, records and specs that the rest of Ergocert takes."""
 
 import hashlib
 import io
@@ -27,7 +27,7 @@ _TIME_INDEXES = ("datetime64", "datetime", "date", "period")
 
 
 def _flat(data: Frame) -> pd.DataFrame:
-    """An index becomes a column if it has a name or holds times."""
+    """Return a DataFrame with distinct, textual column names. An index that has a name or times becomes a column."""
     if not isinstance(data, Frame):
         raise InputError(f"Give a pandas DataFrame, not a {type(data).__name__}. pandas.DataFrame(...) makes one.")
     frame = pd.DataFrame(data)
@@ -43,7 +43,7 @@ def _flat(data: Frame) -> pd.DataFrame:
 
 
 def csv_of(frame: Frame) -> bytes:
-    """The file that a frame is read as. Its certificate holds this file's hash, so `ergocert verify` takes it."""
+    """Write a frame as the CSV file whose hash its certificate holds, and which `ergocert verify` therefore takes."""
     return _flat(frame).to_csv(index=False, lineterminator="\n").encode()
 
 
@@ -96,7 +96,10 @@ def rows_of(frame: Frame) -> pd.DataFrame:
 
 
 def records_of(frame: Frame) -> list[Json]:
-    """Cells are the text that `csv_of` writes, but fractions stay numbers, whatever mark the fitted file used."""
+    """Turn a frame's rows into JSON records, with None for a missing cell.
+
+    Cells are the text that `csv_of` writes, but floats stay numbers, whatever decimal mark the fitted file used.
+    """
     flat = rows_of(frame)
     cells = flat.astype(str).astype(object).where(flat.notna(), None)
     for name, values in flat.items():
@@ -107,7 +110,7 @@ def records_of(frame: Frame) -> list[Json]:
 
 
 def frame_of(entries: Sequence[Mapping[str, Any]], index: "pd.Index[Any]") -> pd.DataFrame:
-    """A prediction in each row. Several values become columns such as `probabilities.yes`."""
+    """Turn predictions into a frame with a row for each. Several values become columns such as `probabilities.yes`."""
     flat, kept = pd.json_normalize([dict(entry) for entry in entries]), list[str]()
     for field in ("series", "time", "step", "value", "lower", "upper", "probabilities", "spread", "reason", "note"):
         parts = [name for name in flat.columns if name.startswith(f"{field}.")]
@@ -116,6 +119,7 @@ def frame_of(entries: Sequence[Mapping[str, Any]], index: "pd.Index[Any]") -> pd
 
 
 def _plain(value: object) -> object:
+    """Convert a date, array or range in a spec to a JSON value. Any other type raises `InputError`."""
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, np.ndarray | np.generic | pd.Index | range):
@@ -124,7 +128,7 @@ def _plain(value: object) -> object:
 
 
 def spec_of(fields: Mapping[str, Any]) -> Json:
-    """Keyword arguments as the JSON of a spec. `from_` stands for `from`, which Python keeps for itself."""
+    """Turn keyword arguments into the JSON of a spec. `from_` stands for `from`, which Python keeps for itself."""
     if "from" in fields and "from_" in fields:
         raise InputError("`from_` is another spelling of `from`, and both are given. Give one.", fields=["from"])
     named = {"from" if name == "from_" else name: value for name, value in fields.items()}

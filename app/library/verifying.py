@@ -1,4 +1,4 @@
-"""Checking a certificate from its files, with no service."""
+"""This module checks a certificate from its files, with no service."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -22,12 +22,14 @@ File = str | PathLike[str]
 
 
 def _json(given: File | Mapping[str, Any] | Certificate) -> Any:
+    """Return the JSON value of a file, a mapping or a certificate."""
     if isinstance(given, Certificate | Mapping):
         return given.to_dict() if isinstance(given, Certificate) else given
     return parse_json(Path(given).read_bytes())
 
 
 def _bytes(given: Data | None, limits: Limits) -> bytes | None:
+    """Return a frame as CSV, or a file's bytes up to just past the upload limit. None stays None."""
     if given is None or isinstance(given, pd.DataFrame | pd.Series):
         return None if given is None else csv_of(given)
     with Path(given).open("rb") as file:

@@ -1,1 +1,1 @@
-"""The rows that come after a certificate, and what they say of its model."""
+"""This package takes the rows that come after a certificate, and reports what they say of its model."""

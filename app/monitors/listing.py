@@ -1,4 +1,4 @@
-"""The list of a team's monitors."""
+"""This module lists a team's monitors."""
 
 from sqlalchemy import Row, select
 
@@ -12,15 +12,18 @@ from ergocert.store.tables import Json, Monitor, StoredCertificate
 
 
 def _owners(stored: StoredCertificate) -> Json:
+    """Return the ids of a monitor's certificate, fit and data set, as fields of its view."""
     return {"certificate": stored.id, "fit": stored.fit_id, "dataset": stored.dataset_id}
 
 
 def _full(context: Context, team: str, stored: StoredCertificate) -> MonitorView:
+    """Build the full view of a certificate's monitor for a list, which leaves out `history` and `targets`."""
     fields: Json = dict(status(context, team, stored.id)) | {"history": [], "targets": []}
     return MonitorView(**fields, **_owners(stored), labels=stored.brief["labels"])
 
 
 def _short(stored: StoredCertificate, monitor: Row[str, str | None, str, Json | None]) -> ShortMonitor:
+    """Build a monitor's short view from the summaries stored with it and with its certificate."""
     fields = stored.brief | monitor.brief | _owners(stored) | {"id": stored.id, "created_at": stored.created_at}
     fields |= {"state": monitor.standing, "alarm": monitor.alarm}
     if fields["target"] != stored.brief["headline"]["target"]:
@@ -29,6 +32,7 @@ def _short(stored: StoredCertificate, monitor: Row[str, str | None, str, Json | 
 
 
 def page(context: Context, team: str, query: MonitorsQuery) -> bytes:
+    """Return one page of the team's monitors that match the query, as JSON."""
     chosen = select(Monitor.certificate_id).where(Monitor.team == team)
     chosen = chosen.where(Monitor.standing.in_(query.state)) if query.state else chosen
     chosen = chosen.where(Monitor.alarm.in_(query.alarm)) if query.alarm else chosen

@@ -1,4 +1,4 @@
-"""Taking, giving back and deleting observations, and reading monitors."""
+"""These operations take, give back and delete observations, and read monitors."""
 
 import json
 from functools import partial
@@ -29,13 +29,14 @@ _STRETCHES_IN_PAGE = 12
 
 
 def status(context: Context, team: str, certificate_id: str) -> MonitorStatus:
+    """Return the present status of a certificate's monitor."""
     with context.database.read() as session:
         certificate, monitor = certificates.load(session, team, certificate_id)
     return status_of(certificate, MonitorState.read(monitor.state))
 
 
 def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Recording) -> MonitorStatus | None:
-    """None if another post came first."""
+    """Try once to add posted rows to a monitor. Return its new status, or None if another post came first."""
     certificate, certified, (settings, database) = recording.certificate, recording.certified, recording.context
     if idempotency.earlier(database, request, StoredCertificate):
         return status(recording.context, request.team, certificate.id)
@@ -65,12 +66,17 @@ def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Re
 def observe(
     context: Context, request: IdempotentRequest, certificate_id: str, body: Upload, query: RowOptions
 ) -> MonitorStatus:
+    """Add the rows in `body` to a certificate's monitor, and return its new status.
+
+    It raises `InputError` for bad rows, and `BusyError` if other posts keep coming first.
+    """
     posted = PostedRows.of(body, query, context.settings)
     request = request.about("observations", certificate_id, posted.contents)
     return until_saved(context, request.team, certificate_id, partial(_try_observing, request, posted))
 
 
 def _picked(rows: Table, span: TimeSpan) -> Flags:
+    """Flag the rows that lie within the span's times, and in the series that it names."""
     first, last = period_of(rows.clock, span.start, span.end)
     if span.series and rows.panel is None:
         raise InputError("`series` picks among many series, and this certificate is of one.", fields=["series"])
@@ -79,7 +85,7 @@ def _picked(rows: Table, span: TimeSpan) -> Flags:
 
 
 def observations(context: Context, team: str, certificate_id: str, query: ObservationsQuery) -> str:
-    """As JSON, in pages that end with a whole time, or as CSV."""
+    """Write a monitor's posted rows as CSV, or as a page of JSON that never splits the rows of one time."""
     recording, is_paged = Recording.load(context, team, certificate_id), query.format == "json"
     since = max(
         period_of(recording.certified.clock, query.start, query.end)[0],
@@ -96,6 +102,8 @@ def observations(context: Context, team: str, certificate_id: str, query: Observ
 
 
 def forget(context: Context, team: str, certificate_id: str, span: TimeSpan) -> None:
+    """Delete the observations in `span`, and count the monitor again from those that remain."""
+
     def without(recording: Recording) -> MonitorStatus | None:
         rows = recording.rows_since(EARLIEST)
         return recording.save(IdempotentRequest(team, None), EARLIEST, rows.take(~_picked(rows, span)), None)
@@ -104,6 +112,7 @@ def forget(context: Context, team: str, certificate_id: str, span: TimeSpan) -> 
 
 
 def put_intervals(context: Context, team: str, certificate_id: str, body: bytes) -> str:
+    """Put intervals around the user's own new predictions in `body`, and return them as JSON. Nothing is stored."""
     sent = IntervalRequest.parse(parse_json(body))
     context.settings.check_sent_rows(len(sent.rows))
     with context.database.read() as session:

@@ -1,4 +1,4 @@
-"""Changing a monitor's rows, and counting again from the first that changed."""
+"""This module changes a monitor's rows, and counts them again from the first that changed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -27,7 +27,10 @@ _CHECKPOINT_STEPS = 100
 
 @dataclass(frozen=True)
 class Recording:
-    """A monitor as it was read. `save` writes nothing if it has changed since."""
+    """Holds a monitor as it was read, and saves changes to its rows unless it has changed since.
+
+    The rows are stored in stretches of time. `first` is the stretch of rows that was stored with the certificate.
+    """
 
     context: Context
     certificate: Certificate
@@ -36,20 +39,24 @@ class Recording:
 
     @classmethod
     def load(cls, context: Context, team: str, certificate_id: str) -> Self:
+        """Read a certificate, its monitor and its first stretch of rows from the database."""
         with context.database.read() as session:
             certificate, monitor = certificates.load(session, team, certificate_id)
             return cls(context, certificate, monitor, monitors.certified_rows(session, certificate.id))
 
     @cached_property
     def state(self) -> MonitorState:
+        """Return the monitor's state as it was read."""
         return MonitorState.read(self.monitor.state)
 
     @cached_property
     def certified(self) -> Table:
+        """Return the rows that were stored with the certificate, which give later rows their columns and clock."""
         return Table.from_parquet(self.first.rows)
 
     @cached_property
     def model(self) -> Model | None:
+        """Load the fit's model, or give None for a user's own. Raise `ConflictError` if the fit was deleted."""
         try:
             fit_id = self.certificate.fit
             return load_certified(self.context.database, self.monitor.team, fit_id)[0].model if fit_id else None
@@ -60,26 +67,34 @@ class Recording:
 
     @property
     def posted_through(self) -> int:
+        """Return the time of the latest posted row, or of the last certified one if none is later."""
         clock, shown = self.certified.clock, self.state.data_through
         return max(self.first.last_time, self.first.last_time if shown is None else clock.read_one("to", shown))
 
     def _joined(self, stretches: Sequence[Observations]) -> Table:
+        """Join stored stretches of rows into one table, which is empty if there are none."""
         return reduce(
             Table.followed_by, (Table.from_parquet(one.rows) for one in stretches), self.certified.take(slice(0))
         )
 
     def rows_since(self, time: int, most: int | None = None) -> Table:
-        """Whole stretches, so some of their rows may be earlier."""
+        """Load the posted rows from `time` on, in up to `most` whole stretches, so some rows may be earlier."""
         with self.context.database.read() as session:
             return self._joined(monitors.stretches(session, self.first, time, most))
 
     def rewritten_from(self, time: int) -> int:
-        """A last stretch that is short is written again with the new rows."""
+        """Return the time from which stored stretches must be rewritten, for a change that starts at `time`.
+
+        That is `time` itself, except that a short last stretch is written again together with the new rows.
+        """
         last = self.posted_through
         return last if time > last and len(self.rows_since(last)) < monitors.STRETCH_ROWS else time
 
     def _replayed(self, changed_at: int, rewritten_from: int, rows: Table) -> tuple[MonitorState, Table, Table]:
-        """The state before that time, the rows that lead up to it, and all the later ones."""
+        """Go back to the last checkpoint before `changed_at`, so that the rows after it can be counted again.
+
+        Return the state at that checkpoint, the rows that lead up to it, and all the later ones.
+        """
         with self.context.database.read() as session:
             state = monitors.checkpoint_before(session, self.first, changed_at)
         counted, history = state.counted_through or 0, history_of(self.certificate, self.certified)
@@ -97,7 +112,11 @@ class Recording:
     def save(
         self, request: IdempotentRequest, rewritten_from: int, rows: Table, changed: Table | None
     ) -> MonitorStatus | None:
-        """`rows` take the place of the stretches from that time on. With no `changed` ones, all is counted again."""
+        """Store `rows` in place of the stretches from `rewritten_from` on, update the monitor, and queue its webhooks.
+
+        `changed` holds the rows that are new or corrected. If it is None, all rows are counted again. Return the new
+        status, or None if another post came first, in which case nothing is written.
+        """
         counted, certificate = self.state.counted_through, self.certificate
         if changed is not None and counted is not None and changed.times[0] > counted:
             start, latest, new = self.state, Table.from_parquet(self.monitor.latest_rows), changed
@@ -129,6 +148,7 @@ class Recording:
 def until_saved(
     context: Context, team: str, certificate_id: str, change: Callable[[Recording], MonitorStatus | None]
 ) -> MonitorStatus:
+    """Apply `change` to a freshly read monitor until it returns a status. Raise `BusyError` after too many tries."""
     for _ in range(_ATTEMPTS):
         if status := change(Recording.load(context, team, certificate_id)):
             return status

@@ -1,4 +1,4 @@
-"""/v1/monitors, and a certificate's /observations, /monitor and /interval"""
+"""These routes serve /v1/monitors, and a certificate's /observations, /monitor and /interval."""
 
 from typing import Annotated
 
@@ -31,7 +31,7 @@ _OBSERVATIONS = "/certificates/{certificate_id}/observations"
 async def post_observations(
     service: Service, request: Idempotent, certificate_id: str, body: FileBody, query: Annotated[RowOptions, Query()]
 ) -> MonitorStatus:
-    """Rows that came after the certificate, as JSON or a file, in any order. An outcome may be blank at first."""
+    """Post rows that came after the certificate, as JSON or a file, in any order. An outcome may be blank at first."""
     return await service.pool.store(operations.observe, request, certificate_id, body, query)
 
 
@@ -39,7 +39,7 @@ async def post_observations(
 async def get_observations(
     service: Service, team: Team, certificate_id: str, query: Annotated[ObservationsQuery, Query()]
 ) -> Response:
-    """What was posted, as it now stands, oldest first."""
+    """List the rows that were posted, as they now stand, oldest first."""
     text = await service.pool.run(operations.observations, team, certificate_id, query)
     return (
         Response(text, media_type="application/json") if query.format == "json" else csv_response(text, "observations")
@@ -50,18 +50,19 @@ async def get_observations(
 async def delete_observations(
     service: Service, team: Team, certificate_id: str, span: Annotated[TimeSpan, Query()]
 ) -> None:
-    """The monitor is then as if they had never come, but for the history of its alarms."""
+    """Delete posted rows. The monitor is then as if they had never come, but for the history of its alarms."""
     await service.pool.store(operations.forget, team, certificate_id, span)
 
 
 @router.get("/monitors", response_model=Page[MonitorView] | Page[ShortMonitor])
 async def list_monitors(service: Service, team: Team, query: Annotated[MonitorsQuery, Query()]) -> Response:
+    """List your team's monitors, newest first."""
     return json_response(await service.quick_pool.run(listing.page, team, query))
 
 
 @router.get("/certificates/{certificate_id}/monitor")
 async def get_monitor(service: Service, team: Team, certificate_id: str) -> MonitorStatus:
-    """Whether the model is within its limit now. Ask as often as you like."""
+    """Get the monitor's status, which says whether the model is within its limit now. Ask as often as you like."""
     return await service.quick_pool.run(operations.status, team, certificate_id)
 
 
@@ -71,6 +72,6 @@ async def get_monitor(service: Service, team: Team, certificate_id: str) -> Moni
     openapi_extra=json_body(IntervalRequest, EXAMPLE_ROWS),
 )
 async def put_intervals(service: Service, team: Team, certificate_id: str, body: JsonBody) -> Response:
-    """Intervals around your own model's new predictions. They adapt as you post observations."""
+    """Put intervals around your own model's new predictions. They adapt as you post observations."""
     answer = await service.pool.run(operations.put_intervals, team, certificate_id, body)
     return Response(answer, media_type="application/json")

@@ -1,4 +1,4 @@
-"""What the routes of monitors take and give."""
+"""These records are what the routes of monitors take and give."""
 
 from datetime import datetime
 from typing import Literal
@@ -17,7 +17,7 @@ from ergocert.core.tables.conform import Record
 
 
 class TimeSpan(Document):
-    """By default, all the observations."""
+    """Which observations are meant, by time and series. By default, it is all of them."""
 
     start: str | None = Field(default=None, alias="from", max_length=100)
     end: str | None = Field(default=None, alias="to", max_length=100)
@@ -25,18 +25,22 @@ class TimeSpan(Document):
 
 
 class ObservationsQuery(TimeSpan):
+    """Which observations to list, and in what pages and format."""
+
     limit: int = Field(default=1000, ge=1, le=10_000)
     cursor: int | None = Field(default=None, ge=-(2**62), le=2**62, description="The `next` of the page before.")
     format: Literal["json", "csv"] = Field(default="json", description="CSV is not in pages.")
 
 
 class MonitorsQuery(LabelledQuery):
+    """The filters for a list of monitors."""
+
     state: list[Standing] = Field(default=[], max_length=10, description="If repeated, any may match.")
     alarm: list[AlarmState] = Field(default=[], max_length=10, description="If repeated, any may match.")
 
 
 class MonitorView(MonitorStatus):
-    """In a list, with no `history` or `targets`."""
+    """A monitor's status as a list gives it, with `history` and `targets` left empty."""
 
     certificate: str
     fit: str | None
@@ -45,7 +49,7 @@ class MonitorView(MonitorStatus):
 
 
 class ShortMonitor(ShortQuestion):
-    """Its `id` is its certificate's. With several targets, it is of the one that fares worst."""
+    """A monitor in short, under its certificate's `id`. With several targets, it shows the one that fares worst."""
 
     certificate: str
     fit: str | None
@@ -65,10 +69,14 @@ class ShortMonitor(ShortQuestion):
 
 
 class IntervalRequest(Document):
+    """Your own model's new predictions, to put intervals around."""
+
     rows: list[Record] = Field(min_length=1, description="Each with its time and your prediction, and no outcome.")
 
 
 class OwnIntervals(BaseModel):
+    """Your own model's predictions with their intervals, and what those intervals promise."""
+
     level: float
     promise: str
     condition: str

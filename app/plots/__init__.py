@@ -1,1 +1,1 @@
-"""Plots for the web page, which are drawn by the code that draws the report's."""
+"""This package draws the web page's plots, with the code that draws the report's."""

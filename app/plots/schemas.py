@@ -56,7 +56,7 @@ class PlotClock(Document):
 
     @property
     def dates(self) -> Dates:
-        """Return what words the times of this clock."""
+        """Return the `Dates` that writes this clock's times in words."""
         clock = parse_step(self.step)
         return Dates(clock.kind, clock.step, self.timezone or "UTC", self.column)
 
@@ -73,6 +73,7 @@ class PlotTrace(Document):
 
     @model_validator(mode="after")
     def _check_one(self) -> Self:
+        """Refuse a trace that has both `points` and `band`."""
         if self.points and self.band:
             raise FieldsError("Give either `points` or `band`.", fields=["points", "band"])
         return self
@@ -92,6 +93,7 @@ class PlotRequest(Document):
 
     @model_validator(mode="after")
     def _check_times(self) -> Self:
+        """Refuse traces that mix dates with whole numbers."""
         if len({isinstance(point[0], int) for trace in self.traces for point in trace.given}) > 1:
             raise ValueError("The times must all be dates, or all be whole numbers.")
         return self

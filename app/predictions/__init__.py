@@ -1,1 +1,1 @@
-"""What a finished fit predicts."""
+"""This package serves the predictions and forecasts of a finished fit."""

@@ -1,4 +1,4 @@
-"""Predictions and forecasts, as they run in the pool."""
+"""These tasks make predictions and forecasts, in a pool process."""
 
 import codecs
 import json
@@ -15,7 +15,10 @@ from ergocert.core.tables.table import Table
 
 
 def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:
-    """As JSON, so that the event loop need not write a long answer."""
+    """Predict each row that the body holds, or of the data set that it names, and return the predictions as JSON.
+
+    The JSON is written here so that the event loop need not write a long answer.
+    """
     model, _ = load_certified(context.database, team, fit_id)
     request = PredictRequest.parse(parse_json(body))
     rows = request.rows or load_named(context.database, team, str(request.dataset))[1]
@@ -29,7 +32,10 @@ def _is_json_object(body: bytes) -> bool:
 
 
 def forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, body: bytes | None = None) -> str:
-    """As JSON or CSV. Where future rows are sent, as JSON or as a file, a path with holes is refused."""
+    """Forecast past the last outcome of a fit and its observations, and return the path as JSON or CSV.
+
+    `body` may hold future rows, as JSON or a file. If it is given, a step with no forecast raises `InputError`.
+    """
     model, monitor = load_certified(context.database, team, fit_id)
     latest = Table.from_parquet(monitor.latest_rows)
     if body is not None and not _is_json_object(body):

@@ -1,4 +1,4 @@
-"""/v1/fits/{id}/predict and /forecast"""
+"""These routes serve /v1/fits/{id}/predict and /forecast."""
 
 from typing import Annotated
 
@@ -20,17 +20,18 @@ _FUTURE["requestBody"]["content"] |= FILE["content"]
 
 @router.post("/predict", response_model=Predictions, openapi_extra=json_body(PredictRequest, EXAMPLE_ROWS))
 async def predict(service: Service, team: Team, fit_id: str, body: JsonBody) -> Response:
-    """One entry for each row, in the order sent. A row that lacks history gets null, and a reason."""
+    """Predict each row, in the order sent. A row that lacks history gets null, and a reason."""
     return Response(await service.pool.run(operations.predict, team, fit_id, body), media_type="application/json")
 
 
 def _answer(text: str, query: ForecastQuery) -> Response:
+    """Wrap a written forecast in a response of the format that was asked for."""
     return Response(text, media_type="application/json") if query.format == "json" else csv_response(text, "forecast")
 
 
 @router.get("/forecast", response_model=Forecast, responses=OR_CSV)
 async def forecast(service: Service, team: Team, fit_id: str, query: Annotated[ForecastQuery, Query()]) -> Response:
-    """The path from `horizon` steps past the last outcome, observations included."""
+    """Forecast the path that starts `horizon` steps past the last outcome, counting posted observations."""
     return _answer(await service.pool.run(operations.forecast, team, fit_id, query), query)
 
 
@@ -38,5 +39,5 @@ async def forecast(service: Service, team: Team, fit_id: str, query: Annotated[F
 async def forecast_with_future(
     service: Service, team: Team, fit_id: str, query: Annotated[ForecastQuery, Query()], body: JsonBody
 ) -> Response:
-    """The same, given the future values of the `known_ahead` columns, as JSON or a file. They are not kept."""
+    """Forecast the path, given future values of the `known_ahead` columns as JSON or a file. They are not kept."""
     return _answer(await service.pool.run(operations.forecast, team, fit_id, query, body), query)

@@ -1,1 +1,1 @@
-"""A data set's values, thinned for a plot."""
+"""This package serves a data set's values, thinned for a plot."""

@@ -1,4 +1,4 @@
-"""Thinning one column of one series, so that neither a spike nor a gap is lost."""
+"""This module thins one column of one series for a plot, so that neither a spike nor a gap is lost."""
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from ergocert.store import datasets
 
 
 def _column(table: Table, name: str | None) -> str:
+    """Return the name of the column to plot: the one asked for, or else the first of numbers that varies."""
     if name is not None:
         if (column := table.column(name, "column")).type == "category":
             raise InputError(
@@ -23,18 +24,23 @@ def _column(table: Table, name: str | None) -> str:
 
 
 def _member(table: Table, picks: list[str]) -> int:
+    """Return the index of the first series that matches the COLUMN=VALUE `picks`, or 0 for a table of one series."""
     if table.panel is None and picks:
         raise InputError("`series` picks among many series, and this data set is of one.", fields=["series"])
     return int(np.argmax(table.panel.matching(picks))) if table.panel else 0
 
 
 def _steps_per_point(span: int, points: int, season: int) -> int:
-    """Whole seasons, since means over parts of one would show a beat that the series does not have."""
+    """Choose how many steps each plotted point covers, so that `span` steps fit in `points` points.
+
+    A long span gets whole seasons, since means over parts of one would show a beat that the series does not have.
+    """
     least = -(-span // points)
     return least if least == 1 or span < 40 * season else -(-least // season) * season
 
 
 def thinned(table: Table, query: ValuesQuery) -> Values:
+    """Summarise one column of one series as points with a least, mean and greatest value. A null point marks a gap."""
     name, series_id = _column(table, query.column), _member(table, query.series)
     rows = np.flatnonzero((table.series_ids == series_id) & ~np.isnan(table.values[name]))[
         -(query.last or len(table)) :
@@ -58,4 +64,5 @@ def thinned(table: Table, query: ValuesQuery) -> Values:
 
 
 def values(context: Context, team: str, dataset_id: str, query: ValuesQuery) -> Values:
+    """Load a data set, and return one column of one of its series, thinned for a plot."""
     return thinned(datasets.load(context.database, team, dataset_id)[1], query)

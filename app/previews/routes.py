@@ -1,4 +1,4 @@
-"""/v1/datasets/{id}/values"""
+"""This route serves /v1/datasets/{id}/values."""
 
 from typing import Annotated
 
@@ -13,5 +13,5 @@ router = APIRouter(prefix="/v1/datasets", tags=["data sets"])
 
 @router.get("/{dataset_id}/values")
 async def get_values(service: Service, team: Team, dataset_id: str, query: Annotated[ValuesQuery, Query()]) -> Values:
-    """One column of one series, thinned for a plot. Each point has the least, mean and greatest of its steps."""
+    """Get one column of one series, thinned for a plot. Each point has the least, mean and greatest of its steps."""
     return await service.pool.run(operations.values, team, dataset_id, query)

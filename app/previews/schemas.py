@@ -1,4 +1,4 @@
-"""What /values takes and gives."""
+"""These records are what /values takes and gives."""
 
 from pydantic import BaseModel, Field
 
@@ -7,6 +7,8 @@ from ergocert.core.documents import Document
 
 
 class ValuesQuery(Document):
+    """Which column and series to give, and in how many points."""
+
     column: Name | None = Field(default=None, description="By default, the first of numbers that varies.")
     series: list[Name] = Field(default=[], max_length=10, description="COLUMN=VALUE. The first such series is given.")
     last: int | None = Field(default=None, ge=1, le=10**9, description="Only so many of the latest values.")
@@ -14,7 +16,7 @@ class ValuesQuery(Document):
 
 
 class Point(BaseModel):
-    """The values of `steps_per_point` steps from `time` on. All three are null where a gap begins."""
+    """The least, mean and greatest value in `steps_per_point` steps from `time` on. All are null where a gap begins."""
 
     time: str | int
     low: float | None
@@ -23,6 +25,8 @@ class Point(BaseModel):
 
 
 class Values(BaseModel):
+    """One column of one series, thinned for a plot."""
+
     column: str
     series: dict[str, str] = Field(description="Empty where the data set is of one.")
     steps_per_point: int

@@ -1,1 +1,1 @@
-"""Fitting a spec again on more rows, beside the fit that it would replace."""
+"""This package fits a spec again on more rows, and compares the result with the fit that it would replace."""

@@ -1,4 +1,4 @@
-"""Queueing a refit."""
+"""This module queues a refit."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ from ergocert.store.tables import StoredFit
 
 
 def _with_observations(context: Context, old: StoredFit) -> str:
-    """The id of a new data set."""
+    """Store a new data set of a fit's old rows and its posted observations, and return its id."""
     try:
         parent, table = datasets.load(context.database, old.team, old.dataset_id, for_refit=True)
     except NotFoundError:
@@ -41,7 +41,10 @@ def _with_observations(context: Context, old: StoredFit) -> str:
 
 
 def _spec(old: StoredFit, dataset_id: str) -> tuple[Spec, list[str]]:
-    """The old fit becomes the baseline, so what was required against another one no longer applies."""
+    """Make a refit's spec from the old fit's. Also return a warning for each requirement that is left out.
+
+    The old fit becomes the baseline, so what was required against a baseline that was not a fit no longer applies.
+    """
     spec = Spec.read(old.spec)
     dropped = [one for one in spec.requirements if one.better_than_baseline_by is not None and not spec.baseline_fit]
     fields = {
@@ -57,6 +60,10 @@ def _spec(old: StoredFit, dataset_id: str) -> tuple[Spec, list[str]]:
 
 
 def refit(context: Context, request: IdempotentRequest, fit_id: str, body: bytes) -> FitView:
+    """Queue a fit's spec again with that fit as its baseline, and return the new fit's view.
+
+    It uses the data set that `body` names, or else makes one from the old rows and the observations.
+    """
     asked, database = RefitRequest.parse(parse_json(body) if body.strip() else {}), context.database
     request = request.about("refit", fit_id, asked.dataset)
     if fit := idempotency.earlier(database, request, StoredFit):

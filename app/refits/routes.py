@@ -1,4 +1,4 @@
-"""/v1/fits/{id}/refit"""
+"""This route serves /v1/fits/{id}/refit."""
 
 from fastapi import APIRouter, BackgroundTasks, Response
 
@@ -16,7 +16,7 @@ router = APIRouter(prefix="/v1/fits", tags=["fits"])
 async def refit(
     service: Service, request: Idempotent, fit_id: str, body: JsonBody, response: Response, afterwards: BackgroundTasks
 ) -> FitView:
-    """The same spec on more rows, with this fit as its baseline. Once it has succeeded, `switch` says which to use."""
+    """Fit the same spec on more rows, with this fit as the baseline. Once it succeeds, `switch` says which to use."""
     answer = await service.pool.store(operations.refit, request, fit_id, body)
     afterwards.add_task(service.wake_workers)
     response.headers["Location"] = f"{router.prefix}/{answer.id}"

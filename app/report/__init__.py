@@ -1,1 +1,1 @@
-"""A certificate as one HTML page."""
+"""This package renders a certificate as one HTML page."""

@@ -1,4 +1,4 @@
-"""A plot as places in percent. The browser stretches it to any width, and its text keeps its size."""
+"""This module lays out a plot in percent, so that a browser can stretch it while its text keeps its size."""
 
 import math
 from collections.abc import Sequence
@@ -31,6 +31,8 @@ _RIGHT_EDGE = 93  # a label that is further along ends at its tick, so that it s
 
 
 class TickLabel(NamedTuple):
+    """Holds the text and position of one label on the horizontal axis."""
+
     place: float  # in percent
     text: str
     anchor: Literal["middle", "end"]
@@ -48,6 +50,8 @@ def _width_for(labels: Sequence[TickLabel]) -> float:
 
 @dataclass(frozen=True)
 class Axis:
+    """Holds the range, title and ticks of one axis of a plot. Each tick is a value and its label."""
+
     title: str
     low: float
     high: float
@@ -56,7 +60,7 @@ class Axis:
 
     @classmethod
     def linear(cls, title: str, *values: ArrayLike, least_step: float = 0.0) -> Self:
-        """From one round number to another, around all the values."""
+        """Make a linear axis that runs from one round number to another, around all the values."""
         every = np.concatenate([np.ravel(part) for part in values])
         low, high = float(every.min()), float(every.max())
         rough = max(max(high - low, 1e-9 * abs(high)) / 5 if high > low else abs(high) or 1.0, least_step)
@@ -70,6 +74,7 @@ class Axis:
 
     @classmethod
     def logarithmic(cls, title: str, values: ArrayLike) -> Self:
+        """Make a logarithmic axis over these positive values, with ticks at round numbers."""
         low, high = float(np.min(values)), float(np.max(values))
         high = max(high, 2 * low)
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
@@ -79,7 +84,7 @@ class Axis:
 
     @classmethod
     def of_times(cls, times: Sequence[Time], dates: Dates) -> tuple[Self, Floats]:
-        """With each time's value on it. A table with no clock has row numbers."""
+        """Make an axis for ordered times, and return it with each time's value on it. Row numbers count as times."""
         values = np.array(dates.places(times), float)
         title = dates.period(times[0], times[-1]) + f" ({dates.zone})" * dates.has_hours
         if not isinstance(times[0], str):
@@ -106,12 +111,13 @@ class Axis:
         return labels
 
     def place(self, values: ArrayLike) -> Floats:
+        """Convert values to their positions along the axis, in percent."""
         scale = np.log if self.is_log else np.asarray
         return np.asarray(100 * (scale(values) - scale(self.low)) / (scale(self.high) - scale(self.low)))
 
 
 class Trace(NamedTuple):
-    """A band's points run along one edge, and back along the other."""
+    """Holds one line, band or set of points of a plot. A band's points run along one edge, and back along the other."""
 
     label: str
     shape: Literal["line", "dashes", "dots", "marks", "band", "whisker"]
@@ -121,23 +127,27 @@ class Trace(NamedTuple):
 
     @classmethod
     def along(cls, label: str, tone: Literal["main", "plain", "warm"], x: ArrayLike, y: ArrayLike) -> Self:
-        """A line of one point would not show."""
+        """Make a line through these points, or a mark if there is only one, since such a line would not show."""
         return cls(label, "line" if np.size(x) > 1 else "marks", tone, x, y)
 
     @classmethod
     def between(cls, label: str, x: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> Self:
+        """Make a band between `lower` and `upper`, or a whisker if all of it is at one `x`."""
         shape: Literal["band", "whisker"] = "band" if np.ptp(x) else "whisker"
         return cls(label, shape, "main", np.append(x, np.flip(x)), np.append(lower, np.flip(upper)))
 
 
 @dataclass(frozen=True)
 class Chart:
+    """Holds a plot's two axes and the traces that are drawn on them."""
+
     x: Axis
     y: Axis
     traces: list[Trace]
 
     @classmethod
     def of(cls, x: Axis, title: str, traces: list[Trace], *including: float) -> Self:
+        """Make a chart whose linear vertical axis, named `title`, covers the traces and the values `including`."""
         return cls(x, Axis.linear(title, including, *(trace.y for trace in traces)), traces)
 
     @property
@@ -147,6 +157,7 @@ class Chart:
         return [longest[label] for label in dict.fromkeys(trace.label for trace in self.traces)]
 
     def path(self, trace: Trace) -> str:
+        """Write a trace as the data of an SVG path, in percent of the plot."""
         pairs = zip(self.x.place(trace.x), 100 - self.y.place(trace.y), strict=True)
         points = [f"{x:.2f},{y:.1f}" for x, y in pairs]
         # A stroke of no length with a round cap is a dot that stays round when the plot is stretched.

@@ -1,4 +1,4 @@
-"""One metric's numbers as people read them. Rates are percentages, and bounds are only ever rounded outwards."""
+"""This module writes a metric's numbers for people. Rates are percentages, and bounds are only rounded outwards."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,53 +13,63 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def typeset(number: str) -> str:
-    """With a minus sign that cannot be taken for a dash or be parted from its digits, and no exponent's e."""
+    """Rewrite a number's text with a true minus sign, and with "× 10ⁿ" in place of an exponent's e.
+
+    That sign cannot be taken for a dash, or be parted from its digits at a line's end.
+    """
     digits, _, exponent = number.partition("e")
     digits = "0" if digits == "-0" else digits.replace("-", "−")
     return f"{digits} × 10{str(int(exponent)).translate(_SUPERSCRIPTS)}" if exponent else digits
 
 
 def about(value: float, digits: int = 3) -> str:
+    """Round a number to about `digits` significant digits, and typeset it."""
     return typeset(wording.about(value, digits))
 
 
 def to_decimals(value: float, decimals: int, rounding: str = ROUND_HALF_EVEN) -> str:
-    """For a column of numbers, whose points line up."""
+    """Write a number with a fixed count of decimals, so that the points of a column of numbers line up."""
     with localcontext(rounding=rounding):
         return typeset(f"{Decimal(repr(float(value))):z,.{decimals}f}")
 
 
 def in_percent(share: float) -> float:
-    """In decimals, or 0.07 would be rounded up to 7.01%."""
+    """Multiply a share by 100 in decimal arithmetic, since with floats 0.07 would be rounded up to 7.01%."""
     return float(Decimal(repr(float(share))) * 100)
 
 
 def percentage(share: float) -> str:
-    """Only all is 100%."""
+    """Write a share as a rounded percentage, but never round one that is below 1 up to 100%."""
     shown = about(in_percent(share))
     return f"{wording.lower(in_percent(share)) if shown == '100' and share < 1 else shown}%"
 
 
 @dataclass(frozen=True)
 class Figures:
+    """Writes the values of one metric for one target, with the right units and rounding."""
+
     metric: Metric
     target: str
     is_difference: bool = False
 
     @property
     def of_differences(self) -> Self:
+        """Return a copy that writes differences of the metric, so that percentages become percentage points."""
         return replace(self, is_difference=True)
 
     @property
     def title(self) -> str:
+        """Return the metric's name as people read it."""
         return self.metric.definition.title
 
     @property
     def is_percent(self) -> bool:
+        """Say whether the metric is shown as a percentage."""
         return self.metric.definition.is_binary or self.metric.definition.units == "percent"
 
     @property
     def units(self) -> str | None:
+        """Name the units in which the values are shown, or return None if the metric has none."""
         if self.is_percent:
             return "percentage points" if self.is_difference else "percent"
         units = self.metric.definition.units
@@ -67,40 +77,48 @@ class Figures:
 
     @property
     def axis_title(self) -> str:
+        """Title an axis with the metric's name and its units."""
         return f"{self.title}, in {self.units}" if self.units else self.title
 
     def scaled(self, value: float) -> float:
+        """Convert a value to the units that are shown: a rate becomes a percentage, and others stay as they are."""
         return in_percent(value) if self.metric.definition.is_binary else value
 
     def _shown(self, rounded: Callable[[float], str], value: float) -> str:
+        """Scale a value, write it with `rounded`, and add "%" or "points" where the metric needs it."""
         number = typeset(rounded(self.scaled(value)))
         if self.is_percent and self.is_difference:
             return f"{number} point{'s' * (number.lstrip('−') != '1')}"
         return number + "%" * self.is_percent
 
     def about(self, value: float) -> str:
+        """Write a measured value, rounded to the nearest."""
         return self._shown(wording.about, value)
 
     def upper(self, value: float) -> str:
+        """Write an upper bound, rounded up."""
         return self._shown(wording.upper, value)
 
     def lower(self, value: float) -> str:
+        """Write a lower bound, rounded down."""
         return self._shown(wording.lower, value)
 
     def exact(self, value: float) -> str:
-        """For a number that the user gave."""
+        """Write a number that the user gave, without rounding it."""
         return self._shown(wording.exact, value)
 
     def between(self, least: float, most: float) -> str:
+        """Write a range as "A to B", with both ends rounded outwards."""
         return f"{self.lower(least)} to {self.upper(most)}"
 
     def extent(self, entry: Entry) -> str:
-        """The end, or the ends, that matter."""
+        """Write the end of an entry's bound that matters for this metric, such as "at most 3", or both if both do."""
         least, most = self.lower(entry.lower or 0.0), self.upper(entry.bound or 0.0)
         ends = {"lower": f"at most {most}", "higher": f"at least {least}", "zero": f"between {least} and {most}"}
         return ends[self.metric.definition.better]
 
     def short_extent(self, entry: Entry) -> str:
+        """Write the end of an entry's bound that matters in symbols, such as "≤ 3", or both ends if both do."""
         least, most = self.lower(entry.lower or 0.0), self.upper(entry.bound or 0.0)
         return {"lower": f"≤ {most}", "higher": f"≥ {least}", "zero": f"{least} to {most}"}[
             self.metric.definition.better

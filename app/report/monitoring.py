@@ -1,4 +1,4 @@
-"""What the report says of a monitor: how it stands now, and what it has raised."""
+"""This module words what the report says of a monitor: how it stands now, and what it has raised."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,14 +30,14 @@ _LEADS: dict[Reason, tuple[str, str]] = {
 
 @dataclass(frozen=True)
 class Monitoring:
-    """For one target."""
+    """Words the status of one target's monitor for the report."""
 
     says: Sentences
     status: MonitorStatus
 
     @property
     def limit(self) -> str:
-        """The default is the headline's bound, and must read as that does."""
+        """Write the monitor's limit. A user's own is exact, and the default is rounded as the headline's bound is."""
         figures, limit = self.says.figures(), self.status.limit
         better = figures.metric.definition.better
         rounded = figures.lower if better == "higher" else figures.upper
@@ -47,9 +47,11 @@ class Monitoring:
 
     @property
     def _past_the_limit(self) -> str:
+        """Write a phrase such as "above the limit of 3", in the direction that is bad for this metric."""
         return f"{_PAST[self.says.figures().metric.definition.better]} the limit of {self.limit}"
 
     def _finding(self, watch: WatchStatus) -> str:
+        """Write a clause that says what a watch found when it raised its warning or alarm."""
         figures, interval = self.says.figures(), self.says.view.interval
         if watch.kind == "warning":
             return "errors have tended to be larger than the certified ones. That does not show the limit to be passed"
@@ -65,11 +67,13 @@ class Monitoring:
         return f"the expected {figures.title} was {extent}, {self._past_the_limit}"
 
     def watched(self, watch: WatchStatus) -> str:
+        """Write a sentence on what a watch found and since when, or give its own statement if it has raised nothing."""
         if watch.state in ("quiet", "unwatched"):
             return watch.statement
         return f"In a stretch from {self.says.dates.when(watch.since)}, {self._finding(watch)}."
 
     def _alarm(self) -> str:
+        """Describe the monitor's present alarm or warning, or return an empty string if it is quiet."""
         alarm = self.status.alarm
         if alarm.state == "quiet":
             return ""
@@ -92,7 +96,7 @@ class Monitoring:
 
     @property
     def now(self) -> Standing:
-        """Lead with the monitor's state, and follow it with the alarm and the measurements that it rests on."""
+        """Sum up how the monitor stands now: its state first, then the alarm and the measurements behind that."""
         status, (tone, lead) = self.status, _LEADS[self.status.reason]
         if status.alarm.state == "warning":
             tone, lead = tone if tone == "bad" else "open", f"{lead}, with a warning"
@@ -105,7 +109,7 @@ class Monitoring:
         return standing
 
     def fate(self, said: Notice) -> str:
-        """What has become of an alarm since it was told."""
+        """Say what has become of an alarm since it was announced: it stands, has cleared, or was withdrawn."""
         if said.withdrawn:
             return "withdrawn, as its rows were counted again"
         told = self.says.dates.places([said.raised_at])[0]
@@ -114,6 +118,7 @@ class Monitoring:
         return "stands" if is_open else "cleared"
 
     def details(self) -> Iterator[str]:
+        """Yield the monitor's further sentences: its bounds, its cap, its intervals' coverage, and rows left out."""
         status, figures, when = self.status, self.says.figures(), self.says.dates.when
         if status.rows:
             yield (

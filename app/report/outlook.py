@@ -1,4 +1,4 @@
-"""A fit's forecast from its latest rows, as the report shows it. Of many series, it is of one."""
+"""This module prepares a fit's forecast from its latest rows for the report. Of many series, it shows one."""
 
 import math
 from contextlib import suppress
@@ -26,12 +26,16 @@ _LEAST_PAST = 30
 
 
 class Line(NamedTuple):
+    """Holds one step of a forecast as the text of a table's row."""
+
     when: str
     value: str
     around: str  # its interval, or its chance
 
 
 class Outlook(NamedTuple):
+    """Holds the report's section on the forecast: its origin, its series, a chart and a table."""
+
     made_at: str
     series: str
     chart: Chart | None
@@ -40,7 +44,10 @@ class Outlook(NamedTuple):
 
 
 def forecast_of(model: CertifiedModel, latest: Table) -> Forecast | None:
-    """Of the series whose held-out rows are plotted too: the last of those that go on the longest."""
+    """Forecast the one series that the report shows, or return None if that cannot be done.
+
+    It is the series whose held-out rows are plotted too: the last of those that go on the longest.
+    """
     last = latest.last_outcomes(model.certificate.resolved_spec.targets)
     place = int(np.argmax(last[last >= 0])) if (last >= 0).any() else 0
     with suppress(InputError):
@@ -49,11 +56,12 @@ def forecast_of(model: CertifiedModel, latest: Table) -> Forecast | None:
 
 
 def _value(entry: Prediction, target: str) -> float | str | None:
+    """Return the value that a prediction gives for `target`, which may be one of several."""
     return value[target] if isinstance(value := entry["value"], dict) else value
 
 
 def _decimals(entry: Prediction, target: str) -> int:
-    """Three digits of its interval's width, or with none, four of its value."""
+    """Choose the decimals that show three digits of a prediction's interval width, or with none, four of its value."""
     if entry["probabilities"]:
         return 0
     size = (entry.get("upper") or 0) - (entry.get("lower") or 0) or abs(float(_value(entry, target) or 0)) / 10 or 1
@@ -61,6 +69,7 @@ def _decimals(entry: Prediction, target: str) -> int:
 
 
 def _line(says: Sentences, entry: Prediction, decimals: int) -> Line:
+    """Write one step of a forecast as a table's row: its time, its value, and its interval or its probability."""
     when = (
         says.dates.when(entry["time"])
         or f"{says.dates.span(says.view.resolved_spec.horizon + entry['step'] - 1)} ahead"
@@ -75,7 +84,10 @@ def _line(says: Sentences, entry: Prediction, decimals: int) -> Line:
 
 
 def _past(says: Sentences, forecast: Forecast, latest: Table, held_out: HeldOutRows | None) -> dict[Time, float]:
-    """The outcomes of a few paths' length before the forecast. The latest rows alone may be very few."""
+    """Collect the outcomes of a few paths' length before the forecast, in order of time.
+
+    Held-out rows are used too, since the latest rows alone may be very few.
+    """
     values, series = latest.values[says.view.headline.target], tuple(forecast.get("series", {}).values())
     rows = np.flatnonzero(
         ~np.isnan(values) & (latest.series_ids == (latest.panel.places([series])[0] if latest.panel else 0))
@@ -91,6 +103,7 @@ def _past(says: Sentences, forecast: Forecast, latest: Table, held_out: HeldOutR
 
 
 def _fan(says: Sentences, forecast: Forecast, path: list[Prediction], past: dict[Time, float]) -> Chart:
+    """Plot the recent outcomes, followed by the forecast with its interval as a band."""
     target, origin = says.view.headline.target, forecast["data_through"]
     later = [
         int(origin) + forecast["horizon"] + one["step"] - 1 if one["time"] is None else one["time"] for one in path
@@ -108,6 +121,7 @@ def _fan(says: Sentences, forecast: Forecast, path: list[Prediction], past: dict
 
 
 def outlook(says: Sentences, forecast: Forecast, latest: Table, held_out: HeldOutRows | None) -> Outlook:
+    """Prepare a forecast for the report: a chart if it is of numbers, and a table if it is short or has no chart."""
     path = [entry for entry in forecast["path"] if entry["value"] is not None]
     is_drawn = path and not says.view.resolved_spec.is_of_classes
     past = _past(says, forecast, latest, held_out) if is_drawn else {}

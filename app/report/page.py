@@ -1,4 +1,4 @@
-"""The one function that renders a report: for its team, for a shared link, and for a file."""
+"""This module renders a report, in the same way for its team, for a shared link and for a file."""
 
 import json
 from functools import partial
@@ -58,7 +58,7 @@ _PLOT = _templates.from_string('{% from "report/drawings.html" import plot %}{{ 
 
 
 class Exhibits(NamedTuple):
-    """What a report shows beside the certificate, as far as there is any."""
+    """Holds what a report shows beside the certificate. Any part may be missing."""
 
     details: Details | None = None
     model: Model | None = None
@@ -67,13 +67,14 @@ class Exhibits(NamedTuple):
 
     @property
     def clock(self) -> Clock:
-        """A certificate does not store its own."""
+        """Return the clock of the latest rows or the model, or a default, since a certificate stores none."""
         if self.latest_rows is not None:
             return self.latest_rows.clock
         return self.model.encoding.clock if self.model else Clock()
 
 
 def _worst_groups(view: Certificate) -> list[Entry]:
+    """Return the groups to list: all of them, or only the worst if there are very many."""
     if len(view.groups) <= _MOST_GROUPS:
         return view.groups
     return worst_first(view.groups, view.metric.definition.better)[:_WORST_GROUPS]
@@ -87,6 +88,7 @@ def _section(
     state: MonitorState,
     so_far: MonitorStatus,
 ) -> dict[str, Any]:
+    """Gather the template's values for the target at index `place`: its sentences, entries and plots."""
     details, model, diagnostics, latest = exhibits
     says, top = Sentences(view, exhibits.clock), view.leading
     long_run = [entry for entry in view.bounds if entry.claim == "long_run"]
@@ -121,6 +123,7 @@ def render_plot(chart: Chart) -> str:
 
 
 def render(certificate: Certificate, exhibits: Exhibits, state: MonitorState | None = None) -> str:
+    """Render a certificate's report as one self-contained HTML page. `state` is its monitor's, if it has one."""
     views, state = certificate.by_target(), state or MonitorState()
     overall, model, latest = status_of(certificate, state), exhibits.model, exhibits.latest_rows
     forecast = forecast_of(CertifiedModel(model, certificate, state.intervals), latest) if model and latest else None

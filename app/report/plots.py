@@ -1,4 +1,4 @@
-"""The plots of how a model did, each for one target. One that has nothing to show is None."""
+"""These plots show how a model did on one target. A function that has nothing to show returns None."""
 
 import numpy as np
 
@@ -21,11 +21,16 @@ _ROWS_PER_SPELL = 10
 
 
 def _spell_means(values: Floats) -> list[float]:
+    """Cut the values into at most 50 consecutive stretches of about equal length, and return each one's mean."""
     spells = int(np.clip(len(values) // _ROWS_PER_SPELL, min(2, len(values)), _MOST_SPELLS))
     return [spell.mean() for spell in np.array_split(values, spells)]
 
 
 def _classes(says: Sentences, held_out: HeldOutRows) -> Chart:
+    """Plot over time how often a class was expected, against how often it happened.
+
+    With two classes it is the second one, and with more it is whichever was likeliest in each row.
+    """
     axis, times = Axis.of_times(held_out["time"], says.dates)
     predictor, outcomes = says.view.headline.predictor, np.array(held_out["outcome"])
     chances = class_chances(np.array(held_out[predictor]))
@@ -42,7 +47,7 @@ def _classes(says: Sentences, held_out: HeldOutRows) -> Chart:
 
 
 def is_sampled(says: Sentences, held_out: HeldOutRows) -> bool:
-    """Whether rows are skipped between these. A line through them would show a beat that the series does not have."""
+    """Say whether the held-out rows skip time steps, so that a line through them would show a false beat."""
     if len(times := held_out["time"]) <= MOST_POINTS:
         return False
     clock, places = says.clock, np.array(says.dates.places(times))
@@ -51,6 +56,7 @@ def is_sampled(says: Sentences, held_out: HeldOutRows) -> bool:
 
 
 def _against_outcomes(says: Sentences, held_out: HeldOutRows) -> Chart:
+    """Plot each held-out prediction against its outcome, with the diagonal of perfect predictions."""
     top = says.view.headline
     outcomes, predicted = held_out["outcome"], held_out[top.predictor]
     axis = Axis.linear(f"outcome of {top.target}", outcomes)
@@ -62,7 +68,10 @@ def _against_outcomes(says: Sentences, held_out: HeldOutRows) -> Chart:
 
 
 def predictions(says: Sentences, held_out: HeldOutRows) -> Chart | None:
-    """For numbers, the latest few, or a sample of them all."""
+    """Plot the held-out predictions beside their outcomes.
+
+    Numbers are shown as the latest few over time or, if the rows are a sample, as a scatter of them all.
+    """
     if not held_out["time"]:
         return None
     if says.view.resolved_spec.is_of_classes:
@@ -83,7 +92,7 @@ def predictions(says: Sentences, held_out: HeldOutRows) -> Chart | None:
 
 
 def errors_over_time(says: Sentences, held_out: HeldOutRows) -> Chart | None:
-    """For the whole period, which `predictions` does not show in order."""
+    """Plot the mean absolute error through the whole held-out period, where that is too long for `predictions`."""
     if len(held_out["time"]) <= MOST_POINTS or says.view.resolved_spec.is_of_classes:
         return None
     top, (axis, times) = says.view.headline, Axis.of_times(held_out["time"], says.dates)
@@ -93,12 +102,14 @@ def errors_over_time(says: Sentences, held_out: HeldOutRows) -> Chart | None:
 
 
 def _ahead(says: Sentences) -> tuple[Axis, list[int]]:
+    """Make an axis for how far ahead each step of a forecast lies, and return it with those distances."""
     (size, noun), horizon = says.dates.unit, says.view.resolved_spec.horizon
     distances = [size * (horizon + one["step"] - 1) for one in says.view.scores["by_step"]]
     return Axis.linear(f"{noun}s ahead", distances, least_step=1), distances
 
 
 def errors_by_step(says: Sentences) -> Chart | None:
+    """Plot the error at each step ahead, for the model and for repeating the last season."""
     if len(scores := says.view.scores.get("by_step", [])) < 2:
         return None
     (axis, distances), target = _ahead(says), says.view.headline.target
@@ -116,6 +127,7 @@ def errors_by_step(says: Sentences) -> Chart | None:
 
 
 def coverage_by_step(says: Sentences) -> Chart | None:
+    """Plot the share of outcomes that the intervals held at each step ahead, against the level aimed at."""
     scores, interval = says.view.scores.get("by_step", []), says.view.interval
     if interval is None or len(scores) < 2 or not all("interval" in one for one in scores):
         return None
@@ -128,6 +140,7 @@ def coverage_by_step(says: Sentences) -> Chart | None:
 
 
 def _limits(says: Sentences, status: MonitorStatus, ends: list[float]) -> list[Trace]:
+    """Make dashed lines between the two `ends` at the monitor's limit, on both sides if zero is the best value."""
     figures = says.figures()
     signs = {"limit": 1, "lower limit": -1} if figures.metric.definition.better == "zero" else {"limit": 1}
     return [
@@ -136,6 +149,7 @@ def _limits(says: Sentences, status: MonitorStatus, ends: list[float]) -> list[T
 
 
 def recent_spells(says: Sentences, status: MonitorStatus) -> Chart | None:
+    """Plot what the monitor measured in each recent stretch of rows, with its limit and when an alarm was raised."""
     if len(spells := status.history) < 2:
         return None
     figures, (axis, times) = says.figures(), Axis.of_times([one.to for one in spells], says.dates)
@@ -148,6 +162,7 @@ def recent_spells(says: Sentences, status: MonitorStatus) -> Chart | None:
 
 
 def running_average(says: Sentences, state: MonitorState, status: MonitorStatus) -> Chart | None:
+    """Plot the monitored metric's average so far and its bounds, against the rows since the certificate."""
     if not status.rows:
         return None
     figures = says.figures()

@@ -1,4 +1,4 @@
-"""What the report says of a certificate's bounds. It is worded from the typed fields, in days and percentages."""
+"""This module words what the report says of a certificate's bounds, from its fields, in days and percentages."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ GROUNDS = {
 
 
 class Standing(NamedTuple):
-    """A few words that lead, and what they rest on."""
+    """Holds a conclusion as the report shows it: a tone for its colour, a few leading words, and their support."""
 
     tone: str
     lead: str
@@ -36,6 +36,7 @@ class Standing(NamedTuple):
 
 
 def over_what(entry: Entry) -> str:
+    """Say in a phrase whether an entry's bound is about past rows or the long run, and whether it is partial."""
     if entry.claim == "observed":
         return "on past rows"
     return "in the long run" + (
@@ -50,16 +51,18 @@ def warnings_of(certificate: Certificate) -> list[str]:
 
 @dataclass(frozen=True)
 class Sentences:
-    """For one target."""
+    """Words the report's phrases about one target. `view` is the certificate, narrowed to that target."""
 
     view: Certificate
     clock: Clock
 
     @property
     def dates(self) -> Dates:
+        """Return the `Dates` that writes times and spans on the data's clock."""
         return self.clock.dates
 
     def figures(self, entry: Entry | None = None) -> Figures:
+        """Return the writer of numbers for an entry's own metric, or else for the certificate's."""
         metric = (entry and entry.metric) or self.view.metric
         return Figures(metric.to_metric(), self.view.headline.target)
 
@@ -69,35 +72,43 @@ class Sentences:
         return self.dates.spans(self.view.resolved_spec.horizon, self.view.resolved_spec.furthest)
 
     def rows(self, entry: Entry) -> str:
+        """Write how many rows, forecasts or forecast rounds an entry rests on."""
         nouns = {"row": "row", "path": "forecast", "origin": "forecast round"}
         return counted_rows(entry, nouns[row_noun(self.view.resolved_spec, entry)])
 
     def period(self, entry: Entry) -> str:
+        """Write the period that an entry's rows cover."""
         return self.dates.period(entry.start, entry.end)
 
     @property
     def measured(self) -> Entry:
+        """Return the headline predictor's observed entry: on the held-out rows, or else on the training rows."""
         return measured_entry(self.view.bounds, self.view.headline.predictor)
 
     @property
     def trained(self) -> Entry | None:
+        """Return the first entry that rests on the training rows and gives their period, or None."""
         return next((one for one in self.view.bounds if one.evidence == "pac_bayes" and one.start is not None), None)
 
     @property
     def beside_naive(self) -> tuple[float | None, float | None]:
-        """What the model and the naive forecast measured. Older formats hold only the capped figures of both."""
+        """Return what the model and the naive forecast measured. Older formats hold only their capped figures."""
         if self.measured.overall:
             return self.measured.measured, self.view.naive_uncapped
         return self.measured.empirical, self.view.naive_loss
 
     @property
     def is_no_better_than_naive(self) -> bool:
+        """Say whether both were measured, and the model did not beat the naive forecast."""
         ours, naive = self.beside_naive
         return ours is not None and naive is not None and not beats(self.view.metric.definition.better, ours, naive)
 
     @property
     def has_a_second_bound(self) -> bool:
-        """A requirement has its own part of δ, so its bound on the headline's figure may read differently."""
+        """Say whether a requirement bounds the same figure as the headline, with a bound that reads differently.
+
+        That can happen because a requirement has its own part of δ.
+        """
         top, figures = self.view.leading, self.figures()
         return top.stands and any(
             (one.target, one.claim, one.empirical) == (top.target, top.claim, top.empirical)
@@ -107,7 +118,7 @@ class Sentences:
         )
 
     def more_rows(self, entry: Entry, needed: int) -> str:
-        """Also as a stretch of time, where each row is a time."""
+        """Write "about `needed` such rows, in place of" the entry's count, with their duration if rows have dates."""
         text = f"about {needed:,} such rows"
         is_by_series = self.view.resolved_spec.independent_series and entry.claim == "observed"
         if isinstance(entry.start, str) and isinstance(entry.end, str) and entry.rows > 1 and not is_by_series:
@@ -116,7 +127,10 @@ class Sentences:
         return f"{text}, in place of {entry.rows:,}"
 
     def demand(self, result: RequirementResult) -> str:
-        """The headline gives the options of the certificate's own metric, such as its cap."""
+        """Write what a requirement asks for: its metric, and its limits or its margin over the baseline.
+
+        The options of the certificate's own metric, such as its cap, are left out, since the headline gives them.
+        """
         figures = self.figures(result)
         name = fields_named(figures.metric.words) if result.metric else figures.title
         if (share := result.better_than_baseline_by) is not None:
@@ -126,13 +140,14 @@ class Sentences:
         return f"{name} {ends}"
 
     def measurement(self, result: RequirementResult) -> str:
+        """Write what a requirement's rows measured, against the baseline's figure if it is a comparison."""
         figures = self.figures(result)
         if both := result.both_measured:
             return " against ".join(map(figures.about, both))
         return "nothing" if result.measured is None else figures.about(result.measured)
 
     def shown(self, result: RequirementResult) -> str:
-        """What the bounds say of a requirement."""
+        """Write what a requirement's bounds show: a range, or by how much it clears or misses a required margin."""
         if result.lower is None or result.upper is None or not result.derivations:
             return "no bound"
         if result.better_than_baseline_by is None:
@@ -145,7 +160,7 @@ class Sentences:
         return f"from {figures.upper(-least)} better to {figures.upper(most)} worse than required"
 
     def notes(self, result: RequirementResult) -> Iterator[str]:
-        """Why a requirement is not decided, or is decided by less than it seems."""
+        """Yield sentences on why a requirement is not decided, or is decided by less than it seems."""
         figures = self.figures(result)
         if result.reason and result.reason not in (self.view.leading.reason, *(one.reason for one in self.view.bounds)):
             yield fields_named(result.reason)
@@ -158,7 +173,10 @@ class Sentences:
             yield f"Deciding it would take {self.more_rows(result, result.rows_needed)}."
 
     def comparison(self) -> Standing | None:
-        """The entry that decides, in the long run if one does."""
+        """Say whether the model is shown to be better or worse than its baseline, or return None if it has none.
+
+        It goes by an entry that decides the matter, and prefers one about the long run.
+        """
         entries = [one for one in self.view.comparisons if one.predictor == self.view.headline.predictor]
         if not entries:
             return None
@@ -178,6 +196,7 @@ class Sentences:
         return Standing("open", "Not shown to be better or worse", f"than {rival}.{measured}")
 
     def worst_group(self) -> Standing | None:
+        """Name the group that measured worst, with its figure, or return None if no group has a bound."""
         view = self.view
         groups = [one for one in view.groups if one.predictor == view.headline.predictor and one.measured is not None]
         if not any(one.bound is not None for one in groups):
@@ -187,10 +206,12 @@ class Sentences:
         return Standing("plain", str(worst.group), f"measured {measured}, the worst by {view.resolved_spec.by}.")
 
     def baseline(self, entry: Entry) -> str:
+        """Name the baseline that an entry compares the model with."""
         source = self.view.resolved_spec.baseline
         return "the earlier fit" if source and source.fit else fields_named(entry.baseline or "")
 
     def advice(self, entry: Entry) -> str | None:
+        """Say what most widens an entry's bound and whether more rows would help, or return None with no advice."""
         if (advice := entry.advice) is None or advice.level is None or advice.dominant not in CAUSES:
             return fields_named(advice.text) if advice else None
         level = self.figures(entry).about(advice.level)
@@ -202,6 +223,7 @@ class Sentences:
         return f"The largest part of the margin comes from {fields_named(CAUSES[advice.dominant])}. {outlook}"
 
     def capping(self) -> str | None:
+        """Say what share of the errors reached the cap, and what was measured without it. Return None if unknown."""
         entry = self.measured
         if entry.at_cap is None:
             return None

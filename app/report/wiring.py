@@ -1,4 +1,4 @@
-"""The single network as a diagram: only the weights that reach an output, with places in percent."""
+"""This module lays out the single network as a diagram of the weights that reach an output, in percent."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ Place = tuple[float, float]
 
 
 class Link(NamedTuple):
+    """Holds one weight as a line between two nodes of the diagram."""
+
     start: Place
     end: Place
     weight: float
@@ -19,6 +21,8 @@ class Link(NamedTuple):
 
 
 class NetworkDiagram(NamedTuple):
+    """Holds a network's diagram. `tallest` is the most nodes in any one of its columns."""
+
     inputs: list[tuple[str, str]]  # a name, and a note on it
     outputs: list[str]
     nodes: list[Place]
@@ -28,6 +32,7 @@ class NetworkDiagram(NamedTuple):
 
 
 def wiring(model: Model) -> NetworkDiagram:
+    """Lay out the `network` predictor as a diagram of its strongest weights that reach an output, without biases."""
     network, encoding, weights = model.network, model.encoding, model.weights[model.network_index]
     sources, destinations = network.sources.tolist(), network.destinations.tolist()
     outputs = range(network.layers[-1].nodes.start, network.nodes)

@@ -1,4 +1,4 @@
-"""The plots of how a bound came about, for those who validate it. One that has nothing to show is None."""
+"""These plots show validators how a bound came about. A function that has nothing to show returns None."""
 
 import numpy as np
 
@@ -13,6 +13,7 @@ _LEAST_GAP = 0.001
 
 
 def dependence(view: Certificate, forward: Entry) -> Chart | None:
+    """Plot the estimated maximal correlation by lag, and mark the point that the long-run bound `forward` uses."""
     if not view.dependence.curve:
         return None
     lags, rhos = [point.lag for point in view.dependence.curve], [point.rho for point in view.dependence.curve]
@@ -24,6 +25,7 @@ def dependence(view: Certificate, forward: Entry) -> Chart | None:
 
 
 def windows(view: Certificate) -> Chart | None:
+    """Plot the errors' variance inflation τ against the number of rows averaged, with the τ that the bound uses."""
     if not (report := view.error_dependence) or not report.windows:
         return None
     rows, taus = [point.rows for point in report.windows], [point.inflation for point in report.windows]
@@ -38,6 +40,7 @@ def windows(view: Certificate) -> Chart | None:
 
 
 def what_if(says: Sentences, forward: Entry) -> Chart | None:
+    """Plot what the long-run bound `forward` would be for each pseudo-spectral gap that a user might declare."""
     view, figures = says.view, says.figures()
     if forward.bound is None or forward.empirical is None or forward.complexity is None:
         return None
@@ -56,7 +59,10 @@ def what_if(says: Sentences, forward: Entry) -> Chart | None:
 
 
 def temperature_path(says: Sentences, path: list[TemperatureEstimate], used: float | None) -> Chart | None:
-    """With several targets, the trial search has no bound in any one's units."""
+    """Plot the bound that the trial search estimated at each temperature, and mark the temperature that was used.
+
+    With several targets there is no plot, since the trial search has no bound in any one target's units.
+    """
     figures = says.figures()
     if not (bounds := [figures.scaled(point.bound) for point in path if point.bound is not None]):
         return None

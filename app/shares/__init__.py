@@ -1,1 +1,1 @@
-"""Links that show one report to people with no key."""
+"""This package serves the links that show one report to people with no key."""

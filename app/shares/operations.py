@@ -1,4 +1,4 @@
-"""Making, listing and withdrawing links."""
+"""These operations make, list and withdraw links to reports."""
 
 import json
 import secrets
@@ -29,6 +29,7 @@ def create(
 
 
 def page(database: Database, team: str, certificate_id: str, query: PageQuery) -> Page[ShareView]:
+    """Return one page of a certificate's links that have not expired."""
     with database.read() as session:
         of_certificate = Share.certificate_id == records.get(session, StoredCertificate, team, certificate_id).id
         found, cursor = records.page(
@@ -38,10 +39,12 @@ def page(database: Database, team: str, certificate_id: str, query: PageQuery) -
 
 
 def withdraw(database: Database, team: str, certificate_id: str, share_id: str) -> None:
+    """End a link to a certificate's report before it expires."""
     with database.write() as session:
         shares.withdraw(session, team, certificate_id, share_id)
 
 
 def certificate_behind(database: Database, token: str) -> StoredCertificate:
+    """Return the certificate that a link's token opens. Raise `NotFoundError` if it opens none."""
     with database.read() as session:
         return shares.certificate_behind(session, token)

@@ -1,4 +1,4 @@
-"""/v1/certificates/{id}/shares, and the /shared links that they make."""
+"""These routes serve /v1/certificates/{id}/shares, and the /shared links that they make."""
 
 from typing import Annotated
 
@@ -27,7 +27,7 @@ _SHARES = "/v1/certificates/{certificate_id}/shares"
 async def share_report(
     service: Service, request: Idempotent, certificate_id: str, body: JsonBody, http: Request
 ) -> NewShare:
-    """A link at which anybody can read this one report, with the rows that it plots. Its `url` is not shown again."""
+    """Make a link at which anybody can read this one report, with the rows that it plots. Its `url` is shown once."""
     share, token = await service.quick_pool.store(operations.create, request, certificate_id, bearer(http), body)
     return NewShare(**dict(share), url=str(http.url_for("get_shared_report", token=token)))
 
@@ -36,17 +36,18 @@ async def share_report(
 def list_shares(
     service: Service, team: Team, certificate_id: str, query: Annotated[PageQuery, Query()]
 ) -> Page[ShareView]:
-    """Those that have not expired or been withdrawn."""
+    """List a certificate's links that have not expired or been withdrawn."""
     return operations.page(service.database, team, certificate_id, query)
 
 
 @router.delete(f"{_SHARES}/{{share_id}}", status_code=204, response_class=Response)
 def withdraw_share(service: Service, team: Team, certificate_id: str, share_id: str) -> None:
+    """End a link before it expires."""
     operations.withdraw(service.database, team, certificate_id, share_id)
 
 
 @router.get("/shared/{token}", response_class=HTMLResponse)
 async def get_shared_report(service: Service, token: str) -> HTMLResponse:
-    """It needs no key."""
+    """Get the report behind a shared link. This needs no key."""
     certificate = await run_in_threadpool(operations.certificate_behind, service.database, token)
     return await get_report(service, certificate.team, certificate.id)

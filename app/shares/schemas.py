@@ -1,4 +1,4 @@
-"""A link, as the routes give it."""
+"""These records are what the routes of links take and give."""
 
 from datetime import datetime
 from typing import Self
@@ -11,12 +11,16 @@ from ergocert.store.tables import Share
 
 
 class ShareRequest(Document):
+    """When a new link is to expire."""
+
     expires_at: UtcTime | None = Field(
         default=None, description="ISO 8601, and UTC if it has no offset. By default, 90 days on."
     )
 
 
 class ShareView(BaseModel):
+    """A link to a certificate's report, without its address."""
+
     id: str
     certificate: str
     created_at: datetime
@@ -24,10 +28,13 @@ class ShareView(BaseModel):
 
     @classmethod
     def of(cls, share: Share) -> Self:
+        """Build the view of a stored link."""
         return cls(
             id=share.id, certificate=share.certificate_id, created_at=share.created_at, expires_at=share.expires_at
         )
 
 
 class NewShare(ShareView):
+    """A link that was just made, with its `url`, which is not shown again."""
+
     url: str

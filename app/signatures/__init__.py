@@ -1,1 +1,1 @@
-"""Certificates' signatures, and the public keys that check them."""
+"""This package serves certificates' signatures, and the public keys that check them."""

@@ -1,4 +1,4 @@
-"""/v1/certificates/{id}/signature and /v1/signing-keys"""
+"""These routes serve /v1/certificates/{id}/signature and /v1/signing-keys."""
 
 from fastapi import APIRouter
 
@@ -11,11 +11,14 @@ router = APIRouter(prefix="/v1", tags=["certificates"])
 
 @router.get("/certificates/{certificate_id}/signature")
 async def get_signature(service: Service, team: Team, certificate_id: str) -> Signature:
-    """Check it offline with `ergocert verify CERTIFICATE.json --signature FILE --keys FILE`."""
+    """Get a certificate's signature.
+
+    Check it offline with `ergocert verify CERTIFICATE.json --signature FILE --keys FILE`.
+    """
     return await service.quick_pool.store(operations.signature, team, certificate_id)
 
 
 @router.get("/signing-keys")
 def list_signing_keys(service: Service) -> PublicKeys:
-    """The public keys, retired ones too. It needs no key."""
+    """List the public keys that check signatures, including the retired ones. This needs no API key."""
     return operations.public_keys(service.database)

@@ -1,4 +1,4 @@
-"""A team, as the routes give it."""
+"""These records describe a team as the routes give it."""
 
 from pydantic import BaseModel, Field
 

@@ -1,1 +1,1 @@
-"""The page at /, and the reference at /docs. Neither asks any other host for anything."""
+"""This package serves the page at /, and the reference at /docs. Neither asks any other host for anything."""

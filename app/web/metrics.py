@@ -1,4 +1,4 @@
-"""The metrics as the page's forms offer them, so that a new definition reaches the page by itself."""
+"""This module describes the metrics for the page's forms, so that a new definition reaches the page by itself."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from ergocert.core.metrics.options import ENDS, TABLE
 
 
 def for_forms() -> list[dict[str, Any]]:
+    """Describe each metric and its options, as the JSON from which the page builds its forms."""
     return [
         {
             "name": one.name,

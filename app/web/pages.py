@@ -1,4 +1,4 @@
-"""The routes of the two pages, and of their files."""
+"""These routes serve the two pages and their files."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ _HOME, _REFERENCE = render("index.html", metrics=metrics.for_forms()), render("r
 
 
 class _RevalidatedFiles(StaticFiles):
-    """Or after an upgrade, a browser would mix old scripts with new."""
+    """Serves files that a browser must check before reuse, so that it never mixes old scripts with new ones."""
 
     def file_response(self, *arguments: Any, **keywords: Any) -> Response:
         response = super().file_response(*arguments, **keywords)
@@ -28,15 +28,18 @@ class _RevalidatedFiles(StaticFiles):
 
 @router.get("/")
 async def home() -> HTMLResponse:
+    """Serve the main page."""
     return HTMLResponse(_HOME, headers=_HEADERS)
 
 
 @router.get("/docs")
 async def reference() -> HTMLResponse:
+    """Serve the page of the API's reference."""
     return HTMLResponse(_REFERENCE, headers=_HEADERS)
 
 
 def install(app: FastAPI) -> None:
+    """Add the two pages and their static files to the application."""
     app.include_router(router)
     app.mount("/static", _RevalidatedFiles(packages=[("ergocert.app.web", "static")]))
     app.mount("/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))

@@ -1,4 +1,4 @@
-"""A refusal as a page, where a person opened the address in a browser. Programs still get the problem's JSON."""
+"""This module shows an error as a page to a person in a browser. Programs still get the problem's JSON."""
 
 import json
 import re
@@ -29,11 +29,12 @@ _RECORD = re.compile(r"/v1/((?:datasets|fits|certificates)/[a-z]+_[0-9a-f]+(?:/r
 
 
 def _is_opened_by_a_person(scope: Scope) -> bool:
-    """A browser puts HTML first only when it navigates."""
+    """Say whether a request is a GET that asks for HTML first, as a browser does only when it navigates."""
     return scope.get("method") == "GET" and Headers(scope=scope).get("accept", "").startswith("text/html")
 
 
 def _words(path: str, status: int, detail: str) -> tuple[str, str]:
+    """Choose the title and the text of the error page for this path and status."""
     if path.startswith("/shared/") and status == 404:
         return (
             "This link shows no report",
@@ -50,6 +51,7 @@ def _words(path: str, status: int, detail: str) -> tuple[str, str]:
 
 
 def _refusal(scope: Scope, start: Message, body: bytes) -> HTMLResponse:
+    """Turn an error answer, given as its first ASGI message and its JSON body, into a page with the same status."""
     path, status = scope["path"].removeprefix(scope.get("root_path", "")), start["status"]
     title, text = _words(path, status, json.loads(body)["detail"])
     # Relative, so that it holds behind a proxy's prefix.
@@ -62,6 +64,8 @@ def _refusal(scope: Scope, start: Message, body: bytes) -> HTMLResponse:
 
 
 class RefusalPageMiddleware:
+    """Replaces an error's JSON with an HTML page when a person opened the address in a browser."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -1,4 +1,4 @@
-"""The pages' HTML."""
+"""This module renders the pages' HTML from their templates."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -6,4 +6,5 @@ _templates = Environment(loader=PackageLoader("ergocert.app.web", "."), autoesca
 
 
 def render(name: str, **values: object) -> str:
+    """Render the template `name` with these values, which are escaped."""
     return _templates.get_template(name).render(values)

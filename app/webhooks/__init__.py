@@ -1,1 +1,1 @@
-"""Hearing of fits and alarms without polling."""
+"""This package serves webhooks, which tell a team of fits and alarms without its polling."""

@@ -1,4 +1,4 @@
-"""Making, listing and deleting webhooks."""
+"""These operations make, list and delete webhooks."""
 
 import json
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from ergocert.store.tables import Delivery, Webhook
 
 
 def create(context: Context, request: IdempotentRequest, body: bytes) -> NewWebhook:
+    """Make the webhook that the JSON body asks for, and return it with its secret."""
     asked = WebhookRequest.parse(parse_json(body))
     made = idempotency.create_once(
         context.database,
@@ -26,6 +27,7 @@ def create(context: Context, request: IdempotentRequest, body: bytes) -> NewWebh
 
 
 def page(database: Database, team: str, query: PageQuery, hides_secrets: bool) -> Page[WebhookView]:
+    """Return one page of the team's webhooks. `hides_secrets` removes each URL's path and query."""
     with database.read() as session:
         found, cursor = records.page(session, Webhook, team, query.limit, query.cursor)
     views = [WebhookView.model_validate(webhook) for webhook in found]
@@ -36,11 +38,13 @@ def page(database: Database, team: str, query: PageQuery, hides_secrets: bool) -
 
 
 def delete(database: Database, team: str, webhook_id: str) -> None:
+    """Delete a webhook and its deliveries."""
     with database.write() as session:
         session.delete(records.get(session, Webhook, team, webhook_id, lock=True))
 
 
 def _view(delivery: Delivery, webhook: Webhook) -> DeliveryView:
+    """Build the view of a delivery, with the time of its next attempt if it is pending."""
     earliest = datetime.fromtimestamp(max(delivery.due_at, webhook.paused_until or 0), UTC)
     due = max(earliest, delivery.created_at) if delivery.state == "pending" else None
     fields = {name: getattr(delivery, name) for name in ("id", "event", "state", "created_at", "attempts", "log")}
@@ -48,6 +52,7 @@ def _view(delivery: Delivery, webhook: Webhook) -> DeliveryView:
 
 
 def deliveries(context: Context, team: str, webhook_id: str, query: PageQuery) -> bytes:
+    """Return one page of a webhook's deliveries, as JSON."""
     with context.database.read() as session:
         webhook = records.get(session, Webhook, team, webhook_id)
         ours = Delivery.webhook_id == webhook.id

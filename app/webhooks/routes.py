@@ -1,4 +1,4 @@
-"""/v1/webhooks"""
+"""These routes serve /v1/webhooks."""
 
 from typing import Annotated
 
@@ -18,7 +18,7 @@ _EXAMPLE = {"url": "https://hooks.example.org/ergocert", "events": ["monitor.ala
 
 @router.post("", status_code=201, openapi_extra=json_body(WebhookRequest, _EXAMPLE))
 async def create_webhook(service: Service, request: Idempotent, body: JsonBody) -> NewWebhook:
-    """Events are signed by the Standard Webhooks scheme. The answer shows the secret, once."""
+    """Make a webhook. Its events are signed by the Standard Webhooks scheme, and the answer shows the secret, once."""
     return await service.quick_pool.store(operations.create, request, body)
 
 
@@ -26,12 +26,13 @@ async def create_webhook(service: Service, request: Idempotent, body: JsonBody) 
 def list_webhooks(
     service: Service, team: Team, read_only: ReadOnly, query: Annotated[PageQuery, Query()]
 ) -> Page[WebhookView]:
+    """List your team's webhooks, newest first."""
     return operations.page(service.database, team, query, hides_secrets=read_only)
 
 
 @router.delete("/{webhook_id}", status_code=204)
 def delete_webhook(service: Service, team: Team, webhook_id: str) -> None:
-    """With its deliveries, those that wait included."""
+    """Delete a webhook and its deliveries, including those that wait to be sent."""
     operations.delete(service.database, team, webhook_id)
 
 
@@ -39,5 +40,5 @@ def delete_webhook(service: Service, team: Team, webhook_id: str) -> None:
 async def list_deliveries(
     service: Service, team: Team, webhook_id: str, query: Annotated[PageQuery, Query()]
 ) -> Response:
-    """Of the last 30 days, newest first, each with its attempts."""
+    """List a webhook's deliveries of the last 30 days, newest first, each with its attempts."""
     return json_response(await service.quick_pool.run(operations.deliveries, team, webhook_id, query))

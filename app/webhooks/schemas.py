@@ -1,4 +1,4 @@
-"""What the routes of webhooks take and give."""
+"""These records are what the routes of webhooks take and give."""
 
 from datetime import datetime
 from typing import get_args
@@ -14,11 +14,15 @@ from ergocert.store.webhooks import DeliveryState, Event
 
 
 class WebhookRequest(Document):
+    """Where to send events, and which ones. By default, it is all of them."""
+
     url: str = Field(max_length=2000, description="Its host must be one that the operator allows.")
     events: list[Event] = Field(default=list(get_args(Event)), min_length=1, max_length=20)
 
 
 class WebhookView(BaseModel):
+    """A webhook, without its secret."""
+
     model_config = ConfigDict(from_attributes=True)
 
     id: str
@@ -31,16 +35,22 @@ class WebhookView(BaseModel):
 
 
 class NewWebhook(WebhookView):
+    """A webhook that was just made, with its secret."""
+
     secret: str = Field(description="To check signatures with. It is never shown again.")
 
 
 class Attempt(BaseModel):
+    """One try at delivering an event, with the receiver's HTTP status or what went wrong."""
+
     at: datetime
     status: int | None
     error: str | None
 
 
 class FitEnded(Document):
+    """The data of an event about a fit that has ended."""
+
     fit: str
     state: str
     dataset: str
@@ -48,16 +58,22 @@ class FitEnded(Document):
 
 
 class FitFailed(FitEnded):
+    """The data of an event about a fit that failed."""
+
     error: str
 
 
 class FitSucceeded(FitEnded):
+    """The data of an event about a fit that succeeded."""
+
     certificate: str
     verdict: State | None
     switch: Switch | None
 
 
 class MonitorNews(Document):
+    """The data of an event about a monitor's warning or alarm."""
+
     certificate: str
     fit: str | None
     labels: dict[str, str]
@@ -72,12 +88,16 @@ class MonitorNews(Document):
 
 
 class Payload(Document):
+    """The body that is sent to a webhook's receiver."""
+
     type: Event
     timestamp: str
     data: FitSucceeded | FitFailed | FitEnded | MonitorNews = Field(union_mode="left_to_right")
 
 
 class DeliveryView(BaseModel):
+    """One event for one webhook, with the attempts to deliver it."""
+
     id: str = Field(description="The header `webhook-id`, which is the same at every attempt.")
     event: Event
     state: DeliveryState
