@@ -1,1 +1,1 @@
-"""How strongly rows depend on each other: estimated, declared, or guaranteed for a finite chain."""
+"""This package says how strongly rows depend on each other: estimated, declared, or guaranteed for a finite chain."""

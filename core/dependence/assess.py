@@ -1,4 +1,4 @@
-"""Dependence on the basis that the user chose."""
+"""This module assesses dependence on the basis that the user chose."""
 
 from ergocert.core.dependence.curve import estimate_curve
 from ergocert.core.dependence.declared import from_declaration
@@ -12,7 +12,11 @@ from ergocert.core.spec import DependenceSpec
 
 
 def assess(trajectory: Trajectory, spec: DependenceSpec, delta: float) -> Dependence:
-    """`delta` is the chance that a `finite_state` guarantee may fail."""
+    """Assess how strongly a trajectory's rows depend on each other, on the basis that `spec` names.
+
+    `delta` is the chance that a `finite_state` guarantee may fail. The result holds the spacings that a long-run bound
+    may use. If the data allow none, its report says why.
+    """
     curve = estimate_curve(trajectory)
     points = [CurvePoint(lag=lag, rho=rho) for lag, rho in zip(curve.lags.tolist(), curve.rhos.tolist(), strict=True)]
     report = DependenceReport(
@@ -32,6 +36,6 @@ def assess(trajectory: Trajectory, spec: DependenceSpec, delta: float) -> Depend
 
 
 def assess_columns(rows: ColumnRows) -> DependenceReport:
-    """The dependence of some columns, with no model."""
+    """Report how strongly the rows of some columns depend on each other, with no model."""
     spec = rows.spec
     return assess(Trajectory(rows.points, spec.seasons or [], rows.states), spec.dependence, spec.delta).report

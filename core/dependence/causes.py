@@ -1,4 +1,4 @@
-"""Why a series does not forget its past. This is a diagnosis for people; no bound rests on it.
+"""This module finds why a series does not forget its past. It is a diagnosis for people; no bound rests on it.
 
 A cause is named only where `patterns.py` finds it, and where the year cannot explain it. A remedy is given only after
 it has been tried on these rows.
@@ -24,7 +24,7 @@ Trial = Callable[[Trajectory], bool]
 
 _LEAST_ROWS = 100
 _SEEN_TWICE = 2 / 3  # of the rows, as in a year and a half
-_PLAIN_MOVE = 0.4  # of the deviation
+_PLAIN_MOVE = 0.4  # in standard deviations
 _MOST_NAMED = 12
 _NEAR_A_SEASON = 0.15  # of its length
 _HIGHEST_HARMONIC = 12  # higher ones lie so close together that any short cycle is near one
@@ -32,6 +32,8 @@ _HIGHEST_CALENDAR_HARMONIC = 3
 
 
 class Diagnosis(NamedTuple):
+    """Holds a likely cause of lasting dependence, with the sentence that tells it to a user."""
+
     explained: float  # the fraction of the variance
     cause: Cause
     text: str
@@ -39,7 +41,7 @@ class Diagnosis(NamedTuple):
 
 
 def _may_be_the_year(trajectory: Trajectory) -> bool:
-    """Whether the rows have dates, and hold too few months twice to tell a lasting change from the time of year."""
+    """Say whether the rows have dates, yet repeat too few months to tell a lasting change from the time of year."""
     clock = trajectory.points.clock
     if "year" not in clock.named_cycles():
         return False
@@ -50,23 +52,28 @@ def _may_be_the_year(trajectory: Trajectory) -> bool:
 
 
 def caveat_of_the_year(trajectory: Trajectory) -> str:
-    """Return a sentence, with a space before it, for a slow movement that is unexplained and may be seasonal."""
+    """Return a caveat, with a space before it, if the rows are too short to rule out a yearly cycle, and else ""."""
     if not _may_be_the_year(trajectory):
         return ""
     return " These rows hold too little of a second year to tell a yearly cycle from a lasting change."
 
 
 def _describe_cycle(name: str, peak: Peak, trajectory: Trajectory, least_cycles: int) -> Diagnosis:
-    """Say what the cycle is: a part of a season that is named, one of the calendar's, or some other."""
+    """Diagnose a peak in the spectrum of `name` as a calendar's cycle, a part of a named season, or another cycle.
+
+    `least_cycles` is how many whole cycles the rows must hold for one to be removed.
+    """
     every = trajectory.every  # a spec counts steps, not rows
     length, span, longest_removable = every * peak.length, every * peak.span, every * len(trajectory) / least_cycles
 
     def is_part_of(season: float, highest: int) -> bool:
+        """Say whether the peak is a harmonic of `season`, up to the `highest`."""
         # The spectrum cannot tell apart two cycles that differ by less than half a turn over all the rows.
         harmonic = round(season / length)
         return 1 <= harmonic <= highest and span * abs(1 / length - harmonic / season) < 0.5
 
     def said(text: str, season: float | None = None) -> Diagnosis:
+        """Make the diagnosis of a cycle, whose sentence is the name followed by `text`."""
         return Diagnosis(peak.explained, "cycle", f"{name} {text}", season)
 
     named = sorted(season * every for season in trajectory.seasons)
@@ -128,7 +135,7 @@ def _lasting_change(name: str, raw: Floats, trajectory: Trajectory) -> Diagnosis
 
 
 def _movement(trajectory: Trajectory, diagnosis: Diagnosis) -> str:
-    """How the target's level moves, where that is plain to see."""
+    """Return a sentence, with a space before it, on how the target's level moves if that is plain, and else ""."""
     name, series = trajectory.target, trajectory.points
     if name is None or series.columns[name].type != "number" or diagnosis.cause == "cycle" or series.panel:
         return ""
@@ -147,7 +154,9 @@ def _explained(diagnosis: Diagnosis) -> float:
 
 
 def likely_cause(trajectory: Trajectory, of_errors: bool = False, gives_bound: Trial | None = None) -> Diagnosis | None:
-    """Return the plainest cause that these rows show, or None. A season is advised only if `gives_bound` accepts it.
+    """Return the plainest reason why these rows' dependence does not fade, such as a trend or a cycle, or None.
+
+    With `of_errors`, only the metrics are examined. A season is advised only if `gives_bound` accepts it.
 
     The target and the errors come first. Where they are unsteady, no choice of inputs can help.
     """
@@ -160,12 +169,14 @@ def likely_cause(trajectory: Trajectory, of_errors: bool = False, gives_bound: T
     )
 
     def diagnose(name: str, raw: Floats) -> Diagnosis | None:
+        """Return the cycle or lasting change that explains most of these values' variance, or None."""
         peaks = (peak_in(values, ticks) for values in standardise([ranks(raw)], ticks, removed).T)
         cycles = [_describe_cycle(name, peak, trajectory, least_cycles) for peak in peaks if peak]
         change = None if may_be_the_year else _lasting_change(name, raw, trajectory)
         return max(filter(None, [*cycles, change]), key=_explained, default=None)
 
     def diagnoses(suspects: dict[str, Floats]) -> dict[str, Diagnosis]:
+        """Diagnose each named sequence, and keep those in which a cause is found."""
         return {name: found for name, values in suspects.items() if (found := diagnose(name, values))}
 
     columns = {} if of_errors else trajectory.suspects()

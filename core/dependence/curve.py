@@ -1,4 +1,4 @@
-"""Estimates of the maximal correlation by lag, and the check that a Markov chain must pass.
+"""This module estimates the maximal correlation by lag, and makes the check that a Markov chain must pass.
 
 Test functions can only miss dependence. So each estimate is, noise aside, a lower bound on ρ_k: enough to
 refute a claim about dependence, and never enough to prove one.
@@ -21,25 +21,33 @@ _TOLERANCE = 0.1
 
 
 def lag_grid(most: int) -> list[int]:
-    """The distinct round(2^(i/2)) up to `most`."""
+    """List the lags up to `most` that grow by factors of √2: the distinct values of round(2^(i/2))."""
     grid = {round(2 ** (i / 2)) for i in range(2 * max(most, 1).bit_length() + 1)}
     return sorted(step for step in grid if step <= most)
 
 
 @dataclass(frozen=True)
 class Curve:
+    """Holds the estimated maximal correlation at each of some lags, and those estimates less their noise."""
+
     lags: Integers  # k, between rows
     rhos: Floats
     floors: Floats  # each estimate less its noise
 
     def contradiction(self, step: int, rho: float, shift: int = 0) -> int | None:
-        """The place of the clearest breach, if any, of ρ at lag (shift + j) ≤ rho^floor(j/step)."""
+        """Return the index of the lag that most clearly refutes a correlation of `rho` at `step`, or None if none does.
+
+        In a Markov chain with that correlation, ρ at lag shift + j is at most rho^floor(j/step).
+        """
         excess = self.floors - rho ** (np.maximum(self.lags - shift, 0) // step)
         return int(np.argmax(excess)) if (excess > _TOLERANCE).any() else None
 
 
 def _pairs(ticks: Integers, lag: int) -> list[tuple[slice | Integers, slice | Integers]]:
-    """In blocks, the rows that are exactly `lag` steps apart by the clock, or that many rows apart where few are."""
+    """Index the pairs of rows that are `lag` ticks apart, as blocks of earlier and later rows.
+
+    Where gaps leave few such pairs, it takes those that are `lag` rows apart.
+    """
     if ticks[-1] - ticks[0] >= len(ticks):
         later = np.minimum(np.searchsorted(ticks, ticks + lag), len(ticks) - 1)
         earlier = np.flatnonzero(ticks[later] == ticks + lag)
@@ -49,7 +57,7 @@ def _pairs(ticks: Integers, lag: int) -> list[tuple[slice | Integers, slice | In
 
 
 def _top_correlation(functions: Floats, ticks: Integers, lag: int) -> tuple[float, int]:
-    """With the number of pairs behind it."""
+    """Return the largest canonical correlation of whitened `functions` at this lag, and how many pairs it rests on."""
     blocks = _pairs(ticks, lag)
     count = sum(len(ticks[earlier]) for earlier, _ in blocks)
     products = sum(functions[earlier].T @ functions[later] for earlier, later in blocks)
@@ -58,7 +66,7 @@ def _top_correlation(functions: Floats, ticks: Integers, lag: int) -> tuple[floa
 
 
 def _window_correlations(values: Floats, width: int, lags: Integers) -> Floats:
-    """Of the mean of `width` rows that end at t, with that of those that start at t + k."""
+    """For each lag k, correlate the mean of `width` rows that end at t with that of those that start at t + k."""
     sums = np.concatenate([[0.0], np.cumsum(values)])
     means = sums[width:] - sums[:-width]
     means -= means.mean()
@@ -70,6 +78,10 @@ def _window_correlations(values: Floats, width: int, lags: Integers) -> Floats:
 
 
 def estimate_curve(trajectory: Trajectory) -> Curve:
+    """Estimate the maximal correlation between rows at a grid of lags, from past their inputs' longest lag.
+
+    The lags reach a tenth of the rows at most, so a short trajectory gives an empty curve.
+    """
     count, shift = len(trajectory), trajectory.longest_lag
     lags = shift + np.array(lag_grid(count // _ROWS_PER_LAG - shift), np.int64)
     if not len(lags):

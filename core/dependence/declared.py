@@ -1,4 +1,4 @@
-"""The `declared` basis: the user's word about the chain's whole state, unless the data clearly refute it."""
+"""The `declared` basis takes the user's word about the chain's whole state, unless the data clearly refute it."""
 
 import math
 
@@ -15,7 +15,7 @@ _MOST_STEPS = 100_000
 
 
 def declared_spacings(spec: DependenceSpec, rows: int) -> list[Spacing]:
-    """Of the series itself. At least one of them holds."""
+    """List spacings of the series itself, in steps, of which at least one holds if the declaration is true."""
     if spec.independent:
         return [Spacing(1, 0.0)]
     if spec.lag is not None and spec.rho is not None:
@@ -27,12 +27,14 @@ def declared_spacings(spec: DependenceSpec, rows: int) -> list[Spacing]:
 
 
 def _declared_gap(spec: DependenceSpec) -> float:
+    """Return the pseudo-spectral gap that follows from the declaration, whichever form that takes."""
     if spec.mixing_time:
         return 1 / (2 * spec.mixing_time)
     return spec.gamma_ps or Spacing(spec.lag or 1, spec.rho or 0.0).gap()
 
 
 def _assumptions(spec: DependenceSpec, dates: Dates) -> list[str]:
+    """Write the sentences that tell what the user declared, and what else a bound then assumes."""
     if spec.independent:
         return ["You declared that the series' values at different times are independent."]
     if spec.mixing_time:
@@ -52,6 +54,7 @@ def _assumptions(spec: DependenceSpec, dates: Dates) -> list[str]:
 def from_declaration(
     trajectory: Trajectory, curve: Curve, report: DependenceReport, spec: DependenceSpec
 ) -> Dependence:
+    """Turn the user's declaration into spacings between rows, or withhold them if `curve` contradicts them all."""
     shift, every = trajectory.longest_lag, trajectory.every
     # Of the lags that come to one number of rows, the shortest has the most correlation.
     in_rows = {-(-lag // every): rho for lag, rho in reversed(declared_spacings(spec, len(trajectory) * every))}

@@ -1,4 +1,4 @@
-"""The errors' own dependence, for a predictor that was fixed before its rows.
+"""This module estimates the errors' own dependence, for a predictor that was fixed before its rows.
 
 Only the bounded sequence matters then, so a drifting input or a long lag costs nothing. τ is the factor by which
 dependence raises the variance of long sums, and ρ = (τ − 1)/(τ + 1) is that of a Markov chain with the same τ. This is
@@ -19,11 +19,11 @@ from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.origins.cycles import LEAST_CYCLES_OF_ERRORS, covered_seasons
 from ergocert.core.wording import about, counted_are
 
-LEAST_SPELLS = 20  # of n/τ
+LEAST_SPELLS = 20  # the least n/τ, which is how many independent rows the errors are worth
 # τ is only an estimate. Under long memory, bounds whose K was less than this above log(1/δ) missed too often.
 SPARE_NATS = 4.0
 
-_WINDOWS = 12  # of the longest, in the rows
+_WINDOWS = 12  # the longest window fits this many times in the rows
 _NOISE = 1.65
 _MOST_GROWTH = 3.0  # a drift makes it 4
 
@@ -35,17 +35,23 @@ _ASSUMPTION = (
 
 
 class Inflation(NamedTuple):
+    """Holds an estimate of τ, the factor by which dependence raises the variance of long sums."""
+
     windows: list[WindowPoint]  # the longest first
     growth: float  # of τ, over the last two doublings of the window
     value: float  # τ, with room for its noise and its growth
 
     @property
     def rho(self) -> float:
+        """Return the correlation of a Markov chain that has this τ."""
         return (self.value - 1) / (self.value + 1)
 
 
 def inflation_of(values: Floats, ticks: Integers, seasons: Sequence[float]) -> Inflation:
-    """Relative to the whole variance, the seasons' part included, since the bound sees all of it."""
+    """Estimate τ from the sums of windows of `values`, once their seasons are removed.
+
+    It is relative to the whole variance, the seasons' part included, since the bound sees all of it.
+    """
     count = len(values)
     rest = standardise([values], ticks, covered_seasons(seasons, count, LEAST_CYCLES_OF_ERRORS)).sum(axis=1)
     sums, longest = np.concatenate([[0.0], np.cumsum(rest - rest.mean())]), max(1, count // _WINDOWS)
@@ -62,11 +68,12 @@ def inflation_of(values: Floats, ticks: Integers, seasons: Sequence[float]) -> I
 
 
 def _is_settled(inflation: Inflation, count: int) -> bool:
+    """Say whether τ grows slowly enough with the window, and `count` rows are worth enough independent ones."""
     return inflation.growth <= _MOST_GROWTH and count >= LEAST_SPELLS * inflation.value
 
 
 def _unexplained(trajectory: Trajectory, inflation: Inflation, report: DependenceReport) -> Dependence:
-    """Say what was seen, where the errors show no plain cause."""
+    """Withhold the long-run bound where the errors show no plain cause, saying they move slowly or are too few."""
     count, longest = len(trajectory), inflation.windows[0]
     is_growing = inflation.growth > _MOST_GROWTH
     if is_growing and count >= _WINDOWS * LEAST_SPELLS:
@@ -90,7 +97,7 @@ def _unexplained(trajectory: Trajectory, inflation: Inflation, report: Dependenc
 
 
 def _with_inflation(trajectory: Trajectory) -> tuple[Inflation, Dependence]:
-    """Measure the errors. Where they are not seen to settle, there is no spacing, and as yet no reason."""
+    """Estimate the errors' τ, and the dependence that follows. If they do not settle, it has no spacing or reason."""
     (values,), count = trajectory.metrics.values(), len(trajectory)
     inflation = inflation_of(values, trajectory.points.ticks, trajectory.seasons)
     report = DependenceReport(
@@ -111,7 +118,7 @@ def _with_inflation(trajectory: Trajectory) -> tuple[Inflation, Dependence]:
 
 
 def from_errors(trajectory: Trajectory) -> Dependence:
-    """Estimate the dependence of the trajectory's one metric, which must vary."""
+    """Estimate the dependence of the trajectory's one metric, which must vary, or withhold it with a reason."""
     inflation, dependence = _with_inflation(trajectory)
     if dependence.spacings:
         return dependence

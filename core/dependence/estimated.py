@@ -1,4 +1,4 @@
-"""The `estimated` basis: take the estimates as true wherever they fade as a Markov chain's must."""
+"""The `estimated` basis takes the estimated correlations as true wherever they fade as a Markov chain's must."""
 
 from ergocert.core.dependence.causes import caveat_of_the_year, likely_cause
 from ergocert.core.dependence.curve import Curve, estimate_curve
@@ -18,6 +18,7 @@ _ASSUMPTIONS = [
 
 
 def _spacings(curve: Curve) -> list[Spacing]:
+    """Turn each point of the curve into a spacing."""
     return [Spacing(int(lag), float(rho)) for lag, rho in zip(curve.lags, curve.rhos, strict=True)]
 
 
@@ -27,11 +28,12 @@ def _ample(curve: Curve, count: int) -> list[Spacing]:
 
 
 def _usable(curve: Curve, count: int) -> list[Spacing]:
+    """Keep the spacings that leave enough blocks in `count` rows, and that the curve does not contradict."""
     return [spacing for spacing in _ample(curve, count) if curve.contradiction(*spacing) is None]
 
 
 def gives_bound(trajectory: Trajectory, curve: Curve | None = None) -> bool:
-    """Tell whether this basis finds a spacing that stands. `curve` is the trajectory's, if it is already known."""
+    """Say whether the `estimated` basis would allow a long-run bound. `curve` is the trajectory's, if it is known."""
     report = DependenceReport(basis="estimated", status="conditional", seasons=trajectory.seasons)
     found = Dependence(report, _usable(curve or estimate_curve(trajectory), len(trajectory)))
     return bool(unless_refuted(trajectory.metrics.values(), found).spacings)
@@ -46,6 +48,7 @@ def after_contradiction(trajectory: Trajectory, curve: Curve) -> str:
 
 
 def _refuse(trajectory: Trajectory, curve: Curve, report: DependenceReport) -> Dependence:
+    """Withhold the long-run bound, giving as the reason a diagnosed cause, too few rows, or a lasting correlation."""
     lead, count = "Dependence between rows is not seen to fade", len(trajectory)
     if diagnosis := likely_cause(trajectory, gives_bound=gives_bound):
         return withhold(report, diagnosis.cause, f"{lead}: {diagnosis.text}")
@@ -65,6 +68,7 @@ def _refuse(trajectory: Trajectory, curve: Curve, report: DependenceReport) -> D
 
 
 def from_estimates(trajectory: Trajectory, curve: Curve, report: DependenceReport) -> Dependence:
+    """Return the estimated spacings that a long-run bound may choose among, or withhold it if none is usable."""
     if not (usable := _usable(curve, len(trajectory))):
         return _refuse(trajectory, curve, report)
     best = max(usable, key=Spacing.gap)

@@ -1,4 +1,4 @@
-"""Test functions of the rows: a few for each column, with the seasons removed, whitened."""
+"""This module makes test functions of the rows: a few for each column, with the seasons removed, and whitened."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -17,18 +17,21 @@ _ROWS_AT_ONCE = 65_536
 
 
 def row_blocks(count: int) -> Iterator[slice]:
-    """The functions are a fit's largest array, so they are worked on in place or in blocks, and never copied."""
+    """Cut `count` rows into slices, so that the test functions, a fit's largest array, never need a whole copy."""
     return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE))
 
 
 def ranks(values: Floats) -> Floats:
-    """In (0, 1), with ties sharing their mean rank."""
+    """Return each value's rank as a fraction in (0, 1), with ties sharing their mean rank."""
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(counts) - counts / 2)[places] / len(values))
 
 
 def _expand(values: Floats) -> list[Floats]:
-    """Three cosines of the rank, and its normal score, which sees the tails that the cosines flatten."""
+    """Make a column's test functions: three cosines of its rank, and its normal score, which sees the tails.
+
+    The cosines flatten those tails. A column of two values gives one indicator, and a constant one gives nothing.
+    """
     if ((values == values.min()) | (values == values.max())).all():
         return [np.asarray(values == values.max(), float)] if values.min() < values.max() else []
     fractions = ranks(values)
@@ -36,6 +39,7 @@ def _expand(values: Floats) -> list[Floats]:
 
 
 def _remove_season(matrix: Floats, ticks: Integers, length: float) -> None:
+    """Subtract a season of this `length` from each column in place: its phases' means, or else fitted harmonics."""
     if length == int(length) and length * _ROWS_PER_PHASE <= len(ticks):
         phases = ticks % int(length)
         counts = np.maximum(np.bincount(phases), 1)
@@ -51,7 +55,10 @@ def _remove_season(matrix: Floats, ticks: Integers, length: float) -> None:
 
 
 def standardise(columns: Iterable[Floats], ticks: Integers, seasons: Sequence[float]) -> Floats:
-    """[rows, columns]: each with variance 1, and then less its seasonal means. Constant ones are dropped."""
+    """Scale each column to mean 0 and variance 1, subtract its seasonal means, and return [rows, columns].
+
+    Columns that are constant, before or after that, are dropped.
+    """
     varying = ((column - column.mean()) / column.std() for column in columns if column.std() > 1e-12 * abs(column[0]))
     matrix = np.asarray(np.fromiter(varying, np.dtype((float, (len(ticks),)))), float).T
     # With gaps, one season's means bring back a little of another's, so go round again.
@@ -64,7 +71,7 @@ def standardise(columns: Iterable[Floats], ticks: Integers, seasons: Sequence[fl
 
 
 def whitened_functions(columns: Sequence[Floats], ticks: Integers, seasons: Sequence[float]) -> Floats:
-    """[rows, q], uncorrelated and of variance 1."""
+    """Make the columns' test functions, [rows, functions], with no seasons, uncorrelated and of variance 1."""
     matrix = standardise((function for column in columns for function in _expand(column)), ticks, seasons)
     variances, directions = np.linalg.eigh(matrix.T @ matrix / len(ticks))
     kept = variances > _NEGLIGIBLE_VARIANCE

@@ -1,4 +1,4 @@
-"""The `finite_state` basis: count the transitions of a chain whose states can be listed.
+"""The `finite_state` basis counts the transitions of a chain whose states can be listed.
 
 The point estimate is Wolfer and Kontorovich's. The guarantee is by contraction: if any two states lead, j steps
 on, to distributions within κ of each other in total variation, then ρ_j ≤ √κ.
@@ -22,13 +22,18 @@ _EVERY_STEP_UP_TO = 32
 
 
 def estimate_rho(counts: Floats) -> float:
+    """Estimate the maximal correlation from transition counts [states, states], as a second singular value."""
     smoothed = counts + 1 / len(counts)
     scaled = smoothed / np.sqrt(np.outer(smoothed.sum(axis=1), smoothed.sum(axis=0)))
     return min(1.0, float(np.linalg.svd(scaled, compute_uv=False)[1])) if len(counts) > 1 else 0.0
 
 
 def guarantee_rho(counts: Floats, left: Flags, log_union: float) -> float:
-    """√κ over the states in `left`. `log_union` is log(J/δ')."""
+    """Bound the maximal correlation from above by √κ, with high probability, from counts [states, states].
+
+    Only the states flagged in `left`, which the chain was seen to leave, are compared. `log_union` is log(J/δ'), for J
+    steps tried and a chance δ' of failing.
+    """
     size, visits = len(counts), counts[left].sum(axis=1)
     if not len(visits) or not visits.all():
         return 1.0
@@ -42,7 +47,7 @@ def guarantee_rho(counts: Floats, left: Flags, log_union: float) -> float:
 
 
 def _point_estimates(path: StatePath, grid: list[int]) -> list[Spacing]:
-    """No step j can give a gap above 1/j, so the search ends there."""
+    """Estimate the correlation at growing steps j, until 1/j, the most that j can give, is below the best gap."""
     estimates: list[Spacing] = []
     for step in sorted({*grid, *range(1, min(grid[-1], _EVERY_STEP_UP_TO))}):
         if estimates and 1 / step < max(map(Spacing.gap, estimates)):
@@ -52,6 +57,7 @@ def _point_estimates(path: StatePath, grid: list[int]) -> list[Spacing]:
 
 
 def _assumptions(trajectory: Trajectory, order: int, unseen: int) -> list[str]:
+    """Write the sentences that a finite chain's guarantee assumes. `unseen` counts the states never left."""
     names = ", ".join(map(quote, trajectory.points.lags))
     assumptions = [
         f"The last {'value' if order == 1 else f'{order} values'} of {names} form a Markov chain that never changes "
@@ -65,6 +71,10 @@ def _assumptions(trajectory: Trajectory, order: int, unseen: int) -> list[str]:
 
 
 def from_counts(trajectory: Trajectory, curve: Curve, report: DependenceReport, order: int, delta: float) -> Dependence:
+    """Guarantee spacings from the transition counts of a Markov chain of this `order`, with failure chance `delta`.
+
+    They are withheld if the rows are too few, or if `curve` shows more dependence than such a chain allows.
+    """
     path = trajectory.states
     assert path is not None
     shift, grid = max(0, trajectory.longest_lag - order + 1), lag_grid(len(path.states) // 10)

@@ -1,4 +1,4 @@
-"""Tests for the patterns that may be named as a cause: a trend, a level shift, a random walk and a cycle.
+"""This module tests for the patterns that may be named as a cause: a trend, level shift, random walk or cycle.
 
 A steady series that moves slowly shows a little of each by chance. So every test is set against such series, and not
 against independent rows. `python -m bench.causes` measures how often each is fooled.
@@ -31,21 +31,27 @@ _NEIGHBOURS = 20
 
 
 class Drift(NamedTuple):
+    """Describes a trend or a level shift that was found in a series."""
+
     explained: float  # the share of the variance
     cut: int | None  # the first row after a shift, or None for a trend
 
 
 class Peak(NamedTuple):
+    """Describes a cycle that was found in a series' spectrum, with the share of the variance that it explains."""
+
     explained: float
     length: float  # in rows
     span: int  # from the first row to the last
 
 
 def _block_means(values: Floats, count: int) -> Floats:
+    """Cut the values into `count` consecutive blocks, and return each one's mean."""
     return np.array([block.mean() for block in np.array_split(values, count)])
 
 
 def _is_quick(means: Floats) -> bool:
+    """Say whether neighbouring block means, which must be centred, are only weakly correlated."""
     return bool(means[1:] @ means[:-1] < _SLOW_REST * (means @ means))
 
 
@@ -81,7 +87,7 @@ def drift_in(values: Floats, ticks: Integers, seasons: Sequence[float]) -> Drift
 
 
 def is_walk(values: Floats) -> bool:
-    """Whether the values spread as a random walk's do, and come back to their level too seldom for a steady series."""
+    """Say whether the values spread as a random walk's do, and return to their level too seldom to be steady."""
     if (count := len(values)) < _LEAST_WALK:
         return False
     lag = count // 400

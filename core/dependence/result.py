@@ -1,4 +1,4 @@
-"""What any basis tells the certificate about dependence."""
+"""These records are what every basis tells the certificate about dependence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,27 +26,36 @@ BasisStatus = Literal["certified", "declared", "conditional"]
 
 
 class Spacing(NamedTuple):
-    """Rows `lag` steps apart have a maximal correlation of at most `rho`."""
+    """States that rows `lag` steps apart have a maximal correlation of at most `rho`."""
 
     lag: int
     rho: float
 
     def gap(self, shift: int = 0) -> float:
-        """The lower bound on γ_ps that follows: of the rows, or with their `shift`, of the series itself."""
+        """Return the lower bound that this gives on the pseudo-spectral gap γ_ps of the rows.
+
+        With `shift`, the longest lag among the rows' inputs, it is that of the series itself.
+        """
         return (1 - self.rho**2) / (self.lag - shift)
 
 
 class CurvePoint(Document):
+    """The estimated maximal correlation `rho` between rows that are `lag` apart."""
+
     lag: int
     rho: float
 
 
 class WindowPoint(Document):
+    """How many times dependence raises the variance of the mean of so many neighbouring rows."""
+
     rows: int
     inflation: float
 
 
 class DependenceReport(Document):
+    """How strongly rows depend on each other and what that rests on, or why it is withheld."""
+
     basis: Literal["estimated", "declared", "finite_state"]
     of: DependenceOf = Field(default="state", description="What was measured: the whole state, or the errors alone.")
     status: BasisStatus | Literal["withheld"]
@@ -74,17 +83,20 @@ class DependenceReport(Document):
 
 @dataclass(frozen=True)
 class Dependence:
+    """Holds the spacings that a long-run bound may use and how it must choose among them, with the user's report."""
+
     report: DependenceReport
     spacings: Sequence[Spacing] = field(default_factory=list)  # none, when `long_run` is withheld
-    lags_tried: int = 1  # J, where the data pick among the spacings
+    lags_tried: int = 1  # J, how many the data pick among, which the bound pays for
     only_one_holds: bool = False  # then the worst of them counts, not the best
-    least_blocks: float = 0.0  # of m·(1 − ρ)
+    least_blocks: float = 0.0  # the least m·(1 − ρ) that a spacing must leave, for m blocks
 
     @property
     def rows_gap(self) -> float | None:
-        """The γ_ps of the rows that a theorem may rest on."""
+        """Return the rows' pseudo-spectral gap that a theorem may rest on, or None if there is no spacing."""
         return (min if self.only_one_holds else max)((spacing.gap() for spacing in self.spacings), default=None)
 
 
 def withhold(report: DependenceReport, cause: Cause, reason: str) -> Dependence:
+    """Return a dependence with no spacings, so that no long-run bound is given, and put the reason in its report."""
     return Dependence(report.model_copy(update={"status": "withheld", "cause": cause, "reason": reason}))

@@ -1,4 +1,4 @@
-"""Whether series that are declared independent err together. Like every test, it can refute that and never prove it."""
+"""This module tests whether series that are declared independent err together. It cannot prove that they do not."""
 
 import numpy as np
 from scipy.special import chdtri
@@ -11,7 +11,10 @@ _LEAST_INFLATION = 1.25
 
 
 def common_shocks(metrics: Floats, origins: Integers, series_ids: Integers, overlap: int) -> str | None:
-    """The reason to withhold, if an origin's sum over the series varies clearly more than independence allows.
+    """Return a reason to withhold if an origin's sum over the series varies clearly more than independence allows.
+
+    Otherwise return None. The arrays have an item for each series at each origin. The test's degrees of freedom are
+    divided by `overlap`, since neighbouring origins may share outcomes.
 
     Each series is centred on its own mean. Where series have only one row each, all are centred together.
     """

@@ -1,4 +1,4 @@
-"""One bad spell barely moves a correlation, yet it can show that a slow regime exists.
+"""This module checks for one bad spell, which barely moves a correlation and yet can show that a slow regime exists.
 
 So the bound is turned round. If rows mixed as a spacing says, no stretch of them could have a mean metric far above
 that of the whole series. Where one does, `long_run` is withheld, on any basis.
@@ -19,18 +19,24 @@ _FALSE_ALARM = 0.05  # roughly, for each length; the inequality's own slack make
 
 
 class WorstStretch(NamedTuple):
+    """Holds the highest mean metric of any stretch of so many rows, the `usual` mean, and the search's nats."""
+
     rows: int
     mean: float
     usual: float
     nats: float
 
     def refutes(self, spacing: Spacing) -> bool:
+        """Say whether this stretch's mean is too far above the usual one for rows that mix as `spacing` says."""
         flipped = bound_from_growths(-TILTS * (1 - self.mean), self.nats, self.rows / spacing.lag, spacing.rho)
         return 1 - flipped.value > self.usual
 
 
 def _worst_spells(sequences: Iterable[Floats], seasons: Sequence[float]) -> list[WorstStretch]:
-    """For each metric and length. A length is a whole number of the longest season, so that seasons cancel."""
+    """Find the stretch with the highest mean, for each sequence of metrics and each of some doubling lengths.
+
+    A length is a whole number of the longest season, so that seasons cancel.
+    """
     spells = []
     for metrics in sequences:
         count = len(metrics)
@@ -44,6 +50,7 @@ def _worst_spells(sequences: Iterable[Floats], seasons: Sequence[float]) -> list
 
 
 def unless_refuted(sequences: Iterable[Floats], dependence: Dependence) -> Dependence:
+    """Return `dependence` as it is, or withheld if one stretch of the metrics is worse than it can explain."""
     report, spacings = dependence.report, dependence.spacings
     claimed = spacings if dependence.only_one_holds else sorted(spacings, key=Spacing.gap)[-1:]
     for spell in _worst_spells(sequences, report.seasons) if claimed else []:

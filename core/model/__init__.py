@@ -1,4 +1,4 @@
-"""The stored model, its predictions and forecasts, and its ONNX form."""
+"""This package holds the stored model, its predictions and forecasts, and its ONNX form."""
 
 from ergocert.core.model.draws import Model
 

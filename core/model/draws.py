@@ -1,4 +1,4 @@
-"""A fitted model: its weighted draws, its predictors, and its self-contained safetensors file."""
+"""This module defines a fitted model: its weighted draws, its predictors, and its self-contained safetensors file."""
 
 import json
 from dataclasses import dataclass, field
@@ -24,6 +24,8 @@ _TENSORS = {"weights": "weights", "W": "shares", "log_w": "log_w", "runs": "runs
 
 
 class Header(Document):
+    """The metadata of a file of draws: all that a model holds apart from its tensors."""
+
     format: int
     network: Network
     encoding: Encoding
@@ -35,6 +37,8 @@ class Header(Document):
 
 
 class ModelFacts(Document):
+    """A summary of a fitted model: its inputs, its size and its temperature."""
+
     inputs: list[FeatureFacts]
     network: Network
     parameters: int
@@ -47,7 +51,10 @@ class ModelFacts(Document):
 
 @dataclass(frozen=True)
 class Model:
-    """The erm estimator has one network, no temperature, and an empty `log_w` and `log_zs`."""
+    """Holds a fit's weighted draws of a network's weights, with the encoding that turns rows into its inputs.
+
+    The erm estimator has one network, no temperature, and an empty `log_w` and `log_zs`.
+    """
 
     network: Network
     encoding: Encoding
@@ -66,31 +73,32 @@ class Model:
 
     @classmethod
     def of_one(cls, network: Network, encoding: Encoding, weights: Floats) -> "Model":
+        """Make a model of a single weight vector, with no posterior."""
         return cls(network, encoding, weights[None], np.ones(1), np.empty(0), None, np.zeros(1, int), np.empty(0), 0, 0)
 
     @property
     def log_z(self) -> float | None:
-        """Of the pooled runs."""
+        """Return the log of the mean of the runs' estimates of the normalising constant, or None with no posterior."""
         return float(logsumexp(self.log_zs) - np.log(len(self.log_zs))) if len(self.log_zs) else None
 
     @property
     def active_weights(self) -> int:
-        """Of the `network` predictor."""
+        """Count the weights of the `network` predictor that are not zero."""
         return int(np.count_nonzero(self.weights[self.network_index]))
 
     @property
     def leading(self) -> Predictor:
-        """The predictor that intervals go around."""
+        """Return the predictor that the intervals are centred on."""
         return "network" if self.intervals and self.intervals.predictor == "network" else "mean"
 
     def index_of(self, predictor: Predictor) -> int | None:
-        """The one draw that a predictor is, or None for a mean of several."""
+        """Return the index of the one draw that a predictor uses, or None if it is a mean of several."""
         if predictor == "mean" and len(self.weights) > 1:
             return None
         return self.draw_index if predictor == "draw" else self.network_index
 
     def predict(self, predictor: Predictor, inputs: Floats) -> list[Floats]:
-        """For each target, exact float64 predictions from scaled inputs."""
+        """Predict each target in exact float64 from scaled inputs [rows, inputs]. Classes are predicted as logits."""
         if (only := self.index_of(predictor)) is not None:
             return self._predict_one(only, inputs)
         each = ((mass, self._predict_one(index, inputs)) for index, mass in enumerate(self.shares))
@@ -100,9 +108,13 @@ class Model:
         return [logits_of(np.asarray(sum(mass * class_chances(logits) for mass, (logits,) in each)))]
 
     def spread(self, inputs: Floats) -> Floats:
-        """The draws' standard deviation under W: [rows, targets] of values, or [rows, classes] of probabilities."""
+        """Return the weighted standard deviation of the draws' predictions, from scaled inputs [rows, inputs].
+
+        It is [rows, targets] for values, and [rows, classes] for probabilities.
+        """
 
         def shown(index: int) -> Floats:
+            """Return one draw's values or probabilities, as a matrix with a row for each input row."""
             predictions = self._predict_one(index, inputs)
             return class_chances(predictions[0]) if self.encoding.is_of_classes else np.column_stack(predictions)
 
@@ -116,10 +128,12 @@ class Model:
         return np.asarray(np.sqrt(np.maximum(second - first**2, 0)))
 
     def _predict_one(self, index: int, inputs: Floats) -> list[Floats]:
+        """Predict each target from scaled inputs with the draw at `index`."""
         return self.encoding.predictions(self.network.forward(self.weights[index], inputs), inputs)
 
     @property
     def facts(self) -> ModelFacts:
+        """Summarise the model's inputs, size and temperature."""
         return ModelFacts(
             inputs=[item.facts for item in self.encoding.inputs],
             network=self.network,
@@ -132,19 +146,26 @@ class Model:
         )
 
     def describe(self) -> dict[str, Any]:
+        """Return the model's `facts` as a dictionary for JSON."""
         return self.facts.to_dict()
 
     def _header(self) -> dict[str, Any]:
+        """Return the file's header as a dictionary for JSON."""
         return Header(**{name: getattr(self, name) for name in Header.model_fields}).to_dict()
 
     def _tensors(self) -> dict[str, Floats | Integers]:
+        """Return the model's arrays under their names in the file."""
         return {name: getattr(self, attribute) for name, attribute in _TENSORS.items()}
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the whole model for JSON: its header, and its tensors as lists."""
         return self._header() | {name: tensor.tolist() for name, tensor in self._tensors().items()}
 
     def to_safetensors(self) -> bytes:
-        """The header is one key: safetensors writes several in any order, which would change the file's hash."""
+        """Write the model as a safetensors file, or return the very bytes that it was read from.
+
+        The header is one key, since safetensors writes several in any order, which would change the file's hash.
+        """
         if self._file is not None:
             return self._file
         tensors = {name: np.ascontiguousarray(tensor) for name, tensor in self._tensors().items()}
@@ -152,6 +173,7 @@ class Model:
 
     @classmethod
     def from_safetensors(cls, data: bytes) -> "Model":
+        """Read a model from its file's bytes. Raise `InputError` if they are not draws, or are of a newer format."""
         try:
             tensors = safetensors.numpy.load(data)
             arrays: dict[str, Any] = {attribute: tensors[name] for name, attribute in _TENSORS.items()}

@@ -1,4 +1,4 @@
-"""A predictor as an ONNX graph, from inputs in the user's units to values or probabilities.
+"""This module exports a predictor as an ONNX graph, from inputs in the user's units to values or probabilities.
 
 It follows `Model.predict` step by step, in float64 whatever its inputs are: in float32, removing a large offset
 would leave mostly rounding. It keeps to operators that onnxruntime has in float64.
@@ -30,24 +30,29 @@ Operand = str | float | Sequence[float] | Floats  # a tensor's name, or a consta
 
 
 class _Graph:
+    """Collects the nodes and constants of an ONNX graph, and gives each a distinct name."""
+
     def __init__(self, numbers: Iterator[int]) -> None:
         self.numbers = numbers  # shared with inner graphs, whose names must differ too
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
     def name(self, operand: Operand) -> str:
+        """Return an operand's tensor name, first adding it to the graph if it is a constant."""
         if isinstance(operand, str):
             return operand
         self.constants.append(numpy_helper.from_array(np.asarray(operand, float), f"constant_{next(self.numbers)}"))
         return self.constants[-1].name
 
     def add(self, operator: str, *operands: Operand, output: str | None = None, **attributes: Any) -> str:
+        """Add a node that applies `operator` to the operands, and return the name of its output."""
         output = output or f"{operator.lower()}_{next(self.numbers)}"
         self.nodes.append(helper.make_node(operator, [self.name(one) for one in operands], [output], **attributes))
         return output
 
 
 def _activate(graph: _Graph, activation: Activation, sums: str) -> str:
+    """Add the nodes that apply an activation function to the tensor `sums`, and return the result's name."""
     if activation == "tanh":
         return graph.add("Tanh", sums)
     if activation == "leaky_relu":
@@ -61,11 +66,12 @@ def _activate(graph: _Graph, activation: Activation, sums: str) -> str:
 
 
 def _columns(graph: _Graph, values: str, places: Sequence[int]) -> str:
+    """Add a node that picks the columns at `places` from the tensor `values`, and return the result's name."""
     return graph.add("Gather", values, graph.add("Cast", list(places), to=TensorProto.INT64), axis=1)
 
 
 def _scaled(graph: _Graph, encoding: Encoding) -> str:
-    """What the network reads, from the tensor `given`."""
+    """Add the nodes that scale the tensor `given` into the network's inputs, and return the result's name."""
     items = encoding.network_inputs
     values, scales = _columns(graph, "given", range(len(items))), list(map(encoding.input_scale, items))
     plain = graph.add("Sub", graph.add("Div", values, [one.divisor for one in scales]), [one.offset for one in scales])
@@ -82,6 +88,7 @@ def _scaled(graph: _Graph, encoding: Encoding) -> str:
 
 
 def _from_levels(graph: _Graph, encoding: Encoding, outputs: str) -> str:
+    """Add the nodes that turn `outputs` into values: each target's level, plus its scaled and shrunk correction."""
     level, scale = (_columns(graph, "given", places) for places in zip(*encoding.level_places.values(), strict=True))
     floors = [0.0 if name in (encoding.never_negative or ()) else -np.inf for name in encoding.level_places]
     values = graph.add(
@@ -93,6 +100,7 @@ def _from_levels(graph: _Graph, encoding: Encoding, outputs: str) -> str:
 
 
 def _decode(graph: _Graph, encoding: Encoding, outputs: str) -> str:
+    """Add the nodes that turn the network's `outputs` into probabilities, or into values in the user's units."""
     if encoding.is_of_classes:
         logits = graph.add("Mul", outputs, [0.0, 1.0]) if encoding.outputs == 1 else outputs
         return graph.add("Softmax", logits, axis=1)
@@ -109,7 +117,10 @@ def _decode(graph: _Graph, encoding: Encoding, outputs: str) -> str:
 
 
 def _one_draw(graph: _Graph, model: Model, values: str, parameters: Sequence[Operand]) -> str:
-    """`parameters` holds each layer's matrix, then its biases."""
+    """Add the nodes that predict from the scaled inputs `values` with one draw, and return the result's name.
+
+    `parameters` holds each layer's matrix, and then its biases.
+    """
     for place, (matrix, biases) in enumerate(zip(parameters[::2], parameters[1::2], strict=True)):
         values = _activate(graph, model.network.activation, values) if place else values
         values = graph.add("Add", graph.add("MatMul", values, matrix), biases)
@@ -118,14 +129,17 @@ def _one_draw(graph: _Graph, model: Model, values: str, parameters: Sequence[Ope
 
 
 def _parameters(model: Model) -> Iterator[Floats]:
-    """For each layer, [draws, fan_in, units] and then [draws, units]."""
+    """Yield each layer's matrices, [draws, fan_in, units], and then its biases, [draws, units]."""
     for layer in model.network.layers:
         blocks = model.weights[:, layer.parameters].reshape(-1, layer.units, layer.fan_in + 1)
         yield from (blocks[:, :, :-1].transpose(0, 2, 1), blocks[:, :, -1])
 
 
 def _mean(graph: _Graph, model: Model, scaled: str, start: str) -> str:
-    """One draw at a time, so that memory does not grow with the number of draws."""
+    """Add a loop that adds the draws' weighted predictions to the tensor `start`, and return the result's name.
+
+    It takes one draw at a time, so that memory does not grow with the number of draws.
+    """
 
     def declared(*names: str) -> list[ValueInfoProto]:
         return [helper.make_tensor_value_info(name, TensorProto.DOUBLE, None) for name in names]
@@ -152,7 +166,11 @@ def _pick_class(graph: _Graph, decision: Decision, chances: str) -> None:
 
 
 def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32") -> bytes:
-    """`precision` is that of the input and the output."""
+    """Export one of a model's predictors as the bytes of an ONNX file, whose input and output have this `precision`.
+
+    The graph takes `inputs` [rows, inputs] in the user's units, and gives `values` or `probabilities`. It also gives
+    `lower` and `upper` if intervals go around this predictor, and `class` if the model has a decision rule.
+    """
     encoding, graph, kind = model.encoding, _Graph(count()), _TYPES[precision]
     targets = [target.name for target in encoding.targets]
     output, columns = "probabilities" if encoding.is_of_classes else "values", encoding.output_names

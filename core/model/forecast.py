@@ -1,4 +1,4 @@
-"""The path past each series' last outcome."""
+"""This module forecasts the path past each series' last outcome."""
 
 from dataclasses import replace
 from typing import Literal, NotRequired, cast
@@ -23,22 +23,28 @@ _NO_OUTCOME = "It has no outcome to forecast from."
 
 
 class ForecastOptions(PredictorChoice):
+    """Which predictor to forecast with, and for which series."""
+
     series: list[str] = Field(default=[], max_length=10, description="COLUMN=VALUE: only such series.")
     limit: int | None = Field(default=None, ge=1, le=100_000, description="Series in one page.")
     cursor: int = Field(default=0, ge=0, description="The `next` of the page before.")
 
 
 class ForecastQuery(ForecastOptions):
+    """The options of a forecast, with the format of its answer."""
+
     format: Literal["json", "csv"] = Field(default="json", description="CSV has every series, unless `limit` is set.")
 
 
 class Skipped(TypedDict):
+    """A series that has no forecast, and why."""
+
     series: dict[str, str]
     reason: str
 
 
 class Forecast(Prediction):
-    """Its own prediction is the first of `path`."""
+    """A forecast, whose steps are in `path`. The first of them is repeated in the fields at the top level."""
 
     predictor: Predictor
     horizon: int
@@ -52,7 +58,7 @@ class Forecast(Prediction):
 
 
 def _chosen(table: Table, last: Integers, options: ForecastOptions) -> tuple[Integers, int | None]:
-    """The series of this page, and the cursor of the next."""
+    """Return the ids of the series on the page that `options` ask for, and the next page's cursor if there is one."""
     series_ids = np.flatnonzero(last >= 0)
     if table.panel is None and options.series:
         raise InputError("`series` picks among many series, and this fit is of one.", fields=["series"])
@@ -83,7 +89,7 @@ def rows_ahead(model: Model, table: Table, last: Integers) -> Points:
 
 
 def _mark_discontinued(table: Table, last: Integers, series_ids: Integers, path: list[Prediction]) -> None:
-    """A series that ended before the others, and has no future rows, lacks its own latest history."""
+    """Relabel, in `path`, each series that ended early and has no future rows, as lacking its own latest history."""
     count, latest = len(path) // len(series_ids), table.times[last.max()]
     for place in np.flatnonzero(table.times[last[series_ids]] < latest).tolist():
         entries = path[place * count : (place + 1) * count]
@@ -109,6 +115,7 @@ def _path(
     series_ids: Integers,
     intervals: IntervalState | None,
 ) -> list[Prediction]:
+    """Predict every step of these series' forecasts, series by series. `last` locates each series' last outcome."""
     path = entries_of(model, predictor, table, rows := rows_ahead(model, table, last[series_ids]), intervals)
     for entry, step in zip(path, rows.steps.tolist(), strict=True):
         entry["step"] = step
@@ -120,7 +127,11 @@ def _path(
 def forecast(
     model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None, options: ForecastOptions
 ) -> Forecast:
-    """From `horizon` steps past the last outcome. Later rows supply what is known ahead."""
+    """Forecast the series that `options` choose, starting `horizon` steps past each one's last outcome in `table`.
+
+    Later rows of the table supply what is known ahead. A step that lacks an input gets a reason in place of a value. It
+    raises `InputError` if no chosen series has an outcome.
+    """
     last, series_ids, cursor = origins_of(model, table, options)
     path = _path(model, predictor, table, last, series_ids, intervals)
     fields = {
@@ -146,6 +157,7 @@ def forecast(
 
 
 def _refuse_holes(path: list[Prediction]) -> None:
+    """Raise `InputError` at the first step with no forecast, unless it is of one of many series and lacks history."""
     for entry in path:
         if entry["reason"] and not ("series" in entry and entry.get("lacks") == "history"):
             which = f" of {quote(', '.join(entry['series'].values()))}" if "series" in entry else ""
@@ -154,7 +166,7 @@ def _refuse_holes(path: list[Prediction]) -> None:
 
 
 def require_whole(answer: Forecast) -> Forecast:
-    """Refuse a path with holes. One of many series that has no forecast at all is only listed."""
+    """Return the forecast, or raise `InputError` if a step has no value. One of many series may lack history."""
     _refuse_holes(answer["path"])
     return answer
 
@@ -180,4 +192,5 @@ def path_records(answer: Forecast) -> list[dict[str, object]]:
 
 
 def path_csv(answer: Forecast) -> str:
+    """Write a forecast's path as CSV, with a row for each step of each series."""
     return as_csv(path_records(answer))

@@ -1,4 +1,4 @@
-"""A fitted network as a forecaster, whether it was sampled or minimised."""
+"""This module presents a fitted network as a forecaster, whether it was sampled or minimised."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from ergocert.core.tables.table import Table
 
 @dataclass(frozen=True)
 class NetworkForecaster:
-    """One of a model's predictors, for one of its targets. On rows that it never saw, it costs a bound nothing."""
+    """Forecasts one target with one of a model's predictors. On rows that it never saw, it costs a bound nothing."""
 
     model: Model
     predictor: Predictor
@@ -22,13 +22,18 @@ class NetworkForecaster:
 
     @property
     def lags(self) -> Lags:
+        """Return the lags of each column that the model's inputs read."""
         return lags_of(self.model.encoding.inputs)
 
     @property
     def reach(self) -> int:
+        """Return how many steps of history the model's inputs read."""
         return self.model.encoding.history
 
     def predict(self, table: Table, points: Points) -> Floats:
-        """The table must have the model's columns and clock."""
+        """Predict the target at each point, or NaN if it lacks an input.
+
+        The table must have the model's columns and clock.
+        """
         place = [column.name for column in self.model.encoding.targets].index(self.target)
         return predict_values(self.model, self.predictor, input_matrix(self.model, table, points))[place]

@@ -1,4 +1,4 @@
-"""A forecast's path as typed columns, for callers that want a table and may have millions of rows."""
+"""This module gives a forecast's path as typed columns, for callers that want a table of perhaps millions of rows."""
 
 import numpy as np
 import pandas as pd

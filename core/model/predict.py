@@ -1,4 +1,4 @@
-"""Predictions for a stretch of a table, as users see them."""
+"""This module predicts the rows of a stretch of a table, in the form that users see."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,6 +33,8 @@ Numbers = float | dict[str, float]  # one, or one for each target or label
 
 
 class Prediction(TypedDict):
+    """The prediction for one row or step. If there is none, `value` is null and `reason` says why."""
+
     time: str | int | None
     value: int | float | str | dict[str, float] | None
     probabilities: dict[str, float] | None
@@ -47,11 +49,14 @@ class Prediction(TypedDict):
 
 
 class _Answer(NamedTuple):
+    """Holds one row's predicted value or label, and for classes, each label's probability."""
+
     value: int | str | Numbers | None = None
     probabilities: dict[str, float] | None = None
 
 
 def _shaped(names: list[str], matrix: Floats) -> list[Numbers]:
+    """Turn each row of a matrix into a dictionary by `names`, or into a bare number if there is one column."""
     return [dict(zip(names, row, strict=True)) if len(row) > 1 else row[0] for row in matrix.tolist()]
 
 
@@ -61,6 +66,7 @@ def predicted_classes(encoding: Encoding, logits: Floats) -> Integers:
 
 
 def _answers(encoding: Encoding, predictions: list[Floats]) -> list[_Answer]:
+    """Turn each row's predictions into its value, or for classes, into its label and probabilities."""
     if not encoding.is_of_classes:
         return [_Answer(value) for value in _shaped(encoding.output_names, np.column_stack(predictions))]
     labels, (logits,) = encoding.targets[0].label_values(), predictions
@@ -72,19 +78,21 @@ def _answers(encoding: Encoding, predictions: list[Floats]) -> list[_Answer]:
 
 
 def _spreads(model: Model, values: Floats) -> Sequence[Numbers | None]:
-    """The erm estimator has no posterior."""
+    """Return the standard deviation among the draws for each row of inputs, or Nones if there is no posterior (erm)."""
     if model.temperature is None:
         return [None] * len(values)
     return _shaped(model.encoding.output_names, model.spread(model.encoding.scale_inputs(np.nan_to_num(values))))
 
 
 def _lacks(encoding: Encoding, values: Floats) -> tuple[Feature, Lack]:
+    """Return the first input that one row lacks, and whether it is a value known ahead or a part of the history."""
     item = encoding.inputs[int(np.argmax(np.isnan(values)))]
     is_future = item.is_lag and (item.lag < encoding.horizon or item.column in (encoding.known_ahead or ()))
     return item, "known_ahead" if is_future else "history"
 
 
 def _reason(encoding: Encoding, rows: Points, place: int, values: Floats) -> str:
+    """Write why the row at index `place`, whose inputs are `values`, cannot be predicted."""
     item, lack = _lacks(encoding, values)
     if item.summary:
         span = encoding.clock.dates.span
@@ -101,7 +109,10 @@ def _reason(encoding: Encoding, rows: Points, place: int, values: Floats) -> str
 
 
 def rows_of(model: Model, table: Table) -> Points:
-    """Each row as a first step, but those after their series' last outcome as the path from there."""
+    """Make a forecast point of each row of the table.
+
+    Each is the first step from its own origin, but rows after their series' last outcome are the path from there.
+    """
     encoding, rows = model.encoding, model.encoding.rows_of(table)
     targets = [column.name for column in encoding.targets if column in encoding.columns]
     if not targets or not (encoding.steps or encoding.least_history):
@@ -112,18 +123,19 @@ def rows_of(model: Model, table: Table) -> Points:
 
 
 def input_matrix(model: Model, table: Table, rows: Points) -> Floats:
-    """[rows, inputs] in the user's units. NaN where one is lacking, and past the path's end."""
+    """Build the inputs [rows, inputs] in the user's units, with NaN where one is lacking or past the path's end."""
     values = model.encoding.input_values(table, rows)
     values[rows.steps > (model.encoding.steps or 1)] = np.nan
     return values
 
 
 def inputs_of(model: Model, table: Table) -> Floats:
+    """Build the model's inputs for every row of a table, as [rows, inputs] in the user's units."""
     return input_matrix(model, table, rows_of(model, table))
 
 
 def predict_values(model: Model, predictor: Predictor, values: Floats) -> list[Floats]:
-    """Each target's predictions from these inputs, and NaN where one is lacking."""
+    """Predict each target from unscaled inputs [rows, inputs], giving NaN for a row that lacks one."""
     complete, predictions = ~np.isnan(values).any(axis=1), []
     for known in model.predict(predictor, model.encoding.scale_inputs(values[complete])):
         predictions.append(np.full((len(values), *known.shape[1:]), np.nan))
@@ -132,7 +144,7 @@ def predict_values(model: Model, predictor: Predictor, values: Floats) -> list[F
 
 
 def tracker_of(model: Model, state: IntervalState, table: Table) -> Tracker:
-    """After it has taken in the outcomes that are later than the state's."""
+    """Resume the intervals' tracker from `state`, and feed it the table's outcomes that are later than that state."""
     target, rows = model.encoding.targets[0].name, model.encoding.rows_of(table)
     tracker = Tracker.resume(state, table, target)
     if target in table.columns:
@@ -145,7 +157,7 @@ def tracker_of(model: Model, state: IntervalState, table: Table) -> Tracker:
 
 
 def interval_ends(model: Model, state: IntervalState, table: Table, rows: Points, centres: Floats) -> Floats:
-    """[rows, 2], around the leading predictor's predictions."""
+    """Return the ends [rows, 2] of the intervals around `centres`, which are the leading predictor's predictions."""
     ends, known = np.full((len(rows), 2), np.nan), ~np.isnan(centres)
     if known.any():
         ends[known] = np.column_stack(tracker_of(model, state, table).around(rows.take(known), centres[known]))
@@ -153,6 +165,7 @@ def interval_ends(model: Model, state: IntervalState, table: Table, rows: Points
 
 
 def _extras(model: Model, table: Table, rows: Points, entries: list[Prediction]) -> None:
+    """Add to each entry its step, its series, and a note if its history was short, wherever those apply."""
     encoding = model.encoding
     for entry, step, series_id in zip(entries, rows.steps.tolist(), rows.series_ids.tolist(), strict=True):
         entry.update({"step": step} if encoding.steps else {})
@@ -170,7 +183,10 @@ def _extras(model: Model, table: Table, rows: Points, entries: list[Prediction])
 def entries_of(
     model: Model, predictor: Predictor, table: Table, rows: Points, intervals: IntervalState | None
 ) -> list[Prediction]:
-    """For a table that has the model's columns and clock."""
+    """Predict each of the points `rows`, with its spread and any interval, or with the reason why it cannot be done.
+
+    The table must have the model's columns and clock.
+    """
     values, most = input_matrix(model, table, rows), model.encoding.steps or 1
     times = rows.clock.show(rows.times) if rows.clock.columns else [None] * len(rows)
     predictions = predict_values(model, predictor, values)
@@ -198,5 +214,5 @@ def entries_of(
 def predict(
     model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None = None
 ) -> list[Prediction]:
-    """One for each row."""
+    """Predict every row of a table that has the model's columns and clock, with intervals if their state is given."""
     return entries_of(model, predictor, table, rows_of(model, table), intervals)
