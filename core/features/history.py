@@ -66,11 +66,15 @@ class _Windows:
     def __init__(self, keys: Integers, values: Floats, stride: int) -> None:
         known = ~np.isnan(values)
         self._keys, values = keys[known], values[known]
-        parts = np.split(values, np.flatnonzero(np.diff(self._keys // stride)) + 1)
-        sums = [np.concatenate([[0.0], np.cumsum(part - part[:1])]) for part in parts]
-        self._firsts = np.concatenate([np.repeat(part[:1], len(part)) for part in parts] + [[0.0]])
-        self._before = np.concatenate([one[:-1] for one in sums] + [[0.0]])
-        self._through = np.concatenate([one[1:] for one in sums] + [[0.0]])
+        starts = np.flatnonzero(np.diff(self._keys // stride, prepend=-2))
+        lengths = np.diff(starts, append=len(values))
+        self._firsts = np.append(np.repeat(values[starts], lengths), 0.0)
+        self._before, self._through = np.zeros((2, len(values) + 1))
+        # Series of one length are summed together, since there may be tens of thousands of them.
+        for length in np.unique(lengths):
+            places = starts[lengths == length, None] + np.arange(length)
+            self._through[places] = sums = np.cumsum(values[places] - self._firsts[places], axis=1)
+            self._before[places[:, 1:]] = sums[:, :-1]
         self._nonzero = np.concatenate([[0], np.cumsum(values != 0)])
 
     def mean(self, ends: Integers, width: int) -> Floats:
