@@ -97,28 +97,33 @@ def check_plain_scores(view: Certificate, redone: Findings) -> Iterator[Mismatch
             )
 
 
-def check_table_hash(stated: str | None, data: bytes) -> Iterator[Mismatch]:
-    """Yield a mismatch unless the Parquet table in `data` has contents with the stated hash.
+def stored_table(data: bytes) -> Table | None:
+    """Load a table as the service stores it, or give None if `data` is any other file."""
+    try:
+        return Table.from_parquet(data)
+    except (ValueError, KeyError, OSError):
+        return None
+
+
+def check_table_hash(stated: str | None, table: Table | None) -> Iterator[Mismatch]:
+    """Yield a mismatch unless the table's contents have the stated hash.
 
     A data set that has a parent was never one file, so it is known by its table's contents.
     """
-    try:
-        found = contents_sha256(Table.from_parquet(data))
-    except (ValueError, KeyError, OSError):
-        found = None
-    if found != stated:
+    if table is None or contents_sha256(table) != stated:
         yield Mismatch("data", "The data are not this certificate's. Give the file from GET /v1/datasets/{id}/table.")
 
 
 def certify_again(
-    certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None = None
+    certificate: Certificate, data: bytes | Table, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None
 ) -> list[Findings]:
     """Work out each target's findings afresh from the data and the draws, by today's rules.
 
+    `data` is the uploaded file, or the table that was stored for it.
     Raises `InputError` if a fit's draws are not given, or if the data and the spec would be refused today.
     """
     facts, spec = certificate.dataset, certificate.resolved_spec
-    table = Table.from_parquet(data) if facts.parent else read_table(data, facts.read_options, limits)[0]
+    table = data if isinstance(data, Table) else read_table(data, facts.read_options, limits)[0]
     if spec.threshold is None and decision_of(table, spec).threshold:
         # A certificate that names no threshold was cut at 0.5, and its fit still predicts so.
         spec = spec.model_copy(update={"threshold": EVEN})

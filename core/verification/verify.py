@@ -9,6 +9,7 @@ from ergocert.core.certificate.words.statements import statement
 from ergocert.core.errors import InputError, quote
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
+from ergocert.core.tables.table import Table
 from ergocert.core.verification import format_1, outdated
 from ergocert.core.verification.arithmetic import check_arithmetic
 from ergocert.core.verification.measurements import (
@@ -16,6 +17,7 @@ from ergocert.core.verification.measurements import (
     check_measurements,
     check_plain_scores,
     check_table_hash,
+    stored_table,
 )
 from ergocert.core.verification.mismatch import Mismatch, check_hash
 
@@ -29,8 +31,21 @@ class Verification(NamedTuple):
     outdated: list[str]  # an older certificate's conclusions that would not be drawn today
 
 
+def _check_data(certificate: Certificate, data: bytes) -> tuple[bytes | Table, Verification]:
+    """Check that `data` is the certificate's, and give the file or the stored table on which to measure it."""
+    stated, checked = certificate.dataset.sha256, ["the hash of the data"]
+    if certificate.dataset.parent is not None:
+        table = stored_table(data)
+        return data if table is None else table, Verification(list(check_table_hash(stated, table)), checked, [], [])
+    mismatches = list(check_hash("data", stated, data))
+    # An earlier release may have read the file in another way. The stored table is what that release saw.
+    if mismatches and certificate.format < CERTIFICATE_FORMAT and (table := stored_table(data)) is not None:
+        return table, Verification([], [], ["The data's hash was not checked: it is of the uploaded file."], [])
+    return data, Verification(mismatches, checked, [], [])
+
+
 def _with_data(
-    certificate: Certificate, data: bytes, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None
+    certificate: Certificate, data: bytes | Table, draws: bytes | None, limits: Limits, baseline_fit: BaselineFit | None
 ) -> Verification:
     """Certify again from the data and compare. For an older format, compare only its scores and conclusions."""
     is_current = certificate.format == CERTIFICATE_FORMAT
@@ -49,8 +64,12 @@ def _with_data(
         return Verification(
             [found for pair in pairs for found in check_measurements(*pair)], ["its measured losses"], [], []
         )
+    mismatches = [found for pair in pairs for found in check_plain_scores(*pair)]
+    if mismatches and not isinstance(data, Table):
+        advice = "Its release may have read this file in another way. Try the file from GET /v1/datasets/{id}/table."
+        mismatches.append(Mismatch("data", advice))
     return Verification(
-        [found for pair in pairs for found in check_plain_scores(*pair)],
+        mismatches,
         ["its plain scores"],
         [f"Its bounds were made by the rules of format {certificate.format}, and were not made again from the data."],
         [sentence for pair in pairs for sentence in outdated.beside_todays(*pair)],
@@ -77,24 +96,27 @@ def verify(
     mismatches, checked, unchecked = list(check(certificate)), ["its arithmetic"], []
     if unknown := certificate.unknown_fields():
         unchecked.append(f"These fields need a newer Ergocert, and were not checked: {', '.join(map(quote, unknown))}.")
-    for what, stated, content in (
-        ("data", certificate.dataset.sha256, data),
-        ("draws", certificate.draws_sha256, draws),
-    ):
-        if content is not None:
-            is_table = what == "data" and certificate.dataset.parent is not None
-            mismatches += check_table_hash(stated, content) if is_table else check_hash(what, stated, content)
-            checked.append(f"the hash of the {what}")
+    rows: bytes | Table | None = None
+    if data is not None:
+        rows, found = _check_data(certificate, data)
+        mismatches, checked, unchecked = (
+            mismatches + found.mismatches,
+            checked + found.checked,
+            unchecked + found.unchecked,
+        )
+    if draws is not None:
+        mismatches += check_hash("draws", certificate.draws_sha256, draws)
+        checked.append("the hash of the draws")
     rival = certificate.baseline_fit
     if rival and baseline_fit and baseline_fit.facts.draws_sha256 != rival.draws_sha256:
         mismatches.append(Mismatch("baseline_fit", "The baseline is another fit than the one that was compared."))
     needed = {"--data": (True, data), "--draws": (certificate.draws_sha256, draws), "--baseline": (rival, baseline_fit)}
-    if data is None or any(is_needed and given is None for is_needed, given in needed.values()):
+    if rows is None or any(is_needed and given is None for is_needed, given in needed.values()):
         flags = " and ".join(flag for flag, (is_needed, _) in needed.items() if is_needed)
         also = "" if certificate.format == CERTIFICATE_FORMAT else ", and to judge it fully by today's rules"
         unchecked.append(f"The measured losses were not checked. Give {flags} for that{also}.")
     elif not mismatches:
-        found = _with_data(certificate, data, draws, limits, baseline_fit)
+        found = _with_data(certificate, rows, draws, limits, baseline_fit)
         return found._replace(checked=checked + found.checked, unchecked=unchecked + found.unchecked)
     return Verification(mismatches, checked, unchecked, outdated.by_its_own_figures(certificate))
 

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import ergocert
 from ergocert import verify
 from ergocert.app.cli import cli
 from tests.releases.recorded import changes
@@ -58,6 +59,18 @@ def test_certificates_verify_with_their_data_and_draws(upgraded, release, tmp_pa
             words += ["--draws", str(tmp_path / "draws")]
         done = CliRunner().invoke(cli, words)
         assert (done.exit_code, "the hash of the data" in done.stdout) == (0, True), done.output
+
+
+def test_a_certificate_can_be_checked_against_its_stored_table(upgraded, tmp_path):
+    answers = (upgraded.client.get(f"/v1/certificates/{name}").json() for name in upgraded.record["certificates"])
+    certificate = next(one for one in answers if not one["fit"])
+    table = upgraded.client.get(f"/v1/datasets/{certificate['dataset']['id']}/table").content
+    (tmp_path / "table").write_bytes(table)
+    found = ergocert.verify(certificate, tmp_path / "table")
+    assert (found.mismatches, found.checked) == ([], ["its arithmetic", "its plain scores"])
+    assert "hash was not checked" in found.unchecked[0]
+    certificate["scores"]["holdout"]["external"].update(mae=0.01, error_rate=0.01)
+    assert ergocert.verify(certificate, tmp_path / "table").mismatches
 
 
 def test_certificates_that_were_issued_unsigned_get_a_signature(upgraded):

@@ -28,7 +28,7 @@ def test_an_honest_certificate_verifies_and_other_data_do_not(certificate):
     other = csv(scored(seed=1))
     assert places(verify(certificate, other, None, Limits()).mismatches) == {(None, "dataset.sha256")}
     assert (name_of(certificate.bounds[0]), "empirical") in places(
-        check_measurements(certificate, *certify_again(certificate, other, None, Limits()))
+        check_measurements(certificate, *certify_again(certificate, other, None, Limits(), None))
     )
 
 
