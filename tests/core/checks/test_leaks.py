@@ -96,7 +96,7 @@ def table_for(y, p):
 
 
 def prediction_is_accused(table):
-    return bool(own_model(table, target="y", prediction="p", horizon=1).rows.notes.leaks)
+    return bool(own_model(table, target="y", prediction="p", horizon=1).evidence.rows.notes.leaks)
 
 
 def input_is_accused(table):
@@ -206,4 +206,4 @@ def test_a_cross_validation_of_series_of_different_sizes_is_not_accused():
     frame = pd.DataFrame({"unique_id": np.repeat(range(len(y)), 20), "ds": times + 1, "cutoff": times // 4 * 4})
     for guess, is_copy in ((means, False), (y, True)):
         model = own_model(read(frame.assign(y=y.ravel(), p=guess.ravel())), target="y", prediction="p")
-        assert bool(model.rows.notes.leaks) == is_copy
+        assert bool(model.evidence.rows.notes.leaks) == is_copy
