@@ -90,7 +90,7 @@ def labels_of(column: Column) -> list[str] | list[None]:
 
 
 def lags_of(features: Sequence[Feature]) -> Lags:
-    """List the lags at which these features read each column as it stands."""
+    """List the lags at which these features read each column's own value, and not a summary of it."""
     return join_lags(*({one.column: [one.lag]} for one in features if one.is_lag))
 
 

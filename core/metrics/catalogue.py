@@ -21,7 +21,7 @@ DEFINITIONS = [
 OPTIONS = {option.name: option for definition in DEFINITIONS for option in definition.options}
 NAMES = {spelling: one.name for one in DEFINITIONS for spelling in (one.name, *one.spellings)}
 
-# These were released as null where they do not apply. Any other option is left out.
+# Stored certificates hold these as null where they do not apply, and must be written back as they were signed.
 _ALWAYS_SHOWN = ("cap", "tolerance")
 
 

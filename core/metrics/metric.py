@@ -33,7 +33,7 @@ class Units(NamedTuple):
 
     @property
     def zero(self) -> float:
-        """Give the fraction of the range that stands for 0, or for the end that is nearest to 0."""
+        """Give how far 0 lies from `low` towards `high`, as a fraction that is held between 0 and 1."""
         return min(max(self.to_fraction(0.0), 0.0), 1.0)
 
     def less(self, weight: float) -> Self:

@@ -153,7 +153,10 @@ def _order(time: str | int | None) -> tuple[int, str]:
 
 
 def _is_same(said: Notice, target: str, alarm: Alarm, cleared: str | int | None) -> bool:
-    """Say whether an earlier notice was about this alarm, which a correction may have moved by a few rows."""
+    """Say whether an earlier notice was about this alarm, which corrected rows may have moved a little.
+
+    `cleared` is the time at which the alarm ended, or None if it still stands.
+    """
     if (said.target, said.watch, said.state) != (target, alarm.watch, alarm.state):
         return False
     told, since, until = (_order(time) for time in (said.raised_at, alarm.since, cleared))

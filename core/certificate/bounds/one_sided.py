@@ -67,9 +67,9 @@ class OneSidedBound(NamedTuple):
     is_tilt_picked: bool
 
     def blocks_to_reach(self, level: float) -> float:
-        """Project how many blocks of rows would bring the bound down to `level`, or infinity if no number would.
+        """Project the total count of blocks of rows that would bring the bound down to `level`, or infinity if none.
 
-        It assumes that further rows have the same losses and dependence, and that the nats paid stay the same.
+        It assumes that further rows have the same losses and dependence, and that the complexity term stays the same.
         """
         level, rho = min(max(level, 0.0), 1.0), self.plan.spacing.rho
         if isinstance(self.statistics, Histogram):
@@ -188,7 +188,7 @@ def _too_few(sample: Sample, dependence: Dependence) -> Refusal:
 def long_run(sample: Sample, dependence: Dependence, delta: float) -> OneSidedBound | Refusal:
     """Bound a sample's long-run mean under a dependence, or refuse if that is withheld or the rows are too few.
 
-    It takes the best of the dependence's lags, or the worst where only one of them is known to hold.
+    It takes the best of the dependence's lags, or the worst where one of them holds but it is not known which.
     """
     if not dependence.spacings:
         return Refusal(str(dependence.report.reason))
