@@ -48,11 +48,6 @@ def confidence(delta: float) -> str:
     return f"With {((1 - Decimal(repr(delta))) * 100).normalize():f}% confidence"
 
 
-def day(time: str | int | None) -> str:
-    """Write a time as text, leaving only the date if it is midnight in UTC."""
-    return str(time).removesuffix("T00:00:00Z")
-
-
 def percent_down(share: float) -> str:
     """Write a share as a percentage, rounded down to two significant digits."""
     return f"{_show(100 * share, ROUND_FLOOR, 2)}%"

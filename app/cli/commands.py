@@ -252,7 +252,8 @@ def verify(
 def demo() -> None:
     """Start the service, send it a real series, print the certificate, and stop."""
     from ergocert.app.cli.demo import run_demo
-    from ergocert.core.wording import about, day
+    from ergocert.core.tables.time.zones import day
+    from ergocert.core.wording import about
 
     certificate, answer = run_demo()
     _print(certificate, as_json=False)

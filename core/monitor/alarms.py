@@ -13,7 +13,8 @@ from ergocert.core.errors import quote
 from ergocert.core.monitor.state import AlarmState, MonitorState, Notice
 from ergocert.core.monitor.watches import Kind, Watch, watches_of
 from ergocert.core.tables.time.clock import Clock
-from ergocert.core.wording import confidence, day, exact, lower, percent, upper
+from ergocert.core.tables.time.zones import day
+from ergocert.core.wording import confidence, exact, lower, percent, upper
 
 _KEPT_SAID, _KEPT_POSTS = 100, 6
 _ROUNDING = 1e-12  # of a range
@@ -77,7 +78,7 @@ def _alarm(view: Certificate, state: MonitorState, watch: Watch, episode: Episod
     """Describe one episode of a watch as a warning or an alarm, in the user's times and units."""
     since, until, raised_at = (shown(view, time) for time in (episode.since, episode.until, episode.raised_at))
     is_provisional = state.last_hole is not None and state.last_hole >= episode.since
-    stretch, target = f"from {day(since)} to {day(until)}", quote(view.headline.target)
+    stretch, target = f"from {day(since, state.timezone)} to {day(until, state.timezone)}", quote(view.headline.target)
     if watch.kind == "warning":
         statement = (
             f"Warning: {stretch}, the errors in {target} have tended to be larger than those that were certified. "

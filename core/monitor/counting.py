@@ -219,7 +219,10 @@ def advance(
     posted = max(
         [*map(int, new.times[-1:]), *([] if state.posted_through is None else [state.posted_through])], default=None
     )
-    through = {"data_through": None if posted is None else table.clock.show_one(posted)}
+    through = {
+        "data_through": None if posted is None else table.clock.show_one(posted),
+        "timezone": table.clock.timezone,
+    }
     is_pending = (table.times > stream.complete_through) & (table.times <= (counted if posted is None else posted))
     facts = {
         "others": [other.model_copy(update=through) for other in states[1:]],

@@ -63,6 +63,7 @@ class MonitorState(Document):
     left_out: int = 0
     first_exceeded_at: str | int | None = None
     data_through: str | int | None = None
+    timezone: str | None = optional()  # the data's, on whose clock sentences give times
     history: list[Moment] = []  # thinned, for the report
     counted_through: int | None = optional()
     last_counted: int | None = None

@@ -17,7 +17,8 @@ from ergocert.core.monitor.standing import Readings, Reason, Standing
 from ergocert.core.monitor.state import MonitorState, rows_in_flight
 from ergocert.core.monitor.watches import allowed, idle_limit, limit_of, monitored_metric, watches_of
 from ergocert.core.spec import PredictorName
-from ergocert.core.wording import about, confidence, day, exact, lower, upper
+from ergocert.core.tables.time.zones import day
+from ergocert.core.wording import about, confidence, exact, lower, upper
 
 _PAUSES, _LEAST_PAUSE = 3, timedelta(days=1)
 
@@ -87,7 +88,7 @@ class MonitorStatus(Document):
 def _is_stale(certificate: Certificate, posts: list[datetime], now: datetime) -> bool:
     """Say whether rows have stopped coming, because the last post was over three usual pauses ago.
 
-    The usual pause is the longest of a day, the last few pauses between posts, and the time between certified rows.
+    The usual pause is the longest of a the last few pauses between posts, and the time between certified rows.
     """
     entry, pauses = certificate.bounds[0], [later - earlier for earlier, later in pairwise(posts)]
     if isinstance(entry.start, str) and isinstance(entry.end, str) and entry.rows > 1:
@@ -132,7 +133,7 @@ def _rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
 
-def _statement(certificate: Certificate, status: MonitorStatus) -> str:
+def _statement(certificate: Certificate, status: MonitorStatus, zone: str | None) -> str:
     """Write a status as a paragraph: how the model stands now, its interval, and what was left out."""
     sentences, metric = _present(certificate, status), monitored_metric(certificate)
     if status.stale and status.posted_at:
@@ -154,8 +155,8 @@ def _statement(certificate: Certificate, status: MonitorStatus) -> str:
         sentences.append(f"{status.left_out:,} more were left out, for lack of an outcome, a prediction{last}.")
     if status.counted_through not in (None, status.data_through):
         sentences.append(
-            f"The last that is counted is at {day(status.counted_through)}, though rows go on to "
-            f"{day(status.data_through)}."
+            f"The last that is counted is at {day(status.counted_through, zone)}, though rows go on to "
+            f"{day(status.data_through, zone)}."
         )
     return " ".join(sentences)
 
@@ -242,7 +243,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
         ],
         statement="",
     )
-    return status.model_copy(update={"statement": _statement(view, status)})
+    return status.model_copy(update={"statement": _statement(view, status, state.timezone)})
 
 
 def status_of(certificate: Certificate, state: MonitorState, now: datetime | None = None) -> MonitorStatus:
@@ -255,7 +256,6 @@ def status_of(certificate: Certificate, state: MonitorState, now: datetime | Non
         return worst
     if SEVERITY.index(gravest.alarm.state) > SEVERITY.index(worst.alarm.state):
         worst = worst.model_copy(update={"alarm": gravest.alarm})
-        worst = worst.model_copy(
-            update={"statement": _statement(views[[one.target for one in each].index(worst.target)], worst)}
-        )
+        view = views[[one.target for one in each].index(worst.target)]
+        worst = worst.model_copy(update={"statement": _statement(view, worst, state.timezone)})
     return worst.model_copy(update={"targets": each})

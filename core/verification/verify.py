@@ -10,6 +10,7 @@ from ergocert.core.errors import InputError, quote
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
 from ergocert.core.verification import format_1, outdated
 from ergocert.core.verification.arithmetic import check_arithmetic
 from ergocert.core.verification.measurements import (
@@ -127,7 +128,7 @@ def unsigned_note(certificate: Certificate) -> str:
     Only a signature covers the sentences.
     """
     view, verdict = certificate.by_target()[0], verdict_of(certificate.requirements, certificate.delta)
-    headline = statement(view.resolved_spec, view.metric.to_metric(), view.leading, has_time_column=True)
+    headline = statement(view.resolved_spec, view.metric.to_metric(), view.leading, Clock(kind="index"))
     said = verdict.statement if verdict else headline
     return f"Its sentences were not checked, since only its signature covers them. Its figures say: {said}"
 

@@ -149,6 +149,6 @@ def make_entry(interval: TwoSidedBound) -> Entry:
     entry, rows = Entry.model_validate(entry_fields(interval)), interval.subject.rows
     if interval.question.weight is not None:
         entry = entry.model_copy(update=rank(entry)._asdict())
-    words = {"statement": statement(rows.spec, interval.question.metric, entry, bool(rows.points.clock.columns))}
+    words = {"statement": statement(rows.spec, interval.question.metric, entry, rows.points.clock)}
     advice = {} if interval.refusal else {"advice": advise(entry, interval)}
     return entry.model_copy(update=words | grounded(entry, interval) | advice)

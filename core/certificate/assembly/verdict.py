@@ -49,7 +49,7 @@ def judge(asked: Requirement, interval: TwoSidedBound) -> RequirementResult:
     needed = _rows_needed(asked, entry, interval) if state == "undecided" and obstacle in (None, "cap") else None
     decision = {"state": state, "obstacle": obstacle, "upper": entry.bound, "rows_needed": needed}
     result = RequirementResult.model_validate(fields | limits | grounded(entry, interval) | decision)
-    words = requirement_statement(rows.spec, interval.question.metric, result, bool(rows.points.clock.columns))
+    words = requirement_statement(rows.spec, interval.question.metric, result, rows.points.clock)
     return result.model_copy(update={"statement": words})
 
 

@@ -8,7 +8,9 @@ from ergocert.core.errors import quote
 from ergocert.core.metrics.definition import Direction
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import CertificateSpec
-from ergocert.core.wording import about, confidence, counted, day, lower, percent_down, upper
+from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.zones import day
+from ergocert.core.wording import about, confidence, counted, lower, percent_down, upper
 
 
 def row_noun(spec: CertificateSpec, entry: Entry) -> Literal["row", "path", "origin"]:
@@ -25,9 +27,10 @@ def counted_rows(entry: Entry, noun: str, adjective: str = "") -> str:
     return counted(entry.rows, " ".join(filter(None, (adjective, kind, noun)))) + series
 
 
-def scope(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
+def scope(spec: CertificateSpec, entry: Entry, clock: Clock) -> str:
     """Write the phrase that says which rows a bound covers, such as "on the 200 past held-out rows from … to …"."""
-    span = f"from {'' if has_time_column else 'row '}{day(entry.start)} to {day(entry.end)}"
+    start, end = (day(time, clock.timezone) for time in (entry.start, entry.end))
+    span = f"from {'row ' * (clock.kind == 'rows')}{start} to {end}"
     if entry.claim == "long_run":
         silence = f", which are silent about the rest of the {entry.silent_about}" if entry.silent_about else ""
         return f"in the long run, going by the {counted_rows(entry, row_noun(spec, entry))} {span}{silence}"
@@ -63,10 +66,10 @@ def _beside_baseline(entry: Entry, least: float, most: float, where: str) -> str
     )
 
 
-def _unranked(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str:
+def _unranked(spec: CertificateSpec, entry: Entry, clock: Clock) -> str:
     """Say why a comparison whose capped interval is clear of 0 still shows nothing."""
     text = f"Neither {PREDICTORS[entry.predictor]} nor {entry.baseline} is shown to be better "
-    text += scope(spec, entry, has_time_column)
+    text += scope(spec, entry, clock)
     if entry.doubt == "missing_code":
         return f"{text}, because a column seems to hold a code for missing values."
     if entry.doubt and (entry.bound or 0) < 0:
@@ -76,7 +79,7 @@ def _unranked(spec: CertificateSpec, entry: Entry, has_time_column: bool) -> str
     return f"{text}. The gap between them rests on large misses that the cap hides: they measured {ours} and {theirs}."
 
 
-def statement(spec: CertificateSpec, metric: Metric, entry: Entry, has_time_column: bool) -> str:
+def statement(spec: CertificateSpec, metric: Metric, entry: Entry, clock: Clock) -> str:
     """Write the sentence that states an entry's bound or comparison, or says that it has no useful one."""
     model, better = PREDICTORS[entry.predictor], metric.definition.better
     if entry.bound is None or entry.lower is None:
@@ -84,9 +87,9 @@ def statement(spec: CertificateSpec, metric: Metric, entry: Entry, has_time_colu
     if entry.status == "vacuous" and not entry.worse:
         worst = lower(entry.lower) if better == "higher" else upper(entry.bound)
         return f"These rows give no useful bound for {model}: {worst} is the worst that any model can do."
-    start, where = opening(spec, metric, entry), scope(spec, entry, has_time_column)
+    start, where = opening(spec, metric, entry), scope(spec, entry, clock)
     if entry.baseline is not None and not (entry.better or entry.worse or entry.lower <= 0 <= entry.bound):
-        return _unranked(spec, entry, has_time_column)
+        return _unranked(spec, entry, clock)
     if entry.baseline is not None:
         return f"{start} {_beside_baseline(entry, entry.lower, entry.bound, where)}"
     return f"{start} {extent(better, entry)} {where}."

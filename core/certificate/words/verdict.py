@@ -8,6 +8,7 @@ from ergocert.core.certificate.words.statements import opening, scope
 from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import CertificateSpec
+from ergocert.core.tables.time.clock import Clock
 from ergocert.core.wording import about, confidence, exact, lower, percent, upper
 
 _STATES = {"passed": "passed", "failed": "failed", "undecided": "is undecided"}
@@ -70,9 +71,7 @@ def obstacle_statement(result: RequirementResult) -> str:
     return ""
 
 
-def requirement_statement(
-    spec: CertificateSpec, metric: Metric, result: RequirementResult, has_time_column: bool
-) -> str:
+def requirement_statement(spec: CertificateSpec, metric: Metric, result: RequirementResult, clock: Clock) -> str:
     """Write a requirement's result: its state, its interval, what it measured, and what would decide it."""
     sentences = [f"{quote(result.name)} ({metric.definition.title} {demand(result)}) {_STATES[result.state]}."]
     if result.lower is None or result.upper is None or not result.derivations:
@@ -81,7 +80,7 @@ def requirement_statement(
         is_comparison = result.better_than_baseline_by is not None
         least, most = (is_comparison and widened(result)) or (result.lower, result.upper)
         extent = _extent(result, least, most)
-        sentences.append(f"{opening(spec, metric, result)} {extent} {scope(spec, result, has_time_column)}.")
+        sentences.append(f"{opening(spec, metric, result)} {extent} {scope(spec, result, clock)}.")
     sentences += [_measurement(metric, result), obstacle_statement(result)]
     if result.rows_needed:
         sentences.append(f"Deciding it would take about {result.rows_needed:,} such rows, in place of {result.rows:,}.")

@@ -1,5 +1,6 @@
 """This module finds the time zone behind a file's offsets from UTC, so that later rows and forecasts can keep to it."""
 
+import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from typing import TypeVar
@@ -39,6 +40,12 @@ def local_time(time: Time, zone: str | None) -> Time | str:
     if zone in (None, "UTC") or not isinstance(time, str):
         return time
     return datetime.fromisoformat(time).astimezone(zone_named(str(zone))).isoformat()
+
+
+def day(time: Time | None, zone: str | None = None) -> str:
+    """Write a time in ISO 8601 on a zone's clock, leaving only the date if it is midnight there."""
+    local = str(time and local_time(time, zone))
+    return local.partition("T")[0] if re.search("T00:00:00[Z+-]", local) else local
 
 
 def find_zone(instants: Integers, offsets: Floats) -> str | None:

@@ -193,7 +193,7 @@ def test_rates_are_each_teams_own_and_a_fit_or_body_too_large_is_refused(shared,
         assert ours.get("/v1/fits").is_success
         assert "ERGOCERT_MAX_READS_PER_MINUTE" in refusal(ours.get("/v1/fits"))
         spec = {"dataset": theirs.upload(weather(1000)), "target": "heat", "network": {"width": 8}}
-        spec["inputs"] = {"heat": [1, 2, 3]}
+        spec["inputs"] = {"heat": [1, 2, 3], "wind": [1], "rain": [1]}
         for query in ("", "?dry_run=true"):
             detail = detail_of(theirs.post(f"/v1/fits{query}", json=spec | {"effort": "thorough"}))
             assert "too large to finish" in detail

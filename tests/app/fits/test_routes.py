@@ -30,7 +30,7 @@ def test_the_draws_come_as_safetensors_or_json(client, fit):
 def test_a_dry_run_fills_in_the_defaults_and_queues_nothing(client, dataset):
     before = body_of(client.get("/v1/fits"))
     answer = body_of(client.post("/v1/fits?dry_run=true", json={"dataset": dataset, "target": "rain"}))
-    assert answer["spec"]["inputs"] == {"rain": [1, 2, 3], "heat": [1], "wind": [1]}
+    assert answer["spec"]["inputs"] == "auto"
     assert (answer["spec"]["loss"], answer["spec"]["seasons"]) == ("logistic", [7, 365.25])
     assert answer["rows"] == {"total": 1197, "training": 957, "holdout": 240, "left_out": 3}
     assert body_of(client.get("/v1/fits")) == before
@@ -63,7 +63,7 @@ def test_a_running_fit_can_be_cancelled_and_the_next_one_starts(client, dataset)
     client.under_way(first)
     assert client.fit(second, wait=0.2)["progress"]["waiting_for"]
     assert "still running" in detail_of(client.get(f"/v1/fits/{first}/certificate"), 409)
-    assert "still needs" in detail_of(client.delete(f"/v1/datasets/{dataset}"), 409)
+    assert "still need this data set" in detail_of(client.delete(f"/v1/datasets/{dataset}"), 409)
 
     assert body_of(client.post(f"/v1/fits/{first}/cancel"))["state"] == "cancelled"
     client.under_way(second)

@@ -8,8 +8,7 @@ import pytest
 
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.limits import Limits
-from ergocert.core.verification.arithmetic import check_arithmetic
-from ergocert.core.verification.measurements import check_measurements
+from ergocert.core.verification.verify import verify
 from tests.support.running import body_of, detail_of
 from tests.support.samples import csv, weather
 from tests.support.shared import shared_file
@@ -22,7 +21,8 @@ def certified(client, data, **spec):
     fit = client.finished(client.submit(client.upload(data), **spec))
     found = body_of(client.get(f"/v1/fits/{fit['id']}/certificate"))
     certificate, draws = Certificate.parse(found), client.get(f"/v1/fits/{fit['id']}/draws").content
-    assert [*check_arithmetic(certificate), *check_measurements(certificate, data, draws, Limits())] == []
+    verified = verify(certificate, data, draws, Limits())
+    assert (verified.mismatches, verified.checked[-1]) == ([], "its measured losses")
     assert client.get(f"/v1/certificates/{certificate.id}/report").is_success
     return fit, certificate
 

@@ -96,12 +96,13 @@ def test_a_fit_may_be_the_baseline_of_a_later_one(fitted):
     assert (past.rows, past.predictions, past.baseline_empirical < past.model_empirical) == (3, 72, True)
 
 
-def test_a_bare_spec_keeps_its_inputs_and_is_told_when_the_seasonal_naive_beats_it():
+def test_named_inputs_are_kept_and_told_when_the_seasonal_naive_beats_them():
     frame = pd.DataFrame({"day": pd.date_range("2022", periods=500), "y": np.resize([9.5, 1, 7, 7, 2, 8, 1], 500)})
     frame["y"] += np.random.default_rng(0).normal(0, 0.1, 500)
-    bare, automatic = (ergocert.fit(frame, "y", **LINEAR, **fields).certificate for fields in ({}, {"inputs": "auto"}))
-    assert bare.spec["inputs"] == {"y": [1, 2, 3]}
-    assert "The seasonal naive forecast (the value 7 days earlier) beats this model" in bare.summary
+    lags = {"inputs": {"y": [1, 2, 3]}}
+    named, automatic = (ergocert.fit(frame, "y", **LINEAR, **fields).certificate for fields in (lags, {}))
+    assert (named.spec["inputs"], automatic.spec["inputs"]) == (lags["inputs"], "auto")
+    assert "The seasonal naive forecast (the value 7 days earlier) beats this model" in named.summary
     assert "beats this model" not in automatic.summary
 
 

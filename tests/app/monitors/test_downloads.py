@@ -2,6 +2,7 @@
 
 import csv as csv_module
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -75,4 +76,6 @@ def test_days_with_an_offset_keep_their_dates_in_the_report_and_the_files(shared
     body_of(client.post(f"{path}/observations", content=csv(frame[120:])))
     assert f"{DAYS.date[120]}T00:00:00+05:30," in client.get(f"{path}/observations?format=csv").text
     report = client.get(f"{path}/report").raise_for_status().text
-    assert ("10 May 2020" in report, "18:30" in report) == (True, False)
+    assert "10 May 2020" in report
+    for text in (report, body_of(client.get(path))["summary"], body_of(client.get(f"{path}/monitor"))["statement"]):
+        assert re.findall(r"(?<!&#34;.{11})18:30", text) == []  # a time in quoted JSON is in UTC

@@ -58,7 +58,7 @@ def test_a_rotated_key_stays_listed_for_anybody_and_its_signatures_stand(shared,
     dataset = ours.upload(weather(200))
     before = ours.certify(dataset, target="heat", prediction="wind", horizon=1)["id"]
     assert ergocert("signing-keys", "rotate", **shared.settings).returncode == 0
-    after = ours.finished(ours.submit(dataset, target="heat", network={"depth": 0}, seed=2**60))["certificate"]
+    after = ours.finished(ours.submit(dataset, target="heat", network={"depth": 0}, seed=2**53 - 1))["certificate"]
     old, new = files_of(ours, before), files_of(ours, after)
     current, retired, *_ = body_of(shared.client.get("/v1/signing-keys"))["items"]
     assert (current["key_id"], current["retired_at"]) == (new["signature"]["key_id"], None)
