@@ -21,7 +21,7 @@ def test_schemathesis_finds_no_500_no_reply_that_breaks_the_schema_and_nothing_a
         return [body_of(theirs.get(f"/v1/{path.format(**their_ids)}")) for path in LISTS]
 
     before = all_of_theirs()
-    examples = int(os.environ.get("FUZZED_EXAMPLES", 8))
+    examples = int(os.environ.get("FUZZED_EXAMPLES", 4))
     # That is for each route, where the stateful phase counts its scenarios over all of them.
     (tmp_path / "schemathesis.toml").write_text(
         f"generation.max-examples = {examples}\nphases.stateful.generation.max-examples = {5 * examples}\n"

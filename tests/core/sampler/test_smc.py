@@ -56,9 +56,11 @@ def distance(population, exact):
 
 
 def distance_from_exact(network, loss="square", compute=FUSED):
+    # With one unit, 12,000 particles leave noise of up to 0.03 under some processors' rounding.
+    count = 2 * PARTICLES if network == ONE_UNIT else PARTICLES
     target, random = prepare(network, loss, compute)
     plan, _ = tuning.plan_from_prior(random, target, 200, 1)
-    return distance(run(target, plan._replace(sweeps=3)), exact_posterior(network, loss, TEMPERATURE))
+    return distance(run(target, plan._replace(sweeps=3), count), exact_posterior(network, loss, TEMPERATURE))
 
 
 @pytest.mark.parametrize("compute", COMPUTES)

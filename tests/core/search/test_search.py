@@ -113,7 +113,8 @@ def test_pooled_draws_divide_their_w_by_the_number_of_runs(bent):
     random = np.random.default_rng(0)
     x1, x2 = random.normal(size=(2, 3000))
     inputs = model.encoding.scale_inputs(np.column_stack([x1, x2]))
-    targets = model.encoding.scale_targets((np.abs(x1 - 0.5) + 0.1 * random.normal(size=3000))[:, None])
+    outcomes = np.abs(x1 - 0.5) + 0.1 * random.normal(size=3000)
+    targets = model.encoding.scale_targets(outcomes[:, None], np.column_stack([x1, x2]))
     risks = np.array([np.mean((model.network.forward(one, inputs) - targets) ** 2) for one in model.weights])
     assert np.bincount(model.runs, model.shares) == pytest.approx(np.full(len(model.log_zs), 1 / len(model.log_zs)))
     assert model.log_w == pytest.approx(
