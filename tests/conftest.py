@@ -3,11 +3,15 @@ import os
 import pytest
 from hypothesis import settings
 
+from ergocert.store import platforms
+
 pytest.register_assert_rewrite("tests.support.running")
 pytest_plugins = ["tests.support.fixtures"]
 
 # Waiting OpenMP threads spin, which slows the tests tenfold on a busy machine.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+platforms.collect_less_often()
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -33,6 +33,7 @@ def main() -> None:
     arguments, settings = parser.parse_args(), load_settings()
     platforms.require_posix()
     platforms.lower_priority()
+    platforms.collect_less_often()
     logs.configure(settings)
     database = Database(settings)
     require_current(database)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from celery import signals
 
-from ergocert.store import broker, logs
+from ergocert.store import broker, logs, platforms
 from ergocert.store.database import Database
 from ergocert.store.settings import load_settings
 from ergocert.worker.lease import WorkerContext
@@ -54,6 +54,7 @@ def _log_as_json(**_: object) -> None:
 @signals.worker_process_init.connect
 def _load_before_the_first_fit(**_: object) -> None:
     """Import the fitting code as a child process starts, so that its first fit does not wait for that."""
+    platforms.collect_less_often()
     importlib.import_module("ergocert.worker.job")
 
 

@@ -14,6 +14,7 @@ from ergocert.app.cli import admin, remote
 from ergocert.app.cli.repeats import SingleFlagsGroup
 from ergocert.app.cli.upload_flags import Upload, with_upload_flags
 from ergocert.core.errors import ErgocertError
+from ergocert.store import platforms
 
 if TYPE_CHECKING:
     from ergocert.core.certificate.records.certificate import Certificate
@@ -265,6 +266,7 @@ def demo() -> None:
 
 def main() -> None:
     """Run the command line. An `ErgocertError` is printed as a message, and the exit status is then 1."""
+    platforms.collect_less_often()
     try:
         cli()
     except ErgocertError as error:

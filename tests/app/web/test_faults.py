@@ -1,6 +1,7 @@
 """What goes wrong in use: a second file, a second click, a refusal, a lost connection."""
 
 import pandas as pd
+import pytest
 from selenium.webdriver import ActionChains, Keys
 
 from tests.support.running import body_of, eventually
@@ -18,6 +19,7 @@ window.fetch = async (path, options) => {
 """
 
 
+@pytest.mark.parametrize("page", ["keyless"], indirect=True)
 def test_nothing_of_one_file_reaches_the_next(page):
     days = pd.date_range("2024-01-01", periods=12)
     european = pd.DataFrame({"date": days.strftime("%d/%m/%Y"), "sales": range(12), "guess": range(1, 13)})
@@ -52,6 +54,7 @@ def test_nothing_of_one_file_reaches_the_next(page):
     assert page.control("Further fields").get_property("value") == ""
 
 
+@pytest.mark.parametrize("page", ["keyed"], indirect=True)
 def test_a_double_click_makes_one_fit_whose_progress_is_announced(page):
     dataset = page.api.upload(weather(1500))
     page.open(f"datasets/{dataset}/forecast", "Forecast")

@@ -109,6 +109,7 @@ def test_a_forecast_is_made_saved_moved_on_refitted_and_deleted(page):
     page.find("main", "Its certificate was deleted")
 
 
+@pytest.mark.parametrize("page", ["keyed"], indirect=True)
 def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     dataset = page.api.upload(scored(1600), name="loans")
     page.open(f"datasets/{dataset}/certify", "Certify your predictions in loans")
@@ -167,6 +168,7 @@ def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     assert "Go to “From”" in page.outcome("“From” and “To” keep no rows")
 
 
+@pytest.mark.parametrize("page", ["keyless"], indirect=True)
 def test_many_series_are_forecast_with_what_is_known_ahead(page):
     frame = shops(3, 80).drop(columns=["region", "guess"]).assign(promo=lambda rows: (rows.index % 5 == 0) * 1)
     frame["day"] = pd.to_datetime(frame.day).dt.strftime("%Y-%m-%d 00:00:00+05:30")
@@ -254,6 +256,7 @@ def test_a_report_is_shared_and_the_withdrawn_link_is_a_page(page):
     page.arrives("How wrong can a forecast")
 
 
+@pytest.mark.parametrize("page", ["keyed"], indirect=True)
 def test_monitors_come_worst_first_and_lists_refresh_and_are_searched(page):
     frame, site = demand(700), page.folder.name
     dataset = page.api.upload(frame[:400], name="grid")
@@ -311,6 +314,7 @@ def test_the_tab_key_alone_leads_through_a_job_and_a_deletion_asks_first(keyless
     page.open(f"datasets/{dataset}", "There is nothing at this address")
 
 
+@pytest.mark.parametrize("page", ["keyless"], indirect=True)
 def test_predictions_whose_errors_belie_one_step_are_asked_for_their_horizon(page):
     dataset = page.api.upload(traps.no_horizon(np.random.default_rng(0))[0], name="walk")
     page.open(f"datasets/{dataset}/certify", "Certify your predictions in walk")
