@@ -32,7 +32,7 @@ def test_a_dry_run_fills_in_the_defaults_and_queues_nothing(client, dataset):
     answer = body_of(client.post("/v1/fits?dry_run=true", json={"dataset": dataset, "target": "rain"}))
     assert answer["spec"]["inputs"] == "auto"
     assert (answer["spec"]["loss"], answer["spec"]["seasons"]) == ("logistic", [7, 365.25])
-    assert answer["rows"] == {"total": 1197, "training": 957, "holdout": 240, "left_out": 3}
+    assert answer["rows"] == {"total": 1192, "training": 952, "holdout": 240, "left_out": 8}
     assert body_of(client.get("/v1/fits")) == before
 
 

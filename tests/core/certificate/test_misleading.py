@@ -154,7 +154,8 @@ def test_no_advice_is_to_choose_by_these_rows_or_to_drop_the_target(of, size):
 
 def test_growing_demand_is_named_as_the_cause():
     table = read(shared_file("data/bike-hourly.csv").read_bytes(), time="dteday,hr")
-    findings = run_fit(table, target="cnt", network={"depth": 0}).findings
+    inputs = {"cnt": [1, 2, 3], "temp": [1], "yr": [1], "mnth": [1]}
+    findings = run_fit(table, target="cnt", inputs=inputs, network={"depth": 0}).findings
     assert "The level of 'cnt' grows" in findings.summary
     assert "monitor" in findings.summary
     assert not [name for name in ("'yr'", "'mnth'") if name in findings.summary]
