@@ -27,6 +27,7 @@ _SEEN_TWICE = 2 / 3  # of the rows, as in a year and a half
 _PLAIN_MOVE = 0.4  # in standard deviations
 _MOST_NAMED = 12
 _NEAR_A_SEASON = 0.15  # of its length
+_THE_SAME_SEASON = 0.004  # of its length: a season whose shape changes has its peak this far off
 _HIGHEST_HARMONIC = 12  # higher ones lie so close together that any short cycle is near one
 _HIGHEST_CALENDAR_HARMONIC = 3
 
@@ -90,7 +91,7 @@ def _describe_cycle(name: str, peak: Peak, trajectory: Trajectory, least_cycles:
         is_part, is_near = is_part_of(season, _HIGHEST_HARMONIC), abs(length - season) <= _NEAR_A_SEASON * season
         if (is_near or is_part) and season > longest_removable:
             return said(f"follows its season of {dates.span(season)}, {too_few}")
-        if is_part:
+        if is_part or abs(length - season) <= _THE_SAME_SEASON * season:
             return said(
                 f"keeps part of its season of {dates.span(season)}, whose shape is too sharp for these rows, or "
                 "changes."

@@ -147,10 +147,10 @@ def _meaning(findings: Findings) -> str:
         return "While the model may have seen the outcomes, these bounds say nothing about real forecasts."
     if top.claim == "long_run" and top.stands:
         return (
-            "That is the average to expect on a fresh stretch of the same process, over the same seasons. It is no "
+            "The bound is on the average over a fresh stretch of the same process, in the same seasons. It is no "
             f"promise about any one prediction, season or bad spell, and it ends if the process changes. {top.ground}"
         )
-    past = "That rules out luck on those rows, but it is not a forecast. " if top.stands else ""
+    past = "The bound rules out luck on those rows, but it is not a forecast. " if top.stands else ""
     forward = [entry for entry in findings.bounds if entry.claim == "long_run"]
     # The reason that goes with the headline's predictor comes first, since the sentences around it are about that one.
     forward.sort(key=lambda entry: entry.predictor != top.predictor)

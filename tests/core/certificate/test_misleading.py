@@ -153,9 +153,14 @@ def test_no_advice_is_to_choose_by_these_rows_or_to_drop_the_target(of, size):
 
 
 def test_growing_demand_is_named_as_the_cause():
+    demand = np.linspace(100, 400, 3000) * (1 + 0.1 * np.random.default_rng(0).normal(size=3000))
+    summary = certify(table_of(y=demand), target="y", prediction={"lag": 1}).summary
+    assert "has a trend. The level of 'y' grows" in summary
+
+
+def test_bike_hires_get_no_bound_for_the_whole_year_and_are_told_why():
     table = read(shared_file("data/bike-hourly.csv").read_bytes(), time="dteday,hr")
-    inputs = {"cnt": [1, 2, 3], "temp": [1], "yr": [1], "mnth": [1]}
-    findings = run_fit(table, target="cnt", inputs=inputs, network={"depth": 0}).findings
-    assert "The level of 'cnt' grows" in findings.summary
+    findings = run_fit(table, target="cnt", inputs={"cnt": [1, 2, 3]}, network={"depth": 0}).findings
+    assert "No bound on future errors can be given for the whole year" in findings.summary
+    assert "keeps part of its season of 24 hours" in findings.summary
     assert "monitor" in findings.summary
-    assert not [name for name in ("'yr'", "'mnth'") if name in findings.summary]
