@@ -41,15 +41,19 @@ def _discard(session: Session, which: ColumnElement[bool]) -> None:
         session.execute(delete(Chunk).where(Chunk.owner.in_(owners)))
 
 
+def discard_abandoned(session: Session) -> None:
+    """Delete the drafts that killed processes left behind, which would otherwise count against their teams' quotas."""
+    _discard(session, Draft.created_at < now() - _ABANDONED)
+
+
 @contextmanager
 def drafted(database: Database, owner: Listed, values: dict[Kind, bytes]) -> Iterator[None]:
     """Store large values before their owner's row exists, with one transaction for each chunk.
 
-    They stay only if `adopt` commits within this block. What a killed process leaves behind is cleared by a later
-    draft. Raises `BusyError` if the draft is taken away meanwhile.
+    They stay only if `adopt` commits within this block. What a killed process leaves behind is left to
+    `discard_abandoned`. Raises `BusyError` if the draft is taken away meanwhile.
     """
     with database.write() as session:
-        _discard(session, Draft.created_at < now() - _ABANDONED)
         session.add(Draft(team=owner.team, owner=owner.id))
     try:
         for statement in (one for kind, data in values.items() for one in _inserts(owner, kind, data)):

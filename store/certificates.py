@@ -71,6 +71,7 @@ def delete(session: Session, team: str, certificate_id: str) -> None:
     certificate = records.get(session, StoredCertificate, team, certificate_id, lock=True)
     if certificate.fit_id:
         jobs.refuse_while_needed(session, "certificate", jobs.compares_with(team, certificate.fit_id))
+        blobs.remove_kinds(session, [certificate.fit_id], ["details"])
     for table in reversed(Base.metadata.sorted_tables):
         for reference in table.foreign_keys:
             if reference.column.table is StoredCertificate.__table__:

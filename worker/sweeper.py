@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ergocert.store import jobs, logs, workers
+from ergocert.store import blobs, jobs, logs, workers
 from ergocert.store.database import Database, cause_of
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Worker
@@ -70,6 +70,7 @@ class Sweeper:
             self._worker.can_be_woken = can_be_woken
             with self._database.write() as session:
                 workers.forget_absent(session)
+                blobs.discard_abandoned(session)
                 workers.announce(session, self._worker, self._presence)
             self._announce_at = time.monotonic() + self._presence / 3
 

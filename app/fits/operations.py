@@ -123,7 +123,9 @@ def certificate(database: Database, team: str, fit_id: str) -> str:
 def stored_file(database: Database, team: str, fit_id: str, kind: blobs.Kind) -> bytes:
     """Read one of the files that a successful fit stored, such as its draws or its details."""
     with database.read() as session:
-        return blobs.read(session, fits.get_succeeded(session, team, fit_id), kind)
+        # The details hold real outcomes, and are deleted with the certificate.
+        get_fit = fits.get_certified if kind == "details" else fits.get_succeeded
+        return blobs.read(session, get_fit(session, team, fit_id), kind)
 
 
 def load_certified(database: Database, team: str, fit_id: str) -> tuple[CertifiedModel, Monitor]:

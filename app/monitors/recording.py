@@ -124,6 +124,9 @@ class Recording:
             start, latest, new = self._replayed(
                 EARLIEST if changed is None or counted is None else int(changed.times[0]), rewritten_from, rows
             )
+        if changed is None:
+            # A series whose rows were all deleted must not live on as a name.
+            latest, new, rows = (one.without_empty_series(self.certified.series_count) for one in (latest, new, rows))
         # With no rows to count no model is needed, so all observations can be deleted after their fit.
         state, latest = advance(certificate, self.model if len(new) else None, start, latest, new)
         state, news = with_news(certificate, self.state, state, now())

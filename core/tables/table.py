@@ -107,6 +107,14 @@ class Table:
         series_ids = self.series_ids[rows] if self.panel else None
         return replace(self, times=self.times[rows], columns=columns, values=values, series_places=series_ids)
 
+    def without_empty_series(self, kept: int) -> "Table":
+        """Drop the names of the series that have no row, except for the first `kept` series."""
+        if self.panel is None:
+            return self
+        ids = np.union1d(np.arange(kept), self.series_ids)
+        panel = Panel(self.panel.by, [self.panel.keys[one] for one in ids])
+        return replace(self, panel=panel, series_places=np.searchsorted(ids, self.series_ids))
+
     def last_outcomes(self, targets: Iterable[str]) -> Integers:
         """Find each series' last row that has a value of any of the `targets`, or −1 if it has none."""
         known = np.flatnonzero(np.any([~np.isnan(self.values[name]) for name in targets], axis=0))

@@ -22,6 +22,7 @@ def test_adopted_chunks_stay_and_all_others_go(database):
         session.add(Draft(team="a", owner=killed.id, created_at=now() - timedelta(days=1)))
         blobs.write(session, killed, "original", DATA)
     with blobs.drafted(database, kept, {"original": DATA}), database.write() as session:
+        blobs.discard_abandoned(session)
         blobs.adopt(session, kept)
     with pytest.raises(ZeroDivisionError), blobs.drafted(database, refused, {"original": DATA}):
         _ = chunks(database) / 0

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from ergocert.app.library.client import Client, ServiceError
 from ergocert.store.tables import Base
 from tests.support.running import body_of, detail_of
-from tests.support.samples import csv, weather
+from tests.support.samples import csv, shops, weather
 
 FRAME = weather(400)
 LINEAR = {"target": "heat", "inputs": {"heat": [1]}, "network": {"depth": 0}}
@@ -43,6 +43,19 @@ def test_a_deleted_certificate_leaves_nothing_and_still_counts_as_a_try(service,
     assert client.certify(dataset, **question)["ordinal"] == certificate["ordinal"] + 1
 
 
+@pytest.mark.parametrize("service", ["embedded"], indirect=True)
+def test_a_series_whose_observations_are_deleted_is_named_no_more(service, client):
+    frame = shops(3, 60)[["shop", "day", "sales"]]
+    past, later = frame[frame.day < "2024-02-25"], frame[frame.day >= "2024-02-25"]
+    fit = client.finished(client.submit(client.upload(past, series_by="shop"), target="sales", network={"depth": 0}))
+    observations, forecast = f"/v1/certificates/{fit['certificate']}/observations", f"/v1/fits/{fit['id']}/forecast"
+    body_of(client.post(observations, content=csv(later.replace({"S0": "typo", "S1": "new"}))))
+    assert "typo" in client.get(forecast).text
+    assert client.delete(observations, params={"series": "typo"}).status_code == 204
+    assert "typo" not in client.get(forecast).raise_for_status().text
+    assert {row["shop"] for row in body_of(client.get(observations))["items"]} == {"new", "S2"}
+
+
 def test_what_another_fit_needs_is_kept_or_named(service, client):
     dataset = client.upload(FRAME[:200])
     old = client.finished(client.submit(dataset, **LINEAR))
@@ -70,5 +83,6 @@ def test_what_another_fit_needs_is_kept_or_named(service, client):
     assert client.delete(f"/v1/certificates/{new['certificate']}").status_code == 204
     assert client.fit(new["id"])["certificate"] is None
     assert "certificate was deleted" in detail_of(client.get(f"/v1/fits/{new['id']}/forecast"), 409)
+    assert "certificate was deleted" in detail_of(client.get(f"/v1/fits/{new['id']}/details"), 409)
     assert client.get(f"/v1/fits/{new['id']}/draws?format=json").is_success
     assert tables_naming(service, dataset) | tables_naming(service, new["spec"]["dataset"]) == set()
