@@ -15,6 +15,7 @@ _THRESHOLD = math.log(len(STAKES) / 0.005)
 _LEAST_LEVEL = 1e-12
 # A stretch like this many earlier ones is one of the series' ordinary bad spells, which the bound allows for.
 _ORDINARY_SPELLS = 2
+_STANDARD_ERRORS = 3.5
 _FAR = 2.0  # times the most that any earlier stretch rose above the usual one
 _LEAST_LENGTH, _LEAST_STRETCHES = 3, 8
 
@@ -40,6 +41,14 @@ def _is_ordinary(values: Floats, start: int) -> bool:
         return False
     as_high = np.flatnonzero((sums[length:] - sums[:-length]) / length >= values[start:].mean())
     return len(as_high) > 0 and as_high[-1] - as_high[0] >= (_ORDINARY_SPELLS - 1) * length
+
+
+def _is_noise(values: Floats, start: int) -> bool:
+    """Tell whether the last stretch's rise is within the noise of the earlier rows, whose dependence may be strong."""
+    count, sums = len(values) - start, np.concatenate([[0.0], np.cumsum(values[:start])])
+    length = max(min(count, start // _LEAST_STRETCHES), 1)
+    noise = ((sums[length:] - sums[:-length]) / length).std() * math.sqrt(length / count)
+    return bool(values[start:].mean() - values[:start].mean() <= _STANDARD_ERRORS * noise)
 
 
 def recent_extreme(values: Floats) -> int | None:
@@ -75,4 +84,5 @@ def recent_rise(values: Floats, level: float) -> int | None:
         return None
     after = np.cumsum((values - values.mean())[::-1])[::-1][places]
     start = int(places[np.argmax(after / np.sqrt(places * (len(values) - places)))])
-    return start if values[start:].mean() > level and not _is_ordinary(values, start) else None
+    is_past = values[start:].mean() > level
+    return start if is_past and not (_is_ordinary(values, start) or _is_noise(values, start)) else None

@@ -7,7 +7,7 @@ import pytest
 from ergocert.core.errors import InputError
 from ergocert.core.fitting.switch import decide
 from tests.support import traps
-from tests.support.samples import certify, entry, read, run_fit, scored
+from tests.support.samples import certify, entry, read, run_fit, scored, table_of
 
 
 def certified(case, **more):
@@ -245,3 +245,12 @@ def test_intervals_with_no_prediction_have_no_mae():
     findings = certify(read(frame := cross_validation()), target="y", metric=metric)
     assert {(one.mae, one.mase, one.smape) for one in findings.series} == {(None, None, None)}
     assert entry(findings, "observed").measured == pytest.approx(1 - frame.y.between(frame.lo, frame.hi).mean())
+
+
+def test_the_ordinary_spells_of_overlapping_forecasts_are_seldom_called_a_break():
+    def is_called_a_break(seed):
+        walk = np.random.default_rng(seed).normal(size=5024).cumsum()
+        findings = certify(table_of(y=walk[24:], p=walk[:-24]), target="y", prediction="p", horizon=24, not_leaked=True)
+        return "has not come back" in findings.summary
+
+    assert sum(map(is_called_a_break, range(40))) <= 2
