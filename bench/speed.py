@@ -1,6 +1,6 @@
 """The five tasks' time and quality, beside an earlier commit in the same run.
 
-    python -m bench.speed [--commit 97bd16b] [--seeds 0 1 2] [--tasks laser bike]
+    python -m bench.speed [--commit 5eff241] [--seeds 0 1 2] [--tasks laser bike]
 
 Each fit runs alone, in a new process, on every core. The two versions take turns, so that a noisy spell hits both.
 """
@@ -43,7 +43,7 @@ def run_task(tree, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--commit", default="97bd16b")
+    parser.add_argument("--commit", default="5eff241")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--tasks", nargs="+", default=["seattle", "occupancy", "laser", "bike", "traffic"])
     options = parser.parse_args()
