@@ -4,7 +4,7 @@ BIN := .venv/bin
 DENO := NO_COLOR=1 DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 PACKAGES := app core migrations store worker
 
-.PHONY: demo serve test check lint lint-js format bench constraints
+.PHONY: demo serve test test-all check lint lint-js format bench constraints
 
 demo: .venv/installed
 	$(BIN)/ergocert demo
@@ -13,6 +13,9 @@ serve: .venv/installed
 	$(BIN)/ergocert serve
 
 test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m "not extended" $(ARGS)
+
+test-all: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 # The tests that start no server, beside the linters.

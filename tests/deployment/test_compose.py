@@ -123,6 +123,7 @@ def test_the_api_and_the_workers_sign_with_one_key_from_one_volume(stack, calm):
     assert (stack.folder / "keys" / "signing-key.pem").exists()
 
 
+@pytest.mark.extended
 def test_a_gpu_worker_with_no_gpu_says_so(stack, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     done = stack.run("gpu-worker")
@@ -227,6 +228,7 @@ def assert_verifies(folder, settings, headers, fit_id, data):
     assert (done.returncode, "measured losses" in done.stdout) == (0, True), done.stdout + done.stderr
 
 
+@pytest.mark.extended
 def test_a_dump_restored_on_another_postgres_gives_certificates_that_verify(stack, calm, tmp_path, monkeypatch):
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     dump = subprocess.check_output([program("pg_dump"), "--format=custom", stack.postgres.url])
@@ -237,6 +239,7 @@ def test_a_dump_restored_on_another_postgres_gives_certificates_that_verify(stac
         assert_verifies(tmp_path, settings, stack.ours.headers, calm.fit["id"], calm.data)
 
 
+@pytest.mark.extended
 def test_the_embedded_server_is_killed_and_its_backup_verifies(calm, tmp_path):
     with Service(tmp_path, lease_seconds=LEASE_SECONDS, threads=1) as service:
         service.serve()

@@ -56,6 +56,7 @@ def test_it_installs_whole_from_git(repository, tmp_path):
     assert "certify" in run(install(f"git+{repository.as_uri()}", repository, tmp_path), "--help", cwd=tmp_path)
 
 
+@pytest.mark.extended
 def test_the_demo_works_once_installed_from_a_wheel(repository, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, repository)
     (wheel,) = tmp_path.glob("*.whl")

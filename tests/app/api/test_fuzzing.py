@@ -6,12 +6,15 @@ import socket
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.running import ERGOCERT, body_of
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 LISTS = ("datasets", "fits", "certificates", "monitors", "jobs", "webhooks", "certificates/{certificate_id}/shares")
 
 
+@pytest.mark.extended
 def test_schemathesis_finds_no_500_no_reply_that_breaks_the_schema_and_nothing_across_teams(shared, tmp_path):
     """FUZZED_EXAMPLES and FUZZED_PHASES=examples,coverage,fuzzing,stateful make a longer search."""
     ours, theirs = shared.team("fuzzed"), shared.team()

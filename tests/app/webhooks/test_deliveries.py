@@ -130,6 +130,7 @@ def test_a_refusal_names_the_setting(client):
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_nothing_is_lost_when_the_service_is_killed_during_a_post_or_a_delivery(tmp_path):
     held = threading.Event()
     with (

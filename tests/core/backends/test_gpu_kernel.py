@@ -26,6 +26,7 @@ def test_interpreted_it_agrees_with_float64_and_a_broken_one_does_not():
     run_alone("interpret", TRITON_INTERPRET="1")
 
 
+@pytest.mark.extended
 def test_it_compiles_for_sm_80_and_sm_90_with_no_atomics(tmp_path):
     run_alone("compile_some", TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path))
 

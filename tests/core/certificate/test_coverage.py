@@ -7,8 +7,13 @@ from bench.coverage.processes import PROCESSES
 from bench.coverage.study import EVERY_PROCESS, run_piece, tally
 from bench.coverage.trials import DELTA
 
+ALWAYS = ("sticky regimes", "long memory, H = 0.8", "overlapping forecasts")
 
-@pytest.mark.parametrize("process", EVERY_PROCESS)
+
+@pytest.mark.parametrize(
+    "process",
+    [pytest.param(one, marks=[] if one in ALWAYS else pytest.mark.extended) for one in EVERY_PROCESS],
+)
 def test_outside_models_are_covered_with_less_slack_than_paulins(process):
     trials = run_piece("errors", process, 0, 20) + run_piece("verdicts", process, 0, 8)
     tallies = tally(trials + run_piece("state", process, 0, 4 * (process in PROCESSES)))
