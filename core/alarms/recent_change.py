@@ -15,7 +15,7 @@ _THRESHOLD = math.log(len(STAKES) / 0.005)
 _LEAST_LEVEL = 1e-12
 # A stretch like this many earlier ones is one of the series' ordinary bad spells, which the bound allows for.
 _ORDINARY_SPELLS = 2
-_STANDARD_ERRORS = 3.5
+_STANDARD_ERRORS = 3.5  # by which a stretch must rise above the earlier rows, to be more than their noise
 _FAR = 2.0  # times the most that any earlier stretch rose above the usual one
 _LEAST_LENGTH, _LEAST_STRETCHES = 3, 8
 
@@ -34,20 +34,26 @@ def _standing_since(gains: Floats) -> int | None:
     return first + int(rest[: rises.argmax() + 1].argmin())
 
 
+def _stretch_means(values: Floats, length: int) -> Floats:
+    """Average every run of `length` neighbouring values, in order."""
+    sums = np.concatenate([[0.0], np.cumsum(values)])
+    return np.asarray((sums[length:] - sums[:-length]) / length)
+
+
 def _is_ordinary(values: Floats, start: int) -> bool:
     """Tell whether enough earlier stretches of the same length, with no overlap, were as high as the last one."""
-    length, sums = len(values) - start, np.concatenate([[0.0], np.cumsum(values[:start])])
+    length = len(values) - start
     if start < _ORDINARY_SPELLS * length:
         return False
-    as_high = np.flatnonzero((sums[length:] - sums[:-length]) / length >= values[start:].mean())
+    as_high = np.flatnonzero(_stretch_means(values[:start], length) >= values[start:].mean())
     return len(as_high) > 0 and as_high[-1] - as_high[0] >= (_ORDINARY_SPELLS - 1) * length
 
 
 def _is_noise(values: Floats, start: int) -> bool:
     """Tell whether the last stretch's rise is within the noise of the earlier rows, whose dependence may be strong."""
-    count, sums = len(values) - start, np.concatenate([[0.0], np.cumsum(values[:start])])
+    count = len(values) - start
     length = max(min(count, start // _LEAST_STRETCHES), 1)
-    noise = ((sums[length:] - sums[:-length]) / length).std() * math.sqrt(length / count)
+    noise = _stretch_means(values[:start], length).std() * math.sqrt(length / count)
     return bool(values[start:].mean() - values[:start].mean() <= _STANDARD_ERRORS * noise)
 
 
@@ -57,10 +63,10 @@ def recent_extreme(values: Floats) -> int | None:
     They may have any size. So this sees a break by a few huge misses, which a cap would hide from `recent_rise`.
     """
     values = values - np.median(values)
-    sums, best, start = np.concatenate([[0.0], np.cumsum(values)]), _FAR, None
+    best, start = _FAR, None
     lengths = np.geomspace(1, max(len(values) // _LEAST_STRETCHES, 1), 24).astype(int)
     for length in np.unique(lengths[lengths >= _LEAST_LENGTH]).tolist():
-        earlier = (sums[length:-length] - sums[: -2 * length]) / length
+        earlier = _stretch_means(values[:-length], length)
         usual, highest = np.median(earlier), earlier.max()
         # One spike is no break, so each half of the stretch must be high.
         if highest > usual and all(half.mean() > highest for half in np.array_split(values[-length:], 2)):

@@ -18,7 +18,7 @@ from ergocert.core.monitor.state import MonitorState, rows_in_flight
 from ergocert.core.monitor.watches import allowed, idle_limit, limit_of, monitored_metric, watches_of
 from ergocert.core.spec import PredictorName
 from ergocert.core.tables.time.zones import day
-from ergocert.core.wording import about, confidence, exact, lower, upper
+from ergocert.core.wording import about, confidence, counted, exact, lower, upper
 
 _PAUSES, _LEAST_PAUSE = 3, timedelta(days=1)
 
@@ -108,7 +108,7 @@ def _limit_words(certificate: Certificate) -> tuple[str, str]:
 def _present(certificate: Certificate, status: MonitorStatus) -> list[str]:
     """Say how the model stands now, and why."""
     (past, limit), recent = _limit_words(certificate), status.recent
-    latest = f"The latest {_rows(recent.rows)} measured {about(recent.uncapped)}" if recent else ""
+    latest = f"The latest {counted(recent.rows, 'row')} measured {about(recent.uncapped)}" if recent else ""
     sentences: dict[Reason, list[str]] = {
         "alarm": [],
         "shown_past": [f"The model is {past} {limit}.", f"{latest}."],
@@ -128,11 +128,6 @@ def _present(certificate: Certificate, status: MonitorStatus) -> list[str]:
     return [sentence for sentence in (*found, idle_limit(certificate)) if sentence]
 
 
-def _rows(count: int) -> str:
-    """Word a count of rows, such as "1 row" or "1,200 rows"."""
-    return f"{count:,} row{'s' * (count != 1)}"
-
-
 def _statement(certificate: Certificate, status: MonitorStatus, zone: str | None) -> str:
     """Write a status as a paragraph: how the model stands now, its interval, and what was left out."""
     sentences, metric = _present(certificate, status), monitored_metric(certificate)
@@ -141,8 +136,8 @@ def _statement(certificate: Certificate, status: MonitorStatus, zone: str | None
     if status.rows:
         sentences.append(
             f"{confidence(certificate.delta)}, however often you look, the expected {metric.words} of "
-            f"{PREDICTORS[status.predictor]}, predicting {quote(status.target)}, on the {_rows(status.rows)} since the "
-            f"certificate was between {lower(status.lower)} and {upper(status.upper)}."
+            f"{PREDICTORS[status.predictor]}, predicting {quote(status.target)}, on the {counted(status.rows, 'row')} "
+            f"since the certificate was between {lower(status.lower)} and {upper(status.upper)}."
         )
     if status.over_without_cap:
         past, limit = _limit_words(certificate)

@@ -41,7 +41,8 @@ def _check_data(certificate: Certificate, data: bytes) -> tuple[bytes | Table, V
     mismatches = list(check_hash("data", stated, data))
     # An earlier release may have read the file in another way. The stored table is what that release saw.
     if mismatches and certificate.format < CERTIFICATE_FORMAT and (table := stored_table(data)) is not None:
-        return table, Verification([], [], ["The data's hash was not checked: it is of the uploaded file."], [])
+        caveat = "The data's hash was not checked, so nothing proves that this table came from the certified file."
+        return table, Verification([], [], [caveat], [])
     return data, Verification(mismatches, checked, [], [])
 
 
