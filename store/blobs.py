@@ -1,11 +1,12 @@
 """This stores large values in chunks, since one write of 256 MB would block SQLite's readers for a second."""
 
+import io
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Insert, delete, insert, select
+from sqlalchemy import ColumnElement, Insert, delete, func, insert, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
@@ -13,7 +14,7 @@ from ergocert.core.errors import BusyError, NotFoundError
 from ergocert.store.database import Database, lock_team
 from ergocert.store.tables import Chunk, Draft, Listed, now
 
-Kind = Literal["original", "table", "draws", "details"]
+Kind = Literal["original", "table", "draws", "details", "evidence"]
 
 CHUNK_BYTES = 2**20
 _ABANDONED = timedelta(hours=1)
@@ -83,6 +84,40 @@ def read(session: Session, owner: Listed, kind: Kind, ancestor: str | None = Non
     if not (data := b"".join(session.scalars(chunks))):
         raise NotFoundError(f"The {owner.noun} {owner.id} has just been deleted.")
     return data
+
+
+class _Chunks(io.RawIOBase):
+    """This is a large value as a file, which fetches only the chunks that are read."""
+
+    def __init__(self, session: Session, which: ColumnElement[bool], size: int) -> None:
+        self._session, self._which, self._size, self._place = session, which, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._place = offset + (0, self._place, self._size)[whence]
+        return self._place
+
+    def readinto(self, buffer: Any) -> int:
+        if self._place >= self._size:
+            return 0
+        position, start = divmod(self._place, CHUNK_BYTES)
+        if (chunk := self._session.scalar(select(Chunk.data).where(self._which, Chunk.position == position))) is None:
+            raise NotFoundError("This has just been deleted.")
+        part = chunk[start : start + len(buffer)]
+        buffer[: len(part)], self._place = part, self._place + len(part)
+        return len(part)
+
+
+def opened(session: Session, team: str, owner_id: str, kind: Kind) -> io.BufferedReader | None:
+    """Open a large value of a team's record as a file, to read in this session. Give None if there is no such value."""
+    which = (Chunk.team == team) & (Chunk.owner == owner_id) & (Chunk.kind == kind)
+    size = session.scalar(select(func.sum(Chunk.size)).where(which))
+    return io.BufferedReader(_Chunks(session, which, int(size)), CHUNK_BYTES) if size else None
 
 
 def remove(session: Session, owner: Listed) -> None:

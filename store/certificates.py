@@ -3,10 +3,12 @@
 import json
 from collections.abc import Collection, Sequence
 from functools import partial
+from typing import IO
 
 from sqlalchemy import ColumnElement, Text, cast, select, update
 from sqlalchemy.orm import Session
 
+from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.records.certificate import Certificate, Findings
 from ergocert.core.certificate.records.signature import Signature
@@ -28,6 +30,7 @@ def create(
     findings: Findings,
     latest: Table,
     fingerprints: Fingerprints,
+    evidence: EvidenceFile | None,
     intervals: IntervalState | None = None,
 ) -> StoredCertificate:
     """Issue, sign and store a certificate for some findings, and start its monitor.
@@ -51,6 +54,8 @@ def create(
     )
     session.add(certificate)
     session.flush()
+    if evidence:
+        blobs.write(session, certificate, "evidence", evidence.parquet)
     labels.attach(session, certificate, findings.resolved_spec.labels)
     monitors.create(session, certificate.team, issued, latest, intervals)
     return certificate
@@ -60,6 +65,14 @@ def load(session: Session, team: str, certificate_id: str) -> tuple[Certificate,
     """Return a team's certificate and its monitor's row. Raise `NotFoundError` if it has none with this id."""
     stored = records.get(session, StoredCertificate, team, certificate_id)
     return Certificate.read(stored.document), session.get_one(Monitor, stored.id)
+
+
+def open_evidence(session: Session, team: str, certificate_id: str) -> IO[bytes]:
+    """Open a certificate's evidence, which is a Parquet file. Raise `ConflictError` if it has none."""
+    if records.is_an_id(certificate_id) and (file := blobs.opened(session, team, certificate_id, "evidence")):
+        return file
+    stored = records.get(session, StoredCertificate, team, certificate_id)
+    raise ConflictError(Certificate.read(stored.document).why_no_evidence)
 
 
 def delete(session: Session, team: str, certificate_id: str) -> None:

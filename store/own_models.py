@@ -18,7 +18,7 @@ def save(
 ) -> StoredCertificate:
     """Issue and store the certificate of a user's own model, with its monitor and the data for its plots."""
     certificate = certificates.create(
-        session, settings, dataset, None, found.findings, found.latest_rows, prints, found.intervals
+        session, settings, dataset, None, found.findings, found.latest_rows, prints, found.evidence, found.intervals
     )
     blobs.write(session, certificate, "details", json.dumps(found.details).encode())
     return certificate

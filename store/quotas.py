@@ -12,7 +12,7 @@ _STORAGE_RETRY_SECONDS = 3600  # nothing is freed until somebody deletes it
 
 
 def stored_bytes(session: Session, team: str) -> int:
-    """Add up a team's files, tables, draws, certificates and observations."""
+    """Add up a team's files, tables, draws, certificates, evidence and observations."""
     sums = (select(func.sum(kind.size)).where(kind.team == team) for kind in (Chunk, Observations, StoredCertificate))
     return sum(int(session.scalar(query) or 0) for query in sums)
 

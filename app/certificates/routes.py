@@ -1,12 +1,13 @@
 """These routes serve /v1/certificates."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Query, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 
-from ergocert.app.certificates import operations
-from ergocert.app.certificates.schemas import CertificatesQuery, ShortCertificate
+from ergocert.app.certificates import evidence, operations
+from ergocert.app.certificates.schemas import CertificatesQuery, EvidenceQuery, ShortCertificate
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
 from ergocert.app.http.downloads import OR_CSV, json_response
@@ -20,6 +21,9 @@ from ergocert.core.certificate.records.entry import SeriesScores
 from ergocert.core.spec import ExternalSpec
 
 router = APIRouter(prefix="/v1/certificates", tags=["certificates"])
+
+_EVIDENCE_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+_EVIDENCE_FILES = {"content": {kind: {"schema": {"type": "string"}} for kind in _EVIDENCE_TYPES.values()}}
 
 # A link's address is its secret, and no copy may outlive its withdrawal.
 _PRIVATE_PAGE = {
@@ -70,10 +74,31 @@ def delete_certificate(service: Service, team: Team, certificate_id: str) -> Non
 
     Its fit keeps its draws, and can no longer forecast. The answer is 409 while a queued or running job has that fit as
     its baseline.
-
-    409 while a queued or running job has that fit as its baseline.
     """
     operations.delete(service.database, team, certificate_id)
+
+
+@router.get("/{certificate_id}/evidence", response_class=Response, responses={200: _EVIDENCE_FILES})
+async def get_evidence(
+    service: Service, team: Team, certificate_id: str, query: Annotated[EvidenceQuery, Query()]
+) -> Response:
+    """Download every counted prediction beside its outcome. The CSV's SHA-256 is the certificate's `evidence_sha256`.
+
+    The answer is 409 for a certificate of an earlier release, and for a fit that held no rows out.
+    """
+    first = await service.pool.run(evidence.piece, team, certificate_id, query, 0)
+
+    async def pieces(piece: evidence.Piece) -> AsyncIterator[bytes]:
+        yield piece.content
+        while piece.following:
+            # The response itself listens for its client to leave.
+            piece = await service.pool.store(evidence.piece, team, certificate_id, query, piece.following)
+            yield piece.content
+
+    headers = {"Content-Disposition": f'attachment; filename="evidence.{query.format}"'}
+    if first.following is None:
+        return Response(first.content, headers=headers, media_type=_EVIDENCE_TYPES[query.format])
+    return StreamingResponse(pieces(first), headers=headers, media_type=_EVIDENCE_TYPES[query.format])
 
 
 @router.get("/{certificate_id}/report", response_class=HTMLResponse)

@@ -1,13 +1,13 @@
 """These records are what the routes of certificates take and give."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field
 
 from ergocert.app.http.briefs import ShortFindings, ShortQuestion
 from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.certificate.records.entry import State
-from ergocert.core.documents import WRITTEN_BY_ERGOCERT
+from ergocert.core.documents import WRITTEN_BY_ERGOCERT, Document
 from ergocert.store.tables import StoredCertificate
 
 
@@ -15,6 +15,15 @@ class CertificatesQuery(LabelledQuery):
     """The filters for a list of certificates."""
 
     verdict: list[State] = Field(default=[], max_length=10, description="If repeated, any may match.")
+
+
+class EvidenceQuery(Document):
+    """Which of a certificate's evidence to give, and in what format."""
+
+    format: Literal["csv", "parquet"] = "csv"
+    series: list[str] = Field(
+        default=[], max_length=10, description="COLUMN=VALUE: only such series. Only the whole file can be verified."
+    )
 
 
 class ShortCertificate(ShortFindings, ShortQuestion):
