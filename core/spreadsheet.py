@@ -13,7 +13,7 @@ from typing import Any
 _NEEDS_GUARD = re.compile(r"'*[=+\-@\t\r]")
 
 
-def _cell(value: object) -> object:
+def guarded(value: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Other values stay as they are."""
     return f"'{value}" if isinstance(value, str) and _NEEDS_GUARD.match(value) else value
 
@@ -31,8 +31,8 @@ def without_guards(texts: Collection[str]) -> dict[str, str]:
 def as_csv(records: Sequence[Mapping[str, object]]) -> str:
     """Write records as CSV, with a column for every name in any of them. Text that looks like a formula is guarded."""
     names, text = list(dict.fromkeys(name for record in records for name in record)), io.StringIO()
-    (writer := csv.writer(text)).writerow(map(_cell, names))
-    writer.writerows([_cell(record.get(name)) for name in names] for record in records)
+    (writer := csv.writer(text)).writerow(map(guarded, names))
+    writer.writerows([guarded(record.get(name)) for name in names] for record in records)
     return text.getvalue()
 
 

@@ -8,11 +8,11 @@ from typing import IO
 from sqlalchemy import ColumnElement, Text, cast, select, update
 from sqlalchemy.orm import Session
 
-from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.records.certificate import Certificate, Findings
 from ergocert.core.certificate.records.signature import Signature
 from ergocert.core.errors import ConflictError
+from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.fingerprint import Fingerprints
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.tables.table import Table

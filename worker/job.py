@@ -37,7 +37,7 @@ def _save(
         blobs.write(session, row, "draws", draws)
         blobs.write(session, row, "details", json.dumps(result.details).encode())
         certificate = certificates.create(
-            session, worker.settings, dataset, row.id, findings, result.latest_rows, fingerprints
+            session, worker.settings, dataset, row.id, findings, result.latest_rows, fingerprints, result.evidence
         )
         row.certificate_id, row.warnings, row.scores = (
             certificate.id,

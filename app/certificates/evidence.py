@@ -1,4 +1,4 @@
-"""These operations give out a certificate's evidence, a piece at a time, so that no process holds all of a large one."""
+"""These operations give out a certificate's evidence, a piece at a time, so that no process holds a large one."""
 
 from typing import NamedTuple
 

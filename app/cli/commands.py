@@ -38,6 +38,7 @@ for command in (
     admin.migrate,
     remote.observe,
     remote.observations,
+    remote.evidence,
     remote.find,
     remote.monitors,
     remote.add_rows,
@@ -73,6 +74,10 @@ Effort = Annotated[str | None, Option(help="quick, standard or thorough. By defa
 Save = Annotated[Path | None, Option(file_okay=False, help="Save the fit here, to load or to compare with.")]
 SeriesTable = Annotated[
     Path | None, Option(dir_okay=False, writable=True, help="Write each series' scores here, as CSV.")
+]
+EvidenceOut = Annotated[
+    Path | None,
+    Option(dir_okay=False, writable=True, help="Write every counted prediction here, as CSV or as a .parquet file."),
 ]
 Gate = Annotated[
     bool,
@@ -120,6 +125,7 @@ def fit(
     seasons: Seasons = None,
     not_leaked: NotLeaked = False,
     threshold: Threshold = None,
+    evidence: EvidenceOut = None,
 ) -> None:
     """Fit a network to a file, with no server, and print its certificate."""
     from ergocert.app.cli import files
@@ -133,8 +139,8 @@ def fit(
         "not_leaked": not_leaked or None,
     }
     fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric, **flags)
-    check_folders(file, report, draws, onnx, series_table)
-    certificate = files.fit_file(file, upload, fields, draws, onnx, float64, report, save)
+    check_folders(file, report, draws, onnx, series_table, evidence)
+    certificate = files.fit_file(file, upload, fields, draws, onnx, float64, report, save, evidence)
     files.write_series(certificate, series_table)
     _print(certificate, as_json, gate)
 
@@ -164,6 +170,7 @@ def forecast(
     save: Save = None,
     seasons: Seasons = None,
     threshold: Threshold = None,
+    evidence: EvidenceOut = None,
 ) -> None:
     """Fit a file, with no server, and print the path past its last outcome, with 90% intervals, as CSV."""
     from ergocert.app.cli import files
@@ -175,7 +182,7 @@ def forecast(
         "known_ahead": known_ahead or None,
     }
     fields = files.spec_fields(Spec, spec, False, target=target, effort=effort, horizon=horizon, **flags)
-    files.forecast_file(file, upload, fields, output, as_json, report, save)
+    files.forecast_file(file, upload, fields, output, as_json, report, save, evidence)
 
 
 @cli.command()
@@ -198,6 +205,7 @@ def certify(
     seasons: Seasons = None,
     not_leaked: NotLeaked = False,
     threshold: Threshold = None,
+    evidence: EvidenceOut = None,
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app.cli import files
@@ -216,8 +224,10 @@ def certify(
         threshold=threshold,
         **files.forecast_flags(steps, every, interval, seasons),
     )
-    fitting.check_folders(file, report, series_table)
+    fitting.check_folders(file, report, series_table, evidence)
     certificate = fitting.certify(file, upload=upload, report=report, **fields)
+    if evidence:
+        certificate.save_evidence(evidence)
     files.write_series(certificate, series_table)
     _print(certificate, as_json, gate)
 

@@ -67,6 +67,7 @@ def fit_file(
     float64: bool,
     report: Path | None,
     folder: Path | None,
+    evidence: Path | None,
 ) -> Certificate:
     """Fit a network to a file with a progress bar, write each output that has a path, and return the certificate.
 
@@ -82,6 +83,8 @@ def fit_file(
         draws.write_bytes(fitted.model.to_safetensors())
     if onnx:
         onnx.write_bytes(fitted.to_onnx(precision="float64" if float64 else "float32"))
+    if evidence:
+        fitted.save_evidence(evidence)
     return fitted.certificate
 
 
@@ -110,16 +113,19 @@ def forecast_file(
     as_json: bool,
     report: Path | None,
     folder: Path | None,
+    evidence: Path | None,
 ) -> None:
     """Fit a file, and print its forecast as CSV or JSON, or write that to `output`.
 
     The certificate's summary goes to standard error, so that standard output holds the forecast alone.
     """
-    check_folders(file, output, report)
+    check_folders(file, output, report, evidence)
     with progress_bar() as progress:
         fitted, answer = fit_and_forecast(file, upload, report, progress, fields)
     if folder:
         fitted.save(folder)
+    if evidence:
+        fitted.save_evidence(evidence)
     certificate = fitted.certificate
     warnings = (f"Warning: {warning}" for warning in certificate.warnings if warning not in certificate.summary)
     note("\n".join([certificate.summary, *warnings, ""]))

@@ -83,6 +83,20 @@ def observations(
         )
 
 
+def evidence(
+    certificate: CertificateId,
+    file: Annotated[Path, Argument(dir_okay=False, writable=True, help="A CSV file, or one that ends in .parquet.")],
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Download every prediction that a certificate counted, for `ergocert verify --evidence`."""
+    from ergocert.app.library.fitting import check_folders
+
+    check_folders(file)
+    with _client(url, key) as client:
+        client.save_evidence(certificate, file)
+
+
 def monitors(
     alarm: Annotated[Repeated, Option(help="quiet, warning or raised. May be repeated.")] = None,
     state: Annotated[Repeated, Option(help="within, undecided or exceeded. May be repeated.")] = None,

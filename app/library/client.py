@@ -17,6 +17,7 @@ from ergocert.app.library.fitted import Fitted
 from ergocert.app.library.frames import Data, Frame, Json, file_of, frame_of, records_of, spec_of
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import ErgocertError, InputError, OverBudgetError, quote
+from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.model.options import Predictor
 from ergocert.store.proxies import proxy_for
 
@@ -331,5 +332,21 @@ class Client:
         return self.request("GET", f"/v1/certificates/{_id(certificate)}/report").text
 
     def download(self, fit: Thing) -> Fitted:
-        """Fetch a fit's model and its certificate, to use with no service."""
-        return Fitted.of(self.request("GET", f"/v1/fits/{_id(fit)}/draws").content, self.certificate(fit))
+        """Fetch a fit's model, its certificate and its evidence, to use with no service."""
+        certificate = self.certificate(fit)
+        evidence = self._evidence(certificate).parquet if certificate.evidence_sha256 else None
+        return Fitted.of(self.request("GET", f"/v1/fits/{_id(fit)}/draws").content, certificate, evidence)
+
+    def _evidence(self, certificate: Thing, series: Sequence[str] = ()) -> EvidenceFile:
+        """Fetch the Parquet file of a certificate's evidence, given either its fit or its own id."""
+        name = _id(self.certificate(certificate) if _id(certificate).startswith("fit_") else certificate)
+        query = _given(format="parquet", series=list(series) or None)
+        return EvidenceFile(self.request("GET", f"/v1/certificates/{name}/evidence", params=query).content)
+
+    def evidence(self, certificate: Thing, series: Sequence[str] = ()) -> pd.DataFrame:
+        """Fetch every counted prediction beside its outcome, of all series or those picked as COLUMN=VALUE."""
+        return self._evidence(certificate, series).to_frame()
+
+    def save_evidence(self, certificate: Thing, file: str | PathLike[str]) -> None:
+        """Write the evidence for `ergocert verify`: as Parquet if the name ends in .parquet, and otherwise as CSV."""
+        self._evidence(certificate).write(file)

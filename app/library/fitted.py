@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ergocert.app.library.evidence import checked_evidence
 from ergocert.app.library.frames import Frame, frame_of, rows_of
 from ergocert.core.arrays import Floats
 from ergocert.core.certificate.records.certificate import Certificate
@@ -19,7 +20,7 @@ from ergocert.core.model.options import ExportOptions, Precision, Predictor, Pre
 from ergocert.core.tables.table import Table
 from ergocert.core.verification.mismatch import check_hash
 
-_CERTIFICATE, _DRAWS = "certificate.json", "draws.safetensors"
+_CERTIFICATE, _DRAWS, _EVIDENCE = "certificate.json", "draws.safetensors", "evidence.parquet"
 
 
 class MissingFitError(InputError, FileNotFoundError):
@@ -35,13 +36,14 @@ class Fitted:
 
     model: Model
     certificate: Certificate
+    evidence_parquet: bytes | None = None
 
     @classmethod
-    def of(cls, draws: bytes, certificate: Certificate) -> "Fitted":
+    def of(cls, draws: bytes, certificate: Certificate, evidence: bytes | None = None) -> "Fitted":
         """Pair a safetensors file of draws with its certificate. Raise `InputError` if they are of different fits."""
         if list(check_hash("draws", certificate.draws_sha256, draws)):
             raise InputError("These draws are not the ones that the certificate is about. Take both from one fit.")
-        return cls(Model.from_safetensors(draws), certificate)
+        return cls(Model.from_safetensors(draws), certificate, evidence)
 
     def __repr__(self) -> str:
         return f"<Fitted: {self.certificate.summary}>"
@@ -88,11 +90,24 @@ class Fitted:
         """Wrap this fit as the baseline for another model's certificate, on the data whose hash is `sha256`."""
         return self._certified.as_baseline(sha256)
 
+    @property
+    def evidence(self) -> pd.DataFrame:
+        """List every counted prediction beside its outcome, one to a row. Raise `InputError` if the fit has none."""
+        return checked_evidence(self.certificate, self.evidence_parquet).to_frame()
+
+    def save_evidence(self, file: str | PathLike[str]) -> None:
+        """Write the evidence for `ergocert verify`: as Parquet if the name ends in .parquet, and otherwise as CSV."""
+        checked_evidence(self.certificate, self.evidence_parquet).write(file)
+
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write certificate.json and draws.safetensors into `folder`, for `load` and `ergocert verify` to read."""
+        """Write certificate.json, draws.safetensors and evidence.parquet into `folder`, for `load` and `verify`."""
         (path := Path(folder)).mkdir(parents=True, exist_ok=True)
         (path / _DRAWS).write_bytes(self.model.to_safetensors())
         (path / _CERTIFICATE).write_bytes(self.certificate.to_json().encode())
+        if self.evidence_parquet:
+            (path / _EVIDENCE).write_bytes(self.evidence_parquet)
+        else:
+            (path / _EVIDENCE).unlink(missing_ok=True)  # that of a fit which was saved here before
 
 
 def load(folder: str | PathLike[str]) -> Fitted:
@@ -103,4 +118,5 @@ def load(folder: str | PathLike[str]) -> Fitted:
     if not isinstance(folder, str | PathLike) or not Path(folder, _CERTIFICATE).is_file():
         raise MissingFitError(f"{quote(folder)} is no folder that a fit was saved to: it has no {_CERTIFICATE}.")
     certificate = Certificate.from_stored(parse_json(Path(folder, _CERTIFICATE).read_bytes()))
-    return Fitted.of(Path(folder, _DRAWS).read_bytes(), certificate)
+    evidence = file.read_bytes() if (file := Path(folder, _EVIDENCE)).is_file() else None
+    return Fitted.of(Path(folder, _DRAWS).read_bytes(), certificate, evidence)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ergocert.app.library.evidence import OwnCertificate
 from ergocert.app.library.fitted import Fitted, load
 from ergocert.app.library.frames import Data, Json, csv_sha256, file_of, options_for, rows_of, spec_of
 from ergocert.app.report.page import Exhibits, render
@@ -130,7 +131,8 @@ def _run(loaded: _Loaded, plan: FitPlan, settings: Settings, report: File | None
 
     result = run(plan, settings.compute, progress)
     exhibits = Exhibits(result.details, result.model, result.diagnostics, result.latest_rows)
-    return Fitted(result.model, _reported(loaded.certificate(result.findings), exhibits, report))
+    certificate = _reported(loaded.certificate(result.findings), exhibits, report)
+    return Fitted(result.model, certificate, result.evidence.parquet if result.evidence else None)
 
 
 def fit_and_forecast(
@@ -186,10 +188,12 @@ def certify(
     upload: Mapping[str, Any] | None = None,
     report: File | None = None,
     **spec: Any,
-) -> Certificate:
+) -> OwnCertificate:
     """Certify your own model from the column `prediction`, which it made without sight of these outcomes."""
     check_folders(report)
     loaded = _load(data, upload, load_settings())
     fields, rival = loaded.spec(spec | {"target": target, "prediction": prediction})
     found = certify_own_model(loaded.table, ExternalSpec.parse(fields), rival)
-    return _reported(loaded.certificate(found.findings), Exhibits(found.details, latest_rows=found.latest_rows), report)
+    exhibits = Exhibits(found.details, latest_rows=found.latest_rows)
+    assert found.evidence is not None  # all of an own model's rows are held out
+    return OwnCertificate.of(_reported(loaded.certificate(found.findings), exhibits, report), found.evidence)

@@ -8,10 +8,12 @@ from ergocert.core.certificate.assembly.plot_data import Details, details_of
 from ergocert.core.certificate.assembly.verdict import verdict_of
 from ergocert.core.certificate.bounds.single_draws import complexity_of
 from ergocert.core.certificate.certify import certify
+from ergocert.core.certificate.evidence import with_evidence
 from ergocert.core.certificate.records.certificate import Findings, TargetFindings
 from ergocert.core.certificate.theory.oracle import oracle_section
 from ergocert.core.certificate.theory.rates import minimiser_section, smoothness_section
 from ergocert.core.errors import quote
+from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.intervals.calibration import Issued, issue_intervals
 from ergocert.core.model import Model
@@ -53,8 +55,8 @@ def intervals_of(rows: FitRows, model: Model, evidence: Evidence) -> Issued | No
     return issue_intervals(rows.table, evidence, model.active_weights * (model.encoding.shrinkage != 0))
 
 
-def certify_fit(rows: FitRows, model: Model) -> tuple[Model, Findings, Details]:
-    """Certify a fitted model, and return the model, the findings and the data for plots.
+def certify_fit(rows: FitRows, model: Model) -> tuple[Model, Findings, Details, EvidenceFile | None]:
+    """Certify a fitted model, and return the model, the findings, the data for plots and the evidence.
 
     The model that is returned has its prediction intervals as they stand after the held-out rows.
     """
@@ -68,5 +70,5 @@ def certify_fit(rows: FitRows, model: Model) -> tuple[Model, Findings, Details]:
         "smoothness": smoothness_section(rows, model.network),
         "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
     }
-    findings = each[0] if len(each) == 1 else _joined(each)
-    return model, findings.model_copy(update=extras), details_of(by_target, issued)
+    findings, file = with_evidence(each[0] if len(each) == 1 else _joined(each), by_target, issued)
+    return model, findings.model_copy(update=extras), details_of(by_target, issued), file

@@ -6,7 +6,9 @@ from threadpoolctl import threadpool_limits
 
 from ergocert.core.certificate.assembly.plot_data import Details, details_of
 from ergocert.core.certificate.certify import certify
+from ergocert.core.certificate.evidence import with_evidence
 from ergocert.core.certificate.records.certificate import Findings
+from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.intervals.calibration import issue_intervals
 from ergocert.core.intervals.state import IntervalState
@@ -22,6 +24,7 @@ class OwnFindings(NamedTuple):
     details: Details
     intervals: IntervalState | None
     latest_rows: Table
+    evidence: EvidenceFile | None
 
 
 def certify_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> OwnFindings:
@@ -35,5 +38,6 @@ def certify_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
         model = prepare_own_model(table, spec, baseline_fit)
         issued = issue_intervals(model.table, model.evidence)
         findings = certify(model.evidence, issued)
+    findings, file = with_evidence(findings, [model.evidence], issued)
     details = details_of([model.evidence], issued)
-    return OwnFindings(findings, details, issued.state if issued else None, model.latest_rows)
+    return OwnFindings(findings, details, issued.state if issued else None, model.latest_rows, file)

@@ -141,7 +141,7 @@ def read_evidence(data: bytes, is_of_classes: bool) -> pa.Table:
     try:
         table = pq.ParquetFile(io.BytesIO(data)).read() if data[:4] == b"PAR1" else _from_csv(data, is_of_classes)
     except (pa.ArrowException, OSError, UnicodeError, csv.Error) as error:
-        raise InputError(f"The evidence cannot be read: {str(error):.200}. {remedy}", fields=["evidence"]) from None
+        raise InputError(f"The evidence cannot be read: {error!s:.200}. {remedy}", fields=["evidence"]) from None
     is_plain = all(_is_text(one) or pa.types.is_primitive(one) for one in table.schema.types)
     if table.column_names[: len(FIRST_COLUMNS)] != FIRST_COLUMNS or not is_plain:
         raise InputError(f"Evidence starts with the columns {', '.join(FIRST_COLUMNS)}. {remedy}", fields=["evidence"])

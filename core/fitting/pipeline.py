@@ -111,9 +111,9 @@ def fit(
             model, runs = sample(rows, pilot, effort, compute, stages, report)
             diagnostics = diagnose(pilot, model, runs)
         progress("certifying", _RUN_ENDS)
-        model, findings, details = certify_fit(rows, model)
+        model, findings, details, evidence = certify_fit(rows, model)
     if diagnostics:
         warnings = [*findings.warnings, *effort_warnings(spec, pilot.scores, diagnostics.log_z.spread, findings)]
         findings = findings.model_copy(update={"warnings": warnings})
     findings = findings.model_copy(update={"warnings": [*findings.warnings, *level_warnings(model.encoding)]})
-    return FitResult(model, findings, rows.latest_rows, diagnostics, details)
+    return FitResult(model, findings, rows.latest_rows, diagnostics, details, evidence)

@@ -8,6 +8,7 @@ from pydantic import Field
 from ergocert.core.certificate.assembly.plot_data import Details
 from ergocert.core.certificate.records.certificate import Findings
 from ergocert.core.documents import Document
+from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.features.feature import FeatureFacts
 from ergocert.core.metrics.scores import PlainScores
 from ergocert.core.model import Model
@@ -67,3 +68,4 @@ class FitResult:
     latest_rows: Table
     diagnostics: Diagnostics | None  # none for the erm estimator
     details: Details
+    evidence: EvidenceFile | None  # none if no rows are held out

@@ -20,6 +20,7 @@ from ergocert.core.certificate.records.theory import Minimiser, Oracle, Rates
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError
+from ergocert.core.evidence.listing import EvidenceLayout
 from ergocert.core.forecasters.earlier_fit import BaselineFitFacts
 from ergocert.core.metrics.metric import Metric, MetricFacts
 from ergocert.core.metrics.scores import Scores
@@ -93,6 +94,8 @@ class Findings(TargetFindings):
     smoothness: Rates | None = None
     resolved_spec: AnySpec = Field(alias="spec")
     draws_sha256: str | None = None
+    evidence_sha256: str | None = optional(description="Of the CSV file that lists every counted prediction.")
+    evidence_layout: EvidenceLayout | None = optional()
     baseline_fit: BaselineFitFacts | None = optional()
 
     @property
@@ -174,6 +177,13 @@ class Certificate(Findings):
     def to_dict(self) -> dict[str, Any]:
         """Return the certificate as it was issued, with any fields unknown to this version and none added since."""
         return self.model_dump(mode="json", exclude_unset=True)
+
+    @property
+    def why_no_evidence(self) -> str:
+        """Say why a certificate that has no evidence has none, and how to get one that does."""
+        if not self.rows["holdout"]:
+            return "This fit held no rows out, so its certificate has no evidence. Fit again without `holdout`."
+        return "This certificate was issued before evidence was kept, so it has none. Certify the model again."
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2)

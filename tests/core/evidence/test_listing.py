@@ -1,14 +1,15 @@
 import pytest
 
-from tests.support.samples import own_model, read, scored, shops
+import ergocert
+from tests.support.samples import scored, shops
 
 
 def test_the_evidence_lists_each_prediction_with_its_series_origin_and_step():
     frame = shops(2, 20)
     fields = {"target": "sales", "prediction": {"lag": 7}, "steps": 3, "metric": "mae"}
-    found = own_model(read(frame, series_by="shop"), **fields).evidence.to_frame()
+    found = ergocert.certify(frame, upload={"series_by": "shop"}, **fields).evidence
     sales = frame.set_index(["shop", "day"]).sales
-    assert found.iloc[5].to_dict() == {
+    assert found[found.series == "S1"].iloc[2, :6].to_dict() == {
         "series": "S1",
         "origin": "2024-01-07T00:00:00Z",
         "time": "2024-01-10T00:00:00Z",
@@ -20,6 +21,6 @@ def test_the_evidence_lists_each_prediction_with_its_series_origin_and_step():
 
 def test_the_evidence_of_classes_has_their_labels_and_probabilities():
     frame = scored(50)
-    found = own_model(read(frame), target="defaulted", prediction="score", horizon=1).evidence.to_frame()
+    found = ergocert.certify(frame, target="defaulted", prediction="score", horizon=1).evidence
     assert found.outcome.astype(int).tolist() == frame.defaulted.tolist()
     assert found["external: 1"].tolist() == pytest.approx(frame.score.tolist())
