@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ergocert.core.arrays import Floats
 
-LossName = Literal["square", "logistic", "absolute"]
+LossName = Literal["square", "logistic", "absolute", "pinball"]
 Outputs = NDArray[np.floating[Any]]  # [rows, outputs]
 
 SQUARE, LOGISTIC, SOFTMAX, ABSOLUTE = range(4)
@@ -37,6 +37,7 @@ class Loss:
     bend: Callable[[float], float]  # from R̂: a factor of its Hessian that is the same for every row
     noise: Callable[[float], float]  # from R̂: were the loss a likelihood, the temperature would be the rows over this
     oracle_constants: Callable[[float, float], OracleConstants] | None  # from the bounds on outputs and on targets
+    tilt: float = 0.0  # the absolute loss adds this times the signed error, which makes it a pinball loss
 
     def terms(self, outputs: int) -> int:
         """Count the terms that a row's loss is the mean of: one for each target, but one in all for classes."""
@@ -55,6 +56,22 @@ def _square_constants(clip: float, largest_target: float) -> OracleConstants:
     return OracleConstants(2 * reach, 4 * reach**2, 2 * reach**2, 4 * clip**2)
 
 
+def _pinball(quantile: float) -> Loss:
+    """Make the loss whose minimiser is this quantile: twice the pinball loss, which at 0.5 is the absolute error."""
+    tilt = 1 - 2 * quantile
+    return Loss(
+        ABSOLUTE,
+        is_of_classes=False,
+        mean=lambda outputs, targets: float(np.mean(np.abs(errors := outputs - targets) + tilt * errors)),
+        # Its curvature is twice the errors' density at 0, which for asymmetric Laplace errors is this.
+        bend=lambda risk: (1 - tilt**2) / max(risk, _LEAST_RISK**0.5),
+        noise=lambda risk: max(risk, _LEAST_RISK**0.5),
+        oracle_constants=None,
+        tilt=tilt,
+    )
+
+
+_ABSOLUTE = _pinball(0.5)
 _SQUARE = Loss(
     SQUARE,
     is_of_classes=False,
@@ -62,15 +79,6 @@ _SQUARE = Loss(
     bend=lambda risk: 2.0,
     noise=lambda risk: 2 * max(risk, _LEAST_RISK),
     oracle_constants=_square_constants,
-)
-_ABSOLUTE = Loss(
-    ABSOLUTE,
-    is_of_classes=False,
-    mean=lambda outputs, targets: float(np.mean(np.abs(outputs - targets))),
-    # Its curvature is twice the errors' density at 0, which for Laplace errors is 1/R̂.
-    bend=lambda risk: 1 / max(risk, _LEAST_RISK**0.5),
-    noise=lambda risk: max(risk, _LEAST_RISK**0.5),
-    oracle_constants=None,
 )
 _LOGISTIC = Loss(
     LOGISTIC,
@@ -97,6 +105,9 @@ _BY_NAME: dict[LossName, tuple[Loss, Loss]] = {
 }
 
 
-def loss_of(name: LossName, outputs: int = 1) -> Loss:
-    """Return the loss of this name. With several outputs, "logistic" means the softmax's cross-entropy."""
-    return _BY_NAME[name][outputs > 1]
+def loss_of(name: LossName, outputs: int = 1, quantile: float | None = None) -> Loss:
+    """Return the loss of this name. With several outputs, "logistic" means the softmax's cross-entropy.
+
+    `quantile` is what "pinball" seeks, and by default the median.
+    """
+    return _pinball(quantile or 0.5) if name == "pinball" else _BY_NAME[name][outputs > 1]

@@ -35,6 +35,7 @@ CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
 MOST_OUTPUTS = 32  # targets, or classes
 MOST_REQUIREMENTS = 20
 MOST_STEPS = 1000  # of a path
+_LEAST_LEVEL = 0.001  # of a quantile
 
 _DECLARATIONS = ({"gamma_ps"}, {"mixing_time"}, {"lag", "rho"}, {"independent"})
 
@@ -176,6 +177,15 @@ class CertificateSpec(SeriesSpec):
         """Say whether the target is predicted as classes. The loss must already be filled in."""
         assert self.loss is not None
         return loss_of(self.loss).is_of_classes
+
+    @property
+    def priced_quantile(self) -> float | None:
+        """Give the quantile that does best by a pinball metric or a cost with two prices, or None for other metrics."""
+        name, options = (self.metric.name, self.metric.options) if self.metric else (None, {})
+        if name == "cost" and (prices := options.get("over", 0) + options.get("under", 0)):
+            # With one side free, no finite forecast is the best.
+            return float(min(max(options["under"] / prices, _LEAST_LEVEL), 1 - _LEAST_LEVEL))
+        return options.get("quantile") if name == "pinball" else None
 
     @property
     def path_steps(self) -> int:

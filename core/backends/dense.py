@@ -35,6 +35,8 @@ class TorchBackend(TensorBackend):
             for inputs, targets in zip(*tiles, strict=True):
                 outputs = self._forward(singles, inputs)
                 losses = _LOSSES[self.loss.code](outputs, targets)
+                if self.loss.tilt:
+                    losses = losses + self.loss.tilt * (outputs - targets)
                 totals += losses.detach().sum(dim=(1, 2), dtype=torch.float64)
                 kept.append(outputs.detach() if with_outputs else singles.new_empty(*outputs.shape[:2], 0))
                 if with_gradient:

@@ -53,8 +53,9 @@ class FusedBackend:
             RowBlock(shape, tiles, wirings_of(network), Scratch.room_for(network, processor)) for _ in range(threads)
         ]
         self._addresses = [passed(rows) for rows in self._by_thread]
-        self._kind = network.activation, loss.code, processor
-        self._kernel = self._compiled(write_kernel, self._kind, Batch(0, 0, np.zeros(0), tiles, 0, 0))
+        self._kind = network.activation, loss.code, loss.tilt, processor
+        constants = network.activation, loss, processor
+        self._kernel = self._compiled(write_kernel, constants, Batch(0, 0, np.zeros(0), tiles, 0, 0))
         self._jacobian = Jacobian.room_for(network, 0, processor)
         self._padded_rows = len(tiles) * processor.tile
         self._helpers = ThreadPoolExecutor(max(1, threads - 1))
@@ -116,7 +117,8 @@ class FusedBackend:
         if (size := int(np.count_nonzero(weights))) > self._jacobian.most:
             self._jacobian = Jacobian.room_for(self.network, size + size // 4, self._processor)
         sums = np.empty((size, size))
-        self._run(write_jacobian, self._kind, self._jacobian, np.ascontiguousarray(weights, float), sums)
+        constants = self.network.activation, self.loss.code, self._processor
+        self._run(write_jacobian, constants, self._jacobian, np.ascontiguousarray(weights, float), sums)
         return sums / (min(self.rows, CURVATURE_ROWS) * self.loss.terms(self.network.outputs))
 
     def take_newton_steps(self, state: Newton, restraint: Restraint, steps: int) -> Newton:

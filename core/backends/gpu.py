@@ -31,7 +31,7 @@ def constants_of(network: Network, loss: Loss) -> dict[str, Any]:
     width, outputs = _block(network.layers[0].units), _block(network.outputs)
     strip = max(LEAST_BLOCK, _STRIP_VALUES // max(width, outputs))
     blocks = {"DEPTH": network.depth, "WIDTH": width, "OUTPUTS": outputs, "STRIP": strip}
-    return blocks | {"ACTIVATION": network.activation, "LOSS": loss.code}
+    return blocks | {"ACTIVATION": network.activation, "LOSS": loss.code, "TILT": loss.tilt}
 
 
 class TritonBackend(TensorBackend):

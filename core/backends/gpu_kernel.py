@@ -61,12 +61,15 @@ def _through_activation(values: tl.tensor, slopes: tl.tensor, ACTIVATION: tl.con
 
 # Return each output's term of the loss, and the loss's slope at that output.
 @triton.jit
-def _losses_and_slopes(outputs: tl.tensor, targets: tl.tensor, is_output: tl.tensor, LOSS: tl.constexpr) -> tl.tuple:
+def _losses_and_slopes(
+    outputs: tl.tensor, targets: tl.tensor, is_output: tl.tensor, LOSS: tl.constexpr, TILT: tl.constexpr
+) -> tl.tuple:
     errors = outputs - targets
     if LOSS == _SQUARE:
         terms, slopes = errors * errors, 2.0 * errors
     elif LOSS == _ABSOLUTE:
         terms, slopes = tl.abs(errors), tl.where(errors > 0.0, 1.0, tl.where(errors < 0.0, -1.0, 0.0))
+        terms, slopes = terms + TILT * errors, slopes + TILT
     elif LOSS == _LOGISTIC:
         wrongness = -outputs * targets
         terms = _softplus(wrongness)
@@ -172,6 +175,7 @@ def kernel(
     STRIP: tl.constexpr,
     ACTIVATION: tl.constexpr,
     LOSS: tl.constexpr,
+    TILT: tl.constexpr,
 ) -> None:
     particle, tile = tl.program_id(0).to(tl.int64), tl.program_id(1)
     program, sizes = particle * tl.num_programs(1) + tile, (inputs, width, outputs)
@@ -201,7 +205,7 @@ def kernel(
 
         clipped = tl.minimum(tl.maximum(sums, -output_bound), output_bound)
         truths = tl.load(targets + output * rows + row[None, :], is_real, 0.0)
-        terms, slopes = _losses_and_slopes(clipped, truths, output < outputs, LOSS)
+        terms, slopes = _losses_and_slopes(clipped, truths, output < outputs, LOSS, TILT)
         total += tl.sum(tl.where(is_real, terms, 0.0), axis=0).to(tl.float64)
         if wants_predictions:
             tl.store(predictions + (particle * outputs + output) * rows + row[None, :], clipped, is_real)

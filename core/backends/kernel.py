@@ -16,7 +16,7 @@ from ergocert.core.backends.edges import LiveEdges, Wiring, list_live_edges, mar
 from ergocert.core.backends.machine_code import Array, Processor, Value, Variable, loop, when, where
 from ergocert.core.backends.vector_maths import activate, log_add, loss_and_slope, through_activation
 from ergocert.core.backends.vectors import absolute, add_products, drain, maximum, minimum, multiply_add
-from ergocert.core.losses import SOFTMAX
+from ergocert.core.losses import SOFTMAX, Loss
 from ergocert.core.network import Activation, Network
 
 Singles = NDArray[np.float32]
@@ -116,11 +116,11 @@ class _Tile:
                 sums.value = activate(self.activation, sums.value)
             self.values[node] = sums.value
 
-    def judge(self, loss: int, predictions: Array, wants_predictions: Value) -> None:
+    def judge(self, loss: Loss, predictions: Array, wants_predictions: Value) -> None:
         """Add up the rows' losses, set the loss's slope at each output, and store the predictions if wanted."""
         shape, first = self.shape, self.shape.nodes - self.shape.outputs
         log_total = Variable(self._clipped(first), self.values.element)
-        if loss == SOFTMAX:
+        if loss.code == SOFTMAX:
             with loop(first + 1, shape.nodes) as node:
                 log_total.value = log_add(log_total.value, self._clipped(node))
         with loop(0, shape.outputs) as output:
@@ -149,7 +149,7 @@ class _Tile:
                 self.slopes[node] = through_activation(self.activation, self.values[node], sums.value)
 
 
-def write_kernel(activation: Activation, loss: int, processor: Processor, rows: RowBlock, batch: Batch) -> None:
+def write_kernel(activation: Activation, loss: Loss, processor: Processor, rows: RowBlock, batch: Batch) -> None:
     """Write the code that sums each particle's loss over the rows, with its gradient and predictions if wanted."""
     shape, tiles, wirings, scratch = rows
     tiles, values, slopes, predictions = (

@@ -9,7 +9,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from ergocert.core.backends.machine_code import Value, where
 from ergocert.core.backends.vectors import absolute, maximum, multiply_add, nearest_integer, power_of_two
-from ergocert.core.losses import ABSOLUTE, SOFTMAX, SQUARE
+from ergocert.core.losses import ABSOLUTE, SOFTMAX, SQUARE, Loss
 from ergocert.core.network import LEAKY_SLOPE, Activation
 
 
@@ -73,15 +73,16 @@ def log_add(first: Value, second: Value) -> Value:
     return first + _softplus(second - first, _decay(second - first))
 
 
-def loss_and_slope(loss: int, output: Value, target: Value, log_total: Value) -> tuple[Value, Value]:
+def loss_and_slope(loss: Loss, output: Value, target: Value, log_total: Value) -> tuple[Value, Value]:
     """Return one output's term of the loss, and its slope. `log_total` is the log of the softmax's denominator."""
-    if loss == SOFTMAX:
+    if loss.code == SOFTMAX:
         return (log_total - output) * target, _decay(log_total - output) - target
     error = output - target
-    if loss == SQUARE:
+    if loss.code == SQUARE:
         return error * error, error + error
-    if loss == ABSOLUTE:
-        return absolute(error), where(error > 0.0, 1.0, where(error < 0.0, -1.0, error))
+    if loss.code == ABSOLUTE:
+        size, sign = absolute(error), where(error > 0.0, 1.0, where(error < 0.0, -1.0, error))
+        return (multiply_add(loss.tilt, error, size), sign + loss.tilt) if loss.tilt else (size, sign)
     wrongness = 0.0 - output * target
     decay = _decay(wrongness)
     chance_wrong = where(wrongness > 0.0, 1.0, decay) / (1.0 + decay)

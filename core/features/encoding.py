@@ -33,6 +33,7 @@ class Encoding(Document):
     columns: list[Column]  # those that the inputs read
     inputs: list[AnyFeature]
     scales: dict[str, Scale]  # of the columns that hold numbers, but for targets that have a level
+    quantile: float | None = optional()  # what the pinball loss seeks
     steps: int | None = optional()
     known_ahead: list[str] | None = optional()
     series_by: list[str] | None = optional()
@@ -80,7 +81,7 @@ class Encoding(Document):
     @property
     def training_loss(self) -> Loss:
         """Give the loss that the network is trained on, in the form that suits its number of outputs."""
-        return loss_of(self.loss, self.outputs)
+        return loss_of(self.loss, self.outputs, self.quantile)
 
     @property
     def is_of_classes(self) -> bool:

@@ -170,6 +170,8 @@ class MostAccurate(Goal):
 
     def shrinkage(self, objective: Objective, candidates: Sequence[Candidate]) -> float:
         """Choose what share of the candidates' mean correction to keep, or 0 if none is shown to beat no correction."""
+        if objective.loss.tilt:
+            return 1.0  # the level lies in the middle, and only the whole correction reaches another quantile
         # The prior has no empty network, so one that is worse than none may still be favoured.
         highest = self.temperatures(objective, candidates[0])[-1]
         if (

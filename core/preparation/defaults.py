@@ -73,9 +73,12 @@ def _loss_for_numbers(spec: CertificateSpec) -> LossName:
     """Choose the default training loss for a target of numbers.
 
     It is the square loss, except that `auto` seeks the median, which most metrics reward, unless the spec wants a mean.
+    A fit whose metric prices the two sides unequally seeks the quantile that those prices imply.
     """
     if isinstance(spec, Spec) and spec.noise_deviation:
         return "square"
+    if isinstance(spec, Spec) and spec.priced_quantile and not (spec.temperature == "theory" or spec.smoothness):
+        return "pinball"
     wants_mean = spec.metric and spec.metric.name in ("squared_error", "bias")
     return "absolute" if spec.is_automatic and not wants_mean else "square"
 
@@ -93,6 +96,11 @@ def _loss_and_metric(spec: CertificateSpec, target: Column) -> tuple[LossName, M
     wants_numbers = target.type == "boolean" and spec.metric and spec.metric.definition.is_of_classes is False
     loss = spec.loss or (_loss_for_numbers(spec) if target.type == "number" or wants_numbers else "logistic")
     is_of_classes = loss_of(loss).is_of_classes
+    if loss == "pinball" and not spec.priced_quantile:
+        raise InputError(
+            "The pinball loss takes its quantile from the `metric`, which must be pinball or a cost with two prices.",
+            fields=["loss", "metric"],
+        )
     if is_of_classes and target.type == "number":
         raise InputError(
             f"The {loss} loss needs classes, but {name} holds numbers. Upload it in `categories`.",

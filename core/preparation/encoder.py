@@ -45,6 +45,7 @@ def choose_encoding(
         clock=table.clock,
         horizon=spec.horizon,
         loss=spec.loss,
+        quantile=spec.priced_quantile if spec.loss == "pinball" else None,
         targets=[table.columns[name] for name in spec.targets],
         ranges={name: ends for name, ends in spec.ranges.items() if name in spec.targets and not spec.is_of_classes},
         columns=[table.columns[name] for name in dict.fromkeys(one.column for one in features if one.reads_column)],

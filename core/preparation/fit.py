@@ -111,12 +111,12 @@ def _without_cutoffs(table: Table, spec: Spec) -> Table:
 
 
 def _aim_warnings(spec: Spec) -> Iterator[str]:
-    """Yield a warning if the metric prices errors on one side more, since the network predicts the middle."""
-    options = spec.metric.options if spec.metric else {}
-    if options.get("quantile", 0.5) != 0.5 or options.get("over") != options.get("under"):
+    """Yield a warning if the metric prices errors on one side more, but the loss seeks the middle."""
+    if spec.priced_quantile not in (None, 0.5) and spec.loss != "pinball":
         yield (
             "The metric prices errors on one side more than on the other, but the network is trained to predict the "
-            "middle. Its bound holds, and a forecast that leans to the cheap side would score better: see `interval`."
+            "middle. Its bound holds, and a forecast that leans to the cheap side would score better: set `loss` to "
+            "pinball."
         )
 
 

@@ -236,9 +236,18 @@ def test_series_that_have_ended_or_not_begun_are_listed_and_the_rest_forecast():
 def test_a_wide_frame_forecasts_as_it_was_fitted():
     wide = shops(3).pivot(index="day", columns="shop", values="sales")
     lopsided = {"name": "pinball", "quantile": 0.9}
-    fitted = ergocert.fit(wide, "value", steps=2, metric=lopsided, upload={"wide": True}, **LINEAR)
+    fitted = ergocert.fit(wide, "value", steps=2, metric=lopsided, loss="absolute", upload={"wide": True}, **LINEAR)
     assert fitted.path(wide).value.notna().tolist() == [True] * 6
     assert any("trained to predict the middle" in line for line in fitted.certificate.warnings)
+
+
+@pytest.mark.parametrize(
+    ("metric", "share"), [({"name": "pinball", "quantile": 0.9}, 0.9), ({"name": "cost", "over": 4, "under": 1}, 0.2)]
+)
+def test_a_metric_with_unequal_prices_trains_its_own_quantile(metric, share):
+    frame = load(1500)[["time", "load"]]
+    fitted = ergocert.fit(frame[:1000], "load", metric=metric, **LINEAR)
+    assert (frame.load <= fitted.predict(frame).value)[1000:].mean() == pytest.approx(share, abs=0.06)
 
 
 def test_one_series_that_ends_early_rests_on_the_others_independence_too():

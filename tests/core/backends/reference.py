@@ -7,6 +7,7 @@ from torch.nn import functional
 from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 
+QUANTILE = 0.9
 # The activation, the loss, the depth, the outputs and the rows.
 CASES = [
     ("relu", "square", 1, 1, 1000),
@@ -16,6 +17,7 @@ CASES = [
     ("relu", "logistic", 1, 4, 300),
     ("leaky_relu", "square", 2, 1, 300),
     ("relu", "absolute", 1, 2, 300),
+    ("relu", "pinball", 1, 1, 300),
     ("tanh", "logistic", 2, 1, 300),
     ("softplus", "square", 2, 1, 300),
 ]
@@ -32,6 +34,8 @@ def autograd(network, loss, weights, inputs, targets):
     risk = ((outputs - targets) ** 2 if loss == "square" else torch.log1p(torch.exp(-outputs * targets))).mean()
     if loss == "absolute":
         risk = (outputs - targets).abs().mean()
+    if loss == "pinball":
+        risk = 2 * torch.maximum(QUANTILE * (targets - outputs), (1 - QUANTILE) * (outputs - targets)).mean()
     if loss == "logistic" and network.outputs > 1:
         risk = functional.cross_entropy(outputs, targets.argmax(dim=1))
     risk.backward()
@@ -52,7 +56,7 @@ def check_agreement(make, activation, loss, depth, outputs, rows, inputs=4, widt
     """`make` takes a network, a loss, inputs and targets to a back end."""
     network = Network(inputs, depth, width, activation, output_bound=3, outputs=outputs)
     weights, inputs, targets = example(network, loss, rows, particles)
-    backend = make(network, loss_of(loss, network.outputs), inputs, targets)
+    backend = make(network, loss_of(loss, network.outputs, QUANTILE), inputs, targets)
     on_device = torch.tensor(weights, device=backend.device)
     risks, gradients, predictions = map(
         np.array, zip(*(autograd(network, loss, one, inputs, targets) for one in weights), strict=True)
