@@ -117,3 +117,12 @@ class MetricSpec(NamedMetric):
 def default_metric(is_of_classes: bool) -> MetricSpec:
     """Give the error rate for a target of classes, and the absolute error for one of numbers."""
     return MetricSpec(name="error_rate" if is_of_classes else "absolute_error")
+
+
+def guiding_metric(asked: MetricSpec, is_of_classes: bool) -> MetricSpec:
+    """Give the loss that tunes a fit and ranks models: the metric itself if it is one, or else its stand-in."""
+    if asked.definition.is_loss:
+        return asked
+    if name := asked.definition.ranked_by:
+        return MetricSpec.parse({"name": name} | asked.options)
+    return default_metric(is_of_classes)

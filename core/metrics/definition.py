@@ -75,11 +75,13 @@ class Definition:
     cap_on: PerRow | None = None  # what the cap applies to. By default the error, in the target's units
     best_constant: Callable[[Parameters, Floats], float] = lambda _, outcomes: float(np.median(outcomes))
     assumption: Callable[[Parameters], str] | None = None
+    # The loss that ranks models in its place, where a useless model could do well by it. It takes the same options.
+    ranked_by: str | None = None
 
     @property
     def is_loss(self) -> bool:
         """Say whether it scores each prediction, the lower the better. Only then can it guide a fit or rank models."""
-        return self.better == "lower" and self.ratio is None and self.reads_prediction
+        return self.better == "lower" and self.ratio is None and self.reads_prediction and not self.ranked_by
 
     @property
     def reads_classes(self) -> bool:

@@ -11,6 +11,7 @@ from ergocert.core.metrics.definition import Definition, Option, Parameters
 from ergocert.core.metrics.options import CAP
 
 _Price = Annotated[float, Field(ge=0, le=LARGEST_NUMBER)]
+_QUANTILE = Option("quantile", Annotated[float, Field(gt=0, lt=1)], "The quantile that is predicted, in (0, 1)")
 
 
 def _priced(over: float, under: float, excess: Floats) -> Floats:
@@ -21,6 +22,11 @@ def _priced(over: float, under: float, excess: Floats) -> Floats:
 def _pinball(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
     """Give each row's pinball loss, at the quantile in the options."""
     return _priced(1 - given.options["quantile"], given.options["quantile"], predictions - outcomes)
+
+
+def _exceeds(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
+    """Give 1 where the outcome lies above its predicted quantile, or for a quantile under 0.5, below it."""
+    return np.asarray(outcomes < predictions if given.options["quantile"] < 0.5 else outcomes > predictions, float)
 
 
 def _cost(given: Parameters, predictions: Floats, outcomes: Floats) -> Floats:
@@ -86,11 +92,21 @@ PINBALL = Definition(
     "pinball loss",
     per_row=_pinball,
     largest=lambda given: given.options["cap"],
-    options=(CAP, Option("quantile", Annotated[float, Field(gt=0, lt=1)], "The quantile that is predicted, in (0, 1)")),
+    options=(CAP, _QUANTILE),
     spellings=("pinball_loss", "quantile_loss"),
     words="pinball loss at the {quantile} quantile (with each row's capped at {cap})",
     units="the units of {target}",
     best_constant=lambda given, outcomes: float(np.quantile(outcomes, given.options["quantile"])),
+)
+
+EXCEEDANCE_RATE = Definition(
+    "exceedance_rate",
+    "exceedance rate",
+    per_row=_exceeds,
+    options=(_QUANTILE,),
+    words="rate of outcomes past the predicted {quantile} quantile",
+    is_binary=True,
+    ranked_by=PINBALL.name,
 )
 
 COST = Definition(
