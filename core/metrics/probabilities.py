@@ -1,13 +1,9 @@
-"""Measure how well probabilities rank two classes, and how true they are. Neither measure is a mean over rows.
+"""Measure how well probabilities rank two classes, and how true they are. Neither measure is a mean over rows."""
 
-Each function takes the second class's probabilities and its outcomes. An outcome may also be the share of that class
-among several rows, whose count is then its weight.
-"""
-
-import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
 from ergocert.core.arrays import Floats, Integers
 
@@ -16,12 +12,36 @@ BINS = 10
 _ROUNDING = 1e-9
 
 
+class Scored(NamedTuple):
+    """This holds rows of two classes, sorted into sets that are each measured alone.
+
+    One entry may stand for several rows: its weight counts them, and its outcome is the second class's share.
+    """
+
+    chances: Floats  # of the second class
+    outcomes: Floats
+    weights: Floats
+    sets: Integers
+    count_of_sets: int
+
+    @classmethod
+    def of(cls, logits: Floats, outcomes: Floats, sets: Integers | None = None, count: int = 1) -> Self:
+        """Gather single rows from their logits. By default they are all one set."""
+        sets = np.zeros(len(logits), np.int64) if sets is None else sets
+        return cls(expit(logits), outcomes, np.ones(len(logits)), sets, count)
+
+
 class Bins(NamedTuple):
-    """This holds, for each tenth of the range of probabilities, its rows and their sums."""
+    """This holds the rows in each tenth of the range of probabilities, and their sums. Each is [sets, bins]."""
 
     rows: Floats
     predicted: Floats
     observed: Floats
+
+
+def _shares(totals: Floats, counts: Floats) -> Floats:
+    """Divide totals by counts, with NaN where there is nothing to count."""
+    return np.asarray(np.divide(totals, counts, out=np.full(len(counts), np.nan), where=counts > 0))
 
 
 def bin_of(chances: Floats) -> Integers:
@@ -29,24 +49,29 @@ def bin_of(chances: Floats) -> Integers:
     return np.asarray(np.ceil(chances * BINS - _ROUNDING).clip(1, BINS) - 1, np.int64)
 
 
-def binned(chances: Floats, outcomes: Floats, weights: Floats) -> Bins:
-    """Count and sum the rows in each bin of probability."""
-    places = bin_of(chances)
-    return Bins(*(np.asarray(np.bincount(places, weights * one, BINS), float) for one in (1.0, chances, outcomes)))
+def binned(rows: Scored) -> Bins:
+    """Count and sum each set's rows in each bin of probability."""
+    places, size = rows.sets * BINS + bin_of(rows.chances), rows.count_of_sets * BINS
+    sums = (np.bincount(places, rows.weights * one, size) for one in (1.0, rows.chances, rows.outcomes))
+    return Bins(*(np.asarray(one, float).reshape(-1, BINS) for one in sums))
 
 
-def calibration_error(chances: Floats, outcomes: Floats, weights: Floats) -> float:
-    """Give the gap between a bin's mean probability and its share of events, averaged over the rows."""
-    bins = binned(chances, outcomes, weights)
-    return float(np.abs(bins.predicted - bins.observed).sum() / bins.rows.sum())
+def calibration_error(rows: Scored) -> Floats:
+    """Give each set's gap between a bin's mean probability and its share of events, averaged over the rows."""
+    bins = binned(rows)
+    return _shares(np.abs(bins.predicted - bins.observed).sum(axis=1), bins.rows.sum(axis=1))
 
 
-def auc(chances: Floats, outcomes: Floats, weights: Floats) -> float:
-    """Give the share of pairs of an event and a non-event that are ranked rightly, where a tie counts a half.
+def auc(rows: Scored) -> Floats:
+    """Give each set's share of pairs of an event and a non-event that are ranked rightly. A tie counts a half.
 
-    It is NaN unless both classes occur.
+    It is NaN for a set that lacks either class.
     """
-    places = np.unique(chances, return_inverse=True)[1]
-    events, others = np.bincount(places, weights * outcomes), np.bincount(places, weights * (1 - outcomes))
-    pairs = events.sum() * others.sum()
-    return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else math.nan
+    ranks = np.unique(rows.chances, return_inverse=True)[1]
+    ties, places = np.unique(rows.sets * len(ranks) + ranks, return_inverse=True)
+    events, others = (np.bincount(places, rows.weights * one) for one in (rows.outcomes, 1 - rows.outcomes))
+    sets = ties // max(len(ranks), 1)
+    all_events, all_others = (np.bincount(sets, one, rows.count_of_sets) for one in (events, others))
+    below = np.cumsum(others) - others / 2 - (np.cumsum(all_others) - all_others)[sets]
+    right = np.asarray(np.bincount(sets, events * below, rows.count_of_sets), float)
+    return _shares(right, np.asarray(all_events * all_others, float)).clip(0, 1)

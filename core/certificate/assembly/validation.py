@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.bounds.one_sided import rows_in_flight
@@ -12,7 +11,7 @@ from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import Measure, TargetRows
 from ergocert.core.metrics import classical
 from ergocert.core.metrics.definitions.numbers import EXCEEDANCE_RATE
-from ergocert.core.metrics.probabilities import BINS, binned
+from ergocert.core.metrics.probabilities import BINS, Scored, binned
 from ergocert.core.wording import counted
 
 
@@ -98,12 +97,12 @@ def _reliability(evidence: Evidence) -> list[ReliabilityBin] | None:
     logits = evidence.predictions[rows.spec.judged_predictor][rows.held_out]
     if not (rows.spec.is_of_classes and rows.has_predictions and logits.ndim == 1 and np.isfinite(logits).any()):
         return None
-    bins = binned(expit(logits), rows.outcomes[rows.held_out], np.ones(len(logits)))
+    bins = binned(Scored.of(logits, rows.outcomes[rows.held_out]))
     return [
         ReliabilityBin(
             low=place / BINS, high=(place + 1) / BINS, rows=count, predicted=total / count, observed=events / count
         )
-        for place, (count, total, events) in enumerate(zip(*(one.tolist() for one in bins), strict=True))
+        for place, (count, total, events) in enumerate(zip(*(one[0].tolist() for one in bins), strict=True))
         if count
     ]
 

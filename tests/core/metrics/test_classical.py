@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from ergocert.core.metrics import classical
-from ergocert.core.metrics.probabilities import auc, binned, calibration_error
+from ergocert.core.metrics.probabilities import Scored, auc, binned, calibration_error
 
 
 def test_the_basel_zones_are_the_committees_for_250_days():
@@ -55,17 +56,17 @@ def test_diebold_mariano_with_no_usable_variance():
 
 
 def test_auc_and_the_bins_agree_with_scikit_learn_where_probabilities_tie():
-    random, ones = np.random.default_rng(0), np.ones(2000)
+    random = np.random.default_rng(0)
     chances = random.beta(1, 3, 2000).round(2)
-    outcomes = 1.0 * (random.random(2000) < chances**1.3)
-    assert auc(chances, outcomes, ones) == pytest.approx(0.839437220783836)
-    bins = binned(chances, outcomes, ones)
+    rows = Scored.of(logit(chances), 1.0 * (random.random(2000) < chances**1.3))
+    assert auc(rows) == pytest.approx([0.839437220783836])
+    bins = binned(rows)
     shares = [0.0143113, 0.0798226, 0.2058824, 0.2297872, 0.3934426, 0.5283019, 0.7096774, 0.7619048, 0.8947368, 1]
-    assert bins.observed / bins.rows == pytest.approx(shares, abs=1e-7)
+    assert bins.observed[0] / bins.rows[0] == pytest.approx(shares, abs=1e-7)
 
 
-def test_auc_and_calibration_error_by_hand():
-    chances, outcomes, weights = np.array([0.2, 0.2, 0.9]), np.array([0.0, 1, 1]), np.array([2.0, 1, 1])
-    assert auc(chances, outcomes, weights) == 0.75
-    assert np.isnan(auc(chances, np.ones(3), weights))
-    assert calibration_error(chances, outcomes, weights) == pytest.approx((0.4 + 0.1) / 4)
+def test_auc_and_calibration_error_by_hand_for_each_of_several_sets():
+    chances, outcomes = np.array([0.3, 0.2, 0.2, 0.9, 0.6, 0.5]), np.array([1.0, 0, 1, 1, 0, 1])
+    rows = Scored(chances, outcomes, np.array([1.0, 2, 1, 1, 1, 1]), np.array([1, 0, 0, 0, 1, 2]), 4)
+    assert auc(rows) == pytest.approx([0.75, 0, np.nan, np.nan], nan_ok=True)
+    assert calibration_error(rows) == pytest.approx([(0.4 + 0.1) / 4, 0.65, 0.5, np.nan], nan_ok=True)
