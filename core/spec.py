@@ -180,12 +180,12 @@ class CertificateSpec(SeriesSpec):
 
     @property
     def priced_quantile(self) -> float | None:
-        """Give the quantile that does best by a pinball metric or a cost with two prices, or None for other metrics."""
+        """Give the quantile that the metric names, or that a cost with two prices implies. Other metrics give None."""
         name, options = (self.metric.name, self.metric.options) if self.metric else (None, {})
         if name == "cost" and (prices := options.get("over", 0) + options.get("under", 0)):
             # With one side free, no finite forecast is the best.
             return float(min(max(options["under"] / prices, _LEAST_LEVEL), 1 - _LEAST_LEVEL))
-        return options.get("quantile") if name == "pinball" else None
+        return options.get("quantile") if name in ("pinball", "exceedance_rate") else None
 
     @property
     def path_steps(self) -> int:

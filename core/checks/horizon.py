@@ -25,8 +25,11 @@ _FARTHEST = 3.0  # deviations. A few wild errors must not hide what the others s
 def _errors(rows: Points, predictions: Floats, spec: ExternalSpec) -> Floats | None:
     """Return the signed errors as [rows, parts], with a part for each class, or None where nothing is forecast."""
     outcomes = rows.values[spec.target][0]
+    assert spec.metric is not None
+    if "quantile" in spec.metric.options:
+        # A quantile lies off the middle by design, and that gap persists as the spread does.
+        return np.asarray(outcomes > predictions, float)[:, None]
     if spec.source is None:
-        assert spec.metric is not None
         ends = spec.metric.columns
         if "lower" not in ends:
             return None

@@ -18,6 +18,7 @@ from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec, default_metric
 from ergocert.core.origins.cycles import Coverage, covered_seasons
 from ergocert.core.origins.points import Lags, Points
+from ergocert.core.preparation.classes import with_classes
 from ergocert.core.preparation.column_names import AnySeriesSpec, with_table_names
 from ergocert.core.spec import (
     MOST_OUTPUTS,
@@ -60,11 +61,12 @@ def keep_period(table: Table, spec: SeriesSpec) -> Table:
 
 
 def choose_rows(table: Table, spec: AnySpec) -> tuple[Table, Table, Coverage]:
-    """Cut a table to the spec's period.
+    """Settle a table's classes, and cut it to the spec's period.
 
     Return the period up to each series' last outcome, the period with the future rows that follow too, and the calendar
     coverage of the whole data set.
     """
+    table = with_classes(table, spec)
     targets, period = [table.column(name, "target").name for name in spec.targets], keep_period(table, spec)
     return period.past(targets), period, Coverage.of_table(table.past(targets))
 

@@ -9,6 +9,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.checks.horizon import check_one_step
 from ergocert.core.checks.leakage import prediction_leaks
 from ergocert.core.checks.lost_rows import row_warnings, unevenly_lost_rows
+from ergocert.core.checks.quantile_side import wrong_side
 from ergocert.core.checks.skipped_predictions import skipped_hard_rows
 from ergocert.core.errors import InputError, quote
 from ergocert.core.evidence.divisors import naive_divisors
@@ -46,6 +47,7 @@ def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, ha
     if source and source.column and not spec.not_leaked:
         outcomes = rows.points.values[spec.target][0]
         notes.leaks.extend(prediction_leaks(source.column, predictions, outcomes, spec.is_of_classes, rows.points))
+    notes.alerts.extend(wrong_side(spec, predictions, rows.points.values[spec.target][0]))
     if not has_horizon and (source is None or source.column):
         notes.remarks.append(
             "No `horizon` was given, so it is assumed that each prediction was made 1 step ahead, with every earlier "

@@ -9,6 +9,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from ergocert.core.arrays import Integers, with_nulls
+from ergocert.core.certificate.assembly.validation import exceeded
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.intervals.calibration import Issued
@@ -16,6 +17,14 @@ from ergocert.core.intervals.calibration import Issued
 _KEPT_PREDICTIONS = 1000
 
 Predictions = list[float] | list[list[float]]  # numbers, or logits
+
+
+class ExceptionRows(TypedDict):
+    """This holds the latest outcomes that went past their predicted quantile, of every series, as columns to plot."""
+
+    time: list[str] | list[int]
+    outcome: list[float]
+    prediction: list[float]
 
 
 class HeldOutRows(TypedDict):
@@ -31,6 +40,7 @@ class HeldOutRows(TypedDict):
     lower: NotRequired[list[float | None]]
     upper: NotRequired[list[float | None]]
     series: NotRequired[str]
+    exceptions: NotRequired[ExceptionRows]
 
 
 class Details(TypedDict):
@@ -56,6 +66,20 @@ def _shown(rows: TargetRows) -> Integers:
     return places[:: next(stride for stride in count(least) if math.gcd(stride, cycles) == 1)]
 
 
+def _exceptions(evidence: Evidence) -> dict[str, ExceptionRows]:
+    """Gather the exceptions of an `exceedance_rate` under their field's name, since thinning would drop most."""
+    if (found := exceeded(evidence)) is None:
+        return {}
+    rows, kept = evidence.rows, found.places[found.flags][-_KEPT_PREDICTIONS:]
+    predictions, times = (
+        evidence.predictions[rows.spec.judged_predictor],
+        rows.points.clock.show(rows.points.times[kept]),
+    )
+    return {
+        "exceptions": {"time": times, "outcome": rows.outcomes[kept].tolist(), "prediction": predictions[kept].tolist()}
+    }
+
+
 def _thinned(evidence: Evidence, issued: Issued | None) -> HeldOutRows:
     """Gather the times, outcomes, predictions and any prediction intervals of the points that are plotted."""
     rows, predictions = evidence.rows, evidence.predictions
@@ -65,7 +89,9 @@ def _thinned(evidence: Evidence, issued: Issued | None) -> HeldOutRows:
     columns = {name: values[kept].tolist() for name, values in [("outcome", rows.outcomes), *predictions.items()]}
     for name, values in (("lower", issued.lower), ("upper", issued.upper)) if issued else ():
         columns[name] = with_nulls(values[kept])
-    return cast(HeldOutRows, about | {"time": rows.points.clock.show(rows.points.times[kept])} | columns)
+    return cast(
+        HeldOutRows, about | {"time": rows.points.clock.show(rows.points.times[kept])} | columns | _exceptions(evidence)
+    )
 
 
 def details_of(by_target: Sequence[Evidence], issued: Issued | None) -> Details:

@@ -17,6 +17,7 @@ from ergocert.core.certificate.records.entry import (
     Verdict,
 )
 from ergocert.core.certificate.records.theory import Minimiser, Oracle, Rates
+from ergocert.core.certificate.records.validation import ClassicalTest, Exceptions, ReliabilityBin
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError
@@ -69,6 +70,9 @@ class TargetFindings(Document):
     )
     naive_uncapped: float | None = optional(description="What it measured with no cap, on all that bound's rows.")
     usual_errors: UsualErrors | None = optional(description="For the monitor's early warning.")
+    tests: list[ClassicalTest] = Field(default=[], description="Those that apply. They never decide a verdict.")
+    exceptions: Exceptions | None = optional(description="Of an `exceedance_rate`.")
+    reliability: list[ReliabilityBin] | None = optional(description="Of the second of two classes' probabilities.")
 
 
 class Findings(TargetFindings):
