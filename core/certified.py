@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import InputError, quote
 from ergocert.core.forecasters.earlier_fit import BaselineFit, BaselineFitFacts
@@ -19,13 +19,13 @@ from ergocert.core.model.forecaster import NetworkForecaster
 from ergocert.core.model.options import ExportOptions, Predictor, PredictorChoice
 from ergocert.core.model.path_table import path_table
 from ergocert.core.model.predict import Prediction
+from ergocert.core.origins.backtest import LEAST_ORIGINS
 from ergocert.core.origins.points import Points
 from ergocert.core.tables import conform
 from ergocert.core.tables.conform import SameForm, SentRows
 from ergocert.core.tables.later import as_long
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import match_name
-from ergocert.core.tables.time.clock import Clock
 from ergocert.core.wording import counted
 
 _STRAY = Prediction(
@@ -134,27 +134,31 @@ class CertifiedModel(NamedTuple):
             encoding.horizon,
             encoding.is_of_classes,
             encoding.decision or Decision(),
+            self.trained_through,
             lambda target: _OnUnseenRows(self.model, predictor, target, certified=self),
         )
+
+    @property
+    def trained_through(self) -> int:
+        """Give the time of the last row that the served model may have been trained on."""
+        if self.model.trained_through is not None:
+            return self.model.trained_through
+        bounds, spec, clock = self.certificate.bounds, self.certificate.resolved_spec, self.model.encoding.clock
+        held_out = [one for one in bounds if (one.evidence, one.claim) == ("holdout", "observed")]
+        if starts := [one.start for one in held_out if one.rows]:
+            return clock.advance(clock.read_one("from", starts[0] or 0), -spec.horizon)
+        # With no held-out rows, a last part of a block may have been trained on and not counted.
+        last = max(clock.read_one("to", one.end or 0) for one in bounds if one.claim == "observed")
+        return clock.advance(last, spec.furthest - 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class _OnUnseenRows(NetworkForecaster):
-    """This is a fit as the forecaster of another table. It predicts only rows later than all that it trained on."""
+    """This is a fit as the forecaster of another table. No model predicts a row that it was trained on."""
 
     certified: CertifiedModel
     # Its own held-out rows, which may be among these, picked one of its two predictors.
     cost: float = math.log(2)
-
-    def _is_unseen(self, clock: Clock, times: Integers) -> Flags:
-        """Flag the times that are later than all that the fit was trained on."""
-        certificate = self.certified.certificate
-        held_out = [one for one in certificate.bounds if (one.evidence, one.claim) == ("holdout", "observed")]
-        if starts := [one.start for one in held_out if one.rows]:
-            return times >= clock.read_one("from", starts[0] or 0)
-        # With no held-out rows, a last part of a block may have been trained on and not counted.
-        last = max(clock.read_one("to", one.end or 0) for one in certificate.bounds)
-        return times > clock.advance(last, certificate.resolved_spec.furthest - 1)
 
     def _check_same_task(self, table: Table, points: Points) -> None:
         """Raise an InputError if the fit has another target, other labels, another time step or a shorter path."""
@@ -176,15 +180,23 @@ class _OnUnseenRows(NetworkForecaster):
             )
 
     def predict(self, table: Table, points: Points) -> Floats:
-        """Predict each point with the fit, giving NaN unless its whole path is later than the fit's training rows."""
+        """Predict each point with a model that was trained before its origin, or give NaN where there is none.
+
+        That is the served model. Only if it can predict too few origins do the models of its back-test take the earlier
+        ones, so that two fits to the same rows can be compared.
+        """
         self._check_same_task(table, points)
         known, places = self.certified.conform(table)
-        found = places[table.places(points.ticks, points.series_ids)]
-        predictions = super().predict(
-            known, replace(self.model.encoding.rows_of(known).take(found), steps=points.steps)
-        )
-        # Each origin too must be later than its training.
-        firsts = table.places(points.ticks - points.steps + 1, points.series_ids)
-        is_unseen = self._is_unseen(table.clock, table.times[firsts]) & (firsts >= 0) & (found != conform.STRAY)
-        predictions[~is_unseen] = np.nan
+        found, origins = places[table.places(points.ticks, points.series_ids)], points.origins
+        wanted = replace(self.model.encoding.rows_of(known).take(found), steps=points.steps)
+        is_open, end = found != conform.STRAY, table.tick_of(self.certified.trained_through)
+        folds = self.model.folds if len(np.unique(origins[origins >= end])) < LEAST_ORIGINS else ()
+        outputs = self.model.encoding.outputs if self.model.encoding.is_of_classes else 1
+        predictions = np.full((len(points), outputs) if outputs > 1 else len(points), np.nan)
+        for model in (self.model, *folds[::-1]):
+            first = end if model.trained_through is None else table.tick_of(model.trained_through)
+            is_its = is_open & (origins >= first)
+            if is_its.any() and all(column.name in known.columns for column in model.encoding.columns):
+                forecaster = NetworkForecaster(model, self.predictor, self.target)
+                predictions[is_its], is_open = forecaster.predict(known, wanted.take(is_its)), is_open & ~is_its
         return predictions

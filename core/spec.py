@@ -23,6 +23,7 @@ from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import MetricSpec
 from ergocert.core.metrics.decision import Threshold
 from ergocert.core.network import Activation
+from ergocert.core.origins.backtest import BacktestSpec
 from ergocert.core.origins.holdout import LastSteps
 from ergocert.core.tables.time.spoken import Dates
 from ergocert.core.theory.smoothness import Smoothness
@@ -338,7 +339,10 @@ class Spec(CertificateSpec):
     noise_deviation: Annotated[Number, Field(gt=0)] | None = Field(
         default=None, description="For the oracle bound: the noise is Gaussian, with this deviation."
     )
-    holdout: Annotated[float, Field(ge=0, le=0.9)] | LastSteps = 0.2
+    backtest: BacktestSpec | None = optional(description="How the fit is tested, unless `holdout` is given.")
+    holdout: Annotated[float, Field(ge=0, le=0.9)] | LastSteps | None = optional(
+        description="In place of a back-test: the last rows, which the served model is tested on and never trained on."
+    )
     seed: int = Field(default=0, ge=0, description="Below 2⁵³.")
     effort: EffortName = "standard"
 
@@ -392,6 +396,13 @@ class Spec(CertificateSpec):
             )
             details = [cast(InitErrorDetails, {**one, "loc": one["loc"][1:]}) for one in meant]
             raise ValidationError.from_exception_data(error.title, details) from None
+
+    @model_validator(mode="after")
+    def _check_test(self) -> Self:
+        """Raise a ValueError if both ways of testing a fit are asked for."""
+        if self.backtest and self.holdout is not None:
+            raise FieldsError("Give `backtest` or `holdout`, not both.", fields=["backtest", "holdout"])
+        return self
 
     @model_validator(mode="after")
     def _check_minimiser(self) -> Self:

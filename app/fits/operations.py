@@ -15,11 +15,10 @@ from ergocert.app.http.pool import Context
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.compute import Device
 from ergocert.core.documents import parse_json
-from ergocert.core.fitting.plan import plan_fit
+from ergocert.core.fitting.plan import FitPlan, plan_fit
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.model import Model
 from ergocert.core.model.options import ExportOptions
-from ergocert.core.preparation.fit import FitRows
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, fits, idempotency, quotas, records, waits
 from ergocert.store.database import Database
@@ -35,23 +34,23 @@ def views_of(session: Session, found: Sequence[StoredFit]) -> list[FitView]:
     return [FitView.of(fit, reasons.get(fit.id)) for fit in found]
 
 
-def checked(context: Context, team: str, spec: Spec) -> FitRows:
-    """Prepare a spec's rows for a fit, raising `InputError` if the spec is bad or the fit too large."""
+def checked(context: Context, team: str, spec: Spec) -> FitPlan:
+    """Plan a spec's fit, raising `InputError` if the spec is bad or the fit too large."""
     dataset, table = load_named(context.database, team, spec.dataset)
-    rows = plan_fit(table, spec, context.settings, fits.load_baseline(context.database, dataset, spec)).rows
-    check_work(rows, context.settings)
-    return rows
+    plan = plan_fit(table, spec, context.settings, fits.load_baseline(context.database, dataset, spec))
+    check_work(plan.rows, context.settings)
+    return plan
 
 
 def dry_run(context: Context, team: str, body: bytes) -> DryRun:
     """Check the JSON spec in `body`, and say what a fit of it would use, without queueing one."""
-    rows = checked(context, team, Spec.parse(parse_json(body)))
+    plan = checked(context, team, Spec.parse(parse_json(body)))
     return DryRun(
-        spec=rows.spec,
-        rows=rows.counts(),
-        metric=MetricFacts.of(rows.targets[0].metric),
-        inputs=[item.facts for item in rows.encoding.inputs],
-        warnings=rows.warnings,
+        spec=plan.rows.spec,
+        rows=plan.counts,
+        metric=MetricFacts.of(plan.judged.metric),
+        inputs=[item.facts for item in plan.rows.encoding.inputs],
+        warnings=plan.judged.notes.warnings,
     )
 
 
@@ -65,17 +64,24 @@ def submit(context: Context, request: IdempotentRequest, body: bytes, device: De
 
 
 def queue(
-    context: Context, request: IdempotentRequest, rows: FitRows, device: Device | None, parent_id: str | None = None
+    context: Context,
+    request: IdempotentRequest,
+    plan: FitPlan,
+    device: Device | None,
+    parent_id: str | None = None,
+    warnings: Sequence[str] = (),
 ) -> StoredFit:
-    """Store a queued fit of the prepared rows, if the team's quotas allow it.
+    """Store a queued fit of a plan, if the team's quotas allow it.
 
-    `device` limits it to one kind of worker, and `parent_id` names the fit that it is a refit of.
+    `device` limits it to one kind of worker, and `parent_id` names the fit that it is a refit of. `warnings` go before
+    the plan's own.
     """
+    told = [*warnings, *plan.judged.notes.warnings]
 
     def create(session: Session) -> StoredFit:
         quotas.check_queue(session, context.settings, request.team)
         quotas.check_storage(session, context.settings, request.team)
-        return fits.create(session, request.team, rows.spec, rows.counts(), rows.warnings, device, parent_id)
+        return fits.create(session, request.team, plan.rows.spec, plan.counts, told, device, parent_id)
 
     return idempotency.create_once(context.database, request, StoredFit, create)
 

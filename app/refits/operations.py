@@ -53,7 +53,7 @@ def _spec(old: StoredFit, dataset_id: str) -> tuple[Spec, list[str]]:
         "seed": spec.seed % (LARGEST_WHOLE_NUMBER + 1),  # earlier releases took larger ones
         "baseline": BaselineSource(fit=old.id),
         "requirements": [one for one in spec.requirements if one not in dropped],
-        "holdout": spec.holdout or Spec.model_fields["holdout"].default,
+        "holdout": None,  # held-out rows are the newest, which a refit is there to learn from
     }
     told = [f"The requirement {quote(one.name)} is left out, since the baseline is now the old fit." for one in dropped]
     return spec.model_copy(update=fields), told
@@ -73,8 +73,7 @@ def refit(context: Context, request: IdempotentRequest, fit_id: str, body: bytes
     dataset_id, fit = asked.dataset or _with_observations(context, old), None
     try:
         spec, warnings = _spec(old, dataset_id)
-        rows = checked(context, request.team, spec)
-        fit = queue(context, request, replace(rows, warnings=[*warnings, *rows.warnings]), None, old.id)
+        fit = queue(context, request, checked(context, request.team, spec), None, old.id, warnings)
     finally:
         if not asked.dataset and (fit is None or fit.dataset_id != dataset_id):
             with database.write() as session:

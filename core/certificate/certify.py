@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from ergocert.core.certificate.bounds.needed_sides import Question
 from ergocert.core.certificate.bounds.two_sided import TwoSidedBound, derive
 from ergocert.core.certificate.conclusions.headline import pick_headline
 from ergocert.core.certificate.records.certificate import Findings, Headline
-from ergocert.core.certificate.records.entry import EvidenceKind, IntervalFindings, RequirementResult
+from ergocert.core.certificate.records.entry import Entry, EvidenceKind, IntervalFindings, RequirementResult
 from ergocert.core.certificate.words.promise import CONDITION, promise
 from ergocert.core.certificate.words.summary import cautions, summarise
 from ergocert.core.dependence.result import DependenceReport
@@ -32,6 +33,7 @@ from ergocert.core.intervals.calibration import Issued
 from ergocert.core.intervals.state import learning_rate
 from ergocert.core.metrics.definitions.columns import INTERVAL_MISS_RATE
 from ergocert.core.metrics.metric import Metric, MetricFacts
+from ergocert.core.origins.split import counts_with
 from ergocert.core.spec import Claim, PredictorName
 
 OWN_ENDS = {"lower": "lower", "upper": "upper"}  # as predictions name them
@@ -44,7 +46,15 @@ class _AllBounds:
         self._rows, self._complexity, self._budget = evidence.rows, evidence.complexity, Budget.of(evidence.rows.spec)
         self._estimates = DependenceEstimates(evidence.rows, evidence.predictions, self._budget.states)
         self._changes: dict[PredictorName, str] = {}
-        self.entries = {key: self._entry(key, delta) for key, delta in self._budget.entries.items()}
+        self._served = _AllBounds(evidence.served) if evidence.served else self
+
+    @cached_property
+    def entries(self) -> dict[Key, TwoSidedBound]:
+        """Derive each bound and comparison of the δ budget. Those on training rows are about the served model."""
+        return {
+            key: (self._served if key[2] == "pac_bayes" else self)._entry(key, delta)
+            for key, delta in self._budget.entries.items()
+        }
 
     def _subject(self, measure: Measure, predictor: PredictorName, evidence: EvidenceKind) -> Subject:
         """Make the subject of a bound on a predictor's held-out rows or training rows."""
@@ -145,6 +155,12 @@ class _AllBounds:
         return sorted((one.report for one in found if one), key=lambda report: report.of == "errors")
 
 
+def _with_own_metric(entry: Entry, served: Metric, main: Metric) -> Entry:
+    """Record the served model's metric in a bound on its training rows, if all the rows chose another cap for it."""
+    is_own = entry.evidence == "pac_bayes" and MetricFacts.of(served) != MetricFacts.of(main)
+    return entry.model_copy(update={"metric": MetricFacts.of(served)}) if is_own else entry
+
+
 def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
     """Make every bound, conclusion and sentence that the spec asks for, from one target's evidence.
 
@@ -155,6 +171,8 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
         [make_entry(interval) for key, interval in intervals.entries.items() if key[0] == kind]
         for kind in ("bounds", "comparisons")
     )
+    if evidence.served:
+        bounds = [_with_own_metric(one, evidence.served.rows.metric, rows.metric) for one in bounds]
     groups, results, reports = (
         list(map(make_entry, intervals.groups())),
         list(intervals.requirements()),
@@ -174,7 +192,7 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
         warnings=[],
         verdict=verdict_of(results, spec.delta),
         headline=Headline.of(top),
-        rows=rows.counts(),
+        rows=counts_with(evidence.served.rows, rows) if evidence.served else rows.counts(),
         dependence=reports[0],
         error_dependence=reports[-1] if reports[-1].of == "errors" else None,
         bounds=bounds,

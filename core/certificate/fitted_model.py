@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ergocert.core.certificate.assembly.plot_data import Details, details_of
 from ergocert.core.certificate.assembly.verdict import verdict_of
+from ergocert.core.certificate.backtest import backtest_evidence, fold_facts
 from ergocert.core.certificate.bounds.single_draws import complexity_of
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.evidence import with_evidence
@@ -17,17 +18,21 @@ from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.intervals.calibration import Issued, issue_intervals
 from ergocert.core.model import Model
+from ergocert.core.preparation.backtest import Backtest
 from ergocert.core.preparation.fit import FitRows
 
 
-def evidence_of(rows: FitRows, model: Model) -> list[Evidence]:
+def evidence_of(rows: FitRows, model: Model, backtest: Backtest | None = None) -> list[Evidence]:
     """Predict every certified point of a fit, and give each target's evidence."""
+    if backtest:
+        each = zip(backtest_evidence(backtest, model.folds), evidence_of(rows, model), strict=True)
+        return [replace(tested, served=served) for tested, served in each]
     network, index = model.predict("network", rows.inputs), model.network_index
     if not rows.spec.counts_training_rows:
         return [Evidence(target, {"network": values}) for target, values in zip(rows.targets, network, strict=True)]
     complexity = complexity_of(rows, model.network, model.weights[index], float(model.log_w[index]))
-    each = zip(rows.targets, network, model.predict("mean", rows.inputs), strict=True)
-    return [Evidence(target, {"network": single, "mean": mean}, complexity) for target, single, mean in each]
+    pairs = zip(rows.targets, network, model.predict("mean", rows.inputs), strict=True)
+    return [Evidence(target, {"network": single, "mean": mean}, complexity) for target, single, mean in pairs]
 
 
 def _joined(each: Sequence[Findings]) -> Findings:
@@ -52,22 +57,26 @@ def _joined(each: Sequence[Findings]) -> Findings:
 
 def intervals_of(rows: FitRows, model: Model, evidence: Evidence) -> Issued | None:
     """Put intervals around a fit's held-out predictions, if its spec asks for them."""
-    return issue_intervals(rows.table, evidence, model.active_weights * (model.encoding.shrinkage != 0))
+    first = model.folds[0] if model.folds else model  # whose training errors give the starting width
+    return issue_intervals(rows.table, evidence, first.active_weights * (first.encoding.shrinkage != 0))
 
 
-def certify_fit(rows: FitRows, model: Model) -> tuple[Model, Findings, Details, EvidenceFile | None]:
+def certify_fit(
+    rows: FitRows, model: Model, backtest: Backtest | None = None
+) -> tuple[Model, Findings, Details, EvidenceFile | None]:
     """Certify a fitted model, and return the model, the findings, the data for plots and the evidence.
 
     The model that is returned has its prediction intervals as they stand after the held-out rows.
     """
-    by_target, is_sampled = evidence_of(rows, model), rows.spec.counts_training_rows
+    by_target, is_sampled = evidence_of(rows, model, backtest), rows.spec.counts_training_rows
     if issued := intervals_of(rows, model, by_target[0]):
         model = replace(model, intervals=issued.state)
     each = [certify(evidence, issued) for evidence in by_target]
     extras = {
-        "oracle": oracle_section(rows, model.network, model.active_weights) if is_sampled else None,
+        "oracle": oracle_section(rows, model.network, max(1, model.active_weights)) if is_sampled else None,
         "minimiser": None if is_sampled else minimiser_section(rows, model.network),
         "smoothness": smoothness_section(rows, model.network),
+        "backtest": fold_facts(rows.table, by_target[0].rows, model.folds) or None,
         "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
     }
     findings, file = with_evidence(each[0] if len(each) == 1 else _joined(each), by_target, issued)

@@ -80,7 +80,7 @@ def unevenly_lost_rows(table: Table, rows: Rows) -> list[str]:
     return found
 
 
-def _absent_classes(points: Points, target: str, which: str) -> list[str]:
+def absent_classes(points: Points, target: str, which: str) -> list[str]:
     """Return a warning for each class of the target that no point has. `which` names these points in the sentence."""
     labels = points.columns[target].labels
     seen = set(np.unique(points.values[target][0]).tolist()) if labels else set()
@@ -100,5 +100,5 @@ def row_warnings(table: Table, rows: Rows, target: str, lags: Lags) -> list[str]
     return [
         *code_warnings(table, [name for name in table.columns if name == target or name in lags]),
         *(_lost_rows(table, lags, rows.points.ticks) if rows.layout.last_path_end is None else _many_lost(rows)),
-        *_absent_classes(rows.points.take(rows.held_out), target, which),
+        *absent_classes(rows.points.take(rows.held_out), target, which),
     ]

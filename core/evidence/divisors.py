@@ -53,7 +53,9 @@ def naive_divisors(table: Table, rows: Rows, target: str, season: int) -> Diviso
     seasonal, single = (_NaiveErrors.at_lag(table, target, lag) for lag in (season, 1))
     ends = np.full(table.series_count, table.ticks[-1])
     np.minimum.at(ends, points.series_ids[rows.held_out], points.origins[rows.held_out])
-    least = 1 if rows.training_count else _LEAST_FOR_EACH_OF_MANY if table.panel else _LEAST_FOR_ONE_SERIES
+    least = _LEAST_FOR_EACH_OF_MANY if table.panel else _LEAST_FOR_ONE_SERIES
+    # A back-test starts early, and some series have hardly begun by then.
+    least = 1 if rows.training_count and not (table.panel and rows.layout.last_fold is not None) else least
     is_short = np.isnan(seasonal.means(table.ticks <= ends[series_ids], least))
 
     firsts, lasts = np.full(table.series_count, table.ticks[-1]), np.zeros(table.series_count, np.int64)

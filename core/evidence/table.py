@@ -22,8 +22,11 @@ class Evidence:
     """Evidence holds one target's forecast points and outcomes, with each predictor's prediction of every one.
 
     With a `complexity`, the `network` predictor has paid for its fit, and its training rows may be counted too.
+    In a back-test, each held-out point is predicted by its own fold's model, and `served` holds the evidence of the
+    model that was then fitted to all the rows.
     """
 
     rows: TargetRows
     predictions: ByPredictor
     complexity: FitComplexity | None = None
+    served: "Evidence | None" = None

@@ -6,7 +6,6 @@ import numpy as np
 
 from ergocert.core.bound.two_state import levels
 from ergocert.core.certificate.records.certificate import Findings
-from ergocert.core.features.encoding import Encoding
 from ergocert.core.fitting.gibbs import REPLICAS
 from ergocert.core.fitting.result import Diagnostics, InputUse, Normalisers, TemperatureEstimate
 from ergocert.core.fitting.stages import Pilot
@@ -17,6 +16,7 @@ from ergocert.core.pilot.goals import dominant
 from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler.smc import Run
 from ergocert.core.spec import Spec
+from ergocert.core.wording import counted
 
 _PATH_FACTORS = 4.0 ** np.arange(-5, 3)
 _SCORED_ROWS = 20_000
@@ -89,10 +89,16 @@ def effort_warnings(spec: Spec, scores: Sequence[float], spread: float, findings
     yield f"More `effort` would probably tighten the pac_bayes bounds: {sign}."
 
 
-def level_warnings(encoding: Encoding) -> Iterator[str]:
-    """Yield warnings if the model is only its simple forecast, or forecasts the median of mostly zero outcomes."""
+def level_warnings(model: Model) -> Iterator[str]:
+    """Yield warnings if a model is only its simple forecast, or forecasts the median of mostly zero outcomes."""
+    encoding = model.encoding
     levels = [item.summary for item in encoding.inputs if item.role == "level" and item.summary]
-    if encoding.shrinkage == 0:
+    if model.is_level:
+        words = levels[0].words(encoding.clock.dates)
+        yield f"There are too few rows that vary to fit and test a network, so the model is a simple forecast: {words}."
+    elif count := sum(fold.is_level for fold in model.folds):
+        yield f"The back-test forecast the level in {counted(count, 'fold')}, with too few rows for a network."
+    if encoding.shrinkage == 0 and not model.is_level:
         yield (
             "No network was shown to improve on the best simple forecast in the training rows, so the model is that "
             f"forecast: {levels[0].words(encoding.clock.dates)}."

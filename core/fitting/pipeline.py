@@ -1,9 +1,13 @@
-"""Run one whole fit from its plan: the pilot, then the sampler, and then the certificate."""
+"""Run one whole fit from its plan: a model for each fold of its back-test, the served model, and the certificate.
+
+Each model is made in the same way, by the pilot and then the sampler.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -14,8 +18,8 @@ from ergocert.core.compute import Compute
 from ergocert.core.errors import ErgocertError
 from ergocert.core.fitting.diagnostics import diagnose, effort_warnings, level_warnings, temperature_path
 from ergocert.core.fitting.gibbs import sample
-from ergocert.core.fitting.plan import FitPlan
-from ergocert.core.fitting.result import FitResult
+from ergocert.core.fitting.plan import FitPlan, temperature_of
+from ergocert.core.fitting.result import Diagnostics, FitResult
 from ergocert.core.fitting.stages import Checkpoints, Pilot, Stages
 from ergocert.core.model import Model
 from ergocert.core.pilot.choose import choose
@@ -24,7 +28,8 @@ from ergocert.core.sampler.effort import EFFORTS, Effort
 
 Progress = Callable[[str, float], None]
 
-_PILOT_ENDS, _RUN_ENDS = 0.7, 0.93
+_PILOT_SHARE = 0.75  # of one model's progress
+_MODELS_END = 0.9
 
 
 @contextmanager
@@ -69,10 +74,10 @@ def _named_shortage() -> Iterator[None]:
         ) from None
 
 
-def _run_pilot(plan: FitPlan, effort: Effort, compute: Compute, report: Callable[[float], None]) -> bytes:
+def _run_pilot(rows: FitRows, effort: Effort, compute: Compute, report: Callable[[float], None]) -> bytes:
     """Run the pilot search, and return what it chose as the bytes of a `Pilot`."""
-    choice = choose(plan.rows, plan.temperature, effort, compute, report)
-    rows = _with_shrinkage(plan.rows, choice.shrinkage)
+    choice = choose(rows, temperature_of(rows), effort, compute, report)
+    rows = _with_shrinkage(rows, choice.shrinkage)
     path = [] if rows.spec.estimator == "erm" else list(temperature_path(rows, choice))
     return Pilot(choice.temperature, choice.starts, choice.shrinkage, choice.scores, path).to_bytes(rows.shapes)
 
@@ -80,6 +85,49 @@ def _run_pilot(plan: FitPlan, effort: Effort, compute: Compute, report: Callable
 def _with_shrinkage(rows: FitRows, shrinkage: float | None) -> FitRows:
     """Copy the rows with this shrinkage in their encoding. It is the share of the network's correction that is kept."""
     return replace(rows, encoding=rows.encoding.model_copy(update={"shrinkage": shrinkage}))
+
+
+class _Trained(NamedTuple):
+    """This is one model of a fit, with what its pilot chose and how its sampler went, where those ran."""
+
+    model: Model
+    pilot: Pilot | None = None
+    diagnostics: Diagnostics | None = None
+
+
+def _train(rows: FitRows, compute: Compute, progress: Progress, checkpoints: Checkpoints | None) -> _Trained:
+    """Fit one model to prepared rows. `progress` hears the stage, and the fraction of this model that is done."""
+    spec, stages = rows.spec, Stages(checkpoints, rows)
+    effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
+    search = partial(_run_pilot, rows, effort, compute, _part(progress, "pilot", 0, _PILOT_SHARE))
+    pilot = Pilot.from_bytes(stages.result("pilot", search), rows.shapes)
+    rows = _with_shrinkage(rows, pilot.shrinkage)
+    if spec.estimator == "erm":
+        return _Trained(Model.of_one(rows.shapes[0], rows.encoding, pilot.starts[0].polished.weights), pilot)
+    model, runs = sample(rows, pilot, effort, compute, stages, _part(progress, "sampling", _PILOT_SHARE, 1))
+    return _Trained(model, pilot, diagnose(pilot, model, runs))
+
+
+def _train_all(plan: FitPlan, compute: Compute, progress: Progress, checkpoints: Checkpoints | None) -> _Trained:
+    """Fit a model for each fold of the plan's back-test, and then the model that is served, which holds those."""
+    count, folds = 2 + len(plan.backtest.later_starts) if plan.backtest else 1, list[Model]()
+
+    def report(stage: str, fraction: float) -> None:
+        progress(stage, _MODELS_END * (len(folds) + fraction) / count)
+
+    def train(rows: FitRows, is_level: bool = False) -> _Trained:
+        if is_level or not rows.suits_network:
+            trained = _Trained(Model.of_level(rows.shapes[0], rows.encoding))
+        else:
+            trained = _train(rows, compute, report, checkpoints)
+        through = int(rows.table.times[-1]) if plan.backtest else None
+        return trained._replace(model=replace(trained.model, trained_through=through))
+
+    for fold in plan.backtest.folds() if plan.backtest else ():
+        folds.append(train(fold.rows).model)
+    # Where the level is what was tested last, no network may be served in its name.
+    served = train(plan.rows, is_level=bool(folds) and folds[-1].is_level)
+    return served._replace(model=replace(served.model, folds=tuple(folds)))
 
 
 def fit(
@@ -96,24 +144,14 @@ def fit(
     Raises:
         ErgocertError: The GPU ran out of memory.
     """
-    spec, diagnostics = plan.rows.spec, None
-    effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
     with _ordered_sums(), _named_shortage():
         progress("preparing", 0.0)
-        stages = Stages(checkpoints, plan.rows)
-        search = partial(_run_pilot, plan, effort, compute, _part(progress, "pilot", 0, _PILOT_ENDS))
-        pilot = Pilot.from_bytes(stages.result("pilot", search), plan.rows.shapes)
-        rows = _with_shrinkage(plan.rows, pilot.shrinkage)
-        if spec.estimator == "erm":
-            model = Model.of_one(rows.shapes[0], rows.encoding, pilot.starts[0].polished.weights)
-        else:
-            report = _part(progress, "sampling", _PILOT_ENDS, _RUN_ENDS)
-            model, runs = sample(rows, pilot, effort, compute, stages, report)
-            diagnostics = diagnose(pilot, model, runs)
-        progress("certifying", _RUN_ENDS)
-        model, findings, details, evidence = certify_fit(rows, model)
-    if diagnostics:
-        warnings = [*findings.warnings, *effort_warnings(spec, pilot.scores, diagnostics.log_z.spread, findings)]
-        findings = findings.model_copy(update={"warnings": warnings})
-    findings = findings.model_copy(update={"warnings": [*findings.warnings, *level_warnings(model.encoding)]})
+        model, pilot, diagnostics = _train_all(plan, compute, progress, checkpoints)
+        progress("certifying", _MODELS_END)
+        rows = replace(plan.rows, encoding=model.encoding)
+        model, findings, details, evidence = certify_fit(rows, model, plan.backtest)
+    warnings = [*findings.warnings, *level_warnings(model)]
+    if pilot and diagnostics:
+        warnings += effort_warnings(plan.rows.spec, pilot.scores, diagnostics.log_z.spread, findings)
+    findings = findings.model_copy(update={"warnings": warnings})
     return FitResult(model, findings, rows.latest_rows, diagnostics, details, evidence)

@@ -5,22 +5,42 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from ergocert.core.certificate.theory.oracle import theory_temperature
+from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
+from ergocert.core.origins.split import RowCounts, counts_with
+from ergocert.core.preparation.backtest import Backtest
 from ergocert.core.preparation.fit import FitRows, prepare
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 
 
 class FitPlan(NamedTuple):
-    """A plan holds a fit's prepared rows, and its temperature if that is already known."""
+    """A plan holds the rows of the model that is to be served, and the back-test unless the spec has a `holdout`."""
 
     rows: FitRows
-    temperature: float | None  # None where the pilot is to find it
+    backtest: Backtest | None
+    judged: TargetRows  # the first target's rows that bounds will count, and in a back-test any that lack an input
+
+    @property
+    def counts(self) -> RowCounts:
+        """Count the rows that the served model trains on, and those that are held out."""
+        return counts_with(self.rows, self.judged) if self.backtest else self.rows.counts()
+
+
+def temperature_of(rows: FitRows) -> float | None:
+    """Give the temperature that a fit's spec fixes, or None where the pilot is to find it.
+
+    Raises:
+        InputError: The spec asks for the theory's temperature, and these rows give none.
+    """
+    if rows.spec.temperature == "theory":
+        return theory_temperature(rows, rows.shapes[0])
+    return None if isinstance(rows.spec.temperature, str) else rows.spec.temperature
 
 
 def plan_fit(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitPlan:
-    """Check a spec against a table, and prepare the rows and any fixed temperature of its fit. Nothing is trained.
+    """Check a spec against a table, and prepare the rows of its fit and its back-test. Nothing is trained.
 
     `baseline_fit` is the earlier fit that the spec's baseline may name.
 
@@ -30,6 +50,9 @@ def plan_fit(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit
     # Threads reorder sums, and a retry must choose the same cap.
     with threadpool_limits(1):
         rows = prepare(table, spec, limits, baseline_fit)
-        if spec.temperature == "theory":
-            return FitPlan(rows, theory_temperature(rows, rows.shapes[0]))
-    return FitPlan(rows, None if isinstance(spec.temperature, str) else spec.temperature)
+        temperature_of(rows)
+        if rows.spec.backtest is None:
+            return FitPlan(rows, None, rows.targets[0])
+        backtest = Backtest.of(rows, limits, baseline_fit)
+        temperature_of(backtest.first.rows)
+        return FitPlan(rows, backtest, backtest.targets(backtest.points(), backtest.first.start)[0])

@@ -24,6 +24,7 @@ class BaselineFit(NamedTuple):
     horizon: int
     is_of_classes: bool
     decision: Decision  # by which it serves classes
+    trained_through: int  # the time of the last row that its served model saw
     of_target: Callable[[str], Forecaster]  # it predicts no row that it was trained on
 
     def forecaster(self, task: Task, name: str) -> Forecaster:

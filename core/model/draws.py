@@ -1,7 +1,7 @@
 """This module defines a fitted model: its weighted draws, its predictors, and its self-contained safetensors file."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ class Header(Document):
     network_index: int
     draw_index: int
     intervals: IntervalState | None = optional()
+    trained_through: int | None = optional()
+    folds: list["Header"] | None = optional()
 
 
 class ModelFacts(Document):
@@ -67,6 +69,8 @@ class Model:
     network_index: int  # the draw with the lowest pac_bayes bound
     draw_index: int  # the draw picked by W
     intervals: IntervalState | None = None
+    trained_through: int | None = None  # in a back-tested fit, the time of the last row that it saw
+    folds: tuple["Model", ...] = ()  # the back-test's models, oldest first. They serve no forecast
     format: int = DRAWS_FORMAT  # that of the file which it was read from
     # A certificate names the hash of the file, which another version might not write to the byte.
     _file: bytes | None = field(default=None, init=False, repr=False, compare=False)
@@ -75,6 +79,17 @@ class Model:
     def of_one(cls, network: Network, encoding: Encoding, weights: Floats) -> "Model":
         """Make a model of a single weight vector, with no posterior."""
         return cls(network, encoding, weights[None], np.ones(1), np.empty(0), None, np.zeros(1, int), np.empty(0), 0, 0)
+
+    @classmethod
+    def of_level(cls, network: Network, encoding: Encoding) -> "Model":
+        """Make a model that forecasts its level. No weight changes its predictions, so a bound pays for none."""
+        encoding = encoding.model_copy(update={"shrinkage": 0.0})
+        return replace(cls.of_one(network, encoding, np.zeros(network.parameters)), log_w=np.zeros(1))
+
+    @property
+    def is_level(self) -> bool:
+        """Say whether no network was fitted, so that the model forecasts its level."""
+        return not self.weights.any()
 
     @property
     def log_z(self) -> float | None:
@@ -149,17 +164,29 @@ class Model:
         """Return the model's `facts` as a dictionary for JSON."""
         return self.facts.to_dict()
 
-    def _header(self) -> dict[str, Any]:
-        """Return the file's header as a dictionary for JSON."""
-        return Header(**{name: getattr(self, name) for name in Header.model_fields}).to_dict()
+    def _header(self) -> Header:
+        """Make the file's header, which holds those of the folds."""
+        fields = {name: getattr(self, name) for name in Header.model_fields}
+        return Header(**fields | {"folds": [fold._header() for fold in self.folds] or None})
 
-    def _tensors(self) -> dict[str, Floats | Integers]:
-        """Return the model's arrays under their names in the file."""
-        return {name: getattr(self, attribute) for name, attribute in _TENSORS.items()}
+    def _tensors(self, prefix: str = "") -> dict[str, Floats | Integers]:
+        """Return the arrays of the model and its folds, under their names in the file."""
+        tensors = {prefix + name: getattr(self, attribute) for name, attribute in _TENSORS.items()}
+        for place, fold in enumerate(self.folds):
+            tensors |= fold._tensors(f"folds.{place}.")
+        return tensors
+
+    @classmethod
+    def _from_parts(cls, header: Header, tensors: dict[str, Any], prefix: str = "") -> "Model":
+        """Put a model and its folds together from a file's header and tensors."""
+        fields = {name: getattr(header, name) for name in Header.model_fields.keys() - {"log_z", "folds"}}
+        folds = (cls._from_parts(one, tensors, f"folds.{place}.") for place, one in enumerate(header.folds or []))
+        arrays = {attribute: tensors[prefix + name] for name, attribute in _TENSORS.items()}
+        return cls(**fields, **arrays, folds=tuple(folds))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the whole model for JSON: its header, and its tensors as lists."""
-        return self._header() | {name: tensor.tolist() for name, tensor in self._tensors().items()}
+        return self._header().to_dict() | {name: tensor.tolist() for name, tensor in self._tensors().items()}
 
     def to_safetensors(self) -> bytes:
         """Write the model as a safetensors file, or return the very bytes that it was read from.
@@ -169,24 +196,21 @@ class Model:
         if self._file is not None:
             return self._file
         tensors = {name: np.ascontiguousarray(tensor) for name, tensor in self._tensors().items()}
-        return safetensors.numpy.save(tensors, metadata={"ergocert": json.dumps(self._header())})
+        return safetensors.numpy.save(tensors, metadata={"ergocert": json.dumps(self._header().to_dict())})
 
     @classmethod
     def from_safetensors(cls, data: bytes) -> "Model":
         """Read a model from its file's bytes. Raise `InputError` if they are not draws, or are of a newer format."""
         try:
             tensors = safetensors.numpy.load(data)
-            arrays: dict[str, Any] = {attribute: tensors[name] for name, attribute in _TENSORS.items()}
             # The library reads metadata only from a path.
             stored = json.loads(
                 json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["ergocert"]
             )
+            if stored["format"] > DRAWS_FORMAT:
+                raise InputError(f"These draws have format {stored['format']}, which needs a newer Ergocert.")
+            model = cls._from_parts(Header.read(stored), tensors)
         except (safetensors.SafetensorError, KeyError):
             raise InputError("This is not a file of Ergocert draws.") from None
-        if stored["format"] > DRAWS_FORMAT:
-            raise InputError(f"These draws have format {stored['format']}, which needs a newer Ergocert.")
-        header = Header.read(stored)
-        fields = {name: getattr(header, name) for name in Header.model_fields.keys() - {"log_z"}}
-        model = cls(**fields, **arrays)
         object.__setattr__(model, "_file", data)
         return model

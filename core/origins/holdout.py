@@ -28,6 +28,13 @@ class LastSteps(Document):
     steps: int = Field(ge=1, le=10_000_000, strict=True, description="So many are held out, of each series.")
 
 
+def _last_ticks(points: Points) -> Integers:
+    """Give, for each point, the tick of its series' last point."""
+    last = np.zeros(points.series_ids.max() + 1, np.int64)
+    np.maximum.at(last, points.series_ids, points.ticks)
+    return np.asarray(last[points.series_ids])
+
+
 class Holdout(NamedTuple):
     """A holdout is the cut between the rows that a fit trains on and the later ones that it is judged on."""
 
@@ -36,6 +43,7 @@ class Holdout(NamedTuple):
     cuts: Integers  # for each point, its series' first held-out origin. No later outcome is trained on
     steps: int  # in a path
     keeps_every_row: bool  # otherwise, very many training rows are thinned
+    last_outcomes: Integers | int = FAR  # for each point, a tick that its series' held-out paths may not pass
 
     @classmethod
     def of(cls, points: Points, size: float | LastSteps, steps: int, keeps_every_row: bool) -> "Holdout":
@@ -49,13 +57,20 @@ class Holdout(NamedTuple):
                 raise InputError(
                     f"`holdout` has {size.steps:,} steps, which is less than one path of {steps:,}.", fields=["holdout"]
                 )
-            last = np.zeros(points.series_ids.max() + 1, np.int64)
-            np.maximum.at(last, points.series_ids, points.ticks)
-            ends = last[points.series_ids]
+            ends = _last_ticks(points)
             cuts = ends - size.steps + 1 - points.horizon
         elif count := math.ceil(Fraction(str(size)) * len(points)):
             cuts = np.minimum(points.ticks[-count], ends - steps + 1) - points.horizon
         return cls(points, ends, cuts, steps, keeps_every_row)
+
+    @classmethod
+    def from_origin(cls, points: Points, cut: int, steps: int) -> "Holdout":
+        """Hold out the origins from the tick `cut` on, each for the series that last to the end of its path.
+
+        A path that is cut short would keep only its easy steps.
+        """
+        ends, cuts = (np.full(len(points), tick) for tick in (points.ticks[-1], cut))
+        return cls(points, ends, cuts, steps, False, _last_ticks(points))
 
     @property
     def _furthest(self) -> int:
@@ -76,7 +91,7 @@ class Holdout(NamedTuple):
     def held_out(self, every: int) -> Origins:
         """Give the held-out origins, `every` steps apart, so that the last path ends with the series."""
         last = self.ends - self._furthest
-        return Origins(self.steps, every, last, self.cuts, last)
+        return Origins(self.steps, every, last, self.cuts, np.minimum(last, self.last_outcomes - self._furthest))
 
     def training(self, every: int, seasons: list[int]) -> Origins:
         """Give the training origins that are certified, `every` steps apart, on the grid of the held-out ones.

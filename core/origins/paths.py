@@ -39,6 +39,17 @@ class Origins(NamedTuple):
         """Count the forecast points that these origins make of the rows, without listing them."""
         return int(self._steps(rows)[1].sum())
 
+    def ticks(self, rows: Points) -> Integers:
+        """List, in order, those of these origins that forecast at least one of the rows."""
+        least, counts = self._steps(rows)
+        latest = (rows.ticks - rows.horizon - least + 1)[counts > 0]
+        if not len(latest):
+            return latest
+        # Rows of one time share their origins, apart from those of series that end early.
+        pairs = np.unique(latest * (self.steps + 1) + counts[counts > 0])
+        latest, counts = np.divmod(pairs, self.steps + 1)
+        return np.unique(np.repeat(latest, counts) - self.every * _counting_up(counts))
+
     def paths(self, rows: Points) -> Points:
         """List each of the rows once for every one of these origins that forecasts it.
 
@@ -46,8 +57,12 @@ class Origins(NamedTuple):
         """
         least, counts = self._steps(rows)
         places = np.repeat(np.arange(len(rows)), counts)
-        further = np.arange(len(places)) - np.repeat(np.cumsum(counts) - counts, counts)
-        return at_steps(rows, places, least[places] + self.every * further)
+        return at_steps(rows, places, least[places] + self.every * _counting_up(counts))
+
+
+def _counting_up(counts: Integers) -> Integers:
+    """Count from 0 up to each of these counts in turn, so that [2, 3] gives [0, 1, 0, 1, 2]."""
+    return np.asarray(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts))
 
 
 def at_steps(rows: Points, places: Integers, steps: Integers) -> Points:

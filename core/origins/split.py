@@ -31,6 +31,7 @@ class Layout(NamedTuple):
     training_every: int = 1  # a multiple of that, where all the training origins would be too many
     last_path_end: int | None = None  # a time. Later origins lie on the same grid as that path's
     first_counted: int = -FAR  # a held-out origin before this one comes before some other series' training rows
+    last_fold: int | None = None  # in a back-test, the tick from which origins belong to the last fold
 
 
 @dataclass(frozen=True)
@@ -72,3 +73,9 @@ class Rows:
         training, held_out = (len(np.unique(origins[part][may_count[part]])) for part in (self.training, self.held_out))
         counts = RowCounts(total=training + held_out, training=training, holdout=held_out, left_out=self.left_out)
         return {**counts, "predictions": len(self)} if self.layout.is_pooled else counts
+
+
+def counts_with(served: Rows, tested: Rows) -> RowCounts:
+    """Count the rows of a back-tested fit: the served model trains on all of them, and the folds test the last part."""
+    trained, counts = served.counts()["training"], tested.counts()
+    return {**counts, "total": max(trained, counts["total"]), "training": trained}

@@ -16,6 +16,7 @@ from ergocert.core.features.encoding import count_outputs
 from ergocert.core.forecasters.source import BaselineSource
 from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec, default_metric
+from ergocert.core.origins.backtest import BacktestSpec
 from ergocert.core.origins.cycles import Coverage, covered_seasons
 from ergocert.core.origins.points import Lags, Points
 from ergocert.core.preparation.classes import with_classes
@@ -298,6 +299,8 @@ def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
         spec = spec.model_copy(update={"inputs": _default_inputs(table, spec, warnings)})
     if spec.inputs == "auto" and spec.estimator == "gibbs" and "temperature" not in spec.model_fields_set:
         spec = spec.model_copy(update={"temperature": "most_accurate"})
+    if spec.holdout is None:
+        spec = spec.model_copy(update={"backtest": spec.backtest or BacktestSpec()})
     spec = resolve_certificate(table, spec, warnings)
     lags = spec.lags
     _check_lags(table, spec, lags)

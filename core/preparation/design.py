@@ -17,6 +17,7 @@ from ergocert.core.features.encoding import Encoding
 from ergocert.core.features.feature import lags_of
 from ergocert.core.features.history import Histories
 from ergocert.core.limits import Limits
+from ergocert.core.origins.backtest import BacktestOrigins
 from ergocert.core.origins.holdout import Holdout
 from ergocert.core.origins.paths import FAR
 from ergocert.core.origins.points import Points
@@ -27,7 +28,7 @@ from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 from ergocert.core.wording import counted
 
-LEAST_TRAINING_ROWS = 16
+LEAST_TRAINING_ROWS = 16  # for a network
 
 
 class Examples(NamedTuple):
@@ -50,16 +51,20 @@ class Design(NamedTuple):
     cost: float  # nats, for what the training rows chose of the features
 
 
+def _has_level(table: Table, spec: Spec) -> bool:
+    """Say whether the targets are measured against a level, which can be forecast where no network can be fitted."""
+    return (spec.is_automatic or table.panel is not None) and not spec.is_of_classes
+
+
 def _require_rows(table: Table, spec: Spec, usable: int) -> None:
-    """Raise an InputError if the `usable` training rows are too few for a fit."""
-    if usable >= LEAST_TRAINING_ROWS:
+    """Raise an InputError if the `usable` training rows are too few for a network, and for a level too."""
+    if usable >= (least := 1 if _has_level(table, spec) else LEAST_TRAINING_ROWS):
         return
-    path = f", with a whole path of {counted(spec.path_steps, 'step')} among them" if spec.path_steps > 1 else ""
     raise InputError(
-        f"Too few rows: of {len(table):,} in the table, {usable:,} are left to train on, once some are held out "
-        f"and each has every input. A fit needs {LEAST_TRAINING_ROWS}{path}. Send more rows, use columns with fewer "
-        "gaps, or lower `holdout`, `steps` or the lags.",
-        fields=["holdout", "steps"],
+        f"Too few rows: {counted(usable, 'row')} can be trained on, once the latest are kept for testing and each has "
+        f"every input. A fit needs {least}. Send more rows, use columns with fewer gaps, or lower `steps`, the lags "
+        f"or {'`holdout`' if spec.holdout else 'the `share` of `backtest`'}.",
+        fields=["holdout" if spec.holdout else "backtest", "steps"],
     )
 
 
@@ -74,18 +79,43 @@ def _require_variation(training: Points, spec: Spec) -> None:
             )
 
 
-def _split(table: Table, spec: Spec, warnings: list[str]) -> tuple[Spec, Holdout]:
-    """Part the rows that have their outcomes into training and held out. The spec gains the seasons that they cover."""
+def known_points(table: Table, spec: Spec) -> Points:
+    """Make a forecast point of each row that has its outcomes, and for one step, its named lags too."""
     known = Points.of(table, {name: [0] for name in spec.targets}, spec.horizon, spec.known_ahead)
     # Which value a lag reads depends on the step, so only with one step is it known here which rows are whole.
-    is_one_step = spec.path_steps == 1
-    known = known.take(known.reading(table, spec.lags if is_one_step else {}).complete())
+    return known.take(known.reading(table, spec.lags if spec.path_steps == 1 else {}).complete())
+
+
+def _resolve_backtest(known: Points, spec: Spec, warnings: list[str]) -> Spec:
+    """Fill in the share that a back-test covers, and the spacing of its origins if they must be spread out."""
+    asked, steps, every = spec.backtest, spec.path_steps, spec.origin_spacing
+    assert asked is not None
+    if (share := asked.share) is None:
+        share, tested = BacktestOrigins.by_default(known, steps, every)
+    else:
+        tested = BacktestOrigins.of(known, share, steps, every)
+    if not spec.every and steps > 1 and (tested := tested.spread_out(spec.seasons or [])).every > 1:
+        warnings.append(f"`every` is {tested.every}, to keep the back-test quick. Give 1 to test every origin.")
+        spec = spec.model_copy(update={"every": tested.every})
+    tested.check_size()
+    return spec.model_copy(update={"backtest": asked.model_copy(update={"share": share})})
+
+
+def _split(table: Table, spec: Spec, warnings: list[str]) -> tuple[Spec, Holdout]:
+    """Part the rows that have their outcomes into training and held out. A back-tested fit trains on them all.
+
+    The spec gains the seasons that they cover, and the defaults of its back-test.
+    """
+    known = known_points(table, spec)
     _require_rows(table, spec, len(known))
     # Named lags of one step make few cells, which the limits have allowed, and the oracle bound needs every row.
-    holdout = Holdout.of(known, spec.holdout, spec.path_steps, keeps_every_row=is_one_step and not spec.is_automatic)
+    keeps_every_row = spec.path_steps == 1 and not spec.is_automatic
+    holdout = Holdout.of(known, spec.holdout or 0, spec.path_steps, keeps_every_row)
     _require_rows(table, spec, int(holdout.trains.sum()))
-    _require_variation(known.take(holdout.trains), spec)
-    return resolve_seasons(known, spec, warnings), holdout
+    if not _has_level(table, spec):
+        _require_variation(known.take(holdout.trains), spec)
+    spec = resolve_seasons(known, spec, warnings)
+    return _resolve_backtest(known, spec, warnings) if spec.backtest else spec, holdout
 
 
 def _origin_spacing(spec: Spec, holdout: Holdout, inputs: int, limits: Limits, warnings: list[str]) -> int:
@@ -107,7 +137,7 @@ def _origin_spacing(spec: Spec, holdout: Holdout, inputs: int, limits: Limits, w
     return every
 
 
-def _with_inputs(histories: Histories, encoding: Encoding, points: Points) -> tuple[Points, Floats]:
+def with_inputs(histories: Histories, encoding: Encoding, points: Points) -> tuple[Points, Floats]:
     """Keep the points that have every input, and give those inputs as [points, inputs] in the user's units."""
     points = replace(points.reading(histories.table, lags_of(encoding.inputs)), reach=encoding.history)
     values = encoding.input_values(histories.table, points, histories)
@@ -128,7 +158,7 @@ def _examples(encoding: Encoding, points: Points, values: Floats) -> Examples:
     return Examples(encoding.scale_inputs(values), outcomes, points.series_ids, count_outcomes(points))
 
 
-def _rows(table: Table, holdout: Holdout, points: Points, every: int, training_every: int) -> Rows:
+def rows_of(table: Table, holdout: Holdout, points: Points, every: int, training_every: int) -> Rows:
     """Make the `Rows` of the certified points, counting those that train and the table's rows that were lost."""
     known, is_pooled = holdout.points, holdout.steps > 1 or table.panel is not None
     cuts = np.full(table.series_count, -FAR)
@@ -143,24 +173,31 @@ def _rows(table: Table, holdout: Holdout, points: Points, every: int, training_e
     return Rows(points, int((points.ticks <= cuts[points.series_ids]).sum()), left_out, layout)
 
 
-def design_fit(table: Table, spec: Spec, limits: Limits, warnings: list[str]) -> Design:
+def design_fit(table: Table, spec: Spec, limits: Limits, warnings: list[str], path_end: int | None = None) -> Design:
     """Split a table, choose the features and scales from its training rows, and work out every input.
+
+    `path_end` is for a fold of a back-test, whose origins keep to the beat of a path that ends at that later time.
 
     Raises:
         InputError: There are too few rows, the target never changes, or the design is past a limit.
     """
     spec, holdout = _split(table, spec, warnings)
+    if path_end is not None:
+        holdout = holdout._replace(ends=np.full(len(holdout.ends), table.tick_of(path_end)))
     histories, examples = Histories(table), holdout.examples(spec.origin_spacing)
     encoding, cost = choose_encoding(histories, spec, holdout, examples, warnings)
     if (every := _origin_spacing(spec, holdout, len(encoding.inputs), limits, warnings)) != spec.origin_spacing:
         return design_fit(table, spec.model_copy(update={"every": every}), limits, warnings)
 
-    examples, example_values = _with_inputs(histories, encoding, examples)
+    examples, example_values = with_inputs(histories, encoding, examples)
+    _require_rows(table, spec, count_outcomes(examples) if len(examples) else 0)
     training = holdout.training(every, [round(season) for season in spec.seasons or []])
     certified = training.paths(holdout.points).followed_by(holdout.held_out(every).paths(holdout.points))
-    certified, values = _with_inputs(histories, encoding, certified)
-    rows = _rows(table, holdout, certified, every, training.every)
-    _require_rows(table, spec, count_outcomes(examples) if len(examples) and rows.training_count else 0)
+    certified, values = with_inputs(histories, encoding, certified)
+    if not (rows := rows_of(table, holdout, certified, every, training.every)).training_count:
+        # The training rows hold no whole path, so the parts of paths that they do hold stand in.
+        certified, values = examples.followed_by(certified), np.asfortranarray(np.vstack([example_values, values]))
+        rows = rows_of(table, holdout, certified, every, 1)
     encoding = with_scales(encoding, spec, examples, example_values)
     inputs = encoding.scale_inputs(values, out=values)
     return Design(spec, rows, encoding, inputs, _examples(encoding, examples, example_values), cost)

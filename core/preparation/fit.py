@@ -20,9 +20,10 @@ from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
+from ergocert.core.origins.cycles import Coverage
 from ergocert.core.origins.split import Rows
 from ergocert.core.preparation.defaults import choose_rows, resolve
-from ergocert.core.preparation.design import Design, Examples, design_fit
+from ergocert.core.preparation.design import LEAST_TRAINING_ROWS, Design, Examples, design_fit
 from ergocert.core.preparation.shapes import list_shapes
 from ergocert.core.preparation.size_limits import check_size
 from ergocert.core.spec import Spec
@@ -58,6 +59,16 @@ class FitRows(Rows):
         return guide.reading({"divisor": divisors[self.examples.series_ids]})
 
     @property
+    def has_varied(self) -> bool:
+        """Say whether any target takes more than one value in the training examples."""
+        return bool(np.ptp(self.examples.outcomes, axis=0).any())
+
+    @property
+    def suits_network(self) -> bool:
+        """Say whether the training examples are enough to fit a network to. Otherwise the level is the forecast."""
+        return self.examples.distinct >= LEAST_TRAINING_ROWS and self.has_varied
+
+    @property
     def outcomes(self) -> Floats:
         """Give every target's outcome at every point, as [points, targets]."""
         return np.column_stack([target.outcomes for target in self.targets])
@@ -70,17 +81,38 @@ def _constant_warnings(inputs: list[Feature], ignored: Flags) -> Iterator[str]:
         yield f"{quote(item.column)}{which} at lag {item.lag} is constant in the training rows, and is ignored."
 
 
-def _first_guess(design: Design, name: str) -> tuple[Callable[[], Floats], float | None]:
+def _first_guess(rows: FitRows, name: str) -> tuple[Callable[[], Floats], float | None]:
     """Return a function that gives rough training predictions of a target, to choose a cap from, and the cap's unit.
 
     The predictions are the target's level, with no unit. Without a level they are a linear fit's, and the unit is the
     target's scale, which the fit pays for anyway.
     """
-    rows, encoding, inputs = design.rows, design.encoding, design.inputs[design.rows.training]
+    encoding, inputs = rows.encoding, rows.inputs[rows.training]
     if name in encoding.level_places:
         return lambda: inputs[:, encoding.level_places[name][0]], None
     scale = encoding.scale_of(name)
     return partial(linear_predictions, inputs, rows.points.values[name][0][rows.training], scale), scale.divisor
+
+
+def target_rows(
+    table: Table,
+    spec: Spec,
+    rows: Rows,
+    name: str,
+    trained: FitRows,
+    whole: Coverage,
+    notes: Notes,
+    baseline_fit: BaselineFit | None,
+) -> TargetRows:
+    """Gather what one target's bounds need of `rows`. Their training points, which choose caps, are `trained`'s."""
+    column, output_bound = table.columns[name], trained.shapes[0].output_bound
+    resolver = MetricResolver(table, spec, rows, column, output_bound, *_first_guess(trained, name))
+    return take_target(resolver, whole, notes, baseline_fit)
+
+
+def without_questions(spec: Spec) -> Spec:
+    """Copy a spec without its baseline, groups and requirements, which a back-test answers on rows of its own."""
+    return spec.model_copy(update={"baseline": None, "by": None, "requirements": []})
 
 
 def _leaks(table: Table, design: Design, name: str) -> list[str]:
@@ -120,10 +152,13 @@ def _aim_warnings(spec: Spec) -> Iterator[str]:
         )
 
 
-def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitRows:
+def prepare(
+    table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None, path_end: int | None = None
+) -> FitRows:
     """Check a spec against a table, fill in its defaults, and work out all that a fit needs before it trains.
 
-    `baseline_fit` is the earlier fit that the spec's baseline may name.
+    For a back-tested fit, these are the rows of the model that is served, and none is held out. `baseline_fit` is the
+    earlier fit that the spec's baseline may name. `path_end` is for a fold, as `design_fit` describes.
 
     Raises:
         InputError: The spec does not suit the table, there are too few rows, or the fit is past one of the `limits`.
@@ -133,7 +168,7 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
     spec = resolve(table, spec, warnings)
     warnings += _aim_warnings(spec)
     check_size(table, spec.lags, limits)
-    design = design_fit(table, spec, limits, warnings)
+    design = design_fit(table, spec, limits, warnings, path_end)
     spec, rows, encoding, scaled, examples, cost = design
     inputs = encoding.network_inputs
     spec, shapes, shape_cost = list_shapes(spec, len(inputs), encoding.outputs, len(examples.inputs), limits)
@@ -146,19 +181,15 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
     warnings += [
         line for name in spec.targets for line in (*leaks[name], *alerts, *row_warnings(table, rows, name, lags))
     ]
-    warnings, targets = list(dict.fromkeys(warnings)), []
-    for column in encoding.targets:
-        resolver = MetricResolver(table, spec, rows, column, shapes[0].output_bound, *_first_guess(design, column.name))
-        targets.append(take_target(resolver, whole, Notes(warnings, alerts, [], leaks[column.name]), baseline_fit))
     names = list(dict.fromkeys([*spec.targets, *lags, *watched_columns(spec)]))
-    return FitRows(
+    prepared = FitRows(
         rows.points,
         rows.training_count,
         rows.left_out,
         rows.layout,
         spec,
         scaled,
-        targets,
+        [],
         encoding,
         shapes,
         shape_cost + cost,
@@ -166,5 +197,10 @@ def prepare(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit 
         examples,
         table,
         latest_rows=with_future.latest(kept_history(table, spec, rows.points.longest_lag), spec.targets, names),
-        warnings=warnings,
+        warnings=list(dict.fromkeys(warnings)),
     )
+    asked, targets = without_questions(spec) if spec.backtest else spec, []
+    for name in spec.targets:
+        notes = Notes(prepared.warnings, alerts, [], leaks[name])
+        targets.append(replace(target_rows(table, asked, rows, name, prepared, whole, notes, baseline_fit), spec=spec))
+    return replace(prepared, targets=targets)

@@ -136,7 +136,10 @@ def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
         yield Mismatch("bounds", "Its bounds and comparisons are not those that the spec asks for.")
         return
     for (kind, entry), delta in zip(listed, budget.entries.values(), strict=True):
-        metric = view.metric_of(entry) if kind == "comparisons" else view.metric.to_metric()
+        is_served = entry.evidence == "pac_bayes" and view.backtest is not None
+        if is_served and entry.metric:
+            yield from _check_metric(entry.metric, spec.metric)
+        metric = view.metric_of(entry) if kind == "comparisons" or is_served else view.metric.to_metric()
         yield from within(entry, _check_entry(view, entry, Question.of(metric, kind == "comparisons"), delta))
     for entry in view.groups:
         question = Question.of(view.metric.to_metric())

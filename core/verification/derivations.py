@@ -67,6 +67,8 @@ def _check_spacing(certificate: Certificate, entry: Entry, one: Derivation) -> I
         yield from differs("rho", one.rho, 0.0)
         if one.lag > spec.furthest:
             yield Mismatch("lag", f"its lag is {one.lag}, past the horizon.")
+    elif entry.folds == "last":
+        return  # the certificate reports the served model's state, whose inputs may differ from the last fold's
     elif certificate.last_path_end is not None and entry.dependence_of == "state":
         return  # its lag counts origins, whose spacing in the training rows only the data show
     elif spec.dependence.basis == "declared" and certificate.baseline_fit is None:
@@ -99,7 +101,7 @@ def _check_complexity(certificate: Certificate, entry: Entry, one: Derivation, i
         skips = follows_training and entry.dependence_of == "state"
         blocks, delta = blocks_and_delta(count, skips, Spacing(one.lag, one.rho), delta)
         yield from unequal("blocks", one.blocks, blocks)
-        if entry.dependence_of == "state" and certificate.dependence.basis == "estimated":
+        if entry.dependence_of == "state" and certificate.dependence.basis == "estimated" and not entry.folds:
             grid += math.log(max(1, len(certificate.dependence.curve)))
     for term, owed in (("grid", grid), ("confidence", -math.log(delta)), ("choices", 0.0)):
         if (paid := getattr(one.complexity, term)) < owed - TOLERANCE:

@@ -16,6 +16,7 @@ from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.metrics.decision import EVEN
 from ergocert.core.model import Model
+from ergocert.core.preparation.backtest import Backtest
 from ergocert.core.preparation.fit import prepare
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.later import contents_sha256
@@ -26,6 +27,7 @@ from ergocert.core.verification.mismatch import REDONE_TOLERANCE, Mismatch, diff
 _EXACT = (
     "status",
     "group",
+    "folds",
     "baseline",
     "rows",
     "predictions",
@@ -134,6 +136,7 @@ def certify_again(
     rows, model = prepare(table, spec, limits, baseline_fit), Model.from_safetensors(draws)
     # The model reads the features that it stored, whichever a fit would be given today.
     inputs = model.encoding.scale_inputs(model.encoding.input_values(rows.table, rows.points))
-    by_target = evidence_of(replace(rows, inputs=inputs), model)
+    backtest = Backtest.of(rows, limits, baseline_fit) if model.folds else None
+    by_target = evidence_of(replace(rows, inputs=inputs), model, backtest)
     issued = intervals_of(rows, model, by_target[0])
     return [certify(evidence, issued) for evidence in by_target]

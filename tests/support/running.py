@@ -130,7 +130,8 @@ class Client(httpx.Client):
         return body_of(self.post("/v1/datasets", content=data, params=parameters), 201)["id"]
 
     def submit(self, dataset, **spec):
-        return body_of(self.post("/v1/fits", json={"dataset": dataset, "effort": "quick"} | spec), 202)["id"]
+        quick = {"dataset": dataset, "effort": "quick", "holdout": None if "backtest" in spec else 0.2}
+        return body_of(self.post("/v1/fits", json=quick | spec), 202)["id"]
 
     def fit(self, fit_id, **parameters):
         return body_of(self.get(f"/v1/fits/{fit_id}", params=parameters))

@@ -116,7 +116,8 @@ def table_of(**columns):
 
 
 def spec(**fields):
-    return Spec.parse({"dataset": "test", "effort": "quick"} | fields)
+    """One hold-out takes one fit where a back-test takes four, so tests ask for a back-test by name."""
+    return Spec.parse({"dataset": "test", "effort": "quick", "holdout": None if "backtest" in fields else 0.2} | fields)
 
 
 def run_fit(table, compute=None, **fields):

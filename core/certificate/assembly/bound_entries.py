@@ -130,6 +130,7 @@ def entry_fields(interval: TwoSidedBound) -> dict[str, Any]:
         "predictor": subject.predictor,
         "evidence": subject.evidence,
         "group": subject.group,
+        "folds": subject.folds,
         "claim": interval.claim,
         "delta": interval.delta,
         "doubt": notes.doubt,

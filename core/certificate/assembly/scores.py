@@ -62,9 +62,13 @@ def scores_of(evidence: Evidence, issued: Issued | None) -> Scores:
         return found
 
     training, held_out = (np.arange(len(rows))[part] for part in (rows.training, rows.held_out))
-    scores: dict[str, object] = {
-        name: on(part) for name, part in (("training", training), ("holdout", held_out)) if len(part)
-    }
+    scores: dict[str, object] = {}
+    if evidence.served:
+        scores |= scores_of(evidence.served, None)
+    elif len(training):
+        scores["training"] = on(training)
+    if len(held_out):
+        scores["holdout"] = on(held_out)
     if (rows.spec.steps or issued) and len(held_out) and every:
         ordered = held_out[np.argsort(rows.points.steps[held_out], kind="stable")]
         steps, starts = np.unique(rows.points.steps[ordered], return_index=True)

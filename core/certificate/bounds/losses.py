@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -84,6 +84,7 @@ class Subject:
     choices: float = 0.0
     group: str | None = None
     is_by_series: bool = False  # each series' part of an origin is a row, as independent series allow
+    is_of_last_fold: bool = False
 
     @classmethod
     def held_out(cls, rows: TargetRows, measure: Measure, scored: Losses, predictor: PredictorName) -> Self:
@@ -113,6 +114,17 @@ class Subject:
         if claim == "observed" and self.rows.spec.independent_series:
             return replace(self, is_by_series=True)
         return replace(self, counted=self.counted[self.rows.may_count[self.counted]])
+
+    def in_last_fold(self) -> Self:
+        """Keep only a back-test's last fold, whose predictions all come from one model. Any other subject is kept."""
+        if (start := self.rows.layout.last_fold) is None:
+            return self
+        return replace(self, counted=self.counted[self._outcomes.origins >= start], is_of_last_fold=True)
+
+    @property
+    def folds(self) -> Literal["all", "last"] | None:
+        """Say which folds of a back-test it counts, or give None if its rows are not a back-test's."""
+        return None if self.rows.layout.last_fold is None else "last" if self.is_of_last_fold else "all"
 
     def in_groups(self, groups: Groups) -> Iterator[Self]:
         """Split a held-out subject into one subject for each group, in the order of the groups' labels."""

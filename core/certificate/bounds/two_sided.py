@@ -193,6 +193,8 @@ def derive(
 
     `delta` is this entry's part of δ. If a leading end cannot be bounded, the result holds a refusal and no bounds.
     """
+    if claim == "long_run" and not estimates.rests_on_errors(subject.under(claim)):
+        subject = subject.in_last_fold()  # the state's dependence speaks of one fixed predictor
     whole, subject = subject, subject.under(claim)
     interval = TwoSidedBound(whole, subject, question, claim, delta, {})
     if subject.is_by_series and (reason := estimates.against_independence(subject)):

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from ergocert.core.alarms.schedule import UsualErrors
+from ergocert.core.certificate.records.backtest import FoldFacts
 from ergocert.core.certificate.records.entry import (
     Entry,
     EvidenceKind,
@@ -86,6 +87,7 @@ class Findings(TargetFindings):
     warnings: list[str]
     verdict: Verdict | None = Field(default=None, description="Null with no requirements.")
     rows: RowCounts
+    backtest: list[FoldFacts] | None = optional(description="Its folds, oldest first.")
     bounds: list[Entry]
     comparisons: list[Entry] = []
     groups: list[Entry] = []

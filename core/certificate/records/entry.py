@@ -101,6 +101,9 @@ class Entry(Document):
     predictor: PredictorName
     evidence: EvidenceKind
     claim: Claim
+    folds: Literal["all", "last"] | None = optional(
+        description="In a back-test: whether it counts every fold's model, or the last one's. It is not the served one."
+    )
     status: Status
     bound: float | None
     lower: float | None = None
@@ -161,6 +164,15 @@ class Entry(Document):
     def is_of_own_model(self) -> bool:
         """Say whether the entry is about a user's own model, which has no training rows here."""
         return self.predictor == "external"
+
+    @property
+    def model_words(self) -> str:
+        """Name the model that the entry is about, which in a back-test is not the one that is served."""
+        name = PREDICTORS[self.predictor]
+        if self.folds == "last":
+            return f"{name} of the back-test's last fold"
+        # The next period is the served model's, as the back-test foretells it.
+        return f"{name} as refitted for each fold" if self.folds and self.claim in ("observed", "long_run") else name
 
     @property
     def measured(self) -> float | None:

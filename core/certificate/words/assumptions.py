@@ -40,6 +40,11 @@ def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list
             f"Each prediction was made {dates.spans(spec.horizon, spec.furthest)} ahead, by a model that was not "
             "fitted or picked on these outcomes."
         )
+    if entry.folds:
+        listed.append(
+            "It goes by the back-test's models, each fitted before the rows that it predicted. The served model was "
+            "made in the same way from all the rows, and so could not itself be tested."
+        )
     if spec.not_leaked:
         listed.append("You gave your word that each prediction was made without sight of its outcome.")
     if rows.early_inputs:

@@ -41,7 +41,7 @@ def scope(spec: CertificateSpec, entry: Entry, clock: Clock) -> str:
 def opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
     """Write the start of a bound's sentence, from the confidence up to the verb "is" or "was"."""
     return (
-        f"{confidence(spec.delta)}, the expected {metric.words} of {PREDICTORS[entry.predictor]}, predicting "
+        f"{confidence(spec.delta)}, the expected {metric.words} of {entry.model_words}, predicting "
         f"{quote(entry.target)} {spec.ahead} ahead, {'is' if entry.claim == 'long_run' else 'was'}"
     )
 
