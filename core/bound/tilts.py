@@ -18,7 +18,7 @@ _BINARY_FACTOR, _OTHER_FACTOR = 3.0, 8.0
 _HIGHEST_CENTRE = 2.0
 
 
-def likely_tilt(blocks: int, is_binary: bool) -> float:
+def likely_tilt(blocks: float, is_binary: bool) -> float:
     """Guess the tilt that will give the best bound, from the count of blocks and without seeing any loss."""
     factor = _BINARY_FACTOR if is_binary else _OTHER_FACTOR
     return min(_HIGHEST_CENTRE, factor * math.sqrt(2 * _USUAL_NATS / blocks))

@@ -145,7 +145,7 @@ class _AllBounds:
             return {}
         metric = rows.metric.for_naive
         return {
-            "naive_loss": metric.on(counted).measure(naive[counted], rows.outcomes[counted]),
+            "naive_loss": beside.measure(metric, naive),
             "naive_uncapped": metric.on(whole).measure_uncapped(naive[whole], rows.outcomes[whole]),
         }
 

@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
+from ergocert.core.features.history import History, Summary
+from ergocert.core.origins.points import Points
 from ergocert.core.origins.split import Rows
 from ergocert.core.tables.table import Table
 
 # A series of a user's own model with fewer earlier errors than this starts with a warm-up.
 _LEAST_FOR_ONE_SERIES, _LEAST_FOR_EACH_OF_MANY = 20, 8
 _WARM_UP_SHARE = 1 / 3
+_LEAST_WINDOW, _SEASONS_IN_WINDOW = 100, 4
 
 
 class Divisors(NamedTuple):
@@ -71,3 +74,19 @@ def naive_divisors(table: Table, rows: Rows, target: str, season: int) -> Diviso
     is_warm_up = (points.origins < ends[points.series_ids]) & (np.arange(len(rows)) >= rows.training_count)
     by_outcome = by_series[points.series_ids]
     return Divisors(by_series, np.where(is_warm_up | (by_outcome == 0), np.nan, by_outcome))
+
+
+def divisor_window(season: int) -> int:
+    """Count the steps before a training origin that give its divisor. The count never depends on the data."""
+    return max(_LEAST_WINDOW, _SEASONS_IN_WINDOW * season)
+
+
+def window_divisors(table: Table, points: Points, target: str, season: int) -> Floats:
+    """Measure the naive error in the window before each point's origin, or give NaN where it is 0 or too new.
+
+    Such a divisor is known at the origin, so a bound may count the training rows and owe nothing for it.
+    """
+    history = History(table, _NaiveErrors.at_lag(table, target, season).errors)
+    means = history.summarise([Summary(statistic="mean", count=divisor_window(season))], points)[:, 0]
+    least = _LEAST_FOR_EACH_OF_MANY if table.panel else _LEAST_FOR_ONE_SERIES
+    return np.where((history.length(points) >= least) & (means > 0), means, np.nan)

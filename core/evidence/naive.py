@@ -83,7 +83,13 @@ def _best(candidates: Sequence[NaiveForecast], rows: Rows, target: str, metric: 
         common = np.flatnonzero(~np.any([one.is_lacking for one in candidates], axis=0))
         judged = common if len(common) else judged
     metric = metric.for_naive.on(judged)
-    return min(candidates, key=lambda one: metric.per_row(one.predictions[judged], outcomes[judged]).mean())
+
+    def loss(one: NaiveForecast) -> float:
+        # A cap that suits an origin's mean would clip too many single errors.
+        pair = one.predictions[judged], outcomes[judged]
+        return metric.measure_uncapped(*pair) if metric.caps_means else float(metric.per_row(*pair).mean())
+
+    return min(candidates, key=loss)
 
 
 def naive_forecast(

@@ -60,6 +60,9 @@ class Metric:
     name: str
     parameters: Parameters = field(default_factory=Parameters)
     cost: float = 0.0  # nats, for the options that the data chose
+    caps_means: bool = False  # the cap is on the mean of an origin's outcomes, and not on each of them
+    training_window: int | None = None  # a training outcome's divisor comes from so many steps before its origin
+    window: int | None = None  # the same, where it is stated of training outcomes alone
 
     def __post_init__(self) -> None:
         """Raise an InputError if no metric has this name."""
@@ -98,8 +101,11 @@ class Metric:
     def words(self) -> str:
         """Name the metric in a phrase for a sentence, with its options and any rule that picks a class."""
         definition, options = self.definition, self.parameters.options
-        by_series = None if "divisor" in options else definition.words_by_series
+        by_series = None if "divisor" in options and not self.window else definition.words_by_series
         shown = {name: number(one) if isinstance(one, int | float) else quote(one) for name, one in options.items()}
+        shown["window"] = f" in the {self.window:,} steps before each origin" if self.window else ""
+        shown["mean"] = "origin's mean " * self.caps_means
+        shown["root_mean_square"] = "origin's root mean square " * self.caps_means
         words, decision = (
             (by_series or definition.words or definition.title).format_map(shown),
             self.parameters.decision,
@@ -140,11 +146,6 @@ class Metric:
         """Work out the metric's value from the mean of each of its parts."""
         return float(ratio.combine(*map(np.asarray, means))) if (ratio := self.definition.ratio) else float(means[0])
 
-    def measure(self, predictions: Floats, outcomes: Floats) -> float:
-        """Work out the metric over all these rows, in the user's units, with each row capped."""
-        parts = self.uncapped(predictions, outcomes)
-        return self.combine([np.clip(parts[name], *units).mean() for name, units in self.parts.items()])
-
     def measure_uncapped(self, predictions: Floats, outcomes: Floats) -> float:
         """Work out the metric over all these rows, in the user's units, with no row capped."""
         return self.combine([values.mean() for values in self.uncapped(predictions, outcomes).values()])
@@ -161,6 +162,12 @@ class MetricFacts(NamedMetric):
     labels: list[str] | None = optional(description="The target's, where an option or a threshold refers to them.")
     threshold: float | None = optional(description="The probability from which the second of two classes is predicted.")
     costs: list[list[float]] | None = optional(description="Of more classes, the cheapest by this table is predicted.")
+    cap_on: Literal["origin"] | None = optional(
+        description="The cap is on the mean over each origin's steps and series. Otherwise it is on each outcome."
+    )
+    divisor_window: int | None = optional(
+        description="On training rows, a scaled error's divisor comes from so many steps before each origin."
+    )
 
     @classmethod
     def of(cls, metric: Metric) -> Self:
@@ -168,9 +175,11 @@ class MetricFacts(NamedMetric):
         given, (least, most) = metric.parameters, metric.units
         facts = {"name": metric.name, "range": most, "least": least, "output_bound": given.output_bound}
         facts |= given.decision.to_dict()
+        facts |= {"cap_on": "origin" if metric.caps_means else None, "divisor_window": metric.window}
         return cls.parse({**facts, "classes": given.classes, "labels": given.labels or None, **given.options})
 
     def to_metric(self) -> Metric:
         """Rebuild the metric from this record, without its cost or the values of any columns that it reads."""
         parameters = Parameters(self.options, self.output_bound, self.classes, self.labels or ())
-        return Metric(self.name, replace(parameters, decision=Decision(threshold=self.threshold, costs=self.costs)))
+        parameters = replace(parameters, decision=Decision(threshold=self.threshold, costs=self.costs))
+        return Metric(self.name, parameters, caps_means=self.cap_on == "origin", window=self.divisor_window)

@@ -8,6 +8,7 @@ from ergocert.core.alarms import sequential_test
 from ergocert.core.alarms.schedule import Schedule
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.certificate.records.certificate import Certificate
+from ergocert.core.evidence.caps import capped_means, share_at_cap
 from ergocert.core.evidence.targets import kept_history
 from ergocert.core.metrics.metric import Metric, PartName
 from ergocert.core.model.draws import Model
@@ -102,7 +103,7 @@ def _measured(state: MonitorState, due: Due, schedule: Schedule, delta: float) -
     view, starts = due.view, due.rows.row_starts()
     metric, horizon, sizes = due.reading(monitored_metric(view)), rows_in_flight(view), _sizes(due, starts)
     parts, (firsts, ends) = metric.uncapped(due.predictions, due.outcomes), _times(due.rows, starts)
-    fractions = {name: row_means(units.fractions(parts[name]), starts) for name, units in metric.parts.items()}
+    fractions = {name: capped_means(metric, units, parts[name], starts) for name, units in metric.parts.items()}
     capped = np.column_stack([units.low + units.width * fractions[name] for name, units in metric.parts.items()])
     uncapped = np.column_stack([row_means(values, starts) for values in parts.values()])
     uncapped_sums = np.cumsum(sizes[:, None] * uncapped, axis=0) + (state.uncapped_sums or 0.0)
@@ -114,7 +115,7 @@ def _measured(state: MonitorState, due: Due, schedule: Schedule, delta: float) -
         **totals,
         "last_counted": int(ends[-1]),
         "uncapped_sums": uncapped_sums[-1].tolist(),
-        "at_cap_sum": state.at_cap_sum + float(sizes @ row_means((np.abs(first) >= units.high).astype(float), starts)),
+        "at_cap_sum": state.at_cap_sum + float(sizes @ share_at_cap(metric, units, first, starts)),
         "spells": _spells(state, schedule.block * schedule.spacing, capped, sizes, ends),
         "recent": [*state.recent, *recent][kept],
     }
@@ -139,8 +140,7 @@ def _watched(watch: Watch, due: Due) -> _Watched | None:
     if watch.objection or not len((due := due.take(due.known(watch.metric, watch.weight is not None))).rows):
         return None
     baseline, starts = None if watch.weight is None else due.baseline(), due.rows.row_starts()
-    both = watch.fractions(due.reading(watch.metric), due.predictions, due.outcomes, baseline)
-    values, uncapped = (row_means(one, starts) for one in both)
+    values, uncapped = watch.fractions(due.reading(watch.metric), due.predictions, due.outcomes, baseline, starts)
     # The early warning ranks among errors that were capped.
     uncapped = values if watch.kind == "warning" else uncapped
     return _Watched(values, *_times(due.rows, starts), _sizes(due, starts), uncapped)

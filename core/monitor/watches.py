@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 import scipy  # its parts load on first use
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certificate.records.entry import Side
 from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.metrics.metric import Metric, Units
+from ergocert.core.origins.points import row_means
 from ergocert.core.wording import exact
 
 Kind = Literal["limit", "requirement", "interval", "warning"]
@@ -125,11 +126,11 @@ class Watch(NamedTuple):
         )
 
     def fractions(
-        self, metric: Metric, predictions: Floats, outcomes: Floats, baseline: Floats | None
+        self, metric: Metric, predictions: Floats, outcomes: Floats, baseline: Floats | None, starts: Integers
     ) -> tuple[Floats, Floats]:
-        """Measure each outcome as a fraction of the range, where higher is worse: with the cap, and without it.
+        """Measure each row as a fraction of the range, where higher is worse: with the cap, and without it.
 
-        `metric` is its own, with the columns that it reads.
+        `metric` is its own, with the columns that it reads. `starts` is the place where each row begins.
         """
         parts = metric.uncapped(predictions, outcomes)
         terms = [(parts[name], units) for name, units in metric.parts.items()]
@@ -137,11 +138,15 @@ class Watch(NamedTuple):
         if self.weight is not None and baseline is not None:
             terms.append((metric.uncapped(baseline, outcomes)["metric"], metric.units))
             factors.append(-self.weight)
+        if metric.caps_means:
+            terms, starts = [(row_means(values, starts), units) for values, units in terms], np.arange(len(starts))
         capped = np.dot(factors, [np.clip(values, *units) for values, units in terms])
         uncapped = np.dot(factors, [values for values, _ in terms]) - self.units.low
         furthest = LARGEST_NUMBER * self.units.width  # so that sums of them stay finite
         uncapped = np.clip(uncapped, -furthest, furthest) / self.units.width
-        return self._oriented(self.units.fractions(capped)), self._oriented(uncapped)
+        return row_means(self._oriented(self.units.fractions(capped)), starts), row_means(
+            self._oriented(uncapped), starts
+        )
 
     def in_users_units(self, fraction: float) -> float | None:
         """Convert a tested fraction back to the user's units, or give None for a ratio or the early warning."""

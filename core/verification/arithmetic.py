@@ -35,7 +35,7 @@ def _check_ends(view: Certificate, entry: Entry, question: Question) -> Iterator
     yield from differs("lower", entry.lower, ends.lower, units.width)
     for name in FROM_FIRST_DERIVATION:
         yield from unequal(name, getattr(entry, name), getattr(first, name))
-    yield from unequal("rows", entry.rows, first.blocks * first.lag)
+    yield from differs("rows", entry.rows, first.blocks * first.lag)
     if not view.resolved_spec.dependence.gamma_ps and not view.resolved_spec.dependence.mixing_time:
         needs = question.needs(question.leading[0])
         means = [

@@ -73,7 +73,7 @@ def check_measurements(view: Certificate, redone: Findings) -> Iterator[Mismatch
         stated = view.metric.options.get(name)
         is_number = isinstance(value, float) and isinstance(stated, float)
         yield from (differs if is_number else unequal)(f"metric.{name}", stated, value)
-    for name in ("threshold", "costs"):
+    for name in ("threshold", "costs", "cap_on"):
         yield from unequal(f"metric.{name}", getattr(view.metric, name), getattr(redone.metric, name))
     stated_entries = [*view.entries, *(one for one in view.requirements if one.target == view.headline.target)]
     if len(entries := [*redone.entries, *redone.requirements]) != len(stated_entries):

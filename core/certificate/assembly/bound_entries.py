@@ -14,6 +14,7 @@ from ergocert.core.certificate.words.assumptions import assumptions, ground
 from ergocert.core.certificate.words.statements import statement
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.origins.cycles import Coverage, silence_of
+from ergocert.core.origins.points import row_means
 
 FROM_FIRST_DERIVATION = ("method", "blocks", "lag", "rho", "tilt", "growth", "complexity")
 _STANDARD_ERRORS = 3.0
@@ -26,9 +27,10 @@ def _luck(interval: TwoSidedBound, means: list[float]) -> tuple[float, float]:
     side on which the cap hides anything.
     """
     question, whole = interval.question, interval.whole
-    part, places = whole.scored.parts[question.needs("upper")[0][0]], whole.counted
-    hidden = part.uncapped[places] - (part.units.low + part.units.width * part.fractions[places])
-    by_row = np.add.reduceat(np.where(whole.scored.at_cap[places], hidden, 0.0), whole.starts)
+    name, places, starts = question.needs("upper")[0][0], whole.counted, whole.starts
+    part = whole.scored.parts[name]
+    hidden = row_means(part.uncapped[places], starts) - (part.units.low + part.units.width * whole.row_means(name))
+    by_row = np.where(whole.scored.at_cap(places, starts) > 0, hidden, 0.0) * np.diff(starts, append=len(places))
     margin = _STANDARD_ERRORS * math.hypot(*by_row[by_row != 0]) / len(places)
     sides = (-margin * bool((by_row < 0).any()), margin * bool((by_row > 0).any()))
     below, above = (abs(question.combine([means[0] + side, *means[1:]]) - question.combine(means)) for side in sides)
@@ -55,7 +57,8 @@ def _measured(interval: TwoSidedBound) -> dict[str, Any]:
     if not len(counted):
         return {"rows": 0, "empirical": None}
     points, scored = subject.rows.points, subject.scored
-    means = {name: part.units.from_fraction(interval.mean(part.fractions)) for name, part in scored.parts.items()}
+    means, kept = {name: interval.kept.capped(name) for name in scored.parts}, interval.kept
+    at_cap = float(np.average(scored.at_cap(counted, kept.starts), weights=kept.weights))
     names = [name for name, _ in question.needs("upper")]
     start, end = points.clock.show(np.array([points.times[counted].min(), points.times[counted].max()]))
     fields = {
@@ -65,14 +68,14 @@ def _measured(interval: TwoSidedBound) -> dict[str, Any]:
         "overall": _overall(interval),
         "from": start,
         "to": end,
-        "at_cap": None if question.metric.cap is None else float(np.mean(scored.at_cap[counted])),
+        "at_cap": None if question.metric.cap is None else at_cap,
     }
     if subject.rows.layout.is_pooled:
         fields["predictions"] = len(counted)
     if points.panel:
         fields["series"] = len(np.unique(points.series_ids[counted]))
     if scored.baseline is not None:
-        theirs = interval.mean(np.clip(scored.baseline, *question.metric.units))
+        theirs = interval.capped(question.metric, question.metric.units, scored.baseline[counted])
         fields |= {"model_empirical": means["metric"], "baseline_empirical": theirs}
     if interval.claim == "long_run":
         covered = Coverage.of(points.clock, points.ticks[counted], points.times[counted])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.certificate.conclusions.headline import badness
 from ergocert.core.certificate.records.entry import SeriesScores
+from ergocert.core.evidence.caps import capped_means
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import Measure, TargetRows
 from ergocert.core.intervals.calibration import Issued
 from ergocert.core.metrics.definitions.relative import SYMMETRIC_PERCENTAGE_ERROR
+from ergocert.core.metrics.metric import Units
 from ergocert.core.metrics.scores import PlainScores, Scores, interval_scores, plain_scores
 
 
@@ -92,10 +95,18 @@ def _by_series(rows: TargetRows, predictions: Floats, issued: Issued | None) -> 
         each = zip(*(means(np.where(rows.main.known[places], values, np.nan)) for values in parts), strict=True)
         return np.array([np.nan if np.isnan(one[0]) else metric.combine(one) for one in each])
 
+    def capped(values: Floats, units: Units) -> Floats:
+        starts = replace(rows.points, values={}).take(places).row_starts(is_by_series=True)
+        fractions = capped_means(metric, units, np.where(rows.main.known[places], values, 0.0), starts)
+        return np.repeat(units.low + units.width * fractions, np.diff(starts, append=len(places)))
+
     parts = metric.uncapped(predictions[places], outcomes)
     figures = {
         "predictions": np.bincount(rows.points.series_ids[places], minlength=count).astype(float),
-        "empirical": combined(np.clip(parts[name], *units) for name, units in metric.parts.items()),
+        "empirical": combined(
+            capped(parts[name], units) if metric.caps_means else np.clip(parts[name], *units)
+            for name, units in metric.parts.items()
+        ),
         "uncapped": combined(parts.values()),
     }
     if rows.divisors is not None and rows.has_predictions:

@@ -102,13 +102,8 @@ def broken_when_held_out(interval: TwoSidedBound, latest: Subject) -> str | None
     """Describe how the held-out rows broke a bound made on the training rows, or return None if they did not."""
     if interval.refusal or interval.subject.evidence == latest.evidence or not len(latest.counted):
         return None
-    question, ends, parts = interval.question, interval.ends, latest.scored.parts
-    found = question.combine(
-        [
-            parts[name].units.from_fraction(float(parts[name].fractions[latest.counted].mean()))
-            for name, _ in question.needs("upper")
-        ]
-    )
+    question, ends = interval.question, interval.ends
+    found = question.combine([latest.capped(name) for name, _ in question.needs("upper")])
     if "upper" in question.leading and found > ends.upper:
         said = f"at most {upper(ends.upper)}"
     elif "lower" in question.leading and found < ends.lower:

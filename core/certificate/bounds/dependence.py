@@ -98,7 +98,7 @@ class DependenceEstimates:
                 for one in self.predictions.values()
             ],
             metrics={
-                _name_of(part, name): row_means(scored.parts[part].fractions[places], starts)
+                _name_of(part, name): scored.row_means(part, places, starts)
                 for name, scored in scores.items()
                 for part in _bounded_parts(scored)
             },

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.certificate.records.entry import EvidenceKind
+from ergocert.core.evidence.caps import capped_differences, capped_means, share_at_cap
 from ergocert.core.evidence.groups import Groups
 from ergocert.core.evidence.table import FitComplexity
 from ergocert.core.evidence.targets import Measure, TargetRows
 from ergocert.core.metrics.metric import Metric, PartName, Units
-from ergocert.core.origins.points import Points, row_means
+from ergocert.core.origins.points import Points
 from ergocert.core.spec import Claim, PredictorName
 
 
@@ -32,7 +33,6 @@ class Part(NamedTuple):
     """This holds one quantity whose mean is bounded, such as a loss or a ratio's numerator, for every outcome."""
 
     units: Units
-    fractions: Floats
     uncapped: Floats  # in the user's units
     is_binary: bool
 
@@ -48,26 +48,44 @@ def parts_of(metric: Metric, weight: float | None) -> dict[PartName, Units]:
 class Losses(NamedTuple):
     """This holds one predictor's losses under one measure, for every outcome. Those that it cannot score hold 0."""
 
+    measure: Measure
     parts: dict[PartName, Part]
-    at_cap: Flags
     baseline: Floats | None  # its loss, with no cap, in the user's units
 
     @classmethod
     def of(cls, measure: Measure, predictions: Floats, outcomes: Floats) -> Self:
         """Score predictions against the outcomes, and against the measure's baseline if it has one."""
-        metric, parts, at_cap, uncapped = measure.metric, {}, np.zeros(len(outcomes), bool), None
-        for name, values in metric.uncapped(predictions, outcomes).items():
-            values, units = np.where(measure.known, values, 0.0), metric.parts[name]
-            parts[name] = Part(units, units.fractions(values), values, metric.definition.is_binary)
-            at_cap |= (np.abs(values) >= units.high) & (name != "denominator")
+        metric, theirs = measure.metric, None
+        parts = {
+            name: Part(metric.parts[name], np.where(measure.known, values, 0.0), metric.definition.is_binary)
+            for name, values in metric.uncapped(predictions, outcomes).items()
+        }
         if measure.baseline:
             known = measure.known.reshape(-1, *[1] * (predictions.ndim - 1))
-            uncapped = metric.uncapped(np.where(known, measure.baseline.predictions, predictions), outcomes)["metric"]
-            ours, theirs, units = parts["metric"], np.clip(uncapped, *metric.units), metric.units.less(measure.weight)
-            fractions = units.fractions(np.clip(ours.uncapped, *metric.units) - measure.weight * theirs)
-            parts = {"difference": Part(units, fractions, ours.uncapped - measure.weight * uncapped, False), **parts}
-            at_cap |= uncapped >= metric.range
-        return cls(parts, at_cap, uncapped)
+            theirs = metric.uncapped(np.where(known, measure.baseline.predictions, predictions), outcomes)["metric"]
+            gaps = parts["metric"].uncapped - measure.weight * theirs
+            parts = {"difference": Part(metric.units.less(measure.weight), gaps, False), **parts}
+        return cls(measure, parts, theirs)
+
+    def row_means(self, part: PartName, places: Integers, starts: Integers) -> Floats:
+        """Give a part's capped mean in each row, as a fraction of its range.
+
+        `places` are the outcomes that count, and `starts` says where each row begins among them.
+        """
+        metric = self.measure.metric
+        if part == "difference" and self.baseline is not None:
+            ours = self.parts["metric"].uncapped[places]
+            return capped_differences(metric, ours, self.baseline[places], self.measure.weight, starts)
+        return capped_means(metric, self.parts[part].units, self.parts[part].uncapped[places], starts)
+
+    def at_cap(self, places: Integers, starts: Integers) -> Floats:
+        """Give for each row the share of its outcomes at which the model's loss, or the baseline's, reached the cap."""
+        metric = self.measure.metric
+        name, units = next(iter(metric.parts.items()))
+        losses = [self.parts[name].uncapped, *([] if self.baseline is None else [self.baseline])]
+        if not metric.caps_means:
+            return share_at_cap(metric, units, np.max([np.abs(one[places]) for one in losses], axis=0), starts)
+        return np.asarray(np.max([share_at_cap(metric, units, one[places], starts) for one in losses], axis=0))
 
 
 @dataclass(frozen=True)
@@ -155,8 +173,14 @@ class Subject:
         return row_weights(self.starts, len(self.counted))
 
     def row_means(self, part: PartName) -> Floats:
-        """Average a part's fractions over each row's outcomes."""
-        return row_means(self.scored.parts[part].fractions[self.counted], self.starts)
+        """Give a part's capped mean in each row, as a fraction of its range."""
+        return self.scored.row_means(part, self.counted, self.starts)
+
+    def capped(self, part: PartName) -> float:
+        """Measure a part with its cap on all the counted outcomes, in the user's units."""
+        return self.scored.parts[part].units.from_fraction(
+            float(np.average(self.row_means(part), weights=self.weights))
+        )
 
     def fractions(self, part: PartName) -> Floats:
         """Give the sequence whose mean is bounded: each row's mean, times its weight in the user's units."""

@@ -19,6 +19,8 @@ OTHER: dict[Side, Side] = {"upper": "lower", "lower": "upper"}
 _LEADING: dict[str, tuple[Side, ...]] = {"lower": ("upper",), "higher": ("lower",), "zero": ("upper", "lower")}
 # Of an entry's δ, for the end that is only shown, and for the end that could fail a requirement or show a model worse.
 _SHOWN, _DECIDING, _SKILL = 0.1, 0.2, 0.1
+# A cap on an origin's mean is near enough to look like a finding, so a bound past this share of it is none.
+_REPEATS_CAP = 0.99
 
 
 class Ends(NamedTuple):
@@ -94,4 +96,5 @@ class Question:
     def is_vacuous(self, ends: Ends) -> bool:
         """Say whether an interval is useless, because every leading end is at or near the limit of the range."""
         reach = {"upper": self.units.to_fraction(ends.upper), "lower": 1 - self.units.to_fraction(ends.lower)}
-        return all(reach[end] > VACUOUS_ABOVE for end in self.leading)
+        most = _REPEATS_CAP if self.metric.caps_means else VACUOUS_ABOVE
+        return all(reach[end] > most for end in self.leading)

@@ -48,7 +48,7 @@ class BoundPlan(NamedTuple):
     """This holds all that a bound needs apart from the losses: its rows, blocks, lag, method and part of δ."""
 
     rows: slice
-    blocks: int
+    blocks: float  # whole, but where an observed bound keeps every row
     spacing: Spacing
     method: Method
     grid: float  # nats, beside the tilt's
@@ -101,7 +101,7 @@ def method_for(is_binary: bool, rho: float, open_lags: int = 1) -> Method:
     return "two_state" if is_binary or rho == 0 or open_lags > _MOST_LAGS_FOR_VARIANCE else "variance"
 
 
-def evaluate(statistics: Floats | Histogram, nats: float | Floats, blocks: int, rho: float) -> Bound:
+def evaluate(statistics: Floats | Histogram, nats: float | Floats, blocks: float, rho: float) -> Bound:
     """Compute an upper bound on a mean from the rows' statistics. Every certified number comes from this function.
 
     A histogram gives the variance bound, and growths at each tilt give the two-state bound. `nats` is one number, or
@@ -137,19 +137,24 @@ def work(sample: Sample, plan: BoundPlan, statistics: Floats | Histogram | None 
     return OneSidedBound(bound, plan, statistics, float(metrics.mean()), complexity, centre, rehearsal is not None)
 
 
-def observed_plan(count: int, horizon: int, delta: float) -> BoundPlan:
-    """Plan an observed bound on `count` rows, in whole blocks of `horizon` rows. Any last rows are left out."""
-    blocks = count // horizon
-    return BoundPlan(slice(0, horizon * blocks), blocks, Spacing(horizon, 0.0), "two_state", math.log(horizon), delta)
+def observed_plan(count: int, horizon: int, delta: float, keeps_every_row: bool = False) -> BoundPlan:
+    """Plan an observed bound on `count` rows, in whole blocks of `horizon` rows. Any last rows are left out.
+
+    Origins of paths are too few for that, so `keeps_every_row` counts a last, partial block for its share. Each
+    interleaved sequence has its own martingale, and nothing needs them to be equally long.
+    """
+    rows = count if keeps_every_row else count - count % horizon
+    blocks = rows / horizon if rows % horizon else rows // horizon
+    return BoundPlan(slice(0, rows), blocks, Spacing(horizon, 0.0), "two_state", math.log(horizon), delta)
 
 
-def observed(sample: Sample, horizon: int, delta: float) -> OneSidedBound | Refusal:
+def observed(sample: Sample, horizon: int, delta: float, keeps_every_row: bool = False) -> OneSidedBound | Refusal:
     """Bound a sample's expected mean on its own rows, or refuse if it has fewer than `horizon` rows."""
     if (count := len(sample.metrics)) < horizon:
         return Refusal(f"This needs at least {counted(horizon, 'row')}, and has {count:,}. Send more rows.")
     if sample.rehearsal:
         sample = sample._replace(rehearsal=sample.rehearsal._replace(rho=lambda: 0.0))
-    return work(sample, observed_plan(count, horizon, delta))
+    return work(sample, observed_plan(count, horizon, delta, keeps_every_row))
 
 
 def blocks_and_delta(count: int, follows_training: bool, spacing: Spacing, delta: float) -> tuple[int, float]:

@@ -6,6 +6,7 @@ With several targets, a draw is judged by the mean of their bounds, each as a fr
 import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,10 +18,11 @@ from ergocert.core.certificate.bounds import one_sided
 from ergocert.core.certificate.bounds.delta_budget import Budget
 from ergocert.core.certificate.bounds.needed_sides import Question
 from ergocert.core.certificate.bounds.one_sided import BoundPlan
+from ergocert.core.evidence.caps import capped_means
 from ergocert.core.evidence.table import FitComplexity
 from ergocert.core.losses import Outputs
+from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
-from ergocert.core.origins.points import row_means
 from ergocert.core.preparation.fit import FitRows
 
 
@@ -30,18 +32,23 @@ def complexity_of(rows: FitRows, network: Network, weights: Floats, log_w: float
     return FitComplexity(-log_w, scaling + sum(target.metric.cost for target in rows.targets) + rows.shape_cost)
 
 
+def _training_rows(rows: FitRows) -> tuple[Integers, Integers]:
+    """Give the places of the training points that the bound counts, and where each of its rows begins among them."""
+    is_known = np.all([target.main.known[rows.training] for target in rows.targets], axis=0)
+    # With nothing to count there is no bound, but the draws must still be ranked.
+    places = np.flatnonzero(is_known if is_known.any() else ~is_known)
+    return places, replace(rows.points, values={}).take(places).row_starts(bool(rows.spec.independent_series))
+
+
 def training_plan(rows: FitRows) -> BoundPlan:
     """Plan the PAC-Bayes bound on the training rows, under the observed claim."""
     question, spec = Question.of(rows.targets[0].guide), rows.spec
     delta = Budget.of(spec).entries.get(("bounds", "network", "pac_bayes", "observed"), spec.delta)
-    origins = rows.points.origins[_training_starts(rows)]
-    horizon = one_sided.rows_in_flight(np.unique(origins), spec.furthest)
-    return one_sided.observed_plan(len(origins), min(horizon, len(origins)), delta * question.shares["metric", "upper"])
-
-
-def _training_starts(rows: FitRows) -> Integers:
-    """Give the place where each of the bound's rows begins, among the training points."""
-    return rows.points.take(rows.training).row_starts(bool(rows.spec.independent_series))
+    places, starts = _training_rows(rows)
+    origins = rows.points.origins[places[starts]]
+    horizon = min(one_sided.rows_in_flight(np.unique(origins), spec.furthest), len(origins))
+    share = delta * question.shares["metric", "upper"]
+    return one_sided.observed_plan(len(origins), horizon, share, keeps_every_row=rows.layout.is_pooled)
 
 
 def _mean_bound(
@@ -56,7 +63,7 @@ def _mean_bound(
     """
     bounds = []
     for target, growth in zip(rows.targets, by_target, strict=True):
-        nats = sum(complexity) + plan.grid - math.log(plan.delta)
+        nats = complexity.sampler + complexity.choices + plan.grid - math.log(plan.delta)
         costs = tilt_costs(likely_tilt(plan.blocks, target.guide.definition.is_binary and not rows.layout.is_pooled))
         bound = bound_from_growths(growth, nats + costs, plan.blocks).value
         # Among vacuous bounds, the cheapest network is the safest. But origins are often too few for any bound, and
@@ -87,6 +94,9 @@ class BoundEstimator:
             for growth, guide, *pair in zip(total, self._guides, predictions, self._outcomes, strict=True):
                 if guide.definition.is_binary:
                     growth -= TILTS * np.count_nonzero(guide.definition.per_row(guide.parameters, *pair)) / len(draw)
+                elif guide.caps_means:
+                    # The examples make no whole origins, so every origin is taken to have their mean.
+                    growth += growths(guide.units.fractions(np.array([guide.measure_uncapped(*pair)])))
                 else:
                     growth += optimistic_growths(guide.per_row(*pair))
         return _mean_bound(self._rows, self._plan, complexity, total / len(outputs))
@@ -100,17 +110,20 @@ def best_draw(
     `weights` is [draws, weights], and `log_w` is [draws]. `check` is called before each bound, and may raise to stop
     the search. Quick underestimates rule out most draws, and the rest are worked out exactly.
     """
-    plan, starts = training_plan(rows), _training_starts(rows)
-    counted = slice(0, np.append(starts, rows.training_count)[plan.rows.stop])
+    plan, (places, starts) = training_plan(rows), _training_rows(rows)
+    places = places[: np.append(starts, len(places))[plan.rows.stop]]
+    # A slice spares a copy of the inputs.
+    counted = slice(0, len(places)) if places[-1] < len(places) else places
     inputs, starts = rows.inputs[counted], starts[plan.rows]
+    scored = [(target.guide.on(counted), target.outcomes[counted]) for target in rows.targets]
+
+    def row_losses(guide: Metric, outcomes: Floats, predictions: Floats) -> Floats:
+        return capped_means(guide, guide.units, guide.uncapped(predictions, outcomes)["metric"], starts)
 
     def bound(index: int, growths_of: Callable[[Floats], Floats]) -> float:
         check()
         predictions = rows.encoding.predictions(network.forward(weights[index], inputs), inputs)
-        metrics = (
-            row_means(target.guide.on(counted).per_row(values, target.outcomes[counted]), starts)
-            for target, values in zip(rows.targets, predictions, strict=True)
-        )
+        metrics = (row_losses(*pair, values) for pair, values in zip(scored, predictions, strict=True))
         complexity = complexity_of(rows, network, weights[index], float(log_w[index]))
         return _mean_bound(rows, plan, complexity, map(growths_of, metrics))
 

@@ -17,11 +17,11 @@ from ergocert.core.certificate.bounds.one_sided import OneSidedBound, Refusal, R
 from ergocert.core.certificate.records.entry import Derivation, HistogramFacts, Side
 from ergocert.core.dependence.errors import SPARE_NATS, inflation_of
 from ergocert.core.dependence.result import Dependence
-from ergocert.core.metrics.metric import Units
-from ergocert.core.origins.points import row_means
+from ergocert.core.evidence.caps import capped_means
+from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.spec import Claim
 
-_LEAST_REHEARSED = 30
+_LEAST_REHEARSED, _LEAST_REHEARSED_ORIGINS = 30, 6
 _MOST_ROWS = 1e13
 
 
@@ -66,6 +66,24 @@ class TwoSidedBound:
     def mean(self, values: Floats) -> float:
         """Average `values`, which has one value for every outcome, over the outcomes that the bound counts."""
         return float(values[self.counted].mean())
+
+    @cached_property
+    def kept(self) -> Subject:
+        """Give the subject with only the outcomes that the bound counts."""
+        return (
+            self.subject if len(self.rows) == len(self.subject.starts) else replace(self.subject, counted=self.counted)
+        )
+
+    def capped(self, metric: Metric, units: Units, values: Floats) -> float:
+        """Average uncapped `values`, one for each outcome that the bound counts, with a metric's cap on the rows."""
+        fractions = capped_means(metric, units, values, self.kept.starts)
+        return units.from_fraction(float(np.average(fractions, weights=self.kept.weights)))
+
+    def measure(self, metric: Metric, predictions: Floats) -> float:
+        """Measure other predictions, one for every outcome, by a metric with its cap on the rows that count."""
+        places = self.counted
+        parts = metric.on(places).uncapped(predictions[places], self.subject.rows.outcomes[places])
+        return metric.combine([self.capped(metric, units, parts[name]) for name, units in metric.parts.items()])
 
     def _weight(self, need: Need) -> float | None:
         """Give the mean weight of a one-sided bound's rows, or None if they all weigh 1."""
@@ -146,10 +164,10 @@ def _rehearsal(subject: Subject, need: Need) -> Rehearsal | None:
     """Gather the training rows' losses on which a held-out bound picks its tilt, or None if there are too few."""
     rows, places = subject.rows, subject.rehearsed
     starts = replace(rows.points, values={}).take(places).row_starts(subject.is_by_series)
-    if len(starts) < _LEAST_REHEARSED:
+    if len(starts) < (_LEAST_REHEARSED_ORIGINS if rows.layout.is_pooled else _LEAST_REHEARSED):
         return None
     part = subject.scored.parts[need[0]]
-    means, weights = row_means(part.fractions[places], starts), row_weights(starts, len(places))
+    means, weights = subject.scored.row_means(need[0], places, starts), row_weights(starts, len(places))
     earlier = oriented(weighted(means, weights, part.units.zero), need[1])
     trajectory = in_rows(rows, rows.points, places[starts], rows.layout.every)
     return Rehearsal(earlier, lambda: inflation_of(earlier, trajectory.points.ticks, trajectory.seasons).rho)
@@ -183,7 +201,7 @@ def _observed(subject: Subject, sample: Sample, delta: float) -> OneSidedBound |
         # They also choose the count of outcomes that has a weight of 1. Equal weights are those of a count of 1.
         count = 1 if (subject.weights == 1).all() else int(np.diff(subject.starts, append=len(subject.counted)).max())
         sample = sample._replace(choices=sample.choices + math.log(count * (count + 1)))
-    return one_sided.observed(sample, horizon, delta)
+    return one_sided.observed(sample, horizon, delta, keeps_every_row=subject.rows.layout.is_pooled)
 
 
 def derive(
@@ -196,6 +214,8 @@ def derive(
     if claim == "long_run" and not estimates.rests_on_errors(subject.under(claim)):
         subject = subject.in_last_fold()  # the state's dependence speaks of one fixed predictor
     whole, subject = subject, subject.under(claim)
+    if subject.evidence == "pac_bayes":
+        question = replace(question, metric=replace(question.metric, window=question.metric.training_window))
     interval = TwoSidedBound(whole, subject, question, claim, delta, {})
     if subject.is_by_series and (reason := estimates.against_independence(subject)):
         return replace(interval, refusal=Refusal(reason, is_contradicted=True))

@@ -64,7 +64,7 @@ class Derivation(Document):
     delta: float = Field(description="Its part of δ.")
     method: Method
     mean: float
-    blocks: int
+    blocks: int | float = Field(description="Its rows over its lag. A last, partial block of origins counts in part.")
     lag: int
     rho: float
     tilt: float
@@ -130,7 +130,7 @@ class Entry(Document):
     delta: float | None = Field(default=None, description="Its part of δ.")
     method: Method | None = None
     dependence_of: DependenceOf | None = Field(default=None, description="long_run: whose dependence it rests on.")
-    blocks: int | None = None
+    blocks: int | float | None = None
     lag: int | None = None
     rho: float | None = None
     tilt: float | None = None

@@ -65,7 +65,12 @@ def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list
     if entry.group is not None and rows.groups and rows.groups.is_column:
         listed.append(f"Each row's {quote(spec.by)} is known {dates.span(spec.furthest)} before its outcome.")
     lacking = interval.subject.measure.lacking_from(rows.training_count)
-    if "divisor" in metric.parameters.columns:
+    if metric.window:
+        listed.append(
+            f"Each error is divided by the naive error in the {dates.span(metric.window)} before its origin. Origins "
+            "with too few such errors, or only errors of 0, are left out."
+        )
+    elif "divisor" in metric.parameters.columns:
         if unscaled := int(np.isnan(metric.parameters.columns["divisor"][rows.held_out]).sum()):
             listed.append(
                 f"It leaves out {counted(unscaled, 'prediction')} with no divisor: those in a series' first third, "

@@ -47,7 +47,7 @@ INTERVAL_SCORE = Definition(
         Option("level", Annotated[float, Field(gt=0, lt=1)], "The share of outcomes that it should hold, such as 0.9"),
     ),
     spellings=("winkler", "winkler_score"),
-    words="interval score at the level {level} (from {lower} to {upper}, with each row's capped at {cap})",
+    words="interval score at the level {level} (from {lower} to {upper}, with each {mean}score capped at {cap})",
     units="the units of {target}",
     reads_prediction=False,
     cap_on=_interval_score,

@@ -47,7 +47,7 @@ ABSOLUTE_ERROR = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP,),
     spellings=("mae", "mean_absolute_error"),
-    words="absolute error (with each miss capped at {cap})",
+    words="absolute error (with each {mean}miss capped at {cap})",
     units="the units of {target}",
 )
 
@@ -58,7 +58,7 @@ SQUARED_ERROR = Definition(
     largest=lambda given: given.options["cap"] ** 2,
     options=(CAP,),
     spellings=("mse", "mean_squared_error"),
-    words="squared error (with each miss capped at {cap})",
+    words="squared error (with each {root_mean_square}miss capped at {cap})",
     units="the units of {target} squared",
     best_constant=lambda _, outcomes: float(np.mean(outcomes)),
 )
@@ -82,7 +82,7 @@ BIAS = Definition(
     least=lambda given: -given.options["cap"],
     options=(CAP,),
     spellings=("mean_error",),
-    words="bias (prediction less outcome, with each miss capped at ±{cap})",
+    words="bias (prediction less outcome, with each {mean}miss capped at ±{cap})",
     units="the units of {target}",
     better="zero",
 )
@@ -94,7 +94,7 @@ PINBALL = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP, _QUANTILE),
     spellings=("pinball_loss", "quantile_loss"),
-    words="pinball loss at the {quantile} quantile (with each row's capped at {cap})",
+    words="pinball loss at the {quantile} quantile (with each {mean}loss capped at {cap})",
     units="the units of {target}",
     best_constant=lambda given, outcomes: float(np.quantile(outcomes, given.options["quantile"])),
 )
@@ -119,7 +119,7 @@ COST = Definition(
         Option("over", _Price, "The price of each unit by which a prediction is too high"),
         Option("under", _Price, "The price of each unit by which a prediction is too low"),
     ),
-    words="cost (at {over} for each unit over and {under} for each under, with each row's capped at {cap})",
+    words="cost (at {over} for each unit over and {under} for each under, with each {mean}cost capped at {cap})",
     cap_on=_cost,
     best_constant=_cheapest_constant,
 )

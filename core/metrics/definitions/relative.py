@@ -40,11 +40,11 @@ PERCENTAGE_ERROR = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP,),
     spellings=("mape", "mean_absolute_percentage_error"),
-    words="percentage error (with each miss capped at {cap}%)",
+    words="percentage error (with each {mean}miss capped at {cap}%)",
     units="percent",
     # One outcome near 0 must not set the cap.
     cap_on=lambda _, predictions, outcomes: np.minimum(_percentage(predictions, outcomes, 100), 100),
-    assumption=lambda _: "A miss where the outcome is 0 counts as the cap, and with no cap as at least 100%.",
+    assumption=lambda _: "Before any cap, a miss where the outcome is 0 counts as the larger of the cap and 100%.",
 )
 
 SYMMETRIC_PERCENTAGE_ERROR = Definition(
@@ -63,8 +63,9 @@ SCALED_ERROR = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP, SEASON, DIVISOR),
     spellings=("mase",),
-    words="scaled error (the absolute error over {divisor}, with each miss capped at {cap} times that)",
-    words_by_series="scaled error (over each series' own seasonal naive error, with each miss capped at {cap})",
+    words="scaled error (the absolute error over {divisor}, with each {mean}miss capped at {cap} times that)",
+    words_by_series="scaled error (over each series' own seasonal naive error{window}, with each {mean}miss capped at "
+    "{cap})",
     units="multiples of the seasonal naive's mean error",
 )
 
@@ -75,7 +76,7 @@ WEIGHTED_PERCENTAGE_ERROR = Definition(
     largest=lambda given: given.options["cap"],
     options=(CAP, OUTCOME_CAP),
     spellings=("wape", "wmape"),
-    words="weighted percentage error (with each miss capped at {cap}, and each outcome at {outcome_cap})",
+    words="weighted percentage error (with each {mean}miss capped at {cap}, and each {mean}outcome at {outcome_cap})",
     units="percent",
     ratio=Ratio(
         denominator=lambda _, predictions, outcomes: np.abs(outcomes),

@@ -69,8 +69,8 @@ def test_a_panels_row_is_a_time_and_each_series_has_its_own_divisor():
     sales, guess = (frame.pivot(index="day", columns="shop", values=name) for name in ("sales", "guess"))
     scaled = ((sales - guess).abs() / sales[:"2024-01-31"].diff(7).abs().mean()).dropna()
     past = entry(found, "observed")
-    assert (found.metric.name, past.rows, past.series, past.complexity.choices) == ("scaled_error", 109, 12, 0)
-    assert past.empirical == pytest.approx(scaled.clip(upper=8).mean().mean())
+    assert (found.metric.name, past.rows, past.series) == ("scaled_error", 109, 12)
+    assert past.empirical == pytest.approx(scaled.mean(axis=1).clip(upper=found.metric.cap).mean())
     assert found.scores["holdout"]["external"]["mase"] == pytest.approx(scaled.mean().mean())
     assert (found.series[0].series, found.series[0].mase) == ({"shop": "S3"}, pytest.approx(scaled.S3.mean()))
     assert [(group.group, group.series, group.status) for group in found.groups] == [
@@ -78,7 +78,9 @@ def test_a_panels_row_is_a_time_and_each_series_has_its_own_divisor():
         ("south", 6, "certified"),
     ]
     by_series = verified(frame, {"series_by": "shop"}, **SHOPS, by="series").groups
-    assert {one.group: one.empirical for one in by_series} == pytest.approx(scaled.clip(upper=8).mean().to_dict())
+    assert {one.group: one.empirical for one in by_series} == pytest.approx(
+        scaled.clip(upper=found.metric.cap).mean().to_dict()
+    )
 
 
 def test_independent_series_count_every_row_unless_the_data_contradict_it():

@@ -50,7 +50,9 @@ def test_each_metric_by_hand(name, options, predictions, outcomes, losses):
 @pytest.mark.parametrize(("name", "options", "predictions", "outcomes", "ratio"), RATIOS)
 def test_each_ratio_by_hand(name, options, predictions, outcomes, ratio):
     metric = Metric(name, Parameters(options, labels=["no", "yes"]))
-    assert metric.measure(np.array(predictions, float), np.array(outcomes, float)) == pytest.approx(ratio)
+    parts = metric.uncapped(np.array(predictions, float), np.array(outcomes, float))
+    means = [np.clip(parts[name], *units).mean() for name, units in metric.parts.items()]
+    assert metric.combine(means) == pytest.approx(ratio)
 
 
 def test_every_metric_is_worked_by_hand():
