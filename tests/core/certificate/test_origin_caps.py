@@ -60,7 +60,7 @@ def test_the_choice_of_such_a_cap_is_paid_for():
 
 def test_both_sides_of_a_comparison_are_capped_as_means():
     frame, errors = spiked()
-    found = verified(frame, **PATHS, baseline="old")
+    found = verified(frame, **PATHS, baseline={"column": "old"})
     compared = next(one for one in found.comparisons if one.claim == "observed")
     theirs = (frame.old - frame.demand).abs().to_numpy().reshape(-1, 12)
     capped = [one.mean(axis=1).clip(max=compared.range).mean() for one in (np.abs(errors), theirs)]
@@ -112,9 +112,9 @@ def test_a_scaled_error_on_training_rows_divides_by_the_window_before_each_origi
     guesses = target.points.values["sales"][7]
     found = certify_evidence(Evidence(target, {"network": guesses, "mean": guesses}, FitComplexity(1.0, 0.0)))
     changes = sales.diff(7).abs()
-    scaled = (changes / changes.rolling(100, min_periods=8).mean().shift()).iloc[:160].dropna()
+    scaled = (changes / changes.rolling(100, min_periods=8).mean().shift()).iloc[:161].dropna()
     trained, held_out = entry(found, "observed", "pac_bayes"), entry(found, "observed")
     assert (trained.rows, trained.metric.divisor_window, held_out.metric) == (len(scaled), 100, None)
     assert trained.uncapped == pytest.approx(scaled.mean().mean(), rel=1e-12)
-    assert held_out.uncapped == pytest.approx((changes[160:] / changes[:160].mean()).mean().mean(), rel=1e-12)
+    assert held_out.uncapped == pytest.approx((changes[161:] / changes[:161].mean()).mean().mean(), rel=1e-12)
     assert "in the 100 steps before each origin" in trained.statement
