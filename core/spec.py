@@ -25,11 +25,12 @@ from ergocert.core.metrics.decision import Threshold
 from ergocert.core.network import Activation
 from ergocert.core.origins.backtest import BacktestSpec
 from ergocert.core.origins.holdout import LastSteps
+from ergocert.core.origins.period import Period
 from ergocert.core.tables.time.spoken import Dates
 from ergocert.core.theory.smoothness import Smoothness
 
 PredictorName = Literal["mean", "network", "external"]
-Claim = Literal["observed", "long_run"]
+Claim = Literal["observed", "long_run", "next_period"]
 DependenceOf = Literal["errors", "state"]
 CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
 
@@ -94,7 +95,9 @@ class Requirement(Document):
     """A requirement says what a model must be shown to do. Write it before you see any result."""
 
     name: Annotated[Label, Field(min_length=1)] | None = None
-    claim: Claim = "long_run"
+    claim: Claim | None = Field(
+        default=None, description="By default next_period, or long_run where the dependence is not estimated."
+    )
     metric: MetricSpec | None = optional(description="By default, the spec's.")
     target: str | None = optional(description="By default, each of them.")
     at_least: Number | None = optional()
@@ -152,6 +155,10 @@ class CertificateSpec(SeriesSpec):
     horizon: int = Field(default=1, ge=1, le=1_000_000, strict=True)
     steps: int | None = optional(ge=1, strict=True, description="How many one forecast covers, from `horizon` on.")
     every: int | None = optional(ge=1, le=1_000_000, strict=True, description="The steps between certified origins.")
+    period: Period | None = optional(
+        description="How far the next_period claim looks: a count of steps, or an ISO 8601 duration. By default, and "
+        "at most, a quarter of the counted span."
+    )
     interval: IntervalSpec | None = optional()
     independent_series: bool | None = optional(
         description="Your word that the series' outcomes are independent, given what was known at the origin."
@@ -245,6 +252,11 @@ class CertificateSpec(SeriesSpec):
     def judged_predictor(self) -> PredictorName:
         """Name the predictor that requirements and intervals are about."""
         return self.held_out_predictors[-1] if self.held_out_predictors else "network"
+
+    @property
+    def default_claim(self) -> Claim:
+        """Name the claim that leads, and that a requirement has unless it names one. A promise needs held-out rows."""
+        return "next_period" if self.dependence.basis == "estimated" and self.held_out_predictors else "long_run"
 
     def task(self, target: str, field: str) -> Task:
         """Make the task of predicting this target. `field` is the spec's field that a refusal will name."""

@@ -107,7 +107,7 @@ class _AllBounds:
                 self._subject(measure, *judged(self._rows.spec)),
                 Question.of_requirement(measure.metric, asked),
             )
-            yield judge(asked, self._derive(subject, question, asked.claim, self._budget.requirement))
+            yield judge(asked, self._derive(subject, question, asked.claim or "long_run", self._budget.requirement))
 
     def miss_rate(self, issued: Issued) -> IntervalFindings:
         """Bound how often the prediction intervals missed on the held-out rows, and state what they promise."""

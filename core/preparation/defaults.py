@@ -18,6 +18,7 @@ from ergocert.core.losses import LossName, loss_of
 from ergocert.core.metrics.catalogue import DEFINITIONS, MetricSpec, default_metric
 from ergocert.core.origins.backtest import BacktestSpec
 from ergocert.core.origins.cycles import Coverage, covered_seasons
+from ergocert.core.origins.period import steps_in
 from ergocert.core.origins.points import Lags, Points
 from ergocert.core.preparation.classes import with_classes
 from ergocert.core.preparation.column_names import AnySeriesSpec, with_table_names
@@ -138,12 +139,17 @@ def _check_metric(table: Table, spec: AnySpec, metric: MetricSpec) -> None:
 
 
 def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
-    """Check the spec's requirements, and return them with a numbered name for each that has none."""
+    """Check the spec's requirements, and return them with a numbered name and a claim for each that has none."""
     for asked in spec.requirements:
         if asked.target is not None and asked.target not in spec.targets:
             raise InputError(
                 f"A requirement's `target` is {quote(asked.target)}. {suggest(asked.target, spec.targets)}",
                 fields=["target"],
+            )
+        if asked.claim == "next_period" and not spec.held_out_predictors:
+            raise InputError(
+                "The next_period `claim` rests on held-out rows, so `holdout` must be above 0.",
+                fields=["claim", "holdout"],
             )
         if asked.metric:
             _check_metric(table, spec, asked.metric)
@@ -153,7 +159,7 @@ def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
                 fields=["better_than_baseline_by"],
             )
     return [
-        asked.model_copy(update={"name": asked.name or f"requirement {number}"})
+        asked.model_copy(update={"name": asked.name or f"requirement {number}", "claim": asked.claim or "long_run"})
         for number, asked in enumerate(spec.requirements, 1)
     ]
 
@@ -272,6 +278,8 @@ def resolve_certificate(table: Table, spec: OneSpec, warnings: list[str]) -> One
                 fields=["known_ahead"],
             )
     _check_forecasting(table, spec)
+    if spec.period:
+        steps_in(spec.period, table.clock, int(table.times[-1]))
     dependence = spec.dependence
     if dependence.basis == "estimated":
         dependence = dependence.model_copy(update={"of": dependence.of or "errors"})

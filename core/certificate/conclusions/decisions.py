@@ -40,6 +40,8 @@ def allowed(asked: Requirement | RequirementResult) -> Units:
 
 def widened(entry: Entry) -> Units | None:
     """Widen an entry's interval by what its cap hid, and by the luck in that. With no bound, give None."""
+    if entry.claim == "next_period" and entry.lower is not None:
+        return Units(entry.lower, math.inf if entry.bound is None else entry.bound)  # it has no cap
     if entry.lower is None or entry.bound is None or entry.empirical is None or entry.measured is None:
         return None
     hidden = entry.measured - entry.empirical
@@ -58,9 +60,14 @@ def state_within(limits: Units, ends: Units) -> State:
     return "passed" if limits.low <= ends.low and ends.high <= limits.high else "undecided"
 
 
-def decide(asked: Requirement | RequirementResult, entry: Entry) -> Ruling:
-    """Decide a requirement. Where its bound alone would say more, also give what stands in the way."""
-    if entry.lower is None or entry.bound is None or (ends := widened(entry)) is None or not entry.derivations:
+def decide(asked: Requirement | RequirementResult, entry: Entry, past: State | None = None) -> Ruling:
+    """Decide a requirement. Where its bound alone would say more, also give what stands in the way.
+
+    `past` is its state on the past rows. One that has failed there has failed.
+    """
+    if past == "failed":
+        return Ruling(past)
+    if entry.lower is None or (ends := widened(entry)) is None or not entry.is_derived:
         return Ruling("undecided")
     if entry.doubt == "missing_code":
         return Ruling("undecided", entry.doubt)
@@ -69,7 +76,7 @@ def decide(asked: Requirement | RequirementResult, entry: Entry) -> Ruling:
         return Ruling("failed")
     if not entry.stands:
         return Ruling("undecided")
-    if state != state_within(limits, Units(entry.lower, entry.bound)):
+    if entry.bound is not None and state != state_within(limits, Units(entry.lower, entry.bound)):
         return Ruling("undecided", "cap")
     if entry.doubt or entry.is_partial:
         return Ruling("undecided", entry.doubt or "partial")
@@ -81,10 +88,12 @@ def rank(entry: Entry) -> Ranking:
 
     A model that loses at most U, and at least D less than the baseline, saves a share of D/(U + D) or more.
     """
-    if (ends := widened(entry)) is None or not entry.derivations or entry.doubt == "missing_code":
+    if (ends := widened(entry)) is None or not entry.is_derived or entry.doubt == "missing_code":
         return Ranking()
     if ends.high >= 0 or entry.doubt:
         return Ranking(worse=ends.low > 0)
+    if entry.claim == "next_period":
+        return Ranking(better=True, skill=-ends.high)
     most = next((one.value for one in entry.derivations if one.of == "metric"), None)
     if most is None or entry.overall is None or entry.overall.model is None or entry.model_empirical is None:
         return Ranking(better=True)

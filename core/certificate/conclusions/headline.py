@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from ergocert.core.certificate.bounds.delta_budget import leading_predictor
 from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.metrics.definition import Direction
+from ergocert.core.spec import AnySpec
 
 
 def badness(better: Direction, *values: float) -> float:
@@ -25,6 +27,13 @@ def tightest(entries: Sequence[Entry], better: Direction = "lower") -> Entry:
         return badness(better, *ends) if ends else math.inf
 
     return min(entries, key=worst_case)
+
+
+def headline_of(spec: AnySpec, bounds: Sequence[Entry], better: Direction) -> Entry:
+    """Find the entry that leads a certificate. If the default claim is `next_period`, that one always does."""
+    if spec.default_claim == "next_period":
+        return next(one for one in bounds if (one.claim, one.predictor) == ("next_period", spec.judged_predictor))
+    return pick_headline(bounds, better, leading_predictor(spec))
 
 
 def pick_headline(bounds: Sequence[Entry], better: Direction = "lower", predictor: str | None = None) -> Entry:

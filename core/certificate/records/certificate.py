@@ -49,7 +49,7 @@ class Headline(Document):
     def of(cls, entry: Entry) -> Self:
         """Make the headline that points at an entry."""
         shared = {name: getattr(entry, name) for name in cls.model_fields.keys() - {"forward_looking"}}
-        return cls(**shared, forward_looking=entry.claim == "long_run")
+        return cls(**shared, forward_looking=entry.claim != "observed" and entry.stands)
 
 
 class TargetFindings(Document):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ergocert.core.certificate.records.period import PeriodFacts
 from ergocert.core.documents import Document, optional
 from ergocert.core.metrics.metric import MetricFacts, PartName
 from ergocert.core.spec import Claim, DependenceOf, PredictorName
@@ -94,6 +95,9 @@ class Entry(Document):
     """An entry is a confidence interval for one expected value, in the user's units. `bound` is its upper end.
 
     The fields from `blocks` to `complexity` repeat those of the first of its `derivations`.
+
+    Under `next_period` it is about the value that will be measured, with no cap. `from` and `to` are then the period's,
+    and a comparison's figures are shares of the baseline's error, so that −0.2 means 20% lower.
     """
 
     target: str
@@ -122,12 +126,13 @@ class Entry(Document):
     start: str | int | None = Field(default=None, alias="from")
     end: str | int | None = Field(default=None, alias="to")
     at_cap: float | None = Field(default=None, description="The fraction of these rows whose error reached the cap.")
-    silent_about: Cycle | None = optional(description="long_run: the longest cycle that these rows do not cover.")
+    silent_about: Cycle | None = optional(description="Looking forward: the longest cycle that its rows do not cover.")
     is_partial: bool = Field(
         default=False,
-        description="The data set covers a cycle that these rows do not, so this neither leads nor passes.",
+        description="The data set covers a cycle that these rows do not, so this passes no requirement.",
     )
-    delta: float | None = Field(default=None, description="Its part of δ.")
+    delta: float | None = Field(default=None, description="Its part of δ. Under next_period, a whole δ of its own.")
+    period: PeriodFacts | None = optional(description="next_period: its length, and the past that the ends come from.")
     method: Method | None = None
     dependence_of: DependenceOf | None = Field(default=None, description="long_run: whose dependence it rests on.")
     blocks: int | float | None = None
@@ -159,6 +164,11 @@ class Entry(Document):
     def stands(self) -> bool:
         """Say whether the entry gives a useful bound, which is one that is neither vacuous nor withheld."""
         return self.status not in ("vacuous", "withheld")
+
+    @property
+    def is_derived(self) -> bool:
+        """Say whether its ends were worked out from the rows, and are not just the ends of the metric's range."""
+        return bool(self.derivations) or (self.period is not None and self.lower is not None)
 
     @property
     def is_of_own_model(self) -> bool:
@@ -209,6 +219,13 @@ class RequirementResult(Entry):
         "only a part of a cycle, or its `doubt`."
     )
     rows_needed: int | None = Field(description="If undecided: about how many rows like these would decide it.")
+    past: State | None = optional(description="Its state under `observed`. One that has failed there has failed.")
+    past_entry: Entry | None = optional(description="The bound that decides `past`, where the claim looks forward.")
+
+    @property
+    def deciding(self) -> Entry:
+        """Give the bound that its state rests on: that of the past rows if it failed there, or else its own."""
+        return self.past_entry if self.past_entry and self.past == "failed" else self
 
 
 class SeriesScores(Document):

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from ergocert.core.certificate.bounds.losses import Subject
 from ergocert.core.certificate.bounds.one_sided import INFORMATION_BOUND
 from ergocert.core.certificate.bounds.two_sided import TwoSidedBound
 from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.errors import quote
 from ergocert.core.evidence.targets import TargetRows
+from ergocert.core.metrics.metric import Metric
 from ergocert.core.wording import counted
 
 _OF_STATE = {
@@ -31,16 +33,17 @@ def ground(entry: Entry) -> str | None:
     return _OF_ERRORS if entry.dependence_of == "errors" else _OF_STATE[entry.status]
 
 
-def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list[str]:
-    """List, as sentences, all that must be true for an entry's bound to hold."""
+def _of_predictions(subject: Subject, metric: Metric) -> list[str]:
+    """List what any claim assumes of how the predictions were made and scored."""
+    rows = subject.rows
     spec, listed = rows.spec, ["The spec, and where the data end, were not chosen by looking at these outcomes."]
-    metric, dates = interval.question.metric, rows.points.clock.dates
-    if entry.is_of_own_model:
+    dates = rows.points.clock.dates
+    if subject.predictor == "external":
         listed.append(
             f"Each prediction was made {dates.spans(spec.horizon, spec.furthest)} ahead, by a model that was not "
             "fitted or picked on these outcomes."
         )
-    if entry.folds:
+    if subject.folds:
         listed.append(
             "It goes by the back-test's models, each fitted before the rows that it predicted. The served model was "
             "made in the same way from all the rows, and so could not itself be tested."
@@ -52,23 +55,41 @@ def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list
         listed.append(
             f"These inputs are known {dates.span(spec.furthest)} ahead, when the prediction is made: {names}."
         )
-    if interval.subject.is_by_series:
+    if subject.is_by_series:
         listed.append("You declared that the series' outcomes are independent, given what was known at the origin.")
     elif rows.layout.is_pooled:
         listed.append("A row is an origin, and every prediction that was recorded from it counts the same.")
-    if interval.claim == "long_run" and any(one.weight for one in entry.derivations):
-        listed.append("Origins hold unequal counts of predictions, and the long run is for the same mix as these rows.")
     if metric.definition.assumption:
         listed.append(metric.definition.assumption(metric.parameters))
     if not (decision := metric.parameters.decision).is_likeliest:
         listed.append(f"The model is used with {decision.words(metric.parameters.labels[1])}.")
-    if entry.group is not None and rows.groups and rows.groups.is_column:
+    if subject.group is not None and rows.groups and rows.groups.is_column:
         listed.append(f"Each row's {quote(spec.by)} is known {dates.span(spec.furthest)} before its outcome.")
+    return listed
+
+
+def period_assumptions(subject: Subject, metric: Metric) -> list[str]:
+    """List, as sentences, all that must be true for a promise about the next period to hold."""
+    mix = ["The period has the same series, in the same mix."] if subject.rows.points.panel else []
+    return [
+        *_of_predictions(subject, metric),
+        *mix,
+        "Forecasts go on being made in the same way, and errors vary and drift no more than they have.",
+        "Each promise has a δ of its own. They are not claimed to hold together.",
+    ]
+
+
+def assumptions(rows: TargetRows, entry: Entry, interval: TwoSidedBound) -> list[str]:
+    """List, as sentences, all that must be true for an `observed` or `long_run` bound to hold."""
+    metric = interval.question.metric
+    listed = _of_predictions(interval.subject, metric)
+    if interval.claim == "long_run" and any(one.weight for one in entry.derivations):
+        listed.append("Origins hold unequal counts of predictions, and the long run is for the same mix as these rows.")
     lacking = interval.subject.measure.lacking_from(rows.training_count)
     if metric.window:
         listed.append(
-            f"Each error is divided by the naive error in the {dates.span(metric.window)} before its origin. Origins "
-            "with too few such errors, or only errors of 0, are left out."
+            f"Each error is divided by the naive error in the {rows.points.clock.dates.span(metric.window)} before its "
+            "origin. Origins with too few such errors, or only errors of 0, are left out."
         )
     elif "divisor" in metric.parameters.columns:
         if unscaled := int(np.isnan(metric.parameters.columns["divisor"][rows.held_out]).sum()):

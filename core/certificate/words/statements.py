@@ -4,8 +4,8 @@ from typing import Literal
 
 from ergocert.core.certificate.conclusions.decisions import widened
 from ergocert.core.certificate.records.entry import PREDICTORS, Entry
+from ergocert.core.certificate.words.next_period import extent, period_statement
 from ergocert.core.errors import quote
-from ergocert.core.metrics.definition import Direction
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.spec import CertificateSpec
 from ergocert.core.tables.time.clock import Clock
@@ -46,12 +46,6 @@ def opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
     )
 
 
-def extent(better: Direction, entry: Entry) -> str:
-    """Word the end or ends of an entry's interval that matter: "at most …", "at least …" or "between … and …"."""
-    least, most = lower(entry.lower or 0.0), upper(entry.bound or 0.0)
-    return {"lower": f"at most {most}", "higher": f"at least {least}", "zero": f"between {least} and {most}"}[better]
-
-
 def _beside_baseline(entry: Entry, least: float, most: float, where: str) -> str:
     """Finish a comparison's sentence, saying by how much the model's error is lower or higher than the baseline's."""
     sure = widened(entry)
@@ -81,6 +75,8 @@ def _unranked(spec: CertificateSpec, entry: Entry, clock: Clock) -> str:
 
 def statement(spec: CertificateSpec, metric: Metric, entry: Entry, clock: Clock) -> str:
     """Write the sentence that states an entry's bound or comparison, or says that it has no useful one."""
+    if entry.claim == "next_period":
+        return period_statement(spec, metric, entry, clock.dates)
     model, better = PREDICTORS[entry.predictor], metric.definition.better
     if entry.bound is None or entry.lower is None:
         return f"No {'long-run' if entry.claim == 'long_run' else 'observed'} bound is given for {model}."

@@ -145,6 +145,8 @@ def _meaning(findings: Findings) -> str:
     top = findings.leading
     if top.doubt == "leak":
         return "While the model may have seen the outcomes, these bounds say nothing about real forecasts."
+    if top.claim == "next_period":
+        return top.reason or ""
     if top.claim == "long_run" and top.stands:
         return (
             "The bound is on the average over a fresh stretch of the same process, in the same seasons. It is no "
@@ -209,7 +211,11 @@ def _comparison(findings: Findings) -> Iterator[str]:
 
 def _groups(rows: TargetRows, findings: Findings) -> Iterator[str]:
     """Say which group measured worst, with its interval where that stands."""
-    ours = [one for one in findings.groups if one.predictor == findings.headline.predictor and one.measured is not None]
+    ours = [
+        one
+        for one in findings.groups
+        if (one.predictor, one.claim) == (findings.headline.predictor, "observed") and one.measured is not None
+    ]
     if not ours or (rows.groups and rows.groups.objection):
         return
     worst = worst_first(ours, findings.metric.definition.better)[0]

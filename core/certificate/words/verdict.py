@@ -4,6 +4,13 @@ from collections.abc import Sequence
 
 from ergocert.core.certificate.conclusions.decisions import widened
 from ergocert.core.certificate.records.entry import RequirementResult, State, Status
+from ergocert.core.certificate.words.next_period import (
+    IF_AS_BEFORE,
+    fresh_break,
+    period_opening,
+    period_scope,
+    times_baseline,
+)
 from ergocert.core.certificate.words.statements import opening, scope
 from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import Metric
@@ -33,13 +40,23 @@ def _extent(result: RequirementResult, least: float, most: float) -> str:
     return f"between {upper(-least)} below and {upper(most)} above {level}"
 
 
+def _interval(spec: CertificateSpec, metric: Metric, result: RequirementResult, clock: Clock) -> str:
+    """Write the sentence that states the interval which decides a requirement."""
+    entry, share = result.deciding, result.better_than_baseline_by
+    least, most = (share is not None and widened(entry)) or (entry.lower or 0.0, entry.bound or 0.0)
+    if entry.claim != "next_period":
+        return f"{opening(spec, metric, entry)} {_extent(result, least, most)} {scope(spec, entry, clock)}."
+    extent = _extent(result, least, most) if share is None else f"{times_baseline(entry, 1 - share)} the baseline's"
+    return f"{period_opening(spec, metric, entry)} {extent} {period_scope(entry, clock.dates)}."
+
+
 def _measurement(metric: Metric, result: RequirementResult) -> str:
     """Say what a requirement's metric measured, with the baseline's or the capped value where that matters."""
     if both := result.both_measured:
         return f"It measured {about(both[0])}, against {about(both[1])}."
     if result.empirical is None or result.measured is None:
         return ""
-    if metric.cap is not None and (result.at_most or 0) >= metric.range:
+    if result.claim != "next_period" and metric.cap is not None and (result.at_most or 0) >= metric.range:
         return f"The limit is not below the cap, so only the uncapped {about(result.measured)} speaks for it."
     if result.at_cap and about(result.measured) != about(result.empirical):
         return f"It measured {about(result.measured)} without the cap, and {about(result.empirical)} with it."
@@ -74,13 +91,10 @@ def obstacle_statement(result: RequirementResult) -> str:
 def requirement_statement(spec: CertificateSpec, metric: Metric, result: RequirementResult, clock: Clock) -> str:
     """Write a requirement's result: its state, its interval, what it measured, and what would decide it."""
     sentences = [f"{quote(result.name)} ({metric.definition.title} {demand(result)}) {_STATES[result.state]}."]
-    if result.lower is None or result.upper is None or not result.derivations:
+    if not result.deciding.is_derived:
         sentences.append(f"No bound can be given. {result.reason}")
     elif result.obstacle not in ("leak", "missing_code"):
-        is_comparison = result.better_than_baseline_by is not None
-        least, most = (is_comparison and widened(result)) or (result.lower, result.upper)
-        extent = _extent(result, least, most)
-        sentences.append(f"{opening(spec, metric, result)} {extent} {scope(spec, result, clock)}.")
+        sentences += [_interval(spec, metric, result, clock), fresh_break(result.deciding, clock.dates)]
     sentences += [_measurement(metric, result), obstacle_statement(result)]
     if result.rows_needed:
         sentences.append(f"Deciding it would take about {result.rows_needed:,} such rows, in place of {result.rows:,}.")
@@ -95,13 +109,16 @@ def verdict_statement(state: State, status: Status, results: Sequence[Requiremen
         chosen = (result for result in results if result.state == wanted)
         return ", ".join(quote(one.name) + f" for {quote(one.target)}" * is_of_several for one in chosen)
 
-    sure = f"{confidence(delta)}{_GROUNDS.get(status, '')}"
     if state == "undecided":
         met = f" It is shown to meet {named('passed')}." if named("passed") else ""
         return f"Verdict: undecided. These rows do not show whether the model meets {named(state)}.{met}"
-    deciding = [result for result in results if result.state == state]
+    deciding = [result.deciding for result in results if result.state == state]
+    sure = f"{confidence(delta)}{_GROUNDS.get(status, '')}"
+    if promises := [entry.delta or delta for entry in deciding if entry.claim == "next_period"]:
+        sure = f"{confidence(max(promises))}{' each' * (len(deciding) > 1)}, {IF_AS_BEFORE}"
     text = f"Verdict: {state}. {sure}, the model {'meets' if state == 'passed' else 'does not meet'} {named(state)}"
     if all(result.claim == "observed" for result in deciding):
         return f"{text} on past rows, which is no forecast."
+    text += " over the next period" * (len(promises) == len(deciding))
     silent = next((result.silent_about for result in deciding if result.silent_about), None)
     return f"{text}, going by rows that are silent about the rest of the {silent}." if silent else f"{text}."

@@ -1,0 +1,63 @@
+"""Read a spec's `period`, which says how far the `next_period` claim looks."""
+
+import re
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import PlainValidator, WithJsonSchema
+
+from ergocert.core.errors import InputError, quote
+from ergocert.core.tables.time.clock import Clock
+
+_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
+_DURATION = re.compile("P{0}Y)?{0}M)?{0}W)?{0}D)?(?:T{0}H)?{0}M)?{0}S)?)?".format(r"(?:(\d{1,6})"), re.ASCII)
+_MOST_STEPS = 10**9
+_MOST_YEARS = 100
+
+
+def _counts(text: str) -> dict[str, int]:
+    """Give the count of each unit in an ISO 8601 duration. Other text gives none."""
+    found = _DURATION.fullmatch(text)
+    return {unit: int(count) for unit, count in zip(_UNITS, found.groups(), strict=True) if count} if found else {}
+
+
+def _checked(value: object) -> int | str:
+    """Raise a ValueError unless this is a count of steps or an ISO 8601 duration, and more than nothing."""
+    if type(value) is int and 1 <= value <= _MOST_STEPS:
+        return value
+    if isinstance(value, str) and any((counts := _counts(value)).values()):
+        if counts.get("years", 0) + counts.get("months", 0) / 12 + counts.get("weeks", 0) / 52 > _MOST_YEARS:
+            raise ValueError(f"The limit is {_MOST_YEARS} years, not {quote(value)}.")
+        return value
+    raise ValueError(f"Give a count of steps, or an ISO 8601 duration such as P3M or P28D, not {quote(value)}.")
+
+
+Period = Annotated[
+    int | str,
+    PlainValidator(_checked),
+    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1}, {"type": "string", "examples": ["P3M"]}]}),
+]
+
+
+def steps_in(period: int | str, clock: Clock, start: int) -> int:
+    """Count the steps in a period that begins at the time `start`.
+
+    Raises:
+        InputError: It is a duration, and the data have no dates, or it is shorter than one step.
+    """
+    if isinstance(period, int):
+        return period
+    if not clock.has_calendar:
+        raise InputError("`period` must be a count of steps, since this data set has no dates.", fields=["period"])
+    end = clock.from_wall(clock.local(np.array([start]))[0] + pd.DateOffset(**_counts(period)))  # type: ignore[arg-type]
+    if clock.advance(start, 1) > end + clock.jitter * (clock.advance(start, 1) - start):
+        raise InputError(f"`period` is {period}, which is less than one step of {clock.step_words}.", fields=["period"])
+    # Closed time has no steps, so they are counted on the clock itself.
+    inside, outside = 0, 1
+    while clock.advance(start, outside) < end:
+        inside, outside = outside, 2 * outside
+    while outside - inside > 1:
+        middle = (inside + outside) // 2
+        inside, outside = (middle, outside) if clock.advance(start, middle) < end else (inside, middle)
+    return outside
