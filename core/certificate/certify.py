@@ -9,19 +9,20 @@ import numpy as np
 from ergocert.core.alarms.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.assembly.bound_entries import make_entry
 from ergocert.core.certificate.assembly.scores import scores_of, series_scores
-from ergocert.core.certificate.assembly.verdict import judge, verdict_of
+from ergocert.core.certificate.assembly.verdict import PAST_SHARES, judge, verdict_of
 from ergocert.core.certificate.bounds.contradictions import (
     broken_when_held_out,
     recent_change,
     withheld_for,
     without_outdated_ends,
 )
-from ergocert.core.certificate.bounds.delta_budget import Budget, Key, judged, leading_predictor
+from ergocert.core.certificate.bounds.delta_budget import Budget, Key, judged
 from ergocert.core.certificate.bounds.dependence import DependenceEstimates
 from ergocert.core.certificate.bounds.losses import Subject
 from ergocert.core.certificate.bounds.needed_sides import Question
 from ergocert.core.certificate.bounds.two_sided import TwoSidedBound, derive
-from ergocert.core.certificate.conclusions.headline import pick_headline
+from ergocert.core.certificate.conclusions.headline import headline_of
+from ergocert.core.certificate.next_period.entries import Outlook
 from ergocert.core.certificate.records.certificate import Findings, Headline
 from ergocert.core.certificate.records.entry import Entry, EvidenceKind, IntervalFindings, RequirementResult
 from ergocert.core.certificate.words.promise import CONDITION, promise
@@ -90,6 +91,19 @@ class _AllBounds:
         question = Question.of(measure.metric, is_comparison=kind == "comparisons")
         return self._derive(self._subject(measure, predictor, evidence), question, claim, delta)
 
+    def promises(self, measure: Measure | None) -> Iterator[Entry]:
+        """Make each held-out predictor's `next_period` entry, for the main measure or for the comparison."""
+        for name in self._rows.spec.held_out_predictors if measure else ():
+            assert measure is not None
+            question = Question.of(measure.metric, is_comparison=measure.baseline is not None)
+            yield Outlook(self._subject(measure, name, "holdout"), question).entry()
+
+    def group_promises(self) -> Iterator[Entry]:
+        """Make each group's `next_period` entry, for the predictor that requirements are about."""
+        if groups := self._rows.groups:
+            subject = self._subject(self._rows.main, self._rows.spec.judged_predictor, "holdout")
+            yield from map(Outlook(subject, Question.of(self._rows.metric)).entry, subject.in_groups(groups))
+
     def groups(self) -> Iterator[TwoSidedBound]:
         """Derive an observed interval for each group and each held-out predictor."""
         if (groups := self._rows.groups) is None:
@@ -107,7 +121,12 @@ class _AllBounds:
                 self._subject(measure, *judged(self._rows.spec)),
                 Question.of_requirement(measure.metric, asked),
             )
-            yield judge(asked, self._derive(subject, question, asked.claim or "long_run", self._budget.requirement))
+            claim, delta = asked.claim or self._rows.spec.default_claim, self._budget.requirement
+            past = self._derive(subject, question, "observed", delta * PAST_SHARES[claim])
+            if claim == "long_run":
+                yield judge(asked, self._derive(subject, question, claim, delta - past.delta), past)
+            else:
+                yield judge(asked, past if claim == "observed" else Outlook(subject, question), past)
 
     def miss_rate(self, issued: Issued) -> IntervalFindings:
         """Bound how often the prediction intervals missed on the held-out rows, and state what they promise."""
@@ -178,13 +197,15 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
         list(intervals.requirements()),
         intervals.reports(),
     )
-    top = pick_headline(bounds, rows.metric.definition.better, leading_predictor(spec))
+    shares = len([*bounds, *comparisons, *groups, *results]) + bool(issued) + (spec.dependence.basis == "finite_state")
+    bounds += intervals.promises(rows.main)
+    comparisons += intervals.promises(rows.comparison)
+    groups += intervals.group_promises()
+    top = headline_of(spec, bounds, rows.metric.definition.better)
     naive = intervals.naive_losses(top.predictor)
     findings = Findings(
         delta=spec.delta,
-        shares=len([*bounds, *comparisons, *groups, *results])
-        + bool(issued)
-        + (spec.dependence.basis == "finite_state"),
+        shares=shares,
         interval=intervals.miss_rate(issued) if issued else None,
         last_path_end=None if (end := rows.layout.last_path_end) is None else rows.points.clock.show_one(end),
         metric=MetricFacts.of(rows.metric),

@@ -159,7 +159,9 @@ def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
                 fields=["better_than_baseline_by"],
             )
     return [
-        asked.model_copy(update={"name": asked.name or f"requirement {number}", "claim": asked.claim or "long_run"})
+        asked.model_copy(
+            update={"name": asked.name or f"requirement {number}", "claim": asked.claim or spec.default_claim}
+        )
         for number, asked in enumerate(spec.requirements, 1)
     ]
 

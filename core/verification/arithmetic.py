@@ -1,14 +1,15 @@
 """These checks need only the certificate. They read its fields, and never its wording."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from ergocert.core.certificate.assembly.bound_entries import FROM_FIRST_DERIVATION
-from ergocert.core.certificate.assembly.verdict import verdict_of
-from ergocert.core.certificate.bounds.delta_budget import Budget, judged, leading_predictor
+from ergocert.core.certificate.assembly.verdict import PAST_SHARES, verdict_of
+from ergocert.core.certificate.bounds.delta_budget import Budget, Key, judged, leading_predictor
 from ergocert.core.certificate.bounds.needed_sides import Question
 from ergocert.core.certificate.bounds.two_sided import value_of
 from ergocert.core.certificate.conclusions.decisions import allowed, decide, rank, state_within
-from ergocert.core.certificate.conclusions.headline import pick_headline
+from ergocert.core.certificate.conclusions.headline import headline_of, pick_headline
 from ergocert.core.certificate.records.certificate import Certificate, Headline
 from ergocert.core.certificate.records.entry import Entry, RequirementResult
 from ergocert.core.metrics.catalogue import MetricSpec
@@ -17,6 +18,7 @@ from ergocert.core.metrics.metric import MetricFacts, Units
 from ergocert.core.spec import Requirement
 from ergocert.core.verification.derivations import check_derivation
 from ergocert.core.verification.mismatch import STATUSES, TOLERANCE, Mismatch, differs, name_of, unequal, within
+from ergocert.core.verification.next_period import check_promise
 
 # These may be spelled in more than one way, so only the data can check them.
 _OF_LABELS = ("table", "positive")
@@ -74,7 +76,8 @@ def _check_state(view: Certificate, asked: Requirement, result: RequirementResul
     Format 2 decided by the capped interval, so its decisions need only follow from that.
     """
     if view.format > 2:
-        yield from unequal("state", (result.state, result.obstacle), tuple(decide(asked, result)))
+        yield from unequal("past", result.past, decide(asked, result.past_entry or result).state)
+        yield from unequal("state", (result.state, result.obstacle), tuple(decide(asked, result, result.past)))
     elif result.state != "undecided":
         ends = Units(result.lower or 0.0, result.bound or 0.0)
         yield from unequal("state", result.state, state_within(allowed(asked), ends) if result.derivations else None)
@@ -82,6 +85,11 @@ def _check_state(view: Certificate, asked: Requirement, result: RequirementResul
 
 def _check_entry(view: Certificate, entry: Entry, question: Question, delta: float) -> Iterator[Mismatch]:
     """Check one entry: that it spends at most `delta`, and that its derivations and its ends are right."""
+    if entry.claim == "next_period":
+        yield from check_promise(view, entry, question)
+        if question.weight is not None and not isinstance(entry, RequirementResult):
+            yield from _check_ranking(view, entry, question)
+        return
     yield from differs("range", entry.range, question.metric.range)
     if not 0 < (entry.delta or 0) <= delta * (1 + TOLERANCE):
         yield Mismatch("delta", f"its part of δ is {entry.delta}, but the spec gives it {delta}.")
@@ -112,7 +120,12 @@ def _check_requirement(
     yield from _check_metric(result.metric or view.metric, asked.metric or default)
     yield from unequal("upper", result.upper, result.bound)
     yield from _check_state(view, asked, result)
-    yield from _check_entry(view, result, Question.of_requirement(view.metric_of(result), asked), delta)
+    question, past = Question.of_requirement(view.metric_of(result), asked), result.past_entry
+    looks_forward = view.format > 2 and result.claim != "observed"
+    yield from unequal("past_entry", past and past.claim, "observed" if looks_forward else None)
+    if past:
+        yield from _check_entry(view, past, question, delta * PAST_SHARES[result.claim])
+    yield from _check_entry(view, result, question, delta - (past.delta or 0) if past else delta)
 
 
 def _check_interval(view: Certificate, delta: float) -> Iterator[Mismatch]:
@@ -132,18 +145,22 @@ def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
     spec, target = view.resolved_spec, view.headline.target
     yield from _check_metric(view.metric, spec.metric)
     listed = [(kind, one) for kind in ("bounds", "comparisons") for one in getattr(view, kind)]
-    if [(kind, one.predictor, one.evidence, one.claim) for kind, one in listed] != list(budget.entries):
+    promised = {(*key[:3], "next_period") for key in budget.entries if key[2] == "holdout" and view.format > 2}
+    keys = [(kind, one.predictor, one.evidence, one.claim) for kind, one in listed]
+    if sorted(keys) != sorted([*budget.entries, *promised]):
         yield Mismatch("bounds", "Its bounds and comparisons are not those that the spec asks for.")
         return
-    for (kind, entry), delta in zip(listed, budget.entries.values(), strict=True):
+    for (kind, entry), key in zip(listed, keys, strict=True):
+        delta = budget.entries.get(cast(Key, key), 0.0)
         is_served = entry.evidence == "pac_bayes" and view.backtest is not None
         if is_served and entry.metric:
             yield from _check_metric(entry.metric, spec.metric)
         metric = view.metric_of(entry) if kind == "comparisons" or is_served else view.metric.to_metric()
         yield from within(entry, _check_entry(view, entry, Question.of(metric, kind == "comparisons"), delta))
+    proved_groups = max(1, sum(one.claim != "next_period" for one in view.groups))
     for entry in view.groups:
         question = Question.of(view.metric.to_metric())
-        yield from within(entry, _check_entry(view, entry, question, budget.groups / len(view.groups)))
+        yield from within(entry, _check_entry(view, entry, question, budget.groups / proved_groups))
     yield from _check_interval(view, budget.interval)
     asked = [one for one in spec.requirements if one.target in (None, target)]
     if len(results := [one for one in view.requirements if one.target == target]) != len(asked):
@@ -151,9 +168,14 @@ def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
     for one, result in zip(asked, results, strict=False):
         yield from within(result, _check_requirement(view, one, result, budget.requirement))
 
-    top = pick_headline(view.bounds, view.metric.definition.better, leading_predictor(spec))
+    better = view.metric.definition.better
+    top = (
+        headline_of(spec, view.bounds, better)
+        if view.format > 2
+        else pick_headline(view.bounds, better, leading_predictor(spec))
+    )
     if any(getattr(view.headline, name) != value for name, value in Headline.of(top)):
-        yield Mismatch("headline", f"The headline is not that of {name_of(top)}, the tightest bound that may lead.")
+        yield Mismatch("headline", f"The headline is not that of {name_of(top)}, the bound that must lead.")
 
 
 def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
@@ -162,7 +184,7 @@ def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
     yield from differs("delta", certificate.delta, spec.delta, scale=0)
     count = len(certificate.entries)
     parts = (
-        count
+        sum(one.claim != "next_period" for one in certificate.entries)
         + bool(spec.interval)
         + len(certificate.requirements)
         + len(views) * (spec.dependence.basis == "finite_state")

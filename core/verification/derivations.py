@@ -78,7 +78,8 @@ def _check_spacing(certificate: Certificate, entry: Entry, one: Derivation) -> I
             "rho", one.rho, declared.get(one.lag - max(certificate.dependence.longest_lag, baseline_lag), 1)
         )
     elif is_main and entry.dependence_of == "errors":
-        if one is entry.derivations[0] and entry is certificate.bounds[-1] and (report := certificate.error_dependence):
+        long_run = [other for other in certificate.bounds if other.claim == "long_run"]
+        if one is entry.derivations[0] and entry is long_run[-1] and (report := certificate.error_dependence):
             yield from differs("rho", one.rho, report.rho or 0.0)
     elif is_main and spec.dependence.basis == "estimated":
         yield from differs(

@@ -9,7 +9,7 @@ from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.fitted_model import evidence_of, intervals_of
 from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.certificate.records.certificate import Certificate, Findings
-from ergocert.core.certificate.records.entry import PREDICTORS, Entry
+from ergocert.core.certificate.records.entry import PREDICTORS, Entry, RequirementResult
 from ergocert.core.errors import InputError
 from ergocert.core.evidence.classes import decision_of
 from ergocert.core.forecasters.earlier_fit import BaselineFit
@@ -23,6 +23,7 @@ from ergocert.core.tables.later import contents_sha256
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
 from ergocert.core.verification.mismatch import REDONE_TOLERANCE, Mismatch, differs, unequal, within
+from ergocert.core.verification.next_period import check_blocks
 
 _EXACT = (
     "status",
@@ -46,6 +47,9 @@ def _check_entry(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
     """Compare a stated entry with the one made again from the data. A looser stated bound is no mismatch."""
     for name in _EXACT:
         yield from unequal(name, getattr(stated, name), getattr(redone, name))
+    yield from check_blocks(stated.period, redone.period)
+    if isinstance(stated, RequirementResult) and isinstance(redone, RequirementResult) and stated.past_entry:
+        yield from _check_entry(stated.past_entry, redone.past_entry or redone)
     yield from unequal("assumptions", len(stated.assumptions), len(redone.assumptions))
     scale = max(abs(redone.range), abs(redone.lower or 0))
     for name in _MEASURED:
