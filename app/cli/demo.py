@@ -18,6 +18,7 @@ from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.errors import ErgocertError
 
 _START_SECONDS = 120
+_LIMIT = 2.5  # °C
 
 
 def _wait_until_up(client: Client, server: "subprocess.Popen[bytes]") -> None:
@@ -63,8 +64,9 @@ def run_demo() -> tuple[Certificate, dict[str, Any]]:
     with _service() as client:
         dataset = client.upload(series)
         note(f"POST /v1/datasets: {dataset['rows']:,} days of Seattle's weather (NOAA, by way of vega_datasets).")
-        fit = client.submit(dataset, "temp_min", steps=3, interval={"level": 0.9}, effort="quick")
-        note("POST /v1/fits: forecast the next three days' lowest temperature, in °C, with 90% intervals.")
+        note(f"POST /v1/fits: forecast three days' lowest temperature, to within {_LIMIT} °C on average.")
+        asked = [{"name": "close enough", "at_most": _LIMIT}]
+        fit = client.submit(dataset, "temp_min", steps=3, interval={"level": 0.9}, requirements=asked, effort="quick")
         with progress_bar() as report:
             client.wait(fit, progress=report)
         note(f"GET /v1/fits/{fit['id']}/certificate:\n")

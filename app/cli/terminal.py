@@ -1,6 +1,6 @@
 """This module shows a progress bar and a certificate on a terminal."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import box
@@ -8,11 +8,15 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from ergocert.core.certificate.conclusions.headline import tightest, worst_first
 from ergocert.core.certificate.records.certificate import Certificate
-from ergocert.core.certificate.records.entry import Entry, RequirementResult, SeriesScores
+from ergocert.core.certificate.records.entry import Entry, RequirementResult
+from ergocert.core.errors import quote
+from ergocert.core.spec import Claim
 from ergocert.core.wording import about, lower, upper
 
-_SERIES_SHOWN = 10
+_WORST_SHOWN = 5
+_CLAIMS: dict[Claim, str] = {"next_period": "next period", "long_run": "long run", "observed": "past rows"}
 
 
 def _console(stderr: bool = False) -> Console:
@@ -35,57 +39,60 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
         yield lambda stage, fraction: bar.update(task, description=stage, completed=fraction)
 
 
-def _names(entry: Entry) -> dict[str, str]:
-    """Return the cells that identify an entry in a table, by their column headings."""
-    if isinstance(entry, RequirementResult):
-        return {"requirement": repr(entry.name), "state": entry.state, "claim": entry.claim}
-    last = {"claim": entry.claim} if entry.group is None else {"group": repr(entry.group)}
-    return {"predictor": entry.predictor, "evidence": entry.evidence, **last}
+def _row(label: str, entry: Entry) -> list[str]:
+    """Give an entry's cells. A bound that only repeats its cap is left blank."""
+    status = entry.state if isinstance(entry, RequirementResult) else entry.status
+    status = "better" if entry.better else "worse" if entry.worse else status
+    entry = entry.deciding if isinstance(entry, RequirementResult) else entry
+    ends = (entry.lower, entry.bound) if entry.stands else (None, None)
+    # Over the next period, a comparison is in shares of the baseline's error.
+    scale, unit = (100, "%") if entry.baseline and entry.claim == "next_period" else (1, "")
+    figures = zip((about, lower, upper), (entry.measured, *ends), strict=True)
+    cells = ("" if value is None else show(scale * value) + unit for show, value in figures)
+    return [label, _CLAIMS[entry.claim], *cells, status]
 
 
-def _table(title: str, entries: Sequence[Entry]) -> Table:
-    """Lay out a certificate's entries as a table, with their rows, bounds, measured values and statuses."""
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    figures = ("rows", "lower", "measured", "bound")
-    for heading in (*_names(entries[0]), *figures, "status"):
-        table.add_column(heading, justify="right" if heading in figures else "left")
-    for entry in entries:
-        shown = ((lower, entry.lower), (about, entry.measured), (upper, entry.bound))
-        numbers = ("" if value is None else show(value) for show, value in shown)
-        table.add_row(*_names(entry).values(), f"{entry.rows:,}", *numbers, entry.status)
-    return table
+def _standing(view: Certificate, entries: list[Entry]) -> Iterator[Entry]:
+    """Give the tightest bound that stands under each claim, for the headline's predictor."""
+    for claim in _CLAIMS:
+        ours = [one for one in entries if (one.predictor, one.claim) == (view.headline.predictor, claim) and one.stands]
+        if ours := [one for one in ours if claim != "observed" or one.evidence == "holdout"] or ours:
+            yield tightest(ours, "lower" if ours[0].baseline else view.metric.definition.better)
 
 
-def _worst_series(scores: Sequence[SeriesScores]) -> Table:
-    """Lay out the first few of the scores, which come worst first, as a table."""
-    has_mae = any(one.mae is not None for one in scores)
-    headings = ("series", "measured", *["MAE"] * has_mae)
-    table = Table(*headings, title="The worst series", title_justify="left", box=box.SIMPLE_HEAD)
-    for one in scores[:_SERIES_SHOWN]:
-        figures = ("" if value is None else about(value) for value in (one.measured, *[one.mae] * has_mae))
-        table.add_row(repr(", ".join(one.series.values())), *figures)
+def _rows(view: Certificate) -> Iterator[list[str]]:
+    """Give one target's rows of the table: its bounds, requirements, comparisons, and worst groups and series."""
+    definition = view.metric.definition
+    yield from (_row(definition.title, entry) for entry in _standing(view, view.bounds))
+    yield from (_row(quote(one.name), one) for one in view.requirements if one.target == view.headline.target)
+    yield from (_row("less the baseline's", entry) for entry in _standing(view, view.comparisons))
+    past = [one for one in view.groups if (one.predictor, one.claim) == (view.headline.predictor, "observed")]
+    promised = {one.group: one for one in view.groups if one.claim == view.headline.claim and one.stands}
+    for entry in worst_first(past, definition.better)[:_WORST_SHOWN]:
+        yield _row(f"group {quote(entry.group)}", promised.get(entry.group, entry) if view.leading.period else entry)
+    for one in (view.series or [])[: _WORST_SHOWN * (not past)]:
+        if one.measured is not None:
+            yield [f"series {quote(', '.join(one.series.values()))}", _CLAIMS["observed"], about(one.measured)]
+
+
+def _table(view: Certificate, has_title: bool) -> Table:
+    """Lay out one target's main figures. Every other bound is in the certificate's JSON and its report."""
+    title = quote(view.headline.target) if has_title else None
+    table = Table("", "claim", title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in ("measured", "at least", "at most"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("", no_wrap=True)
+    for cells in _rows(view):
+        table.add_row(*cells)
     return table
 
 
 def print_certificate(certificate: Certificate) -> None:
-    """Print a certificate's summary, tables of bounds, assumptions and warnings."""
-    console, top = _console(), certificate.headline
-    console.print(certificate.summary, end="\n\n", soft_wrap=not console.is_terminal)
-    tables: dict[str, Sequence[Entry]] = {
-        "Requirements": certificate.requirements,
-        f"Bounds on the expected {certificate.metric.name}, which all hold together": certificate.bounds,
-        "Less the baseline's": certificate.comparisons,
-        "By group": certificate.groups,
-    }
-    for title, entries in tables.items():
-        if entries:
-            console.print(_table(title, entries))
-    if certificate.series:
-        console.print(_worst_series(certificate.series))
-    lines = ["`observed` is about those past rows. Only `long_run` looks forward. `measured` has no cap."]
-    for entry in certificate.bounds:
-        if (entry.predictor, entry.evidence, entry.claim) == (top.predictor, top.evidence, top.claim):
-            lines += [f"Assumed: {assumption}" for assumption in entry.assumptions]
-            lines += [f"Advice: {entry.advice.text}"] if entry.advice else []
-    lines += [f"Warning: {warning}" for warning in certificate.warnings if warning not in certificate.summary]
-    console.print("\n".join(lines), soft_wrap=not console.is_terminal)
+    """Print a certificate's summary, a small table for each target, and the warnings that the summary leaves out."""
+    console, views = _console(), certificate.by_target()
+    console.print(certificate.summary, soft_wrap=not console.is_terminal)
+    for view in views:
+        if (table := _table(view, has_title=len(views) > 1)).row_count:
+            console.print("", table)
+    if warnings := [f"Warning: {warning}" for warning in certificate.warnings if warning not in certificate.summary]:
+        console.print("\n" + "\n".join(warnings), soft_wrap=not console.is_terminal)

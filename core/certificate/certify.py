@@ -25,8 +25,9 @@ from ergocert.core.certificate.conclusions.headline import headline_of
 from ergocert.core.certificate.next_period.entries import Outlook
 from ergocert.core.certificate.records.certificate import Findings, Headline
 from ergocert.core.certificate.records.entry import Entry, EvidenceKind, IntervalFindings, RequirementResult
+from ergocert.core.certificate.words.cautions import cautions
 from ergocert.core.certificate.words.promise import CONDITION, promise
-from ergocert.core.certificate.words.summary import cautions, summarise
+from ergocert.core.certificate.words.summary import summarise
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import Measure
@@ -229,4 +230,4 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
         spec=spec,
     )
     warnings = list(dict.fromkeys([*rows.notes.warnings, *cautions(rows, findings)]))
-    return findings.model_copy(update={"summary": summarise(rows, findings), "warnings": warnings})
+    return findings.model_copy(update={"summary": summarise(findings, [rows]), "warnings": warnings})

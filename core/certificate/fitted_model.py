@@ -13,6 +13,7 @@ from ergocert.core.certificate.evidence import with_evidence
 from ergocert.core.certificate.records.certificate import Findings, TargetFindings
 from ergocert.core.certificate.theory.oracle import oracle_section
 from ergocert.core.certificate.theory.rates import minimiser_section, smoothness_section
+from ergocert.core.certificate.words.summary import summarise
 from ergocert.core.errors import quote
 from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.table import Evidence
@@ -35,7 +36,7 @@ def evidence_of(rows: FitRows, model: Model, backtest: Backtest | None = None) -
     return [Evidence(target, {"network": single, "mean": mean}, complexity) for target, single, mean in pairs]
 
 
-def _joined(each: Sequence[Findings]) -> Findings:
+def _joined(each: Sequence[Findings], by_target: Sequence[Evidence]) -> Findings:
     """Merge several targets' findings: the first one's, with every target's bounds and a section for each."""
     fields = {
         name: [item for one in each for item in getattr(one, name)]
@@ -43,8 +44,7 @@ def _joined(each: Sequence[Findings]) -> Findings:
     }
     sections = [TargetFindings(**{name: getattr(one, name) for name in TargetFindings.model_fields}) for one in each]
     verdict = verdict_of([result for one in each for result in one.requirements], each[0].delta)
-    summary = "\n\n".join([*([verdict.statement] if verdict else []), *(one.summary for one in each)])
-    joined = {"summary": summary, "targets": sections, "verdict": verdict, "shares": sum(one.shares for one in each)}
+    joined = {"targets": sections, "verdict": verdict, "shares": sum(one.shares for one in each)}
     default = each[0].default_predictor
     fields["warnings"] += [
         f"The headline of {quote(one.headline.target)} is about the `{one.headline.predictor}` predictor. Predictions "
@@ -52,7 +52,8 @@ def _joined(each: Sequence[Findings]) -> Findings:
         for one in each
         if one.default_predictor != default
     ]
-    return each[0].model_copy(update=fields | joined).with_warnings([])
+    findings = each[0].model_copy(update=fields | joined).with_warnings([])
+    return findings.model_copy(update={"summary": summarise(findings, [evidence.rows for evidence in by_target])})
 
 
 def intervals_of(rows: FitRows, model: Model, evidence: Evidence) -> Issued | None:
@@ -79,5 +80,5 @@ def certify_fit(
         "backtest": fold_facts(rows.table, by_target[0].rows, model.folds) or None,
         "draws_sha256": hashlib.sha256(model.to_safetensors()).hexdigest(),
     }
-    findings, file = with_evidence(each[0] if len(each) == 1 else _joined(each), by_target, issued)
+    findings, file = with_evidence(each[0] if len(each) == 1 else _joined(each, by_target), by_target, issued)
     return model, findings.model_copy(update=extras), details_of(by_target, issued), file

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from ergocert.core.certificate.records.certificate import CERTIFICATE_FORMAT, Certificate, DatasetFacts, Findings
+from ergocert.core.certificate.words.summary import with_ordinal
 from ergocert.core.wording import percent, upper
 
 
@@ -29,7 +30,10 @@ def issue(
     # In one order, so that two transactions never wait for each other's counts.
     if (ordinal := max(map(count, sorted(findings.resolved_spec.targets)))) > 1:
         warning = _ordinal_warning(ordinal, findings.delta)
-        fields |= {"summary": f"{findings.summary} {warning}", "warnings": [*findings.warnings, warning]}
+        fields |= {
+            "summary": with_ordinal(findings.summary, ordinal, warning),
+            "warnings": [*findings.warnings, warning],
+        }
     origin = {"id": certificate_id, "format": CERTIFICATE_FORMAT, "fit": fit, "dataset": dataset.to_dict()}
     return Certificate.model_validate(
         fields | origin | {"ordinal": ordinal, "issued_at": datetime.now(UTC), "software": version("ergocert")}

@@ -51,8 +51,6 @@ def _check_ends(view: Certificate, entry: Entry, question: Question) -> Iterator
         yield Mismatch("status", f"its status cannot be {entry.status}.")
     if entry.dependence_of == "errors" and (entry.evidence, view.resolved_spec.dependence.of) != ("holdout", "errors"):
         yield Mismatch("dependence_of", "it cannot rest on the errors alone.")
-    if question.weight is not None and not isinstance(entry, RequirementResult):
-        yield from _check_ranking(view, entry, question)
 
 
 def _check_ranking(view: Certificate, entry: Entry, question: Question) -> Iterator[Mismatch]:
@@ -87,8 +85,6 @@ def _check_entry(view: Certificate, entry: Entry, question: Question, delta: flo
     """Check one entry: that it spends at most `delta`, and that its derivations and its ends are right."""
     if entry.claim == "next_period":
         yield from check_promise(view, entry, question)
-        if question.weight is not None and not isinstance(entry, RequirementResult):
-            yield from _check_ranking(view, entry, question)
         return
     yield from differs("range", entry.range, question.metric.range)
     if not 0 < (entry.delta or 0) <= delta * (1 + TOLERANCE):
@@ -156,7 +152,10 @@ def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
         if is_served and entry.metric:
             yield from _check_metric(entry.metric, spec.metric)
         metric = view.metric_of(entry) if kind == "comparisons" or is_served else view.metric.to_metric()
-        yield from within(entry, _check_entry(view, entry, Question.of(metric, kind == "comparisons"), delta))
+        question = Question.of(metric, kind == "comparisons")
+        yield from within(entry, _check_entry(view, entry, question, delta))
+        if kind == "comparisons" and entry.is_derived:
+            yield from within(entry, _check_ranking(view, entry, question))
     proved_groups = max(1, sum(one.claim != "next_period" for one in view.groups))
     for entry in view.groups:
         question = Question.of(view.metric.to_metric())

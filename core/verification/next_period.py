@@ -42,7 +42,7 @@ def check_promise(view: Certificate, entry: Entry, question: Question) -> Iterat
     if not LEAST_DELTA <= (entry.delta or 0) <= delta_of(spec):
         yield Mismatch("delta", f"its δ is {entry.delta}, but the spec gives it {delta_of(spec)}.")
     elif entry.status == "withheld":
-        yield from unequal("bound", (entry.lower, entry.bound), (None, None))
+        yield from unequal("bound", (entry.lower, entry.bound, entry.better or entry.worse or None), (None, None, None))
     elif facts is None or entry.evidence != "holdout" or not _is_possible(entry, facts, question):
         yield Mismatch("period", "it has a bound, and no possible blocks behind it.")
     else:

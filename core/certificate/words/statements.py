@@ -81,8 +81,7 @@ def statement(spec: CertificateSpec, metric: Metric, entry: Entry, clock: Clock)
     if entry.bound is None or entry.lower is None:
         return f"No {'long-run' if entry.claim == 'long_run' else 'observed'} bound is given for {model}."
     if entry.status == "vacuous" and not entry.worse:
-        worst = lower(entry.lower) if better == "higher" else upper(entry.bound)
-        return f"These rows give no useful bound for {model}: {worst} is the worst that any model can do."
+        return f"These rows give no useful bound for {model}."
     start, where = opening(spec, metric, entry), scope(spec, entry, clock)
     if entry.baseline is not None and not (entry.better or entry.worse or entry.lower <= 0 <= entry.bound):
         return _unranked(spec, entry, clock)

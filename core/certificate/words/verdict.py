@@ -93,6 +93,8 @@ def requirement_statement(spec: CertificateSpec, metric: Metric, result: Require
     sentences = [f"{quote(result.name)} ({metric.definition.title} {demand(result)}) {_STATES[result.state]}."]
     if not result.deciding.is_derived:
         sentences.append(f"No bound can be given. {result.reason}")
+    elif result.state == "undecided" and not result.stands:
+        sentences.append("These rows give no useful bound.")
     elif result.obstacle not in ("leak", "missing_code"):
         sentences += [_interval(spec, metric, result, clock), fresh_break(result.deciding, clock.dates)]
     sentences += [_measurement(metric, result), obstacle_statement(result)]
