@@ -256,7 +256,12 @@ class CertificateSpec(SeriesSpec):
     @property
     def default_claim(self) -> Claim:
         """Name the claim that leads, and that a requirement has unless it names one. A promise needs held-out rows."""
-        return "next_period" if self.dependence.basis == "estimated" and self.held_out_predictors else "long_run"
+        return self.claim_for(self.metric)
+
+    def claim_for(self, metric: MetricSpec | None) -> Claim:
+        """Name the default claim for a metric. One that is no mean over rows has no long-run bound on any basis."""
+        is_promised = self.dependence.basis == "estimated" or (metric and metric.definition.statistic)
+        return "next_period" if is_promised and self.held_out_predictors else "long_run"
 
     def task(self, target: str, field: str) -> Task:
         """Make the task of predicting this target. `field` is the spec's field that a refusal will name."""

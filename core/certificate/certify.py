@@ -9,6 +9,7 @@ import numpy as np
 from ergocert.core.alarms.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.assembly.bound_entries import make_entry
 from ergocert.core.certificate.assembly.scores import scores_of, series_scores
+from ergocert.core.certificate.assembly.validation import validation_of
 from ergocert.core.certificate.assembly.verdict import PAST_SHARES, judge, verdict_of
 from ergocert.core.certificate.bounds.contradictions import (
     broken_when_held_out,
@@ -69,7 +70,7 @@ class _AllBounds:
     def _derive(self, subject: Subject, question: Question, claim: Claim, delta: float) -> TwoSidedBound:
         """Derive an interval, and withhold it if it speaks of the long run and the latest rows contradict it."""
         interval, rows = derive(self._estimates, subject, question, claim, delta), self._rows
-        if claim == "observed":
+        if claim == "observed" or question.metric.definition.statistic:
             return interval
         has_holdout = rows.training_count < len(rows)
         latest = self._subject(subject.measure, subject.predictor, "holdout").under(claim) if has_holdout else subject
@@ -164,6 +165,8 @@ class _AllBounds:
         if not (rows.metric.definition.reads_prediction and len(counted)):
             return {}
         metric = rows.metric.for_naive
+        if metric.definition.stand_in:
+            return {}  # a constant is well calibrated, and is exceeded at any rate that it is set for
         return {
             "naive_loss": beside.measure(metric, naive),
             "naive_uncapped": metric.on(whole).measure_uncapped(naive[whole], rows.outcomes[whole]),
@@ -228,6 +231,7 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
         naive_uncapped=naive.get("naive_uncapped"),
         baseline_fit=rows.rival.fit if rows.rival else None,
         spec=spec,
+        **validation_of(evidence),
     )
     warnings = list(dict.fromkeys([*rows.notes.warnings, *cautions(rows, findings)]))
     return findings.model_copy(update={"summary": summarise(findings, [rows]), "warnings": warnings})

@@ -120,9 +120,9 @@ def default_metric(is_of_classes: bool) -> MetricSpec:
 
 
 def guiding_metric(asked: MetricSpec, is_of_classes: bool) -> MetricSpec:
-    """Give the loss that tunes a fit and ranks models: the metric itself if it is one, or else its stand-in."""
+    """Give the loss that tunes a fit and compares with a baseline: the metric if it is one, or else its stand-in."""
     if asked.definition.is_loss:
         return asked
-    if name := asked.definition.ranked_by:
+    if name := asked.definition.stand_in:
         return MetricSpec.parse({"name": name} | asked.options)
     return default_metric(is_of_classes)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.metrics.decision import Decision
+from ergocert.core.metrics.probabilities import Scored
 
 Direction = Literal["lower", "higher", "zero"]  # where a good value lies
 
@@ -75,13 +76,20 @@ class Definition:
     cap_on: PerRow | None = None  # what the cap applies to. By default the error, in the target's units
     best_constant: Callable[[Parameters, Floats], float] = lambda _, outcomes: float(np.median(outcomes))
     assumption: Callable[[Parameters], str] | None = None
-    # The loss that ranks models in its place, where a useless model could do well by it. It takes the same options.
-    ranked_by: str | None = None
+    # The loss that tunes a fit and compares with a baseline in its place. That one takes the same options.
+    stand_in: str | None = None
+    # This measures whole sets of rows, for a metric that is no mean over them. `per_row` is then its stand-in's.
+    statistic: Callable[[Scored], Floats] | None = None
 
     @property
     def is_loss(self) -> bool:
         """Say whether it scores each prediction, the lower the better. Only then can it guide a fit or rank models."""
-        return self.better == "lower" and self.ratio is None and self.reads_prediction and not self.ranked_by
+        return self.better == "lower" and self.ratio is None and self.reads_prediction and not self.stand_in
+
+    @property
+    def can_rank(self) -> bool:
+        """Say whether a better value means a better model. A useless one can have no bias, or a perfect recall."""
+        return self.is_loss or (self.statistic is not None and self.better == "higher")
 
     @property
     def reads_classes(self) -> bool:

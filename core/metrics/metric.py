@@ -14,6 +14,7 @@ from ergocert.core.errors import quote
 from ergocert.core.metrics.catalogue import NamedMetric, definition_of, with_options
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.definition import Definition, Parameters
+from ergocert.core.metrics.probabilities import Scored
 from ergocert.core.wording import number
 
 PartName = Literal["metric", "numerator", "denominator", "difference"]
@@ -148,6 +149,8 @@ class Metric:
 
     def measure_uncapped(self, predictions: Floats, outcomes: Floats) -> float:
         """Work out the metric over all these rows, in the user's units, with no row capped."""
+        if statistic := self.definition.statistic:
+            return float(statistic(Scored.of(predictions, outcomes))[0])
         return self.combine([values.mean() for values in self.uncapped(predictions, outcomes).values()])
 
 

@@ -127,6 +127,12 @@ def _check_metric(table: Table, spec: AnySpec, metric: MetricSpec) -> None:
         raise InputError(
             f"The metric {metric.name}{form} does not go with {name} and the {spec.loss} loss. Use one of {fitting}."
         )
+    if definition.statistic and (classes := len(table.columns[spec.targets[0]].labels)) > 2:
+        raise InputError(
+            f"The metric {metric.name} is for two classes, and {name} has {classes}. Use brier or log_loss, or make a "
+            "target of one class against the rest.",
+            fields=["metric"],
+        )
     if isinstance(spec, Spec) and not definition.reads_prediction:
         raise InputError(
             f"The metric {metric.name} reads columns of yours, and no fit. Certify them as your own model."
@@ -160,7 +166,10 @@ def _resolve_requirements(table: Table, spec: AnySpec) -> list[Requirement]:
             )
     return [
         asked.model_copy(
-            update={"name": asked.name or f"requirement {number}", "claim": asked.claim or spec.default_claim}
+            update={
+                "name": asked.name or f"requirement {number}",
+                "claim": asked.claim or spec.claim_for(asked.metric or spec.metric),
+            }
         )
         for number, asked in enumerate(spec.requirements, 1)
     ]

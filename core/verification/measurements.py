@@ -17,6 +17,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.metrics.decision import EVEN
 from ergocert.core.model import Model
 from ergocert.core.preparation.backtest import Backtest
+from ergocert.core.preparation.classes import with_classes
 from ergocert.core.preparation.fit import prepare
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.later import contents_sha256
@@ -130,7 +131,7 @@ def certify_again(
     """
     facts, spec = certificate.dataset, certificate.resolved_spec
     table = data if isinstance(data, Table) else read_table(data, facts.read_options, limits)[0]
-    if spec.threshold is None and decision_of(table, spec).threshold:
+    if spec.threshold is None and decision_of(with_classes(table, spec), spec).threshold:
         # A certificate that names no threshold was cut at 0.5, and its fit still predicts so.
         spec = spec.model_copy(update={"threshold": EVEN})
     if isinstance(spec, ExternalSpec):

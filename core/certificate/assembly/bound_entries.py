@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ergocert.core.arrays import with_nulls
 from ergocert.core.bound.two_state import bernstein
 from ergocert.core.certificate.bounds.two_sided import TwoSidedBound, value_of
 from ergocert.core.certificate.conclusions.decisions import rank
@@ -70,6 +71,9 @@ def _measured(interval: TwoSidedBound) -> dict[str, Any]:
         "to": end,
         "at_cap": None if question.metric.cap is None else at_cap,
     }
+    if question.metric.definition.statistic:
+        ours, whole = (with_nulls(one.by_stretch(np.zeros(1, np.int64)))[0] for one in (subject, interval.whole))
+        fields |= {"empirical": ours, "uncapped": ours, "overall": Overall(rows=len(subject.starts), value=whole)}
     if subject.rows.layout.is_pooled:
         fields["predictions"] = len(counted)
     if points.panel:

@@ -17,6 +17,7 @@ from ergocert.core.intervals.calibration import Issued
 from ergocert.core.metrics.definitions.relative import SYMMETRIC_PERCENTAGE_ERROR
 from ergocert.core.metrics.metric import Units
 from ergocert.core.metrics.scores import PlainScores, Scores, interval_scores, plain_scores
+from ergocert.core.metrics.sets import by_set
 
 
 def series_means(values: Floats, series_ids: Integers) -> Floats:
@@ -109,6 +110,9 @@ def _by_series(rows: TargetRows, predictions: Floats, issued: Issued | None) -> 
         ),
         "uncapped": combined(parts.values()),
     }
+    if metric.definition.statistic:
+        measured = by_set(metric, predictions[places], outcomes)(rows.points.series_ids[places], count)
+        figures |= {"empirical": measured, "uncapped": measured}
     if rows.divisors is not None and rows.has_predictions:
         each = relative_errors(rows, predictions, places) | {"mae": np.abs(predictions[places] - outcomes)}
         figures |= {name: means(values) for name, values in each.items()}
@@ -133,7 +137,7 @@ def _why_not_certified(figures: dict[str, float | None]) -> str | None:
         return None
     if figures.get("divisor") == 0:
         return "It never changed in the rows that give a series its scale, so it has no scaled error."
-    return "None of its predictions has all that the metric needs."
+    return "Its rows lack something that the metric needs, such as a divisor, or both classes for an AUC."
 
 
 def series_scores(rows: TargetRows, predictions: Floats, issued: Issued | None) -> list[SeriesScores] | None:

@@ -14,6 +14,7 @@ from ergocert.core.evidence.groups import Groups
 from ergocert.core.evidence.table import FitComplexity
 from ergocert.core.evidence.targets import Measure, TargetRows
 from ergocert.core.metrics.metric import Metric, PartName, Units
+from ergocert.core.metrics.sets import by_set
 from ergocert.core.origins.points import Points
 from ergocert.core.spec import Claim, PredictorName
 
@@ -51,6 +52,7 @@ class Losses(NamedTuple):
     measure: Measure
     parts: dict[PartName, Part]
     baseline: Floats | None  # its loss, with no cap, in the user's units
+    predictions: Floats
 
     @classmethod
     def of(cls, measure: Measure, predictions: Floats, outcomes: Floats) -> Self:
@@ -65,7 +67,7 @@ class Losses(NamedTuple):
             theirs = metric.uncapped(np.where(known, measure.baseline.predictions, predictions), outcomes)["metric"]
             gaps = parts["metric"].uncapped - measure.weight * theirs
             parts = {"difference": Part(metric.units.less(measure.weight), gaps, False), **parts}
-        return cls(measure, parts, theirs)
+        return cls(measure, parts, theirs, predictions)
 
     def row_means(self, part: PartName, places: Integers, starts: Integers) -> Floats:
         """Give a part's capped mean in each row, as a fraction of its range.
@@ -165,7 +167,13 @@ class Subject:
     @property
     def origins(self) -> Integers:
         """List the distinct origins of the counted outcomes, in order."""
-        return np.unique(self._outcomes.origins)
+        return self._outcomes.origins[self._outcomes.row_starts()]
+
+    def by_stretch(self, starts: Integers) -> Floats:
+        """Measure the metric with no cap on stretches of the counted outcomes. Each runs up to the next of `starts`."""
+        places, counts = self.counted[starts[0] :], np.diff(starts, append=len(self.counted))
+        measured = by_set(self.measure.metric.on(places), self.scored.predictions[places], self.rows.outcomes[places])
+        return measured(np.repeat(np.arange(len(starts)), counts), len(starts))
 
     @cached_property
     def weights(self) -> Floats:

@@ -217,6 +217,10 @@ def derive(
     if subject.evidence == "pac_bayes":
         question = replace(question, metric=replace(question.metric, window=question.metric.training_window))
     interval = TwoSidedBound(whole, subject, question, claim, delta, {})
+    if (definition := question.metric.definition).statistic:
+        reason = f"The {definition.title} is no mean over rows, so only the `next_period` claim can bound it."
+        dependence = estimates.of(subject, "metric", "upper") if claim == "long_run" else None
+        return replace(interval, dependence=dependence, refusal=Refusal(reason, is_contradicted=True))
     if subject.is_by_series and (reason := estimates.against_independence(subject)):
         return replace(interval, refusal=Refusal(reason, is_contradicted=True))
     leading = [need for end in question.leading for need in question.needs(end)]

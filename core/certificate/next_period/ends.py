@@ -12,12 +12,13 @@ from ergocert.core.certificate.bounds.needed_sides import Question
 from ergocert.core.certificate.bounds.one_sided import Refusal
 from ergocert.core.certificate.records.entry import Status
 from ergocert.core.certificate.records.period import PeriodFacts, Stretch
+from ergocert.core.metrics.definitions.classes import AUC, CALIBRATION_ERROR
 from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.spec import CertificateSpec
 
 LEAST_DELTA = 0.01  # further out, the normal approximation fails
 _ROUNDING = 1e-9
-_DEVIATIONS = 2  # past a fresh break
+DEVIATIONS = 2  # past a fresh break
 
 
 class Promise(NamedTuple):
@@ -37,6 +38,8 @@ def on_scale(metric: Metric, values: Floats, baselines: Floats | None) -> Floats
     """Put a metric's values on the scale on which they are nearly normal: the cube root, unless they are signed."""
     if baselines is not None:
         return next_period.contrast(values, baselines)
+    if metric.definition is AUC:
+        return np.cbrt(values - 1)  # the share of pairs that are ranked wrongly is what behaves like an error
     return values if metric.units.low < 0 else np.cbrt(values)
 
 
@@ -44,7 +47,16 @@ def _off_scale(question: Question, z: float) -> float:
     """Undo `on_scale`. A comparison comes out as the model's error over the baseline's, less the question's weight."""
     if question.weight is not None:
         return next_period.ratio_of(z) - question.weight
-    return z if question.metric.units.low < 0 else z**3
+    return z if question.metric.units.low < 0 else z**3 + (question.metric.definition is AUC)
+
+
+def _with_noise(facts: PeriodFacts, ends: Sequence[float], measured: Sequence[float]) -> list[float]:
+    """Move a calibration error's ends for the part of it that is noise, which shrinks as the root of the rows grows.
+
+    A period may have fewer rows than a block, and has no more than all the blocks together.
+    """
+    usual, length = np.array([(one.value, one.origins) for one in facts.blocks], float).mean(axis=0).tolist()
+    return [min(ends) - max(usual - min(measured), 0.0), max(ends) * math.sqrt(max(length / facts.origins, 1.0))]
 
 
 def _scaled(metric: Metric, stretches: Sequence[Stretch]) -> Floats:
@@ -88,10 +100,11 @@ def promise_of(facts: PeriodFacts, question: Question, delta: float, measured: S
             _scaled(metric, facts.blocks), facts.gap / unit, facts.origins / unit, delta / 2, lengths / unit
         )
         held += [_off_scale(question, float(end) + shift) for end in found for shift in (0, facts.seasonal_shift)]
+        held += _with_noise(facts, held[len(measured) :], measured) if metric.definition is CALIBRATION_ERROR else []
     elif not (events and events.trials):
         return Refusal(reason)
     for one in facts.breaks:
-        margin = _DEVIATIONS * one.deviation * (1 if one.side == "upper" else -1)
+        margin = DEVIATIONS * one.deviation * (1 if one.side == "upper" else -1)
         held.append(_off_scale(question, float(_scaled(metric, [one])[0]) + margin))
     limits = reach(question)
     least, most = min([max(min(held), limits.low), *measured]), max([min(max(held), limits.high), *measured])

@@ -33,13 +33,9 @@ def measure(subject: Subject, starts: Integers) -> Measured:
     def means(values: Floats) -> Floats:
         return np.asarray(np.add.reduceat(values[subject.counted], starts) / counts)
 
-    if (ratio := metric.definition.ratio) is None:
-        return Measured(
-            means(scored.parts["metric"].uncapped), None if scored.baseline is None else means(scored.baseline)
-        )
-    above, below = (means(scored.parts[name].uncapped) for name in metric.parts)
-    is_defined = below + above * metric.definition.is_binary > 0
-    return Measured(np.where(is_defined, ratio.combine(above, below), np.nan), None)
+    if metric.definition.ratio or metric.definition.statistic:
+        return Measured(subject.by_stretch(starts), None)
+    return Measured(means(scored.parts["metric"].uncapped), None if scored.baseline is None else means(scored.baseline))
 
 
 def on_schedule(subject: Subject, schedule: Schedule) -> tuple[Subject, Integers]:
@@ -70,13 +66,18 @@ def _stretches(subject: Subject, rows: Integers) -> list[Stretch]:
     return [Stretch.parse(dict(zip(columns, one, strict=True))) for one in zip(*columns.values(), strict=True)]
 
 
+def latest_lengths(origins: int, blocks: int) -> list[int]:
+    """List the lengths, in origins, of the latest stretches in which a fresh break is looked for."""
+    return sorted({max(_LEAST_LATEST, round(share * origins / blocks)) for share in _LATEST_SHARES})
+
+
 def _fresh_breaks(subject: Subject, question: Question, blocks: int) -> Iterator[FreshBreak]:
     """Find where the latest origins measured worse than every earlier stretch of their length.
 
     A break that young hides inside the last block, and would nearly always pass the end.
     """
     count = len(subject.starts)
-    for length in sorted({max(_LEAST_LATEST, round(share * count / blocks)) for share in _LATEST_SHARES}):
+    for length in latest_lengths(count, blocks):
         rows = np.arange(count % length, count, length)
         z = on_scale(question.metric, *measure(subject, subject.starts[rows]))
         if len(earlier := z[:-1][~np.isnan(z[:-1])]) < _LEAST_EARLIER:

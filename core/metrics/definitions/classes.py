@@ -9,6 +9,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.metrics.definition import Definition, Parameters, PerRow, Ratio
 from ergocert.core.metrics.options import POSITIVE, TABLE
 from ergocert.core.metrics.predictions import class_chances
+from ergocert.core.metrics.probabilities import BINS, auc, calibration_error
 from ergocert.core.wording import upper
 
 
@@ -116,3 +117,27 @@ COST = Definition(
 
 PRECISION = _share_of_hits("precision", _rows_where(is_called=True, is_positive=False))
 RECALL = _share_of_hits("recall", _rows_where(is_called=False, is_positive=True))
+
+AUC = Definition(
+    "auc",
+    "AUC",
+    per_row=_brier,
+    spellings=("roc_auc", "auroc"),
+    better="higher",
+    is_of_classes=True,
+    reads_chances=True,
+    stand_in=BRIER.name,
+    statistic=auc,
+)
+
+CALIBRATION_ERROR = Definition(
+    "calibration_error",
+    "calibration error",
+    per_row=_brier,
+    spellings=("ece",),
+    is_of_classes=True,
+    reads_chances=True,
+    assumption=lambda _: f"It is measured in {BINS} equal bins of probability. Chance alone raises it on few rows.",
+    stand_in=BRIER.name,
+    statistic=calibration_error,
+)

@@ -106,7 +106,7 @@ EXCEEDANCE_RATE = Definition(
     options=(_QUANTILE,),
     words="rate of outcomes past the predicted {quantile} quantile",
     is_binary=True,
-    ranked_by=PINBALL.name,
+    stand_in=PINBALL.name,
 )
 
 COST = Definition(

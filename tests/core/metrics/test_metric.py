@@ -55,8 +55,10 @@ def test_each_ratio_by_hand(name, options, predictions, outcomes, ratio):
     assert metric.combine(means) == pytest.approx(ratio)
 
 
-def test_every_metric_is_worked_by_hand():
-    assert {case[0] for case in BY_HAND + RATIOS} == {definition.name for definition in DEFINITIONS}
+def test_every_mean_of_rows_is_worked_by_hand():
+    assert {case[0] for case in BY_HAND + RATIOS} == {
+        definition.name for definition in DEFINITIONS if not definition.statistic
+    }
 
 
 @pytest.mark.parametrize(
