@@ -6,7 +6,6 @@ import numpy as np
 
 from ergocert.core.bound.two_state import levels
 from ergocert.core.certificate.records.certificate import Findings
-from ergocert.core.fitting.gibbs import REPLICAS
 from ergocert.core.fitting.result import Diagnostics, InputUse, Normalisers, TemperatureEstimate
 from ergocert.core.fitting.stages import Pilot
 from ergocert.core.metrics.scores import plain_scores
@@ -47,10 +46,10 @@ def temperature_path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstim
         )
 
 
-def diagnose(pilot: Pilot, model: Model, runs: Sequence[Run]) -> Diagnostics:
+def diagnose(pilot: Pilot, model: Model, runs: Sequence[Run], replicas: int) -> Diagnostics:
     """Sum up the sampler's runs: the effective sample size, acceptance rates, log Ẑ, and each input's use."""
     used = np.minimum(model.shares @ model.network.inputs_read(model.weights), 1.0).tolist()
-    spread = np.sqrt(model.log_zs.reshape(-1, REPLICAS).var(axis=1, ddof=1).mean())
+    spread = np.sqrt(model.log_zs.reshape(-1, replicas).var(axis=1, ddof=1).mean())
     return Diagnostics(
         effective_sample_size=1 / (model.shares**2).sum(),
         least_effective_share=min(run.least_effective_fraction for run in runs),

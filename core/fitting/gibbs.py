@@ -24,8 +24,6 @@ from ergocert.core.sampler.randomness import Randomness, Stream
 from ergocert.core.sampler.state import Target
 from ergocert.core.search.objective import Objective
 
-# Each plan is run this often, which shows the spread of log Ẑ. All the runs are kept.
-REPLICAS = 2
 # Tempering from the prior visits every set I, but never finds a network much larger than this.
 _MOST_SIZE_FROM_PRIOR = 12
 _PARTICLES_FROM_PRIOR = 3  # times as many as a run from one of the pilot's starts
@@ -52,16 +50,16 @@ class _Sampler:
         return Target(backend, Prior(ours.network, backend.device, ours.ignored_inputs), self.pilot.temperature)
 
     def _runs(self, target: Target, plan: smc.Plan, part: int, report: Callable[[float], None]) -> list[smc.Run]:
-        """Run one plan `REPLICAS` times, on the random stream numbered `part`. `report` hears the fraction done."""
+        """Run one plan a few times, on the random stream numbered `part`. `report` hears the fraction done."""
         device, runs = target.prior.device, list[smc.Run]()
         random = Randomness(self.seed, Stream.RUN, device, part)
         count = self.effort.particles * (1 if plan.start else _PARTICLES_FROM_PRIOR)
 
         def report_run(done: float) -> None:
             """Report one run's progress as a fraction of the tuning and all the runs."""
-            report(_TUNING_SHARE + (1 - _TUNING_SHARE) * (len(runs) + done) / REPLICAS)
+            report(_TUNING_SHARE + (1 - _TUNING_SHARE) * (len(runs) + done) / self.effort.replicas)
 
-        for _ in range(REPLICAS):
+        for _ in range(self.effort.replicas):
             run = smc.run(random, target.backend, target.prior, plan, particles_on(device.type, count), report_run)
             is_crowded = len(run.population.log_masses) > count
             runs.append(run._replace(population=resample(random, run.population, count)) if is_crowded else run)

@@ -1,12 +1,11 @@
 """Run one whole fit from its plan: a model for each fold of its back-test, the served model, and the certificate.
 
-Each model is made in the same way, by the pilot and then the sampler.
+Each model is made by the pilot and then the sampler. The folds get less effort, and each goes on from the one before.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -22,14 +21,16 @@ from ergocert.core.fitting.plan import FitPlan, temperature_of
 from ergocert.core.fitting.result import Diagnostics, FitResult
 from ergocert.core.fitting.stages import Checkpoints, Pilot, Stages
 from ergocert.core.model import Model
+from ergocert.core.pilot.carry import Carried
 from ergocert.core.pilot.choose import choose
+from ergocert.core.preparation.backtest import Backtest
 from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler.effort import EFFORTS, Effort
 
 Progress = Callable[[str, float], None]
 
 _PILOT_SHARE = 0.75  # of one model's progress
-_MODELS_END = 0.9
+_FOLDS_END, _MODELS_END = 0.4, 0.9
 
 
 @contextmanager
@@ -74,14 +75,6 @@ def _named_shortage() -> Iterator[None]:
         ) from None
 
 
-def _run_pilot(rows: FitRows, effort: Effort, compute: Compute, report: Callable[[float], None]) -> bytes:
-    """Run the pilot search, and return what it chose as the bytes of a `Pilot`."""
-    choice = choose(rows, temperature_of(rows), effort, compute, report)
-    rows = _with_shrinkage(rows, choice.shrinkage)
-    path = [] if rows.spec.estimator == "erm" else list(temperature_path(rows, choice))
-    return Pilot(choice.temperature, choice.starts, choice.shrinkage, choice.scores, path).to_bytes(rows.shapes)
-
-
 def _with_shrinkage(rows: FitRows, shrinkage: float | None) -> FitRows:
     """Copy the rows with this shrinkage in their encoding. It is the share of the network's correction that is kept."""
     return replace(rows, encoding=rows.encoding.model_copy(update={"shrinkage": shrinkage}))
@@ -94,40 +87,76 @@ class _Trained(NamedTuple):
     pilot: Pilot | None = None
     diagnostics: Diagnostics | None = None
 
-
-def _train(rows: FitRows, compute: Compute, progress: Progress, checkpoints: Checkpoints | None) -> _Trained:
-    """Fit one model to prepared rows. `progress` hears the stage, and the fraction of this model that is done."""
-    spec, stages = rows.spec, Stages(checkpoints, rows)
-    effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
-    search = partial(_run_pilot, rows, effort, compute, _part(progress, "pilot", 0, _PILOT_SHARE))
-    pilot = Pilot.from_bytes(stages.result("pilot", search), rows.shapes)
-    rows = _with_shrinkage(rows, pilot.shrinkage)
-    if spec.estimator == "erm":
-        return _Trained(Model.of_one(rows.shapes[0], rows.encoding, pilot.starts[0].polished.weights), pilot)
-    model, runs = sample(rows, pilot, effort, compute, stages, _part(progress, "sampling", _PILOT_SHARE, 1))
-    return _Trained(model, pilot, diagnose(pilot, model, runs))
+    @property
+    def carried(self) -> Carried | None:
+        """Give the networks that the next fold may start from."""
+        if self.pilot is None:
+            return None
+        weights = [start.polished.weights for start in self.pilot.starts]
+        return Carried(self.pilot.shape, weights, self.model.encoding.network_inputs)
 
 
-def _train_all(plan: FitPlan, compute: Compute, progress: Progress, checkpoints: Checkpoints | None) -> _Trained:
-    """Fit a model for each fold of the plan's back-test, and then the model that is served, which holds those."""
-    count, folds = 2 + len(plan.backtest.later_starts) if plan.backtest else 1, list[Model]()
+@dataclass(frozen=True)
+class _Trainer:
+    """This fits one model to prepared rows. `progress` hears the stage, and the fraction of that model that is done."""
 
-    def report(stage: str, fraction: float) -> None:
-        progress(stage, _MODELS_END * (len(folds) + fraction) / count)
+    rows: FitRows
+    compute: Compute
+    progress: Progress
+    checkpoints: Checkpoints | None
+    is_fold: bool
+    carried: Carried | None = None
 
-    def train(rows: FitRows, is_level: bool = False) -> _Trained:
-        if is_level or not rows.suits_network:
-            trained = _Trained(Model.of_level(rows.shapes[0], rows.encoding))
-        else:
-            trained = _train(rows, compute, report, checkpoints)
-        through = int(rows.table.times[-1]) if plan.backtest else None
-        return trained._replace(model=replace(trained.model, trained_through=through))
+    @property
+    def _effort(self) -> Effort:
+        """Give the work that the pilot and the sampler may do."""
+        spec = self.rows.spec
+        effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
+        return effort.for_fold() if self.is_fold else effort
 
-    for fold in plan.backtest.folds() if plan.backtest else ():
-        folds.append(train(fold.rows).model)
-    # Where the level is what was tested last, no network may be served in its name.
-    served = train(plan.rows, is_level=bool(folds) and folds[-1].is_level)
-    return served._replace(model=replace(served.model, folds=tuple(folds)))
+    def _search(self) -> bytes:
+        """Run the pilot search, and return what it chose as the bytes of a `Pilot`."""
+        rows, report = self.rows, _part(self.progress, "pilot", 0, _PILOT_SHARE)
+        choice = choose(rows, temperature_of(rows), self._effort, self.compute, report, self.carried)
+        rows = _with_shrinkage(rows, choice.shrinkage)
+        path = [] if rows.spec.estimator == "erm" or self.is_fold else list(temperature_path(rows, choice))
+        return Pilot(choice.temperature, choice.starts, choice.shrinkage, choice.scores, path).to_bytes(rows.shapes)
+
+    def train(self) -> _Trained:
+        """Run the pilot and then the sampler, or make a model of the level where the rows suit no network."""
+        if not self.rows.suits_network:
+            return _Trained(Model.of_level(self.rows.shapes[0], self.rows.encoding))
+        stages, effort = Stages(self.checkpoints, self.rows), self._effort
+        pilot = Pilot.from_bytes(stages.result("pilot", self._search), self.rows.shapes)
+        rows = _with_shrinkage(self.rows, pilot.shrinkage)
+        if rows.spec.estimator == "erm":
+            return _Trained(Model.of_one(rows.shapes[0], rows.encoding, pilot.starts[0].polished.weights), pilot)
+        report = _part(self.progress, "sampling", _PILOT_SHARE, 1)
+        model, runs = sample(rows, pilot, effort, self.compute, stages, report)
+        return _Trained(model, pilot, None if self.is_fold else diagnose(pilot, model, runs, effort.replicas))
+
+
+def _backtested(backtest: Backtest, compute: Compute, progress: Progress, checkpoints: Checkpoints | None) -> _Trained:
+    """Fit a model for each fold of a back-test, and then the model that is served, which holds those."""
+    count, folds, carried = 1 + len(backtest.later_starts), list[Model](), None
+
+    def report_fold(stage: str, fraction: float) -> None:
+        progress("backtest", _FOLDS_END * (len(folds) + fraction) / count)
+
+    def report_served(stage: str, fraction: float) -> None:
+        progress(stage, _FOLDS_END + (1 - _FOLDS_END) * fraction)
+
+    for _, rows in backtest.folds():
+        trained = _Trainer(rows, compute, report_fold, checkpoints, is_fold=True, carried=carried).train()
+        folds.append(replace(trained.model, trained_through=int(rows.table.times[-1])))
+        carried = trained.carried
+    rows = backtest.served
+    if folds[-1].is_level:
+        # The level is what was tested last, so no network may be served in its name.
+        served = _Trained(Model.of_level(rows.shapes[0], rows.encoding))
+    else:
+        served = _Trainer(rows, compute, report_served, checkpoints, is_fold=False).train()
+    return served._replace(model=replace(served.model, trained_through=int(rows.table.times[-1]), folds=tuple(folds)))
 
 
 def fit(
@@ -144,9 +173,16 @@ def fit(
     Raises:
         ErgocertError: The GPU ran out of memory.
     """
+
+    def report(stage: str, fraction: float) -> None:
+        progress(stage, _MODELS_END * fraction)
+
     with _ordered_sums(), _named_shortage():
         progress("preparing", 0.0)
-        model, pilot, diagnostics = _train_all(plan, compute, progress, checkpoints)
+        if plan.backtest:
+            model, pilot, diagnostics = _backtested(plan.backtest, compute, report, checkpoints)
+        else:
+            model, pilot, diagnostics = _Trainer(plan.rows, compute, report, checkpoints, is_fold=False).train()
         progress("certifying", _MODELS_END)
         rows = replace(plan.rows, encoding=model.encoding)
         model, findings, details, evidence = certify_fit(rows, model, plan.backtest)

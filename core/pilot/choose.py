@@ -16,6 +16,7 @@ from ergocert.core.compute import Compute
 from ergocert.core.losses import Outputs
 from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
+from ergocert.core.pilot.carry import Carried, carry_over
 from ergocert.core.pilot.explore import Explorer, PruningPath, of_best_shape
 from ergocert.core.pilot.goals import (
     MOST_OVER_LIKELIHOOD,
@@ -94,12 +95,14 @@ def choose(
     effort: Effort,
     compute: Compute,
     report: Callable[[float], None],
+    carried: Carried | None = None,
 ) -> Choice:
     """Search the training rows for a shape, a temperature and the networks that the sampler starts from.
 
     Args:
         temperature: The temperature to use, or None to find one by the goal that the spec's `temperature` names.
         report: It is called with the fraction done, from any thread, and may raise to stop the search.
+        carried: The networks of the fold before this one, which the search starts from beside its own descents.
     """
     spec, order = rows.spec, _shuffled(rows)
     seen = round((1 - _VALIDATED_SHARE) * len(order)) if spec.temperature == "most_accurate" else len(order)
@@ -123,7 +126,7 @@ def choose(
     shrinkage = None
     with ThreadPoolExecutor(compute.threads) as pool:
         explorer = Explorer(objective, goal, effort, spec.seed, pool, report)
-        scouted = explorer.scout(rows.shapes)
+        scouted = explorer.scout(rows.shapes, carry_over(carried, rows) if carried else ())
         scouted = of_best_shape(scouted if isinstance(goal, MostAccurate) else explorer.refine(scouted))
         paths = scouted[: effort.starts]
         if isinstance(goal, MostAccurate):

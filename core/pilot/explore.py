@@ -23,7 +23,7 @@ from ergocert.core.search.objective import Objective
 from ergocert.core.search.paths import neighbours, pruning_path
 
 _PENALTIES = (1e-3, 6e-2)
-_PENALTY_SPREAD = 2.5
+_MIDDLE_PENALTY, _PENALTY_SPREAD = 8e-3, 2.5
 _DESCENTS_AT_ONCE = 8
 _CLOSE = 1.04
 # Further descents seek networks of about the size that the scouts found best.
@@ -47,6 +47,11 @@ def _best_first(paths: Iterable[PruningPath]) -> list[PruningPath]:
     return sorted(paths, key=lambda path: path.best.score)
 
 
+def _sizes_near(found: Sequence[int]) -> range:
+    """Give the sizes of network that are worth searching, around those that were found to be best."""
+    return range(max(1, round(min(found) / _SIZE_SPREAD)), round(max(found) * _SIZE_SPREAD) + _SPARE_WEIGHTS)
+
+
 def of_best_shape(paths: Sequence[PruningPath]) -> list[PruningPath]:
     """Keep the paths that have the same shape as the first, given paths that are sorted best first."""
     return [path for path in paths if path.shape == paths[0].shape]
@@ -64,13 +69,19 @@ class Explorer:
     report: Callable[[float], None]  # is called with the fraction done, from any thread, and may raise
 
     def _follow(
-        self, tasks: Sequence[tuple[Network, Floats]], step: int, fractions: tuple[float, float], sizes: range
+        self,
+        tasks: Sequence[tuple[Network, Floats]],
+        step: int,
+        fractions: tuple[float, float],
+        sizes: range,
+        ready: Sequence[tuple[Network, Floats]] = (),
     ) -> list[PruningPath]:
         """Run a descent and its pruning path for each shape and penalty in `tasks`, and return them best first.
 
-        `step` picks the random streams, and `fractions` is the range of progress that this work reports.
+        `step` picks the random streams, and `fractions` is the range of progress that this work reports. `ready`
+        holds the shapes and weights of further networks to prune, which need no descent.
         """
-        done, descended = list[int](), [0.0] * len(tasks)
+        done, descended = list[int](), [0.0] * len(tasks) or [1.0]
 
         def check() -> None:
             """Report the progress so far, which lets the caller stop the search by raising."""
@@ -82,7 +93,7 @@ class Explorer:
             descended[place] = fraction
             check()
 
-        total = sum(len(penalties) for _, penalties in tasks)
+        total = sum(len(penalties) for _, penalties in tasks) + len(ready)
 
         def descents(place: int) -> list[tuple[Network, float, Floats]]:
             """Run one task's descents, and return the shape, penalty and weights of each."""
@@ -104,14 +115,18 @@ class Explorer:
             return PruningPath(self.goal.best_of(shaped, candidates), candidates, penalty)
 
         starts = [start for batch in self.threads.map(descents, range(len(tasks))) for start in batch]
+        starts += [(network, _MIDDLE_PENALTY, weights) for network, weights in ready]
         return _best_first(self.threads.map(path, range(len(starts))))
 
     def _random(self, step: int, place: int) -> np.random.Generator:
         """Return the random generator of one piece of work, at `place` within a `step` of the search."""
         return np.random.default_rng([Stream.SEARCH, self.seed, step, place])
 
-    def scout(self, shapes: Sequence[Network]) -> list[PruningPath]:
-        """Try a few descents for every shape, then more for the best one or two. Return all paths, best first."""
+    def scout(self, shapes: Sequence[Network], carried: Sequence[tuple[Network, Floats]] = ()) -> list[PruningPath]:
+        """Try a few descents for every shape, then more for the best one or two. Return all paths, best first.
+
+        The `carried` networks, which an earlier fold found, compete with the first descents.
+        """
         edges = np.geomspace(*_PENALTIES, 2 * self.effort.scouts + 1)
         scouted = self._follow(
             [(shape, edges[1::2] if shape.depth else np.zeros(1)) for shape in shapes[::-1]],
@@ -119,6 +134,9 @@ class Explorer:
             (0.0, 0.35),
             range(1, self.effort.most_weights),
         )
+        if carried:
+            sizes = _sizes_near([int(np.count_nonzero(weights)) for _, weights in carried])
+            scouted = _best_first(scouted + self._follow([], 6, (0.35, 0.35), sizes, carried))
         firsts = {path.shape: path for path in scouted[::-1]}
         leaders = [path for path in scouted if path is firsts[path.shape]][:2]
         # A close second gets half of the further descents. A linear shape needs none.
@@ -131,8 +149,7 @@ class Explorer:
             for place, leader in zip(range(batches), cycle(leaders))
             if leader.shape.depth
         ]
-        found = [leader.best.candidate.size for leader in leaders]
-        sizes = range(max(1, round(min(found) / _SIZE_SPREAD)), round(max(found) * _SIZE_SPREAD) + _SPARE_WEIGHTS)
+        sizes = _sizes_near([leader.best.candidate.size for leader in leaders])
         return _best_first(scouted + self._follow(tasks, 2, (0.35, 0.7), sizes))
 
     def _shake(

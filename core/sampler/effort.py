@@ -23,6 +23,7 @@ class Effort(NamedTuple):
     sweeps: int  # after a bridge
     sweeps_from_prior: int  # shared among the temperatures
     leaps: int = BRIDGE_LEAPS  # gradient steps in each move along a bridge
+    replicas: int = 2  # runs of each plan, which show the spread of log Ẑ. All of them are kept
 
     def for_accuracy(self) -> "Effort":
         """Return this effort with more starting networks and less sampling from each, to make the mean accurate.
@@ -37,6 +38,20 @@ class Effort(NamedTuple):
             spans=self.spans // 3,
             sweeps=self.sweeps // 2,
             leaps=3,
+        )
+
+    def for_fold(self) -> "Effort":
+        """Return the part of this effort that one fold of a back-test gets.
+
+        A fold's search goes on from the fold before, and no bound pays for its sampler, so both can be short.
+        """
+        return self._replace(
+            scouts=max(1, self.scouts // 3),
+            descents=max(2, self.descents // 8),
+            refinements=self.refinements // 4,
+            starts=max(1, self.starts // 3),
+            spans=max(2, self.spans // 2),
+            replicas=1,
         )
 
 

@@ -14,6 +14,7 @@ from ergocert.core.fitting.switch import decide
 from ergocert.core.limits import Limits
 from ergocert.core.model import Model
 from ergocert.core.model.options import PredictorChoice
+from ergocert.core.pilot.carry import Carried, carry_over
 from ergocert.core.spec import Spec
 from ergocert.core.verification.verify import verify
 from tests.support.samples import csv, entry, issued, read, shops, spec, weather
@@ -187,3 +188,13 @@ def test_a_refit_learns_from_the_new_rows_and_wins_where_they_differ(daily):
     assert new.findings.rows["training"] == 1199
     assert [one.origins for one in new.findings.backtest] == [200, 200, 200]
     assert decide(new.findings).decision == "switch"
+
+
+def test_a_carried_network_reads_the_same_features_among_more_inputs():
+    few, more = (
+        planned(weather(200), target="heat", inputs=lags, network={"width": 3}).rows
+        for lags in ({"heat": [2], "wind": [1]}, {"heat": [1, 2, 3], "wind": [1]})
+    )
+    weights = np.random.default_rng(0).normal(size=few.shapes[0].parameters) / 2
+    ((shape, moved),) = carry_over(Carried(few.shapes[0], [weights], few.encoding.network_inputs), more)
+    assert shape.forward(moved, more.inputs) == pytest.approx(few.shapes[0].forward(weights, more.inputs[:, [1, 3]]))

@@ -8,6 +8,7 @@ import { isOver, pause, revisit } from "../visit.js";
 const STAGES = {
   queued: "Waiting to start",
   preparing: "Preparing the rows",
+  backtest: "Testing on past periods",
   pilot: "Searching for a good model",
   sampling: "Fitting the model",
   certifying: "Working out the certificate",
