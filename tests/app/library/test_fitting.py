@@ -22,7 +22,8 @@ def frame():
 @pytest.fixture(scope="module")
 def fitted(frame):
     inputs = {"heat": range(1, 3), "wind": np.array([1])}
-    return ergocert.fit(frame, "heat", inputs=inputs, from_=frame.index[10], network={"width": 4}, effort="quick")
+    small = {"network": {"width": 4}, "effort": "quick", "holdout": 0.2}
+    return ergocert.fit(frame, "heat", inputs=inputs, from_=frame.index[10], **small)
 
 
 def test_importing_loads_nothing_heavy_until_it_is_needed():

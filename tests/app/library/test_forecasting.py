@@ -146,7 +146,7 @@ def test_other_kinds_of_fit(fields, tmp_path):
     ("fields", "told"),
     [
         ({"steps": 1001}, "The limit is 1,000 steps"),
-        ({"steps": 350}, "Too few rows"),
+        ({"steps": 400}, "Too few rows"),
         ({"steps": 7, "holdout": {"steps": 3}}, "less than one path of 7"),
         ({"holdout": {"step": 3}}, "holdout: Unknown field 'step'"),
         ({"inputs": "automatic"}, 'Give "auto"'),

@@ -90,6 +90,7 @@ def test_it_is_refused_where_it_cannot_apply(fields, cause):
 
 def test_a_saved_fit_serves_the_certified_class_and_keeps_it_as_a_baseline(tmp_path):
     frame, small = weather(600), {"estimator": "erm", "effort": "quick", "network": {"depth": 0}, "metric": COST}
+    small["holdout"] = 0.2
     ergocert.fit(frame, "rain", inputs={"wind": [1]}, **small).save(tmp_path)
     fitted = ergocert.load(tmp_path)
     rows = fitted.certificate.bounds[0].rows

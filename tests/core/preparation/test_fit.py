@@ -98,8 +98,8 @@ def test_a_draw_pays_once_for_each_column_that_it_reads_and_nothing_for_what_is_
 @pytest.mark.parametrize(
     ("frame", "fields", "cause"),
     [
-        (weather(99).assign(heat=3.5), {}, "only one value, 3.5"),
-        (weather(20), {}, "Too few rows"),
+        (weather(99).assign(heat=3.5), {"inputs": {"wind": [1]}}, "only one value, 3.5"),
+        (weather(20), {"inputs": {"heat": [1]}}, "Too few rows"),
         (weather(99), {"inputs": {"wnd": [1]}}, "Did you mean 'wind'"),
         (weather(99), {"horizon": 3, "inputs": {"wind": [2]}}, "known_ahead"),
         (weather(99), {"horizon": 3, "inputs": {"heat": [2]}}, "not yet known"),
