@@ -78,6 +78,7 @@ class CertifiedModel(NamedTuple):
         """
         spec, options = self.certificate.resolved_spec, self.certificate.dataset.read_options
         early = {item.column for item in self.model.encoding.inputs if item.is_lag and item.lag < spec.horizon}
+        conform.refuse_new_labels(rows, [one for one in latest.columns.values() if one.name in early], options.missing)
         rows = conform.with_blanks(rows, latest.columns.keys() - early)
         by = latest.panel.by if latest.panel else ()
         future = conform.from_records(rows, latest.clock, list(latest.columns.values()), options, by)[0]

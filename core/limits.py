@@ -58,18 +58,18 @@ class Limits(BaseModel):
                 hint="The setting is ERGOCERT_MAX_SERIES.",
             )
 
-    def check_table(self, rows: int, columns: int, spare_columns: bool = False) -> None:
+    def check_table(self, rows: int, columns: int, spare_columns: bool = False, what: str = "The file") -> None:
         """Raise an InputError if a table has too many rows, columns or cells.
 
         `spare_columns` allows a few more columns, for row names and empty ones that have yet to be left out.
         """
-        for what, count, limit, setting in (
+        for things, count, limit, setting in (
             ("rows", rows, self.max_rows, "ROWS"),
             ("columns", columns - spare_columns * _SPARE_COLUMNS, self.max_columns, "COLUMNS"),
             ("cells", rows * columns, self.max_table_cells, "TABLE_CELLS"),
         ):
             if count > limit:
                 raise InputError(
-                    f"The file has more {what} than the limit of {limit:,}.",
+                    f"{what} has more {things} than the limit of {limit:,}.",
                     hint=f"The setting is ERGOCERT_MAX_{setting}.",
                 )

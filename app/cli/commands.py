@@ -3,6 +3,9 @@
 Each subcommand imports what it needs, so that --help and mistakes are answered at once.
 """
 
+import codecs
+import io
+import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -154,7 +157,7 @@ def forecast(
     steps: Steps = None,
     interval: Level = None,
     known_ahead: Annotated[
-        list[str] | None, Option(help="A column whose future is in the last rows. May be repeated.")
+        list[str] | None, Option(help="A column whose future is in the last rows, or none. May be repeated.")
     ] = None,
     holidays: Holidays = None,
     every: Every = None,
@@ -179,7 +182,7 @@ def forecast(
     flags = files.forecast_flags(steps, every, interval, seasons) | {
         "holidays": holidays,
         "threshold": threshold,
-        "known_ahead": known_ahead or None,
+        "known_ahead": [] if known_ahead == ["none"] else known_ahead or None,
     }
     fields = files.spec_fields(Spec, spec, False, target=target, effort=effort, horizon=horizon, **flags)
     files.forecast_file(file, upload, fields, output, as_json, report, save, evidence)
@@ -274,9 +277,22 @@ def demo() -> None:
     print("For your own series: ergocert forecast FILE --target COLUMN --steps 7")
 
 
+def _escape_what_cannot_be_shown() -> None:
+    """Print a character that the terminal's encoding lacks as JSON's escape for it, which also keeps JSON valid."""
+
+    def escaped(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+    codecs.register_error("json_escape", escaped)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="json_escape")
+
+
 def main() -> None:
     """Run the command line. An `ErgocertError` is printed as a message, and the exit status is then 1."""
     platforms.collect_less_often()
+    _escape_what_cannot_be_shown()
     try:
         cli()
     except ErgocertError as error:

@@ -15,6 +15,7 @@ from ergocert.app.http.pool import Context
 from ergocert.app.http.rows import PostedRows, RowOptions
 from ergocert.app.http.series_lists import SeriesQuery, listed
 from ergocert.core.errors import InputError, NotFoundError, quote
+from ergocert.core.tables.amounts import zeros_after
 from ergocert.core.tables.description import describe_series
 from ergocert.core.tables.later import (
     changes,
@@ -100,7 +101,7 @@ def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body
     )
     sent = read_later(known, rows, options, posted.options.first_row or last + 1)
     question_gaps(table, last, sent.table.times, posted.options.allow_gap, warnings)
-    added, is_new = changes(table, sent, replaces=True)
+    added, is_new = changes(table, sent._replace(table=zeros_after(table, sent.table, settings)), replaces=True)
     if len(sent.absent) == len(table.columns):
         require_columns(sent, np.ones(1, bool), sent.absent)
     warnings += [

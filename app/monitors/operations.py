@@ -19,6 +19,7 @@ from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.preparation.defaults import period_of
 from ergocert.core.spreadsheet import as_csv
+from ergocert.core.tables.amounts import zeros_after
 from ergocert.core.tables.later import as_records, changes, question_gaps, require_columns
 from ergocert.core.tables.table import Table
 from ergocert.store import certificates, idempotency
@@ -48,6 +49,10 @@ def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Re
     answer: MonitorStatus | None = status_of(certificate, recording.state)
     if len(sent.table):
         question_gaps(certified, recording.posted_through, sent.table.times, options.allow_gap, warnings)
+        if any(column.absent for column in certified.columns.values()):
+            sent = sent._replace(
+                table=zeros_after(Table.from_parquet(recording.monitor.latest_rows), sent.table, settings)
+            )
         stored = recording.rows_since(since := recording.rewritten_from(int(sent.table.times[0])))
         changed, is_new = changes(stored, sent, options.replace, "To correct it, set `replace`.")
         require_columns(sent, is_new, needed)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats, Integers
+from ergocert.core.checks.intervals import interval_warnings
 from ergocert.core.errors import InputError, quote
 from ergocert.core.evidence.baselines import Baseline, for_metric, take_baseline
 from ergocert.core.evidence.divisors import Divisors
@@ -148,22 +149,11 @@ def column_lags(metric: MetricSpec | None) -> Lags:
     return {name: [0] for name in metric.columns.values()} if metric else {}
 
 
-def _check_interval(points: Points, metric: Metric) -> None:
-    """Raise an InputError if the metric reads a user's intervals, and a lower end is above its upper end."""
-    columns, names = metric.parameters.columns, metric.parameters.options
-    if "lower" in columns and len(crossed := np.flatnonzero(columns["lower"] > columns["upper"])):
-        raise InputError(
-            f"The interval at {points.clock.stamp(points.times[crossed[0]])} ends before it starts: "
-            f"{quote(names['lower'])} is above {quote(names['upper'])}."
-        )
-
-
 def _measure(resolver: MetricResolver, asked: MetricSpec, metric: Metric, baseline: Baseline | None = None) -> Measure:
     """Make the measure of a metric and any baseline: read their columns, and flag the points that lack nothing."""
     table, rows, points = resolver.table, resolver.rows, resolver.rows.points
     lags = join_lags(column_lags(asked), baseline.lags if baseline else {})
     points, known = points.reading(table, lags), np.ones(len(rows), bool)
-    _check_interval(points, metric)
     for values in metric.parameters.columns.values():
         known &= ~np.isnan(values)
     if baseline:
@@ -233,6 +223,8 @@ def take_target(resolver: MetricResolver, whole: Coverage, notes: Notes, fit: Ba
         if one.target in (None, target.name)
     ]
     seasons = (measure.metric.parameters.options.get("season") for measure in (main, *(one for _, one in requirements)))
+    crossed = (interval_warnings(one.points, one.metric) for one in (main, *(one for _, one in requirements)))
+    notes.warnings.extend(dict.fromkeys(line for lines in crossed for line in lines))
     return TargetRows(
         rows.points,
         rows.training_count,

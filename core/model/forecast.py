@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ergocert.core.arrays import Integers
+from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.model.draws import Model
@@ -15,6 +15,7 @@ from ergocert.core.model.options import Predictor, PredictorChoice
 from ergocert.core.model.predict import SPREAD_NOTE, Prediction, entries_of
 from ergocert.core.origins.points import Points
 from ergocert.core.spreadsheet import as_csv, flattened
+from ergocert.core.tables.ended import have_ended
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.zones import local_time
 
@@ -88,15 +89,29 @@ def rows_ahead(model: Model, table: Table, last: Integers) -> Points:
     )
 
 
-def _mark_discontinued(table: Table, last: Integers, series_ids: Integers, path: list[Prediction]) -> None:
-    """Relabel, in `path`, each series that ended early and has no future rows, as lacking its own latest history."""
+def ended_series(model: Model, table: Table, last: Integers) -> Flags:
+    """Mark the table's series that have ended, and so get no forecast. `last` locates each one's last outcome."""
+    return have_ended(table, last, model.encoding.horizon + (model.encoding.steps or 1) - 1)
+
+
+def _mark_discontinued(
+    model: Model, table: Table, last: Integers, series_ids: Integers, path: list[Prediction]
+) -> None:
+    """Blank, in `path`, each series that has ended, or that stops early and has no future rows. It lacks history."""
+    has_ended = ended_series(model, table, last)
     count, latest = len(path) // len(series_ids), table.times[last.max()]
     for place in np.flatnonzero(table.times[last[series_ids]] < latest).tolist():
         entries = path[place * count : (place + 1) * count]
-        if all(entry.get("lacks") == "known_ahead" for entry in entries):
-            ended = table.clock.when(table.times[last[series_ids[place]]])
+        told = f"It ends early, at {table.clock.when(table.times[last[series_ids[place]]])}"
+        if has_ended[series_ids[place]]:
+            reason = f"{told}, and other series go on to {table.clock.when(latest)}. Its forecast would be of the past."
             for entry in entries:
-                entry.update({"lacks": "history", "reason": f"It ends early, at {ended}. {entry['reason']}"})
+                blanks = dict.fromkeys(entry.keys() - {"time", "step", "series"})
+                cast(dict[str, object], entry).update(blanks | {"lacks": "history", "reason": reason})
+                entry.pop("note", None)
+        elif all(entry.get("lacks") == "known_ahead" for entry in entries):
+            for entry in entries:
+                entry.update({"lacks": "history", "reason": f"{told}. {entry['reason']}"})
 
 
 def origins_of(model: Model, table: Table, options: ForecastOptions) -> tuple[Integers, Integers, int | None]:
@@ -120,7 +135,7 @@ def _path(
     for entry, step in zip(path, rows.steps.tolist(), strict=True):
         entry["step"] = step
     if table.panel:
-        _mark_discontinued(table, last, series_ids, path)
+        _mark_discontinued(model, table, last, series_ids, path)
     return path
 
 

@@ -8,7 +8,7 @@ from ergocert.core.features.encoding import Encoding
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.predictions import class_chances
 from ergocert.core.model.draws import Model
-from ergocert.core.model.forecast import ForecastOptions, explain_holes, origins_of, rows_ahead
+from ergocert.core.model.forecast import ForecastOptions, ended_series, explain_holes, origins_of, rows_ahead
 from ergocert.core.model.options import Predictor
 from ergocert.core.model.predict import input_matrix, interval_ends, predict_values, predicted_classes
 from ergocert.core.origins.points import Points
@@ -56,9 +56,10 @@ def _predictions(
     model: Model, predictors: set[Predictor], table: Table, last: Integers, series_ids: Integers
 ) -> dict[Predictor, list[Floats]]:
     """Give each predictor's paths for each target, a batch of series at a time, since inputs take the most memory."""
-    batches = []
+    batches, has_ended = [], ended_series(model, table, last)
     for start in range(0, len(series_ids), _SERIES_AT_ONCE):
-        inputs = _inputs(model, table, last, series_ids[start : start + _SERIES_AT_ONCE])
+        inputs = _inputs(model, table, last, batch_ids := series_ids[start : start + _SERIES_AT_ONCE])
+        inputs[np.repeat(has_ended[batch_ids], model.encoding.steps or 1)] = np.nan
         batches.append({one: predict_values(model, one, inputs) for one in predictors})
     return {
         one: [np.concatenate(parts) for parts in zip(*(batch[one] for batch in batches), strict=True)]

@@ -175,7 +175,7 @@ def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
     Raises:
         InputError: The spec does not suit the table, there are too few rows, or the errors call for a `horizon`.
     """
-    spec = _with_cutoffs(table, spec)
+    spec = _with_cutoffs(table := table.made_ahead(spec.horizon), spec)
     has_horizon = "horizon" in spec.model_fields_set or spec.path_steps > 1
     table, with_future, whole = choose_rows(table, spec)
     warnings: list[str] = []

@@ -36,7 +36,11 @@ def code_warnings(table: Table, names: Iterable[str], only_usual: bool = False) 
     """
     found: dict[float, list[str]] = {}
     for name in names:
-        if table.columns[name].type == "number" and len(values := table.values[name][~np.isnan(table.values[name])]):
+        if (
+            (column := table.columns[name]).type == "number"
+            and not column.is_unbounded
+            and len(values := table.values[name][~np.isnan(table.values[name])])
+        ):
             for extreme in {float(values.min()), float(values.max())}:
                 if _is_code(values, extreme) and (not only_usual or _USUAL_CODE.fullmatch(f"{extreme:.12g}")):
                     found.setdefault(extreme, []).append(name)

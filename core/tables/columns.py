@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.documents import Document, optional
-from ergocert.core.errors import InputError, quote
+from ergocert.core.errors import InputError, listing, quote
 from ergocert.core.limits import LARGEST_NUMBER
 from ergocert.core.tables import numbers
 from ergocert.core.tables.numbers import Marks
 from ergocert.core.tables.options import Mark
-from ergocert.core.tables.text import MISSING_NUMBER, Cells, distinct_cells, first_of, fold, missing_spellings
+from ergocert.core.tables.text import MISSING_NUMBER, Cells, distinct_cells, first_of, fold, missing_spellings, words
 from ergocert.core.tables.time.dates import DATE_LIKE
 
 Wanted = Literal["number", "category"] | None
@@ -25,6 +25,8 @@ _TRUTH = {"false": 0, "true": 1, "no": 0, "yes": 1, "f": 0, "t": 1, "n": 0, "y":
 _CLASS_CODES = ([1, 2], [-1, 1])
 _MOST_LABELS = 20  # with more distinct cells that start with a digit, they are amounts and not labels
 _LEAST_CODED_ROWS = 20  # fewer rows may hold only 1 and 2 by chance
+_INFINITE = "(?i)[-+]?inf(inity)?"
+_END_NAMES = frozenset({"lo", "hi", "low", "high", "lower", "upper", "lb", "ub", "lwr", "upr", "bound", "pi", "ci"})
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
@@ -41,6 +43,14 @@ class Column(Document):
     decimal: Mark | None = None
     unit: str = ""
     multiples_of: str | None = optional()  # the unit whose prefixes were multiplied out: W for kW, or nothing for K
+    is_amount: bool | None = optional()  # whether it adds up over time, where rows were summed or added
+    absent: Literal["zero"] | None = optional()  # what it is at a step with no row
+    blank: float | None = optional()  # the value of an empty cell, in a column that is filled in only for events
+    is_unbounded: bool | None = optional()  # it holds an interval's ends, and ±1e100 stands for an infinite one
+
+    def filled_in(self, values: Floats) -> Floats:
+        """Return these values of the column with its `blank`, if it has one, in place of each that is missing."""
+        return values if self.blank is None else np.where(np.isnan(values), self.blank, values)
 
     def label_values(self) -> list[str] | list[int]:
         """Return the labels as they go back to the user: as integers if all are whole numbers, and else as text."""
@@ -54,6 +64,14 @@ def label_places(column: Column) -> dict[str, int]:
     return {f"{key}.0": place for key, place in places.items() if _WHOLE.fullmatch(key)} | places
 
 
+def new_label_error(name: str, label: str, where: str, known: Sequence[str]) -> InputError:
+    """Make the error for a future label that a fit never saw, and whose effect it therefore cannot know."""
+    return InputError(
+        f"{quote(name)} is {quote(label)} {where}, but no past row has that label, so its effect is unknown. "
+        f"Replace it with the most similar of {listing(known, 12)}."
+    )
+
+
 class _Spellings:
     """This holds a column's distinct cells that are not missing, each indexed by the first row that has it."""
 
@@ -62,9 +80,9 @@ class _Spellings:
         self._present = ~distinct.str.lower().isin(missing_spellings(missing)).to_numpy()
         self.text, self.counts = distinct[self._present], np.bincount(self._codes)[self._present]
 
-    def spread(self, values: Floats) -> Floats:
-        """Turn a value for each distinct spelling into a value for each row, with NaN where a cell is missing."""
-        every = np.full(len(self._present), np.nan)
+    def spread(self, values: Floats, blank: float = np.nan) -> Floats:
+        """Turn a value for each distinct spelling into a value for each row, with `blank` where a cell is missing."""
+        every = np.full(len(self._present), blank)
         every[self._present] = values
         return every[self._codes]
 
@@ -152,7 +170,7 @@ class ColumnReader:
         text, factors, multiples_of = self._without_multiples(numbers.plain_accounts(spellings.text))
         text, unit = numbers.undress(text)
         fits = numbers.readable(text)
-        numeric = fits["."] | fits[","] | text.str.fullmatch("(?i)[-+]?inf(inity)?").to_numpy(bool)
+        numeric = fits["."] | fits[","] | text.str.fullmatch(_INFINITE).to_numpy(bool)
         blank = text.str.lower().isin(MISSING_NUMBER).to_numpy()
         kinds, others = numeric.sum(), (~numeric & ~blank).sum()
         mostly = spellings.counts[numeric].sum() >= 0.9 * spellings.counts[~blank].sum()
@@ -176,17 +194,24 @@ class ColumnReader:
             raise self._refuse(bad, "If that is text with a thousands mark, set `decimal` to a comma.", "decimal")
         if len(bad := spellings.text[~fitting & (fits["."] | fits[","])]):
             raise self._refuse(bad, f"Its decimal mark is {mark!r}: write all of its numbers in one way.")
-        if len(bad := spellings.text[~fitting & ~blank]):
+        is_open = text.str.fullmatch(_INFINITE).to_numpy(bool) & (not _END_NAMES.isdisjoint(words(self.name)))
+        if len(bad := spellings.text[~fitting & ~blank & ~is_open]):
+            is_end = bad[:1].str.fullmatch(_INFINITE).all()
             raise self._refuse(
                 bad,
-                "Correct it, or list that spelling in `missing`. If these are labels, name them in `categories`.",
+                "If it is an interval's open end, put lower or upper in the column's name. " * bool(is_end)
+                + "Correct it, or list that spelling in `missing`. If these are labels, name them in `categories`.",
                 "missing",
                 "categories",
             )
         if unit:
             self.warnings.append(f"The numbers in {quote(self.name)} are read as they stand, without {quote(unit)}.")
         column = Column(name=self.name, type="number", decimal=mark, unit=unit, multiples_of=multiples_of)
-        return column, spellings.spread(factors * numbers.to_numbers(text, mark or ".", fitting))
+        values = factors * numbers.to_numbers(text, mark or ".", fitting)
+        if is_open.any():
+            column = column.model_copy(update={"is_unbounded": True})
+            values[is_open] = np.where(text[is_open].str.startswith("-"), -LARGEST_NUMBER, LARGEST_NUMBER)
+        return column, spellings.spread(values)
 
     def _finish_numbers(self, cells: Cells, values: Floats) -> Floats:
         """Set the declared codes for a missing value to NaN, and refuse a number that is too large."""
@@ -303,7 +328,7 @@ def read_as(column: Column, cells: Cells, missing: Sequence[str]) -> Floats:
                 f"Column {quote(column.name)} has numbers in {quote(found.unit or found.multiples_of)}, which the "
                 "fitted file had not. Send plain numbers, in that file's units."
             )
-        return values
+        return column.filled_in(values)
     spellings, places, codes = _Spellings(cells, missing), label_places(column), numbers.codes_of(missing)
     values = np.array([places.get(fold(text), np.nan) for text in spellings.text], float)
     if column.type == "boolean":
@@ -312,4 +337,4 @@ def read_as(column: Column, cells: Cells, missing: Sequence[str]) -> Floats:
                 raise InputError(
                     f"Column {quote(column.name)} holds {' or '.join(column.labels)}, but row {row} has {quote(text)}."
                 )
-    return spellings.spread(values)
+    return spellings.spread(values, np.nan if column.blank is None else column.blank)

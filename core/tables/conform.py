@@ -10,8 +10,9 @@ import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote, suggest
-from ergocert.core.limits import LARGEST_NUMBER
-from ergocert.core.tables.columns import Column, read_as
+from ergocert.core.limits import LARGEST_NUMBER, Limits
+from ergocert.core.tables.amounts import with_zeros
+from ergocert.core.tables.columns import Column, label_places, new_label_error, read_as
 from ergocert.core.tables.frames import cells_of, instants_of
 from ergocert.core.tables.many import row_numbers
 from ergocert.core.tables.numbers import codes_of
@@ -20,10 +21,11 @@ from ergocert.core.tables.panel import find_panel
 from ergocert.core.tables.repeats import in_time_order
 from ergocert.core.tables.series import holds, split_pick
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import Cells, first_of, match_name, name_matcher
+from ergocert.core.tables.text import Cells, distinct_cells, first_of, fold, match_name, missing_spellings, name_matcher
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.dates import ISO
 from ergocert.core.tables.time.instants import parse_times
+from ergocert.core.tables.time.rounding import step_starts
 from ergocert.core.tables.time.strays import are_few, far_off, off_the_clock
 from ergocert.core.tables.time_columns import join_time
 
@@ -54,6 +56,11 @@ def _cells(values: _Values) -> Cells:
     if isinstance(values, pd.Series):
         return cells_of(values).str.removesuffix(".0") if values.dtype.kind == "f" else cells_of(values)
     return pd.Series(map(cell_text, values), pd.RangeIndex(1, len(values) + 1), dtype=str)
+
+
+def _names(values: _Values) -> Cells:
+    """Write the names of series as they were sent, so that 1.0 stays apart from 1."""
+    return cells_of(values if isinstance(values, pd.Series) else pd.Series(values, dtype=object))
 
 
 def _keys(records: SentRows) -> dict[str, None]:
@@ -102,7 +109,7 @@ def _read_values(column: Column, values: _Values, missing: Sequence[str]) -> Flo
         if column.type == "number" and (values.dtype.kind in "iu" or values.dtype == np.float64):
             numbers = values.to_numpy(float, na_value=np.nan)
             if not (np.abs(numbers) > LARGEST_NUMBER).any():
-                return np.where(np.isin(numbers, codes_of(missing)), np.nan, numbers)
+                return column.filled_in(np.where(np.isin(numbers, codes_of(missing)), np.nan, numbers))
         has_points = values.dtype.kind == "f"
         return read_as(column.model_copy(update={"decimal": "."}) if has_points else column, _cells(values), missing)
     cells = _cells(values)
@@ -118,7 +125,8 @@ def _on_the_clock(
 ) -> tuple[Table, Integers]:
     """Drop a table's stray rows, as an upload would. Also return the row of each given time and series, or STRAY.
 
-    With `keeps_far`, a time that lies far from all the others is no stray.
+    With `keeps_far`, the rows are additions to a table: a time that lies far from all the others is no stray, and
+    steps with no row are not filled with zeros.
     """
     distinct = np.unique(table.times)
     strays = off_the_clock(table.clock, distinct)
@@ -127,6 +135,7 @@ def _on_the_clock(
     if (strays := strays | (far_off(distinct) & (not keeps_far))).all():
         raise InputError(f"The time {table.clock.stamp(table.times[0])} is outside the series' working time.")
     kept = table.take(~np.isin(table.times, distinct[strays])) if strays.any() else table
+    kept = kept if keeps_far else with_zeros(kept, Limits())
     ticks = kept.ticks[np.minimum(np.searchsorted(kept.times, times), len(kept) - 1)]
     return kept, np.where(np.isin(times, distinct[strays]), STRAY, kept.places(ticks, series_ids))
 
@@ -176,9 +185,10 @@ def from_records(
     sent = {name: _column(records, _find(name, keys, "any of these rows")) for name in [*time_columns, *names]}
     _check_series(records, options.series)
 
-    panel, series_ids = find_panel({name: _cells(sent[name]) for name in series_by}) if series_by else (None, None)
+    panel, series_ids = find_panel({name: _names(sent[name]) for name in series_by}) if series_by else (None, None)
     if clock.columns:
         times = _read_times({name: sent[name] for name in time_columns}, clock, series_ids)
+        times = step_starts(clock, times) if clock.rounds_down else times
     else:
         times = np.arange(1, len(records) + 1) if series_ids is None else row_numbers(series_ids)
     values = {column.name: _read_values(column, sent[column.name], options.missing) for column in columns}
@@ -213,7 +223,7 @@ def from_table(
     for column, name in zip(columns, names, strict=True):
         sent, numbers = table.columns[name], table.values[name]
         if sent.type == column.type == "number":
-            values[column.name] = numbers
+            values[column.name] = column.filled_in(numbers)
             continue
         texts = [
             None if np.isnan(number) else sent.labels[int(number)] if sent.labels else number for number in numbers
@@ -221,6 +231,16 @@ def from_table(
         values[column.name] = _read_values(column, texts, [])
     known = replace(table, clock=clock, columns={column.name: column for column in columns}, values=values)
     return _on_the_clock(known, table.times, table.series_ids)
+
+
+def refuse_new_labels(records: SentRows, columns: Sequence[Column], missing: Sequence[str]) -> None:
+    """Refuse future rows that give one of these columns a label which the fit never saw."""
+    records = with_names(records, [column.name for column in columns])
+    for column in (one for one in columns if one.type == "category" and one.name in _keys(records)):
+        known, cells = {*label_places(column), *missing_spellings(missing)}, _cells(_column(records, column.name))
+        for row, text in distinct_cells(cells)[0].items():
+            if fold(text) not in known:
+                raise new_label_error(column.name, text, f"in row {row}", column.labels)
 
 
 def with_blanks(records: SameForm, names: Collection[str]) -> SameForm:

@@ -19,6 +19,7 @@ class Cutoffs:
     series_ids: Integers
     distances: Integers  # in steps, from the cutoff
     values: dict[str, Floats]
+    are_assumed: bool = False  # the file numbers its folds, and each is taken to start one step after its origin
 
     def places(self, times: Integers, series_ids: Integers, distances: Integers) -> Integers:
         """Find the row for each given time, series and distance from the origin, or −1 where the file has none."""

@@ -15,13 +15,14 @@ from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits, check_name
 from ergocert.core.tables.options import ReadOptions
-from ergocert.core.tables.text import NUMBER, Cells
+from ergocert.core.tables.text import NUMBER, Cells, matches
 from ergocert.core.tables.time.dates import DATE_LIKE
 from ergocert.core.tables.time.instants import YEARS_1000_TO_9000
 
 # What pandas and R call a column that had no name.
 _NO_NAME = re.compile(r"(Unnamed: \d+|\.\.\.\d+|__index_level_\d+__|rownames)?")
 _BATCH_CELLS = 2**18
+_SAMPLE = 100
 
 
 def as_text(array: pa.ChunkedArray, rows: Integers | None = None) -> Cells:
@@ -55,6 +56,14 @@ class Grid:
             return False
         return True
 
+    def holds_dates(self, name: str) -> bool:
+        """Say whether most of a column's first cells are dates."""
+        return not self.starts_with_numbers(name, _SAMPLE) and matches(self.text(name, _SAMPLE), DATE_LIKE).mean() > 0.5
+
+    def has_several(self, name: str) -> bool:
+        """Say whether a column has more than one distinct cell."""
+        return bool(as_text(pa.chunked_array([self.columns[name].unique()])).nunique() > 1)
+
     def instants(self, name: str) -> Integers | None:
         """Read a column of plain ISO times with no offset quickly, as microseconds since 1970, or else return None."""
         array = self.columns[name]
@@ -83,7 +92,12 @@ class Grid:
 
     def without(self, names: Sequence[str]) -> "Grid":
         """Return the grid without these columns."""
-        return replace(self, columns={name: array for name, array in self.columns.items() if name not in names})
+        dropped = set(names)
+        return self.only([name for name in self.columns if name not in dropped])
+
+    def only(self, names: Sequence[str]) -> "Grid":
+        """Return the grid with only these columns."""
+        return replace(self, columns={name: self.columns[name] for name in names})
 
     def filled(self) -> Flags:
         """Mark the rows that have anything in them."""
@@ -98,16 +112,21 @@ class Grid:
         return filled
 
 
-def _are_row_names(cells: Cells) -> bool:
+def _are_row_names(cells: Cells, next_name: str, options: ReadOptions) -> bool:
     """Say whether an unnamed column holds row names, as R and pandas write them, and not data.
 
-    Longer whole numbers may be dates, and so may a year with its month or week.
+    Longer whole numbers may be dates, and so may a year with its month or week. Beside columns that are times, they
+    name series.
     """
     cells = cells[cells != ""]
+    if re.match(rf"{DATE_LIKE}|([2-9]|\d\d+)$", next_name) or (options.wide and not cells.str.isdecimal().all()):
+        return False
     if cells.str.fullmatch(r"(19|20)\d\d(0[1-9]|[1-4]\d|5[0-3])").all():
         return False
     if cells.str.fullmatch(r"[0-9]{1,7}").all():
-        return cells.nunique() > len(cells) / 2 or bool((cells == "0").any())
+        # Runs of one number are the keys that pandas gives the folds of a back-test.
+        is_in_runs = 1 < cells.nunique() <= len(cells) / 2 and (cells == cells.shift()).mean() >= 0.4
+        return not is_in_runs and (cells.nunique() > len(cells) / 2 or bool((cells == "0").any()))
     return cells.is_unique and not (cells.str.match(DATE_LIKE).any() or cells.str.fullmatch(NUMBER).any())
 
 
@@ -132,7 +151,7 @@ def make_grid(
             cells = as_text(array)
             if (cells == "").all():
                 continue
-            if not columns and any(header) and len(header) > 1 and _are_row_names(cells):
+            if not columns and any(header) and len(header) > 1 and _are_row_names(cells, header[1], options):
                 warnings.append("The first column has no name, and is left out as row names.")
                 continue
             name = f"column_{len(columns) + 1}"

@@ -15,14 +15,16 @@ from ergocert.core.arrays import Flags, Integers, with_nulls
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
 from ergocert.core.spreadsheet import as_csv
+from ergocert.core.tables.across import TIME, find_across
 from ergocert.core.tables.columns import Column, label_places
 from ergocert.core.tables.conform import STRAY, Record, SameForm, cell_text, from_records, with_blanks, with_names
 from ergocert.core.tables.formats.files import read_grid
+from ergocert.core.tables.formats.layout import kind_of
 from ergocert.core.tables.many import WIDE_SERIES, WIDE_VALUE
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.repeats import in_time_order
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import fold, match_name, missing_spellings
+from ergocert.core.tables.text import MISSING, fold, match_name, missing_spellings
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.instants import DAY, WHOLE_NUMBERS, parse_times
 from ergocert.core.tables.time.zones import local_time
@@ -81,9 +83,29 @@ def records_in(data: bytes, known: Table, options: ReadOptions, limits: Limits, 
     return [dict(zip(frame.columns, row, strict=True)) for row in frame.to_numpy().tolist()]
 
 
+def _from_across(records: SameForm, clock: Clock, options: ReadOptions) -> SameForm | None:
+    """Turn a row for each series into a row for each series and time, or return None for any other layout."""
+    frame = records if isinstance(records, pd.DataFrame) else pd.DataFrame(list(records), dtype=object)
+    names = list(frame.columns)
+    if WIDE_VALUE in names or any(match_name(name, names) in names for name in clock.columns):
+        return None
+    if (across := find_across(names, lambda name: kind_of(cell_text(frame[name].iloc[0]), MISSING) == "text")) is None:
+        return None
+    long = frame.melt(across.leading, across.steps, TIME, WIDE_VALUE)
+    long = long[long[WIDE_VALUE].notna() & (long[WIDE_VALUE] != "")]
+    long[TIME] = long[TIME].map(dict(zip(across.steps, across.times or across.steps, strict=True)))
+    if len(across.leading) == 1 and not options.series_by:
+        long = long.rename(columns={across.leading[0]: WIDE_SERIES})
+    if isinstance(records, pd.DataFrame):
+        return long
+    return [dict(zip(long.columns, row, strict=True)) for row in long.to_numpy().tolist()]
+
+
 def as_long(records: SameForm, clock: Clock, options: ReadOptions) -> SameForm:
     """Turn a row for each time into a row for each series and time, if the first file was wide and these are too."""
     times = clock.columns
+    if options.wide and len(records) and (long := _from_across(records, clock, options)) is not None:
+        return long
     if isinstance(records, pd.DataFrame):
         if not options.wide or WIDE_VALUE in records.columns:
             return records
@@ -127,7 +149,7 @@ def read_later(known: Table, records: Sequence[Record], options: ReadOptions, fi
         raise InputError("These rows hold no value.")
     records = with_names(records, known.columns)
     absent = [name for name in known.columns if not any(name in record for record in records)]
-    if clock.columns:
+    if clock.columns and options.duplicates != "sum":
         records = list({frozenset(record.items()): record for record in records}.values())
     table, places = from_records(
         with_blanks(records, absent), clock, list(known.columns.values()), options, by, keeps_far=True

@@ -8,11 +8,12 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote, suggest
+from ergocert.core.tables.text import fold
 from ergocert.core.tables.time.stated import parse_hours, parse_step, parse_weekdays
 from ergocert.core.tables.time.steps import StatedClock
 from ergocert.core.tables.time.zones import known_zones
 
-Duplicates = Literal["refuse", "first", "last", "mean"]
+Duplicates = Literal["refuse", "first", "last", "mean", "sum"]
 Mark = Literal[".", ","]
 Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
@@ -36,10 +37,12 @@ class ReadOptions(Document):
     step: Text | None = optional(description="The time step as an ISO 8601 duration, such as PT1H, or P0.5M.")
     weekdays: Text | None = optional(description="The days that have rows, such as mon,tue,wed,thu,fri.")
     hours: Text | None = optional(description="The times of day that have rows, such as 09:00-16:00.")
-    duplicates: Duplicates = Field(default="refuse", description="What to do with rows that share a time.")
+    duplicates: Duplicates = Field(default="refuse", description="What to do with rows that share a time or a step.")
+    absent: Literal["gap", "zero"] | None = optional(description="Whether a step with no row is unknown, or is 0.")
+    origin: Text | None = optional(description="The column of a back-test's cutoffs or folds, or none.")
     series: list[Text] = Field(default=[], max_length=10, description="COLUMN=VALUE: keep only such rows.")
     series_by: Text | None = optional(description="The columns that tell many series apart, joined by commas, or none.")
-    wide: bool | None = optional(description="Each column is a series. They become `series` and `value`.")
+    wide: bool | None = optional(description="Each column is a series, or each row. They become `series` and `value`.")
     categories: list[Text] = Field(
         default=[], max_length=1000, description="Columns to read as labels, joined by commas."
     )
@@ -62,6 +65,11 @@ class ReadOptions(Document):
             parse_weekdays(self.weekdays) if self.weekdays else None,
             parse_hours(self.hours) if self.hours else None,
         )
+
+    @property
+    def is_of_events(self) -> bool:
+        """Say whether the rows are events at irregular times, which keep to no step."""
+        return fold(self.step or "") == "events"
 
     def unknown_fields(self) -> list[str]:
         """List the fields that need a newer version. Stored parameters may hold `reading`, which has no effect."""

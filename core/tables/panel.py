@@ -1,6 +1,7 @@
 """A panel names the series of a table that holds many, so that each row can say which one it belongs to."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,19 @@ from ergocert.core.tables.text import Cells, distinct_cells, find_name
 
 Key = tuple[str, ...]  # a series' value in each of the columns that tell series apart
 
+_WHOLE = re.compile(r"^(-?\d+)\.0$")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+
+
+def _spaced(text: str) -> str:
+    """Write a name with single plain spaces and composed accents, since nobody can see how else it differs."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def _plain(key: Key) -> Key:
+    """Return a key without the ".0" that a whole number gains when a program stores it as a fraction."""
+    return tuple(_WHOLE.sub(r"\1", _spaced(text)) for text in key)
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -29,12 +43,15 @@ class Panel:
 
     @cached_property
     def _places(self) -> dict[Key, int]:
-        """Map each series' key to its id."""
-        return {key: place for place, key in enumerate(self.keys)}
+        """Map each series' key to its id, both as it is written and in its plain form."""
+        return {_plain(key): place for place, key in enumerate(self.keys)} | {
+            key: place for place, key in enumerate(self.keys)
+        }
 
     def places(self, keys: Sequence[Key]) -> Integers:
         """Return the series id of each key, or −1 for one that this panel does not have."""
-        return np.array([self._places.get(key, -1) for key in keys], np.int64)
+        places = self._places
+        return np.array([places[key] if key in places else places.get(_plain(key), -1) for key in keys], np.int64)
 
     def joined(self, other: "Panel") -> "Panel":
         """Return this panel with the other's new series added at the end, so that its own keep their ids."""
@@ -50,7 +67,12 @@ class Panel:
         kept = np.ones(len(self), bool)
         for name, value in (split_pick(pick if "=" in pick else f"{self.by[0]}={pick}", self.by) for pick in picks):
             place = self.by.index(find_name(name, self.by, "series"))
-            kept &= np.array([key[place] == value.strip() for key in self.keys])
+            is_exact = np.array([key[place] == value.strip() for key in self.keys])
+            kept &= (
+                is_exact
+                if is_exact.any()
+                else np.array([_plain(key)[place] for key in self.keys]) == _plain((value,))[0]
+            )
             if not kept.any():
                 known = list(dict.fromkeys(key[place] for key in self.keys))[:1000]
                 raise InputError(
@@ -72,25 +94,43 @@ def _natural(key: Key) -> list[tuple[list[str], str]]:
     return [([part.zfill(20) for part in re.split(r"(\d+)", text)], text) for text in key]
 
 
-def find_panel(columns: dict[str, Cells], limits: Limits | None = None) -> tuple[Panel, Integers]:
+def _merged(found: list[Key], codes: Integers, times: Integers | None) -> list[Key]:
+    """Give one spelling to the keys that differ only as 1 and 1.0 do, unless they share a time, as two series do."""
+    spellings: dict[Key, set[Key]] = {}
+    for key in found:
+        spellings.setdefault(_plain(key), set()).add(key)
+    if all(len(keys) == 1 for keys in spellings.values()):
+        return found
+    plain = list(map(_plain, found))
+    apart: set[Key] = set()
+    if times is not None:
+        ids = [pd.factorize(pd.Series(keys))[0][codes] for keys in (plain, found)]
+        rows = pd.DataFrame(dict(enumerate([times, *ids]))).drop_duplicates()
+        apart = {plain[code] for code in np.unique(codes[rows.index[rows.duplicated([0, 1])]])}
+    return [key if one in apart else min(spellings[one]) for key, one in zip(found, plain, strict=True)]
+
+
+def find_panel(
+    columns: dict[str, Cells], limits: Limits | None = None, times: Integers | None = None
+) -> tuple[Panel, Integers]:
     """Find the distinct series in the columns that tell them apart. Return their panel, and each row's series id.
 
-    Series are sorted, so that the order of the rows changes nothing.
+    Names stay as they are written. Series are sorted, so that the order of the rows changes nothing.
 
     Raises:
         InputError: A row names no series, a name is too long, or there are too many series.
     """
-    codes, spellings = np.zeros(len(next(iter(columns.values()))), np.int64), []
+    codes, found = np.zeros(len(next(iter(columns.values()))), np.int64), list[Key]([()])
     for name, cells in columns.items():
         distinct, places = distinct_cells(cells)
         if len(empty := distinct[distinct == ""]):
             raise InputError(f"Row {empty.index[0]} has no {quote(name)}, so it belongs to no series. Fill it in.")
-        check_name(max(distinct.tolist(), key=len, default=""), "series")
-        spellings.append(distinct.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True).to_numpy(object)[places])
-        codes = pd.factorize(codes * len(distinct) + places)[0]
-    if limits:
-        limits.check_series(int(codes.max()) + 1)
-    firsts = np.unique(codes, return_index=True)[1]
-    found = list(zip(*(texts[firsts].tolist() for texts in spellings), strict=True))
+        check_name(max(texts := distinct.tolist(), key=len, default=""), "series")
+        codes, pairs = pd.factorize(codes * len(texts) + places)
+        if limits:
+            limits.check_series(len(pairs))
+        texts = list(map(_spaced, texts))
+        found = [(*found[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs.tolist()]
+    found = _merged(found, codes, times)
     panel = Panel(list(columns), sorted(set(found), key=_natural))
     return panel, panel.places(found)[codes]

@@ -6,21 +6,25 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ergocert.core.arrays import Flags, Floats, Integers
-from ergocert.core.errors import InputError, quote
+from ergocert.core.arrays import Floats, Integers
+from ergocert.core.errors import InputError, listing, quote
 from ergocert.core.limits import Limits
+from ergocert.core.tables.across import TIME, Across, find_across
+from ergocert.core.tables.amounts import settle_absent, with_amounts
+from ergocert.core.tables.backtests import find_origin, origin_question, with_row_for_each_forecast
 from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.columns import Column, ColumnReader, Wanted
 from ergocert.core.tables.formats.files import read_grid
+from ergocert.core.tables.formats.layout import kind_of
 from ergocert.core.tables.frames import read_frame
 from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.guards import unguarded_grid
 from ergocert.core.tables.many import (
-    CUTOFF,
-    TIME,
-    by_cutoff,
+    WIDE_SERIES,
+    as_matrix,
     check_one_beat,
-    clock_of_windows,
+    ending_together,
+    from_matrix,
     from_wide,
     row_numbers,
     series_columns,
@@ -28,15 +32,17 @@ from ergocert.core.tables.many import (
 )
 from ergocert.core.tables.numbers import Marks, usual_mark
 from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.origins import by_origin
 from ergocert.core.tables.panel import find_panel
 from ergocert.core.tables.repeats import in_time_order, join_near_times
 from ergocert.core.tables.series import pick_series
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import find_names
+from ergocert.core.tables.text import MISSING, find_names, fold
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.dates import ISO
 from ergocert.core.tables.time.instants import SERIAL_DAYS, WHOLE_NUMBERS, Times, find_format, parse_times
 from ergocert.core.tables.time.periods import NOTES, one_frequency
+from ergocert.core.tables.time.rounding import in_part_steps, step_starts
 from ergocert.core.tables.time.steps import find_clock
 from ergocert.core.tables.time.zones import find_zone, fixed_zone
 from ergocert.core.tables.time_columns import find_time_columns, join_time
@@ -45,6 +51,7 @@ from ergocert.core.wording import counted_are
 Source = bytes | pd.DataFrame
 
 _SAMPLE = 500
+_LEAST_ACROSS = 6
 _NOTES = NOTES | {SERIAL_DAYS: "a spreadsheet's dates: days since 30 December 1899"}
 
 
@@ -118,6 +125,8 @@ def _read_times(
     if len(kept := one_frequency(name, text, step.step_text if step else None)) < len(text):
         grid, text = grid.keep(text.index.isin(kept.index)), kept
     form = find_format(name, text, options.day_first)
+    if form == SERIAL_DAYS and step and step.kind == "index":
+        form = WHOLE_NUMBERS
     if form == WHOLE_NUMBERS and step and step.kind == "months" and text.str.fullmatch(r"\d{4}").all():
         form = ISO
     series_ids = find_panel({part: grid.text(part) for part in by})[1] if by and options.timezone else None
@@ -131,7 +140,8 @@ def _read_times(
 
 def _without_time(grid: Grid, by: list[str], options: ReadOptions, limits: Limits, warnings: list[str]) -> Table:
     """Read a file that has no time column, by taking its rows as evenly spaced with the oldest first."""
-    if stated := [name for name, value in options.clock._asdict().items() if value]:
+    given = options.clock._asdict() | {"absent": options.absent, "origin": fold(options.origin or "none") != "none"}
+    if stated := [name for name, value in given.items() if value]:
         raise InputError(f"`{stated[0]}` needs a time column. Name it in `time`.", fields=[stated[0], "time"])
     if not options.time:
         together = " All series are taken to end together." * bool(by)
@@ -145,50 +155,142 @@ def _without_time(grid: Grid, by: list[str], options: ReadOptions, limits: Limit
     return in_time_order(Table(Clock(), row_numbers(series_ids), *columns, panel, series_ids), "refuse", warnings)
 
 
-def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> tuple[Clock, Flags]:
-    """Find the clock that a table's times keep to. Return it, and a flag for each row that keeps to it."""
-    if table.panel is None and (np.diff(table.times) > 0).all():
-        return find_clock(table.times, table.clock, options.clock, warnings)
-    distinct, places = np.unique(table.times, return_inverse=True)
-    clock, kept = find_clock(distinct, table.clock, options.clock, warnings)
-    return clock, kept[places]
+def _in_steps(table: Table, step: Clock | None, warnings: list[str]) -> Table:
+    """Move each row to the start of its stated step, to be summed there, unless the rows already keep to that step."""
+    if step is None or step.kind == "half_months" or step.has_calendar != table.clock.has_calendar:
+        return table
+    clock, distinct = table.clock.model_copy(update={"kind": step.kind, "step": step.step}), np.unique(table.times)
+    starts = step_starts(clock, distinct)
+    if len(np.unique(starts)) == len(distinct) and (clock.kind == "months" or np.ptp(distinct - starts) == 0):
+        return table
+    if (is_part := in_part_steps(clock, table.times)).any():
+        named = " and from ".join(map(clock.stamp, np.unique(step_starts(clock, table.times[is_part]))))
+        warnings.append(f"The file covers only a part of the step from {named}, so those rows are left out.")
+        table = table.take(~is_part)
+    times = step_starts(clock, table.times)
+    return replace(table, times=times, clock=table.clock.model_copy(update={"rounds_down": True}))
+
+
+def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> Table:
+    """Put a table's rows in order, merge those that share a time, and find its clock. Stray rows are left out."""
+    is_summed = options.duplicates == "sum"
+    if is_summed or options.absent == "zero":
+        table = with_amounts(table, options)
+    if is_summed:
+        table = _in_steps(table, options.clock.step, warnings)
+    elif table.clock.has_calendar:
+        table = replace(table, times=join_near_times(table.times))
+    table = in_time_order(table, options.duplicates, warnings)
+    distinct = table.times[np.append(True, table.times[1:] != table.times[:-1])]
+    is_sparse = options.absent == "zero" or (is_summed and options.absent is None)
+    clock, kept = find_clock(distinct, table.clock, options.clock, warnings, is_sparse)
+    return replace(table if kept.all() else table.take(np.isin(table.times, distinct[kept])), clock=clock)
+
+
+def _read_across(grid: Grid, across: Across, options: ReadOptions, limits: Limits, warnings: list[str]) -> Table:
+    """Read a file with a row for each series. Its leading columns name the series, or else describe them."""
+    grid = grid.keep(grid.filled())
+    limits.check_series(len(grid))
+    if others := list(grid.without([*across.leading, *across.steps]).columns):
+        warnings.append(f"These columns are not times, and are left out: {listing(others, 5)}.")
+    by = series_columns(grid, options, False) or [name for name in across.leading if (grid.text(name) != "").all()]
+    names = {name: grid.text(name) for name in by or across.leading[:1]}
+    is_plain = len(names) == 1 and not options.series_by
+    panel, series_ids = find_panel(
+        {WIDE_SERIES: next(iter(names.values()))} if is_plain else names, limits, np.zeros(len(grid), np.int64)
+    )
+    facts = grid.only([name for name in across.leading if name not in names])
+    grid = grid.only(across.steps)
+    columns, values = _read_columns(grid, options, warnings)
+    matrix = as_matrix(values)
+    if across.times is None:
+        clock, times, matrix = Clock(), np.arange(1, len(matrix) + 1), ending_together(matrix)
+        warnings.append("The columns name no times, so they are taken as evenly spaced. All series end together.")
+    else:
+        header = Grid({TIME: pa.chunked_array([across.times])}, np.arange(1, len(matrix) + 1), ",")
+        header, clock, times = _read_times(header, [TIME], [], options, warnings)
+        matrix = matrix if len(header) == len(matrix) else matrix[header.rows - 1]
+    order = np.argsort(series_ids, kind="stable")
+    for row in matrix:
+        row[:] = row[order]
+    table = from_matrix(clock, times, matrix, columns[across.steps[-1]], panel, limits)
+    if facts.columns:
+        fixed, known = _read_columns(facts, options.model_copy(update={"wide": None}), warnings)
+        known = {name: one[order][table.series_ids] for name, one in known.items()}
+        table = replace(table, columns=table.columns | fixed, values=table.values | known)
+    if len(panel) < len(series_ids):
+        table = replace(table, series_places=series_ids[order][table.series_ids])
+    return _on_its_clock(table, options, warnings) if clock.columns else in_time_order(table, "refuse", warnings)
+
+
+def _find_across(grid: Grid, options: ReadOptions, is_strict: bool) -> Across | None:
+    """Find the layout of a file whose times run across its columns, or return None if they run down its rows.
+
+    Raises:
+        InputError: They run across, and `wide` is not set.
+    """
+
+    def is_text(name: str) -> bool:
+        return [kind_of(cell, MISSING) for cell in grid.text(name, 20)].count("text") > min(len(grid), 20) / 2
+
+    if options.time or not (options.wide or is_strict):
+        return None
+    across = find_across(list(grid.columns), is_text, 2 if options.wide else _LEAST_ACROSS)
+    if across is None or not (options.wide or across.times or across.leading == ["V1"]):
+        return None
+    if find_time_columns(grid.only(across.leading[: 1 if across.are_dates else None]), options):
+        return None
+    if not options.wide:
+        raise InputError(
+            f"Time runs across the columns, from {quote(across.steps[0])} to {quote(across.steps[-1])}. If each "
+            "row is a series, set `wide`. If each row is a time, set `time` to its column, or to none.",
+            fields=["wide", "time"],
+        )
+    return across
+
+
+def _read_down(grid: Grid, options: ReadOptions, limits: Limits, warnings: list[str], is_strict: bool) -> Table:
+    """Read a file whose times run down its rows."""
+    origin = find_origin(grid, options)
+    by, options = series_columns(grid, options, origin is not None), with_usual_time(grid, options)
+    if by and options.wide:
+        raise InputError("Give `series_by` for a long file, or `wide`, and not both.", fields=["series_by", "wide"])
+    apart = [*by, *filter(None, [origin])]
+    if not (names := find_time_columns(grid.without(apart), options)):
+        return _without_time(grid, by, options, limits, warnings)
+    if origin in (*names, *by):
+        field = "time" if origin in names else "series_by"
+        raise InputError(
+            f"{quote(origin)} is in both `origin` and `{field}`. Name it in one.", fields=["origin", field]
+        )
+    grid, clock, times = _read_times(grid.keep(grid.filled()), names, by, options, warnings)
+    panel = find_panel({name: grid.text(name) for name in by}, limits, times) if by else (None, None)
+    question = origin_question(grid.without(by), options) if is_strict and not origin else None
+    origins, grid = grid.only(apart[len(by) :]), grid.without(apart)
+    columns = _read_columns(grid, options, warnings, has_dotted_dates=clock.format.startswith("%d.%m"))
+    table = Table(clock, times, *columns, *panel)
+    if origin:
+        return by_origin(table, origins, origin, options.clock, warnings)
+    table = _on_its_clock(table, options, warnings)
+    if question:
+        raise question
+    return table
 
 
 def _read(data: Source, options: ReadOptions, limits: Limits, warnings: list[str], is_strict: bool) -> Table:
+    """Read a file's cells, and make a long table of them, whichever way its times run."""
     if isinstance(data, bytes):
         grid = read_grid(data, options, limits, warnings, is_strict)
     else:
         grid = read_frame(data, options, limits, warnings)
     grid = pick_series(unguarded_grid(grid, warnings), options.series)
-    if not (filled := grid.filled()).any():
+    if not grid.filled().any():
         raise InputError("The file has no rows of data.")
-    by, options = series_columns(grid, options), with_usual_time(grid, options)
-    if by and options.wide:
-        raise InputError("Give `series_by` for a long file, or `wide`, and not both.", fields=["series_by", "wide"])
-    if not (names := find_time_columns(grid.without(by), options)):
-        return _without_time(grid, by, options, limits, warnings)
-    grid, clock, times = _read_times(grid.keep(filled), names, by, options, warnings)
-    times = join_near_times(times) if clock.has_calendar else times
-    panel = find_panel({name: grid.text(name) for name in by}, limits) if by else (None, None)
-    cutoffs = _cutoffs(grid, clock) if CUTOFF in grid.columns and names == [TIME] else None
-    grid = grid.without([*by, *[CUTOFF] * (cutoffs is not None)])
-    columns = _read_columns(grid, options, warnings, has_dotted_dates=clock.format.startswith("%d.%m"))
-    table = Table(clock, times, *columns, *panel)
-    if cutoffs is not None:
-        if not any(options.clock) and (even := clock_of_windows(table, cutoffs)):
-            return by_cutoff(replace(table, clock=even), cutoffs)
-        clock, kept = _on_its_clock(replace(table, times=np.append(times, cutoffs)), options, warnings)
-        kept = kept[: len(times)] & kept[len(times) :]
-        return by_cutoff(replace(table.take(kept), clock=clock), cutoffs[kept])
-    table = in_time_order(table, options.duplicates, warnings)
-    clock, kept = _on_its_clock(table, options, warnings)
-    return replace(table if kept.all() else table.take(kept), clock=clock)
-
-
-def _cutoffs(grid: Grid, clock: Clock) -> Integers:
-    """Read a cross-validation's `cutoff` column as times, in the format and zone of the clock."""
-    times = None if clock.timezone else grid.instants(CUTOFF)
-    return parse_times(CUTOFF, grid.text(CUTOFF), clock.format, clock.timezone).instants if times is None else times
+    grid, options = with_row_for_each_forecast(grid, options, warnings)
+    if across := _find_across(grid, options, is_strict):
+        return _read_across(grid, across, options, limits, warnings)
+    table = _read_down(grid, options, limits, warnings, is_strict)
+    return from_wide(table, limits) if options.wide else table
 
 
 def read_table(data: Source, options: ReadOptions, limits: Limits, is_strict: bool = False) -> tuple[Table, list[str]]:
@@ -199,7 +301,8 @@ def read_table(data: Source, options: ReadOptions, limits: Limits, is_strict: bo
     """
     warnings: list[str] = []
     table = _read(data, options, limits, warnings, is_strict)
-    table = from_wide(table, limits) if options.wide else table
+    if table.clock.columns and not table.cutoffs:
+        table = settle_absent(table, options, limits, warnings, may_ask=is_strict)
     if table.panel and not table.cutoffs:
         check_one_beat(table)
     return table, warnings + code_warnings(table, table.columns)
@@ -213,6 +316,9 @@ def _refuse_unused(table: Table, options: ReadOptions) -> None:
                 f"`{name}` is for a time column with dates, and none is in use. Name it in `time`, or leave this out.",
                 fields=[name, "time"],
             )
+    if table.cutoffs and (options.absent == "zero" or options.duplicates == "sum"):
+        name = "absent" if options.absent == "zero" else "duplicates"
+        raise InputError(f"This value of `{name}` does not go with a back-test's `origin`.", fields=[name, "origin"])
     if options.wide and options.categories:
         raise InputError(
             "With `wide`, every column is a series of numbers. Leave `categories` out.", fields=["wide", "categories"]

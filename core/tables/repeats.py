@@ -3,78 +3,17 @@
 A lag among such rows would see the present.
 """
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 
-from ergocert.core.arrays import Flags, Integers
+from ergocert.core.arrays import Integers
 from ergocert.core.errors import InputError, quote
+from ergocert.core.tables.amounts import amount_names, summed
 from ergocert.core.tables.options import Duplicates
+from ergocert.core.tables.repeat_causes import are_transactions, frame_of, likely_cause
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import fold
-from ergocert.core.tables.time.instants import DAY, SECOND
-from ergocert.core.tables.time_columns import HOUR_NAMES
+from ergocert.core.tables.time.instants import SECOND
 from ergocert.core.wording import counted
-
-_SAMPLE = 50_000
-
-
-def _is_repeat(table: Table) -> Flags:
-    """Mark the rows that have the same time and series as the row before."""
-    return np.concatenate([[False], (np.diff(table.times) == 0) & (np.diff(table.series_ids) == 0)])
-
-
-def _frame(table: Table, rows: Flags | slice) -> pd.DataFrame:
-    """Return these rows' values as a DataFrame with numbered columns. Column 0 stands for the time and the series."""
-    slots = np.cumsum(~_is_repeat(table))
-    return pd.DataFrame(dict(enumerate(values[rows] for values in (slots, *table.values.values()))))
-
-
-def _telling_apart(table: Table) -> list[str]:
-    """Name the one or two columns whose few values tell apart the rows of each time, if many times are repeated."""
-    frame, names = _frame(table, slice(_SAMPLE)), dict(enumerate(table.columns, 1))
-    repeats = int(frame[0].duplicated().sum())
-    if repeats < 0.1 * len(frame):
-        return []
-    sizes = {
-        place: frame[place].nunique()
-        for place, name in names.items()
-        if table.columns[name].labels or (frame[place] % 1 == 0).all()
-    }
-    most = frame[0].value_counts().max()
-    few = sorted((place for place, size in sizes.items() if 1 < size <= 2 * most), key=sizes.__getitem__)[:8]
-    for places in [*combinations(few, 1), *combinations(few, 2)]:
-        if frame.duplicated([0, *places]).sum() <= 0.02 * repeats:
-            return [names[place] for place in places]
-    # Series that start at different times are more than any one time shows.
-    labelled = sorted((place for place in sizes if table.columns[names[place]].labels), key=sizes.__getitem__)[:8]
-    for places in [*combinations(labelled, 1), *combinations(labelled, 2)]:
-        if not frame.duplicated([0, *places]).any() and len(frame.drop_duplicates(list(places))) < len(frame) / 3:
-            return [names[place] for place in places]
-    return []
-
-
-def _likely_cause(table: Table, repeated: Integers) -> tuple[str, list[str]]:
-    """Guess why times repeat. Return a sentence of advice, which may be empty, and the parameters that it names."""
-    clock, names = table.clock, _telling_apart(table)
-    if names and clock.has_calendar and fold(names[0]) in HOUR_NAMES:
-        joined = ",".join([*clock.columns, *names])
-        return f"The hour seems to be in {quote(names[0])}: set `time` to {quote(joined)}. ", ["time"]
-    if names:
-        found = {name: table.as_labels(name, len(table)) or ([], None) for name in names}
-        joined = ",".join([*(table.panel.by if table.panel else []), *names])
-        picks = " and ".join(quote(f"{name}={labels[0]}") for name, (labels, _) in found.items())
-        return (
-            f"The table seems to hold several series, told apart by {' and '.join(map(quote, names))}. "
-            f"To read them all, set `series_by` to {quote(joined)}. "
-            f"Or pick one with `series`, such as {picks}. "
-        ), ["series_by", "series"]
-    if clock.has_calendar and not clock.timezone and (table.times % DAY).any():
-        local = clock.local(repeated)
-        if ((local.day_of_week == 6) & (local.hour < 4) & local.month.isin([3, 4, 9, 10, 11])).all():
-            return "This looks like the hour that comes twice when clocks go back: set `timezone`. ", ["timezone"]
-    return "", []
 
 
 def join_near_times(times: Integers) -> Integers:
@@ -89,52 +28,77 @@ def join_near_times(times: Integers) -> Integers:
     return np.asarray(np.maximum.accumulate(np.where(again, distinct[0], distinct))[places])
 
 
-def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
-    """Sort a table's rows by time, and leave one row for each series and time.
-
-    Exact copies are merged. Other repeats are merged by `policy`, and each merge adds to `warnings`.
-
-    Raises:
-        InputError: Rows that differ share a time, and `policy` is "refuse".
-    """
-    if table.panel:
-        table = table.take(np.lexsort((table.series_ids, table.times)))
-    elif (np.diff(table.times) < 0).any():
-        table = table.take(np.argsort(table.times, kind="stable"))
-    if not (repeats := _is_repeat(table)).any():
+def _sorted(table: Table) -> Table:
+    """Sort a table's rows by time, and then by series."""
+    times, series_ids = table.times, table.series_ids
+    if not ((times[1:] < times[:-1]) | ((times[1:] == times[:-1]) & (series_ids[1:] < series_ids[:-1]))).any():
         return table
-    involved, copies = repeats | np.roll(repeats, -1), np.zeros(len(table), bool)
-    copies[involved] = _frame(table, involved).duplicated(keep="last" if policy == "last" else "first")
-    if copies.any():
-        count = int(copies.sum())
+    return table.take(np.lexsort((series_ids, times)) if table.panel else np.argsort(times, kind="stable"))
+
+
+def _without_copies(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
+    """Leave one of each set of rows that are alike in every column, and warn of the others."""
+    involved, copies = (repeats := table.repeats) | np.roll(repeats, -1), np.zeros(len(table), bool)
+    copies[involved] = frame_of(table, involved).duplicated(keep="last" if policy == "last" else "first")
+    if count := int(copies.sum()):
         warnings.append(
             f"{count:,} rows were exact copies of others, and were merged."
             if count > 1
             else "1 row was an exact copy of another, and was merged."
         )
-        table = table.take(~copies)
-    if not (repeats := _is_repeat(table)).any():
+    return table.take(~copies)
+
+
+def _refusal(table: Table, cause: str, fields: list[str]) -> InputError:
+    """Make the error for a table whose times repeat. It shows the first few, the likely cause and the remedies."""
+    count = int((repeats := table.repeats).sum())
+    examples = ", ".join(map(table.clock.stamp, np.unique(table.times[repeats])[:3]))
+    if table.panel:
+        examples += f" (the first in the series {quote(table.panel.label(table.series_ids[repeats][0]))})"
+    # Merging a back-test's forecasts would give a model that nobody has.
+    merging = "To merge such rows, set `duplicates` to first, last, mean or sum." * ("origin" not in fields)
+    return InputError(
+        f"{counted(count, 'row')} {'have' if count > 1 else 'has'} a repeated time, such as {examples}. "
+        f"{cause}{merging}".strip(),
+        fields=[*fields, *["duplicates"] * bool(merging)],
+    )
+
+
+def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
+    """Sort a table's rows by time, and leave one row for each series and time.
+
+    Repeats are merged by `policy`, and each merge adds to `warnings`. Exact copies count once, except in a sum.
+
+    Raises:
+        InputError: `policy` is "refuse", and rows that share a time differ, or look like single sales.
+    """
+    if not (repeats := (table := _sorted(table)).repeats).any():
         return table
-    repeated, count = np.unique(table.times[repeats]), int(repeats.sum())
-    cause, fields = _likely_cause(table, repeated)
+    if policy == "sum":
+        groups, kept = np.cumsum(~repeats, dtype=np.int64), table.take(~repeats)
+        kept.values.update({name: summed(one, table.values[name], groups) for name, one in table.columns.items()})
+        others = " Other numbers are averaged, and labels keep the first." * (
+            not all(column.is_amount for column in table.columns.values())
+        )
+        warnings.append(
+            f"{len(table):,} rows were merged into {len(kept):,}, by summing {amount_names(table)}.{others}"
+        )
+        return kept
+    whole, table = table, _without_copies(table, policy, warnings)
+    # Among single sales, copies are sales too. Without them, the amount would seem to tell the rows apart.
+    telling = whole if len(table) < 0.9 * len(whole) and are_transactions(whole) else table
+    if not (telling if policy == "refuse" else table).repeats.any():
+        return table
+    cause, fields = likely_cause(telling)
     if policy == "refuse":
-        examples = ", ".join(map(table.clock.stamp, repeated[:3]))
-        examples += (
-            f" (the first in the series {quote(table.panel.label(table.series_ids[repeats][0]))})"
-            if table.panel
-            else ""
-        )
-        raise InputError(
-            f"{counted(count, 'row')} {'have' if count > 1 else 'has'} a repeated time, such as {examples}. "
-            f"{cause}To merge such rows, set `duplicates` to first, last or mean.",
-            fields=[*fields, "duplicates"],
-        )
+        raise _refusal(telling, cause, fields)
+    count = int((repeats := table.repeats).sum())
     warnings.append(
         f"{counted(count, 'row')} had a repeated time, and {'were' if count > 1 else 'was'} merged by taking the "
         f"{policy}. {cause}".strip()
     )
     kept = table.take(~np.roll(repeats, -1) if policy == "last" else ~repeats)
     for name, column in table.columns.items() if policy == "mean" else ():
-        groups = pd.Series(table.values[name]).groupby(np.cumsum(~repeats))
-        kept.values[name] = np.asarray(groups.mean() if column.type == "number" else groups.first(), float)
+        grouped = pd.Series(table.values[name]).groupby(np.cumsum(~repeats))
+        kept.values[name] = np.asarray(grouped.mean() if column.type == "number" else grouped.first(), float)
     return kept

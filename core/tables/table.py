@@ -22,6 +22,8 @@ from ergocert.core.tables.time.clock import Clock
 
 TABLE_FORMAT = 1
 
+_SAMPLE = 1_000_000  # rows
+
 
 @dataclass(frozen=True)
 class Table:
@@ -60,6 +62,27 @@ class Table:
         """Return a rising number for each row that combines its tick and its series, by which rows are looked up."""
         return self.ticks * len(self.panel) + self.series_ids if self.panel else self.ticks
 
+    @property
+    def repeats(self) -> Flags:
+        """Mark the rows that have the same time and series as the row before."""
+        is_same = (self.times[1:] == self.times[:-1]) & (self.series_ids[1:] == self.series_ids[:-1])
+        return np.concatenate([[False], is_same])
+
+    def moves(self) -> Integers:
+        """Count the steps from each row to the next of its series. Of a large panel, it takes some series."""
+        if self.panel is None:
+            return np.diff(self.ticks)
+        stride = min(len(self) // _SAMPLE + 1, len(self.panel))
+        rows = np.flatnonzero((np.arange(len(self.panel)) % stride == 0)[self.series_ids])
+        rows = rows[np.argsort(self.series_ids[rows], kind="stable")]
+        times, places = np.unique(self.times[rows], return_inverse=True)
+        return np.asarray(np.diff(self.clock.ticks(times)[places])[np.diff(self.series_ids[rows]) == 0])
+
+    def varies(self, name: str) -> bool:
+        """Say whether a column changes within any series."""
+        spans = pd.Series(self.values[name]).groupby(np.asarray(self.series_ids)).agg(["min", "max"])
+        return bool((spans["min"] < spans["max"]).any())
+
     def tick_of(self, time: int) -> int:
         """Return the tick of any time on the table's clock, even one with no row, by counting from a row nearby."""
         place = min(int(np.searchsorted(self.times, time)), len(self) - 1)
@@ -79,7 +102,13 @@ class Table:
                 f"`{field}` names {quote(name)}, which is the time column. `calendar` makes inputs of it.",
                 fields=[field, "calendar"],
             )
-        return self.columns[find_name(name, self.columns, field)]
+        column = self.columns[find_name(name, self.columns, field)]
+        if column.is_unbounded and field not in ("lower", "upper"):
+            raise InputError(
+                f"`{field}` names {quote(column.name)}, which has infinite values. Only an interval's end may have.",
+                fields=[field],
+            )
+        return column
 
     def at_ticks(self, name: str, ticks: Integers, series_ids: Integers | int = 0) -> Floats:
         """Return a column's values for these series at these ticks, and NaN where there is no row."""
@@ -162,7 +191,7 @@ class Table:
         blank = {name: np.full(len(future), np.nan) for name in targets}
         return self.followed_by(replace(future, values=future.values | blank))
 
-    def with_cutoffs(self, distances: Integers) -> "Table":
+    def with_cutoffs(self, distances: Integers, are_assumed: bool = False) -> "Table":
         """Turn a table with a row for each forecast, in any order, into one with a row for each series and time.
 
         `distances` gives each row's steps from its origin. The latest origin's row is kept, and `cutoffs` holds them
@@ -170,8 +199,15 @@ class Table:
         """
         order = np.lexsort((distances, self.series_ids, self.times))
         long = self.take(order)
-        is_first = np.concatenate([[True], (np.diff(long.times) != 0) | (np.diff(long.series_ids) != 0)])
-        return replace(long.take(is_first), cutoffs=Cutoffs(long.times, long.series_ids, distances[order], long.values))
+        every = Cutoffs(long.times, long.series_ids, distances[order], long.values, are_assumed)
+        return replace(long.take(~long.repeats), cutoffs=every)
+
+    def made_ahead(self, horizon: int) -> "Table":
+        """Let each numbered fold of a back-test start `horizon` steps after its origin. Other tables are unchanged."""
+        if self.cutoffs is None or not self.cutoffs.are_assumed:
+            return self
+        distances = self.cutoffs.distances + horizon - 1
+        return replace(self, cutoffs=replace(self.cutoffs, distances=distances, are_assumed=False))
 
     @property
     def as_filed(self) -> "Table":
@@ -190,6 +226,7 @@ class Table:
             arrays["series"], facts["panel"] = filed.series_ids, {"by": self.panel.by, "keys": self.panel.keys}
         if self.cutoffs:
             arrays["distance"] = self.cutoffs.distances
+            facts |= {"folds": True} if self.cutoffs.are_assumed else {}
         # These are a DataFrame's `attrs`, but pandas would copy them all for each column.
         table = pa.Table.from_pandas(pd.DataFrame(arrays), preserve_index=False, nthreads=1)
         metadata = table.schema.metadata | {b"PANDAS_ATTRS": json.dumps(facts)}
@@ -218,4 +255,4 @@ class Table:
         if facts := attrs.get("panel"):
             panel = Panel(facts["by"], [tuple(key) for key in facts["keys"]])
             table = replace(table, panel=panel, series_places=frame["series"].to_numpy())
-        return table.with_cutoffs(frame["distance"].to_numpy()) if "distance" in frame else table
+        return table.with_cutoffs(frame["distance"].to_numpy(), "folds" in attrs) if "distance" in frame else table

@@ -1,6 +1,8 @@
 """This module finds which columns hold the time, and joins several of them into one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import permutations
 
 import numpy as np
 
@@ -123,6 +125,22 @@ def _seldom_repeats(grid: Grid, name: str) -> bool:
     return bool(cells[cells != ""].nunique() > 0.9 * len(cells))
 
 
+def _several_times(grid: Grid, names: list[str]) -> InputError:
+    """Make the error for several columns that look like time. Of two, one that is always earlier may be an origin."""
+    told = f"{' and '.join(map(quote, names[:5]))} all look like time."
+    with suppress(InputError):
+        cells = {name: grid.text(name, _SAMPLE) for name in names}
+        times = {name: parse_times(name, one, find_format(name, one, None), None)[0] for name, one in cells.items()}
+        for origin, time in permutations(names) if len(names) == 2 else ():
+            if (times[origin] < times[time]).all():
+                return InputError(
+                    f"{told} If this is a back-test, set `time` to {quote(time)} and `origin` to {quote(origin)}. "
+                    "Otherwise set `time` to one, or to none.",
+                    fields=["time", "origin"],
+                )
+    return InputError(f"{told} Set `time` to one, or to none.", fields=["time"])
+
+
 def _plain_time(grid: Grid) -> list[str]:
     """Guess which columns hold the time, from their names and cells. Several that could each be it are refused."""
     texts = [name for name in grid.columns if not grid.starts_with_numbers(name, _SAMPLE)]
@@ -147,9 +165,7 @@ def _plain_time(grid: Grid) -> list[str]:
     if len(found) > 1 and len(distinct := [name for name in found if _seldom_repeats(grid, name)]) == 1:
         return distinct
     if len(found) > 1:
-        raise InputError(
-            f"{' and '.join(map(quote, found[:5]))} all look like time. Set `time` to one, or to none.", fields=["time"]
-        )
+        raise _several_times(grid, found)
     hours = [name for name, cells in samples.items() if _mostly(cells, f"{_TIME_OF_DAY}$") and name not in found]
     if found and len(hours) == 1:
         dates = _interval_starts(_sample(grid, found[0]))

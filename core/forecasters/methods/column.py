@@ -63,6 +63,12 @@ class FromColumn(NamedTuple):
             raise InputError(
                 f"`{field}` names the target itself. To predict it by its own past, give a `lag`.", fields=[field]
             )
+        if column.absent and field == "prediction":
+            raise InputError(
+                f"The steps with no row were given 0 for {quote(column.name)}, which the model never predicted. "
+                "Upload the file with `absent` set to gap, or with a row for every prediction.",
+                fields=["absent"],
+            )
         if not is_of_classes and column.type == "category":
             raise InputError(
                 f"`{field}` names {quote(column.name)}, which holds labels, but the target holds numbers.",

@@ -140,11 +140,15 @@ def _notes_start(data: bytes, start: int, separator: str, warnings: list[str]) -
 
 def _plain_types(header: Row, rows: list[Row], options: ReadOptions) -> dict[int, pa.DataType]:
     """Give a type, by position, to each column that can be parsed straight to numbers, which saves much memory."""
-    named = fold(" ".join([options.time or "", *options.series, *options.categories]))
+    named = fold(
+        " ".join(
+            [options.time or "", options.series_by or "", "unique_id item_id", *options.series, *options.categories]
+        )
+    )
     types = {}
     for place, name in enumerate(header):
         cells = " ".join(row[place] for row in rows if place < len(row))
-        if not name or fold(name) in named or options.missing or options.decimal == ",":
+        if not name or fold(name) in named or (options.wide and not place) or options.missing or options.decimal == ",":
             continue
         if re.fullmatch(r"(?:(?:-?[1-9]\d{0,6}|0)? )*", cells + " "):
             types[place] = pa.int64()

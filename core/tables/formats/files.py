@@ -29,6 +29,7 @@ _OTHER_KINDS = {
 }
 _SEND = "Send CSV, xlsx, xls, ods, Parquet or JSON, plain or gzipped."
 _MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
+_TSF, _TSF_HEAD = re.compile(rb"(?im)^@data\s+^[^,\r\n]*:"), 2**16
 
 
 def _gunzip(data: bytes, limits: Limits) -> bytes:
@@ -94,6 +95,12 @@ def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[
     data = _as_utf8(data, options.encoding)
     if _MARKUP.match(data):
         raise InputError(f"This file is HTML or XML, perhaps a page that came in place of the download. {_SEND}")
+    if _TSF.search(data, 0, _TSF_HEAD):
+        raise InputError(
+            "This is a .tsf file, as in the Monash archive. Send its series as CSV, with the columns unique_id, ds and "
+            "y, or with a row for each series and `wide` set.",
+            fields=["wide"],
+        )
     if is_json(data):
         _refuse_unused(given, "JSON", "separator", "header_row")
         return read_records(data.decode(), options, limits, warnings)

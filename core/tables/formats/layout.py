@@ -30,7 +30,7 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _DATED = re.compile(rf"{DATE_LIKE}.*|(1[6-9]|20)\d\d")
-_MOST_NAME_ROWS, _LEAST_ACROSS = 4, 6
+_MOST_NAME_ROWS, _LEAST_ACROSS, _MOST_LEADING = 4, 6, 3
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
@@ -146,18 +146,28 @@ class _Page:
         ]
         return [first or joined[0], *joined[1:width]], used
 
-    def check_direction(self) -> None:
-        """Refuse a table in which time runs across the columns, and not down the rows."""
-        for row in (self.rows[place] for place in (self.filled[:MOST_NOTES] if self.first_dated() is None else [])):
-            times = [cell for cell in row if _DATED.fullmatch(cell[:100])]
-            years = [int(cell) for cell in times if cell.isdecimal()]
-            is_even = len(set(np.diff(years))) == 1 if years else len(set(times)) == len(times)
-            if len(times) >= max(_LEAST_ACROSS, len(row) / 2) and times[0] != times[1] and is_even:
-                raise InputError(
-                    f"Time runs across the columns, from {quote(times[0])} to {quote(times[-1])}. Transpose the table, "
-                    "so that each row is one time. If these are only names, set `header_row`.",
-                    fields=["header_row"],
-                )
+    def _has_date(self, column: int) -> bool:
+        """Say whether the last sampled row has a date in this column."""
+        return any(re.match(DATE_LIKE, cell[:100]) for cell in self.rows[self.filled[-1]][column : column + 1])
+
+    def times_as_names(self, is_wide: bool) -> int | None:
+        """Find a header whose names are mostly times, which would pass for data, or return None if there is none.
+
+        They are distinct dates over columns that hold none, or years in even steps. With `is_wide`, any count will do.
+        """
+        for place in self.filled[:-1][:MOST_NOTES]:
+            row = self.rows[place]
+            dates = [cell for at, cell in enumerate(row) if re.match(DATE_LIKE, cell[:100]) and not self._has_date(at)]
+            counts = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
+            are_years = len(counts) >= _LEAST_ACROSS and all(_DATED.fullmatch(str(count)) for count in counts)
+            is_even = len(moves := set(np.diff(counts))) == 1 and moves != {0} and self.first_dated() is None
+            is_counted = is_wide and moves == {1} and place == self.filled[0] and row[0] not in self.labels
+            times = counts if is_even and (are_years or is_counted) else set(dates)
+            if len(times) >= max(2 - is_wide, len(self.used) / 2 - is_wide * _MOST_LEADING) and all(row[1:][:1]):
+                return place
+            if self.could_be_names(place):
+                return None
+        return None
 
     def find_header(self) -> int | None:
         """Find the row that names the columns, or return None if there is none."""
@@ -182,7 +192,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
     """Find the columns' names and the first row of data among a file's first rows, and warn of rows that are skipped.
 
     Raises:
-        InputError: The file or its stated `header_row` is empty, or time runs across the columns.
+        InputError: The file or its stated `header_row` is empty.
     """
     page = _Page(rows, missing_spellings(options.missing) | MISSING_NUMBER)
     if not page.filled:
@@ -191,9 +201,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, warnings: list[str]) 
         return SheetLayout([], page.filled[0])
     if options.header_row and options.header_row - 1 not in page.filled:
         raise InputError(f"`header_row` is {options.header_row}, but that row is empty.", fields=["header_row"])
-    if not options.header_row:
-        page.check_direction()
-    header = options.header_row - 1 if options.header_row else page.find_header()
+    header = options.header_row - 1 if options.header_row else page.times_as_names(bool(options.wide))
+    header = page.find_header() if header is None else header
     names: Row = []
     top = header
     if header is None:

@@ -28,9 +28,6 @@ class Clock(Document):
     Times are microseconds in UTC, except under `rows` (row numbers) and `index` (whole numbers). `step` is in
     microseconds for `duration` and `working`, in months for `months`, and otherwise a plain count. Closed time has no
     ticks, so one step from Friday's last slot is Monday's first.
-
-    `step` is in microseconds for `duration` and `working`, in months for `months`, and otherwise a plain count.
-    Closed time has no ticks, so one step from Friday's last slot is Monday's first.
     """
 
     kind: ClockKind = "rows"
@@ -41,6 +38,7 @@ class Clock(Document):
     by_wall: bool = False  # whether a duration is counted on the wall clock, as with readings at 06:00 and 18:00
     sessions: list[Session] | None = optional()  # the open hours of a working week
     days: tuple[int, int] | None = optional()  # the two days of each month, under half_months
+    rounds_down: bool | None = optional()  # whether rows are moved to the start of their step, to be summed
 
     @property
     def schedule(self) -> WorkingWeek | HalfMonths | None:

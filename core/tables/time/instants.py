@@ -27,6 +27,7 @@ SERIAL_DAYS = "spreadsheet days"
 EPOCH_UNITS = {"epoch seconds": 1, "epoch milliseconds": 10**3, "epoch microseconds": 10**6, "epoch nanoseconds": 10**9}
 
 _SERIAL_1970 = 25_569
+_RECENT_SERIAL_DAYS = (36_525, 54_789)  # the years 2000 to 2049
 YEARS_1000_TO_9000 = (-30_610_224_000 * SECOND, 221_845_392_000 * SECOND)
 _WHOLE = r"-?[0-9]{1,17}(\.0*)?"
 _COMPACT_MONTH = r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])"
@@ -74,7 +75,9 @@ def find_number_format(name: str, cells: Cells) -> str:
         return unit
     is_whole = bool((numbers == np.floor(numbers)).all())
     named = {"date", "datetime", "datum", *([] if is_whole else ["time", "timestamp"])}.intersection(words(name))
-    return SERIAL_DAYS if named and ((numbers > 10_000) & (numbers < 80_000)).all() else WHOLE_NUMBERS
+    # Nixtla's `ds` may as well count steps, so its days must be recent.
+    low, high = (10_000, 80_000) if named else _RECENT_SERIAL_DAYS if words(name) == ["ds"] else (0, 0)
+    return SERIAL_DAYS if ((numbers > low) & (numbers < high)).all() else WHOLE_NUMBERS
 
 
 def _split(cells: Cells) -> tuple[Cells, Cells]:

@@ -1,6 +1,7 @@
 """This module finds the clock that a table's times keep to: its kind, its step and any closed time."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -71,12 +72,16 @@ def _even_clocks(clock: Clock, times: Integers, step: int, differences: Integers
 
 
 def _irregular(clock: Clock, times: Integers, step: int) -> InputError:
-    """Return the error for times that keep to no step. If two are under a step apart, that is raised instead."""
-    clock.model_copy(update={"step": step}).ticks(times)
+    """Return the error for times that keep to no step. It shows the first two that are under a step apart, if any."""
+    even = clock.model_copy(update={"step": step})
+    told = f"The times in {quote(','.join(clock.columns))} keep to no regular step."
+    if len(close := np.flatnonzero(even.steps_between(times) < 1 - even.jitter)):
+        first, second = map(clock.stamp, times[close[0] : close[0] + 2])
+        told = f"The times {first} and {second} are not a whole step ({even.step_words}) apart."
     return InputError(
-        f"The times in {quote(','.join(clock.columns))} keep to no regular step. "
-        "Lags need one row for each step: resample the series, or set `time` to none.",
-        fields=["time"],
+        f"{told} If the rows are sales, set `step`, such as P1D, and `duplicates` to sum. If each is judged on its "
+        "own, as a loan is, set `step` to events. Otherwise resample the series, or set `time` to none.",
+        fields=["step", "duplicates", "time"],
     )
 
 
@@ -192,12 +197,27 @@ def _stated_clock(times: Integers, clock: Clock, stated: StatedClock) -> tuple[C
     )
 
 
-def find_clock(times: Integers, clock: Clock, stated: StatedClock, warnings: list[str]) -> tuple[Clock, Flags]:
+def _sparse_clock(times: Integers, clock: Clock) -> tuple[Clock, Flags]:
+    """Find the clock of times of which most may have no row, so that the usual distance between them is no guide."""
+    with suppress(InputError):
+        found, kept = _found_clock(times, clock)
+        if kept.all() and (found.kind != "duration" or not (np.diff(clock.wall(times)) % found.step).any()):
+            return found, kept
+    finest = finest_clock(times, clock) if len(times) > 1 else None
+    if finest and (not clock.has_calendar or finest.step % (3600 * SECOND) == 0) and finest.fits(times):
+        return finest, np.ones(len(times), bool)
+    return _found_clock(times, clock)
+
+
+def find_clock(
+    times: Integers, clock: Clock, stated: StatedClock, warnings: list[str], is_sparse: bool = False
+) -> tuple[Clock, Flags]:
     """Find the kind and step that these rising, distinct times keep to, and add a warning about any strays.
 
     Args:
         clock: A clock that has the time columns, their format and the zone, but no step yet.
         stated: What the user said of the step, the weekdays and the hours.
+        is_sparse: Whether steps with no row are usual, as days with no sale are.
 
     Returns:
         The completed clock, and a flag for each time that keeps to it.
@@ -216,7 +236,8 @@ def find_clock(times: Integers, clock: Clock, stated: StatedClock, warnings: lis
             f"These times lie far from all the others, and are left out: {named(times[~kept])}. Is a year mistyped?"
         )
     near = times if kept.all() else times[kept]
-    found, on_clock = _stated_clock(near, clock, stated) if any(stated) else _found_clock(near, clock)
+    finder = _sparse_clock if is_sparse else _found_clock
+    found, on_clock = _stated_clock(near, clock, stated) if any(stated) else finder(near, clock)
     if not on_clock.all():
         working = " ".join(filter(None, (show_weekdays(found), show_hours(found))))
         remedy = " To keep them, set `weekdays` or `hours`." if working else ""

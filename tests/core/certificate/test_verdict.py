@@ -161,7 +161,7 @@ def test_a_scaled_errors_divisor_is_exact_and_only_the_rows_that_gave_it_pay_for
         ({"requirements": [{"at_most": 1, "metric": "recall"}]}, "recall does not go with 'demand'"),
         ({"requirements": [{"at_most": 1, "target": "demnad"}]}, "Did you mean 'demand'"),
         ({"requirements": [{"better_than_baseline_by": 0, "metric": "bias"}], "baseline": {"lag": 1}}, "is not one"),
-        ({"metric": {"name": "interval_miss_rate", "lower": "p95", "upper": "p05"}}, "ends before it starts"),
+        ({"metric": {"name": "interval_miss_rate", "lower": "p95", "upper": "p05"}}, "Swap `lower` and `upper`"),
         ({"metric": {"name": "interval_miss_rate", "lower": "p5", "upper": "p95"}}, "Did you mean 'p"),
         ({"dependence": {"basis": "declared", "independent": True, "of": "errors"}}, "only on the estimated basis"),
         ({"prediction": None}, "`prediction` is required"),

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,18 @@ from ergocert.core.limits import Limits
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_upload
 from tests.support.samples import csv
+
+EXPORTS = Path(__file__).parent / "exports"
+
+
+def export(name):
+    return (EXPORTS / f"{name}.csv").read_bytes()
+
+
+def frame_of(table):
+    """The rows, with each series' name joined into one column."""
+    names = [table.panel.label(one) for one in table.series_ids] if table.panel else ""
+    return pd.DataFrame({"series": names, "time": table.times, **table.values})
 
 
 def load(data, limits=None, **options):

@@ -1,18 +1,13 @@
 """Small files in the shapes that publishers export. Where a message gives advice, the test follows it."""
 
 import io
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from ergocert.core.tables.description import describe_table
-from tests.core.tables.forms import cells, load, refusal
+from tests.core.tables.forms import cells, export, load, refusal
 from tests.support.samples import certify, entry
-
-
-def export(name):
-    return (Path(__file__).parent / "exports" / f"{name}.csv").read_bytes()
 
 
 def time_of(table):
