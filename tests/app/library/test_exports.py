@@ -11,7 +11,7 @@ import pytest
 import ergocert
 from tests.core.tables.forms import EXPORTS
 
-QUICK = {"steps": 3, "effort": "quick", "estimator": "erm", "holdout": 0.2}
+QUICK = {"steps": 3, "effort": "quick", "holdout": 0.2}
 
 
 def path_of_a(name, **spec):
