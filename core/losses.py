@@ -22,7 +22,7 @@ class OracleConstants(NamedTuple):
     """These are the constants of a loss that the oracle bound needs."""
 
     lipschitz: float  # K_ℓ
-    bernstein: float  # K: the variance of the excess loss is at most this times its mean
+    bernstein: float | None  # K: the variance of the excess loss is at most this times its mean, if any such K exists
     span: float  # C
     largest_excess: float
 
@@ -59,6 +59,7 @@ def _square_constants(clip: float, largest_target: float) -> OracleConstants:
 def _pinball(quantile: float) -> Loss:
     """Make the loss whose minimiser is this quantile: twice the pinball loss, which at 0.5 is the absolute error."""
     tilt = 1 - 2 * quantile
+    slope = 1 + abs(tilt)
     return Loss(
         ABSOLUTE,
         is_of_classes=False,
@@ -66,7 +67,7 @@ def _pinball(quantile: float) -> Loss:
         # Its curvature is twice the errors' density at 0, which for asymmetric Laplace errors is this.
         bend=lambda risk: (1 - tilt**2) / max(risk, _LEAST_RISK**0.5),
         noise=lambda risk: max(risk, _LEAST_RISK**0.5),
-        oracle_constants=None,
+        oracle_constants=lambda clip, _: OracleConstants(slope, None, 2 * clip * slope, 2 * clip * slope),
         tilt=tilt,
     )
 

@@ -3,12 +3,12 @@
 from ergocert.app.analysis.work_limit import check_work
 from ergocert.app.datasets.operations import load_named
 from ergocert.app.http.pool import Context
+from ergocert.core.certificate.theory.calculator import OracleAnswer, OracleQuestion, calculate
 from ergocert.core.dependence.assess import assess_columns
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import parse_json
 from ergocert.core.preparation.columns import prepare_columns
 from ergocert.core.spec import DependenceQuestion
-from ergocert.core.theory.calculator import OracleAnswer, OracleQuestion, calculate
 
 
 def dependence(context: Context, team: str, body: bytes) -> DependenceReport:

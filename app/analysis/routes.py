@@ -6,9 +6,9 @@ from ergocert.app.analysis import operations
 from ergocert.app.http.bodies import JsonBody
 from ergocert.app.http.dependencies import Service, Team
 from ergocert.app.http.openapi import json_body
+from ergocert.core.certificate.theory.calculator import OracleAnswer, OracleQuestion
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.spec import DependenceQuestion
-from ergocert.core.theory.calculator import OracleAnswer, OracleQuestion
 
 router = APIRouter(prefix="/v1", tags=["analysis"])
 

@@ -5,6 +5,7 @@ from ergocert.core.dependence.declared import from_declaration
 from ergocert.core.dependence.estimated import from_estimates
 from ergocert.core.dependence.finite_state import from_counts
 from ergocert.core.dependence.result import CurvePoint, Dependence, DependenceReport
+from ergocert.core.dependence.series_gap import own_gap
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
 from ergocert.core.preparation.columns import ColumnRows
@@ -38,4 +39,7 @@ def assess(trajectory: Trajectory, spec: DependenceSpec, delta: float) -> Depend
 def assess_columns(rows: ColumnRows) -> DependenceReport:
     """Report how strongly the rows of some columns depend on each other, with no model."""
     spec = rows.spec
-    return assess(Trajectory(rows.points, spec.seasons or [], rows.states), spec.dependence, spec.delta).report
+    report = assess(Trajectory(rows.points, spec.seasons or [], rows.states), spec.dependence, spec.delta).report
+    if report.gamma_ps is not None:
+        return report
+    return report.model_copy(update={"gamma_ps": own_gap(Trajectory(rows.points, spec.seasons or []))})

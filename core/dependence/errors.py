@@ -24,6 +24,7 @@ LEAST_SPELLS = 20  # the least n/τ, which is how many independent rows the erro
 SPARE_NATS = 4.0
 
 _WINDOWS = 12  # the longest window fits this many times in the rows
+_LEAST_FOR_GAP = 2 * _WINDOWS  # with fewer rows no window holds two, and none shows any dependence
 _NOISE = 1.65
 _MOST_GROWTH = 3.0  # a drift makes it 4
 
@@ -109,9 +110,10 @@ def _with_inflation(trajectory: Trajectory) -> tuple[Inflation, Dependence]:
         longest_lag=trajectory.steps_spanned,
         seasons=covered_seasons(trajectory.seasons, count, LEAST_CYCLES_OF_ERRORS),
     )
-    if not _is_settled(inflation, count):
-        return inflation, Dependence(report)
     spacing = Spacing(1, inflation.rho)
+    if not _is_settled(inflation, count):
+        gap = spacing.gap() if count >= _LEAST_FOR_GAP else None
+        return inflation, Dependence(report.model_copy(update={"gamma_ps": gap}))
     facts = {"status": "conditional", "gamma_ps": spacing.gap(), "gamma_ps_rows": spacing.gap()}
     report = report.model_copy(update=facts | spacing._asdict() | {"assumptions": [_ASSUMPTION]})
     return inflation, unless_refuted([values], Dependence(report, [spacing]))

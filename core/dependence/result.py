@@ -59,7 +59,13 @@ class DependenceReport(Document):
     basis: Literal["estimated", "declared", "finite_state"]
     of: DependenceOf = Field(default="state", description="What was measured: the whole state, or the errors alone.")
     status: BasisStatus | Literal["withheld"]
-    gamma_ps: float | None = Field(default=None, description="The pseudo-spectral gap of the series, or of its errors.")
+    gamma_ps: float | None = Field(
+        default=None,
+        description="The pseudo-spectral gap of the series, or of its errors, whether or not a bound stands. For many "
+        "series, the median over a fixed sample.",
+    )
+    gamma_ps_range: tuple[float, float] | None = optional(description="The least and the greatest in that sample.")
+    series_sampled: int | None = optional(description="How many series that sample holds.")
     gamma_ps_rows: float | None = Field(default=None, description="That of the rows with their lags.")
     gamma_ps_lower: float | None = Field(
         default=None, description="finite_state: a guaranteed lower bound on `gamma_ps`."
@@ -71,6 +77,10 @@ class DependenceReport(Document):
     inflation: float | None = optional(description="errors: τ, the rows that are worth one independent row.")
     windows: list[WindowPoint] | None = optional(description="errors: τ as it shows in the means of so many rows.")
     longest_lag: int = 0
+    network_lag: int | None = optional(
+        description="The longest lag that the single network and its metric read, if that differs. The `pac_bayes` "
+        "bound pays for this one, and `lag`, `rho`, `curve` and `gamma_ps_rows` are then of such rows."
+    )
     curve: list[CurvePoint] = Field(
         default=[], description="The estimated maximal correlation by lag, whatever the basis. Empty for errors."
     )
@@ -79,6 +89,10 @@ class DependenceReport(Document):
     assumptions: list[str] = []
     cause: Cause | None = None
     reason: str | None = None
+
+    def lag_paid(self, is_trained: bool) -> int:
+        """Give the longest lag that a bound pays for. On the training rows, that is the single network's own."""
+        return self.network_lag if is_trained and self.network_lag is not None else self.longest_lag
 
 
 @dataclass(frozen=True)

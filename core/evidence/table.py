@@ -1,5 +1,6 @@
 """Define the one table that every bound, score, comparison and plot is made from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ class FitComplexity(NamedTuple):
 
     sampler: float
     choices: float
+    reach: Callable[[], int] | None = None  # works out how many steps before a path's first outcome it reads
 
 
 @dataclass(frozen=True)

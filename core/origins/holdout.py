@@ -102,10 +102,10 @@ class Holdout(NamedTuple):
         origins = held_out._replace(first=-FAR, last=self.cuts - self._furthest)
         if self.keeps_every_row:
             return origins
-        wanted = min(-(-origins.count(self.points) // _MOST_TRAINING_OUTCOMES), max(1, steps // every))
+        wanted = -(-origins.count(self.points) // _MOST_TRAINING_OUTCOMES)
         # A stride that shares a factor with a season would leave some of its phases out.
-        strides = range(max(1, wanted), 0, -1)
-        stride = next(one for one in strides if all(math.gcd(one, season) == 1 for season in seasons))
+        strides = [one for one in range(1, max(1, steps // every) + 1) if math.gcd(one, math.prod(seasons)) == 1]
+        stride = next((one for one in strides if one >= wanted), strides[-1])
         origins = origins._replace(every=every * stride)
         at_once = steps * len(np.unique(self.points.series_ids))
         kept = max(_MOST_TRAINING_OUTCOMES // at_once, _LEAST_TRAINING_ORIGINS)

@@ -38,6 +38,8 @@ class Examples(NamedTuple):
     outcomes: Floats  # [examples, targets]
     series_ids: Integers
     distinct: int  # outcomes, since one outcome may be an example at several steps
+    ticks: Integers  # of their outcomes
+    offered: Points  # the examples' points, with any that were dropped because their past never moves
 
 
 class Design(NamedTuple):
@@ -152,10 +154,13 @@ def _examples(encoding: Encoding, points: Points, values: Floats) -> Examples:
     """
     # Where the past never moves, the prediction is the level whatever the network says.
     moves = np.all([values[:, scale] > 0 for _, scale in encoding.level_places.values()], axis=0)
+    offered = replace(points, values={})
     if encoding.level_places and moves.sum() >= LEAST_TRAINING_ROWS:
         points, values = points.take(moves), values[moves]
     outcomes = np.column_stack([points.values[target.name][0] for target in encoding.targets])
-    return Examples(encoding.scale_inputs(values), outcomes, points.series_ids, count_outcomes(points))
+    return Examples(
+        encoding.scale_inputs(values), outcomes, points.series_ids, count_outcomes(points), points.ticks, offered
+    )
 
 
 def rows_of(table: Table, holdout: Holdout, points: Points, every: int, training_every: int) -> Rows:

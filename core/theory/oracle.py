@@ -2,6 +2,9 @@
 
 With probability 1 − δ, an exact Gibbs draw has an excess risk of at most 3 times the least on any set of i
 parameters, plus remainder(i). The first term is unknown, so this certifies no risk.
+
+The absolute and pinball losses need not meet the theorem's Bernstein condition. They get the slow rate, in which the
+least excess counts once, and the remainder falls as 1/√n.
 """
 
 import math
@@ -85,9 +88,17 @@ class OracleBound:
         return self.loss.oracle_constants(self.network.output_bound, self.largest_target)
 
     @property
+    def is_slow(self) -> bool:
+        """Say whether the loss gets the slow rate."""
+        return self._constants.bernstein is None
+
+    @property
     def temperature(self) -> float:
         """Give the Gibbs posterior's temperature at which the theorem holds."""
-        return self.rows * self.gamma_ps / (32 * self._constants.bernstein + 10 * self._constants.span)
+        effective_rows, (_, bernstein, span, _) = self.rows * self.gamma_ps, self._constants
+        if bernstein is None:
+            return min(effective_rows / (40 * span), math.sqrt(effective_rows) / span)
+        return effective_rows / (32 * bernstein + 10 * span)
 
     @property
     def trivial(self) -> float:
@@ -118,6 +129,9 @@ class OracleBound:
     def remainder(self, size: int) -> float:
         """Give the term that the bound adds when it compares with the best network of `size` weights."""
         nats = self.kl(size) + math.log(2 / self._theorem_delta) + self.choices
+        if self.is_slow:
+            spread = 16 * self._constants.span**2 * self.temperature / (self.rows * self.gamma_ps)
+            return self._constants.lipschitz / self.rows + spread + 2 * nats / self.temperature
         return 3 * self._constants.lipschitz / self.rows + 4 * nats / self.temperature
 
     def rows_needed(self, size: int, level: float) -> int | None:

@@ -57,12 +57,20 @@ def _check_value(one: Derivation, question: Question, is_binary: bool) -> Iterat
     )
 
 
+def _has_its_curve(certificate: Certificate, entry: Entry) -> bool:
+    """Say whether the certificate holds the estimated curve from which an entry about the state picked its lag."""
+    report = certificate.dependence
+    is_of_other_rows = entry.folds or (entry.evidence == "holdout" and report.network_lag is not None)
+    return report.basis == "estimated" and not is_of_other_rows
+
+
 def _check_spacing(certificate: Certificate, entry: Entry, one: Derivation) -> Iterator[Mismatch]:
     """Check a derivation's lag and ρ against the spec and the certificate's reports of dependence.
 
     The certificate holds only the estimates for the model's own bounds. The rest can be checked only with the data.
     """
     spec, is_main = certificate.resolved_spec, entry in certificate.bounds
+    is_trained = entry.evidence == "pac_bayes"
     if entry.claim == "observed":
         yield from differs("rho", one.rho, 0.0)
         if one.lag > spec.furthest:
@@ -71,17 +79,19 @@ def _check_spacing(certificate: Certificate, entry: Entry, one: Derivation) -> I
         return  # the certificate reports the served model's state, whose inputs may differ from the last fold's
     elif certificate.last_path_end is not None and entry.dependence_of == "state":
         return  # its lag counts origins, whose spacing in the training rows only the data show
+    elif not is_main and is_trained and entry.metric and "scaled_error" in (entry.metric.name, certificate.metric.name):
+        return  # its rows span the window of a divisor where those of the certificate's report do not, or the reverse
     elif spec.dependence.basis == "declared" and certificate.baseline_fit is None:
         baseline_lag = (spec.baseline.lag or 0) if entry.baseline and spec.baseline else 0
         declared = dict(declared_spacings(spec.dependence, certificate.rows["total"]))
         yield from differs(
-            "rho", one.rho, declared.get(one.lag - max(certificate.dependence.longest_lag, baseline_lag), 1)
+            "rho", one.rho, declared.get(one.lag - max(certificate.dependence.lag_paid(is_trained), baseline_lag), 1)
         )
     elif is_main and entry.dependence_of == "errors":
         long_run = [other for other in certificate.bounds if other.claim == "long_run"]
         if one is entry.derivations[0] and entry is long_run[-1] and (report := certificate.error_dependence):
             yield from differs("rho", one.rho, report.rho or 0.0)
-    elif is_main and spec.dependence.basis == "estimated":
+    elif is_main and _has_its_curve(certificate, entry):
         yield from differs(
             "rho", one.rho, {point.lag: point.rho for point in certificate.dependence.curve}.get(one.lag, 1)
         )
@@ -102,7 +112,7 @@ def _check_complexity(certificate: Certificate, entry: Entry, one: Derivation, i
         skips = follows_training and entry.dependence_of == "state"
         blocks, delta = blocks_and_delta(count, skips, Spacing(one.lag, one.rho), delta)
         yield from unequal("blocks", one.blocks, blocks)
-        if entry.dependence_of == "state" and certificate.dependence.basis == "estimated" and not entry.folds:
+        if entry.dependence_of == "state" and _has_its_curve(certificate, entry):
             grid += math.log(max(1, len(certificate.dependence.curve)))
     for term, owed in (("grid", grid), ("confidence", -math.log(delta)), ("choices", 0.0)):
         if (paid := getattr(one.complexity, term)) < owed - TOLERANCE:

@@ -11,6 +11,7 @@ from ergocert.core.certificate.records.entry import PREDICTORS, Side
 from ergocert.core.dependence.assess import assess
 from ergocert.core.dependence.errors import from_errors
 from ergocert.core.dependence.result import Dependence, DependenceReport, Spacing, withhold
+from ergocert.core.dependence.series_gap import with_series_gap
 from ergocert.core.dependence.shocks import common_shocks
 from ergocert.core.dependence.spells import unless_refuted
 from ergocert.core.dependence.trajectory import Trajectory
@@ -55,6 +56,15 @@ def in_rows(rows: TargetRows, points: Points, firsts: Integers, every: int) -> T
     return Trajectory(kept, seasons, target=rows.target.name, every=every, span=points.longest_lag)
 
 
+def _within(points: Points, reach: int | None) -> Points:
+    """Keep what points hold from at most `reach` steps back. If that is None, or changes nothing, keep them whole."""
+    if reach is None:
+        return points
+    values = {name: {lag: by_lag[lag] for lag in by_lag if lag <= reach} for name, by_lag in points.values.items()}
+    kept = replace(points, values={name: by_lag for name, by_lag in values.items() if by_lag}, reach=reach)
+    return points if kept.longest_lag == points.longest_lag else kept
+
+
 def _bounded_parts(scored: Losses) -> list[PartName]:
     """List the parts whose dependence matters: the difference alone in a comparison, and otherwise all of them."""
     return ["difference"] if "difference" in scored.parts else list(scored.parts)
@@ -68,7 +78,7 @@ class DependenceEstimates:
     predictions: ByPredictor
     states_delta: float
     _scores: dict[tuple[Measure, PredictorName], Losses] = field(default_factory=dict)
-    _states: dict[Measure, Dependence] = field(default_factory=dict)
+    _states: dict[tuple[Measure, int], Dependence] = field(default_factory=dict)
 
     _objections: dict[tuple[Measure, PredictorName], str | None] = field(default_factory=dict)
 
@@ -78,24 +88,28 @@ class DependenceEstimates:
             self._scores[measure, predictor] = Losses.of(measure, self.predictions[predictor], self.rows.outcomes)
         return self._scores[measure, predictor]
 
-    def _trajectory(self, measure: Measure) -> Trajectory:
+    def _trajectory(self, measure: Measure, points: Points) -> Trajectory:
         """Gather the states, predictions and losses from which the state's dependence is assessed.
 
-        It keeps to the training origins' spacing, so that its rows are evenly spaced.
+        It keeps to the training origins' spacing, so that its rows are evenly spaced. `points` are the measure's,
+        or only what the single network reads of them.
         """
         layout, origins, known = self.rows.layout, measure.points.origins, measure.known & self.rows.may_count
         if layout.training_every != layout.every:
             known = known & ((origins - origins[0]) % layout.training_every == 0)
-        places, scores = np.flatnonzero(known), {name: self.scored(measure, name) for name in self.predictions}
+        predictions = {
+            name: one for name, one in self.predictions.items() if points is measure.points or name == "network"
+        }
+        places, scores = np.flatnonzero(known), {name: self.scored(measure, name) for name in predictions}
         starts = measure.points.take(places).row_starts()
-        trajectory = in_rows(self.rows, measure.points, places[starts], layout.training_every)
+        trajectory = in_rows(self.rows, points, places[starts], layout.training_every)
         return replace(
             trajectory,
             seasons=covered_seasons(trajectory.seasons, len(starts)),
             states=measure.states,
             predictions=[
                 row_means((one if one.ndim == 1 else class_chances(one).max(axis=1))[places], starts)
-                for one in self.predictions.values()
+                for one in predictions.values()
             ],
             metrics={
                 _name_of(part, name): scored.row_means(part, places, starts)
@@ -115,22 +129,43 @@ class DependenceEstimates:
         reason = "The joint state of many series is too large for its dependence to be estimated."
         return withhold(report, "many_series", reason)
 
-    def of_state(self, measure: Measure) -> Dependence:
+    def _assessed(self, measure: Measure, points: Points) -> Dependence:
+        """Assess the state of a measure's rows, which hold `points`."""
+        found = assess(self._trajectory(measure, points), self.rows.spec.dependence, self.states_delta)
+        if found.report.basis == "estimated" and not np.ptp(self.rows.outcomes[measure.known]):
+            reason = "The target never changes in these rows, so they may all be one spell. Send more rows."
+            found = withhold(found.report.model_copy(update={"gamma_ps": None}), "too_few_rows", reason)
+        if points is measure.points:
+            return found
+        lags = {"longest_lag": measure.points.longest_lag, "network_lag": points.longest_lag}
+        return replace(found, report=found.report.model_copy(update=lags))
+
+    def _with_series_gap(self, found: Dependence) -> Dependence:
+        """Report the series' own gap where the rows gave none, or could not show it.
+
+        Rows of paths or of summaries span steps whose values they do not hold, so their curve starts too late for it.
+        """
+        rows, spec, layout = self.rows, self.rows.spec, self.rows.layout
+        is_plain = not (spec.is_automatic or layout.is_pooled or layout.training_every > 1)
+        if found.report.gamma_ps is not None and (is_plain or found.report.basis != "estimated"):
+            return found
+        every = layout.training_every if layout.training_every > spec.path_steps else 1
+        report = with_series_gap(found.report, rows.points, rows.target.name, spec.seasons or [], every)
+        return replace(found, report=report)
+
+    def of_state(self, measure: Measure, reach: int | None = None) -> Dependence:
         """Assess the dependence of the whole state of a measure's rows, or return the earlier result.
 
-        If the model's own rows are not shown to mix, that result stands for any measure whose rows hold more.
+        With `reach`, the rows hold only the steps that the single network reads. If the model's own rows are not shown
+        to mix, that result stands for any measure whose rows hold more.
         """
-        if unmeasured := self._unmeasured(measure):
-            return unmeasured
-        if measure is not self.rows.main and not (main := self.of_state(self.rows.main)).spacings:
+        points = _within(measure.points, reach)
+        if measure is not self.rows.main and not (main := self.of_state(self.rows.main, reach)).spacings:
             return main
-        if measure not in self._states:
-            found = assess(self._trajectory(measure), self.rows.spec.dependence, self.states_delta)
-            if found.report.basis == "estimated" and not np.ptp(self.rows.outcomes[measure.known]):
-                reason = "The target never changes in these rows, so they may all be one spell. Send more rows."
-                found = withhold(found.report, "too_few_rows", reason)
-            self._states[measure] = found
-        return self._states[measure]
+        if (key := (measure, points.longest_lag)) not in self._states:
+            found = self._unmeasured(measure) or self._assessed(measure, points)
+            self._states[key] = self._with_series_gap(found) if measure is self.rows.main else found
+        return self._states[key]
 
     def against_independence(self, subject: Subject) -> str | None:
         """Give a reason to doubt that the series are independent, as was declared, or None if there is none.
@@ -168,7 +203,7 @@ class DependenceEstimates:
         """Find the dependence for one side of one part's long-run bound: that of its errors, or else of the state."""
         values, layout = oriented(subject.deviations(part), side), self.rows.layout
         if not self.rests_on_errors(subject) or (len(values) > 1 and np.ptp(values) <= _LEAST_VARIATION):
-            state = self.of_state(subject.measure)
+            state = self.of_state(subject.measure, subject.reach)
             if subject.evidence == "holdout" and (stride := layout.training_every // layout.every) > 1:
                 state = replace(state, spacings=[Spacing(lag * stride, rho) for lag, rho in state.spacings])
             # The state has been tested against high spells of what it watches, and not against any other.

@@ -104,6 +104,7 @@ class Subject:
     choices: float = 0.0
     group: str | None = None
     is_by_series: bool = False  # each series' part of an origin is a row, as independent series allow
+    reach: int | None = None  # how far back a single network and its metric read, where that is known
     is_of_last_fold: bool = False
 
     @classmethod
@@ -123,7 +124,10 @@ class Subject:
         """Make the subject of a PAC-Bayes bound on the training rows, which pays for the fit's complexity."""
         choices = complexity.choices + (0.0 if measure is rows.main else measure.metric.cost)
         counted = np.flatnonzero(measure.known[rows.training])
-        return cls(rows, measure, scored, "network", "pac_bayes", counted, complexity.sampler, choices)
+        reach, metric = complexity.reach and complexity.reach(), measure.metric
+        if reach is not None and metric.training_window:
+            reach = max(reach, metric.training_window + metric.parameters.options["season"] + rows.spec.horizon)
+        return cls(rows, measure, scored, "network", "pac_bayes", counted, complexity.sampler, choices, reach=reach)
 
     def under(self, claim: Claim) -> Self:
         """Return the subject with only the outcomes that a claim may count.
@@ -210,6 +214,5 @@ class Subject:
     @cached_property
     def rehearsed(self) -> Integers:
         """Give the places of the training outcomes on which a held-out bound may pick its tilt, if it may use any."""
-        layout = self.rows.layout
-        is_allowed = self.follows_training and self.group is None and layout.every == layout.training_every
+        is_allowed = self.follows_training and self.group is None
         return np.flatnonzero(self.measure.known[self.rows.training] & is_allowed)

@@ -20,6 +20,7 @@ from ergocert.core.certificate.bounds.needed_sides import Question
 from ergocert.core.certificate.bounds.one_sided import BoundPlan
 from ergocert.core.evidence.caps import capped_means
 from ergocert.core.evidence.table import FitComplexity
+from ergocert.core.features.spans import reach_of_network
 from ergocert.core.losses import Outputs
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
@@ -28,8 +29,10 @@ from ergocert.core.preparation.fit import FitRows
 
 def complexity_of(rows: FitRows, network: Network, weights: Floats, log_w: float) -> FitComplexity:
     """Give the nats that one draw's bound pays: −log w for the sampler, and the cost of its scales, caps and shape."""
-    scaling = rows.encoding.scaling_cost(network.inputs_read(weights[None])[0])
-    return FitComplexity(-log_w, scaling + sum(target.metric.cost for target in rows.targets) + rows.shape_cost)
+    inputs_read = network.inputs_read(weights[None])[0]
+    choices = rows.encoding.scaling_cost(inputs_read) + sum(target.metric.cost for target in rows.targets)
+    reach = partial(reach_of_network, rows.encoding, rows.table, inputs_read)
+    return FitComplexity(-log_w, choices + rows.shape_cost, reach)
 
 
 def _training_rows(rows: FitRows) -> tuple[Integers, Integers]:

@@ -169,7 +169,7 @@ def _rehearsal(subject: Subject, need: Need) -> Rehearsal | None:
     part = subject.scored.parts[need[0]]
     means, weights = subject.scored.row_means(need[0], places, starts), row_weights(starts, len(places))
     earlier = oriented(weighted(means, weights, part.units.zero), need[1])
-    trajectory = in_rows(rows, rows.points, places[starts], rows.layout.every)
+    trajectory = in_rows(rows, rows.points, places[starts], rows.layout.training_every)
     return Rehearsal(earlier, lambda: inflation_of(earlier, trajectory.points.ticks, trajectory.seasons).rho)
 
 

@@ -1,11 +1,11 @@
 """These records are a certificate's sections on the papers' theorems. None of them bounds a risk."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
 from ergocert.core.theory.smoothness import Smoothness
 
 
@@ -26,6 +26,16 @@ class Oracle(Document):
 
     applies: bool
     gamma_ps: float | None = None
+    rows: float | None = optional(description="The theorem's n: the training rows, or what each series' are worth.")
+    rate: Literal["fast", "slow"] | None = optional(
+        description="fast: the best network's excess counts 3 times, and the remainder falls as 1/n. slow: once, and "
+        "as 1/√n."
+    )
+    training_loss: float | None = optional(description="The single network's, in the scaled units of the remainder.")
+    rows_needed: int | None = optional(
+        description="The n at which the fitted size's remainder would fall to that loss."
+    )
+    reason: str | None = optional(description="Why there is no bound.")
     temperature: float | None = None
     remainders: list[Remainder] = []
     vacuous: bool = True

@@ -54,9 +54,9 @@ def bound_if_declared(findings: Findings, entry: Entry, gamma_ps: float) -> floa
     statistics, first = _statistics(entry, len(spacings)), entry.derivations[0] if entry.derivations else None
     if isinstance(statistics, Histogram):
         spacings = [spacings[place] for place in np.unique(np.linspace(0, len(spacings) - 1, _LAGS_TRIED).astype(int))]
-    worst = 0.0
+    worst, report = 0.0, findings.dependence
     for step, rho in spacings:
-        spacing = Spacing(findings.dependence.longest_lag + step, rho)
+        spacing = Spacing(report.lag_paid(entry.evidence == "pac_bayes") + step, rho)
         share = first.delta if first else findings.delta / findings.shares
         blocks, delta = blocks_and_delta(rows, follows_training, spacing, share)
         if not blocks:

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from ergocert.core.certificate.theory.calculator import OracleQuestion, calculate
 from ergocert.core.errors import InputError
 from ergocert.core.losses import loss_of
 from ergocert.core.network import ACTIVATIONS, Network
-from ergocert.core.theory.calculator import OracleQuestion, calculate
 from ergocert.core.theory.oracle import OracleBound, zero_one_excess
 from tests.support.reference import reference
 
@@ -101,7 +101,9 @@ def test_the_rows_needed_are_the_fewest_that_reach_the_level():
     plan = answer.certificate_rows_needed
     assert plan.holdout_observed < plan.holdout_long_run < plan.pac_bayes_long_run < answer.rows_needed
     # Near r, the divergence of two coins is about slack²/(2r(1 − r)).
-    assert plan.holdout_observed == pytest.approx(math.log(33 * 6 / 0.05) * 2 * 0.11 * 0.89 / 0.02**2, rel=0.1)
+    # That bound has a twelfth of δ, nine tenths of which go to its upper end. Its tilt costs about 2.2 nats.
+    nats = math.log(12 / 0.9 / 0.05) + 2.2
+    assert plan.holdout_observed == pytest.approx(nats * 2 * 0.11 * 0.89 / 0.02**2, rel=0.03)
 
 
 def test_a_bound_that_overflows_is_vacuous():

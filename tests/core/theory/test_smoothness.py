@@ -59,7 +59,7 @@ def test_infinite_exponents_are_limits():
         ({"smoothness": MAXIMA}, "two classes"),
         ({"estimator": "erm", "holdout": 0}, "holdout"),
         ({"estimator": "erm", "temperature": 5}, "no `temperature`"),
-        ({"temperature": "theory", "dependence": {"basis": "declared", "gamma_ps": 1e-4}}, "is under 1"),
+        ({"temperature": "theory", "dependence": {"basis": "declared", "gamma_ps": 1e-4}}, "the theorem needs"),
     ],
 )
 def test_a_class_or_constant_that_makes_no_sense_is_named(fields, cause):

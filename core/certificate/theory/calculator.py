@@ -6,22 +6,27 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ergocert.core.bound.tilts import likely_tilt, tilt_costs
 from ergocert.core.bound.two_state import TILTS, bound_from_growths
+from ergocert.core.certificate.bounds.delta_budget import Budget
+from ergocert.core.certificate.bounds.needed_sides import Question
+from ergocert.core.certificate.records.entry import EvidenceKind
 from ergocert.core.documents import Document
 from ergocert.core.errors import FieldsError, InputError
 from ergocert.core.losses import loss_of
+from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Activation, Network
+from ergocert.core.spec import Claim, Spec
 from ergocert.core.theory.oracle import OracleBound, gap_from_data, rows_to_reach, zero_one_excess
 from ergocert.core.wording import about, upper
 
 Positive = Annotated[float, Field(ge=1e-30, le=1e30)]
-_BOUNDS = 6  # how many bounds divide δ in a default fit
 
 
 class OracleQuestion(Document):
     """This describes a network and a data set, for which the oracle bound is to be calculated with no data."""
 
-    loss: Literal["square", "logistic"]
+    loss: Literal["square", "logistic", "absolute", "pinball"]
     rows: int = Field(ge=1, le=10**18)
     gamma_ps: float = Field(ge=1e-12, le=1, description="A lower bound on the gap of the rows, lags included.")
     gamma_ps_from_data: bool = Field(default=False, description="Round the gap down to 2^−j, and pay for j.")
@@ -45,11 +50,9 @@ class OracleQuestion(Document):
     @model_validator(mode="after")
     def _check(self) -> Self:
         """Refuse options that do not go with the loss, and `empirical` without `slack`."""
-        if (self.target_bound is not None) + (self.noise_deviation is not None) != (
-            not loss_of(self.loss).is_of_classes
-        ):
+        if (self.target_bound is not None) + (self.noise_deviation is not None) != (self.loss == "square"):
             raise FieldsError(
-                "The square loss takes one of `target_bound` and `noise_deviation`, and the logistic neither.",
+                "The square loss takes one of `target_bound` and `noise_deviation`, and any other loss neither.",
                 fields=["target_bound", "noise_deviation"],
             )
         if self.slack is None and self.empirical != type(self).model_fields["empirical"].default:
@@ -91,30 +94,38 @@ class OracleAnswer(Document):
 def _plan(question: OracleQuestion, network: Network, slack: float) -> CertificatePlan:
     """Estimate the rows that each of a certificate's bounds needs to come within `slack` of the error rate.
 
-    A fitted weight is taken to be known to within 1/√n. `long_run` takes the worst lag, as for a declared gap.
+    δ is divided as in a default fit. A fitted weight is taken to be known to within 1/√n. `long_run` takes the worst
+    lag, as for a declared gap.
     """
     size, gap = question.size, question.gamma_ps
     declared = [
         (lag, math.sqrt(max(0.0, 1 - lag * gap))) for lag in np.unique(np.geomspace(1, 1 / gap, 20).astype(int))
     ]
 
-    def rows(is_trained: bool, spacings: list[tuple[int, float]]) -> int | None:
+    budget = Budget.of(Spec.parse({"dataset": "", "target": "y"}).model_copy(update={"delta": question.delta}))
+    upper_share = Question.of(Metric("error_rate")).shares["metric", "upper"]
+
+    def rows(evidence: EvidenceKind, claim: Claim) -> int | None:
+        is_trained, spacings = evidence == "pac_bayes", declared if claim == "long_run" else [(1, 0.0)]
+        delta = upper_share * budget.entries["bounds", "network" if is_trained else "mean", evidence, claim]
+
         def bound(count: float) -> float:
             each = math.log(
                 math.e * network.sparsity * network.parameters / size * max(1, 2 * network.weight_bound * count**0.5)
             )
-            nats = math.log(len(TILTS) * _BOUNDS / question.delta) + is_trained * size * each
+            nats, growths = is_trained * size * each - math.log(delta), -TILTS * question.empirical
             return max(
-                bound_from_growths(-TILTS * question.empirical, nats, count / lag, rho).value for lag, rho in spacings
+                bound_from_growths(growths, nats + tilt_costs(likely_tilt(count / lag, True)), count / lag, rho).value
+                for lag, rho in spacings
             )
 
         return rows_to_reach(bound, min(question.empirical + slack, 1 - 1e-9), 1)
 
     return CertificatePlan(
-        holdout_observed=rows(False, [(1, 0.0)]),
-        holdout_long_run=rows(False, declared),
-        pac_bayes_observed=rows(True, [(1, 0.0)]),
-        pac_bayes_long_run=rows(True, declared),
+        holdout_observed=rows("holdout", "observed"),
+        holdout_long_run=rows("holdout", "long_run"),
+        pac_bayes_observed=rows("pac_bayes", "observed"),
+        pac_bayes_long_run=rows("pac_bayes", "long_run"),
     )
 
 
@@ -149,7 +160,8 @@ def calculate(question: OracleQuestion) -> OracleAnswer:
     statement = (
         f"With probability {about(1 - question.delta, 12)}, an exact Gibbs draw at the temperature "
         f"{about(bound.temperature)} "
-        f"has an excess {question.loss} loss of at most 3 times that of the best network of {size:,} weights, plus "
+        f"has an excess {question.loss} loss of at most {'3 times ' * (not bound.is_slow)}that of the best network of "
+        f"{size:,} weights, plus "
         f"{upper(remainder) if math.isfinite(remainder) else 'a remainder too large to compute'}. This is no "
         "bound on risk."
     )
@@ -163,7 +175,7 @@ def calculate(question: OracleQuestion) -> OracleAnswer:
         kl=_finite(bound.kl(size)),
         remainder=_finite(remainder),
         zero_one_remainder=zero_one_excess(remainder) if loss.is_of_classes else None,
-        target_bound=None if loss.is_of_classes else bound.largest_target,
+        target_bound=bound.largest_target if question.loss == "square" else None,
         trivial_bound=bound.trivial,
         vacuous=vacuous,
         level=question.level,
