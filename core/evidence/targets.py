@@ -17,7 +17,7 @@ from ergocert.core.evidence.metric_resolver import MetricResolver
 from ergocert.core.evidence.naive import NaiveForecast, naive_forecast, seasonal_naive
 from ergocert.core.evidence.states import StatePath, find_states
 from ergocert.core.forecasters.earlier_fit import BaselineFit
-from ergocert.core.metrics.catalogue import MetricSpec, default_metric
+from ergocert.core.metrics.catalogue import MetricSpec, guiding_metric
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.origins.cycles import Coverage
@@ -75,7 +75,7 @@ class TargetRows(Rows):
     spec: AnySpec  # resolved
     target: Column
     main: Measure
-    guide: Metric  # what a fit seeks and models are ranked by: the main metric, or the default if that is no loss
+    guide: Metric  # what a fit seeks and models are ranked by: the main metric, or its stand-in if that is no loss
     rival: Baseline | None  # as it was given
     comparison: Measure | None
     requirements: list[tuple[Requirement, Measure]]
@@ -212,7 +212,7 @@ def take_target(resolver: MetricResolver, whole: Coverage, notes: Notes, fit: Ba
             fields=["baseline", "by", "holdout"],
         )
     main = _measure(resolver, spec.metric, resolver.resolve(spec.metric))
-    guiding = spec.metric if spec.metric.definition.is_loss else default_metric(spec.is_of_classes)
+    guiding = guiding_metric(spec.metric, spec.is_of_classes)
     guide = main.metric if guiding is spec.metric else resolver.resolve(guiding)
     baseline = take_baseline(table, spec, rows, target.name, fit)
     comparison = baseline and _comparison(resolver, guiding, baseline)
