@@ -52,6 +52,7 @@ def of_certificate(document: Json) -> Json:
         "headline": headline,
         "empirical": leading["empirical"],
         "metric": document["metric"],
+        **({"renews": document["renews"]} if "renews" in document else {}),
     }
 
 

@@ -15,6 +15,7 @@ from ergocert.core.errors import ConflictError
 from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.fingerprint import Fingerprints
 from ergocert.core.intervals.state import IntervalState
+from ergocert.core.monitor.state import MonitorState
 from ergocert.core.tables.table import Table
 from ergocert.store import blobs, briefs, datasets, jobs, labels, monitors, ordinals, records, signing
 from ergocert.store.database import lock_team
@@ -41,30 +42,68 @@ def create(
     """
     count = partial(ordinals.count_another, session, dataset, fingerprints)
     issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), count)
+    certificate = add(session, settings, dataset.team, issued, evidence, latest.clock.timezone)
+    monitors.create(session, certificate.team, issued, latest, intervals)
+    return certificate
+
+
+def add(
+    session: Session,
+    settings: Settings,
+    team: str,
+    issued: Certificate,
+    evidence: EvidenceFile | None,
+    zone: str | None,
+) -> StoredCertificate:
+    """Sign and store an issued certificate, with its labels and its evidence. `zone` is that of its data's clock."""
     document = issued.to_dict()
     certificate = StoredCertificate(
         id=issued.id,
-        team=dataset.team,
-        dataset_id=dataset.id,
-        fit_id=fit_id,
+        team=team,
+        dataset_id=issued.dataset.id,
+        fit_id=issued.fit,
         document=document,
         size=len(json.dumps(document)),
         signature=signing.sign(session, settings, document),
-        **briefs.columns(briefs.of_certificate(document) | {"timezone": latest.clock.timezone}),
+        **briefs.columns(briefs.of_certificate(document) | {"timezone": zone}),
     )
     session.add(certificate)
     session.flush()
     if evidence:
         blobs.write(session, certificate, "evidence", evidence.parquet)
-    labels.attach(session, certificate, findings.resolved_spec.labels)
-    monitors.create(session, certificate.team, issued, latest, intervals)
+    labels.attach(session, certificate, issued.resolved_spec.labels)
     return certificate
 
 
+def monitor_id(stored: StoredCertificate) -> str:
+    """Give the id of the certificate whose monitor watches this one: its own, or for a renewal, that of the first."""
+    return str(stored.brief["renews"]["monitor"]) if "renews" in stored.brief else stored.id
+
+
 def load(session: Session, team: str, certificate_id: str) -> tuple[Certificate, Monitor]:
-    """Return a team's certificate and its monitor's row. Raise `NotFoundError` if it has none with this id."""
+    """Return the monitor that watches a team's certificate, after the certificate that it was started for.
+
+    That is the same one, unless this is a renewal. Raises `NotFoundError` if the team has none with this id.
+    """
     stored = records.get(session, StoredCertificate, team, certificate_id)
+    if (first := monitor_id(stored)) != stored.id:
+        stored = records.get(session, StoredCertificate, team, first)
     return Certificate.read(stored.document), session.get_one(Monitor, stored.id)
+
+
+def _unlink(session: Session, certificate: StoredCertificate) -> None:
+    """Take a renewal's promise from its monitor. Refuse to delete a certificate whose monitor watches renewals."""
+    ours = StoredCertificate.brief["renews"]["monitor"].as_string() == certificate.id
+    of_dataset = select(StoredCertificate.id).filter_by(team=certificate.team, dataset_id=certificate.dataset_id)
+    if renewals := session.scalars(of_dataset.where(ours).order_by(StoredCertificate.number)).all():
+        raise ConflictError(
+            f"This certificate's monitor watches its renewals. Delete them first: {', '.join(renewals)}."
+        )
+    if monitor_id(certificate) != certificate.id:
+        first, monitor = load(session, certificate.team, certificate.id)
+        state = MonitorState.read(monitor.state)
+        kept = [one for one in state.renewals if one.certificate != certificate.id]
+        monitors.restate(session, monitor, first, state.model_copy(update={"renewals": kept}))
 
 
 def open_evidence(session: Session, team: str, certificate_id: str) -> IO[bytes]:
@@ -82,6 +121,7 @@ def delete(session: Session, team: str, certificate_id: str) -> None:
     """
     lock_team(session, team)
     certificate = records.get(session, StoredCertificate, team, certificate_id, lock=True)
+    _unlink(session, certificate)
     if certificate.fit_id:
         jobs.refuse_while_needed(session, "certificate", jobs.compares_with(team, certificate.fit_id))
         blobs.remove_kinds(session, [certificate.fit_id], ["details"])

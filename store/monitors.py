@@ -1,6 +1,6 @@
 """This stores a monitor's state, its rows in stretches that do not overlap, and checkpoints to count again from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.intervals.state import IntervalState
+from ergocert.core.monitor.promise_status import ENDED
 from ergocert.core.monitor.state import MonitorState, Notice
 from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.tables.table import Table
@@ -29,7 +30,9 @@ _IN_BRIEF = {
     "over_without_cap",
     "data_through",
     "posted_at",
+    "stale_at",
 }
+_OF_PROMISES = {"certificate", "state", "expires_at", "renewed_by"}
 
 
 def _stretch(team: str, certificate_id: str, rows: Table, last_time: int) -> Observations:
@@ -42,13 +45,32 @@ def _stretch(team: str, certificate_id: str, rows: Table, last_time: int) -> Obs
 def copies_of(status: MonitorStatus) -> Json:
     """Give the values of the monitor's columns that repeat a part of its status, for lists and metrics."""
     brief = status.model_dump(mode="json", include=_IN_BRIEF)
+    brief["promises"] = [one.model_dump(mode="json", include=_OF_PROMISES) for one in status.promises]
     return {"standing": status.state, "alarm": status.alarm.state, "brief": brief}
+
+
+def _about(certificate: Certificate) -> Json:
+    """Give the fields of a webhook's data that say which monitor it is about."""
+    return {"certificate": certificate.id, "fit": certificate.fit, "labels": certificate.resolved_spec.labels}
+
+
+def endings(certificate: Certificate, before: MonitorStatus, after: MonitorStatus) -> list[tuple[Event, Json]]:
+    """Give the webhook's event and data for each promise that a post has ended, or whose result it has changed."""
+    earlier = {(one.certificate, one.target): one.state for one in before.promises}
+    return [
+        ("promise.ended", _about(certificate) | {"promise": one.model_copy(update={"course": []}).to_dict()})
+        for one in after.promises
+        if one.state in ENDED and one.state != earlier[one.certificate, one.target]
+    ]
 
 
 def announcement(certificate: Certificate, status: MonitorStatus, said: Notice) -> tuple[Event, Json]:
     """Give the webhook's event and data for a new warning or alarm. One post may both raise an alarm and clear it."""
-    about = {"certificate": certificate.id, "fit": certificate.fit, "labels": certificate.resolved_spec.labels}
-    data = about | said.model_dump(mode="json", exclude={"withdrawn", "said_at"}) | {"monitor_state": status.state}
+    data = (
+        _about(certificate)
+        | said.model_dump(mode="json", exclude={"withdrawn", "said_at"})
+        | {"monitor_state": status.state}
+    )
     return "monitor.alarm" if said.state == "raised" else "monitor.warning", data
 
 
@@ -61,6 +83,19 @@ def create(
     shared = {"team": team, "certificate_id": certificate.id, "state": state.to_dict()}
     monitor = Monitor(latest_rows=first.rows, **shared, **copies_of(status_of(certificate, state)))
     session.add_all([first, monitor, Checkpoint(counted_through=end, **shared)])
+
+
+def restate(session: Session, seen: Monitor, certificate: Certificate, state: MonitorState) -> bool:
+    """Store a monitor's new state, whose rows are the same. Return False if it has changed since it was `seen`."""
+    values = {"state": state.to_dict(), "version": seen.version + 1} | copies_of(status_of(certificate, state))
+    unchanged = update(Monitor).filter_by(certificate_id=seen.certificate_id, version=seen.version)
+    return session.scalar(unchanged.values(values).returning(Monitor.version)) is not None
+
+
+def briefs_of(session: Session, certificate_ids: Collection[str]) -> dict[str, Json]:
+    """Return the briefs of these certificates' monitors. The caller must check that they belong to its team."""
+    found = select(Monitor.certificate_id, Monitor.brief).where(Monitor.certificate_id.in_(certificate_ids))
+    return {certificate_id: brief or {} for certificate_id, brief in session.execute(found)}
 
 
 def certified_rows(session: Session, certificate_id: str) -> Observations:

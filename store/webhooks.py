@@ -16,7 +16,7 @@ from ergocert.store.database import clock
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Delivery, Json, Webhook, new_id, now
 
-Event = Literal["fit.succeeded", "fit.failed", "fit.cancelled", "monitor.warning", "monitor.alarm"]
+Event = Literal["fit.succeeded", "fit.failed", "fit.cancelled", "monitor.warning", "monitor.alarm", "promise.ended"]
 DeliveryState = Literal["pending", "delivered", "failed"]
 MOST_WEBHOOKS = 20
 # The pauses after each failed attempt, as multiples of the first. By default they come to about two days.

@@ -14,6 +14,7 @@ from ergocert.app.http.pool import Context
 from ergocert.app.http.series_lists import SeriesQuery, listed
 from ergocert.app.report.page import Exhibits, render
 from ergocert.core.certificate.own_model import certify_own_model
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certificate.records.entry import SeriesScores
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import ConflictError, NotFoundError
@@ -22,7 +23,7 @@ from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.table import Table
-from ergocert.store import blobs, certificates, fits, idempotency, own_models, quotas, records
+from ergocert.store import blobs, certificates, fits, idempotency, monitors, own_models, quotas, records
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import StoredCertificate
@@ -58,7 +59,8 @@ def page(context: Context, team: str, query: CertificatesQuery) -> bytes:
     with context.database.read() as session:
         found, cursor = certificates.page(session, team, query.limit, query.cursor, filters)
         if query.view == "short":
-            return written_page(map(ShortCertificate.of, found), cursor)
+            briefs = monitors.briefs_of(session, set(watched := [certificates.monitor_id(one) for one in found]))
+            return written_page(map(ShortCertificate.of, found, (briefs.get(one, {}) for one in watched)), cursor)
         documents = certificates.as_stored(session, [one.id for one in found])
     return written_page((documents[one.id] for one in found if one.id in documents), cursor)
 
@@ -97,6 +99,10 @@ def report(context: Context, team: str, certificate_id: str) -> str:
     exhibits = Exhibits()
     with context.database.read() as session:
         certificate, monitor = certificates.load(session, team, certificate_id)
+        if certificate.id != certificate_id:
+            # A renewal's later rows are in the monitor of the first certificate, whose report shows them.
+            renewal = Certificate.read(records.get(session, StoredCertificate, team, certificate_id).document)
+            return render(renewal, _exhibits(session, team, certificate_id, None))
         # A certificate outlives its fit.
         with suppress(NotFoundError):
             exhibits = _exhibits(session, team, certificate_id, certificate.fit)

@@ -36,11 +36,19 @@ def _bytes(given: Data | None, limits: Limits) -> bytes | None:
         return file.read(limits.max_upload_bytes + 1)
 
 
+def _evidence(given: File | pd.DataFrame | None) -> bytes | None:
+    """Return the bytes of a file of evidence, or a frame of it as Parquet. None stays None."""
+    if isinstance(given, pd.DataFrame):
+        return given.to_parquet(index=False)
+    return None if given is None else Path(given).read_bytes()
+
+
 def verify(
     certificate: File | Mapping[str, Any] | Certificate,
     data: Data | None = None,
     draws: File | None = None,
     *,
+    evidence: File | pd.DataFrame | None = None,
     baseline: File | Fitted | None = None,
     signature: File | Mapping[str, Any] | None = None,
     keys: File | Mapping[str, Any] | None = None,
@@ -48,7 +56,8 @@ def verify(
     """Redo a certificate's arithmetic and, given more, its measured losses and its signature.
 
     It holds if the answer has no `mismatches`. `outdated` lists the conclusions of an older certificate that would not
-    be drawn today. `baseline` is the other fit, where that was the baseline.
+    be drawn today. `evidence` lists its counted predictions, from which the held-out bounds are redone with no other
+    file. `baseline` is the other fit, where that was the baseline.
     """
     if (signature is None) != (keys is None):
         raise InputError("A signature is checked against the service's public keys, so give both.")
@@ -62,6 +71,6 @@ def verify(
         if record.baseline_fit is None:
             raise InputError("This certificate compares its model with no other fit, so leave `baseline` out.")
         rival = (baseline if isinstance(baseline, Fitted) else load(baseline)).as_baseline(record.dataset.sha256)
-    found = checks.verify(record, _bytes(data, limits), _bytes(draws, limits), limits, rival)
+    found = checks.verify(record, _bytes(data, limits), _bytes(draws, limits), limits, rival, _evidence(evidence))
     wording = [] if signed.checked or found.mismatches else [checks.unsigned_note(record)]
     return found._replace(checked=[*signed.checked, *found.checked], unchecked=[*found.unchecked, *wording])

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Row, select
 
+from ergocert.app.http.briefs import flags_of
 from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.app.monitors.operations import status
@@ -17,15 +18,16 @@ def _owners(stored: StoredCertificate) -> Json:
 
 
 def _full(context: Context, team: str, stored: StoredCertificate) -> MonitorView:
-    """Build the full view of a certificate's monitor for a list, which leaves out `history` and `targets`."""
+    """Build the full view of a certificate's monitor for a list, which leaves out what only plots need."""
     fields: Json = dict(status(context, team, stored.id)) | {"history": [], "targets": []}
+    fields["promise"] = fields["promise"] and fields["promise"].model_copy(update={"course": []})
     return MonitorView(**fields, **_owners(stored), labels=stored.brief["labels"])
 
 
 def _short(stored: StoredCertificate, monitor: Row[str, str | None, str, Json | None]) -> ShortMonitor:
     """Build a monitor's short view from the summaries stored with it and with its certificate."""
     fields = stored.brief | monitor.brief | _owners(stored) | {"id": stored.id, "created_at": stored.created_at}
-    fields |= {"state": monitor.standing, "alarm": monitor.alarm}
+    fields |= {"state": monitor.standing, "alarm": monitor.alarm} | flags_of(monitor.brief)
     if fields["target"] != stored.brief["headline"]["target"]:
         fields["metric"] = None
     return ShortMonitor.model_validate(fields, context=WRITTEN_BY_ERGOCERT)

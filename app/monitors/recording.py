@@ -12,6 +12,7 @@ from ergocert.core.errors import BusyError, ConflictError, NotFoundError
 from ergocert.core.model.draws import Model
 from ergocert.core.monitor.alarms import with_news
 from ergocert.core.monitor.counting import advance, history_of
+from ergocert.core.monitor.promise_status import ENDED
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.tables.table import Table
@@ -104,7 +105,7 @@ class Recording:
         # A series that has ended keeps the rows that its forecast reads.
         ended = (latest := Table.from_parquet(self.monitor.latest_rows)).take(latest.times < since)
         return (
-            state.model_copy(update={"posted_through": None}),
+            state.model_copy(update={"posted_through": None, "renewals": self.state.renewals}),
             self.certified.followed_by(ended),
             earlier.followed_by(rows),
         )
@@ -131,6 +132,9 @@ class Recording:
         state, latest = advance(certificate, self.model if len(new) else None, start, latest, new)
         state, news = with_news(certificate, self.state, state, now())
         status, clock, since = status_of(certificate, state), latest.clock, start.counted_through or 0
+        events = [monitors.announcement(certificate, status, said) for said in news]
+        if any(one.state in ENDED for one in status.promises):
+            events += monitors.endings(certificate, status_of(certificate, self.state), status)
         change = monitors.Change(state, status, latest, rewritten_from, rows, since)
         with self.context.database.write() as session:
             lock_team(session, request.team)
@@ -140,8 +144,8 @@ class Recording:
                 session, self.monitor, self.first, change, clock.advance(since, _CHECKPOINT_STEPS) - since
             ):
                 return None
-            for said in news:
-                webhooks.emit(session, request.team, *monitors.announcement(certificate, status, said))
+            for event in events:
+                webhooks.emit(session, request.team, *event)
             if changed is not None:
                 quotas.check_storage(session, self.context.settings, request.team, adding=0)
             idempotency.keep(session, request, certificate.id)

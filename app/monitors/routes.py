@@ -1,4 +1,4 @@
-"""These routes serve /v1/monitors, and a certificate's /observations, /monitor and /interval."""
+"""These routes serve /v1/monitors, and a certificate's /observations, /monitor, /renew and /interval."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from ergocert.app.http.downloads import OR_CSV, csv_response, json_response
 from ergocert.app.http.lists import Page
 from ergocert.app.http.openapi import EXAMPLE_ROWS, json_body
 from ergocert.app.http.rows import RowOptions, rows_body
-from ergocert.app.monitors import listing, operations
+from ergocert.app.monitors import listing, operations, renewing
 from ergocert.app.monitors.schemas import (
     IntervalRequest,
     MonitorsQuery,
@@ -20,6 +20,7 @@ from ergocert.app.monitors.schemas import (
     ShortMonitor,
     TimeSpan,
 )
+from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.monitor.status import MonitorStatus
 from ergocert.core.tables.conform import Record
 
@@ -52,6 +53,20 @@ async def delete_observations(
 ) -> None:
     """Delete posted rows. The monitor is then as if they had never come, but for the history of its alarms."""
     await service.pool.store(operations.forget, team, certificate_id, span)
+
+
+@router.post("/certificates/{certificate_id}/renew", status_code=201, response_model=Certificate)
+async def renew_promise(
+    service: Service,
+    request: Idempotent,
+    certificate_id: str,
+    target: Annotated[str | None, Query(max_length=1000, description="Needed where there are several.")] = None,
+) -> Response:
+    """Promise the next period, from the certified forecasts and those observed since, in a new certificate.
+
+    The answer is 409 until the last promise's outcomes have been posted. Observations go on as before, under either id.
+    """
+    return (await service.pool.store(renewing.renew, request, certificate_id, target)).created_under("/v1/certificates")
 
 
 @router.get("/monitors", response_model=Page[MonitorView] | Page[ShortMonitor])

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from ergocert.app.http.briefs import ShortQuestion
+from ergocert.app.http.briefs import ShortFlags, ShortQuestion
 from ergocert.app.http.lists import LabelledQuery
 from ergocert.core.documents import Document
 from ergocert.core.metrics.metric import MetricFacts
@@ -40,7 +40,7 @@ class MonitorsQuery(LabelledQuery):
 
 
 class MonitorView(MonitorStatus):
-    """A monitor's status as a list gives it, with `history` and `targets` left empty."""
+    """A monitor's status as a list gives it, with `history`, `targets` and the promise's `course` left empty."""
 
     certificate: str
     fit: str | None
@@ -48,7 +48,7 @@ class MonitorView(MonitorStatus):
     labels: dict[str, str]
 
 
-class ShortMonitor(ShortQuestion):
+class ShortMonitor(ShortFlags, ShortQuestion):
     """A monitor in short, under its certificate's `id`. With several targets, it shows the one that fares worst."""
 
     certificate: str

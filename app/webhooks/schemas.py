@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ergocert.core.certificate.records.entry import State
 from ergocert.core.documents import Document, optional
 from ergocert.core.fitting.switch import Switch
+from ergocert.core.monitor.promise_status import PromiseStatus
 from ergocert.core.monitor.standing import Standing
 from ergocert.core.monitor.state import AlarmState
 from ergocert.store.webhooks import DeliveryState, Event
@@ -87,12 +88,21 @@ class MonitorNews(Document):
     statement: str
 
 
+class PromiseEnded(Document):
+    """The data of an event about a promise whose period is over. `certificate` is that of its monitor."""
+
+    certificate: str
+    fit: str | None
+    labels: dict[str, str]
+    promise: PromiseStatus
+
+
 class Payload(Document):
     """The body that is sent to a webhook's receiver."""
 
     type: Event
     timestamp: str
-    data: FitSucceeded | FitFailed | FitEnded | MonitorNews = Field(union_mode="left_to_right")
+    data: FitSucceeded | FitFailed | FitEnded | MonitorNews | PromiseEnded = Field(union_mode="left_to_right")
 
 
 class DeliveryView(BaseModel):

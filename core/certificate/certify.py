@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ergocert.core.alarms.course import WarningLevels
 from ergocert.core.alarms.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.assembly.bound_entries import make_entry
 from ergocert.core.certificate.assembly.scores import scores_of, series_scores
@@ -26,6 +27,7 @@ from ergocert.core.certificate.conclusions.headline import headline_of
 from ergocert.core.certificate.next_period.entries import Outlook
 from ergocert.core.certificate.records.certificate import Findings, Headline
 from ergocert.core.certificate.records.entry import Entry, EvidenceKind, IntervalFindings, RequirementResult
+from ergocert.core.certificate.warning_levels import warning_levels
 from ergocert.core.certificate.words.cautions import cautions
 from ergocert.core.certificate.words.promise import CONDITION, promise
 from ergocert.core.certificate.words.summary import summarise
@@ -157,6 +159,11 @@ class _AllBounds:
             self._subject(rows.main, predictor, "holdout").under("long_run").row_means("metric"), block
         )
 
+    def warning_levels(self, bounds: list[Entry], predictor: PredictorName) -> WarningLevels | None:
+        """Set the levels at which the monitor warns that a predictor's promise is at risk, if it has a promise."""
+        promise = next((one for one in bounds if (one.claim, one.predictor) == ("next_period", predictor)), None)
+        return warning_levels(self._subject(self._rows.main, predictor, "holdout"), promise) if promise else None
+
     def naive_losses(self, predictor: PredictorName) -> dict[str, float]:
         """Measure the naive forecast, with and without the cap, on the same rows as the model's figures."""
         rows, keys = self._rows, (("bounds", predictor, evidence, "observed") for evidence in ("holdout", "pac_bayes"))
@@ -226,6 +233,7 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
         scores=scores_of(evidence, issued),
         series=series_scores(rows, predictions[top.predictor], issued),
         usual_errors=intervals.usual_errors(top.predictor),
+        warning_levels=intervals.warning_levels(bounds, top.predictor),
         naive=rows.naive.name,
         naive_loss=naive.get("naive_loss"),
         naive_uncapped=naive.get("naive_uncapped"),

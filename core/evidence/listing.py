@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,21 +18,47 @@ from ergocert.core.origins.paths import FAR
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.panel import Panel
-from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.clock import Clock, Cycle
 from ergocert.core.tables.time.zones import local_time
 
+MAIN, COMPARISON = "the metric", "the comparison"
 _SURE = 1e3  # the logit of a bare label, which is infinite
 
 Columns = dict[str, Any]  # of NumPy or Arrow arrays
 
 
 class EvidenceLayout(Document):
-    """This says how the rows of a certificate's evidence lie in time, which the file itself does not."""
+    """This holds what is needed to redo a certificate's bounds from its evidence, and is not in that file."""
 
     clock: Clock
     first_tick: int = Field(description="The steps from the data's first row to the first time in the evidence.")
     every: int = Field(description="The steps between origins.")
     first_counted: int | None = optional(description="An origin before this tick came before training had ended.")
+    last_fold: int | None = optional(description="The tick from which origins are in a back-test's last fold.")
+    labels: dict[str, list[str]] = Field(description="The classes of each target that has them.")
+    choices: float = Field(description="The most nats that a held-out bound owes for its cap and its baseline.")
+    data_steps: int = Field(description="How many steps the whole data set spans, if it has a calendar.")
+    data_phases: dict[Cycle, list[int]] = Field(description="The hours, weekdays and months in which it has rows.")
+
+    @classmethod
+    def of(cls, by_target: Sequence[TargetRows], first_tick: int) -> Self:
+        """Describe the held-out rows of these targets."""
+        rows, layout = by_target[0], by_target[0].layout
+        return cls(
+            clock=rows.points.clock,
+            first_tick=first_tick,
+            every=layout.every,
+            first_counted=layout.first_counted if layout.first_counted > -FAR else None,
+            last_fold=layout.last_fold,
+            labels={one.target.name: one.target.labels for one in by_target if one.spec.is_of_classes},
+            choices=max(
+                measure.metric.cost * (not one.training_count) + (measure.baseline.cost if measure.baseline else 0.0)
+                for one in by_target
+                for _, measure in _named_measures(one)
+            ),
+            data_steps=rows.whole.steps,
+            data_phases={name: sorted(phases) for name, phases in rows.whole.phases.items()},
+        )
 
 
 def text_column(labels: Sequence[str], places: Integers) -> pa.DictionaryArray:
@@ -88,13 +114,18 @@ def predictor_columns(name: str, predictions: Floats, labels: Sequence[str]) -> 
     return {f"{name}: {label}": column for label, column in zip(labels, chances.T, strict=True)}
 
 
-def measure_names(rows: TargetRows) -> Iterator[tuple[str, Measure]]:
+def requirement_name(place: int) -> str:
+    """Give the words that tell the columns of the spec's requirement at this place from those of other measures."""
+    return f"requirement {place + 1}"
+
+
+def _named_measures(rows: TargetRows) -> Iterator[tuple[str, Measure]]:
     """Yield each of a target's measures, with the words that tell its columns from those of the others."""
-    yield "the metric", rows.main
+    yield MAIN, rows.main
     if rows.comparison:
-        yield "the comparison", rows.comparison
+        yield COMPARISON, rows.comparison
     for asked, measure in rows.requirements:
-        yield f"requirement {rows.spec.requirements.index(asked) + 1}", measure
+        yield requirement_name(rows.spec.requirements.index(asked)), measure
 
 
 def _measure_columns(rows: TargetRows, labels: Sequence[str]) -> Columns:
@@ -104,7 +135,7 @@ def _measure_columns(rows: TargetRows, labels: Sequence[str]) -> Columns:
     """
     columns: Columns = {}
     first: dict[str, Floats] = {}
-    for owner, measure in measure_names(rows):
+    for owner, measure in _named_measures(rows):
         baseline = {"baseline": measure.baseline.predictions} if measure.baseline else {}
         for name, whole in {**measure.metric.parameters.columns, **baseline}.items():
             values = whole[rows.held_out]
@@ -153,9 +184,7 @@ def list_evidence(by_target: Sequence[Evidence], further: Mapping[str, Floats]) 
         np.concatenate([getattr(one.rows.points, name)[one.rows.held_out] for one in by_target])
         for name in ("times", "ticks", "series_ids")
     )
-    clock, layout = by_target[0].rows.points.clock, by_target[0].rows.layout
-    if not _are_on_the_beat(clock, times, ticks):
+    if not _are_on_the_beat(by_target[0].rows.points.clock, times, ticks):
         table = table.append_column("tick", pa.array(ticks))
-    first_counted = layout.first_counted if layout.first_counted > -FAR else None
-    facts = EvidenceLayout(clock=clock, first_tick=int(ticks.min()), every=layout.every, first_counted=first_counted)
+    facts = EvidenceLayout.of([one.rows for one in by_target], int(ticks.min()))
     return table.take(np.argsort(series_ids, kind="stable")), facts

@@ -10,6 +10,7 @@ from ergocert.core.alarms.sequential_test import Episode
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.documents import Document
 from ergocert.core.errors import quote
+from ergocert.core.monitor.promise_status import PromiseStatus, promise_statuses, terms_of
 from ergocert.core.monitor.state import AlarmState, MonitorState, Notice
 from ergocert.core.monitor.watches import Kind, Watch, watches_of
 from ergocert.core.tables.time.clock import Clock
@@ -32,7 +33,7 @@ class Alarm(Document):
         default=False, description="An outcome of that stretch is blank or absent, and may yet come."
     )
     watch: str | None = Field(
-        default=None, description="`limit`, `interval`, `early warning`, or a requirement's name."
+        default=None, description="`limit`, `interval`, `promise`, `early warning`, or a requirement's name."
     )
     statement: str
     history: list[Notice] = Field(default=[], description="All that was raised, as it was said at the time.")
@@ -100,6 +101,24 @@ def _alarm(view: Certificate, state: MonitorState, watch: Watch, episode: Episod
     )
 
 
+def _promise_warning(view: Certificate, promise: PromiseStatus) -> Alarm:
+    """Describe the warning that was given about a promise, in its present words if it still stands."""
+    stands = promise.state in ("at_risk", "broken")
+    passed = f"The promise that {terms_of(view, promise)} was on course to be broken for a time."
+    return Alarm(
+        state="warning",
+        since=promise.start,
+        raised_at=promise.end if promise.warned_at is None else promise.warned_at,
+        watch="promise",
+        statement=f"Warning: t{(promise.statement if stands else passed)[1:]}",
+    )
+
+
+def _promise_alarm(view: Certificate, promises: list[PromiseStatus]) -> Alarm | None:
+    """Describe the warning that stands while the latest promise is at risk or broken, or give None if it is neither."""
+    return _promise_warning(view, promises[-1]) if promises and promises[-1].state in ("at_risk", "broken") else None
+
+
 def _standing(view: Certificate, state: MonitorState, watch: Watch) -> Alarm | None:
     """Describe a watch's warning or alarm that has not been cleared, or return None if it has none."""
     sums = state.alarms.get(watch.key)
@@ -112,18 +131,19 @@ def _is_still_past(state: MonitorState, watch: Watch) -> bool:
     return excesses is None or sum(excesses) > _ROUNDING
 
 
-def alarm_of(view: Certificate, state: MonitorState) -> tuple[Alarm, bool]:
+def alarm_of(view: Certificate, state: MonitorState, promises: list[PromiseStatus]) -> tuple[Alarm, bool]:
     """Give the gravest alarm that stands for one target, and whether the latest rows are still past its limit."""
     standing = [
         (alarm, alarm.state == "raised" and _is_still_past(state, watch))
         for watch in watches_of(view)
         if (alarm := _standing(view, state, watch))
     ]
+    standing = [(warning, False), *standing] if (warning := _promise_alarm(view, promises)) else standing
     quiet = Alarm(state="quiet", statement="No stretch of these rows is shown to be past a limit just now.")
     return max([*standing, (quiet, False)], key=lambda pair: (SEVERITY.index(pair[0].state), pair[1]))
 
 
-def watch_statuses(view: Certificate, state: MonitorState) -> list[WatchStatus]:
+def watch_statuses(view: Certificate, state: MonitorState, promises: list[PromiseStatus]) -> list[WatchStatus]:
     """Give the status of each of one target's watches. The two sides of one limit share a status."""
     found: dict[tuple[Kind, str], WatchStatus] = {}
     for watch in watches_of(view):
@@ -135,6 +155,10 @@ def watch_statuses(view: Certificate, state: MonitorState) -> list[WatchStatus]:
         elif watch.objection or (state.totals.rows and watch.key not in state.alarms):
             fields = {"state": "unwatched", "statement": watch.objection or "No row has had all that it reads."}
         found[watch.kind, watch.name] = WatchStatus.parse(fields | {"name": watch.name, "kind": watch.kind})
+    if promises:
+        told = _promise_alarm(view, promises) or Alarm(state="quiet", statement=promises[-1].statement)
+        fields = told.model_dump(include=WatchStatus.model_fields.keys() - {"name", "kind"})
+        found["promise", "promise"] = WatchStatus.parse(fields | {"name": "promise", "kind": "promise"})
     return list(found.values())
 
 
@@ -146,6 +170,9 @@ def _episodes(certificate: Certificate, state: MonitorState) -> Iterator[tuple[s
             for episode in own.alarms[watch.key].episodes if watch.key in own.alarms else []:
                 cleared = None if episode.cleared_at is None else shown(view, episode.cleared_at)
                 yield view.headline.target, _alarm(view, own, watch, episode), cleared
+        for promise in promise_statuses(view, own):
+            if promise.warned_at is not None or promise.state == "broken":
+                yield view.headline.target, _promise_warning(view, promise), promise.end
 
 
 def _order(time: str | int | None) -> tuple[int, str]:

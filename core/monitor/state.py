@@ -1,6 +1,6 @@
 """This defines all that a monitor keeps between posts.
 
-Apart from its notices (`said`) and the times of the posts, the state follows from the rows alone.
+Apart from its notices (`said`), its `renewals` and the times of the posts, the state follows from the rows alone.
 """
 
 from datetime import datetime
@@ -11,6 +11,7 @@ from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.documents import Document, optional
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.monitor.interval import Totals
+from ergocert.core.monitor.promise import PeriodSums, Promise
 
 Moment = tuple[int, float, float, float]  # rows, empirical, lower, upper
 AlarmState = Literal["quiet", "warning", "raised"]
@@ -75,16 +76,19 @@ class MonitorState(Document):
     alarms: dict[str, AlarmSums] = {}  # by each watch's key
     recent_excesses: dict[str, list[float]] = {}  # likewise: by how much each of the latest rows was past its limit
     intervals: IntervalState | None = optional()  # a fit's start from those in its draws
+    periods: dict[str, PeriodSums] = {}  # by the certificate that made each promise
     others: list["MonitorState"] = []  # of the targets after the first
     # The rest is of the first target's state alone.
     posted_through: int | None = None
     pending: int = 0  # rows that are later than the last outcome
     posts: list[datetime] = []  # the latest few
     said: list[Notice] = []
+    renewals: list[Promise] = []  # of any target, oldest first
 
     def by_target(self, count: int) -> list["MonitorState"]:
         """List the states of the `count` targets: this one for the first, then the others, which start empty."""
-        return [self, *(self.others or [MonitorState()] * (count - 1))]
+        others = self.others or [MonitorState()] * (count - 1)
+        return [self, *(one.model_copy(update={"renewals": self.renewals}) for one in others)]
 
 
 def rows_in_flight(certificate: Certificate) -> int:

@@ -13,6 +13,7 @@ from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.monitor.alarms import SEVERITY, Alarm, WatchStatus, alarm_of, shown, watch_statuses
+from ergocert.core.monitor.promise_status import PromiseState, PromiseStatus, promise_statuses
 from ergocert.core.monitor.standing import Readings, Reason, Standing
 from ergocert.core.monitor.state import MonitorState, rows_in_flight
 from ergocert.core.monitor.watches import allowed, idle_limit, limit_of, monitored_metric, watches_of
@@ -21,6 +22,7 @@ from ergocert.core.tables.time.zones import day
 from ergocert.core.wording import about, confidence, counted, exact, lower, upper
 
 _PAUSES, _LEAST_PAUSE = 3, timedelta(days=1)
+_LONGEST_WAIT = timedelta(days=36_500)  # so that the time stays within the calendar
 
 
 class IntervalStatus(Document):
@@ -76,6 +78,9 @@ class MonitorStatus(Document):
     counted_through: str | int | None = Field(default=None, description="The last outcome that is counted.")
     posted_at: datetime | None = None
     stale: bool = Field(default=False, description="Rows have stopped coming.")
+    stale_at: datetime | None = Field(default=None, description="When it is stale, unless more rows are posted.")
+    promise: PromiseStatus | None = Field(default=None, description="The latest, if the certificate made one.")
+    earlier_promises: list[PromiseStatus] = Field(default=[], description="Those that were renewed, oldest first.")
     alarm: Alarm
     watches: list[WatchStatus] = []
     interval: IntervalStatus | None = optional()
@@ -84,16 +89,21 @@ class MonitorStatus(Document):
     warnings: list[str] = []
     targets: list["MonitorStatus"] = []
 
+    @property
+    def promises(self) -> list[PromiseStatus]:
+        """List every target's promises, each target's oldest first."""
+        return [each for one in self.targets or [self] for each in (*one.earlier_promises, one.promise) if each]
 
-def _is_stale(certificate: Certificate, posts: list[datetime], now: datetime) -> bool:
-    """Say whether rows have stopped coming, because the last post was over three usual pauses ago.
 
-    The usual pause is the longest of a the last few pauses between posts, and the time between certified rows.
+def _stale_at(certificate: Certificate, posts: list[datetime]) -> datetime | None:
+    """Give the time after which rows have stopped coming: three usual pauses after the last post, if any.
+
+    The usual pause is the longest of the last few pauses between posts, and the time between certified rows.
     """
     entry, pauses = certificate.bounds[0], [later - earlier for earlier, later in pairwise(posts)]
     if isinstance(entry.start, str) and isinstance(entry.end, str) and entry.rows > 1:
         pauses.append((datetime.fromisoformat(entry.end) - datetime.fromisoformat(entry.start)) / (entry.rows - 1))
-    return bool(posts) and now - posts[-1] > _PAUSES * max([_LEAST_PAUSE, *pauses])
+    return posts[-1] + min(_PAUSES * max([_LEAST_PAUSE, *pauses]), _LONGEST_WAIT) if posts else None
 
 
 def _limit_words(certificate: Certificate) -> tuple[str, str]:
@@ -125,7 +135,8 @@ def _present(certificate: Certificate, status: MonitorStatus) -> list[str]:
         found.insert(0, status.alarm.statement)
     elif status.alarm.state == "warning":
         found.append(status.alarm.statement)
-    return [sentence for sentence in (*found, idle_limit(certificate)) if sentence]
+    promise = status.promise.statement if status.promise and status.alarm.watch != "promise" else None
+    return [sentence for sentence in (*found, idle_limit(certificate), promise) if sentence]
 
 
 def _statement(certificate: Certificate, status: MonitorStatus, zone: str | None) -> str:
@@ -184,14 +195,15 @@ def _has_recovered(view: Certificate, state: MonitorState) -> bool:
     return any(episode.cleared_at is not None for sums in tests for episode in sums.episodes)
 
 
-def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stale: bool) -> MonitorStatus:
+def _status(view: Certificate, state: MonitorState, whole: MonitorState, now: datetime) -> MonitorStatus:
     """Build one target's status from its `state`. `whole` is the first target's, which holds what they all share."""
     metric, size = monitored_metric(view), state.totals.size
     least, most = metric.units.from_fraction(state.lower), metric.units.from_fraction(state.upper)
     rows = state.totals.rows - state.totals.rows % rows_in_flight(view)
     uncapped = metric.combine([total / size for total in state.uncapped_sums]) if state.uncapped_sums else None
     at_cap = state.at_cap_sum / size if state.uncapped_sums and metric.cap is not None else None
-    (alarm, is_still_past), recent = alarm_of(view, state), _recent(view, metric, state, whole.posted_through)
+    promises, stale_at = promise_statuses(view, state, now), _stale_at(view, whole.posts)
+    (alarm, is_still_past), recent = alarm_of(view, state, promises), _recent(view, metric, state, whole.posted_through)
     readings = Readings(
         limits=allowed(view),
         is_limit_idle=idle_limit(view) is not None,
@@ -224,9 +236,12 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
         data_through=state.data_through,
         counted_through=None if state.last_counted is None else shown(view, state.last_counted),
         posted_at=whole.posts[-1] if whole.posts else None,
-        stale=is_stale,
+        stale=stale_at is not None and now > stale_at,
+        stale_at=stale_at,
+        promise=promises[-1] if promises else None,
+        earlier_promises=promises[:-1],
         alarm=alarm.model_copy(update={"history": said}),
-        watches=watch_statuses(view, state),
+        watches=watch_statuses(view, state, promises),
         interval=_interval(view, state),
         history=[
             SpellStatus(
@@ -243,8 +258,8 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, is_stal
 
 def status_of(certificate: Certificate, state: MonitorState, now: datetime | None = None) -> MonitorStatus:
     """Report a monitor's status from its state. With several targets, it leads with the one that fares worst."""
-    views, is_stale = certificate.by_target(), _is_stale(certificate, state.posts, now or datetime.now(UTC))
-    each = [_status(view, own, state, is_stale) for view, own in zip(views, state.by_target(len(views)), strict=True)]
+    views, now = certificate.by_target(), now or datetime.now(UTC)
+    each = [_status(view, own, state, now) for view, own in zip(views, state.by_target(len(views)), strict=True)]
     worst = min(each, key=lambda one: get_args(Reason).index(one.reason))
     gravest = max(each, key=lambda one: SEVERITY.index(one.alarm.state))
     if len(each) == 1:
@@ -253,4 +268,6 @@ def status_of(certificate: Certificate, state: MonitorState, now: datetime | Non
         worst = worst.model_copy(update={"alarm": gravest.alarm})
         view = views[[one.target for one in each].index(worst.target)]
         worst = worst.model_copy(update={"statement": _statement(view, worst, state.timezone)})
-    return worst.model_copy(update={"targets": each})
+    promises = [one.promise for one in each if one.promise]
+    promise = min(promises, key=lambda one: get_args(PromiseState).index(one.state), default=None)
+    return worst.model_copy(update={"targets": each, "promise": promise})

@@ -7,6 +7,7 @@ import numpy as np
 import scipy  # its parts load on first use
 
 from ergocert.core.arrays import Floats, Integers
+from ergocert.core.certificate.conclusions.headline import pick_headline
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certificate.records.entry import Side
 from ergocert.core.limits import LARGEST_NUMBER
@@ -14,17 +15,21 @@ from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.origins.points import row_means
 from ergocert.core.wording import exact
 
-Kind = Literal["limit", "requirement", "interval", "warning"]
+Kind = Literal["limit", "requirement", "interval", "warning", "promise"]
 
 
 def limit_of(certificate: Certificate) -> float:
-    """Give the limit that the monitor holds the metric to: the spec's `limit`, or else the headline's bound.
+    """Give the limit that the monitor holds the metric to: the spec's `limit`, or else the leading bound that stands.
 
     It is the most that is allowed. Where higher is better it is the least, and for a bias it is the most either way.
     """
     if (limit := certificate.resolved_spec.limit) is not None:
         return limit
-    top, facts = certificate.headline, certificate.metric
+    top, facts = certificate.leading, certificate.metric
+    if top.status == "withheld":  # a promise leads even then
+        top = pick_headline(
+            [one for one in certificate.bounds if one.claim != "next_period"], facts.definition.better, top.predictor
+        )
     least, most = facts.least if top.lower is None else top.lower, facts.range if top.bound is None else top.bound
     return {"lower": most, "higher": least, "zero": max(-least, most)}[facts.definition.better]
 
@@ -155,7 +160,7 @@ class Watch(NamedTuple):
         return self.units.from_fraction(fraction if self.side == "upper" else 1 - fraction)
 
 
-def _objection(view: Certificate, metric: Metric) -> str | None:
+def baseline_objection(view: Certificate, metric: Metric) -> str | None:
     """Say why the monitor cannot compare the model with its baseline, or return None if it can."""
     baseline = view.resolved_spec.baseline
     if baseline and baseline.fit:
@@ -181,7 +186,7 @@ def watches_of(view: Certificate) -> list[Watch]:
             Watch("requirement", result.name, widened, side, end) for side, end in sides.items() if end is not None
         ]
         if (share := result.better_than_baseline_by) is not None:
-            found.append(Watch("requirement", result.name, own, "upper", 0.0, 1 - share, _objection(view, own)))
+            found.append(Watch("requirement", result.name, own, "upper", 0.0, 1 - share, baseline_objection(view, own)))
     if view.interval:
         found.append(
             Watch(

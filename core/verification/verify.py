@@ -7,12 +7,14 @@ from ergocert.core.certificate.records.certificate import CERTIFICATE_FORMAT, Ce
 from ergocert.core.certificate.records.signature import PublicKeys, Signature
 from ergocert.core.certificate.words.statements import statement
 from ergocert.core.errors import InputError, quote
+from ergocert.core.evidence.file import read_evidence
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.verification import format_1, outdated
 from ergocert.core.verification.arithmetic import check_arithmetic
+from ergocert.core.verification.evidence import check_evidence, unchecked_by_evidence
 from ergocert.core.verification.measurements import (
     certify_again,
     check_measurements,
@@ -78,18 +80,31 @@ def _with_data(
     )
 
 
+def _with_evidence(certificate: Certificate, evidence: bytes) -> list[Mismatch]:
+    """Check a certificate against a file of evidence. Raise `InputError` if the certificate names no such file."""
+    if certificate.evidence_sha256 is None or certificate.evidence_layout is None:
+        raise InputError(certificate.why_no_evidence, fields=["evidence"])
+    try:
+        table = read_evidence(evidence, certificate.resolved_spec.is_of_classes)
+    except InputError as error:
+        return [Mismatch("evidence", str(error))]
+    return list(check_evidence(certificate, table))
+
+
 def verify(
     certificate: Certificate,
     data: bytes | None,
     draws: bytes | None,
     limits: Limits,
     baseline_fit: BaselineFit | None = None,
+    evidence: bytes | None = None,
 ) -> Verification:
     """Check a certificate's arithmetic, and where its files are given, their hashes and its measured losses.
 
     `data` is the data set's file, and `draws` is a fit's safetensors file. `baseline_fit` is the fit that it was
     compared with, if any. The losses are measured only if all the files that it needs are given and nothing else is
-    wrong. The signature is left to `verify_signature`.
+    wrong. `evidence` is the file of its counted predictions, from which its held-out entries are redone with no other
+    file. The signature is left to `verify_signature`.
 
     Raises:
         InputError: The certificate has today's format, but its data and spec are refused.
@@ -98,6 +113,11 @@ def verify(
     mismatches, checked, unchecked = list(check(certificate)), ["its arithmetic"], []
     if unknown := certificate.unknown_fields():
         unchecked.append(f"These fields need a newer Ergocert, and were not checked: {', '.join(map(quote, unknown))}.")
+    if evidence is not None and not mismatches:
+        mismatches += _with_evidence(certificate, evidence)
+        checked += ["the hash of the evidence", "its held-out bounds and scores"]
+    if certificate.renews and data is not None:
+        raise InputError("A renewal is made from observations too, and not from one file. Give --evidence.")
     rows: bytes | Table | None = None
     if data is not None:
         rows, found = _check_data(certificate, data)
@@ -113,7 +133,11 @@ def verify(
     if rival and baseline_fit and baseline_fit.facts.draws_sha256 != rival.draws_sha256:
         mismatches.append(Mismatch("baseline_fit", "The baseline is another fit than the one that was compared."))
     needed = {"--data": (True, data), "--draws": (certificate.draws_sha256, draws), "--baseline": (rival, baseline_fit)}
-    if rows is None or any(is_needed and given is None for is_needed, given in needed.values()):
+    if rows is None and evidence is not None:
+        unchecked += unchecked_by_evidence(certificate)
+    elif certificate.renews:
+        unchecked.append("The measured losses were not checked. Give --evidence for that.")
+    elif rows is None or any(is_needed and given is None for is_needed, given in needed.values()):
         flags = " and ".join(flag for flag, (is_needed, _) in needed.items() if is_needed)
         also = "" if certificate.format == CERTIFICATE_FORMAT else ", and to judge it fully by today's rules"
         unchecked.append(f"The measured losses were not checked. Give {flags} for that{also}.")

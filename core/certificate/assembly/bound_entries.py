@@ -52,7 +52,7 @@ def _overall(interval: TwoSidedBound) -> Overall:
     )
 
 
-def _measured(interval: TwoSidedBound) -> dict[str, Any]:
+def measured_fields(interval: TwoSidedBound) -> dict[str, Any]:
     """Give an entry's fields that describe its counted rows: how many, from when to when, and what they measured."""
     subject, question, counted = interval.subject, interval.question, interval.counted
     if not len(counted):
@@ -126,7 +126,7 @@ def _bounded(interval: TwoSidedBound) -> dict[str, Any]:
 def entry_fields(interval: TwoSidedBound) -> dict[str, Any]:
     """Give the fields of an interval's entry, apart from its ranking and the sentences that are added later."""
     subject, metric, notes = interval.subject, interval.question.metric, interval.subject.rows.notes
-    fields = _measured(interval) | (_refused(interval) if interval.refusal else _bounded(interval))
+    fields = measured_fields(interval) | (_refused(interval) if interval.refusal else _bounded(interval))
     if baseline := subject.measure.baseline:
         fields |= {"baseline": baseline.name}
     facts = MetricFacts.of(metric)

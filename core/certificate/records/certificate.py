@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from ergocert.core.alarms.course import WarningLevels
 from ergocert.core.alarms.schedule import UsualErrors
 from ergocert.core.certificate.records.backtest import FoldFacts
 from ergocert.core.certificate.records.entry import (
@@ -71,9 +72,18 @@ class TargetFindings(Document):
     )
     naive_uncapped: float | None = optional(description="What it measured with no cap, on all that bound's rows.")
     usual_errors: UsualErrors | None = optional(description="For the monitor's early warning.")
+    warning_levels: WarningLevels | None = optional(description="For the monitor's check of the promise.")
     tests: list[ClassicalTest] = Field(default=[], description="Those that apply. They never decide a verdict.")
     exceptions: Exceptions | None = optional(description="Of an `exceedance_rate`.")
     reliability: list[ReliabilityBin] | None = optional(description="Of the second of two classes' probabilities.")
+
+
+class Renewed(Document):
+    """This links a certificate that renews a promise to those before it."""
+
+    certificate: str = Field(description="The one whose promise it follows.")
+    monitor: str = Field(description="The first of the line, whose monitor takes the observations of them all.")
+    fit: str | None = Field(description="Whose forecasts it is about, unless they are your own model's.")
 
 
 class Findings(TargetFindings):
@@ -100,6 +110,7 @@ class Findings(TargetFindings):
     smoothness: Rates | None = None
     resolved_spec: AnySpec = Field(alias="spec")
     draws_sha256: str | None = None
+    renews: Renewed | None = optional()
     evidence_sha256: str | None = optional(description="Of the CSV file that lists every counted prediction.")
     evidence_layout: EvidenceLayout | None = optional()
     baseline_fit: BaselineFitFacts | None = optional()

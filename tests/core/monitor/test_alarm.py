@@ -130,9 +130,12 @@ def test_each_requirement_is_watched():
     fields = {"requirements": asked, "baseline": {"column": "old"}, "limit": 3}
     frame = FRAME.assign(forecast=FRAME.forecast - 1.5 * (FRAME.index > 5000))
     states = {one.name: one.state for one in status_of(*monitored(frame, **fields)).watches}
-    assert states == {"limit": "quiet", "cover": "quiet", "early warning": "warning"} | dict.fromkeys(
-        ("bias", "skill", "share"), "raised"
-    )
+    assert states == {
+        "limit": "quiet",
+        "cover": "quiet",
+        "promise": "quiet",
+        "early warning": "warning",
+    } | dict.fromkeys(("bias", "skill", "share"), "raised")
     assert {one.state for one in status_of(*monitored(FRAME, **fields)).watches} == {"quiet"}
 
 

@@ -63,7 +63,7 @@ def test_a_limit_past_the_cap_can_be_exceeded(metric, limit, cap):
     errors[CERTIFIED_DAYS:] += 78
     (broken,) = statuses(daily(errors), metric=metric, limit=limit, requirements=asked)
     assert (healthy.state, broken.state, broken.overall_state, broken.cap) == ("within", "exceeded", "exceeded", cap)
-    assert [one.state for one in broken.watches if one.kind != "warning"] == ["raised", "raised"]
+    assert [one.state for one in broken.watches if one.kind in ("limit", "requirement")] == ["raised", "raised"]
     assert abs(broken.empirical) > limit
 
 
@@ -142,7 +142,7 @@ def test_the_cap_on_a_baselines_errors_raises_no_alarm():
     frame["old"] = frame.y + np.where(frame.day % 20 == 0, 60, 0.1)
     asked = {"baseline": {"column": "old"}, "requirements": [{"better_than_baseline_by": 0}], "limit": 1.2}
     (status,) = statuses(frame, metric={"name": "mae", "cap": 4}, **asked)
-    assert (status.state, status.alarm.history) == ("within", [])
+    assert (status.state, [one for one in status.alarm.history if one.watch != "promise"]) == ("within", [])
 
 
 def test_weighted_bounds_hold_the_pooled_mean_where_equal_weights_do_not():
