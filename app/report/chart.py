@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
@@ -23,11 +24,15 @@ _TIME_TICKS = (
     ("%Y%m%d%H%M", "%H:%M"),
     ("%Y%m%d%H%M%S", "%H:%M:%S"),
 )
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LEAST_TICKS, _MOST_TICKS = 3, 7
 # In characters. report.css has a class for each, which hides a label in a plot that is narrower.
 _WIDTHS = (16, 20, 24, 28, 32, 40, 48, 64, 96)
 _LABEL_GAP = 1.5
+_SPAN_MOMENTS = 500  # so a tick is within a five-hundredth of the axis of its true place
 _RIGHT_EDGE = 93  # a label that is further along ends at its tick, so that it stays on the page
+
+Tone = Literal["main", "plain", "warm", "dark"]
 
 
 class TickLabel(NamedTuple):
@@ -98,6 +103,16 @@ class Axis:
                 break
         return cls(title, values.min(), max(values.max(), values.min() + 1e-3), ticks), values
 
+    @classmethod
+    def of_span(cls, first: Time, last: Time, dates: Dates) -> Self:
+        """Make an axis from one time to another, for values that are too few to place its ticks by."""
+        if not isinstance(first, str):
+            return cls.of_times([first, last], dates)[0]
+        low, high = dates.places([first, last])
+        moments = np.linspace(low, high, _SPAN_MOMENTS)[1:-1]
+        between = [(_EPOCH + timedelta(seconds=one)).isoformat() for one in moments]
+        return cls.of_times([first, *between, last], dates)[0]
+
     def labels(self) -> list[TickLabel]:
         """Lay out the labels along the foot of a plot. As it narrows, every second one that is left gives way."""
         places = [(float(self.place(value)), text) for value, text in self.ticks]
@@ -121,12 +136,12 @@ class Trace(NamedTuple):
 
     label: str
     shape: Literal["line", "dashes", "dots", "marks", "band", "whisker"]
-    tone: Literal["main", "plain", "warm"]
+    tone: Tone
     x: ArrayLike
     y: ArrayLike
 
     @classmethod
-    def along(cls, label: str, tone: Literal["main", "plain", "warm"], x: ArrayLike, y: ArrayLike) -> Self:
+    def along(cls, label: str, tone: Tone, x: ArrayLike, y: ArrayLike) -> Self:
         """Make a line through these points, or a mark if there is only one, since such a line would not show."""
         return cls(label, "line" if np.size(x) > 1 else "marks", tone, x, y)
 

@@ -51,11 +51,17 @@ class Figures:
     metric: Metric
     target: str
     is_difference: bool = False
+    is_share: bool = False
 
     @property
     def of_differences(self) -> Self:
         """Return a copy that writes differences of the metric, so that percentages become percentage points."""
         return replace(self, is_difference=True)
+
+    @property
+    def of_shares(self) -> Self:
+        """Return a copy that writes differences as shares of the baseline's error, as a promise states them."""
+        return replace(self, is_difference=True, is_share=True)
 
     @property
     def title(self) -> str:
@@ -65,11 +71,13 @@ class Figures:
     @property
     def is_percent(self) -> bool:
         """Say whether the metric is shown as a percentage."""
-        return self.metric.definition.is_binary or self.metric.definition.units == "percent"
+        return self.is_share or self.metric.definition.is_binary or self.metric.definition.units == "percent"
 
     @property
     def units(self) -> str | None:
         """Name the units in which the values are shown, or return None if the metric has none."""
+        if self.is_share:
+            return "percent of the baseline's"
         if self.is_percent:
             return "percentage points" if self.is_difference else "percent"
         units = self.metric.definition.units
@@ -82,12 +90,12 @@ class Figures:
 
     def scaled(self, value: float) -> float:
         """Convert a value to the units that are shown: a rate becomes a percentage, and others stay as they are."""
-        return in_percent(value) if self.metric.definition.is_binary else value
+        return in_percent(value) if self.is_share or self.metric.definition.is_binary else value
 
     def _shown(self, rounded: Callable[[float], str], value: float) -> str:
         """Scale a value, write it with `rounded`, and add "%" or "points" where the metric needs it."""
         number = typeset(rounded(self.scaled(value)))
-        if self.is_percent and self.is_difference:
+        if self.is_percent and self.is_difference and not self.is_share:
             return f"{number} point{'s' * (number.lstrip('−') != '1')}"
         return number + "%" * self.is_percent
 
@@ -107,9 +115,24 @@ class Figures:
         """Write a number that the user gave, without rounding it."""
         return self._shown(wording.exact, value)
 
-    def between(self, least: float, most: float) -> str:
-        """Write a range as "A to B", with both ends rounded outwards."""
-        return f"{self.lower(least)} to {self.upper(most)}"
+    def between(self, least: float | None, most: float | None) -> str:
+        """Write a range as "A to B", or as the one end that it has, rounded outwards."""
+        if least is None:
+            return "no useful bound" if most is None else f"at most {self.upper(most)}"
+        return f"at least {self.lower(least)}" if most is None else f"{self.lower(least)} to {self.upper(most)}"
+
+    def within_cap(self, least: float | None, most: float | None) -> tuple[float | None, float | None]:
+        """Replace by None each end of a capped range that, as it is rounded, only repeats the cap."""
+        if self.metric.cap is None:
+            return least, most
+        low, high = self.metric.units
+        if self.is_difference:
+            low, high = low - high, high - low
+        if most is not None and (most >= high or self.upper(most) == self.upper(high)):
+            most = None
+        if least is not None and (low < 0 or most is None) and (least <= low or self.lower(least) == self.lower(low)):
+            least = None
+        return least, most
 
     def extent(self, entry: Entry) -> str:
         """Write the end of an entry's bound that matters for this metric, such as "at most 3", or both if both do."""

@@ -1,7 +1,7 @@
 """This module words what the report says of a monitor: how it stands now, and what it has raised."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ergocert.app.report.figures import percentage
 from ergocert.app.report.sentences import Sentences, Standing
@@ -10,7 +10,7 @@ from ergocert.core.monitor.alarms import WatchStatus
 from ergocert.core.monitor.standing import Reason
 from ergocert.core.monitor.state import Notice
 from ergocert.core.monitor.status import MonitorStatus
-from ergocert.core.monitor.watches import idle_limit
+from ergocert.core.monitor.watches import idle_limit, monitored_metric
 from ergocert.core.tables.time.spoken import date_of
 from ergocert.core.wording import counted
 
@@ -120,11 +120,11 @@ class Monitoring:
     def details(self) -> Iterator[str]:
         """Yield the monitor's further sentences: its bounds, its cap, its intervals' coverage, and rows left out."""
         status, figures, when = self.status, self.says.figures(), self.says.dates.when
-        if status.rows:
+        ends = replace(figures, metric=monitored_metric(self.says.view)).within_cap(status.lower, status.upper)
+        if status.rows and ends != (None, None):
             yield (
                 f"{wording.confidence(self.says.view.delta)}, however often you look, the expected {figures.title} on "
-                f"the {counted(status.rows, 'row')} since the certificate was between "
-                f"{figures.lower(status.lower)} and {figures.upper(status.upper)}."
+                f"the {counted(status.rows, 'row')} since the certificate was {figures.between(*ends)}."
             )
         if status.rows and status.cap != figures.metric.cap:
             yield f"To leave room for the limit, the monitor's cap is {wording.about(status.cap or 0.0, 6)}."

@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ergocert.app.report import figures, plots, workings
+from ergocert.app.report import figures, plots, validation, workings
 from ergocert.app.report.chart import Axis, Chart
+from ergocert.app.report.course import course, is_on_the_headlines_plot
 from ergocert.app.report.monitoring import Monitoring
 from ergocert.app.report.outlook import forecast_of, outlook
-from ergocert.app.report.sentences import GROUNDS, Sentences, over_what, warnings_of
+from ergocert.app.report.promise import Terms
+from ergocert.app.report.sentences import Sentences, over_what, warnings_of
 from ergocert.app.report.wiring import wiring
 from ergocert.core import wording
 from ergocert.core.certificate.assembly.plot_data import Details
-from ergocert.core.certificate.conclusions.headline import tightest, worst_first
+from ergocert.core.certificate.conclusions.headline import worst_first
 from ergocert.core.certificate.records.certificate import Certificate
-from ergocert.core.certificate.records.entry import PREDICTORS, Entry
+from ergocert.core.certificate.records.entry import Entry
+from ergocert.core.certificate.words.next_period import IF_AS_BEFORE
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
@@ -29,7 +32,7 @@ from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.spoken import date_of
 from ergocert.core.wording import counted
 
-_MOST_GROUPS, _WORST_GROUPS = 800, 50
+_MOST_GROUPS, _WORST_GROUPS = 800, 100
 
 _templates = Environment(
     loader=PackageLoader("ergocert.app", "."),
@@ -39,8 +42,8 @@ _templates = Environment(
 )
 _templates.globals |= {
     "wording": wording,
-    "PREDICTORS": PREDICTORS,
-    "GROUNDS": GROUNDS,
+    "TONES": {"passed": "good", "failed": "bad", "undecided": "open"},
+    "IF_AS_BEFORE": IF_AS_BEFORE,
     "MOST_POINTS": plots.MOST_POINTS,
     "over_what": over_what,
     "linear_axis": Axis.linear,
@@ -91,14 +94,20 @@ def _section(
     """Gather the template's values for the target at index `place`: its sentences, entries and plots."""
     details, model, diagnostics, latest = exhibits
     says, top = Sentences(view, exhibits.clock), view.leading
-    long_run = [entry for entry in view.bounds if entry.claim == "long_run"]
-    forward = top if top.claim == "long_run" else tightest(long_run, view.metric.definition.better)
+    forward = (terms := Terms(says)).long_run
+    ahead = [one for one in view.bounds if (one.claim, one.predictor) == ("next_period", top.predictor)]
+    asked = [one for one in view.requirements if one.target == top.target and not is_on_the_headlines_plot(says, one)]
+    compared = [one for one in view.comparisons if (one.claim, one.predictor) == ("next_period", top.predictor)]
     held_out = details["holdout"][place] if details else None
     return {
         "view": view,
         "says": says,
         "top": top,
+        "terms": terms,
         "forward": forward,
+        "course": course(says, ahead[0]) if ahead else None,
+        "compared_course": course(says, compared[0]) if compared else None,
+        "required_courses": [(one, chart) for one in asked if (chart := course(says, one))],
         "monitor": Monitoring(says, so_far),
         "held_out": held_out,
         "groups": _worst_groups(view),
@@ -110,6 +119,9 @@ def _section(
         "coverage_by_step": plots.coverage_by_step(says),
         "recent_spells": plots.recent_spells(says, so_far),
         "running_average": plots.running_average(says, state, so_far),
+        "exceptions": held_out and validation.exceptions(says, held_out),
+        "calibration": validation.calibration(view),
+        "classical": list(validation.classical_lines(view)),
         "windows": workings.windows(view),
         "dependence": workings.dependence(view, forward),
         "what_if": workings.what_if(says, forward),

@@ -9,22 +9,15 @@ from ergocert.core import wording
 from ergocert.core.certificate.conclusions.decisions import widened
 from ergocert.core.certificate.conclusions.headline import beats, measured_entry, worst_first
 from ergocert.core.certificate.records.certificate import Certificate
-from ergocert.core.certificate.records.entry import Entry, RequirementResult
+from ergocert.core.certificate.records.entry import PREDICTORS, Entry, RequirementResult
 from ergocert.core.certificate.words.advice import CAUSES
+from ergocert.core.certificate.words.next_period import uncapped_words
 from ergocert.core.certificate.words.statements import counted_rows, row_noun
 from ergocert.core.certificate.words.verdict import obstacle_statement
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.spoken import Dates, roughly
 from ergocert.core.verification.outdated import by_its_own_figures
 from ergocert.core.wording import fields_named
-
-GROUNDS = {
-    "certified": "Rests on the series being a Markov chain",
-    "declared": "Rests on your word about dependence",
-    "conditional": "Rests on an estimate of how long bad spells last",
-    "vacuous": "No useful bound",
-    "withheld": "Withheld",
-}
 
 
 class Standing(NamedTuple):
@@ -36,9 +29,9 @@ class Standing(NamedTuple):
 
 
 def over_what(entry: Entry) -> str:
-    """Say in a phrase whether an entry's bound is about past rows or the long run, and whether it is partial."""
-    if entry.claim == "observed":
-        return "on past rows"
+    """Say in a phrase whether an entry's bound is about past rows, the next period or the long run."""
+    if entry.claim != "long_run":
+        return "on past rows" if entry.claim == "observed" else "over the next period"
     return "in the long run" + (
         f", for a part of the {entry.silent_about} only" if entry.silent_about and entry.stands else ""
     )
@@ -66,6 +59,41 @@ class Sentences:
         metric = (entry and entry.metric) or self.view.metric
         return Figures(metric.to_metric(), self.view.headline.target)
 
+    def own_figures(self, entry: Entry) -> Figures:
+        """Return the writer of an entry's ends, which in a comparison are differences or shares."""
+        figures = self.figures(entry)
+        if entry.baseline is None:
+            return figures
+        return figures.of_shares if entry.claim == "next_period" else figures.of_differences
+
+    def ends(self, entry: Entry) -> tuple[float | None, float | None]:
+        """Return an entry's lower and upper end, with None for one that is withheld or only repeats the cap."""
+        if entry.claim == "next_period":
+            return entry.lower, entry.bound
+        return self.own_figures(entry).within_cap(entry.lower, entry.bound)
+
+    def tells(self, entry: Entry) -> bool:
+        """Say whether an entry is a finding: it stands, and the end that matters does more than repeat the cap."""
+        least, most = self.ends(entry)
+        better = self.figures(entry).metric.definition.better
+        return entry.stands and None not in {"lower": [most], "higher": [least], "zero": [least, most]}[better]
+
+    def model(self, entry: Entry) -> str:
+        """Name the model that an entry is about. In a back-test, that is the folds' models or the served one."""
+        if self.view.backtest and (entry.claim == "next_period" or entry.evidence == "pac_bayes"):
+            return f"{PREDICTORS[entry.predictor]} that is served"
+        return entry.model_words
+
+    def metric_name(self, entry: Entry) -> str:
+        """Name an entry's metric with its options. A promise is about the metric with no cap."""
+        metric = self.figures(entry).metric
+        return fields_named(uncapped_words(metric) if entry.claim == "next_period" else metric.words)
+
+    @staticmethod
+    def weight(entry: Entry) -> float:
+        """Give the share of the baseline's error that a comparison holds the model to."""
+        return 1 - ((entry.better_than_baseline_by or 0.0) if isinstance(entry, RequirementResult) else 0.0)
+
     @property
     def ahead(self) -> str:
         """Say how far ahead the forecasts are, such as "1 to 7 days"."""
@@ -74,7 +102,8 @@ class Sentences:
     def rows(self, entry: Entry) -> str:
         """Write how many rows, forecasts or forecast rounds an entry rests on."""
         nouns = {"row": "row", "path": "forecast", "origin": "forecast round"}
-        return counted_rows(entry, nouns[row_noun(self.view.resolved_spec, entry)])
+        text = counted_rows(entry, nouns[row_noun(self.view.resolved_spec, entry)])
+        return text.replace("held-out", "back-tested") if entry.folds else text
 
     def period(self, entry: Entry) -> str:
         """Write the period that an entry's rows cover."""
@@ -132,7 +161,7 @@ class Sentences:
         The options of the certificate's own metric, such as its cap, are left out, since the headline gives them.
         """
         figures = self.figures(result)
-        name = fields_named(figures.metric.words) if result.metric else figures.title
+        name = self.metric_name(result) if result.metric else figures.title
         if (share := result.better_than_baseline_by) is not None:
             return f"{name} {f'at least {wording.percent(share)} ' if share else ''}below the baseline's"
         limits = (("at least", result.at_least), ("at most", result.at_most))
@@ -148,11 +177,19 @@ class Sentences:
 
     def shown(self, result: RequirementResult) -> str:
         """Write what a requirement's bounds show: a range, or by how much it clears or misses a required margin."""
-        if result.lower is None or result.upper is None or not result.derivations:
+        entry = result.deciding
+        if entry.lower is None or not entry.is_derived:
             return "no bound"
+        if result.state == "undecided" and not entry.stands:
+            return "no useful bound"
+        figures = self.own_figures(entry)
         if result.better_than_baseline_by is None:
-            return self.figures(result).between(result.lower, result.upper)
-        figures, (least, most) = self.figures(result).of_differences, widened(result) or (result.lower, result.upper)
+            return figures.between(*self.ends(entry))
+        least, most = widened(entry) or (entry.lower, entry.bound or 0.0)
+        if entry.claim == "next_period":
+            weight = self.weight(result)
+            shares = figures.between(least + weight, None if entry.bound is None else most + weight)
+            return f"{shares} of the baseline's"
         if most <= 0:
             return f"clears it by at least {figures.lower(-most)}"
         if least > 0:
@@ -162,11 +199,16 @@ class Sentences:
     def notes(self, result: RequirementResult) -> Iterator[str]:
         """Yield sentences on why a requirement is not decided, or is decided by less than it seems."""
         figures = self.figures(result)
+        is_capped = figures.metric.cap is not None and result.claim != "next_period"
+        if result.deciding is not result:
+            yield "It failed on the past rows, and the range is theirs."
+        elif result.state == "undecided" and result.past == "passed":
+            yield "It was met on the past rows."
         if result.reason and result.reason not in (self.view.leading.reason, *(one.reason for one in self.view.bounds)):
             yield fields_named(result.reason)
         if result.obstacle:
             yield fields_named(obstacle_statement(result))
-        elif result.measured is not None and figures.metric.cap and (result.at_most or 0) >= figures.metric.range:
+        elif result.measured is not None and is_capped and (result.at_most or 0) >= figures.metric.range:
             uncapped = figures.about(result.measured)
             yield f"The limit is not below the cap, so only the uncapped {uncapped} speaks for it."
         if result.rows_needed:
@@ -175,13 +217,13 @@ class Sentences:
     def comparison(self) -> Standing | None:
         """Say whether the model is shown to be better or worse than its baseline, or return None if it has none.
 
-        It goes by an entry that decides the matter, and prefers one about the long run.
+        It goes by an entry that decides the matter, and prefers one that looks forward.
         """
         entries = [one for one in self.view.comparisons if one.predictor == self.view.headline.predictor]
         if not entries:
             return None
         decided = [one for one in entries if one.better or one.worse]
-        entry = max(decided, key=lambda one: one.claim == "long_run" and not one.is_partial) if decided else entries[0]
+        entry = max(decided or entries[:1], key=lambda one: (one.claim != "observed" and not one.is_partial, one.claim))
         figures, rival = self.figures(entry), self.baseline(entry)
         measured = ""
         if both := entry.both_measured:
@@ -191,14 +233,15 @@ class Sentences:
             by = wording.percent_down(entry.skill) if entry.skill else figures.of_differences.lower(-most)
             return Standing("good", f"Better by at least {by}", f"than {rival}, {over_what(entry)}.{measured}")
         if entry.worse:
-            by = figures.of_differences.lower(least)
+            by = self.own_figures(entry).lower(least)
             return Standing("bad", f"Worse by at least {by}", f"than {rival}, {over_what(entry)}.{measured}")
         return Standing("open", "Not shown to be better or worse", f"than {rival}.{measured}")
 
     def worst_group(self) -> Standing | None:
         """Name the group that measured worst, with its figure, or return None if no group has a bound."""
         view = self.view
-        groups = [one for one in view.groups if one.predictor == view.headline.predictor and one.measured is not None]
+        ours = [one for one in view.groups if (one.predictor, one.claim) == (view.headline.predictor, "observed")]
+        groups = [one for one in ours if one.measured is not None]
         if not any(one.bound is not None for one in groups):
             return None
         worst = worst_first(groups, view.metric.definition.better)[0]
@@ -227,11 +270,12 @@ class Sentences:
         entry = self.measured
         if entry.at_cap is None:
             return None
+        noun = "forecast round" if self.view.metric.cap_on == "origin" else "error"
         if not entry.at_cap:
-            return "No error reached the cap."
+            return f"No {noun} reached the cap."
         without = (
             ""
             if entry.uncapped is None
             else f" Without it, the model measured {self.figures().about(entry.measured or 0.0)}."
         )
-        return f"{percentage(entry.at_cap)} of the errors reached the cap.{without}"
+        return f"{percentage(entry.at_cap)} of the {noun}s reached the cap.{without}"

@@ -31,8 +31,8 @@ def first_screen(page):
 
 
 def outside(table, **fields):
-    findings, details, _, latest_rows = certified(table, **fields)
-    return issued(findings), Exhibits(details, latest_rows=latest_rows)
+    found = certified(table, **fields)
+    return issued(found.findings), Exhibits(found.details, latest_rows=found.latest_rows)
 
 
 def monitored(table, certified_rows, **fields):
@@ -65,7 +65,16 @@ def _loans(at_most):
 
 def _withheld():
     values = np.random.default_rng(0).normal(size=2000) * np.linspace(1, 9, 2000)
-    return outside(read({"day": pd.date_range("2015", periods=2000), "x": values}), target="x", prediction={"lag": 1})
+    table = read({"day": pd.date_range("2015", periods=2000), "x": values})
+    return outside(table, target="x", prediction={"lag": 1}, period="P3Y")
+
+
+def _value_at_risk():
+    losses = np.random.default_rng(0).normal(size=1000)
+    table = read(
+        {"day": pd.date_range("2015", periods=1000), "loss": losses, "var": 2.1 + 0.1 * np.sin(losses.cumsum())}
+    )
+    return outside(table, target="loss", prediction="var", metric={"name": "exceedance_rate", "quantile": 0.99})
 
 
 def _panel():
@@ -86,6 +95,7 @@ CASES = {
     "withheld": _withheld,
     "panel": _panel,
     "alarm": _alarm,
+    "exceptions": _value_at_risk,
 }
 
 

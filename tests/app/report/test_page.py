@@ -5,8 +5,10 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from ergocert.app.report.page import Exhibits, render
+from ergocert.app.report.course import course
+from ergocert.app.report.page import Exhibits, render, render_plot
 from ergocert.app.report.plots import MOST_POINTS
+from ergocert.app.report.sentences import Sentences
 from ergocert.core.bound.two_state import TILTS, growths
 from ergocert.core.certificate.issue import issue
 from ergocert.core.certificate.records.certificate import Certificate, Findings
@@ -31,13 +33,18 @@ def test_the_first_screen_has_the_verdict_each_requirement_the_baseline_the_date
     certificate, page = case("passed")
     text, (accuracy, skill, bias) = first_screen(page), certificate.requirements
     for expected in (
-        "Verdict: passed The model meets its requirements For your model, predicting demand 1 hour ahead.",
+        "Verdict: passed The model meets its requirements With 95% confidence for each, over the next period",
+        "From 5 May 2020, 00:00 to 4 Jun 2020, 23:00, the mean absolute error for demand will be at most "
+        + upper(certificate.headline.bound),
+        "How surely. With 95% confidence, if errors vary and drift as they have.",
+        "by your model, predicting 1 hour ahead, in the units of demand. Every miss counts in full.",
+        "Not promised. Any one forecast, anything after 4 Jun 2020, 23:00",
+        "mean percentage error at most 2.5% "
         f"{about(accuracy.empirical)}% {lower(accuracy.lower)}% to {upper(accuracy.upper)}% passed",
-        f"clears it by at least {lower(-skill.upper)} passed",
-        "percentage error (with each miss capped at 8%) at most 2.5%",
+        f"{lower(100 * (skill.lower + 0.9))}% to {upper(100 * (skill.upper + 0.9))}% of the baseline's passed",
         "at least −50,000,000 and at most 50,000,000",
         f"−{upper(-bias.lower)} to {upper(bias.upper)} passed",
-        "The data 1 Jan 2020, 00:00 to 4 May 2020, 23:00 3,000 rows, in UTC time.",
+        "3,000 rows, 1 Jan 2020, 00:00 to 4 May 2020, 23:00, in UTC time.",
         "Against the baseline Better by at least",
         "silent about the rest of the year",
         "The monitor now Not yet monitored",
@@ -45,14 +52,72 @@ def test_the_first_screen_has_the_verdict_each_requirement_the_baseline_the_date
         assert expected in text
 
 
-def test_a_rate_is_a_percentage_and_rows_that_are_needed_are_also_a_time():
+def test_a_rate_is_a_percentage_and_a_failure_on_past_rows_is_called_so():
     certificate, page = case("undecided")
-    text, errors = first_screen(page), certificate.requirements[0]
+    text = first_screen(page)
+    assert "Still open: “errors”." in text
     assert "error rate at most 21%" in text
-    assert f"the expected error rate for defaulted is at most {upper(100 * certificate.headline.bound)}% " in text
-    assert f"about {errors.rows_needed:,} such rows ({round(errors.rows_needed / 365.25)} years)" in text
+    assert f"the error rate for defaulted will be at most {upper(100 * certificate.headline.bound)}% " in text
     assert "repeating the value 1 day earlier" in text
-    assert "Verdict: failed The model does not meet" in first_screen(case("failed")[1])
+    certificate, page = case("failed")
+    text, past = first_screen(page), certificate.requirements[0].past_entry
+    assert "does not meet its requirements It fails “errors”. With 95% confidence. It is about past rows" in text
+    assert f"{lower(100 * past.lower)}% to {upper(100 * past.bound)}% failed It failed on the past rows" in text
+
+
+def test_rows_that_are_needed_are_also_a_time():
+    asked = [{"at_most": 0.21, "claim": "long_run"}]
+    certificate, exhibits = outside(read(scored()), target="defaulted", prediction="score", requirements=asked)
+    needed = certificate.requirements[0].rows_needed
+    assert f"about {needed:,} such rows ({round(needed / 365.25)} years)" in first_screen(render(certificate, exhibits))
+
+
+def test_the_errors_are_drawn_with_the_promised_range_ahead_and_the_limit_across():
+    certificate = case("undecided")[0]
+    top, says = certificate.leading, Sentences(certificate, certificate.evidence_layout.clock)
+    chart = course(says, top)
+    promised, past, limit = chart.traces
+    assert past.y[::2] == pytest.approx([100 * block.value for block in top.period.blocks])
+    assert sorted(set(promised.y)) == pytest.approx([100 * top.lower, 100 * top.bound])
+    assert min(promised.x) - max(past.x) == 86400
+    assert (limit.x, limit.y) == ([min(past.x), max(promised.x)], [21, 21])
+    assert render_plot(chart) in case("undecided")[1].partition("What it means")[0]
+
+
+def test_a_bound_that_only_repeats_its_cap_is_no_finding():
+    table = table_of(x=np.array([1.0, 5, 1, 5]))
+    asked = {"metric": {"name": "mae", "cap": 7.77}, "requirements": [{"at_most": 5, "claim": "observed"}]}
+    certificate, exhibits = outside(table, target="x", prediction={"lag": 1}, **asked)
+    text = words(render(certificate, exhibits))
+    assert entry(certificate, "observed").bound == certificate.requirements[0].upper == 7.77
+    assert "no useful bound undecided" in text
+    assert not re.search(r"(at most|to|≤) 7\.7", text)
+
+
+def test_a_back_test_says_which_model_each_bound_is_about():
+    table = read(weather(300))
+    text = words(
+        render(*fitted(table, target="heat", inputs={"heat": [1]}, network={"depth": 0}, backtest={"folds": 2}))
+    )
+    assert "by the averaged model that is served, predicting 1 day ahead" in text
+    assert "a back-test of the same recipe, fitted 2 times" in text
+    assert re.search(r"On past rows: no forecast .* The averaged model as refitted for each fold 150 back-tested", text)
+    assert re.search(r"The single network that is served \d+ training rows", text)
+    assert re.search(r"The back-test's folds .* 13 Aug 2020 to 26 Oct 2020 12 Aug 2020 75 a network", text)
+    assert "Trained on" not in text
+
+
+def test_exceptions_come_with_the_classical_tests_and_probabilities_with_their_calibration():
+    certificate, page = case("exceptions")
+    text, found = words(page), certificate.exceptions
+    assert f"Exceptions {found.count} in 1,000 predictions Expected 10 if the quantile were right" in text
+    assert f"Basel zone {found.basel_zone.capitalize()}" in text
+    assert re.search(r'<path class="dots warm" d="([^"]*)"', page)[1].count("M") == found.count
+    assert f"there should be? {about(certificate.tests[0].statistic)} " in text
+    assert "Christoffersen" in text
+    certificate, page = case("failed")
+    last = certificate.reliability[-1]
+    assert f"90 to 100% {last.rows} {about(100 * last.predicted)}% {about(100 * last.observed)}%" in words(page)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -73,18 +138,17 @@ def test_a_released_certificate_has_a_report_with_nothing_beside_it(file):
     assert not RAW.search(text), RAW.search(text)
 
 
-@pytest.mark.parametrize(
-    ("chip", "values", "fields"),
-    [
-        ("Long-run bound withheld", np.random.default_rng(0).normal(size=2000) * np.linspace(1, 9, 2000), {}),
-        ("No useful long-run bound", np.array([1.0, 4, 2, 9]), {"dependence": {"basis": "declared", "gamma_ps": 0.01}}),
-    ],
-)
-def test_a_bound_on_past_rows_never_reads_as_a_forecast(chip, values, fields):
-    text = first_screen(render(*outside(table_of(x=values), target="x", prediction={"lag": 1}, **fields)))
-    assert re.search(f"{chip} (. warnings? below )?No bound on future errors", text)
-    assert "Why there is no long-run bound." in text
-    assert "is at most" not in text
+def test_a_bound_on_past_rows_never_reads_as_a_forecast():
+    text = first_screen(case("withheld")[1])
+    assert "No promise No promise about the next period can be given for x" in text
+    assert "Why there is no promise. A promise can look a quarter as far ahead" in text
+    assert re.search(r"On past rows. The expected capped absolute error was at most .* That is no forecast.", text)
+    declared = {"dependence": {"basis": "declared", "gamma_ps": 0.01}, "metric": {"name": "mae", "cap": 30}}
+    few = table_of(x=np.random.default_rng(0).normal(size=40))
+    other = first_screen(render(*outside(few, target="x", prediction={"lag": 1}, **declared)))
+    assert re.search("No useful long-run bound (. warnings? below )?No bound on future errors", other)
+    assert "Why there is no long-run bound." in other
+    assert not re.search("(is|will be) at most", text + other)
 
 
 @pytest.mark.parametrize(
@@ -122,9 +186,10 @@ def test_a_model_that_does_no_better_than_the_naive_forecast_is_called_so():
 
 
 def test_two_bounds_on_one_figure_are_explained():
-    certificate, page = case("failed")
+    asked = {"dependence": {"basis": "declared", "independent": True}, "requirements": [{"at_most": 0.1}]}
+    certificate, exhibits = outside(read(scored()), target="defaulted", prediction="score", **asked)
     differ = upper(100 * certificate.requirements[0].upper) != upper(100 * certificate.headline.bound)
-    assert ("A requirement has a bound of its own" in first_screen(page)) == differ
+    assert ("A requirement has a bound of its own" in first_screen(render(certificate, exhibits))) == differ
 
 
 def test_the_worst_of_many_series_comes_first():

@@ -63,7 +63,7 @@ export function findings(records) {
 
   function show(report) {
     fill(overview, overviewOf(report));
-    fill(monitoring, [...report.querySelectorAll(".monitoring")]);
+    fill(monitoring, [...report.querySelectorAll(".on-page")]);
   }
 
   async function refreshIfChanged() {

@@ -6,6 +6,7 @@ import { extent, figure, metricNamed } from "../metrics.js";
 import { counted, shortId, targetsOf, whole } from "../words.js";
 
 const VERDICT_TONES = { passed: "good", failed: "bad", undecided: "open" };
+const SCOPES = { next_period: "promised for one period", long_run: "in the long run", observed: "on past rows only" };
 const FIT_TONES = { queued: "plain", running: "sound", failed: "bad", cancelled: "plain" };
 // By the reason for a monitor's state, the worst first.
 const STANDINGS = {
@@ -41,11 +42,14 @@ function subject(address, item, kind) {
 function finding({ verdict, headline, metric: facts }) {
   const metric = metricNamed(facts.name);
   const stands = !["withheld", "vacuous"].includes(headline.status);
-  const scope = headline.forward_looking ? "in the long run" : "on past rows only";
-  const ground = { conditional: "rests on an estimate", declared: "rests on your word" }[headline.status];
+  const isPromise = headline.claim === "next_period";
+  const ground = !isPromise && { conditional: "rests on an estimate", declared: "rests on your word" }[headline.status];
+  const name = facts.cap === null || isPromise ? metric.title : `capped ${metric.title}`;
   const bound = stands
-    ? [`${facts.cap === null ? "" : "capped "}${metric.title} ${extent(metric, headline)}`, small(scope, ground)]
-    : "no useful bound";
+    ? [`${name} ${extent(metric, headline)}`, small(SCOPES[headline.claim], ground)]
+    : isPromise
+      ? "no promise"
+      : "no useful bound";
   return [verdict && [chip(VERDICT_TONES[verdict], verdict), " "], bound];
 }
 

@@ -16,6 +16,7 @@ const KINDS = [
   ["better", "Better than the baseline"],
 ];
 const CLAIMS = [
+  ["", "Over the next period"],
   ["long_run", "In the long run"],
   ["observed", "On these past rows only"],
 ];
@@ -31,7 +32,7 @@ function requirement(context, judging, onRemove) {
     "Of the baseline's error. 0 asks only for better.",
     { value: 0, min: 0, max: 99.9, required: true },
   );
-  const claim = choiceField("Over what", "claim", CLAIMS, "Only the long run speaks of the future.");
+  const claim = choiceField("Over what", "claim", CLAIMS, "The long run needs many steady rows. Past rows are no forecast.");
   const legend = make("legend");
   const removal = make(
     "button",
