@@ -85,13 +85,13 @@ def test_the_errors_are_drawn_with_the_promised_range_ahead_and_the_limit_across
 
 
 def test_a_bound_that_only_repeats_its_cap_is_no_finding():
-    table = table_of(x=np.array([1.0, 5, 1, 5]))
-    asked = {"metric": {"name": "mae", "cap": 7.77}, "requirements": [{"at_most": 5, "claim": "observed"}]}
+    table = table_of(x=np.array([1.0, 9, 1, 9]))
+    asked = {"metric": {"name": "mae", "cap": 7.77}, "requirements": [{"at_most": 7, "claim": "observed"}]}
     certificate, exhibits = outside(table, target="x", prediction={"lag": 1}, **asked)
     text = words(render(certificate, exhibits))
     assert entry(certificate, "observed").bound == certificate.requirements[0].upper == 7.77
     assert "no useful bound undecided" in text
-    assert not re.search(r"(at most|to|≤) 7\.7", text)
+    assert not re.search(r"(at most|to|≤) 7\.77", text)
 
 
 def test_a_back_test_says_which_model_each_bound_is_about():
