@@ -16,6 +16,8 @@ from ergocert.store.database import Database, lock_team
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Dataset, StoredFit, new_id, now
 
+_MOST_SMALL_ROWS, _MOST_SMALL_CELLS, _HEAD_ROWS = 100_000, 1_000_000, 64
+
 
 def describe(team: str, sha256: str, options: ReadOptions, table: Table, warnings: list[str]) -> Dataset:
     """Make the row for a new data set, with its id and a description of its table. It is not stored yet."""
@@ -58,6 +60,21 @@ def load(database: Database, team: str, dataset_id: str, for_refit: bool = False
         parts = [blobs.read(session, dataset, "table", owner) for owner in (*(dataset.ancestors or ()), dataset.id)]
     first, *added = map(Table.from_parquet, parts)
     return dataset, first.followed_by(reduce(Table.followed_by, added)) if added else first
+
+
+def head_if_large(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table] | None:
+    """Return a large data set with its first few rows, which show its columns, labels and clock.
+
+    Only a worker may load the whole of such a table. A small data set gives None.
+    """
+    with database.read() as session:
+        dataset = records.get(session, Dataset, team, dataset_id)
+        rows, columns = dataset.description["rows"], len(dataset.description["columns"])
+        if rows <= _MOST_SMALL_ROWS and rows * columns <= _MOST_SMALL_CELLS:
+            return None
+        if (file := blobs.opened(session, team, dataset.id, "table")) is None:
+            raise records.absent(Dataset, dataset_id)
+        return dataset, Table.head_of_parquet(file, _HEAD_ROWS)
 
 
 def parent_of(dataset: Dataset) -> str | None:

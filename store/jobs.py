@@ -12,9 +12,9 @@ from sqlalchemy.orm import Session, aliased
 
 from ergocert.core.compute import BackendName, Device
 from ergocert.core.errors import ConflictError
-from ergocert.store import checkpoints, webhooks
+from ergocert.store import briefs, checkpoints, pieces, webhooks
 from ergocert.store.database import clock
-from ergocert.store.tables import UNFINISHED, CertificateJob, StoredFit, now
+from ergocert.store.tables import UNFINISHED, CertificateJob, Json, StoredFit, now
 
 MOST_CLAIMS = 3
 _MOST_NAMED = 10
@@ -89,13 +89,20 @@ def lock(session: Session, claimed: StoredFit) -> bool:
     return _fenced(session, claimed, token=claimed.token)
 
 
+def record_plan(session: Session, claimed: StoredFit, spec: Json, rows: Json, warnings: list[str]) -> bool:
+    """Store the resolved spec, rows and warnings of a fit that its worker prepared. Return False if it is lost."""
+    shown = briefs.columns(briefs.of_spec(spec, claimed.brief["dataset_name"]))
+    return _fenced(session, claimed, spec=spec, rows=rows, warnings=warnings, **shown)
+
+
 def release(session: Session, claimed: StoredFit) -> bool:
     """Put a job back in the queue without counting that against it. Return False if this attempt has lost it."""
     return _fenced(session, claimed, **_REQUEUED)
 
 
 def announce(session: Session, fit: StoredFit, event: webhooks.Event, **facts: object) -> None:
-    """Clear an ended job's checkpoints and, if it is a fit, queue its webhooks. Every way of ending calls this."""
+    """Clear an ended job's pieces and checkpoints and queue a fit's webhooks. Every way of ending calls this."""
+    pieces.clear(session, fit)
     checkpoints.clear(session, fit)
     about = {
         "fit": fit.id,
@@ -134,8 +141,8 @@ def succeed(session: Session, claimed: StoredFit) -> StoredFit | None:
 
 
 def has_work(session: Session, device: str) -> tuple[bool, bool]:
-    """Say whether any job is queued for this kind of device, and whether any lease has run out."""
-    queued = select(StoredFit.id).where(_queued_for(device)).exists()
+    """Say whether any job or piece waits for this kind of device, and whether any job's lease has run out."""
+    queued = select(StoredFit.id).where(_queued_for(device)).exists() | pieces.on_offer(device).exists()
     lapsed = select(StoredFit.id).where(_lapsed(session)).exists()
     found = session.execute(select(queued, lapsed)).one()
     return bool(found[0]), bool(found[1])

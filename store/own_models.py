@@ -6,7 +6,6 @@ from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.own_model import OwnFindings
 from ergocert.core.evidence.fingerprint import Fingerprints
-from ergocert.core.origins.split import RowCounts
 from ergocert.core.spec import ExternalSpec
 from ergocert.store import blobs, certificates, fits, records
 from ergocert.store.settings import Settings
@@ -24,14 +23,14 @@ def save(
     return certificate
 
 
-def queue(session: Session, team: str, spec: ExternalSpec, rows: RowCounts) -> CertificateJob:
+def queue(session: Session, team: str, spec: ExternalSpec) -> CertificateJob:
     """Queue a job that certifies a user's own model, and return its row."""
     # The lock keeps the data set from being deleted before this row can be seen.
     dataset = records.get(session, Dataset, team, spec.dataset, lock=True)
     fits.require_baseline(session, team, spec)
     # A certificate says which fields were left to their defaults.
     sent = spec.model_dump(mode="json", exclude_unset=True)
-    job = CertificateJob(id=new_id("job"), team=team, dataset_id=dataset.id, spec=sent, rows=dict(rows), warnings=[])
+    job = CertificateJob(id=new_id("job"), team=team, dataset_id=dataset.id, spec=sent, rows={}, warnings=[])
     session.add(job)
     session.flush()
     return job

@@ -151,7 +151,7 @@ class StoredFit(Briefed):
     kind: Mapped[str] = mapped_column(server_default="fit")
     dataset_id: Mapped[str]
     spec: Mapped[Json]
-    rows: Mapped[Json]
+    rows: Mapped[Json]  # empty while a job on a large data set waits for a worker to prepare it
     warnings: Mapped[list[str]]
 
     state: Mapped[State] = mapped_column(default="queued")
@@ -184,6 +184,17 @@ class CertificateJob(StoredFit):
     @classmethod
     def plural(cls) -> str:
         return "jobs"
+
+
+class Piece(Base):
+    """This is a piece of a running fit that another worker may take, under a lease of its own."""
+
+    __tablename__ = "pieces"
+
+    fit_id: Mapped[str] = mapped_column(ForeignKey(StoredFit.id, ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    token: Mapped[str | None]
+    lease_until: Mapped[float | None]
 
 
 class StoredCertificate(Briefed):

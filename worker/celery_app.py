@@ -32,6 +32,8 @@ app.conf.update(
     # OpenMP and CUDA do not survive a fork.
     worker_pool_start_method="spawn",
     worker_prefetch_multiplier=1,
+    # A busy worker would otherwise take the message that calls an idle one to help it. Only Redis allows this.
+    worker_disable_prefetch=str(settings.broker_url).startswith("redis"),
     worker_proc_alive_timeout=120,
     worker_enable_remote_control=False,
     broker_connection_max_retries=None,
@@ -61,15 +63,21 @@ def _load_before_the_first_fit(**_: object) -> None:
 @app.task(name=broker.WAKE_TASK)
 def wake() -> None:
     """Run queued jobs until none is left or the worker is told to stop. This is the task that a message starts."""
+    from ergocert.core.backends.choice import choose_device
     from ergocert.worker.job import run_queued
 
     # systemd signals the children too, which would otherwise die with their fits in hand.
     signalled = threading.Event()
     before = signal.signal(signal.SIGTERM, lambda *_: signalled.set())
+    worker = WorkerContext(
+        _database(),
+        settings,
+        is_stopping=lambda: signalled.is_set() or _STOP_FILE.exists(),
+        replace_process=lambda: os._exit(1),
+        call_for_help=lambda: broker.wake(app, broker.queue_for(settings, choose_device(settings.compute))),
+    )
     try:
-        run_queued(
-            WorkerContext(_database(), settings, lambda: signalled.is_set() or _STOP_FILE.exists(), lambda: os._exit(1))
-        )
+        run_queued(worker)
     finally:
         signal.signal(signal.SIGTERM, before)
 

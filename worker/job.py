@@ -3,25 +3,29 @@
 import json
 import logging
 from functools import partial
-from typing import cast
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from ergocert.core.backends.choice import choose_backend, choose_device, is_device_fault
-from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.errors import ErgocertError
 from ergocert.core.evidence.fingerprint import Fingerprints, fingerprints
+from ergocert.core.fitting.backtesting import FOLDS
 from ergocert.core.fitting.pipeline import fit
-from ergocert.core.fitting.plan import plan_fit
+from ergocert.core.fitting.plan import FitPlan
 from ergocert.core.fitting.result import FitResult, FittedModelFacts
 from ergocert.core.fitting.switch import decide
 from ergocert.core.spec import Spec
-from ergocert.store import blobs, certificates, datasets, fits, jobs, logs
+from ergocert.store import blobs, certificates, jobs, logs
 from ergocert.store.database import cause_of
 from ergocert.store.tables import CertificateJob, Dataset, StoredFit
 from ergocert.worker.checkpoints import StoredCheckpoints
 from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 from ergocert.worker.own_model import certify_queued
+from ergocert.worker.pieces import Helper
+from ergocert.worker.planning import compute_of, load_plan, load_table
+
+# A helper must load the table and plan the fit again, which only a fit of so many rows × steps repays.
+_LEAST_SHARED = 20_000
 
 logger = logging.getLogger(__name__)
 
@@ -60,16 +64,26 @@ def _explain(error: Exception) -> str:
     return f"The worker met an unexpected error, whose trace is in its log: {error!r:.300}"
 
 
+def _record_plan(worker: WorkerContext, claimed: StoredFit, plan: FitPlan) -> None:
+    """Store what the API would have found out about a fit, had its data set been small enough to check at once."""
+    with worker.database.write() as session:
+        if not jobs.record_plan(session, claimed, plan.rows.spec.to_dict(), dict(plan.counts), claimed.warnings):
+            raise Interrupted
+
+
 def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
-    """Load a claimed fit's data and spec, run the fit, and store its results."""
-    database, settings = worker.database, worker.settings
-    compute = Compute(cast(Device, claimed.device), cast(BackendName, claimed.backend), settings.threads)
-    dataset, table = lease.despite_outages(lambda: datasets.load(database, claimed.team, claimed.dataset_id))
-    spec = Spec.read(claimed.spec)
-    baseline_fit = lease.despite_outages(lambda: fits.load_baseline(database, dataset, spec))
-    plan = plan_fit(table, spec, settings, baseline_fit)
-    result = fit(plan, compute, lease.report, StoredCheckpoints(database, claimed, lease))
-    lease.despite_outages(partial(_save, worker, claimed, dataset, result, fingerprints(table, spec.targets)))
+    """Load a claimed fit's data and spec, run the fit with any workers that help, and store its results."""
+    (dataset, table), spec = load_table(worker, claimed, lease), Spec.read(claimed.spec)
+    checkpoints = StoredCheckpoints(worker, claimed, lease, len(table) * spec.path_steps >= _LEAST_SHARED)
+    if spec.holdout is None:
+        checkpoints.offer([FOLDS])  # at once, so that a helper plans while this worker does
+    plan = load_plan(worker, claimed, lease, dataset, table)
+    if not claimed.rows:
+        claimed.warnings = list(dict.fromkeys([*claimed.warnings, *plan.judged.notes.warnings]))
+        lease.despite_outages(partial(_record_plan, worker, claimed, plan))
+    result = fit(plan, compute_of(worker, claimed), lease.report, checkpoints)
+    prints = fingerprints(table, plan.rows.spec.targets)
+    lease.despite_outages(partial(_save, worker, claimed, dataset, result, prints))
 
 
 def _after_device_fault(worker: WorkerContext, claimed: StoredFit, error: Exception) -> None:
@@ -103,14 +117,21 @@ def _run(worker: WorkerContext, claimed: StoredFit) -> None:
 
 
 def run_queued(worker: WorkerContext) -> None:
-    """Claim and run jobs until none is left for this worker, it is told to stop, or the database fails."""
+    """Claim and run jobs until none is left for this worker, it is told to stop, or the database fails.
+
+    With no job queued, it does pieces of the fits that other workers run.
+    """
+    helper = Helper(worker)
     device, backend = choose_device(worker.settings.compute), choose_backend(worker.settings.compute)
     try:
         while not worker.is_stopping():
             with worker.database.write() as session:
                 claimed = jobs.claim_next(session, device, backend, worker.settings.lease_seconds)
             if claimed is None:
+                if helper.run_next(device):
+                    continue
                 return
+            helper.forget()
             with logs.fields(fit=claimed.id, team=claimed.team, attempt=claimed.attempts, device=device):
                 logger.info("The fit started.")
                 _run(worker, claimed)

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import NamedTuple, Self, TypeVar
 
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
 
-from ergocert.store import jobs
+from ergocert.store import jobs, pieces
 from ergocert.store.database import Database, cause_of, is_outage
 from ergocert.store.settings import Settings
-from ergocert.store.tables import StoredFit
+from ergocert.store.tables import Piece, StoredFit
 
 Result = TypeVar("Result")
 
@@ -29,6 +30,7 @@ class WorkerContext(NamedTuple):
     settings: Settings
     is_stopping: Callable[[], bool]  # whether the worker has been asked to stop
     replace_process: Callable[[], None]  # the only way to end a fit that does not listen
+    call_for_help: Callable[[], object] = lambda: None  # wakes an idle worker, sooner than its sweeper would
 
 
 class Interrupted(Exception):
@@ -55,9 +57,17 @@ class Lease:
 
     def report(self, stage: str, fraction: float) -> None:
         """Note the job's progress for the next heartbeat. Raise `Interrupted` if the job must stop."""
+        self.check()
+        self._progress = (stage, fraction)
+
+    def check(self) -> None:
+        """Raise `Interrupted` if the job must stop."""
         if self._lost.is_set() or self._worker.is_stopping():
             raise Interrupted
-        self._progress = (stage, fraction)
+
+    def lock(self, session: Session) -> bool:
+        """Lock the job's row for the rest of this transaction. Return False if this lease no longer holds it."""
+        return jobs.lock(session, self._claimed)
 
     def despite_outages(self, step: Callable[[], Result]) -> Result:
         """Call `step` again and again until the database answers, and return its result.
@@ -76,7 +86,7 @@ class Lease:
                     logger.warning("The fit waits for the database: %s.", cause_of(error))
                 has_waited = True
             time.sleep(_BEAT_SECONDS)
-            self.report(*self._progress)
+            self.check()
 
     def _hold(self) -> bool:
         """Renew the lease, and say whether the job is still held.
@@ -111,3 +121,25 @@ class Lease:
         if not self._over.wait(GRACE_SECONDS):
             logger.warning("The fit did not stop when told to, so its process ends.")
             self._worker.replace_process()
+
+
+class PieceLease(Lease):
+    """This is the lease on one piece of another worker's fit, which has that fit's time limit."""
+
+    def __init__(self, worker: WorkerContext, fit: StoredFit, piece: Piece) -> None:
+        super().__init__(worker, fit)
+        self._piece = piece
+
+    def lock(self, session: Session) -> bool:
+        """Lock the piece and its fit for the rest of this transaction. Return False if this lease has lost it."""
+        return pieces.lock(session, self._piece)
+
+    def _hold(self) -> bool:
+        """Renew the lease, and say whether the piece is still held. A worker that is stopping offers it again."""
+        with self._worker.database.write() as session:
+            if self._worker.is_stopping():
+                pieces.release(session, self._piece)
+                return False
+            return time.monotonic() < self._deadline and pieces.renew(
+                session, self._piece, self._worker.settings.lease_seconds
+            )

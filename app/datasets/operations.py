@@ -1,6 +1,8 @@
 """These operations store, find and delete data sets."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -140,15 +142,25 @@ def delete(database: Database, team: str, dataset_id: str) -> None:
         datasets.delete(session, team, dataset_id)
 
 
-def load_named(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table]:
-    """Load the data set that a request's body names, with its table.
-
-    A missing one raises `InputError`, not `NotFoundError`: the route exists, so it is the request that is wrong.
-    """
+@contextmanager
+def _named_in_body() -> Iterator[None]:
+    """Report a missing data set as an `InputError`: the route exists, so it is the request that is wrong."""
     try:
-        return datasets.load(database, team, dataset_id)
+        yield
     except NotFoundError as error:
         raise InputError(f"dataset: {error}", fields=["dataset"]) from None
+
+
+def load_named(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table]:
+    """Load the data set that a request's body names, with its table."""
+    with _named_in_body():
+        return datasets.load(database, team, dataset_id)
+
+
+def head_of_named(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table] | None:
+    """Load the data set that a request's body names with its first rows, if it is too large to check whole."""
+    with _named_in_body():
+        return datasets.head_if_large(database, team, dataset_id)
 
 
 def series(context: Context, team: str, dataset_id: str, query: SeriesQuery) -> str:

@@ -7,23 +7,24 @@ from contextlib import suppress
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from ergocert.app.datasets.operations import load_named
+from ergocert.app.datasets.operations import head_of_named, load_named
 from ergocert.app.fits.schemas import DryRun, FitsQuery, FitView, ShortFit
-from ergocert.app.fits.work_limit import check_work
 from ergocert.app.http.lists import written_page
 from ergocert.app.http.pool import Context
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.compute import Device
 from ergocert.core.documents import parse_json
-from ergocert.core.fitting.plan import FitPlan, plan_fit
+from ergocert.core.fitting.plan import checked_plan
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.model import Model
 from ergocert.core.model.options import ExportOptions
+from ergocert.core.preparation.defaults import resolve
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, fits, idempotency, quotas, records, waits
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import Monitor, StoredFit
+from ergocert.store.work_limit import check_work
 
 _IN_SHORT_VIEW = (StoredFit.brief, StoredFit.dataset_id, StoredFit.state, StoredFit.parent_id, StoredFit.certificate_id)
 
@@ -34,17 +35,19 @@ def views_of(session: Session, found: Sequence[StoredFit]) -> list[FitView]:
     return [FitView.of(fit, reasons.get(fit.id)) for fit in found]
 
 
-def checked(context: Context, team: str, spec: Spec) -> FitPlan:
-    """Plan a spec's fit, raising `InputError` if the spec is bad or the fit too large."""
-    dataset, table = load_named(context.database, team, spec.dataset)
-    plan = plan_fit(table, spec, context.settings, fits.load_baseline(context.database, dataset, spec))
+def checked(context: Context, team: str, spec: Spec) -> DryRun:
+    """Check a spec, and say what its fit would use. Raise `InputError` if the spec is bad or the fit too large.
+
+    A large data set is checked only by its columns, labels and clock. A worker does the rest, and resolves the spec.
+    """
+    large = head_of_named(context.database, team, spec.dataset)
+    dataset, table = large or load_named(context.database, team, spec.dataset)
+    baseline_fit = fits.load_baseline(context.database, dataset, spec)
+    if large:
+        resolve(table, spec, [])
+        return DryRun(spec=spec, rows=None, metric=None, inputs=None, warnings=[])
+    plan = checked_plan(table, spec, context.settings, baseline_fit)
     check_work(plan.rows, context.settings)
-    return plan
-
-
-def dry_run(context: Context, team: str, body: bytes) -> DryRun:
-    """Check the JSON spec in `body`, and say what a fit of it would use, without queueing one."""
-    plan = checked(context, team, Spec.parse(parse_json(body)))
     return DryRun(
         spec=plan.rows.spec,
         rows=plan.counts,
@@ -52,6 +55,11 @@ def dry_run(context: Context, team: str, body: bytes) -> DryRun:
         inputs=[item.facts for item in plan.rows.encoding.inputs],
         warnings=plan.judged.notes.warnings,
     )
+
+
+def dry_run(context: Context, team: str, body: bytes) -> DryRun:
+    """Check the JSON spec in `body`, and say what a fit of it would use, without queueing one."""
+    return checked(context, team, Spec.parse(parse_json(body)))
 
 
 def submit(context: Context, request: IdempotentRequest, body: bytes, device: Device | None) -> FitView:
@@ -64,24 +72,17 @@ def submit(context: Context, request: IdempotentRequest, body: bytes, device: De
 
 
 def queue(
-    context: Context,
-    request: IdempotentRequest,
-    plan: FitPlan,
-    device: Device | None,
-    parent_id: str | None = None,
-    warnings: Sequence[str] = (),
+    context: Context, request: IdempotentRequest, found: DryRun, device: Device | None, parent_id: str | None = None
 ) -> StoredFit:
-    """Store a queued fit of a plan, if the team's quotas allow it.
+    """Store a queued fit of a checked spec, if the team's quotas allow it.
 
-    `device` limits it to one kind of worker, and `parent_id` names the fit that it is a refit of. `warnings` go before
-    the plan's own.
+    `device` limits it to one kind of worker, and `parent_id` names the fit that it is a refit of.
     """
-    told = [*warnings, *plan.judged.notes.warnings]
 
     def create(session: Session) -> StoredFit:
         quotas.check_queue(session, context.settings, request.team)
         quotas.check_storage(session, context.settings, request.team)
-        return fits.create(session, request.team, plan.rows.spec, plan.counts, told, device, parent_id)
+        return fits.create(session, request.team, found.spec, found.rows, found.warnings, device, parent_id)
 
     return idempotency.create_once(context.database, request, StoredFit, create)
 

@@ -55,7 +55,7 @@ class FitView(BaseModel):
     state: tables.State
     done: bool
     spec: Spec
-    rows: RowCounts
+    rows: RowCounts | None = Field(description="Null until a worker has prepared a fit to a large data set.")
     progress: Progress
     attempts: int
     device: str | None
@@ -80,6 +80,7 @@ class FitView(BaseModel):
             "progress": Progress.of(fit, waiting_for),
             "certificate": fit.certificate_id,
             "parent": fit.parent_id,
+            "rows": fit.rows or None,
         }
         fields = {name: getattr(fit, name) for name in cls.model_fields.keys() - made} | made
         return cls.model_validate(fields, context=WRITTEN_BY_ERGOCERT)
@@ -107,12 +108,15 @@ class ShortFit(ShortFindings, ShortQuestion):
 
 
 class DryRun(BaseModel):
-    """What a fit would use: the spec with its defaults filled in, the rows, the metric and the inputs."""
+    """What a fit would use: the spec with its defaults filled in, the rows, the metric and the inputs.
+
+    For a large data set only a worker finds these out, so the spec is as it was sent, and the rest are null.
+    """
 
     spec: Spec
-    rows: RowCounts
-    metric: MetricFacts
-    inputs: list[FeatureFacts]
+    rows: RowCounts | None
+    metric: MetricFacts | None
+    inputs: list[FeatureFacts] | None
     warnings: list[str]
 
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
-from ergocert.app.datasets.operations import load_named
+from ergocert.app.datasets.operations import head_of_named, load_named
 from ergocert.app.http.lists import Page, PageQuery
 from ergocert.app.http.pool import Context
 from ergocert.app.jobs.schemas import JobView
 from ergocert.core.documents import parse_json
+from ergocert.core.preparation.defaults import resolve_certificate
 from ergocert.core.preparation.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec
 from ergocert.store import fits, idempotency, own_models, quotas, records, waits
@@ -24,19 +25,27 @@ def views_of(session: Session, found: Sequence[StoredFit]) -> list[JobView]:
 
 
 def submit(context: Context, request: IdempotentRequest, body: bytes) -> JobView:
-    """Check the JSON spec in `body`, and queue a job to certify it. A repeated request gets the earlier job."""
+    """Check the JSON spec in `body`, and queue a job to certify it. A repeated request gets the earlier job.
+
+    A large data set is checked only by its columns, labels and clock. Any other mistake fails the job.
+    """
     fields, (settings, database) = parse_json(body), context
     request = request.about("job", fields)
     if earlier := idempotency.earlier(database, request, CertificateJob):
         return JobView.of(earlier)
     spec = ExternalSpec.parse(fields)
-    dataset, table = load_named(database, request.team, spec.dataset)
-    rows = prepare_own_model(table, spec, fits.load_baseline(database, dataset, spec)).evidence.rows.counts()
+    large = head_of_named(database, request.team, spec.dataset)
+    dataset, table = large or load_named(database, request.team, spec.dataset)
+    baseline_fit = fits.load_baseline(database, dataset, spec)
+    if large:
+        resolve_certificate(table, spec, [])
+    else:
+        prepare_own_model(table, spec, baseline_fit)
 
     def create(session: Session) -> CertificateJob:
         quotas.check_queue(session, settings, request.team)
         quotas.check_storage(session, settings, request.team)
-        return own_models.queue(session, request.team, spec, rows)
+        return own_models.queue(session, request.team, spec)
 
     return JobView.of(idempotency.create_once(database, request, CertificateJob, create))
 

@@ -19,7 +19,7 @@ from ergocert.core.certificate.records.certificate import Certificate, DatasetFa
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.errors import InputError
 from ergocert.core.evidence.fingerprint import fingerprint
-from ergocert.core.fitting.plan import FitPlan, plan_fit
+from ergocert.core.fitting.plan import FitPlan, checked_plan
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.model.draws import Model
@@ -121,7 +121,7 @@ def fit(
 def _plan(loaded: _Loaded, spec: Mapping[str, Any], limits: Limits) -> FitPlan:
     """Check a spec against the loaded table, and plan its fit."""
     fields, rival = loaded.spec(spec)
-    return plan_fit(loaded.table, Spec.parse(fields), limits, rival)
+    return checked_plan(loaded.table, Spec.parse(fields), limits, rival)
 
 
 def _run(loaded: _Loaded, plan: FitPlan, settings: Settings, report: File | None, progress: Progress) -> Fitted:

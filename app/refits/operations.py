@@ -73,7 +73,9 @@ def refit(context: Context, request: IdempotentRequest, fit_id: str, body: bytes
     dataset_id, fit = asked.dataset or _with_observations(context, old), None
     try:
         spec, warnings = _spec(old, dataset_id)
-        fit = queue(context, request, checked(context, request.team, spec), None, old.id, warnings)
+        found = checked(context, request.team, spec)
+        found.warnings[:0] = warnings
+        fit = queue(context, request, found, None, old.id)
     finally:
         if not asked.dataset and (fit is None or fit.dataset_id != dataset_id):
             with database.write() as session:

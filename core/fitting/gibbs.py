@@ -31,6 +31,7 @@ _TUNING_PARTICLES = 8
 _TUNING_SHARE = 0.15
 _ROWS_FOR_WIDTHS = 16_384
 _RUNS_SHARE = 0.95  # of the progress shown
+START = "start"
 
 
 @dataclass(frozen=True)
@@ -110,14 +111,25 @@ def _all_runs(sampler: _Sampler, is_given: bool, stages: Stages, report: Callabl
         done[place] = fraction
         report(sum(done) / len(done))
 
-    def runs_of(place: int) -> list[smc.Run]:
-        """Give the runs from one start, loading them from a checkpoint if there is one."""
-        data = stages.result(f"start {place}", partial(sampler.from_start, place, partial(note, place)))
-        note(place, 1.0)
-        return runs_from_bytes(data)
-
+    works = {
+        f"{START} {place}": partial(sampler.from_start, place, partial(note, place)) for place in range(len(starts))
+    }
     with ThreadPoolExecutor(at_once, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-        return [run for runs in pool.map(runs_of, range(len(starts))) for run in runs]
+        return [run for data in stages.gather(works, pool.map) for run in runs_from_bytes(data)]
+
+
+def sample_one_start(
+    rows: FitRows,
+    pilot: Pilot,
+    effort: Effort,
+    compute: Compute,
+    stages: Stages,
+    place: int,
+    report: Callable[[float], None],
+) -> None:
+    """Run the sampler from the pilot's start at this place, as `sample` would, and leave the runs in `stages`."""
+    sampler = _Sampler(objective_of(rows, pilot.shape, compute), pilot, effort, compute, rows.spec.seed)
+    stages.result(f"{START} {place}", partial(sampler.from_start, place, report))
 
 
 def sample(

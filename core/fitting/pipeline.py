@@ -1,12 +1,12 @@
-"""Run one whole fit from its plan: a model for each fold of its back-test, the served model, and the certificate.
+"""Run one whole fit from its plan: the served model, the back-test, and then the certificate.
 
-Each model is made by the pilot and then the sampler. The folds get less effort, and each goes on from the one before.
+The folds, each start of the served model's sampler, and each shard of the back-test's predictions are pieces that other
+workers may run, with `run_piece`. Whatever none of them takes is run here, in turn.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -15,22 +15,15 @@ from ergocert.core.backends.tensors import BUDGET_BYTES, full_precision
 from ergocert.core.certificate.fitted_model import certify_fit
 from ergocert.core.compute import Compute
 from ergocert.core.errors import ErgocertError
-from ergocert.core.fitting.diagnostics import diagnose, effort_warnings, level_warnings, temperature_path
-from ergocert.core.fitting.gibbs import sample
-from ergocert.core.fitting.plan import FitPlan, temperature_of
-from ergocert.core.fitting.result import Diagnostics, FitResult
-from ergocert.core.fitting.stages import Checkpoints, Pilot, Stages
-from ergocert.core.model import Model
-from ergocert.core.pilot.carry import Carried
-from ergocert.core.pilot.choose import choose
-from ergocert.core.preparation.backtest import Backtest
-from ergocert.core.preparation.fit import FitRows
-from ergocert.core.sampler.effort import EFFORTS, Effort
+from ergocert.core.fitting.backtesting import FOLDS, Backtester
+from ergocert.core.fitting.diagnostics import effort_warnings, level_warnings
+from ergocert.core.fitting.gibbs import START
+from ergocert.core.fitting.plan import FitPlan
+from ergocert.core.fitting.result import FitResult
+from ergocert.core.fitting.stages import Checkpoints
+from ergocert.core.fitting.training import Progress, Trained, Trainer
 
-Progress = Callable[[str, float], None]
-
-_PILOT_SHARE = 0.75  # of one model's progress
-_FOLDS_END, _MODELS_END = 0.4, 0.9
+_SERVED_ENDS, _MODELS_END = 0.55, 0.9  # of the progress shown
 
 
 @contextmanager
@@ -48,19 +41,9 @@ def _ordered_sums() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _part(progress: Progress, stage: str, start: float, end: float) -> Callable[[float], None]:
-    """Make a callback that reports one stage's fraction done as the part of the whole fit from `start` to `end`.
-
-    It never goes back, although threads report out of order.
-    """
-    furthest = 0.0
-
-    def report(fraction: float) -> None:
-        nonlocal furthest
-        furthest = max(furthest, fraction)
-        progress(stage, start + (end - start) * furthest)
-
-    return report
+def _between(progress: Progress, start: float, end: float) -> Progress:
+    """Make a callback that reports some work's fraction done as the part of the whole fit from `start` to `end`."""
+    return lambda stage, fraction: progress(stage, start + (end - start) * fraction)
 
 
 @contextmanager
@@ -75,88 +58,16 @@ def _named_shortage() -> Iterator[None]:
         ) from None
 
 
-def _with_shrinkage(rows: FitRows, shrinkage: float | None) -> FitRows:
-    """Copy the rows with this shrinkage in their encoding. It is the share of the network's correction that is kept."""
-    return replace(rows, encoding=rows.encoding.model_copy(update={"shrinkage": shrinkage}))
-
-
-class _Trained(NamedTuple):
-    """This is one model of a fit, with what its pilot chose and how its sampler went, where those ran."""
-
-    model: Model
-    pilot: Pilot | None = None
-    diagnostics: Diagnostics | None = None
-
-    @property
-    def carried(self) -> Carried | None:
-        """Give the networks that the next fold may start from."""
-        if self.pilot is None:
-            return None
-        weights = [start.polished.weights for start in self.pilot.starts]
-        return Carried(self.pilot.shape, weights, self.model.encoding.network_inputs)
-
-
-@dataclass(frozen=True)
-class _Trainer:
-    """This fits one model to prepared rows. `progress` hears the stage, and the fraction of that model that is done."""
-
-    rows: FitRows
-    compute: Compute
-    progress: Progress
-    checkpoints: Checkpoints | None
-    is_fold: bool
-    carried: Carried | None = None
-
-    @property
-    def _effort(self) -> Effort:
-        """Give the work that the pilot and the sampler may do."""
-        spec = self.rows.spec
-        effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
-        return effort.for_fold() if self.is_fold else effort
-
-    def _search(self) -> bytes:
-        """Run the pilot search, and return what it chose as the bytes of a `Pilot`."""
-        rows, report = self.rows, _part(self.progress, "pilot", 0, _PILOT_SHARE)
-        choice = choose(rows, temperature_of(rows), self._effort, self.compute, report, self.carried)
-        rows = _with_shrinkage(rows, choice.shrinkage)
-        path = [] if rows.spec.estimator == "erm" or self.is_fold else list(temperature_path(rows, choice))
-        return Pilot(choice.temperature, choice.starts, choice.shrinkage, choice.scores, path).to_bytes(rows.shapes)
-
-    def train(self) -> _Trained:
-        """Run the pilot and then the sampler, or make a model of the level where the rows suit no network."""
-        if not self.rows.suits_network:
-            return _Trained(Model.of_level(self.rows.shapes[0], self.rows.encoding))
-        stages, effort = Stages(self.checkpoints, self.rows), self._effort
-        pilot = Pilot.from_bytes(stages.result("pilot", self._search), self.rows.shapes)
-        rows = _with_shrinkage(self.rows, pilot.shrinkage)
-        if rows.spec.estimator == "erm":
-            return _Trained(Model.of_one(rows.shapes[0], rows.encoding, pilot.starts[0].polished.weights), pilot)
-        report = _part(self.progress, "sampling", _PILOT_SHARE, 1)
-        model, runs = sample(rows, pilot, effort, self.compute, stages, report)
-        return _Trained(model, pilot, None if self.is_fold else diagnose(pilot, model, runs, effort.replicas))
-
-
-def _backtested(backtest: Backtest, compute: Compute, progress: Progress, checkpoints: Checkpoints | None) -> _Trained:
-    """Fit a model for each fold of a back-test, and then the model that is served, which holds those."""
-    count, folds, carried = 1 + len(backtest.later_starts), list[Model](), None
-
-    def report_fold(stage: str, fraction: float) -> None:
-        progress("backtest", _FOLDS_END * (len(folds) + fraction) / count)
-
-    def report_served(stage: str, fraction: float) -> None:
-        progress(stage, _FOLDS_END + (1 - _FOLDS_END) * fraction)
-
-    for _, rows in backtest.folds():
-        trained = _Trainer(rows, compute, report_fold, checkpoints, is_fold=True, carried=carried).train()
-        folds.append(replace(trained.model, trained_through=int(rows.table.times[-1])))
-        carried = trained.carried
-    rows = backtest.served
-    if folds[-1].is_level:
-        # The level is what was tested last, so no network may be served in its name.
-        served = _Trained(Model.of_level(rows.shapes[0], rows.encoding))
-    else:
-        served = _Trainer(rows, compute, report_served, checkpoints, is_fold=False).train()
-    return served._replace(model=replace(served.model, trained_through=int(rows.table.times[-1]), folds=tuple(folds)))
+def run_piece(plan: FitPlan, name: str, compute: Compute, progress: Progress, checkpoints: Checkpoints) -> None:
+    """Run the piece of a fit that has this name, and leave its result in the checkpoints for the fit's own worker."""
+    kind, _, place = name.partition(" ")
+    trainer = Trainer(plan.rows, compute, progress, checkpoints)
+    with _ordered_sums(), _named_shortage():
+        if kind == START:
+            return trainer.run_start(int(place))
+        assert plan.backtest is not None
+        tester = Backtester(plan.backtest, compute, progress, checkpoints, trainer.stages)
+        return tester.run_folds() if kind == FOLDS else tester.run_shard(int(place))
 
 
 def fit(
@@ -173,19 +84,22 @@ def fit(
     Raises:
         ErgocertError: The GPU ran out of memory.
     """
-
-    def report(stage: str, fraction: float) -> None:
-        progress(stage, _MODELS_END * fraction)
-
+    backtest = plan.backtest
+    trainer = Trainer(plan.rows, compute, _between(progress, 0, _SERVED_ENDS if backtest else _MODELS_END), checkpoints)
     with _ordered_sums(), _named_shortage():
         progress("preparing", 0.0)
-        if plan.backtest:
-            model, pilot, diagnostics = _backtested(plan.backtest, compute, report, checkpoints)
-        else:
-            model, pilot, diagnostics = _Trainer(plan.rows, compute, report, checkpoints, is_fold=False).train()
+        model, pilot, diagnostics = trainer.train()
+        if backtest:
+            report = _between(progress, _SERVED_ENDS, _MODELS_END)
+            tester = Backtester(backtest, compute, report, checkpoints, trainer.stages)
+            if (folds := tester.folds())[-1].is_level:
+                # The level is what was tested last, so no network may be served in its name.
+                model, pilot, diagnostics = Trained.level(plan.rows)
+            model = replace(model, trained_through=int(plan.rows.table.times[-1]), folds=folds)
+            backtest = replace(backtest, predicted=tester.predicted(folds))
         progress("certifying", _MODELS_END)
         rows = replace(plan.rows, encoding=model.encoding)
-        model, findings, details, evidence = certify_fit(rows, model, plan.backtest)
+        model, findings, details, evidence = certify_fit(rows, model, backtest)
     warnings = [*findings.warnings, *level_warnings(model)]
     if pilot and diagnostics:
         warnings += effort_warnings(plan.rows.spec, pilot.scores, diagnostics.log_z.spread, findings)

@@ -1,6 +1,7 @@
 """Plan a fit, making every check that can refuse it. This loads no torch, so that the API can check a spec."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from threadpoolctl import threadpool_limits
 
@@ -15,12 +16,24 @@ from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 
 
-class FitPlan(NamedTuple):
+@dataclass(frozen=True)
+class FitPlan:
     """A plan holds the rows of the model that is to be served, and the back-test unless the spec has a `holdout`."""
 
     rows: FitRows
     backtest: Backtest | None
-    judged: TargetRows  # the first target's rows that bounds will count, and in a back-test any that lack an input
+
+    @cached_property
+    def judged(self) -> TargetRows:
+        """Give the first target's rows that bounds will count, and in a back-test also any that will lack an input.
+
+        Raises:
+            InputError: A metric, a requirement, the baseline or `by` does not suit the back-test's rows.
+        """
+        if self.backtest is None:
+            return self.rows.targets[0]
+        with threadpool_limits(1):
+            return self.backtest.targets(self.backtest.points(), self.backtest.first.start)[0]
 
     @property
     def counts(self) -> RowCounts:
@@ -52,7 +65,14 @@ def plan_fit(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit
         rows = prepare(table, spec, limits, baseline_fit)
         temperature_of(rows)
         if rows.spec.backtest is None:
-            return FitPlan(rows, None, rows.targets[0])
+            return FitPlan(rows, None)
         backtest = Backtest.of(rows, limits, baseline_fit)
         temperature_of(backtest.first.rows)
-        return FitPlan(rows, backtest, backtest.targets(backtest.points(), backtest.first.start)[0])
+        return FitPlan(rows, backtest)
+
+
+def checked_plan(table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None) -> FitPlan:
+    """Plan a fit, and also make at once the refusals that would otherwise wait until its back-test is certified."""
+    plan = plan_fit(table, spec, limits, baseline_fit)
+    plan.judged  # noqa: B018
+    return plan

@@ -1,11 +1,12 @@
 """Keep the results of a fit's stages, so that an interrupted fit goes on from the last one, to the same numbers.
 
 A stage has random streams of its own, and later stages see only its stored form, whether or not it was interrupted.
+So other workers can run some stages, which are then called pieces, and the numbers stay the same.
 """
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from safetensors.numpy import load, save
 from ergocert.core.fitting.result import TemperatureEstimate
 from ergocert.core.network import Network
 from ergocert.core.pilot.candidate import Candidate
+from ergocert.core.preparation.backtest import Predicted
 from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler.population import Population
 from ergocert.core.sampler.smc import Run
@@ -35,13 +37,21 @@ class Checkpoints(Protocol):
         """Store these bytes under this name."""
         ...
 
+    def offer(self, names: Sequence[str]) -> None:
+        """Let other workers run the pieces of these names."""
+        ...
+
+    def withdraw(self, name: str, wait: bool) -> bool:
+        """End the offer of a piece. While another worker runs it, either `wait` for that to end, or return False."""
+        ...
+
 
 class Stages:
     """This runs each stage of a fit at most once, by keeping its result in the checkpoints."""
 
-    def __init__(self, checkpoints: Checkpoints | None, rows: FitRows) -> None:
+    def __init__(self, checkpoints: Checkpoints | None, rows: FitRows, is_shared: bool = False) -> None:
         """Hash the problem into the checkpoints' names, so that a release that poses it otherwise starts again."""
-        self._checkpoints, examples = checkpoints, rows.examples
+        self._checkpoints, self._shared, examples = checkpoints, checkpoints if is_shared else None, rows.examples
         digest = hashlib.sha256(f"{_FORMAT} {rows.shapes} {rows.spec.to_dict()}".encode())
         for array in (examples.inputs, rows.encoding.scale_targets(examples.outcomes, examples.inputs)):
             digest.update(np.ascontiguousarray(array).data)
@@ -54,6 +64,24 @@ class Stages:
         if (data := self._checkpoints.load(name := f"{stage} {self._problem}")) is None:
             self._checkpoints.save(name, data := work())
         return data
+
+    def offer(self, names: Sequence[str]) -> None:
+        """Let other workers run these stages, if this model's stages are shared."""
+        if self._shared:
+            self._shared.offer(names)
+
+    def gather(
+        self, works: Mapping[str, Callable[[], bytes]], each: Callable[..., Iterable[bytes | None]] = map
+    ) -> list[bytes]:
+        """Give the results of several stages. Those that no other worker has taken are run here, by `each`."""
+
+        def unless_taken(name: str, wait: bool = False) -> bytes | None:
+            is_ours = self._shared is None or self._shared.withdraw(name, wait)
+            return self.result(name, works[name]) if is_ours else None
+
+        self.offer(list(works)[1:])
+        found = list(each(unless_taken, works))
+        return [data or unless_taken(name, wait=True) or b"" for name, data in zip(works, found, strict=True)]
 
 
 def _packed(facts: object, arrays: Sequence[Any]) -> bytes:
@@ -115,3 +143,17 @@ def runs_from_bytes(data: bytes) -> list[Run]:
         Run(Population(Particles(weights, risks), log_masses, log_z), acceptance, least)
         for (log_z, acceptance, least), (weights, risks, log_masses) in zip(facts, tensors, strict=True)
     ]
+
+
+def predicted_to_bytes(predicted: Predicted) -> bytes:
+    """Write one shard's predictions as bytes for a checkpoint."""
+    arrays = [values for by_target in predicted.values.values() for values in by_target]
+    return _packed(list(predicted.values), [predicted.has_inputs, *arrays])
+
+
+def predicted_from_bytes(data: bytes) -> Predicted:
+    """Read back the predictions that `predicted_to_bytes` wrote."""
+    names, groups = _unpacked(data, each=1)
+    has_inputs, *arrays = (array for (array,) in groups)
+    targets = len(arrays) // len(names)
+    return Predicted(has_inputs, {name: arrays[place * targets :][:targets] for place, name in enumerate(names)})

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.checks.lost_rows import absent_classes, unevenly_lost_rows
 from ergocert.core.errors import InputError
 from ergocert.core.evidence.targets import TargetRows
+from ergocert.core.features.history import Histories
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.origins.backtest import BacktestOrigins
@@ -24,6 +27,13 @@ class Fold(NamedTuple):
 
     start: int  # the tick of its first origin
     rows: FitRows  # made from a table that ends at that origin, so that nothing in them can look ahead
+
+
+class Predicted(NamedTuple):
+    """These are a fold's predictions from one shard of origins."""
+
+    has_inputs: Flags  # for each of the shard's points. Only those are predicted
+    values: dict[str, list[Floats]]  # by predictor, and then by target
 
 
 def _fold(served: FitRows, start: int, limits: Limits) -> Fold:
@@ -57,6 +67,7 @@ class Backtest:
     later_starts: list[int]
     limits: Limits
     baseline_fit: BaselineFit | None
+    predicted: tuple[Predicted, ...] = ()  # for each shard, once the folds have been fitted
 
     @classmethod
     def of(cls, served: FitRows, limits: Limits, baseline_fit: BaselineFit | None) -> "Backtest":
@@ -79,6 +90,16 @@ class Backtest:
         holdout = origins.holdout._replace(cuts=np.full(len(known), first.start))
         later = [start for start in starts if start > first.start]
         return cls(served, origins._replace(holdout=holdout), first, later, limits, baseline_fit)
+
+    @cached_property
+    def origin_ticks(self) -> Integers:
+        """List the tested origins in order."""
+        return self.origins.ticks
+
+    @cached_property
+    def histories(self) -> Histories:
+        """Give each column's past over the whole table, from which the tested points' inputs are worked out."""
+        return Histories(self.served.table)
 
     def folds(self) -> Iterator[Fold]:
         """Yield the folds in order. Where a later one allows no fit, the fold before it covers its origins too."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Floats, Integers
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.features.automatic import count_outcomes
 from ergocert.core.features.encoding import Encoding
@@ -139,12 +139,23 @@ def _origin_spacing(spec: Spec, holdout: Holdout, inputs: int, limits: Limits, w
     return every
 
 
-def with_inputs(histories: Histories, encoding: Encoding, points: Points) -> tuple[Points, Floats]:
-    """Keep the points that have every input, and give those inputs as [points, inputs] in the user's units."""
-    points = replace(points.reading(histories.table, lags_of(encoding.inputs)), reach=encoding.history)
+def reading_inputs(table: Table, encoding: Encoding, points: Points) -> Points:
+    """Give the points with the lags that an encoding reads, and with how far back its other inputs reach."""
+    return replace(points.reading(table, lags_of(encoding.inputs)), reach=encoding.history)
+
+
+def complete_inputs(histories: Histories, encoding: Encoding, points: Points) -> tuple[Flags, Floats]:
+    """Flag the points that have every input, and give their inputs as [points, inputs] in the user's units."""
     values = encoding.input_values(histories.table, points, histories)
     complete = np.asarray(~np.isnan(values).any(axis=1))
-    return (points, values) if complete.all() else (points.take(complete), np.asfortranarray(values[complete]))
+    return complete, values if complete.all() else np.asfortranarray(values[complete])
+
+
+def _with_inputs(histories: Histories, encoding: Encoding, points: Points) -> tuple[Points, Floats]:
+    """Keep the points that have every input, and give those inputs."""
+    points = reading_inputs(histories.table, encoding, points)
+    complete, values = complete_inputs(histories, encoding, points)
+    return points if complete.all() else points.take(complete), values
 
 
 def _examples(encoding: Encoding, points: Points, values: Floats) -> Examples:
@@ -194,11 +205,11 @@ def design_fit(table: Table, spec: Spec, limits: Limits, warnings: list[str], pa
     if (every := _origin_spacing(spec, holdout, len(encoding.inputs), limits, warnings)) != spec.origin_spacing:
         return design_fit(table, spec.model_copy(update={"every": every}), limits, warnings)
 
-    examples, example_values = with_inputs(histories, encoding, examples)
+    examples, example_values = _with_inputs(histories, encoding, examples)
     _require_rows(table, spec, count_outcomes(examples) if len(examples) else 0)
     training = holdout.training(every, [round(season) for season in spec.seasons or []])
     certified = training.paths(holdout.points).followed_by(holdout.held_out(every).paths(holdout.points))
-    certified, values = with_inputs(histories, encoding, certified)
+    certified, values = _with_inputs(histories, encoding, certified)
     if not (rows := rows_of(table, holdout, certified, every, training.every)).training_count:
         # The training rows hold no whole path, so the parts of paths that they do hold stand in.
         certified, values = examples.followed_by(certified), np.asfortranarray(np.vstack([example_values, values]))

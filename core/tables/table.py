@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -239,6 +239,14 @@ class Table:
         return (
             pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), pd.Index(labels)) if labels else values
         )
+
+    @classmethod
+    def head_of_parquet(cls, file: IO[bytes], rows: int) -> "Table":
+        """Load only the first rows of a stored table, with all its columns, labels and series' names."""
+        stored, head = pq.ParquetFile(file, buffer_size=2**16), io.BytesIO()
+        first = pa.Table.from_batches([next(stored.iter_batches(rows))])
+        pq.write_table(first.replace_schema_metadata(stored.schema_arrow.metadata), head)
+        return cls.from_parquet(head.getvalue())
 
     @classmethod
     def from_parquet(cls, data: bytes) -> "Table":

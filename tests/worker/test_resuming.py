@@ -4,7 +4,7 @@ import pytest
 import torch
 from sqlalchemy import select
 
-from ergocert.core.fitting import gibbs, pipeline
+from ergocert.core.fitting import gibbs, training
 from ergocert.core.tables.options import ReadOptions
 from ergocert.store import blobs, datasets, fits
 from ergocert.store.settings import Settings
@@ -50,7 +50,7 @@ def stored(database, number):
 def test_a_stopped_fit_repeats_no_finished_stage_and_ends_with_the_same_numbers(database, submit, monkeypatch):
     submit()
     work(database)
-    calls, choose, from_start = [], pipeline.choose, gibbs._Sampler.from_start
+    calls, choose, from_start = [], training.choose, gibbs._Sampler.from_start
 
     def stopping_once(sampler, place, report):
         calls.append(place)
@@ -58,7 +58,7 @@ def test_a_stopped_fit_repeats_no_finished_stage_and_ends_with_the_same_numbers(
             raise Interrupted
         return from_start(sampler, place, report)
 
-    monkeypatch.setattr(pipeline, "choose", lambda *given: calls.append("pilot") or choose(*given))
+    monkeypatch.setattr(training, "choose", lambda *given: calls.append("pilot") or choose(*given))
     monkeypatch.setattr(gibbs._Sampler, "from_start", stopping_once)
     submit()
     work(database)

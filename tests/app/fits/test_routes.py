@@ -1,5 +1,7 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 from sqlalchemy import update
 
@@ -13,7 +15,7 @@ LONG = {"target": "heat", "effort": "thorough"}
 
 def test_a_finished_fit_has_its_model_scores_and_certificate(client, fit):
     certificate = body_of(client.get(f"/v1/fits/{fit['id']}/certificate"))
-    assert (certificate["id"], certificate["fit"], len(certificate["bounds"])) == (fit["certificate"], fit["id"], 6)
+    assert (certificate["id"], certificate["fit"], len(certificate["bounds"])) == (fit["certificate"], fit["id"], 8)
     assert certificate == body_of(client.get(f"/v1/certificates/{fit['certificate']}"))
     assert fit["model"]["inputs"][2] == {"column": "wind", "lag": 1}
     assert fit["scores"]["holdout"]["mean"]["rmse"] < 0.6 * fit["scores"]["holdout"]["naive"]["rmse"]
@@ -32,7 +34,7 @@ def test_a_dry_run_fills_in_the_defaults_and_queues_nothing(client, dataset):
     answer = body_of(client.post("/v1/fits?dry_run=true", json={"dataset": dataset, "target": "rain"}))
     assert answer["spec"]["inputs"] == "auto"
     assert (answer["spec"]["loss"], answer["spec"]["seasons"]) == ("logistic", [7, 365.25])
-    assert answer["rows"] == {"total": 1192, "training": 952, "holdout": 240, "left_out": 8}
+    assert answer["rows"] == {"total": 1192, "training": 1192, "holdout": 600, "left_out": 8}
     assert body_of(client.get("/v1/fits")) == before
 
 
@@ -41,7 +43,7 @@ def test_a_dry_run_fills_in_the_defaults_and_queues_nothing(client, dataset):
     [
         ({"target": "heet"}, "Did you mean 'heat'"),
         ({"inputs": {"heat": [0]}}, "at lag 0"),
-        ({"to": "2020-01-20"}, "Too few rows"),
+        ({"to": "2020-01-02"}, "Too few rows"),
         ({"delta": float("nan")}, "NaN"),
         ({"inputs": {"heat": list(range(1, 600))}}, "the limit is 500"),
         ({"network": {"depth": 3, "width": 200}}, "the limit is 10,000"),
@@ -91,3 +93,17 @@ def test_a_job_that_fails_says_why_and_the_worker_lives_on(service, client):
     assert client.delete(f"/v1/fits/{sound}").is_success
     assert client.delete(f"/v1/datasets/{dataset}").is_success
     assert body_of(client.get(f"/v1/certificates/{certificate}"))["fit"] == sound
+
+
+def test_a_large_data_set_is_checked_by_its_columns_and_prepared_by_a_worker(client):
+    values = np.random.default_rng(0).normal(size=100_001).round(2)
+    dataset = client.upload(pd.DataFrame({"y": values, "kind": ["a"] * 100_000 + ["b"]}))
+    assert "Did you mean 'y'" in detail_of(client.post("/v1/fits", json={"dataset": dataset, "target": "yy"}))
+    assert "Did you mean 'y'" in detail_of(
+        client.post("/v1/certificates?background=true", json={"dataset": dataset, "target": "yy", "prediction": "y"})
+    )
+    # Its second label is far past the rows that the API reads.
+    found = body_of(client.post("/v1/fits?dry_run=true", json={"dataset": dataset, "target": "kind"}))
+    assert (found["rows"], found["spec"]["target"]) == (None, "kind")
+    failed = client.finished(client.submit(dataset, target="y", to=3, inputs={"y": [1]}))
+    assert (failed["state"], failed["error"][:12]) == ("failed", "Too few rows")
