@@ -14,11 +14,13 @@ from ergocert.core.forecasters.earlier_fit import BaselineFit, BaselineFitFacts
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.model import Model, predict
-from ergocert.core.model.forecast import Forecast, ForecastOptions, forecast
-from ergocert.core.model.forecaster import NetworkForecaster
+from ergocert.core.model.bands import band_columns
+from ergocert.core.model.forecast import Forecast, ForecastOptions, forecast, path_records, require_whole
+from ergocert.core.model.forecaster import NetworkForecaster, input_matrix, predict_values
 from ergocert.core.model.options import ExportOptions, Predictor, PredictorChoice
 from ergocert.core.model.path_table import path_table
 from ergocert.core.model.predict import Prediction
+from ergocert.core.model.totals import forecast_total
 from ergocert.core.origins.backtest import LEAST_ORIGINS
 from ergocert.core.origins.points import Points
 from ergocert.core.tables import conform
@@ -93,12 +95,16 @@ class CertifiedModel(NamedTuple):
         return [_STRAY if place == conform.STRAY else entries[place] for place in places]
 
     def forecast(self, latest: Table, options: ForecastOptions) -> Forecast:
-        """Forecast the steps that follow the last outcome in `latest`, with intervals if the model has them."""
+        """Forecast the steps that follow the last outcome in `latest`, or the total that `options` name."""
+        if options.total is not None:
+            return forecast_total(self.model, latest, self._intervals, options)
         return forecast(self.model, self.predictor(options), latest, self._intervals, options)
 
-    def path(self, latest: Table, choice: PredictorChoice) -> pd.DataFrame:
+    def path(self, latest: Table, options: ForecastOptions) -> pd.DataFrame:
         """Forecast every series, as a table with a row for each step. A missing future value is refused."""
-        return path_table(self.model, self.predictor(choice), latest, self._intervals)
+        if options.total is not None or options.explain:
+            return pd.DataFrame(path_records(require_whole(self.forecast(latest, options))))
+        return path_table(self.model, self.predictor(options), latest, self._intervals)
 
     def inputs(self, rows: Table | SentRows) -> Floats:
         """Work out the model's inputs for each of the rows, as [rows, inputs] in the user's units.
@@ -106,11 +112,11 @@ class CertifiedModel(NamedTuple):
         With intervals there are two more columns: the distances from the prediction down and up to the interval's ends.
         """
         (table, places), model = self.conform(rows), self.model
-        values = predict.input_matrix(model, table, wanted := predict.rows_of(model, table))
-        if self._intervals:
-            (centres,) = predict.predict_values(model, model.leading, values)
-            ends = predict.interval_ends(model, self._intervals, table, wanted, centres)
-            values = np.column_stack([values, centres - ends[:, 0], ends[:, 1] - centres])
+        values = input_matrix(model, table, wanted := predict.rows_of(model, table))
+        if self._intervals and self._intervals.has_interval:
+            (centres,) = predict_values(model, model.leading, values)
+            ends = band_columns(model, self._intervals, table, wanted, centres)
+            values = np.column_stack([values, centres - ends["lower"], ends["upper"] - centres])
         return np.where((places == conform.STRAY)[:, None], np.nan, values[places])
 
     def to_onnx(self, options: ExportOptions) -> bytes:

@@ -125,6 +125,23 @@ class IntervalSpec(Document):
     level: float = Field(default=0.9, ge=0.5, le=0.999, description="The share of outcomes that it is to hold.")
 
 
+class Total(Document):
+    """This asks for the sum of the forecasts over their first steps, over groups of series, or both."""
+
+    name: Annotated[Label, Field(min_length=1)]
+    steps: int | None = optional(ge=1, strict=True, description="It sums the first so many steps.")
+    by: list[str] | None = optional(
+        max_length=10, description="It sums the series that agree in these columns. With none, it sums them all."
+    )
+
+    @model_validator(mode="after")
+    def _check_sum(self) -> Self:
+        """Raise a ValueError if it has nothing to sum over."""
+        if self.steps is None and self.by is None:
+            raise FieldsError("Give `steps`, `by` or both. A `by` of [] sums all the series.", fields=["steps", "by"])
+        return self
+
+
 class SeriesSpec(Document):
     """This selects some rows of a data set, and says what is known of their dependence."""
 
@@ -347,6 +364,10 @@ class Spec(CertificateSpec):
     inputs: dict[str, Annotated[list[Lag], Field(min_length=1)]] | Literal["auto"] | None = None
     holidays: Label | None = optional(description="A country whose public holidays are inputs, such as US or AU-VIC.")
     calendar: list[CalendarUnit] = []
+    quantiles: list[Annotated[float, Field(ge=_LEAST_LEVEL, le=1 - _LEAST_LEVEL, strict=True)]] | None = optional(
+        max_length=99, description="The levels to forecast, such as 0.9. With `totals`, by default 0.1, 0.5 and 0.9."
+    )
+    totals: list[Total] | None = optional(max_length=20)
     estimator: Literal["gibbs", "erm"] = "gibbs"
     temperature: Literal["tightest", "most_accurate", "theory"] | Annotated[float, Field(gt=0, le=1e9, strict=True)] = (
         "tightest"
@@ -387,6 +408,27 @@ class Spec(CertificateSpec):
     def counts_training_rows(self) -> bool:
         """Say whether a bound also counts the training rows, which only the Gibbs estimator can pay for."""
         return self.estimator == "gibbs"
+
+    @property
+    def has_means(self) -> bool:
+        """Say whether it forecasts paths of one target of numbers, which get means. The loss must be filled in."""
+        is_of_paths = self.steps or self.interval or self.quantiles or self.totals
+        return bool(is_of_paths) and len(self.targets) == 1 and not self.is_of_classes
+
+    @model_validator(mode="after")
+    def _check_totals(self) -> Self:
+        """Raise a ValueError if two totals share a name, or one has more steps than the path."""
+        names = [total.name for total in self.totals or []]
+        for total in self.totals or []:
+            if names.count(total.name) > 1:
+                raise FieldsError(f"Two `totals` are named {quote(total.name)}.", fields=["totals"])
+            if total.steps and total.steps > self.path_steps:
+                raise FieldsError(
+                    f"The total {quote(total.name)} sums {total.steps:,} steps, and a forecast covers "
+                    f"{self.path_steps:,}. Raise `steps`.",
+                    fields=["totals", "steps"],
+                )
+        return self
 
     @field_validator("seed")
     @classmethod

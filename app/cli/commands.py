@@ -68,6 +68,7 @@ Every = Annotated[int | None, Option(help="The steps between the origins that ar
 Level = Annotated[
     float | None, Option("--interval", "--level", help="Give intervals that hold this share, such as 0.9.")
 ]
+Quantiles = Annotated[list[str] | None, Option(help="The levels to forecast, such as 0.1,0.5,0.9. May be repeated.")]
 Holidays = Annotated[str | None, Option(help="A country whose public holidays are inputs, such as US or AU-VIC.")]
 Seasons = Annotated[list[float] | None, Option(help="A cycle's length in steps, such as 11.04. May be repeated.")]
 NotLeaked = Annotated[
@@ -122,6 +123,7 @@ def fit(
     steps: Steps = None,
     every: Every = None,
     interval: Level = None,
+    quantiles: Quantiles = None,
     holidays: Holidays = None,
     auto: Annotated[bool, Option("--auto", help="Choose the inputs from the series' own past and calendar.")] = False,
     series_table: SeriesTable = None,
@@ -138,6 +140,7 @@ def fit(
     flags = files.forecast_flags(steps, every, interval, seasons) | {
         "holidays": holidays,
         "threshold": threshold,
+        "quantiles": files.levels_of(quantiles),
         "inputs": "auto" if auto else None,
         "not_leaked": not_leaked or None,
     }
@@ -155,7 +158,13 @@ def forecast(
     upload: Upload,
     target: Target = None,
     steps: Steps = None,
+    model: Annotated[
+        Path | None, Option(exists=True, file_okay=False, help="Forecast with the fit that --save wrote here.")
+    ] = None,
     interval: Level = None,
+    quantiles: Quantiles = None,
+    total: Annotated[str | None, Option(help="Print this one of the spec's `totals`, in place of each step.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Add each column's contribution to the value.")] = False,
     known_ahead: Annotated[
         list[str] | None, Option(help="A column whose future is in the last rows, or none. May be repeated.")
     ] = None,
@@ -175,17 +184,29 @@ def forecast(
     threshold: Threshold = None,
     evidence: EvidenceOut = None,
 ) -> None:
-    """Fit a file, with no server, and print the path past its last outcome, with 90% intervals, as CSV."""
+    """Fit a file, with no server, and print the path past its last outcome, with 90% intervals, as CSV.
+
+    With --model, nothing is fitted: the file is read as the fitted one was, and forecast by the saved fit.
+    """
     from ergocert.app.cli import files
+    from ergocert.core.model.forecast import ForecastOptions
     from ergocert.core.spec import Spec
 
     flags = files.forecast_flags(steps, every, interval, seasons) | {
         "holidays": holidays,
         "threshold": threshold,
         "known_ahead": [] if known_ahead == ["none"] else known_ahead or None,
+        "quantiles": files.levels_of(quantiles),
     }
+    options = ForecastOptions.parse({"total": total, "explain": explain})
+    if model:
+        unused = {"target": target, "effort": effort, "horizon": horizon, "spec": spec, "report": report, "save": save}
+        files.forecast_from_saved(
+            file, upload, model, options, output, as_json, flags | unused | {"evidence": evidence}
+        )
+        return
     fields = files.spec_fields(Spec, spec, False, target=target, effort=effort, horizon=horizon, **flags)
-    files.forecast_file(file, upload, fields, output, as_json, report, save, evidence)
+    files.forecast_file(file, upload, fields, options, output, as_json, report, save, evidence)
 
 
 @cli.command()

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from ergocert.app.cli.terminal import note, progress_bar
-from ergocert.app.library.fitting import check_folders, fit, fit_and_forecast
+from ergocert.app.library.fitted import load
+from ergocert.app.library.fitting import check_folders, fit, fit_and_forecast, forecast_file_with
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.documents import parse_json
-from ergocert.core.errors import InputError
+from ergocert.core.errors import InputError, quote
 from ergocert.core.metrics.catalogue import NAMES
-from ergocert.core.model.forecast import path_csv
+from ergocert.core.model.forecast import Forecast, ForecastOptions, path_csv
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.spreadsheet import as_csv, flattened
 
@@ -96,6 +97,14 @@ def forecast_flags(
     return {"steps": steps, "every": every, "interval": interval, "seasons": seasons or None}
 
 
+def levels_of(flags: list[str] | None) -> list[float] | None:
+    """Read the values of --quantiles, each of which is a level, or several joined by commas."""
+    try:
+        return sorted(float(level) for flag in flags or [] for level in flag.split(",")) or None
+    except ValueError:
+        raise InputError("--quantiles takes levels such as 0.1,0.5,0.9.", fields=["quantiles"]) from None
+
+
 def write_series(certificate: Certificate, path: Path | None) -> None:
     """Write each series' scores to `path` as CSV, if a path is given."""
     if path:
@@ -109,6 +118,7 @@ def forecast_file(
     file: Path,
     upload: dict[str, Any],
     fields: dict[str, Any],
+    options: ForecastOptions,
     output: Path | None,
     as_json: bool,
     report: Path | None,
@@ -121,7 +131,7 @@ def forecast_file(
     """
     check_folders(file, output, report, evidence)
     with progress_bar() as progress:
-        fitted, answer = fit_and_forecast(file, upload, report, progress, fields)
+        fitted, answer = fit_and_forecast(file, upload, report, progress, fields, options)
     if folder:
         fitted.save(folder)
     if evidence:
@@ -129,6 +139,41 @@ def forecast_file(
     certificate = fitted.certificate
     warnings = (f"Warning: {warning}" for warning in certificate.warnings if warning not in certificate.summary)
     note("\n".join([certificate.summary, *warnings, ""]))
+    _write(answer, output, as_json)
+
+
+def forecast_from_saved(
+    file: Path,
+    upload: dict[str, Any],
+    folder: Path,
+    options: ForecastOptions,
+    output: Path | None,
+    as_json: bool,
+    of_fitting: dict[str, Any],
+) -> None:
+    """Forecast a file with the fit that is saved in `folder`, and print or write that as `forecast_file` does.
+
+    `of_fitting` holds the flags that only a new fit can follow. Each must be None, or say what the saved fit has.
+    """
+    check_folders(file, output)
+    fitted = load(folder)
+    for name, value in of_fitting.items():
+        if value is not None and value != fitted.certificate.spec.get(name):
+            raise InputError(
+                f"--{name.replace('_', '-')} is for a new fit, and --model uses the saved one as it is. Leave one out.",
+                fields=[name],
+            )
+    answer, warnings = forecast_file_with(fitted, file, upload, options)
+    for warning in warnings:
+        note(f"Warning: {warning}")
+    _write(answer, output, as_json)
+
+
+def _write(answer: Forecast, output: Path | None, as_json: bool) -> None:
+    """Print a forecast as CSV or JSON, or write it to `output`."""
+    if "total" in answer and (skipped := answer.get("skipped")):
+        first, reason = quote(", ".join(skipped[0]["series"].values())), skipped[0]["reason"]
+        note(f"Warning: the total goes without {len(skipped):,} series, such as {first}. {reason}")
     text = json.dumps(answer, indent=2) + "\n" if as_json else path_csv(answer).replace("\r\n", "\n")
     if output:
         output.write_text(text, encoding="utf-8")

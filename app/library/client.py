@@ -214,16 +214,25 @@ class Client:
         return frame_of(answer["predictions"], frame.index)
 
     def forecast(
-        self, fit: Thing, predictor: Predictor | None = None, future: Frame | None = None, series: Sequence[str] = ()
+        self,
+        fit: Thing,
+        predictor: Predictor | None = None,
+        future: Frame | None = None,
+        series: Sequence[str] = (),
+        *,
+        total: str | None = None,
+        explain: bool = False,
     ) -> Json:
         """Fetch a fit's forecast past its last outcome, for every series or those that `series` picks as COLUMN=VALUE.
 
-        `future` has the coming values of the `known_ahead` columns.
+        `future` has the coming values of the `known_ahead` columns. `total` and `explain` are as in `Fitted.forecast`.
         """
         method, sent = ("GET", None) if future is None else ("POST", {"rows": records_of(future)})
 
         def page(cursor: int | None) -> Json:
-            query = _given(predictor=predictor, series=list(series) or None, cursor=cursor)
+            query = _given(
+                predictor=predictor, series=list(series) or None, total=total, explain=explain or None, cursor=cursor
+            )
             return dict(self.request(method, f"/v1/fits/{_id(fit)}/forecast", params=query, json=sent).json())
 
         whole = page(None)

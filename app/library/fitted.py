@@ -65,18 +65,42 @@ class Fitted:
         choice = PredictorChoice.parse({"predictor": predictor})
         return frame_of(self._certified.predict(rows_of(frame), choice), frame.index)
 
-    def forecast(self, frame: Frame, predictor: Predictor | None = None, future: Frame | None = None) -> Forecast:
+    def forecast(
+        self,
+        frame: Frame,
+        predictor: Predictor | None = None,
+        future: Frame | None = None,
+        *,
+        total: str | None = None,
+        explain: bool = False,
+    ) -> Forecast:
         """Forecast each series of the frame, starting `horizon` steps past its last outcome.
 
-        Later rows of the frame, or `future`, supply what is known ahead. Intervals adapt to the outcomes that are later
-        than the fitted file's.
+        Later rows of the frame, or `future`, supply what is known ahead. Intervals and quantiles adapt to the outcomes
+        that are later than the fitted file's. `total` names one of the spec's `totals`, to forecast in place of each
+        step. With `explain`, each step has each column's `contributions` to its value.
         """
-        answer = self._certified.forecast(self._history(frame, future), ForecastOptions.parse({"predictor": predictor}))
+        options = ForecastOptions.parse({"predictor": predictor, "total": total, "explain": explain})
+        answer = self._certified.forecast(self._history(frame, future), options)
         return answer if future is None else require_whole(answer)
 
-    def path(self, frame: Frame, predictor: Predictor | None = None, future: Frame | None = None) -> pd.DataFrame:
+    def path(
+        self,
+        frame: Frame,
+        predictor: Predictor | None = None,
+        future: Frame | None = None,
+        *,
+        total: str | None = None,
+        explain: bool = False,
+    ) -> pd.DataFrame:
         """Give the path of `forecast` as a frame, with a row for each step. A missing future value is refused."""
-        return self._certified.path(self._history(frame, future), PredictorChoice.parse({"predictor": predictor}))
+        options = ForecastOptions.parse({"predictor": predictor, "total": total, "explain": explain})
+        return self._certified.path(self._history(frame, future), options)
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """Give each other column's rise in held-out error when it is replaced by its usual value, the largest first."""
+        return dict(self.model.importance or {})
 
     def inputs(self, frame: Frame) -> Floats:
         """Build the ONNX model's inputs, as [rows, inputs] in the frame's units, with NaN where one is lacking."""

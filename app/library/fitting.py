@@ -25,6 +25,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.model.draws import Model
 from ergocert.core.model.forecast import Forecast, ForecastOptions, path_records, require_whole
 from ergocert.core.model.forecast import forecast as forecast_of
+from ergocert.core.model.totals import check_total
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.read import read_upload
 from ergocert.core.tables.table import Table
@@ -136,7 +137,12 @@ def _run(loaded: _Loaded, plan: FitPlan, settings: Settings, report: File | None
 
 
 def fit_and_forecast(
-    data: Data, upload: Mapping[str, Any] | None, report: File | None, progress: Progress, spec: Mapping[str, Any]
+    data: Data,
+    upload: Mapping[str, Any] | None,
+    report: File | None,
+    progress: Progress,
+    spec: Mapping[str, Any],
+    options: ForecastOptions,
 ) -> tuple[Fitted, Forecast]:
     """Fit a network, and return it with its forecast past the last outcome.
 
@@ -148,16 +154,34 @@ def fit_and_forecast(
     loaded, target = _load(data, upload, settings), spec["target"]
     is_number = isinstance(target, str) and loaded.table.column(target, "target").type == "number"
     plan = _plan(loaded, {"steps": 1, "interval": {} if is_number else None, **spec}, settings)
-    latest, options = plan.rows.latest_rows, ForecastOptions()
+    latest = plan.rows.latest_rows
+    check_total([total.name for total in plan.rows.spec.totals or []], options)
     # Before the fit, a network of no weights shows whether a future value is missing.
     shape = plan.rows.shapes[0]
     require_whole(
         forecast_of(
-            Model.of_one(shape, plan.rows.encoding, np.zeros(shape.parameters)), "network", latest, None, options
+            Model.of_one(shape, plan.rows.encoding, np.zeros(shape.parameters)),
+            "network",
+            latest,
+            None,
+            ForecastOptions(explain=options.explain),
         )
     )
     fitted = _run(loaded, plan, settings, report, progress)
     return fitted, CertifiedModel(fitted.model, fitted.certificate).forecast(latest, options)
+
+
+def forecast_file_with(
+    fitted: Fitted, file: File, upload: Mapping[str, Any], options: ForecastOptions
+) -> tuple[Forecast, list[str]]:
+    """Forecast a file with an existing fit, and return that with the reader's warnings. A missing future is refused.
+
+    The file is read as the fitted one was, except where `upload` says otherwise.
+    """
+    model, limits = CertifiedModel(fitted.model, fitted.certificate), load_settings()
+    content, reading = file_of(file, fitted.certificate.dataset.upload | dict(upload), limits.max_upload_bytes + 1)
+    table, warnings = read_upload(content, reading, limits)
+    return require_whole(model.forecast(model.conform(table, with_outcomes=True)[0], options)), warnings
 
 
 def forecast(
@@ -174,7 +198,9 @@ def forecast(
 
     The frame's `attrs["summary"]` is the certificate's summary. The other arguments are those of `fit`.
     """
-    fitted, answer = fit_and_forecast(data, upload, report, progress, spec | {"target": target, "steps": steps})
+    fitted, answer = fit_and_forecast(
+        data, upload, report, progress, spec | {"target": target, "steps": steps}, ForecastOptions()
+    )
     frame = pd.DataFrame(path_records(answer))
     frame.attrs["summary"] = fitted.certificate.summary
     return frame

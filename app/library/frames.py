@@ -16,6 +16,8 @@ import pandas as pd
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import InputError, quote
 from ergocert.core.limits import Limits
+from ergocert.core.model.bands import QUANTILE
+from ergocert.core.model.forecast import with_levels
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import find_names, fold
 
@@ -111,8 +113,22 @@ def records_of(frame: Frame) -> list[Json]:
 
 def frame_of(entries: Sequence[Mapping[str, Any]], index: "pd.Index[Any]") -> pd.DataFrame:
     """Turn predictions into a frame with a row for each. Several values become columns such as `probabilities.yes`."""
-    flat, kept = pd.json_normalize([dict(entry) for entry in entries]), list[str]()
-    for field in ("series", "time", "step", "value", "lower", "upper", "probabilities", "spread", "reason", "note"):
+    flat, kept = pd.json_normalize([with_levels(entry) for entry in entries]), list[str]()
+    levels = [name for name in flat.columns if name.startswith(QUANTILE)]
+    for field in (
+        "series",
+        "time",
+        "step",
+        "value",
+        "lower",
+        "upper",
+        "mean",
+        *levels,
+        "probabilities",
+        "spread",
+        "reason",
+        "note",
+    ):
         parts = [name for name in flat.columns if name.startswith(f"{field}.")]
         kept += parts or ([field] if field in flat.columns and field != "probabilities" else [])
     return flat[kept].set_axis(index)

@@ -11,7 +11,8 @@ from ergocert.core.compute import Compute
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.limits import Limits
-from ergocert.core.model.predict import inputs_of, predict_values
+from ergocert.core.model.forecaster import predict_values
+from ergocert.core.model.predict import inputs_of
 from ergocert.core.preparation.own_model import prepare_own_model
 from ergocert.core.spec import ExternalSpec, Spec
 

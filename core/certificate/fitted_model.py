@@ -18,7 +18,9 @@ from ergocert.core.errors import quote
 from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.intervals.calibration import Issued, issue_intervals
+from ergocert.core.intervals.quantile_calibration import Calibrated, calibrate
 from ergocert.core.model import Model
+from ergocert.core.model.explanations import importance_of, usual_values
 from ergocert.core.preparation.backtest import Backtest
 from ergocert.core.preparation.fit import FitRows
 
@@ -62,17 +64,29 @@ def intervals_of(rows: FitRows, model: Model, evidence: Evidence) -> Issued | No
     return issue_intervals(rows.table, evidence, first.active_weights * (first.encoding.shrinkage != 0))
 
 
+def with_quantiles(findings: Findings, calibrated: Calibrated | None) -> Findings:
+    """Add the scores of any quantiles to the findings' held-out scores."""
+    if not (calibrated and calibrated.scores):
+        return findings
+    scores = findings.scores | {"holdout": findings.scores["holdout"] | calibrated.scores}
+    return findings.model_copy(update={"scores": scores})
+
+
 def certify_fit(
     rows: FitRows, model: Model, backtest: Backtest | None = None
 ) -> tuple[Model, Findings, Details, EvidenceFile | None]:
     """Certify a fitted model, and return the model, the findings, the data for plots and the evidence.
 
-    The model that is returned has its prediction intervals as they stand after the held-out rows.
+    The model that is returned has its intervals and quantiles as they stand after the held-out rows.
     """
     by_target, is_sampled = evidence_of(rows, model, backtest), rows.spec.counts_training_rows
     if issued := intervals_of(rows, model, by_target[0]):
         model = replace(model, intervals=issued.state)
-    each = [certify(evidence, issued) for evidence in by_target]
+    if calibrated := calibrate(rows.table, by_target[0], model.intervals):
+        model = replace(model, intervals=calibrated.state)
+    usual = usual_values(model, rows.table)
+    model = replace(model, usual=usual or None, importance=importance_of(model, rows.table, by_target[0]) or None)
+    each = [with_quantiles(certify(evidence, issued), calibrated) for evidence in by_target]
     extras = {
         "oracle": oracle_section(rows, model.network, max(1, model.active_weights)) if is_sampled else None,
         "minimiser": None if is_sampled else minimiser_section(rows, model.network),

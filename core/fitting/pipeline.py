@@ -102,6 +102,7 @@ def fit(
         model, findings, details, evidence = certify_fit(rows, model, backtest)
     warnings = [*findings.warnings, *level_warnings(model)]
     if pilot and diagnostics:
+        diagnostics = diagnostics.model_copy(update={"importance": model.importance or {}})
         warnings += effort_warnings(plan.rows.spec, pilot.scores, diagnostics.log_z.spread, findings)
     findings = findings.model_copy(update={"warnings": warnings})
     return FitResult(model, findings, rows.latest_rows, diagnostics, details, evidence)

@@ -1,4 +1,4 @@
-"""Define what a fit returns. Nothing in its diagnostics is certified, and none uses a held-out row."""
+"""Define what a fit returns. Nothing in its diagnostics is certified."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -43,7 +43,7 @@ class InputUse(FeatureFacts):
 
 
 class Diagnostics(Document):
-    """These say how a fit's search and sampling went. None is certified, and none uses a held-out row."""
+    """These say how a fit's search and sampling went. None is certified, and only `importance` uses held-out rows."""
 
     effective_sample_size: float
     least_effective_share: float
@@ -51,6 +51,9 @@ class Diagnostics(Document):
     log_z: Normalisers
     path: list[TemperatureEstimate]
     inputs: list[InputUse]
+    importance: dict[str, float] = Field(
+        default={}, description="Each other column's rise in held-out error when it is replaced by its usual value."
+    )
 
 
 class FittedModelFacts(ModelFacts):

@@ -9,9 +9,10 @@ from ergocert.core.arrays import Flags, Floats
 from ergocert.core.errors import InputError
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import TargetRows
+from ergocert.core.intervals.record import SCALE_FORMAT, Record
 from ergocert.core.intervals.scales import ScaleModel
 from ergocert.core.intervals.state import IntervalState
-from ergocert.core.intervals.tracker import Record, Tracker
+from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 
@@ -21,6 +22,8 @@ _LEAST_SIDE = 0.2
 _FLOOR = 1 / 16  # of the starting q
 _LEAST_START = 1e-3
 _MOST_OPTIMISM = 1.5
+_LEAST_MOVING = 8  # with fewer errors to go by, they are taken to be logistic, with a mean size of one scale
+_USUAL_ERRORS = np.log(np.arange(1, 1000) / np.arange(999, 0, -1)) / math.log(4)
 
 
 class Issued(NamedTuple):
@@ -74,6 +77,21 @@ def _first_rows(rows: TargetRows) -> tuple[Flags, Flags]:
     return is_first, points.origins >= points.ticks[is_first].max()
 
 
+def first_state(table: Table, rows: TargetRows) -> IntervalState:
+    """Make the state from before any outcome, which has as yet no interval and no quantile."""
+    return IntervalState(
+        predictor=rows.spec.judged_predictor,
+        horizon=rows.spec.horizon,
+        every=rows.layout.every,
+        path_end=int(table.times[-1]) if rows.layout.last_path_end is None else rows.layout.last_path_end,
+        through=int(table.times[0]),
+        ends=rows.spec.ranges.get(rows.target.name),
+        negative_since=None,
+        record="",
+        scale_format=SCALE_FORMAT,
+    )
+
+
 def issue_intervals(table: Table, evidence: Evidence, fitted_weights: int = 0) -> Issued | None:
     """Put intervals around the judged predictor's held-out predictions, if the spec asks for them.
 
@@ -92,27 +110,17 @@ def issue_intervals(table: Table, evidence: Evidence, fitted_weights: int = 0) -
     distinct = len(np.unique(table.places(points.ticks, points.series_ids)))
     sizes = record.sizes(points, predictions[first])
     scale = ScaleModel.fit(sizes, np.abs(errors[first]), len(points) / distinct)
-    scaled = errors[first] / scale.scales(sizes)
+    # A series that has kept still says nothing of how errors compare with their scale.
+    scaled, points = errors[first][sizes.is_moving] / scale.scales(sizes)[sizes.is_moving], points.take(sizes.is_moving)
+    if len(scaled) < _LEAST_MOVING:
+        scaled, points = _USUAL_ERRORS, rows.points.take(np.zeros(len(_USUAL_ERRORS), np.int64))
     sides = np.maximum([_quantile(sign * scaled, (1 + level) / 2) for sign in (-1, 1)], 0)
     below, above = np.maximum(sides, _LEAST_SIDE * sides.max()) if sides.any() else np.ones(2)
     starts = _starts(points, np.maximum(scaled / above, -scaled / below), level, spec.path_steps)
     starts *= min(math.sqrt((distinct + fitted_weights) / max(distinct - fitted_weights, 1)), _MOST_OPTIMISM)
-    state = IntervalState(
-        level=level,
-        predictor=predictor,
-        horizon=spec.horizon,
-        every=rows.layout.every,
-        path_end=int(table.times[-1]) if rows.layout.last_path_end is None else rows.layout.last_path_end,
-        scale=scale,
-        below=below,
-        above=above,
-        floors=np.log(_FLOOR * starts).tolist(),
-        moments=[[(0, start)] for start in np.log(starts).tolist()],
-        through=int(table.times[0]),
-        ends=spec.ranges.get(rows.target.name),
-        negative_since=None,
-        record="",
-    )
+    interval = {"level": level, "scale": scale, "below": float(below), "above": float(above)}
+    history = {"floors": np.log(_FLOOR * starts).tolist(), "moments": [[(0, one)] for one in np.log(starts).tolist()]}
+    state = first_state(table, rows).model_copy(update=interval | history)
     tracker, ends = Tracker(state, record), np.full((2, len(rows)), np.nan)
     if judged.any():
         ends[:, judged] = tracker.observe(rows.points.take(judged), predictions[judged], rows.outcomes[judged])

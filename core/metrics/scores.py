@@ -30,6 +30,17 @@ class IntervalScores(TypedDict):
     score: float
 
 
+class QuantileScores(TypedDict):
+    """These are one quantile's shares of outcomes at or below it and strictly below it, and its mean pinball loss.
+
+    The two shares differ where outcomes tie with it, as zeros do. Its level should lie between them.
+    """
+
+    coverage: float
+    below: float
+    pinball: float
+
+
 class ScoresByPredictor(TypedDict, total=False):
     """These are the scores of each predictor, and of any intervals, on the same rows."""
 
@@ -39,6 +50,8 @@ class ScoresByPredictor(TypedDict, total=False):
     naive: PlainScores
     seasonal_naive: PlainScores
     interval: IntervalScores
+    quantiles: dict[str, QuantileScores]  # by level
+    totals: dict[str, dict[str, QuantileScores]]  # by name, and then by level
 
 
 class StepScores(ScoresByPredictor, PlainScores, total=False):
@@ -60,6 +73,18 @@ def interval_scores(level: float, lower: Floats, upper: Floats, outcomes: Floats
     outside, width = np.maximum(lower - outcomes, 0) + np.maximum(outcomes - upper, 0), float(np.mean(upper - lower))
     score = width + 2 / (1 - level) * float(outside.mean())
     return {"level": level, "miss_rate": float(np.mean(outside > 0)), "mean_width": width, "score": score}
+
+
+def quantile_scores(levels: list[float], quantiles: Floats, outcomes: Floats) -> dict[str, QuantileScores]:
+    """Measure quantiles [outcomes, levels], under each level as it is written."""
+    return {
+        str(level): {
+            "coverage": float(np.mean(excess <= 0)),
+            "below": float(np.mean(excess < 0)),
+            "pinball": float(np.mean(np.maximum(level * excess, (level - 1) * excess))),
+        }
+        for level, excess in zip(levels, outcomes - quantiles.T, strict=True)
+    }
 
 
 def plain_scores(metric: Metric, predictions: Floats, outcomes: Floats) -> PlainScores:

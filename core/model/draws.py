@@ -34,6 +34,8 @@ class Header(Document):
     network_index: int
     draw_index: int
     intervals: IntervalState | None = optional()
+    usual: dict[str, float] | None = optional()
+    importance: dict[str, float] | None = optional()
     trained_through: int | None = optional()
     folds: list["Header"] | None = optional()
 
@@ -69,6 +71,8 @@ class Model:
     network_index: int  # the draw with the lowest pac_bayes bound
     draw_index: int  # the draw picked by W
     intervals: IntervalState | None = None
+    usual: dict[str, float] | None = None  # the usual value of each other column, unless each series has its own
+    importance: dict[str, float] | None = None  # each other column's rise in held-out error when it is made usual
     trained_through: int | None = None  # in a back-tested fit, the time of the last row that it saw
     folds: tuple["Model", ...] = ()  # the back-test's models, oldest first. They serve no forecast
     format: int = DRAWS_FORMAT  # that of the file which it was read from
@@ -105,6 +109,11 @@ class Model:
     def leading(self) -> Predictor:
         """Return the predictor that the intervals are centred on."""
         return "network" if self.intervals and self.intervals.predictor == "network" else "mean"
+
+    @property
+    def has_interval(self) -> bool:
+        """Say whether its predictions come with prediction intervals."""
+        return bool(self.intervals and self.intervals.has_interval)
 
     def index_of(self, predictor: Predictor) -> int | None:
         """Return the index of the one draw that a predictor uses, or None if it is a mean of several."""

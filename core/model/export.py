@@ -176,8 +176,8 @@ def to_onnx(model: Model, predictor: Predictor, precision: Precision = "float32"
     output, columns = "probabilities" if encoding.is_of_classes else "values", encoding.output_names
 
     inputs = [item.facts.to_dict() for item in encoding.inputs]
-    ends = {"lower": "Sub", "upper": "Add"} if model.intervals and predictor == model.leading else {}
-    inputs += [{"column": targets[0], "role": side} for side in ("below", "above") if model.intervals]
+    ends = {"lower": "Sub", "upper": "Add"} if model.has_interval and predictor == model.leading else {}
+    inputs += [{"column": targets[0], "role": side} for side in ("below", "above") if model.has_interval]
     given, scaled = graph.add("Cast", "inputs", to=TensorProto.DOUBLE, output="given"), _scaled(graph, encoding)
     # Zeros, but NaN in a row that lacks an input, which clipping might otherwise turn into a number.
     start = graph.add("MatMul", given, np.zeros((len(inputs), len(columns))))

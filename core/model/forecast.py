@@ -1,7 +1,8 @@
 """This module forecasts the path past each series' last outcome."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal, NotRequired, cast
+from typing import Any, Literal, NotRequired, cast
 
 import numpy as np
 from pydantic import Field
@@ -9,13 +10,17 @@ from typing_extensions import TypedDict
 
 from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
+from ergocert.core.intervals.record import of_series
 from ergocert.core.intervals.state import IntervalState
+from ergocert.core.model.bands import QUANTILE, unseen_rows
 from ergocert.core.model.draws import Model
+from ergocert.core.model.explanations import contributions
 from ergocert.core.model.options import Predictor, PredictorChoice
 from ergocert.core.model.predict import SPREAD_NOTE, Prediction, entries_of
 from ergocert.core.origins.points import Points
 from ergocert.core.spreadsheet import as_csv, flattened
 from ergocert.core.tables.ended import have_ended
+from ergocert.core.tables.panel import Panel
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.zones import local_time
 
@@ -28,6 +33,8 @@ class ForecastOptions(PredictorChoice):
 
     series: list[str] = Field(default=[], max_length=10, description="COLUMN=VALUE: only such series.")
     limit: int | None = Field(default=None, ge=1, le=100_000, description="Series in one page.")
+    total: str | None = Field(default=None, max_length=200, description="The name of one of the spec's `totals`.")
+    explain: bool = Field(default=False, description="Add each column's `contributions` to the value.")
     cursor: int = Field(default=0, ge=0, description="The `next` of the page before.")
 
 
@@ -52,19 +59,19 @@ class Forecast(Prediction):
     data_through: str | int
     spread_note: str
     path: list[Prediction]
+    total: NotRequired[str]  # the name of the total that the path holds
     timezone: NotRequired[str]  # of the series' own clock, where that is not UTC
     level: NotRequired[float]  # of `lower` and `upper`
     skipped: NotRequired[list[Skipped]]  # the series of this page that have no forecast
     next: NotRequired[int | None]
 
 
-def _chosen(table: Table, last: Integers, options: ForecastOptions) -> tuple[Integers, int | None]:
-    """Return the ids of the series on the page that `options` ask for, and the next page's cursor if there is one."""
-    series_ids = np.flatnonzero(last >= 0)
-    if table.panel is None and options.series:
-        raise InputError("`series` picks among many series, and this fit is of one.", fields=["series"])
-    if table.panel:
-        series_ids = series_ids[table.panel.matching(options.series)[series_ids]]
+def page_of(panel: Panel | None, series_ids: Integers, options: ForecastOptions) -> tuple[Integers, int | None]:
+    """Return those of these series that are on the page that `options` ask for, and any next page's cursor."""
+    if panel is None and options.series:
+        raise InputError("`series` picks among many series, and this forecast is of one.", fields=["series"])
+    if panel:
+        series_ids = series_ids[panel.matching(options.series)[series_ids]]
     stop = options.cursor + (options.limit or len(series_ids))
     if not len(page := series_ids[options.cursor : stop]):
         raise InputError("No series is left that has an outcome to forecast from.")
@@ -119,24 +126,41 @@ def origins_of(model: Model, table: Table, options: ForecastOptions) -> tuple[In
     targets = [column.name for column in model.encoding.targets if column.name in table.columns]
     last = table.last_outcomes(targets or table.columns) if table.columns else np.array([len(table) - 1])
     last = last if (last >= 0).any() or table.panel else np.array([len(table) - 1])
-    return last, *_chosen(table, last, options)
+    return last, *page_of(table.panel, np.flatnonzero(last >= 0), options)
 
 
-def _path(
+def path_of(
     model: Model,
     predictor: Predictor,
     table: Table,
     last: Integers,
     series_ids: Integers,
     intervals: IntervalState | None,
+    explain: bool = False,
 ) -> list[Prediction]:
     """Predict every step of these series' forecasts, series by series. `last` locates each series' last outcome."""
-    path = entries_of(model, predictor, table, rows := rows_ahead(model, table, last[series_ids]), intervals)
+    # The other series are read only if they have outcomes that would move the intervals.
+    is_moved = intervals and unseen_rows(intervals, table, model.encoding.targets[0].name).any()
+    theirs = table if is_moved else of_series(table, series_ids)
+    ends = last if theirs is table else origins_of(model, theirs, ForecastOptions())[0]
+    rows = rows_ahead(model, theirs, ends[series_ids] if theirs is table else ends)
+    path = entries_of(model, predictor, theirs, rows, intervals)
+    if explain:
+        parts = contributions(model, predictor, theirs, rows, ends)
+        for entry, values in zip(path, np.column_stack(list(parts.values())).tolist(), strict=True):
+            entry["contributions"] = None if entry["reason"] else dict(zip(parts, values, strict=True))
     for entry, step in zip(path, rows.steps.tolist(), strict=True):
         entry["step"] = step
     if table.panel:
         _mark_discontinued(model, table, last, series_ids, path)
     return path
+
+
+def answer_of(model: Model, predictor: Predictor, table: Table, path: list[Prediction], last: int) -> dict[str, object]:
+    """Give the fields that every forecast has. `last` is the place in the table of its latest outcome."""
+    about: dict[str, object] = {"predictor": predictor, "horizon": model.encoding.horizon}
+    about |= {"data_through": table.clock.show_one(table.times[last]), "spread_note": SPREAD_NOTE}
+    return {**path[0], **about, "path": path} | ({"timezone": zone} if (zone := table.clock.timezone) else {})
 
 
 def forecast(
@@ -148,19 +172,9 @@ def forecast(
     raises `InputError` if no chosen series has an outcome.
     """
     last, series_ids, cursor = origins_of(model, table, options)
-    path = _path(model, predictor, table, last, series_ids, intervals)
-    fields = {
-        **path[0],
-        "predictor": predictor,
-        "horizon": model.encoding.horizon,
-        "data_through": table.clock.show_one(table.times[last[series_ids].max()]),
-        "spread_note": SPREAD_NOTE,
-        "path": path,
-    }
-    answer = cast(Forecast, fields)
-    if table.clock.timezone:
-        answer["timezone"] = table.clock.timezone
-    if intervals:
+    path = path_of(model, predictor, table, last, series_ids, intervals, options.explain)
+    answer = cast(Forecast, answer_of(model, predictor, table, path, last[series_ids].max()))
+    if intervals and intervals.has_interval:
         answer["level"] = intervals.level
     if table.panel:
         firsts = (entry for entry in path if entry["step"] == 1)
@@ -190,15 +204,27 @@ def explain_holes(
     model: Model, predictor: Predictor, table: Table, last: Integers, series_ids: Integers
 ) -> list[str | None]:
     """Say why each step of these series has no forecast, or raise InputError where `require_whole` would."""
-    _refuse_holes(path := _path(model, predictor, table, last, series_ids, None))
+    _refuse_holes(path := path_of(model, predictor, table, last, series_ids, None))
     return [entry["reason"] for entry in path]
+
+
+def with_levels(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """Give each of an entry's quantiles a field of its own, such as `q0.9`, and drop contributions that are null."""
+    fields: dict[str, Any] = {}
+    for name, value in entry.items():
+        if name == "quantiles":
+            fields |= {f"{QUANTILE}{level}": one for level, one in (value or {}).items()}
+        elif name != "contributions" or value:
+            fields[name] = value
+    return fields
 
 
 def path_records(answer: Forecast) -> list[dict[str, object]]:
     """Flatten a forecast's path, without the fields that no entry fills. Times are on the series' own clock."""
-    path, names = answer["path"], ("series", "time", "step", "value", "lower", "upper", "probabilities", "reason")
+    path, names = answer["path"], ["series", "time", "step", "value", "lower", "upper", "mean", "quantiles"]
+    names += ["contributions", "probabilities", "reason"] + ["note"] * ("total" in answer)
     filled = [name for name in names if name == "value" or any(entry.get(name) is not None for entry in path)]
-    records = [flattened({name: entry.get(name) for name in filled}) for entry in path]
+    records = [flattened(with_levels({name: entry.get(name) for name in filled})) for entry in path]
     if zone := answer.get("timezone"):
         local = {time: local_time(time, zone) for time in {entry["time"] for entry in path}}
         for record, entry in zip(records, path, strict=True):

@@ -2,13 +2,30 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ergocert.core.arrays import Floats
 from ergocert.core.features.feature import lags_of
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Predictor
-from ergocert.core.model.predict import input_matrix, predict_values
 from ergocert.core.origins.points import Lags, Points
 from ergocert.core.tables.table import Table
+
+
+def input_matrix(model: Model, table: Table, rows: Points) -> Floats:
+    """Build the inputs [rows, inputs] in the user's units, with NaN where one is lacking or past the path's end."""
+    values = model.encoding.input_values(table, rows)
+    values[rows.steps > (model.encoding.steps or 1)] = np.nan
+    return values
+
+
+def predict_values(model: Model, predictor: Predictor, values: Floats) -> list[Floats]:
+    """Predict each target from unscaled inputs [rows, inputs], giving NaN for a row that lacks one."""
+    complete, predictions = ~np.isnan(values).any(axis=1), []
+    for known in model.predict(predictor, model.encoding.scale_inputs(values[complete])):
+        predictions.append(np.full((len(values), *known.shape[1:]), np.nan))
+        predictions[-1][complete] = known
+    return predictions
 
 
 @dataclass(frozen=True)

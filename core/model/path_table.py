@@ -7,10 +7,12 @@ from ergocert.core.arrays import Floats, Integers
 from ergocert.core.features.encoding import Encoding
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.predictions import class_chances
+from ergocert.core.model.bands import band_columns
 from ergocert.core.model.draws import Model
 from ergocert.core.model.forecast import ForecastOptions, ended_series, explain_holes, origins_of, rows_ahead
+from ergocert.core.model.forecaster import input_matrix, predict_values
 from ergocert.core.model.options import Predictor
-from ergocert.core.model.predict import input_matrix, interval_ends, predict_values, predicted_classes
+from ergocert.core.model.predict import predicted_classes
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.zones import local_time
@@ -52,7 +54,7 @@ def _inputs(model: Model, table: Table, last: Integers, series_ids: Integers) ->
     return input_matrix(model, read, rows_ahead(model, read, origins))
 
 
-def _predictions(
+def path_predictions(
     model: Model, predictors: set[Predictor], table: Table, last: Integers, series_ids: Integers
 ) -> dict[Predictor, list[Floats]]:
     """Give each predictor's paths for each target, a batch of series at a time, since inputs take the most memory."""
@@ -74,7 +76,9 @@ def path_table(model: Model, predictor: Predictor, table: Table, intervals: Inte
     """
     last, series_ids, _ = origins_of(model, table, ForecastOptions())
     rows = rows_ahead(model, table, last[series_ids])
-    predictions = _predictions(model, {predictor, model.leading if intervals else predictor}, table, last, series_ids)
+    predictions = path_predictions(
+        model, {predictor, model.leading if intervals else predictor}, table, last, series_ids
+    )
     has_hole = np.isnan(predictions[predictor][0]).reshape(len(series_ids), -1).any(axis=1)
     reasons = explain_holes(model, predictor, table, last, series_ids[has_hole]) if has_hole.any() else []
 
@@ -82,7 +86,7 @@ def path_table(model: Model, predictor: Predictor, table: Table, intervals: Inte
     columns |= {"step": rows.steps} | _values(model.encoding, predictions[predictor])
     if intervals:
         (centres,) = predictions[model.leading]
-        columns["lower"], columns["upper"] = interval_ends(model, intervals, table, rows, centres).T
+        columns |= band_columns(model, intervals, table, rows, centres)
     if reasons:
         columns["reason"] = pd.Series(reasons, np.flatnonzero(np.repeat(has_hole, len(rows) // len(series_ids))), str)
     keys = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, NamedTuple, NotRequired
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, cast
 
 import numpy as np
 from pydantic import Field
@@ -14,10 +14,11 @@ from ergocert.core.features.encoding import Encoding
 from ergocert.core.features.feature import Feature
 from ergocert.core.features.history import History
 from ergocert.core.intervals.state import IntervalState
-from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.predictions import class_chances
+from ergocert.core.model.bands import QUANTILE, band_columns
 from ergocert.core.model.draws import Model
+from ergocert.core.model.forecaster import input_matrix, predict_values
 from ergocert.core.model.options import Predictor
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
@@ -45,6 +46,9 @@ class Prediction(TypedDict):
     series: NotRequired[dict[str, str]]
     lower: NotRequired[float | None]
     upper: NotRequired[float | None]
+    mean: NotRequired[float | None]
+    quantiles: NotRequired[dict[str, float | None]]  # by level
+    contributions: NotRequired[dict[str, float] | None]  # to `value`, by column. The target's is its own past
     note: NotRequired[str]
 
 
@@ -122,46 +126,19 @@ def rows_of(model: Model, table: Table) -> Points:
     return replace(rows, steps=np.maximum(ahead, 1))
 
 
-def input_matrix(model: Model, table: Table, rows: Points) -> Floats:
-    """Build the inputs [rows, inputs] in the user's units, with NaN where one is lacking or past the path's end."""
-    values = model.encoding.input_values(table, rows)
-    values[rows.steps > (model.encoding.steps or 1)] = np.nan
-    return values
-
-
 def inputs_of(model: Model, table: Table) -> Floats:
     """Build the model's inputs for every row of a table, as [rows, inputs] in the user's units."""
     return input_matrix(model, table, rows_of(model, table))
 
 
-def predict_values(model: Model, predictor: Predictor, values: Floats) -> list[Floats]:
-    """Predict each target from unscaled inputs [rows, inputs], giving NaN for a row that lacks one."""
-    complete, predictions = ~np.isnan(values).any(axis=1), []
-    for known in model.predict(predictor, model.encoding.scale_inputs(values[complete])):
-        predictions.append(np.full((len(values), *known.shape[1:]), np.nan))
-        predictions[-1][complete] = known
-    return predictions
-
-
-def tracker_of(model: Model, state: IntervalState, table: Table) -> Tracker:
-    """Resume the intervals' tracker from `state`, and feed it the table's outcomes that are later than that state."""
-    target, rows = model.encoding.targets[0].name, model.encoding.rows_of(table)
-    tracker = Tracker.resume(state, table, target)
-    if target in table.columns:
-        rows = rows.reading(table, {target: [0]})
-        rows = tracker.origins(table).paths(rows.take(rows.complete() & (table.times > state.through)))
-        (predictions,) = predict_values(model, model.leading, input_matrix(model, table, rows))
-        if (known := ~np.isnan(predictions)).any():
-            tracker.observe(rows.take(known), predictions[known], rows.values[target][0][known])
-    return tracker
-
-
-def interval_ends(model: Model, state: IntervalState, table: Table, rows: Points, centres: Floats) -> Floats:
-    """Return the ends [rows, 2] of the intervals around `centres`, which are the leading predictor's predictions."""
-    ends, known = np.full((len(rows), 2), np.nan), ~np.isnan(centres)
-    if known.any():
-        ends[known] = np.column_stack(tracker_of(model, state, table).around(rows.take(known), centres[known]))
-    return ends
+def add_bands(entries: list[Prediction], columns: dict[str, Floats]) -> None:
+    """Add to each entry its row of these columns, gathering those of quantiles under their levels."""
+    for name, values in columns.items():
+        for entry, value in zip(cast(list[dict[str, Any]], entries), with_nulls(values), strict=True):
+            if name.startswith(QUANTILE):
+                entry.setdefault("quantiles", {})[name.removeprefix(QUANTILE)] = value
+            else:
+                entry[name] = value
 
 
 def _extras(model: Model, table: Table, rows: Points, entries: list[Prediction]) -> None:
@@ -205,14 +182,14 @@ def entries_of(
     _extras(model, table, rows, entries)
     if intervals:
         (centres,) = predictions if predictor == model.leading else predict_values(model, model.leading, values)
-        ends = interval_ends(model, intervals, table, rows, centres)
-        for entry, (lower, upper) in zip(entries, with_nulls(ends), strict=True):
-            entry.update({"lower": lower, "upper": upper})
+        add_bands(entries, band_columns(model, intervals, table, rows, centres))
     return entries
 
 
 def predict(
     model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None = None
 ) -> list[Prediction]:
-    """Predict every row of a table that has the model's columns and clock, with intervals if their state is given."""
-    return entries_of(model, predictor, table, rows_of(model, table), intervals)
+    """Predict every row of a table that has the model's columns and clock, with any intervals and quantiles."""
+    return entries_of(
+        model, predictor, table, rows_of(model, table), intervals if intervals and intervals.adapts else None
+    )

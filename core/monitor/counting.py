@@ -172,14 +172,15 @@ def _count(stream: NewRows, view: Certificate, state: MonitorState, delta: float
         "alarms": alarms,
         "recent_excesses": excesses,
     }
+    if intervals := state.intervals or (stream.model and stream.model.intervals):
+        facts["intervals"], judged, missed = stream.moved_on(intervals)
     past_at = [] if average_past_at is None else [average_past_at]
     for watch in watches:
         test, every = (
             sequential_test.SequentialTest(watch.level, schedule, delta_of(watch, watches, delta)),
             spec.origin_spacing,
         )
-        if watch.kind == "interval" and (intervals := state.intervals or (stream.model and stream.model.intervals)):
-            facts["intervals"], judged, missed = stream.moved_on(intervals)
+        if watch.kind == "interval" and intervals:
             rows, every = _missed(view, judged, missed), 1
             test = test._replace(schedule=Schedule.of(clock, spec.furthest, every))
         else:

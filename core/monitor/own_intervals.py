@@ -77,7 +77,7 @@ def put_intervals(
         since = rows.ticks - table.ticks[table.last_outcomes(spec.targets)][rows.series_ids] - spec.horizon
     rows = replace(rows, steps=np.maximum(since, 0) % spec.path_steps + 1)
     values = spec.forecaster().predict(table, rows)
-    shown = np.column_stack([values, *tracker.around(rows, np.nan_to_num(values))])
+    shown = np.column_stack([values, *(tracker.bands(rows, np.nan_to_num(values)).ends or ())])
     times = rows.clock.show(rows.times) if rows.clock.columns else [None] * len(rows)
     entries: list[OwnPrediction] = []
     for time, step, series_id, numbers in zip(

@@ -1,7 +1,7 @@
 """This works out, from the rows that have come, which forecasts can now be judged."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -126,14 +126,14 @@ class NewRows:
         return self._due(view, origins.paths(self._rows(view.headline.target)))
 
     def moved_on(self, state: IntervalState) -> tuple[IntervalState, Points, Flags]:
-        """Update the prediction intervals' state with the new outcomes.
+        """Update the state of the prediction intervals and quantiles with the new outcomes.
 
         Returns the new state, the forecast points that were judged, and flags for those whose intervals missed.
         """
         target, complete = self.certificate.headline.target, self.table.take(self.table.times <= self.complete_through)
         tracker, rows = Tracker.resume(state, complete, target), self._rows(target)
-        due = self._due(self.certificate, tracker.origins(self.table).paths(rows.take(self.is_new & rows.complete())))
-        if not len((due := due.take(~np.isnan(due.predictions))).rows):
-            return tracker.state(), due.rows, np.zeros(0, bool)
-        lower, upper = tracker.observe(due.rows, due.predictions, due.outcomes)
-        return tracker.state(), due.rows, (due.outcomes < lower) | (due.outcomes > upper)
+        fed = tracker.feed(
+            self.table, target, self.is_new, lambda due: self._due(self.certificate, due).predictions, rows
+        )
+        judged, missed = zip((rows.take(slice(0)), np.zeros(0, bool)), *fed, strict=True)
+        return tracker.state(), reduce(Points.followed_by, judged), np.concatenate(missed)

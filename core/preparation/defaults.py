@@ -22,6 +22,7 @@ from ergocert.core.origins.period import steps_in
 from ergocert.core.origins.points import Lags, Points
 from ergocert.core.preparation.classes import with_classes
 from ergocert.core.preparation.column_names import AnySeriesSpec, with_table_names
+from ergocert.core.preparation.quantiles import resolve_quantiles
 from ergocert.core.spec import (
     MOST_OUTPUTS,
     AnySpec,
@@ -320,7 +321,7 @@ def resolve(table: Table, spec: Spec, warnings: list[str]) -> Spec:
         spec = spec.model_copy(update={"temperature": "most_accurate"})
     if spec.holdout is None:
         spec = spec.model_copy(update={"backtest": spec.backtest or BacktestSpec()})
-    spec = resolve_certificate(table, spec, warnings)
+    spec = resolve_quantiles(table, resolve_certificate(table, spec, warnings))
     lags = spec.lags
     _check_lags(table, spec, lags)
     if spec.calendar and spec.dependence.basis == "finite_state":

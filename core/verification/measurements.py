@@ -6,13 +6,14 @@ from itertools import product
 from typing import cast
 
 from ergocert.core.certificate.certify import certify
-from ergocert.core.certificate.fitted_model import evidence_of, intervals_of
+from ergocert.core.certificate.fitted_model import evidence_of, intervals_of, with_quantiles
 from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.certificate.records.certificate import Certificate, Findings
 from ergocert.core.certificate.records.entry import PREDICTORS, Entry, RequirementResult
 from ergocert.core.errors import InputError
 from ergocert.core.evidence.classes import decision_of
 from ergocert.core.forecasters.earlier_fit import BaselineFit
+from ergocert.core.intervals.quantile_calibration import calibrate
 from ergocert.core.limits import Limits
 from ergocert.core.metrics.decision import EVEN
 from ergocert.core.model import Model
@@ -23,7 +24,7 @@ from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.later import contents_sha256
 from ergocert.core.tables.read import read_table
 from ergocert.core.tables.table import Table
-from ergocert.core.verification.mismatch import REDONE_TOLERANCE, Mismatch, differs, unequal, within
+from ergocert.core.verification.mismatch import REDONE_TOLERANCE, TOLERANCE, Mismatch, differs, unequal, within
 from ergocert.core.verification.next_period import check_blocks
 
 _EXACT = (
@@ -72,6 +73,19 @@ def _check_entry(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
             )
 
 
+def _quantile_scores(findings: Findings) -> dict[str, float]:
+    """Name each held-out score of the quantiles, and of the totals' quantiles, by its path."""
+    scores = findings.scores.get("holdout", {})
+    tables = {"quantiles": scores.get("quantiles", {})}
+    tables |= {f"totals.{name}": table for name, table in scores.get("totals", {}).items()}
+    return {
+        f"{path}.{level}.{name}": cast(float, score)
+        for path, table in tables.items()
+        for level, row in table.items()
+        for name, score in row.items()
+    }
+
+
 def check_measurements(view: Certificate, redone: Findings) -> Iterator[Mismatch]:
     """Compare one target's stated figures with those that its data give, and yield any mismatch."""
     for name, value in redone.metric.options.items():
@@ -85,6 +99,10 @@ def check_measurements(view: Certificate, redone: Findings) -> Iterator[Mismatch
         yield Mismatch("bounds", f"It has {len(stated_entries)} bounds, and the spec asks for {len(entries)}.")
     for ours, theirs in zip(stated_entries, entries, strict=False):
         yield from within(ours, _check_entry(ours, theirs))
+    stated_scores = _quantile_scores(view)
+    for name, score in _quantile_scores(redone).items():
+        room = REDONE_TOLERANCE / TOLERANCE * (score if name.endswith(".pinball") else 1)
+        yield from differs(f"scores.holdout.{name}", stated_scores.get(name), score, room)
     if view.interval and redone.interval:
         yield from within(view.interval.entry, _check_entry(view.interval.entry, redone.interval.entry))
 
@@ -144,4 +162,5 @@ def certify_again(
     backtest = Backtest.of(rows, limits, baseline_fit) if model.folds else None
     by_target = evidence_of(replace(rows, inputs=inputs), model, backtest)
     issued = intervals_of(rows, model, by_target[0])
-    return [certify(evidence, issued) for evidence in by_target]
+    calibrated = calibrate(rows.table, by_target[0], issued.state if issued else None) if spec.quantiles else None
+    return [with_quantiles(certify(evidence, issued), calibrated) for evidence in by_target]

@@ -206,7 +206,7 @@ def test_the_forecast_command(tmp_path):
     done = command(*flags, "--steps", 6)
     path = pd.read_csv(io.StringIO(done.stdout))
     assert (list(path), len(path), "With 95% confidence" in done.stderr) == (
-        ["time", "step", "value", "lower", "upper"],
+        ["time", "step", "value", "lower", "upper", "mean"],
         6,
         True,
     )

@@ -13,7 +13,7 @@ from ergocert.core.fitting.plan import plan_fit
 from ergocert.core.fitting.switch import decide
 from ergocert.core.limits import Limits
 from ergocert.core.model import Model
-from ergocert.core.model.options import PredictorChoice
+from ergocert.core.model.forecast import ForecastOptions
 from ergocert.core.pilot.carry import Carried, carry_over
 from ergocert.core.spec import Spec
 from ergocert.core.verification.verify import verify
@@ -164,7 +164,7 @@ def test_a_fold_with_too_few_rows_forecasts_its_level_and_more_rows_never_bring_
 def test_a_constant_series_is_forecast_as_it_is():
     _, result = backtested(days(np.full(40, 3.0)), target="y", steps=2)
     certified = CertifiedModel(result.model, issued(result.findings))
-    assert certified.path(result.latest_rows, PredictorChoice())["value"].tolist() == [3, 3]
+    assert certified.path(result.latest_rows, ForecastOptions())["value"].tolist() == [3, 3]
 
 
 def test_two_fits_to_the_same_rows_are_compared_fold_by_fold(daily):

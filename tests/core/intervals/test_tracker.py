@@ -1,15 +1,18 @@
 """The intervals' promise, on any outcomes at all."""
 
+from array import array
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ergocert.core.intervals import tracker
+from ergocert.core.intervals import multiplier
 from ergocert.core.intervals.calibration import issue_intervals
+from ergocert.core.intervals.multiplier import follow
 from ergocert.core.intervals.state import learning_rate
-from ergocert.core.intervals.tracker import Tracker, follow
+from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.origins.points import Points
 from tests.support.samples import demand, own_model, read, table_of
 
@@ -51,11 +54,11 @@ def test_the_misses_keep_to_their_inequality(horizon, level, before, outcomes):
 def test_a_capped_q_breaks_it(monkeypatch):
     def capped(marks, levels, *rest):
         follow(marks, levels, *rest)
-        levels[:] = np.minimum(levels, levels[0] + 0.1).tolist()
+        levels[:] = array("d", np.minimum(levels, levels[0] + 0.1))
 
     exploding = (3.0 ** np.arange(60)).tolist()
     assert excess(1, 0.9, [0.0], exploding) < 1e-6
-    monkeypatch.setattr(tracker, "follow", capped)
+    monkeypatch.setattr(multiplier, "follow", capped)
     assert excess(1, 0.9, [0.0], exploding) > 10
 
 
