@@ -71,6 +71,12 @@ def ends(
     return (low * size)[..., 0], (high * size)[..., 1]
 
 
+def chance_below_zero(z: Floats, gap: float, ahead: float, lengths: Floats) -> Floats:
+    """Give the chance that the next period's mean is below 0, with the shape (…). The arguments are those of `ends`."""
+    centres, spreads, weights = _mixture(z / np.abs(z).max(axis=-1, keepdims=True), _covariances(lengths, gap, ahead))
+    return np.asarray((weights * special.stdtr(z.shape[-1] - 1, -centres / spreads)).sum(axis=-1))
+
+
 def rate_ends(events: float, trials: float, ahead: int, tail: float) -> tuple[float, float]:
     """Give the quantiles of the share of events in the next `ahead` trials, which leave `tail` beyond each.
 

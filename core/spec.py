@@ -36,6 +36,7 @@ CalendarUnit = Literal["hour", "weekday", "month", "day_of_year"]
 
 MOST_OUTPUTS = 32  # targets, or classes
 MOST_REQUIREMENTS = 20
+MOST_CANDIDATES = 20
 MOST_STEPS = 1000  # of a path
 _LEAST_LEVEL = 0.001  # of a quantile
 
@@ -246,6 +247,16 @@ class CertificateSpec(SeriesSpec):
         return None
 
     @property
+    def candidates(self) -> list[str]:
+        """List the columns that a leaderboard ranks. The list is empty where there is just one model."""
+        return []
+
+    @property
+    def candidate(self) -> str | None:
+        """Name the candidate that is being certified, which is the first, or give None if there is no leaderboard."""
+        return next(iter(self.candidates), None)
+
+    @property
     def lags(self) -> dict[str, list[int]]:
         """Give the inputs that a fit names, as lags by column. A user's own model has none."""
         return {}
@@ -307,8 +318,10 @@ class ExternalSpec(CertificateSpec):
     """This asks for a certificate of your own model, whose predictions were made elsewhere."""
 
     target: str
-    prediction: str | Source | None = Field(
-        default=None, description="A column of predictions, made without sight of these outcomes. Most metrics need it."
+    prediction: str | Source | list[str] | None = Field(
+        default=None,
+        description="A column of predictions, made without sight of these outcomes. Most metrics need it. A list of "
+        f"up to {MOST_CANDIDATES} columns gives a leaderboard.",
     )
     output_bound: float = Field(default=8.0, ge=0.01, le=100, description="For log_loss, logits are clipped to ± this.")
 
@@ -320,7 +333,17 @@ class ExternalSpec(CertificateSpec):
     @property
     def source(self) -> Source | None:
         """Say where the predictions come from, reading a bare name as a column. It is None if none are given."""
-        return Source(column=self.prediction) if isinstance(self.prediction, str) else self.prediction
+        given = self.prediction[0] if isinstance(self.prediction, list) else self.prediction
+        return Source(column=given) if isinstance(given, str) else given
+
+    @property
+    def candidates(self) -> list[str]:
+        """List the columns that `prediction` names, if it is a list."""
+        return self.prediction if isinstance(self.prediction, list) else []
+
+    def of_candidate(self, name: str) -> Self:
+        """Copy the spec with this candidate first, which makes it the one that is certified."""
+        return self.model_copy(update={"prediction": [name, *(one for one in self.candidates if one != name)]})
 
     @property
     def held_out_predictors(self) -> list[PredictorName]:
@@ -339,6 +362,34 @@ class ExternalSpec(CertificateSpec):
         if isinstance(data, dict) and data.get("target") is None and isinstance(metric := data.get("metric"), dict):
             return data | ({"target": metric["column"]} if "column" in metric else {})
         return data
+
+    @field_validator("prediction", mode="wrap")
+    @classmethod
+    def _explain_list(cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> object:
+        """Validate `prediction`, and report only the errors of the form that the user meant."""
+        if isinstance(value, dict):
+            return Source.model_validate(value, context=info.context)
+        if isinstance(value, list) and not 1 <= len(value) <= MOST_CANDIDATES:
+            raise ValueError(f"A leaderboard takes 1 to {MOST_CANDIDATES} columns, not {len(value):,}.")
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(f'Give a column, a list of columns, or {{"lag": steps}}, not {quote(value)}.') from None
+
+    @model_validator(mode="after")
+    def _check_candidates(self) -> Self:
+        """Raise a ValueError if a leaderboard comes with intervals, or with a metric that reads no prediction."""
+        if self.candidates and self.interval:
+            raise FieldsError(
+                "`interval` goes around one `prediction`. Pick a candidate first, and certify it alone.",
+                fields=["interval", "prediction"],
+            )
+        if self.candidates and self.metric and not self.metric.definition.reads_prediction:
+            raise FieldsError(
+                f"The `metric` {self.metric.name} reads no `prediction`, so it cannot rank a list of them.",
+                fields=["metric", "prediction"],
+            )
+        return self
 
     @model_validator(mode="after")
     def _check_prediction(self) -> Self:

@@ -20,6 +20,7 @@ def check_work(table: Table, spec: ExternalSpec, settings: Settings) -> None:
     if not table.cutoffs and (spec.source is None or spec.source.column):
         each = min(each, 1)  # a column holds one for each row
     passes = _PLAIN_PASSES + len(spec.requirements) + _INTERVAL_PASSES * bool(spec.interval)
+    passes *= max(len(spec.candidates), 1)
     if (work := rows * each * passes) > settings.max_certificate_work:
         raise OverBudgetError(
             f"This certificate is too much work for one request: {rows * each:,.0f} predictions × {passes} is "

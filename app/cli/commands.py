@@ -215,7 +215,9 @@ def certify(
     file: DataFile,
     upload: Upload,
     target: Target = None,
-    prediction: Annotated[str | None, Option(help="The column of your model's predictions.")] = None,
+    prediction: Annotated[
+        list[str] | None, Option(help="The column of your model's predictions. Repeat it for a leaderboard.")
+    ] = None,
     spec: SpecFile = None,
     as_json: AsJson = False,
     report: Report = None,
@@ -241,7 +243,7 @@ def certify(
         spec,
         gate,
         target=target,
-        prediction=prediction,
+        prediction=prediction[0] if prediction and len(prediction) == 1 else prediction or None,
         horizon=horizon,
         metric=metric,
         not_leaked=not_leaked or None,

@@ -28,6 +28,8 @@ def _joined(name: str, in_file: Any, in_flag: Any) -> Any:
     """Give a field that both the spec file and a flag set, with all that either said. A contradiction is refused."""
     if in_file is None or in_file == in_flag:
         return in_flag
+    if name == "prediction" and isinstance(in_file, list) and isinstance(in_flag, str):
+        in_flag = [in_flag]
     if isinstance(in_file, list) and isinstance(in_flag, list):
         return in_file + [item for item in in_flag if item not in in_file]
     ours, theirs = _in_full(name, in_file), _in_full(name, in_flag)

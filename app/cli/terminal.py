@@ -11,11 +11,14 @@ from rich.table import Table
 from ergocert.core.certificate.conclusions.headline import tightest, worst_first
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certificate.records.entry import Entry, RequirementResult
-from ergocert.core.errors import quote
+from ergocert.core.certificate.records.validation import Standing
+from ergocert.core.errors import listing, quote
 from ergocert.core.spec import Claim
 from ergocert.core.wording import about, lower, upper
 
 _WORST_SHOWN = 5
+_LEAST_P = 0.0001
+_TESTS = {"diebold_mariano": "Diebold-Mariano", "kupiec": "Kupiec", "christoffersen": "Christoffersen"}
 _CLAIMS: dict[Claim, str] = {"next_period": "next period", "long_run": "long run", "observed": "past rows"}
 
 
@@ -77,7 +80,7 @@ def _rows(view: Certificate) -> Iterator[list[str]]:
 
 def _table(view: Certificate, has_title: bool) -> Table:
     """Lay out one target's main figures. Every other bound is in the certificate's JSON and its report."""
-    title = quote(view.headline.target) if has_title else None
+    title = quote(view.headline.candidate or view.headline.target) if has_title or view.leaderboard else None
     table = Table("", "claim", title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for heading in ("measured", "at least", "at most"):
         table.add_column(heading, justify="right", no_wrap=True)
@@ -87,12 +90,57 @@ def _table(view: Certificate, has_title: bool) -> Table:
     return table
 
 
+def _leaderboard(certificate: Certificate, standings: list[Standing]) -> Table:
+    """Lay out the candidates, the best first, each with the end of its own bound that matters."""
+    better, views = certificate.metric.definition.better, certificate.by_candidate()
+    ends = {"at least": better != "lower", "at most": better != "higher"}
+    by = certificate.ranking.metric.definition.title if certificate.ranking else ""
+    columns: dict[str, list[str | None]] = {
+        certificate.metric.definition.title: [
+            None if one.empirical is None else about(one.empirical) for one in standings
+        ]
+    }
+    if any(one.ranking_value is not None for one in standings):
+        columns[by] = [None if one.ranking_value is None else about(one.ranking_value) for one in standings]
+    for place, heading in enumerate(ends, 3):
+        cells = [_row("", view.leading)[place] for view in views]
+        columns |= {f"{_CLAIMS[standings[0].claim]}, {heading}": list(cells)} if ends[heading] and any(cells) else {}
+    table = Table("candidate", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in columns:
+        table.add_column(heading, justify="right")
+    for heading in ["", *["verdict"] * bool(certificate.verdict)]:
+        table.add_column(heading)
+    for one, *cells in zip(standings, *columns.values(), strict=True):
+        standing = "contender" if one.contender else f"beaten by {listing(one.beaten_by, 1)}"
+        table.add_row(quote(one.candidate), *cells, standing, *filter(None, [one.verdict]))
+    return table
+
+
+def _classical(certificate: Certificate) -> Iterator[str]:
+    """Give a line for the exceptions and for each classical test of the leading model, but not among candidates."""
+    if found := certificate.exceptions:
+        yield (
+            f"Exceptions: {found.count:,} in {found.rows:,}, where {about(found.expected)} are expected. "
+            f"Basel zone: {found.basel_zone}."
+        )
+    own = [one for one in certificate.by_target()[0].tests if one.against not in certificate.resolved_spec.candidates]
+    if each := [
+        f"{_TESTS[one.name]} {about(max(one.p_value, _LEAST_P), 2)}{' or less' * (one.p_value < _LEAST_P)}"
+        for one in own
+    ]:
+        yield f"The p-values of classical tests, which decide nothing here: {', '.join(each)}."
+
+
 def print_certificate(certificate: Certificate) -> None:
     """Print a certificate's summary, a small table for each target, and the warnings that the summary leaves out."""
     console, views = _console(), certificate.by_target()
     console.print(certificate.summary, soft_wrap=not console.is_terminal)
+    if certificate.leaderboard:
+        console.print("", _leaderboard(certificate, certificate.leaderboard))
     for view in views:
         if (table := _table(view, has_title=len(views) > 1)).row_count:
             console.print("", table)
+    if lines := list(_classical(certificate)):
+        console.print("\n" + "\n".join(lines), soft_wrap=not console.is_terminal)
     if warnings := [f"Warning: {warning}" for warning in certificate.warnings if warning not in certificate.summary]:
         console.print("\n" + "\n".join(warnings), soft_wrap=not console.is_terminal)

@@ -185,7 +185,7 @@ class Client:
         self,
         dataset: Thing,
         target: str,
-        prediction: str | Mapping[str, Any] | None = None,
+        prediction: str | list[str] | Mapping[str, Any] | None = None,
         *,
         background: bool = False,
         **spec: Any,

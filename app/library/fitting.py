@@ -209,13 +209,16 @@ def forecast(
 def certify(
     data: Data,
     target: str,
-    prediction: str | Json | None = None,
+    prediction: str | list[str] | Json | None = None,
     *,
     upload: Mapping[str, Any] | None = None,
     report: File | None = None,
     **spec: Any,
 ) -> OwnCertificate:
-    """Certify your own model from the column `prediction`, which it made without sight of these outcomes."""
+    """Certify your own model from the column `prediction`, which it made without sight of these outcomes.
+
+    A list of columns gives a leaderboard.
+    """
     check_folders(report)
     loaded = _load(data, upload, load_settings())
     fields, rival = loaded.spec(spec | {"target": target, "prediction": prediction})

@@ -17,7 +17,7 @@ from ergocert.core.evidence.baselines import Baseline
 from ergocert.core.evidence.divisors import Divisors
 from ergocert.core.evidence.file import distinct_texts
 from ergocert.core.evidence.groups import Groups
-from ergocert.core.evidence.listing import COMPARISON, MAIN, requirement_name, series_names
+from ergocert.core.evidence.listing import COMPARISON, MAIN, candidate_column, requirement_name, series_names
 from ergocert.core.evidence.naive import NaiveForecast
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import Measure, Notes, TargetRows
@@ -177,9 +177,10 @@ class EvidenceReader:
         """Rebuild the evidence, which has no training points, and no input but the outcome."""
         view, spec, facts, points = self._view, self._spec, self._layout, self._points
         is_predicted = "external" not in spec.held_out_predictors or spec.source is not None
+        columns = [candidate_column(spec.candidate)] if spec.candidate else spec.held_out_predictors
         predictions, naive, seasonal = (
             [self._predictions(name) if is_predicted else np.zeros(len(points)) for name in names]
-            for names in (spec.held_out_predictors, ["naive"], ["seasonal_naive"])
+            for names in (columns, ["naive"], ["seasonal_naive"])
         )
         main = self._measure(MAIN, next(one for one in view.bounds if one.evidence == "holdout"))
         comparison = self._measure(COMPARISON, view.comparisons[0]) if view.comparisons else None

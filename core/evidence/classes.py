@@ -54,6 +54,13 @@ def cost_table(target: Column, given: dict[str, dict[str, float]] | list[list[fl
     return list(costs.tolist())
 
 
+def predicting_columns(spec: AnySpec) -> dict[str, str]:
+    """Map each column that holds a model's or the baseline's predictions to the spec's field that names it."""
+    sources = {"baseline": spec.baseline, "prediction": spec.source}
+    named = {one.column: field for field, one in sources.items() if one and one.column}
+    return named | dict.fromkeys(spec.candidates, "prediction")
+
+
 def _has_probabilities(table: Table, spec: AnySpec) -> bool:
     """Say whether any probabilities of classes are predicted, as against bare labels.
 
@@ -61,8 +68,7 @@ def _has_probabilities(table: Table, spec: AnySpec) -> bool:
     """
     if "external" not in spec.held_out_predictors:
         return True
-    sources = {"prediction": spec.source, "baseline": spec.baseline}
-    columns = [table.column(one.column, field) for field, one in sources.items() if one and one.column]
+    columns = [table.column(name, field) for name, field in predicting_columns(spec).items()]
     return len(table.columns[spec.targets[0]].labels) == 2 and any(column.type == "number" for column in columns)
 
 

@@ -1,6 +1,7 @@
 """List the held-out predictions as columns, with all else that their bounds read. `file.py` stores that list."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -23,6 +24,11 @@ from ergocert.core.tables.time.zones import local_time
 
 MAIN, COMPARISON = "the metric", "the comparison"
 _SURE = 1e3  # the logit of a bare label, which is infinite
+_OWN_COLUMN = re.compile(
+    "(series|origin|time|step|outcome|naive|seasonal_naive|baseline|divisor|lower|upper|column|group|target|tick)"
+    "( for .*)?|.*: .*",
+    re.DOTALL,
+)
 
 Columns = dict[str, Any]  # of NumPy or Arrow arrays
 
@@ -105,6 +111,11 @@ def point_columns(points: Points, known: Points, target: Column, is_of_classes: 
     }
 
 
+def candidate_column(name: str) -> str:
+    """Name a candidate's column as the data does, unless one of the file's own columns could have that name."""
+    return f"candidate: {name}" if _OWN_COLUMN.fullmatch(name) else name
+
+
 def predictor_columns(name: str, predictions: Floats, labels: Sequence[str]) -> Columns:
     """Give one predictor's column, or where there are `labels` of classes, a column of probabilities for each."""
     if not labels:
@@ -151,7 +162,8 @@ def _target_columns(evidence: Evidence, further: Mapping[str, Floats]) -> Column
     points, labels = rows.points.take(held_out), rows.target.labels if rows.spec.is_of_classes else []
     columns = point_columns(points, rows.points, rows.target, rows.spec.is_of_classes)
     naive = {"naive": rows.naive.predictions, "seasonal_naive": rows.seasonal_naive.predictions}
-    for name, values in [*evidence.predictions.items(), *naive.items()] if rows.has_predictions else []:
+    candidates = {candidate_column(name): values for name, values in (evidence.candidates or {}).items()}
+    for name, values in [*(candidates or evidence.predictions).items(), *naive.items()] if rows.has_predictions else []:
         columns |= predictor_columns(name, values[held_out], labels)
     columns |= _measure_columns(rows, labels) | {name: values[held_out] for name, values in further.items()}
     if groups := rows.groups:

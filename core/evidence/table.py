@@ -32,3 +32,4 @@ class Evidence:
     predictions: ByPredictor
     complexity: FitComplexity | None = None
     served: "Evidence | None" = None
+    candidates: dict[str, Floats] | None = None  # the predictions of all on a leaderboard, this one's among them

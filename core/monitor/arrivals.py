@@ -19,7 +19,7 @@ def _check_labels(
     certificate: Certificate, latest: Table, records: Sequence[Record], missing: Sequence[str]
 ) -> list[Record]:
     """Refuse a label that is no class. Where an own model predicts one of two labels, make that a probability."""
-    spec = certificate.resolved_spec
+    spec = certificate.by_target()[0].resolved_spec
     if not spec.is_of_classes:
         return list(records)
     target = latest.columns[certificate.headline.target]
@@ -56,7 +56,7 @@ def needed_columns(certificate: Certificate, model: Model | None, latest: Table)
 
     A column that only a requirement reads may be left out, and that requirement is then not watched.
     """
-    spec = certificate.resolved_spec
+    spec = certificate.by_target()[0].resolved_spec
     read = [column.name for column in model.encoding.columns] if model else []
     source = [spec.source.column] if spec.source else []
     return latest.columns.keys() - set(watched_columns(spec)).difference(

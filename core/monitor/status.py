@@ -60,6 +60,7 @@ class MonitorStatus(Document):
     reason: Reason = Field(description="Why it has that `state`.")
     overall_state: Standing = Field(description="Of all the rows since the certificate together.")
     predictor: PredictorName
+    candidate: str | None = optional(description="Of a leaderboard, the one that is watched: that which measured best.")
     limit: float
     cap: float | None = Field(description="The certificate's, doubled until the metric can reach twice the limit.")
     rows: int = Field(description="Those counted: whole blocks of `horizon` rows.")
@@ -147,7 +148,8 @@ def _statement(certificate: Certificate, status: MonitorStatus, zone: str | None
     if status.rows:
         sentences.append(
             f"{confidence(certificate.delta)}, however often you look, the expected {metric.words} of "
-            f"{PREDICTORS[status.predictor]}, predicting {quote(status.target)}, on the {counted(status.rows, 'row')} "
+            f"{quote(status.candidate) if status.candidate else PREDICTORS[status.predictor]}, "
+            f"predicting {quote(status.target)}, on the {counted(status.rows, 'row')} "
             f"since the certificate was between {lower(status.lower)} and {upper(status.upper)}."
         )
     if status.over_without_cap:
@@ -221,6 +223,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, now: da
         reason=readings.reason,
         overall_state=readings.overall,
         predictor=view.headline.predictor,
+        candidate=view.headline.candidate,
         limit=limit_of(view),
         cap=metric.cap,
         rows=rows,

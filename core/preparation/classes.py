@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ergocert.core.arrays import Floats
+from ergocert.core.evidence.classes import predicting_columns
 from ergocert.core.losses import loss_of
 from ergocert.core.spec import MOST_OUTPUTS, AnySpec
 from ergocert.core.tables.columns import Column, label_places
@@ -68,8 +69,7 @@ def with_classes(table: Table, spec: AnySpec) -> Table:
         return table
     if wants_classes and target.type == "number" and (coded := _coded(table, target)):
         table = _relabelled(table, target.name, coded[0], list(range(len(coded[0]))))
-    sources = {"prediction": spec.source, "baseline": spec.baseline}
-    for field, name in ((field, one.column) for field, one in sources.items() if one and one.column):
+    for name, field in predicting_columns(spec).items():
         if (target := table.columns[target.name]).labels:
             table = _with_predicted(table, target, table.column(name, field))
     return table

@@ -1,11 +1,11 @@
 """Turn a table and a spec into the rows of a user's own model, with its predictions."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Flags, Floats
 from ergocert.core.checks.horizon import check_one_step
 from ergocert.core.checks.leakage import prediction_leaks
 from ergocert.core.checks.lost_rows import row_warnings, unevenly_lost_rows
@@ -20,6 +20,7 @@ from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.forecasters.methods.column import predicted_classes
 from ergocert.core.metrics.catalogue import default_metric
 from ergocert.core.metrics.predictions import lacking
+from ergocert.core.origins.cycles import Coverage
 from ergocert.core.origins.paths import FAR, Origins, at_steps
 from ergocert.core.origins.points import Points, join_lags
 from ergocert.core.origins.split import Layout, Rows
@@ -167,42 +168,99 @@ def _with_usable_default(table: Table, spec: ExternalSpec, rows: Rows, notes: No
     return spec.model_copy(update={"metric": default_metric(is_of_classes=False)})
 
 
-def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> OwnModel:
-    """Check a spec against a table, and gather the predictions and outcomes of a user's own model to certify.
+@dataclass(frozen=True)
+class Candidates:
+    """This holds the rows that all of a user's models predict, and what was found about those rows.
+
+    A spec with one `prediction` has one candidate, whose name is empty.
+    """
+
+    table: Table
+    with_future: Table
+    whole: Coverage
+    spec: ExternalSpec  # resolved
+    rows: Rows
+    notes: Notes
+    has_horizon: bool
+    predictions: dict[str, Floats]
+    removed: dict[str, int]  # the outcomes that each lacks, and that another candidate predicted
+    baseline_fit: BaselineFit | None
+
+    def model(self, name: str) -> OwnModel:
+        """Check one candidate's predictions, and gather its evidence. Errors that call for a `horizon` are refused."""
+        table, predictions = self.table, self.predictions[name]
+        spec = self.spec.of_candidate(name) if self.spec.candidates else self.spec
+        forecaster = spec.forecaster()
+        points = replace(self.rows.points.reading(table, forecaster.lags), reach=forecaster.reach)
+        rows = replace(self.rows, points=points)
+        notes = _notes(table, spec, rows, predictions, self.has_horizon)._replace(skips=self.notes.skips)
+        if not notes.leaks:  # a copy of the outcomes has errors that say nothing of a horizon
+            check_one_step(points, predictions, spec)
+        notes.alerts.extend(self.notes.alerts)
+        lags = join_lags(forecaster.lags, column_lags(spec.metric))
+        notes.warnings.extend([*self.notes.warnings, *row_warnings(table, rows, spec.target, lags)])
+        resolver = MetricResolver(table, spec, rows, table.columns[spec.target], spec.output_bound, lambda: predictions)
+        evidence = Evidence(take_target(resolver, self.whole, notes, self.baseline_fit), {"external": predictions})
+        return OwnModel(evidence, table, _latest_rows(self.with_future, spec, points))
+
+
+def _skips(table: Table, spec: ExternalSpec, points: Points, predicted: dict[str, Flags]) -> list[str]:
+    """Warn of each column that has no prediction for hard rows. `predicted` flags the points that each one has."""
+    if not (spec.source and spec.source.column) or spec.origin_spacing > spec.path_steps or table.cutoffs:
+        return []
+    # Columns with no gap among the points would all give the same answer, so the first speaks for them.
+    suspects = {name: kept for place, (name, kept) in enumerate(predicted.items()) if not (place and kept.all())}
+    return [
+        warning
+        for name, kept in suspects.items()
+        for warning in skipped_hard_rows(
+            table, points.take(kept), spec.target, name or spec.source.column, spec.is_of_classes
+        )
+    ]
+
+
+def prepare_candidates(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> Candidates:
+    """Check a spec against a table, and gather the outcomes that all its models predict, with their predictions.
 
     `baseline_fit` is the earlier fit that the spec's baseline may name.
 
     Raises:
-        InputError: The spec does not suit the table, there are too few rows, or the errors call for a `horizon`.
+        InputError: The spec does not suit the table, or there are too few rows.
     """
     spec = _with_cutoffs(table := table.made_ahead(spec.horizon), spec)
     has_horizon = "horizon" in spec.model_fields_set or spec.path_steps > 1
-    table, with_future, whole = choose_rows(table, spec)
-    warnings: list[str] = []
-    has_metric, spec = spec.metric is not None, resolve_certificate(table, spec, warnings)
+    (table, with_future, whole), notes = choose_rows(table, spec), Notes([], [], [], [])
+    has_metric, spec = spec.metric is not None, resolve_certificate(table, spec, notes.warnings)
+    if twice := [name for name in spec.candidates if spec.candidates.count(name) > 1]:
+        raise InputError(f"`prediction` names {quote(twice[0])} twice. Name it once.", fields=["prediction"])
     points, layout = _cutoff_paths(table, spec) if table.cutoffs else _paths(table, spec)
-    forecaster = spec.forecaster()
-    predictions, lags = forecaster.predict(table, points), join_lags(forecaster.lags, column_lags(spec.metric))
-    points = replace(points.reading(table, join_lags({spec.target: [0]}, lags)), reach=forecaster.reach)
-    complete = points.complete() & ~lacking(predictions)
-    points, predictions = points.take(complete), predictions[complete]
-    if len(points) < spec.horizon:
+    points = points.reading(table, join_lags({spec.target: [0]}, column_lags(spec.metric)))
+    points = points.take(points.complete())
+    specs = {name: spec.of_candidate(name) for name in spec.candidates} or {"": spec}
+    predictions = {name: one.forecaster().predict(table, points) for name, one in specs.items()}
+    predicted = {name: ~lacking(values) for name, values in predictions.items()}
+    by_all, by_any = np.all(list(predicted.values()), axis=0), np.any(list(predicted.values()), axis=0)
+    if (count := int(by_all.sum())) < spec.horizon:
+        sparsest = min(predicted, key=lambda name: predicted[name].sum())
         raise InputError(
-            f"Too few rows: of {len(table):,} in the table, {len(points):,} have both the target and a prediction, "
-            f"and a certificate needs at least {spec.horizon:,}."
+            f"Too few rows: of {len(table):,} in the table, {count:,} have both the target and a prediction"
+            f"{' from every candidate' * (len(specs) > 1)}, and a certificate needs at least {spec.horizon:,}."
+            + f" {quote(sparsest)} predicts the fewest."
+            * (len(specs) > 1)
         )
-    rows = Rows(points, 0, len(table) - len(np.unique(table.places(points.ticks, points.series_ids))), layout)
-    notes = _notes(table, spec, rows, predictions, has_horizon)
-    notes.warnings.extend(warnings)
-    if spec.source and spec.source.column and spec.origin_spacing <= spec.path_steps and not table.cutoffs:
-        skips = skipped_hard_rows(table, points, spec.target, spec.source.column, spec.is_of_classes)
-        notes = notes._replace(skips=skips)
-    if not notes.leaks:  # a copy of the outcomes has errors that say nothing of a horizon
-        check_one_step(points, predictions, spec)
+    notes = notes._replace(skips=_skips(table, spec, points, predicted))
+    if not by_all.all():
+        points, predictions = points.take(by_all), {name: values[by_all] for name, values in predictions.items()}
+    counted_rows = np.count_nonzero(np.bincount(table.places(points.ticks, points.series_ids)))
+    rows = Rows(points, 0, len(table) - int(counted_rows), layout)
     notes.alerts.extend(unevenly_lost_rows(table, rows))
     spec = resolve_seasons(points, spec, notes.warnings)
-    notes.warnings.extend(row_warnings(table, rows, spec.target, lags))
     spec = spec if has_metric else _with_usable_default(table, spec, rows, notes)
-    resolver = MetricResolver(table, spec, rows, table.columns[spec.target], spec.output_bound, lambda: predictions)
-    evidence = Evidence(take_target(resolver, whole, notes, baseline_fit), {"external": predictions})
-    return OwnModel(evidence, table, _latest_rows(with_future, spec, points))
+    removed = {name: int((by_any & ~kept).sum()) for name, kept in predicted.items()}
+    return Candidates(table, with_future, whole, spec, rows, notes, has_horizon, predictions, removed, baseline_fit)
+
+
+def prepare_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFit | None = None) -> OwnModel:
+    """Gather the evidence of a user's own model, or of the first of several. It raises as `prepare_candidates` does."""
+    candidates = prepare_candidates(table, spec, baseline_fit)
+    return candidates.model(next(iter(candidates.predictions)))

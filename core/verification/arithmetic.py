@@ -17,6 +17,7 @@ from ergocert.core.metrics.definitions.columns import INTERVAL_MISS_RATE
 from ergocert.core.metrics.metric import MetricFacts, Units
 from ergocert.core.spec import Requirement
 from ergocert.core.verification.derivations import check_derivation
+from ergocert.core.verification.leaderboard import check_leaderboard
 from ergocert.core.verification.mismatch import STATUSES, TOLERANCE, Mismatch, differs, name_of, unequal, within
 from ergocert.core.verification.next_period import check_promise
 
@@ -179,6 +180,13 @@ def _check_target(view: Certificate, budget: Budget) -> Iterator[Mismatch]:
 
 def check_arithmetic(certificate: Certificate) -> Iterator[Mismatch]:
     """Yield every way in which a certificate of format 2 or later disagrees with its own figures or its spec."""
+    mismatches = [found for view in certificate.by_candidate() for found in _check_model(view)]
+    is_ranked = certificate.resolved_spec.candidates or certificate.leaderboard or certificate.candidates
+    yield from mismatches or (check_leaderboard(certificate) if is_ranked else ())
+
+
+def _check_model(certificate: Certificate) -> Iterator[Mismatch]:
+    """Check all that a certificate says of one model, for each of its targets."""
     views, spec, verdict = certificate.by_target(), certificate.resolved_spec, certificate.verdict
     yield from differs("delta", certificate.delta, spec.delta, scale=0)
     count = len(certificate.entries)

@@ -11,6 +11,7 @@ from ergocert.core.bound.two_state import TILTS
 from ergocert.core.bound.variance import Histogram
 from ergocert.core.certificate.assembly.bound_entries import measured_fields
 from ergocert.core.certificate.assembly.scores import scores_of, series_scores
+from ergocert.core.certificate.assembly.validation import validation_of
 from ergocert.core.certificate.bounds.dependence import DependenceEstimates, oriented
 from ergocert.core.certificate.bounds.losses import Subject
 from ergocert.core.certificate.bounds.needed_sides import Question
@@ -26,6 +27,7 @@ from ergocert.core.errors import InputError
 from ergocert.core.evidence.file import sha256_of
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import Measure
+from ergocert.core.verification.leaderboard import check_contest, check_validation
 from ergocert.core.verification.measurements import _check_entry as check_measured
 from ergocert.core.verification.mismatch import REDONE_TOLERANCE, Mismatch, differs, unequal, within
 
@@ -151,9 +153,8 @@ def _check_scores(view: Certificate, evidence: Evidence) -> Iterator[Mismatch]:
         yield from differs("series.uncapped", one.uncapped or 0.0, other.uncapped or 0.0)
 
 
-def _check_target(view: Certificate, table: pa.Table, is_first: bool) -> Iterator[Mismatch]:
+def _check_target(view: Certificate, reader: EvidenceReader, is_first: bool) -> Iterator[Mismatch]:
     """Check one target's held-out bounds, comparisons, groups, requirements, intervals and scores."""
-    reader = EvidenceReader(view, table)
     evidence = reader.evidence()
     rows, redoing = evidence.rows, _Redoing(evidence)
     yield from redoing.entries(rows.main, Question.of(rows.metric), [*view.bounds, *view.groups])
@@ -169,6 +170,7 @@ def _check_target(view: Certificate, table: pa.Table, is_first: bool) -> Iterato
         metric = view.metric_of(view.interval.entry).reading({"lower": lower, "upper": upper})
         measure = replace(rows.main, metric=metric, known=~np.isnan(lower))
         yield from redoing.entries(measure, Question.of(metric), [view.interval.entry])
+    yield from check_validation(view, validation_of(evidence))
     yield from _check_scores(view if is_first else view.model_copy(update={"series": None}), evidence)
 
 
@@ -178,12 +180,18 @@ def check_evidence(certificate: Certificate, table: pa.Table) -> Iterator[Mismat
         said = f"The evidence has the SHA-256 {found}, but the certificate names {certificate.evidence_sha256}."
         yield Mismatch("evidence_sha256", f"{said} A value was changed, or it is not all of this one's evidence.")
         return
-    for place, view in enumerate(certificate.by_target()):
-        try:
-            yield from _check_target(view, table, place == 0)
-        except (InputError, ValueError, KeyError, IndexError, pa.ArrowException) as error:
-            # Only a certificate that was edited to fit another file comes here.
-            yield Mismatch("evidence", f"The evidence does not fit the certificate. {error!s:.300}")
+    views, predictions = certificate.by_candidate() if certificate.candidates else certificate.by_target(), {}
+    try:
+        for place, view in enumerate(views):
+            reader = EvidenceReader(view.model_copy(update={"series": view.series or certificate.series}), table)
+            yield from _check_target(view, reader, place == 0)
+            if candidate := view.headline.candidate:
+                predictions[candidate] = (evidence := reader.evidence()).predictions["external"]
+        if predictions:
+            yield from check_contest(certificate, evidence.rows, predictions)
+    except (InputError, ValueError, KeyError, IndexError, pa.ArrowException) as error:
+        # Only a certificate that was edited to fit another file comes here.
+        yield Mismatch("evidence", f"The evidence does not fit the certificate. {error!s:.300}")
 
 
 def unchecked_by_evidence(certificate: Certificate) -> list[str]:

@@ -28,9 +28,10 @@ class Mismatch(NamedTuple):
 def name_of(entry: Entry) -> str:
     """Name an entry for a message: by its target, and its requirement or its predictor, evidence and claim."""
     extra = " against the baseline" if entry.baseline else "" if entry.group is None else f" for {entry.group!r}"
+    subject = "/".join(repr(name) for name in (entry.target, entry.candidate) if name is not None)
     if isinstance(entry, RequirementResult):
-        return f"{entry.target!r}/the requirement {entry.name!r}"
-    return f"{entry.target!r}/{entry.predictor}/{entry.evidence}/{entry.claim}{extra}"
+        return f"{subject}/the requirement {entry.name!r}"
+    return f"{subject}/{entry.predictor}/{entry.evidence}/{entry.claim}{extra}"
 
 
 def within(entry: Entry, mismatches: Iterable[Mismatch]) -> Iterator[Mismatch]:

@@ -15,6 +15,7 @@ from ergocert.core.tables.time.clock import Clock
 from ergocert.core.verification import format_1, outdated
 from ergocert.core.verification.arithmetic import check_arithmetic
 from ergocert.core.verification.evidence import check_evidence, unchecked_by_evidence
+from ergocert.core.verification.leaderboard import check_again, check_validation
 from ergocert.core.verification.measurements import (
     certify_again,
     check_measurements,
@@ -65,9 +66,12 @@ def _with_data(
             [], [], ["The measured losses were not checked."], [refusal, *outdated.by_its_own_figures(certificate)]
         )
     if is_current:
-        return Verification(
-            [found for pair in pairs for found in check_measurements(*pair)], ["its measured losses"], [], []
-        )
+        ranked = list(check_again(certificate, pairs[0][1]))
+        if certificate.candidates:
+            pairs = list(zip(certificate.by_candidate(), pairs[0][1].by_candidate(), strict=False))
+        mismatches = ranked or [found for pair in pairs for found in check_measurements(*pair)]
+        mismatches += [found for view, redone in pairs for found in check_validation(view, dict(redone))]
+        return Verification(mismatches, ["its measured losses"], [], [])
     mismatches = [found for pair in pairs for found in check_plain_scores(*pair)]
     if mismatches and not isinstance(data, Table):
         advice = "Its release may have read this file in another way. Try the file from GET /v1/datasets/{id}/table."

@@ -132,6 +132,7 @@ def entry_fields(interval: TwoSidedBound) -> dict[str, Any]:
     facts = MetricFacts.of(metric)
     return fields | {
         "target": subject.rows.target.name,
+        "candidate": subject.rows.spec.candidate,
         "range": metric.range,
         "metric": None if facts == MetricFacts.of(subject.rows.metric) else facts,
         "predictor": subject.predictor,

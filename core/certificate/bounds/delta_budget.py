@@ -53,9 +53,10 @@ class Budget(NamedTuple):
             weights[kind, name, evidence, "long_run"] = factor * _LONG_RUN[name, evidence]
 
         count = sum(1 if one.target else len(spec.targets) for one in spec.requirements)
-        states = spec.delta * _STATES * (spec.dependence.basis == "finite_state")
-        required = (spec.delta - states) * _REQUIREMENTS * bool(count)
-        rest = (spec.delta - states - required) / len(spec.targets)
+        delta = spec.delta / max(len(spec.candidates), 1)  # so that whichever candidate is then picked is covered
+        states = delta * _STATES * (spec.dependence.basis == "finite_state")
+        required = (delta - states) * _REQUIREMENTS * bool(count)
+        rest = (delta - states - required) / len(spec.targets)
         groups, interval = rest * _GROUPS * (spec.by is not None), rest * _INTERVAL * (spec.interval is not None)
         # A baseline, or a metric's columns, make a chain with more states.
         chains = 1 + bool(spec.baseline) + sum(bool(one.metric and one.metric.columns) for one in spec.requirements)

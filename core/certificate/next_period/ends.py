@@ -11,12 +11,14 @@ from ergocert.core.arrays import Floats
 from ergocert.core.certificate.bounds.needed_sides import Question
 from ergocert.core.certificate.bounds.one_sided import Refusal
 from ergocert.core.certificate.records.entry import Status
-from ergocert.core.certificate.records.period import PeriodFacts, Stretch
+from ergocert.core.certificate.records.period import Events, PeriodFacts, Stretch
 from ergocert.core.metrics.definitions.classes import AUC, CALIBRATION_ERROR
+from ergocert.core.metrics.definitions.numbers import EXCEEDANCE_RATE
 from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.spec import CertificateSpec
 
 LEAST_DELTA = 0.01  # further out, the normal approximation fails
+_CLUSTER, _FEW_EVENTS = 6, 60  # from `python -m bench.validation promises`
 _ROUNDING = 1e-9
 DEVIATIONS = 2  # past a fresh break
 
@@ -30,8 +32,8 @@ class Promise(NamedTuple):
 
 
 def delta_of(spec: CertificateSpec) -> float:
-    """Give the δ that each `next_period` statement has for itself."""
-    return max(spec.delta, LEAST_DELTA)
+    """Give the δ that each `next_period` statement has for itself. Several candidates share it."""
+    return max(spec.delta / max(len(spec.candidates), 1), LEAST_DELTA)
 
 
 def on_scale(metric: Metric, values: Floats, baselines: Floats | None) -> Floats:
@@ -48,6 +50,16 @@ def _off_scale(question: Question, z: float) -> float:
     if question.weight is not None:
         return next_period.ratio_of(z) - question.weight
     return z if question.metric.units.low < 0 else z**3 + (question.metric.definition is AUC)
+
+
+def _in_clusters(events: Events, tail: float) -> tuple[float, float]:
+    """Give a rate's ends if its events come several at a time, as exceptions do when volatility clusters.
+
+    A calm past holds too few events to show that. The more there are, the better the blocks show it themselves.
+    """
+    size = 1 + (_CLUSTER - 1) * min(1.0, _FEW_EVENTS / max(events.count, 1))
+    ahead = max(1, round(events.trials_ahead / size))
+    return next_period.rate_ends(events.count / size, events.trials / size, ahead, tail)
 
 
 def _with_noise(facts: PeriodFacts, ends: Sequence[float], measured: Sequence[float]) -> list[float]:
@@ -93,6 +105,7 @@ def promise_of(facts: PeriodFacts, question: Question, delta: float, measured: S
     metric, events, held = question.metric, facts.events, list(measured)
     if events and events.trials:
         held += next_period.rate_ends(events.count, events.trials, events.trials_ahead, delta / 2)
+        held += _in_clusters(events, delta / 2) if metric.definition is EXCEEDANCE_RATE else ()
     if not (reason := _nothing_to_measure(metric, facts.blocks)):
         lengths = np.array([one.origins for one in facts.blocks], float)
         unit = float(lengths.mean())

@@ -107,6 +107,7 @@ class Outlook:
         rows, facts, baseline = subject.rows, MetricFacts.of(metric), subject.measure.baseline
         return self._figures(subject) | {
             "target": rows.target.name,
+            "candidate": rows.spec.candidate,
             "range": metric.range,
             "metric": None if facts == MetricFacts.of(rows.metric) else facts,
             "predictor": subject.predictor,

@@ -19,7 +19,7 @@ from ergocert.core.certificate.records.entry import (
     Verdict,
 )
 from ergocert.core.certificate.records.theory import Minimiser, Oracle, Rates
-from ergocert.core.certificate.records.validation import ClassicalTest, Exceptions, ReliabilityBin
+from ergocert.core.certificate.records.validation import ClassicalTest, Exceptions, Ranking, ReliabilityBin, Standing
 from ergocert.core.dependence.result import DependenceReport
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError
@@ -28,7 +28,7 @@ from ergocert.core.forecasters.earlier_fit import BaselineFitFacts
 from ergocert.core.metrics.metric import Metric, MetricFacts
 from ergocert.core.metrics.scores import Scores
 from ergocert.core.origins.split import RowCounts
-from ergocert.core.spec import AnySpec, Claim, PredictorName
+from ergocert.core.spec import AnySpec, Claim, ExternalSpec, PredictorName
 from ergocert.core.tables.options import ReadOptions
 
 CERTIFICATE_FORMAT = 3
@@ -38,6 +38,7 @@ class Headline(Document):
     """This identifies the bound that leads the certificate, and repeats its status and its ends."""
 
     target: str
+    candidate: str | None = optional()
     predictor: PredictorName
     evidence: EvidenceKind
     claim: Claim
@@ -86,10 +87,19 @@ class Renewed(Document):
     fit: str | None = Field(description="Whose forecasts it is about, unless they are your own model's.")
 
 
+class CandidateFindings(TargetFindings):
+    """This holds what a certificate says of one of several candidates, apart from its lists of bounds and tests."""
+
+    shares: int
+    warnings: list[str]
+    verdict: Verdict | None
+
+
 class Findings(TargetFindings):
     """This holds all that a certificate says which follows from the table, the spec and the draws.
 
-    With several targets, `summary` and the lists of bounds cover them all, and the rest is of the first.
+    With several targets, `summary` and the lists of bounds cover them all, and the rest is of the first. With
+    several candidates, those lists and `tests` cover them all, and the rest is of the one that measured best.
     """
 
     delta: float
@@ -102,6 +112,9 @@ class Findings(TargetFindings):
     comparisons: list[Entry] = []
     groups: list[Entry] = []
     targets: list[TargetFindings] = Field(default=[], description="One for each target, where there are several.")
+    leaderboard: list[Standing] | None = optional(description="Of a list of predictions, the best first.")
+    ranking: Ranking | None = optional()
+    candidates: list[CandidateFindings] | None = optional(description="In the leaderboard's order.")
     interval: IntervalFindings | None = optional()
     last_path_end: str | int | None = optional(description="Later origins keep to the beat of this path's.")
     series: list[SeriesScores] | None = optional(description="Of a data set that has many, the worst first.")
@@ -142,8 +155,30 @@ class Findings(TargetFindings):
         """Return the metric that an entry of the first target uses: its own, or else the certificate's."""
         return (entry.metric or self.metric).to_metric()
 
+    def _of_candidate(self, section: CandidateFindings) -> Self:
+        """Copy the findings with only one candidate's entries and tests, and with a spec that puts it first."""
+        name, spec = section.headline.candidate, self.resolved_spec
+        lists = {
+            kind: [one for one in getattr(self, kind) if one.candidate == name]
+            for kind in ("bounds", "comparisons", "groups", "tests")
+        }
+        own = {} if name == self.headline.candidate else dict(section) | {"series": None}
+        spec = spec.of_candidate(name) if isinstance(spec, ExternalSpec) and name else spec
+        return self.model_copy(
+            update=own | lists | {"shares": section.shares, "resolved_spec": spec, "candidates": None}
+        )
+
+    def by_candidate(self) -> list[Self]:
+        """Split the findings into one copy for each candidate, the best first. With one model, that is themselves."""
+        return [self._of_candidate(section) for section in self.candidates or []] or [self]
+
     def by_target(self) -> list[Self]:
-        """Split the findings into one copy for each target. δ and the verdict still cover all the targets."""
+        """Split the findings into one copy for each target. δ and the verdict still cover all the targets.
+
+        Several candidates have one target, and its copy is that of the one that measured best.
+        """
+        if self.candidates:
+            return [self._of_candidate(self.candidates[0])]
         views = []
         for section in self.targets:
             name = section.headline.target

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ergocert.core.certificate.records.period import PeriodFacts
 from ergocert.core.documents import Document, optional
+from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import MetricFacts, PartName
 from ergocert.core.spec import Claim, DependenceOf, PredictorName
 from ergocert.core.tables.time.clock import Cycle
@@ -101,6 +102,7 @@ class Entry(Document):
     """
 
     target: str
+    candidate: str | None = optional(description="Of a leaderboard.")
     range: float
     predictor: PredictorName
     evidence: EvidenceKind
@@ -178,7 +180,7 @@ class Entry(Document):
     @property
     def model_words(self) -> str:
         """Name the model that the entry is about, which in a back-test is not the one that is served."""
-        name = PREDICTORS[self.predictor]
+        name = PREDICTORS[self.predictor] if self.candidate is None else quote(self.candidate)
         if self.folds == "last":
             return f"{name} of the back-test's last fold"
         # The next period is the served model's, as the back-test foretells it.

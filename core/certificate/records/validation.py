@@ -4,8 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
+from ergocert.core.certificate.records.entry import State
 from ergocert.core.documents import Document, optional
 from ergocert.core.metrics.classical import BaselZone
+from ergocert.core.metrics.metric import MetricFacts
+from ergocert.core.metrics.scores import PlainScores
+from ergocert.core.spec import Claim
 
 
 class Significance(Document):
@@ -44,3 +48,55 @@ class ReliabilityBin(Document):
     rows: int
     predicted: float
     observed: float
+
+
+class Place(Document):
+    """This gives one candidate's place among the others, on some of the rows."""
+
+    candidate: str
+    empirical: float | None = Field(description="What the certificate's metric measured, with no cap.")
+    ranking_value: float | None = optional(description="What the ranking's metric measured, where that is another.")
+    contender: bool = Field(description="Whether no other candidate is shown to be better.")
+    beaten_by: list[str]
+
+
+class Standing(Place):
+    """This is one candidate's row of the leaderboard. `lower` and `bound` are the ends of its own headline."""
+
+    claim: Claim
+    lower: float | None
+    bound: float | None
+    verdict: State | None = Field(description="Null with no requirements.")
+    rows_removed: int = Field(description="The outcomes that another candidate predicted, and that this one did not.")
+    scores: PlainScores
+    blocks: list[float | None] = Field(description="What the ranking's metric measured on each of the blocks.")
+
+
+class PartialLeaderboard(Document):
+    """This ranks the candidates, best first, on one step, one series or one group. It has a δ of its own."""
+
+    label: str
+    predictions: int
+    leaderboard: list[Place]
+
+
+class RankingBlocks(Document):
+    """This says how the counted origins were cut into blocks, and where the next period lies. It counts origins."""
+
+    origins: list[int]
+    gap: float
+    ahead: float
+
+
+class Ranking(Document):
+    """This says how a leaderboard was decided, and ranks the candidates again by step, by series and by group."""
+
+    metric: MetricFacts = Field(description="The certificate's, unless a useless model could do well by that.")
+    claim: Literal["next_period"]
+    delta: float = Field(description="Of each comparison of two candidates.")
+    statement: str
+    reason: str | None = optional(description="Why no candidate could be shown to beat another.")
+    blocks: RankingBlocks | None = optional()
+    by_step: list[PartialLeaderboard] = []
+    by_series: list[PartialLeaderboard] = []
+    by_group: list[PartialLeaderboard] = []

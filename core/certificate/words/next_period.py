@@ -1,6 +1,6 @@
 """This writes the sentences of the `next_period` claim."""
 
-from ergocert.core.certificate.records.entry import PREDICTORS, Entry
+from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.errors import quote
 from ergocert.core.metrics.definition import Direction
 from ergocert.core.metrics.metric import Metric
@@ -34,7 +34,7 @@ def period_opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
     """Write the start of a promise, from the confidence up to "will be"."""
     group = "" if entry.group is None else f" where {quote(spec.by)} is {quote(entry.group)}"
     return (
-        f"{confidence(entry.delta or spec.delta)}, the {uncapped_words(metric)} of {PREDICTORS[entry.predictor]}, "
+        f"{confidence(entry.delta or spec.delta)}, the {uncapped_words(metric)} of {entry.model_words}, "
         f"predicting {quote(entry.target)} {spec.ahead} ahead{group}, will be"
     )
 
@@ -71,9 +71,7 @@ def _compared(start: str, entry: Entry, where: str) -> str:
     if entry.worse and entry.lower:
         return f"{start} higher than that of {entry.baseline} by at least {percent_down(entry.lower)} {where}."
     if entry.doubt:
-        return (
-            f"Neither {PREDICTORS[entry.predictor]} nor {entry.baseline} is shown to be better: the rows are in doubt."
-        )
+        return f"Neither {entry.model_words} nor {entry.baseline} is shown to be better: the rows are in doubt."
     return f"{start} {times_baseline(entry)} that of {entry.baseline} {where}. That does not show either to be better."
 
 
@@ -81,7 +79,7 @@ def period_statement(spec: CertificateSpec, metric: Metric, entry: Entry, dates:
     """Write the sentences that state a `next_period` bound or comparison, or say that there is no useful one."""
     if not (entry.stands or entry.worse):
         useful = "" if entry.status == "withheld" else "useful "
-        return f"No {useful}promise about the next period is given for {PREDICTORS[entry.predictor]}."
+        return f"No {useful}promise about the next period is given for {entry.model_words}."
     start, where = period_opening(spec, metric, entry), period_scope(entry, dates)
     said = (
         _compared(start, entry, where)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ergocert.core.certificate.conclusions.decisions import widened
-from ergocert.core.certificate.records.entry import PREDICTORS, Entry
+from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.certificate.words.next_period import extent, period_statement
 from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import Metric
@@ -62,7 +62,7 @@ def _beside_baseline(entry: Entry, least: float, most: float, where: str) -> str
 
 def _unranked(spec: CertificateSpec, entry: Entry, clock: Clock) -> str:
     """Say why a comparison whose capped interval is clear of 0 still shows nothing."""
-    text = f"Neither {PREDICTORS[entry.predictor]} nor {entry.baseline} is shown to be better "
+    text = f"Neither {entry.model_words} nor {entry.baseline} is shown to be better "
     text += scope(spec, entry, clock)
     if entry.doubt == "missing_code":
         return f"{text}, because a column seems to hold a code for missing values."
@@ -77,7 +77,7 @@ def statement(spec: CertificateSpec, metric: Metric, entry: Entry, clock: Clock)
     """Write the sentence that states an entry's bound or comparison, or says that it has no useful one."""
     if entry.claim == "next_period":
         return period_statement(spec, metric, entry, clock.dates)
-    model, better = PREDICTORS[entry.predictor], metric.definition.better
+    model, better = entry.model_words, metric.definition.better
     if entry.bound is None or entry.lower is None:
         return f"No {'long-run' if entry.claim == 'long_run' else 'observed'} bound is given for {model}."
     if entry.status == "vacuous" and not entry.worse:

@@ -12,6 +12,7 @@ from ergocert.core.certificate.conclusions.headline import beats, measured_entry
 from ergocert.core.certificate.records.certificate import Findings
 from ergocert.core.certificate.records.entry import Entry, Verdict
 from ergocert.core.certificate.words.cautions import alerts, beaten
+from ergocert.core.certificate.words.leaderboard import in_brief
 from ergocert.core.certificate.words.next_period import extent, fresh_break, period_scope, uncapped_words
 from ergocert.core.certificate.words.verdict import demand
 from ergocert.core.errors import quote
@@ -224,6 +225,9 @@ def summarise(findings: Findings, by_target: Sequence[TargetRows]) -> str:
     parts = {"verdict": [""], "caveat": caveat} | parts if rank == 0 else parts | {"caveat": caveat}
     figures = ["verdict", "promise", "targets", "comparison", "group", "measurement", "intervals"]
     figures.insert(len(figures) if caveat[-1] == "" else 2, "caveat")
+    if findings.leaderboard and findings.ranking:
+        by = None if findings.ranking.metric.name == findings.metric.name else findings.ranking.metric.definition.title
+        parts, figures = {"leaderboard": in_brief(findings.leaderboard, by, _name)} | parts, ["leaderboard", *figures]
     return _fitted(parts, figures)
 
 

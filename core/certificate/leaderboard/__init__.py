@@ -1,0 +1,1 @@
+"""This package ranks several candidates' predictions of the same outcomes, and joins their findings into one."""
