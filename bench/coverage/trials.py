@@ -50,7 +50,7 @@ def outside_trial(process, seed, rows=ROWS, bases=None):
     path, risk, records = process.simulate(random, rows), process.risk or _simulated_risk(process), []
     for basis in bases or process.bases:
         target, predictions = _outside(process, path, process.bases[basis])
-        observed, long_run = certify(Evidence(target, {"external": predictions})).bounds
+        observed, long_run, _ = certify(Evidence(target, {"external": predictions})).bounds
         expected = path.expected(target.metric, predictions)[: observed.rows].mean()
         records.append(_record(basis, "observed", observed.bound, expected))
         records.append(_record(basis, "long_run", long_run.bound, risk, long_run.bernstein or long_run.bound))
@@ -65,9 +65,11 @@ def outside_trial(process, seed, rows=ROWS, bases=None):
 def verdict_trial(process, seed, rows=ROWS):
     """With the truth at the limit, either decision is wrong for a truth that is a hair to one side."""
     path, risk = process.simulate(np.random.default_rng([3, seed]), rows), process.risk or _simulated_risk(process)
-    target, predictions = _outside(process, path, requirements=[{"at_most": risk}])
+    target, predictions = _outside(process, path, requirements=[{"at_most": risk, "claim": "long_run"}])
     (result,) = certify(Evidence(target, {"external": predictions})).verdict.requirements
     slack = result.upper and min(result.upper - risk, risk - result.lower)
+    if result.past == "failed":
+        slack = risk - result.past_entry.lower
     assert (result.state == "undecided") >= (slack is None or slack > 0)
     return [{"basis": "errors", "claim": "verdict", "slack": slack, "paulin": None}]
 
@@ -91,7 +93,7 @@ def fit_trial(process, seed, rows=ROWS):
     for basis, dependence in process.bases.items():
         fitted = plan_fit(path.table(), Spec.parse(fields | {"dependence": dependence}), Limits()).rows
         findings, predictions = certify_fit(fitted, result.model)[1], evidence_of(fitted, result.model)[0].predictions
-        for entry in findings.bounds:
+        for entry in (one for one in findings.bounds if one.claim != "next_period"):
             counted = fitted.training if entry.evidence == "pac_bayes" else fitted.held_out
             observed = path.expected(metric, predictions[entry.predictor])[counted].mean()
             truth = observed if entry.claim == "observed" else risks[entry.predictor]

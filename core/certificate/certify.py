@@ -50,7 +50,7 @@ class _AllBounds:
     def __init__(self, evidence: Evidence) -> None:
         self._rows, self._complexity, self._budget = evidence.rows, evidence.complexity, Budget.of(evidence.rows.spec)
         self._estimates = DependenceEstimates(evidence.rows, evidence.predictions, self._budget.states)
-        self._changes: dict[PredictorName, str] = {}
+        self.changes: dict[PredictorName, str] = {}
         self._served = _AllBounds(evidence.served) if evidence.served else self
 
     @cached_property
@@ -78,10 +78,10 @@ class _AllBounds:
         latest = self._subject(subject.measure, subject.predictor, "holdout").under(claim) if has_holdout else subject
         # A dependence that was declared or proved allows for its own bad spells.
         is_estimated = rows.spec.dependence.basis == "estimated"
-        if is_estimated and (change := self._changes.get(subject.predictor) or recent_change(interval, latest)):
+        if is_estimated and (change := self.changes.get(subject.predictor) or recent_change(interval, latest)):
             # The model's own bounds come first. A change that they show also withholds its comparisons and verdicts.
             if subject.measure is rows.main and subject.evidence == latest.evidence:
-                self._changes[subject.predictor] = change
+                self.changes[subject.predictor] = change
             return withheld_for(interval, change)
         if is_estimated and len(latest.counted):
             interval = without_outdated_ends(interval, latest)
@@ -232,6 +232,7 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
         groups=groups,
         scores=scores_of(evidence, issued),
         series=series_scores(rows, predictions[top.predictor], issued),
+        recent_change=intervals.changes.get(top.predictor),
         usual_errors=intervals.usual_errors(top.predictor),
         warning_levels=intervals.warning_levels(bounds, top.predictor),
         naive=rows.naive.name,

@@ -10,7 +10,7 @@ from pydantic import PlainValidator, WithJsonSchema
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.time.clock import Clock
 
-_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
+_IN_A_YEAR = {"years": 1, "months": 12, "weeks": 52, "days": 365, "hours": 8760, "minutes": 525_600, "seconds": 3.15e7}
 _DURATION = re.compile("P{0}Y)?{0}M)?{0}W)?{0}D)?(?:T{0}H)?{0}M)?{0}S)?)?".format(r"(?:(\d{1,6})"), re.ASCII)
 _MOST_STEPS = 10**9
 _MOST_YEARS = 100
@@ -19,7 +19,7 @@ _MOST_YEARS = 100
 def _counts(text: str) -> dict[str, int]:
     """Give the count of each unit in an ISO 8601 duration. Other text gives none."""
     found = _DURATION.fullmatch(text)
-    return {unit: int(count) for unit, count in zip(_UNITS, found.groups(), strict=True) if count} if found else {}
+    return {unit: int(count) for unit, count in zip(_IN_A_YEAR, found.groups(), strict=True) if count} if found else {}
 
 
 def _checked(value: object) -> int | str:
@@ -27,7 +27,7 @@ def _checked(value: object) -> int | str:
     if type(value) is int and 1 <= value <= _MOST_STEPS:
         return value
     if isinstance(value, str) and any((counts := _counts(value)).values()):
-        if counts.get("years", 0) + counts.get("months", 0) / 12 + counts.get("weeks", 0) / 52 > _MOST_YEARS:
+        if sum(count / _IN_A_YEAR[unit] for unit, count in counts.items()) > _MOST_YEARS:
             raise ValueError(f"The limit is {_MOST_YEARS} years, not {quote(value)}.")
         return value
     raise ValueError(f"Give a count of steps, or an ISO 8601 duration such as P3M or P28D, not {quote(value)}.")

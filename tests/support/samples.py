@@ -149,5 +149,10 @@ def issued(findings, data=b"", **upload):
     )
 
 
+def proved(entries):
+    """Leave out the promises about the next period, which have no cap and no part of δ."""
+    return [one for one in entries if one.claim != "next_period"]
+
+
 def entry(findings, claim, evidence="holdout"):
     return next(one for one in findings.bounds if (one.claim, one.evidence) == (claim, evidence))

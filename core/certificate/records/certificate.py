@@ -72,6 +72,7 @@ class TargetFindings(Document):
         default=None, description="What it measured by `metric`, on the rows of the `observed` bound."
     )
     naive_uncapped: float | None = optional(description="What it measured with no cap, on all that bound's rows.")
+    recent_change: str | None = optional(description="Since when the errors have been past their earlier level.")
     usual_errors: UsualErrors | None = optional(description="For the monitor's early warning.")
     warning_levels: WarningLevels | None = optional(description="For the monitor's check of the promise.")
     tests: list[ClassicalTest] = Field(default=[], description="Those that apply. They never decide a verdict.")

@@ -15,7 +15,6 @@ from ergocert.core.wording import about, number
 
 _OFTEN_AT_CAP = 0.05
 _OFTEN_LACKING = 0.1
-_FEW_LACKING = 0.02
 _MOST_NAMED = 5
 
 
@@ -30,7 +29,7 @@ def _baseline_cautions(rows: TargetRows) -> Iterator[str]:
         )
 
 
-def beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
+def _beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
     """Warn if the seasonal naive forecast beats a fitted model on the held-out rows."""
     name, words = ("error_rate", "an error rate") if rows.spec.is_of_classes else ("mae", "an MAE")
     scores = cast(dict[str, dict[str, float]], findings.scores.get("holdout"))
@@ -51,7 +50,7 @@ def beaten(rows: TargetRows, findings: Findings) -> Iterator[str]:
 
 def _stand_ins(naive: NaiveForecast) -> Iterator[str]:
     """Say so if the model's own predictions stand in for many that the naive forecast could not make."""
-    if _FEW_LACKING < naive.is_lacking.mean() < 1:
+    if _OFTEN_LACKING < naive.is_lacking.mean() < 1:
         yield (
             f"The file is too short for the naive forecast to make {naive.is_lacking.sum():,} of the "
             f"{len(naive.is_lacking):,} predictions, so the model's own count for both."
@@ -91,21 +90,20 @@ def alerts(rows: TargetRows, findings: Findings) -> Iterator[str]:
         )
 
 
-def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
-    """Give every warning that a reader of the headline must also know."""
-    yield from alerts(rows, findings)
-    bounds = findings.bounds
-    if (at_cap := measured_entry(bounds, findings.headline.predictor).at_cap) and at_cap > _OFTEN_AT_CAP:
+def often_capped(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """Warn if many errors reached the cap."""
+    if (at_cap := measured_entry(findings.bounds, findings.headline.predictor).at_cap) and at_cap > _OFTEN_AT_CAP:
         yield (
             f"{at_cap:.0%} of the errors reached the cap of {number(rows.metric.cap or 0)}, so the bounds on the "
             "capped error say little about the size of large errors."
         )
+
+
+def shortfalls(rows: TargetRows, findings: Findings) -> Iterator[str]:
+    """Warn of each thing that the spec asked for and the rows could not give in full, and of a model that is beaten."""
     yield from _baseline_cautions(rows)
-    yield from beaten(rows, findings)
-    yield from _stand_ins(rows.naive) if findings.naive_uncapped is not None else ()
-    yield from _uncertified(findings)
     if rows.spec.independent_series:
-        yield from {entry.reason: None for entry in bounds if entry.reason and entry.claim == "observed"}
+        yield from {entry.reason: None for entry in findings.bounds if entry.reason and entry.claim == "observed"}
     elif early := int((~rows.may_count).sum()):
         yield (
             f"The series end at different times, so {early:,} of the {len(rows) - rows.training_count:,} held-out "
@@ -114,3 +112,12 @@ def cautions(rows: TargetRows, findings: Findings) -> Iterator[str]:
         )
     if rows.groups and rows.groups.objection:
         yield f"The groups get no bounds. {rows.groups.objection}"
+    yield from _beaten(rows, findings)
+    yield from _uncertified(findings)
+    if findings.naive_uncapped is not None:
+        yield from _stand_ins(rows.seasonal_naive if findings.series else rows.naive)
+
+
+def cautions(rows: TargetRows, findings: Findings) -> list[str]:
+    """List every warning that follows from the findings, the gravest first."""
+    return [*alerts(rows, findings), *often_capped(rows, findings), *shortfalls(rows, findings)]

@@ -11,7 +11,7 @@ from dataclasses import replace
 from ergocert.core.certificate.conclusions.headline import beats, measured_entry, worst_first
 from ergocert.core.certificate.records.certificate import Findings
 from ergocert.core.certificate.records.entry import Entry, Verdict
-from ergocert.core.certificate.words.cautions import alerts, beaten
+from ergocert.core.certificate.words.cautions import alerts, often_capped, shortfalls
 from ergocert.core.certificate.words.leaderboard import in_brief
 from ergocert.core.certificate.words.next_period import extent, fresh_break, period_scope, uncapped_words
 from ergocert.core.certificate.words.verdict import demand
@@ -35,6 +35,7 @@ _GROUNDS = {
     "declared": "on your word about dependence",
     "conditional": "conditional on an estimate of dependence",
 }
+_MINOR = 6  # the rank from which a caveat gives way to the figures
 _SEE_WARNINGS = "Read its warnings before relying on it."
 
 
@@ -107,17 +108,17 @@ def _promise(view: Findings, dates: Dates) -> Wordings:
     """State the headline. If that does not stand, state the bound on the past rows, unless it only repeats its cap."""
     past = measured_entry(view.bounds, view.headline.predictor)
     shown = next((entry for entry in (view.leading, past) if entry.stands), None)
-    return _bound(view, shown, dates) if shown else [""]
+    return _bound(view, shown, dates) if shown and shown.doubt in (None, "skipped_rows") else [""]
 
 
-def _measurement(rows: TargetRows, view: Findings) -> Wordings:
+def _measurement(rows: TargetRows, view: Findings, is_named: bool) -> Wordings:
     """Say what the headline's predictor measured with no cap, beside the naive forecast."""
     entry, definition = measured_entry(view.bounds, view.headline.predictor), view.metric.definition
     if (plain := entry.measured) is None:
         return [""]
     where = "these rows" if entry.is_of_own_model else "rows that it never saw"
     where = where if entry.evidence == "holdout" else "its own training rows"
-    what = "it" if view.leading.stands or entry.stands else f"its {definition.title}"
+    what = "it" if is_named else f"its {definition.title}"
     beside = ""
     if (naive := view.naive_uncapped) is not None and not rows.naive.is_lacking.all():
         link = "against" if beats(definition.better, plain, naive) else "no better than"
@@ -187,16 +188,18 @@ def _caveats(rows: TargetRows, view: Findings, dates: Dates) -> Iterator[tuple[i
         yield 1, _no_promise(view)
     if grave:
         yield 2, _in_brief(grave, _SEE_WARNINGS)
+    if change := view.recent_change:
+        yield 3, _in_brief(change, "Its errors have changed lately.")
     if top.period and top.period.breaks:
         since = dates.when(max(top.period.breaks, key=lambda one: one.origins).start)
         yield 3, [fresh_break(top, dates), f"It has done worse since {since}."]
-    if rows.notes.remarks:
-        yield 4, _in_brief(rows.notes.remarks[0], "No `horizon` was given, so 1 step is assumed.")
+    for warning in [*shortfalls(rows, view), *(() if top.claim == "next_period" else often_capped(rows, view))]:
+        yield 4, _in_brief(warning, _SEE_WARNINGS)
     if top.is_partial:
         said = f"Its rows cover only a part of the {top.silent_about}"
         yield 5, [f"{said}, though the data set covers more, so no requirement passes on them.", f"{said}."]
-    if warning := next(beaten(rows, view), None):
-        yield 6, _in_brief(warning, "A seasonal naive forecast beats it.")
+    if rows.notes.remarks:
+        yield 6, _in_brief(rows.notes.remarks[0], "No `horizon` was given, so 1 step is assumed.")
     if top.silent_about:
         yield 7, [f"Its rows are silent about the rest of the {top.silent_about}."]
     yield 8, ["That is an average, and no promise about any one forecast.", ""]
@@ -213,8 +216,8 @@ def summarise(findings: Findings, by_target: Sequence[TargetRows]) -> str:
     ]
     parts = {
         "verdict": _verdict(findings, findings.verdict) if findings.verdict else [""],
-        "promise": _promise(views[0], dates),
-        "measurement": _measurement(rows, views[0]),
+        "promise": (promise := _promise(views[0], dates)),
+        "measurement": _measurement(rows, views[0], is_named=any(promise)),
         "comparison": _comparison(views[0]),
         "group": _worst_group(rows, views[0]),
         "intervals": _intervals(views[0]),
@@ -223,12 +226,11 @@ def summarise(findings: Findings, by_target: Sequence[TargetRows]) -> str:
     rank, caveat = min(caveats, key=lambda one: one[0])
     # A doubt changes what all the figures mean, so it goes before them.
     parts = {"verdict": [""], "caveat": caveat} | parts if rank == 0 else parts | {"caveat": caveat}
-    figures = ["verdict", "promise", "targets", "comparison", "group", "measurement", "intervals"]
-    figures.insert(len(figures) if caveat[-1] == "" else 2, "caveat")
+    figures = ["verdict", "targets", "comparison", "group", "promise", "measurement", "intervals"]
     if findings.leaderboard and findings.ranking:
         by = None if findings.ranking.metric.name == findings.metric.name else findings.ranking.metric.definition.title
         parts, figures = {"leaderboard": in_brief(findings.leaderboard, by, _name)} | parts, ["leaderboard", *figures]
-    return _fitted(parts, figures)
+    return _fitted(parts, ["caveat", *figures] if rank < _MINOR else [*figures, "caveat"])
 
 
 def with_ordinal(summary: str, ordinal: int, warning: str) -> str:

@@ -14,7 +14,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.preparation.fit import prepare
 from ergocert.core.spec import DependenceSpec
 from ergocert.core.wording import lower, upper
-from tests.support.samples import certify, entry, read, run_fit, scored, table_of, weather
+from tests.support.samples import certify, entry, proved, read, run_fit, scored, table_of, weather
 from tests.support.shared import task
 
 QUESTION = {"target": "defaulted", "prediction": "score"}
@@ -28,7 +28,7 @@ def rain():
 
 
 def test_every_bound_follows_from_the_numbers_beside_it(rain):
-    findings = rain.findings
+    findings = rain.findings.model_copy(update={"bounds": proved(rain.findings.bounds)})
     assert [one.stands for one in findings.bounds] == [True] * 6
     for one in findings.bounds:
         u, v = math.exp(-one.tilt), math.exp(one.growth - one.complexity.total / one.blocks)
@@ -58,11 +58,20 @@ def test_training_rows_pick_the_held_out_bounds_tilts(rain):
     assert found.bound < bound_from_growths(-TILTS * found.empirical, math.log(33 * 6 / 0.05), found.blocks).value
 
 
-def test_the_headline_is_the_tightest_long_run_bound_and_opens_the_summary(rain):
-    findings = rain.findings
+def test_the_headline_is_the_served_predictors_promise_though_another_bound_is_tighter(rain):
+    findings, top = rain.findings, rain.findings.headline
+    assert (top.claim, top.predictor, top.forward_looking) == ("next_period", "mean", True)
+    assert top.bound > min(one.bound for one in findings.bounds if one.claim == "long_run")
+    assert f"will be at most {upper(top.bound)} from" in findings.summary
+
+
+def test_on_a_declared_basis_the_headline_is_the_tightest_long_run_bound_and_opens_the_summary(rain):
+    declared = DependenceSpec(basis="declared", lag=3, rho=0.1)
+    spec = rain.findings.resolved_spec.model_copy(update={"dependence": declared})
+    findings = certify_fit(prepare(read(weather(6000)), spec, Limits()), rain.model)[1]
     assert findings.headline.bound == min(one.bound for one in findings.bounds if one.claim == "long_run")
     assert f"is at most {upper(findings.headline.bound)} in the long run" in findings.summary
-    assert "conditional on an estimate" in findings.summary
+    assert "on your word about dependence" in findings.summary
 
 
 def test_the_same_seed_gives_the_same_certificate_on_one_thread_or_two(rain):
@@ -105,9 +114,10 @@ def test_a_probability_outside_its_range_is_refused():
 
 def test_from_to_and_by_count_their_own_rows_and_share_delta():
     findings = certify(read(scored()), **QUESTION, by="quarter", **{"from": "2011-01-01", "to": "2011-12-31"})
-    assert [(one.group, one.rows) for one in findings.groups] == [("Q1", 90), ("Q2", 91), ("Q3", 92), ("Q4", 92)]
-    assert [one.delta for one in findings.groups] == pytest.approx([0.005 / 4] * 4)
-    assert sum(one.delta for one in findings.entries) == pytest.approx(0.05)
+    groups = proved(findings.groups)
+    assert [(one.group, one.rows) for one in groups] == [("Q1", 90), ("Q2", 91), ("Q3", 92), ("Q4", 92)]
+    assert [one.delta for one in groups] == pytest.approx([0.005 / 4] * 4)
+    assert sum(one.delta for one in proved(findings.entries)) == pytest.approx(0.05)
 
 
 def test_last_weeks_traffic_is_certified_better_than_yesterdays():
@@ -117,7 +127,8 @@ def test_last_weeks_traffic_is_certified_better_than_yesterdays():
         for ours, other in ((168, 24), (24, 168))
     )
     assert week.comparisons[0].better
-    assert "lower than that of repeating the value 24 hours earlier" in week.summary
+    assert "lower than that of repeating the value 24 hours earlier" in week.comparisons[0].statement
+    assert "It is certified better than the baseline" in week.summary
     assert not any(one.better for one in day.comparisons)
 
 
@@ -129,7 +140,7 @@ def test_equally_good_models_are_seldom_told_apart_though_each_has_its_good_spel
         errors = [random.random(2000) < np.where(spell == side, 0.1, 0.3) for side in (0, 1)]
         outcomes = random.integers(0, 2, 2000)
         table = table_of(y=outcomes, ours=outcomes ^ errors[0], theirs=outcomes ^ errors[1])
-        observed, long_run = certify(table, target="y", prediction="ours", baseline={"column": "theirs"}).comparisons
+        observed, long_run, _ = certify(table, target="y", prediction="ours", baseline={"column": "theirs"}).comparisons
         told_apart += long_run.better or observed.bound < 0.2 * (2 * spell.mean() - 1)
         naively += long_run.empirical < 0
     assert told_apart <= 0.05 * 80 < naively
@@ -146,9 +157,9 @@ def test_advice_names_the_rows_that_reach_the_limit():
 
 
 def test_every_loose_or_withheld_bound_has_advice():
-    findings = certify(read(scored(12)), **QUESTION)
-    assert [one.status for one in findings.bounds] == ["certified", "withheld"]
-    assert all(one.advice.text for one in findings.bounds)
+    bounds = proved(certify(read(scored(12)), **QUESTION).bounds)
+    assert [one.status for one in bounds] == ["certified", "withheld"]
+    assert all(one.advice.text for one in bounds)
 
 
 def test_displayed_bounds_round_outwards():
@@ -163,4 +174,4 @@ def test_the_naive_forecast_is_measured_on_the_models_own_rows():
     assert entry(found, "observed").rows == 300
     assert found.naive_loss == pytest.approx(np.abs(walk[3:303] - walk[:300]).mean())
     assert found.naive_loss == pytest.approx(entry(found, "observed").empirical)
-    assert "so the model did no better" in found.summary
+    assert "no better than a naive forecast's" in found.summary

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.samples import certify, entry, read, table_of
+from tests.support.samples import certify, entry, proved, read, table_of
 
 RANDOM = np.random.default_rng(0)
 TRUTH = 100 * RANDOM.normal(size=6000)
@@ -16,11 +16,12 @@ def test_a_baseline_changes_neither_the_cap_nor_the_headline_beyond_its_part_of_
         certify(TABLE, target="y", prediction="good", baseline=one) for one in (None, {"column": "poor"})
     )
     assert alone.metric == compared.metric
-    assert alone.headline.bound <= compared.headline.bound < 1.005 * alone.headline.bound
+    assert alone.headline == compared.headline
+    assert entry(alone, "long_run").bound <= entry(compared, "long_run").bound < 1.005 * entry(alone, "long_run").bound
 
 
 def test_skill_is_under_the_measured_share_and_near_it():
-    for one in certify(TABLE, target="y", prediction="good", baseline={"column": "poor"}).comparisons:
+    for one in proved(certify(TABLE, target="y", prediction="good", baseline={"column": "poor"}).comparisons):
         measured = 1 - one.model_empirical / one.baseline_empirical
         assert (one.better, one.worse) == (True, False)
         assert measured - 0.04 < one.skill < measured
@@ -42,9 +43,9 @@ def test_skill_is_seldom_above_the_truth_where_the_measured_share_often_is():
 
 def test_a_worse_model_is_certified_worse_beside_the_baselines_error():
     findings = certify(TABLE, target="y", prediction="poor", baseline={"column": "good"})
-    assert [(one.better, one.worse, one.skill) for one in findings.comparisons] == [(False, True, None)] * 2
+    assert [(one.better, one.worse, one.skill) for one in findings.comparisons] == [(False, True, None)] * 3
     assert "It is certified worse than the baseline" in findings.summary
-    assert f"and the baseline's {findings.comparisons[0].baseline_empirical:.3g}" in findings.summary
+    assert f"against {findings.comparisons[0].baseline_empirical:.3g})" in findings.summary
 
 
 def test_a_metric_that_is_no_loss_is_compared_by_the_default_one():
@@ -56,6 +57,6 @@ def test_a_groups_horizon_is_in_its_own_rows_and_groups_hardly_loosen_the_headli
     frame = pd.DataFrame({"time": pd.date_range("2020", periods=720 * 24, freq="h"), "guess": 0.5})
     table = read(frame.assign(y=np.random.default_rng(0).normal(size=len(frame))))
     alone, grouped = (certify(table, target="y", prediction="guess", horizon=48, by=by) for by in (None, "hour"))
-    assert {(one.rows, one.lag, one.blocks) for one in grouped.groups} == {(720, 2, 360)}
+    assert {(one.rows, one.lag, one.blocks) for one in proved(grouped.groups)} == {(720, 2, 360)}
     assert entry(grouped, "observed").blocks == 360
-    assert grouped.headline.bound < 1.001 * alone.headline.bound
+    assert entry(grouped, "long_run").bound < 1.001 * entry(alone, "long_run").bound

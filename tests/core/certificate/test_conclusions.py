@@ -7,12 +7,18 @@ import pytest
 from ergocert.core.errors import InputError
 from ergocert.core.fitting.switch import decide
 from tests.support import traps
-from tests.support.samples import certify, entry, read, run_fit, scored, table_of
+from tests.support.samples import certify, entry, proved, read, run_fit, scored, table_of
 
 
 def certified(case, **more):
     frame, fields = case(np.random.default_rng(1))
     return certify(read(frame), target="y", **fields | more), frame
+
+
+def under(claim, case):
+    """Certify a case with each of its requirements under this claim."""
+    asked = case(np.random.default_rng(1))[1]["requirements"]
+    return certified(case, requirements=[one | {"claim": claim} for one in asked])
 
 
 def test_a_baselines_large_errors_are_not_clipped_at_the_models_cap():
@@ -26,10 +32,12 @@ def test_a_baselines_large_errors_are_not_clipped_at_the_models_cap():
 
 def test_rare_large_misses_keep_a_model_from_being_called_better():
     findings, _ = certified(traps.rare_spikes)
-    assert all(one.bound < 0 for one in findings.comparisons)
-    assert [(one.better, one.worse, one.skill) for one in findings.comparisons] == [(False, False, None)] * 2
+    assert all(one.bound < 0 for one in proved(findings.comparisons))
+    assert [(one.better, one.worse, one.skill) for one in findings.comparisons] == [(False, False, None)] * 3
     assert "they measured 2 and 1.58" in findings.comparisons[0].statement
-    assert "measured 2, which is outside its bound" in findings.warnings[0]
+    assert findings.headline.bound > 2 > entry(findings, "long_run").bound
+    capped, _ = certified(traps.rare_spikes, dependence={"basis": "declared", "independent": True})
+    assert "measured 2, which is outside its bound" in capped.warnings[0]
     assert decide(findings).decision == "undecided"
 
 
@@ -74,9 +82,17 @@ def test_one_forecast_of_each_series_has_no_scaled_error_and_defaults_to_the_abs
 
 
 def test_every_outcome_of_a_ragged_panel_counts_the_same():
-    findings, frame = certified(traps.ragged_panel)
+    findings, frame = under("long_run", traps.ragged_panel)
     (result,) = findings.requirements
     assert (result.state, result.uncapped) == ("undecided", pytest.approx(traps.mae(frame)))
+
+
+def test_a_ragged_panels_promise_is_for_the_series_that_it_has_now():
+    findings, frame = certified(traps.ragged_panel)
+    (result,) = findings.requirements
+    assert (result.state, result.series, 50 <= result.rows <= 62) == ("failed", 50, True)
+    assert result.empirical == pytest.approx(traps.mae(frame[frame.ds.isin(np.unique(frame.ds)[-result.rows :])]))
+    assert result.lower <= result.measured == pytest.approx(traps.mae(frame))
 
 
 def test_a_ragged_panels_bounds_hold_its_known_risk_which_equal_weights_for_origins_miss():
@@ -99,10 +115,12 @@ def test_a_ragged_panels_bounds_hold_its_known_risk_which_equal_weights_for_orig
 @pytest.mark.parametrize("more", [{}, {"horizon": 7}, {"dependence": {"of": "state"}}, {"baseline": {"lag": 1}}])
 def test_a_model_that_has_just_broken_gets_no_long_run_bound_and_is_told_the_date(more):
     findings, frame = certified(traps.just_broken, **more)
-    assert findings.verdict.state == "undecided"
+    assert (findings.verdict.state, findings.headline.bound > 2.56) == ("undecided", True)
     for one in [*findings.entries, *findings.requirements]:
         assert (one.status == "withheld") == (one.claim == "long_run")
-    assert f"Since about {frame.ds.iloc[970]:%-d %b %Y}, the absolute error has measured 2.56" in findings.summary
+    told = f"Since about {frame.ds.iloc[970]:%-d %b %Y}, the absolute error has measured 2.56"
+    assert told in entry(findings, "long_run").reason
+    assert told in findings.summary
 
 
 def test_a_fit_whose_held_out_rows_have_just_broken_has_no_long_run_bound_on_its_training_rows_either():
@@ -123,7 +141,7 @@ def test_a_winter_like_the_earlier_ones_is_no_break_and_a_first_winter_may_be_no
     frame = traps.with_errors(errors, random)
     whole, one_winter = (certify(read(rows), target="y", **traps.ONE_STEP) for rows in (frame, frame[-330:]))
     assert "Since about" not in whole.summary
-    assert "No earlier year shows whether that is only the time of year." in one_winter.summary
+    assert "No earlier year shows whether that is only the time of year." in entry(one_winter, "long_run").reason
 
 
 @pytest.mark.parametrize("days", [[-3, -2, -1], [-28, -20, -13, -9, -2]])
@@ -134,11 +152,13 @@ def test_a_break_by_a_few_huge_misses_is_seen_through_the_cap(days):
     assert "Since about" in entry(findings, "long_run").reason
 
 
-def test_a_mended_model_does_not_fail_in_the_long_run_for_its_old_errors():
+def test_a_mended_model_fails_on_its_past_rows_alone_and_not_in_the_long_run():
     random, asked = np.random.default_rng(0), [{"at_most": 1, "claim": claim} for claim in ("observed", "long_run")]
     frame = traps.with_errors(random.normal(size=3000) * np.repeat([2, 0.5], [2880, 120]), random)
     findings = certify(read(frame), target="y", **traps.ONE_STEP, requirements=asked)
-    assert [one.state for one in findings.requirements] == ["failed", "undecided"]
+    assert [(one.state, one.deciding.claim) for one in findings.requirements] == [("failed", "observed")] * 2
+    assert findings.requirements[1].lower < 1
+    assert "on past rows" in findings.summary
 
 
 def test_rare_spikes_seldom_pass_a_limit_that_their_true_mean_is_over_and_their_measured_mean_often_under():
@@ -164,10 +184,11 @@ def test_a_sure_and_wrong_probability_counts_in_full_in_the_log_loss():
     frame = scored()
     frame.loc[(frame.defaulted == 1) & (frame.index % 25 == 0), "score"] = 1e-12
     fields = {"target": "defaulted", "prediction": "score", "horizon": 1, "metric": "log_loss"}
-    findings = certify(read(frame), **fields, requirements=[{"at_most": 0.7}])
+    findings = certify(read(frame), **fields, requirements=[{"at_most": 0.7, "claim": "long_run"}, {"at_most": 0.7}])
     plain = -np.log(np.where(frame.defaulted, frame.score, 1 - frame.score)).mean()
     assert findings.scores["holdout"]["external"]["log_loss"] == pytest.approx(plain, abs=1e-4)
     assert (findings.requirements[0].upper < 0.7 < plain, findings.verdict.state) == (True, "undecided")
+    assert (findings.requirements[1].upper > plain, findings.requirements[1].state) == (True, "undecided")
 
 
 def test_a_group_with_no_positives_has_no_recall_and_is_not_the_worst():
@@ -178,8 +199,9 @@ def test_a_group_with_no_positives_has_no_recall_and_is_not_the_worst():
     assert "'none' measured worst" not in findings.summary
 
 
-def test_one_easy_summer_passes_no_long_run_requirement_where_the_data_set_holds_whole_years():
-    (result,) = certified(traps.easy_months)[0].requirements
+@pytest.mark.parametrize("claim", ["long_run", "next_period"])
+def test_one_easy_summer_passes_no_forward_requirement_where_the_data_set_holds_whole_years(claim):
+    (result,) = under(claim, traps.easy_months)[0].requirements
     assert (result.upper < 1.45, result.state, result.obstacle) == (True, "undecided", "partial")
     past = [{"at_most": 1.45, "claim": "observed"}]
     assert certified(traps.easy_months, requirements=past)[0].verdict.state == "passed"
@@ -237,7 +259,7 @@ def test_a_model_that_is_the_seasonal_naive_scores_the_same_as_it():
     scores = findings.scores["holdout"]
     assert scores["external"] == scores["seasonal_naive"]
     assert scores["external"]["mae"] == pytest.approx(traps.mae(frame))
-    assert "too short for that forecast to make 36 of the 54 predictions" in findings.summary
+    assert "too short for the naive forecast to make 36 of the 54 predictions" in " ".join(findings.warnings)
 
 
 def test_intervals_with_no_prediction_have_no_mae():
@@ -251,6 +273,6 @@ def test_the_ordinary_spells_of_overlapping_forecasts_are_seldom_called_a_break(
     def is_called_a_break(seed):
         walk = np.random.default_rng(seed).normal(size=5024).cumsum()
         findings = certify(table_of(y=walk[24:], p=walk[:-24]), target="y", prediction="p", horizon=24, not_leaked=True)
-        return "has not come back" in findings.summary
+        return "has not come back" in (entry(findings, "long_run").reason or "")
 
     assert sum(map(is_called_a_break, range(40))) <= 2

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ergocert.core.certificate.conclusions.headline import worst_first
 from ergocert.core.fitting.switch import decide
 from ergocert.core.metrics.catalogue import DEFINITIONS
 from tests.support import traps
@@ -83,7 +84,7 @@ def back_test(random, is_of_classes, horizon):
 
 def requirements_near(value, size, random):
     limits = value + size * np.array([-0.5, -0.2, 0.2, 0.5]) * random.uniform(0.5, 1.5, 4)
-    claims = random.choice(["observed", "long_run"], 4).tolist()
+    claims = random.choice(["observed", "long_run", "next_period"], 4).tolist()
     sides = random.choice(["at_most", "at_least"], 4, p=[0.7, 0.3]).tolist()
     return [{side: limit, "claim": claim} for side, limit, claim in zip(sides, limits.tolist(), claims, strict=True)]
 
@@ -104,7 +105,7 @@ def test_no_conclusion_contradicts_the_plain_measurement(place):
         is_loss = any(one.name == metric["name"] and one.is_loss for one in DEFINITIONS)
         share = random.choice([0, 0.2]).item()
         asked = requirements_near(ours, 3 if metric["name"] in ("bias", "value") else ours, random)
-        asked += [{"better_than_baseline_by": share, "claim": "observed"}] * is_loss
+        asked += [{"better_than_baseline_by": share, "claim": claim} for claim in ("observed", "next_period")] * is_loss
         fields = {"metric": metric, "requirements": asked, "by": "g", "known_ahead": ["g"]}
         fields |= {"horizon": horizon, "baseline": {"column": "b"} if is_loss else None}
         findings = certify(table, target="y", prediction="p", **fields)
@@ -125,5 +126,8 @@ def test_no_conclusion_contradicts_the_plain_measurement(place):
         badness = {"precision": -by_group, "recall": -by_group, "bias": by_group.abs()}.get(metric["name"], by_group)
         if not badness.isna().any():
             worst = badness.index[np.isclose(badness, badness.max())]
-            assert any(f"By 'g', '{label}' measured worst" in findings.summary for label in worst)
+            assert worst_first(findings.groups, findings.metric.definition.better)[0].group in worst
+            named = [label for label in by_group.index if f"By 'g', '{label}' measured worst" in findings.summary]
+            assert set(named) <= set(worst)
+        assert len(findings.summary.split()) <= 90
     assert decided

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.samples import autoregression, certify, entry, read, run_fit, table_of, weather
+from tests.support.samples import autoregression, certify, entry, proved, read, run_fit, table_of, weather
 from tests.support.shared import shared_file
 
 
@@ -21,30 +21,31 @@ def test_a_season_that_only_the_table_covers_absorbs_no_trend(of):
         read(hourly(rows, y=outcomes, guess=guesses)), target="y", prediction="guess", dependence={"of": of}
     )
     assert (findings.spec["seasons"], entry(findings, "long_run").status) == ([24, 168], "withheld")
-    assert not findings.headline.forward_looking
+    assert findings.headline.bound > 0.5
 
 
-def test_a_bound_on_a_part_of_the_year_says_so_and_leads_only_where_there_is_no_more():
+def test_a_bound_on_a_part_of_the_year_says_so_and_is_partial_where_there_is_more():
     random = np.random.default_rng(0)
     frame = hourly(3 * 8766, y=random.normal(size=3 * 8766), guess=0.0)
     summers = frame.assign(guess=frame.guess.where(frame.time.dt.month.between(4, 11)))
-    for rows, leads in ((summers, False), (frame[:5000], True)):
-        findings = certify(read(rows, numbers=["guess"]), target="y", prediction="guess")
+    for rows, is_partial in ((summers, True), (frame[:5000], False)):
+        findings = certify(read(rows, numbers=["guess"]), target="y", prediction="guess", horizon=1)
         found = entry(findings, "long_run")
-        assert (found.stands, found.silent_about, findings.headline.forward_looking) == (True, "year", leads)
-        assert found.statement in findings.summary
+        for one in (found, findings.leading):
+            assert (one.stands, one.silent_about, one.is_partial) == (True, "year", is_partial)
+        assert ("only a part of the year" if is_partial else "silent about the rest of the year") in findings.summary
         assert f"to {found.end}, which are silent about the rest of the year." in found.statement
     assert (
         entry(certify(read(frame, numbers=["guess"]), target="y", prediction="guess"), "long_run").silent_about is None
     )
 
 
-def test_held_out_rows_of_one_season_are_not_a_fits_headline():
+def test_held_out_rows_of_one_season_are_marked_as_partial():
     random, days = np.random.default_rng(0), np.arange(3 * 365)
     noise = (1 + 0.8 * np.cos(2 * np.pi * (days + 80) / 365.25)) * random.normal(size=len(days))
     frame = weather(len(days)).assign(heat=noise)
     findings = run_fit(read(frame), target="heat", inputs={"wind": [1]}, network={"depth": 0}).findings
-    assert findings.headline.evidence == "pac_bayes" or not findings.headline.forward_looking
+    assert findings.leading.is_partial
     assert all(one.is_partial for one in findings.bounds if (one.evidence, one.claim) == ("holdout", "long_run"))
 
 
@@ -109,7 +110,7 @@ def test_a_coin_is_not_better_than_a_baseline_of_bare_labels(metric, baseline):
     outcomes = np.cumsum(np.random.default_rng(0).random(5000) < 0.3) % 2
     table = table_of(y=outcomes, coin=np.full(5000, 0.5), last=np.roll(outcomes, 1))
     compared = certify(table, target="y", prediction="coin", horizon=1, metric=metric, baseline=baseline).comparisons
-    assert [(one.better, one.worse) for one in compared] == [(False, True)] * 2
+    assert [(one.better, one.worse) for one in compared] == [(False, True)] * 3
     assert "with a probability of 0.679" in compared[0].statement
     assert compared[0].complexity.choices > 0
 
@@ -134,7 +135,7 @@ def test_the_group_that_is_named_measured_worst_and_has_not_the_highest_bound():
     findings = certify(
         table_of(y=outcomes, guess=outcomes ^ wrong, group=group), target="y", prediction="guess", by="group"
     )
-    assert max(findings.groups, key=lambda one: one.bound).group == "0"
+    assert max(proved(findings.groups), key=lambda one: one.bound).group == "0"
     assert "By 'group', '2' measured worst" in findings.summary
 
 
@@ -147,20 +148,22 @@ def every_advice(findings):
 @pytest.mark.parametrize("size", [np.linspace(1, 4, 3000), 1 + 3 * (np.arange(3000) > 2000), np.ones(3000)])
 def test_no_advice_is_to_choose_by_these_rows_or_to_drop_the_target(of, size):
     values = 1000 * size * autoregression(np.random.default_rng(0), 3000, 0.5)
-    said = every_advice(certify(table_of(y=values), target="y", prediction={"lag": 1}, dependence={"of": of}))
+    said = every_advice(
+        findings := certify(table_of(y=values), target="y", prediction={"lag": 1}, dependence={"of": of})
+    )
     assert not [words for words in ("`from`", "`ranges`", "higher `cap`", "leave it out") if words in said]
-    assert ("monitor" in said) == (size[-1] > 1)
+    assert (entry(findings, "long_run").status == "withheld") == (size[-1] > 1)
 
 
 def test_growing_demand_is_named_as_the_cause():
     demand = np.linspace(100, 400, 3000) * (1 + 0.1 * np.random.default_rng(0).normal(size=3000))
-    summary = certify(table_of(y=demand), target="y", prediction={"lag": 1}).summary
-    assert "has a trend. The level of 'y' grows" in summary
+    findings = certify(table_of(y=demand), target="y", prediction={"lag": 1})
+    assert "has a trend. The level of 'y' grows" in entry(findings, "long_run").reason
 
 
 def test_bike_hires_get_no_bound_for_the_whole_year_and_are_told_why():
     table = read(shared_file("data/bike-hourly.csv").read_bytes(), time="dteday,hr")
     findings = run_fit(table, target="cnt", inputs={"cnt": [1, 2, 3]}, network={"depth": 0}).findings
-    assert "No bound on future errors can be given for the whole year" in findings.summary
-    assert "keeps part of its season of 24 hours" in findings.summary
-    assert "monitor" in findings.summary
+    assert all(one.is_partial or not one.stands for one in findings.bounds if one.claim != "observed")
+    assert "keeps part of its season of 24 hours" in every_advice(findings)
+    assert "Its rows cover only a part of the year" in findings.summary

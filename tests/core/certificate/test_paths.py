@@ -11,7 +11,7 @@ from ergocert.core.bound.two_state import bound
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.verification.verify import verify
-from tests.support.samples import certified, certify, csv, demand, entry, issued, read, shops
+from tests.support.samples import certified, certify, csv, demand, entry, issued, proved, read, shops
 
 PATHS = {"target": "demand", "prediction": "forecast", "metric": {"name": "absolute_error", "cap": 2}}
 SHOPS = {"target": "sales", "prediction": "guess"}
@@ -35,9 +35,11 @@ def test_a_row_is_a_whole_path_and_its_metric_the_mean_of_the_capped_errors():
     )
     assert "1 to 24 steps ahead" in past.statement
     assert [step["mae"] for step in found.scores["by_step"]] == pytest.approx(errors.mean(axis=0))
-    assert [group.empirical for group in found.groups] == pytest.approx(errors.clip(max=2).mean(axis=0))
+    assert [group.empirical for group in proved(found.groups)] == pytest.approx(errors.clip(max=2).mean(axis=0))
     assert found.interval.entry.rows == 40
-    assert found.interval.entry.statement in found.summary
+    assert (
+        "Its 80% intervals missed" in certify(read(frame), **PATHS, steps=24, every=24, interval={"level": 0.8}).summary
+    )
     assert found.interval.miss_rate < found.interval.bound
 
 
@@ -46,7 +48,9 @@ def test_the_horizon_in_rows(horizon, steps, every):
     fields = PATHS | {"prediction": {"lag": 24}, "horizon": horizon, "steps": steps, "every": every, "by": "step"}
     found = verified(demand(1500), **fields)
     assert entry(found, "observed").lag == math.ceil((horizon + steps - 1) / every)
-    assert [group.lag for group in found.groups] == [math.ceil((horizon + step) / every) for step in range(steps)]
+    assert [group.lag for group in proved(found.groups)] == [
+        math.ceil((horizon + step) / every) for step in range(steps)
+    ]
 
 
 def test_a_declared_lag_counts_origins():
@@ -73,12 +77,12 @@ def test_a_panels_row_is_a_time_and_each_series_has_its_own_divisor():
     assert past.empirical == pytest.approx(scaled.mean(axis=1).clip(upper=found.metric.cap).mean())
     assert found.scores["holdout"]["external"]["mase"] == pytest.approx(scaled.mean().mean())
     assert (found.series[0].series, found.series[0].mase) == ({"shop": "S3"}, pytest.approx(scaled.S3.mean()))
-    assert [(group.group, group.series, group.status) for group in found.groups] == [
+    assert [(group.group, group.series, group.status) for group in proved(found.groups)] == [
         ("north", 6, "certified"),
         ("south", 6, "certified"),
     ]
     by_series = verified(frame, {"series_by": "shop"}, **SHOPS, by="series").groups
-    assert {one.group: one.empirical for one in by_series} == pytest.approx(
+    assert {one.group: one.empirical for one in proved(by_series)} == pytest.approx(
         scaled.clip(upper=found.metric.cap).mean().to_dict()
     )
 
@@ -129,7 +133,7 @@ def test_classes_and_groups_of_overlapping_windows_are_read_at_their_own_origins
     frame["model"] = frame.y.where(frame.lead <= 2, frame.y.map({"yes": "no", "no": "yes"}))
     found = verified(frame, target="y", prediction="model", by="lead", known_ahead=["lead"])
     assert entry(found, "observed").empirical == pytest.approx(5 / 7)
-    assert [group.empirical for group in found.groups] == [0, 0, 1, 1, 1, 1, 1]
+    assert [group.empirical for group in found.groups] == [0, 0, 1, 1, 1, 1, 1] * 2
 
 
 @pytest.mark.parametrize(

@@ -40,8 +40,12 @@ def verdict(*requirements, data=DEMAND, **fields):
     ],
 )
 def test_a_requirement_is_decided_by_its_whole_interval(limits, state):
-    (found,) = verdict(limits, baseline={"column": "old"}).requirements
-    assert (found.state, found.status, found.delta) == (state, "conditional", pytest.approx(0.04))
+    (found,) = verdict(limits | {"claim": "long_run"}, baseline={"column": "old"}).requirements
+    assert (found.state, found.status, found.delta + found.past_entry.delta) == (
+        state,
+        "conditional",
+        pytest.approx(0.04),
+    )
     assert found.lower < found.empirical < found.upper
     assert (found.rows_needed is not None) == (state == "undecided")
 
@@ -74,7 +78,9 @@ def test_a_cap_cannot_hide_large_errors_from_a_requirement():
     frame.loc[::200, "demand"] += 500
     for asked in ({"at_most": 1}, {"better_than_baseline_by": 0}):
         data = csv(frame.assign(old=frame.old + frame.demand.gt(100) * 500))
-        (found,) = verdict(asked, data=data, metric={"name": "mae", "cap": 4}, baseline={"column": "old"}).requirements
+        fields = {"metric": {"name": "mae", "cap": 4}, "baseline": {"column": "old"}}
+        found, promised = verdict(asked | {"claim": "long_run"}, asked, data=data, **fields).requirements
+        assert promised.state != "passed"
         assert (found.state, found.rows_needed, found.upper < asked.get("at_most", 0)) == ("undecided", None, True)
         assert found.obstacle == "cap"
 
@@ -82,7 +88,9 @@ def test_a_cap_cannot_hide_large_errors_from_a_requirement():
 def test_drifting_errors_leave_the_long_run_undecided_and_the_past_decided():
     frame = demand()
     data = csv(frame.assign(forecast=frame.forecast + np.linspace(0, 5, len(frame))))
-    forward, past = verdict({"at_most": 10}, {"at_most": 10, "claim": "observed"}, data=data, horizon=1).requirements
+    asked = [{"at_most": 10, "claim": claim} for claim in ("long_run", "observed", "next_period")]
+    forward, past, promised = verdict(*asked, data=data, horizon=1).requirements
+    assert (promised.state, promised.past, promised.upper > 5.6) == ("passed", "passed", True)
     assert [(one.state, one.status) for one in (forward, past)] == [("undecided", "withheld"), ("passed", "certified")]
     assert (forward.upper, forward.rows_needed) == (None, None)
 

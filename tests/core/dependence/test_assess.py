@@ -95,8 +95,7 @@ def test_long_run_is_withheld_with_the_right_cause(cause):
     assert set(causes) <= {cause, "too_few_rows", "unexplained"}
     for findings in runs:
         assert entry(findings, "long_run").bound is None
-        assert not findings.headline.forward_looking
-        assert "it is not a forecast" in findings.summary
+        assert "long run" not in findings.summary
 
 
 def test_a_cycle_is_named_and_does_no_harm_once_declared():
@@ -142,5 +141,5 @@ def test_one_bad_spell_that_the_correlations_miss_withholds_long_run(dependence)
     wrong = random.random(5000) < np.where(abs(np.arange(5000) - 3000) < 80, 0.36, 0.12)
     table = table_of(y=outcomes, guess=outcomes ^ wrong, rival=outcomes ^ (wrong | (random.random(5000) < 0.2)))
     findings = certify(table, target="y", prediction="guess", baseline={"column": "rival"}, dependence=dependence)
-    assert [one.status for one in findings.comparisons] == ["certified", "withheld"]
+    assert [one.status for one in findings.comparisons[:2]] == ["certified", "withheld"]
     assert "slow regime" in entry(findings, "long_run").reason

@@ -1,0 +1,1 @@
+"""The calibration study of the `next_period` claim."""
