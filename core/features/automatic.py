@@ -8,7 +8,9 @@ import pandas as pd
 
 from ergocert.core.errors import quote
 from ergocert.core.features.candidates import Candidates
-from ergocert.core.features.history import Histories, Summary
+from ergocert.core.features.history import Summary
+from ergocert.core.features.outlook import Outlook
+from ergocert.core.features.own_past import OwnPast
 from ergocert.core.features.sure_gain import sure_gain
 from ergocert.core.origins.points import Points
 from ergocert.core.spec import Spec
@@ -19,6 +21,8 @@ _SAMPLE = 50_000
 _MOST_LABELS = 12
 _MOST_MISSING = 0.1
 _COUNTER_NAMES = frozenset({"id", "index", "idx", "instant", "row", "row_id", "rowid", "row_number", "#"})
+_MOST_JUDGED = 20_000  # examples
+_FITTED_LEVELS = ("blend", "smoothed", "theta", "slow", "middle", "croston", "alike_mean", "alike_median")
 _SURENESS = 0.97  # high, because the winner is the best of dozens of forecasts
 
 
@@ -78,25 +82,37 @@ class Choices(NamedTuple):
     table: Table
     spec: Spec
     candidates: Candidates
+    outlook: Outlook
     levels: dict[str, LevelChoice]  # for the targets that are measured against their own past
     other_columns: list[str]  # those that an `auto` fit reads, beside its targets and what is known ahead
 
+    @property
+    def forecasts(self) -> list[Summary]:
+        """List the simple forecasts of a target that has a level, plain and fitted."""
+        return [*self.candidates.forecasts(), *self.candidates.fitted(self.outlook.has_drivers)]
 
-def choose_level(histories: Histories, examples: Points, name: str, spec: Spec, candidates: Candidates) -> LevelChoice:
+
+def choose_level(past: OwnPast, examples: Points, name: str, spec: Spec, candidates: Candidates) -> LevelChoice:
     """Choose a target's level, which is the simple forecast that does best on the training examples, and its scale.
 
-    A forecast must clearly beat the naive ones to replace them.
+    A forecast must clearly beat the naive ones and the blend of the smoothers to replace them.
     """
-    forecasts, history = candidates.forecasts(), histories.of(name)
+    forecasts = candidates.forecasts()
     if spec.known_ahead:
         # Only a sum of past values holds their effects in a form that the network can take out again.
         forecasts = [one for one in forecasts if one.statistic != "median" and not one.by_ratio]
     naive = [place for place, one in enumerate(forecasts) if place == 0 or one == _seasonal_naive(one.period)]
+    size = candidates.scale(forecasts[naive[:2][-1]])
+    naive.append(len(forecasts))
+    forecasts += [one for one in candidates.fitted(past.outlook.has_drivers) if one.statistic in _FITTED_LEVELS]
     # Before a whole season has passed, they cannot be told apart.
-    if (is_later := history.length(examples) >= max(candidates.seasons, default=0)).mean() >= 1 / 3:
+    if (is_later := past.history.length(examples) >= max(candidates.seasons, default=0)).mean() >= 1 / 3:
         examples = examples.take(is_later)
-    values = history.summarise([*forecasts, candidates.scale(forecasts[naive[:2][-1]])], examples)
-    values, sizes = np.where(np.isnan(values[:, :-1]), values[:, :1], values[:, :-1]), np.nan_to_num(values[:, -1])
+    if len(examples) > _MOST_JUDGED:
+        examples = examples.take(np.sort(np.random.default_rng(0).permutation(len(examples))[:_MOST_JUDGED]))
+    raw, stand_in = past.read([*forecasts, size], examples)
+    values = np.column_stack([np.where(np.isnan(raw[one]), stand_in, raw[one]) for one in forecasts])
+    sizes = np.nan_to_num(raw[size])
     misses = np.nan_to_num(np.abs(values - examples.values[name][0][:, None]))
     if examples.panel:
         usual = (np.bincount(examples.series_ids, sizes) / np.maximum(np.bincount(examples.series_ids), 1))[

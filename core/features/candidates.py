@@ -1,9 +1,10 @@
 """List the inputs that `auto` offers the sparse prior, from the clock, the spec and the series' length alone."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from ergocert.core.features.history import Summary
+from ergocert.core.features.smoothing import Smoother, Trait
 from ergocert.core.spec import CalendarUnit
 from ergocert.core.tables.time.clock import Clock
 
@@ -11,6 +12,9 @@ _MOST_YEAR = 400  # steps. A longer year is left to the calendar, since all that
 _MOST_REACH = 4000
 _LEAST_CYCLES = 2
 _PLAIN_WINDOWS = (4, 12, 48)
+_SMOOTHED_STEPS, _MOST_SMOOTHED_SEASON = 340, 168
+_ALIKE_CYCLES, _SHAPE_CYCLES, _LEAST_ALIKE = 56, 28, 12
+_LEAST_SHAPED = 20  # steps in a cycle
 
 
 class Candidates(NamedTuple):
@@ -96,6 +100,31 @@ class Candidates(NamedTuple):
             ]
         return _distinct([*found, *(one for season in self.seasons for one in self._seasonal(season))])
 
+    def _smoothed(self, has_drivers: bool) -> Summary:
+        """Give the blend of the smoothers. They all share its window, of whole cycles of the shortest season."""
+        period = next((season for season in self.seasons[:1] if season <= _MOST_SMOOTHED_SEASON), 1)
+        wanted = _SMOOTHED_STEPS if has_drivers else min(_SMOOTHED_STEPS, max(_PLAIN_WINDOWS[-1], 14 * period))
+        return Summary(statistic="blend", period=period, count=max(4, min(wanted, 2 * self.length) // period))
+
+    def fitted(self, has_drivers: bool) -> list[Summary]:
+        """List the forecasts that are fitted afresh at each origin, the blend of the smoothers first."""
+        blend = self._smoothed(has_drivers)
+        found = [blend.model_copy(update={"statistic": name}) for name in get_args(Smoother)]
+        period = self.seasons[0] if self.seasons and self.seasons[0] * _LEAST_ALIKE <= _MOST_REACH else 1
+        if has_drivers:
+            # A cycle that is as long as a year comes too seldom to find like ones among.
+            apart = period if self._cycles(period, _LEAST_ALIKE) == _LEAST_ALIKE else 1
+            count = self._cycles(apart, _ALIKE_CYCLES)
+            found += [Summary(statistic=name, period=apart, count=count) for name in ("alike_mean", "alike_median")]
+        if period >= _LEAST_SHAPED and self._cycles(period, _LEAST_ALIKE) == _LEAST_ALIKE:
+            found += [Summary(statistic="same_shape", period=period, count=self._cycles(period, _SHAPE_CYCLES))]
+        return found
+
+    def traits(self, has_drivers: bool) -> list[Summary]:
+        """List the summaries that say what kind of series this is, so that the network can tell which to follow."""
+        names = [name for name in get_args(Trait) if has_drivers or name != "effect"]
+        return [self._smoothed(has_drivers).model_copy(update={"statistic": name}) for name in names]
+
     def shares(self) -> list[Summary]:
         """List the summaries for a target of classes, each of which says how often a class has lately come."""
         found = [Summary(statistic="latest", count=self._windows[-1]), Summary(statistic="mean", skip=1)]
@@ -116,7 +145,9 @@ class Candidates(NamedTuple):
         They mirror the targets' `levels`, since a forecast from the past already holds the effect of its past values.
         """
         period = self._main if self.seasons else 1
-        found = [one.model_copy(update={"by_ratio": None}) for one in levels if one.statistic != "zero"]
+        found = [
+            one.model_copy(update={"by_ratio": None}) for one in levels if one.is_plain and one.statistic != "zero"
+        ]
         found += [Summary(statistic="latest", count=self._windows[-1])]
         found += [Summary(statistic="mean", period=period, count=self._cycles(period, count)) for count in (1, 4)]
         return _distinct(found)

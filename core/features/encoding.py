@@ -4,9 +4,11 @@ import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.documents import Document, optional
+from ergocert.core.features.calendar import Holidays
 from ergocert.core.features.catalogue import AnyFeature
 from ergocert.core.features.feature import Feature, reach_of
 from ergocert.core.features.history import Histories
+from ergocert.core.features.outlook import Outlook
 from ergocert.core.features.past import Past
 from ergocert.core.features.scaling import Scale
 from ergocert.core.features.transform import AgainstOwnPast, FixedScale, Transform
@@ -38,6 +40,8 @@ class Encoding(Document):
     known_ahead: list[str] | None = optional()
     series_by: list[str] | None = optional()
     holidays: list[int] | None = optional()  # in days since 1970
+    holiday_names: list[int] | None = optional()  # a number for each of those
+    outlook: Outlook | None = optional()  # without one, the targets' past is read as it stands
     least_history: int | None = optional()  # the steps up to an origin that summaries need
     full_history: int | None = optional()  # with fewer, a prediction carries a note
     shrinkage: float | None = optional(
@@ -67,7 +71,8 @@ class Encoding(Document):
 
     def input_values(self, table: Table, points: Points, histories: Histories | None = None) -> Floats:
         """Work out the features as [points, inputs] in the user's units. The table must have the model's columns."""
-        past = Past(histories or Histories(table), points, self.inputs, self.holidays or (), self.least_history or 0)
+        holidays = Holidays(self.holidays or (), self.holiday_names or ())
+        past = Past(histories or Histories(table), points, self.inputs, holidays, self.least_history or 0, self.outlook)
         matrix = np.empty((len(points), len(self.inputs)), order="F")
         for place, feature in enumerate(self.inputs):
             matrix[:, place] = feature.values(past)

@@ -43,6 +43,7 @@ class Feature(Document):
     calendar: CalendarUnit | Literal["holiday"] | None = None
     summary: Summary | None = optional()
     role: str | None = optional()
+    span: int | None = optional()  # the steps before an origin that its summary rests on, once the past is cleaned
 
     @classmethod
     def chosen(cls, choices: Choices) -> Iterable["Feature"]:
@@ -59,7 +60,7 @@ class Feature(Document):
 
     def reach(self, horizon: int) -> int:
         """Count the steps before a path's first outcome that it reads."""
-        return self.summary.reach + horizon if self.summary else self.lag
+        return (self.span or self.summary.reach) + horizon if self.summary else self.lag
 
     @property
     def name(self) -> str:

@@ -5,13 +5,15 @@ They are part of the row, so they cost a bound nothing. A gap is skipped, and ne
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from pydantic import Field
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import Document, optional
+from ergocert.core.features.analogues import ANALOGUE_WORDS, Analogue, analogue_reach
+from ergocert.core.features.smoothing import SMOOTHING_WORDS, Smoother, Trait
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
@@ -22,13 +24,18 @@ _MARGIN = 2**32  # between two series' keys, so that no lag reaches from one to 
 _STEADYING = 0.25  # of the usual size, added to both sides of a ratio so that a quiet hour does not set it
 _MOST_RATIO = 4.0
 
+Plain = Literal["mean", "median", "latest", "drift", "change", "zero"]
+_PLAIN = get_args(Plain)
+_FITTED_WORDS = SMOOTHING_WORDS | ANALOGUE_WORDS
+
 
 class Summary(Document):
     """A summary is a statistic of the last `count` known values that lie whole `period`s before an outcome."""
 
-    statistic: Literal["mean", "median", "latest", "drift", "change", "zero"] = Field(
+    statistic: Plain | Smoother | Trait | Analogue = Field(
         description="`latest` is the last known value, and `drift` carries it on at its mean slope. `change` is the "
-        "mean absolute change over a period, in the last `count` steps, times the root of the periods ahead."
+        "mean absolute change over a period, in the last `count` steps, times the root of the periods ahead. From "
+        "`blend` on, they are fitted afresh at each origin to the last `count` periods."
     )
     period: int = 1
     count: int = 1
@@ -38,14 +45,23 @@ class Summary(Document):
     half_life: int | None = optional(description="The steps ahead in which that correction halves.")
 
     @property
+    def is_plain(self) -> bool:
+        """Say whether it is a plain statistic, which a `History` works out, and not one that is fitted."""
+        return self.statistic in _PLAIN
+
+    @property
     def reach(self) -> int:
         """Count the most steps before an origin that it reads."""
+        if self.statistic in ANALOGUE_WORDS:
+            return analogue_reach(self.period, self.count)
         if self.statistic in ("change", "drift"):
             return self.count + self.period
         return self.period * (self.count + (self.skip or 0)) + (self.recent or 0)
 
     def words(self, dates: Dates) -> str:
         """Describe it in a phrase for users, such as "the mean of the last 4 values"."""
+        if not self.is_plain:
+            return f"{_FITTED_WORDS[self.statistic]}, from the last {dates.span(self.period * self.count)}"
         apart = f", {dates.span(self.period)} apart" * (self.period > 1)
         text = {
             "zero": "0",
@@ -77,7 +93,7 @@ class _Windows:
             self._before[places[:, 1:]] = sums[:, :-1]
         self._nonzero = np.concatenate([[0], np.cumsum(values != 0)])
 
-    def mean(self, ends: Integers, width: int) -> Floats:
+    def mean(self, ends: Integers, width: int | Integers) -> Floats:
         """Average the known values in the `width` steps up to and including each key in `ends`. With none, give NaN."""
         first, stop = (np.searchsorted(self._keys, keys, side="right") for keys in (ends - width, ends))
         means = self._firsts[first] + (self._through[stop - 1] - self._before[first]) / np.maximum(stop - first, 1)
@@ -109,6 +125,15 @@ class History:
         """Look up the last known value in the `within` steps up to each key, or NaN where there is none."""
         places = np.searchsorted(self._keys, keys, side="right") - 1
         return np.where(self._keys[places] > keys - within, self._values[places], np.nan)
+
+    def mean_change(self, rows: Points, period: int, widths: Integers) -> Floats:
+        """Average the absolute changes over one period, in the last `widths` steps up to each point's origin."""
+        return self._differences(period, True).mean(rows.series_ids * self._stride + rows.origins, widths)
+
+    def count(self, rows: Points, width: int) -> Integers:
+        """Count the known values in the last `width` steps up to each point's origin."""
+        ends = rows.series_ids * self._stride + rows.origins
+        return np.searchsorted(self._keys, ends, "right") - np.searchsorted(self._keys, ends - width, "right")
 
     def length(self, rows: Points) -> Integers:
         """For each point, count the steps from its series' first value to its origin, both included."""
@@ -209,6 +234,7 @@ class Histories:
     def __init__(self, table: Table) -> None:
         self.table = table
         self._built: dict[tuple[str, str | None], History] = {}
+        self.cleaned: dict[str, Any] = {}  # what `own_past` has made of each target
 
     def of(self, column: str, label: str | None = None) -> History:
         """Give a column's history, or with a label, the history of whether the column had that label."""

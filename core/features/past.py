@@ -6,7 +6,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
+from ergocert.core.features.calendar import NO_HOLIDAYS, Holidays
 from ergocert.core.features.history import Histories, Summary, as_indicator
+from ergocert.core.features.outlook import Outlook
+from ergocert.core.features.own_past import own_past
 from ergocert.core.origins.points import Points
 
 
@@ -52,11 +55,12 @@ class Past:
         histories: Histories,
         points: Points,
         features: Sequence[Request],
-        holidays: Sequence[int] = (),
+        holidays: Holidays = NO_HOLIDAYS,
         least_history: int = 0,
+        outlook: Outlook | None = None,
     ) -> None:
         self.histories, self.points, self.holidays = histories, points, holidays
-        self._features, self._least_history = features, least_history
+        self._features, self._least_history, self._outlook = features, least_history, outlook
         self._summaries: dict[tuple[str, str | None], ColumnSummaries] = {}
 
     def lagged(self, column: str, lag: int, label: str | None = None) -> Floats:
@@ -75,6 +79,12 @@ class Past:
         ours = [one for one in self._features if one.summary and (one.column, one.label) == (column, label)]
         wanted = list(dict.fromkeys(one.summary for one in ours if one.summary))
         history, longest = self.histories.of(column, label), max(summary.reach for summary in wanted)
+        if self._outlook and any(one.role == "level" for one in ours):
+            level = next(one.summary for one in ours if one.role == "level" and one.summary)
+            raw, stand_in = own_past(self.histories, column, self._outlook, self.holidays).read(wanted, self.points)
+            stand_in = np.where(np.isnan(stand_in + raw[level]), stand_in, raw[level])
+            is_lacking = np.isnan(stand_in) | (history.length(self.points) < self._least_history)
+            return ColumnSummaries(raw, stand_in, np.zeros(len(stand_in)), is_lacking)
         spares = [Summary(statistic="latest", count=longest), Summary(statistic="change", count=longest - 1)]
         *values, stand_in, change = history.summarise([*wanted, *spares], self.points).T
         raw = dict(zip(wanted, values, strict=True))

@@ -5,17 +5,47 @@ import math
 from ergocert.core.arrays import Floats
 from ergocert.core.evidence.classes import decision_of
 from ergocert.core.features.automatic import Choices, choose_level, other_columns
-from ergocert.core.features.calendar import holiday_dates
+from ergocert.core.features.calendar import NO_HOLIDAYS, holidays_of
 from ergocert.core.features.candidates import Candidates
 from ergocert.core.features.catalogue import features_for
 from ergocert.core.features.encoding import Encoding
-from ergocert.core.features.feature import reach_of
+from ergocert.core.features.feature import labels_of, reach_of
 from ergocert.core.features.history import Histories
+from ergocert.core.features.outlook import Driver, Outlook
+from ergocert.core.features.own_past import own_past
 from ergocert.core.features.scaling import Scale, scale_from_data, scale_from_range
 from ergocert.core.features.transform import SHRINKAGES
 from ergocert.core.origins.holdout import Holdout
 from ergocert.core.origins.points import Points
 from ergocert.core.spec import Spec
+from ergocert.core.tables.table import Table
+
+_MOST_DRIVERS = 8
+_SPECIAL_YEARS, _MOST_SPECIAL_STEPS = 3, 4000  # but always one year
+_EASTER_DAYS = 36  # by which a holiday may move from one year to the next
+
+
+def _outlook(table: Table, spec: Spec, candidates: Candidates) -> Outlook:
+    """Settle how the targets' past is read, from the spec, the clock and the series' length."""
+    cycles = table.clock.named_cycles()
+    named = spec.known_ahead if spec.is_automatic else []
+    drivers = [Driver(column=name, label=label) for name in named for label in labels_of(table.columns[name])]
+    counts_holidays = bool(spec.holidays) and "week" not in cycles
+    summaries = [*candidates.forecasts(), *candidates.fitted(bool(drivers) or counts_holidays)]
+    summaries += map(candidates.scale, list(summaries))
+    week, year = round(cycles.get("week", 0)), cycles.get("year", 0)
+    by_date = 0 < week <= 7 and candidates.length >= 2 * year
+    years = max(1, min(_SPECIAL_YEARS, _MOST_SPECIAL_STEPS // max(year, 1)))
+    is_special = week and (by_date or spec.holidays)
+    return Outlook(
+        seasons=candidates.seasons,
+        memory=max(one.reach for one in summaries),
+        drivers=drivers[:_MOST_DRIVERS],
+        counts_holidays=counts_holidays,
+        week=week if is_special else None,
+        special_days=math.ceil(year * (years + _EASTER_DAYS / 365)) if is_special else None,
+        by_date=by_date,
+    )
 
 
 def choose_encoding(
@@ -27,10 +57,14 @@ def choose_encoding(
     """
     assert spec.loss is not None
     table, known = histories.table, holdout.points
-    holidays = holiday_dates(spec.holidays, table) if spec.holidays else None
+    holidays = holidays_of(spec.holidays, table) if spec.holidays else NO_HOLIDAYS
     candidates = Candidates.of(table.clock, spec.seasons or [], holdout.length, spec.furthest)
     has_levels = (spec.is_automatic or table.panel is not None) and not spec.is_of_classes
-    levels = {name: choose_level(histories, examples, name, spec, candidates) for name in spec.targets if has_levels}
+    outlook = _outlook(table, spec, candidates)
+    levels = {
+        name: choose_level(own_past(histories, name, outlook, holidays), examples, name, spec, candidates)
+        for name in (spec.targets if has_levels else [])
+    }
     others, cost = list[str](), 0.0
     if spec.is_automatic:
         training = table.take(table.places(known.ticks, known.series_ids)[holdout.trains])
@@ -38,8 +72,12 @@ def choose_encoding(
     # Beside its level, each target's training rows choose its shrinkage, and whether it may be negative.
     cost += sum(chosen.cost + math.log(2 * len(SHRINKAGES)) for chosen in levels.values())
 
-    features = features_for(Choices(table, spec, candidates, levels, others))
-    least_history = max([candidates.least_history, *(chosen.level.period * 9 // 8 for chosen in levels.values())])
+    features = features_for(Choices(table, spec, candidates, outlook, levels, others))
+    full_history = min(reach_of(features, spec.horizon), holdout.length) // 2
+    span = {"span": outlook.reach}
+    features = [one.model_copy(update=span) if one.summary and one.column in levels else one for one in features]
+    # A new item is forecast from its first row, since the network has learnt from the other series' first rows.
+    least_history = 1 if table.panel and levels else candidates.least_history
     reads_history, decision = spec.is_automatic or has_levels, decision_of(table, spec)
     encoding = Encoding(
         clock=table.clock,
@@ -54,9 +92,11 @@ def choose_encoding(
         steps=spec.steps,
         known_ahead=(spec.steps and spec.known_ahead) or None,
         series_by=table.panel.by if table.panel else None,
-        holidays=holidays or None,
+        holidays=list(holidays.dates) or None,
+        holiday_names=list(holidays.names) or None,
+        outlook=outlook if levels else None,
         least_history=least_history if reads_history else None,
-        full_history=min(reach_of(features, spec.horizon), holdout.length) // 2 if reads_history else None,
+        full_history=full_history if reads_history else None,
         never_negative=[name for name in levels if known.values[name][0][holdout.trains].min() >= 0] or None,
         decision=None if decision.is_likeliest else decision,
     )

@@ -7,7 +7,13 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.features.automatic import Choices
-from ergocert.core.features.calendar import HOLIDAY_SHIFTS, calendar_values, days_since_sunday, is_holiday
+from ergocert.core.features.calendar import (
+    HOLIDAY_COUNTS,
+    HOLIDAY_SHIFTS,
+    calendar_values,
+    days_since_sunday,
+    is_holiday,
+)
 from ergocert.core.features.feature import Feature
 from ergocert.core.features.history import Summary
 from ergocert.core.features.past import Past
@@ -32,12 +38,12 @@ class Calendar(Feature):
             labels = WEEKDAYS if unit == "weekday" else ("sin", "cos")
             yield from (cls(column=clock.columns[0], lag=0, label=label, calendar=unit) for label in labels)
         if spec.holidays:
-            days = HOLIDAY_SHIFTS if "week" in clock.named_cycles() else ["today"]
+            days = HOLIDAY_SHIFTS if "week" in clock.named_cycles() else HOLIDAY_COUNTS
             yield from (cls(column=clock.columns[0], lag=0, label=day, calendar="holiday") for day in days)
 
     def values(self, past: Past) -> Floats:
         """Work out this part of the calendar at the time of each point's outcome."""
-        return calendar_values(past.points, str(self.calendar), str(self.label), past.holidays)
+        return calendar_values(past.points, str(self.calendar), str(self.label), past.holidays.dates)
 
     def words(self, dates: Dates) -> tuple[str, str]:
         """Give the calendar unit as its name for a diagram, and its label as the note."""
@@ -67,7 +73,7 @@ class HolidayAsSunday(Feature):
         ahead = -days_since_sunday(points) % 7 * (self.summary.period // 7)
         moved = replace(points, ticks=points.ticks + ahead, steps=points.steps + ahead)
         sundays = past.histories.of(self.column).summarise([self.summary], moved)[:, 0]
-        on_holidays = np.where(is_holiday(points, past.holidays), sundays, np.nan)
+        on_holidays = np.where(is_holiday(points, past.holidays.dates), sundays, np.nan)
         return past.summaries(self.column, None).completed(on_holidays)
 
     def words(self, dates: Dates) -> tuple[str, str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from ergocert.core.arrays import Floats
 from ergocert.core.features.automatic import Choices
 from ergocert.core.features.feature import Feature, labels_of
@@ -21,7 +23,7 @@ class Summarised(Feature):
         for name in [*spec.targets, *choices.other_columns] if spec.is_automatic else []:
             column = choices.table.columns[name]
             if name in choices.levels:
-                summaries = [one for one in candidates.forecasts() if one != choices.levels[name].level]
+                summaries = [one for one in choices.forecasts if one != choices.levels[name].level]
             else:
                 summaries = (
                     candidates.shares() if name in spec.targets else candidates.of_column(column.type == "number")
@@ -35,4 +37,30 @@ class Summarised(Feature):
 
     def words(self, dates: Dates) -> tuple[str, str]:
         """Give its name for a diagram, and a note that describes the summary."""
+        return self.name, self.summary.words(dates) if self.summary else ""
+
+
+class Described(Feature):
+    """This feature says what kind of series a target has lately been, such as how seasonal. It has no units."""
+
+    order = 35
+    units = "none"
+
+    role: str | None = "trait"
+
+    @classmethod
+    def chosen(cls, choices: Choices) -> Iterator[Feature]:
+        """For an `auto` fit, yield each trait of each target that has a level."""
+        for name in choices.levels if choices.spec.is_automatic else []:
+            traits = choices.candidates.traits(choices.outlook.has_drivers)
+            yield from (cls(column=name, lag=choices.spec.horizon, summary=one) for one in traits)
+
+    def values(self, past: Past) -> Floats:
+        """Work out the trait at each point. It is 0 where there is too little to tell."""
+        assert self.summary is not None
+        summaries = past.summaries(self.column, None)
+        return summaries.completed(np.nan_to_num(summaries.raw[self.summary]))
+
+    def words(self, dates: Dates) -> tuple[str, str]:
+        """Give its name for a diagram, and a note that describes the trait."""
         return self.name, self.summary.words(dates) if self.summary else ""
