@@ -87,10 +87,10 @@ def same_shape(
     """
     period, count, longer = cycles
     backs = np.arange(count + 1)[:, None] * period
-    compared = np.linspace(0, max(period, _SHAPE_STEPS) ** 0.5, _SHAPE_STEPS, endpoint=False) ** 2
-    steps = np.stack(
-        [origins.read(line, backs + step) for step in np.maximum(compared, range(_SHAPE_STEPS)).astype(int)]
-    )
+    # The steps that are compared crowd towards the origin.
+    compared = np.arange(_SHAPE_STEPS)
+    compared = np.maximum(compared, period * compared**2 // _SHAPE_STEPS**2)
+    steps = np.stack([origins.read(line, backs + step) for step in compared])
     apart = known_mean(np.abs(steps[:, 1:] - steps[:, :1]), otherwise=np.nan) + 1e-100
     nearest = np.fmin.reduce(apart)
     weights = _prior(backs[1:], longer) ** 0.5 * ratio(nearest, apart + nearest) ** 4

@@ -21,7 +21,8 @@ _SAMPLE = 50_000
 _MOST_LABELS = 12
 _MOST_MISSING = 0.1
 _COUNTER_NAMES = frozenset({"id", "index", "idx", "instant", "row", "row_id", "rowid", "row_number", "#"})
-_MOST_JUDGED = 20_000  # examples
+_CLEARLY = 0.95
+_MOST_JUDGED = 16_000  # examples
 _FITTED_LEVELS = ("blend", "smoothed", "theta", "slow", "middle", "croston", "alike_mean", "alike_median")
 _SURENESS = 0.97  # high, because the winner is the best of dozens of forecasts
 
@@ -124,6 +125,17 @@ def choose_level(past: OwnPast, examples: Points, name: str, spec: Spec, candida
     gains = [sure_gain(losses[:, plain] - theirs, paths, _SURENESS) for theirs in losses.T]
     level = forecasts[int(np.argmax(gains)) if max(gains) > 0 else plain]
     return LevelChoice(level, candidates.scale(level), math.log(len(forecasts)))
+
+
+def gains_from_days(past: OwnPast, examples: Points, name: str, level: Summary) -> bool:
+    """Say whether the factors of special days clearly improve a level on the training examples of such days."""
+    factors = past.day_factors(examples)
+    chosen = np.flatnonzero((factors > 0) & (factors != 1))
+    chosen = chosen[:: 1 + len(chosen) // _MOST_JUDGED]
+    raw, stand_in = past.read([level], examples := examples.take(chosen))
+    values, outcomes = np.where(np.isnan(raw[level]), stand_in, raw[level]), examples.values[name][0]
+    adjusted, plain = (np.nansum(np.abs(one - outcomes)) for one in (values, values / factors[chosen]))
+    return bool(adjusted <= _CLEARLY * plain)
 
 
 def _seasonal_naive(period: int) -> Summary:

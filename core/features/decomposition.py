@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Flags, Floats
 from ergocert.core.features.grid import known_mean, ratio
 
 _LIFT = 0.1  # of the mean
@@ -25,20 +25,21 @@ def lift_of(window: Floats) -> Floats:
     return np.where(high > low, lift, 1 - low)
 
 
-def _moving_mean(window: Floats, width: int, least: float) -> Floats:
-    """Average each run of `width` steps, as [steps − width + 1, origins], with NaN where under `least` are known."""
-    sums, counts = np.zeros((2, len(window) + 1, window.shape[1]))
-    is_known = ~np.isnan(window)
-    np.cumsum(np.where(is_known, window, 0), axis=0, out=sums[1:])
-    np.cumsum(is_known, axis=0, out=counts[1:])
-    known = counts[width:] - counts[:-width]
-    return ratio(sums[width:] - sums[:-width], known * (known >= least), np.nan)
+def _moving_sum(window: Floats, width: int) -> Floats:
+    """Add up each run of `width` steps along the first axis, which becomes `width` − 1 shorter."""
+    sums = np.zeros((len(window) + 1, *window.shape[1:]))
+    # Row by row is several times as fast as `cumsum` along the first axis.
+    for step, values in enumerate(window):
+        np.add(sums[step], values, out=sums[step + 1])
+    return sums[width:] - sums[:-width]
 
 
 def _trend(window: Floats, period: int) -> Floats:
     """Give the centred mean over one period at each step, carried out to both ends of the series."""
-    started = np.logical_or.accumulate(~np.isnan(window), axis=0)[: len(window) - period + 1]
-    means = np.where(started, _moving_mean(window, period, _LEAST_FILLED * period), np.nan)
+    is_known = ~np.isnan(window)
+    started = np.arange(len(window) - period + 1)[:, None] >= is_known.argmax(axis=0)
+    sums, counts = _moving_sum(np.stack([np.where(is_known, window, 0), is_known], axis=1), period).swapaxes(0, 1)
+    means = np.where(started & (counts >= _LEAST_FILLED * period), sums / np.maximum(counts, 1), np.nan)
     means = means if period % 2 else (means[1:] + means[:-1]) / 2
     half = period // 2
     slope = np.nan_to_num(means[-1] - means[-1 - period]) / (2 * period)
@@ -78,13 +79,18 @@ def season_of(window: Floats, period: int) -> Season:
     return Season(measured / measured.mean(axis=0), strength)
 
 
-def _irregular(window: Floats, period: int) -> Floats:
-    """Give what is left of a window without its local mean and, where phases recur, their means. Gaps become 0."""
-    half = max(period, _LEAST_SMOOTHING)
-    left = window - _moving_mean(np.pad(window, ((half, half), (0, 0)), constant_values=np.nan), 2 * half + 1, 1)
-    cycles = left.reshape(-1, period, window.shape[1])
-    cycles -= known_mean(cycles) * ((~np.isnan(cycles)).sum(axis=0) > 1)
-    return np.where(np.isnan(left), 0, left)
+def _irregular(windows: Floats, is_known: Flags, period: int) -> Floats:
+    """Take from [steps, columns, origins] the local means and, where phases recur, theirs. Gaps become 0."""
+    half, known = max(period, _LEAST_SMOOTHING), is_known[:, None].astype(float)
+    padded = np.zeros((len(windows) + 2 * half, windows.shape[1] + 1, windows.shape[2]))
+    left = np.where(is_known[:, None], windows, 0)
+    padded[half:-half, :1], padded[half:-half, 1:] = known, left
+    sums = _moving_sum(padded, 2 * half + 1)
+    left -= sums[:, 1:] * (known / np.maximum(sums[:, :1], 1))
+    cycles, known = (one.reshape(-1, period, *one.shape[1:]) for one in (left, known))
+    counts = known.sum(axis=0)
+    cycles -= known * ratio(cycles.sum(axis=0), counts * (counts > 1))
+    return cycles.reshape(left.shape)
 
 
 def effects_of(window: Floats, drivers: Floats, period: int) -> Floats:
@@ -92,15 +98,16 @@ def effects_of(window: Floats, drivers: Floats, period: int) -> Floats:
 
     The coefficients are shrunk towards 0 as far as they may be noise, as in the James-Stein estimator.
     """
-    outcomes = _irregular(np.log(window), period).T
-    inputs = np.stack([_irregular(np.where(np.isnan(window), np.nan, one), period).T for one in drivers], axis=1)
+    is_known = ~np.isnan(window) & ~np.isnan(drivers).any(axis=0)
+    left = _irregular(np.stack([np.log(window), *drivers], axis=1), is_known, period).transpose(2, 1, 0).copy()
+    outcomes, inputs = left[:, 0], left[:, 1:]
     # What is left of a driver that only follows the season is rounding.
     sizes = np.sqrt((inputs**2).sum(axis=2))
     sizes *= sizes > 1e-6 * np.nan_to_num(np.fmax.reduce(np.abs(drivers), axis=1)).T
     inputs *= ratio(np.ones(1), sizes)[:, :, None]
     moments = inputs @ outcomes[:, :, None]
     slopes = np.linalg.solve(inputs @ inputs.transpose(0, 2, 1) + _RIDGE * np.eye(len(drivers)), moments)[:, :, 0]
-    explained, count = (slopes * moments[:, :, 0]).sum(axis=1), (~np.isnan(window)).sum(axis=0)
+    explained, count = (slopes * moments[:, :, 0]).sum(axis=1), is_known.sum(axis=0)
     noise = ratio((outcomes**2).sum(axis=1) - explained, count - period - len(drivers), np.inf)
     kept = np.clip(1 - ratio(2 * len(drivers) * noise, explained, 1.0), 0, 1)
     return ratio(slopes * kept[:, None], sizes).T

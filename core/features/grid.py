@@ -76,17 +76,20 @@ def batches(count: int, width: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, count, size))
 
 
-def ratio(above: Floats, below: Floats, otherwise: float = 0.0) -> Floats:
+def ratio(above: Floats, below: Floats | Integers, otherwise: float = 0.0) -> Floats:
     """Divide two arrays, and give `otherwise` wherever the divisor is not positive or either is NaN."""
     out = np.full(np.broadcast(above, below).shape, otherwise)
     return np.divide(above, below, out=out, where=(below > 0) & ~np.isnan(above))
 
 
-def known_mean(values: Floats, weights: Floats | float = 1.0, otherwise: float = 0.0) -> Floats:
+def known_mean(values: Floats, weights: Floats | None = None, otherwise: float = 0.0) -> Floats:
     """Average the values that are not NaN along the first axis, and give `otherwise` where there are none."""
     is_known = ~np.isnan(values)
-    weights = is_known * weights
-    return ratio((np.where(is_known, values, 0) * weights).sum(axis=0), weights.sum(axis=0), otherwise)
+    values = np.where(is_known, values, 0)
+    if weights is None:
+        return ratio(values.sum(axis=0), np.count_nonzero(is_known, axis=0), otherwise)
+    values *= weights
+    return ratio(values.sum(axis=0), (is_known * weights).sum(axis=0), otherwise)
 
 
 def known_quantiles(values: Floats, *levels: float) -> list[Floats]:

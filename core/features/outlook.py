@@ -1,4 +1,4 @@
-"""Say how a model reads its targets' own past. These settings rest on the spec, the clock and counts of rows alone."""
+"""Say how a model reads its targets' own past."""
 
 from collections.abc import Sequence
 
@@ -31,6 +31,7 @@ class Outlook(Document):
     week: int | None = optional()  # in steps, where a special day is measured against the same weekday
     special_days: int | None = optional()  # the steps in which earlier such days are sought
     by_date: bool = False  # a date may be special though it is no holiday
+    only_closures: bool = False  # a special day is closed or else ordinary. The training rows choose this one setting
 
     @property
     def has_drivers(self) -> bool:

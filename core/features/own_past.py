@@ -72,10 +72,16 @@ class OwnPast:
             flags |= are_closed(Occasions(self._rows, theirs), self._values, points, ours, shares, within)
         return flags
 
+    def day_factors(self, points: Points) -> Floats:
+        """Give the factor of each point's holiday or date, which is 1 on an ordinary day."""
+        if self._special is None:
+            return np.ones(len(points))
+        factors = self._special.factors(points, self.outlook.special_days or 0)
+        return np.sign(factors) if self.outlook.only_closures else factors
+
     def _factors(self, points: Points, drivers: Floats, seasons: Sequence[int]) -> Floats:
-        """Give what each point's day is expected to be, beside an ordinary one. It is 0 where the series is closed."""
-        factors = self._special.factors(points, self.outlook.special_days or 0) if self._special else 1.0
-        return np.asarray(factors * ~self._closures(points, drivers, seasons))
+        """Give what each point is expected to be, beside an ordinary one. It is 0 where the series is closed."""
+        return np.asarray(self.day_factors(points) * ~self._closures(points, drivers, seasons))
 
     def _fitted(
         self, wanted: Sequence[Summary], origins: Anchors, which: Integers, distances: Integers, ahead: Floats

@@ -62,7 +62,7 @@ class _Sort(NamedTuple):
 
 
 # From the general to the particular: each one's factor is the prior of the next.
-_DATE, _ANY_HOLIDAY, _SAME_HOLIDAY = _Sort(3, 2, 9.0), _Sort(10, 2, 4.0), _Sort(3, 1, 3.0)
+_DATE, _ANY_HOLIDAY, _SAME_HOLIDAY = _Sort(3, 2, 16.0), _Sort(10, 2, 4.0), _Sort(3, 1, 6.0)
 
 
 def _kinds(points: Points, holidays: Holidays | None, by_date: bool) -> dict[_Sort, Integers]:
@@ -91,11 +91,14 @@ class SpecialDays:
         self._occasions = {sort: Occasions(rows, kind) for sort, kind in kinds.items()}
         usual = Summary(statistic="median", period=week, count=_USUAL_WEEKS)
         error = Summary(statistic="change", period=week, count=_USUAL_WEEKS * week)
+        mean = Summary(statistic="mean", count=_USUAL_WEEKS * week)
         is_special = np.any([kind != NO_KIND for kind in kinds.values()], axis=0)
         # The last column answers for a place of −1.
         self._measures = np.full((3, len(rows) + 1), np.nan)
         self._measures[0, :-1] = values
-        self._measures[1:, np.flatnonzero(is_special)] = history.summarise([usual, error], rows.take(is_special)).T
+        usuals, errors, means = history.summarise([usual, error, mean], rows.take(is_special)).T
+        # A busy hour errs by more than the mean of all hours.
+        self._measures[1:, np.flatnonzero(is_special)] = usuals, errors * np.maximum(1, ratio(usuals, means))
 
     def factors(self, points: Points, within: int) -> Floats:
         """Give each point's factor, from the days of its kind in the `within` steps up to its origin."""

@@ -4,7 +4,7 @@ import math
 
 from ergocert.core.arrays import Floats
 from ergocert.core.evidence.classes import decision_of
-from ergocert.core.features.automatic import Choices, choose_level, other_columns
+from ergocert.core.features.automatic import Choices, choose_level, gains_from_days, other_columns
 from ergocert.core.features.calendar import NO_HOLIDAYS, holidays_of
 from ergocert.core.features.candidates import Candidates
 from ergocert.core.features.catalogue import features_for
@@ -61,14 +61,15 @@ def choose_encoding(
     candidates = Candidates.of(table.clock, spec.seasons or [], holdout.length, spec.furthest)
     has_levels = (spec.is_automatic or table.panel is not None) and not spec.is_of_classes
     outlook = _outlook(table, spec, candidates)
-    levels = {
-        name: choose_level(own_past(histories, name, outlook, holidays), examples, name, spec, candidates)
-        for name in (spec.targets if has_levels else [])
-    }
+    pasts = {name: own_past(histories, name, outlook, holidays) for name in spec.targets if has_levels}
+    levels = {name: choose_level(past, examples, name, spec, candidates) for name, past in pasts.items()}
     others, cost = list[str](), 0.0
     if spec.is_automatic:
         training = table.take(table.places(known.ticks, known.series_ids)[holdout.trains])
         others, cost = other_columns(table, training, spec, warnings)
+    if outlook.week and levels:
+        is_gain = any(gains_from_days(pasts[name], examples, name, one.level) for name, one in levels.items())
+        outlook, cost = outlook.model_copy(update={"only_closures": not is_gain}), cost + math.log(2)
     # Beside its level, each target's training rows choose its shrinkage, and whether it may be negative.
     cost += sum(chosen.cost + math.log(2 * len(SHRINKAGES)) for chosen in levels.values())
 
