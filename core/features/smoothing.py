@@ -159,8 +159,8 @@ def smooth(
     season, phases = season_of(lifted, period), (distances - 1) % period
     adjusted = (lifted.reshape(-1, period, len(lift)) / season.factors).reshape(window.shape)[-_MOST_SMOOTHED:]
     mean = known_mean(adjusted, otherwise=np.nan)
-    size = known_mean(np.abs(adjusted - mean))
-    found, traits = _adjusted_forecasts((adjusted - mean) / (size + 1e-12 * mean), period, which, distances)
+    size = known_mean(np.abs(adjusted - mean)) + 1e-9 * mean
+    found, traits = _adjusted_forecasts((adjusted - mean) / size, period, which, distances)
     factor = season.factors[phases, which] * np.exp(effect)
     factors = {"unseasonal": np.exp(effect), "seasonal": season.measured[phases, which] * np.exp(effect)}
     found |= dict.fromkeys(factors, found["smoothed"])
