@@ -80,9 +80,9 @@ class Past:
         wanted = list(dict.fromkeys(one.summary for one in ours if one.summary))
         history, longest = self.histories.of(column, label), max(summary.reach for summary in wanted)
         if self._outlook and any(one.role == "level" for one in ours):
-            level = next(one.summary for one in ours if one.role == "level" and one.summary)
+            chosen = next(one.summary for one in ours if one.role == "level" and one.summary)
             raw, stand_in = own_past(self.histories, column, self._outlook, self.holidays).read(wanted, self.points)
-            stand_in = np.where(np.isnan(stand_in + raw[level]), stand_in, raw[level])
+            stand_in = np.where(np.isnan(stand_in + raw[chosen]), stand_in, raw[chosen])
             is_lacking = np.isnan(stand_in) | (history.length(self.points) < self._least_history)
             return ColumnSummaries(raw, stand_in, np.zeros(len(stand_in)), is_lacking)
         spares = [Summary(statistic="latest", count=longest), Summary(statistic="change", count=longest - 1)]

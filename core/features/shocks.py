@@ -91,7 +91,8 @@ def screen(line: Floats, rows: Anchors, seasons: Sequence[int], drivers: Sequenc
     series_starts, jumps = np.append(np.unique(rows.firsts), len(line)), _jumps(line, rows)
     for part in map(jumps.take, batches(len(jumps.places), MEMORY)):
         edges, is_dormant = _edges(line, part, seasons, drivers)
-        starts, edges, is_dormant = (one[~np.isnan(edges)] for one in (part.places, edges, is_dormant))
+        is_shock = ~np.isnan(edges)
+        starts, edges, is_dormant = part.places[is_shock], edges[is_shock], is_dormant[is_shock]
         room = series_starts[np.searchsorted(series_starts, starts, side="right")] - starts
         lengths = _lengths(line, starts, edges, np.minimum(room, lasting))
         for step in range(_SPIKE_STEPS):

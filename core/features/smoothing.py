@@ -65,12 +65,12 @@ class _Smoothed(NamedTuple):
     levels: Floats
     trends: Floats
     errors: Floats  # the mean absolute error one step ahead, in which later steps weigh more
-    count: Floats  # [origins]: how many steps those errors are worth
+    worth: Floats  # [origins]: how many steps those errors are worth
 
     def weights(self, part: slice) -> Floats:
         """Weigh some of the smoothers by their errors, so that each origin's weights sum to 1."""
         errors = self.errors[part] + 1e-9
-        weights = (errors.min(axis=0) / errors) ** (_SHARPNESS * self.count)
+        weights = (errors.min(axis=0) / errors) ** (_SHARPNESS * self.worth)
         return np.asarray(weights / weights.sum(axis=0))
 
 
@@ -171,7 +171,7 @@ def smooth(
         name: np.clip((values * sizes + means) * factors.get(name, factor) - lifts, leasts, mosts)
         for name, values in found.items()
     }
-    recency = _CROSTON_DECAY ** np.arange(len(window))[::-1, None]
+    recency = np.asarray(_CROSTON_DECAY ** np.arange(len(window))[::-1, None], float)
     rate = known_mean(np.where(np.isnan(window), np.nan, window != 0), recency, np.nan)
     sale = known_mean(np.where(window != 0, window, np.nan), recency)
     traits |= {
