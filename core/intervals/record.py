@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ergocert.core.arrays import Floats, Integers
+from ergocert.core.arrays import Floats
 from ergocert.core.intervals.released_scales import released_sizes_of
 from ergocert.core.intervals.scales import ERROR, OUTCOME, Sizes, reach_of, sizes_of
 from ergocert.core.intervals.state import IntervalState
@@ -16,17 +16,6 @@ SCALE_FORMAT = 2
 _SERIES_AT_ONCE = 2048
 _COLUMNS = {name: Column(name=name, type="number") for name in (OUTCOME, ERROR)}
 _ERROR_STEPS = 2**10  # errors keep three digits, so that a large panel's record packs small
-
-
-def of_series(table: Table, series_ids: Integers) -> Table:
-    """Keep only these series of a panel, in their order in the table. An id of −1 is passed over."""
-    is_kept = np.zeros(table.series_count + 1, bool)
-    is_kept[series_ids] = True
-    return (
-        table
-        if table.panel is None or is_kept[:-1].all()
-        else table.take(is_kept[table.series_ids]).without_empty_series(0)
-    )
 
 
 class Record:
@@ -41,7 +30,8 @@ class Record:
         whole = replace(table, columns=_COLUMNS, values={OUTCOME: outcomes, ERROR: np.full(len(table), np.nan)})
         stored, self._is_released = state and state.table, bool(state and state.scale_format < SCALE_FORMAT)
         if stored and stored.panel and table.panel and not is_of_all:
-            stored = of_series(stored, stored.panel.places(table.panel.keys))
+            found = stored.panel.places(table.panel.keys)
+            stored = stored.of_series(found[found >= 0])
         self.table = whole.followed_by(stored) if stored else whole
         self._offset = self.table.tick_of(int(table.times[0]))
 

@@ -19,9 +19,9 @@ QUANTILE = "q"  # before its level, in a column's name
 
 def unseen_rows(state: IntervalState, table: Table, target: str) -> Flags:
     """Flag the table's outcomes that are later than the state, and that would move it."""
-    if target not in table.columns:
-        return np.zeros(len(table), bool)
-    is_new = (table.times > state.through) & ~np.isnan(table.values[target])
+    is_new, later = np.zeros(len(table), bool), slice(np.searchsorted(table.times, state.through, "right"), None)
+    if target in table.columns:
+        is_new[later] = ~np.isnan(table.values[target][later])
     if state.adapts or not is_new.any():
         return is_new
     return np.asarray(is_new & (table.ticks >= table.ticks[is_new][-1] - reach_of(table)))

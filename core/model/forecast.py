@@ -10,7 +10,6 @@ from typing_extensions import TypedDict
 
 from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
-from ergocert.core.intervals.record import of_series
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.model.bands import QUANTILE, unseen_rows
 from ergocert.core.model.draws import Model
@@ -141,7 +140,7 @@ def path_of(
     """Predict every step of these series' forecasts, series by series. `last` locates each series' last outcome."""
     # The other series are read only if they have outcomes that would move the intervals.
     is_moved = intervals and unseen_rows(intervals, table, model.encoding.targets[0].name).any()
-    theirs = table if is_moved else of_series(table, series_ids)
+    theirs = table if is_moved else table.of_series(series_ids)
     ends = last if theirs is table else origins_of(model, theirs, ForecastOptions())[0]
     rows = rows_ahead(model, theirs, ends[series_ids] if theirs is table else ends)
     path = entries_of(model, predictor, theirs, rows, intervals)

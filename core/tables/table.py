@@ -146,10 +146,30 @@ class Table:
 
     def last_outcomes(self, targets: Iterable[str]) -> Integers:
         """Find each series' last row that has a value of any of the `targets`, or −1 if it has none."""
-        known = np.flatnonzero(np.any([~np.isnan(self.values[name]) for name in targets], axis=0))
-        last = np.full(self.series_count, -1)
-        np.maximum.at(last, self.series_ids[known], known)
-        return last
+        if (names := tuple(targets)) not in self._last_outcomes:
+            known = np.flatnonzero(np.any([~np.isnan(self.values[name]) for name in names], axis=0))
+            np.maximum.at(last := np.full(self.series_count, -1), self.series_ids[known], known)
+            self._last_outcomes[names] = last
+        return self._last_outcomes[names].copy()
+
+    @cached_property
+    def _last_outcomes(self) -> dict[tuple[str, ...], Integers]:
+        """Remember what `last_outcomes` has found, since every forecast of a large panel asks for it."""
+        return {}
+
+    @cached_property
+    def _by_series(self) -> tuple[Integers, Integers]:
+        """List the rows series by series, and give the place in that list at which each series starts."""
+        order = np.argsort(self.series_ids, kind="stable")
+        return order, np.searchsorted(self.series_ids[order], np.arange(self.series_count + 1))
+
+    def of_series(self, series_ids: Integers) -> "Table":
+        """Keep only these series of a panel, in the panel's order. After the first call, the others cost nothing."""
+        if self.panel is None or len(series_ids := np.unique(series_ids)) == len(self.panel):
+            return self
+        order, starts = self._by_series
+        parts = [order[starts[one] : starts[one + 1]] for one in series_ids.tolist()]
+        return self.take(np.sort(np.concatenate([order[:0], *parts]))).without_empty_series(0)
 
     def past(self, targets: Iterable[str]) -> "Table":
         """Drop each series' rows after its last outcome, which are the future. A table with no outcome stays whole."""
