@@ -106,7 +106,9 @@ def forecast_total(model: Model, table: Table, state: IntervalState | None, opti
     (predictions,) = path_predictions(model, {model.leading}, table, last, series_ids)[model.leading]
     shifts = (table.ticks[last.max()] - table.ticks[last]) * (total.by is not None)
     is_part = np.isin(rows.steps - shifts[rows.series_ids], np.arange(count) + 1)
-    holes = _holes(model, table, last, found, groups, rows.take(is_part & np.isnan(predictions)), shifts)
+    # A series that is a whole path behind has no part, and is named with those that have ended.
+    is_missed = np.isnan(predictions) & (is_part | (shifts[rows.series_ids] >= state.steps))
+    holes = _holes(model, table, last, found, groups, rows.take(is_missed), shifts)
 
     tracker, is_made = tracker_of(model, state, table), is_part & ~np.isnan(predictions)
     parts = tracker.bands(rows.take(is_part), np.nan_to_num(predictions[is_part])).parts

@@ -86,7 +86,7 @@ def test_many_series_from_upload_to_monitor(client):
     listed = body_of(client.get(f"/v1/datasets/{dataset}/series", params={"limit": 2, "cursor": 2}))
     assert ([one["series"]["shop"] for one in listed["items"]], listed["next"]) == (["S2", "S3"], 4)
 
-    fit = succeeded(client, dataset, target="sales", steps=2)
+    fit = succeeded(client, dataset, target="sales", steps=2, totals=[{"name": "regions", "by": ["region"]}])
     route, certificate = f"/v1/fits/{fit['id']}/forecast", fit["certificate"]
     page = body_of(client.get(route, params={"limit": 3}))
     assert (len(page["path"]), len(body_of(client.get(route, params={"cursor": page["next"]}))["path"])) == (6, 4)
@@ -95,10 +95,19 @@ def test_many_series_from_upload_to_monitor(client):
     table = pd.read_csv(io.StringIO(client.get(f"/v1/certificates/{certificate}/series?format=csv&sort=-mae").text))
     assert (table.shop.tolist(), table.mae.is_monotonic_decreasing) == (["'=S4", "S3", "S2", "S1", "S0"], True)
 
+    explained = body_of(client.get(route, params={"explain": True}))["path"]
+    assert [sum(one["contributions"].values()) for one in explained] == pytest.approx(figures(explained)[:, 0])
+    south = pd.read_csv(io.StringIO(client.get(route, params="total=regions&series=region=south&format=csv").text))
+    assert list(south) == ["region", "time", "step", "value", "mean", "q0.1", "q0.5", "q0.9"]
+    assert south.value[0] == pytest.approx(explained[2]["mean"] + explained[6]["mean"])
+    assert list(fit["diagnostics"]["importance"]) == ["region"]
+
     # One shop reports after the others, and no time is counted without it.
     assert observe(client, certificate, later[(later.shop != "S1") & (later.day < "2024-05-06")])["rows"] == 0
     starts = [body_of(client.get(route, params={"series": f"shop={shop}"}))["time"][:10] for shop in ("S0", "S1")]
     assert starts == ["2024-05-06", "2024-05-01"]
+    lagging = body_of(client.get(route, params={"total": "regions"}))
+    assert (lagging["time"][:10], [one["series"] for one in lagging.get("skipped")]) == ("2024-05-06", [{"shop": "S1"}])
     monitor = observe(client, certificate, later)
     assert (monitor["rows"], monitor["left_out"], monitor["empirical"] < 1.2) == (8, 0, True)
     unseen = records_of(past[past.shop == "S2"].assign(shop="other"))
