@@ -137,6 +137,15 @@ def _pieces(rows: Table, after: int) -> list[Table]:
     return [rows.take(slice(*ends)) for ends in pairwise(cuts) if ends[0] < ends[1]]
 
 
+def least_missed(times: list[int]) -> int:
+    """Pick the checkpoint to drop: neither the first nor the last, and the one that leaves the least gap for its age.
+
+    So they thin out with age, and counting again goes back only a few times as far as the row that changed.
+    """
+    gaps = zip(times, times[1:], times[2:], strict=False)
+    return min(gaps, key=lambda near: (near[2] - near[0]) / (times[-1] - near[1]))[1]
+
+
 def _keep_checkpoint(session: Session, seen: Monitor, change: Change, spacing: int) -> None:
     """Drop the checkpoints that a change outdates, and save a new one if the last is `spacing` or more behind."""
     ours = Checkpoint.certificate_id == seen.certificate_id
@@ -145,9 +154,10 @@ def _keep_checkpoint(session: Session, seen: Monitor, change: Change, spacing: i
     if (through := change.state.counted_through) is not None and through >= max(
         times, default=change.counted_from
     ) + spacing:
-        session.execute(
-            delete(Checkpoint).where(ours, Checkpoint.counted_through.in_(times[1 : 1 - _KEPT_CHECKPOINTS]))
-        )
+        if len(times) > _KEPT_CHECKPOINTS:
+            session.execute(
+                delete(Checkpoint).where(ours, Checkpoint.counted_through == least_missed([*times, through]))
+            )
         session.add(
             Checkpoint(
                 team=seen.team,

@@ -46,6 +46,7 @@ for command in (
     remote.monitors,
     remote.add_rows,
     remote.refit,
+    remote.renew,
     remote.delete,
     remote.storage,
 ):
@@ -263,6 +264,10 @@ def verify(
     certificate: Annotated[Path, Argument(exists=True, dir_okay=False, help="The certificate, as JSON.")],
     data: Annotated[Path | None, Option(exists=True, dir_okay=False, help="The file that was uploaded.")] = None,
     draws: Annotated[Path | None, Option(exists=True, dir_okay=False, help="The fit's safetensors file.")] = None,
+    evidence: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Its evidence, from which the held-out bounds are redone."),
+    ] = None,
     baseline: Annotated[
         Path | None, Option(exists=True, file_okay=False, help="The saved fit that was the baseline.")
     ] = None,
@@ -275,7 +280,7 @@ def verify(
     from ergocert.app.library import verifying
 
     mismatches, checked, unchecked, outdated = verifying.verify(
-        certificate, data, draws, baseline=baseline, signature=signature, keys=keys
+        certificate, data, draws, evidence=evidence, baseline=baseline, signature=signature, keys=keys
     )
     for sentence in unchecked:
         print(sentence, file=sys.stderr)

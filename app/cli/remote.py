@@ -148,6 +148,17 @@ def refit(
     _print({name: done[name] for name in ("id", "parent", "certificate", "switch", "warnings")})
 
 
+def renew(
+    certificate: CertificateId,
+    target: Annotated[str | None, Option(help="Needed where the certificate has several.")] = None,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Renew an expired promise from the observations, and print the new certificate."""
+    with _client(url, key) as client:
+        print(client.renew(certificate, target).to_json())
+
+
 def delete(
     record: Annotated[str, Argument(metavar="ID", help="Of a data set, a fit, a job or a certificate.")],
     url: Url = LOCAL,

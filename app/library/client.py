@@ -328,6 +328,12 @@ class Client:
         """Fetch the status of a certificate's monitor, which says whether the model is still within its limit."""
         return self._get(f"certificates/{_id(certificate)}/monitor")
 
+    def renew(self, certificate: Thing, target: str | None = None) -> Certificate:
+        """Promise the next period in a new certificate, once the last one's outcomes have been posted."""
+        return Certificate.from_stored(
+            self._post(f"certificates/{_id(certificate)}/renew", params=_given(target=target))
+        )
+
     def signature(self, certificate: Thing) -> Json:
         """Fetch a certificate's signature, which `ergocert.verify` checks against `signing_keys`."""
         return self._get(f"certificates/{_id(certificate)}/signature")

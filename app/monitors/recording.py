@@ -23,7 +23,7 @@ from ergocert.store.tables import Monitor, Observations, StoredCertificate, now
 
 EARLIEST = -(2**62)
 _ATTEMPTS = 20
-_CHECKPOINT_STEPS = 100
+_CHECKPOINT_STEPS, _CHECKPOINT_ROWS = 100, 5000  # whichever come first, so that a large panel has one for each post
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,11 @@ class Recording:
 
     def _joined(self, stretches: Sequence[Observations]) -> Table:
         """Join stored stretches of rows into one table, which is empty if there are none."""
-        return reduce(
-            Table.followed_by, (Table.from_parquet(one.rows) for one in stretches), self.certified.take(slice(0))
-        )
+        tables = [self.certified.take(slice(0)), *(Table.from_parquet(one.rows) for one in stretches)]
+        # In pairs, since adding one at a time would sort the first rows again for each.
+        while len(tables) > 1:
+            tables = [reduce(Table.followed_by, tables[first : first + 2]) for first in range(0, len(tables), 2)]
+        return tables[0]
 
     def rows_since(self, time: int, most: int | None = None) -> Table:
         """Load the posted rows from `time` on, in up to `most` whole stretches, so some rows may be earlier."""
@@ -135,14 +137,13 @@ class Recording:
         events = [monitors.announcement(certificate, status, said) for said in news]
         if any(one.state in ENDED for one in status.promises):
             events += monitors.endings(certificate, status_of(certificate, self.state), status)
+        steps = min(_CHECKPOINT_STEPS, -(-_CHECKPOINT_ROWS // latest.series_count))
         change = monitors.Change(state, status, latest, rewritten_from, rows, since)
         with self.context.database.write() as session:
             lock_team(session, request.team)
             if idempotency.find_created(session, request, StoredCertificate):
                 return None
-            if not monitors.commit(
-                session, self.monitor, self.first, change, clock.advance(since, _CHECKPOINT_STEPS) - since
-            ):
+            if not monitors.commit(session, self.monitor, self.first, change, clock.advance(since, steps) - since):
                 return None
             for event in events:
                 webhooks.emit(session, request.team, *event)

@@ -13,6 +13,7 @@ from ergocert.core.evidence.targets import kept_history
 from ergocert.core.metrics.metric import Metric, PartName
 from ergocert.core.model.draws import Model
 from ergocert.core.monitor.interval import Intervals, Totals, extend
+from ergocert.core.monitor.promise import PeriodSums, of_certified_series, promises_of, with_rows
 from ergocert.core.monitor.state import Moment, MonitorState, RecentRow, Spell, rows_in_flight
 from ergocert.core.monitor.stream import Due, NewRows
 from ergocert.core.monitor.watches import Watch, allowed, delta_of, monitored_metric, watches_of
@@ -160,6 +161,14 @@ def _missed(view: Certificate, rows: Points, missed: Flags) -> _Watched | None:
     return _Watched(rates, *_times(rows, starts), counts / _series_count(view), rates)
 
 
+def _periods(state: MonitorState, due: Due, complete_through: int) -> dict[str, PeriodSums]:
+    """Add forecasts that lack nothing to the period of each of one target's promises."""
+    return {
+        one.certificate: with_rows(state.periods.get(one.certificate, PeriodSums()), one, due, complete_through)
+        for one in promises_of(due.view, state.renewals)
+    }
+
+
 def _count(stream: NewRows, view: Certificate, state: MonitorState, delta: float) -> MonitorState:
     """Return one target's state after the stream's new rows are measured and given to each of its watches."""
     spec, clock, due, watches = view.resolved_spec, stream.table.clock, stream.paths(view), watches_of(view)
@@ -171,6 +180,7 @@ def _count(stream: NewRows, view: Certificate, state: MonitorState, delta: float
         "last_hole": state.last_hole if hole is None else hole,
         "alarms": alarms,
         "recent_excesses": excesses,
+        "periods": _periods(state, of_certified_series(due.take(known)), stream.complete_through),
     }
     if intervals := state.intervals or (stream.model and stream.model.intervals):
         facts["intervals"], judged, missed = stream.moved_on(intervals)
@@ -226,7 +236,7 @@ def advance(
     }
     is_pending = (table.times > stream.complete_through) & (table.times <= (counted if posted is None else posted))
     facts = {
-        "others": [other.model_copy(update=through) for other in states[1:]],
+        "others": [other.model_copy(update=through | {"renewals": []}) for other in states[1:]],
         "counted_through": stream.complete_through,
         "posted_through": posted,
         "pending": int((is_pending & table.are_later(table, targets)).sum()),

@@ -28,7 +28,7 @@ from ergocert.core.evidence.file import sha256_of
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import Measure
 from ergocert.core.verification.leaderboard import check_contest, check_validation
-from ergocert.core.verification.measurements import _check_entry as check_measured
+from ergocert.core.verification.measurements import check_measured
 from ergocert.core.verification.mismatch import REDONE_TOLERANCE, Mismatch, differs, unequal, within
 
 _OF_THE_DATA = ("doubt", "assumptions")  # these follow from checks of the whole table

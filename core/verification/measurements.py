@@ -45,13 +45,13 @@ _EXACT = (
 _MEASURED = ("range", "empirical", "uncapped", "at_cap", "measured", "model_empirical", "baseline_empirical")
 
 
-def _check_entry(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
+def check_measured(stated: Entry, redone: Entry) -> Iterator[Mismatch]:
     """Compare a stated entry with the one made again from the data. A looser stated bound is no mismatch."""
     for name in _EXACT:
         yield from unequal(name, getattr(stated, name), getattr(redone, name))
     yield from check_blocks(stated.period, redone.period)
     if isinstance(stated, RequirementResult) and isinstance(redone, RequirementResult) and stated.past_entry:
-        yield from _check_entry(stated.past_entry, redone.past_entry or redone)
+        yield from check_measured(stated.past_entry, redone.past_entry or redone)
     yield from unequal("assumptions", len(stated.assumptions), len(redone.assumptions))
     scale = max(abs(redone.range), abs(redone.lower or 0))
     for name in _MEASURED:
@@ -98,13 +98,13 @@ def check_measurements(view: Certificate, redone: Findings) -> Iterator[Mismatch
     if len(entries := [*redone.entries, *redone.requirements]) != len(stated_entries):
         yield Mismatch("bounds", f"It has {len(stated_entries)} bounds, and the spec asks for {len(entries)}.")
     for ours, theirs in zip(stated_entries, entries, strict=False):
-        yield from within(ours, _check_entry(ours, theirs))
+        yield from within(ours, check_measured(ours, theirs))
     stated_scores = _quantile_scores(view)
     for name, score in _quantile_scores(redone).items():
         room = REDONE_TOLERANCE / TOLERANCE * (score if name.endswith(".pinball") else 1)
         yield from differs(f"scores.holdout.{name}", stated_scores.get(name), score, room)
     if view.interval and redone.interval:
-        yield from within(view.interval.entry, _check_entry(view.interval.entry, redone.interval.entry))
+        yield from within(view.interval.entry, check_measured(view.interval.entry, redone.interval.entry))
 
 
 def check_plain_scores(view: Certificate, redone: Findings) -> Iterator[Mismatch]:

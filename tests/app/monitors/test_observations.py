@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import ergocert
 from ergocert.app.cli import cli
 from ergocert.app.library.frames import records_of
+from ergocert.store.monitors import least_missed
 from tests.support.running import body_of, detail_of
 from tests.support.samples import csv, demand
 
@@ -135,3 +136,13 @@ def test_the_commands_exit_by_the_state(client, past, tmp_path):
         assert (
             exit_code("observe", monitor.id, str(file)) == exit_code("monitors", "--label", f"site={site}") == expected
         )
+
+
+def test_checkpoints_thin_out_with_age():
+    kept = [0]
+    for day in range(1, 400):
+        kept.append(day)
+        if len(kept) > 9:
+            kept.remove(least_missed(kept))
+    for age in range(1, 399):
+        assert 399 - max(one for one in kept if one < 399 - age) <= 4 * age
