@@ -1,11 +1,12 @@
 """This stores a monitor's state, its rows in stretches that do not overlap, and checkpoints to count again from."""
 
 from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import delete, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.records.certificate import Certificate
@@ -32,6 +33,7 @@ _IN_BRIEF = {
     "posted_at",
     "stale_at",
 }
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 _OF_PROMISES = {"certificate", "state", "expires_at", "renewed_by"}
 
 
@@ -46,7 +48,16 @@ def copies_of(status: MonitorStatus) -> Json:
     """Give the values of the monitor's columns that repeat a part of its status, for lists and metrics."""
     brief = status.model_dump(mode="json", include=_IN_BRIEF)
     brief["promises"] = [one.model_dump(mode="json", include=_OF_PROMISES) for one in status.promises]
+    current = [one for one in status.promises if not one.renewed_by]
+    lapses = [status.stale_at, *(_LONG_AGO if one.state in ENDED else one.expires_at for one in current)]
+    # In UTC and to the second, so that a list can compare it as text.
+    brief["lapses_at"] = min((one.astimezone(UTC).isoformat(timespec="seconds") for one in lapses if one), default=None)
     return {"standing": status.state, "alarm": status.alarm.state, "brief": brief}
+
+
+def has_lapsed() -> ColumnElement[bool]:
+    """Select the monitors whose latest promise has expired, or to which rows have stopped coming."""
+    return func.coalesce(Monitor.brief["lapses_at"].as_string(), "9") < datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def _about(certificate: Certificate) -> Json:

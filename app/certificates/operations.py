@@ -98,13 +98,12 @@ def report(context: Context, team: str, certificate_id: str) -> str:
     """Render a certificate's report as HTML, with the present state of its monitor."""
     exhibits = Exhibits()
     with context.database.read() as session:
-        certificate, monitor = certificates.load(session, team, certificate_id)
-        if certificate.id != certificate_id:
-            # A renewal's later rows are in the monitor of the first certificate, whose report shows them.
-            renewal = Certificate.read(records.get(session, StoredCertificate, team, certificate_id).document)
-            return render(renewal, _exhibits(session, team, certificate_id, None))
+        first, monitor = certificates.load(session, team, certificate_id)
+        certificate = first
+        if first.id != certificate_id:  # a renewal
+            certificate = Certificate.read(records.get(session, StoredCertificate, team, certificate_id).document)
         # A certificate outlives its fit.
         with suppress(NotFoundError):
             exhibits = _exhibits(session, team, certificate_id, certificate.fit)
     exhibits = exhibits._replace(latest_rows=Table.from_parquet(monitor.latest_rows))
-    return render(certificate, exhibits, MonitorState.read(monitor.state))
+    return render(certificate, exhibits, MonitorState.read(monitor.state), first)

@@ -8,7 +8,7 @@ from ergocert.app.http.pool import Context
 from ergocert.app.monitors.operations import status
 from ergocert.app.monitors.schemas import MonitorsQuery, MonitorView, ShortMonitor
 from ergocert.core.documents import WRITTEN_BY_ERGOCERT
-from ergocert.store import certificates
+from ergocert.store import certificates, monitors
 from ergocert.store.tables import Json, Monitor, StoredCertificate
 
 
@@ -38,6 +38,7 @@ def page(context: Context, team: str, query: MonitorsQuery) -> bytes:
     chosen = select(Monitor.certificate_id).where(Monitor.team == team)
     chosen = chosen.where(Monitor.standing.in_(query.state)) if query.state else chosen
     chosen = chosen.where(Monitor.alarm.in_(query.alarm)) if query.alarm else chosen
+    chosen = chosen if query.lapsed is None else chosen.where(monitors.has_lapsed() == query.lapsed)
     filters = [*query.filters(StoredCertificate, team), StoredCertificate.id.in_(chosen)]
     with context.database.read() as session:
         found, cursor = certificates.page(session, team, query.limit, query.cursor, filters)

@@ -37,6 +37,7 @@ class MonitorsQuery(LabelledQuery):
 
     state: list[Standing] = Field(default=[], max_length=10, description="If repeated, any may match.")
     alarm: list[AlarmState] = Field(default=[], max_length=10, description="If repeated, any may match.")
+    lapsed: bool | None = Field(default=None, description="Whether its promise has expired, or it is stale.")
 
 
 class MonitorView(MonitorStatus):

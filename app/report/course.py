@@ -1,6 +1,5 @@
 """This module plots a `next_period` entry over time: the past errors, the promised range, and what has come since."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from ergocert.app.report.chart import Axis, Chart, Trace
@@ -8,6 +7,7 @@ from ergocert.app.report.sentences import Sentences
 from ergocert.core.certificate.records.entry import Entry, RequirementResult
 from ergocert.core.certificate.records.period import PeriodFacts
 from ergocert.core.metrics.metric import Metric
+from ergocert.core.monitor.promise_status import PromiseStatus
 
 
 def _uncapped(metric: Metric) -> tuple[str, dict[str, object]]:
@@ -51,10 +51,27 @@ def _shares(facts: PeriodFacts) -> list[float | None]:
     return [100 * one.value / one.baseline if one.baseline and one.value is not None else None for one in facts.blocks]
 
 
-def course(says: Sentences, entry: Entry) -> Chart | None:
+def _since(says: Sentences, promises: Sequence[PromiseStatus]) -> Iterator[Trace]:
+    """Draw what each promise's period has measured, as its average so far. A renewal's range is drawn too."""
+    figures, places, label = says.figures(), says.dates.places, "the period so far"
+    for promise in promises:
+        ends = places([promise.start, promise.end])
+        if promise.certificate != says.view.id:
+            least, most = figures.scaled(promise.lower), figures.scaled(promise.bound)
+            yield Trace.between("promised", ends, [least] * 2, [most] * 2)
+        if promise.measured is None:
+            continue
+        times = places([one.to for one in promise.course]) or ends
+        values = [figures.scaled(one.measured) for one in promise.course] or [figures.scaled(promise.measured)] * 2
+        yield Trace.along(label, "dark", times, values)
+        yield Trace(label, "marks", "dark", times[-1:], values[-1:])
+
+
+def course(says: Sentences, entry: Entry, promises: Sequence[PromiseStatus] = ()) -> Chart | None:
     """Plot what an entry's past measured, stretch by stretch, with its range ahead and any limit across both.
 
-    A comparison is drawn in percent of the baseline's error. An entry with no stretches gives None.
+    `promises` has the monitor's check of this entry, and of its renewals. A comparison is drawn in percent of the
+    baseline's error. An entry with no stretches gives None.
     """
     if (facts := entry.period) is None or entry.start is None or entry.end is None:
         return None
@@ -74,8 +91,10 @@ def course(says: Sentences, entry: Entry) -> Chart | None:
     traces = list(_steps("back-test" if entry.folds else "measured", edges, values))
     if not traces:
         return None
-    axis = Axis.of_span(facts.blocks[0].start, entry.end if len(promised) == 2 else facts.counted_to, says.dates)
-    if len(promised) == 2 and all(map(math.isfinite, promised)):
+    last = promises[-1].end if promises else entry.end if len(promised) == 2 else facts.counted_to
+    axis = Axis.of_span(facts.blocks[0].start, last, says.dates)
+    traces += _since(says, promises)
+    if len(promised) == 2:
         least, most = promised
         traces.insert(0, Trace.between("promised", places([entry.start, entry.end]), [least] * 2, [most] * 2))
     traces += [Trace(rule, "dashes", "warm", [axis.low, axis.high], [limit] * 2) for limit in limits]

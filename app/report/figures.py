@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_EVEN, Decimal, localcontext
+from functools import partial
 from typing import Self
 
 from ergocert.core import wording
 from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.metrics.metric import Metric
+from ergocert.core.monitor.promise_status import PromiseStatus
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -25,6 +27,11 @@ def typeset(number: str) -> str:
 def about(value: float, digits: int = 3) -> str:
     """Round a number to about `digits` significant digits, and typeset it."""
     return typeset(wording.about(value, digits))
+
+
+def at_most(value: float) -> str:
+    """Round an upper bound up, and typeset it."""
+    return typeset(wording.upper(value))
 
 
 def to_decimals(value: float, decimals: int, rounding: str = ROUND_HALF_EVEN) -> str:
@@ -103,6 +110,11 @@ class Figures:
         """Write a measured value, rounded to the nearest."""
         return self._shown(wording.about, value)
 
+    def beside(self, value: float, least: float, most: float) -> str:
+        """Write a measured value, with more digits if it would read as one of the ends that it is held to."""
+        is_close = self.about(value) in (self.lower(least), self.upper(most))
+        return self._shown(partial(wording.about, digits=6), value) if is_close else self.about(value)
+
     def upper(self, value: float) -> str:
         """Write an upper bound, rounded up."""
         return self._shown(wording.upper, value)
@@ -134,7 +146,7 @@ class Figures:
             least = None
         return least, most
 
-    def extent(self, entry: Entry) -> str:
+    def extent(self, entry: Entry | PromiseStatus) -> str:
         """Write the end of an entry's bound that matters for this metric, such as "at most 3", or both if both do."""
         least, most = self.lower(entry.lower or 0.0), self.upper(entry.bound or 0.0)
         ends = {"lower": f"at most {most}", "higher": f"at least {least}", "zero": f"between {least} and {most}"}

@@ -55,6 +55,9 @@ class Monitoring:
         figures, interval = self.says.figures(), self.says.view.interval
         if watch.kind == "warning":
             return "errors have tended to be larger than the certified ones. That does not show the limit to be passed"
+        if watch.kind == "promise":
+            is_broken = self.status.promise and self.status.promise.state == "broken"
+            return f"the promise was {'broken' if is_broken else 'on course to be broken'}"
         if watch.kind == "requirement":
             return f"the requirement “{watch.name}” was not met"
         if watch.kind == "interval" and interval:
@@ -68,6 +71,8 @@ class Monitoring:
 
     def watched(self, watch: WatchStatus) -> str:
         """Write a sentence on what a watch found and since when, or give its own statement if it has raised nothing."""
+        if watch.kind == "promise" and watch.state == "quiet":
+            return "It is not shown to be at risk."
         if watch.state in ("quiet", "unwatched"):
             return watch.statement
         return f"In a stretch from {self.says.dates.when(watch.since)}, {self._finding(watch)}."

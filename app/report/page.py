@@ -25,7 +25,7 @@ from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
 from ergocert.core.model.forecast import Forecast
 from ergocert.core.monitor.state import MonitorState
-from ergocert.core.monitor.status import MonitorStatus, status_of
+from ergocert.core.monitor.status import status_of
 from ergocert.core.tables.description import describe_time
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
@@ -50,6 +50,7 @@ _templates.globals |= {
 }
 _templates.filters |= {
     "about": figures.about,
+    "at_most": figures.at_most,
     "percentage": figures.percentage,
     "counted": counted,
     "fields_named": wording.fields_named,
@@ -68,12 +69,13 @@ class Exhibits(NamedTuple):
     diagnostics: Diagnostics | None = None
     latest_rows: Table | None = None  # a forecast starts from them
 
-    @property
-    def clock(self) -> Clock:
-        """Return the clock of the latest rows or the model, or a default, since a certificate stores none."""
+    def clock(self, certificate: Certificate) -> Clock:
+        """Return the clock of the latest rows, the model or the evidence. Older certificates store none."""
         if self.latest_rows is not None:
             return self.latest_rows.clock
-        return self.model.encoding.clock if self.model else Clock()
+        if self.model:
+            return self.model.encoding.clock
+        return certificate.evidence_layout.clock if certificate.evidence_layout else Clock()
 
 
 def _worst_groups(view: Certificate) -> list[Entry]:
@@ -88,13 +90,13 @@ def _section(
     place: int,
     exhibits: Exhibits,
     forecast: Forecast | None,
+    monitor: Monitoring,
     state: MonitorState,
-    so_far: MonitorStatus,
 ) -> dict[str, Any]:
     """Gather the template's values for the target at index `place`: its sentences, entries and plots."""
     details, model, diagnostics, latest = exhibits
-    says, top = Sentences(view, exhibits.clock), view.leading
-    forward = (terms := Terms(says)).long_run
+    says, top, so_far = Sentences(view, monitor.says.clock), view.leading, monitor.status
+    forward = (terms := Terms(says, so_far.promises)).long_run
     ahead = [one for one in view.bounds if (one.claim, one.predictor) == ("next_period", top.predictor)]
     asked = [one for one in view.requirements if one.target == top.target and not is_on_the_headlines_plot(says, one)]
     compared = [one for one in view.comparisons if (one.claim, one.predictor) == ("next_period", top.predictor)]
@@ -105,10 +107,10 @@ def _section(
         "top": top,
         "terms": terms,
         "forward": forward,
-        "course": course(says, ahead[0]) if ahead else None,
+        "course": course(says, ahead[0], terms.from_own_on) if ahead else None,
         "compared_course": course(says, compared[0]) if compared else None,
         "required_courses": [(one, chart) for one in asked if (chart := course(says, one))],
-        "monitor": Monitoring(says, so_far),
+        "monitor": monitor,
         "held_out": held_out,
         "groups": _worst_groups(view),
         "outlook": outlook(says, forecast, latest, held_out) if forecast and latest else None,
@@ -117,8 +119,8 @@ def _section(
         "errors_over_time": held_out and plots.errors_over_time(says, held_out),
         "errors_by_step": plots.errors_by_step(says),
         "coverage_by_step": plots.coverage_by_step(says),
-        "recent_spells": plots.recent_spells(says, so_far),
-        "running_average": plots.running_average(says, state, so_far),
+        "recent_spells": plots.recent_spells(monitor.says, so_far),
+        "running_average": plots.running_average(monitor.says, state, so_far),
         "exceptions": held_out and validation.exceptions(says, held_out),
         "calibration": validation.calibration(view),
         "classical": list(validation.classical_lines(view)),
@@ -134,21 +136,31 @@ def render_plot(chart: Chart) -> str:
     return _PLOT.render(chart=chart)
 
 
-def render(certificate: Certificate, exhibits: Exhibits, state: MonitorState | None = None) -> str:
-    """Render a certificate's report as one self-contained HTML page. `state` is its monitor's, if it has one."""
-    views, state = certificate.by_target(), state or MonitorState()
-    overall, model, latest = status_of(certificate, state), exhibits.model, exhibits.latest_rows
+def render(
+    certificate: Certificate, exhibits: Exhibits, state: MonitorState | None = None, first: Certificate | None = None
+) -> str:
+    """Render a certificate's report as one self-contained HTML page.
+
+    `state` is its monitor's, if it has one. A renewal shares the monitor of the certificate `first`.
+    """
+    watched, state, clock = first or certificate, state or MonitorState(), exhibits.clock(certificate)
+    overall, model, latest = status_of(watched, state), exhibits.model, exhibits.latest_rows
     forecast = forecast_of(CertifiedModel(model, certificate, state.intervals), latest) if model and latest else None
-    each = zip(views, state.by_target(len(views)), overall.targets or [overall], strict=True)
+    views = watched.by_target()
+    monitors = {
+        view.headline.target: (Monitoring(Sentences(view, clock), status), kept)
+        for view, kept, status in zip(views, state.by_target(len(views)), overall.targets or [overall], strict=True)
+    }
     sections = [
-        _section(view, place, exhibits, forecast, kept, so_far) for place, (view, kept, so_far) in enumerate(each)
+        _section(view, place, exhibits, forecast, *monitors[view.headline.target])
+        for place, view in enumerate(certificate.by_target())
     ]
     return _templates.get_template("report/report.html").render(
         certificate=certificate,
         sections=sections,
         exhibits=exhibits,
         time=describe_time(latest).to_dict() if latest and latest.clock.columns else None,
-        dates=exhibits.clock.dates,
+        dates=clock.dates,
         warnings=warnings_of(certificate),
         wiring=model and wiring(model),
     )

@@ -1,13 +1,14 @@
 """This module words the report's first screen: what is promised, how surely, of which model, and what is not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ergocert.app.report.sentences import Sentences
+from ergocert.app.report.sentences import Sentences, Standing
 from ergocert.core import wording
 from ergocert.core.certificate.conclusions.headline import tightest
 from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.certificate.words.next_period import IF_AS_BEFORE
+from ergocert.core.monitor.promise_status import ENDED, PromiseStatus
 from ergocert.core.wording import counted, fields_named
 
 _RESTS_ON = {
@@ -20,6 +21,13 @@ _DOUBTS = {
     "missing_code": "A column seems to hold a code for missing values, so nothing is concluded.",
     "skipped_rows": "The model skips hard rows, so these figures flatter it.",
 }
+_STATES = {
+    "broken": ("bad", "Broken"),
+    "at_risk": ("bad", "At risk"),
+    "incomplete": ("open", "Not checked"),
+    "open": ("plain", "Open"),
+    "held": ("good", "Held"),
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Terms:
     """Words the terms of one target's headline for a reader who is no statistician."""
 
     says: Sentences
+    promises: Sequence[PromiseStatus] = ()  # all that the target's monitor has checked, oldest first
 
     @property
     def top(self) -> Entry:
@@ -115,6 +124,43 @@ class Terms:
                 yield "How large the misses beyond the cap are."
         if top.silent_about:
             yield f"The past rows are silent about the rest of the {top.silent_about}."
+
+    @property
+    def from_own_on(self) -> Sequence[PromiseStatus]:
+        """List the status of the certificate's own promise, and then those of the renewals that followed it."""
+        ids = [one.certificate for one in self.promises]
+        return self.promises[ids.index(self.says.view.id) :] if self.says.view.id in ids else ()
+
+    @property
+    def has_ended(self) -> bool:
+        """Say whether the outcomes of the headline's period have all come."""
+        return self.is_promise and any(one.state in ENDED for one in self.from_own_on[:1])
+
+    def standing(self, promise: PromiseStatus) -> Standing:
+        """Say how a promise stands, what its period has measured, and whether it has expired or been renewed."""
+        (tone, lead), figures = _STATES[promise.state], self.says.figures()
+        share = wording.percent_down(min(promise.predictions / promise.expected_predictions, 1.0))
+        text = "None of its outcomes has been counted."
+        if promise.measured is not None:
+            value = figures.beside(promise.measured, promise.lower, promise.bound)
+            verb = "measured" if promise.state in ENDED else "has so far measured"
+            text = f"The period {verb} {value}, on {share} of the outcomes that were expected."
+        if promise.renewed_by:
+            return Standing(tone, lead, f"{text} It has been renewed.")
+        if not promise.expired:
+            return Standing(tone, lead, text)
+        if promise.state in ENDED:
+            return Standing(tone, f"{lead}, and expired", f"{text} Renew it for a promise about the next period.")
+        lead = "Expired" if promise.state == "open" else f"{lead}, and expired"
+        return Standing("bad" if tone == "bad" else "open", lead, f"{text} Its dates have passed: send its outcomes.")
+
+    @property
+    def now(self) -> Standing | None:
+        """Say how the headline's promise stands, or return None while there is nothing to say."""
+        if not (self.is_promise and self.from_own_on):
+            return None
+        own = self.from_own_on[0]
+        return self.standing(own) if own.expired or own.measured is not None else None
 
     @property
     def fresh_break(self) -> str | None:

@@ -80,6 +80,8 @@ class Sentences:
 
     def model(self, entry: Entry) -> str:
         """Name the model that an entry is about. In a back-test, that is the folds' models or the served one."""
+        if self.view.renews and self.view.renews.fit:
+            return "the fitted model"
         if self.view.backtest and (entry.claim == "next_period" or entry.evidence == "pac_bayes"):
             return f"{PREDICTORS[entry.predictor]} that is served"
         return entry.model_words

@@ -3,9 +3,11 @@
 import json
 import secrets
 
+from sqlalchemy import select
+
 from ergocert.app.http.lists import Page, PageQuery
 from ergocert.app.http.pool import Context
-from ergocert.app.shares.schemas import ShareRequest, ShareView
+from ergocert.app.shares.schemas import ListedShare, ShareRequest, ShareView
 from ergocert.core.documents import parse_json
 from ergocert.store import idempotency, records, shares
 from ergocert.store.database import Database
@@ -28,14 +30,22 @@ def create(
     return ShareView.of(share), shares.token_of(share, secret)
 
 
-def page(database: Database, team: str, certificate_id: str, query: PageQuery) -> Page[ShareView]:
-    """Return one page of a certificate's links that have not expired."""
+def page(database: Database, team: str, certificate_id: str | None, query: PageQuery) -> Page[ListedShare]:
+    """Return one page of the links that have not expired: a certificate's, or with None, all of the team's."""
     with database.read() as session:
-        of_certificate = Share.certificate_id == records.get(session, StoredCertificate, team, certificate_id).id
-        found, cursor = records.page(
-            session, Share, team, query.limit, query.cursor, of_certificate, shares.is_unexpired()
-        )
-    return Page(items=[ShareView.of(share) for share in found], next=cursor)
+        filters = [shares.is_unexpired()]
+        if certificate_id is not None:
+            filters.append(Share.certificate_id == records.get(session, StoredCertificate, team, certificate_id).id)
+        found, cursor = records.page(session, Share, team, query.limit, query.cursor, *filters)
+        ours = StoredCertificate.id.in_({share.certificate_id for share in found})
+        rows = session.execute(select(StoredCertificate.id, StoredCertificate.brief).where(ours))
+        briefs = {row.id: row.brief for row in rows}
+    items = [
+        ListedShare(**dict(ShareView.of(share)), target=brief["target"], dataset_name=brief["dataset_name"])
+        for share in found
+        if (brief := briefs.get(share.certificate_id))
+    ]
+    return Page(items=items, next=cursor)
 
 
 def withdraw(database: Database, team: str, certificate_id: str, share_id: str) -> None:

@@ -12,7 +12,7 @@ from ergocert.app.http.dependencies import Idempotent, Service, Team, bearer
 from ergocert.app.http.lists import Page, PageQuery
 from ergocert.app.http.openapi import json_body
 from ergocert.app.shares import operations
-from ergocert.app.shares.schemas import NewShare, ShareRequest, ShareView
+from ergocert.app.shares.schemas import ListedShare, NewShare, ShareRequest
 
 router = APIRouter(tags=["reports"])
 
@@ -35,9 +35,15 @@ async def share_report(
 @router.get(_SHARES)
 def list_shares(
     service: Service, team: Team, certificate_id: str, query: Annotated[PageQuery, Query()]
-) -> Page[ShareView]:
+) -> Page[ListedShare]:
     """List a certificate's links that have not expired or been withdrawn."""
     return operations.page(service.database, team, certificate_id, query)
+
+
+@router.get("/v1/shares")
+def list_all_shares(service: Service, team: Team, query: Annotated[PageQuery, Query()]) -> Page[ListedShare]:
+    """List all your team's links that have not expired or been withdrawn, newest first."""
+    return operations.page(service.database, team, None, query)
 
 
 @router.delete(f"{_SHARES}/{{share_id}}", status_code=204, response_class=Response)

@@ -34,6 +34,13 @@ class ShareView(BaseModel):
         )
 
 
+class ListedShare(ShareView):
+    """A link in a list, with what its certificate is about."""
+
+    target: str | list[str]
+    dataset_name: str | None
+
+
 class NewShare(ShareView):
     """A link that was just made, with its `url`, which is not shown again."""
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ergocert.core.metrics.catalogue import DEFINITIONS
-from ergocert.core.metrics.options import ENDS, TABLE
 
 
 def for_forms() -> list[dict[str, Any]]:
@@ -17,8 +16,6 @@ def for_forms() -> list[dict[str, Any]]:
             "isRate": one.is_binary,
             "isPercent": one.is_binary or one.units == "percent",
             "readsPrediction": one.reads_prediction,
-            # A table of costs or a pair of ends fits no single box.
-            "fitsAForm": not {TABLE.name, ENDS.name} & {option.name for option in one.options},
             "options": [
                 {"name": name, "meaning": meaning, "isRequired": is_required, "isColumn": is_column}
                 for name, _, meaning, is_required, is_column in one.options

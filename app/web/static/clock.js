@@ -10,6 +10,7 @@ const SECONDS = { second: 1, minute: 60, hour: 3600, day: 86400 };
 /** An ISO 8601 duration of one unit, as the service writes it, as [size, noun]. */
 function unitOf(step) {
   if (step === "P0.5M") return [1, "half-month"];
+  if (step === "events") return [1, "event"];
   const [, isTime, size, letter] = /^P(T?)([\d.]+)([A-Z])$/.exec(step ?? "") ?? [];
   if (!letter) return [1, "step"];
   const noun = (isTime ? TIME_UNITS : DATE_UNITS)[letter];
@@ -33,6 +34,7 @@ export class Clock {
     this.step = step;
     this.zone = timezone ?? "UTC";
     this.hasCalendar = this.noun !== "step";
+    this.isOfEvents = this.noun === "event";
     this.hasHours = Object.values(TIME_UNITS).includes(this.noun);
     this.isWorking = Boolean(weekdays || hours || isOfWeekdays) && this.noun in SECONDS;
     this.column = time?.column ?? "row";
@@ -92,7 +94,7 @@ export class Clock {
     const { year, month, day, hour, minute, second } = this.wall(time);
     if (this.noun === "year") return year;
     if (this.noun === "month") return `${month} ${year}`;
-    if (!this.hasHours && hour + minute + second === "000000") return `${day} ${month} ${year}`;
+    if (this.isOfEvents || (!this.hasHours && hour + minute + second === "000000")) return `${day} ${month} ${year}`;
     const zone = this.hasCalendar ? "" : ` ${this.zone}`;
     return `${day} ${month} ${year}, ${hour}:${minute}${second === "00" ? "" : `:${second}`}${zone}`;
   }

@@ -12,6 +12,8 @@ export const UPLOAD_LABELS = {
   timezone: "Time zone",
   step: "Time between rows",
   duplicates: "Rows that share a time",
+  absent: "A time with no row",
+  origin: "Column of cutoffs or folds",
   series: "Keep only rows where",
   categories: "Columns of labels",
   numbers: "Columns of numbers",
@@ -20,9 +22,12 @@ export const UPLOAD_LABELS = {
 };
 
 const QUESTION_LABELS = {
+  backtest: "Test it by",
   baseline: "Baseline to compare with",
   by: "Also give bounds by",
   delta: "Confidence",
+  every: "Test a forecast every",
+  folds: "Folds",
   holdout: "Latest rows to hold out",
   horizon: "How far ahead",
   independent_series: "The series do not move together",
@@ -31,7 +36,12 @@ const QUESTION_LABELS = {
   limit: "The monitor's limit",
   metric: "Measure of error",
   not_leaked: "The model never saw the outcomes",
+  period: "Period of the promise",
+  quantiles: "Quantiles",
+  share: "Latest rows to test on",
   steps: "Length of the forecast",
+  threshold: "Threshold",
+  totals: "Totals",
 };
 
 // These are also everyday words of the API's answers, so only the upload's own form takes them for its boxes.

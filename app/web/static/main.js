@@ -9,16 +9,19 @@ import { certificateView } from "./views/certificate.js";
 import { datasetView } from "./views/dataset.js";
 import { fitView } from "./views/fit.js";
 import { homeView } from "./views/home.js";
-import { listView } from "./views/lists.js";
+import { linksView, listView } from "./views/lists.js";
 import { questionView } from "./views/question.js";
 import { reportView } from "./views/report.js";
 import { signInView } from "./views/sign-in.js";
+import { webhooksView } from "./views/webhooks.js";
 import { beginVisit, isOver, revisit } from "./visit.js";
 
 // Each view gives the children of <main>, with one <h1> among them.
 const ROUTES = [
   [/^$/, homeView],
   [/^(datasets|fits|certificates|monitors)$/, listView],
+  [/^links$/, linksView],
+  [/^webhooks$/, webhooksView],
   [/^datasets\/(\w+)$/, datasetView],
   [/^datasets\/(\w+)\/(forecast|certify)$/, questionView],
   [/^fits\/(\w+)$/, fitView],

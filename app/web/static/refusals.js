@@ -5,30 +5,34 @@ import { fieldsNamed, UPLOAD_LABELS } from "./labels.js";
 
 const MOST_SHORTCUTS = 4;
 
-/** Finds the control of a field, or of a path such as requirements.1.metric.cap, whose last known part counts. */
+/**
+ * Finds the control of a field, or of a path such as requirements.1.metric.cap, whose last known part counts.
+ * While a field's own box is hidden, the control that would show it stands in, by its `data-also`.
+ */
 function controlIn(form, path) {
   const parts = path.split(".");
-  const requirement = parts[0] === "requirements" && form?.querySelectorAll(".requirement")[parts[1]];
-  const inScope = (control) => requirement || !control.closest(".requirement");
-  const named = (name) => [...((requirement || form)?.querySelectorAll(`[name="${CSS.escape(name)}"]:enabled`) ?? [])];
-  const found = parts.reverse().flatMap(named);
-  return found.find(inScope) ?? found[0] ?? (requirement ? requirement.querySelector("select") : undefined);
+  const item = form?.querySelectorAll(`.item[data-of="${CSS.escape(parts[0])}"]`)[parts[1]];
+  const inScope = (control) => item || !control.closest(".item");
+  const having = (test) => (name) => [
+    ...((item || form)?.querySelectorAll(`[${test}"${CSS.escape(name)}"]:enabled`) ?? []),
+  ];
+  const found = [...parts.reverse().flatMap(having("name=")), ...parts.flatMap(having("data-also~="))];
+  return found.find(inScope) ?? found[0] ?? item?.querySelector("select:enabled, input:enabled") ?? undefined;
 }
 
 function labelOf(control) {
-  const label = control.closest(".choices-of") ? control.closest("fieldset").firstChild : control.labels[0];
-  const requirement = control.closest(".requirement")?.firstChild.textContent;
-  return [requirement, label.textContent].filter(Boolean).join(": ");
+  const list = control.matches("fieldset") ? control : control.closest(".choices-of")?.closest("fieldset");
+  const label = list ? list.firstChild : control.labels[0];
+  return [control.closest(".item")?.firstChild.textContent, label.textContent].filter(Boolean).join(": ");
 }
 
 function shortcutTo(control) {
-  control.setAttribute("aria-invalid", "true");
+  const isGroup = control.matches("fieldset");
+  if (!isGroup) control.setAttribute("aria-invalid", "true");
   reveal(control);
-  return make(
-    "button",
-    { type: "button", class: "link", onclick: () => control.focus() },
-    `Go to “${labelOf(control)}”`,
-  );
+  const onclick = () =>
+    (isGroup ? control.querySelector(":is(input:not([type=hidden]), select, button):enabled") : control).focus();
+  return make("button", { type: "button", class: "link", onclick }, `Go to “${labelOf(control)}”`);
 }
 
 /** Gives the message, and a button for each control that would settle it, by `error.fields` and `error.controls`. */
@@ -37,7 +41,8 @@ export function explained(error, form) {
   function labelOfNamed(name) {
     // A message may give only the last part of a field's path.
     const control = controlIn(form, fields.find((path) => path.split(".").at(-1) === name) ?? name);
-    return control && (control.name === name || fields.includes(name)) ? labelOf(control) : null;
+    const isNamed = control && (control.name === name || fields.includes(name));
+    return isNamed && !control.dataset.also?.split(" ").includes(name) ? labelOf(control) : null;
   }
   const boxless = fields.filter((field) => !controlIn(form, field));
   const further = controlIn(form, "further");

@@ -48,9 +48,8 @@ const isMisplaced = ({node, box}) => box.left < 0 || box.right > innerWidth + 0.
 return texts.filter(isMisplaced).map(({node}) => node.data);
 """
 _AXE = """
-const isSerious = ({impact}) => ['serious', 'critical'].includes(impact);
 axe.run({resultTypes: ['violations']})
-    .then(({violations}) => arguments[0](violations.filter(isSerious).map((one) => [one.id, one.nodes[0].html])));
+    .then(({violations}) => arguments[0](violations.map((one) => [one.id, one.nodes[0].html])));
 """
 _SHOWN_TEXT = """
 const copy = document.body.cloneNode(true);
@@ -172,7 +171,7 @@ class Page:
         return self.run(_MISPLACED)
 
     def barriers(self):
-        """The serious ones that axe-core finds."""
+        """All that axe-core finds."""
         if not self.run("return 'axe' in window"):
             self.run(files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8"))
         return self.browser.execute_async_script(_AXE)

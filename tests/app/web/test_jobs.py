@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+from typing import get_args
 
 import numpy as np
 import onnx
@@ -12,9 +13,10 @@ import pandas as pd
 import pytest
 from selenium.webdriver import Keys
 
+from ergocert.store.webhooks import Event
 from tests.app.web.page import key_of
 from tests.support import traps
-from tests.support.running import body_of
+from tests.support.running import UNUSED_HOOK, body_of
 from tests.support.samples import csv, demand, scored, shops, weather
 
 SCRIPT = "<script>alert(1)</script>"
@@ -58,14 +60,26 @@ def test_a_forecast_is_made_saved_moved_on_refitted_and_deleted(page):
     page.arrives("Forecast it's")
     page.fill("Length of the forecast, in days", 3)
     make_linear(page)
+    page.fill("Folds", 1)
+    page.fill("Period of the promise", "soon")
     page.press("Check without fitting")
-    page.outcome("It would train on")
+    page.outcome("For “Period of the promise”, give a number of days")
+    page.press("Go to “Period of the promise”")
+    assert page.has_focus("Period of the promise")
+    page.fill("Period of the promise", "2 weeks")
+    page.press("Check without fitting")
+    page.outcome("in 1 fold.")
     assert page.api.ids("fits", dataset=dataset) == []
     page.check()
     page.press("Fit and forecast")
     fit = page.arrives(f"Forecast of {SCRIPT}")
     page.browser.refresh()
     page.find("#forecast path.band")
+    assert re.search(
+        r"From 21 Jul 2020 to|From 19 Jul 2020 to 3 Aug 2020, the mean absolute error", page.text("#overview")
+    )
+    page.press("Dependence and theory")
+    page.find(".theory", "The oracle bound.")
     page.check()
 
     path = body_of(page.api.get(f"/v1/fits/{fit}/forecast"))["path"]
@@ -140,10 +154,13 @@ def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     assert spec["threshold"] == 0.49
     assert (spec["baseline"]["lag"], spec["from"][:10], spec["labels"]) == (1, "2010-02-02", {"desk": "retail"})
     assert all(text in shown for text in ("Verdict: passed", "few errors", "Better by at least", "2 Feb 2010 to"))
+    assert all(text in page.text() for text in ("Calibration", "Diebold-Mariano"))
     page.check()
     jobs = body_of(page.api.get("/v1/jobs"))["items"]
     assert (certificate["id"] in [job["certificate"] for job in jobs]) == ("authorization" not in page.api.headers)
     assert json.loads(page.download("Certificate (JSON)", ".json")) == certificate
+    evidence = page.api.get(f"/v1/certificates/{certificate['id']}/evidence?format=csv")
+    assert page.download("Evidence (CSV)", ".csv") == evidence.raise_for_status().content
     signature = body_of(page.api.get(f"/v1/certificates/{certificate['id']}/signature"))
     assert json.loads(page.download("Signature", ".json")) == signature
     requested = page.run("return performance.getEntriesByType('resource').map((one) => one.name)")
@@ -192,6 +209,7 @@ def test_many_series_are_forecast_with_what_is_known_ahead(page):
     page.fill("Length of the forecast", 2)
     page.control("promo").send_keys(Keys.SPACE)
     make_linear(page)
+    page.choose("Test it by", "One hold-out")
     page.press("Fit and forecast")
     fit = page.arrives("Forecast of sales")
     page.api.delete(f"/v1/datasets/{dataset}")
@@ -223,16 +241,32 @@ def test_many_series_are_forecast_with_what_is_known_ahead(page):
     assert pd.read_csv(io.BytesIO(page.download("Every series' f", ".csv"))).equals(saved)
 
 
-def test_columns_are_chosen_with_no_json(keyless):
+def test_columns_costs_and_several_targets_are_chosen_with_no_json(keyless):
     page = keyless
     page.open(f"datasets/{page.api.upload(weather(100))}/forecast", "Forecast")
+    page.choose("Column to forecast", "heat")
+    page.press("Forecast several columns")
+    page.run("arguments[0].click()", page.control("wind", "[name='further targets']"))
+    page.press("The same from a terminal")
+    page.find(".curl", '"target":["heat","wind"]')
+    page.press("Check without fitting")
+    page.outcome("It would train on")
+    page.press("The same from a terminal")
+
     page.choose("Column to forecast", "rain")
     page.choose("Inputs", "I choose")
     page.fill("heat", "1, 7", "input:not([type=checkbox])")
     page.control("Weekday").send_keys(Keys.SPACE)
+    page.choose("Measure of error", "Cost")
+    page.fill("Cost of predicting “no” when it is “yes”", 5)
+    page.choose("Test it by", "One hold-out")
+    page.fill("Latest rows to hold out", 30)
+    page.check()
     spec = run_shown_command(page)["spec"]
-    assert (spec["inputs"], spec["calendar"], spec["metric"]["name"]) == ({"heat": [1, 7]}, ["weekday"], "error_rate")
     page.api.post(f"/v1/fits/{page.api.ids('fits')[0]}/cancel")
+    assert (spec["target"], spec["holdout"]) == ("rain", 0.3)
+    assert (spec["inputs"], spec["calendar"]) == ({"heat": [1, 7]}, ["weekday"])
+    assert spec["metric"]["table"] == {"no": {"no": 0, "yes": 1}, "yes": {"no": 5, "yes": 0}}
 
 
 def test_a_report_is_shared_and_the_withdrawn_link_is_a_page(page):
@@ -249,6 +283,14 @@ def test_a_report_is_shared_and_the_withdrawn_link_is_a_page(page):
     page.press("Withdraw")
     page.press("Withdraw")
     page.outcome("The link is withdrawn")
+    other = body_of(page.api.post(f"/v1/certificates/{certificate}/shares"), 201)
+    page.press("Links")
+    page.find("tbody tr:first-child", "defaulted")
+    page.check()
+    page.press(f"Withdraw the link {other['id'][-6:]}")
+    page.press("Withdraw")
+    page.find("#announcer", "The link is withdrawn")
+    assert page.api.get(other["url"]).status_code == 404
     page.browser.get(address)
     assert page.text("h1") == "This link shows no report"
     page.check()
@@ -256,8 +298,30 @@ def test_a_report_is_shared_and_the_withdrawn_link_is_a_page(page):
     page.arrives("How wrong can a forecast")
 
 
+def test_a_webhook_is_added_with_its_secret_shown_once_and_deleted(keyed):
+    page = keyed
+    page.press("Webhooks")
+    page.fill("Address", "https://elsewhere.invalid/hook")
+    page.press("Add the webhook")
+    page.outcome("Go to “Address”")
+    page.fill("Address", UNUSED_HOOK)
+    page.control("A fit failed").send_keys(Keys.SPACE)
+    page.press("Add the webhook")
+    assert page.has_focus("The new secret")
+    assert page.value("The new secret").startswith("whsec_")
+    (hook,) = body_of(page.api.get("/v1/webhooks"))["items"]
+    assert (hook["url"], set(get_args(Event)) - set(hook["events"])) == (UNUSED_HOOK, {"fit.failed"})
+    page.press("Its latest deliveries")
+    page.find(".panel", "None in the last 30 days.")
+    page.check()
+    page.press("Delete this webhook")
+    page.press("Delete")
+    page.find("main", "None yet.")
+    assert (page.api.ids("webhooks"), "whsec_" in page.browser.page_source) == ([], False)
+
+
 @pytest.mark.parametrize("page", ["keyed"], indirect=True)
-def test_monitors_come_worst_first_and_lists_refresh_and_are_searched(page):
+def test_monitors_come_worst_first_are_searched_and_have_their_promises_renewed(page):
     frame, site = demand(700), page.folder.name
     dataset = page.api.upload(frame[:400], name="grid")
     fields = {"target": "demand", "prediction": "forecast", "limit": 1.5}
@@ -292,6 +356,16 @@ def test_monitors_come_worst_first_and_lists_refresh_and_are_searched(page):
     assert "Not yet monitored" in page.text("#overview")
     page.press("Delete observations")
     page.outcome("There are no observations, so nothing was deleted")
+
+    page.press("Ergocert")
+    assert re.search(r"south.*promise held\s+expired.*north.*promise expired", page.find("#attention tbody").text, re.S)
+    page.check()
+    page.press("Renew the promise for demand in grid")
+    renewal = page.arrives("Certificate for demand")
+    assert body_of(page.api.get(f"/v1/certificates/{renewal}"))["renews"]["certificate"] == good
+    assert "From 30 Jan 2020, 04:00 to" in page.text("#overview")
+    page.press("an earlier promise")
+    page.find("#overview", "It has been renewed.")
 
 
 def test_the_tab_key_alone_leads_through_a_job_and_a_deletion_asks_first(keyless):

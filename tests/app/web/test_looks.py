@@ -16,9 +16,9 @@ def test_a_report_stands_alone_and_no_figure_is_cut_off_or_covered(tab, name):
     for width, media in ((PAPER, "print"), (PHONE, "screen"), (WIDE, "screen")):
         tab.resize(width, media)
         assert tab.misplaced_text() == [], width
-    assert tab.run("return document.querySelector('.facts').getBoundingClientRect().bottom <= innerHeight")
+    assert tab.run("return document.querySelector('.promise').getBoundingClientRect().bottom <= innerHeight")
     # The others have no part that these lack.
-    if name in ("passed", "panel", "alarm"):
+    if name in ("passed", "panel", "alarm", "exceptions"):
         assert tab.barriers() == []
 
 

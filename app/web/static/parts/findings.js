@@ -2,11 +2,12 @@
 
 import { get, getIfKept } from "../api.js";
 import { Clock } from "../clock.js";
-import { changing, fill, focusOn, link, make, named } from "../elements.js";
+import { changing, fill, focusOn, folded, link, make, named } from "../elements.js";
 import { every } from "../visit.js";
 import { downloads } from "./downloads.js";
 import { forecastSection } from "./forecast.js";
 import { observations } from "./observations.js";
+import { renewalOffer, renewedBy } from "./renewal.js";
 import { fetchReport, overviewOf, timeOf } from "./report.js";
 import { sharing } from "./sharing.js";
 
@@ -55,26 +56,34 @@ function jump(id, text) {
 
 export function findings(records) {
   const { certificate, fit } = records;
-  const [overview, monitoring] = [make("div"), make("div")];
+  const [overview, evidence, theory] = [make("div"), make("div"), folded("Dependence and theory, for validators")];
   const forecast = fit && forecastSection(records);
   const path = `v1/certificates/${certificate.id}`;
   const takesRows = Boolean(fit) || !certificate.fit;
   let shownMonitor = JSON.stringify(records.monitor);
 
-  function show(report) {
-    fill(overview, overviewOf(report));
-    fill(monitoring, [...report.querySelectorAll(".on-page")]);
+  function show(report, monitor) {
+    const parts = (selector) => [...report.querySelectorAll(selector)];
+    fill(
+      overview,
+      renewedBy(certificate, monitor),
+      renewalOffer(certificate, monitor),
+      overviewOf(report),
+      parts(".leaderboard"),
+    );
+    fill(evidence, parts(".on-page:not(.theory)"));
+    fill(theory, theory.firstChild, parts(".theory")).hidden = theory.children.length < 2;
   }
 
   async function refreshIfChanged() {
-    const monitor = JSON.stringify(await get(`${path}/monitor`));
-    if (monitor === shownMonitor) return;
-    show(await fetchReport(certificate.id));
-    shownMonitor = monitor;
+    const monitor = await get(`${path}/monitor`);
+    if (JSON.stringify(monitor) === shownMonitor) return;
+    show(await fetchReport(certificate.id), monitor);
+    shownMonitor = JSON.stringify(monitor);
     await forecast?.refresh();
   }
 
-  show(records.report);
+  show(records.report, records.monitor);
   const trouble = make(
     "p",
     { class: "notice", role: "status", hidden: true },
@@ -101,7 +110,8 @@ export function findings(records) {
     trouble,
     overview,
     forecast,
-    monitoring,
+    evidence,
+    theory,
     observations(certificate, takesRows, refreshIfChanged),
     downloads(certificate, fit),
     sharing(certificate.id),

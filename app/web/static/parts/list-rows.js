@@ -1,9 +1,12 @@
 // What each list asks for, and how it tells its rows apart.
 
+import { action, actions } from "../actions.js";
 import { Clock, moment } from "../clock.js";
-import { chip, link, make, named, parted } from "../elements.js";
+import { changing, chip, link, make, named, parted } from "../elements.js";
 import { extent, figure, metricNamed } from "../metrics.js";
 import { counted, shortId, targetsOf, whole } from "../words.js";
+import { ENDED, renewButton } from "./renewal.js";
+import { withdrawn } from "./sharing.js";
 
 const VERDICT_TONES = { passed: "good", failed: "bad", undecided: "open" };
 const SCOPES = { next_period: "promised for one period", long_run: "in the long run", observed: "on past rows only" };
@@ -21,25 +24,70 @@ const STANDINGS = {
   no_rows: ["plain", "no rows yet"],
 };
 
+const PROMISES = {
+  broken: ["bad", "promise broken"],
+  at_risk: ["bad", "promise at risk"],
+  incomplete: ["open", "promise not checked"],
+  held: ["good", "promise held"],
+};
+
 const small = (...parts) => make("small", {}, parted(parts));
 const stateOf = ({ state }) => (state === "succeeded" ? "its certificate is deleted" : state);
 const made = (item) => [moment(item.created_at), small(shortId(item.id))];
 
-/** A warning lifts a monitor above all those that show nothing amiss. */
-function rankOf({ reason, alarm }) {
-  const reasons = Object.keys(STANDINGS);
-  return Math.min(reasons.indexOf(reason), alarm === "warning" ? reasons.indexOf("all_rows_past") : Infinity);
+/** A flag lifts a monitor above all those that show nothing amiss. */
+function rankOf({ reason, alarm, promise, promise_expired: isExpired, stale, rows }) {
+  const place = (name) => Object.keys(STANDINGS).indexOf(name);
+  const lifts = [
+    [promise === "broken", place("shown_past") + 0.5],
+    [alarm === "warning", place("all_rows_past")],
+    [stale || (isExpired && rows > 0), place("all_rows_past") + 0.5],
+    [isExpired, place("idle_limit") + 0.5],
+  ];
+  return Math.min(place(reason), ...lifts.filter(([applies]) => applies).map(([, rank]) => rank));
+}
+
+function flags({ promise, promise_expired: isExpired, renewed_by: renewal, stale }, ...others) {
+  const chips = [
+    ...others,
+    promise in PROMISES && chip(...PROMISES[promise]),
+    isExpired && chip("open", promise in PROMISES ? "expired" : "promise expired"),
+    renewal && chip("plain", "renewed"),
+    stale && chip("open", "stale: rows have stopped"),
+  ];
+  return make("span", { class: "chips" }, chips);
+}
+
+function remedy(monitor) {
+  if (!monitor.promise_expired) return null;
+  if (!ENDED.includes(monitor.promise)) return small("Send its outcomes, and then renew it.");
+  const name = [targetsOf(monitor.target), monitor.dataset_name].filter(Boolean).join(" in ");
+  return renewButton(monitor.id, "Renew", { "aria-label": `Renew the promise for ${name}` });
+}
+
+function linkCells(share, afterChange) {
+  const withdraw = async () => (await withdrawn(share)) && afterChange();
+  const attributes = { class: "link danger", "aria-label": `Withdraw the link ${shortId(share.id)}` };
+  return [
+    subject(`certificates/${share.certificate}`, share, `certificate ${shortId(share.certificate)}`),
+    [
+      share.expires_at ? `expires ${moment(share.expires_at)}` : "never expires",
+      changing(actions(action("Withdraw", withdraw, attributes))),
+    ],
+    made(share),
+  ];
 }
 
 function subject(address, item, kind) {
-  const labels = Object.entries(item.labels).map(([name, value]) => named(`${name}: ${value}`));
+  const labels = Object.entries(item.labels ?? {}).map(([name, value]) => named(`${name}: ${value}`));
   return [
     link(address, [named(targetsOf(item.target)), item.dataset_name && [" in ", named(item.dataset_name)]]),
     small(kind, ...labels),
   ];
 }
 
-function finding({ verdict, headline, metric: facts }) {
+function finding(item) {
+  const { verdict, headline, metric: facts } = item;
   const metric = metricNamed(facts.name);
   const stands = !["withheld", "vacuous"].includes(headline.status);
   const isPromise = headline.claim === "next_period";
@@ -50,7 +98,7 @@ function finding({ verdict, headline, metric: facts }) {
     : isPromise
       ? "no promise"
       : "no useful bound";
-  return [verdict && [chip(VERDICT_TONES[verdict], verdict), " "], bound];
+  return [flags(item, verdict && chip(VERDICT_TONES[verdict], verdict)), bound];
 }
 
 /** Only where it needs no rounding. The list does not say which limits are bounds, and those are rounded outwards. */
@@ -62,11 +110,12 @@ function limitOf(metric, limit) {
 function monitorCells(monitor) {
   const [tone, words] = STANDINGS[monitor.reason];
   const metric = monitor.metric && metricNamed(monitor.metric.name);
+  const isWarned = monitor.alarm === "warning" && PROMISES[monitor.promise]?.[0] !== "bad";
   const measured =
     metric && monitor.rows ? `${metric.title} ${figure(metric, monitor.uncapped ?? monitor.empirical)}` : "";
   return [
     subject(`certificates/${monitor.id}`, monitor, `certificate ${shortId(monitor.id)}`),
-    [chip(tone, words), monitor.alarm === "warning" && [" ", chip("open", "warning")]],
+    [flags(monitor, chip(tone, words), isWarned && chip("open", "warning")), remedy(monitor)],
     [measured, small(monitor.rows > 0 && counted(monitor.rows, "row"), metric && limitOf(metric, monitor.limit))],
     monitor.posted_at &&
       monitor.data_through !== null && [
@@ -82,12 +131,19 @@ function datasetCells(dataset) {
   return [
     [link(`datasets/${id}`, named(name ?? "No name")), small(parent && "with added rows")],
     [counted(rows, "row"), small(counted(columns, "column"), series && `${whole(series)} series`)],
-    clock.hasCalendar ? [clock.period(start, end), small(`every ${clock.each(1)}`)] : "no dates",
+    clock.hasCalendar
+      ? [clock.period(start, end), small(clock.isOfEvents ? "events" : `every ${clock.each(1)}`)]
+      : "no dates",
     made(dataset),
   ];
 }
 
-const NEEDING_ATTENTION = [{ state: "exceeded" }, { alarm: ["raised", "warning"], state: ["within", "undecided"] }];
+const NOT_EXCEEDED = { view: "short", state: ["within", "undecided"] };
+const NEEDING_ATTENTION = [
+  { view: "short", state: "exceeded" },
+  { ...NOT_EXCEEDED, alarm: ["raised", "warning"] },
+  { ...NOT_EXCEEDED, alarm: "quiet", lapsed: "true" },
+];
 const MONITORS = {
   path: "v1/monitors",
   heads: ["Model", "Now", "Since the certificate", "Rows"],
@@ -114,15 +170,20 @@ export const LISTS = {
     path: "v1/certificates",
     heads: ["Certificate", "Result", "Issued"],
     cells: (one) => [
-      subject(`certificates/${one.id}`, one, one.fit ? "a fitted model" : "your own model"),
+      subject(
+        `certificates/${one.id}`,
+        one,
+        one.renews ? "a renewed promise" : one.fit ? "a fitted model" : "your own model",
+      ),
       finding(one),
       made(one),
     ],
   },
-  monitors: { ...MONITORS, queries: [...NEEDING_ATTENTION, { alarm: "quiet", state: ["within", "undecided"] }] },
+  monitors: { ...MONITORS, queries: [...NEEDING_ATTENTION, { ...NOT_EXCEEDED, alarm: "quiet", lapsed: "false" }] },
+  links: { path: "v1/shares", queries: [{}], heads: ["Report", "Link", "Made"], cells: linkCells },
   attention: {
     ...MONITORS,
     queries: NEEDING_ATTENTION,
-    none: "No monitor has an alarm or a warning, or has exceeded its limit.",
+    none: "No promise has expired or broken, and no monitor is stale, past its limit, or giving a warning.",
   },
 };

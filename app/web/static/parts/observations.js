@@ -14,6 +14,11 @@ const STATES = {
   exceeded: "A limit is exceeded.",
   undecided: "Whether the model is within its limit is undecided.",
 };
+const PROMISES = {
+  held: " The promise held.",
+  broken: " The promise was broken.",
+  at_risk: " The promise is at risk.",
+};
 const ALARMS = { raised: " An alarm stands.", warning: " A warning stands." };
 
 /** A page may be empty though later ones are not. */
@@ -68,7 +73,7 @@ export function observations(certificate, takesRows, onChange) {
   async function observe(rows, options, { once, button }) {
     const status = await post(withQuery(path, options), rows, once);
     await onChange();
-    const counts = `The monitor has now counted ${counted(status.rows, "row")}. ${STATES[status.state]}${ALARMS[status.alarm.state] ?? ""}`;
+    const counts = `The monitor has now counted ${counted(status.rows, "row")}. ${STATES[status.state]}${ALARMS[status.alarm.state] ?? ""}${PROMISES[status.promise?.state] ?? ""}`;
     const isSound =
       status.alarm.state === "quiet" && ["shown_within", "too_few_rows", "no_rows"].includes(status.reason);
     const isClean = isSound && !status.warnings.length;

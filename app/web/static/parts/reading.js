@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { durationOf, Clock } from "../clock.js";
 import { folded, make } from "../elements.js";
-import { checkField, choiceField, grid, group, linesField, linesOf, textField, valueOf } from "../fields.js";
+import { checkField, choiceField, grid, group, linesField, linesOf, showIf, textField, valueOf } from "../fields.js";
 import { fieldsNamed, UPLOAD_LABELS } from "../labels.js";
 import { capitalised, spaced } from "../words.js";
 
@@ -17,11 +17,20 @@ const HINTS = {
   timezone: "Of local times, such as Europe/Berlin.",
   step: "Such as 15 minutes, 1 day or 3 months.",
   duplicates: "",
+  absent: "Sales exports often leave out the days with none.",
+  origin: "For a cross-validation, in which one time is forecast more than once.",
   series: "Such as station=north.",
 };
 const CHOICES = {
   day_first: { true: "Day first", false: "Month first" },
-  duplicates: { refuse: "Refuse the file", first: "Keep the first", last: "Keep the last", mean: "Take their mean" },
+  duplicates: {
+    refuse: "Refuse the file",
+    first: "Keep the first",
+    last: "Keep the last",
+    mean: "Take their mean",
+    sum: "Add them up",
+  },
+  absent: { gap: "Is unknown", zero: "Counts as 0" },
   decimal: { ".": "Point", ",": "Comma" },
 };
 const UNFOLDED = ["name", "series_by", "wide"];
@@ -62,8 +71,12 @@ async function suggestColumns(file, list) {
 export function readingFields(options, file) {
   const fields = Object.fromEntries(options.map((option) => [option.name, fieldFor(option)]));
   const columns = make("datalist", { id: "columns-of-file" });
-  for (const name of ["series_by", "time"]) fields[name].control.setAttribute("list", columns.id);
+  for (const name of ["series_by", "time", "origin"]) fields[name].control.setAttribute("list", columns.id);
   suggestColumns(file, columns).catch(() => columns.remove());
+  const events = checkField("The rows are events at irregular times", "events", "Such as loans or payments.", {
+    "data-also": "step",
+  });
+  events.control.addEventListener("change", () => showIf(!valueOf(events), fields.step));
   const others = Object.keys(fields).filter((name) => !UNFOLDED.includes(name));
 
   function parameters() {
@@ -72,14 +85,14 @@ export function readingFields(options, file) {
     return {
       ...values,
       name: values.name ?? file.name.replace(/\.\w+$/, "").slice(0, 200),
-      step: values.step && durationOf(values.step),
+      step: valueOf(events) ? "events" : values.step && durationOf(values.step),
     };
   }
 
   const nodes = [
     grid(fields.name),
     group("If it holds many series", grid(fields.series_by, fields.wide)),
-    folded("How to read the file", grid(others.map((name) => fields[name]))),
+    folded("How to read the file", grid(others.map((name) => [fields[name], name === "step" && events]))),
     columns,
   ];
   return { nodes, parameters };

@@ -4,9 +4,10 @@ import { action, actions, confirmed, tell } from "../actions.js";
 import { get, post, remove } from "../api.js";
 import { moment } from "../clock.js";
 import { announce, changing, fill, make, section } from "../elements.js";
-import { choiceField, grid, textField, valueOf } from "../fields.js";
+import { choiceField, grid, valueOf } from "../fields.js";
 import { shortId } from "../words.js";
 import { livePart } from "./live.js";
+import { shownOnce } from "./shown-once.js";
 
 const LIVES = [
   [1, "A day"],
@@ -19,6 +20,15 @@ const DAY_MILLISECONDS = 86_400_000;
 
 /** By the page's own address, which is right behind any proxy. */
 const addressOf = (share) => new URL(`shared/${share.url.split("/").at(-1)}`, location).href;
+
+/** Asks first, and says whether the link was withdrawn. */
+export async function withdrawn({ id, certificate }) {
+  if (!(await confirmed("Withdraw this link?", "Whoever has it can no longer read the report.", "Withdraw")))
+    return false;
+  await remove(`v1/certificates/${certificate}/shares/${id}`);
+  announce("The link is withdrawn.");
+  return true;
+}
 
 export function sharing(certificateId) {
   const path = `v1/certificates/${certificateId}/shares`;
@@ -34,23 +44,13 @@ export function sharing(certificateId) {
       asked = { once, body: { expires_at: days && new Date(Date.now() + days * DAY_MILLISECONDS).toISOString() } };
     }
     const share = await post(path, asked.body, once);
-    const address = textField("The new link", "link", "Copy it now: it is not shown again.", {
-      value: addressOf(share),
-      readonly: true,
-    });
-    const copy = action("Copy the link", () =>
-      navigator.clipboard.writeText(addressOf(share)).then(() => announce("Copied.")),
-    );
-    fill(fresh, address, navigator.clipboard && actions(copy)).dataset.share = share.id;
-    address.control.focus();
-    address.control.select();
+    shownOnce(fresh, share.id, "link", addressOf(share));
     await links.refresh();
   }
 
   async function withdraw(share) {
-    if (!(await confirmed("Withdraw this link?", "Whoever has it can no longer read the report.", "Withdraw"))) return;
-    await remove(`${path}/${share.id}`);
-    if (fresh.dataset.share === share.id) fill(fresh);
+    if (!(await withdrawn(share))) return;
+    if (fresh.dataset.of === share.id) fill(fresh);
     await links.refresh();
     tell(createButton, "good", "The link is withdrawn.");
   }

@@ -1,4 +1,4 @@
-// The period, groups, the monitor's limit, labels, and any field that has no box of its own.
+// The rows, groups, the monitor's limit, labels, and any field that has no box of its own.
 
 import { Refusal } from "../api.js";
 import { folded } from "../elements.js";
@@ -16,7 +16,6 @@ import {
   valueOf,
 } from "../fields.js";
 import { fromTyped } from "../metrics.js";
-import { shifted } from "../words.js";
 import { inUnits } from "./metric.js";
 
 const CONFIDENCES = [
@@ -64,7 +63,7 @@ function fieldsIn(wrapper) {
 }
 
 export function furtherPart(context, judging) {
-  const { dataset, clock, isFit } = context;
+  const { dataset, clock } = context;
   const type = clock.hasCalendar ? "date" : "number";
   const [from, to] = [
     textField("From", "from", "By default, the first row.", { type }),
@@ -84,15 +83,15 @@ export function furtherPart(context, judging) {
   const limit = numberField(
     "",
     "limit",
-    "The monitor raises an alarm past it. By default it is the certificate's bound, which is often loose.",
+    "The monitor raises an alarm past it. By default it is the certificate's bound.",
     { min: 0 },
   );
-  const delta = choiceField("Confidence", "delta", CONFIDENCES, "That all its bounds hold together.", { chosen: 0.05 });
-  const holdout = numberField(
-    "Latest rows to hold out, in %",
-    "holdout",
-    "The model is judged on them. By default 20.",
-    { min: 0, max: 90 },
+  const delta = choiceField(
+    "Confidence",
+    "delta",
+    CONFIDENCES,
+    "Of each promise, and of all the other bounds together.",
+    { chosen: 0.05 },
   );
   const labels = linesField("Labels", "labels", "To find it by. One on each line, such as site=north.");
   const further = linesField("Further fields of the spec, as JSON", "further", "They overrule the boxes above.", {
@@ -103,7 +102,6 @@ export function furtherPart(context, judging) {
     offer(by, groupings(context));
     limit.caption.textContent = `The monitor's limit${inUnits(judging.metric())}`;
     showIf(Boolean(dataset.series), independent);
-    showIf(isFit, holdout);
   }
 
   const spec = () => ({
@@ -114,14 +112,13 @@ export function furtherPart(context, judging) {
     not_leaked: valueOf(notLeaked),
     limit: fromTyped(judging.metric(), valueOf(limit)),
     delta: Number(valueOf(delta)),
-    holdout: valueOf(holdout) && shifted(valueOf(holdout), -2),
     labels: labelsIn(labels),
     ...fieldsIn(further),
   });
 
   const nodes = [
     group("Which rows", grid(from, to, by, independent)),
-    folded("The monitor's limit, labels and more", grid(limit, delta, holdout, labels, notLeaked), further),
+    folded("The monitor's limit, labels and more", grid(limit, delta, labels, notLeaked), further),
   ];
   return { nodes, adapt, spec };
 }

@@ -17,10 +17,15 @@ const BASELINES = [
 export function judgingPart(context) {
   const { clock, target, others } = context;
   const metric = metricFields(context, "Measure of error");
-  const threshold = numberField("Threshold", "threshold", "A probability, between 0 and 1. By default, 0.5.", {
-    min: 0,
-    max: 1,
-  });
+  const threshold = numberField(
+    "Threshold",
+    "threshold",
+    "A probability, between 0 and 1. By default 0.5, or what a table of costs implies.",
+    {
+      min: 0,
+      max: 1,
+    },
+  );
   const hasTwoClasses = () => target()?.labels?.length === 2;
   const baseline = choiceField(
     "Baseline to compare with",

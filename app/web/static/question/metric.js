@@ -1,7 +1,7 @@
 // Choosing a metric, with the options that it takes.
 
-import { fill, make } from "../elements.js";
-import { asChoices, choiceField, numberField, offer, valueOf } from "../fields.js";
+import { fill, make, named } from "../elements.js";
+import { asChoices, choiceField, grid, group, numberField, offer, valueOf } from "../fields.js";
 import { METRICS } from "../metrics.js";
 import { capitalised, spaced } from "../words.js";
 import { isOfClasses } from "./subject.js";
@@ -17,7 +17,21 @@ const ALSO_CALLED = {
 
 const titleOf = ({ name, title }) => capitalised(title) + (name in ALSO_CALLED ? ` (${ALSO_CALLED[name]})` : "");
 
+/** A box for each pair of a true class and a predicted one. */
+function costTable(labels) {
+  const box = (truth, guess) =>
+    numberField(["Cost of predicting “", named(guess), "” when it is “", named(truth), "”"], "cost", "", {
+      required: true,
+      value: Number(truth !== guess),
+    });
+  const boxes = labels.map((truth) => labels.map((guess) => box(truth, guess)));
+  const byLabel = (values) => Object.fromEntries(labels.map((label, at) => [label, values[at]]));
+  const given = () => byLabel(boxes.map((row) => byLabel(row.map(valueOf))));
+  return Object.assign(group("Table of costs", grid(boxes)), { name: "table", given });
+}
+
 function optionField({ name, meaning, isRequired, isColumn }, { target, others }) {
+  if (name === "table") return costTable(target()?.labels ?? []);
   const [label, hint] = [capitalised(spaced(name)), `${meaning}.${isRequired ? "" : " Optional."}`];
   const choices = isColumn
     ? others().map((column) => column.name)
@@ -36,9 +50,7 @@ export function metricFields(context, label, inherited) {
   const select = choiceField(label, "metric", []);
   const place = make("div", { class: "together" });
   const suitable = () =>
-    METRICS.filter(
-      (one) => one.fitsAForm && one.isOfClasses === isOfClasses(target()) && (one.readsPrediction || !isFit),
-    );
+    METRICS.filter((one) => one.isOfClasses === isOfClasses(target()) && (one.readsPrediction || !isFit));
   const chosen = () => suitable().find(({ name }) => name === valueOf(select));
   let options = [];
   let shownFor;
@@ -63,8 +75,8 @@ export function metricFields(context, label, inherited) {
     fill(place, (options = (chosen()?.options ?? []).map((option) => optionField(option, context))));
   }
 
-  const spec = () =>
-    chosen() && { name: chosen().name, ...Object.fromEntries(options.map((one) => [one.control.name, valueOf(one)])) };
+  const entryOf = (one) => (one.control ? [one.control.name, valueOf(one)] : [one.name, one.given()]);
+  const spec = () => chosen() && { name: chosen().name, ...Object.fromEntries(options.map(entryOf)) };
   return { nodes: [select, place], adapt, spec, metric: () => chosen() ?? inherited() };
 }
 

@@ -1,14 +1,12 @@
 // What the model must be shown to do.
 
-import { actions } from "../actions.js";
 import { Refusal } from "../api.js";
-import { make, quiet } from "../elements.js";
-import { choiceField, grid, group, numberField, showIf, textField, valueOf } from "../fields.js";
+import { choiceField, grid, numberField, showIf, textField, valueOf } from "../fields.js";
 import { fromTyped } from "../metrics.js";
 import { shifted } from "../words.js";
 import { inUnits, metricFields } from "./metric.js";
+import { repeated } from "./repeated.js";
 
-const MOST_REQUIREMENTS = 20;
 const KINDS = [
   ["at_most", "At most"],
   ["at_least", "At least"],
@@ -21,7 +19,7 @@ const CLAIMS = [
   ["observed", "On these past rows only"],
 ];
 
-function requirement(context, judging, onRemove) {
+function requirement(context, judging) {
   const name = textField("Name", "name", "What the verdict calls it. Optional.", { maxlength: 200 });
   const metric = metricFields(context, "Measure", judging.metric);
   const kind = choiceField("It must be", "kind", KINDS);
@@ -32,16 +30,14 @@ function requirement(context, judging, onRemove) {
     "Of the baseline's error. 0 asks only for better.",
     { value: 0, min: 0, max: 99.9, required: true },
   );
-  const claim = choiceField("Over what", "claim", CLAIMS, "The long run needs many steady rows. Past rows are no forecast.");
-  const legend = make("legend");
-  const removal = make(
-    "button",
-    { type: "button", class: "link", onclick: () => onRemove(part) },
-    "Remove this requirement",
+  const claim = choiceField(
+    "Over what",
+    "claim",
+    CLAIMS,
+    "The long run needs many steady rows. Past rows are no forecast.",
   );
 
-  function adapt(place) {
-    legend.textContent = `Requirement ${place + 1}`;
+  function adapt() {
     metric.adapt();
     least.caption.textContent = `Lower limit${inUnits(metric.metric())}`;
     most.caption.textContent = `Upper limit${inUnits(metric.metric())}`;
@@ -64,62 +60,10 @@ function requirement(context, judging, onRemove) {
     };
   }
 
-  const node = make(
-    "fieldset",
-    { class: "requirement" },
-    legend,
-    grid(name, metric.nodes, kind, least, most, margin, claim),
-    removal,
-  );
-  const part = { node, adapt, spec, first: name.control };
-  return part;
+  return { nodes: grid(name, metric.nodes, kind, least, most, margin, claim), adapt, spec };
 }
 
 export function requirementsPart(context, judging) {
-  const listed = [];
-  const place = make("div");
-  const adder = make("button", { type: "button", onclick: add }, "Add a requirement");
-  // A draft holds this too, and so brings the requirements back.
-  const count = make("input", { type: "hidden", name: "requirement count", value: 0, oninput: makeUpCount });
-  const changed = () => place.dispatchEvent(new Event("change", { bubbles: true }));
-
-  function makeUpCount() {
-    while (listed.length < Number(count.value)) {
-      listed.push(requirement(context, judging, remove));
-      place.append(listed.at(-1).node);
-    }
-  }
-
-  function add() {
-    count.value = listed.length + 1;
-    makeUpCount();
-    changed();
-    listed.at(-1).first.focus();
-  }
-
-  function remove(part) {
-    listed.splice(listed.indexOf(part), 1);
-    part.node.remove();
-    count.value = listed.length;
-    changed();
-    adder.focus();
-  }
-
-  function adapt() {
-    listed.forEach((part, at) => part.adapt(at));
-    adder.hidden = listed.length >= MOST_REQUIREMENTS;
-  }
-
-  const nodes = group(
-    "Requirements",
-    quiet("With any, the certificate gives a verdict: passed, failed or undecided."),
-    count,
-    place,
-    actions(adder),
-  );
-  return {
-    nodes,
-    adapt,
-    spec: () => ({ requirements: listed.length ? listed.map((part) => part.spec()) : undefined }),
-  };
+  const hint = "With any, the certificate gives a verdict: passed, failed or undecided.";
+  return repeated({ name: "requirements", noun: "requirement", hint }, () => requirement(context, judging));
 }

@@ -1,6 +1,20 @@
 // What is predicted, by whom, and how far ahead.
 
-import { asChoices, choiceField, grid, group, offer, showIf, stepsField, valueOf } from "../fields.js";
+import { Refusal } from "../api.js";
+import { folded } from "../elements.js";
+import {
+  asChoices,
+  checkList,
+  choiceField,
+  grid,
+  group,
+  offer,
+  showIf,
+  stepsField,
+  textField,
+  valueOf,
+} from "../fields.js";
+import { shifted } from "../words.js";
 
 const LEVELS = [
   ["", "None"],
@@ -13,6 +27,20 @@ const LONGEST_SUGGESTED = 48;
 const UNCHOSEN = ["", "Choose a column"];
 
 export const isOfClasses = (column) => Boolean(column) && column.type !== "number";
+
+function levelsIn(wrapper) {
+  const levels = valueOf(wrapper)
+    ?.split(/[\s,;%]+/)
+    .filter(Boolean)
+    .map(Number);
+  // 0.1, 0.9 would be taken for a tenth of a percent.
+  if (levels && (!levels.every((level) => level >= 0.1 && level <= 99.9) || levels.every((level) => level < 1)))
+    throw new Refusal("Give `quantiles` as percentages from 0.1 to 99.9, such as 10, 50, 90.", 422, ["quantiles"]);
+  return levels?.map((level) => shifted(level, -2));
+}
+
+/** One name, or a list where there are several. */
+const oneOrMore = (first, more) => (more.length ? [first, ...more] : first);
 
 export function subjectPart(dataset, clock, isFit) {
   const columns = dataset.columns.filter(({ name, type }) => type !== "time" && !dataset.series?.by.includes(name));
@@ -65,10 +93,32 @@ export function subjectPart(dataset, clock, isFit) {
     chosen: isFit ? 0.9 : "",
   });
 
+  const quantiles = textField("Quantiles, in %", "quantiles", "Such as 10, 50, 90. Each is forecast for every step.");
+  const further = isFit
+    ? checkList(
+        "Further columns to forecast",
+        "further targets",
+        asChoices(columns.filter((one) => !isOfClasses(one)).map(({ name }) => name)),
+        "One network then forecasts them all, with no intervals.",
+      )
+    : checkList(
+        "Further columns of predictions",
+        "candidates",
+        asChoices(names),
+        "All are then ranked on a leaderboard, on the rows that they share.",
+      );
+  const furtherFold = folded(isFit ? "Forecast several columns" : "Compare several models", further);
+  const isOfOneNumber = () => !isOfClasses(target()) && !(isFit && further.checked().length);
+
   function adapt() {
     offer(prediction, [UNCHOSEN, ...asChoices(others().map(({ name }) => name))]);
     showIf(!isFit, prediction);
-    showIf(!isOfClasses(target()), interval);
+    const taken = [valueOf(targetField), valueOf(prediction)];
+    for (const box of further.boxes) showIf(!taken.includes(box.control.value), box);
+    showIf(further.boxes.some((box) => !box.hidden) && !(isFit && isOfClasses(target())), further);
+    furtherFold.hidden = further.hidden;
+    showIf(isOfOneNumber(), interval);
+    showIf(isFit && isOfOneNumber(), quantiles);
     // A cross-validation's cutoffs say both.
     showIf(isFit || !dataset.cutoffs, steps, horizon);
   }
@@ -76,8 +126,9 @@ export function subjectPart(dataset, clock, isFit) {
   function spec() {
     const length = valueOf(steps) > 1 ? valueOf(steps) : undefined;
     return {
-      target: valueOf(targetField),
-      prediction: valueOf(prediction),
+      target: oneOrMore(valueOf(targetField), isFit ? further.checked() : []),
+      prediction: oneOrMore(valueOf(prediction), isFit ? [] : further.checked()),
+      quantiles: levelsIn(quantiles),
       horizon: valueOf(horizon),
       steps: length,
       every: isFit ? undefined : length,
@@ -88,11 +139,13 @@ export function subjectPart(dataset, clock, isFit) {
   return {
     nodes: group(
       isFit ? "What to forecast" : "What you predicted",
-      grid(targetField, prediction, steps, horizon, interval),
+      grid(targetField, prediction, steps, horizon, interval, quantiles),
+      furtherFold,
     ),
     adapt,
     spec,
     target,
     others,
+    isOfOneNumber,
   };
 }

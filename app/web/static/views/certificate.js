@@ -7,7 +7,13 @@ import { shortId, targetsOf } from "../words.js";
 export async function certificateView(id) {
   const records = await recordsOf(id);
   const { certificate, dataset, fit } = records;
-  const model = fit ? link(`fits/${fit.id}`, "its fit") : certificate.fit ? "its fit is deleted" : "your own model";
+  const own = certificate.renews
+    ? ["renews ", link(`certificates/${certificate.renews.certificate}`, "an earlier promise")]
+    : "your own model";
+  const model = fit ? link(`fits/${fit.id}`, "its fit") : certificate.fit ? "its fit is deleted" : own;
+  const loss = certificate.renews
+    ? "Its report and links go with it. The monitor stays."
+    : "Its report, monitor, observations and links go with it.";
   const facts = [
     datasetLink(dataset, certificate.dataset.name),
     model,
@@ -22,7 +28,7 @@ export async function certificateView(id) {
       "certificates",
       id,
       "certificate",
-      `Its report, monitor, observations and links go with it.${fit ? " Its fit can then no longer forecast or be refitted." : ""}`,
+      `${loss}${fit ? " Its fit can then no longer forecast or be refitted." : ""}`,
     ),
   ];
 }

@@ -49,8 +49,8 @@ function factsOf({ rows, series, cutoffs, time }, clock) {
     fact("Period", clock.period(time.start, time.end), "By the column ", named(time.column)),
     fact(
       "Rhythm",
-      `One row every ${clock.each(1)}`,
-      time.gaps ? counted(time.gaps, "gap") : "No gaps",
+      clock.isOfEvents ? "Events" : `One row every ${clock.each(1)}`,
+      clock.isOfEvents ? "At irregular times" : time.gaps ? counted(time.gaps, "gap") : "No gaps",
       open,
     ),
   );

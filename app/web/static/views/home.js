@@ -4,14 +4,14 @@ import { uploadForm } from "../parts/upload.js";
 
 export async function homeView() {
   const purpose =
-    "Send a time series. Forecast it with intervals, or have your own predictions judged. Either way you get a certificate of how large the errors can be expected to be.";
+    "Send a time series. Forecast it with intervals, or have your own predictions judged. Either way you get a certificate, which promises how large the errors will be over the next period.";
   return [
     make("h1", {}, "How wrong can a forecast be expected to be?"),
     make("p", { class: "quiet" }, purpose),
     changing(make("section", { class: "panel" }, make("h2", {}, "Start with a file"), await uploadForm())),
     section(
       "attention",
-      "Monitors that need attention",
+      "Promises and monitors that need attention",
       listing("attention", {}, 5),
       make("p", {}, link("monitors", "All monitors")),
     ),

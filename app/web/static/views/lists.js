@@ -22,6 +22,16 @@ const storage = () =>
     );
   });
 
+export const linksView = () => [
+  make("h1", {}, "Shared links"),
+  make(
+    "p",
+    { class: "byline" },
+    "Anybody with one can read its report, with no key. Make one on a certificate's page.",
+  ),
+  listing("links", {}, PAGE_SIZE),
+];
+
 export function listView(noun) {
   const [title, ...lead] = HEADS[noun];
   const filters = { q: new URLSearchParams(location.hash.split("?")[1]).get("q") };

@@ -11,6 +11,8 @@ import { judgingPart } from "../question/judging.js";
 import { furtherPart } from "../question/further.js";
 import { requirementsPart } from "../question/requirements.js";
 import { subjectPart } from "../question/subject.js";
+import { testingPart } from "../question/testing.js";
+import { totalsPart } from "../question/totals.js";
 import { go } from "../visit.js";
 import { counted, whole } from "../words.js";
 
@@ -22,12 +24,15 @@ const JOBS = {
 /** Each part has its `nodes`, gives its fields of the `spec`, and will `adapt` to what the others hold. */
 function partsOf(dataset, clock, isFit) {
   const subject = subjectPart(dataset, clock, isFit);
-  const context = { dataset, clock, isFit, target: subject.target, others: subject.others };
+  const { target, others, isOfOneNumber } = subject;
+  const context = { dataset, clock, isFit, target, others, isOfOneNumber };
   const judging = judgingPart(context);
   const later = [
+    isFit && totalsPart(context),
     isFit && inputsPart(context),
     judging,
     requirementsPart(context, judging),
+    testingPart(context),
     furtherPart(context, judging),
   ];
   return [subject, ...later.filter(Boolean)];
@@ -47,8 +52,11 @@ export async function questionView(id, jobName) {
 
   async function check({ button }) {
     if (!button.form.reportValidity()) return;
-    const { rows, inputs, warnings } = await post("v1/fits?dry_run=true", spec());
-    const plan = `It would train on ${counted(rows.training, "row")} with ${counted(inputs.length, "input")}, and be judged on the latest ${whole(rows.holdout)}.`;
+    const { rows, inputs, warnings, spec: resolved } = await post("v1/fits?dry_run=true", spec());
+    const test = resolved.backtest
+      ? `after a back-test on the latest ${whole(rows.holdout)}, in ${counted(resolved.backtest.folds, "fold")}`
+      : `and be judged on the latest ${whole(rows.holdout)}`;
+    const plan = `It would train on ${counted(rows.training, "row")} with ${counted(inputs.length, "input")}, ${test}.`;
     tell(button, warnings.length ? "open" : "good", [plan, ...warnings.map((text) => fieldsNamed(text))].join(" "));
   }
 
