@@ -1,6 +1,6 @@
 """How often each bound is below the truth, beside the usual bounds. It can be interrupted and run again.
 
-    python -m bench.coverage [--times 1] [errors] [verdicts] [state] [fits] [slowed]
+    python -m bench.coverage [--times 1] [errors] [verdicts] [state] [origins] [fits] [slowed]
 
 Exits 1 if one of our bounds misses more often than δ, or has more slack than Paulin's. The slowed part is there to
 find where the estimate fails, so it is only reported.
@@ -10,10 +10,11 @@ import argparse
 import math
 import sys
 
+from bench.coverage.origins import POOLED
 from bench.coverage.peers import PEERS
 from bench.coverage.processes import PROCESSES
 from bench.coverage.study import EVERY_PROCESS, PAST_THE_LIMIT, run_piece, tally
-from bench.coverage.trials import DELTA, ROWS
+from bench.coverage.trials import DELTA
 from bench.resume import run_pieces
 
 PIECES = 10
@@ -22,6 +23,7 @@ PARTS = {
     "errors": (EVERY_PROCESS, 1000),
     "verdicts": (EVERY_PROCESS, 300),
     "state": (PROCESSES, 200),
+    "origins": (POOLED, 400),
     "fits": (PROCESSES, 10),
     "slowed": (PAST_THE_LIMIT, 500),
 }
@@ -36,7 +38,7 @@ def print_part(part, names, runs):
     size = -(-runs // PIECES)
     pieces = [(part, name, first, min(size, runs - first)) for name in names for first in range(0, runs, size)]
     results, passed = run_pieces("coverage", run_piece, pieces), True
-    print(f"\n{part}: {runs:,} runs of {ROWS:,} rows each, δ = {DELTA}\n")
+    print(f"\n{part}: {runs:,} runs each, δ = {DELTA}\n")
     print("| process | method | claim | missed | withheld | mean slack | Paulin's |\n|---|---|---|--:|--:|--:|--:|")
     for name in names:
         trials = [trial for piece, found in results.items() if piece[1] == name for trial in found]

@@ -186,7 +186,7 @@ PROCESSES = {
     "sticky regimes": Process(sticky, "guess", {"guess": [0]}, {"lag": 1, "rho": 0.99}, True, risk=0.25),
     "non-reversible cycle": Process(cycle, "guess", {"guess": [0, 1]}, {"gamma_ps": _cycle_gap()}, True),
     "nonlinear autoregression": Process(
-        nonlinear, {"lag": 1}, {"y": [1]}, {"gamma_ps": _nonlinear_gap()}, spec=_CAPPED
+        nonlinear, {"lag": 1}, {"y": [1, 2]}, {"gamma_ps": _nonlinear_gap()}, spec=_CAPPED
     ),
     "GARCH noise": Process(garch, {"lag": 1}, {"y": [1]}, spec=_CAPPED),
     "seasonal chain": Process(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.coverage.errors import awkward_errors, long_memory
+from bench.coverage.origins import pooled_trial
 from bench.coverage.processes import PROCESSES, hidden_state
 from bench.coverage.trials import ROWS, fit_trial, outside_trial, verdict_trial
 
@@ -23,6 +24,8 @@ class Tally(NamedTuple):
 
 def run_piece(part, name, first, count):
     seeds = range(first, first + count)
+    if part == "origins":
+        return [pooled_trial(name, seed) for seed in seeds]
     process = (EVERY_PROCESS | PAST_THE_LIMIT)[name]
     if part in ("errors", "slowed"):
         return [outside_trial(process, seed, bases=["errors"]) for seed in seeds]

@@ -187,7 +187,7 @@ class _AllBounds:
 
 def _with_own_metric(entry: Entry, served: Metric, main: Metric) -> Entry:
     """Record the served model's metric in a bound on its training rows, if all the rows chose another cap for it."""
-    is_own = entry.evidence == "pac_bayes" and MetricFacts.of(served) != MetricFacts.of(main)
+    is_own = entry.evidence == "pac_bayes" and not entry.metric and MetricFacts.of(served) != MetricFacts.of(main)
     return entry.model_copy(update={"metric": MetricFacts.of(served)}) if is_own else entry
 
 

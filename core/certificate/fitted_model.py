@@ -88,7 +88,7 @@ def certify_fit(
     model = replace(model, usual=usual or None, importance=importance_of(model, rows.table, by_target[0]) or None)
     each = [with_quantiles(certify(evidence, issued), calibrated) for evidence in by_target]
     extras = {
-        "oracle": oracle_section(rows, model.network, max(1, model.active_weights)) if is_sampled else None,
+        "oracle": oracle_section(rows, model) if is_sampled else None,
         "minimiser": None if is_sampled else minimiser_section(rows, model.network),
         "smoothness": smoothness_section(rows, model.network),
         "backtest": fold_facts(rows.table, by_target[0].rows, model.folds) or None,

@@ -23,6 +23,8 @@ def reach_of_network(encoding: Encoding, table: Table, inputs_read: Flags) -> in
     """
     offered = encoding.network_inputs
     read = [one for one, is_read in zip(offered, inputs_read, strict=True) if is_read] + encoding.inputs[len(offered) :]
+    if any(one.span for one in read):
+        return encoding.history  # the past was cleaned, and even its latest value then rests on all that is read
     if any(one.summary for one in read) and _has_gaps(table, [column.name for column in encoding.columns]):
         return encoding.history  # what stands in for a gap may come from as far back as any input reads
 

@@ -37,7 +37,7 @@ _OF_THE_DATA = ("doubt", "assumptions")  # these follow from checks of the whole
 class _HeldOutEstimates(DependenceEstimates):
     """This estimates what the held-out errors show, and nothing that needs the inputs or the training rows."""
 
-    def of_state(self, measure: Measure) -> Dependence:
+    def of_state(self, measure: Measure, reach: int | None = None) -> Dependence:
         return Dependence(DependenceReport(basis="estimated", status="withheld", longest_lag=0))
 
     def against_independence(self, subject: Subject) -> str | None:

@@ -221,8 +221,8 @@ def derive(
         reason = f"The {definition.title} is no mean over rows, so only the `next_period` claim can bound it."
         dependence = estimates.of(subject, "metric", "upper") if claim == "long_run" else None
         return replace(interval, dependence=dependence, refusal=Refusal(reason, is_contradicted=True))
-    if subject.is_by_series and (reason := estimates.against_independence(subject)):
-        return replace(interval, refusal=Refusal(reason, is_contradicted=True))
+    if subject.is_by_series and (doubt := estimates.against_independence(subject)):
+        return replace(interval, refusal=Refusal(doubt, is_contradicted=True))
     leading = [need for end in question.leading for need in question.needs(end)]
     for need, share in question.shares.items():
         if claim == "observed":

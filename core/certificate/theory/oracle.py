@@ -6,6 +6,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.certificate.records.theory import Oracle, Remainder, countable
 from ergocert.core.certificate.theory.training_chain import has_plain_rows, training_chain
 from ergocert.core.errors import InputError
+from ergocert.core.model import Model
 from ergocert.core.network import Network
 from ergocert.core.preparation.fit import FitRows
 from ergocert.core.theory.oracle import OracleBound, gap_from_data, zero_one_excess
@@ -136,16 +137,16 @@ def _statement(rows: FitRows, oracle: Oracle, fitted: Remainder) -> str:
     return statement
 
 
-def oracle_section(rows: FitRows, network: Network, size: int, weights: Floats | None = None) -> Oracle:
-    """Write the certificate's section on the oracle bound, for a fitted network of `size` active `weights`."""
-    applies, weights = rows.spec.temperature == "theory", np.zeros(network.parameters) if weights is None else weights
+def oracle_section(rows: FitRows, model: Model) -> Oracle:
+    """Write the certificate's section on the oracle bound, for the size of the fitted network."""
+    applies, network, size = rows.spec.temperature == "theory", model.network, max(1, model.active_weights)
     try:
         bound, assumptions = oracle_bound(rows, network)
     except InputError as error:
         return Oracle(applies=applies, reason=str(error), statement=f"There is no oracle bound. {error}")
 
     inputs, targets = _scaled_examples(rows)
-    loss = bound.loss.mean(network.forward(weights, inputs), targets) * _kept_share(rows)
+    loss = bound.loss.mean(network.forward(model.weights[model.network_index], inputs), targets) * _kept_share(rows)
     oracle = Oracle(
         applies=applies,
         gamma_ps=bound.gamma_ps,

@@ -29,3 +29,8 @@ def test_whole_fits_are_covered(process):
     tallies = tally(run_piece("fits", process, 0, 2))
     assert all(found.missed == 0 for found in tallies.values())
     assert tallies["declared", "long_run"].withheld < 1
+
+
+def test_a_cap_on_each_origins_mean_is_covered():
+    tallies = tally(run_piece("origins", "many series, common spikes", 0, 6))
+    assert [(found.missed, found.withheld < 0.5) for found in tallies.values()] == [(0, True)] * 2

@@ -83,13 +83,11 @@ def test_a_network_pays_for_the_lags_that_it_reads(dependence):
         assert {one.field for one in check_arithmetic(issued(cheat))} == {"rho"}
 
 
-@pytest.mark.parametrize("kind", ["hours", "gaps", "no seasons"])
-def test_nothing_older_than_a_networks_reach_changes_what_it_reads(kind):
+@pytest.mark.parametrize(("target", "has_gaps"), [("load", False), ("promo", False), ("promo", True)])
+def test_nothing_older_than_a_networks_reach_changes_what_it_reads(target, has_gaps):
     frame = load(24 * 50)
-    walk = frame.drop(columns="time").assign(load=np.random.default_rng(0).normal(size=len(frame)).cumsum())
-    frames = {"hours": frame, "gaps": frame.drop(index=range(1150, 1196)), "no seasons": walk}
-    table = read(frames[kind])
-    encoding = prepare(table, spec(target="load", steps=3, known_ahead=["promo"]), Limits()).encoding
+    table = read(frame.drop(index=range(1150, 1196)) if has_gaps else frame)
+    encoding = prepare(table, spec(target=target, steps=3), Limits()).encoding
     points = encoding.rows_of(table).take(slice(-1, None))
     count, before = len(encoding.network_inputs), encoding.input_values(table, points)[0]
     reaches = np.array([reach_of_network(encoding, table, flags) for flags in np.eye(count, dtype=bool)])
@@ -100,6 +98,6 @@ def test_nothing_older_than_a_networks_reach_changes_what_it_reads(kind):
         return ~np.isclose(encoding.input_values(replace(table, values=values), points)[0], before, rtol=1e-9)
 
     for reach in np.unique(reaches):
-        assert not changed(reach)[[*np.flatnonzero(reaches == reach), count, count + 1]].any()
-    assert changed(reaches.min() // 3).any()
-    assert kind != "no seasons" or reaches.min() < encoding.history
+        assert not changed(reach)[[*np.flatnonzero(reaches == reach), *range(count, len(before))]].any()
+    assert changed(reaches.max() // 3).any()
+    assert (reaches[reaches > 0].min() < encoding.history) == (target == "promo" and not has_gaps)

@@ -70,11 +70,10 @@ def test_a_drifting_input_is_the_reason_for_no_bound():
 def test_a_default_fit_gives_the_rows_that_its_remainder_would_take():
     values = autoregression(np.random.default_rng(0), 1500, 0.7)
     model = run_fit(table := table_of(y=values), target="y", network={"depth": 0}, holdout=0).model
-    fitted = model.network, model.active_weights, model.weights[model.network_index]
-    oracle = oracle_section(rows := prepared(table), *fitted)
+    oracle = oracle_section(rows := prepared(table), model)
     assert (oracle.rate, oracle.reason, oracle.vacuous) == ("slow", None, True)
     assert 0.5 < oracle.training_loss < 1.2
     assert oracle.rows_needed > 10**6
     assert "would take about" in oracle.statement
-    short = oracle_section(replace(rows, points=replace(rows.points, reach=1400)), *fitted)
+    short = oracle_section(replace(rows, points=replace(rows.points, reach=1400)), model)
     assert (short.remainders, short.gamma_ps, "needs 2,050 training rows" in short.reason) == ([], 1 / 2048, True)
