@@ -79,7 +79,8 @@ services:
     # Keys travel in the clear over HTTP, so other machines should come through a proxy with TLS.
     ports: ["${PUBLISH_AT:-127.0.0.1:8000}:8000"]
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
+      # Straight to the port, whatever HTTP_PROXY says.
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/readyz', trust_env=False).raise_for_status()"]
       interval: 10s
       timeout: 10s
       start_period: 60s
@@ -96,11 +97,14 @@ services:
     profiles: [gpu]
     build:
       context: .
+      target: gpu
       args:
         TORCH_INDEX: ${GPU_TORCH_INDEX:-https://pypi.org/simple}
     environment:
       <<: *environment
       ERGOCERT_DEVICE: cuda
+    # Compiled kernels outlive the container, so that only the first fit of each kind waits for them.
+    volumes: [signing-key:/home/ergocert/keys, kernels:/home/ergocert/kernels]
     deploy:
       resources:
         reservations:
@@ -108,4 +112,5 @@ services:
 
 volumes:
   database:
+  kernels:
   signing-key:

@@ -15,3 +15,8 @@ class Compute:
     device: Device | Literal["auto"] = "auto"
     backend: BackendName | Literal["auto"] = "auto"
     threads: int = 1
+
+    @property
+    def demands_gpu(self) -> bool:
+        """Say whether these settings allow nothing but a GPU."""
+        return self.device == "cuda" or self.backend == "triton"

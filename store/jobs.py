@@ -47,12 +47,12 @@ def compares_with(team: str, fit_id: str) -> ColumnElement[bool]:
     return and_(StoredFit.team == team, StoredFit.spec[("baseline", "fit")].as_string() == fit_id)
 
 
-def claim_next(session: Session, device: Device, backend: BackendName, lease_seconds: float) -> StoredFit | None:
+def claim_next(session: Session, device: Device, backend: BackendName | None, lease_seconds: float) -> StoredFit | None:
     """Claim the next queued job for a worker, with a new token and lease, or return None if there is none.
 
     It takes the oldest job of the team with the fewest running, and among such teams, of the one served longest ago. A
     fit that has run before keeps its kind of device and its back end: on another, it would be a second try at the
-    bound.
+    bound. A GPU worker gives no `backend`, and records one when it has seen the fit.
     """
     other = aliased(StoredFit)
     running = select(func.count()).where(other.team == StoredFit.team, other.state == "running").scalar_subquery()
@@ -93,6 +93,11 @@ def record_plan(session: Session, claimed: StoredFit, spec: Json, rows: Json, wa
     """Store the resolved spec, rows and warnings of a fit that its worker prepared. Return False if it is lost."""
     shown = briefs.columns(briefs.of_spec(spec, claimed.brief["dataset_name"]))
     return _fenced(session, claimed, spec=spec, rows=rows, warnings=warnings, **shown)
+
+
+def record_backend(session: Session, claimed: StoredFit, backend: BackendName) -> bool:
+    """Store the back end that a fit is to run on from now on. Return False if this attempt has lost the fit."""
+    return _fenced(session, claimed, backend=backend)
 
 
 def release(session: Session, claimed: StoredFit) -> bool:

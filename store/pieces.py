@@ -34,7 +34,7 @@ def on_offer(device: str) -> Select[Piece, StoredFit]:
     A piece whose helper was lost is left to the fit's own worker, lest it bring down one worker after another.
     """
     joined = select(Piece, StoredFit).join(StoredFit, StoredFit.id == Piece.fit_id)
-    return joined.where(Piece.token.is_(None), StoredFit.device == device)
+    return joined.where(Piece.token.is_(None), StoredFit.device == device, StoredFit.backend.is_not(None))
 
 
 def claim_next(session: Session, device: str, lease_seconds: float) -> tuple[Piece, StoredFit] | None:

@@ -2,27 +2,15 @@
 
 import argparse
 import sys
-from importlib.metadata import version
 
 from ergocert.core.errors import SetupError
 from ergocert.store import logs, platforms, signing
 from ergocert.store.database import Database
 from ergocert.store.schema import require_current
-from ergocert.store.settings import Settings, load_settings
+from ergocert.store.settings import load_settings
 from ergocert.store.workers import BAD_SETUP_STATUS
+from ergocert.worker.gpu_health import starting_device
 from ergocert.worker.sweeper import Sweeper
-
-
-def _device(settings: Settings) -> str:
-    """Name the kind of device that this worker's fits will use.
-
-    Celery's main process runs no fit, so it loads torch only if it must look for a GPU.
-    """
-    if settings.device == "cpu" or (settings.device == "auto" and version("torch").endswith("+cpu")):
-        return "cpu"
-    from ergocert.core.backends.choice import choose_device
-
-    return choose_device(settings.compute)
 
 
 def main() -> None:
@@ -39,7 +27,7 @@ def main() -> None:
     require_current(database)
     with database.write() as session:
         signing.start(session, settings)
-    sweeper = Sweeper(database, settings, _device(settings))
+    sweeper = Sweeper(database, settings, starting_device(settings))
     if settings.broker_url is None:
         from ergocert.worker.polling import run_polling
 

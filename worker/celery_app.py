@@ -8,9 +8,11 @@ import tempfile
 import threading
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from celery import signals
 
+from ergocert.core.compute import Device
 from ergocert.store import broker, logs, platforms
 from ergocert.store.database import Database
 from ergocert.store.settings import load_settings
@@ -18,6 +20,7 @@ from ergocert.worker.lease import WorkerContext
 from ergocert.worker.sweeper import Sweeper
 
 _SWEEP_SECONDS = 3.0
+_DEVICE_VARIABLE = "_ERGOCERT_WORKER_DEVICE"  # by which the main process tells its children what it is for
 
 # On SIGTERM, Celery waits for its tasks and tells them nothing. So the main process makes this file, whose name its
 # children inherit, and they hand their fits back.
@@ -63,18 +66,19 @@ def _load_before_the_first_fit(**_: object) -> None:
 @app.task(name=broker.WAKE_TASK)
 def wake() -> None:
     """Run queued jobs until none is left or the worker is told to stop. This is the task that a message starts."""
-    from ergocert.core.backends.choice import choose_device
     from ergocert.worker.job import run_queued
 
     # systemd signals the children too, which would otherwise die with their fits in hand.
     signalled = threading.Event()
     before = signal.signal(signal.SIGTERM, lambda *_: signalled.set())
+    device = cast(Device, os.environ[_DEVICE_VARIABLE])
     worker = WorkerContext(
         _database(),
         settings,
         is_stopping=lambda: signalled.is_set() or _STOP_FILE.exists(),
         replace_process=lambda: os._exit(1),
-        call_for_help=lambda: broker.wake(app, broker.queue_for(settings, choose_device(settings.compute))),
+        call_for_help=lambda: broker.wake(app, broker.queue_for(settings, device)),
+        device=device,
     )
     try:
         run_queued(worker)
@@ -84,6 +88,7 @@ def wake() -> None:
 
 def run_celery(sweeper: Sweeper, concurrency: int) -> None:
     """Run a Celery worker with `concurrency` processes, and the sweeper beside it, until it is stopped."""
+    os.environ[_DEVICE_VARIABLE] = sweeper.device
     device_queue = broker.queue_for(settings, sweeper.device)
     # Not on `worker_ready`, which waits for the broker: leases must be swept without it too.
     sweeper.start(min(_SWEEP_SECONDS, settings.lease_seconds / 2), lambda: broker.wake(app, device_queue))

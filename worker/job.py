@@ -3,13 +3,16 @@
 import json
 import logging
 from functools import partial
+from typing import cast
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ergocert.core.backends.choice import choose_backend, choose_device, is_device_fault
+from ergocert.core.backends.choice import is_device_fault
+from ergocert.core.compute import BackendName
 from ergocert.core.errors import ErgocertError
 from ergocert.core.evidence.fingerprint import Fingerprints, fingerprints
 from ergocert.core.fitting.backtesting import FOLDS
+from ergocert.core.fitting.devices import compute_for
 from ergocert.core.fitting.pipeline import fit
 from ergocert.core.fitting.plan import FitPlan
 from ergocert.core.fitting.result import FitResult, FittedModelFacts
@@ -19,6 +22,7 @@ from ergocert.store import blobs, certificates, jobs, logs
 from ergocert.store.database import cause_of
 from ergocert.store.tables import CertificateJob, Dataset, StoredFit
 from ergocert.worker.checkpoints import StoredCheckpoints
+from ergocert.worker.gpu_health import device_for_next_job
 from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 from ergocert.worker.own_model import certify_queued
 from ergocert.worker.pieces import Helper
@@ -71,6 +75,13 @@ def _record_plan(worker: WorkerContext, claimed: StoredFit, plan: FitPlan) -> No
             raise Interrupted
 
 
+def _record_backend(worker: WorkerContext, claimed: StoredFit) -> None:
+    """Store the back end that a GPU worker settled on, so that helpers and any retry use the same."""
+    with worker.database.write() as session:
+        if not jobs.record_backend(session, claimed, cast(BackendName, claimed.backend)):
+            raise Interrupted
+
+
 def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
     """Load a claimed fit's data and spec, run the fit with any workers that help, and store its results."""
     (dataset, table), spec = load_table(worker, claimed, lease), Spec.read(claimed.spec)
@@ -81,6 +92,9 @@ def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
     if not claimed.rows:
         claimed.warnings = list(dict.fromkeys([*claimed.warnings, *plan.judged.notes.warnings]))
         lease.despite_outages(partial(_record_plan, worker, claimed, plan))
+    if claimed.backend is None:
+        claimed.backend = compute_for(plan, worker.settings.compute).backend
+        lease.despite_outages(partial(_record_backend, worker, claimed))
     result = fit(plan, compute_of(worker, claimed), lease.report, checkpoints)
     prints = fingerprints(table, plan.rows.spec.targets)
     lease.despite_outages(partial(_save, worker, claimed, dataset, result, prints))
@@ -122,11 +136,13 @@ def run_queued(worker: WorkerContext) -> None:
     With no job queued, it does pieces of the fits that other workers run.
     """
     helper = Helper(worker)
-    device, backend = choose_device(worker.settings.compute), choose_backend(worker.settings.compute)
+    on_cpu: BackendName = "torch" if worker.settings.backend == "torch" else "fused"
     try:
-        while not worker.is_stopping():
+        while not worker.is_stopping() and (device := device_for_next_job(worker)):
             with worker.database.write() as session:
-                claimed = jobs.claim_next(session, device, backend, worker.settings.lease_seconds)
+                claimed = jobs.claim_next(
+                    session, device, on_cpu if device == "cpu" else None, worker.settings.lease_seconds
+                )
             if claimed is None:
                 if helper.run_next(device):
                     continue

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self, TypeVar
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from ergocert.core.compute import Device
 from ergocert.store import jobs, pieces
 from ergocert.store.database import Database, cause_of, is_outage
 from ergocert.store.settings import Settings
@@ -31,6 +32,7 @@ class WorkerContext(NamedTuple):
     is_stopping: Callable[[], bool]  # whether the worker has been asked to stop
     replace_process: Callable[[], None]  # the only way to end a fit that does not listen
     call_for_help: Callable[[], object] = lambda: None  # wakes an idle worker, sooner than its sweeper would
+    device: Device = "cpu"  # the kind that this worker is for
 
 
 class Interrupted(Exception):

@@ -13,8 +13,12 @@ from ergocert.worker.lease import Lease, WorkerContext
 
 
 def compute_of(worker: WorkerContext, fit: StoredFit) -> Compute:
-    """Give the device and back end that a fit was first claimed for, with this worker's count of threads."""
-    return Compute(cast(Device, fit.device), cast(BackendName, fit.backend), worker.settings.threads)
+    """Give the device and back end that a fit has recorded, with this worker's count of threads.
+
+    The `fused` back end is the CPU's, also on a worker that has a GPU.
+    """
+    device = "cpu" if fit.backend == "fused" else fit.device
+    return Compute(cast(Device, device), cast(BackendName, fit.backend), worker.settings.threads)
 
 
 def load_table(worker: WorkerContext, job: StoredFit, lease: Lease) -> tuple[Dataset, Table]:

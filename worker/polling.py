@@ -42,5 +42,5 @@ def run_polling(database: Database, settings: Settings, sweeper: Sweeper, until_
     while not stopping.is_set():
         if has_work.wait(_POLL_SECONDS):
             has_work.clear()
-            run_queued(WorkerContext(database, settings, stopping.is_set, replace_process))
+            run_queued(WorkerContext(database, settings, stopping.is_set, replace_process, device=sweeper.device))
     sweeper.stop()

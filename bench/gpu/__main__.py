@@ -16,7 +16,7 @@ from bench.gpu import checks, timings
 
 device = torch.device("cuda")
 print(torch.cuda.get_device_name(), "with torch", torch.__version__, flush=True)
-for check in (checks.agreement, checks.repeats, checks.search_and_sampler, checks.no_waits):
+for check in (checks.agreement, checks.repeats, checks.sampler, checks.no_waits):
     check(device)
     print("passed:", check.__doc__, flush=True)
 timings.kernels(device)

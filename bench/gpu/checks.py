@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import torch
 
+from ergocert.core.backends.choice import make_backend
 from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.backends.gpu import TritonBackend
 from ergocert.core.compute import Compute
@@ -17,9 +18,6 @@ from ergocert.core.sampler.prior import Prior
 from ergocert.core.sampler.randomness import Randomness, Stream
 from ergocert.core.sampler.state import Target
 from ergocert.core.sampler.sweep import sweep
-from ergocert.core.search.descent import descend
-from ergocert.core.search.objective import Objective
-from ergocert.core.search.surgery import polish
 from tests.core.backends.reference import CASES, check_agreement, example
 
 NETWORK, SQUARE = Network(8, depth=2, width=16), loss_of("square")
@@ -40,24 +38,19 @@ def repeats(device):
     assert all(np.array_equal(*pair) for other in others for pair in zip(first, other, strict=True))
 
 
-def search_and_sampler(device, name="triton"):
-    """The search finds a bent line, and the sampler finds the exact normaliser of a straight one."""
-    random, network = np.random.default_rng(0), Network(2, depth=1, width=8)
-    inputs = random.normal(size=(2000, 2))
-    targets = np.abs(inputs[:, :1]) + 0.1 * random.normal(size=(2000, 1))
-    objective = Objective(network, SQUARE, inputs, targets, np.zeros(2, bool), Compute(device.type, name))
-    (weights,) = descend(objective, random, np.array([0.01]), 600, 20, lambda done: None).cpu().numpy()
-    assert polish(objective, weights, 20).risk < 0.011
-
+def sampler(device, name="triton"):
+    """The sampler finds the exact normaliser of a straight line, in each of several runs that are made together."""
     # Only the slope is worth its price at this temperature, so the posterior is one Gaussian.
-    line, temperature, column = Network(1, depth=0, max_weights=1), 2000.0, inputs[:, :1]
-    backend = Objective(line, SQUARE, column, 0.5 * column, np.zeros(1, bool), objective.compute).backend
+    line, temperature = Network(1, depth=0, max_weights=1), 2000.0
+    column = np.random.default_rng(0).normal(size=(2000, 1))
+    backend = make_backend(Compute(device.type, name), line, SQUARE, column, 0.5 * column)
     target, width = Target(backend, Prior(line, device), temperature), (2 * temperature * np.mean(column**2)) ** -0.5
     start = Gaussian(*map(torch.tensor, (np.array([0.505, 0]), np.array([[1.0, 0]]), np.array([1.5 * width]))))
-    plan = tuning.plan_from_gaussian(Randomness(0, Stream.PILOT, device), target, start.to(device), 256, 8, 1)
-    run = smc.run(Randomness(0, Stream.RUN, device), backend, target.prior, plan, 768)
+    starts = Gaussian.together([start, start]).to(device)
+    plan = tuning.plan_from_gaussian(Randomness(0, Stream.PILOT, device), target, starts, 256, 8, 1)
+    runs = smc.run(Randomness(0, Stream.RUN, device), backend, target.prior, plan, 768, replicas=2)
     exact = np.log(width * np.sqrt(2 * np.pi) / (2 * 2 * line.weight_bound))
-    assert abs(run.population.log_z - exact) < 0.1, (run.population.log_z, exact)
+    np.testing.assert_allclose([run.population.log_z for run in runs], [exact] * 4, atol=0.1)
 
 
 def no_waits(device):

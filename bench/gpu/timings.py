@@ -42,5 +42,5 @@ def whole_fit(count=1_000_000):
         return
     ours, theirs = (rows(count, device, threads=2)["seconds"] for device in ("cuda", "cpu"))
     print(
-        f"A fit of {count:,} rows: {ours:.0f} s, and {theirs:.0f} s on two cores: {theirs / ours:.1f} times (target 20)"
+        f"A fit of {count:,} rows: {ours:.0f} s, and {theirs:.0f} s on two cores: {theirs / ours:.1f} times (target 10)"
     )

@@ -1,11 +1,9 @@
-"""This module defines Adam's steps on log R̂ + penalty·|θ|₁, which each back end takes on its own device.
+"""This module defines Adam's steps on log R̂ + penalty·|θ|₁, which the fused kernel takes.
 
 A weight of 0 stays 0.
 """
 
 from typing import Any, NamedTuple
-
-from torch import Tensor
 
 BATCH_ROWS = 512  # a whole number of any processor's tiles
 _LEVEL_RATE, _MEAN_RATE, _LEAST_SQUARE = 0.05, 0.1, 1e-24
@@ -34,7 +32,7 @@ class Step(NamedTuple):
 def moved(weight: Any, mean: Any, square: Any, slope: Any, step: Step, root: Any) -> tuple[Any, Any, Any]:
     """Return the weight, and its running mean slope and mean squared slope, after one step of Adam.
 
-    The same arithmetic serves tensors and machine code, so the caller passes its own square `root`.
+    The caller passes the square `root` that suits its kind of number.
     """
     mean = mean + (slope - mean) * _MEAN_RATE
     square = square + (slope * slope - square) * step.square_rate
@@ -44,14 +42,3 @@ def moved(weight: Any, mean: Any, square: Any, slope: Any, step: Step, root: Any
 def levelled(level: Any, risk: Any) -> Any:
     """Return the running mean of R̂, updated by one more batch's `risk`."""
     return level + (risk - level) * _LEVEL_RATE
-
-
-def moved_on(state: Adam, step: Step, risks: Tensor, gradients: Tensor) -> None:
-    """Take one step of Adam in place, from a batch's risks and gradients. No value is read back from the device."""
-    state.levels.copy_(levelled(state.levels, risks))
-    slopes = gradients + (state.penalties * state.levels * step.penalty_share)[:, None] * state.weights.sign()
-    is_live = state.weights != 0
-    for old, new in zip(
-        state, moved(state.weights, state.means, state.squares, slopes, step, Tensor.sqrt), strict=False
-    ):
-        old.copy_(new * is_live)

@@ -113,7 +113,10 @@ class FusedBackend:
         return Evaluation(means[:, size], gradients, predictions[:, :, : self.rows].transpose(0, 2, 1))
 
     def curvature(self, weights: Floats) -> Floats:
-        """Return one network's Gauss-Newton matrix [k, k] along its non-zero weights, without `Loss.bend`."""
+        """Return one network's Gauss-Newton matrix [k, k] along its non-zero weights, without `Loss.bend`.
+
+        It is the mean of Jᵀ·(the loss's Hessian)·J over the first `CURVATURE_ROWS` rows, for J = ∂outputs/∂θ.
+        """
         if (size := int(np.count_nonzero(weights))) > self._jacobian.most:
             self._jacobian = Jacobian.room_for(self.network, size + size // 4, self._processor)
         sums = np.empty((size, size))

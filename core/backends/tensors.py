@@ -1,9 +1,8 @@
 """This module holds what the torch and Triton back ends share, since both keep their rows in torch's tensors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from ergocert.core.arrays import Floats
-from ergocert.core.backends.adam import Adam, Step, moved_on
 from ergocert.core.backends.interface import Evaluation
-from ergocert.core.backends.newton import CURVATURE_ROWS, Newton, Restraint, stepped
-from ergocert.core.losses import LOGISTIC, SOFTMAX, Loss
+from ergocert.core.losses import Loss
 from ergocert.core.network import LEAKY_SLOPE, Activation, Network
 
 # The working memory of one evaluation. If it followed what is free, results would depend on other processes.
@@ -55,16 +52,6 @@ def own_settings(device: torch.device) -> Iterator[None]:
     autocast = torch.autocast("cuda" if device.type == "cuda" else "cpu", enabled=False)
     with torch.inference_mode(False), torch.enable_grad(), autocast, full_precision():
         yield
-
-
-def _hessian_roots(loss: Loss, outputs: Tensor) -> Iterator[Tensor]:
-    """Yield vectors [outputs, rows] whose outer products add up to the loss's Hessian on each row."""
-    if loss.code == LOGISTIC:
-        yield 0.5 / (outputs / 2).cosh()
-        return
-    chances = outputs.softmax(dim=0)
-    for place, unit in enumerate(torch.eye(len(outputs), device=outputs.device)[:, :, None]):
-        yield chances[place].sqrt() * (unit - chances) if loss.code == SOFTMAX else unit
 
 
 class Sums(NamedTuple):
@@ -113,39 +100,3 @@ class TensorBackend(ABC):
         """Return the mean training loss of networks [particles, D], with their gradients and outputs if asked."""
         risks, gradients, outputs = self._means(torch.tensor(weights, device=self.device), with_gradient, with_outputs)
         return Evaluation(risks.cpu().numpy(), gradients.cpu().numpy(), outputs.cpu().numpy().transpose(0, 2, 1))
-
-    def curvature(self, weights: Floats) -> Floats:
-        """Return one network's Gauss-Newton matrix [k, k] along its non-zero weights, without `Loss.bend`."""
-        network, active, inputs = self.network, np.flatnonzero(weights), self.inputs[:, :CURVATURE_ROWS]
-        with own_settings(self.device):
-            singles = torch.tensor(weights, dtype=torch.float32, device=self.device, requires_grad=True)
-            values, sums = [inputs], []
-            for layer in network.layers:
-                matrix = singles[layer.parameters].reshape(layer.units, layer.fan_in + 1)
-                sums.append(torch.addmm(matrix[:, -1:], matrix[:, :-1], values[-1]))
-                values.append(ACTIVATIONS[network.activation](sums[-1]))
-            read = torch.cat([inputs, torch.ones_like(inputs[:1]), *values[1:]]).detach()[network.sources[active]]
-            outputs, bound, products = sums[-1].detach(), network.output_bound, []
-            for root in _hessian_roots(self.loss, outputs.clamp(-bound, bound)):
-                slopes = torch.autograd.grad(sums[-1], sums, root * (outputs.abs() < bound), retain_graph=True)
-                rows = read * torch.cat(slopes)[network.destinations[active] - network.inputs - 1]
-                products.append((rows @ rows.T).double())
-            total = torch.stack(products).sum(dim=0) / (inputs.shape[1] * self.loss.terms(network.outputs))
-            return np.asarray(total.cpu().numpy())
-
-    def take_newton_steps(self, state: Newton, restraint: Restraint, steps: int) -> Newton:
-        """Take up to `steps` Levenberg-Marquardt steps on one network, on the device."""
-        active = torch.tensor(np.flatnonzero(state.weights), device=self.device)
-        state = Newton(*(torch.tensor(np.asarray(part), device=self.device) for part in state))
-        for _ in range(steps):
-            state = stepped(state, active, restraint, self.risk_and_gradient)
-        return Newton(*(part.cpu().numpy() if part.dim() else part.item() for part in state))
-
-    def take_steps(self, state: Adam, steps: Sequence[Step]) -> None:
-        """Take these steps of Adam on the device, each on its own batch of rows, changing `state` in place."""
-        batch = copy(self)
-        for step in steps:
-            rows = slice(step.first_row, step.first_row + step.rows)
-            batch.inputs, batch.targets = (part[:, rows].contiguous() for part in (self.inputs, self.targets))
-            batch.rows = step.rows
-            moved_on(state, step, *batch.risk_and_gradient(state.weights))

@@ -46,11 +46,12 @@ def temperature_path(rows: FitRows, choice: Choice) -> Iterator[TemperatureEstim
         )
 
 
-def diagnose(pilot: Pilot, model: Model, runs: Sequence[Run], replicas: int) -> Diagnostics:
+def diagnose(pilot: Pilot, model: Model, runs: Sequence[Run], replicas: int, backend: str) -> Diagnostics:
     """Sum up the sampler's runs: the effective sample size, acceptance rates, log Ẑ, and each input's use."""
     used = np.minimum(model.shares @ model.network.inputs_read(model.weights), 1.0).tolist()
     spread = np.sqrt(model.log_zs.reshape(-1, replicas).var(axis=1, ddof=1).mean())
     return Diagnostics(
+        backend=backend,
         effective_sample_size=1 / (model.shares**2).sum(),
         least_effective_share=min(run.least_effective_fraction for run in runs),
         acceptance={name: float(np.mean([run.acceptance[name] for run in runs])) for name in runs[0].acceptance},

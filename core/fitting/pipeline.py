@@ -16,6 +16,7 @@ from ergocert.core.certificate.fitted_model import certify_fit
 from ergocert.core.compute import Compute
 from ergocert.core.errors import ErgocertError
 from ergocert.core.fitting.backtesting import FOLDS, Backtester
+from ergocert.core.fitting.devices import compute_for
 from ergocert.core.fitting.diagnostics import effort_warnings, level_warnings
 from ergocert.core.fitting.gibbs import START
 from ergocert.core.fitting.plan import FitPlan
@@ -60,7 +61,7 @@ def _named_shortage() -> Iterator[None]:
 
 def run_piece(plan: FitPlan, name: str, compute: Compute, progress: Progress, checkpoints: Checkpoints) -> None:
     """Run the piece of a fit that has this name, and leave its result in the checkpoints for the fit's own worker."""
-    kind, _, place = name.partition(" ")
+    (kind, _, place), compute = name.partition(" "), compute_for(plan, compute)
     trainer = Trainer(plan.rows, compute, progress, checkpoints)
     with _ordered_sums(), _named_shortage():
         if kind == START:
@@ -83,8 +84,9 @@ def fit(
 
     Raises:
         ErgocertError: The GPU ran out of memory.
+        SetupError: `compute` demands a device or a back end that cannot run this fit.
     """
-    backtest = plan.backtest
+    backtest, compute = plan.backtest, compute_for(plan, compute)
     trainer = Trainer(plan.rows, compute, _between(progress, 0, _SERVED_ENDS if backtest else _MODELS_END), checkpoints)
     with _ordered_sums(), _named_shortage():
         progress("preparing", 0.0)

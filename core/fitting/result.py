@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ergocert.core.certificate.assembly.plot_data import Details
 from ergocert.core.certificate.records.certificate import Findings
-from ergocert.core.documents import Document
+from ergocert.core.documents import Document, optional
 from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.features.feature import FeatureFacts
 from ergocert.core.metrics.scores import PlainScores
@@ -45,6 +45,7 @@ class InputUse(FeatureFacts):
 class Diagnostics(Document):
     """These say how a fit's search and sampling went. None is certified, and only `importance` uses held-out rows."""
 
+    backend: str | None = optional(description="The back end that the sampler ran on. `fused` is the CPU's.")
     effective_sample_size: float
     least_effective_share: float
     acceptance: dict[str, float] = Field(description="The fraction of proposals accepted, by move.")

@@ -15,7 +15,7 @@ from ergocert.core.model import Model
 from ergocert.core.pilot.carry import Carried
 from ergocert.core.pilot.choose import choose
 from ergocert.core.preparation.fit import FitRows
-from ergocert.core.sampler.effort import EFFORTS, Effort
+from ergocert.core.sampler.effort import Effort, effort_for
 
 Progress = Callable[[str, float], None]
 
@@ -83,7 +83,7 @@ class Trainer:
     def _effort(self) -> Effort:
         """Give the work that the pilot and the sampler may do."""
         spec = self.rows.spec
-        effort = EFFORTS[spec.effort].for_accuracy() if spec.temperature == "most_accurate" else EFFORTS[spec.effort]
+        effort = effort_for(spec.effort, spec.temperature)
         return effort.for_fold() if self.is_fold else effort
 
     def _search(self) -> bytes:
@@ -108,7 +108,8 @@ class Trainer:
             return Trained(Model.of_one(rows.shapes[0], rows.encoding, pilot.starts[0].polished.weights), pilot)
         report = _part(self.progress, "sampling", _PILOT_SHARE, 1)
         model, runs = sample(rows, pilot, effort, self.compute, self.stages, report)
-        return Trained(model, pilot, None if self.is_fold else diagnose(pilot, model, runs, effort.replicas))
+        diagnostics = None if self.is_fold else diagnose(pilot, model, runs, effort.replicas, self.compute.backend)
+        return Trained(model, pilot, diagnostics)
 
     def run_start(self, place: int) -> None:
         """Run the sampler from one of the pilot's starts, and leave the runs in the checkpoints."""

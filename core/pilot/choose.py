@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ergocert.core.arrays import Integers
-from ergocert.core.backends.choice import for_search
 from ergocert.core.certificate.bounds.single_draws import BoundEstimator, complexity_of
 from ergocert.core.compute import Compute
 from ergocert.core.losses import Outputs
@@ -80,13 +79,13 @@ def _shuffled(rows: FitRows) -> Integers:
     return np.random.default_rng([Stream.SEARCH, rows.spec.seed]).permutation(len(rows.examples.inputs))
 
 
-def objective_of(rows: FitRows, shape: Network, compute: Compute, chosen: Integers | slice | None = None) -> Objective:
+def objective_of(rows: FitRows, shape: Network, chosen: Integers | slice | None = None) -> Objective:
     """Make the search's objective for a shape on the `chosen` training examples, by default all of them shuffled."""
     examples, chosen = rows.examples, _shuffled(rows) if chosen is None else chosen
     inputs = examples.inputs[chosen]
     targets = rows.encoding.scale_targets(examples.outcomes[chosen], inputs)
     loss = rows.encoding.training_loss
-    return Objective(shape, loss, inputs[:, : shape.inputs], targets, rows.ignored_inputs, for_search(compute))
+    return Objective(shape, loss, inputs[:, : shape.inputs], targets, rows.ignored_inputs)
 
 
 def choose(
@@ -107,7 +106,7 @@ def choose(
     spec, order = rows.spec, _shuffled(rows)
     seen = round((1 - _VALIDATED_SHARE) * len(order)) if spec.temperature == "most_accurate" else len(order)
     searched = order[order < seen][:_MOST_SEARCHED_ROWS]
-    objective = objective_of(rows, rows.shapes[0], compute, searched)
+    objective = objective_of(rows, rows.shapes[0], searched)
     estimator = BoundEstimator(rows, searched)
 
     def bound_of(candidate: Candidate, outputs: Outputs, nats: float) -> float:
@@ -120,7 +119,7 @@ def choose(
         goal = LeastRisk()
     elif spec.temperature == "most_accurate":
         last = slice(seen, None, 1 + (len(order) - seen) // _MOST_SEARCHED_ROWS)
-        validated = objective_of(rows, rows.shapes[0], compute, last)
+        validated = objective_of(rows, rows.shapes[0], last)
         paths_apart = round(_VALIDATED_SHARE * rows.examples.distinct) // spec.furthest
         goal = MostAccurate(validated.inputs, validated.targets, _worth(rows), paths_apart)
     shrinkage = None
@@ -140,7 +139,7 @@ def choose(
             temperature, starts = paths[0].best.temperature, [path.best.candidate for path in paths]
 
         objective = replace(objective, network=starts[0].network)
-        whole = objective_of(rows, objective.network, compute)
+        whole = objective_of(rows, objective.network)
 
         def on_all_rows(start: Candidate) -> Candidate:
             """Optimise a starting network again on all the examples, since the search saw only some of them."""

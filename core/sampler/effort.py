@@ -5,6 +5,8 @@ from typing import NamedTuple
 from ergocert.core.compute import EffortName
 from ergocert.core.sampler.bridge import BRIDGE_LEAPS
 
+_EVALUATIONS_IN_SWEEP = 15
+
 
 class Effort(NamedTuple):
     """An effort says how much work the search and the sampler's certified runs may do."""
@@ -24,6 +26,12 @@ class Effort(NamedTuple):
     sweeps_from_prior: int  # shared among the temperatures
     leaps: int = BRIDGE_LEAPS  # gradient steps in each move along a bridge
     replicas: int = 2  # runs of each plan, which show the spread of log Ẑ. All of them are kept
+
+    @property
+    def evaluations(self) -> int:
+        """Count roughly how often the certified runs evaluate one particle on the rows, on a CPU."""
+        each = self.spans * (self.leaps + 1) + self.sweeps * _EVALUATIONS_IN_SWEEP
+        return self.starts * self.replicas * self.particles * each
 
     def for_accuracy(self) -> "Effort":
         """Return this effort with more starting networks and less sampling from each, to make the mean accurate.
@@ -63,8 +71,14 @@ EFFORTS: dict[EffortName, Effort] = {
     ),
 }
 
+
+def effort_for(name: EffortName, temperature: str | float) -> Effort:
+    """Give the effort of this name, in the form that suits a spec's `temperature`."""
+    return EFFORTS[name].for_accuracy() if temperature == "most_accurate" else EFFORTS[name]
+
+
 # A GPU works on all particles at once, so it takes more. They are resampled down before they are stored.
-_CROWDING = {"cpu": 1, "cuda": 32}
+_CROWDING = {"cpu": 1, "cuda": 4}
 
 
 def particles_on(device: str, stored: int) -> int:

@@ -24,7 +24,7 @@ def hamiltonian_move(
 ) -> tuple[Particles, Tensor]:
     """Move the particles' non-zero weights once by Hamiltonian Monte Carlo, and say which particles accepted.
 
-    It takes leapfrog steps under the energy λ·R̂(θ) + |p|²/2. `step_sizes` [D] has one size for each parameter.
+    It takes leapfrog steps under the energy λ·R̂(θ) + |p|²/2. `step_sizes` is [D], or [particles, D].
     """
     position = particles.weights
     active = position != 0

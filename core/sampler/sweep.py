@@ -23,7 +23,7 @@ class Stage(NamedTuple):
     """A stage holds the settings of the moves at one temperature. The pilot fixes it before the run."""
 
     temperature: float
-    step_sizes: Tensor  # [D]
+    step_sizes: Tensor  # [starts, D]
 
 
 def sweep(

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ergocert.core.sampler import smc
 from ergocert.core.sampler.bridge import BRIDGE_LEAPS, Gaussian, Span, curvature_move, log_far_over_near
-from ergocert.core.sampler.population import Population, resample, reweight
+from ergocert.core.sampler.population import Populations, resample, reweight
 from ergocert.core.sampler.randomness import Randomness
 from ergocert.core.sampler.smc import Plan
 from ergocert.core.sampler.state import Target
@@ -26,39 +26,39 @@ _QUARTER_TURN = 1.3 * math.pi / 2 / BRIDGE_LEAPS  # about the step at which a mo
 _SWEEP_STEP = 0.3  # after a bridge, in posterior widths
 
 
-def _adapted(step: float, accepted: Tensor, longest: float) -> float:
-    """Lengthen or shorten a step to bring its acceptance rate towards the goal, but not beyond `longest`."""
-    return min(longest, step * math.exp(float(accepted.double().mean()) - _ACCEPTANCE))
+def _adapted(steps: Tensor, accepted: Tensor, longest: float) -> Tensor:
+    """Move each start's step [starts, 1] to bring its acceptance rate towards the goal, but not beyond `longest`."""
+    rates = accepted.view(len(steps), -1).double().mean(dim=1, keepdim=True)
+    return (steps * (rates - _ACCEPTANCE).exp()).clamp(max=longest)
 
 
-def _next_temperature(population: Population, now: float) -> float:
+def _next_temperature(population: Populations, now: float) -> float:
     """Find the highest next temperature that keeps a fixed share of the effective sample, within growth limits."""
     low, high = (now * _LEAST_GROWTH, now * _MOST_GROWTH) if now else (1e-6, 1.0)
     for _ in range(12):
         middle = math.sqrt(low * high)
-        if reweight(population, (now - middle) * population.particles.risks).effective_fraction >= _KEPT_SHARE:
+        if reweight(population, (now - middle) * population.particles.risks).effective_fractions >= _KEPT_SHARE:
             low = middle
         else:
             high = middle
     return low
 
 
-def _posterior_widths(target: Target, weights: Tensor) -> Tensor:
-    """Estimate the posterior's width along each parameter [D], as 1/√(mean squared slope of the energy).
+def _posterior_widths(target: Target, weights: Tensor, starts: int = 1) -> Tensor:
+    """Estimate the posterior's width along each parameter [starts, D], as 1/√(mean squared slope of the energy).
 
     For a Gaussian, that is the conditional standard deviation. Units are interchangeable, so the estimate is pooled
     over each layer's weights, and over its biases.
-
-    Units are interchangeable, so it is pooled over each layer's weights, and over its biases.
     """
     network = target.prior.network
-    squares = (target.temperature * target.backend.risk_and_gradient(weights)[1]).square()
+    squares = (target.temperature * target.backend.risk_and_gradient(weights)[1]).square().unflatten(0, (starts, -1))
     is_bias = target.prior.sources == network.inputs
-    curvatures = torch.zeros_like(weights[0])
+    curvatures = torch.zeros_like(squares[:, 0])
     for layer in network.layers:
         for kind in (is_bias[layer.parameters], ~is_bias[layer.parameters]):
-            pooled = squares[:, layer.parameters] * kind
-            curvatures[layer.parameters] += kind * pooled.sum() / (pooled > 0).sum().clamp(min=1)
+            pooled = (squares[..., layer.parameters] * kind).flatten(1)
+            means = pooled.sum(dim=1) / (pooled > 0).sum(dim=1).clamp(min=1)
+            curvatures[:, layer.parameters] += kind * means[:, None]
     return (curvatures + network.weight_bound**-2).rsqrt()
 
 
@@ -72,7 +72,8 @@ def plan_from_prior(
     Returns:
         The plan, and the trial run's log Ẑ.
     """
-    population, stages, now, step = smc.from_prior(random, last.backend, last.prior, count), [], 0.0, 1.0
+    population, stages, now = smc.from_prior(random, last.backend, last.prior, count), [], 0.0
+    step = population.log_z.new_ones(1, 1)
     while now < last.temperature:
         check()
         target = last._replace(temperature=min(_next_temperature(population, now), last.temperature))
@@ -84,7 +85,7 @@ def plan_from_prior(
             step = _adapted(step, dict(decisions)["gradient"], longest=4.0)
         population = population._replace(particles=particles)
         stages.append(Stage(now, step * widths))
-    return Plan(stages, max(1, round(sweeps / len(stages)))), population.log_z
+    return Plan(stages, max(1, round(sweeps / len(stages)))), float(population.log_z)
 
 
 def plan_from_gaussian(
@@ -100,20 +101,22 @@ def plan_from_gaussian(
     """Plan a bridge from the Gaussian `start` to `target`, by a trial run with `count` particles.
 
     The further the Gaussian is from the posterior, the more spans the bridge gets, up to `most_spans`. They are
-    shortest where it leaves the Gaussian. `sweeps` sweeps follow the bridge. `check` may raise, to stop.
+    shortest where it leaves the Gaussian. `sweeps` sweeps follow the bridge. `check` may raise, to stop. Several
+    Gaussians each get a trial and steps of their own, and all get the spans that the furthest needs.
     """
     population = smc.from_gaussian(random, target.backend, start, count)
-    log_ratios = log_far_over_near(target, start, population.particles)
-    deviation = float(log_ratios[log_ratios.isfinite()].std(correction=0).nan_to_num())
+    by_start = log_far_over_near(target, start, population.particles).view(start.starts, -1).cpu()
+    deviation = max(float(one[one.isfinite()].std(correction=0).nan_to_num()) for one in by_start)
     length = min(most_spans, _LEAST_SPANS + round(_SPANS_PER_DEVIATION * deviation))
-    spans = [Span(0.0, _QUARTER_TURN)]
+    spans, steps = [Span(0.0, 0.0)], population.log_z.new_full((start.starts, 1), _QUARTER_TURN)
     for place in range(1, length + 1):
         check()
-        span = Span((place / length) ** 2, spans[-1].step, leaps)
+        span = Span((place / length) ** 2, steps, leaps)
         log_ratios = log_far_over_near(target, start, population.particles)
         population = resample(random, reweight(population, (span.blend - spans[-1].blend) * log_ratios))
         particles, accepted = curvature_move(random, target, start, span, population.particles)
         population = population._replace(particles=particles)
-        spans.append(span._replace(step=_adapted(span.step, accepted, _QUARTER_TURN)))
-    stage = Stage(target.temperature, _SWEEP_STEP * _posterior_widths(target, population.particles.weights))
-    return Plan([stage], sweeps, start, spans[1:])
+        steps = _adapted(steps, accepted, _QUARTER_TURN)
+        spans.append(span._replace(step=steps))
+    widths = _posterior_widths(target, population.particles.weights, start.starts)
+    return Plan([Stage(target.temperature, _SWEEP_STEP * widths)], sweeps, start, spans[1:])

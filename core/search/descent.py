@@ -56,18 +56,13 @@ def descend(
 ) -> Tensor:
     """Train one sparse network from a random start for each penalty, to roughly minimise log R̂ + penalty·|θ|₁.
 
-    It all happens on the device, and the host never waits for it. `report` is called with the fraction done.
+    `report` is called with the fraction done.
 
     Returns:
         The weights [penalties, D], with at most `most_weights` that are not zero in each network.
-
-    It all happens on the device, and the host never waits for it.
     """
     backend, bound = objective.backend, objective.network.weight_bound
-    weights, penalty = (
-        torch.tensor(part, device=backend.device)
-        for part in (_first_weights(objective, random, len(penalties)), penalties)
-    )
+    weights, penalty = torch.tensor(_first_weights(objective, random, len(penalties))), torch.tensor(penalties)
     state = Adam(weights, torch.zeros_like(weights), torch.zeros_like(weights), torch.ones_like(penalty), penalty)
     for first in range(0, steps, _PRUNE_EVERY):
         last = min(first + _PRUNE_EVERY, steps)

@@ -6,14 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
-from ergocert.core.backends.choice import make_backend
-from ergocert.core.backends.interface import SearchBackend
-from ergocert.core.compute import Compute
+from ergocert.core.backends.fused import FusedBackend
 from ergocert.core.losses import Loss, Outputs
 from ergocert.core.network import Network
 
 _FEW_ROWS = 2048
-_ON_CPU = Compute("cpu")
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,6 @@ class Objective:
     inputs: Floats
     targets: Floats
     ignored_inputs: Flags
-    compute: Compute = _ON_CPU
 
     def take(self, rows: slice) -> "Objective":
         """Return the same objective on a slice of the rows."""
@@ -40,8 +36,9 @@ class Objective:
         return ~np.isin(self.network.sources, np.flatnonzero(self.ignored_inputs))
 
     @cached_property
-    def backend(self) -> SearchBackend:
-        return make_backend(self.compute, self.network, self.loss, self.inputs, self.targets)
+    def backend(self) -> FusedBackend:
+        """Load the rows into the CPU kernel. A search takes many small steps in turn, which a GPU would only slow."""
+        return FusedBackend(self.network, self.loss, self.inputs, self.targets)
 
     @cached_property
     def few_rows(self) -> "Objective":

@@ -98,7 +98,8 @@ def midway(stack, calm):
 
 
 def test_the_file_has_no_root_and_no_default_secret():
-    assert re.findall("^USER (.*)", DOCKERFILE, re.M) == ["10001"]
+    targets = DOCKERFILE.split("\nFROM installed AS ")[1:]
+    assert [re.findall("^USER (.*)", target, re.M) for target in targets] == [["10001"]] * 2
     for name, service in SERVICES.items():
         assert service.get("user") in ({None} if "build" in service else {"postgres", "redis"})
         assert ("healthcheck" in service) == (service["restart"] != "no")
@@ -113,6 +114,23 @@ def test_its_commands_make_a_healthy_service_that_leaves_loopback_only_with_a_ke
     detail_of(stack.client.get("/v1/fits"), 401)
     for name in ("postgres", "redis", "api", "worker"):
         eventually(lambda name=name: stack.is_healthy(name))
+
+
+def test_the_apis_health_check_passes_a_proxy_by(stack, calm, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for name in ("http_proxy", "HTTP_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{silent.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        assert stack.is_healthy("api")
+
+
+def test_the_gpu_worker_has_a_compiler_and_a_cache_that_it_owns():
+    worker = SERVICES["gpu-worker"]
+    image = DOCKERFILE.partition(f" AS {worker['build']['target']}\n")[2].partition("\nFROM ")[0]
+    (cache,) = re.findall("^ENV TRITON_CACHE_DIR=(.*)", image, re.M)
+    assert {"gcc", "libc6-dev"} <= set(image.split())
+    assert (f"--owner ergocert {cache}" in image, f"kernels:{cache}" in worker["volumes"]) == (True, True)
 
 
 def test_the_api_and_the_workers_sign_with_one_key_from_one_volume(stack, calm):

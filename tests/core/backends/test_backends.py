@@ -17,6 +17,7 @@ from ergocert.core.compute import Compute
 from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
 from tests.core.backends.reference import CASES, check_agreement, example
+from tests.core.backends.tensor_search import TensorSearch
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 COMPUTES = [
@@ -53,8 +54,7 @@ def test_the_kernel_runs_on_narrower_registers(name):
     check_agreement(make, "tanh", "logistic", 2, 3, 1100)
     weights, inputs, targets = example(NETWORK, "square", 2100)
     ours, theirs = (
-        one(NETWORK, loss_of("square"), inputs, targets).curvature(weights[9])
-        for one in (make, partial(TorchBackend, device=torch.device("cpu")))
+        one(NETWORK, loss_of("square"), inputs, targets).curvature(weights[9]) for one in (make, TensorSearch)
     )
     np.testing.assert_allclose(ours, theirs, atol=1e-5 * theirs.max())
 
@@ -86,7 +86,7 @@ def test_dense_torch_ignores_the_callers_settings_and_leaves_them(device, monkey
 
     def answers():
         backend = TorchBackend(NETWORK, loss_of("square"), inputs, targets, torch.device(device))
-        return *backend.evaluate(weights, with_gradient=True)[:2], backend.curvature(weights[9])
+        return backend.evaluate(weights, with_gradient=True)[:2]
 
     monkeypatch.setattr(TorchBackend, "_forward", watched)
     plain = answers()

@@ -8,11 +8,11 @@ import pytest
 import torch
 from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
 
-from ergocert.core.backends import choice, dense, tensors
-from ergocert.core.backends.choice import choose_backend, choose_device
+from bench.gpu.launches import counted_fit
+from ergocert.core.backends import dense, tensors, trial
+from ergocert.core.backends.choice import GpuError, listed_device, settle
 from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.backends.fused import FusedBackend
-from ergocert.core.backends.newton import Newton, Restraint, stepped
 from ergocert.core.compute import Compute
 from ergocert.core.errors import ErgocertError, SetupError
 from ergocert.core.losses import loss_of
@@ -27,10 +27,12 @@ from ergocert.core.search import objective
 from ergocert.core.search.descent import descend
 from ergocert.core.search.surgery import polish
 from tests.core.backends.reference import example
+from tests.core.backends.tensor_search import TensorSearch
 from tests.core.backends.test_backends import needs_cuda
 from tests.support.samples import entry, read, run_fit, weather
 
 NETWORK, CPU = Network(3, depth=1, width=4), torch.device("cpu")
+AUTO = Compute()
 # Autograd needs a real driver for fake CUDA tensors, so another device that is not the CPU stands in.
 ELSEWHERE = torch.device("meta")
 
@@ -48,20 +50,17 @@ def elsewhere(monkeypatch):
 
 def one_stage_of_each_kind(random, target):
     parts = np.ones(NETWORK.parameters), np.eye(NETWORK.parameters)[:5], np.ones(5)
-    start = bridge.Gaussian(*map(torch.tensor, parts)).to(ELSEWHERE)
-    particles = resample(random, smc.from_gaussian(random, target.backend, start, 6)).particles
+    start = bridge.Gaussian.together([bridge.Gaussian(*map(torch.tensor, parts))] * 2).to(ELSEWHERE)
+    particles = resample(random, smc.from_gaussian(random, target.backend, start, 3)).particles
     particles, _ = bridge.curvature_move(random, target, start, bridge.Span(0.5, 0.1), particles)
     yield bridge.log_far_over_near(target, start, particles)
     yield relabelling.relabel(random, NETWORK, particles.weights)
-    yield from sweep(random, target, smc.from_prior(random, target.backend, target.prior, 6).particles, start.centre)[0]
-    problem = SimpleNamespace(network=NETWORK, backend=target.backend, allowed=True, inputs=range(100))
-    yield descend(problem, np.random.default_rng(0), np.ones(2), 2, 5, lambda done: None)
-    weights, risk, active = start.centre, particles.risks[0], torch.arange(NETWORK.parameters, device=ELSEWHERE)
-    state = Newton(weights, weights, weights.diag(), risk, risk, risk < 0)
-    yield from stepped(state, active, Restraint(0.1, 2.0), target.backend.risk_and_gradient)
+    yield from sweep(
+        random, target, smc.from_prior(random, target.backend, target.prior, 6).particles, start.centre[0]
+    )[0]
 
 
-def test_no_tensor_is_on_the_wrong_device_and_no_move_or_step_of_the_search_waits_for_the_host(elsewhere):
+def test_no_tensor_is_on_the_wrong_device_and_no_move_waits_for_the_host(elsewhere):
     assert {tensor.device for tensor in one_stage_of_each_kind(*elsewhere)} == {ELSEWHERE}
 
 
@@ -90,7 +89,7 @@ def test_a_descent_and_a_polish_in_tensors_find_what_the_kernel_does(monkeypatch
         return found, polish(rows, found[0], 3)
 
     weights, polished = search()
-    monkeypatch.setattr(objective, "make_backend", lambda *_: TorchBackend(*problem, CPU))
+    monkeypatch.setattr(objective, "FusedBackend", TensorSearch)
     their_weights, theirs = search()
     np.testing.assert_allclose(their_weights, weights, atol=1e-3)
     np.testing.assert_allclose(theirs.curvature, polished.curvature, atol=1e-2)
@@ -120,38 +119,78 @@ def test_running_out_of_gpu_memory_is_named(monkeypatch):
 
 @pytest.fixture
 def listed_gpu(monkeypatch):
-    """torch lists a GPU. Unless a test says otherwise, this build of torch has no code for it."""
+    """torch lists an sm_90 card, on which both back ends work unless `is_wrong` says so of a name and a network."""
     if torch.cuda.is_available():
         pytest.skip("there is a real CUDA device")
+    pytest.importorskip("triton")
+    card = SimpleNamespace(is_wrong=lambda name, network: False, capability=(9, 0))
+
+    def on_cuda(name, network, loss, inputs, targets):
+        return TorchBackend(network, loss, inputs * (1.1 if card.is_wrong(name, network) else 1), targets, CPU)
+
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    yield
-    choice.cuda_fault.cache_clear()
-    choice._works.cache_clear()
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: card.capability)
+    monkeypatch.setattr(trial, "on_cuda", on_cuda)
+    monkeypatch.setattr(trial, "_passed", set())
+    return card
 
 
-def test_a_gpu_that_torch_cannot_run_on_is_passed_over_with_a_warning(listed_gpu, caplog):
+def settled(compute=AUTO, shapes=(NETWORK,), is_large=True, loss="square"):
+    found = settle(compute, shapes, loss_of(loss, shapes[0].outputs), is_large)
+    return found.device, found.backend
+
+
+def test_auto_leaves_a_small_fit_on_the_cpu(listed_gpu):
+    assert (settled(is_large=False), settled()) == (("cpu", "fused"), ("cuda", "triton"))
+    assert settled(Compute("cuda"), is_large=False) == ("cuda", "triton")
+
+
+@pytest.mark.parametrize(("loss", "outputs"), [("absolute", 1), ("logistic", 1), ("logistic", 3)])
+def test_one_variant_that_is_wrong_sends_the_whole_fit_to_dense_torch(listed_gpu, caplog, loss, outputs):
+    listed_gpu.is_wrong = lambda name, network: name == "triton" and network.depth == 2
+    shapes = [Network(3, depth, 4, outputs=outputs) for depth in (0, 1, 2)]
+    assert settled(shapes=shapes[:2], loss=loss) == ("cuda", "triton")
     with caplog.at_level(logging.WARNING):
-        assert (choose_device(Compute()), choose_backend(Compute())) == ("cpu", "fused")
-    assert ["so fits use the CPU" in record.message for record in caplog.records] == [True]
-    with pytest.raises(SetupError, match="cannot run on this GPU"):
-        choose_device(Compute("cuda"))
-
-
-def test_a_kernel_that_gives_wrong_answers_is_passed_over_for_dense_torch(listed_gpu, monkeypatch, caplog):
-    def on_gpu(name, network, loss, inputs, targets):
-        return TorchBackend(network, loss, inputs, targets * (1.1 if name == "triton" else 1), CPU)
-
-    monkeypatch.setattr(choice, "_on_cuda", on_gpu)
-    assert (choose_device(Compute()), choose_backend(Compute())) == ("cuda", "torch")
+        assert settled(shapes=shapes, loss=loss) == ("cuda", "torch")
     assert "small trial is wrong" in caplog.text
+    with pytest.raises(GpuError, match="triton back end cannot run"):
+        settled(Compute("cuda", "triton"), shapes, loss=loss)
+
+
+def test_an_old_card_or_a_wide_network_gets_dense_torch(listed_gpu, caplog):
+    assert settled(shapes=[Network(3, 1, 100)]) == ("cuda", "torch")
+    listed_gpu.capability = (7, 5)
+    assert (settled(), "this card is sm_75" in caplog.text) == (("cuda", "torch"), True)
+
+
+def test_a_failed_trial_is_tried_again(listed_gpu):
+    listed_gpu.is_wrong = lambda name, network: True
+    assert settled() == ("cpu", "fused")
+    with pytest.raises(GpuError, match="torch back end cannot run"):
+        settled(Compute("cuda"))
+    listed_gpu.is_wrong = lambda name, network: False
+    assert settled() == ("cuda", "triton")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
 @pytest.mark.parametrize("compute", [Compute("cuda"), Compute(backend="triton")])
 def test_asking_for_cuda_without_it_is_a_clear_error(compute):
-    assert choose_backend(Compute()) == "fused"
+    assert settled() == ("cpu", "fused")
     with pytest.raises(SetupError, match="finds no CUDA device"):
-        choose_device(compute)
+        listed_device(compute)
+
+
+def test_a_gpu_runs_all_the_starts_and_replicas_in_one_batch(monkeypatch):
+    pytest.importorskip("triton")
+    batches, run = [], smc.run
+    monkeypatch.setattr(smc, "run", lambda *given: batches.append(len(runs := run(*given))) or runs)
+    table, fields = read(weather(600)), {"target": "heat", "inputs": {"heat": [1, 2]}, "network": {"width": 2}}
+    fit, counts = counted_fit(table, **fields)
+    assert (batches, fit.diagnostics.backend, len(fit.model.weights)) == ([4], "triton", 4 * 18)
+    assert 0 < 20 * counts["waits"] < counts["launches"] < 20_000
+    assert entry(fit.findings, "observed", "pac_bayes").bound == pytest.approx(
+        entry(run_fit(table, **fields).findings, "observed", "pac_bayes").bound, rel=0.03
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,16 @@
 """Newton's steps, in machine code and in tensors."""
 
-from functools import partial
-
 import numpy as np
 import pytest
-import torch
 
-from ergocert.core.backends import newton
-from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.backends.fused import FusedBackend
 from ergocert.core.backends.newton import Newton, Restraint
 from ergocert.core.losses import loss_of
 from ergocert.core.network import Network
+from tests.core.backends import tensor_search
 from tests.core.backends.reference import example
 
-BACKENDS = {"fused": FusedBackend, "tensors": partial(TorchBackend, device=torch.device("cpu"))}
+BACKENDS = {"fused": FusedBackend, "tensors": tensor_search.TensorSearch}
 
 
 def after_steps(backend, weights, restraint, steps, damping=1e-3):
@@ -56,6 +52,6 @@ def test_machine_code_and_tensors_take_the_same_steps(loss, outputs):
 
 
 def test_a_control_that_learns_no_curvature_differs(monkeypatch):
-    monkeypatch.setattr(newton, "_learnt", lambda curvature, move, change: curvature)
+    monkeypatch.setattr(tensor_search, "_learnt", lambda curvature, move, change: curvature)
     with pytest.raises(AssertionError, match="Not equal"):
         check_the_two_agree("square", 2)

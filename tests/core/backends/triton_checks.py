@@ -62,6 +62,6 @@ def on_a_bare_host():
     from bench.gpu import checks, timings
 
     assert sys.modules["ergocert"].__spec__ is None
-    checks.search_and_sampler(torch.device("cpu"), "torch")
+    checks.sampler(torch.device("cpu"), "torch")
     timings.kernels(torch.device("cpu"), sizes=[(8, 1)], calls=1)
     timings.whole_fit()

@@ -73,7 +73,7 @@ def test_a_correction_is_kept_only_where_the_last_training_rows_show_that_it_hel
 
 def test_laplaces_approximation_gives_the_posterior_mass_around_one_weight(sparse):
     network, temperature = sparse.shapes[0], 2000.0
-    objective = objective_of(sparse, network, CPU)
+    objective = objective_of(sparse, network)
     candidate = Candidate(network, polish(objective, np.eye(network.parameters)[0], 20))
     grid = np.linspace(-0.3, 0.3, 601)
     risks = objective.risks(candidate.centre + np.outer(grid, np.eye(network.parameters)[0]))

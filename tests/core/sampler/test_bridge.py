@@ -115,3 +115,29 @@ def test_the_curvature_move_mixes_on_correlated_inputs_where_the_plain_one_crawl
 
     assert abs(memory(bridge.curvature_move(draws, target, start, Span(1.0, 0.4), before)[0])) < 0.2
     assert memory(hamiltonian_move(draws, target, before, start.widths.min().expand(3))[0]) > 0.99
+
+
+def distances_of_starts_run_together():
+    """Two starts on sets of different sizes, with two replicas of each, and each run resampled down at its end."""
+    (target, random), sets = prepare(LINEAR), [(0, 1, 2), (0,)]
+    parts = [([1.2, 0.2, -0.3], np.eye(3), [0.5, 0.8, 1.0]), ([0.7, 0, 0], np.eye(3)[:1], [0.6])]
+    start = Gaussian.together([Gaussian(*(torch.tensor(np.array(part, float)) for part in one)) for one in parts])
+    plan = tuning.plan_from_gaussian(random, target, start, 200, 12, 0)
+    runs = smc.run(random, target.backend, target.prior, plan, 8000, replicas=2, stored=6000)
+    assert [len(one.population.log_masses) for one in runs] == [6000] * 4
+    assert len({one.population.log_z for one in runs}) == 4
+    exact = [exact_posterior(LINEAR, "square", TEMPERATURE, (one,)) for one in sets]
+    return [distance(one.population, exact[place // 2]) for place, one in enumerate(runs)]
+
+
+def test_starts_that_are_run_together_each_agree_with_quadrature():
+    assert max(distances_of_starts_run_together()) < 0.03
+
+
+def test_a_control_that_counts_the_axes_which_only_fill_up_fails(monkeypatch):
+    def log_density(start, weights):
+        log_volumes = (start.widths.log() + math.log(2 * math.pi) / 2).sum(dim=-1, keepdim=True)
+        return (-start.by_start(start.standardise(weights)).square().sum(dim=-1) / 2 - log_volumes).flatten()
+
+    monkeypatch.setattr(Gaussian, "log_density", log_density)
+    assert distances_of_starts_run_together()[2] > 0.5

@@ -32,9 +32,9 @@ def prepare(network, loss="square", compute=FUSED, temperature=TEMPERATURE):
 
 
 def run(target, plan, count=PARTICLES, seed=0):
-    return smc.run(
-        Randomness(seed, Stream.RUN, target.prior.device), target.backend, target.prior, plan, count
-    ).population
+    return smc.run(Randomness(seed, Stream.RUN, target.prior.device), target.backend, target.prior, plan, count)[
+        0
+    ].population
 
 
 def law_of_sets(population):
@@ -98,7 +98,8 @@ def test_with_only_four_particles_the_estimate_of_z_is_still_unbiased():
     target, random = prepare(LINEAR, temperature=1.0)
     plan, _ = tuning.plan_from_prior(random, target, 200, 1)
     log_z = exact_posterior(LINEAR, "square", 1.0)[0]
-    populations = [run(target, plan, count=4, seed=seed) for seed in range(400)]
+    runs = smc.run(Randomness(0, Stream.RUN, target.prior.device), target.backend, target.prior, plan, 4, replicas=400)
+    populations = [one.population for one in runs]
     ratios = [float((one.log_w(1.0) - one.particles.risks - log_z).exp().sum()) for one in populations]
     assert np.mean(ratios) == pytest.approx(1, abs=3 * np.std(ratios) / np.sqrt(len(ratios)))
     assert np.std(ratios) / np.sqrt(len(ratios)) < 0.04

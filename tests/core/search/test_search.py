@@ -7,7 +7,6 @@ import pytest
 import torch
 from torch.nn import functional
 
-from ergocert.core.backends.dense import TorchBackend
 from ergocert.core.compute import Compute
 from ergocert.core.fitting.diagnostics import effort_warnings
 from ergocert.core.losses import loss_of
@@ -17,6 +16,7 @@ from ergocert.core.search.objective import Objective
 from ergocert.core.search.structure import rescaled, tidy
 from ergocert.core.search.surgery import polish, prune, regrow
 from tests.core.backends.reference import example
+from tests.core.backends.tensor_search import TensorSearch
 from tests.support.samples import autoregression, entry, run_fit, spec, table_of
 
 LOSSES = {
@@ -33,7 +33,7 @@ def test_the_curvature_is_the_gauss_newton_matrix(loss, outputs, activation):
     weights, inputs, targets = example(network, loss, 150)
     weights, backend = (
         weights[9],
-        TorchBackend(network, loss_of(loss, network.outputs), inputs, targets, torch.device("cpu")),
+        TensorSearch(network, loss_of(loss, network.outputs), inputs, targets),
     )
 
     def forward(parameters):
