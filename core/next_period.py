@@ -3,7 +3,8 @@
 This follows the low-frequency approach of Müller and Watson (2016). The means of long blocks are nearly normal,
 whatever the rows do. They are taken to be a constant, plus white noise, plus a random walk, and the walk's share is
 averaged over. So steady errors give a narrow interval around their mean, and drifting errors a wide one around their
-latest level. Time is counted in blocks.
+latest level. Errors that follow the year would look like a walk, so a yearly wave is tried too. Time is counted in
+blocks.
 """
 
 from collections.abc import Sequence
@@ -14,20 +15,26 @@ from scipy import special
 from ergocert.core.arrays import Floats
 
 _WALK_SHARES = np.array([0, 0.03, 0.1, 0.25, 0.5, 0.75, 1])
+_WAVE_VARIANCE = 8  # beside 1 for the noise and the walk together
 _HALVINGS = 50
 
 
-def _covariances(lengths: Floats, gap: float, ahead: float) -> Floats:
-    """Give the covariances of the q blocks and the period, for each share of the walk. The shape is (7, q+1, q+1)."""
+def _covariances(lengths: Floats, gap: float, ahead: float, year: float | None = None) -> Floats:
+    """Give the covariances of the q blocks and the period under each model, with the shape (models, q + 1, q + 1)."""
     edges = np.concatenate([[0], np.cumsum(lengths)])
     starts, lengths = np.append(edges[:-1], edges[-1] + gap), np.append(lengths, ahead)
     middles, shares = starts + lengths / 2, _WALK_SHARES[:, None, None]
     walk = np.minimum.outer(middles, middles) - np.diag(lengths / 6)
-    return np.asarray((1 - shares) * np.diag(1 / lengths) + shares * walk)
+    plain = np.asarray((1 - shares) * np.diag(1 / lengths) + shares * walk)
+    if year is None:
+        return plain
+    kept = np.sinc(lengths / year)  # of a wave's height, in its mean over a stretch
+    wave = np.outer(kept, kept) * np.cos(2 * np.pi * np.subtract.outer(middles, middles) / year)
+    return np.concatenate([plain, plain + _WAVE_VARIANCE * wave])
 
 
 def _mixture(z: Floats, covariances: Floats) -> tuple[Floats, Floats, Floats]:
-    """Give the centres, spreads and weights of the Student t laws that the period's mean follows, each (…, 7)."""
+    """Give the centres, spreads and weights of the Student t laws of the period's mean, each (…, models)."""
     count, mean = z.shape[-1], z.mean(axis=-1, keepdims=True)
     inverse, cross, own = np.linalg.inv(covariances[:, :-1, :-1]), covariances[:, :-1, -1], covariances[:, -1, -1]
     sums, pull = inverse.sum(axis=1), np.einsum("gij,gj->gi", inverse, cross)
@@ -42,7 +49,12 @@ def _mixture(z: Floats, covariances: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def ends(
-    z: Floats | Sequence[float], gap: float, ahead: float, tail: float, lengths: Floats | None = None
+    z: Floats | Sequence[float],
+    gap: float,
+    ahead: float,
+    tail: float,
+    lengths: Floats | None = None,
+    year: float | None = None,
 ) -> tuple[Floats, Floats]:
     """Give the lower and upper quantiles of the next period's mean.
 
@@ -52,13 +64,14 @@ def ends(
         ahead: How many blocks long the period is.
         tail: The chance that is left beyond each end.
         lengths: The length of each block, with a mean of 1. By default they are equal.
+        year: How many blocks make a year, if a yearly wave is to be tried.
 
     Returns:
         The two ends, each with the shape (…).
     """
     z = np.asarray(z, float)
     count, size = z.shape[-1], np.abs(z).max(axis=-1, keepdims=True)
-    covariances = _covariances(np.ones(count) if lengths is None else lengths, gap, ahead)
+    covariances = _covariances(np.ones(count) if lengths is None else lengths, gap, ahead, year)
     centres, spreads, weights = (one[..., None, :] for one in _mixture(z / size, covariances))
     levels = np.array([tail, 1 - tail])
     # A mixture's quantile lies among those of its parts.

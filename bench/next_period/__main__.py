@@ -1,6 +1,6 @@
 """How often the next period passes each end of its promise. It can be interrupted and run again.
 
-    python -m bench.next_period [--runs 300] [real] [simulated]
+    python -m bench.next_period [--runs 200] [real] [simulated]
 
 Exits 1 if on real series the absolute error passes its upper end in over 5% of all windows or 8% of any kind, or is
 given one in under 98%. The other metrics and the simulated cases are only reported.
@@ -50,7 +50,7 @@ def report_real(records):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["real", "simulated"])
-    parser.add_argument("--runs", type=int, default=300, help="Of each simulated case.")
+    parser.add_argument("--runs", type=int, default=200, help="Of each simulated case.")
     options, is_met = parser.parse_args(), True
     print("A width is the upper end over the measured error.")
     if "real" in options.parts:

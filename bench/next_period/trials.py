@@ -57,10 +57,10 @@ def trial(case, others=False):
             came = came / max((rows.b - rows.y).abs().mean(), 1e-12) if entry.baseline else came
             ends = {"lower": entry.lower + shift, "upper": entry.bound + shift, "measured": entry.empirical + shift}
             record |= ends | {"came": float(came)}
-        yield record | {"facts": entry.period and entry.period.to_dict(), "reason": entry.reason}  # DEBUG
+        yield record
 
 
 def run_piece(part, name, runs):
     if part == "real":
-        return [record for case in real_cases(name) for record in trial(case, others=True)]
+        return [record for place, case in enumerate(real_cases(name)) for record in trial(case, others=place % 5 == 0)]
     return [record for seed in range(runs) for record in trial(simulated_case(name, seed))]

@@ -29,6 +29,7 @@ def _is_possible(entry: Entry, facts: PeriodFacts, question: Question) -> bool:
         and all(one.origins > 0 and (one.baseline is not None) == is_compared for one in stretches)
         and all(one.value is not None and one.deviation >= 0 for one in facts.breaks)
         and facts.gap >= 0
+        and (facts.year is None or facts.year > 0)
         and 0 < facts.origins <= longest
         and is_rate == (events is not None)
         and (events is None or (0 <= events.count <= events.trials and 0 < events.trials_ahead <= _MOST_TRIALS))
@@ -65,7 +66,7 @@ def check_blocks(stated: PeriodFacts | None, redone: PeriodFacts | None) -> Iter
             return [], []
         stretches = [*facts.blocks, *facts.breaks]
         exact = [facts.steps, facts.first_origin, facts.counted_to, facts.events]
-        numbers = [facts.origins, facts.gap, facts.seasonal_shift, *(one.deviation for one in facts.breaks)]
+        numbers = [facts.origins, facts.gap, facts.year, facts.seasonal_shift, *(one.deviation for one in facts.breaks)]
         return (
             [*exact, *((one.start, one.origins) for one in stretches)],
             [*numbers, *(value for one in stretches for value in (one.value, one.baseline))],

@@ -110,7 +110,12 @@ def promise_of(facts: PeriodFacts, question: Question, delta: float, measured: S
         lengths = np.array([one.origins for one in facts.blocks], float)
         unit = float(lengths.mean())
         found = next_period.ends(
-            _scaled(metric, facts.blocks), facts.gap / unit, facts.origins / unit, delta / 2, lengths / unit
+            _scaled(metric, facts.blocks),
+            facts.gap / unit,
+            facts.origins / unit,
+            delta / 2,
+            lengths / unit,
+            facts.year and facts.year / unit,
         )
         held += [_off_scale(question, float(end) + shift) for end in found for shift in (0, facts.seasonal_shift)]
         held += _with_noise(facts, held[len(measured) :], measured) if metric.definition is CALIBRATION_ERROR else []

@@ -16,6 +16,10 @@ from ergocert.core.certificate.records.period import Events, FreshBreak, PeriodF
 
 _LATEST_SHARES = (1 / 2, 1 / 4, 1 / 8)  # of a block
 _LEAST_LATEST = 3  # origins
+# Deviations from the earlier stretches' mean. Being the worst is not enough: one healthy model in 20 is so by chance.
+_PLAINLY = 2.5
+_LEAST_YEARS, _LEAST_BLOCKS_A_YEAR = 1.5, 2.5  # for the blocks to show a yearly wave
+_MOST_HOLES = 0.05  # of the counted span. More would put the wave out of step
 _LEAST_EARLIER = 2  # stretches, for a deviation
 
 
@@ -72,7 +76,7 @@ def latest_lengths(origins: int, blocks: int) -> list[int]:
 
 
 def _fresh_breaks(subject: Subject, question: Question, blocks: int) -> Iterator[FreshBreak]:
-    """Find where the latest origins measured worse than every earlier stretch of their length.
+    """Find where the latest origins measured plainly worse than every earlier stretch of their length.
 
     A break that young hides inside the last block, and would nearly always pass the end.
     """
@@ -82,22 +86,35 @@ def _fresh_breaks(subject: Subject, question: Question, blocks: int) -> Iterator
         z = on_scale(question.metric, *measure(subject, subject.starts[rows]))
         if len(earlier := z[:-1][~np.isnan(z[:-1])]) < _LEAST_EARLIER:
             continue
+        deviation = float(earlier.std(ddof=1))
         for side in question.leading:
-            if z[-1] > earlier.max() if side == "upper" else z[-1] < earlier.min():
+            sign = 1 if side == "upper" else -1
+            if sign * z[-1] > max((sign * earlier).max(), sign * earlier.mean() + _PLAINLY * deviation):
                 latest = _stretches(subject, rows[-1:])[0].to_dict()
-                yield FreshBreak.parse(latest | {"side": side, "deviation": float(earlier.std(ddof=1))})
+                yield FreshBreak.parse(latest | {"side": side, "deviation": deviation})
 
 
 def _seasonal_shift(subject: Subject, schedule: Schedule) -> float:
-    """Work out how far a last part of a season moves the period's mean, going by that part of the earlier seasons."""
+    """Work out how far a last part of a season moves the period's mean, going by that part of the earlier seasons.
+
+    Blocks that are shorter than a season show its swings themselves, and need no shift.
+    """
     points, steps = subject.rows.points, schedule.final + schedule.every - schedule.first
     season = math.lcm(points.clock.season(), schedule.every)
     is_alike = (points.origins[subject.counted] - schedule.first) % season < steps % season
-    if not is_alike.any():
+    if not is_alike.any() or np.diff(schedule.edges).mean() < season:
         return 0.0
     parts = subject, replace(subject, counted=subject.counted[is_alike])
     usual, alike = (on_scale(subject.measure.metric, *measure(one, np.zeros(1, np.int64)))[0] for one in parts)
     return float(np.nan_to_num(alike - usual)) * (steps % season) / steps
+
+
+def _year(subject: Subject, blocks: int, spacing: float) -> float | None:
+    """Count the origins in a year, or give None unless the blocks are such as to show a yearly wave."""
+    year, span = subject.rows.points.clock.named_cycles().get("year"), len(subject.starts) * spacing
+    if year is None or not _LEAST_YEARS <= span / year <= blocks / _LEAST_BLOCKS_A_YEAR:
+        return None
+    return year / spacing if np.ptp(subject.origins) <= (1 + _MOST_HOLES) * span else None
 
 
 def _events(subject: Subject, share_ahead: float) -> Events | None:
@@ -125,6 +142,7 @@ def facts_of(subject: Subject, rows: Integers, question: Question, schedule: Sch
         counted_to=points.clock.show_one(int(points.times[subject.counted].max())),
         blocks=_stretches(subject, rows),
         breaks=list(_fresh_breaks(subject, question, len(rows))),
+        year=_year(subject, len(rows), spacing),
         seasonal_shift=_seasonal_shift(subject, schedule),
         events=_events(subject, origins / count),
     )

@@ -17,7 +17,7 @@ class Stretch(Document):
 
 
 class FreshBreak(Stretch):
-    """The latest origins measured worse than any earlier stretch of their length, so one end allows for their level."""
+    """The latest origins measured far worse than any earlier stretch of their length, so one end allows for that."""
 
     side: Literal["upper", "lower"]
     deviation: float = Field(description="Of the earlier stretches, on the scale on which the ends are worked out.")
@@ -41,6 +41,7 @@ class PeriodFacts(Document):
     counted_to: str | int = Field(description="The time of the blocks' last outcome.")
     blocks: list[Stretch] = Field(description="The counted origins in at most 12 stretches, oldest first.")
     breaks: list[FreshBreak] = []
+    year: float | None = optional(description="How many origins make a year, where the blocks can show a yearly wave.")
     seasonal_shift: float = Field(
         default=0.0,
         description="Where the period ends within a season: how far that part of earlier seasons stood from the rest, "

@@ -237,10 +237,15 @@ def test_groups_that_are_tied_at_the_cap_are_ranked_without_it():
     assert "By 'g', 'b' measured worst: 8.7" in findings.summary
 
 
-def test_a_healthy_model_passes():
+def test_a_healthy_model_passes_unless_its_last_rows_look_like_a_break():
+    asked, promised = [{"at_most": 1.1, "claim": claim} for claim in ("long_run", "next_period")], []
     for seed in range(10):
         frame, fields = traps.healthy(np.random.default_rng(seed))
-        assert certify(read(frame), target="y", **fields).verdict.state == "passed"
+        long_run, promise = certify(read(frame), target="y", **fields | {"requirements": asked}).requirements
+        assert long_run.state == "passed"
+        promised.append(promise.state == "passed")
+        assert promised[-1] or promise.period.breaks
+    assert sum(promised) >= 9
 
 
 def cross_validation():

@@ -49,7 +49,9 @@ def test_the_headline_is_the_formula_on_the_cube_roots_of_twelve_uncapped_block_
     assert (top.start[:10], top.end[:10], top.period.steps) == ("2022-04-20", "2022-11-15", 210)
     assert [one.value for one in top.period.blocks] == pytest.approx(blocks)
     assert top.empirical == pytest.approx(np.abs(NOISE).mean())
-    assert (top.lower, top.bound) == pytest.approx(np.array(next_period.ends(np.cbrt(blocks), 0, 3, 0.025)) ** 3)
+    assert (top.lower, top.bound) == pytest.approx(
+        np.array(next_period.ends(np.cbrt(blocks), 0, 3, 0.025, year=365.25 / 70)) ** 3
+    )
 
 
 @pytest.mark.parametrize(
@@ -181,6 +183,14 @@ def test_a_fresh_break_seldom_passes_the_promise_and_nearly_always_would_without
     assert passed("errors that tripled 25 rows ago") <= 2
     monkeypatch.setattr("ergocert.core.certificate.next_period.stretches._fresh_breaks", lambda *_: [])
     assert passed("errors that tripled 25 rows ago") >= 12
+
+
+def test_errors_that_follow_the_year_are_promised_at_the_coming_seasons_level():
+    deviations = 2 + 1.3 * np.cos(2 * np.pi * np.arange(840 + 210) / 365.25)
+    frame, coming = frame_of(NOISE * deviations[:840]), 0.8 * deviations[840:].mean()
+    dated, undated = verified(frame).leading, verified(frame.drop(columns="ds")).leading
+    assert dated.lower < coming < dated.bound < 1.5 * coming
+    assert dated.bound - dated.lower < (undated.bound - undated.lower) / 2
 
 
 def test_a_fall_in_a_metric_that_should_be_high_lowers_the_lower_end():
