@@ -31,7 +31,9 @@ Time = (
     Annotated[int, Field(strict=True, ge=-(2**53), le=2**53)]
     | Annotated[AwareDatetime, AfterValidator(_on_any_wall_clock)]
 )
-Value = Annotated[float, Field(ge=-1e300, le=1e300)] | None
+Number = Annotated[float, Field(ge=-1e300, le=1e300)]
+Value = Number | None
+Level = Annotated[float, Field(gt=0, lt=1)]
 
 
 class PlotClock(Document):
@@ -90,11 +92,17 @@ class PlotRequest(Document):
     title: Label
     clock: PlotClock = PlotClock()
     traces: list[PlotTrace] = Field(max_length=MOST_TRACES)
+    quantiles: list[tuple[Time, Annotated[dict[Level, Number], Field(min_length=1, max_length=99)]]] = Field(
+        default=[], max_length=MOST_POINTS, description="A fan under the traces. Each is [time, {level: value}]."
+    )
 
     @model_validator(mode="after")
     def _check_times(self) -> Self:
-        """Refuse traces that mix dates with whole numbers."""
-        if len({isinstance(point[0], int) for trace in self.traces for point in trace.given}) > 1:
+        """Refuse traces that mix dates with whole numbers, and a fan whose levels change along the way."""
+        if len({frozenset(levels) for _, levels in self.quantiles}) > 1:
+            raise FieldsError("Each point of `quantiles` must have the same levels.", fields=["quantiles"])
+        points = [*self.quantiles, *(point for trace in self.traces for point in trace.given)]
+        if len({isinstance(point[0], int) for point in points}) > 1:
             raise ValueError("The times must all be dates, or all be whole numbers.")
         return self
 

@@ -1,7 +1,7 @@
 """This module lays out a plot in percent, so that a browser can stretch it while its text keeps its size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ergocert.app.report.figures import about
 from ergocert.core.arrays import Floats
 from ergocert.core.tables.time.spoken import Dates, Time
+from ergocert.core.wording import percent
 
 _MULTIPLES = {"trillions": 1e12, "billions": 1e9, "millions": 1e6}
 # What must change for a tick, and its label. The first that gives a few ticks is used.
@@ -28,6 +29,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LEAST_TICKS, _MOST_TICKS = 3, 7
 # In characters. report.css has a class for each, which hides a label in a plot that is narrower.
 _WIDTHS = (16, 20, 24, 28, 32, 40, 48, 64, 96)
+_MOST_BANDS = 4
 _LABEL_GAP = 1.5
 _SPAN_MOMENTS = 500  # so a tick is within a five-hundredth of the axis of its true place
 _RIGHT_EDGE = 93  # a label that is further along ends at its tick, so that it stays on the page
@@ -150,6 +152,21 @@ class Trace(NamedTuple):
         """Make a band between `lower` and `upper`, or a whisker if all of it is at one `x`."""
         shape: Literal["band", "whisker"] = "band" if np.ptp(x) else "whisker"
         return cls(label, shape, "main", np.append(x, np.flip(x)), np.append(lower, np.flip(upper)))
+
+
+def fan(x: ArrayLike, quantiles: Mapping[float, ArrayLike]) -> list[Trace]:
+    """Draw quantiles, given by level, as bands between the pairs that mirror each other, and the rest as dashes."""
+    levels = sorted(quantiles)
+    pairs = [(low, high) for low in levels for high in levels if low < high and math.isclose(low + high, 1)]
+    drawn = pairs[:: -(-len(pairs) // _MOST_BANDS) or 1]
+    traces = [
+        Trace.between(f"{percent(low)} to {percent(high)}", x, quantiles[low], quantiles[high]) for low, high in drawn
+    ]
+    alone = [level for level in levels if not any(level in pair for pair in pairs)]
+    alone = alone[:: -(-len(alone) // _MOST_BANDS) or 1]
+    label = f"{', '.join(map(percent, alone))} quantile{'s' * (len(alone) > 1)}"
+    shape: Literal["dashes", "dots"] = "dashes" if np.size(x) > 1 else "dots"
+    return [*traces, *(Trace(label, shape, "warm", x, quantiles[level]) for level in alone)]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """This module prepares a fit's forecast from its latest rows for the report. Of many series, it shows one."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.app.report.chart import Axis, Chart, Trace
+from ergocert.app.report.chart import Axis, Chart, Trace, fan
 from ergocert.app.report.figures import percentage, to_decimals
 from ergocert.app.report.plots import MOST_POINTS
 from ergocert.app.report.sentences import Sentences
@@ -17,41 +18,62 @@ from ergocert.core.certified import CertifiedModel
 from ergocert.core.errors import InputError
 from ergocert.core.model.forecast import Forecast, ForecastOptions
 from ergocert.core.model.predict import Prediction
+from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.spoken import Time
 
 _MOST_DECIMALS = 12
 _MOST_LISTED = 14
+_MOST_LEVELS = 5
+_MOST_GROUPS = 10
+_MOST_SUMMED = 50_000  # forecasts in all the totals of series, since a report is made afresh for each reader
 _LEAST_PAST = 30
 
 
-class Line(NamedTuple):
-    """Holds one step of a forecast as the text of a table's row."""
-
-    when: str
-    value: str
-    around: str  # its interval, or its chance
-
-
 class Outlook(NamedTuple):
-    """Holds the report's section on the forecast: its origin, its series, a chart and a table."""
+    """Holds a forecast or a total as the report shows it: its origin, its series, a chart and a table."""
 
     made_at: str
     series: str
     chart: Chart | None
-    lines: list[Line]  # of a short path
-    reason: str | None  # why some steps have no forecast
+    heads: list[str]
+    lines: list[list[str]]  # of a short path
+    remarks: list[str]  # why some steps have no forecast, or what a total leaves out
+    contributions: list[tuple[str, str, str]]  # a column, its part of the first step, and its mean part of them all
 
 
-def forecast_of(model: CertifiedModel, latest: Table) -> Forecast | None:
-    """Forecast the one series that the report shows, or return None if that cannot be done.
+class Forecasts(NamedTuple):
+    """Holds the forecast that a report shows, with the spec's totals. One that is too much work for it is None."""
+
+    path: Forecast
+    totals: dict[str, Forecast | None]
+
+
+def _totals(model: CertifiedModel, latest: Table, place: int) -> Iterator[tuple[str, Forecast | None]]:
+    """Forecast each total: over the steps of the series at `place`, or for the first few groups of series."""
+    spec, budget = model.certificate.resolved_spec, _MOST_SUMMED
+    for total in spec.totals or [] if isinstance(spec, Spec) else []:
+        page = {"cursor": place, "limit": 1} if total.by is None else {"limit": _MOST_GROUPS if total.steps else 1}
+        budget -= 0 if total.by is None else len(latest.panel or ()) * spec.path_steps
+        found = None
+        with suppress(InputError):
+            if budget >= 0 or total.by is None:
+                found = model.forecast(latest, ForecastOptions.parse({"total": total.name, **page}))
+        yield total.name, found
+
+
+def forecasts_of(model: CertifiedModel, latest: Table) -> Forecasts | None:
+    """Forecast the one series that the report shows, and the totals, or return None if that cannot be done.
 
     It is the series whose held-out rows are plotted too: the last of those that go on the longest.
     """
-    last = latest.last_outcomes(model.certificate.resolved_spec.targets)
+    spec = model.certificate.resolved_spec
+    last = latest.last_outcomes(spec.targets)
     place = int(np.argmax(last[last >= 0])) if (last >= 0).any() else 0
+    explain = bool(model.model.importance) and len(spec.targets) == 1 and not spec.is_of_classes
     with suppress(InputError):
-        return model.forecast(latest, ForecastOptions(cursor=place, limit=1))
+        path = model.forecast(latest, ForecastOptions(cursor=place, limit=1, explain=explain))
+        return Forecasts(path, dict(_totals(model, latest, place)))
     return None
 
 
@@ -68,19 +90,40 @@ def _decimals(entry: Prediction, target: str) -> int:
     return min(max(2 - math.floor(math.log10(size)), 0), _MOST_DECIMALS)
 
 
-def _line(says: Sentences, entry: Prediction, decimals: int) -> Line:
-    """Write one step of a forecast as a table's row: its time, its value, and its interval or its probability."""
-    when = (
-        says.dates.when(entry["time"])
-        or f"{says.dates.span(says.view.resolved_spec.horizon + entry['step'] - 1)} ahead"
-    )
-    value, lower, upper = _value(entry, says.view.headline.target), entry.get("lower"), entry.get("upper")
+def _cells(says: Sentences, forecast: Forecast, entry: Prediction, decimals: int) -> dict[str, str]:
+    """Write one step of a forecast as a table's row, by the heads of its columns."""
+    spec, target = says.view.resolved_spec, says.view.headline.target
+    when = says.dates.when(entry["time"]) or f"{says.dates.span(spec.horizon + entry['step'] - 1)} ahead"
+    value, lower, upper = _value(entry, target), entry.get("lower"), entry.get("upper")
     if chances := entry["probabilities"]:
-        return Line(when, str(value), percentage(max(chances.values())))
-    around = ""
+        return {"When": when, "Forecast": str(value), "Its chance, not certified": percentage(max(chances.values()))}
+    cells = {"When": when, "Forecast": to_decimals(float(value or 0), decimals)}
+    if _sums_steps(says, forecast):
+        cells["When"] = ", ".join([*entry.get("series", {}).values(), f"up to {when}"])
     if lower is not None and upper is not None:
-        around = f"{to_decimals(lower, decimals, ROUND_FLOOR)} to {to_decimals(upper, decimals, ROUND_CEILING)}"
-    return Line(when, to_decimals(float(value or 0), decimals), around)
+        ends = f"{to_decimals(lower, decimals, ROUND_FLOOR)} to {to_decimals(upper, decimals, ROUND_CEILING)}"
+        cells[f"{wording.percent(forecast['level'])} interval"] = ends
+    quantiles = list(entry.get("quantiles", {}).items())
+    for level, one in quantiles[:: -(-len(quantiles) // _MOST_LEVELS) or 1]:
+        cells[f"{wording.percent(float(level))} quantile"] = "" if one is None else to_decimals(one, decimals)
+    return cells
+
+
+def _sums_steps(says: Sentences, forecast: Forecast) -> bool:
+    """Say whether a forecast is a total over steps, whose entries are series or groups, and no path."""
+    spec = says.view.resolved_spec
+    return isinstance(spec, Spec) and any(one.steps for one in spec.totals or [] if one.name == forecast.get("total"))
+
+
+def _contributions(says: Sentences, path: list[Prediction], decimals: int) -> list[tuple[str, str, str]]:
+    """List what each column adds to the first step and to the mean step, the series' own past first."""
+    if not (parts := [found for entry in path if (found := entry.get("contributions"))]):
+        return []
+    target, means = says.view.headline.target, {name: float(np.mean([one[name] for one in parts])) for name in parts[0]}
+    return [
+        ("Its own past" if name == target else name, to_decimals(parts[0][name], decimals), to_decimals(mean, decimals))
+        for name, mean in sorted(means.items(), key=lambda pair: (pair[0] != target, -abs(pair[1])))
+    ]
 
 
 def _past(says: Sentences, forecast: Forecast, latest: Table, held_out: HeldOutRows | None) -> dict[Time, float]:
@@ -103,33 +146,43 @@ def _past(says: Sentences, forecast: Forecast, latest: Table, held_out: HeldOutR
 
 
 def _fan(says: Sentences, forecast: Forecast, path: list[Prediction], past: dict[Time, float]) -> Chart:
-    """Plot the recent outcomes, followed by the forecast with its interval as a band."""
+    """Plot the recent outcomes, followed by the forecast with its quantiles or else its interval as bands."""
     target, origin = says.view.headline.target, forecast["data_through"]
     later = [
         int(origin) + forecast["horizon"] + one["step"] - 1 if one["time"] is None else one["time"] for one in path
     ]
     axis, times = Axis.of_times([*past, *later], says.dates)
-    traces = [
-        Trace.along("outcome", "plain", times[: len(past)], list(past.values())),
-        Trace.along("forecast", "main", times[len(past) :], [float(_value(one, target) or 0) for one in path]),
-    ]
+    ahead = times[len(past) :]
+    traces = [Trace.along("outcome", "plain", times[: len(past)], list(past.values()))] if past else []
+    traces.append(Trace.along("forecast", "main", ahead, [float(_value(one, target) or 0) for one in path]))
     lower, upper = np.array([(one.get("lower"), one.get("upper")) for one in path], float).T
-    if (known := ~np.isnan(lower)).any():
+    levels = path[0].get("quantiles", {})
+    quantiles = np.array([[one["quantiles"][level] for one in path] for level in levels], float)
+    if levels and (known := ~np.isnan(quantiles).any(axis=0)).any():
+        traces = [*fan(ahead[known], dict(zip(map(float, levels), quantiles[:, known], strict=True))), *traces]
+    elif (known := ~np.isnan(lower)).any():
         label = f"{wording.percent(forecast['level'])} interval"
-        traces.insert(0, Trace.between(label, times[len(past) :][known], lower[known], upper[known]))
+        traces.insert(0, Trace.between(label, ahead[known], lower[known], upper[known]))
     return Chart.of(axis, target, traces)
 
 
 def outlook(says: Sentences, forecast: Forecast, latest: Table, held_out: HeldOutRows | None) -> Outlook:
-    """Prepare a forecast for the report: a chart if it is of numbers, and a table if it is short or has no chart."""
-    path = [entry for entry in forecast["path"] if entry["value"] is not None]
-    is_drawn = path and not says.view.resolved_spec.is_of_classes
-    past = _past(says, forecast, latest, held_out) if is_drawn else {}
+    """Prepare a forecast or a total: a chart if it is a path of numbers, and a table if it is short or has no chart."""
+    path, is_total = [entry for entry in forecast["path"] if entry["value"] is not None], "total" in forecast
+    is_drawn = path and not (says.view.resolved_spec.is_of_classes or _sums_steps(says, forecast))
+    past = _past(says, forecast, latest, held_out) if is_drawn and not is_total else {}
+    chart = _fan(says, forecast, path, past) if past or (is_drawn and len(path) > 1) else None
     decimals = _decimals(path[0], says.view.headline.target) if path else 0
+    lines = [_cells(says, forecast, one, decimals) for one in path] if len(path) <= _MOST_LISTED or not chart else []
+    heads = list(dict.fromkeys(head for line in lines for head in line))
+    reason = next((entry["reason"] for entry in forecast["path"] if entry["reason"]), None)
+    note = next((entry["note"] for entry in path if "note" in entry), None) if is_total else None
     return Outlook(
         made_at=says.dates.when(forecast["data_through"]),
-        series=", ".join(forecast.get("series", {}).values()),
-        chart=_fan(says, forecast, path, past) if past else None,
-        lines=[_line(says, entry, decimals) for entry in path] if len(path) <= _MOST_LISTED or not past else [],
-        reason=next((entry["reason"] for entry in forecast["path"] if entry["reason"]), None),
+        series="" if _sums_steps(says, forecast) else ", ".join(forecast.get("series", {}).values()),
+        chart=chart,
+        heads=heads,
+        lines=[[line.get(head, "") for head in heads] for line in lines],
+        remarks=[one for one in (reason, note) if one],
+        contributions=_contributions(says, path, decimals),
     )

@@ -9,8 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ergocert.app.report import figures, plots, validation, workings
 from ergocert.app.report.chart import Axis, Chart
 from ergocert.app.report.course import course, is_on_the_headlines_plot
+from ergocert.app.report.leaderboard import MOST_PARTS, breakdowns
 from ergocert.app.report.monitoring import Monitoring
-from ergocert.app.report.outlook import forecast_of, outlook
+from ergocert.app.report.outlook import Forecasts, forecasts_of, outlook
 from ergocert.app.report.promise import Terms
 from ergocert.app.report.sentences import Sentences, over_what, warnings_of
 from ergocert.app.report.wiring import wiring
@@ -23,7 +24,6 @@ from ergocert.core.certificate.words.next_period import IF_AS_BEFORE
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
-from ergocert.core.model.forecast import Forecast
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import status_of
 from ergocert.core.tables.description import describe_time
@@ -45,6 +45,7 @@ _templates.globals |= {
     "TONES": {"passed": "good", "failed": "bad", "undecided": "open"},
     "IF_AS_BEFORE": IF_AS_BEFORE,
     "MOST_POINTS": plots.MOST_POINTS,
+    "MOST_PARTS": MOST_PARTS,
     "over_what": over_what,
     "linear_axis": Axis.linear,
 }
@@ -89,7 +90,7 @@ def _section(
     view: Certificate,
     place: int,
     exhibits: Exhibits,
-    forecast: Forecast | None,
+    forecasts: Forecasts | None,
     monitor: Monitoring,
     state: MonitorState,
 ) -> dict[str, Any]:
@@ -100,6 +101,7 @@ def _section(
     ahead = [one for one in view.bounds if (one.claim, one.predictor) == ("next_period", top.predictor)]
     asked = [one for one in view.requirements if one.target == top.target and not is_on_the_headlines_plot(says, one)]
     compared = [one for one in view.comparisons if (one.claim, one.predictor) == ("next_period", top.predictor)]
+    totals = forecasts.totals if forecasts else {}
     held_out = details["holdout"][place] if details else None
     return {
         "view": view,
@@ -113,7 +115,8 @@ def _section(
         "monitor": monitor,
         "held_out": held_out,
         "groups": _worst_groups(view),
-        "outlook": outlook(says, forecast, latest, held_out) if forecast and latest else None,
+        "outlook": outlook(says, forecasts.path, latest, held_out) if forecasts and latest else None,
+        "totals": {name: one and latest and outlook(says, one, latest, None) for name, one in totals.items()},
         "predictions": held_out and plots.predictions(says, held_out),
         "is_sampled": held_out and plots.is_sampled(says, held_out),
         "errors_over_time": held_out and plots.errors_over_time(says, held_out),
@@ -145,16 +148,17 @@ def render(
     """
     watched, state, clock = first or certificate, state or MonitorState(), exhibits.clock(certificate)
     overall, model, latest = status_of(watched, state), exhibits.model, exhibits.latest_rows
-    forecast = forecast_of(CertifiedModel(model, certificate, state.intervals), latest) if model and latest else None
+    forecasts = forecasts_of(CertifiedModel(model, certificate, state.intervals), latest) if model and latest else None
     views = watched.by_target()
     monitors = {
         view.headline.target: (Monitoring(Sentences(view, clock), status), kept)
         for view, kept, status in zip(views, state.by_target(len(views)), overall.targets or [overall], strict=True)
     }
     sections = [
-        _section(view, place, exhibits, forecast, *monitors[view.headline.target])
+        _section(view, place, exhibits, forecasts, *monitors[view.headline.target])
         for place, view in enumerate(certificate.by_target())
     ]
+    names = [one.candidate for one in certificate.leaderboard or []]
     return _templates.get_template("report/report.html").render(
         certificate=certificate,
         sections=sections,
@@ -162,5 +166,7 @@ def render(
         time=describe_time(latest).to_dict() if latest and latest.clock.columns else None,
         dates=clock.dates,
         warnings=warnings_of(certificate),
+        headlines={view.leading.candidate: view.leading for view in certificate.by_candidate()},
+        breakdowns=list(breakdowns(sections[0]["says"], names, certificate.ranking)) if certificate.ranking else [],
         wiring=model and wiring(model),
     )

@@ -14,6 +14,7 @@ from ergocert.core.certificate.words.advice import CAUSES
 from ergocert.core.certificate.words.next_period import uncapped_words
 from ergocert.core.certificate.words.statements import counted_rows, row_noun
 from ergocert.core.certificate.words.verdict import obstacle_statement
+from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.spoken import Dates, roughly
 from ergocert.core.verification.outdated import by_its_own_figures
@@ -56,7 +57,10 @@ class Sentences:
 
     def figures(self, entry: Entry | None = None) -> Figures:
         """Return the writer of numbers for an entry's own metric, or else for the certificate's."""
-        metric = (entry and entry.metric) or self.view.metric
+        return self.figures_of((entry and entry.metric) or self.view.metric)
+
+    def figures_of(self, metric: MetricFacts) -> Figures:
+        """Return the writer of numbers for a metric."""
         return Figures(metric.to_metric(), self.view.headline.target)
 
     def own_figures(self, entry: Entry) -> Figures:
@@ -80,6 +84,8 @@ class Sentences:
 
     def model(self, entry: Entry) -> str:
         """Name the model that an entry is about. In a back-test, that is the folds' models or the served one."""
+        if entry.candidate:
+            return f"your model “{entry.candidate}”"
         if self.view.renews and self.view.renews.fit:
             return "the fitted model"
         if self.view.backtest and (entry.claim == "next_period" or entry.evidence == "pac_bayes"):

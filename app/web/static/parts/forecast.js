@@ -3,27 +3,19 @@
 import { action, actions } from "../actions.js";
 import { get, post, Refusal, withQuery } from "../api.js";
 import { placeOf } from "../clock.js";
-import { focusOn, folded, named, notice, quiet, scrolling, section, table } from "../elements.js";
-import { asChoices, choiceField, grid, valueOf } from "../fields.js";
+import { focusOn, notice, quiet, section } from "../elements.js";
+import { asChoices, checkField, choiceField, grid, showIf, valueOf } from "../fields.js";
 import { fieldsNamed } from "../labels.js";
-import { percentage, toDecimals } from "../words.js";
 import { save } from "./downloads.js";
+import { contributionsOf, fanOf, tableOf, timeOf } from "./forecast-views.js";
 import { futureFileForm, futureForm } from "./future.js";
 import { livePart } from "./live.js";
-import { plot } from "./plot.js";
 import { MOST_OFFERED, picksOf, seriesPicker } from "./series-picker.js";
 
 const [LEAST_PAST, MOST_PAST] = [30, 150];
-const MOST_UNFOLDED = 14;
-const MOST_DECIMALS = 12;
-
-const valueIn = (entry, target) =>
-  entry.value !== null && typeof entry.value === "object" ? entry.value[target] : entry.value;
+const MOST_GROUPS = 50;
 
 const keyOf = (series) => JSON.stringify(picksOf(series));
-
-/** With no time column, rows are numbered. */
-const timeOf = (entry, forecast) => entry.time ?? forecast.data_through + forecast.horizon + entry.step - 1;
 
 /** From the data set, if it is kept, and from what the monitor has been sent since. */
 async function pastOf({ fit, dataset, time }, forecast, target) {
@@ -53,49 +45,6 @@ async function pastOf({ fit, dataset, time }, forecast, target) {
     .sort(([one], [other]) => placeOf(one) - placeOf(other));
 }
 
-function fanOf(forecast, target, past, clock) {
-  const along = (values) => forecast.path.map((entry) => [timeOf(entry, forecast), ...values(entry)]);
-  return plot(target, clock, [
-    forecast.level && {
-      label: `${percentage(forecast.level)} interval`,
-      band: along(({ lower, upper }) => [lower, upper]),
-    },
-    { label: "outcome", tone: "plain", points: past },
-    { label: "forecast", points: along((entry) => [valueIn(entry, target)]) },
-  ]);
-}
-
-/** Three digits of its interval's width, or with none, four of its value. */
-function decimalsOf(entry, target) {
-  const size = entry.upper - entry.lower || Math.abs(valueIn(entry, target)) / 10 || 1;
-  return Math.min(Math.max(2 - Math.floor(Math.log10(size)), 0), MOST_DECIMALS);
-}
-
-function tableOf(forecast, target, clock) {
-  const path = forecast.path.filter((entry) => entry.value !== null);
-  const isOfClasses = Boolean(path[0].probabilities);
-  const more = isOfClasses
-    ? ["Its chance, not certified"]
-    : forecast.level
-      ? [`${percentage(forecast.level)} interval`]
-      : [];
-  const shown = (value, rounding) => toDecimals(value, decimalsOf(path[0], target), rounding);
-
-  function cells(entry) {
-    if (isOfClasses) return [named(String(entry.value)), percentage(Math.max(...Object.values(entry.probabilities)))];
-    const ends =
-      entry.lower === null ? "" : forecast.level && `${shown(entry.lower, "floor")} to ${shown(entry.upper, "ceil")}`;
-    return [shown(valueIn(entry, target)), ...more.map(() => ends)];
-  }
-
-  const listed = table(
-    "numbers",
-    ["When", "Forecast", ...more],
-    path.map((entry) => [clock.when(timeOf(entry, forecast)), ...cells(entry)]),
-  );
-  return path.length <= MOST_UNFOLDED ? listed : folded("As a table", scrolling("The forecast", listed));
-}
-
 /** `records` has the fit, its certificate, its data set if that is kept, and the clock. */
 export function forecastSection(records) {
   const { fit, certificate, clock } = records;
@@ -110,13 +59,23 @@ export function forecastSection(records) {
       many.length,
       "Those with the largest errors come first.",
     );
+  const totals = fit.spec.totals ?? [];
+  const summing = choiceField("Show", "total", [["", "Each step"], ...totals.map(({ name }) => [name, `The total “${name}”`])]);
+  const total = () => totals.find(({ name }) => name === valueOf(summing));
+  const explain = checkField("Explain the forecast", "explain", "Split it among the columns that it reads.");
+  const isExplicable = targets.length === 1 && Object.keys(fit.diagnostics?.importance ?? {}).length > 0 && !certificate.reliability && !certificate.metric.labels;
   const picks = () => ({ series: picksOf(picker?.series()) });
+  // A total of several series is not about the chosen one.
+  const asked = () => ({ ...(total()?.by ? {} : picks()), total: total()?.name, explain: valueOf(explain) });
   // What is known ahead: a file for all the series, or the rows that were typed for each.
   let futureFile;
   const typed = new Map();
 
   const futureOf = (series) =>
     futureFile ?? (typed.has(keyOf(series)) ? { rows: typed.get(keyOf(series)) } : undefined);
+
+  const allFuture = () => futureFile ?? (typed.size ? { rows: [...typed.values()].flat() } : undefined);
+  const shownFuture = () => (total()?.by ? allFuture() : futureOf(picker?.series()));
 
   // A refusal belongs beside its form, with what was typed still in it. So each is tried before it is kept.
   async function useRows(rows, isForAll) {
@@ -140,13 +99,16 @@ export function forecastSection(records) {
   }
 
   const shown = livePart(async () => {
-    const [future, column] = [futureOf(picker?.series()), valueOf(target)];
-    const forecast = await (future ? post(withQuery(path, picks()), future) : get(path, picks()));
+    const [future, column, sum] = [shownFuture(), valueOf(target), total()];
+    const query = { ...asked(), limit: sum?.by && MOST_GROUPS };
+    const forecast = await (future ? post(withQuery(path, query), future) : get(path, query));
     const [given, lacking] = [
       forecast.path.find((entry) => entry.value !== null),
       forecast.path.find((entry) => entry.reason),
     ];
-    const asksFuture = future || lacking?.lacks === "known_ahead";
+    const asksFuture = !sum && (future || lacking?.lacks === "known_ahead");
+    const isOnePath = !sum?.steps && forecast.path.every((entry) => keyOf(entry.series) === keyOf(forecast.series));
+    const isDrawn = given && !given.probabilities && isOnePath;
     return [
       quiet(
         `From the outcomes up to ${clock.when(forecast.data_through)}. The certificate is about the average error of such forecasts, and not about this one.`,
@@ -154,12 +116,14 @@ export function forecastSection(records) {
       lacking &&
         notice(
           lacking.lacks === "known_ahead"
-            ? "The forecast needs the future values of the columns that are known ahead. Give them below."
+            ? `The forecast needs the future values of the columns that are known ahead. Give them ${sum ? "in a file, or under “Each step”" : "below"}.`
             : fieldsNamed(lacking.reason),
         ),
       given?.note && notice(fieldsNamed(given.note)),
-      given && !given.probabilities && (await fanOf(forecast, column, await pastOf(records, forecast, column), clock)),
-      given && tableOf(forecast, column, clock),
+      isDrawn && (await fanOf(forecast, column, sum ? [] : await pastOf(records, forecast, column), clock)),
+      given && tableOf(forecast, column, clock, sum),
+      given?.contributions && contributionsOf(forecast, column, clock),
+      sum && quiet("A total adds up means, which may differ from the forecasts of its parts.", sum.by && forecast.next && ` These are the first ${MOST_GROUPS} groups, and the file has them all.`),
       asksFuture && futureForm(records, forecast, useRows),
     ];
   });
@@ -188,10 +152,15 @@ export function forecastSection(records) {
     });
   }
 
-  const saveOne = () => saveAs(`${fit.id}.forecast.csv`, picks(), futureOf(picker?.series()));
-  const saveAll = () => saveAs(`${fit.id}.forecasts.csv`, {}, futureFile ?? { rows: [...typed.values()].flat() });
-  const controls = grid(targets.length > 1 && target, picker);
-  controls.addEventListener("change", shown.replace);
+  const saveOne = () => saveAs(`${fit.id}.forecast.csv`, asked(), shownFuture());
+  const saveAll = () => saveAs(`${fit.id}.forecasts.csv`, { total: total()?.name }, allFuture());
+  const controls = grid(targets.length > 1 && target, totals.length > 0 && summing, picker, isExplicable && explain);
+  controls.addEventListener("change", () => {
+    if (picker) showIf(!total()?.by, picker);
+    showIf(!total(), explain);
+    files.firstChild.hidden = Boolean(many && total()?.by);
+    shown.replace();
+  });
   const files = actions(
     action(many ? "This series' forecast (CSV)" : "Forecast (CSV)", saveOne),
     many && action("Every series' forecast (CSV)", saveAll),
