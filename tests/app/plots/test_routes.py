@@ -47,6 +47,17 @@ def test_a_band_goes_out_along_one_edge_and_back_along_the_other():
     ]
 
 
+def test_quantiles_that_mirror_each_other_make_a_band_and_the_rest_are_dashed():
+    fan = [[time, {"0.1": 0, "0.9": 5, "0.95": 10}] for time in (0, 5)]
+    request = {"title": "load", "traces": [{"label": "value", "points": [[0, 2], [5, 2]]}], "quantiles": fan}
+    assert paths_of(render_plot(chart_of(PlotRequest.parse(request))))[:2] == [
+        ("band", "M0.00,100.0 100.00,100.0 100.00,50.0 0.00,50.0"),
+        ("dashes", "M0.00,0.0 100.00,0.0"),
+    ]
+    with pytest.raises(InputError, match="the same levels"):
+        PlotRequest.parse(request | {"quantiles": [*fan, [6, {"0.1": 0}]]})
+
+
 @pytest.mark.parametrize("points", [[[HOURS[0], 1]], [[0, 5e-324], [1, 0]], [[0, -1e300], [2**53, 1e300]]])
 def test_an_extreme_plot_is_still_drawn(points):
     ((_, path),) = paths_of(drawn(points))

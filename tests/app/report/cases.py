@@ -82,6 +82,13 @@ def _panel():
     return outside(table, target="sales", prediction="guess", steps=7, every=7, interval={}, by="region")
 
 
+def _candidates():
+    frame = shops(9, 140)
+    frame = frame.assign(twin=frame.guess * (1 + 0.002 * np.sin(frame.index)), high=frame.guess * 1.1)
+    asked = {"steps": 2, "every": 2, "by": "region", "requirements": [{"at_most": 1.2}]}
+    return outside(read(frame, series_by="shop"), target="sales", prediction=["high", "twin", "guess"], **asked)
+
+
 def _alarm():
     frame = _in_billions(1500)
     frame.loc[1200:, "demand"] += 3e8
@@ -95,6 +102,7 @@ CASES = {
     "withheld": _withheld,
     "panel": _panel,
     "alarm": _alarm,
+    "candidates": _candidates,
     "exceptions": _value_at_risk,
 }
 

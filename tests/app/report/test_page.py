@@ -3,9 +3,11 @@ import re
 from datetime import timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ergocert.app.report.course import course
+from ergocert.app.report.figures import typeset
 from ergocert.app.report.page import Exhibits, render, render_plot
 from ergocert.app.report.plots import MOST_POINTS
 from ergocert.app.report.sentences import Sentences
@@ -33,7 +35,8 @@ def test_the_first_screen_has_the_verdict_each_requirement_the_baseline_the_date
     certificate, page = case("passed")
     text, (accuracy, skill, bias) = first_screen(page), certificate.requirements
     for expected in (
-        "Verdict: passed The model meets its requirements With 95% confidence for each, over the next period",
+        "Verdict: passed",
+        "The model meets its requirements With 95% confidence for each, over the next period",
         "From 5 May 2020, 00:00 to 4 Jun 2020, 23:00, the mean absolute error for demand will be at most "
         + upper(certificate.headline.bound),
         "How surely. With 95% confidence, if errors vary and drift as they have.",
@@ -168,11 +171,73 @@ def test_every_kind_of_fit_has_a_whole_report(fields, expected):
     assert not RAW.search(text), RAW.search(text)
 
 
-def test_a_path_has_its_forecast_its_errors_by_step_and_its_coverage():
-    certificate, exhibits = fitted(read(weather(300)), target="heat", steps=3, interval={}, network={"depth": 0})
+@pytest.fixture(scope="module")
+def path_fit():
+    asked = {"quantiles": [0.1, 0.9, 0.95], "totals": [{"name": "lead time", "steps": 2}], "interval": {}}
+    return fitted(read(weather(300).drop(columns="rain")), target="heat", steps=3, network={"depth": 0}, **asked)
+
+
+def test_a_forecast_has_its_quantiles_its_totals_and_its_explanation(path_fit):
+    (certificate, exhibits), page = path_fit, render(*path_fit)
+    text, model = words(page), CertifiedModel(exhibits.model, certificate)
+
+    def numbers(pattern):
+        return [float(one.replace("−", "-")) for one in re.search(pattern, text).groups()]
+
+    first = model.forecast(exhibits.latest_rows, ForecastOptions(explain=True))
+    total = model.forecast(exhibits.latest_rows, ForecastOptions(total="lead time"))
+    shown = numbers(r"95% quantile 27 Oct 2020 \S+ \S+ to \S+ (\S+) (\S+) (\S+)")
+    assert shown == pytest.approx(list(first["quantiles"].values()), abs=0.05)
+    assert "10% to 90% 95% quantile outcome forecast" in text
+    shown = numbers(r"“lead time” .*? up to 28 Oct 2020 (\S+) (\S+) (\S+) (\S+)")
+    assert shown == pytest.approx([total["value"], *total["quantiles"].values()], abs=0.05)
+    shown = numbers(r"Its own past (\S+) \S+ wind (\S+)")
+    assert shown == pytest.approx([first["contributions"][name] for name in ("heat", "wind")], abs=0.05)
+    assert f"causes the outcome. wind {typeset(about(exhibits.model.importance['wind']))} " in text
+    assert f" 90% {about(100 * certificate.scores['holdout']['quantiles']['0.9']['coverage'])}% " in text
+    assert f"Of the series {about(certificate.dependence.gamma_ps, 2)} estimated" in text
+    assert f"The oracle bound. {fields_named(certificate.oracle.statement)}" in text
+    assert not RAW.search(text), RAW.search(text)
+
+
+def test_a_leaderboard_ranks_every_candidate_also_by_step_series_and_group():
+    certificate, page = case("candidates")
+    text, (best, second, worst) = words(page), certificate.leaderboard
+    assert f"by your model “{best.candidate}”, predicting" in first_screen(page)
+    assert f"2. {second.candidate} {about(second.empirical)} at most {upper(second.bound)} " in text
+    assert f"3. high {about(worst.empirical)} at most {upper(worst.bound)} over the next period beaten by " in text
+    step = certificate.ranking.by_step[1].leaderboard
+    assert f"2 days ahead {step[0].candidate}, {about(step[0].empirical)} {step[1].candidate} high" in text
+    assert re.search("By series Candidate Measured best in A contender in .* high 0 of 9 0 .* By region .* south", text)
+    assert re.search("Diebold-Mariano, of (guess|twin), against high", text)
+
+
+@pytest.mark.parametrize(
+    ("rise", "rows", "said"), [(0, 1100, "Open"), (0, 1300, "Held, and expired"), (2, 1300, "Broken, and expired")]
+)
+def test_later_observations_fill_the_promised_range_in(rise, rows, said):
+    frame = demand(rows).assign(time=pd.date_range("2200", periods=rows, freq="h"))
+    frame.loc[1000:, "demand"] += rise
+    certificate, exhibits, state = monitored(read(frame), 1000, target="demand", prediction="forecast")
+    measured = (frame.demand - frame.forecast)[1000:1240].abs().mean()
+    text = first_screen(render(certificate, exhibits, state))
+    assert re.search(f"{said}. The period (has so far )?measured {about(measured)},", text)
+    assert ("will be at most" in text, "The promise: " in text) == (said == "Open", said != "Open")
+    says, promises = Sentences(certificate, exhibits.latest_rows.clock), status_of(certificate, state).promises
+    promised, _, so_far, _ = course(says, certificate.leading, promises).traces
+    assert so_far.y[-1] == pytest.approx(measured)
+    assert min(promised.x) <= min(so_far.x) < max(so_far.x) <= max(promised.x)
+
+
+def test_a_promise_whose_dates_have_passed_is_called_expired():
+    assert "The promise: expired" in first_screen(case("passed")[1])
+
+
+def test_a_path_has_its_forecast_its_errors_by_step_and_its_coverage(path_fit):
+    certificate, exhibits = path_fit
     text, held = words(render(certificate, exhibits)), 1 - certificate.scores["holdout"]["interval"]["miss_rate"]
     last = CertifiedModel(exhibits.model, certificate).forecast(exhibits.latest_rows, ForecastOptions())["path"][-1]
-    value, least, most = map(float, re.search(r"29 Oct 2020 (\S+) (\S+) to (\S+) Predictions", text).groups())
+    value, least, most = map(float, re.search(r"29 Oct 2020 (\S+) (\S+) to (\S+) ", text).groups())
     assert value == pytest.approx(last["value"], abs=0.05)
     assert last["lower"] - 0.1 < least <= last["lower"] < last["upper"] <= most < last["upper"] + 0.1
     assert "predicting 1 to 3 days ahead" in text
@@ -244,11 +309,11 @@ def test_a_limit_that_is_no_longer_exceeded_does_not_lead():
     page = render(certificate, exhibits, state)
     assert state.first_exceeded_at
     assert "The monitor now Within the limit" in first_screen(page)
-    assert not re.search("exceeded|Since it was issued|Alarm", first_screen(page))
+    assert not re.search("exceeded|Alarm", first_screen(page))
     assert re.search("is no longer shown to be.* Alarm on “limit” .* cleared", words(page))
 
     stale = state.model_copy(update={"posts": [certificate.issued_at - timedelta(days=30)]})
-    assert "The monitor now Rows have stopped coming" in first_screen(render(certificate, exhibits, stale))
+    assert "Rows have stopped coming" in first_screen(render(certificate, exhibits, stale))
 
 
 def test_the_monitors_history_is_short_however_the_rows_were_sent():

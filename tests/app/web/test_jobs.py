@@ -75,9 +75,8 @@ def test_a_forecast_is_made_saved_moved_on_refitted_and_deleted(page):
     fit = page.arrives(f"Forecast of {SCRIPT}")
     page.browser.refresh()
     page.find("#forecast path.band")
-    assert re.search(
-        r"From 21 Jul 2020 to|From 19 Jul 2020 to 3 Aug 2020, the mean absolute error", page.text("#overview")
-    )
+    assert page.api.fit(fit)["spec"]["period"] == "P2W"
+    assert "From 19 Jul 2020 to 3 Aug 2020, the mean absolute error" in page.text("#overview")
     page.press("Dependence and theory")
     page.find(".theory", "The oracle bound.")
     page.check()
@@ -129,6 +128,8 @@ def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     page.open(f"datasets/{dataset}/certify", "Certify your predictions in loans")
     page.choose("Column of outcomes", "defaulted")
     page.choose("Column of your predictions", "score")
+    page.press("Compare several models")
+    page.control("old_score").send_keys(Keys.SPACE)
     page.fill("Threshold for predicting", 0.49)
     page.press("Add a requirement")
     page.type("few errors")
@@ -155,6 +156,7 @@ def test_own_predictions_are_judged_against_a_baseline_and_requirements(page):
     assert (spec["baseline"]["lag"], spec["from"][:10], spec["labels"]) == (1, "2010-02-02", {"desk": "retail"})
     assert all(text in shown for text in ("Verdict: passed", "few errors", "Better by at least", "2 Feb 2010 to"))
     assert all(text in page.text() for text in ("Calibration", "Diebold-Mariano"))
+    assert re.search(r"1. score.*contender.*2. old_score.*beaten", page.text(".leaderboard"), re.DOTALL)
     page.check()
     jobs = body_of(page.api.get("/v1/jobs"))["items"]
     assert (certificate["id"] in [job["certificate"] for job in jobs]) == ("authorization" not in page.api.headers)
@@ -210,6 +212,16 @@ def test_many_series_are_forecast_with_what_is_known_ahead(page):
     page.control("promo").send_keys(Keys.SPACE)
     make_linear(page)
     page.choose("Test it by", "One hold-out")
+    page.fill("Quantiles", "10, 90")
+    page.press("Add a total")
+    page.type("chain")
+    page.fill("Sum the first", 3)
+    page.choose("Sum over", "All the series")
+    page.press("Fit and forecast")
+    page.outcome("sums 3 steps")
+    page.press("Go to “Totals”")
+    assert page.has_focus("Name")
+    page.fill("Sum the first", 2)
     page.press("Fit and forecast")
     fit = page.arrives("Forecast of sales")
     page.api.delete(f"/v1/datasets/{dataset}")
@@ -221,7 +233,8 @@ def test_many_series_are_forecast_with_what_is_known_ahead(page):
     page.fill("promo, 21 Mar 2024", 1)
     page.control("Use these values for every").send_keys(Keys.SPACE)
     page.press("Forecast with these")
-    page.find("#forecast path.band")
+    page.find("#forecast figure", "10% to 90%")
+    assert all(text in page.text() for text in ("How the quantiles did", "What the model leans on"))
     page.check()
 
     rows = [{"day": f"2024-03-{day}", "shop": shop, "promo": 1} for day in (21, 22)]
@@ -239,6 +252,13 @@ def test_many_series_are_forecast_with_what_is_known_ahead(page):
         "document.activeElement.querySelector('#forecast path.band') && document.activeElement !== document.body"
     )
     assert pd.read_csv(io.BytesIO(page.download("Every series' f", ".csv"))).equals(saved)
+
+    page.control("Explain the forecast").send_keys(Keys.SPACE)
+    page.find("#forecast thead", "Its own past\tpromo")
+    page.choose("Show", "The total “chain”")
+    total = page.find("#forecast tbody tr", "up to 22 Mar 2024").text.split()[4]
+    assert float(total.replace(",", "")) == pytest.approx(saved["mean"].sum(), rel=1e-3)
+    assert page.barriers() == []
 
 
 def test_columns_costs_and_several_targets_are_chosen_with_no_json(keyless):

@@ -18,7 +18,7 @@ def test_a_report_stands_alone_and_no_figure_is_cut_off_or_covered(tab, name):
         assert tab.misplaced_text() == [], width
     assert tab.run("return document.querySelector('.promise').getBoundingClientRect().bottom <= innerHeight")
     # The others have no part that these lack.
-    if name in ("passed", "panel", "alarm", "exceptions"):
+    if name in ("passed", "panel", "alarm", "exceptions", "candidates"):
         assert tab.barriers() == []
 
 

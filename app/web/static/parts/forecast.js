@@ -60,10 +60,16 @@ export function forecastSection(records) {
       "Those with the largest errors come first.",
     );
   const totals = fit.spec.totals ?? [];
-  const summing = choiceField("Show", "total", [["", "Each step"], ...totals.map(({ name }) => [name, `The total “${name}”`])]);
+  const summing = choiceField("Show", "total", [
+    ["", "Each step"],
+    ...totals.map(({ name }) => [name, `The total “${name}”`]),
+  ]);
   const total = () => totals.find(({ name }) => name === valueOf(summing));
   const explain = checkField("Explain the forecast", "explain", "Split it among the columns that it reads.");
-  const isExplicable = targets.length === 1 && Object.keys(fit.diagnostics?.importance ?? {}).length > 0 && !certificate.reliability && !certificate.metric.labels;
+  const isExplicable =
+    targets.length === 1 &&
+    Object.keys(fit.diagnostics?.importance ?? {}).length > 0 &&
+    "mae" in certificate.scores.holdout.naive;
   const picks = () => ({ series: picksOf(picker?.series()) });
   // A total of several series is not about the chosen one.
   const asked = () => ({ ...(total()?.by ? {} : picks()), total: total()?.name, explain: valueOf(explain) });
@@ -123,7 +129,11 @@ export function forecastSection(records) {
       isDrawn && (await fanOf(forecast, column, sum ? [] : await pastOf(records, forecast, column), clock)),
       given && tableOf(forecast, column, clock, sum),
       given?.contributions && contributionsOf(forecast, column, clock),
-      sum && quiet("A total adds up means, which may differ from the forecasts of its parts.", sum.by && forecast.next && ` These are the first ${MOST_GROUPS} groups, and the file has them all.`),
+      sum &&
+        quiet(
+          "A total adds up means, which may differ from the forecasts of its parts.",
+          sum.by && forecast.next && ` These are the first ${MOST_GROUPS} groups, and the file has them all.`,
+        ),
       asksFuture && futureForm(records, forecast, useRows),
     ];
   });
