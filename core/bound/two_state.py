@@ -12,6 +12,7 @@ import numpy as np
 
 from ergocert.core.arrays import Floats, Integers
 
+_BATCH = 2**15  # rows, which stay in the cache for all the tilts
 TILTS: Floats = 2.0 ** (np.arange(-24, 9) / 2)
 
 # A bound above this share of the range shows as the whole of it.
@@ -51,7 +52,12 @@ def growths(metrics: Floats) -> Floats:
     """Compute the growth G at each tilt, which is the mean over the rows of log(1 − (1 − u)·ℓ)."""
     check_range(metrics)
     between = metrics[(metrics > 0) & (metrics < 1)]
-    sums = np.array([_log_factors(between, tilt).sum() for tilt in TILTS])
+    batches, rest = np.split(between, [len(between) - len(between) % _BATCH])
+    sums = np.array([_log_factors(rest, tilt).sum() for tilt in TILTS])
+    # A logarithm costs as much as many products, and a product of 16 factors cannot underflow.
+    for batch in batches.reshape(-1, 16, _BATCH // 16):
+        others = 1 - batch
+        sums += [np.log((others + math.exp(-tilt) * batch).prod(axis=0)).sum() for tilt in TILTS]
     return np.asarray((sums - TILTS * np.count_nonzero(metrics == 1)) / len(metrics))
 
 

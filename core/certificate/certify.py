@@ -9,7 +9,7 @@ import numpy as np
 from ergocert.core.alarms.course import WarningLevels
 from ergocert.core.alarms.schedule import Schedule, UsualErrors
 from ergocert.core.certificate.assembly.bound_entries import make_entry
-from ergocert.core.certificate.assembly.scores import scores_of, series_scores
+from ergocert.core.certificate.assembly.scores import brief_scores, scores_of, series_scores
 from ergocert.core.certificate.assembly.validation import validation_of
 from ergocert.core.certificate.assembly.verdict import PAST_SHARES, judge, verdict_of
 from ergocert.core.certificate.bounds.contradictions import (
@@ -22,16 +22,17 @@ from ergocert.core.certificate.bounds.delta_budget import Budget, Key, judged
 from ergocert.core.certificate.bounds.dependence import DependenceEstimates
 from ergocert.core.certificate.bounds.losses import Subject
 from ergocert.core.certificate.bounds.needed_sides import Question
+from ergocert.core.certificate.bounds.one_sided import Refusal
 from ergocert.core.certificate.bounds.two_sided import TwoSidedBound, derive
 from ergocert.core.certificate.conclusions.headline import headline_of
 from ergocert.core.certificate.next_period.entries import Outlook
 from ergocert.core.certificate.records.certificate import Findings, Headline
 from ergocert.core.certificate.records.entry import Entry, EvidenceKind, IntervalFindings, RequirementResult
 from ergocert.core.certificate.warning_levels import warning_levels
-from ergocert.core.certificate.words.cautions import cautions
+from ergocert.core.certificate.words.cautions import alerts, cautions
 from ergocert.core.certificate.words.promise import CONDITION, promise
 from ergocert.core.certificate.words.summary import summarise
-from ergocert.core.dependence.result import DependenceReport
+from ergocert.core.dependence.result import Dependence, DependenceReport
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import Measure
 from ergocert.core.intervals.calibration import Issued
@@ -42,12 +43,18 @@ from ergocert.core.origins.split import counts_with
 from ergocert.core.spec import Claim, PredictorName
 
 OWN_ENDS = {"lower": "lower", "upper": "upper"}  # as predictions name them
+_MOST_BRIEF_ORIGINS = 100_000  # past this, a long-run bound is most of the work of certifying a candidate
+_ONLY_THE_LEADER = (
+    f"On over {_MOST_BRIEF_ORIGINS:,} origins, only the leading candidate's long-run bound is worked out. For this "
+    "one's, certify it alone, or give a requirement the `long_run` claim."
+)
 
 
 class _AllBounds:
     """This derives every confidence interval that the spec asks for, for one target."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, is_brief: bool = False) -> None:
+        self._is_brief = is_brief
         self._rows, self._complexity, self._budget = evidence.rows, evidence.complexity, Budget.of(evidence.rows.spec)
         self._estimates = DependenceEstimates(evidence.rows, evidence.predictions, self._budget.states)
         self.changes: dict[PredictorName, str] = {}
@@ -93,7 +100,15 @@ class _AllBounds:
         measure = self._rows.main if kind == "bounds" else self._rows.comparison
         assert measure is not None
         question = Question.of(measure.metric, is_comparison=kind == "comparisons")
-        return self._derive(self._subject(measure, predictor, evidence), question, claim, delta)
+        subject = self._subject(measure, predictor, evidence)
+        is_optional = self._is_brief and claim == "long_run" != self._rows.spec.default_claim
+        if is_optional and len(subject.starts) > _MOST_BRIEF_ORIGINS:
+            report = DependenceReport(
+                basis=self._rows.spec.dependence.basis, status="withheld", longest_lag=measure.points.longest_lag
+            )
+            refusal = Refusal(_ONLY_THE_LEADER, is_contradicted=True)
+            return TwoSidedBound(subject, subject, question, claim, delta, {}, Dependence(report), refusal)
+        return self._derive(subject, question, claim, delta)
 
     def promises(self, measure: Measure | None) -> Iterator[Entry]:
         """Make each held-out predictor's `next_period` entry, for the main measure or for the comparison."""
@@ -152,7 +167,7 @@ class _AllBounds:
     def usual_errors(self, predictor: PredictorName) -> UsualErrors | None:
         """Summarise the held-out errors for the monitor's early warning. Give None unless the metric is a mean loss."""
         rows, definition = self._rows, self._rows.metric.definition
-        if definition.better != "lower" or definition.ratio:
+        if definition.better != "lower" or definition.ratio or definition.statistic:
             return None
         block = Schedule.of(rows.points.clock, rows.spec.furthest, rows.layout.every).block
         return UsualErrors.of(
@@ -191,12 +206,14 @@ def _with_own_metric(entry: Entry, served: Metric, main: Metric) -> Entry:
     return entry.model_copy(update={"metric": MetricFacts.of(served)}) if is_own else entry
 
 
-def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
+def certify(evidence: Evidence, issued: Issued | None = None, is_brief: bool = False) -> Findings:
     """Make every bound, conclusion and sentence that the spec asks for, from one target's evidence.
 
-    `issued` holds the prediction intervals, where the spec asks for those.
+    `issued` holds the prediction intervals, where the spec asks for those. `is_brief` is for a candidate that does not
+    lead, and leaves out what only a summary, a report or a monitor would read.
     """
-    rows, predictions, spec, intervals = evidence.rows, evidence.predictions, evidence.rows.spec, _AllBounds(evidence)
+    rows, predictions, spec = evidence.rows, evidence.predictions, evidence.rows.spec
+    intervals = _AllBounds(evidence, is_brief)
     bounds, comparisons = (
         [make_entry(interval) for key, interval in intervals.entries.items() if key[0] == kind]
         for kind in ("bounds", "comparisons")
@@ -213,7 +230,6 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
     comparisons += intervals.promises(rows.comparison)
     groups += intervals.group_promises()
     top = headline_of(spec, bounds, rows.metric.definition.better)
-    naive = intervals.naive_losses(top.predictor)
     findings = Findings(
         delta=spec.delta,
         shares=shares,
@@ -230,17 +246,21 @@ def certify(evidence: Evidence, issued: Issued | None = None) -> Findings:
         bounds=bounds,
         comparisons=comparisons,
         groups=groups,
-        scores=scores_of(evidence, issued),
-        series=series_scores(rows, predictions[top.predictor], issued),
+        scores=brief_scores(evidence) if is_brief else scores_of(evidence, issued),
         recent_change=intervals.changes.get(top.predictor),
-        usual_errors=intervals.usual_errors(top.predictor),
-        warning_levels=intervals.warning_levels(bounds, top.predictor),
         naive=rows.naive.name,
-        naive_loss=naive.get("naive_loss"),
-        naive_uncapped=naive.get("naive_uncapped"),
         baseline_fit=rows.rival.fit if rows.rival else None,
         spec=spec,
         **validation_of(evidence),
     )
+    if is_brief:
+        return findings.model_copy(update={"summary": top.statement, "warnings": list(alerts(rows, findings))})
+    extras = {
+        "series": series_scores(rows, predictions[top.predictor], issued),
+        "usual_errors": intervals.usual_errors(top.predictor),
+        "warning_levels": intervals.warning_levels(bounds, top.predictor),
+    }
+    naive = {"naive_loss": None} | intervals.naive_losses(top.predictor)
+    findings = findings.model_copy(update=extras | naive)
     warnings = list(dict.fromkeys([*rows.notes.warnings, *cautions(rows, findings)]))
     return findings.model_copy(update={"summary": summarise(findings, [rows]), "warnings": warnings})

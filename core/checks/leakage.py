@@ -115,17 +115,17 @@ def input_leaks(points: Points, target: str, lags: Lags) -> list[str]:
 
 
 def prediction_leaks(
-    name: str, predictions: Floats, outcomes: Floats, are_classes: bool, rows: Points | None = None
+    name: str, predictions: Floats, outcomes: Floats, are_classes: bool, rows: Points | Surprises | None = None
 ) -> list[str]:
     """Return a warning if the column `name` of predictions copies the outcomes, and otherwise none.
 
     For classes, `predictions` holds logits. `rows` says which series and time each outcome belongs to. Without it, they
-    are one series, in time order.
+    are one series, in time order. Several models may share the `Surprises` of those rows, and give that in its place.
     """
     if rows is None:
         ticks = np.arange(len(outcomes))
         rows = Points(Clock(), ticks, ticks, np.zeros_like(ticks), np.ones_like(ticks))
-    past = Surprises.of(rows, outcomes, are_classes)
+    past = Surprises.of(rows, outcomes, are_classes) if isinstance(rows, Points) else rows
     if are_classes:
         is_copy = copies_classes(past, class_chances(np.nan_to_num(predictions, posinf=100, neginf=-100)))
     else:

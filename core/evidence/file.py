@@ -28,6 +28,7 @@ FIRST_COLUMNS = ["series", "origin", "time", "step", "outcome"]
 _TEXT_COLUMNS = ("series", "group", "target")
 _GROUP_ROWS = 50_000  # about so many rows of whole series make one of Parquet's row groups
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
+_PLAIN = r"^(\w[\w :.+-]*)?$"  # text such as a time, which needs neither quotes nor a guard
 _WHOLE = re.compile(r"-[0-9]+")
 
 
@@ -52,6 +53,9 @@ def _cells(column: pa.ChunkedArray) -> pa.Array:
     """Write a column as cells of CSV. A number has the fewest digits that read back the same."""
     if not _is_text(column.type):
         return column.combine_chunks().cast(pa.string()).fill_null("")
+    plain = column.cast(pa.string()).fill_null("").combine_chunks()
+    if pc.all(pc.match_substring_regex(plain, _PLAIN)).as_py():
+        return plain
     texts, places = distinct_texts(column)
     return pa.array(map(_cell, texts), pa.string()).take(places)
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -84,19 +84,21 @@ def _shown(clock: Clock, times: Integers, places: Integers) -> pa.Array:
     """Write the time at each place on the data's own clock, or as a whole number if there is no calendar."""
     if not clock.has_calendar:
         return pa.array(times[places], pa.int64())
-    return text_column([str(local_time(time, clock.timezone)) for time in clock.show(times)], places)
+    texts = clock.show(times)
+    if clock.timezone not in (None, "UTC"):
+        texts = [str(local_time(time, clock.timezone)) for time in texts]
+    return text_column(cast(list[str], texts), places)
 
 
 def _origins(points: Points, known: Points) -> pa.Array:
     """Write each point's origin. Its time is looked up among the `known` points, or else counted back on the clock."""
     ticks, firsts, places = np.unique(points.origins, return_index=True, return_inverse=True)
     by_tick, clock, distances = pd.Series(known.times, known.ticks), points.clock, points.distances
-    found = by_tick[~by_tick.index.duplicated()].to_dict()
-    times = [
-        found[tick] if tick in found else clock.advance(int(points.times[first]), -int(distances[first]))
-        for tick, first in zip(ticks.tolist(), firsts.tolist(), strict=True)
-    ]
-    return _shown(clock, np.array(times, np.int64), places)
+    by_tick = by_tick[~by_tick.index.duplicated()]
+    found = by_tick.index.get_indexer(pd.Index(ticks))
+    times = by_tick.to_numpy()[found]
+    times[found < 0] = [clock.advance(int(points.times[one]), -int(distances[one])) for one in firsts[found < 0]]
+    return _shown(clock, times, places)
 
 
 def point_columns(points: Points, known: Points, target: Column, is_of_classes: bool) -> Columns:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -47,6 +47,7 @@ class MetricResolver:
     output_bound: float
     predict: Callable[[], Floats]  # for those rows: a linear fit's predictions, or the user's
     unit: float | None = None  # the target's scale, which a fit pays for anyway
+    known_divisors: dict[int, Divisors] = field(default_factory=dict)  # by season, for these rows and this target
 
     @cached_property
     def _predictions(self) -> Floats:
@@ -72,7 +73,9 @@ class MetricResolver:
 
     def divisors(self, season: int | None = None) -> Divisors:
         """Measure the seasonal naive errors that a scaled error divides by, by default at the clock's own season."""
-        return naive_divisors(self.table, self.rows, self.target.name, season or self.table.clock.season())
+        if (season := season or self.table.clock.season()) not in self.known_divisors:
+            self.known_divisors[season] = naive_divisors(self.table, self.rows, self.target.name, season)
+        return self.known_divisors[season]
 
     def _require_divisors(self, divisors: Divisors, season: int) -> None:
         """Raise an InputError if none of the outcomes to be certified has a divisor."""

@@ -194,11 +194,14 @@ def _missing_codes(table: Table, spec: AnySpec, target: str) -> list[str]:
     return code_warnings(table.as_filed, [name for name in names if name not in spec.ranges], only_usual=True)
 
 
-def take_target(resolver: MetricResolver, whole: Coverage, notes: Notes, fit: BaselineFit | None) -> TargetRows:
+def take_target(
+    resolver: MetricResolver, whole: Coverage, notes: Notes, fit: BaselineFit | None, like: TargetRows | None = None
+) -> TargetRows:
     """Gather the measures, baseline, groups and naive forecasts for the resolver's target.
 
     `whole` is the coverage of the whole data set, `notes` holds what the data checks found, and `fit` is the earlier
-    fit that the spec's baseline may name.
+    fit that the spec's baseline may name. `like` is of another model on the same rows, whose groups and naive forecasts
+    then serve.
 
     Raises:
         InputError: A metric, a requirement, the baseline or `by` does not suit the rows.
@@ -225,6 +228,7 @@ def take_target(resolver: MetricResolver, whole: Coverage, notes: Notes, fit: Ba
     seasons = (measure.metric.parameters.options.get("season") for measure in (main, *(one for _, one in requirements)))
     crossed = (interval_warnings(one.points, one.metric) for one in (main, *(one for _, one in requirements)))
     notes.warnings.extend(dict.fromkeys(line for lines in crossed for line in lines))
+    for_naive = table, rows, target.name, guide, spec.horizon
     return TargetRows(
         rows.points,
         rows.training_count,
@@ -237,9 +241,9 @@ def take_target(resolver: MetricResolver, whole: Coverage, notes: Notes, fit: Ba
         baseline,
         comparison,
         requirements,
-        groups=None if spec.by is None else find_groups(table, spec, target.name, held_out),
-        naive=naive_forecast(table, rows, target.name, guide, spec.horizon, spec.seasons or []).beside(own),
-        seasonal_naive=seasonal_naive(table, rows, target.name, guide, spec.horizon).beside(own),
+        groups=like.groups if like else None if spec.by is None else find_groups(table, spec, target.name, held_out),
+        naive=like.naive if like else naive_forecast(*for_naive, spec.seasons or []).beside(own),
+        seasonal_naive=like.seasonal_naive if like else seasonal_naive(*for_naive).beside(own),
         divisors=resolver.divisors(next(filter(None, seasons), None))
         if table.panel and not spec.is_of_classes
         else None,

@@ -3,13 +3,14 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ergocert.core.arrays import Floats, Integers
 
 BINS = 10
 # A probability that was written as exactly a bin's edge must stay on it, however its logit was rounded.
 _ROUNDING = 1e-9
+_CELLS_PER_LOGIT, _SUREST = 64, 40  # in a tally, probabilities that are closer than that count as tied
 
 
 class Scored(NamedTuple):
@@ -30,6 +31,12 @@ class Scored(NamedTuple):
         sets = np.zeros(len(logits), np.int64) if sets is None else sets
         return cls(expit(logits), outcomes, np.ones(len(logits)), sets, count)
 
+    @classmethod
+    def of_cells(cls, cells: Floats) -> Self:
+        """Gather the cells that `tallied` gives, as one set."""
+        counts, predicted, events = cells.T
+        return cls(predicted / counts, events / counts, counts, np.zeros(len(cells), np.int64), 1)
+
 
 class Bins(NamedTuple):
     """This holds the rows in each tenth of the range of probabilities, and their sums. Each is [sets, bins]."""
@@ -47,6 +54,18 @@ def _shares(totals: Floats, counts: Floats) -> Floats:
 def bin_of(chances: Floats) -> Integers:
     """Give the bin of each probability, from 0. One that lies on an edge goes in the lower bin."""
     return np.asarray(np.ceil(chances * BINS - _ROUNDING).clip(1, BINS) - 1, np.int64)
+
+
+def tallied(cells: Floats, logits: Floats, outcomes: Floats) -> Floats:
+    """Add rows to a tally of bounded size, which has [cells, 3] counts, sums of probabilities and counts of events.
+
+    The probabilities in a cell are all but equal, and lie in the same bin.
+    """
+    cells = np.vstack([cells, np.column_stack([np.ones(len(logits)), expit(logits), outcomes])])
+    chances = cells[:, 1] / cells[:, 0]
+    keys = [np.round(_CELLS_PER_LOGIT * np.clip(logit(chances.clip(0, 1)), -_SUREST, _SUREST)), bin_of(chances)]
+    places = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()
+    return np.column_stack([np.bincount(places, column) for column in cells.T])
 
 
 def binned(rows: Scored) -> Bins:

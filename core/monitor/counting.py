@@ -11,6 +11,7 @@ from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.evidence.caps import capped_means, share_at_cap
 from ergocert.core.evidence.targets import kept_history
 from ergocert.core.metrics.metric import Metric, PartName
+from ergocert.core.metrics.probabilities import tallied
 from ergocert.core.model.draws import Model
 from ergocert.core.monitor.interval import Intervals, Totals, extend
 from ergocert.core.monitor.promise import PeriodSums, of_certified_series, promises_of, with_rows
@@ -103,6 +104,10 @@ def _measured(state: MonitorState, due: Due, schedule: Schedule, delta: float) -
     """
     view, starts = due.view, due.rows.row_starts()
     metric, horizon, sizes = due.reading(monitored_metric(view)), rows_in_flight(view), _sizes(due, starts)
+    if metric.definition.statistic:
+        cells = tallied(np.reshape(state.cells, (-1, 3)), due.predictions, due.outcomes).tolist()
+        counts = state.totals.model_copy(update={"rows": state.totals.rows + len(starts)})
+        return {"totals": counts, "cells": cells, "last_counted": int(due.rows.times.max())}, None
     parts, (firsts, ends) = metric.uncapped(due.predictions, due.outcomes), _times(due.rows, starts)
     fractions = {name: capped_means(metric, units, parts[name], starts) for name, units in metric.parts.items()}
     capped = np.column_stack([units.low + units.width * fractions[name] for name, units in metric.parts.items()])

@@ -70,6 +70,7 @@ class MonitorState(Document):
     last_counted: int | None = None
     last_hole: int | None = None
     uncapped_sums: list[float] = []
+    cells: list[list[float]] = []  # a tally of all the rows, for a metric that is no mean over them, such as an AUC
     at_cap_sum: float = 0.0
     spells: list[Spell] = []
     recent: list[RecentRow] = []

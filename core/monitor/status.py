@@ -7,11 +7,13 @@ from typing import get_args
 import numpy as np
 from pydantic import Field
 
+from ergocert.core.arrays import with_nulls
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certificate.records.entry import PREDICTORS
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import Metric, Units
+from ergocert.core.metrics.probabilities import Scored
 from ergocert.core.monitor.alarms import SEVERITY, Alarm, WatchStatus, alarm_of, shown, watch_statuses
 from ergocert.core.monitor.promise_status import PromiseState, PromiseStatus, promise_statuses
 from ergocert.core.monitor.standing import Readings, Reason, Standing
@@ -145,7 +147,9 @@ def _statement(certificate: Certificate, status: MonitorStatus, zone: str | None
     sentences, metric = _present(certificate, status), monitored_metric(certificate)
     if status.stale and status.posted_at:
         sentences.insert(status.state == "exceeded", f"Rows have stopped coming: none since {status.posted_at:%F}.")
-    if status.rows:
+    if metric.definition.statistic and status.uncapped is not None:
+        sentences.append(f"The {counted(status.rows, 'row')} since the certificate measured {about(status.uncapped)}.")
+    elif status.rows and not metric.definition.statistic:
         sentences.append(
             f"{confidence(certificate.delta)}, however often you look, the expected {metric.words} of "
             f"{quote(status.candidate) if status.candidate else PREDICTORS[status.predictor]}, "
@@ -203,6 +207,9 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, now: da
     least, most = metric.units.from_fraction(state.lower), metric.units.from_fraction(state.upper)
     rows = state.totals.rows - state.totals.rows % rows_in_flight(view)
     uncapped = metric.combine([total / size for total in state.uncapped_sums]) if state.uncapped_sums else None
+    empirical = None if state.empirical is None else metric.units.from_fraction(state.empirical)
+    if (statistic := metric.definition.statistic) and state.cells:
+        empirical = uncapped = with_nulls(statistic(Scored.of_cells(np.array(state.cells))))[0]
     at_cap = state.at_cap_sum / size if state.uncapped_sums and metric.cap is not None else None
     promises, stale_at = promise_statuses(view, state, now), _stale_at(view, whole.posts)
     (alarm, is_still_past), recent = alarm_of(view, state, promises), _recent(view, metric, state, whole.posted_through)
@@ -228,7 +235,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, now: da
         cap=metric.cap,
         rows=rows,
         left_out=state.left_out + whole.pending,
-        empirical=None if state.empirical is None else metric.units.from_fraction(state.empirical),
+        empirical=empirical,
         uncapped=uncapped,
         recent=recent,
         at_cap=at_cap,

@@ -62,11 +62,18 @@ def monitored_metric(view: Certificate) -> Metric:
     return with_room(view.metric.to_metric(), limit_of(view))
 
 
+def _untestable(metric: Metric) -> str | None:
+    """Say that no alarm can test a metric which is no mean over rows, or return None for any other."""
+    if metric.definition.statistic is None:
+        return None
+    return f"The {metric.definition.title} is no mean over rows, so no alarm tests it row by row."
+
+
 def idle_limit(view: Certificate) -> str | None:
     """Explain that the metric can never pass its limit, as with 5 on an error rate, or return None if it can."""
     metric, limits = monitored_metric(view), allowed(view)
     if limits.low > metric.units.low or limits.high < metric.units.high:
-        return None
+        return _untestable(metric)
     cause = "The certificate has no useful bound to serve as a limit"
     if view.resolved_spec.limit is not None:
         cause = f"The limit of {exact(view.resolved_spec.limit)} can never be passed"
@@ -183,7 +190,9 @@ def watches_of(view: Certificate) -> list[Watch]:
         own, sides = view.metric_of(result), {"upper": result.at_most, "lower": result.at_least}
         widened = with_room(own, max(abs(end or 0.0) for end in sides.values()))
         found += [
-            Watch("requirement", result.name, widened, side, end) for side, end in sides.items() if end is not None
+            Watch("requirement", result.name, widened, side, end, objection=_untestable(own))
+            for side, end in sides.items()
+            if end is not None
         ]
         if (share := result.better_than_baseline_by) is not None:
             found.append(Watch("requirement", result.name, own, "upper", 0.0, 1 - share, baseline_objection(view, own)))

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, NotRequired
 
 import numpy as np
+import pandas as pd
 from typing_extensions import TypedDict
 
 from ergocert.core.arrays import Flags
@@ -70,7 +71,7 @@ class Rows:
     def counts(self) -> RowCounts:
         """Count the training and held-out origins that a bound may count, and the table's rows that were left out."""
         origins, may_count = self.points.origins, self.may_count
-        training, held_out = (len(np.unique(origins[part][may_count[part]])) for part in (self.training, self.held_out))
+        training, held_out = (len(pd.unique(origins[part][may_count[part]])) for part in (self.training, self.held_out))
         counts = RowCounts(total=training + held_out, training=training, holdout=held_out, left_out=self.left_out)
         return {**counts, "predictions": len(self)} if self.layout.is_pooled else counts
 

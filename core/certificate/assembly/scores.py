@@ -84,6 +84,13 @@ def scores_of(evidence: Evidence, issued: Issued | None) -> Scores:
     return cast(Scores, scores)
 
 
+def brief_scores(evidence: Evidence) -> Scores:
+    """Score a user's own model alone, with no cap, on all its rows."""
+    return {
+        "holdout": {"external": _plain(evidence.rows, evidence.predictions["external"], np.arange(len(evidence.rows)))}
+    }
+
+
 def _by_series(rows: TargetRows, predictions: Floats, issued: Issued | None) -> dict[str, Floats]:
     """Compute each score for every series, on the held-out rows, or on the training rows if none is held out."""
     places = np.arange(len(rows))[rows.held_out if rows.training_count < len(rows) else rows.training]

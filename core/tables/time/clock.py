@@ -112,7 +112,7 @@ class Clock(Document):
         if not self.has_calendar:
             return [int(time) for time in times]
         unit: Literal["us", "s"] = "us" if (times % SECOND).any() else "s"
-        return [str(text) for text in np.datetime_as_string(times.astype("datetime64[us]"), unit, "UTC")]
+        return list(np.datetime_as_string(times.astype("datetime64[us]"), unit, "UTC").tolist())
 
     def show_one(self, time: int) -> str | int:
         """Write one time for a user: as ISO 8601 text in UTC, or as a whole number where there is no calendar."""

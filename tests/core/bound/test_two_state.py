@@ -106,3 +106,9 @@ def test_it_lies_above_the_mean_and_rises_with_complexity_and_correlation(metric
 def test_a_metric_outside_its_range_is_never_bounded(metric):
     with pytest.raises(ValueError, match="must lie in"):
         bound(np.array([0.5, metric]), 5, 100)
+
+
+def test_growths_of_many_rows_are_those_of_the_plain_formula():
+    metrics = np.random.default_rng(0).beta(0.05, 0.05, 120_000)
+    plain = [np.log((1 - metrics) + np.exp(-tilt) * metrics).mean() for tilt in TILTS]
+    assert growths(metrics) == pytest.approx(plain, rel=1e-11)

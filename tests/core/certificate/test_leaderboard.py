@@ -152,7 +152,7 @@ def test_a_candidate_that_copies_the_outcomes_or_skips_hard_rows_beats_nobody():
     leaked, skipped = (certify(read(frame), target="y", prediction=["poor", name]) for name in ("copy", "picky"))
     for findings, name in ((leaked, "copy"), (skipped, "picky")):
         assert all(one.contender for one in findings.leaderboard)
-        assert any(f"{name!r} cannot beat" in line for line in findings.warnings)
+        assert any(repr(name) in line and "cannot beat" in line for line in findings.warnings)
     assert not any("'poor' has no prediction" in line for line in skipped.warnings)
 
 

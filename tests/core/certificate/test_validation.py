@@ -10,6 +10,10 @@ from scipy.stats import mannwhitneyu
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
 from ergocert.core.metrics import classical
+from ergocert.core.monitor.arrivals import read_rows
+from ergocert.core.monitor.counting import advance
+from ergocert.core.monitor.state import MonitorState
+from ergocert.core.monitor.status import status_of
 from ergocert.core.preparation.fit import prepare
 from ergocert.core.verification.verify import verify
 from tests.support.samples import certified, certify, csv, demand, issued, read, scored, shops, spec
@@ -163,3 +167,18 @@ def test_auc_says_why_it_cannot_be_given():
     assert (findings.headline.status, findings.leading.reason[:23]) == ("withheld", "The AUC is undefined in")
     with pytest.raises(InputError, match="for two classes"):
         certify(read(frame), target="grade", prediction="guess", metric="auc")
+
+
+def test_the_monitor_measures_an_auc_and_bounds_nothing_in_its_name():
+    frame, fields = scored(), {"metric": "auc", "requirements": [{"at_least": 0.8}]}
+    frame.loc[2400:, "score"] = frame.old_score
+    found = certified(read(frame.head(2400)), target="defaulted", prediction="score", **fields)
+    certificate, state, latest = issued(found.findings), MonitorState(), found.latest_rows
+    for rows in (frame[2400:2500], frame[2500:]):
+        sent = read_rows(certificate, latest, rows[["date", "defaulted", "score"]].to_dict("records"), 0)
+        state, latest = advance(certificate, None, state, latest, sent.table)
+    status = status_of(certificate, state)
+    assert status.uncapped == status.empirical == pytest.approx(area(frame.tail(600)), abs=1e-3)
+    assert (status.rows, status.lower, status.upper, status.promise.state) == (600, 0, 1, "broken")
+    assert status.state != "within"
+    assert "no mean over rows" in status.statement
