@@ -25,6 +25,7 @@ from ergocert.core.origins.backtest import LEAST_ORIGINS
 from ergocert.core.origins.points import Points
 from ergocert.core.tables import conform
 from ergocert.core.tables.conform import SameForm, SentRows
+from ergocert.core.tables.events import numbered_after
 from ergocert.core.tables.later import as_long
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import match_name
@@ -86,7 +87,7 @@ class CertifiedModel(NamedTuple):
         future = conform.from_records(rows, latest.clock, list(latest.columns.values()), options, by)[0]
         if not latest.clock.columns:
             future = replace(future, times=future.times + latest.past(spec.targets).times[-1])
-        return latest.with_later(future, spec.targets)
+        return latest.with_later(numbered_after(latest, future), spec.targets)
 
     def predict(self, rows: Table | SentRows, choice: PredictorChoice) -> list[Prediction]:
         """Give a prediction for each of the rows, in their order. Lags are taken from these rows alone."""

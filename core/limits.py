@@ -11,6 +11,7 @@ LONGEST_NAME = 1000  # in characters, of a column or a series
 
 # Row names and empty columns are read before they can be left out.
 _SPARE_COLUMNS = 16
+_USUAL_COLUMNS = 1_000
 
 
 def check_name(name: str, what: str) -> None:
@@ -25,14 +26,23 @@ class Limits(BaseModel):
     """These are the largest files, tables, fits and requests that are accepted."""
 
     max_upload_bytes: PositiveInt = 256 * 2**20  # as sent, and also once unpacked
-    max_rows: PositiveInt = 5_000_000
-    max_columns: PositiveInt = 1_000
+    max_rows: PositiveInt = 64_000_000  # M5 has 30,490 series of 1,941 days, which are 59 million rows
+    max_columns: PositiveInt = _USUAL_COLUMNS
     max_series: PositiveInt = 50_000
-    max_table_cells: PositiveInt = 2**27  # rows × columns of one file: all that the largest CSV file can fill
+    max_table_cells: PositiveInt = 2**28  # rows × columns of one file
     max_cells: PositiveInt = 50_000_000  # rows × inputs of one fit
     max_inputs: PositiveInt = 500
     max_parameters: PositiveInt = 10_000
     max_predicted_rows: PositiveInt = 200_000
+
+    def for_wide_files(self) -> "Limits":
+        """Return the limits for a file with a column for each series or each time, which may have as many as series."""
+        return self.model_copy(update={"max_columns": max(self.max_columns, self.max_series + _SPARE_COLUMNS)})
+
+    @property
+    def _columns_setting(self) -> str:
+        """Name the setting that limits the columns, which for a wide file is that of the series."""
+        return "SERIES" if self.max_columns == self.max_series + _SPARE_COLUMNS else "COLUMNS"
 
     def check_bytes(self, size: int, what: str) -> None:
         """Raise a TooLargeError if `size` bytes is past the upload limit. `what` names the thing in the message."""
@@ -65,11 +75,14 @@ class Limits(BaseModel):
         """
         for things, count, limit, setting in (
             ("rows", rows, self.max_rows, "ROWS"),
-            ("columns", columns - spare_columns * _SPARE_COLUMNS, self.max_columns, "COLUMNS"),
+            ("columns", columns - spare_columns * _SPARE_COLUMNS, self.max_columns, self._columns_setting),
             ("cells", rows * columns, self.max_table_cells, "TABLE_CELLS"),
         ):
             if count > limit:
+                may_be_wide = things == "columns" and _USUAL_COLUMNS <= limit < self.max_series
+                remedy = " If each is a series or a time, set `wide`." * may_be_wide
                 raise InputError(
-                    f"{what} has more {things} than the limit of {limit:,}.",
+                    f"{what} has more {things} than the limit of {limit:,}.{remedy}",
+                    fields=["wide"] * may_be_wide,
                     hint=f"The setting is ERGOCERT_MAX_{setting}.",
                 )

@@ -25,7 +25,7 @@ from ergocert.core.metrics.decision import Threshold
 from ergocert.core.network import Activation
 from ergocert.core.origins.backtest import BacktestSpec
 from ergocert.core.origins.holdout import LastSteps
-from ergocert.core.origins.period import Period
+from ergocert.core.origins.period import Period, is_duration
 from ergocert.core.tables.time.spoken import Dates
 from ergocert.core.theory.smoothness import Smoothness
 
@@ -173,6 +173,10 @@ class CertificateSpec(SeriesSpec):
     horizon: int = Field(default=1, ge=1, le=1_000_000, strict=True)
     steps: int | None = optional(ge=1, strict=True, description="How many one forecast covers, from `horizon` on.")
     every: int | None = optional(ge=1, le=1_000_000, strict=True, description="The steps between certified origins.")
+    known_after: str | None = optional(
+        max_length=1000,
+        description="For events: when each outcome is known, as an ISO 8601 duration after it or as a column of dates.",
+    )
     period: Period | None = optional(
         description="How far the next_period claim looks: a count of steps, or an ISO 8601 duration. By default, and "
         "at most, a quarter of the counted span."
@@ -232,6 +236,14 @@ class CertificateSpec(SeriesSpec):
     def ahead(self) -> str:
         """Say how far ahead the forecasts are, in a phrase such as "1 step" or "1 to 24 steps"."""
         return Dates().spans(self.horizon, self.furthest)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _duration_is_a_wait(cls, data: Any) -> Any:
+        """Take a duration that is given as `horizon` for `known_after`, from which the horizon is worked out."""
+        if isinstance(data, dict) and is_duration(str(data.get("horizon"))) and not data.get("known_after"):
+            return {name: value for name, value in data.items() if name != "horizon"} | {"known_after": data["horizon"]}
+        return data
 
     @field_validator("steps")
     @classmethod

@@ -59,6 +59,9 @@ SpecFile = Annotated[Path | None, Option(exists=True, dir_okay=False, help="A JS
 AsJson = Annotated[bool, Option("--json", help="Print the certificate as JSON.")]
 Report = Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the report here, as HTML.")]
 Horizon = Annotated[int | None, Option(help="How many steps ahead each prediction is made. By default, 1.")]
+KnownAfter = Annotated[
+    str | None, Option(help="For events: when outcomes are known, as a duration such as P90D or a column of dates.")
+]
 MetricName = Annotated[str | None, Option(help="What to bound, such as mae, mape or error_rate.")]
 Threshold = Annotated[
     float | None,
@@ -119,6 +122,7 @@ def fit(
     float64: Annotated[bool, Option("--float64", help="With --onnx: take and give float64, not float32.")] = False,
     save: Save = None,
     horizon: Horizon = None,
+    known_after: KnownAfter = None,
     metric: MetricName = None,
     gate: Gate = False,
     steps: Steps = None,
@@ -143,6 +147,7 @@ def fit(
         "threshold": threshold,
         "quantiles": files.levels_of(quantiles),
         "inputs": "auto" if auto else None,
+        "known_after": known_after,
         "not_leaked": not_leaked or None,
     }
     fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric, **flags)
@@ -233,6 +238,7 @@ def certify(
     not_leaked: NotLeaked = False,
     threshold: Threshold = None,
     evidence: EvidenceOut = None,
+    known_after: KnownAfter = None,
 ) -> None:
     """Certify your own model from a column of its predictions, with no server."""
     from ergocert.app.cli import files
@@ -246,6 +252,7 @@ def certify(
         target=target,
         prediction=prediction[0] if prediction and len(prediction) == 1 else prediction or None,
         horizon=horizon,
+        known_after=known_after,
         metric=metric,
         not_leaked=not_leaked or None,
         threshold=threshold,

@@ -19,6 +19,7 @@ from ergocert.app.http.series_lists import SeriesQuery, listed
 from ergocert.core.errors import InputError, NotFoundError, quote
 from ergocert.core.tables.amounts import zeros_after
 from ergocert.core.tables.description import describe_series
+from ergocert.core.tables.events import numbered_after
 from ergocert.core.tables.later import (
     changes,
     contents_sha256,
@@ -102,6 +103,7 @@ def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body
         table, columns={name: with_new_labels(column, rows, options.missing) for name, column in table.columns.items()}
     )
     sent = read_later(known, rows, options, posted.options.first_row or last + 1)
+    sent = sent._replace(table=numbered_after(table, sent.table))
     question_gaps(table, last, sent.table.times, posted.options.allow_gap, warnings)
     added, is_new = changes(table, sent._replace(table=zeros_after(table, sent.table, settings)), replaces=True)
     if len(sent.absent) == len(table.columns):

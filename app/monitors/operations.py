@@ -20,8 +20,10 @@ from ergocert.core.monitor.status import MonitorStatus, status_of
 from ergocert.core.preparation.defaults import period_of
 from ergocert.core.spreadsheet import as_csv
 from ergocert.core.tables.amounts import zeros_after
+from ergocert.core.tables.events import numbered_after
 from ergocert.core.tables.later import as_records, changes, question_gaps, require_columns
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.instants import SECOND
 from ergocert.store import certificates, idempotency
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.tables import StoredCertificate
@@ -45,6 +47,9 @@ def _try_observing(request: IdempotentRequest, posted: PostedRows, recording: Re
     needed = needed_columns(certificate, recording.model, certified)
     rows = posted.records(certificate.dataset.read_options, certified, settings, warnings)
     sent = read_rows(certificate, certified, rows, options.first_row or recording.posted_through + 1)
+    if certified.clock.kind == "events":
+        known = recording.rows_since(min(int(sent.table.times[0]), recording.posted_through) // SECOND * SECOND)
+        sent = sent._replace(table=numbered_after(certified.followed_by(known), sent.table, options.replace))
     sent = after_certificate(certificate, certified, sent, warnings)
     answer: MonitorStatus | None = status_of(certificate, recording.state)
     if len(sent.table):

@@ -101,7 +101,9 @@ class Recording:
         with self.context.database.read() as session:
             state = monitors.checkpoint_before(session, self.first, changed_at)
         counted, history = state.counted_through or 0, history_of(self.certificate, self.certified)
-        since = EARLIEST if counted == self.first.last_time else self.certified.clock.advance(counted, -history - 1)
+        # The time of an earlier event can only be estimated.
+        is_whole = counted == self.first.last_time or self.certified.clock.kind == "events"
+        since = EARLIEST if is_whole else self.certified.clock.advance(counted, -history - 1)
         earlier, rewritten = self.rows_since(since), self.rows_since(rewritten_from)
         earlier = earlier.take(earlier.times < rewritten.times[0]) if len(rewritten) else earlier
         # A series that has ended keeps the rows that its forecast reads.

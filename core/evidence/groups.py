@@ -94,7 +94,8 @@ def _objection(spec: CertificateSpec, by: str, target: str, rows: Points, places
         return (
             f"{quote(by)} gives the target {quote(target)} away, and a group must be known before its outcome.{remedy}"
         )
-    if spec.furthest > 1 and not is_vouched_for:
+    # An event is predicted when it comes, however long its outcome takes.
+    if spec.furthest > 1 and not is_vouched_for and rows.clock.kind != "events":
         ahead = rows.clock.dates.span(spec.furthest)
         return f"A row's {quote(by)} must be known {ahead} ahead. If it is, list it in `known_ahead`."
     return None

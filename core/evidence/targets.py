@@ -140,7 +140,9 @@ def watched_columns(spec: AnySpec) -> list[str]:
 
 
 def patience(table: Table, spec: AnySpec) -> int:
-    """Count the steps that the monitor waits for a series that is behind the others. With one series it is 0."""
+    """Count the steps that the monitor waits for a series that is behind the others, or for an event's outcome."""
+    if table.clock.kind == "events":
+        return spec.horizon
     return max(spec.furthest, 2 * table.clock.season(), _LEAST_PATIENCE) if table.panel else 0
 
 

@@ -244,6 +244,6 @@ def advance(
         "others": [other.model_copy(update=through | {"renewals": []}) for other in states[1:]],
         "counted_through": stream.complete_through,
         "posted_through": posted,
-        "pending": int((is_pending & table.are_later(table, targets)).sum()),
+        "pending": int((is_pending & (table.are_later(table, targets) | (table.clock.kind == "events"))).sum()),
     }
     return states[0].model_copy(update=facts | through), table.latest(history_of(certificate, table), targets)

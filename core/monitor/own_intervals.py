@@ -14,6 +14,7 @@ from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.origins.points import Points
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables import conform
+from ergocert.core.tables.events import numbered_after
 from ergocert.core.tables.table import Table
 
 
@@ -38,6 +39,7 @@ def _sent(
     sent, places = conform.from_records(
         records, latest.clock, list(latest.columns.values()), certificate.dataset.read_options, by
     )
+    sent = numbered_after(latest, sent)
     if not latest.clock.columns:
         sent = replace(sent, times=sent.times + past.times[-1])
     if (places == conform.STRAY).any():

@@ -42,7 +42,9 @@ class Promise(Document):
         )
         assert entry.period is not None
         clock = view.evidence_layout.clock
-        over = clock.advance(clock.read_one("to", str(entry.end)), 1)
+        # An event's outcome comes long after its own time.
+        wait = view.resolved_spec.horizon if clock.kind == "events" else 1
+        over = clock.advance(clock.read_one("to", str(entry.end)), wait)
         terms = entry.model_dump(include={"target", "lower", "bound"}) | {"start": entry.start, "end": entry.end}
         return cls(
             **terms,

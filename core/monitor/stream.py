@@ -89,6 +89,9 @@ class NewRows:
         table, spec = self.table, self.certificate.resolved_spec
         if not len(last := (found := table.last_outcomes(spec.targets))[found >= 0]):
             return self.counted_through
+        if table.clock.kind == "events":
+            settled = table.settled_through(spec.targets, spec.horizon)
+            return max([self.counted_through, *map(int, table.times[: settled + 1][-1:])])
         awaited = last[table.ticks[last] >= table.ticks[last.max()] - patience(table, spec)]
         return max(self.counted_through, int(table.times[awaited].min()))
 

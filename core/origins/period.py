@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import PlainValidator, WithJsonSchema
 
+from ergocert.core.arrays import Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.time.clock import Clock
 
@@ -20,6 +21,21 @@ def _counts(text: str) -> dict[str, int]:
     """Give the count of each unit in an ISO 8601 duration. Other text gives none."""
     found = _DURATION.fullmatch(text)
     return {unit: int(count) for unit, count in zip(_IN_A_YEAR, found.groups(), strict=True) if count} if found else {}
+
+
+def is_duration(text: str) -> bool:
+    """Say whether this text is an ISO 8601 duration."""
+    return bool(_counts(text))
+
+
+def after(duration: str, clock: Clock, times: Integers) -> Integers:
+    """Return the time that is an ISO 8601 duration after each of these, by the clock's own calendar."""
+    local = clock.local(times)
+    try:
+        later = local + pd.DateOffset(**_counts(duration))  # type: ignore[arg-type]
+    except (OverflowError, ValueError):
+        raise InputError(f"{quote(duration)} reaches beyond the calendar.") from None
+    return np.asarray(times + (later - local).to_numpy("timedelta64[us]").view(np.int64))
 
 
 def _checked(value: object) -> int | str:

@@ -25,6 +25,7 @@ from ergocert.core.origins.split import Rows
 from ergocert.core.preparation.defaults import choose_rows, resolve
 from ergocert.core.preparation.design import LEAST_TRAINING_ROWS, Design, Examples, design_fit
 from ergocert.core.preparation.future_inputs import with_future_inputs
+from ergocert.core.preparation.in_flight import with_events_in_flight
 from ergocert.core.preparation.shapes import list_shapes
 from ergocert.core.preparation.size_limits import check_size
 from ergocert.core.spec import Spec
@@ -165,7 +166,9 @@ def prepare(
         InputError: The spec does not suit the table, there are too few rows, or the fit is past one of the `limits`.
     """
     table, warnings = _without_cutoffs(table, spec), list[str]()
-    table = with_future_inputs(table, spec, warnings) if path_end is None else table
+    if path_end is None:
+        table, spec = with_events_in_flight(table, spec, warnings)
+        table = with_future_inputs(table, spec, warnings)
     table, with_future, whole = choose_rows(table, spec)
     spec = resolve(table, spec, warnings)
     warnings += _aim_warnings(spec)

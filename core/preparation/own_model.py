@@ -25,6 +25,7 @@ from ergocert.core.origins.paths import FAR, Origins, at_steps
 from ergocert.core.origins.points import Points, join_lags
 from ergocert.core.origins.split import Layout, Rows
 from ergocert.core.preparation.defaults import choose_rows, resolve_certificate, resolve_seasons
+from ergocert.core.preparation.in_flight import with_events_in_flight
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.columns import Column
 from ergocert.core.tables.table import Table
@@ -228,8 +229,10 @@ def prepare_candidates(table: Table, spec: ExternalSpec, baseline_fit: BaselineF
         InputError: The spec does not suit the table, or there are too few rows.
     """
     spec = _with_cutoffs(table := table.made_ahead(spec.horizon), spec)
+    notes = Notes([], [], [], [])
+    table, spec = with_events_in_flight(table, spec, notes.warnings)
     has_horizon = "horizon" in spec.model_fields_set or spec.path_steps > 1
-    (table, with_future, whole), notes = choose_rows(table, spec), Notes([], [], [], [])
+    table, with_future, whole = choose_rows(table, spec)
     has_metric, spec = spec.metric is not None, resolve_certificate(table, spec, notes.warnings)
     if twice := [name for name in spec.candidates if spec.candidates.count(name) > 1]:
         raise InputError(f"`prediction` names {quote(twice[0])} twice. Name it once.", fields=["prediction"])

@@ -83,7 +83,9 @@ def origin_question(grid: Grid, options: ReadOptions) -> InputError | None:
 
 def _column_for_each_model(grid: Grid, warnings: list[str]) -> Grid:
     """Turn fable's row for each model and forecast into a column for each model, named after it."""
-    models, codes = distinct_cells(grid.text(_FABLE_MODEL))
+    spellings, places = distinct_cells(grid.text(_FABLE_MODEL))
+    keys = spellings.map(fold)
+    models, codes = spellings[~keys.duplicated()], distinct_cells(keys)[1][places]
     if len(models) < 2:
         return grid
     parts = {model: grid.keep(codes == place) for place, model in enumerate(models)}

@@ -12,10 +12,12 @@ from ergocert.core.tables.table import Table
 _USUAL_CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-?32767|-32768|65535")
 _LEAST_DISTINCT = 5
 _SAMPLE = 20_000
+_MOST_ROWS = 5_000_000
 
 
 def _is_code(values: Floats, extreme: float) -> bool:
     """Say whether `extreme`, the lowest or highest value, comes again and again and lies apart from all the others."""
+    values = values[:: len(values) // _MOST_ROWS + 1]
     is_extreme, is_usual = values == extreme, bool(_USUAL_CODE.fullmatch(f"{extreme:.12g}"))
     if is_extreme.sum() < (2 if is_usual else 3) or is_extreme.all():
         return False

@@ -13,6 +13,7 @@ from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.limits import LARGEST_NUMBER, Limits
 from ergocert.core.tables.amounts import with_zeros
 from ergocert.core.tables.columns import Column, label_places, new_label_error, read_as
+from ergocert.core.tables.events import event_times
 from ergocert.core.tables.frames import cells_of, instants_of
 from ergocert.core.tables.many import row_numbers
 from ergocert.core.tables.numbers import codes_of
@@ -129,6 +130,8 @@ def _on_the_clock(
     steps with no row are not filled with zeros.
     """
     distinct = np.unique(table.times)
+    if table.clock.kind == "events":
+        return table, np.searchsorted(table.times, times)
     strays = off_the_clock(table.clock, distinct)
     if (strays & table.clock.is_open(distinct)).any() and not are_few(strays):
         strays = ~table.clock.is_open(distinct)
@@ -189,6 +192,7 @@ def from_records(
     if clock.columns:
         times = _read_times({name: sent[name] for name in time_columns}, clock, series_ids)
         times = step_starts(clock, times) if clock.rounds_down else times
+        times = event_times(times) if clock.kind == "events" else times
     else:
         times = np.arange(1, len(records) + 1) if series_ids is None else row_numbers(series_ids)
     values = {column.name: _read_values(column, sent[column.name], options.missing) for column in columns}
@@ -213,6 +217,8 @@ def from_table(
             fields=["series_by"],
         )
     names = [_find(column.name, table.columns, "this data set") for column in columns]
+    if (clock.kind == "events") != (table.clock.kind == "events"):
+        raise InputError("The model and this data set must both have a `step` of events, or neither.", fields=["step"])
     if (clock.kind == "rows", clock.has_calendar) != (table.clock.kind == "rows", table.clock.has_calendar):
         raise InputError(
             f"The model was fitted with `time` set to {quote(','.join(clock.columns) or 'none')}. "

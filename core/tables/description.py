@@ -12,6 +12,7 @@ from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.stated import show_hours, show_weekdays
 
 _LABELS_SHOWN = 50
+_BATCH = 2**20  # rows
 
 
 class TimeDescription(Document):
@@ -72,9 +73,18 @@ def _gaps(table: Table) -> Integers:
     """Count the gaps in each series. A gap is a run of one or more steps that have no row."""
     if table.panel is None:
         return np.array([(np.diff(table.ticks) > 1).sum()])
-    order = np.argsort(table.series_ids, kind="stable")
-    is_gap = (np.diff(table.ticks[order]) > 1) & (np.diff(table.series_ids[order]) == 0)
-    return np.bincount(table.series_ids[order][1:][is_gap], minlength=len(table.panel))
+    starts = np.flatnonzero(np.append(True, table.times[1:] != table.times[:-1]))
+    ticks, counts = table.clock.ticks(table.times[starts]), np.diff(starts, append=len(table))
+    runs = np.zeros(len(table.panel), np.int64)
+    # A run of rows begins wherever a series had none at the step before. Each batch of times overlaps the last by one.
+    for first in range(0, len(starts), size := max(1, _BATCH * len(starts) // len(table))):
+        batch = slice(max(0, first - 1), first + size)
+        series_ids = table.series_ids[starts[batch.start] :][: counts[batch].sum()]
+        slots = np.repeat(ticks[batch], counts[batch]) * len(runs) + series_ids
+        is_start = slots[np.searchsorted(slots, slots - len(runs))] != slots - len(runs)
+        is_start[: counts[first - 1] if first else 0] = False
+        runs += np.bincount(series_ids[is_start], minlength=len(runs))
+    return np.maximum(runs - 1, 0)
 
 
 def describe_series(table: Table) -> list[SeriesDescription]:

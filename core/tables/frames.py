@@ -66,6 +66,7 @@ def _column(values: pd.Series) -> pa.ChunkedArray:
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions, limits: Limits, warnings: list[str]) -> Grid:
     """Take the cells of a frame whose columns have distinct names, and whose index means nothing."""
+    limits = limits.for_wide_files() if options.wide else limits
     limits.check_table(*frame.shape, spare_columns=True)
     if frame.empty:
         raise InputError("The frame has no rows of data.")

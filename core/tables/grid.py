@@ -46,6 +46,18 @@ class Grid:
         """Return a column as trimmed text, indexed by row number, or only its first `most` cells."""
         return as_text(self.columns[name][:most], self.rows[:most])
 
+    def distinct(self, name: str) -> tuple[Cells, Integers]:
+        """Return a column's distinct cells and each row's position among them, without making text of every row.
+
+        Some may be in no row, and some may be alike once they are trimmed.
+        """
+        array = self.columns[name]
+        coded = (array if pa.types.is_dictionary(array.type) else array.dictionary_encode()).unify_dictionaries()
+        cells = coded.chunk(0).dictionary
+        places = np.concatenate([chunk.indices.fill_null(len(cells)).to_numpy() for chunk in coded.chunks])
+        cells = pa.chunked_array([cells, pa.nulls(1, cells.type)])
+        return replace(self, columns={name: cells}, rows=np.arange(len(cells))).text(name), places
+
     def starts_with_numbers(self, name: str, most: int) -> bool:
         """Say whether a column's first `most` cells are all plain numbers or empty, without making them text."""
         if pa.types.is_integer((cells := self.columns[name][:most]).type) or pa.types.is_floating(cells.type):
@@ -62,11 +74,15 @@ class Grid:
 
     def has_several(self, name: str) -> bool:
         """Say whether a column has more than one distinct cell."""
-        return bool(as_text(pa.chunked_array([self.columns[name].unique()])).nunique() > 1)
+        return bool(self.text(name, _SAMPLE * 1000).nunique() > 1 or self.text(name).nunique() > 1)
 
     def instants(self, name: str) -> Integers | None:
         """Read a column of plain ISO times with no offset quickly, as microseconds since 1970, or else return None."""
         array = self.columns[name]
+        if pa.types.is_dictionary(array.type) and not array.null_count:
+            cells, places = self.distinct(name)
+            found = Grid({name: pa.chunked_array([cells[:-1].tolist()])}, self.rows, None).instants(name)
+            return None if found is None else found[places]
         is_text = pa.types.is_string(array.type) and bool(self.text(name, 1).str.match(r"\d{4}-\d\d-\d\d").all())
         if array.null_count or not (is_text or (pa.types.is_timestamp(array.type) and array.type.tz is None)):
             return None
@@ -99,6 +115,11 @@ class Grid:
         """Return the grid with only these columns."""
         return replace(self, columns={name: self.columns[name] for name in names})
 
+    def release(self) -> None:
+        """Empty the grid, so that the memory of columns which no other grid shares is freed at once."""
+        self.columns.clear()
+        pa.default_memory_pool().release_unused()
+
     def filled(self) -> Flags:
         """Mark the rows that have anything in them."""
         filled = np.zeros(len(self), bool)
@@ -107,6 +128,9 @@ class Grid:
                 break
             if pa.types.is_primitive((array := self.columns[name]).type):
                 filled |= np.asarray(array.is_valid())
+            elif pa.types.is_dictionary(array.type):
+                cells, places = self.distinct(name)
+                filled |= (cells != "").to_numpy()[places]
             else:
                 filled |= np.concatenate([np.asarray(as_text(chunk) != "") for chunk in array.chunks])
         return filled
@@ -162,7 +186,7 @@ def make_grid(
             raise InputError(f"The column name {quote(name)} holds a character that is no text. Remove it.")
         columns[name] = array
     limits.check_table(len(arrays[0]), len(columns))
-    return Grid(columns, np.arange(1, len(arrays[0]) + 1), separator)
+    return Grid(columns, np.arange(1, len(arrays[0]) + 1, dtype=np.int32), separator)
 
 
 def collect(records: Iterable[Mapping[Any, str]], limits: Limits) -> dict[Any, pa.ChunkedArray]:

@@ -149,7 +149,7 @@ def read_later(known: Table, records: Sequence[Record], options: ReadOptions, fi
         raise InputError("These rows hold no value.")
     records = with_names(records, known.columns)
     absent = [name for name in known.columns if not any(name in record for record in records)]
-    if clock.columns and options.duplicates != "sum":
+    if clock.columns and options.duplicates != "sum" and not options.is_of_events:
         records = list({frozenset(record.items()): record for record in records}.values())
     table, places = from_records(
         with_blanks(records, absent), clock, list(known.columns.values()), options, by, keeps_far=True

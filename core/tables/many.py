@@ -1,5 +1,6 @@
 """This module handles the layouts of a file with many series: long and wide."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.panel import Panel
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import find_names, name_matcher
+from ergocert.core.tables.text import find_names, fold
 from ergocert.core.tables.time.clock import Clock
 
 # These are the columns' names that Nixtla's libraries write.
@@ -24,8 +25,10 @@ _BACKTEST_IDS = (ID, "item_id", "level")
 
 
 def _present(grid: Grid, names: Sequence[str]) -> list[str]:
-    """Return the grid's own spelling of each of these names that it has, in any case."""
-    return [name for name in map(name_matcher(grid.columns), names) if name in grid.columns]
+    """Return the grid's own spelling of each of these names that it has, in any case, and with any spacing."""
+    spellings = {re.sub(r"[\s_-]", "", fold(name)): name for name in grid.columns}
+    found = (name if name in grid.columns else spellings.get(name.replace("_", "")) for name in names)
+    return list(filter(None, found))
 
 
 def series_columns(grid: Grid, options: ReadOptions, is_backtest: bool) -> list[str]:

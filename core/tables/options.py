@@ -2,13 +2,14 @@
 
 import codecs
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ergocert.core.documents import Document, optional
-from ergocert.core.errors import quote, suggest
+from ergocert.core.errors import FieldsError, quote, suggest
 from ergocert.core.tables.text import fold
+from ergocert.core.tables.time.events import EVENTS
 from ergocert.core.tables.time.stated import parse_hours, parse_step, parse_weekdays
 from ergocert.core.tables.time.steps import StatedClock
 from ergocert.core.tables.time.zones import known_zones
@@ -34,7 +35,7 @@ class ReadOptions(Document):
     missing: list[Text] = Field(default=[], max_length=50, description="Further spellings of a missing value.")
     day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is the first of February.")
     timezone: str | None = Field(default=None, description="The zone of local times and calendar inputs.")
-    step: Text | None = optional(description="The time step as an ISO 8601 duration, such as PT1H, or P0.5M.")
+    step: Text | None = optional(description="The time step as an ISO 8601 duration, such as PT1H, or events.")
     weekdays: Text | None = optional(description="The days that have rows, such as mon,tue,wed,thu,fri.")
     hours: Text | None = optional(description="The times of day that have rows, such as 09:00-16:00.")
     duplicates: Duplicates = Field(default="refuse", description="What to do with rows that share a time or a step.")
@@ -69,7 +70,7 @@ class ReadOptions(Document):
     @property
     def is_of_events(self) -> bool:
         """Say whether the rows are events at irregular times, which keep to no step."""
-        return fold(self.step or "") == "events"
+        return fold(self.step or "") == EVENTS
 
     def unknown_fields(self) -> list[str]:
         """List the fields that need a newer version. Stored parameters may hold `reading`, which has no effect."""
@@ -84,6 +85,18 @@ class ReadOptions(Document):
                 f"`{asked[0]}` belongs in the spec of a fit or a certificate. An upload only reads the file."
             )
         return data
+
+    @model_validator(mode="after")
+    def _check_events(self) -> Self:
+        """Refuse the parameters that are about steps or series, where the rows are events."""
+        given = {name: getattr(self, name) for name in ("weekdays", "hours", "absent", "origin", "series_by", "wide")}
+        unused = [name for name, value in given.items() if value and fold(str(value)) != "none"]
+        if self.is_of_events and (unused := unused + ["duplicates"] * (self.duplicates != "refuse")):
+            raise FieldsError(
+                f"With a `step` of events, every row is kept, and all form one sequence. Leave `{unused[0]}` out.",
+                fields=["step", unused[0]],
+            )
+        return self
 
     @field_validator("step", "weekdays", "hours")
     @classmethod

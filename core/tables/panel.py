@@ -8,12 +8,14 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.limits import Limits, check_name
+from ergocert.core.tables.grid import Grid
 from ergocert.core.tables.series import split_pick
-from ergocert.core.tables.text import Cells, distinct_cells, find_name
+from ergocert.core.tables.text import Cells, find_name
 
 Key = tuple[str, ...]  # a series' value in each of the columns that tell series apart
 
@@ -111,7 +113,7 @@ def _merged(found: list[Key], codes: Integers, times: Integers | None) -> list[K
 
 
 def find_panel(
-    columns: dict[str, Cells], limits: Limits | None = None, times: Integers | None = None
+    columns: dict[str, Cells] | Grid, limits: Limits | None = None, times: Integers | None = None
 ) -> tuple[Panel, Integers]:
     """Find the distinct series in the columns that tell them apart. Return their panel, and each row's series id.
 
@@ -120,17 +122,24 @@ def find_panel(
     Raises:
         InputError: A row names no series, a name is too long, or there are too many series.
     """
-    codes, found = np.zeros(len(next(iter(columns.values()))), np.int64), list[Key]([()])
-    for name, cells in columns.items():
-        distinct, places = distinct_cells(cells)
-        if len(empty := distinct[distinct == ""]):
-            raise InputError(f"Row {empty.index[0]} has no {quote(name)}, so it belongs to no series. Fill it in.")
-        check_name(max(texts := distinct.tolist(), key=len, default=""), "series")
-        codes, pairs = pd.factorize(codes * len(texts) + places)
+    if not isinstance(grid := columns, Grid):
+        arrays = {name: pa.chunked_array([pa.array(cells)]) for name, cells in grid.items()}
+        grid = Grid(arrays, next(iter(grid.values())).index.to_numpy(), None)
+    codes, found = None, list[Key]([()])
+    for name in grid.columns:
+        distinct, places = grid.distinct(name)
+        if (is_empty := (distinct == "").to_numpy()[places]).any():
+            row = grid.rows[is_empty.argmax()]
+            raise InputError(f"Row {row} has no {quote(name)}, so it belongs to no series. Fill it in.")
+        codes, pairs = pd.factorize(places if codes is None else codes * len(distinct) + places)
         if limits:
             limits.check_series(len(pairs))
-        texts = list(map(_spaced, texts))
-        found = [(*found[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs.tolist()]
+        texts = distinct.iloc[pairs % len(distinct)].tolist()
+        check_name(max(texts, key=len), "series")
+        found = [
+            (*found[pair // len(distinct)], _spaced(text)) for pair, text in zip(pairs.tolist(), texts, strict=True)
+        ]
+    assert codes is not None
     found = _merged(found, codes, times)
-    panel = Panel(list(columns), sorted(set(found), key=_natural))
-    return panel, panel.places(found)[codes]
+    panel = Panel(list(grid.columns), sorted(set(found), key=_natural))
+    return panel, panel.places(found).take(codes, out=codes, mode="clip")

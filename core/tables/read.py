@@ -1,5 +1,6 @@
 """This module reads a file as a table: it finds the time, types the columns, and puts the rows in order."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from ergocert.core.tables.amounts import settle_absent, with_amounts
 from ergocert.core.tables.backtests import find_origin, origin_question, with_row_for_each_forecast
 from ergocert.core.tables.codes import code_warnings
 from ergocert.core.tables.columns import Column, ColumnReader, Wanted
+from ergocert.core.tables.events import as_events
 from ergocert.core.tables.formats.files import read_grid
 from ergocert.core.tables.formats.layout import kind_of
 from ergocert.core.tables.frames import read_frame
@@ -34,12 +36,12 @@ from ergocert.core.tables.numbers import Marks, usual_mark
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.origins import by_origin
 from ergocert.core.tables.panel import find_panel
-from ergocert.core.tables.repeats import in_time_order, join_near_times
+from ergocert.core.tables.repeats import in_time_order, join_near_times, sort_in_place
 from ergocert.core.tables.series import pick_series
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import MISSING, find_names, fold
 from ergocert.core.tables.time.clock import Clock
-from ergocert.core.tables.time.dates import ISO
+from ergocert.core.tables.time.dates import DATE_LIKE, ISO
 from ergocert.core.tables.time.instants import SERIAL_DAYS, WHOLE_NUMBERS, Times, find_format, parse_times
 from ergocert.core.tables.time.periods import NOTES, one_frequency
 from ergocert.core.tables.time.rounding import in_part_steps, step_starts
@@ -52,6 +54,7 @@ Source = bytes | pd.DataFrame
 
 _SAMPLE = 500
 _LEAST_ACROSS = 6
+_LARGE = 10_000  # rows
 _NOTES = NOTES | {SERIAL_DAYS: "a spreadsheet's dates: days since 30 December 1899"}
 
 
@@ -83,7 +86,8 @@ def _read_columns(
         typed = None if wanted.get(name) == "category" else reader.read_typed(grid.columns[name], wanted.get(name))
         columns[name], values[name] = typed or reader.read(grid.text(name), wanted.get(name))
         del grid.columns[name]
-        pa.default_memory_pool().release_unused()
+        if len(grid) > _LARGE or not len(grid.columns) % _SAMPLE:
+            pa.default_memory_pool().release_unused()
     return columns, values
 
 
@@ -129,7 +133,7 @@ def _read_times(
         form = WHOLE_NUMBERS
     if form == WHOLE_NUMBERS and step and step.kind == "months" and text.str.fullmatch(r"\d{4}").all():
         form = ISO
-    series_ids = find_panel({part: grid.text(part) for part in by})[1] if by and options.timezone else None
+    series_ids = find_panel(grid.only(by))[1] if by and options.timezone else None
     times = parse_times(name, text, form, options.timezone, series_ids)
     if note := _NOTES.get(form):
         warnings.append(f"The {'numbers' if form == SERIAL_DAYS else 'times'} in {quote(name)} are read as {note}.")
@@ -150,7 +154,7 @@ def _without_time(grid: Grid, by: list[str], options: ReadOptions, limits: Limit
         grid = _steps_without_time(grid, warnings)
         return Table(Clock(), np.arange(1, len(grid) + 1), *_read_columns(grid, options, warnings))
     grid = grid.keep(grid.filled())
-    panel, series_ids = find_panel({name: grid.text(name) for name in by}, limits)
+    panel, series_ids = find_panel(grid.only(by), limits)
     columns = _read_columns(grid.without(by), options, warnings)
     return in_time_order(Table(Clock(), row_numbers(series_ids), *columns, panel, series_ids), "refuse", warnings)
 
@@ -173,6 +177,8 @@ def _in_steps(table: Table, step: Clock | None, warnings: list[str]) -> Table:
 
 def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> Table:
     """Put a table's rows in order, merge those that share a time, and find its clock. Stray rows are left out."""
+    if options.is_of_events:
+        return as_events(table)
     is_summed = options.duplicates == "sum"
     if is_summed or options.absent == "zero":
         table = with_amounts(table, options)
@@ -180,7 +186,7 @@ def _on_its_clock(table: Table, options: ReadOptions, warnings: list[str]) -> Ta
         table = _in_steps(table, options.clock.step, warnings)
     elif table.clock.has_calendar:
         table = replace(table, times=join_near_times(table.times))
-    table = in_time_order(table, options.duplicates, warnings)
+    table = in_time_order(sort_in_place(table), options.duplicates, warnings)
     distinct = table.times[np.append(True, table.times[1:] != table.times[:-1])]
     is_sparse = options.absent == "zero" or (is_summed and options.absent is None)
     clock, kept = find_clock(distinct, table.clock, options.clock, warnings, is_sparse)
@@ -200,15 +206,19 @@ def _read_across(grid: Grid, across: Across, options: ReadOptions, limits: Limit
         {WIDE_SERIES: next(iter(names.values()))} if is_plain else names, limits, np.zeros(len(grid), np.int64)
     )
     facts = grid.only([name for name in across.leading if name not in names])
-    grid = grid.only(across.steps)
-    columns, values = _read_columns(grid, options, warnings)
+    steps = grid.only(across.steps)
+    grid.release()
+    columns, values = _read_columns(steps, options, warnings)
     matrix = as_matrix(values)
     if across.times is None:
         clock, times, matrix = Clock(), np.arange(1, len(matrix) + 1), ending_together(matrix)
         warnings.append("The columns name no times, so they are taken as evenly spaced. All series end together.")
     else:
-        header = Grid({TIME: pa.chunked_array([across.times])}, np.arange(1, len(matrix) + 1), ",")
-        header, clock, times = _read_times(header, [TIME], [], options, warnings)
+        # Under the name `ds`, recent numbers of days are read as a spreadsheet's dates.
+        name = "ds" if across.steps[0].isdecimal() and len(across.steps[0]) == len("45000") else TIME
+        header = Grid({name: pa.chunked_array([across.times])}, np.arange(1, len(matrix) + 1), ",")
+        header, clock, times = _read_times(header, [name], [], options, warnings)
+        clock = clock.model_copy(update={"columns": [TIME]})
         matrix = matrix if len(header) == len(matrix) else matrix[header.rows - 1]
     order = np.argsort(series_ids, kind="stable")
     for row in matrix:
@@ -236,6 +246,8 @@ def _find_across(grid: Grid, options: ReadOptions, is_strict: bool) -> Across | 
     if options.time or not (options.wide or is_strict):
         return None
     across = find_across(list(grid.columns), is_text, 2 if options.wide else _LEAST_ACROSS)
+    if across is None and options.wide and all(re.match(DATE_LIKE, name) for name in grid.columns):
+        raise InputError("The columns are times, but none names the rows' series. Put their names in a first column.")
     if across is None or not (options.wide or across.times or across.leading == ["V1"]):
         return None
     if find_time_columns(grid.only(across.leading[: 1 if across.are_dates else None]), options):
@@ -263,11 +275,13 @@ def _read_down(grid: Grid, options: ReadOptions, limits: Limits, warnings: list[
         raise InputError(
             f"{quote(origin)} is in both `origin` and `{field}`. Name it in one.", fields=["origin", field]
         )
-    grid, clock, times = _read_times(grid.keep(grid.filled()), names, by, options, warnings)
-    panel = find_panel({name: grid.text(name) for name in by}, limits, times) if by else (None, None)
+    given, (grid, clock, times) = grid, _read_times(grid.keep(grid.filled()), names, by, options, warnings)
+    given.release()
+    panel = find_panel(grid.only(by), limits, times) if by else (None, None)
     question = origin_question(grid.without(by), options) if is_strict and not origin else None
-    origins, grid = grid.only(apart[len(by) :]), grid.without(apart)
-    columns = _read_columns(grid, options, warnings, has_dotted_dates=clock.format.startswith("%d.%m"))
+    origins, others = grid.only(apart[len(by) :]), grid.without(apart)
+    grid.release()
+    columns = _read_columns(others, options, warnings, has_dotted_dates=clock.format.startswith("%d.%m"))
     table = Table(clock, times, *columns, *panel)
     if origin:
         return by_origin(table, origins, origin, options.clock, warnings)

@@ -105,6 +105,15 @@ def are_transactions(table: Table) -> bool:
     return bool(table.repeats.mean() > 0.1 and len(np.unique(counts)) > 2)
 
 
+def _outcomes_recur(table: Table) -> bool:
+    """Say whether most times repeat, with one varying column the same in each repeat, as a back-test's outcome is."""
+    rows = np.flatnonzero(table.repeats[:_SAMPLE])
+    numbers = [table.values[name] for name, column in table.columns.items() if not column.labels]
+    same = [(values[rows] == values[rows - 1]).all() and len(np.unique(values[rows])) > 5 for values in numbers]
+    is_even = not are_transactions(table.take(slice(len(table) // 4, 3 * len(table) // 4)))
+    return len(rows) > min(len(table), _SAMPLE) / 3 and any(same) and not all(same) and is_even
+
+
 def likely_cause(table: Table) -> tuple[str, list[str]]:
     """Guess why times repeat. Return a sentence of advice, which may be empty, and the parameters that it names."""
     clock, names = table.clock, _telling_apart(table)
@@ -123,9 +132,14 @@ def likely_cause(table: Table) -> tuple[str, list[str]]:
         local = clock.local(table.times[table.repeats])
         if ((local.day_of_week == 6) & (local.hour < 4) & local.month.isin([3, 4, 9, 10, 11])).all():
             return "This looks like the hour that comes twice when clocks go back: set `timezone`. ", ["timezone"]
+    if _outcomes_recur(table):
+        return "If this is a back-test, add a column of its cutoffs, named cutoff. ", []
     if not are_transactions(table):
         return "", []
     labels = [name for name, column in table.columns.items() if 2 * len(column.labels) in range(3, len(table) // 5)]
     series = f", and name any column that tells series apart, such as {listing(labels[:1], 1)}, in `series_by`"
     has_series = bool(labels) and not table.panel
-    return f"If each row is one sale, set `duplicates` to sum{series * has_series}. ", ["series_by"] * has_series
+    return (
+        f"If each row is one sale, set `duplicates` to sum{series * has_series}. "
+        "If each is judged on its own, as a loan is, set `step` to events. "
+    ), [*["series_by"] * has_series, "step"]

@@ -3,10 +3,13 @@
 A lag among such rows would see the present.
 """
 
+from dataclasses import replace
+from typing import TypeVar
+
 import numpy as np
 import pandas as pd
 
-from ergocert.core.arrays import Integers
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.amounts import amount_names, summed
 from ergocert.core.tables.options import Duplicates
@@ -15,25 +18,50 @@ from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.instants import SECOND
 from ergocert.core.wording import counted
 
+_BATCH = 2**20
+_Array = TypeVar("_Array", Integers, Floats)
+
 
 def join_near_times(times: Integers) -> Integers:
     """Give a row that was logged again within two seconds the first one's time, if the usual step is far longer."""
-    if len(times) < 3 or np.diff(times).min() > 2 * SECOND:
+    is_rising = (times[1:] > times[:-1]).all()
+    distinct = times if is_rising else np.sort(pd.unique(times))
+    if len(distinct) < 3 or (differences := np.diff(distinct)).min() > 2 * SECOND:
         return times
-    distinct, places = np.unique(times, return_inverse=True)
-    if len(distinct) < 3:
-        return times
-    differences = np.diff(distinct)
     again = np.concatenate([[False], differences <= min(2 * SECOND, np.median(differences) / 20)])
-    return np.asarray(np.maximum.accumulate(np.where(again, distinct[0], distinct))[places])
+    return np.asarray(np.maximum.accumulate(np.where(again, distinct[0], distinct))[np.searchsorted(distinct, times)])
 
 
-def _sorted(table: Table) -> Table:
-    """Sort a table's rows by time, and then by series."""
+def _order(table: Table) -> Integers | None:
+    """Give the order that sorts a table's rows by time and then by series, or None if they are in it already."""
     times, series_ids = table.times, table.series_ids
     if not ((times[1:] < times[:-1]) | ((times[1:] == times[:-1]) & (series_ids[1:] < series_ids[:-1]))).any():
+        return None
+    if table.panel is None:
+        return np.argsort(times, kind="stable")
+    # NumPy sorts numbers of 16 bits in linear time.
+    distinct = pd.Index(np.sort(pd.unique(times)))
+    batches = np.array_split(times, len(times) // _BATCH + 1)
+    ranks = np.concatenate(
+        [distinct.get_indexer(pd.Index(one)).astype(np.min_scalar_type(len(distinct))) for one in batches]
+    )
+    return np.lexsort((series_ids.astype(np.min_scalar_type(table.series_count)), ranks))
+
+
+def sort_in_place(table: Table) -> Table:
+    """Sort the rows of a table that shares its arrays with no other, one array at a time, and return it."""
+    if (order := _order(table)) is None:
         return table
-    return table.take(np.lexsort((series_ids, times)) if table.panel else np.argsort(times, kind="stable"))
+
+    def ordered(array: _Array) -> _Array:
+        if not array.flags.writeable:
+            return array[order]
+        array[:] = array[order]
+        return array
+
+    values = {name: ordered(array) for name, array in table.values.items()}
+    series_ids = ordered(table.series_ids) if table.panel else None
+    return replace(table, times=ordered(table.times), values=values, series_places=series_ids)
 
 
 def _without_copies(table: Table, policy: Duplicates, warnings: list[str]) -> Table:
@@ -72,7 +100,8 @@ def in_time_order(table: Table, policy: Duplicates, warnings: list[str]) -> Tabl
     Raises:
         InputError: `policy` is "refuse", and rows that share a time differ, or look like single sales.
     """
-    if not (repeats := (table := _sorted(table)).repeats).any():
+    table = table if (order := _order(table)) is None else table.take(order)
+    if not (repeats := table.repeats).any():
         return table
     if policy == "sum":
         groups, kept = np.cumsum(~repeats, dtype=np.int64), table.take(~repeats)

@@ -19,6 +19,8 @@ from ergocert.core.tables.cutoffs import Cutoffs
 from ergocert.core.tables.panel import Panel
 from ergocert.core.tables.text import find_name
 from ergocert.core.tables.time.clock import Clock
+from ergocert.core.tables.time.events import events_between
+from ergocert.core.tables.time.instants import SECOND
 
 TABLE_FORMAT = 1
 
@@ -54,8 +56,8 @@ class Table:
         """Return each row's time as a count of the clock's steps since the first row."""
         if self.panel is None:
             return self.clock.ticks(self.times)
-        is_first = np.diff(self.times, prepend=self.times[:1] - 1) != 0
-        return np.asarray(self.clock.ticks(self.times[is_first])[np.cumsum(is_first) - 1])
+        firsts = np.flatnonzero(np.append(True, self.times[1:] != self.times[:-1])[: len(self)])
+        return np.repeat(self.clock.ticks(self.times[firsts]), np.diff(firsts, append=len(self)))
 
     @cached_property
     def _slots(self) -> Integers:
@@ -86,6 +88,8 @@ class Table:
     def tick_of(self, time: int) -> int:
         """Return the tick of any time on the table's clock, even one with no row, by counting from a row nearby."""
         place = min(int(np.searchsorted(self.times, time)), len(self) - 1)
+        if self.clock.kind == "events":
+            return int(self.ticks[place]) + events_between(int(self.times[place]), time, self.clock.step)
         steps = round(float(self.clock.steps_between(np.sort([time, self.times[place]]))[0]))
         return int(self.ticks[place]) + (steps if time > self.times[place] else -steps)
 
@@ -171,6 +175,16 @@ class Table:
         parts = [order[starts[one] : starts[one + 1]] for one in series_ids.tolist()]
         return self.take(np.sort(np.concatenate([order[:0], *parts]))).without_empty_series(0)
 
+    def settled_through(self, targets: Sequence[str], horizon: int) -> int:
+        """Find the last of a table of events that has an outcome, and comes before any that still awaits its own.
+
+        An outcome is awaited until one that is `horizon` events later has come. It gives −1 if there is no such event.
+        """
+        is_known = np.any([~np.isnan(self.values[name]) for name in targets], axis=0)
+        first = max(0, int(self.last_outcomes(targets)[0]) - horizon + 1)
+        stop = first + int(np.append(is_known[first:], False).argmin())
+        return int(np.flatnonzero(is_known[:stop]).max(initial=-1))
+
     def past(self, targets: Iterable[str]) -> "Table":
         """Drop each series' rows after its last outcome, which are the future. A table with no outcome stays whole."""
         if (last := self.last_outcomes(targets)).max() < 0:
@@ -180,8 +194,11 @@ class Table:
 
     def latest(self, steps: int, targets: Iterable[str], names: list[str] | None = None) -> "Table":
         """Keep each series' rows from `steps` before its last outcome onwards. `names` picks the columns."""
-        last = self.ticks[self.last_outcomes(targets)]
-        return replace(self.take(self.ticks >= (last - steps)[self.series_ids], names), cutoffs=None)
+        kept = self.ticks >= (self.ticks[self.last_outcomes(targets)] - steps)[self.series_ids]
+        if self.clock.kind == "events":
+            # An event is known by its place among those of its time, so they stay together.
+            kept = self.times // SECOND >= self.times[kept.argmax()] // SECOND
+        return replace(self.take(kept, names), cutoffs=None)
 
     def followed_by(self, later: "Table") -> "Table":
         """Merge another table's rows into this one, in time order. Where both have a row, that of `later` is kept."""
@@ -248,7 +265,7 @@ class Table:
             arrays["distance"] = self.cutoffs.distances
             facts |= {"folds": True} if self.cutoffs.are_assumed else {}
         # These are a DataFrame's `attrs`, but pandas would copy them all for each column.
-        table = pa.Table.from_pandas(pd.DataFrame(arrays), preserve_index=False, nthreads=1)
+        table = pa.Table.from_pandas(pd.DataFrame(arrays, copy=False), preserve_index=False, nthreads=1)
         metadata = table.schema.metadata | {b"PANDAS_ATTRS": json.dumps(facts)}
         pq.write_table(table.replace_schema_metadata(metadata), file, compression="zstd")
         return file.getvalue()

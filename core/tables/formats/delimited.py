@@ -22,6 +22,8 @@ _SEPARATORS = "\t;|,"
 _ONE_COLUMN = "\x1f"
 _BLOCK = _LARGE = 2**22
 _SAMPLE_BYTES = 2**20
+_SAMPLE_LINES = 8
+_COLUMNS_IN_BLOCK = 2000  # each block makes an array for every column
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t;|,])"?[\r\n]')
 _LONE_NUMBER = re.compile(r"[-+]?([0-9]{1,3}([ .][0-9]{3})+|[0-9]+)(,[0-9]+)?|NA")
@@ -31,8 +33,10 @@ _OPEN_QUOTE = "Is a quote left open?"
 def _first_lines(data: bytes) -> list[bytes]:
     """Return a sample of whole lines from the start of the file, and refuse a first line that is too long."""
     lines = [found[0] for found in islice(_LINE.finditer(data, 0, _SAMPLE_BYTES), SAMPLE_ROWS + 1)]
-    if len(data) > _SAMPLE_BYTES and len(lines) == 1:
-        raise InputError(f"Line 1 is longer than the limit of {_SAMPLE_BYTES:,} bytes. Has it too many columns?")
+    if len(lines) < _SAMPLE_LINES:
+        lines = [found[0] for found in islice(_LINE.finditer(data, 0, _BLOCK), _SAMPLE_LINES)]
+    if len(data) > _BLOCK and len(lines) == 1:
+        raise InputError(f"Line 1 is longer than the limit of {_BLOCK:,} bytes. Has it too many columns?")
     return lines[:-1] if sum(map(len, lines)) < len(data) else lines
 
 
@@ -178,7 +182,9 @@ def _parse(
     try:
         for batch in pyarrow.csv.open_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=_BLOCK * (1 + width // _COLUMNS_IN_BLOCK)
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,

@@ -44,6 +44,8 @@ def _gunzip(data: bytes, limits: Limits) -> bytes:
 
 def _as_utf8(data: bytes, encoding: str) -> bytes:
     """Convert text from its encoding, or from that of its byte-order mark, to UTF-8 with no mark."""
+    if encoding == "utf-8" and data.isascii() and b"\0" not in data:
+        return data
     remedy = "Set `encoding` to the file's own, such as cp1252 or utf-16-le, or save it as UTF-8."
     try:
         text, _ = webencodings.decode(data, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")
@@ -78,6 +80,7 @@ def read_grid(data: bytes, options: ReadOptions, limits: Limits, warnings: list[
         InputError: The file is damaged, empty, of another kind, or past a limit.
     """
     given = options if is_strict else ReadOptions()
+    limits = limits.for_wide_files() if options.wide else limits
     limits.check_bytes(len(data), "The file")
     if data.startswith(_GZIP):
         data = _gunzip(data, limits)

@@ -16,6 +16,7 @@ from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.time.zones import fixed_zone
 
 _BATCH_CELLS = 2**21
+_CELL_BYTES = 10
 
 
 def _open(data: bytes, limits: Limits) -> tuple[pq.ParquetFile, int]:
@@ -27,7 +28,9 @@ def _open(data: bytes, limits: Limits) -> tuple[pq.ParquetFile, int]:
             raise InputError(f"Column {quote(field.name)} holds lists or records. Give each value its own column.")
     groups = map(footer.row_group, range(footer.num_row_groups))
     parts = [group.column(place) for group in groups for place in range(group.num_columns)]
-    limits.check_bytes(sum(part.total_uncompressed_size for part in parts), "Unpacked, the file")
+    # A cell may take as much as a number does, since the limit on cells bounds that.
+    allowed = _CELL_BYTES * footer.num_rows * footer.num_columns
+    limits.check_bytes(sum(part.total_uncompressed_size for part in parts) - allowed, "Unpacked, the file")
     # A text that many rows share is kept once, until its size written out is known. Arrow cannot do that
     # for the delta encodings, where any value may be as long as its whole part.
     texts = [part for part in parts if part.physical_type == "BYTE_ARRAY"]
@@ -75,6 +78,9 @@ def _readable(array: pa.Array, pandas_type: str) -> pa.Array:
         return pa.array([raw and str(uuid.UUID(bytes=raw)) for raw in stored.to_pylist()], pa.large_string())
     if pa.types.is_dictionary(array.type) and pa.types.is_string(array.type.value_type):
         return array
+    if pa.types.is_date(array.type):
+        dates = array.dictionary_encode()
+        return pa.DictionaryArray.from_arrays(dates.indices, dates.dictionary.cast(pa.string()))
     if pa.types.is_duration(array.type):
         return pc.divide(array.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64(), safe=False), 1e6)
     try:
@@ -93,7 +99,7 @@ def _read(data: bytes, limits: Limits) -> tuple[list[str], list[pa.ChunkedArray]
         batch.validate(full=True)
         rows, size = rows + len(batch), size + sum(map(_text_size, batch.columns))
         limits.check_table(rows, len(names), spare_columns=True)
-        limits.check_bytes(size, "Written out, the text of the cells")
+        limits.check_bytes(size - _CELL_BYTES * rows * len(names), "Written out, the text of the cells")
         for arrays, name, array in zip(chunks, names, batch.columns, strict=True):
             arrays.append(_readable(array, types.get(name, "")))
     # pandas stores its index last.

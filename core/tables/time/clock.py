@@ -9,6 +9,7 @@ from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.documents import Document, optional
 from ergocert.core.errors import InputError, quote
 from ergocert.core.tables.time.dates import ISO
+from ergocert.core.tables.time.events import EVENTS, event_after
 from ergocert.core.tables.time.instants import DAY, SECOND, WHOLE_NUMBERS, parse_times
 from ergocert.core.tables.time.schedules import HalfMonths, Session, WorkingWeek
 from ergocert.core.tables.time.spoken import ClockKind, Dates
@@ -27,7 +28,8 @@ class Clock(Document):
 
     Times are microseconds in UTC, except under `rows` (row numbers) and `index` (whole numbers). `step` is in
     microseconds for `duration` and `working`, in months for `months`, and otherwise a plain count. Closed time has no
-    ticks, so one step from Friday's last slot is Monday's first.
+    ticks, so one step from Friday's last slot is Monday's first. Under `events`, each row is a step, and `step` is the
+    mean time between them, from which later times are estimated.
     """
 
     kind: ClockKind = "rows"
@@ -60,8 +62,8 @@ class Clock(Document):
         """
         if self.kind == "months":
             return f"P{self.step}M" if self.step % 12 else f"P{self.step // 12}Y"
-        if self.kind == "half_months":
-            return HALF_A_MONTH
+        if self.kind in ("half_months", "events"):
+            return HALF_A_MONTH if self.kind == "half_months" else EVENTS
         if self.kind not in ("duration", "working"):
             return "P1D" if self.has_calendar else str(self.step)
         for form, size in (("P{}D", DAY), ("PT{}H", 3600 * SECOND), ("PT{}M", 60 * SECOND)):
@@ -129,7 +131,7 @@ class Clock(Document):
         """
         if not self.has_calendar:
             return str(time)
-        wall = int(self.wall(np.array([time]))[0])
+        wall = int(self.wall(np.array([time - time % SECOND if self.kind == "events" else time]))[0])
         units: dict[Literal["D", "m", "s", "us"], int] = {"D": DAY, "m": 60 * SECOND, "s": SECOND, "us": 1}
         unit = next(unit for unit, size in units.items() if wall % size == 0)
         return str(np.datetime_as_string(np.datetime64(wall, "us"), unit)).replace("T", " ")
@@ -147,6 +149,8 @@ class Clock(Document):
         """Return the number of steps from each time to the next, which may be a fraction off the beat."""
         if schedule := self.schedule:
             return np.diff(schedule.place(self.wall(times))[0]).astype(float)
+        if self.kind == "events":
+            return np.asarray(np.diff(times) % SECOND, float)
         if self.kind == "months":
             local = self.local(times)
             return np.asarray(np.diff(local.year * 12 + local.month) / self.step)
@@ -190,7 +194,9 @@ class Clock(Document):
         return np.concatenate([[0], np.cumsum(np.ceil(steps - self.jitter))]).astype(np.int64)[: len(times)]
 
     def advance(self, time: int, steps: int) -> int:
-        """Return the time that is `steps` steps after `time`, skipping any closed time."""
+        """Return the time that is `steps` steps after `time`, skipping closed time. For events, it is an estimate."""
+        if self.kind == "events":
+            return event_after(time, steps, self.step)
         if not self.has_calendar or (self.kind == "duration" and self.step % DAY and not self.by_wall):
             return time + steps * self.step
         if schedule := self.schedule:
@@ -216,15 +222,15 @@ class Clock(Document):
             daily = set(week.by_weekday().tolist()) - {0}
             lengths = {"day": float(daily.pop())} if len(daily) == 1 else {}
             lengths |= {"week": float(len(week.slots)), "year": len(week.slots) * 365.25 / 7}
-        elif self.kind == "half_months":
-            lengths = {"year": 24.0}
+        elif self.kind in ("half_months", "events"):
+            lengths = {"year": 24.0 if self.kind == "half_months" else 365.25 * DAY / self.step}
         elif self.has_calendar:
             lengths = {"year": 12 / self.step} if self.kind == "months" else {"week": 5.0, "year": 365.25 * 5 / 7}
         return {name: length for name, length in lengths.items() if length >= 2}
 
     def cycles(self) -> list[float]:
-        """List the lengths, in steps, of the calendar's cycles that are at least two steps long."""
-        return list(self.named_cycles().values())
+        """List the lengths, in steps, of the calendar's cycles that are at least two steps long. Events have none."""
+        return [] if self.kind == "events" else list(self.named_cycles().values())
 
     def season(self) -> int:
         """Return the lag of the seasonal naive forecast: the shortest cycle, or one step if there is no cycle."""

@@ -10,7 +10,7 @@ from ergocert.core.tables.time.zones import zone_named
 from ergocert.core.wording import counted, number
 
 Time = str | int
-ClockKind = Literal["rows", "index", "duration", "business_days", "working", "half_months", "months"]
+ClockKind = Literal["rows", "index", "duration", "business_days", "working", "half_months", "months", "events"]
 
 _DURATIONS = {
     "week": 7 * DAY,
@@ -56,7 +56,7 @@ class Dates:
         if kind in ("duration", "working"):
             noun, size = next((noun, size) for noun, size in _DURATIONS.items() if step % size == 0)
             return step // size, "working " * (kind == "working") + noun
-        return 1, {"business_days": "working day", "half_months": "half-month"}.get(kind, "step")
+        return 1, {"business_days": "working day", "half_months": "half-month", "events": "event"}.get(kind, "step")
 
     def _length(self, steps: float) -> tuple[float, str]:
         """Give a number of steps as a count and a noun, in hours or days where it makes whole ones."""
@@ -93,6 +93,8 @@ class Dates:
         if not isinstance(moment, str):
             return "" if moment is None else f"{self.column} {moment}"
         wall = self.wall(moment)
+        if self.kind == "events":
+            return date_of(wall)
         if self.kind == "months":
             return f"{wall:%b} {wall.year}" if self.step % 12 else str(wall.year)
         if wall.time() == time() and not self.has_hours:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ergocert.core.errors import quote
 from ergocert.core.tables.time.clock import HALF_A_MONTH, Clock
+from ergocert.core.tables.time.events import EVENTS
 from ergocert.core.tables.time.instants import DAY, SECOND
 from ergocert.core.tables.time.schedules import WorkingWeek
 
@@ -22,6 +23,8 @@ _HOUR = r"(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?"
 def parse_step(text: str) -> Clock:
     """Read an ISO 8601 duration, or a count for an index, as a clock that has only its kind and step."""
     text = text.strip().upper()
+    if text == EVENTS.upper():
+        return Clock(kind="events")
     if text == HALF_A_MONTH:
         return Clock(kind="half_months")
     if re.fullmatch(r"[1-9]\d{0,15}", text, re.ASCII):
@@ -34,7 +37,9 @@ def parse_step(text: str) -> Clock:
             return Clock(kind="months", step=int(months))
         if not months and timedelta(0) < rest <= _LONGEST_STEP:
             return Clock(kind="duration", step=rest // timedelta(microseconds=1))
-    raise ValueError(f"Give an ISO 8601 duration, such as PT15M, P1D, P1W, {HALF_A_MONTH} or P3M, not {quote(text)}.")
+    raise ValueError(
+        f"Give an ISO 8601 duration, such as PT15M, P1D, P1W, {HALF_A_MONTH} or P3M, or events, not {quote(text)}."
+    )
 
 
 def _weekday(name: str) -> int:

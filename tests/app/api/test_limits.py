@@ -231,9 +231,9 @@ def test_the_client_leaves_a_certificate_past_the_budget_to_the_workers(shared, 
             assert [job["certificate"] for job in client.items("jobs")] == [certificate.id]
 
 
-def test_by_default_hundreds_of_long_columns_are_past_the_budget_and_one_of_any_length_is_not():
+def test_by_default_hundreds_of_long_columns_are_past_the_budget_and_one_of_millions_of_rows_is_not():
     limit = Settings().max_dependence_work
-    assert dependence_work(Settings().max_rows, 1) < limit < dependence_work(20_000, 300)
+    assert dependence_work(5_000_000, 1) < limit < dependence_work(20_000, 300)
 
 
 def test_origins_are_read_as_people_type_them():

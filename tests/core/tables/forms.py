@@ -23,6 +23,16 @@ def export(name):
     return (EXPORTS / f"{name}.csv").read_bytes()
 
 
+def loans():
+    """About two a day for three years, and none on some days."""
+    random = np.random.default_rng(0)
+    days = pd.date_range("2021-01-01", "2023-12-31")
+    issued = days.repeat(random.poisson(2, len(days)))
+    chances = random.beta(2, 8, len(issued)).round(4)
+    outcomes, grades = (random.random(len(issued)) < chances) * 1, random.choice(list("AB"), len(issued))
+    return pd.DataFrame({"issued": issued, "grade": grades, "p": chances, "defaulted": outcomes})
+
+
 def frame_of(table):
     """The rows, with each series' name joined into one column."""
     names = [table.panel.label(one) for one in table.series_ids] if table.panel else ""

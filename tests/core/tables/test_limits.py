@@ -34,7 +34,8 @@ def peak_of_refusal(data, limits):
 def test_the_defaults_are_no_lower_than_promised():
     limits = Limits()
     assert limits.max_upload_bytes >= 256 * 2**20
-    assert limits.max_rows >= 5_000_000
+    limits.check_table(30_490 * 1_941, 4)
+    limits.for_wide_files().check_table(1_941, 30_491)
     assert limits.max_columns >= 1000
     assert limits.max_table_cells >= limits.max_upload_bytes / len("1,")
 
@@ -52,6 +53,14 @@ def test_a_file_at_a_limit_is_read_and_one_past_it_is_refused(form, setting, siz
 def test_a_thousand_columns_are_read():
     frame = pd.DataFrame(np.arange(3000).reshape(3, 1000) + 0.5).add_prefix("x")
     assert len(load(frame.to_csv())[0].columns) == 1000
+
+
+def test_a_wide_file_may_have_a_column_for_each_series():
+    data, limits = pd.DataFrame(np.full((3, 1100), 0.5)).add_prefix("s").to_csv(index=False), Limits()
+    assert "set `wide`" in refusal(data)
+    assert load(data, wide=True)[0].series_count == 1100
+    for setting, size in (("max_series", 1050), ("max_rows", 3299)):
+        assert setting.upper() in refusal(data, limits.model_copy(update={setting: size}), wide=True)
 
 
 def test_gzip_is_unpacked_no_further_than_the_limit():

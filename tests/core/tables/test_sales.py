@@ -130,6 +130,12 @@ def test_times_across_give_the_long_table(data):
     assert long(load(data, wide=True)[0], "value") == FULL.units.tolist()
 
 
+def test_a_spreadsheet_s_days_across_are_dates():
+    table, _ = load(ACROSS.set_axis(range(45292, 45292 + 84), axis=1).to_csv(), wide=True)
+    assert table.clock.stamp(table.times[0]) == "2024-01-01"
+    assert "none names the rows' series" in refusal(ACROSS.to_csv(index=False), wide=True)
+
+
 def test_all_the_leading_columns_name_a_series_unless_some_are_picked():
     data = ACROSS.assign(store=["x", "x", "y"]).set_index("store", append=True).to_csv()
     assert load(data, wide=True)[0].panel.keys == [("a", "x"), ("b", "x"), ("c", "y")]
