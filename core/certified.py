@@ -15,10 +15,10 @@ from ergocert.core.intervals.state import IntervalState
 from ergocert.core.metrics.decision import Decision
 from ergocert.core.model import Model, predict
 from ergocert.core.model.bands import band_columns
-from ergocert.core.model.forecast import Forecast, ForecastOptions, forecast, path_records, require_whole
+from ergocert.core.model.forecast import Forecast, ForecastOptions, path_records, require_whole
 from ergocert.core.model.forecaster import NetworkForecaster, input_matrix, predict_values
+from ergocert.core.model.new_items import forecast_with_new, table_with_new
 from ergocert.core.model.options import ExportOptions, Predictor, PredictorChoice
-from ergocert.core.model.path_table import path_table
 from ergocert.core.model.predict import Prediction
 from ergocert.core.model.totals import forecast_total
 from ergocert.core.origins.backtest import LEAST_ORIGINS
@@ -99,13 +99,13 @@ class CertifiedModel(NamedTuple):
         """Forecast the steps that follow the last outcome in `latest`, or the total that `options` name."""
         if options.total is not None:
             return forecast_total(self.model, latest, self._intervals, options)
-        return forecast(self.model, self.predictor(options), latest, self._intervals, options)
+        return forecast_with_new(self.model, self.predictor(options), latest, self._intervals, options)
 
     def path(self, latest: Table, options: ForecastOptions) -> pd.DataFrame:
         """Forecast every series, as a table with a row for each step. A missing future value is refused."""
         if options.total is not None or options.explain:
             return pd.DataFrame(path_records(require_whole(self.forecast(latest, options))))
-        return path_table(self.model, self.predictor(options), latest, self._intervals)
+        return table_with_new(self.model, self.predictor(options), latest, self._intervals)
 
     def inputs(self, rows: Table | SentRows) -> Floats:
         """Work out the model's inputs for each of the rows, as [rows, inputs] in the user's units.

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ergocert.core.arrays import Floats
 from ergocert.core.errors import quote
 from ergocert.core.features.candidates import Candidates
+from ergocert.core.features.grid import ratio
 from ergocert.core.features.history import Summary
+from ergocert.core.features.label_groups import LabelGroups, group_labels, static_labels
 from ergocert.core.features.outlook import Outlook
 from ergocert.core.features.own_past import OwnPast
 from ergocert.core.features.sure_gain import sure_gain
@@ -21,17 +24,18 @@ _SAMPLE = 50_000
 _MOST_LABELS = 12
 _MOST_MISSING = 0.1
 _COUNTER_NAMES = frozenset({"id", "index", "idx", "instant", "row", "row_id", "rowid", "row_number", "#"})
+_GROUPED_SHARE = 0.8
 _CLEARLY = 0.95
 _MOST_JUDGED = 16_000  # examples
 _FITTED_LEVELS = ("blend", "smoothed", "theta", "slow", "middle", "croston", "alike_mean", "alike_median")
 _SURENESS = 0.97  # high, because the winner is the best of dozens of forecasts
 
 
-def objection_to(table: Table, name: str) -> str | None:
+def objection_to(table: Table, name: str, most_labels: float = _MOST_LABELS) -> str | None:
     """Say why a column should not be an input, going by its name, labels and gaps, which cost a bound nothing."""
     if (share := np.isnan(table.values[name]).mean()) > _MOST_MISSING:
         return f"{share:.0%} of it is missing"
-    if (labels := len(table.columns[name].labels)) > _MOST_LABELS:
+    if (labels := len(table.columns[name].labels)) > most_labels:
         return f"it has {labels:,} categories"
     return "its name says that it numbers the rows" if fold(name) in _COUNTER_NAMES else None
 
@@ -61,12 +65,21 @@ def _copied(training: Table, name: str) -> str | None:
     return None
 
 
-def other_columns(table: Table, training: Table, spec: Spec, warnings: list[str]) -> tuple[list[str], float]:
-    """List the other columns that become inputs. Also return the nats for leaving some out by their values."""
+def other_columns(
+    table: Table, training: Table, spec: Spec, warnings: list[str]
+) -> tuple[list[str], dict[str, Floats], float]:
+    """List the other columns that become inputs as they are, and give each series' label in those that are grouped.
+
+    Also return the nats for leaving some out by their values.
+    """
     others = [name for name in table.columns if name not in (*spec.targets, *spec.known_ahead)]
     objections = {name: objection_to(table, name) or _copied(training, name) for name in others}
+    may_group, static = table.panel and not spec.is_of_classes, {}
+    for name in (name for name in others if may_group and len(table.columns[name].labels) > _MOST_LABELS):
+        if not objection_to(table, name, math.inf) and (labels := static_labels(training, name)) is not None:
+            static[name], objections[name] = labels, None
     warnings += [f"{quote(name)} is not an input: {objection}." for name, objection in objections.items() if objection]
-    return [name for name in others if not objections[name]], len(others) * math.log(2)
+    return [name for name in others if not objections[name] and name not in static], static, len(others) * math.log(2)
 
 
 class LevelChoice(NamedTuple):
@@ -86,6 +99,7 @@ class Choices(NamedTuple):
     outlook: Outlook
     levels: dict[str, LevelChoice]  # for the targets that are measured against their own past
     other_columns: list[str]  # those that an `auto` fit reads, beside its targets and what is known ahead
+    groups: dict[str, LabelGroups]  # of the static columns that have many labels
 
     @property
     def forecasts(self) -> list[Summary]:
@@ -136,6 +150,25 @@ def gains_from_days(past: OwnPast, examples: Points, name: str, level: Summary) 
     values, outcomes = np.where(np.isnan(raw[level]), stand_in, raw[level]), examples.values[name][0]
     adjusted, plain = (np.nansum(np.abs(one - outcomes)) for one in (values, values / factors[chosen]))
     return bool(adjusted <= _CLEARLY * plain)
+
+
+def choose_groups(
+    past: OwnPast, examples: Points, name: str, chosen: LevelChoice, table: Table, static: dict[str, Floats]
+) -> dict[str, LabelGroups]:
+    """Group the labels of each static column, by how the level of the target `name` misses.
+
+    The last examples are left out, so that the pilot can judge on them whether the groups are of use.
+    """
+    if not static:
+        return {}
+    examples = examples.take(slice(math.ceil(_GROUPED_SHARE * len(examples))))
+    raw, stand_in = past.read([chosen.level, chosen.scale], examples)
+    levels = np.where(np.isnan(raw[chosen.level]), stand_in, raw[chosen.level])
+    misses, drivers = ratio(examples.values[name][0] - levels, raw[chosen.scale], np.nan), past.drivers_at(examples)
+    return {
+        column: group_labels(table.columns[column].labels, labels, examples, misses, drivers)
+        for column, labels in static.items()
+    }
 
 
 def _seasonal_naive(period: int) -> Summary:

@@ -34,7 +34,7 @@ class Encoding(Document):
     ranges: dict[str, tuple[float, float]]  # of those targets that have one
     columns: list[Column]  # those that the inputs read
     inputs: list[AnyFeature]
-    scales: dict[str, Scale]  # of the columns that hold numbers, but for targets that have a level
+    scales: dict[str, Scale]  # of the columns of numbers that have no level. Grouped labels have one for its cost
     quantile: float | None = optional()  # what the pinball loss seeks
     steps: int | None = optional()
     known_ahead: list[str] | None = optional()

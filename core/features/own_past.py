@@ -72,6 +72,10 @@ class OwnPast:
             flags |= are_closed(Occasions(self._rows, theirs), self._values, points, ours, shares, within)
         return flags
 
+    def drivers_at(self, points: Points) -> Floats:
+        """Give each driver's value at each point's outcome, as [drivers, points]."""
+        return self.outlook.driver_values(self._table, points, self._holidays.dates)
+
     def day_factors(self, points: Points) -> Floats:
         """Give the factor of each point's holiday or date, which is 1 on an ordinary day."""
         if self._special is None:
@@ -136,7 +140,7 @@ class OwnPast:
         restarts = self._restarts[origins.lasts]
         ages = np.where(restarts > 0, origins.places - restarts + 1, memory)[which]
         origins = origins._replace(firsts=np.maximum(origins.firsts, restarts))
-        ahead = self.outlook.driver_values(self._table, points, self._holidays.dates)
+        ahead = self.drivers_at(points)
         fitted = self._fitted(wanted, origins, which, points.distances, ahead)
         factors = self._factors(points, ahead, [one for one in self.outlook.seasons if one <= _MOST_CLOSED_SEASON])
         plain = [one for one in wanted if one.is_plain and one.statistic != "change"]

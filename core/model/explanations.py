@@ -65,7 +65,9 @@ def _with_values(table: Table, columns: dict[str, Floats]) -> Table:
 def _inputs_with(model: Model, histories: Histories, points: Points, inputs: Floats, names: list[str]) -> Floats:
     """Work out again, from a table in which these columns were replaced, those of `inputs` that read them."""
     encoding, inputs = model.encoding, inputs.copy(order="F")
-    places = [place for place, one in enumerate(encoding.inputs) if one.reads_column and one.column in names]
+    if encoding.outlook and any(one.column in names for one in encoding.outlook.drivers):
+        names = [*names, *encoding.level_places]  # whose summaries hold the drivers' effects
+    places = [place for place, one in enumerate(encoding.inputs) if one.column in names]
     theirs = encoding.model_copy(update={"inputs": [encoding.inputs[place] for place in places]})
     inputs[:, places] = theirs.input_values(histories.table, points, histories)
     return inputs

@@ -25,7 +25,7 @@ class Carried(NamedTuple):
 
 def _without_window(feature: Feature) -> str:
     """Describe a feature apart from the length of its window."""
-    return feature.model_dump_json(exclude={"summary": {"count"}})
+    return feature.model_dump_json(exclude={"summary": {"count"}, "span": True})
 
 
 def _place_of(feature: Feature, inputs: Sequence[Feature]) -> int | None:

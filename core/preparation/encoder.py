@@ -4,13 +4,14 @@ import math
 
 from ergocert.core.arrays import Floats
 from ergocert.core.evidence.classes import decision_of
-from ergocert.core.features.automatic import Choices, choose_level, gains_from_days, other_columns
+from ergocert.core.features.automatic import Choices, choose_groups, choose_level, gains_from_days, other_columns
 from ergocert.core.features.calendar import NO_HOLIDAYS, holidays_of
 from ergocert.core.features.candidates import Candidates
 from ergocert.core.features.catalogue import features_for
 from ergocert.core.features.encoding import Encoding
 from ergocert.core.features.feature import labels_of, reach_of
 from ergocert.core.features.history import Histories
+from ergocert.core.features.label_groups import LabelGroups
 from ergocert.core.features.outlook import Driver, Outlook
 from ergocert.core.features.own_past import own_past
 from ergocert.core.features.scaling import Scale, scale_from_data, scale_from_range
@@ -53,7 +54,7 @@ def choose_encoding(
 ) -> tuple[Encoding, float]:
     """Choose the features and the targets' levels. Also return what those choices cost a bound, in nats.
 
-    The encoding has no scales yet, because they come from the features' values.
+    The columns of numbers have no scales yet, because those come from the features' values.
     """
     assert spec.loss is not None
     table, known = histories.table, holdout.points
@@ -63,17 +64,19 @@ def choose_encoding(
     outlook = _outlook(table, spec, candidates)
     pasts = {name: own_past(histories, name, outlook, holidays) for name in spec.targets if has_levels}
     levels = {name: choose_level(past, examples, name, spec, candidates) for name, past in pasts.items()}
-    others, cost = list[str](), 0.0
+    others, groups, cost = list[str](), dict[str, LabelGroups](), 0.0
     if spec.is_automatic:
         training = table.take(table.places(known.ticks, known.series_ids)[holdout.trains])
-        others, cost = other_columns(table, training, spec, warnings)
+        others, static, cost = other_columns(table, training, spec, warnings)
+        for name, chosen in list(levels.items())[:1]:
+            groups = choose_groups(pasts[name], examples, name, chosen, table, static)
     if outlook.week and levels:
         is_gain = any(gains_from_days(pasts[name], examples, name, one.level) for name, one in levels.items())
         outlook, cost = outlook.model_copy(update={"only_closures": not is_gain}), cost + math.log(2)
     # Beside its level, each target's training rows choose its shrinkage, and whether it may be negative.
     cost += sum(chosen.cost + math.log(2 * len(SHRINKAGES)) for chosen in levels.values())
 
-    features = features_for(Choices(table, spec, candidates, outlook, levels, others))
+    features = features_for(Choices(table, spec, candidates, outlook, levels, others, groups))
     full_history = min(reach_of(features, spec.horizon), holdout.length) // 2
     span = {"span": outlook.reach}
     features = [one.model_copy(update=span) if one.summary and one.column in levels else one for one in features]
@@ -89,7 +92,7 @@ def choose_encoding(
         ranges={name: ends for name, ends in spec.ranges.items() if name in spec.targets and not spec.is_of_classes},
         columns=[table.columns[name] for name in dict.fromkeys(one.column for one in features if one.reads_column)],
         inputs=features,
-        scales={},
+        scales={name: Scale(cost=one.cost) for name, one in groups.items()},
         steps=spec.steps,
         known_ahead=(spec.steps and spec.known_ahead) or None,
         series_by=table.panel.by if table.panel else None,
@@ -117,4 +120,4 @@ def with_scales(encoding: Encoding, spec: Spec, examples: Points, values: Floats
 
     names = dict.fromkeys(column.name for column in (*encoding.targets, *encoding.columns) if column.type == "number")
     scales = {name: scale_of(name) for name in names if name not in encoding.level_places}
-    return encoding.model_copy(update={"scales": scales})
+    return encoding.model_copy(update={"scales": encoding.scales | scales})

@@ -173,12 +173,11 @@ def test_one_network_serves_many_series_and_one_that_it_never_saw(tmp_path):
     assert scores["mean"]["mase"] < 0.85 * scores["seasonal_naive"]["mase"]
     assert fitted.certificate.bounds[0].complexity.choices > 11 * np.log(4096)
     assert "region" in [column.name for column in fitted.model.encoding.columns]
-    assert (fitted.certificate.series[-1].series, "enough history" in fitted.certificate.series[-1].reason) == (
-        {"shop": "new"},
-        True,
-    )
     answer = fitted.forecast(known)
-    assert ([one["series"] for one in answer["skipped"]], len(answer["path"])) == ([{"shop": "new"}], 12 * 7)
+    assert (answer["skipped"], len(answer["path"])) == ([], 12 * 7)
+    newest = next(entry for entry in answer["path"] if entry["series"] == {"shop": "new"})
+    assert newest["value"] == pytest.approx(known.sales[-3:].mean(), rel=0.3)
+    assert "It is made from 3 days of history" in newest["note"]
     path = fitted.path(unseen[:-7])
     assert path.value.to_numpy() == pytest.approx(shops().guess[-7:], rel=0.05)
     assert (path.upper / path.lower).between(1.03, 1.3).all()
