@@ -79,25 +79,52 @@ class Summary(Document):
 class _Windows:
     """This gives rolling means from running sums. Each series has its own sums, so that no other series rounds them."""
 
-    def __init__(self, keys: Integers, values: Floats, stride: int) -> None:
+    def __init__(self, keys: Integers, values: Floats) -> None:
         known = ~np.isnan(values)
         self._keys, values = keys[known], values[known]
-        starts = np.flatnonzero(np.diff(self._keys // stride, prepend=-2))
-        lengths = np.diff(starts, append=len(values))
+        # Two series' keys are always further apart than any two of one series.
+        starts = np.flatnonzero(np.diff(self._keys, prepend=-2 * _MARGIN) > _MARGIN // 2)
+        lengths, is_nonzero = np.diff(starts, append=len(values)), values != 0
         self._firsts = np.append(np.repeat(values[starts], lengths), 0.0)
         self._before, self._through = np.zeros((2, len(values) + 1))
+        values, self._nonzero = values - self._firsts[:-1], np.zeros(len(values) + 1, np.int64)
+        np.cumsum(is_nonzero, out=self._nonzero[1:])
         # Series of one length are summed together, since there may be tens of thousands of them.
-        for length in np.unique(lengths):
-            places = starts[lengths == length, None] + np.arange(length)
-            self._through[places] = sums = np.cumsum(values[places] - self._firsts[places], axis=1)
-            self._before[places[:, 1:]] = sums[:, :-1]
-        self._nonzero = np.concatenate([[0], np.cumsum(values != 0)])
+        for length in (distinct := np.unique(lengths)):
+            places = (starts[lengths == length, None] + np.arange(length)).ravel() if len(distinct) > 1 else slice(None)
+            self._through[:-1][places] = np.cumsum(values[places].reshape(-1, length), axis=1).ravel()
+        self._before[1:-1] = self._through[:-2]
+        self._before[starts] = 0.0
 
     def mean(self, ends: Integers, width: int | Integers) -> Floats:
         """Average the known values in the `width` steps up to and including each key in `ends`. With none, give NaN."""
         first, stop = (np.searchsorted(self._keys, keys, side="right") for keys in (ends - width, ends))
         means = self._firsts[first] + (self._through[stop - 1] - self._before[first]) / np.maximum(stop - first, 1)
         return np.where(stop > first, means * (self._nonzero[stop] > self._nonzero[first]), np.nan)
+
+
+class _Asked:
+    """This holds some points' origins, as keys, and their distances. What several points share is worked out once."""
+
+    def __init__(self, origins: Integers, distances: Integers) -> None:
+        self._origins, self.distances = origins, distances
+        self._nearest: dict[int, tuple[Integers, Integers]] = {}
+        self.found: dict[tuple[int, int], Floats] = {}
+        self.profiles: dict[object, Floats] = {}
+
+    def nearest(self, period: int) -> tuple[Integers, Integers]:
+        """List the distinct latest known keys that lie whole periods before an outcome, and say which is each point's.
+
+        For a period of 1, they are the origins.
+        """
+        if period not in self._nearest:
+            self._nearest[period] = np.unique(self._origins - -self.distances % period, return_inverse=True)
+        return self._nearest[period]
+
+    def fading(self, half_life: int) -> Floats:
+        """Give the share of a correction that is left at each point's distance."""
+        least = int(self.distances.min())
+        return np.asarray(0.5 ** (np.arange(least - 1, self.distances.max()) / half_life))[self.distances - least]
 
 
 class History:
@@ -114,12 +141,24 @@ class History:
         # The first is far before any series, so that every search finds something.
         self._keys, self._values = np.append(-_MARGIN, keys[order]), np.append(np.nan, values[known][order])
         self._windows: dict[object, _Windows] = {}
-        self._found: dict[tuple[int, int], Floats] = {}
+        steps = np.diff(self._keys)
+        self._has_gaps = bool(((steps > 1) & (steps < _MARGIN // 2)).any())
 
     def _at(self, keys: Integers) -> Floats:
         """Look up the value at each key, or NaN where there is none."""
         places = np.searchsorted(self._keys, keys, side="right") - 1
         return np.where(self._keys[places] == keys, self._values[places], np.nan)
+
+    def _before(self, keys: Integers, lags: list[int]) -> Iterator[Floats]:
+        """Yield the values at each of these lags before the keys. Where no series has a gap, one search serves all."""
+        if self._has_gaps:
+            yield from (self._at(keys - lag) for lag in lags)
+            return
+        places = np.searchsorted(self._keys, keys, side="right") - 1
+        places += keys - self._keys[places]
+        for lag in lags:
+            is_there = self._keys.take(at := places - lag, mode="clip") == keys - lag
+            yield np.where(is_there, self._values.take(at, mode="clip"), np.nan)
 
     def _latest(self, keys: Integers, within: int) -> Floats:
         """Look up the last known value in the `within` steps up to each key, or NaN where there is none."""
@@ -148,9 +187,9 @@ class History:
         skip, period = summary.skip or 0, summary.period
         if summary.statistic == "mean" and period == 1 and summary.count > 1:
             return self._plain.mean(nearest - skip, summary.count)
-        for back in range(skip, skip + summary.count):
-            if (period, back) not in found:
-                found[period, back] = self._at(nearest - back * period)
+        if backs := [back for back in range(skip, skip + summary.count) if (period, back) not in found]:
+            lagged = self._before(nearest, [back * period for back in backs])
+            found |= {(period, back): values for back, values in zip(backs, lagged, strict=True)}
         values = np.array([found[period, back] for back in range(skip, skip + summary.count)])
         counts = (~np.isnan(values)).sum(axis=0)
         if summary.statistic == "mean":
@@ -162,15 +201,13 @@ class History:
     @cached_property
     def _plain(self) -> _Windows:
         """Give the running sums of the values themselves."""
-        return _Windows(self._keys, self._values, self._stride)
+        return _Windows(self._keys, self._values)
 
     def _differences(self, period: int, is_absolute: bool) -> _Windows:
         """Give the running sums of the changes over one period, or with `is_absolute`, of their sizes."""
         if (period, is_absolute) not in self._windows:
             moves = self._values - self._at(self._keys - period)
-            self._windows[period, is_absolute] = _Windows(
-                self._keys, abs(moves) if is_absolute else moves, self._stride
-            )
+            self._windows[period, is_absolute] = _Windows(self._keys, abs(moves) if is_absolute else moves)
         return self._windows[period, is_absolute]
 
     def _record(self, summary: Summary) -> tuple[_Windows, _Windows]:
@@ -179,36 +216,39 @@ class History:
         if key not in self._windows:
             parts = (self._keys[part] - summary.period for part in _parts(len(self._keys)))
             said = np.concatenate([self._profile(summary, nearest, {}) for nearest in parts])
-            self._windows[key] = _Windows(self._keys, np.where(np.isnan(said), np.nan, self._values), self._stride)
-            self._windows[key, "said"] = _Windows(self._keys, said, self._stride)
+            self._windows[key] = _Windows(self._keys, np.where(np.isnan(said), np.nan, self._values))
+            self._windows[key, "said"] = _Windows(self._keys, said)
         return self._windows[key], self._windows[key, "said"]
 
-    def _corrected(self, summary: Summary, profile: Floats, origins: Integers, distances: Integers) -> Floats:
+    def _corrected(self, summary: Summary, profile: Floats, asked: _Asked) -> Floats:
         """Shift or scale the forecasts in `profile` by how far the summary missed just before each origin."""
+        origins, which = asked.nearest(1)
         came, said = (windows.mean(origins, summary.recent or 1) for windows in self._record(summary))
-        correction = came - said
+        correction = np.nan_to_num(came - said)[which]
         if summary.by_ratio:
             steadying = _STEADYING * self._plain.mean(origins, summary.period * summary.count)
             is_positive = (came >= 0) & (said >= 0) & (steadying > 0)
             ratios = np.divide(came + steadying, said + steadying, out=np.ones(len(came)), where=is_positive)
-            correction = profile * (np.minimum(ratios, _MOST_RATIO) - 1)
-        fading = 0.5 ** ((distances - 1) / summary.half_life) if summary.half_life else 1.0
-        return np.asarray(profile + np.nan_to_num(correction) * fading)
+            correction = profile * (np.minimum(ratios, _MOST_RATIO) - 1)[which]
+        return np.asarray(profile + (correction * asked.fading(summary.half_life) if summary.half_life else correction))
 
-    def _one(self, summary: Summary, origins: Integers, distances: Integers) -> Floats:
-        """Work out one summary for outcomes that lie `distances` steps after the keys in `origins`."""
-        period, count, periods = summary.period, summary.count, -(-distances // summary.period)
-        nearest = origins + distances - periods * period
+    def _one(self, summary: Summary, asked: _Asked) -> Floats:
+        """Work out one summary for each of the points that are asked about."""
+        period, count, (origins, which) = summary.period, summary.count, asked.nearest(1)
         if summary.statistic == "zero":
-            return np.zeros(len(origins))
+            return np.zeros(len(which))
         if summary.statistic == "latest":
-            return self._latest(origins, count)
-        if summary.statistic == "change":
-            return np.asarray(self._differences(period, True).mean(origins, count) * np.sqrt(periods))
-        if summary.statistic == "drift":
-            return self._at(nearest) + periods * np.nan_to_num(self._differences(period, False).mean(origins, count))
-        profile = self._profile(summary, nearest, self._found)
-        return self._corrected(summary, profile, origins, distances) if summary.recent else profile
+            return self._latest(origins, count)[which]
+        nearest, by_phase = asked.nearest(period)
+        if summary.statistic in ("change", "drift"):
+            periods = -(-asked.distances // period)
+            moves = self._differences(period, summary.statistic == "change").mean(origins, count)
+            if summary.statistic == "change":
+                return np.asarray(moves[which] * np.sqrt(periods))
+            return self._at(nearest)[by_phase] + periods * np.nan_to_num(moves)[which]
+        if (key := (summary.statistic, period, count, summary.skip)) not in asked.profiles:
+            asked.profiles[key] = self._profile(summary, nearest, asked.found)[by_phase]
+        return self._corrected(summary, asked.profiles[key], asked) if summary.recent else asked.profiles[key]
 
     def summarise(self, summaries: Sequence[Summary], rows: Points) -> Floats:
         """Work out each summary at each point, as [points, summaries], with NaN where there is nothing to summarise."""
@@ -217,9 +257,9 @@ class History:
         # Series by series, searches stay in the cache.
         order = np.argsort(rows.series_ids, kind="stable")
         for part in (order[part] for part in _parts(len(rows))):
+            asked = _Asked(origins[part], distances[part])
             for place, summary in enumerate(summaries):
-                matrix[part, place] = self._one(summary, origins[part], distances[part])
-            self._found.clear()
+                matrix[:, place][part] = self._one(summary, asked)
         return matrix
 
 

@@ -22,6 +22,8 @@ def input_matrix(model: Model, table: Table, rows: Points) -> Floats:
 def predict_values(model: Model, predictor: Predictor, values: Floats) -> list[Floats]:
     """Predict each target from unscaled inputs [rows, inputs], giving NaN for a row that lacks one."""
     complete, predictions = ~np.isnan(values).any(axis=1), []
+    if complete.all():
+        return model.predict(predictor, model.encoding.scale_inputs(values))
     for known in model.predict(predictor, model.encoding.scale_inputs(values[complete])):
         predictions.append(np.full((len(values), *known.shape[1:]), np.nan))
         predictions[-1][complete] = known

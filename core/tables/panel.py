@@ -20,17 +20,18 @@ from ergocert.core.tables.text import Cells, find_name
 Key = tuple[str, ...]  # a series' value in each of the columns that tell series apart
 
 _WHOLE = re.compile(r"^(-?\d+)\.0$")
+_DIGITS = re.compile(r"(\d+)")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def _spaced(text: str) -> str:
     """Write a name with single plain spaces and composed accents, since nobody can see how else it differs."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+    return " ".join((text if text.isascii() else unicodedata.normalize("NFC", text).translate(_INVISIBLE)).split())
 
 
 def _plain(key: Key) -> Key:
     """Return a key without the ".0" that a whole number gains when a program stores it as a fraction."""
-    return tuple(_WHOLE.sub(r"\1", _spaced(text)) for text in key)
+    return tuple([_WHOLE.sub(r"\1", text) if text.endswith(".0") else text for text in map(_spaced, key)])
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Panel:
 
 def _natural(key: Key) -> list[tuple[list[str], str]]:
     """Return a sort key that orders digits as numbers, so that H2 comes before H10."""
-    return [([part.zfill(20) for part in re.split(r"(\d+)", text)], text) for text in key]
+    return [([part.zfill(20) for part in _DIGITS.split(text)], text) for text in key]
 
 
 def _merged(found: list[Key], codes: Integers, times: Integers | None) -> list[Key]:
