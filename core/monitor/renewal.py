@@ -52,8 +52,6 @@ def check_renewable(view: Certificate, latest: PromiseStatus | None) -> None:
     """Raise `ConflictError` unless one target's `latest` promise has run its course, or none could be made before."""
     if view.evidence_layout is None:
         raise ConflictError(f"A promise is renewed from its certificate's evidence. {view.why_no_evidence}")
-    if view.resolved_spec.default_claim != "next_period":
-        raise ConflictError("This certificate leads with a long-run bound, which does not expire.")
     if latest and latest.state not in ENDED:
         raise ConflictError(
             f"The promise of {latest.certificate} runs to {view.evidence_layout.clock.dates.when(latest.end)}. "
