@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ergocert
+from tests.app.webhooks.test_deliveries import deliveries, receiver, webhook
 from tests.support.running import body_of, detail_of
 from tests.support.samples import shops, weather
 
@@ -40,7 +41,9 @@ def test_a_broken_promise_is_renewed_at_the_new_level(client, tmp_path):
     first = client.certify(client.upload(frame[day < 140], series_by="shop"), **spec)["id"]
     observe(client, first, frame[(day >= 140) & (day < 160)])
     assert "Post the outcomes up to then" in detail_of(client.post(f"/v1/certificates/{first}/renew"), 409)
-    broken = observe(client, first, frame[day == 160])["promise"]
+    with receiver() as (url, _), webhook(client, url, "promise.ended") as hook:
+        broken = observe(client, first, frame[day == 160])["promise"]
+        assert [one["payload"]["data"]["promise"] for one in deliveries(client, hook)] == [broken | {"course": []}]
     assert flags(client, "certificates", first) == flags(client, "monitors", first) == ("broken", True, None, False)
 
     second = body_of(client.post(f"/v1/certificates/{first}/renew"), 201)
