@@ -51,7 +51,7 @@ def contest(random, rows, memory, is_clustered):
     }
     spec = ExternalSpec.parse({"dataset": "", "target": "y", "prediction": list(sizes), "horizon": 1})
     candidates = prepare_candidates(table_of(y=outcomes, **columns), spec)
-    found = Contest(candidates.model("best").evidence.rows, candidates.predictions, [])
+    found = Contest(candidates.model("best").evidence.rows, candidates.predictions)
     return {one.candidate for one in found.leaderboards(found.whole)[0].leaderboard if not one.contender}
 
 
@@ -148,6 +148,6 @@ def speed(_):
 if __name__ == "__main__":
     studies, parser = {one.__name__: one for one in (leaderboard, promises, speed)}, argparse.ArgumentParser()
     parser.add_argument("study", choices=studies)
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=400)
     options = parser.parse_args()
     studies[options.study](options.runs)

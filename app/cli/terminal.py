@@ -12,7 +12,7 @@ from ergocert.core.certificate.conclusions.headline import tightest, worst_first
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.certificate.records.entry import Entry, RequirementResult
 from ergocert.core.certificate.records.validation import Standing
-from ergocert.core.errors import listing, quote
+from ergocert.core.errors import quote
 from ergocert.core.spec import Claim
 from ergocert.core.wording import about, lower, upper
 
@@ -104,14 +104,15 @@ def _leaderboard(certificate: Certificate, standings: list[Standing]) -> Table:
         columns[by] = [None if one.ranking_value is None else about(one.ranking_value) for one in standings]
     for place, heading in enumerate(ends, 3):
         cells = [_row("", view.leading)[place] for view in views]
-        columns |= {f"{_CLAIMS[standings[0].claim]}, {heading}": list(cells)} if ends[heading] and any(cells) else {}
-    table = Table("candidate", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        columns |= {f"{_CLAIMS[standings[0].claim]},\n{heading}": list(cells)} if ends[heading] and any(cells) else {}
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.add_column("candidate", overflow="fold")
     for heading in columns:
         table.add_column(heading, justify="right")
     for heading in ["", *["verdict"] * bool(certificate.verdict)]:
-        table.add_column(heading)
+        table.add_column(heading, no_wrap=True)
     for one, *cells in zip(standings, *columns.values(), strict=True):
-        standing = "contender" if one.contender else f"beaten by {listing(one.beaten_by, 1)}"
+        standing = "contender" if one.contender else f"beaten by {len(one.beaten_by)}"
         table.add_row(quote(one.candidate), *cells, standing, *filter(None, [one.verdict]))
     return table
 

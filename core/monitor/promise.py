@@ -4,17 +4,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
 
 from ergocert.core.alarms.course import SIDES, WarningLevels, unit_sums
-from ergocert.core.arrays import Floats, Integers
+from ergocert.core.arrays import Integers
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.documents import Document
 from ergocert.core.metrics.metric import Metric, Units
-from ergocert.core.metrics.probabilities import Scored, bin_of
+from ergocert.core.metrics.probabilities import Scored, tallied
 from ergocert.core.monitor.stream import Due
 
-_CELLS_PER_LOGIT, _SUREST = 64, 40  # probabilities that are closer than that count as tied
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -85,29 +83,19 @@ def of_certified_series(due: Due) -> Due:
     return due.take(np.array([key in certified for key in due.table.panel.keys])[due.rows.series_ids])
 
 
-def _pooled(cells: Floats) -> Floats:
-    """Merge [cells, 3] counts and sums whose probabilities are all but equal, and lie in the same tenth."""
-    chances = cells[:, 1] / cells[:, 0]
-    keys = [np.round(_CELLS_PER_LOGIT * np.clip(logit(chances.clip(0, 1)), -_SUREST, _SUREST)), bin_of(chances)]
-    places = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()
-    return np.column_stack([np.bincount(places, column) for column in cells.T])
-
-
 def _with_statistic(before: PeriodSums, after: PeriodSums, promise: Promise, due: Due, units: Integers) -> PeriodSums:
     """Work out a statistic of the whole period after each unit that has new rows, and set the sums to give it."""
     statistic, cells = due.view.metric.definition.statistic, np.reshape(before.cells, (-1, 3))
     assert statistic is not None
     sums, undefined = np.array(after.sums), before.undefined
     for unit in np.unique(units).tolist():
-        chances, outcomes = expit(due.predictions[units == unit]), due.outcomes[units == unit]
-        cells = _pooled(np.vstack([cells, np.column_stack([np.ones(len(chances)), chances, outcomes])]))
-        counts, predicted, events = cells.T
-        (value,) = statistic(Scored(predicted / counts, events / counts, counts, np.zeros(len(cells), np.int64), 1))
+        cells = tallied(cells, due.predictions[units == unit], due.outcomes[units == unit])
+        (value,) = statistic(Scored.of_cells(cells))
         if np.isnan(value):
             value, undefined = promise.warning.usual[0], unit + 1
         else:
             undefined = min(undefined, unit)
-        sums[unit, 1] = value * counts.sum() - sums[:unit, 1].sum()
+        sums[unit, 1] = value * cells[:, 0].sum() - sums[:unit, 1].sum()
     return after.model_copy(update={"sums": sums.tolist(), "cells": cells.tolist(), "undefined": undefined})
 
 

@@ -1,6 +1,8 @@
 """Turn a table and a spec into the rows of a user's own model, with its predictions."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +13,12 @@ from ergocert.core.checks.leakage import prediction_leaks
 from ergocert.core.checks.lost_rows import row_warnings, unevenly_lost_rows
 from ergocert.core.checks.quantile_side import wrong_side
 from ergocert.core.checks.skipped_predictions import skipped_hard_rows
+from ergocert.core.checks.surprises import Surprises
 from ergocert.core.errors import InputError, quote
-from ergocert.core.evidence.divisors import naive_divisors
+from ergocert.core.evidence.divisors import Divisors, naive_divisors
 from ergocert.core.evidence.metric_resolver import MetricResolver
 from ergocert.core.evidence.table import Evidence
-from ergocert.core.evidence.targets import Notes, column_lags, kept_history, take_target, watched_columns
+from ergocert.core.evidence.targets import Notes, TargetRows, column_lags, kept_history, take_target, watched_columns
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.forecasters.methods.column import predicted_classes
 from ergocert.core.metrics.catalogue import default_metric
@@ -40,7 +43,9 @@ class OwnModel(NamedTuple):
     latest_rows: Table  # all that the lags of later rows can reach
 
 
-def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, has_horizon: bool) -> Notes:
+def _notes(
+    table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, has_horizon: bool, past: Callable[[], Surprises]
+) -> Notes:
     """Write the first notes on a user's own model: how probabilities are read, any leak, and an assumed horizon."""
     target, source, notes = table.columns[spec.target], spec.source, Notes([], [], [], [])
     for one in filter(None, (source, spec.baseline)):
@@ -48,7 +53,7 @@ def _notes(table: Table, spec: ExternalSpec, rows: Rows, predictions: Floats, ha
             notes.warnings.append(f"{quote(one.column)} is read as the probability of {quote(target.labels[1])}.")
     if source and source.column and not spec.not_leaked:
         outcomes = rows.points.values[spec.target][0]
-        notes.leaks.extend(prediction_leaks(source.column, predictions, outcomes, spec.is_of_classes, rows.points))
+        notes.leaks.extend(prediction_leaks(source.column, predictions, outcomes, spec.is_of_classes, past()))
     notes.alerts.extend(wrong_side(spec, predictions, rows.points.values[spec.target][0]))
     if not has_horizon and (source is None or source.column):
         notes.remarks.append(
@@ -186,22 +191,35 @@ class Candidates:
     predictions: dict[str, Floats]
     removed: dict[str, int]  # the outcomes that each lacks, and that another candidate predicted
     baseline_fit: BaselineFit | None
+    _divisors: dict[int, Divisors] = field(default_factory=dict)
 
-    def model(self, name: str) -> OwnModel:
-        """Check one candidate's predictions, and gather its evidence. Errors that call for a `horizon` are refused."""
+    @cached_property
+    def _surprises(self) -> Surprises:
+        """Work out what the past could not foresee of the outcomes, which every candidate's check for leaks needs."""
+        return Surprises.of(self.rows.points, self.rows.points.values[self.spec.target][0], self.spec.is_of_classes)
+
+    def model(self, name: str, like: TargetRows | None = None) -> OwnModel:
+        """Check one candidate's predictions, and gather its evidence. Errors that call for a `horizon` are refused.
+
+        With `like`, the rows of another candidate, it borrows that one's groups and naive forecasts.
+        """
         table, predictions = self.table, self.predictions[name]
         spec = self.spec.of_candidate(name) if self.spec.candidates else self.spec
         forecaster = spec.forecaster()
         points = replace(self.rows.points.reading(table, forecaster.lags), reach=forecaster.reach)
         rows = replace(self.rows, points=points)
-        notes = _notes(table, spec, rows, predictions, self.has_horizon)._replace(skips=self.notes.skips)
+        notes = _notes(table, spec, rows, predictions, self.has_horizon, lambda: self._surprises)
+        notes = notes._replace(skips=self.notes.skips)
         if not notes.leaks:  # a copy of the outcomes has errors that say nothing of a horizon
             check_one_step(points, predictions, spec)
         notes.alerts.extend(self.notes.alerts)
         lags = join_lags(forecaster.lags, column_lags(spec.metric))
         notes.warnings.extend([*self.notes.warnings, *row_warnings(table, rows, spec.target, lags)])
         resolver = MetricResolver(table, spec, rows, table.columns[spec.target], spec.output_bound, lambda: predictions)
-        evidence = Evidence(take_target(resolver, self.whole, notes, self.baseline_fit), {"external": predictions})
+        resolver = replace(resolver, known_divisors=self._divisors)
+        evidence = Evidence(
+            take_target(resolver, self.whole, notes, self.baseline_fit, like), {"external": predictions}
+        )
         return OwnModel(evidence, table, _latest_rows(self.with_future, spec, points))
 
 

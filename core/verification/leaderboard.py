@@ -84,9 +84,9 @@ def check_contest(certificate: Certificate, rows: TargetRows, predictions: Mappi
     if rows.groups and all(one.contender for board in ranking.by_group for one in board.leaderboard):
         rows = replace(rows, groups=rows.groups._replace(objection="Only the data show if groups were known ahead."))
     doubted = [str(view.headline.candidate) for view in certificate.by_candidate() if view.leading.doubt]
-    contest = Contest(rows, {name: predictions[name] for name in spec.candidates}, doubted)
-    places = contest.leaderboards(contest.whole)[0].leaderboard
-    yield from _check_ranked(certificate, places, contest.by_part(), against_leader(rows, contest, predictions))
+    contest = Contest(rows, {name: predictions[name] for name in spec.candidates})
+    places = contest.leaderboards(contest.whole, doubted)[0].leaderboard
+    yield from _check_ranked(certificate, places, contest.by_part(doubted), against_leader(rows, contest, predictions))
 
 
 def _check_duels(views: Sequence[Certificate], standings: Sequence[Standing], ranking: Ranking) -> Iterator[Mismatch]:

@@ -13,7 +13,14 @@ from pathlib import Path
 from tests.support.running import clean_environment
 from tests.support.shared import ROOT
 
-PAGES = ("README.md", "docs/walkthrough.md", "docs/python.md", "docs/forecasting.md", "docs/monitoring.md")
+PAGES = (
+    "README.md",
+    "docs/walkthrough.md",
+    "docs/python.md",
+    "docs/forecasting.md",
+    "docs/monitoring.md",
+    "docs/validation.md",
+)
 LANGUAGES = ("sh", "python")
 
 # An HTTP error must fail the script, though the pages leave that flag out.

@@ -1,6 +1,6 @@
 """This measures all the candidates on the same outcomes, and ranks them on the whole and on each part of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -42,12 +42,11 @@ def ranking_metric(rows: TargetRows) -> Metric:
 
 
 class Contest:
-    """A contest ranks candidates that predict the same rows. Those in `doubted` can be beaten, but beat nobody."""
+    """A contest ranks candidates that predict the same rows. Any that are named as `doubted` beat nobody."""
 
-    def __init__(self, rows: TargetRows, predictions: Mapping[str, Floats], doubted: Sequence[str]) -> None:
+    def __init__(self, rows: TargetRows, predictions: Mapping[str, Floats]) -> None:
         self.rows, self.names, self.metric = rows, list(predictions), ranking_metric(rows)
         self.delta = duels.duel_delta(rows.spec.delta, len(self.names))
-        self._may_win = np.array([name not in doubted for name in self.names])
         scored = Losses.of(rows.main, predictions[self.names[0]], rows.outcomes)
         self._subject = Subject.held_out(rows, rows.main, scored, "external")
         self.counted = counted = self._subject.counted
@@ -100,9 +99,9 @@ class Contest:
         values = self._values(self._ranked, self.whole, self._timing[1][0])[0]
         return dict(zip(self.names, map(with_nulls, values), strict=True))
 
-    def _wins(self, parts: Parts, losses: Floats) -> Flags:
+    def _wins(self, parts: Parts, losses: Floats, doubted: Collection[str]) -> Flags:
         """Say who beats whom in each part, as [parts, winners, losers]. No win goes against the measured `losses`."""
-        wins = duels.measured_better(losses) & self._may_win[:, None]
+        wins = duels.measured_better(losses) & np.array([name not in doubted for name in self.names])[:, None]
         if self._timing is None or not parts.may_decide:
             return np.zeros_like(wins)
         (blocks, cuts), size = self._timing, max(1, _DUELS_AT_ONCE // len(self.names) ** 2)
@@ -115,12 +114,17 @@ class Contest:
                     wins[some] &= ~duels.just_overtaken(self.metric, values[some])
         return wins
 
-    def leaderboards(self, parts: Parts) -> list[PartialLeaderboard]:
+    def order(self) -> list[str]:
+        """List the candidates by what they measured on all the rows, the best first."""
+        losses = duels.as_losses(self.metric, self._values(self._ranked, self.whole)[0, :, 0])
+        return [self.names[one] for one in np.argsort(losses, kind="stable")]
+
+    def leaderboards(self, parts: Parts, doubted: Collection[str] = ()) -> list[PartialLeaderboard]:
         """Rank the candidates on each part that has any outcome. Those that tie keep the spec's order."""
         ranked = self._values(self._ranked, parts)[..., 0]
         shown = self._values(self._shown, parts)[..., 0] if self._shown else ranked
         losses = duels.as_losses(self.metric, ranked)
-        wins, counts, boards = self._wins(parts, losses), np.bincount(parts.places, minlength=len(losses)), []
+        wins, counts, boards = self._wins(parts, losses, doubted), np.bincount(parts.places, minlength=len(losses)), []
         for part in np.flatnonzero(counts[: len(losses)]).tolist():
             order, beats = np.argsort(losses[part], kind="stable").tolist(), wins[part].tolist()
             empirical, values = with_nulls(shown[part]), with_nulls(ranked[part])
@@ -137,7 +141,7 @@ class Contest:
             boards.append(PartialLeaderboard(label=parts.labels[part], predictions=counts[part], leaderboard=places))
         return boards
 
-    def by_part(self) -> dict[str, list[PartialLeaderboard]]:
+    def by_part(self, doubted: Collection[str]) -> dict[str, list[PartialLeaderboard]]:
         """Rank the candidates by step, by series and by group, wherever the rows have those."""
         points, groups, steps, found = self.rows.points, self.rows.groups, self.rows.spec.path_steps, {}
         if steps > 1:
@@ -148,4 +152,4 @@ class Contest:
         if groups:
             places = np.nan_to_num(groups.places[self.counted], nan=len(groups.labels)).astype(np.int64)
             found["by_group"] = Parts(groups.labels, places, may_decide=not groups.objection)
-        return {name: self.leaderboards(parts) for name, parts in found.items()}
+        return {name: self.leaderboards(parts, doubted) for name, parts in found.items()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from ergocert.core import next_period
 from ergocert.core.arrays import Flags, Floats
-from ergocert.core.certificate.next_period.ends import DEVIATIONS, LEAST_DELTA
+from ergocert.core.certificate.next_period.ends import LEAST_DELTA
 from ergocert.core.certificate.records.validation import RankingBlocks
 from ergocert.core.metrics.metric import Metric
 
@@ -63,12 +63,11 @@ def shown_better(metric: Metric, losses: Floats, blocks: RankingBlocks, delta: f
 
 
 def just_overtaken(metric: Metric, losses: Floats) -> Flags:
-    """Say which candidates may have just lost their lead over which, from [..., candidates, windows] losses.
+    """Say which candidates have just fallen behind which, from [..., candidates, windows] losses.
 
-    That is so where the last window is their worst, and within two deviations of no lead at all.
+    That is so where they lost the last window, and did worse in it than in any other.
     """
     gaps = _gaps(metric, losses)
-    earlier, last = np.ma.masked_invalid(gaps[..., :-1]), gaps[..., -1]
-    margin = DEVIATIONS * earlier.std(axis=-1, ddof=1).filled(np.nan)
-    highest, lowest = earlier.max(axis=-1).filled(np.nan), earlier.min(axis=-1).filled(np.nan)
-    return _by_candidates(losses.shape[-2], (last > highest) & (last + margin >= 0), (last < lowest) & (last <= margin))
+    earlier, last = gaps[..., :-1], gaps[..., -1]
+    highest, lowest = np.fmax.reduce(earlier, axis=-1, initial=0), np.fmin.reduce(earlier, axis=-1, initial=0)
+    return _by_candidates(losses.shape[-2], last > highest, last < lowest)

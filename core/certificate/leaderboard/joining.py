@@ -14,7 +14,7 @@ from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.certificate.records.validation import ClassicalTest, Place, Ranking, Standing
 from ergocert.core.certificate.words.leaderboard import least_delta_warning, ranking_statement, removal_warning
 from ergocert.core.certificate.words.summary import summarise
-from ergocert.core.errors import quote
+from ergocert.core.errors import listing
 from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.preparation.own_model import Candidates, OwnModel
@@ -82,22 +82,25 @@ def _warnings(contest: Contest, standings: list[Standing], reason: str | None) -
 
 def certify_candidates(candidates: Candidates) -> Joined:
     """Certify each candidate with its share of δ, rank them, and lead with the findings of the one that did best."""
-    each: dict[str, Findings] = {}
-    doubts: dict[str, str] = {}
-    for name in candidates.predictions:
-        # Only one candidate's evidence is held at a time, since twenty of them would fill the memory.
-        model = candidates.model(name)
-        each[name], notes = certify(model.evidence), model.evidence.rows.notes
-        doubts |= {name: [*notes.codes, *notes.leaks, *notes.skips][0]} if notes.doubt else {}
-    contest = Contest(model.evidence.rows, candidates.predictions, list(doubts))
-    (board,), blocks = contest.leaderboards(contest.whole), contest.block_values()
-    each = {one.candidate: each[one.candidate] for one in board.leaderboard}
+    leader = candidates.model(next(iter(candidates.predictions)))
+    contest = Contest(leader.evidence.rows, candidates.predictions)
+    if (order := contest.order())[0] != leader.evidence.rows.spec.candidate:
+        leader = candidates.model(order[0])
+    rows, each, doubts = leader.evidence.rows, {}, {}
+    for name in order:
+        # Only one more candidate's evidence is held at a time, since twenty of them would fill the memory.
+        evidence = leader.evidence if name == order[0] else candidates.model(name, rows).evidence
+        each[name], notes = certify(evidence, is_brief=name != order[0]), evidence.rows.notes
+        if notes.doubt:
+            doubts[name] = [*notes.codes, *notes.leaks, *notes.skips][0]
+    (board,), blocks = contest.leaderboards(contest.whole, doubts), contest.block_values()
     standings = [
-        standing_of(one, each[name := one.candidate], rows_removed=candidates.removed[name], blocks=blocks[name])
+        standing_of(
+            one, each[one.candidate], rows_removed=candidates.removed[one.candidate], blocks=blocks[one.candidate]
+        )
         for one in board.leaderboard
     ]
-    leader, first = candidates.model(standings[0].candidate), each[standings[0].candidate]
-    rows, facts = leader.evidence.rows, MetricFacts.of(ranking_metric(leader.evidence.rows))
+    first, facts = each[order[0]], MetricFacts.of(ranking_metric(rows))
     reason = contest.schedule.reason if isinstance(contest.schedule, Refusal) else None
     ranking = Ranking(
         metric=facts,
@@ -106,9 +109,9 @@ def certify_candidates(candidates: Candidates) -> Joined:
         statement=ranking_statement(facts, contest.delta, len(each)),
         reason=reason,
         blocks=contest.blocks,
-        **contest.by_part(),
+        **contest.by_part(doubts),
     )
-    doubted = [f"{quote(name)} cannot beat another candidate. {why}" for name, why in doubts.items()]
+    doubted = [f"{listing(doubts, len(doubts))} cannot beat another candidate.", *doubts.values()] if doubts else []
     tests = [one.model_copy(update={"candidate": name}) for name, own in each.items() for one in own.tests]
     fields = {kind: list(_entries(each.values(), kind, first.metric)) for kind in ("bounds", "comparisons", "groups")}
     joined = first.model_copy(

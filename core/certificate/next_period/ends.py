@@ -16,11 +16,12 @@ from ergocert.core.metrics.definitions.classes import AUC, CALIBRATION_ERROR
 from ergocert.core.metrics.definitions.numbers import EXCEEDANCE_RATE
 from ergocert.core.metrics.metric import Metric, Units
 from ergocert.core.spec import CertificateSpec
+from ergocert.core.wording import lower
 
 LEAST_DELTA = 0.01  # further out, the normal approximation fails
 _CLUSTER, _FEW_EVENTS = 6, 60  # from `python -m bench.validation promises`
 _ROUNDING = 1e-9
-DEVIATIONS = 2  # past a fresh break
+_DEVIATIONS = 2  # past a fresh break
 
 
 class Promise(NamedTuple):
@@ -33,7 +34,8 @@ class Promise(NamedTuple):
 
 def delta_of(spec: CertificateSpec) -> float:
     """Give the δ that each `next_period` statement has for itself. Several candidates share it."""
-    return max(spec.delta / max(len(spec.candidates), 1), LEAST_DELTA)
+    # A share is rounded down, so that a sentence can state its confidence in a few digits.
+    return max(float(lower(spec.delta / len(spec.candidates))) if spec.candidates else spec.delta, LEAST_DELTA)
 
 
 def on_scale(metric: Metric, values: Floats, baselines: Floats | None) -> Floats:
@@ -122,7 +124,7 @@ def promise_of(facts: PeriodFacts, question: Question, delta: float, measured: S
     elif not (events and events.trials):
         return Refusal(reason)
     for one in facts.breaks:
-        margin = DEVIATIONS * one.deviation * (1 if one.side == "upper" else -1)
+        margin = _DEVIATIONS * one.deviation * (1 if one.side == "upper" else -1)
         held.append(_off_scale(question, float(_scaled(metric, [one])[0]) + margin))
     limits = reach(question)
     least, most = min([max(min(held), limits.low), *measured]), max([min(max(held), limits.high), *measured])

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ergocert.core.certificate.records.validation import Standing
 from ergocert.core.certificate.words.next_period import IF_AS_BEFORE
-from ergocert.core.errors import listing, quote
+from ergocert.core.errors import quote
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.wording import about, counted, upper
 
-_MOST_NAMED = 3
+_MOST_NAMED = 2
 
 
 def ranking_statement(metric: MetricFacts, delta: float, candidates: int) -> str:
@@ -50,5 +50,12 @@ def in_brief(standings: Sequence[Standing], by: str | None, name: Callable[[str]
     elif len(rivals) == len(others):
         ends = [", but none is shown to be worse"]
     else:
-        ends = [f"; {listing(rivals, _MOST_NAMED)} may be as good", f"; {counted(len(rivals), 'other')} may be as good"]
-    return [f"{opening}{shown}{end}. For it:" for shown, end in ((figures, ends[0]), ("", ends[0]), ("", ends[-1]))]
+        ends = [
+            f"; {' and '.join(map(name, rivals))} may be as good",
+            f"; {counted(len(rivals), 'other')} may be as good",
+        ]
+    ends = ends[len(rivals) > _MOST_NAMED and len(ends) > 1 :]
+    return [
+        f"{opening}{shown}{end}. For {name(leader.candidate)}:"
+        for shown, end in ((figures, ends[0]), ("", ends[0]), ("", ends[-1]))
+    ]
