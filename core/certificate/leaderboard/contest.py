@@ -101,7 +101,7 @@ class Contest:
 
     def _wins(self, parts: Parts, losses: Floats, doubted: Collection[str]) -> Flags:
         """Say who beats whom in each part, as [parts, winners, losers]. No win goes against the measured `losses`."""
-        wins = duels.measured_better(losses) & np.array([name not in doubted for name in self.names])[:, None]
+        wins: Flags = duels.measured_better(losses) & np.array([name not in doubted for name in self.names])[:, None]
         if self._timing is None or not parts.may_decide:
             return np.zeros_like(wins)
         (blocks, cuts), size = self._timing, max(1, _DUELS_AT_ONCE // len(self.names) ** 2)

@@ -124,3 +124,14 @@ def test_a_verdict_leads_the_report(client):
     page = client.get(f"/v1/certificates/{certificate['id']}/report").text
     assert page.index("does not meet its requirements") < page.index("the expected precision for")
     assert "<b>cover" not in page
+
+
+def test_a_leaderboard_is_stored_reported_and_monitored_by_its_leader(client, loans):
+    certificate = client.certify(loans, target="defaulted", prediction=["old_score", "score"], metric="auc")
+    path = f"/v1/certificates/{certificate['id']}"
+    assert [one["beaten_by"] for one in certificate["leaderboard"]] == [[], ["score"]]
+    assert client.get(f"{path}/evidence").text.split("\n")[0].count("score: 1") == 2
+    status = body_of(observe(client, certificate, scored()[2000:][["date", "defaulted", "score"]]))
+    assert (status["candidate"], status["rows"], status["promise"]["state"]) == ("score", 1000, "held")
+    assert client.get(f"{path}/report").status_code == 200
+    assert body_of(client.post(f"{path}/renew"), 201)["spec"]["prediction"] == {"column": "score", "lag": None}

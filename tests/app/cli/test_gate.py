@@ -40,3 +40,14 @@ def test_a_fit_is_gated_against_a_saved_one_and_verifies_with_it(tmp_path):
     assert ergocert.verify(*files, baseline=old)[:2] == ([], ["its arithmetic", *CHECKED])
     assert "--baseline" in ergocert.verify(*files).unchecked[0]
     assert [one.field for one in ergocert.verify(*files, baseline=new).mismatches] == ["baseline_fit"]
+
+
+def test_a_repeated_prediction_gives_a_leaderboard_that_is_gated_on_its_leader(tmp_path):
+    spec = {"target": "demand", "requirements": [{"at_most": 1}]}
+    done = run(tmp_path, "certify", demand(), spec, "--prediction", "old", "--prediction", "forecast", "--gate")
+    rows = [line.split() for line in done.stdout.splitlines() if line.rstrip().endswith(("passed", "failed"))]
+    assert done.exit_code == 0
+    assert [(row[0], row[3], row[-1]) for row in rows[:2]] == [
+        ("'forecast'", "contender", "passed"),
+        ("'old'", "beaten", "failed"),
+    ]
