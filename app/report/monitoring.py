@@ -126,7 +126,7 @@ class Monitoring:
         """Yield the monitor's further sentences: its bounds, its cap, its intervals' coverage, and rows left out."""
         status, figures, when = self.status, self.says.figures(), self.says.dates.when
         ends = replace(figures, metric=monitored_metric(self.says.view)).within_cap(status.lower, status.upper)
-        if status.rows and ends != (None, None):
+        if status.rows and ends != (None, None) and not figures.metric.definition.statistic:
             yield (
                 f"{wording.confidence(self.says.view.delta)}, however often you look, the expected {figures.title} on "
                 f"the {counted(status.rows, 'row')} since the certificate was {figures.between(*ends)}."

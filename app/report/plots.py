@@ -163,7 +163,7 @@ def recent_spells(says: Sentences, status: MonitorStatus) -> Chart | None:
 
 def running_average(says: Sentences, state: MonitorState, status: MonitorStatus) -> Chart | None:
     """Plot the monitored metric's average so far and its bounds, against the rows since the certificate."""
-    if not status.rows:
+    if not status.rows or state.empirical is None:  # as for an AUC, which is no average
         return None
     figures = says.figures()
     moments = np.array([*state.history, (status.rows, state.empirical, state.lower, state.upper)])
