@@ -21,6 +21,7 @@ from ergocert.core.fitting import gibbs
 from tests.support.samples import read, run_fit, weather
 
 _FREE = ("aten.new_empty", "aten.empty", "aten.lift_fresh", "aten._unsafe_view")
+_WAITS = ("aten._local_scalar_dense", "aten.item", "aten.is_nonzero", "aten.nonzero")
 
 
 class Counting(TorchDispatchMode):
@@ -29,7 +30,7 @@ class Counting(TorchDispatchMode):
         self.counts = counts
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        if operation is torch.ops.aten._local_scalar_dense.default:
+        if str(operation).startswith(_WAITS):
             self.counts["waits"] += 1
         elif not (operation.is_view or str(operation).startswith(_FREE)):
             self.counts["launches"] += 1

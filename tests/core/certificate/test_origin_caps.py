@@ -16,8 +16,9 @@ from ergocert.core.monitor.counting import advance
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import status_of
 from ergocert.core.preparation.fit import prepare
+from ergocert.core.verification.verify import verify
 from tests.core.certificate.test_paths import verified
-from tests.support.samples import certify, demand, entry, issued, own_model, read, shops, spec
+from tests.support.samples import certify, csv, demand, entry, issued, own_model, read, run_fit, shops, spec
 
 PATHS = {"target": "demand", "prediction": "forecast", "steps": 12, "every": 12}
 
@@ -118,3 +119,14 @@ def test_a_scaled_error_on_training_rows_divides_by_the_window_before_each_origi
     assert trained.uncapped == pytest.approx(scaled.mean().mean(), rel=1e-12)
     assert held_out.uncapped == pytest.approx((changes[161:] / changes[:161].mean()).mean().mean(), rel=1e-12)
     assert "in the 100 steps before each origin" in trained.statement
+
+
+def test_a_back_tested_panel_verifies_and_its_served_model_names_its_window():
+    data = csv(shops(4, 120).drop(columns=["guess", "region"]))
+    fields = {"target": "sales", "steps": 2, "network": {"depth": 0}, "holdout": None, "backtest": {"folds": 1}}
+    fit = run_fit(read(data, series_by="shop"), **fields)
+    trained, tested = (entry(fit.findings, "observed", evidence) for evidence in ("pac_bayes", "holdout"))
+    assert (trained.metric.divisor_window, tested.metric, fit.findings.dependence.series_sampled) == (100, None, 4)
+    assert tested.bound < 3 * tested.measured
+    found = verify(issued(fit.findings, data, series_by="shop"), data, fit.model.to_safetensors(), Limits())
+    assert found.mismatches == []
