@@ -21,7 +21,7 @@ _MEASURES = {
 
 def _promises(past, spec):
     """The entries that a certificate would hold for these requirements, without its proved bounds, which are slow."""
-    upload = {"time": "ds", "numbers": ["y", "p"]} | ({"series": "unique_id"} if "unique_id" in past else {})
+    upload = {"time": "ds", "numbers": ["y", "p"]} | ({"series_by": "unique_id"} if "unique_id" in past else {})
     fields = {"target": "y", "prediction": "p", "not_leaked": True, "metric": "mae"} | spec
     evidence = own_model(read(past, **upload), **fields).evidence
     rows = evidence.rows

@@ -29,7 +29,7 @@ findings = certify(read(data), target="heat", prediction={"mean_of_last": 3}, ba
 errors = [(frame.heat - frame.heat.rolling(count).mean().shift()).abs() for count in (3, 30)]
 assert findings.bounds[0].measured == pytest.approx(errors[0].mean())
 assert findings.comparisons[0].overall.baseline == pytest.approx(errors[1].mean())
-assert "the mean of the last 30 days" in findings.summary
+assert "the mean of the last 30 days" in findings.comparisons[0].statement
 assert verify(issued(findings, data), data, None, Limits()).mismatches == []
 
 rows = prepare(table := read(data), spec(target="heat", estimator="erm"), Limits())

@@ -61,5 +61,6 @@ def test_the_demo_works_once_installed_from_a_wheel(repository, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, repository)
     (wheel,) = tmp_path.glob("*.whl")
     printed = run(install(wheel, repository, tmp_path), "demo", cwd=tmp_path, env=clean_environment())
-    assert printed.startswith("With 95% confidence")
+    assert printed.startswith("Verdict: passed.")
+    assert "from 1 Jan 2016 to" in printed
     assert "90% intervals:\n2016-01-01" in printed

@@ -36,15 +36,19 @@ _GROUNDS = {
     "conditional": "conditional on an estimate of dependence",
 }
 _MINOR = 6  # the rank from which a caveat gives way to the figures
+_ON_AVERAGE = "That is an average, and no promise about any one forecast."
 _SEE_WARNINGS = "Read its warnings before relying on it."
 
 
 def _fitted(parts: dict[str, Wordings], by_importance: Sequence[str]) -> str:
     """Join the parts in their order, each in the fullest wording that the more important ones leave room for."""
-    chosen = {name: wordings[-1] for name, wordings in parts.items()}
-    for name in by_importance:
-        room = MOST_WORDS - _KEPT_FOR_ORDINAL - sum(len(one.split()) for other, one in chosen.items() if other != name)
-        chosen[name] = next((one for one in parts[name] if len(one.split()) <= room), chosen[name])
+    chosen = dict.fromkeys(parts, "")
+    # Every part gets its shortest wording before any gets a fuller one.
+    for offered in ({name: wordings[-1:] for name, wordings in parts.items()}, parts):
+        for name in by_importance:
+            taken = sum(len(one.split()) for other, one in chosen.items() if other != name)
+            room = MOST_WORDS - _KEPT_FOR_ORDINAL - taken
+            chosen[name] = next((one for one in offered[name] if len(one.split()) <= room), "")
     return " ".join(filter(None, chosen.values()))
 
 
@@ -168,6 +172,18 @@ def _intervals(view: Findings) -> Wordings:
     return [f"Its {percent(view.interval.level)} intervals missed {missed}% of the time.", ""]
 
 
+def _other_targets(views: Sequence[Findings]) -> Wordings:
+    """Give the other targets' bounds if they make the same claim as the first's, or else say where they are."""
+    first, *others = (view.leading for view in views)
+    if not others:
+        return [""]
+    pointer = [f"`targets` has {counted(len(others), 'more target')}.", ""]
+    if not all(one.stands and not one.doubt and one.claim == first.claim for one in (first, *others)):
+        return pointer
+    each = (f"{extent(views[0].metric.definition.better, one)} for {_name(one.target)}" for one in others)
+    return [f"The other bounds: {', and '.join(each)}.", *pointer]
+
+
 def _no_promise(view: Findings) -> Wordings:
     """Say that the headline does not look forward, and why."""
     top, claim = view.leading, view.resolved_spec.default_claim
@@ -202,7 +218,7 @@ def _caveats(rows: TargetRows, view: Findings, dates: Dates) -> Iterator[tuple[i
         yield 6, _in_brief(rows.notes.remarks[0], "No `horizon` was given, so 1 step is assumed.")
     if top.silent_about:
         yield 7, [f"Its rows are silent about the rest of the {top.silent_about}."]
-    yield 8, ["That is an average, and no promise about any one forecast.", ""]
+    yield 8, [_ON_AVERAGE, ""]
 
 
 def summarise(findings: Findings, by_target: Sequence[TargetRows]) -> str:
@@ -221,7 +237,7 @@ def summarise(findings: Findings, by_target: Sequence[TargetRows]) -> str:
         "comparison": _comparison(views[0]),
         "group": _worst_group(rows, views[0]),
         "intervals": _intervals(views[0]),
-        "targets": [f"`targets` has {counted(len(views) - 1, 'more target')}.", ""] if len(views) > 1 else [""],
+        "targets": _other_targets(views),
     }
     rank, caveat = min(caveats, key=lambda one: one[0])
     # A doubt changes what all the figures mean, so it goes before them.
@@ -235,6 +251,7 @@ def summarise(findings: Findings, by_target: Sequence[TargetRows]) -> str:
 
 def with_ordinal(summary: str, ordinal: int, warning: str) -> str:
     """Add the warning that this is not the first certificate for its rows, or its gist if there is no more room."""
+    summary = summary.removesuffix(_ON_AVERAGE).rstrip()
     if len((whole := f"{summary} {warning}").split()) <= MOST_WORDS:
         return whole
     return f"{summary} This is certificate number {ordinal:,} for these rows."

@@ -24,7 +24,7 @@ def test_a_model_is_certified_against_a_baseline_and_by_group(client, loans):
     assert {(one["predictor"], one["evidence"]) for one in certificate["bounds"]} == {("external", "holdout")}
     assert certificate["headline"]["forward_looking"]
     assert certificate["comparisons"][0]["better"]
-    assert [one["group"] for one in certificate["groups"]] == ["north", "south"]
+    assert [one["group"] for one in certificate["groups"]] == ["north", "south"] * 2
     assert body_of(client.get("/v1/certificates?limit=1"))["items"] == [certificate]
 
 
@@ -34,7 +34,8 @@ def test_the_ordinal_follows_the_file_even_past_its_deletion(client):
     client.delete(f"/v1/datasets/{first}")
     again = client.certify(client.upload(scored(300, seed=5)), **QUESTION)
     assert again["ordinal"] == 2
-    assert "the chance that it is wrong can be up to 10%, not 5%" in again["summary"]
+    assert "the chance that it is wrong can be up to 10%, not 5%" in again["warnings"][-1]
+    assert "This is certificate number 2" in again["summary"]
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,8 @@ def test_an_outside_model_is_certified_in_words_and_its_names_stay_text(tmp_path
         folder=tmp_path,
     )
     assert "expected by your model" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert done.stdout.startswith("With 95% confidence, the expected error rate (with '1' predicted above a")
-    assert "of your model, predicting '[bold]bad[/]'" in done.stdout
+    assert done.stdout.startswith("With 95% confidence, the error rate (with '1' predicted above a")
+    assert "in predicting '[bold]bad[/]'" in done.stdout
 
 
 def test_a_mistake_is_one_line_with_no_trace(folder):

@@ -9,8 +9,9 @@ import pytest
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.limits import Limits
 from ergocert.core.verification.verify import verify
+from ergocert.core.wording import upper
 from tests.support.running import body_of, detail_of
-from tests.support.samples import csv, weather
+from tests.support.samples import csv, proved, weather
 from tests.support.shared import shared_file
 
 pytestmark = pytest.mark.parametrize("service", ["embedded"], indirect=True)
@@ -75,10 +76,10 @@ def test_several_targets_share_delta_and_each_has_its_own_bounds(client):
     frame = weather().assign(wind=lambda rows: 100 * rows.wind)
     fit, certificate = certified(client, csv(frame[:1200]), target=["heat", "wind"], network={"width": 4}, limit=150)
     heat, wind = certificate.by_target()
-    assert (certificate.shares, len(heat.bounds), len(wind.bounds)) == (12, 6, 6)
-    assert [sum(one.delta for one in view.bounds) for view in (heat, wind)] == pytest.approx([0.025] * 2)
+    assert (certificate.shares, len(heat.bounds), len(wind.bounds)) == (12, 8, 8)
+    assert [sum(one.delta for one in proved(view.bounds)) for view in (heat, wind)] == pytest.approx([0.025] * 2)
     assert heat.bounds[0].bound < 5 < 50 < wind.bounds[0].bound
-    assert "predicting 'wind'" in certificate.summary
+    assert f"at most {upper(wind.headline.bound)} for 'wind'" in certificate.summary
 
     assert list(body_of(client.get(f"/v1/fits/{fit['id']}/forecast"))["value"]) == ["heat", "wind"]
     later = frame[1200:].assign(wind=lambda rows: rows.wind + np.random.default_rng(0).normal(0, 900, 300))

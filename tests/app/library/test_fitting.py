@@ -78,7 +78,8 @@ def test_every_form_of_a_frame_gives_the_bounds_of_its_file_and_repeats_are_coun
     first, *others = (ergocert.certify(one, "defaulted", "score") for one in [tmp_path / "loans.csv", *forms])
     assert [one.headline for one in others] == [first.headline] * len(forms)
     assert (first.ordinal, others[0].ordinal) == (1, 2)
-    assert "If the best of them is picked" in others[0].summary
+    assert "If the best of them is picked" in others[0].warnings[-1]
+    assert "This is certificate number" in others[0].summary
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import ergocert
 from tests.core.certificate.test_paths import cross_validation
 from tests.support.running import ergocert as command
-from tests.support.samples import load, shops, weather
+from tests.support.samples import load, proved, shops, weather
 
 LINEAR = {"effort": "quick", "network": {"depth": 0}}
 FRAME = load(24 * 120)
@@ -194,8 +194,8 @@ def test_rows_before_another_series_training_are_scored_but_not_counted():
         ergocert.fit(frame, "sales", independent_series=flag, **fields).certificate for flag in (False, True)
     )
     assert [one.predictions for one in pooled.series] == [14] * 4
-    assert [one.bounds[-2].predictions for one in (pooled, apart)] == [14, 56]
-    assert "42 of the 56 held-out predictions come before" in pooled.summary
+    assert [proved(one.bounds)[-2].predictions for one in (pooled, apart)] == [14, 56]
+    assert "42 of the 56 held-out predictions come before" in " ".join(pooled.warnings)
 
 
 @pytest.mark.slow
@@ -253,6 +253,6 @@ def test_one_series_that_ends_early_rests_on_the_others_independence_too():
     frame = shops(30, shock=0.8)[["shop", "day", "sales"]]
     frame = frame[(frame.shop != "S0") | (frame.day < "2024-04-20")]
     fields = {"steps": 1, "holdout": {"steps": 20}, "by": "series", "independent_series": True}
-    groups = ergocert.fit(frame, "sales", **fields, **BY_SHOP).certificate.groups
+    groups = proved(ergocert.fit(frame, "sales", **fields, **BY_SHOP).certificate.groups)
     assert {one.status for one in groups if one.group == "S0"} == {"withheld"}
     assert "withheld" not in {one.status for one in groups if one.group == "S1"}

@@ -30,6 +30,7 @@ OF_NUMBERS = [
     ({"name": "absolute_error"}, lambda f, p: (f.y - p).abs().mean()),
     ({"name": "squared_error"}, lambda f, p: ((f.y - p) ** 2).mean()),
     ({"name": "miss_rate", "tolerance": 1.5}, lambda f, p: ((f.y - p).abs() > 1.5).mean()),
+    ({"name": "exceedance_rate", "quantile": 0.8}, lambda f, p: (f.y > p).mean()),
     ({"name": "bias"}, lambda f, p: (p - f.y).mean()),
     ({"name": "pinball", "quantile": 0.8}, lambda f, p: np.maximum(0.8 * (f.y - p), 0.2 * (p - f.y)).mean()),
     ({"name": "cost", "over": 1, "under": 4}, lambda f, p: np.maximum(p - f.y, 4 * (f.y - p)).mean()),
@@ -45,6 +46,8 @@ OF_CLASSES = [
     ({"name": "error_rate"}, lambda f, p: ((p > 0.5) != f.y).mean()),
     ({"name": "brier"}, lambda f, p: ((p - f.y) ** 2).mean()),
     ({"name": "log_loss"}, lambda f, p: -np.log(chance_of_outcome(f, p)).mean()),
+    ({"name": "auc"}, lambda f, p: (p.rank()[f.y == 1].mean() - (f.y.sum() + 1) / 2) / max(1, (f.y == 0).sum())),
+    ({"name": "calibration_error"}, lambda f, p: (p - f.y).groupby(np.ceil(10 * p)).sum().abs().sum() / len(f)),
     ({"name": "precision"}, lambda f, p: f.y[p > 0.5].mean()),
     ({"name": "recall"}, lambda f, p: (p[f.y == 1] > 0.5).mean()),
     ({"name": "cost", "table": COSTS.tolist()}, lambda f, p: COSTS[f.y, (p > 1 / 7).astype(int)].mean()),
@@ -104,7 +107,9 @@ def test_no_conclusion_contradicts_the_plain_measurement(place):
         ours, theirs = plain(frame, frame.p), plain(frame, frame.b)
         is_loss = any(one.name == metric["name"] and one.is_loss for one in DEFINITIONS)
         share = random.choice([0, 0.2]).item()
-        asked = requirements_near(ours, 3 if metric["name"] in ("bias", "value") else ours, random)
+        asked = requirements_near(
+            ours, {"bias": 3, "value": 3, "calibration_error": 0.5}.get(metric["name"], ours), random
+        )
         asked += [{"better_than_baseline_by": share, "claim": claim} for claim in ("observed", "next_period")] * is_loss
         fields = {"metric": metric, "requirements": asked, "by": "g", "known_ahead": ["g"]}
         fields |= {"horizon": horizon, "baseline": {"column": "b"} if is_loss else None}
@@ -123,7 +128,7 @@ def test_no_conclusion_contradicts_the_plain_measurement(place):
         assert not is_loss or decide(findings).decision != ("keep" if ours < theirs else "switch")
 
         by_group = pd.Series({label: plain(rows, rows.p) for label, rows in frame.groupby("g")})
-        badness = {"precision": -by_group, "recall": -by_group, "bias": by_group.abs()}.get(metric["name"], by_group)
+        badness = {"lower": by_group, "higher": -by_group, "zero": by_group.abs()}[findings.metric.definition.better]
         if not badness.isna().any():
             worst = badness.index[np.isclose(badness, badness.max())]
             assert worst_first(findings.groups, findings.metric.definition.better)[0].group in worst
