@@ -42,12 +42,17 @@ def measure(subject: Subject, starts: Integers) -> Measured:
     return Measured(means(scored.parts["metric"].uncapped), None if scored.baseline is None else means(scored.baseline))
 
 
+def _origins(subject: Subject) -> Integers:
+    """Give each counted outcome's origin, with no pass over the outcomes of other groups."""
+    return np.repeat(subject.origins, np.diff(subject.starts, append=len(subject.counted)))
+
+
 def on_schedule(subject: Subject, schedule: Schedule) -> tuple[Subject, Integers]:
     """Keep the subject's outcomes that lie in the schedule's blocks, and give the row at which each block begins.
 
     A group keeps only the latest blocks that all hold about as many of its outcomes.
     """
-    origins, edges = subject.rows.points.origins[subject.counted], schedule.edges
+    origins, edges = _origins(subject), schedule.edges
     if subject.group is not None:
         counts = np.diff(np.searchsorted(origins, edges), append=len(origins)) / np.diff(
             edges, append=schedule.last + 1
@@ -101,7 +106,7 @@ def _seasonal_shift(subject: Subject, schedule: Schedule) -> float:
     """
     points, steps = subject.rows.points, schedule.final + schedule.every - schedule.first
     season = math.lcm(points.clock.season(), schedule.every)
-    is_alike = (points.origins[subject.counted] - schedule.first) % season < steps % season
+    is_alike = (_origins(subject) - schedule.first) % season < steps % season
     if not is_alike.any() or np.diff(schedule.edges).mean() < season:
         return 0.0
     parts = subject, replace(subject, counted=subject.counted[is_alike])
