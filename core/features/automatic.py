@@ -16,6 +16,7 @@ from ergocert.core.features.outlook import Outlook
 from ergocert.core.features.own_past import OwnPast
 from ergocert.core.features.sure_gain import sure_gain
 from ergocert.core.origins.points import Points
+from ergocert.core.origins.validation import validated
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import fold
@@ -24,7 +25,6 @@ _SAMPLE = 50_000
 _MOST_LABELS = 12
 _MOST_MISSING = 0.1
 _COUNTER_NAMES = frozenset({"id", "index", "idx", "instant", "row", "row_id", "rowid", "row_number", "#"})
-_GROUPED_SHARE = 0.8
 _CLEARLY = 0.95
 _MOST_JUDGED = 16_000  # examples
 _FITTED_LEVELS = ("blend", "smoothed", "theta", "slow", "middle", "croston", "alike_mean", "alike_median")
@@ -157,11 +157,11 @@ def choose_groups(
 ) -> dict[str, LabelGroups]:
     """Group the labels of each static column, by how the level of the target `name` misses.
 
-    The last examples are left out, so that the pilot can judge on them whether the groups are of use.
+    The validation examples are left out, so that the pilot can judge on them whether the groups are of use.
     """
     if not static:
         return {}
-    examples = examples.take(slice(math.ceil(_GROUPED_SHARE * len(examples))))
+    examples = examples.take(~validated(examples.ticks, examples.series_ids))
     raw, stand_in = past.read([chosen.level, chosen.scale], examples)
     levels = np.where(np.isnan(raw[chosen.level]), stand_in, raw[chosen.level])
     misses, drivers = ratio(examples.values[name][0] - levels, raw[chosen.scale], np.nan), past.drivers_at(examples)

@@ -14,6 +14,7 @@ from ergocert.core.certificate.bounds.single_draws import BoundEstimator, comple
 from ergocert.core.compute import Compute
 from ergocert.core.losses import Outputs
 from ergocert.core.network import Network
+from ergocert.core.origins.validation import VALIDATED_SHARE, validated
 from ergocert.core.pilot.candidate import Candidate
 from ergocert.core.pilot.carry import Carried, carry_over
 from ergocert.core.pilot.explore import Explorer, PruningPath, of_best_shape
@@ -34,7 +35,6 @@ from ergocert.core.search.objective import Objective
 from ergocert.core.search.surgery import polish
 
 _MOST_SEARCHED_ROWS = 32_768
-_VALIDATED_SHARE = 0.2
 _LAST_POLISH = 24
 _SHARPENING = 8
 _ROWS_TO_VALIDATE = 100
@@ -104,8 +104,8 @@ def choose(
         carried: The networks of the fold before this one, which the search starts from beside its own descents.
     """
     spec, order = rows.spec, _shuffled(rows)
-    seen = round((1 - _VALIDATED_SHARE) * len(order)) if spec.temperature == "most_accurate" else len(order)
-    searched = order[order < seen][:_MOST_SEARCHED_ROWS]
+    is_validated = validated(rows.examples.ticks, rows.examples.series_ids) & (spec.temperature == "most_accurate")
+    searched = order[~is_validated[order]][:_MOST_SEARCHED_ROWS]
     objective = objective_of(rows, rows.shapes[0], searched)
     estimator = BoundEstimator(rows, searched)
 
@@ -118,10 +118,10 @@ def choose(
     if spec.estimator == "erm":
         goal = LeastRisk()
     elif spec.temperature == "most_accurate":
-        last = slice(seen, None, 1 + (len(order) - seen) // _MOST_SEARCHED_ROWS)
-        validated = objective_of(rows, rows.shapes[0], last)
-        paths_apart = round(_VALIDATED_SHARE * rows.examples.distinct) // spec.furthest
-        goal = MostAccurate(validated.inputs, validated.targets, _worth(rows), paths_apart)
+        kept = np.flatnonzero(is_validated)[:: 1 + is_validated.sum() // _MOST_SEARCHED_ROWS]
+        judging = objective_of(rows, rows.shapes[0], kept)
+        paths_apart = round(VALIDATED_SHARE * rows.examples.distinct) // spec.furthest
+        goal = MostAccurate(judging.inputs, judging.targets, _worth(rows), paths_apart)
     shrinkage = None
     with ThreadPoolExecutor(compute.threads) as pool:
         explorer = Explorer(objective, goal, effort, spec.seed, pool, report)
