@@ -93,8 +93,9 @@ def alerts(rows: TargetRows, findings: Findings) -> Iterator[str]:
 def often_capped(rows: TargetRows, findings: Findings) -> Iterator[str]:
     """Warn if many errors reached the cap."""
     if (at_cap := measured_entry(findings.bounds, findings.headline.predictor).at_cap) and at_cap > _OFTEN_AT_CAP:
+        what = "origins' mean errors" if rows.metric.caps_means else "errors"
         yield (
-            f"{at_cap:.0%} of the errors reached the cap of {number(rows.metric.cap or 0)}, so the bounds on the "
+            f"{at_cap:.0%} of the {what} reached the cap of {number(rows.metric.cap or 0)}, so the bounds on the "
             "capped error say little about the size of large errors."
         )
 
