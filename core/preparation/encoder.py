@@ -37,7 +37,7 @@ def _outlook(table: Table, spec: Spec, candidates: Candidates) -> Outlook:
     week, year = round(cycles.get("week", 0)), cycles.get("year", 0)
     by_date = 0 < week <= 7 and candidates.length >= 2 * year
     years = max(1, min(_SPECIAL_YEARS, _MOST_SPECIAL_STEPS // max(year, 1)))
-    is_special = week and (by_date or spec.holidays)
+    is_special = week == cycles.get("week") and (by_date or spec.holidays)
     return Outlook(
         seasons=candidates.seasons,
         memory=max(one.reach for one in summaries),
