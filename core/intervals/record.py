@@ -33,15 +33,15 @@ class Record:
             found = stored.panel.places(table.panel.keys)
             stored = stored.of_series(found[found >= 0])
         self.table = whole.followed_by(stored) if stored else whole
-        self._offset = self.table.tick_of(int(table.times[0]))
+        self.offset = self.table.tick_of(int(table.times[0]))  # from the ticks of `table` to its own
 
     def moved(self, rows: Points) -> Points:
         """Shift points from the ticks of the table that was given to the record's own ticks."""
-        return replace(rows, ticks=rows.ticks + self._offset)
+        return replace(rows, ticks=rows.ticks + self.offset)
 
     def add_errors(self, rows: Points, misses: Floats) -> None:
         """Store the mean of these points' absolute errors at the time of each one's outcome."""
-        places = self.table.places(rows.ticks + self._offset, rows.series_ids)
+        places = self.table.places(rows.ticks + self.offset, rows.series_ids)
         counts = np.bincount(places, minlength=len(self.table))
         means = np.bincount(places, misses, len(self.table)) / np.maximum(counts, 1)
         fractions, exponents = np.frexp(means := means[counts > 0])

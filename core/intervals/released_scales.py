@@ -11,7 +11,6 @@ from ergocert.core.intervals.scales import (
     CYCLES,
     ERROR,
     LEAST_HISTORY,
-    LONGEST_LULL,
     OUTCOME,
     Sizes,
     log_ratio,
@@ -20,6 +19,8 @@ from ergocert.core.intervals.scales import (
 )
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
+
+_LONGEST_LULL = 48
 
 
 def _while_active(record: Table) -> Table:
@@ -31,7 +32,7 @@ def _while_active(record: Table) -> Table:
     if is_active.all():
         return record
     latest = pd.Series(np.where(is_active, record.ticks, np.nan)).groupby(np.asarray(record.series_ids)).ffill()
-    is_recent = record.ticks - latest.to_numpy() <= max(2 * season_of(record), LONGEST_LULL)
+    is_recent = record.ticks - latest.to_numpy() <= max(2 * season_of(record), _LONGEST_LULL)
     return replace(record, values={name: np.where(is_recent, values, np.nan) for name, values in record.values.items()})
 
 

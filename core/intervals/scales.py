@@ -17,12 +17,12 @@ from ergocert.core.tables.table import Table
 OUTCOME, ERROR = "outcome", "error"
 CYCLES = 14
 LEAST_HISTORY = 4
-LONGEST_LULL = 48
 _MOST_SEASON = 400
 _STRIDE = 2**36  # between two series' keys
 _SPIKE, _SPIKE_WINDOW = 20.0, 64  # a change counts for at most so many times the typical one of so many steps
 _STILL = 1e-9  # of a series' size: a smaller change is rounding
 _USUAL_SHARE = 0.1  # of a series' size, where no series has ever changed
+_BY_CHANCE = 1e-4
 _STEADYING = 0.1
 _PRIOR_ROWS = 40.0  # what the coefficients below count for
 # For each feature of `sizes_of`, a coefficient that suits most series.
@@ -95,9 +95,6 @@ def _history(record: Table, keys: Integers, places: Integers) -> Floats:
     before, season_before = (_at(keys, outcomes, keys - back) for back in (1, season))
     moves = np.abs([outcomes - before, outcomes - season_before, record.values[ERROR][places]])
     is_active, blank = np.nan_to_num(outcomes) != 0, 0 * outcomes
-    # A long run of zeros, as before a launch, says nothing of the errors that follow it.
-    lull = keys - np.maximum.accumulate(np.where(is_active, keys, -_STRIDE))
-    moves[:, lull > max(2 * season, LONGEST_LULL)] = np.nan
     switches = (is_active != (before != 0)) + blank + 0 * before
     return np.vstack([_without_spikes(keys, moves), np.abs(outcomes), is_active + blank, switches])
 
@@ -134,23 +131,30 @@ def sizes_of(record: Table, rows: Points, predictions: Floats) -> Sizes:
     windows, short = Windows(keys, history, _STRIDE), max(season, 8)
     (step, cycle, error, size, active, switches), counts = windows.means(origins, window_of(record))
     latest, few, recent, lately = (windows.means(origins, width)[0] for width in (1, 4, short, 3 * short))
-    base = np.nansum([step, cycle, error], axis=0) / np.maximum((counts[:3] > 0).sum(axis=0), 1)
-    base = np.where((base > _STILL * size) & (counts[3] >= LEAST_HISTORY), base, np.nan)
     # Zeros that come and go at random switch this often. One long run of them, after a closure, hardly does.
     chance = np.maximum(2 * active * (1 - active), _STILL)
     intermittence = np.nan_to_num(np.minimum(switches / chance, 1) * np.minimum(4 * (1 - active), 1))
+    # The zeros before a launch say nothing of the errors that follow it.
+    dilution = np.where(recent[4] == 1, active ** (1 - intermittence), 1.0)
+    step, cycle, error, size = (means / dilution for means in (step, cycle, error, size))
+    base = np.nansum([step, cycle, error], axis=0) / np.maximum((counts[:3] > 0).sum(axis=0), 1)
+    base = np.where((base > _STILL * size) & (counts[3] >= LEAST_HISTORY), base, np.nan)
 
     phases, by_phase = np.unique(_by_phase(nearest, season), return_inverse=True)
     order = np.argsort(regrouped := _by_phase(keys, season), kind="stable")
-    usual_cycle, usual_error = Windows(regrouped[order], history[1:3, order], _STRIDE).means(phases, CYCLES)[0]
+    usual, cycles = Windows(regrouped[order], history[[1, 2, 4]][:, order], _STRIDE).means(phases, CYCLES)
+    (usual_cycle, usual_error, usual_active), cycles = usual[:, by_phase], cycles[2, by_phase]
+    # A shop that is shut on Sundays has zeros, but none by chance.
+    is_shut = (predictions == 0) & (usual_active == 0) & ((1 - active[spread]) ** cycles < _BY_CHANCE)
+    is_sure = is_shut | ((usual_active == 1) & (cycles >= CYCLES // 2))
 
     ratios = [(cycle, base), (error, base), (recent[0], step), (lately[0], step), (recent[1], cycle)]
     ratios += [(lately[1], cycle), (lately[2], error)]
     closeness, logs = rows.steps**-0.5, np.empty((len(rows), len(_PRIOR)), order="F")
     features = (
         *(log_ratio(*pair)[spread] for pair in ratios),
-        log_ratio(usual_cycle[by_phase], cycle[spread]),
-        log_ratio(usual_error[by_phase], error[spread]),
+        log_ratio(usual_cycle, (cycle * dilution)[spread]),
+        log_ratio(usual_error, (error * dilution)[spread]),
         *(closeness * log_ratio(means[2], error)[spread] for means in (latest, few)),
         log_ratio(predictions, (size + base)[spread]),
         log_ratio(predictions - _at(keys, outcomes, nearest), base[spread]),
@@ -161,8 +165,9 @@ def sizes_of(record: Table, rows: Points, predictions: Floats) -> Sizes:
     np.stack(features, axis=1, out=logs)
     # A series that has kept still for long is likely to go on so.
     stillness = np.where(np.isnan(base), LEAST_HISTORY / np.maximum(counts[3], LEAST_HISTORY), 1.0)
-    stand_in = np.fmax(np.abs(predictions), size[spread]) * stillness[spread]
-    return Sizes(base[spread], stand_in, logs, np.column_stack([intermittence, active, lately[3]])[spread])
+    stand_in = np.fmax(np.abs(predictions), size[spread]) * stillness[spread] * ~is_shut
+    sparse = np.column_stack([intermittence[spread] * ~is_sure, active[spread], lately[3][spread]])
+    return Sizes(np.where(is_shut, np.nan, base[spread]), stand_in, logs, sparse)
 
 
 class ScaleModel(Document):

@@ -13,7 +13,7 @@ from ergocert.core.intervals.quantiles import Forecasts
 from ergocert.core.intervals.scales import Sizes
 from ergocert.core.intervals.state import Ladder
 
-_MOST_FITTED = 20_000
+_MOST_FITTED, _TILT = 20_000, 3.0
 _MOST_GAP, _MOST_ERROR = 4.0, 10.0  # in scales
 _PRIOR_ERRORS = 20.0  # what the prior counts for, in a mean or a slope
 _PRIOR_MISSES = 1.0  # and in a quantile, as errors beyond it
@@ -21,9 +21,13 @@ _PRIOR_MEAN = np.array([0.0, 0.0, 0.0, 1.0])  # an intermittent series' mean is 
 _ROUNDS, _SMOOTHING = 15, 0.03
 
 
-def sample_of(count: int) -> Integers:
-    """Pick the places of a fixed random sample, which is enough to fit a few coefficients."""
-    return np.sort(np.random.default_rng(0).permutation(count)[:_MOST_FITTED])
+def sample_of(count: int, tilt: float = _TILT) -> Integers:
+    """Pick the places of a fixed random sample, which is enough to fit a few coefficients.
+
+    The last is e^`tilt` times as likely as the first, since later folds' errors are most like those to come.
+    """
+    waits = np.random.default_rng(0).exponential(size=count) / np.exp(np.linspace(0, tilt, count))
+    return np.sort(np.argsort(waits)[:_MOST_FITTED])
 
 
 def features_of(sizes: Sizes, steps: Integers, predictions: Floats, scales: Floats) -> Floats:

@@ -124,7 +124,7 @@ def importance_of(model: Model, table: Table, evidence: Evidence) -> dict[str, f
     """
     rows = evidence.rows
     predictor: Predictor = "mean" if "mean" in evidence.predictions else "network"
-    places = rows.training_count + sample_of(len(rows) - rows.training_count)
+    places = rows.training_count + sample_of(len(rows) - rows.training_count, tilt=0)
     if not (len(places) and (names := _others(model))):
         return {}
     folds = [

@@ -94,7 +94,11 @@ def forecast_with_new(
     if options.cursor or not (added := new_paths(model, predictor, table, intervals, options.series)):
         return forecast(model, predictor, table, intervals, options)
     assert table.panel is not None
-    last = table.last_outcomes([model.encoding.targets[0].name])
+    last = table.last_outcomes([target := model.encoding.targets[0].name])
+    for entry in added if options.explain else []:
+        # Its peers stand in for its own past, and none of its own columns is read.
+        parts = dict.fromkeys((column.name for column in model.encoding.columns), 0.0)
+        entry["contributions"] = None if entry["reason"] else parts | {target: cast(float, entry["value"])}
     if (last[table.panel.matching(options.series)] >= 0).any():
         answer = forecast(model, predictor, table, intervals, options)
         answer["path"] += added

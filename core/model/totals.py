@@ -1,13 +1,13 @@
 """Forecast a total: the sum of a path over its first steps, over groups of series, or both."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from ergocert.core.arrays import Integers
 from ergocert.core.errors import InputError, quote, suggest
+from ergocert.core.intervals.multiplier import WIDEST
 from ergocert.core.intervals.quantiles import Forecasts
 from ergocert.core.intervals.state import IntervalState, TotalState
 from ergocert.core.intervals.totals import Groups, added, groups_of
@@ -24,11 +24,14 @@ from ergocert.core.model.forecast import (
     path_of,
     rows_ahead,
 )
+from ergocert.core.model.new_items import new_paths
 from ergocert.core.model.path_table import path_predictions
 from ergocert.core.model.predict import Prediction, add_bands
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 from ergocert.core.wording import counted
+
+_NEW_ERROR = 0.4  # the expected error of a new item, as a share of its mean
 
 
 class _Holes(NamedTuple):
@@ -87,6 +90,44 @@ def _entries(table: Table, totals: Forecasts, times: Integers, groups: Groups) -
     return entries
 
 
+def _new_items(model: Model, table: Table, state: IntervalState, found: TotalState) -> Forecasts:
+    """Give the parts that new items add to a total, with their origins and ticks counted from the latest outcome."""
+    count = found.total.steps or state.steps
+    path = [one for one in new_paths(model, model.leading, table, state, []) if one["step"] <= count]
+    series_ids = table.panel.places([tuple(one["series"].values()) for one in path]) if table.panel else []
+    steps, means = np.array([one["step"] for one in path], np.int64), np.array([one.get("mean") for one in path], float)
+    # Its size is a guess, and so is wrong in the same way at every step.
+    together = count / (1 + found.correlation * (count - 1)) if found.total.steps else 1
+    limits = np.tile([0.0 if state.negative_since is None else -WIDEST, WIDEST], (len(path), 1))
+    places = 0 * steps, state.horizon + steps - 1, steps, np.array(series_ids, np.int64)
+    return Forecasts(*places, means, _NEW_ERROR * np.abs(means) * together**0.5, limits[:, :0], limits, means)
+
+
+def _summed(parts: Forecasts, found: TotalState, groups: Groups) -> Forecasts:
+    """Add up parts, group by group, passing over those with no mean. The result's `outcomes` count those summed."""
+    is_made = ~np.isnan(parts.centres)
+    zeroed = {name: np.where(is_made, getattr(parts, name), 0.0) for name in ("centres", "scales")}
+    parts = parts._replace(limits=parts.limits * is_made[:, None], outcomes=is_made.astype(float), **zeroed)
+    totals = added(parts, found.total, groups, found.correlation)
+    return totals.take(np.lexsort((totals.steps, totals.series_ids)))
+
+
+def _explain(entry: Prediction, cause: Prediction | None, summed: int, due: int, new: int) -> None:
+    """Say in a total's entry why it has no value, or that of the `due` forecasts it lacks some or guesses `new`."""
+    if cause:
+        is_other = cause.get("series") != entry.get("series")
+        whose = f"{quote(', '.join(cause['series'].values()))}: " if is_other else ""
+        entry.update({"reason": f"{whose}{cause['reason']}", "lacks": cause.get("lacks", "history")})
+    elif not summed:
+        entry.update({"reason": "None of its series has a forecast.", "lacks": "history"})
+    elif summed < due or new:
+        lacks = (
+            f"It leaves out {due - summed:,} of its {counted(due, 'forecast')}, of series that are too short or late."
+        )
+        guesses = f"It takes in {counted(new, 'new item')}, forecast from like series. The back-test had none."
+        entry["note"] = " ".join([lacks] * (summed < due) + [guesses] * bool(new))
+
+
 def forecast_total(model: Model, table: Table, state: IntervalState | None, options: ForecastOptions) -> Forecast:
     """Forecast the total that `options` name, for the groups that they choose.
 
@@ -99,62 +140,46 @@ def forecast_total(model: Model, table: Table, state: IntervalState | None, opti
     found, (last, series_ids, _) = _find(model, state, options), origins_of(model, table, ForecastOptions())
     assert state is not None
     assert state.quantiles is not None
-    total, groups, count = found.total, groups_of(found, table), found.total.steps or state.steps
-    page, cursor = page_of(groups.panel, np.unique(groups.of_series[series_ids]), options)
-    series_ids = series_ids[np.isin(groups.of_series[series_ids], page)]
-    rows = rows_ahead(model, table, last[series_ids])
+    total, groups, new = found.total, groups_of(found, table), _new_items(model, table, state, found)
+    page, cursor = page_of(groups.panel, np.unique(groups.of_series[np.append(series_ids, new.series_ids)]), options)
+    is_chosen = np.isin(groups.of_series, page)
+    series_ids, new = series_ids[is_chosen[series_ids]], new.take(is_chosen[new.series_ids])
+    # The series that ends last has every time of the path, so it is always forecast, though perhaps not summed.
+    series_ids = np.union1d(series_ids, [last.argmax()])
+    rows, latest = rows_ahead(model, table, last[series_ids]), int(table.ticks[last.max()])
     (predictions,) = path_predictions(model, {model.leading}, table, last, series_ids)[model.leading]
-    shifts = (table.ticks[last.max()] - table.ticks[last]) * (total.by is not None)
-    is_part = np.isin(rows.steps - shifts[rows.series_ids], np.arange(count) + 1)
+    shifts = (latest - table.ticks[last]) * (total.by is not None)
+    steps, is_theirs = rows.steps - shifts[rows.series_ids], is_chosen[rows.series_ids]
+    is_part = is_theirs & (steps >= 1) & (steps <= (total.steps or state.steps))
     # A series that is a whole path behind has no part, and is named with those that have ended.
-    is_missed = np.isnan(predictions) & (is_part | (shifts[rows.series_ids] >= state.steps))
+    is_missed = np.isnan(predictions) & (is_part | (is_theirs & (shifts[rows.series_ids] >= state.steps)))
     holes = _holes(model, table, last, found, groups, rows.take(is_missed), shifts)
 
-    tracker, is_made = tracker_of(model, state, table), is_part & ~np.isnan(predictions)
-    parts = tracker.bands(rows.take(is_part), np.nan_to_num(predictions[is_part])).parts
+    tracker = tracker_of(model, state, table)
+    parts, offset = tracker.bands(rows, predictions).parts, tracker.record.offset
     assert parts is not None
-    behind, made = shifts[parts.series_ids], is_made[is_part]
-    zeroed = {name: getattr(parts, name) * made for name in ("centres", "scales")}
-    # Their outcomes are not known, so that field counts the parts that are summed.
-    parts = parts._replace(
-        origins=parts.origins + behind, steps=parts.steps - behind, outcomes=made.astype(float), **zeroed
-    )
-    totals = added(parts._replace(limits=parts.limits * made[:, None]), total, groups, found.correlation)
-    if not len(totals.ticks):
+    parts = parts._replace(origins=parts.origins + rows.steps - steps, steps=steps, features=parts.features[:, :0])
+    new = new._replace(origins=new.origins + latest + offset, ticks=new.ticks + latest + offset)
+    if not (is_part.any() or len(new.steps)):
         raise InputError("Every series of this total has ended, so there is nothing to forecast.", fields=["series"])
-    totals = totals.take(np.lexsort((totals.steps, totals.series_ids)))
+    totals = _summed(Forecasts._make(map(np.concatenate, zip(parts.take(is_part), new, strict=True))), found, groups)
 
-    # The series that ends last has every time of the path.
-    rows = rows if total.by is None else rows_ahead(model, table, last.max(keepdims=True))
-    ticks, firsts = np.unique(tracker.record.moved(replace(rows, values={})).ticks, return_index=True)
+    ticks, firsts = np.unique(rows.ticks + offset, return_index=True)
     path = _entries(table, totals, rows.times[firsts][np.searchsorted(ticks, totals.ticks)], groups)
-    columns = {"value": totals.centres, "mean": totals.centres}
+    news = np.bincount(groups.of_series[np.unique(new.series_ids)], minlength=len(last))
+    going = np.bincount(groups.of_series, ~ended_series(model, table, last) & (last >= 0), len(last)) + news
+    for entry, group, summed in zip(path, totals.series_ids.tolist(), totals.outcomes.tolist(), strict=True):
+        due = int(going[group]) * (total.steps or 1)
+        _explain(entry, holes.reasons.get((group, entry["step"])), int(summed), due, int(news[group]))
+    columns, is_blank = {"value": totals.centres, "mean": totals.centres}, [bool(entry["reason"]) for entry in path]
     if ladder := tracker.ladders.get(total.name):
         quantiles = ladder.issue(totals, tracker.is_whole).T
         columns |= {f"{QUANTILE}{level}": one for level, one in zip(state.quantiles.levels, quantiles, strict=True)}
-    keys = list(zip(totals.series_ids.tolist(), totals.steps.tolist(), strict=True))
-    is_blank = np.array([key in holes.reasons for key in keys]) | (totals.outcomes == 0)
     add_bands(path, {name: np.where(is_blank, np.nan, values) for name, values in columns.items()})
 
-    is_going = ~ended_series(model, table, last) & (last >= 0)
-    wanted = np.bincount(groups.of_series, is_going)[totals.series_ids] * (total.steps or 1)
-    for entry, key, summed, due in zip(path, keys, totals.outcomes.tolist(), wanted.tolist(), strict=True):
-        if cause := holes.reasons.get(key):
-            whose = (
-                f"{quote(', '.join(cause['series'].values()))}: " if total.by is not None and "series" in cause else ""
-            )
-            entry.update({"reason": f"{whose}{cause['reason']}", "lacks": cause.get("lacks", "history")})
-        elif not summed:
-            entry.update({"reason": "None of its series has a forecast.", "lacks": "history"})
-        elif summed < due:
-            entry["note"] = (
-                f"It leaves out {due - summed:,.0f} of its {counted(int(due), 'forecast')}, of series that are too "
-                "short or whose latest outcomes are missing."
-            )
-    answer = answer_of(model, model.leading, table, path, last[series_ids].max()) | {"total": total.name}
+    answer = answer_of(model, model.leading, table, path, last.max()) | {"total": total.name}
     if table.panel:
-        blank = [
-            {"series": one["series"], "reason": one["reason"]} for one in path if one["reason"] and total.by is None
-        ]
-        answer |= {"skipped": holes.left_out + blank, "next": cursor}
+        blank = [one for one in path if one["reason"] and total.by is None]
+        skipped = [*holes.left_out, *({"series": one["series"], "reason": one["reason"]} for one in blank)]
+        answer |= {"skipped": skipped, "next": cursor}
     return cast(Forecast, answer)

@@ -57,9 +57,9 @@ def test_quantiles_are_whole_and_rise_and_means_are_each_series_own(fitted):
     levels, by_series = path.iloc[:, -3:].to_numpy(), path.groupby("unique_id")
     assert (levels.min(), (levels % 1).max(), np.diff(levels).min()) == (0, 0, 0)
     assert by_series["q0.9"].max()["a"] == by_series["mean"].max()["a"] == 0
-    assert by_series["mean"].mean().tolist() == pytest.approx(
-        [1.1 * rate for rate in RATES.values()], rel=0.3, abs=0.15
-    )
+    future = until(FITTED).query("y != y")
+    truth = (future.unique_id.map(RATES) * (1 + future.promo / 2)).groupby(future.unique_id).mean()
+    assert by_series["mean"].mean().tolist() == pytest.approx(truth.tolist(), rel=0.2, abs=0.15)
     entry = fitted.forecast(until(FITTED))["path"][-1]
     assert [entry["mean"], *entry["quantiles"].values()] == pytest.approx(path.iloc[-1, -4:].tolist())
 
@@ -98,15 +98,26 @@ def test_means_add_up_at_every_level_and_quantiles_do_not(fitted):
     assert both["q0.9"][0] < lead["q0.9"].sum() < path[path.step <= 3]["q0.9"].sum()
 
 
+def test_a_new_item_joins_its_totals(fitted):
+    frame = until(FITTED)
+    frame = pd.concat([frame, frame[(frame.unique_id == "f") & frame.y.isna()].assign(unique_id="new")])
+    path, brands, lead = (fitted.path(frame, total=name) for name in (None, "by brand", "lead time"))
+    assert brands["mean"][4:].tolist() == pytest.approx(
+        path[path.unique_id >= "d"].groupby("step")["mean"].sum().tolist()
+    )
+    assert (brands.note.notna().tolist(), lead.unique_id.iloc[-1]) == ([False] * 4 + [True] * 4, "new")
+    assert lead["mean"].sum() == pytest.approx(path[path.step <= 3]["mean"].sum())
+    explained = fitted.path(frame, explain=True)
+    assert explained.filter(like="contributions.").sum(axis=1).tolist() == pytest.approx(path.value.tolist())
+
+
 def test_a_total_says_what_it_lacks(fitted):
     frame = until(FITTED)
-    new = frame[(frame.unique_id == "f") & (frame.ds >= DAYS[FITTED - 2])].assign(unique_id="new")
-    answer = fitted.forecast(pd.concat([frame, new]), total="all")
-    assert answer["value"] == pytest.approx(fitted.forecast(frame, total="all")["value"])
-    assert ([one["series"] for one in answer["skipped"]], answer["note"][:24]) == (
-        [{"unique_id": "new"}],
-        "It leaves out 1 of its 7",
-    )
+    late = frame[(frame.unique_id != "f") | (frame.ds != DAYS[FITTED - 1])]
+    assert fitted.forecast(late, total="all")["path"][-1]["note"][:24] == "It leaves out 1 of its 6"
+    answer = fitted.forecast(frame[(frame.unique_id != "f") | (frame.ds < DAYS[100])], total="all")
+    assert ([one["series"] for one in answer["skipped"]], "note" in answer) == ([{"unique_id": "f"}], False)
+    assert answer["value"] == pytest.approx(fitted.forecast(frame[frame.unique_id != "f"], total="all")["value"])
     short = frame[(frame.unique_id != "e") | (frame.ds < DAYS[FITTED + 3])]
     assert [one["value"] is None for one in fitted.forecast(short, total="all")["path"]] == [False] * 3 + [True]
     assert fitted.path(short, total="lead time").value.notna().all()

@@ -92,3 +92,17 @@ def test_each_series_has_a_width_of_its_own_size_whatever_its_neighbours_or_one_
     assert widths[2:] / means[2:] == pytest.approx(2 * 1.645 * 0.03, rel=0.4)
     frame.loc[2 * 140 + 120, "sales"] *= 1000
     assert last_widths(frame)[2] < 2 * widths[2]
+
+
+def test_neither_closed_sundays_nor_the_zeros_before_a_launch_mislead_the_scale():
+    frame = shops(4, 210).drop(columns="region")
+    is_shut = (frame.shop == "S0") & (frame.day.dt.day_of_week == 6)
+    frame.loc[is_shut | ((frame.shop == "S1") & (frame.index % 210 < 180)), ["sales", "guess"]] = 0.0
+    model = own_model(read(frame, series_by="shop"), target="sales", prediction="guess", interval={})
+    lower, upper, _ = issue_intervals(model.table, model.evidence)
+    widths, means = (upper - lower)[-8:], model.evidence.predictions["external"][-8:]
+    assert (widths[4], means[4]) == (0, 0)
+    ratios = widths[[0, 2, 3, 6, 7, 1, 5]] / means[[0, 2, 3, 6, 7, 1, 5]] / (2 * 1.645 * 0.03)
+    assert ratios[:5] == pytest.approx(1, rel=0.4)
+    # The launch itself was a large change, which still counts.
+    assert 1 < ratios[5:].min() <= ratios[5:].max() < 3
