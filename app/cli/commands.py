@@ -59,6 +59,9 @@ SpecFile = Annotated[Path | None, Option(exists=True, dir_okay=False, help="A JS
 AsJson = Annotated[bool, Option("--json", help="Print the certificate as JSON.")]
 Report = Annotated[Path | None, Option(dir_okay=False, writable=True, help="Write the report here, as HTML.")]
 Horizon = Annotated[int | None, Option(help="How many steps ahead each prediction is made. By default, 1.")]
+Period = Annotated[
+    str | None, Option(help="How far the promise looks: a count of steps, or an ISO 8601 duration such as P3M.")
+]
 KnownAfter = Annotated[
     str | None, Option(help="For events: when outcomes are known, as a duration such as P90D or a column of dates.")
 ]
@@ -95,6 +98,11 @@ Gate = Annotated[
 _EXIT_STATUSES = {"passed": 0, "failed": 3, "undecided": 4}
 
 
+def _steps_or_duration(period: str | None) -> int | str | None:
+    """Read the `--period` flag, in which digits alone are a count of steps."""
+    return int(period) if period and period.isdecimal() and len(period) < 20 else period
+
+
 def _print(certificate: "Certificate", as_json: bool, gate: bool = False) -> None:
     """Print a certificate as text or JSON. With `gate`, then exit with the status of its verdict."""
     from ergocert.app.cli.terminal import print_certificate
@@ -125,6 +133,7 @@ def fit(
     known_after: KnownAfter = None,
     metric: MetricName = None,
     gate: Gate = False,
+    period: Period = None,
     steps: Steps = None,
     every: Every = None,
     interval: Level = None,
@@ -148,6 +157,7 @@ def fit(
         "quantiles": files.levels_of(quantiles),
         "inputs": "auto" if auto else None,
         "known_after": known_after,
+        "period": _steps_or_duration(period),
         "not_leaked": not_leaked or None,
     }
     fields = files.spec_fields(Spec, spec, gate, target=target, effort=effort, horizon=horizon, metric=metric, **flags)
@@ -230,6 +240,7 @@ def certify(
     horizon: Horizon = None,
     metric: MetricName = None,
     gate: Gate = False,
+    period: Period = None,
     steps: Steps = None,
     every: Every = None,
     interval: Level = None,
@@ -253,6 +264,7 @@ def certify(
         prediction=prediction[0] if prediction and len(prediction) == 1 else prediction or None,
         horizon=horizon,
         known_after=known_after,
+        period=_steps_or_duration(period),
         metric=metric,
         not_leaked=not_leaked or None,
         threshold=threshold,

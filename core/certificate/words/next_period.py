@@ -40,7 +40,9 @@ def period_opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
 
 
 def period_scope(entry: Entry, dates: Dates) -> str:
-    """Write the end of a promise: its dates, and the clause that it rests on."""
+    """Write the end of a promise: its dates, and the clause that it rests on. Coming events have no sure dates."""
+    if dates.kind == "events" and entry.period:
+        return f"over the next {dates.span(entry.period.steps)}, to about {dates.when(entry.end)}, {IF_AS_BEFORE}"
     return f"{'for' if entry.start == entry.end else 'from'} {dates.period(entry.start, entry.end)}, {IF_AS_BEFORE}"
 
 

@@ -1,6 +1,7 @@
 """Gating a release on the verdict."""
 
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
@@ -24,6 +25,15 @@ def test_the_exit_status_follows_the_verdict_only_with_the_flag(tmp_path, limit,
     gated, plain = (run(tmp_path, "certify", demand(), spec, "--metric", "mae", *flag) for flag in (["--gate"], []))
     assert (gated.exit_code, plain.exit_code) == (status, 0)
     assert gated.stdout.startswith(f"Verdict: {state}.")
+
+
+@pytest.mark.parametrize("period", ["48", "P2D"])
+def test_the_period_is_a_flag_and_the_verdict_fits_on_one_screen(tmp_path, period):
+    spec = {"target": "demand", "prediction": "forecast", "horizon": 1, "requirements": [{"at_most": 2}]}
+    printed = run(tmp_path, "certify", demand(480), spec, "--period", period).stdout
+    assert "from 21 Jan 2020, 00:00 to 22 Jan 2020, 23:00" in printed
+    assert re.search(r"'requirement 1' +next period( +[\d.]+){3} +passed", printed)
+    assert len(printed.splitlines()) < 12
 
 
 def test_with_no_requirements_the_gate_is_refused(tmp_path):
