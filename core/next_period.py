@@ -84,9 +84,11 @@ def ends(
     return (low * size)[..., 0], (high * size)[..., 1]
 
 
-def chance_below_zero(z: Floats, gap: float, ahead: float, lengths: Floats) -> Floats:
+def chance_below_zero(z: Floats, gap: float, ahead: float, lengths: Floats, year: float | None) -> Floats:
     """Give the chance that the next period's mean is below 0, with the shape (…). The arguments are those of `ends`."""
-    centres, spreads, weights = _mixture(z / np.abs(z).max(axis=-1, keepdims=True), _covariances(lengths, gap, ahead))
+    centres, spreads, weights = _mixture(
+        z / np.abs(z).max(axis=-1, keepdims=True), _covariances(lengths, gap, ahead, year)
+    )
     return np.asarray((weights * special.stdtr(z.shape[-1] - 1, -centres / spreads)).sum(axis=-1))
 
 

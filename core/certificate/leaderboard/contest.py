@@ -11,7 +11,7 @@ from ergocert.core.certificate.bounds.losses import Losses, Subject
 from ergocert.core.certificate.bounds.one_sided import Refusal
 from ergocert.core.certificate.leaderboard import duels
 from ergocert.core.certificate.next_period.schedule import schedule_of
-from ergocert.core.certificate.next_period.stretches import latest_lengths, on_schedule
+from ergocert.core.certificate.next_period.stretches import latest_lengths, on_schedule, year_in_origins
 from ergocert.core.certificate.records.validation import PartialLeaderboard, Place, RankingBlocks
 from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.metrics.metric import Metric
@@ -72,6 +72,7 @@ class Contest:
             origins=np.diff(firsts, append=count).tolist(),
             gap=(schedule.first - schedule.every - schedule.last) / schedule.spacing,
             ahead=(schedule.final + schedule.every - schedule.first) / schedule.spacing,
+            year=year_in_origins(kept, len(firsts), schedule.spacing),
         )
         cuts = [_Stretches((np.searchsorted(one, origins, "right") - 1) % (len(one) + 1), len(one)) for one in edges]
         return blocks, cuts

@@ -57,7 +57,7 @@ def shown_better(metric: Metric, losses: Floats, blocks: RankingBlocks, delta: f
     below = np.where(gaps[..., 0] < 0, 1 - 0.5**count, 0.5**count)
     if varies.any():
         below[varies] = next_period.chance_below_zero(
-            gaps[varies], blocks.gap / unit, blocks.ahead / unit, lengths / unit
+            gaps[varies], blocks.gap / unit, blocks.ahead / unit, lengths / unit, blocks.year and blocks.year / unit
         )
     return _by_candidates(losses.shape[-2], is_telling & (1 - below < delta / 2), is_telling & (below < delta / 2))
 

@@ -114,7 +114,7 @@ def _seasonal_shift(subject: Subject, schedule: Schedule) -> float:
     return float(np.nan_to_num(alike - usual)) * (steps % season) / steps
 
 
-def _year(subject: Subject, blocks: int, spacing: float) -> float | None:
+def year_in_origins(subject: Subject, blocks: int, spacing: float) -> float | None:
     """Count the origins in a year, or give None unless the blocks are such as to show a yearly wave."""
     year, span = subject.rows.points.clock.named_cycles().get("year"), len(subject.starts) * spacing
     if year is None or not _LEAST_YEARS <= span / year <= blocks / _LEAST_BLOCKS_A_YEAR:
@@ -147,7 +147,7 @@ def facts_of(subject: Subject, rows: Integers, question: Question, schedule: Sch
         counted_to=points.clock.show_one(int(points.times[subject.counted].max())),
         blocks=_stretches(subject, rows),
         breaks=list(_fresh_breaks(subject, question, len(rows))),
-        year=_year(subject, len(rows), spacing),
+        year=year_in_origins(subject, len(rows), spacing),
         seasonal_shift=_seasonal_shift(subject, schedule),
         events=_events(subject, origins / count),
     )

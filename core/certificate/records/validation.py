@@ -86,6 +86,7 @@ class RankingBlocks(Document):
     origins: list[int]
     gap: float
     ahead: float
+    year: float | None = optional(description="Where the blocks can show a yearly wave.")
 
 
 class Ranking(Document):

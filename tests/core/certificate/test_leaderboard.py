@@ -198,3 +198,13 @@ def test_the_monitor_watches_the_leader_and_needs_no_other_column(ranked):
     status = status_of(certificate, advance(certificate, None, MonitorState(), found.latest_rows, sent.table)[0])
     assert (status.candidate, status.uncapped) == (leader, pytest.approx((later[leader] - later.y).abs().mean()))
     assert repr(leader) in status.statement
+
+
+def test_a_candidate_is_beaten_just_where_it_would_be_as_a_baseline():
+    frame, found = rivals(), []
+    for size in (1.2, 1.3, 1.4, 1.5, 1.7):
+        table = read(frame.assign(poor=frame.y + (frame.poor - frame.y) * size / 2))
+        alone = certify(table, target="y", prediction="good", baseline={"column": "poor"}).comparisons[-1]
+        found.append(not certify(table, target="y", prediction=["poor", "good"]).leaderboard[1].contender)
+        assert (alone.claim, alone.better) == ("next_period", found[-1])
+    assert set(found) == {False, True}

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import mannwhitneyu
+from scipy.stats import betabinom, mannwhitneyu
 
 from ergocert.core.errors import InputError
 from ergocert.core.limits import Limits
@@ -182,3 +182,11 @@ def test_the_monitor_measures_an_auc_and_bounds_nothing_in_its_name():
     assert (status.rows, status.lower, status.upper, status.promise.state) == (600, 0, 1, "broken")
     assert status.state != "within"
     assert "no mean over rows" in status.statement
+
+
+def test_a_past_with_no_exception_still_allows_for_a_cluster_of_them():
+    top = certify(read(losses().assign(var=50.0)), target="loss", prediction="var", metric=VAR).leading
+    ahead = top.period.events.trials_ahead
+    as_if_independent = betabinom.ppf(0.975, ahead, 0.5, 1000.5)
+    assert (top.measured, as_if_independent) == (0, 1)
+    assert 5 <= top.bound * ahead <= 7
