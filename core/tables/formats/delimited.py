@@ -227,6 +227,13 @@ def _fit_header(header: Row, rows: list[Row], width: int, separator: str) -> Row
     return (header + [""] * width)[:width]
 
 
+def _padded(data: bytes, separator: str, width: int) -> bytes:
+    """Add empty fields to the lines that have fewer than `width`, as the rows of shorter series may."""
+    lines = data.splitlines()
+    widths = (len(_split([line], separator)[0][0]) if line else width for line in lines)
+    return b"\n".join(line + separator.encode() * (width - own) for line, own in zip(lines, widths, strict=True))
+
+
 def _least_rows(data: bytes, limit: int) -> int:
     """Return a quick lower bound on the rows of a file with no line break inside a cell, or 0 if within `limit`."""
     if (lines := data.count(b"\n")) <= limit:
@@ -250,6 +257,13 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, warnings: 
         # Arrow sees a quote only at the very start of a field.
         lines = _first_lines(data := data.replace(f'{separator} "'.encode(), f'{separator}"'.encode()))
     rows, places = _split(lines, separator)
+    if (
+        options.wide
+        and rows
+        and len(rows[0]) == max(map(len, rows))
+        and len({len(row) for row in rows[1:] if len(row) > 1}) > 2
+    ):
+        rows, places = _split(lines := _first_lines(data := _padded(data, separator, len(rows[0]))), separator)
     if stated:
         rows[0] = []
     width = _usual_width(_body(rows))

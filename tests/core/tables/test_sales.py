@@ -147,6 +147,8 @@ def test_all_the_leading_columns_name_a_series_unless_some_are_picked():
 def test_series_of_different_lengths_end_together_and_empty_cells_may_be_zeros():
     table, _ = load("V1,V2,V3,V4,V5\nA,1.5,2.5,3.5,4.5\nB,5.5,6.5,,\n", wide=True)
     assert frame_of(table).query("series == 'B'")[["time", "value"]].to_numpy().tolist() == [[3, 5.5], [4, 6.5]]
+    ragged = "V1,V2,V3,V4,V5\nA,1.5,2.5,3.5,4.5\nB,5.5,6.5\nC,7.5,8.5,9.5\n"
+    assert frame_of(load(ragged, wide=True)[0]).query("time == 4").value.tolist() == [4.5, 6.5, 9.5]
     blank = ACROSS.mask(ACROSS == 0).to_csv()
     assert "`absent`" in refusal(blank, wide=True)
     assert long(load(blank, wide=True, absent="zero")[0], "value") == FULL.units.tolist()
