@@ -143,7 +143,7 @@ def _once_each(table: Table, windows: Integers, distances: Integers, name: str, 
     if not keys.duplicated(["time", "series", "distance"]).any():
         return np.ones(len(table), bool)
     if (twice := keys.duplicated().to_numpy()).any():
-        slots = keys.groupby(list(keys.columns)).ngroup().to_numpy(np.int64)
+        slots = np.asarray(keys.groupby(list(keys.columns)).ngroup(), np.int64)
         advice = series_advice(replace(table, times=slots).take(np.argsort(slots, kind="stable")))
         raise InputError(
             f"The time {table.clock.stamp(table.times[twice][0])} comes twice with one {quote(name)}. "
