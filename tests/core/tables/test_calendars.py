@@ -93,7 +93,8 @@ def test_hours_are_local_across_a_change_of_the_clocks():
     times = pd.date_range("2023-03-01", "2023-11-30", freq="h", tz="Europe/Madrid")
     frame = pd.DataFrame({"time": times.astype(str), "y": np.where(times.hour == 18, 9.5, 0.5), "p": 0.25})
     found = certify(load(frame)[0], target="y", prediction="p", by="hour", metric={"name": "absolute_error", "cap": 10})
-    assert [group.empirical for group in found.groups if group.empirical > 1] == pytest.approx([9.25])
+    errors = [group.empirical for group in found.groups if group.claim == "observed"]
+    assert [error for error in errors if error > 1] == pytest.approx([9.25])
 
 
 @pytest.mark.parametrize(
