@@ -95,7 +95,7 @@ def _reliability(evidence: Evidence) -> list[ReliabilityBin] | None:
     """Tabulate the probabilities of the second of two classes against its share. Bare labels give None."""
     rows = evidence.rows
     logits = evidence.predictions[rows.spec.judged_predictor][rows.held_out]
-    if not (rows.spec.is_of_classes and rows.has_predictions and logits.ndim == 1 and np.isfinite(logits).any()):
+    if not (rows.metric.definition.is_of_classes and logits.ndim == 1 and np.isfinite(logits).any()):
         return None
     bins = binned(Scored.of(logits, rows.outcomes[rows.held_out]))
     return [
