@@ -256,7 +256,7 @@ def test_many_series_are_forecast_with_what_is_known_ahead(page):
     page.control("Explain the forecast").send_keys(Keys.SPACE)
     page.find("#forecast thead", "Its own past\tpromo")
     page.choose("Show", "The total “chain”")
-    total = page.find("#forecast tbody tr", "up to 22 Mar 2024").text.split()[4]
+    total = page.find("#forecast tbody tr", "up to 22 Mar 2024").text.split()[5]
     assert float(total.replace(",", "")) == pytest.approx(saved["mean"].sum(), rel=1e-3)
     assert page.barriers() == []
 
