@@ -103,6 +103,8 @@ class Monitoring:
     def now(self) -> Standing:
         """Sum up how the monitor stands now: its state first, then the alarm and the measurements behind that."""
         status, (tone, lead) = self.status, _LEADS[self.status.reason]
+        if status.reason == "idle_limit" and self.says.view.metric.definition.statistic:
+            tone, lead = "plain", "Watched by its promise alone"
         if status.alarm.state == "warning":
             tone, lead = tone if tone == "bad" else "open", f"{lead}, with a warning"
         standing = Standing(tone, lead, f"{self._alarm()} {self._measured()}".strip())
@@ -127,9 +129,10 @@ class Monitoring:
         status, figures, when = self.status, self.says.figures(), self.says.dates.when
         ends = replace(figures, metric=monitored_metric(self.says.view)).within_cap(status.lower, status.upper)
         if status.rows and ends != (None, None) and not figures.metric.definition.statistic:
+            extent = figures.between(*ends) if None in ends else f"from {figures.between(*ends)}"
             yield (
                 f"{wording.confidence(self.says.view.delta)}, however often you look, the expected {figures.title} on "
-                f"the {counted(status.rows, 'row')} since the certificate was {figures.between(*ends)}."
+                f"the {counted(status.rows, 'row')} since the certificate was {extent}."
             )
         if status.rows and status.cap != figures.metric.cap:
             yield f"To leave room for the limit, the monitor's cap is {wording.about(status.cap or 0.0, 6)}."

@@ -98,7 +98,6 @@ def _section(
     details, model, diagnostics, latest = exhibits
     says, top, so_far = Sentences(view, monitor.says.clock), view.leading, monitor.status
     forward = (terms := Terms(says, so_far.promises)).long_run
-    ahead = [one for one in view.bounds if (one.claim, one.predictor) == ("next_period", top.predictor)]
     asked = [one for one in view.requirements if one.target == top.target and not is_on_the_headlines_plot(says, one)]
     compared = [one for one in view.comparisons if (one.claim, one.predictor) == ("next_period", top.predictor)]
     totals = forecasts.totals if forecasts else {}
@@ -109,7 +108,7 @@ def _section(
         "top": top,
         "terms": terms,
         "forward": forward,
-        "course": course(says, ahead[0], terms.from_own_on) if ahead else None,
+        "course": terms.promise and course(says, terms.promise, terms.from_own_on),
         "compared_course": course(says, compared[0]) if compared else None,
         "required_courses": [(one, chart) for one in asked if (chart := course(says, one))],
         "monitor": monitor,
@@ -127,6 +126,7 @@ def _section(
         "exceptions": held_out and validation.exceptions(says, held_out),
         "calibration": validation.calibration(view),
         "classical": list(validation.classical_lines(view)),
+        "assumed": validation.assumed(view),
         "windows": workings.windows(view),
         "dependence": workings.dependence(view, forward),
         "what_if": workings.what_if(says, forward),

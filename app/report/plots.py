@@ -93,7 +93,7 @@ def predictions(says: Sentences, held_out: HeldOutRows) -> Chart | None:
 
 def errors_over_time(says: Sentences, held_out: HeldOutRows) -> Chart | None:
     """Plot the mean absolute error through the whole held-out period, where that is too long for `predictions`."""
-    if len(held_out["time"]) <= MOST_POINTS or says.view.resolved_spec.is_of_classes:
+    if len(held_out["time"]) <= MOST_POINTS or says.view.resolved_spec.is_of_classes or says.view.exceptions:
         return None
     top, (axis, times) = says.view.headline, Axis.of_times(held_out["time"], says.dates)
     errors = np.abs(np.array(held_out[top.predictor]) - held_out["outcome"])
@@ -163,7 +163,7 @@ def recent_spells(says: Sentences, status: MonitorStatus) -> Chart | None:
 
 def running_average(says: Sentences, state: MonitorState, status: MonitorStatus) -> Chart | None:
     """Plot the monitored metric's average so far and its bounds, against the rows since the certificate."""
-    if not status.rows or state.empirical is None:  # as for an AUC, which is no average
+    if not status.rows or says.view.metric.definition.statistic:
         return None
     figures = says.figures()
     moments = np.array([*state.history, (status.rows, state.empirical, state.lower, state.upper)])

@@ -53,6 +53,20 @@ class Terms:
         return self.looks_forward and self.top.claim == "next_period"
 
     @property
+    def promise(self) -> Entry | None:
+        """Return the entry about the next period, whether or not it leads. Older certificates have none."""
+        wanted = ("next_period", self.top.predictor)
+        return next((one for one in self.says.view.bounds if (one.claim, one.predictor) == wanted), None)
+
+    @property
+    def beside(self) -> str | None:
+        """State the promise where another kind of bound leads, or return None if there is no such promise."""
+        if (entry := self.promise) is None or self.top.claim == "next_period" or not self.says.tells(entry):
+            return None
+        extent = self.says.figures(entry).extent(entry)
+        return f"{self.says.confidence(entry)}, {extent} for {self.says.period(entry)}, {IF_AS_BEFORE}."
+
+    @property
     def long_run(self) -> Entry:
         """Return the headline if it is about the long run, or else the tightest entry that is."""
         view = self.says.view
@@ -91,10 +105,11 @@ class Terms:
     def surely(self) -> str:
         """Say how sure a headline that looks forward is, and what it rests on."""
         top = self.top
-        sure = wording.confidence(top.delta if self.is_promise and top.delta else self.says.view.delta)
+        sure, count = self.says.confidence(top), len(self.says.view.leaderboard or ())
+        picked = f" That allows for its being the best of {count} candidates." * (count > 1)
         if self.is_promise:
-            return f"{sure}, {IF_AS_BEFORE}. The method is tested on real series, and is not proved."
-        return f"{sure}, {_RESTS_ON[top.status]}."
+            return f"{sure}, {IF_AS_BEFORE}. The method is tested on real series, and is not proved.{picked}"
+        return f"{sure}, {_RESTS_ON[top.status]}.{picked}"
 
     @property
     def covers(self) -> str:
@@ -106,9 +121,12 @@ class Terms:
             return f"{whose[0].upper()}{whose[1:]}. Each bound is on the {fields_named(figures.metric.words)}{units}."
         in_full = " Every miss counts in full." * (figures.metric.cap is not None)
         named = f" It is the {name}." if (name := says.metric_name(top)) != self.name else ""
+        events = ""
+        if says.dates.kind == "events" and top.period:
+            events = f" The period is {counted(top.period.steps, 'event')}, so its dates are estimates."
         folds = says.view.backtest
-        tested = f" It goes by a back-test of the same recipe, fitted {counted(len(folds), 'time')}." if folds else ""
-        return f"All the period's forecasts together, by {whose}{units}.{named}{in_full}{tested}"
+        tested = f" It goes by a back-test of the same recipe, in {counted(len(folds), 'fold')}." if folds else ""
+        return f"All the period's forecasts together, by {whose}{units}.{named}{in_full}{events}{tested}"
 
     def not_promised(self) -> Iterator[str]:
         """Yield short sentences on what a reader might take the headline to promise, and it does not."""
@@ -151,22 +169,25 @@ class Terms:
             return Standing(tone, lead, text)
         if promise.state in ENDED:
             return Standing(tone, f"{lead}, and expired", f"{text} Renew it for a promise about the next period.")
+        if promise.measured is None and promise.expires_at and promise.expires_at < self.says.view.issued_at:
+            why = "The period follows the data's last row, which is in the past. Send its outcomes to check it."
+            return Standing("plain", "Expired when issued", why)
         lead = "Expired" if promise.state == "open" else f"{lead}, and expired"
         return Standing("bad" if tone == "bad" else "open", lead, f"{text} Its dates have passed: send its outcomes.")
 
     @property
     def now(self) -> Standing | None:
-        """Say how the headline's promise stands, or return None while there is nothing to say."""
-        if not (self.is_promise and self.from_own_on):
+        """Say how the certificate's promise stands, or return None while there is nothing to say."""
+        if not self.from_own_on:
             return None
         own = self.from_own_on[0]
         return self.standing(own) if own.expired or own.measured is not None else None
 
     @property
     def fresh_break(self) -> str | None:
-        """Say since when the errors have been worse than in any stretch so long, or return None if they have not."""
+        """Say since when the errors have been worse than they were, or return None if they have not."""
         if not (self.is_promise and self.top.period and self.top.period.breaks):
-            return None
+            return fields_named(change) if self.is_promise and (change := self.says.view.recent_change) else None
         latest = max(self.top.period.breaks, key=lambda one: one.origins)
         return (
             f"Since {self.says.dates.when(latest.start)} it has measured {self.says.figures().about(latest.value or 0)}"

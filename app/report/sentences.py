@@ -88,9 +88,17 @@ class Sentences:
             return f"your model “{entry.candidate}”"
         if self.view.renews and self.view.renews.fit:
             return "the fitted model"
-        if self.view.backtest and (entry.claim == "next_period" or entry.evidence == "pac_bayes"):
+        is_served = entry.claim == "next_period" or (self.view.backtest and entry.evidence == "pac_bayes")
+        if is_served and not entry.is_of_own_model:
             return f"{PREDICTORS[entry.predictor]} that is served"
         return entry.model_words
+
+    def confidence(self, entry: Entry) -> str:
+        """Open a claim with its confidence. A promise has its own, and one about the best of several pays for that."""
+        delta, count = self.view.delta, len(self.view.leaderboard or ())
+        if entry.claim != "next_period" or entry.delta is None:
+            return wording.confidence(delta)
+        return wording.confidence(max(delta, round(entry.delta * max(count, 1), 12)))
 
     def metric_name(self, entry: Entry) -> str:
         """Name an entry's metric with its options. A promise is about the metric with no cap."""

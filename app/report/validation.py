@@ -1,7 +1,7 @@
 """This module prepares what a validator looks for beside the bounds: exceptions, calibration and classical tests."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ergocert.app.report.chart import Axis, Chart, Trace
 from ergocert.app.report.figures import about
@@ -12,6 +12,7 @@ from ergocert.core.certificate.records.validation import Significance
 from ergocert.core.wording import fields_named
 
 _LEAST_P = 0.001
+_MOST_MARKS = 100
 _QUESTIONS = {
     "diebold_mariano": ("Diebold-Mariano", "Are the two equally accurate?"),
     "kupiec": ("Kupiec", "Are there as many exceptions as there should be?"),
@@ -45,6 +46,11 @@ def classical_lines(view: Certificate) -> Iterator[ClassicalLine]:
             yield _line(f"Conditional coverage{whose}", "Are both of those so?", test.conditional_coverage)
 
 
+def assumed(view: Certificate) -> list[tuple[str, str]]:
+    """List each kind of classical test by name, with what it assumes."""
+    return list(dict.fromkeys((_QUESTIONS[test.name][0], fields_named(test.assumes)) for test in view.tests))
+
+
 def exceptions(says: Sentences, held_out: HeldOutRows) -> Chart | None:
     """Plot the predicted quantile over time, and mark each outcome that went past its own."""
     if (found := held_out.get("exceptions")) is None or not held_out["time"]:
@@ -54,7 +60,8 @@ def exceptions(says: Sentences, held_out: HeldOutRows) -> Chart | None:
     first, last = (pick(every, key=lambda time: places([time])[0]) for pick in (min, max))
     traces = [Trace.along("predicted quantile", "main", places(held_out["time"]), held_out[top.predictor])]
     if found["time"]:
-        traces.append(Trace("exception", "dots", "warm", places(found["time"]), found["outcome"]))
+        shape: Literal["dots", "marks"] = "dots" if len(found["time"]) > _MOST_MARKS else "marks"
+        traces.append(Trace("exception", shape, "warm", places(found["time"]), found["outcome"]))
     return Chart.of(Axis.of_span(first, last, says.dates), top.target, traces)
 
 

@@ -33,6 +33,7 @@ const QUESTION_LABELS = {
   independent_series: "The series do not move together",
   interval: "Intervals",
   known_ahead: "Known ahead",
+  known_after: "Each outcome is known after",
   limit: "The monitor's limit",
   metric: "Measure of error",
   not_leaked: "The model never saw the outcomes",

@@ -103,7 +103,7 @@ def test_a_back_test_says_which_model_each_bound_is_about():
         render(*fitted(table, target="heat", inputs={"heat": [1]}, network={"depth": 0}, backtest={"folds": 2}))
     )
     assert "by the averaged model that is served, predicting 1 day ahead" in text
-    assert "a back-test of the same recipe, fitted 2 times" in text
+    assert "a back-test of the same recipe, in 2 folds" in text
     assert re.search(r"On past rows: no forecast .* The averaged model as refitted for each fold 150 back-tested", text)
     assert re.search(r"The single network that is served \d+ training rows", text)
     assert re.search(r"The back-test's folds .* 13 Aug 2020 to 26 Oct 2020 12 Aug 2020 75 a network", text)
@@ -115,7 +115,7 @@ def test_exceptions_come_with_the_classical_tests_and_probabilities_with_their_c
     text, found = words(page), certificate.exceptions
     assert f"Exceptions {found.count} in 1,000 predictions Expected 10 if the quantile were right" in text
     assert f"Basel zone {found.basel_zone.capitalize()}" in text
-    assert re.search(r'<path class="dots warm" d="([^"]*)"', page)[1].count("M") == found.count
+    assert re.search(r'<path class="marks warm" d="([^"]*)"', page)[1].count("M") == found.count
     assert f"there should be? {about(certificate.tests[0].statistic)} " in text
     assert "Christoffersen" in text
     certificate, page = case("failed")
@@ -204,6 +204,7 @@ def test_a_leaderboard_ranks_every_candidate_also_by_step_series_and_group():
     certificate, page = case("candidates")
     text, (best, second, worst) = words(page), certificate.leaderboard
     assert f"by your model “{best.candidate}”, predicting" in first_screen(page)
+    assert re.search("How surely. With 95% confidence.* the best of 3 candidates", first_screen(page))
     assert f"2. {second.candidate} {about(second.empirical)} at most {upper(second.bound)} " in text
     assert f"3. high {about(worst.empirical)} at most {upper(worst.bound)} over the next period beaten by " in text
     step = certificate.ranking.by_step[1].leaderboard
@@ -230,7 +231,10 @@ def test_later_observations_fill_the_promised_range_in(rise, rows, said):
 
 
 def test_a_promise_whose_dates_have_passed_is_called_expired():
-    assert "The promise: expired" in first_screen(case("passed")[1])
+    certificate, page = case("failed")
+    assert "Expired when issued. The period follows the data's last row" in first_screen(page)
+    in_time = certificate.model_copy(update={"issued_at": certificate.issued_at.replace(year=2018)})
+    assert re.search("The promise: expired .* Expired. None of its", first_screen(render(in_time, Exhibits())))
 
 
 def test_a_path_has_its_forecast_its_errors_by_step_and_its_coverage(path_fit):
@@ -254,7 +258,9 @@ def test_two_bounds_on_one_figure_are_explained():
     asked = {"dependence": {"basis": "declared", "independent": True}, "requirements": [{"at_most": 0.1}]}
     certificate, exhibits = outside(read(scored()), target="defaulted", prediction="score", **asked)
     differ = upper(100 * certificate.requirements[0].upper) != upper(100 * certificate.headline.bound)
-    assert ("A requirement has a bound of its own" in first_screen(render(certificate, exhibits))) == differ
+    text, promised = first_screen(render(certificate, exhibits)), entry(certificate, "next_period")
+    assert ("A requirement has a bound of its own" in text) == differ
+    assert f"For the next period. With 95% confidence, at most {upper(100 * promised.bound)}% for 20 Mar 2018" in text
 
 
 def test_the_worst_of_many_series_comes_first():

@@ -388,6 +388,25 @@ def test_monitors_come_worst_first_are_searched_and_have_their_promises_renewed(
     page.find("#overview", "It has been renewed.")
 
 
+def test_events_are_uploaded_and_certified_with_the_wait_for_their_outcomes(keyless):
+    page, frame = keyless, scored(300)[["date", "defaulted", "score"]]
+    page.attach(frame.assign(date=np.sort(np.random.default_rng(0).choice(frame.date, 300))), "events.csv")
+    page.press("How to read the file")
+    page.control("The rows are events").send_keys(Keys.SPACE)
+    page.press("Upload")
+    page.find("#understood", "At irregular times")
+    page.press("Certify my own")
+    page.choose("Column of outcomes", "defaulted")
+    page.choose("Column of your predictions", "score")
+    page.fill("Each outcome is known after", "3 days")
+    page.choose("Measure of error", "AUC")
+    page.press("Certify")
+    spec = body_of(page.api.get(f"/v1/certificates/{page.arrives('Certificate for')}"))["spec"]
+    assert (spec["known_after"], spec["metric"]["name"]) == ("P3D", "auc")
+    assert "events, so its dates are estimates" in page.text("#overview")
+    page.check()
+
+
 def test_the_tab_key_alone_leads_through_a_job_and_a_deletion_asks_first(keyless):
     page, dataset = keyless, keyless.api.upload(scored(200)[["date", "defaulted", "score"]], name="loans")
     page.open(f"datasets/{dataset}", "loans")

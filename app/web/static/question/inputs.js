@@ -2,7 +2,7 @@
 
 import { Refusal } from "../api.js";
 import { make, named } from "../elements.js";
-import { checkList, choiceField, grid, group, showIf, textField, valueOf } from "../fields.js";
+import { checkField, checkList, choiceField, grid, group, showIf, textField, valueOf } from "../fields.js";
 
 const EFFORTS = [
   ["quick", "Quick"],
@@ -40,6 +40,12 @@ export function inputsPart({ dataset, clock, target }) {
     names.map((name) => [name, name]),
     "Columns whose future values you know, such as prices or promotions.",
   );
+  const noneAhead = checkField(
+    "None of them is known ahead",
+    "none ahead",
+    "Then any future values in the file are left unused.",
+  );
+  knownAhead.append(noneAhead);
   const lags = names.map((name) => textField(named(name), `lags of ${name}`, "", { pattern: "[0-9, ]*" }));
   const calendar = checkList("From the calendar", "calendar", CALENDAR, "");
   const lagsHint = `For each column to read, list how many ${clock.stepsName} back, such as 1, 2, 7. Leave the others empty. 0 is for a column that is known ahead.`;
@@ -50,6 +56,7 @@ export function inputsPart({ dataset, clock, target }) {
     showIf(clock.hasCalendar, holidays);
     showIf(names.length > 1, knownAhead);
     for (const box of knownAhead.boxes) showIf(box.control.value !== target()?.name, box);
+    showIf(!knownAhead.checked().length, noneAhead);
   }
 
   function chosenLags() {
@@ -67,7 +74,7 @@ export function inputsPart({ dataset, clock, target }) {
   const spec = () => ({
     inputs: valueOf(choice) ?? chosenLags(),
     calendar: unlessEmpty(calendar.checked()),
-    known_ahead: unlessEmpty(knownAhead.checked()),
+    known_ahead: valueOf(noneAhead) ? [] : unlessEmpty(knownAhead.checked()),
     holidays: valueOf(holidays)?.trim().toUpperCase(),
     effort: valueOf(effort),
   });

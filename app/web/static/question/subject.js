@@ -1,6 +1,7 @@
 // What is predicted, by whom, and how far ahead.
 
 import { Refusal } from "../api.js";
+import { durationOf } from "../clock.js";
 import { folded } from "../elements.js";
 import {
   asChoices,
@@ -52,6 +53,7 @@ export function subjectPart(dataset, clock, isFit) {
     "",
     { required: true, chosen: names.length === 1 ? names[0] : "" },
   );
+  const isColumn = (text) => dataset.columns.some(({ name }) => name === text);
   const target = () => columns.find(({ name }) => name === valueOf(targetField));
   const others = () => columns.filter((column) => column !== target());
 
@@ -93,6 +95,12 @@ export function subjectPart(dataset, clock, isFit) {
     chosen: isFit ? 0.9 : "",
   });
 
+  const knownAfter = textField(
+    "Each outcome is known after",
+    "known_after",
+    "A wait such as 6 months, or the name of a column of dates. Optional.",
+    { "data-also": "horizon" },
+  );
   const quantiles = textField("Quantiles, in %", "quantiles", "Such as 10, 50, 90. Each is forecast for every step.");
   const further = isFit
     ? checkList(
@@ -121,6 +129,8 @@ export function subjectPart(dataset, clock, isFit) {
     showIf(isFit && isOfOneNumber(), quantiles);
     // A cross-validation's cutoffs say both.
     showIf(isFit || !dataset.cutoffs, steps, horizon);
+    showIf(clock.isOfEvents, knownAfter);
+    if (clock.isOfEvents) showIf(false, horizon);
   }
 
   function spec() {
@@ -130,6 +140,9 @@ export function subjectPart(dataset, clock, isFit) {
       prediction: oneOrMore(valueOf(prediction), isFit ? [] : further.checked()),
       quantiles: levelsIn(quantiles),
       horizon: valueOf(horizon),
+      known_after: isColumn(valueOf(knownAfter))
+        ? valueOf(knownAfter)
+        : valueOf(knownAfter) && durationOf(valueOf(knownAfter)),
       steps: length,
       every: isFit ? undefined : length,
       interval: valueOf(interval) && { level: Number(valueOf(interval)) },
@@ -139,7 +152,7 @@ export function subjectPart(dataset, clock, isFit) {
   return {
     nodes: group(
       isFit ? "What to forecast" : "What you predicted",
-      grid(targetField, prediction, steps, horizon, interval, quantiles),
+      grid(targetField, prediction, steps, horizon, knownAfter, interval, quantiles),
       furtherFold,
     ),
     adapt,

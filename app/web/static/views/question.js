@@ -38,6 +38,14 @@ function partsOf(dataset, clock, isFit) {
   return [subject, ...later.filter(Boolean)];
 }
 
+function planOf({ rows, inputs, spec }) {
+  if (!rows) return "Nothing is amiss so far. This data set is large, so its rows are checked when the fit starts.";
+  const test = spec.backtest
+    ? `after a back-test on the latest ${whole(rows.holdout)}, in ${counted(spec.backtest.folds, "fold")}`
+    : `and be judged on the latest ${whole(rows.holdout)}`;
+  return `It would train on ${counted(rows.training, "row")} with ${counted(inputs.length, "input")}, ${test}.`;
+}
+
 export async function questionView(id, jobName) {
   const { title, list, submit, waiting } = JOBS[jobName];
   const dataset = await get(`v1/datasets/${id}`);
@@ -52,11 +60,8 @@ export async function questionView(id, jobName) {
 
   async function check({ button }) {
     if (!button.form.reportValidity()) return;
-    const { rows, inputs, warnings, spec: resolved } = await post("v1/fits?dry_run=true", spec());
-    const test = resolved.backtest
-      ? `after a back-test on the latest ${whole(rows.holdout)}, in ${counted(resolved.backtest.folds, "fold")}`
-      : `and be judged on the latest ${whole(rows.holdout)}`;
-    const plan = `It would train on ${counted(rows.training, "row")} with ${counted(inputs.length, "input")}, ${test}.`;
+    const found = await post("v1/fits?dry_run=true", spec());
+    const [plan, warnings] = [planOf(found), found.warnings];
     tell(button, warnings.length ? "open" : "good", [plan, ...warnings.map((text) => fieldsNamed(text))].join(" "));
   }
 
