@@ -13,6 +13,9 @@ import pandas as pd
 import pytest
 from selenium.webdriver import Keys
 
+from ergocert.core.monitor.state import MonitorState
+from ergocert.store import certificates, monitors
+from ergocert.store.tables import Monitor
 from ergocert.store.webhooks import Event
 from tests.app.web.page import key_of
 from tests.support import traps
@@ -341,7 +344,7 @@ def test_a_webhook_is_added_with_its_secret_shown_once_and_deleted(keyed):
 
 
 @pytest.mark.parametrize("page", ["keyed"], indirect=True)
-def test_monitors_come_worst_first_are_searched_and_have_their_promises_renewed(page):
+def test_monitors_come_worst_first_are_searched_and_have_their_promises_renewed(page, shared):
     frame, site = demand(700), page.folder.name
     dataset = page.api.upload(frame[:400], name="grid")
     fields = {"target": "demand", "prediction": "forecast", "limit": 1.5}
@@ -356,7 +359,7 @@ def test_monitors_come_worst_first_are_searched_and_have_their_promises_renewed(
     page.type(Keys.TAB)
     body_of(page.api.post(observations(bad), content=csv(frame[400:].assign(demand=frame.demand + 5))))
     page.run("document.dispatchEvent(new Event('visibilitychange'))")
-    assert "north" in page.find("tbody tr:first-child", "alarm").text
+    assert re.search("north.*promise broken", page.find("tbody tr:first-child", "alarm").text, re.DOTALL)
     assert page.focused.get_property("href").endswith(good)
     page.check()
 
@@ -386,6 +389,19 @@ def test_monitors_come_worst_first_are_searched_and_have_their_promises_renewed(
     assert "From 30 Jan 2020, 04:00 to" in page.text("#overview")
     page.press("an earlier promise")
     page.find("#overview", "It has been renewed.")
+
+    # Its promise is still to run, so only the silence since its last rows can flag it.
+    frame = frame.assign(time=pd.date_range("2200", periods=len(frame), freq="h"))
+    quiet = page.api.certify(page.api.upload(frame[:400], name="later"), **fields)["id"]
+    body_of(page.api.post(observations(quiet), content=csv(frame[400:410])))
+    assert [one["id"] for one in body_of(page.api.get("/v1/monitors?lapsed=false&view=short"))["items"]] == [quiet]
+    with shared.database.write() as session:
+        team = session.get_one(Monitor, quiet).team
+        certificate, monitor = certificates.load(session, team, quiet)
+        state = MonitorState.read(monitor.state | {"posts": ["2020-01-01T00:00:00Z"]})
+        assert monitors.restate(session, monitor, certificate, state)
+    page.press("Ergocert")
+    assert "stale: rows have stopped" in page.find("#attention tr", "demand in later").text
 
 
 def test_events_are_uploaded_and_certified_with_the_wait_for_their_outcomes(keyless):
