@@ -44,7 +44,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 def _row(label: str, entry: Entry) -> list[str]:
     """Give an entry's cells. A bound that only repeats its cap is left blank."""
-    status = entry.state if isinstance(entry, RequirementResult) else entry.status
+    status: str = entry.state if isinstance(entry, RequirementResult) else entry.status
     status = "better" if entry.better else "worse" if entry.worse else status
     entry = entry.deciding if isinstance(entry, RequirementResult) else entry
     ends = (entry.lower, entry.bound) if entry.stands else (None, None)
