@@ -15,6 +15,7 @@ from ergocert.core.tables.time_columns import HOUR_NAMES
 
 _SAMPLE = 50_000
 _MOST_TRIED = 8
+_LEAST_MOVES = 20
 
 
 def frame_of(table: Table, rows: Flags | slice) -> pd.DataFrame:
@@ -134,12 +135,15 @@ def likely_cause(table: Table) -> tuple[str, list[str]]:
             return "This looks like the hour that comes twice when clocks go back: set `timezone`. ", ["timezone"]
     if _outcomes_recur(table):
         return "If this is a back-test, add a column of its cutoffs, named cutoff. ", []
-    if not are_transactions(table):
+    moves = np.diff(np.unique(table.times[:_SAMPLE]))
+    is_irregular = len(moves) > _LEAST_MOVES and np.mean(moves < 0.5 * np.median(moves)) > 0.15
+    if not (is_irregular or are_transactions(table)):
         return "", []
+    step = " and `step` to a duration such as P1D" * bool(is_irregular)
     labels = [name for name, column in table.columns.items() if 2 * len(column.labels) in range(3, len(table) // 5)]
     series = f", and name any column that tells series apart, such as {listing(labels[:1], 1)}, in `series_by`"
     has_series = bool(labels) and not table.panel
     return (
-        f"If each row is one sale, set `duplicates` to sum{series * has_series}. "
+        f"If each row is one sale, set `duplicates` to sum{step}{series * has_series}. "
         "If each is judged on its own, as a loan is, set `step` to events. "
     ), [*["series_by"] * has_series, "step"]

@@ -30,6 +30,7 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _DATED = re.compile(rf"{DATE_LIKE}.*|(1[6-9]|20)\d\d")
+_PERIOD = re.compile(r"(1[6-9]|20)\d\d([0-5]\d([0-3]\d)?)?")  # a year, and perhaps its week, month or day
 _MOST_NAME_ROWS, _LEAST_ACROSS, _MOST_LEADING = 4, 6, 3
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
@@ -153,16 +154,17 @@ class _Page:
     def times_as_names(self, is_wide: bool) -> int | None:
         """Find a header whose names are mostly times, which would pass for data, or return None if there is none.
 
-        They are distinct dates over columns that hold none, or years in even steps. With `is_wide`, any count will do.
+        They are distinct dates over columns that hold none, or evenly spaced periods. With `is_wide`, a count will do.
         """
         for place in self.filled[:-1][:MOST_NOTES]:
             row = self.rows[place]
             dates = [cell for at, cell in enumerate(row) if re.match(DATE_LIKE, cell[:100]) and not self._has_date(at)]
             counts = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
-            are_years = len(counts) >= _LEAST_ACROSS and all(_DATED.fullmatch(str(count)) for count in counts)
-            is_even = len(moves := set(np.diff(counts))) == 1 and moves != {0} and self.first_dated() is None
-            is_counted = is_wide and moves == {1} and place == self.filled[0] and row[0] not in self.labels
-            times = counts if is_even and (are_years or is_counted) else set(dates)
+            moves = np.diff(counts) if self.first_dated() is None else np.zeros(0)
+            is_steady = len(moves) and moves.all() and np.mean(moves == np.median(moves)) > 0.7
+            are_periods = len(counts) >= _LEAST_ACROSS and all(_PERIOD.fullmatch(str(count)) for count in counts)
+            is_counted = is_wide and set(moves) == {1} and place == self.filled[0] and row[0] not in self.labels
+            times = counts if is_steady and (are_periods or is_counted) else set(dates)
             if len(times) >= max(2 - is_wide, len(self.used) / 2 - is_wide * _MOST_LEADING) and all(row[1:][:1]):
                 return place
             if self.could_be_names(place):

@@ -78,10 +78,12 @@ def _irregular(clock: Clock, times: Integers, step: int) -> InputError:
     if len(close := np.flatnonzero(even.steps_between(times) < 1 - even.jitter)):
         first, second = map(clock.stamp, times[close[0] : close[0] + 2])
         told = f"The times {first} and {second} are not a whole step ({even.step_words}) apart."
+    if are_dates := clock.has_calendar and not (clock.wall(times) % DAY).any():
+        told += " If a step with no row had no sale, set `absent` to zero."
     return InputError(
-        f"{told} If the rows are sales, set `step`, such as P1D, and `duplicates` to sum. If each is judged on its "
-        "own, as a loan is, set `step` to events. Otherwise resample the series, or set `time` to none.",
-        fields=["step", "duplicates", "time"],
+        f"{told} If the rows are single sales, set `step`, such as P1D, and `duplicates` to sum. If each is judged "
+        "on its own, as a loan is, set `step` to events. Otherwise resample the series, or set `time` to none.",
+        fields=[*["absent"] * are_dates, "step", "duplicates", "time"],
     )
 
 
@@ -199,6 +201,12 @@ def _stated_clock(times: Integers, clock: Clock, stated: StatedClock) -> tuple[C
 
 def _sparse_clock(times: Integers, clock: Clock) -> tuple[Clock, Flags]:
     """Find the clock of times of which most may have no row, so that the usual distance between them is no guide."""
+    if clock.has_calendar and len(times) > 2:
+        local = clock.local(times)
+        months = np.diff(local.year * 12 + local.month)
+        if months.all() and (local.day.nunique() == 1 or local.is_month_end.all()):
+            monthly = clock.model_copy(update={"kind": "months", "step": int(np.gcd.reduce(months))})
+            return monthly, np.ones(len(times), bool)
     with suppress(InputError):
         found, kept = _found_clock(times, clock)
         if kept.all() and (found.kind != "duration" or not (np.diff(clock.wall(times)) % found.step).any()):

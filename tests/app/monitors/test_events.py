@@ -1,9 +1,12 @@
-"""A monitor of loans, whose outcomes come months after they do."""
+"""Monitors of loans, whose outcomes come months after they do, and of sales with no row on most days."""
 
+import io
+
+import pandas as pd
 import pytest
 
 from ergocert.app.library.frames import records_of
-from tests.core.tables.forms import loans
+from tests.core.tables.forms import export, loans
 from tests.support.running import body_of
 
 
@@ -31,3 +34,17 @@ def test_loans_are_counted_once_their_outcomes_have_come(client):
     start, promise = first + horizon - 1, status["promise"]
     assert promise["measured"] == pytest.approx(errors[start : start + promise["expected_predictions"]].mean())
     assert promise["state"] == "held"
+
+
+def test_days_with_no_sale_are_counted_and_added(client):
+    frame = pd.read_csv(io.BytesIO(export("absent-zeros")))
+    past, later = frame[frame.ds < "2024-06"], frame[frame.ds >= "2024-06"]
+    dataset = client.upload(past, absent="zero")
+    certificate = client.certify(dataset, target="y", prediction={"lag": 1}, metric="mae")
+    for part in (later[later.ds < "2024-07"], later[later.ds >= "2024-07"]):
+        status = body_of(
+            client.post(f"/v1/certificates/{certificate['id']}/observations", json={"rows": records_of(part)})
+        )
+    assert (status["rows"], status["left_out"]) == (len(pd.date_range(past.ds.max(), later.ds.max())) - 1, 0)
+    child = body_of(client.post(f"/v1/datasets/{dataset}/rows", json={"rows": records_of(later)}), 201)
+    assert (child["rows"], child["time"]["gaps"]) == (599, 0)

@@ -52,6 +52,13 @@ def test_a_rare_sale_of_one_or_two_units_is_no_class_and_needs_no_step():
     assert (table.clock.step_text, len(table), table.values["sold"].sum()) == ("P1D", np.ptp(days) + 1, 60)
 
 
+def test_rare_monthly_sales_keep_to_months():
+    months = pd.date_range("2018-01-01", periods=60, freq="ME")[[0, 7, 9, 20, 21, 38, 59]]
+    assert "set `absent` to zero" in refusal({"month": months, "sold": 3})
+    table, _ = load({"month": months, "sold": 3}, absent="zero")
+    assert (table.clock.step_text, len(table), table.values["sold"].sum()) == ("P1M", 60, 21)
+
+
 def test_a_price_is_carried_on_and_the_future_stays_unknown():
     text = "day,units,price,promo,shop\n2024-01-01,3,9.5,1,x\n2024-01-02,4,9.5,0,x\n2024-01-03,5,8.5,1,x\n"
     table, _ = load(text + "2024-01-05,7,7.5,0,x\n2024-01-07,,6.5,1,x\n", absent="zero")
@@ -123,8 +130,21 @@ def test_a_row_for_each_series():
         ACROSS.set_axis(range(1, 85), axis=1).to_csv(),
         ACROSS.set_axis([1001, 1002, 1003]).rename_axis("sku").to_csv(),
         ACROSS.to_csv(header=False),
+        ACROSS.set_axis(pd.period_range("2015-01", periods=84, freq="M").strftime("%Y%m"), axis=1).to_csv(),
+        ACROSS.set_axis(DAYS.strftime("%Y%m%d"), axis=1).to_csv(),
     ],
-    ids=["dates", "backwards", "no corner", "xlsx", "M5", "counted", "numbered series", "no header"],
+    ids=[
+        "dates",
+        "backwards",
+        "no corner",
+        "xlsx",
+        "M5",
+        "counted",
+        "numbered series",
+        "no header",
+        "months",
+        "compact",
+    ],
 )
 def test_times_across_give_the_long_table(data):
     assert long(load(data, wide=True)[0], "value") == FULL.units.tolist()
