@@ -58,13 +58,13 @@ class _AllBounds:
         self._rows, self._complexity, self._budget = evidence.rows, evidence.complexity, Budget.of(evidence.rows.spec)
         self._estimates = DependenceEstimates(evidence.rows, evidence.predictions, self._budget.states)
         self.changes: dict[PredictorName, str] = {}
-        self._served = _AllBounds(evidence.served) if evidence.served else self
+        self._served = _AllBounds(evidence.served) if evidence.served else None
 
     @cached_property
     def entries(self) -> dict[Key, TwoSidedBound]:
         """Derive each bound and comparison of the δ budget. Those on training rows are about the served model."""
         return {
-            key: (self._served if key[2] == "pac_bayes" else self)._entry(key, delta)
+            key: (self._served if self._served and key[2] == "pac_bayes" else self)._entry(key, delta)
             for key, delta in self._budget.entries.items()
         }
 

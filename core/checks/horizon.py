@@ -51,7 +51,7 @@ def _standardised(errors: Floats, groups: Integers) -> Floats:
 
 def _clear_correlation(rows: Points, errors: Floats, outcomes: Floats) -> float | None:
     """Return the correlation of each forecast's first error with the error before it, if chance cannot explain it."""
-    groups = np.unique(rows.series_ids * int(rows.steps.max()) + rows.steps, return_inverse=True)[1]
+    groups = pd.factorize(rows.series_ids * int(rows.steps.max()) + rows.steps)[0]
     # Where the outcome hardly ever changes, as with a rare event, the errors only mirror the predictions.
     usual = pd.Series(outcomes).groupby(groups).transform("median").to_numpy()
     varies = np.bincount(groups, outcomes != usual) >= _LEAST_TIMES

@@ -201,4 +201,4 @@ def list_evidence(by_target: Sequence[Evidence], further: Mapping[str, Floats]) 
     if not _are_on_the_beat(by_target[0].rows.points.clock, times, ticks):
         table = table.append_column("tick", pa.array(ticks))
     facts = EvidenceLayout.of([one.rows for one in by_target], int(ticks.min()))
-    return table.take(np.argsort(series_ids, kind="stable")), facts
+    return table.take(np.argsort(series_ids, kind="stable")) if series_ids.any() else table, facts

@@ -62,7 +62,7 @@ def diebold_mariano(differences: Floats, horizon: int) -> Outcome | None:
         return None
     mean = float(differences.mean()) / size
     centred = differences / size - mean
-    covariances = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * count)) ** 2)[:horizon] / count
+    covariances = np.correlate(np.pad(centred, (0, horizon - 1)), centred) / count
     variance = 2 * covariances.sum() - covariances[0]
     if variance <= 1e-12 * covariances[0]:
         variance = 2 * covariances @ (1 - np.arange(horizon) / horizon) - covariances[0]

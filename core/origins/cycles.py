@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from ergocert.core.arrays import Integers
 from ergocert.core.tables.table import Table
@@ -14,6 +15,7 @@ _NEARLY = 0.98  # 365 days are a year, and so are 52 weeks
 LEAST_CYCLES = 3
 # The errors' dependence is measured on long sums, which means that are fitted to fewer cycles would absorb.
 LEAST_CYCLES_OF_ERRORS = 12
+_QUARTER_HOUR = 900_000_000  # microseconds. In every zone, the times within one share their hour and their date
 
 
 def covered_seasons(seasons: Iterable[float], rows: int, least_cycles: int = LEAST_CYCLES) -> list[float]:
@@ -32,9 +34,9 @@ class Coverage(NamedTuple):
         """Measure the coverage of the rows at these ticks and times. It is empty if the clock has no named cycles."""
         if not (cycles := clock.named_cycles()):
             return cls(0, {})
-        local = clock.local(times)
+        local = clock.local(times[~pd.Index(times // _QUARTER_HOUR).duplicated()])
         phases = {"day": local.hour, "week": local.day_of_week, "year": local.month}
-        return cls(int(np.ptp(ticks)) + 1, {name: frozenset(np.unique(phases[name]).tolist()) for name in cycles})
+        return cls(int(np.ptp(ticks)) + 1, {name: frozenset(phases[name].unique().tolist()) for name in cycles})
 
     @classmethod
     def of_table(cls, table: Table) -> Self:

@@ -137,7 +137,8 @@ class Subject:
         """
         if claim == "observed" and self.rows.spec.independent_series:
             return replace(self, is_by_series=True)
-        return replace(self, counted=self.counted[self.rows.may_count[self.counted]])
+        kept = self.rows.may_count[self.counted]
+        return self if kept.all() else replace(self, counted=self.counted[kept])
 
     def in_last_fold(self) -> Self:
         """Keep only a back-test's last fold, whose predictions all come from one model. Any other subject is kept."""
@@ -161,17 +162,18 @@ class Subject:
     @cached_property
     def _outcomes(self) -> Points:
         """Return the counted forecast points, without their columns' values."""
-        return replace(self.rows.points, values={}).take(self.counted)
+        points = replace(self.rows.points, values={})
+        return points if len(self.counted) == len(points) else points.take(self.counted)
 
     @cached_property
     def starts(self) -> Integers:
         """Give the place where each of the bound's rows begins, among the counted outcomes."""
         return self._outcomes.row_starts(self.is_by_series)
 
-    @property
+    @cached_property
     def origins(self) -> Integers:
         """List the distinct origins of the counted outcomes, in order."""
-        return self._outcomes.origins[self._outcomes.row_starts()]
+        return self._outcomes.origins[self._outcomes.row_starts() if self.is_by_series else self.starts]
 
     def by_stretch(self, starts: Integers) -> Floats:
         """Measure the metric with no cap on stretches of the counted outcomes. Each runs up to the next of `starts`."""
