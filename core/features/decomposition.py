@@ -22,7 +22,7 @@ def lift_of(window: Floats) -> Floats:
     """Give what to add to each origin's window to keep it clear of zero. One that is far from zero gets nothing."""
     low, high, mean = np.fmin.reduce(window), np.fmax.reduce(window), known_mean(window)
     lift = np.where(low < 0, _LIFT_IF_NEGATIVE * (high - low) - low, _LIFT * mean * (1 - ratio(low, mean)) ** 2)
-    return np.where(high > low, lift, 1 - low)
+    return np.where(high > low, lift, 2 * np.abs(low) + (low == 0))
 
 
 def _moving_sum(window: Floats, width: int) -> Floats:

@@ -78,7 +78,7 @@ def test_a_short_stay_away_is_forgotten_and_a_yearly_peak_is_no_spike():
     assert ahead(peaks, "MS")[0] == pytest.approx([100, 300, 100], abs=8)
 
 
-@pytest.mark.parametrize("value", [3, 0.1, -7.3])
+@pytest.mark.parametrize("value", [3, 0.1, -7.3, 1e20])
 def test_a_constant_is_forecast_exactly(value):
     level, scale, _ = ahead(np.full(50, value))
     assert (level.tolist(), scale.tolist()) == ([value] * 3, [0] * 3)
@@ -124,3 +124,8 @@ def test_easter_moves_between_months():
     truth = 900 - 30 * days.resample("MS").sum().reindex(months).to_numpy()
     level = ahead((truth + noise(len(months)))[:-3], "MS", start="2008-01", holidays="DE")[0]
     assert level == pytest.approx(truth[-3:], abs=8)
+
+
+def test_more_rows_never_lose_the_forecast():
+    for count in (3, 4, 12, 13, 23, 24, 25, 35):
+        assert ahead(100 + noise(count), "MS")[0] == pytest.approx(100, abs=8)
