@@ -189,10 +189,18 @@ def rows_of(table: Table, holdout: Holdout, points: Points, every: int, training
     return Rows(points, int((points.ticks <= cuts[points.series_ids]).sum()), left_out, layout)
 
 
-def design_fit(table: Table, spec: Spec, limits: Limits, warnings: list[str], path_end: int | None = None) -> Design:
+def design_fit(
+    table: Table,
+    spec: Spec,
+    limits: Limits,
+    warnings: list[str],
+    path_end: int | None = None,
+    stored: Encoding | None = None,
+) -> Design:
     """Split a table, choose the features and scales from its training rows, and work out every input.
 
     `path_end` is for a fold of a back-test, whose origins keep to the beat of a path that ends at that later time.
+    `stored` is an earlier release's encoding, to be used in place of the one that would be chosen today.
 
     Raises:
         InputError: There are too few rows, the target never changes, or the design is past a limit.
@@ -202,8 +210,9 @@ def design_fit(table: Table, spec: Spec, limits: Limits, warnings: list[str], pa
         holdout = holdout._replace(ends=np.full(len(holdout.ends), table.tick_of(path_end)))
     histories, examples = Histories(table), holdout.examples(spec.origin_spacing)
     encoding, cost = choose_encoding(histories, spec, holdout, examples, warnings)
+    encoding = stored or encoding
     if (every := _origin_spacing(spec, holdout, len(encoding.inputs), limits, warnings)) != spec.origin_spacing:
-        return design_fit(table, spec.model_copy(update={"every": every}), limits, warnings)
+        return design_fit(table, spec.model_copy(update={"every": every}), limits, warnings, stored=stored)
 
     examples, example_values = _with_inputs(histories, encoding, examples)
     _require_rows(table, spec, count_outcomes(examples) if len(examples) else 0)
@@ -214,6 +223,6 @@ def design_fit(table: Table, spec: Spec, limits: Limits, warnings: list[str], pa
         # The training rows hold no whole path, so the parts of paths that they do hold stand in.
         certified, values = examples.followed_by(certified), np.asfortranarray(np.vstack([example_values, values]))
         rows = rows_of(table, holdout, certified, every, 1)
-    encoding = with_scales(encoding, spec, examples, example_values)
+    encoding = stored or with_scales(encoding, spec, examples, example_values)
     inputs = encoding.scale_inputs(values, out=values)
     return Design(spec, rows, encoding, inputs, _examples(encoding, examples, example_values), cost)

@@ -155,12 +155,17 @@ def _aim_warnings(spec: Spec) -> Iterator[str]:
 
 
 def prepare(
-    table: Table, spec: Spec, limits: Limits, baseline_fit: BaselineFit | None = None, path_end: int | None = None
+    table: Table,
+    spec: Spec,
+    limits: Limits,
+    baseline_fit: BaselineFit | None = None,
+    path_end: int | None = None,
+    stored: Encoding | None = None,
 ) -> FitRows:
     """Check a spec against a table, fill in its defaults, and work out all that a fit needs before it trains.
 
     For a back-tested fit, these are the rows of the model that is served, and none is held out. `baseline_fit` is the
-    earlier fit that the spec's baseline may name. `path_end` is for a fold, as `design_fit` describes.
+    earlier fit that the spec's baseline may name. `design_fit` describes `path_end` and `stored`.
 
     Raises:
         InputError: The spec does not suit the table, there are too few rows, or the fit is past one of the `limits`.
@@ -173,7 +178,7 @@ def prepare(
     spec = resolve(table, spec, warnings)
     warnings += _aim_warnings(spec)
     check_size(table, spec.lags, limits)
-    design = design_fit(table, spec, limits, warnings, path_end)
+    design = design_fit(table, spec, limits, warnings, path_end, stored)
     spec, rows, encoding, scaled, examples, cost = design
     inputs = encoding.network_inputs
     spec, shapes, shape_cost = list_shapes(spec, len(inputs), encoding.outputs, len(examples.inputs), limits)

@@ -8,7 +8,7 @@ from typing import cast
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.fitted_model import evidence_of, intervals_of, with_quantiles
 from ergocert.core.certificate.own_model import certify_own_model
-from ergocert.core.certificate.records.certificate import Certificate, Findings
+from ergocert.core.certificate.records.certificate import CERTIFICATE_FORMAT, Certificate, Findings
 from ergocert.core.certificate.records.entry import PREDICTORS, Entry, RequirementResult
 from ergocert.core.errors import InputError
 from ergocert.core.evidence.classes import decision_of
@@ -156,7 +156,8 @@ def certify_again(
         return [certify_own_model(table, spec, baseline_fit).findings]
     if draws is None:
         raise InputError("This certificate is of a fit, so its losses cannot be measured without its draws.")
-    rows, model = prepare(table, spec, limits, baseline_fit), Model.from_safetensors(draws)
+    model, is_older = Model.from_safetensors(draws), certificate.format < CERTIFICATE_FORMAT
+    rows = prepare(table, spec, limits, baseline_fit, stored=model.encoding if is_older else None)
     # The model reads the features that it stored, whichever a fit would be given today.
     inputs = model.encoding.scale_inputs(model.encoding.input_values(rows.table, rows.points))
     backtest = Backtest.of(rows, limits, baseline_fit) if model.folds else None
