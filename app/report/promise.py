@@ -135,7 +135,8 @@ class Terms:
             yield "Anything about future errors."
             return
         if self.is_promise:
-            yield f"Any one forecast, anything after {self.says.dates.when(top.end)}, or a change unlike those seen."
+            end = self.says.dates.when(top.end)
+            yield f"Any one forecast or part of the period, anything after {end}, or a change unlike those seen."
         else:
             yield "Any one forecast or period, or anything once the process changes."
             if self.says.figures(top).metric.cap is not None:

@@ -41,7 +41,7 @@ def test_the_first_screen_has_the_verdict_each_requirement_the_baseline_the_date
         + upper(certificate.headline.bound),
         "How surely. With 95% confidence, if errors vary and drift as they have.",
         "by your model, predicting 1 hour ahead, in the units of demand. Every miss counts in full.",
-        "Not promised. Any one forecast, anything after 4 Jun 2020, 23:00",
+        "Not promised. Any one forecast or part of the period, anything after 4 Jun 2020, 23:00",
         "mean percentage error at most 2.5% "
         f"{about(accuracy.empirical)}% {lower(accuracy.lower)}% to {upper(accuracy.upper)}% passed",
         f"{lower(100 * (skill.lower + 0.9))}% to {upper(100 * (skill.upper + 0.9))}% of the baseline's passed",
