@@ -25,7 +25,10 @@ def test_every_route_has_an_example_that_works(service, tmp_path):
     # These routes are for records of another kind than a finished fit to one series.
     with_intervals = client.certify(dataset, target="temp_max", prediction="our_guess", interval={})
     of_many = client.certify(client.upload(shops(3, 40), series_by="shop"), target="sales", prediction="guess")
+    ended = client.certify(client.upload(pd.DataFrame(frame)[:150]), target="temp_max", prediction="our_guess")["id"]
+    body_of(client.post(f"/v1/certificates/{ended}/observations", content=csv(pd.DataFrame(frame)[150:])))
     special = {
+        "/v1/certificates/{certificate_id}/renew": lambda: {"cert_…": ended},
         "/v1/certificates/{certificate_id}/interval": lambda: {"cert_…": with_intervals["id"]},
         "/v1/certificates/{certificate_id}/series": lambda: {"cert_…": of_many["id"]},
         "/v1/fits/{fit_id}/cancel": lambda: {"fit_…": client.submit(dataset, target="temp_max", effort="thorough")},

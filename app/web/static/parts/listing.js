@@ -31,10 +31,13 @@ export function listing(name, filters, pageSize) {
   const rows = make("div", {}, quiet("Loading…"));
   const trouble = make("p", { class: "notice", role: "status", hidden: true });
   let wanted = pageSize;
-  let shown;
+  let shown, isSearching;
 
   function show(items) {
     trouble.hidden = true;
+    // A timed refresh may overtake a search, and is then the one that brings its answer.
+    if (isSearching) announce(`${items.length > wanted ? "More than " : ""}${Math.min(items.length, wanted)} found.`);
+    isSearching = false;
     if (JSON.stringify([items, wanted, filters]) === shown) return;
     shown = JSON.stringify([items, wanted, filters]);
     const focused = rows.contains(document.activeElement) && document.activeElement.href;
@@ -77,10 +80,9 @@ export function listing(name, filters, pageSize) {
     rows.querySelectorAll("tbody th a")[first]?.focus();
   }
 
-  async function search() {
-    wanted = pageSize;
-    await refresh();
-    announce(`${more.hidden ? "" : "More than "}${rows.querySelectorAll("tbody tr").length} found.`);
+  function search() {
+    [wanted, isSearching] = [pageSize, true];
+    return refresh();
   }
 
   const more = Object.assign(actions(action("Show more", showMore)), { hidden: true });
