@@ -51,7 +51,7 @@ class Points:
     @property
     def distances(self) -> Integers:
         """Count the steps from each point's origin to its outcome."""
-        return self.horizon + self.steps - 1
+        return self.steps + (self.horizon - 1)
 
     @property
     def origins(self) -> Integers:
@@ -131,7 +131,9 @@ class Points:
         A row is one origin, or with `is_by_series`, one series' part of an origin.
         """
         is_first = np.ones(len(self), bool)
-        is_first[1:] = (np.diff(self.origins) != 0) | (is_by_series & (np.diff(self.series_ids) != 0))
+        is_first[1:] = np.diff(self.origins) != 0
+        if is_by_series:
+            is_first[1:] |= np.diff(self.series_ids) != 0
         return np.flatnonzero(is_first)
 
 

@@ -1,6 +1,7 @@
 """This module holds a cross-validation's output, in which one time may have been forecast from several origins."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,10 +22,26 @@ class Cutoffs:
     values: dict[str, Floats]
     are_assumed: bool = False  # the file numbers its folds, and each is taken to start one step after its origin
 
+    @cached_property
+    def _distinct_times(self) -> pd.Index:
+        """List the file's times, each once."""
+        return pd.Index(self.times).unique()
+
+    def _keys(self, times: Integers, series_ids: Integers, distances: Integers) -> Integers:
+        """Give one number for each time, series and distance, or −1 where one of them is outside the file's."""
+        parts = np.broadcast_arrays(self._distinct_times.get_indexer(pd.Index(times)), series_ids, distances)
+        sizes = len(self._distinct_times), int(self.series_ids.max()) + 1, int(self.distances.max()) + 1
+        is_inside = np.all([(one >= 0) & (one < size) for one, size in zip(parts, sizes, strict=True)], axis=0)
+        return np.where(is_inside, np.ravel_multi_index(parts, sizes, mode="clip"), -1)
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        """Index the rows by their keys. A MultiIndex is slower, and holds its memory until the collector runs."""
+        return pd.Index(self._keys(self.times, self.series_ids, self.distances))
+
     def places(self, times: Integers, series_ids: Integers, distances: Integers) -> Integers:
         """Find the row for each given time, series and distance from the origin, or −1 where the file has none."""
-        ours = pd.MultiIndex.from_arrays([self.times, self.series_ids, self.distances])
-        return np.asarray(ours.get_indexer(pd.MultiIndex.from_arrays([times, series_ids, distances])), np.int64)
+        return np.asarray(self._index.get_indexer(pd.Index(self._keys(times, series_ids, distances))), np.int64)
 
     def at(self, name: str, times: Integers, series_ids: Integers, distances: Integers) -> Floats:
         """Look up a column's value for each time, series and distance from the origin, or NaN where there is none."""

@@ -27,7 +27,9 @@ def row_weights(starts: Integers, outcomes: int) -> Floats:
 
 def weighted(fractions: Floats, weights: Floats, centre: float) -> Floats:
     """Multiply each row's distance from a centre by its weight. The result stays in [0, 1]."""
-    return np.where(weights == 1, fractions, np.clip(centre + weights * (fractions - centre), 0, 1))
+    if (is_whole := weights == 1).all():
+        return fractions
+    return np.where(is_whole, fractions, np.clip(centre + weights * (fractions - centre), 0, 1))
 
 
 class Part(NamedTuple):
