@@ -149,7 +149,8 @@ class TwoSidedBound:
 
         if excess(0) * excess(1) >= 0:
             return None
-        factor = scipy.optimize.brentq(excess, 0, 1, xtol=1e-9)
+        # SciPy keeps its function in a reference cycle, so that one must not hold these rows.
+        factor = scipy.optimize.brentq(lambda value, function: function(value), 0, 1, (excess,), xtol=1e-9)
         needed = max(one.blocks_to_reach(shrunk(one, factor)) * one.plan.spacing.lag for one in workings.values())
         return round_up(max(needed, len(self.rows) + 1)) if needed < _MOST_ROWS else None
 
