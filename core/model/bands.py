@@ -1,16 +1,16 @@
 """Put intervals, means and quantiles around a model's predictions, after feeding them the outcomes since its fit."""
 
-from functools import partial
 
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
+from ergocert.core.features.history import Histories
 from ergocert.core.intervals.record import Record
 from ergocert.core.intervals.scales import reach_of
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.model.draws import Model
-from ergocert.core.model.forecaster import NetworkForecaster
+from ergocert.core.model.forecaster import predict_values
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 
@@ -32,11 +32,12 @@ def tracker_of(model: Model, state: IntervalState, table: Table) -> Tracker:
     target = model.encoding.targets[0].name
     tracker = Tracker(state, Record(table, target, state, is_of_all=False))
     if (is_new := unseen_rows(state, table, target)).any():
-        known, forecaster = (
-            model.encoding.rows_of(table).reading(table, {target: [0]}),
-            NetworkForecaster(model, model.leading, target),
-        )
-        for _ in tracker.feed(table, target, is_new, partial(forecaster.predict, table), known):
+        known, histories = model.encoding.rows_of(table).reading(table, {target: [0]}), Histories(table)
+
+        def predict(points: Points) -> Floats:
+            return predict_values(model, model.leading, model.encoding.input_values(table, points, histories))[0]
+
+        for _ in tracker.feed(table, target, is_new, predict, known):
             pass
     return tracker
 
