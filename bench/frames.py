@@ -4,8 +4,8 @@ python -m bench.frames
 
 A model of 28 steps with intervals and three quantiles is fitted to a few series. Then, each in a fresh process,
 `Fitted.path` forecasts many series that end on the same day, or replays outcomes that are all later than the fit. One
-series of a loaded panel is forecast, as the service does it, and `certify` takes a frame. Memory is the process's peak, with its imports
-and the frame.
+series of a loaded panel is forecast, as the service does it, and `certify` takes a frame. Memory is the process's
+peak, with its imports and the frame.
 """
 
 import tempfile

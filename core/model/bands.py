@@ -1,6 +1,5 @@
 """Put intervals, means and quantiles around a model's predictions, after feeding them the outcomes since its fit."""
 
-
 import numpy as np
 
 from ergocert.core.arrays import Flags, Floats
