@@ -19,7 +19,7 @@ from ergocert.core.intervals.record import Record
 from ergocert.core.intervals.scales import ScaleModel
 from ergocert.core.intervals.starts import fit_ladder, fit_mean, sample_of
 from ergocert.core.intervals.state import IntervalState, Ladder, QuantileState, TotalState
-from ergocert.core.intervals.totals import fit_correlation, groups_of, labels_for, totals_of
+from ergocert.core.intervals.totals import groups_of, labels_for, totals_of, with_scale
 from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.metrics.scores import ScoresByPredictor, quantile_scores
 from ergocert.core.spec import Spec, Total
@@ -69,13 +69,13 @@ class _Errors:
 
     def _total(self, total: Total, parts: Forecasts, levels: list[float]) -> TotalState:
         """Fit a total's scale and starts to its own errors."""
-        state = TotalState(total=total, labels=labels_for(self.table, total), correlation=0, ladder=Ladder(starts=[]))
-        correlation = fit_correlation(parts, total, groups := groups_of(state, self.table))
-        totals = totals_of(parts, total, groups, correlation)
+        state = TotalState(total=total, labels=labels_for(self.table, total), ladder=Ladder(starts=[]))
+        state = with_scale(parts, state, groups := groups_of(state, self.table))
+        totals = totals_of(parts, state, groups)
         totals = totals.take(totals.scales > 0)
         independent = _distinct(totals.ticks, totals.series_ids) / self._overlap(total)
         ladder = fit_ladder(totals.take(sample_of(len(totals.ticks))), levels, independent)
-        return state.model_copy(update={"correlation": correlation, "ladder": ladder})
+        return state.model_copy(update={"ladder": ladder})
 
     def fitted(self, is_known: Flags) -> QuantileState:
         """Fit the scale, the mean and the starts to the errors that `is_known` flags, held-out ones if they suffice."""

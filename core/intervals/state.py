@@ -30,7 +30,8 @@ class TotalState(Document):
 
     total: Total
     labels: dict[str, dict[str, str]]  # for each column of `by` that is no part of a series' name, each series' label
-    correlation: float  # between the errors of its parts
+    correlation: float = 0.1  # between the errors of its parts
+    factor: float = 1.0  # which makes its scale the expected size of its error
     ladder: Ladder
 
 

@@ -4,6 +4,7 @@ Means add, and medians and quantiles do not. So a total's centre is the sum of i
 from the errors of that very total. Its scale joins its parts' scales as if every two of them were equally correlated.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -62,9 +63,9 @@ def whole_paths(parts: Forecasts, steps: int) -> Forecasts:
     return parts.take(np.repeat(lengths == steps, lengths))
 
 
-def added(parts: Forecasts, total: Total, groups: Groups, correlation: float) -> Forecasts:
+def added(parts: Forecasts, state: TotalState, groups: Groups) -> Forecasts:
     """Add up forecasts whose centres are means. In the result, `series_ids` are the groups."""
-    group_ids, steps = groups.of_series[parts.series_ids], np.maximum(parts.steps, total.steps or 1)
+    group_ids, steps = groups.of_series[parts.series_ids], np.maximum(parts.steps, state.total.steps or 1)
     order = np.lexsort((steps, group_ids, parts.origins))
     firsts = _runs(parts.origins[order], group_ids[order], steps[order])
 
@@ -75,7 +76,7 @@ def added(parts: Forecasts, total: Total, groups: Groups, correlation: float) ->
     # Measured from the largest, so that no square overflows.
     unit = parts.scales.max(initial=0) or 1.0
     alone, together = summed((parts.scales / unit) ** 2), summed(parts.scales / unit) ** 2
-    scales = unit * np.sqrt(alone + correlation * (together - alone))
+    scales = unit * state.factor * np.sqrt(alone + state.correlation * (together - alone))
     # A total that is near 0 for its scale has skewed errors.
     lowness = np.divide(scales, scales + np.abs(centres), out=np.zeros(len(scales)), where=scales > 0)
     return Forecasts(
@@ -91,21 +92,25 @@ def added(parts: Forecasts, total: Total, groups: Groups, correlation: float) ->
     )
 
 
-def totals_of(parts: Forecasts, total: Total, groups: Groups, correlation: float) -> Forecasts:
+def totals_of(parts: Forecasts, state: TotalState, groups: Groups) -> Forecasts:
     """Add up past forecasts. A total over steps leaves out each path that lacks one of them."""
-    return added(whole_paths(parts, total.steps) if total.steps else parts, total, groups, correlation)
+    return added(whole_paths(parts, state.total.steps) if state.total.steps else parts, state, groups)
 
 
-def fit_correlation(parts: Forecasts, total: Total, groups: Groups) -> float:
-    """Choose the correlation whose scales best predict the size of a total's errors, by a Laplace likelihood."""
-    alone, together = (totals_of(parts, total, groups, end) for end in (0.0, 1.0))
+def with_scale(parts: Forecasts, state: TotalState, groups: Groups) -> TotalState:
+    """Choose the correlation and the factor that best predict the size of a total's errors, by a Laplace likelihood."""
+    alone, together = (totals_of(parts, state.model_copy(update={"correlation": end}), groups) for end in (0.0, 1.0))
     kept = alone.scales > 0
     misses, excess = np.abs(alone.errors[kept]), (together.scales[kept] / alone.scales[kept]) ** 2 - 1
     if not misses.any():
-        return _CORRELATIONS[0]
+        return state
+    misses = np.minimum(misses, np.quantile(misses[misses > 0], 0.995))
 
-    def cost(correlation: float) -> float:
-        scales = np.sqrt(1 + correlation * excess)
-        return round(float(np.log(np.mean(misses / scales)) + np.log(scales).mean()), 9)
+    def factor(correlation: float) -> float:
+        return float(np.mean(misses / np.sqrt(1 + correlation * excess)))
 
-    return min(_CORRELATIONS, key=cost)
+    best = min(_CORRELATIONS, key=lambda one: round(math.log(factor(one)) + np.log1p(one * excess).mean() / 2, 9))
+    # A few errors may be small by luck, so one at the parts' own scale is counted with them.
+    return state.model_copy(
+        update={"correlation": best, "factor": (factor(best) * len(misses) + 1) / (len(misses) + 1)}
+    )

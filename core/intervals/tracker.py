@@ -108,7 +108,7 @@ class Tracker:
         assert self._state.quantiles is not None
         judged: dict[str | None, Forecasts] = {None: forecasts.take(is_new)}
         for one in self._state.quantiles.totals:
-            totals = totals_of(self.at_means(forecasts), one.total, groups_of(one, table), one.correlation)
+            totals = totals_of(self.at_means(forecasts), one, groups_of(one, table))
             judged[one.total.name] = totals.take(totals.ticks >= judged[None].ticks.min())
         for name, ladder in self.ladders.items():
             ladder.observe(judged[name])

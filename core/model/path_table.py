@@ -17,7 +17,7 @@ from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.zones import local_time
 
-_SERIES_AT_ONCE = 4096
+_SERIES_AT_ONCE = 1024
 
 
 def _values(encoding: Encoding, predictions: list[Floats]) -> dict[str, object]:
@@ -45,12 +45,13 @@ def _inputs(model: Model, table: Table, last: Integers, series_ids: Integers) ->
 
     Those are each series' latest rows, and its first value of each column, which shows how long its history is.
     """
+    table, times = table.of_series(series_ids), table.times[last[series_ids]]
+    last = table.places(table.ticks[np.searchsorted(table.times, times)], np.arange(len(times)))
     is_read = table.ticks >= (table.ticks[last] - model.encoding.history)[table.series_ids]
-    is_read &= (is_theirs := np.isin(table.series_ids, series_ids))
     for values in table.values.values():
-        known = np.flatnonzero(is_theirs & ~np.isnan(values))
+        known = np.flatnonzero(~np.isnan(values))
         is_read[known[~pd.Index(table.series_ids[known]).duplicated()]] = True
-    read, origins = table.take(is_read), (np.cumsum(is_read) - 1)[last[series_ids]]
+    read, origins = table.take(is_read), (np.cumsum(is_read) - 1)[last]
     return input_matrix(model, read, rows_ahead(model, read, origins))
 
 

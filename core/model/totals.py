@@ -100,7 +100,9 @@ def _new_items(model: Model, table: Table, state: IntervalState, found: TotalSta
     together = count / (1 + found.correlation * (count - 1)) if found.total.steps else 1
     limits = np.tile([0.0 if state.negative_since is None else -WIDEST, WIDEST], (len(path), 1))
     places = 0 * steps, state.horizon + steps - 1, steps, np.array(series_ids, np.int64)
-    return Forecasts(*places, means, _NEW_ERROR * np.abs(means) * together**0.5, limits[:, :0], limits, means)
+    return Forecasts(
+        *places, means, _NEW_ERROR * np.abs(means) * together**0.5 / found.factor, limits[:, :0], limits, means
+    )
 
 
 def _summed(parts: Forecasts, found: TotalState, groups: Groups) -> Forecasts:
@@ -108,7 +110,7 @@ def _summed(parts: Forecasts, found: TotalState, groups: Groups) -> Forecasts:
     is_made = ~np.isnan(parts.centres)
     zeroed = {name: np.where(is_made, getattr(parts, name), 0.0) for name in ("centres", "scales")}
     parts = parts._replace(limits=parts.limits * is_made[:, None], outcomes=is_made.astype(float), **zeroed)
-    totals = added(parts, found.total, groups, found.correlation)
+    totals = added(parts, found, groups)
     return totals.take(np.lexsort((totals.steps, totals.series_ids)))
 
 
