@@ -51,6 +51,7 @@ class ModelFacts(Document):
     temperature: float | None
     log_z: float | None
     history: int | None = optional(description="The steps before a forecast that its inputs read.")
+    importance: dict[str, float] | None = optional(description="As in `diagnostics`, which some fits do not have.")
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,7 @@ class Model:
             temperature=self.temperature,
             log_z=self.log_z,
             history=self.encoding.history,
+            importance=self.importance,
         )
 
     def describe(self) -> dict[str, Any]:
