@@ -1,16 +1,17 @@
 """Turn a back-test's models into evidence, with each origin predicted by the model of its own fold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Flags, Floats
+from ergocert.core.arrays import Floats
 from ergocert.core.certificate.records.backtest import FoldFacts
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import TargetRows
+from ergocert.core.features.history import Histories
 from ergocert.core.model import Model
 from ergocert.core.origins.paths import FAR
 from ergocert.core.origins.points import Points
@@ -22,24 +23,12 @@ _POINTS_AT_ONCE, _POINTS_IN_SHARD = 2**17, 2**19
 
 
 class Shard(NamedTuple):
-    """A shard is some neighbouring origins of one fold, which one worker predicts at a time."""
+    """A shard is some neighbouring origins of one fold and some of the series, which one worker predicts at a time."""
 
     model: Model
     first: int  # the tick of its first origin
     stop: int
-
-    def points(self, backtest: Backtest) -> Points:
-        """List its forecast points, with or without the inputs that its model needs."""
-        return reading_inputs(backtest.served.table, self.model.encoding, backtest.points(self.first, self.stop))
-
-
-class Batch(NamedTuple):
-    """A batch holds few enough of a shard's points to keep memory small, with its model's inputs for them."""
-
-    model: Model
-    points: Points  # those that have every input
-    inputs: Floats  # [points, inputs], scaled
-    has_inputs: Flags  # for all the points that were tried
+    series: int  # the number that `Backtest.series_shards` gives its series
 
 
 def _starts(table: Table, folds: Sequence[Model]) -> list[int]:
@@ -48,28 +37,13 @@ def _starts(table: Table, folds: Sequence[Model]) -> list[int]:
 
 
 def shards_of(backtest: Backtest, folds: Sequence[Model]) -> list[Shard]:
-    """Cut each fold's origins into shards that make about the same number of predictions, and list them in order."""
-    origins, shards = backtest.origin_ticks, []
-    size = max(1, _POINTS_IN_SHARD // (backtest.served.table.series_count * backtest.served.spec.path_steps))
+    """Cut a back-test into shards of bounded size, and list them by their origins and then by their series."""
+    origins, counts, shards = backtest.origin_ticks, np.bincount(backtest.series_shards), []
+    size = max(1, _POINTS_IN_SHARD // (int(counts.max()) * backtest.served.spec.path_steps))
     for model, (first, stop) in zip(folds, pairwise([*_starts(backtest.served.table, folds), FAR]), strict=True):
         firsts = origins[(origins >= first) & (origins < stop)][::size].tolist()
-        shards += [Shard(model, *pair) for pair in pairwise([*firsts, stop])]
+        shards += [Shard(model, *pair, series) for pair in pairwise([*firsts, stop]) for series in range(len(counts))]
     return shards
-
-
-def _batches(backtest: Backtest, shard: Shard) -> Iterator[Batch]:
-    """Yield a shard's points in order, a batch at a time."""
-    wanted, encoding = shard.points(backtest), shard.model.encoding
-    for place in range(0, len(wanted), _POINTS_AT_ONCE):
-        points = wanted.take(slice(place, place + _POINTS_AT_ONCE))
-        has_inputs, values = complete_inputs(backtest.histories, encoding, points)
-        yield Batch(shard.model, points.take(has_inputs), encoding.scale_inputs(values, out=values), has_inputs)
-
-
-def batches(backtest: Backtest, folds: Sequence[Model]) -> Iterator[Batch]:
-    """Yield all the tested points in order, a batch at a time, each with its own fold's model."""
-    for shard in shards_of(backtest, folds):
-        yield from _batches(backtest, shard)
 
 
 def _predicted(backtest: Backtest, model: Model, inputs: Floats) -> dict[str, list[Floats]]:
@@ -85,21 +59,40 @@ def _joined(parts: Sequence[dict[str, list[Floats]]]) -> dict[str, list[Floats]]
 
 def predict_shard(backtest: Backtest, shard: Shard, check: Callable[[], None] = lambda: None) -> Predicted:
     """Predict a shard's points with its fold's model. `check` is called often, and may raise to stop the work."""
-    flags, parts = [], []
-    for batch in _batches(backtest, shard):
+    is_its, encoding = backtest.series_shards == shard.series, shard.model.encoding
+    histories = Histories(backtest.served.table.only_series(is_its))
+    wanted = reading_inputs(
+        histories.table, encoding, backtest.origins.of_series(is_its).paths(shard.first, shard.stop)
+    )
+    flags, parts = [np.empty(0, bool)], [_predicted(backtest, shard.model, np.empty((0, len(encoding.inputs))))]
+    for place in range(0, len(wanted), _POINTS_AT_ONCE):
         check()
-        flags.append(batch.has_inputs)
-        parts.append(_predicted(backtest, shard.model, batch.inputs))
+        has_inputs, values = complete_inputs(histories, encoding, wanted.take(slice(place, place + _POINTS_AT_ONCE)))
+        flags.append(has_inputs)
+        parts.append(_predicted(backtest, shard.model, encoding.scale_inputs(values, out=values)))
     return Predicted(np.concatenate(flags), _joined(parts))
+
+
+def _tested(backtest: Backtest, shards: list[Shard]) -> tuple[Points, dict[str, list[Floats]]]:
+    """Give the tested points that have every input, and their predictions, in the order of their origins."""
+    predicted = backtest.predicted or [predict_shard(backtest, shard) for shard in shards]
+    points, firsts = backtest.points(), np.unique([shard.first for shard in shards])
+    # The places of the points, in the order in which the shards predicted them.
+    places = np.lexsort((backtest.series_shards[points.series_ids], np.searchsorted(firsts, points.origins, "right")))
+    order = np.argsort(places := places[np.concatenate([one.has_inputs for one in predicted])])
+    values = _joined([one.values for one in predicted])
+    return points.take(places[order]), {name: [one[order] for one in each] for name, each in values.items()}
 
 
 def backtest_evidence(backtest: Backtest, folds: Sequence[Model]) -> list[Evidence]:
     """Give each target's evidence: the first fold's own training points, and then every fold's tested points."""
-    first, encoding, shards = backtest.first.rows, folds[0].encoding, shards_of(backtest, folds)
-    predicted = backtest.predicted or [predict_shard(backtest, shard) for shard in shards]
-    trained = _predicted(backtest, folds[0], encoding.scale_inputs(encoding.input_values(first.table, first.points)))
-    values = _joined([trained, *(one.values for one in predicted)])
-    tested = backtest.points().take(np.concatenate([one.has_inputs for one in predicted]))
+    first, encoding = backtest.first.rows, folds[0].encoding
+    inputs = first.inputs
+    # Only a model that another release fitted can read other inputs than those that were prepared.
+    if encoding.to_dict() | {"trust": None} != first.encoding.to_dict() | {"trust": None}:
+        inputs = encoding.scale_inputs(encoding.input_values(first.table, first.points))
+    tested, values = _tested(backtest, shards_of(backtest, folds))
+    values = _joined([_predicted(backtest, folds[0], inputs), values])
     tested = replace(tested, reach=max(fold.encoding.history for fold in folds))
     targets = backtest.targets(tested, _starts(backtest.served.table, folds)[-1])
     names = backtest.served.spec.held_out_predictors

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from ergocert.core.arrays import Integers
+from ergocert.core.arrays import Flags, Integers
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
 from ergocert.core.origins.holdout import Holdout
@@ -100,6 +100,13 @@ class BacktestOrigins(NamedTuple):
         if rival_end is None:
             return firsts(origins)
         return [tick for tick in firsts(origins) if tick < rival_end] + firsts(origins[origins >= rival_end])
+
+    def of_series(self, is_kept: Flags) -> Self:
+        """Keep the same origins for only the series that are flagged."""
+        holdout, rows = self.holdout, is_kept[self.holdout.points.series_ids]
+        ends, cuts, lasts = (np.asarray(one)[rows] for one in (holdout.ends, holdout.cuts, holdout.last_outcomes))
+        kept = holdout._replace(points=holdout.points.take(rows), ends=ends, cuts=cuts, last_outcomes=lasts)
+        return self._replace(holdout=kept)
 
     def paths(self, first: int, stop: int) -> Points:
         """List the forecast points of the origins from `first` up to, but not including, `stop`."""

@@ -69,7 +69,7 @@ class Holdout(NamedTuple):
 
         A path that is cut short would keep only its easy steps.
         """
-        ends, cuts = (np.full(len(points), tick) for tick in (points.ticks[-1], cut))
+        ends, cuts = (np.broadcast_to(np.int64(tick), len(points)) for tick in (points.ticks[-1], cut))
         return cls(points, ends, cuts, steps, False, _last_ticks(points))
 
     @property

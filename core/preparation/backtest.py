@@ -12,12 +12,12 @@ from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.checks.lost_rows import absent_classes, unevenly_lost_rows
 from ergocert.core.errors import InputError
 from ergocert.core.evidence.targets import TargetRows
-from ergocert.core.features.history import Histories
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.origins.backtest import BacktestOrigins
 from ergocert.core.origins.paths import FAR
 from ergocert.core.origins.points import Points
+from ergocert.core.origins.series_shards import series_shards, training_sample
 from ergocert.core.preparation.design import known_points, rows_of
 from ergocert.core.preparation.fit import FitRows, prepare, target_rows, without_questions
 
@@ -30,7 +30,7 @@ class Fold(NamedTuple):
 
 
 class Predicted(NamedTuple):
-    """These are a fold's predictions from one shard of origins."""
+    """These are a fold's predictions for one shard of the tested points."""
 
     has_inputs: Flags  # for each of the shard's points. Only those are predicted
     values: dict[str, list[Floats]]  # by predictor, and then by target
@@ -38,7 +38,7 @@ class Predicted(NamedTuple):
 
 def _fold(served: FitRows, start: int, limits: Limits) -> Fold:
     """Prepare the same fit as the served one, on the rows that are known at the origin `start`."""
-    table = served.table
+    table = training_sample(served.table)
     if not (count := int(np.searchsorted(table.ticks, start, "right"))):
         raise InputError(
             f"Too few rows: {len(table):,} leave none to train on before a forecast of {served.spec.ahead} ahead can "
@@ -47,7 +47,7 @@ def _fold(served: FitRows, start: int, limits: Limits) -> Fold:
         )
     # The served fit has made the checks for leaks, on all the rows.
     spec = without_questions(served.spec).model_copy(update={"backtest": None, "holdout": 0, "not_leaked": True})
-    return Fold(start, prepare(table.take(slice(count)), spec, limits, path_end=int(table.times[-1])))
+    return Fold(start, prepare(table.take(slice(count)), spec, limits, path_end=int(served.table.times[-1])))
 
 
 def _folds(served: FitRows, starts: list[int], limits: Limits) -> Iterator[Fold]:
@@ -87,7 +87,7 @@ class Backtest:
         starts = origins.fold_starts(spec.backtest.folds, baseline_fit and table.tick_of(baseline_fit.trained_through))
         usable = (fold for fold in _folds(served, starts[:-1], limits) if fold.rows.has_varied)
         first = next(usable, None) or _fold(served, starts[-1] if starts else -FAR, limits)
-        holdout = origins.holdout._replace(cuts=np.full(len(known), first.start))
+        holdout = origins.holdout._replace(cuts=np.broadcast_to(np.int64(first.start), len(known)))
         later = [start for start in starts if start > first.start]
         return cls(served, origins._replace(holdout=holdout), first, later, limits, baseline_fit)
 
@@ -97,18 +97,18 @@ class Backtest:
         return self.origins.ticks
 
     @cached_property
-    def histories(self) -> Histories:
-        """Give each column's past over the whole table, from which the tested points' inputs are worked out."""
-        return Histories(self.served.table)
+    def series_shards(self) -> Integers:
+        """Give each series the number of the shard that it is predicted in."""
+        return series_shards(self.served.table)
 
     def folds(self) -> Iterator[Fold]:
         """Yield the folds in order. Where a later one allows no fit, the fold before it covers its origins too."""
         yield self.first
         yield from _folds(self.served, self.later_starts, self.limits)
 
-    def points(self, first: int = -FAR, stop: int = FAR) -> Points:
-        """List the points that are forecast from the origins in [first, stop), with the lags that a fit reads."""
-        return self.origins.paths(first, stop).reading(self.served.table, self.first.rows.points.lags)
+    def points(self) -> Points:
+        """List all the points that are forecast from the tested origins, with the lags that a fit reads."""
+        return self.origins.paths(-FAR, FAR).reading(self.served.table, self.first.rows.points.lags)
 
     def targets(self, tested: Points, last_start: int) -> list[TargetRows]:
         """Gather each target's rows: the first fold's training points, which choose the caps, and then `tested`.

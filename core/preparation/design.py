@@ -88,8 +88,10 @@ def known_points(table: Table, spec: Spec) -> Points:
     return known.take(known.reading(table, spec.lags if spec.path_steps == 1 else {}).complete())
 
 
-def _resolve_backtest(known: Points, spec: Spec, warnings: list[str]) -> Spec:
-    """Fill in the share that a back-test covers, and the spacing of its origins if they must be spread out."""
+def resolve_backtest(table: Table, spec: Spec, warnings: list[str]) -> Spec:
+    """Fill in the seasons, the share that a back-test covers, and the spacing of origins that must be spread out."""
+    _require_rows(table, spec, len(known := known_points(table, spec)))
+    spec = resolve_seasons(known, spec, warnings)
     asked, steps, every = spec.backtest, spec.path_steps, spec.origin_spacing
     assert asked is not None
     if (share := asked.share) is None:
@@ -106,7 +108,7 @@ def _resolve_backtest(known: Points, spec: Spec, warnings: list[str]) -> Spec:
 def _split(table: Table, spec: Spec, warnings: list[str]) -> tuple[Spec, Holdout]:
     """Part the rows that have their outcomes into training and held out. A back-tested fit trains on them all.
 
-    The spec gains the seasons that they cover, and the defaults of its back-test.
+    The spec gains the seasons that they cover.
     """
     known = known_points(table, spec)
     _require_rows(table, spec, len(known))
@@ -116,8 +118,7 @@ def _split(table: Table, spec: Spec, warnings: list[str]) -> tuple[Spec, Holdout
     _require_rows(table, spec, int(holdout.trains.sum()))
     if not _has_level(table, spec):
         _require_variation(known.take(holdout.trains), spec)
-    spec = resolve_seasons(known, spec, warnings)
-    return _resolve_backtest(known, spec, warnings) if spec.backtest else spec, holdout
+    return resolve_seasons(known, spec, warnings), holdout
 
 
 def _origin_spacing(spec: Spec, holdout: Holdout, inputs: int, limits: Limits, warnings: list[str]) -> int:

@@ -21,9 +21,10 @@ from ergocert.core.limits import Limits
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
 from ergocert.core.origins.cycles import Coverage
+from ergocert.core.origins.series_shards import training_sample
 from ergocert.core.origins.split import Rows
 from ergocert.core.preparation.defaults import choose_rows, resolve
-from ergocert.core.preparation.design import LEAST_TRAINING_ROWS, Design, Examples, design_fit
+from ergocert.core.preparation.design import LEAST_TRAINING_ROWS, Design, Examples, design_fit, resolve_backtest
 from ergocert.core.preparation.future_inputs import with_future_inputs
 from ergocert.core.preparation.in_flight import with_events_in_flight
 from ergocert.core.preparation.shapes import list_shapes
@@ -154,6 +155,16 @@ def _aim_warnings(spec: Spec) -> Iterator[str]:
         )
 
 
+def _for_every_series(design: Design, sample: Table, table: Table, warnings: list[str]) -> Design:
+    """Make a design that was chosen on a sample of the series suit them all, and say that it was."""
+    warnings.append(
+        f"The network is trained on a fixed sample of {len(np.unique(sample.series_ids)):,} of the "
+        f"{table.series_count:,} series. The back-test and the forecasts cover them all."
+    )
+    signs = [name for name in design.encoding.never_negative or [] if np.nanmin(table.values[name]) >= 0]
+    return design._replace(encoding=design.encoding.model_copy(update={"never_negative": signs or None}))
+
+
 def prepare(
     table: Table,
     spec: Spec,
@@ -178,7 +189,12 @@ def prepare(
     spec = resolve(table, spec, warnings)
     warnings += _aim_warnings(spec)
     check_size(table, spec.lags, limits)
+    every_series = table
+    if spec.backtest:
+        spec, table = resolve_backtest(table, spec, warnings), training_sample(table)
     design = design_fit(table, spec, limits, warnings, path_end, stored)
+    if table is not every_series:
+        design = _for_every_series(design, table, every_series, warnings)
     spec, rows, encoding, scaled, examples, cost = design
     inputs = encoding.network_inputs
     spec, shapes, shape_cost = list_shapes(spec, len(inputs), encoding.outputs, len(examples.inputs), limits)
@@ -205,7 +221,7 @@ def prepare(
         shape_cost + cost,
         ignored,
         examples,
-        table,
+        every_series,
         latest_rows=with_future.latest(kept_history(table, spec, rows.points.longest_lag), spec.targets, names),
         warnings=list(dict.fromkeys(warnings)),
     )

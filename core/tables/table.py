@@ -140,6 +140,14 @@ class Table:
         series_ids = self.series_ids[rows] if self.panel else None
         return replace(self, times=self.times[rows], columns=columns, values=values, series_places=series_ids)
 
+    def only_series(self, is_kept: Flags) -> "Table":
+        """Keep the rows of the series that are flagged. Their ids and ticks stay those of this table."""
+        if is_kept.all():
+            return self
+        part = self.take(rows := is_kept[self.series_ids])
+        vars(part)["ticks"] = self.ticks[rows]
+        return part
+
     def without_empty_series(self, kept: int) -> "Table":
         """Drop the names of the series that have no row, except for the first `kept` series."""
         if self.panel is None:

@@ -14,6 +14,7 @@ from ergocert.core.fitting.switch import decide
 from ergocert.core.limits import Limits
 from ergocert.core.model import Model
 from ergocert.core.model.forecast import ForecastOptions
+from ergocert.core.origins import series_shards
 from ergocert.core.pilot.carry import Carried, carry_over
 from ergocert.core.spec import Spec
 from ergocert.core.verification.verify import verify
@@ -140,6 +141,19 @@ def test_paths_are_whole_and_lie_on_one_grid_across_folds_and_series():
     assert set(paths) == {5}
     assert set(np.diff(np.unique(points.origins))) == {3}
     assert points.ticks.max() == 99
+
+
+def test_a_large_panel_is_trained_on_some_series_and_predicted_in_shards_as_it_would_be_whole(monkeypatch):
+    frame = shops(7, 70).drop(columns="guess")
+    frame = frame[(frame["shop"] > "S1") | (frame["day"] > "2024-02-10")]
+    monkeypatch.setattr(series_shards, "_MOST_ROWS", 100)
+    plan, result = backtested(frame, target="sales", steps=3, **LINEAR)
+    assert plan.backtest.series_shards.max() > 2
+    assert any("a fixed sample of 2 of the 7 series" in line for line in result.findings.warnings)
+    assert entry(result.findings, "observed").series == 7
+    sharded = evidence(plan, result)
+    vars(plan.backtest)["series_shards"] = np.zeros(7, int)
+    assert evidence(plan, result).predictions["mean"] == pytest.approx(sharded.predictions["mean"], rel=1e-9)
 
 
 def test_the_default_share_grows_until_there_are_six_origins():
