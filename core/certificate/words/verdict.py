@@ -78,7 +78,8 @@ def obstacle_statement(result: RequirementResult) -> str:
     if result.obstacle == "skipped_rows":
         return "It cannot pass while the model skips hard rows. Send what you would have used for each of them."
     if result.obstacle == "partial":
-        rows = "Send enough predictions for it to count" if result.is_of_own_model else "Raise `holdout` to"
+        rows = "Raise the `share` of `backtest` to" if result.folds else "Raise `holdout` to"
+        rows = "Send enough predictions for it to count" if result.is_of_own_model else rows
         return (
             "It cannot pass on rows that miss a part of the calendar which the data set covers. "
             f"{rows} a whole {result.silent_about}, or ask for the `observed` claim, which is about these rows alone."
