@@ -28,6 +28,7 @@ from ergocert.core.model.new_items import new_paths
 from ergocert.core.model.path_table import path_predictions
 from ergocert.core.model.predict import Prediction, add_bands
 from ergocert.core.origins.points import Points
+from ergocert.core.tables.panel import Panel
 from ergocert.core.tables.table import Table
 from ergocert.core.wording import counted
 
@@ -94,12 +95,12 @@ def _new_items(model: Model, table: Table, state: IntervalState, found: TotalSta
     """Give the parts that new items add to a total, with their origins and ticks counted from the latest outcome."""
     count = found.total.steps or state.steps
     path = [one for one in new_paths(model, model.leading, table, state, []) if one["step"] <= count]
-    series_ids = table.panel.places([tuple(one["series"].values()) for one in path]) if table.panel else []
+    series_ids = (table.panel or Panel([], [])).places([tuple(one["series"].values()) for one in path])
     steps, means = np.array([one["step"] for one in path], np.int64), np.array([one.get("mean") for one in path], float)
     # Its size is a guess, and so is wrong in the same way at every step.
     together = count / (1 + found.correlation * (count - 1)) if found.total.steps else 1
     limits = np.tile([0.0 if state.negative_since is None else -WIDEST, WIDEST], (len(path), 1))
-    places = 0 * steps, state.horizon + steps - 1, steps, np.array(series_ids, np.int64)
+    places = 0 * steps, state.horizon + steps - 1, steps, series_ids
     return Forecasts(
         *places, means, _NEW_ERROR * np.abs(means) * together**0.5 / found.factor, limits[:, :0], limits, means
     )
