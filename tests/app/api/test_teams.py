@@ -21,7 +21,7 @@ NAMES_NOTHING = {
     ("GET", "/v1/team/storage"),
 }
 # Its own team gets these, since the records are of a finished fit to one series.
-NOT_APPLICABLE = {"/cancel": 409, "/interval": 422, "/series": 409}
+NOT_APPLICABLE = {"/cancel": 409, "/renew": 409, "/interval": 422, "/series": 409}
 
 
 @pytest.fixture(scope="module")
