@@ -192,11 +192,12 @@ class EvidenceReader:
         ]
         is_pooled, none_lacking = spec.path_steps > 1 or self._panel is not None, np.zeros(len(points), bool)
         first_counted = -FAR if facts.first_counted is None else facts.first_counted
+        layout = Layout(len(points), is_pooled, facts.every, facts.every, None, first_counted, facts.last_fold)
         rows = TargetRows(
             points=points,
             training_count=0,
             left_out=0,
-            layout=Layout(len(points), is_pooled, facts.every, facts.every, None, first_counted, facts.last_fold),
+            layout=layout._replace(last_outcome=facts.last_outcome),
             spec=spec,
             target=points.columns[view.headline.target],
             main=main,

@@ -41,6 +41,7 @@ class EvidenceLayout(Document):
     every: int = Field(description="The steps between origins.")
     first_counted: int | None = optional(description="An origin before this tick came before training had ended.")
     last_fold: int | None = optional(description="The tick from which origins are in a back-test's last fold.")
+    last_outcome: int = Field(description="The tick of the data's last outcome, after which a period begins.")
     labels: dict[str, list[str]] = Field(description="The classes of each target that has them.")
     choices: float = Field(description="The most nats that a held-out bound owes for its cap and its baseline.")
     data_steps: int = Field(description="How many steps the whole data set spans, if it has a calendar.")
@@ -56,6 +57,7 @@ class EvidenceLayout(Document):
             every=layout.every,
             first_counted=layout.first_counted if layout.first_counted > -FAR else None,
             last_fold=layout.last_fold,
+            last_outcome=layout.last_outcome,
             labels={one.target.name: one.target.labels for one in by_target if one.spec.is_of_classes},
             choices=max(
                 measure.metric.cost * (not one.training_count) + (measure.baseline.cost if measure.baseline else 0.0)

@@ -235,7 +235,7 @@ def take_target(
         rows.points,
         rows.training_count,
         rows.left_out,
-        rows.layout,
+        rows.layout._replace(last_outcome=int(table.ticks[-1])),
         spec,
         target,
         main,

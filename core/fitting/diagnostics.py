@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ergocert.core.arrays import Floats
 from ergocert.core.bound.two_state import levels
 from ergocert.core.certificate.records.certificate import Findings
 from ergocert.core.fitting.result import Diagnostics, InputUse, Normalisers, TemperatureEstimate
@@ -89,7 +90,7 @@ def effort_warnings(spec: Spec, scores: Sequence[float], spread: float, findings
     yield f"More `effort` would probably tighten the pac_bayes bounds: {sign}."
 
 
-def level_warnings(model: Model) -> Iterator[str]:
+def level_warnings(model: Model, outcomes: Floats) -> Iterator[str]:
     """Yield warnings if a model is only its simple forecast, or forecasts the median of mostly zero outcomes."""
     encoding = model.encoding
     levels = [item.summary for item in encoding.inputs if item.role == "level" and item.summary]
@@ -103,5 +104,7 @@ def level_warnings(model: Model) -> Iterator[str]:
             "No network was shown to improve on the best simple forecast in the training rows, so the model is that "
             f"forecast: {levels[0].words(encoding.clock.dates)}."
         )
-    if any(level.statistic == "zero" for level in levels) and encoding.loss == "absolute":
+    # A level of 0 also suits outcomes that lie on both sides of it.
+    is_mostly_zero = (np.mean(outcomes == 0, axis=0) > 0.5).any()
+    if is_mostly_zero and any(level.statistic == "zero" for level in levels) and encoding.loss == "absolute":
         yield 'This model forecasts the median, and most outcomes are 0. For their mean, set `loss` to "square".'

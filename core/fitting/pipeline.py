@@ -102,7 +102,7 @@ def fit(
         progress("certifying", _MODELS_END)
         rows = replace(plan.rows, encoding=model.encoding)
         model, findings, details, evidence = certify_fit(rows, model, backtest)
-    warnings = [*findings.warnings, *level_warnings(model)]
+    warnings = [*findings.warnings, *level_warnings(model, rows.outcomes)]
     if pilot and diagnostics:
         diagnostics = diagnostics.model_copy(update={"importance": model.importance or {}})
         warnings += effort_warnings(plan.rows.spec, pilot.scores, diagnostics.log_z.spread, findings)

@@ -59,10 +59,15 @@ def check_renewable(view: Certificate, latest: PromiseStatus | None) -> None:
         )
 
 
+def _tick_offset(old: Points, table: Table) -> int:
+    """Give what turns a tick of the monitor's table into a tick of the certified points."""
+    return int(old.ticks[-1]) - table.tick_of(int(old.times[-1]))
+
+
 def _later_points(rows: TargetRows, due: Due) -> Points:
     """Put the monitor's forecast points on the ticks of the certified ones, with their series' ids."""
     old, later = rows.points, due.rows
-    ticks = later.ticks + int(old.ticks[-1]) - due.table.tick_of(int(old.times[-1]))
+    ticks = later.ticks + _tick_offset(old, due.table)
     series_ids = later.series_ids
     if old.panel and later.panel:
         series_ids = old.panel.places(later.panel.keys)[series_ids]
@@ -157,9 +162,13 @@ def _notes(view: Certificate, has_baseline: bool, requirements: list[Requirement
     return notes
 
 
-def _extended(view: Certificate, old: Evidence, due: Due, steps: int | None) -> Evidence:
-    """Add the due forecasts to the certified ones of the same predictor, with all that can still be measured."""
+def _extended(view: Certificate, old: Evidence, due: Due, steps: int | None, through: int) -> Evidence:
+    """Add the due forecasts to the certified ones of the same predictor, with all that can still be measured.
+
+    `through` is the time of the last outcome that the monitor has counted.
+    """
     rows = old.rows
+    last_outcome = due.table.tick_of(through) + _tick_offset(rows.points, due.table)
     points = rows.points.followed_by(later := _later_points(rows, due))
     order = np.lexsort((points.steps, points.series_ids, points.origins))
     joining = _Joining(due, points := points.take(order), order)
@@ -177,7 +186,7 @@ def _extended(view: Certificate, old: Evidence, due: Due, steps: int | None) -> 
     rows = replace(
         rows,
         points=points,
-        layout=rows.layout._replace(table_rows=len(points), last_fold=None),
+        layout=rows.layout._replace(table_rows=len(points), last_fold=None, last_outcome=last_outcome),
         spec=_spec(view, asked, comparison is not None, steps),
         main=main,
         guide=_guide(main.metric, view.resolved_spec.is_of_classes),
@@ -210,6 +219,6 @@ def renew(view: Certificate, evidence: pa.Table, stream: NewRows, renewed: Renew
     if not len((due := due.take(due.known(view.metric.to_metric()))).rows):
         raise ConflictError("No forecast has been counted since this certificate. Post its observations first.")
     with threadpool_limits(1):
-        extended = _extended(view, EvidenceReader(view, evidence).evidence(), due, steps)
+        extended = _extended(view, EvidenceReader(view, evidence).evidence(), due, steps, stream.complete_through)
         findings, file = with_evidence(certify(extended), [extended], None)
     return Renewal(findings.model_copy(update={"renews": renewed}), details_of([extended], None), file)

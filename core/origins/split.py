@@ -33,6 +33,7 @@ class Layout(NamedTuple):
     last_path_end: int | None = None  # a time. Later origins lie on the same grid as that path's
     first_counted: int = -FAR  # a held-out origin before this one comes before some other series' training rows
     last_fold: int | None = None  # in a back-test, the tick from which origins belong to the last fold
+    last_outcome: int = -FAR  # the tick of the data's last outcome, whether or not it was predicted
 
 
 @dataclass(frozen=True)

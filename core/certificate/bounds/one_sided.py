@@ -183,7 +183,7 @@ def _too_few(sample: Sample, dependence: Dependence) -> Refusal:
     least = min(lag * max(dependence.least_blocks / (1 - rho), 1) for lag, rho in dependence.spacings)
     if sample.follows_training:
         least = max(least / 0.9, 10 * dependence.spacings[0].lag)
-    remedy = "Send more rows, raise `holdout`," if sample.follows_training else "Send more rows,"
+    remedy = "Send more rows, test a larger share of them," if sample.follows_training else "Send more rows,"
     return Refusal(
         f"These {count:,} rows depend too much on each other to speak for the long run; that takes about "
         f"{float(f'{least:.2g}'):,.0f}. {remedy} or use shorter lags."

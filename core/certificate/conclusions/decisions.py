@@ -5,6 +5,7 @@ by whatever the cap hid. It then holds the plain measurement, which no conclusio
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ergocert.core.certificate.records.entry import Entry, Obstacle, RequirementResult, State
@@ -81,6 +82,15 @@ def decide(asked: Requirement | RequirementResult, entry: Entry, past: State | N
     if entry.doubt or entry.is_partial:
         return Ruling("undecided", entry.doubt or "partial")
     return Ruling(state)
+
+
+def overtaken(comparisons: Iterable[Entry]) -> Entry | None:
+    """Find a comparison whose latest rows are the worst so far for the model, and worse than the baseline's."""
+
+    def is_behind(entry: Entry) -> bool:
+        return any((one.value or 0) > (one.baseline or 0) for one in (entry.period.breaks if entry.period else ()))
+
+    return next(filter(is_behind, comparisons), None)
 
 
 def rank(entry: Entry) -> Ranking:

@@ -98,7 +98,7 @@ class Outlook:
         measured = [value for value in (fields["empirical"], fields["overall"].value) if value is not None]
         if isinstance(promise := promise_of(facts, question, self._delta, measured), Refusal):
             return fields | refused | {"reason": promise.reason}
-        grounds = {"ground": GROUND, "assumptions": period_assumptions(subject, question.metric)}
+        grounds = {"ground": GROUND, "assumptions": period_assumptions(self._subject, question.metric, schedule.steps)}
         return fields | promise._asdict() | grounds
 
     def fields(self, group: Subject | None = None) -> dict[str, Any]:

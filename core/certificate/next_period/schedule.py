@@ -73,6 +73,16 @@ def _too_few(subject: Subject, steady: int) -> Refusal:
     return Refusal(f"{needs}, and there {'is' if steady == 1 else 'are'} {steady}. {remedy}")
 
 
+def _too_old(subject: Subject, missed: int) -> Refusal:
+    """Say that the counted forecasts stop `missed` steps before the outcomes do, which is too long to bridge."""
+    clock, lacks = subject.rows.points.clock, "a prediction" if subject.predictor == "external" else "an input"
+    lacks += " or the baseline's" * (subject.measure.baseline is not None)
+    return Refusal(
+        f"The data's last {clock.dates.span(missed)} could not be scored, so the errors are too old to promise from. "
+        f"Fill in the rows that lack {lacks}."
+    )
+
+
 def schedule_of(subject: Subject) -> Schedule | Refusal:
     """Cut a subject's origins into blocks and place the spec's period after them, or say why that cannot be done."""
     spec, clock, every = subject.rows.spec, subject.rows.points.clock, subject.rows.layout.every
@@ -87,7 +97,11 @@ def schedule_of(subject: Subject) -> Schedule | Refusal:
         np.median(np.diff(origins[starts], append=origins[-1] + every) / np.diff(starts, append=len(origins)))
     )
     longest = int(LONGEST_PERIOD * min(len(origins) * spacing, int(np.ptp(origins)) + every))
-    first = int(origins[-1]) + -(-spec.furthest // every) * every
+    # Where the forecasts stop before the outcomes do, the period must still begin after the data.
+    missed = max(subject.rows.layout.last_outcome - spec.furthest - int(origins[-1]), 0) // every * every
+    if missed > longest:
+        return _too_old(subject, missed)
+    first = int(origins[-1]) + missed + -(-spec.furthest // every) * every
     if spec.period is None:
         steps = longest // season * season or longest // every * every or longest
     else:

@@ -9,6 +9,7 @@ from ergocert.core.certificate.records.entry import Entry
 from ergocert.core.errors import quote
 from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.metrics.metric import Metric
+from ergocert.core.spec import Spec
 from ergocert.core.wording import counted
 
 _OF_STATE = {
@@ -68,11 +69,28 @@ def _of_predictions(subject: Subject, metric: Metric) -> list[str]:
     return listed
 
 
-def period_assumptions(subject: Subject, metric: Metric) -> list[str]:
-    """List, as sentences, all that must be true for a promise about the next period to hold."""
+def _of_refits(subject: Subject, steps: int) -> list[str]:
+    """Say how often the served model must be refitted, if the period's `steps` outlast a fold of its back-test."""
+    rows = subject.rows
+    if rows.layout.last_fold is None or not isinstance(rows.spec, Spec) or rows.spec.backtest is None:
+        return []
+    origins = subject.origins
+    stop = int(origins[-1]) + rows.layout.every
+    # A refit's last folds are cut short, and where the first folds could not be fitted, the span holds fewer.
+    fold = max(stop - rows.layout.last_fold, -(-(stop - int(origins[0])) // rows.spec.backtest.folds))
+    said = (
+        f"The served model is refitted about every {rows.points.clock.dates.span(fold)}, as the back-test's were. "
+        "None of those was tested for as long as the period."
+    )
+    return [said] if steps > fold else []
+
+
+def period_assumptions(subject: Subject, metric: Metric, steps: int) -> list[str]:
+    """List, as sentences, all that must be true for a promise about the next `steps` steps to hold."""
     mix = ["The period has the same series, in the same mix."] if subject.rows.points.panel else []
     return [
         *_of_predictions(subject, metric),
+        *_of_refits(subject, steps),
         *mix,
         "Forecasts go on being made in the same way, and errors vary and drift no more than they have.",
         "Each promise has a δ of its own. They are not claimed to hold together.",

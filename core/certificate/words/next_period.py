@@ -30,6 +30,11 @@ def uncapped_words(metric: Metric) -> str:
     return name if quantile is None else f"{name} at the {quantile:g} quantile"
 
 
+def brief_words(metric: Metric) -> str:
+    """Name a metric in few words. A mean of losses is called one, lest it be read as the loss of each forecast."""
+    return "mean " * uncapped_words(metric).startswith("mean ") + metric.definition.title
+
+
 def period_opening(spec: CertificateSpec, metric: Metric, entry: Entry) -> str:
     """Write the start of a promise, from the confidence up to "will be"."""
     group = "" if entry.group is None else f" where {quote(spec.by)} is {quote(entry.group)}"
@@ -62,8 +67,19 @@ def fresh_break(entry: Entry, dates: Dates) -> str:
     against = "" if latest.baseline is None else f" against {about(latest.baseline)}"
     return (
         f"Since {dates.when(latest.start)} it has measured {about(latest.value or 0.0)}{against}, the worst of any "
-        "stretch so long, and the promise allows for that."
+        f"stretch so long{', and the promise allows for that' * entry.stands}."
     )
+
+
+def changed_mix(entry: Entry, dates: Dates) -> str:
+    """Say which series a promise is about, if it goes by the latest origins alone, and otherwise nothing."""
+    if entry.group is not None or not (entry.series and entry.period and entry.overall):
+        return ""
+    if entry.rows == entry.overall.rows or entry.empirical is None:
+        return ""
+    measured = "" if entry.baseline else f", which measured {about(entry.empirical)}"
+    since = dates.when(entry.period.blocks[0].start)
+    return f"The promise is for the {entry.series:,} series counted since {since}{measured}."
 
 
 def _compared(start: str, entry: Entry, where: str) -> str:
@@ -81,11 +97,12 @@ def period_statement(spec: CertificateSpec, metric: Metric, entry: Entry, dates:
     """Write the sentences that state a `next_period` bound or comparison, or say that there is no useful one."""
     if not (entry.stands or entry.worse):
         useful = "" if entry.status == "withheld" else "useful "
-        return f"No {useful}promise about the next period is given for {entry.model_words}."
+        said = f"No {useful}promise about the next period is given for {entry.model_words}."
+        return f"{said} {fresh_break(entry, dates)}".strip()
     start, where = period_opening(spec, metric, entry), period_scope(entry, dates)
     said = (
         _compared(start, entry, where)
         if entry.baseline
         else f"{start} {extent(metric.definition.better, entry)} {where}."
     )
-    return f"{said} {fresh_break(entry, dates)}".strip()
+    return " ".join(filter(None, [said, changed_mix(entry, dates), fresh_break(entry, dates)]))

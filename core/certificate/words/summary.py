@@ -8,12 +8,20 @@ out.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ergocert.core.certificate.conclusions.decisions import overtaken
 from ergocert.core.certificate.conclusions.headline import beats, measured_entry, worst_first
 from ergocert.core.certificate.records.certificate import Findings
 from ergocert.core.certificate.records.entry import Entry, Verdict
 from ergocert.core.certificate.words.cautions import alerts, often_capped, shortfalls
 from ergocert.core.certificate.words.leaderboard import in_brief
-from ergocert.core.certificate.words.next_period import extent, fresh_break, period_scope, uncapped_words
+from ergocert.core.certificate.words.next_period import (
+    brief_words,
+    changed_mix,
+    extent,
+    fresh_break,
+    period_scope,
+    uncapped_words,
+)
 from ergocert.core.certificate.words.verdict import demand
 from ergocert.core.errors import quote
 from ergocert.core.evidence.targets import TargetRows
@@ -95,7 +103,7 @@ def _bound(view: Findings, entry: Entry, dates: Dates) -> Wordings:
     cap = "" if metric.cap is None else f" (capped at {number(metric.cap)})"
     names, sure = [f"expected {title}{cap}"] * 2, confidence(spec.delta)
     if entry.claim == "next_period":
-        names, sure = [uncapped_words(metric), title], confidence(entry.delta or spec.delta)
+        names, sure = [uncapped_words(metric), brief_words(metric)], confidence(entry.delta or spec.delta)
         said = f"will be {ends} {period_scope(entry, dates)}"
     elif entry.claim == "long_run":
         said = f"is {ends} in the long run, {_GROUNDS[entry.status]}"
@@ -121,14 +129,15 @@ def _measurement(rows: TargetRows, view: Findings, is_named: bool) -> Wordings:
     if (plain := entry.measured) is None:
         return [""]
     where = "these rows" if entry.is_of_own_model else "rows that it never saw"
-    where = where if entry.evidence == "holdout" else "its own training rows"
+    where = f"On {where if entry.evidence == 'holdout' else 'its own training rows'}"
+    where = "In its back-test" if entry.folds else where  # the served model has seen those rows
     what = "it" if is_named else f"its {definition.title}"
     beside = ""
     if (naive := view.naive_uncapped) is not None and not rows.naive.is_lacking.all():
         link = "against" if beats(definition.better, plain, naive) else "no better than"
         beside = f", {link} a naive forecast's {about(naive)}"
     return [
-        f"On {where}, {what} measured {about(plain)}{beside}.",
+        f"{where}, {what} measured {about(plain)}{beside}.",
         f"{what.capitalize()} measured {about(plain)}{beside}.",
     ]
 
@@ -144,10 +153,14 @@ def _comparison(view: Findings) -> Wordings:
     by = "" if title == view.metric.definition.title else f" by {title}"
     both = f" ({about(pair[0])} against {about(pair[1])})" if (pair := entry.both_measured) else ""
     if not decided:
-        said = f"It is certified neither better nor worse than the baseline{by}"
+        said = f"It is not shown to be better or worse than the baseline{by}"
         return [f"{said}{both}.", f"{said}.", ""]
-    said = f"It is certified {'better' if entry.better else 'worse'} than the baseline{by}"
+    # Only a proved bound certifies.
+    verb = "is certified" if entry.status == "certified" else "was" if entry.claim == "observed" else "should stay"
+    said = f"It {verb} {'better' if entry.better else 'worse'} than the baseline{by}"
     said += " on past rows" * (entry.claim == "observed")
+    if entry.better and overtaken(entries):
+        return [f"{said}{both}, but has lately been worse.", f"{said}, but has lately been worse.", ""]
     skill = f", by at least {percent_down(entry.skill)}" if entry.skill else ""
     return [f"{said}{both}{skill}.", f"{said}{both}.", f"{said}.", ""]
 
@@ -184,11 +197,12 @@ def _other_targets(views: Sequence[Findings]) -> Wordings:
     return [f"The other bounds: {', and '.join(each)}.", *pointer]
 
 
-def _no_promise(view: Findings) -> Wordings:
+def _no_promise(view: Findings, dates: Dates) -> Wordings:
     """Say that the headline does not look forward, and why."""
     top, claim = view.leading, view.resolved_spec.default_claim
     forward = sorted((one for one in view.bounds if one.claim == claim), key=lambda one: one.predictor != top.predictor)
     why = next((one.reason for one in forward if one.reason), "There are too few rows for a useful one.")
+    why = top.reason or fresh_break(top, dates) or why if top.claim == "next_period" else why
     if partial := next((one for one in forward if one.stands and one.predictor == top.predictor), None):
         why = f"Its rows cover only a part of the {partial.silent_about}."
     none = "No bound on future errors can be given."
@@ -201,11 +215,13 @@ def _caveats(rows: TargetRows, view: Findings, dates: Dates) -> Iterator[tuple[i
     if top.doubt:
         yield 0, [grave or "", _DOUBTS[top.doubt]]
     if not view.headline.forward_looking:
-        yield 1, _no_promise(view)
+        yield 1, _no_promise(view, dates)
     if grave:
         yield 2, _in_brief(grave, _SEE_WARNINGS)
     if change := view.recent_change:
         yield 3, _in_brief(change, "Its errors have changed lately.")
+    if top.stands and (mix := changed_mix(top, dates)):
+        yield 3, [mix, "The promise is for the latest series alone."]
     if top.period and top.period.breaks:
         since = dates.when(max(top.period.breaks, key=lambda one: one.origins).start)
         yield 3, [fresh_break(top, dates), f"It has done worse since {since}."]

@@ -6,6 +6,7 @@ from ergocert.core.certificate.conclusions.decisions import widened
 from ergocert.core.certificate.records.entry import RequirementResult, State, Status
 from ergocert.core.certificate.words.next_period import (
     IF_AS_BEFORE,
+    changed_mix,
     fresh_break,
     period_opening,
     period_scope,
@@ -95,9 +96,10 @@ def requirement_statement(spec: CertificateSpec, metric: Metric, result: Require
     if not result.deciding.is_derived:
         sentences.append(f"No bound can be given. {result.reason}")
     elif result.state == "undecided" and not result.stands:
-        sentences.append("These rows give no useful bound.")
+        sentences += ["These rows give no useful bound.", fresh_break(result, clock.dates)]
     elif result.obstacle not in ("leak", "missing_code"):
-        sentences += [_interval(spec, metric, result, clock), fresh_break(result.deciding, clock.dates)]
+        notes = (note(result.deciding, clock.dates) for note in (changed_mix, fresh_break))
+        sentences += [_interval(spec, metric, result, clock), *notes]
     sentences += [_measurement(metric, result), obstacle_statement(result)]
     if result.rows_needed:
         sentences.append(f"Deciding it would take about {result.rows_needed:,} such rows, in place of {result.rows:,}.")
@@ -108,9 +110,14 @@ def verdict_statement(state: State, status: Status, results: Sequence[Requiremen
     """Write the verdict's sentences, which name the requirements that the model meets, fails or leaves undecided."""
     is_of_several = len({result.target for result in results}) > 1
 
-    def named(wanted: State) -> str:
+    def named(wanted: State, marks_past: bool = False) -> str:
         chosen = (result for result in results if result.state == wanted)
-        return ", ".join(quote(one.name) + f" for {quote(one.target)}" * is_of_several for one in chosen)
+        return ", ".join(
+            quote(one.name)
+            + f" for {quote(one.target)}" * is_of_several
+            + " (on past rows)" * (marks_past and one.deciding.claim == "observed")
+            for one in chosen
+        )
 
     if state == "undecided":
         met = f" It is shown to meet {named('passed')}." if named("passed") else ""
@@ -119,7 +126,9 @@ def verdict_statement(state: State, status: Status, results: Sequence[Requiremen
     sure = f"{confidence(delta)}{_GROUNDS.get(status, '')}"
     if promises := [entry.delta or delta for entry in deciding if entry.claim == "next_period"]:
         sure = f"{confidence(max(promises))}{' each' * (len(deciding) > 1)}, {IF_AS_BEFORE}"
-    text = f"Verdict: {state}. {sure}, the model {'meets' if state == 'passed' else 'does not meet'} {named(state)}"
+    is_mixed = len({entry.claim == "observed" for entry in deciding}) > 1
+    met = named(state, marks_past=is_mixed)
+    text = f"Verdict: {state}. {sure}, the model {'meets' if state == 'passed' else 'does not meet'} {met}"
     if all(result.claim == "observed" for result in deciding):
         return f"{text} on past rows, which is no forecast."
     text += " over the next period" * (len(promises) == len(deciding))

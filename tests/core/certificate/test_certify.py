@@ -128,7 +128,7 @@ def test_last_weeks_traffic_is_certified_better_than_yesterdays():
     )
     assert week.comparisons[0].better
     assert "lower than that of repeating the value 24 hours earlier" in week.comparisons[0].statement
-    assert "It is certified better than the baseline" in week.summary
+    assert "It should stay better than the baseline" in week.summary
     assert not any(one.better for one in day.comparisons)
 
 

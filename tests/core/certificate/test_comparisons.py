@@ -44,7 +44,7 @@ def test_skill_is_seldom_above_the_truth_where_the_measured_share_often_is():
 def test_a_worse_model_is_certified_worse_beside_the_baselines_error():
     findings = certify(TABLE, target="y", prediction="poor", baseline={"column": "good"})
     assert [(one.better, one.worse, one.skill) for one in findings.comparisons] == [(False, True, None)] * 3
-    assert "It is certified worse than the baseline" in findings.summary
+    assert "It should stay worse than the baseline" in findings.summary
     assert f"against {findings.comparisons[0].baseline_empirical:.3g})" in findings.summary
 
 

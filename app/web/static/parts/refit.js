@@ -10,12 +10,12 @@ import { counted, shortId } from "../words.js";
 import { livePart } from "./live.js";
 
 const DECISIONS = {
-  switch: ["good", "Switch to this refit.", "It is certified better than"],
-  keep: ["bad", "Keep the earlier fit.", "This refit is certified worse than"],
+  switch: ["good", "Switch to this refit.", "It is shown to be better than"],
+  keep: ["bad", "Keep the earlier fit.", "This refit is shown to be worse than"],
   undecided: [
     "open",
     "There is no case for switching yet.",
-    "This refit fails a requirement, or is not shown to be better than",
+    "This refit fails a requirement, or is not shown to stay better than",
   ],
 };
 
