@@ -6,7 +6,6 @@ model.
 
 import numpy as np
 
-from ergocert.core.arrays import Integers
 from ergocert.core.errors import quote
 from ergocert.core.origins.points import Lags, Points
 from ergocert.core.origins.split import Rows
@@ -19,10 +18,11 @@ _MOSTLY, _LEAST_CHANCES = 0.5, 5
 _WEEKDAYS, _HOURS = [f"{name.title()}s" for name in WEEKDAYS], [f"{hour:02}:00" for hour in range(24)]
 
 
-def _lost_rows(table: Table, lags: Lags, ticks: Integers) -> list[str]:
-    """Return a warning, with the causes, if many of the table's rows are not among the `ticks` that are used."""
-    every = set().union(*lags.values())
-    longest = max(every, default=0)
+def _lost_rows(table: Table, lags: Lags, points: Points) -> list[str]:
+    """Return a warning, with the causes, if many of the table's rows are not among the `points` that are used."""
+    every, ticks = set().union(*lags.values()), points.ticks
+    # Inputs such as a rolling mean also need some rows before the first that is used.
+    longest = max([*every, min(points.reach, int(ticks[0] - table.ticks[0]))])
     lost = np.setdiff1d(table.ticks[table.ticks >= table.ticks[0] + longest], ticks, assume_unique=True)
     if len(lost) <= _MANY_LOST * len(table) and len(ticks) >= (1 - 2 * _MANY_LOST) * len(table):
         return []
@@ -99,6 +99,6 @@ def row_warnings(table: Table, rows: Rows, target: str, lags: Lags) -> list[str]
     which = "held-out rows" if rows.training_count else "rows that are certified"
     return [
         *code_warnings(table, [name for name in table.columns if name == target or name in lags]),
-        *(_lost_rows(table, lags, rows.points.ticks) if rows.layout.last_path_end is None else _many_lost(rows)),
+        *(_lost_rows(table, lags, rows.points) if rows.layout.last_path_end is None else _many_lost(rows)),
         *absent_classes(rows.points.take(rows.held_out), target, which),
     ]

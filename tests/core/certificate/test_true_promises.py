@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from ergocert.core.certificate.words import summary
+from ergocert.core.fitting.diagnostics import level_warnings
 from ergocert.core.fitting.switch import decide
 from ergocert.core.limits import Limits
 from ergocert.core.verification.verify import verify
 from tests.core.certificate.test_next_period import FRAME, NOISE, frame_of, verified
-from tests.core.fitting.test_backtest import LINEAR, backtested, days
+from tests.core.fitting.test_backtest import LINEAR, backtested, days, planned
 from tests.support.samples import issued
 
 ASKED = [{"name": "small", "at_most": 2}]
@@ -71,9 +72,11 @@ def test_a_period_that_outlasts_a_fold_assumes_refits(folds, told):
     assert verify(issued(findings), None, None, Limits(), evidence=result.evidence.parquet).mismatches == []
 
 
-@pytest.mark.parametrize("share", [0.0, 0.8])
-def test_only_outcomes_that_are_mostly_zero_are_said_to_be(share):
-    values = np.where(np.random.default_rng(1).random(60) < share, 0, NOISE[:60])
-    _, result = backtested(days(values), target="y", backtest=None, holdout=0.2, **LINEAR)
-    assert any(one.summary and one.summary.statistic == "zero" for one in result.model.encoding.inputs)
-    assert any("most outcomes are 0" in one for one in result.findings.warnings) == bool(share)
+def test_only_outcomes_that_are_mostly_zero_are_said_to_be():
+    _, result = backtested(days(NOISE[:400]), target="y", backtest=None, holdout=0.2, **LINEAR)
+    assert not any("most outcomes are 0" in one for one in result.findings.warnings)
+    assert any("most outcomes are 0" in one for one in level_warnings(result.model, np.zeros((9, 1))))
+
+
+def test_the_first_rows_that_a_feature_needs_are_not_said_to_be_missing():
+    assert not any("is missing" in one for one in planned(days(NOISE[:60]), target="y").rows.warnings)
