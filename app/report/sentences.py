@@ -103,7 +103,13 @@ class Sentences:
     def metric_name(self, entry: Entry) -> str:
         """Name an entry's metric with its options. A promise is about the metric with no cap."""
         metric = self.figures(entry).metric
-        return fields_named(uncapped_words(metric) if entry.claim == "next_period" else metric.words)
+        if entry.claim != "next_period" or metric.cap is None:
+            return fields_named(metric.words)
+        # The metric's own words give the cap along with its other options, so those are listed here.
+        needed = [one.name for one in metric.definition.options if one.is_required and one.name != "quantile"]
+        given = {name: metric.parameters.options[name] for name in needed}
+        listed = [f"{name}: {one if isinstance(one, str) else wording.exact(one)}" for name, one in given.items()]
+        return uncapped_words(metric) + f" ({', '.join(listed)})" * bool(listed)
 
     @staticmethod
     def weight(entry: Entry) -> float:

@@ -126,7 +126,7 @@ certificate = Certificate.from_stored(issued(findings, data).to_dict())
 expected = (frame.heat.diff().abs() - 2).clip(0, certificate.metric.cap).mean()
 assert abs(certificate.bounds[0].empirical - expected) < 1e-9
 assert verify(certificate, data, None, Limits()).mismatches == []
-assert "It is the error beyond 2." in render(certificate, Exhibits())
+assert "It is the mean excess (slack: 2)." in render(certificate, Exhibits())
 """
 
 
