@@ -21,6 +21,7 @@ PromiseState = Literal["broken", "at_risk", "incomplete", "open", "held"]
 
 ENDED: tuple[PromiseState, ...] = ("held", "broken", "incomplete")
 _LEAST_POSTED, _NEARLY_ALL = 0.5, 0.9  # of the outcomes that a period was expected to hold
+_SAME_MIX = 2  # times those outcomes. More come from series that the promise did not count
 
 
 class Progress(Document):
@@ -90,6 +91,8 @@ def _statement(view: Certificate, status: PromiseStatus) -> str:
     }[status.state]
     if status.state == "incomplete" and share >= _LEAST_POSTED:
         said = f"{promise} cannot be checked, since that is undefined on the period's outcomes."
+    if status.state == "incomplete" and view.series and share > _SAME_MIX:
+        said = f"{promise} cannot be checked, since it was for far fewer series than the period has."
     if status.renewed_by or not status.expired:
         return said
     return f"{said} It has expired: {'renew it' if status.state in ENDED else 'post the outcomes, and renew it'}."
@@ -110,7 +113,10 @@ def _status(
     state: PromiseState = "at_risk" if at_risk[-1:].any() else "open"
     if period.finished == warning.units:
         is_kept = measured is not None and allowed.low <= measured <= allowed.high
-        is_incomplete = measured is None or count < _LEAST_POSTED * warning.outcomes
+        is_few = count < _LEAST_POSTED * warning.outcomes
+        if is_few and metric.definition.is_loss and metric.units.low >= 0:
+            is_few = sums[:, 1].sum() <= allowed.high * warning.outcomes  # or else no absent outcome could save it
+        is_incomplete = measured is None or is_few or bool(view.series and count > _SAME_MIX * warning.outcomes)
         state = "incomplete" if is_incomplete else "held" if is_kept else "broken"
     ends = clock.show(np.array(period.ends, np.int64))
     status = PromiseStatus.parse(

@@ -56,6 +56,20 @@ def test_a_period_with_few_outcomes_is_not_said_to_have_held_and_a_new_series_is
     assert (status.promise.state, status.promise.predictions) == ("incomplete", 30)
 
 
+@pytest.mark.parametrize(("miss", "state"), [(20, "incomplete"), (200, "broken")])
+def test_a_few_outcomes_break_a_promise_that_no_others_could_save(miss, state):
+    errors = normal((PERIOD, 1))
+    errors[CERTIFIED_DAYS], errors[CERTIFIED_DAYS + 5 : END - 5] = miss, np.nan
+    assert [one.promise.state for one in statuses(daily(errors))] == [state]
+
+
+def test_a_promise_for_one_series_is_not_judged_by_those_that_come_back():
+    errors = normal((PERIOD, 1), series=6) * [0.1, 1, 1, 1, 1, 1]
+    errors[CERTIFIED_DAYS - 30 : CERTIFIED_DAYS, 1:] = np.nan
+    (status,) = statuses(daily(errors))
+    assert (status.promise.state, "far fewer series" in status.promise.statement) == ("incomplete", True)
+
+
 def test_a_promise_expires_by_the_calendar_with_no_observation():
     certificate = issued(certify(read(daily(normal())), **MAE))
     before, after = (status_of(certificate, MonitorState(), datetime(2020, 9, day, 1, tzinfo=UTC)) for day in (5, 6))
