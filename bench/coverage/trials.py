@@ -69,8 +69,11 @@ def verdict_trial(process, seed, rows=ROWS):
     (result,) = certify(Evidence(target, {"external": predictions})).verdict.requirements
     slack = result.upper and min(result.upper - risk, risk - result.lower)
     if result.past == "failed":
-        slack = risk - result.past_entry.lower
-    assert (result.state == "undecided") >= (slack is None or slack > 0)
+        # That is a claim about these rows, which a bad spell can make true while the long run is at the limit.
+        past_slack = float(path.expected(target.metric, predictions).mean()) - result.past_entry.lower
+        slack = past_slack if slack is None else min(slack, past_slack)
+    else:
+        assert (result.state == "undecided") >= (slack is None or slack > 0)
     return [{"basis": "errors", "claim": "verdict", "slack": slack, "paulin": None}]
 
 
