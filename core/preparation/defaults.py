@@ -20,6 +20,7 @@ from ergocert.core.origins.backtest import BacktestSpec
 from ergocert.core.origins.cycles import Coverage, covered_seasons
 from ergocert.core.origins.period import steps_in
 from ergocert.core.origins.points import Lags, Points
+from ergocert.core.preparation.amounts import check_amounts
 from ergocert.core.preparation.classes import with_classes
 from ergocert.core.preparation.column_names import AnySeriesSpec, with_table_names
 from ergocert.core.preparation.quantiles import resolve_quantiles
@@ -69,6 +70,7 @@ def choose_rows(table: Table, spec: AnySpec) -> tuple[Table, Table, Coverage]:
     Return the period up to each series' last outcome, the period with the future rows that follow too, and the calendar
     coverage of the whole data set.
     """
+    check_amounts(table, spec)
     table = with_classes(table, spec)
     targets, period = [table.column(name, "target").name for name in spec.targets], keep_period(table, spec)
     return period.past(targets), period, Coverage.of_table(table.past(targets))

@@ -32,6 +32,8 @@ _SAMPLE = 200_000
 
 def _is_named_amount(name: str) -> bool | None:
     """Say whether a column's name is that of an amount, or return None if the name does not tell."""
+    if words(name)[:2] in (["number", "of"], ["no", "of"]):
+        return True
     return next((is_amount for is_amount, names in _NAMES if set(names.split()) & set(words(name))), None)
 
 

@@ -192,3 +192,16 @@ def test_names_stay_as_written():
     assert sorted(load(names, series_by="sku")[0].panel.keys) == [("01",), ("1",), ("1.0",)]
     joined = FULL[:84].assign(sku=np.repeat(["7", "7.0"], 42))
     assert load(joined, series_by="sku")[0].panel.keys == [("7",)]
+
+
+def test_a_target_is_never_carried_on_or_averaged_beside_the_amounts():
+    calls = SOLD.rename(columns={"units": "number_of_calls"}).assign(minutes=RANDOM.uniform(1, 9, len(SOLD)))
+    assert long(load(calls, series_by="sku", absent="zero")[0], "number_of_calls") == FULL.units.tolist()
+    costs, asked = calls.rename(columns={"number_of_calls": "cost"}), {"target": "cost", "prediction": {"lag": 1}}
+    with pytest.raises(InputError, match=r"keeps its last value.*`numbers`"):
+        certify(load(costs, series_by="sku", absent="zero")[0], **asked)
+    with pytest.raises(InputError, match=r"not summed.*`numbers`"):
+        certify(load(pd.concat([costs, costs]), series_by="sku", duplicates="sum", absent="gap")[0], **asked)
+    table = load(costs, series_by="sku", absent="zero", numbers=["cost"])[0]
+    error = FULL.groupby("sku").units.diff().abs().mean()
+    assert certify(table, **asked).scores["holdout"]["external"]["mae"] == pytest.approx(error)
