@@ -8,6 +8,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ergocert.core.arrays import Integers
@@ -20,7 +21,7 @@ from ergocert.core.tables.time.dates import DATE_LIKE
 
 PREDICTION = "prediction"
 
-_FOLD_NAMES = frozenset({"fold", "folds", "window", "split"})
+_FOLD_NAMES = frozenset({"fold", "folds", "window", "split", "cv", "backtest"})
 _STEP_NAMES = frozenset({"h", "fh", "horizon", "step", "lead"})
 _TIME_NAMES = frozenset({"cutoff", "origin", "forecast", "issue", "issued", "vintage", "asof"})
 _FABLE_FOLD, _FABLE_MODEL, _FABLE_MEAN = ".id", ".model", ".mean"
@@ -66,13 +67,24 @@ def _seems_an_origin(grid: Grid, name: str) -> bool:
     return bool(is_in_runs and (is_counted if is_fold else grid.holds_dates(name)))
 
 
-def origin_question(grid: Grid, options: ReadOptions) -> InputError | None:
+def _opens_windows(grid: Grid, name: str, times: Integers) -> bool:
+    """Say whether a column of times acts as cutoffs, whatever its name: each comes just before as many rows' times."""
+    if not grid.holds_dates(name) or (starts := grid.instants(name)) is None or (starts >= times).any():
+        return False
+    windows = pd.Series(times[:_SAMPLE] - starts[:_SAMPLE]).groupby(starts[:_SAMPLE]).agg(["min", "nunique"])
+    length = windows["nunique"].median()
+    is_even = (windows["nunique"] == length).mean() > 0.5 and windows["min"].max() <= 1.2 * windows["min"].min()
+    return bool(len(windows) > 2 and length > 1 and is_even)
+
+
+def origin_question(grid: Grid, options: ReadOptions, times: Integers) -> InputError | None:
     """Make the error for a column that seems to tell a back-test's forecasts apart, or return None if there is none.
 
     Read as an ordinary file, all its forecasts would pass for being made one step ahead.
     """
     names = () if options.origin or options.is_of_events else grid.columns
-    if (name := next((name for name in names if _seems_an_origin(grid, name)), None)) is None:
+    found = (name for name in names if _seems_an_origin(grid, name) or _opens_windows(grid, name, times))
+    if (name := next(found, None)) is None:
         return None
     return InputError(
         f"{quote(name)} seems to tell apart the forecasts of a back-test. If so, set `origin` to {quote(name)}, so "

@@ -84,7 +84,7 @@ def _read_down(grid: Grid, options: ReadOptions, limits: Limits, warnings: list[
     given, (grid, clock, times) = grid, read_times(grid.keep(grid.filled()), names, by, options, warnings)
     given.release()
     panel = find_panel(grid.only(by), limits, times) if by else (None, None)
-    question = origin_question(grid.without(by), options) if is_strict and not origin else None
+    question = origin_question(grid.without(by), options, times) if is_strict and not origin else None
     origins, others = grid.only(apart[len(by) :]), grid.without(apart)
     grid.release()
     columns = read_columns(others, options, warnings, has_dotted_dates=clock.format.startswith("%d.%m"))

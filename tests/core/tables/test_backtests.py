@@ -163,3 +163,14 @@ def test_swapped_ends_and_the_score_of_an_infinite_interval_are_refused():
     ):
         with pytest.raises(InputError, match=told):
             certify(table, target="y", **fields)
+
+
+@pytest.mark.parametrize("origin", [{"cutoff": "train_end"}, {"fold": "cv_id"}])
+def test_windows_that_do_not_overlap_are_not_taken_for_single_steps(origin):
+    data = written(windows("W-MON", every=4), name="unique_id", time="ds", y="y", pred="pred", **origin)
+    assert summary(advised(data), "pred") == (2, 12, 1, 4, 2.5)
+
+
+def test_the_start_of_each_row_s_week_is_no_cutoff():
+    frame = windows(every=4).assign(monday=lambda rows: rows.time - pd.to_timedelta(rows.time.dt.day_of_week, "D"))
+    assert not load(written(frame, name="unique_id", time="ds", y="y", monday="monday"))[0].cutoffs
