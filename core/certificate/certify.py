@@ -262,5 +262,8 @@ def certify(evidence: Evidence, issued: Issued | None = None, is_brief: bool = F
     }
     naive = {"naive_loss": None} | intervals.naive_losses(top.predictor)
     findings = findings.model_copy(update=extras | naive)
-    warnings = list(dict.fromkeys([*rows.notes.warnings, *cautions(rows, findings)]))
-    return findings.model_copy(update={"summary": summarise(findings, [rows]), "warnings": warnings})
+    summary = summarise(findings, [rows])
+    # The summary has room for one caveat, and an assumed horizon must not go unsaid for that.
+    unsaid = [one for one in rows.notes.remarks if one not in summary]
+    warnings = list(dict.fromkeys([*rows.notes.warnings, *cautions(rows, findings), *unsaid]))
+    return findings.model_copy(update={"summary": summary, "warnings": warnings})

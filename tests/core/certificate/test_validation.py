@@ -190,3 +190,12 @@ def test_a_past_with_no_exception_still_allows_for_a_cluster_of_them():
     as_if_independent = betabinom.ppf(0.975, ahead, 0.5, 1000.5)
     assert (top.measured, as_if_independent) == (0, 1)
     assert 5 <= top.bound * ahead <= 7
+
+
+def test_probabilities_of_the_other_class_are_pointed_out_and_the_assumed_horizon_is_still_told():
+    chance = np.random.default_rng(0).beta(1, 3, 600)
+    is_bad = np.random.default_rng(1).random(600) < chance
+    loans = pd.DataFrame({"y": np.where(is_bad, "default", "paid"), "of_default": chance, "of_paid": 1 - chance})
+    wrong, right = (certify(read(loans), target="y", prediction=name, metric="auc") for name in loans.columns[1:])
+    assert ["of the other class" in one.summary for one in (wrong, right)] == [True, False]
+    assert [any("No `horizon`" in line for line in one.warnings) for one in (wrong, right)] == [True, False]
