@@ -15,6 +15,8 @@ from ergocert.core.model.forecast import Forecast, ForecastOptions, path_csv
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.spreadsheet import as_csv, flattened
 
+_MOST_NOTES = 3
+
 
 def _in_full(name: str, value: Any) -> Any:
     """Write a field that has a short form, such as a metric's bare name, as the object that it stands for."""
@@ -171,11 +173,22 @@ def forecast_from_saved(
     _write(answer, output, as_json)
 
 
+def _tell_notes(answer: Forecast) -> None:
+    """Print the first few notes on a forecast's series, such as that one has little past. Its CSV has none."""
+    noted = {", ".join(one.get("series", {}).values()): one["note"] for one in answer["path"][::-1] if one.get("note")}
+    for name, text in list(noted.items())[::-1][:_MOST_NOTES]:
+        note(f"Note on {quote(name)}: {text}" if name else f"Note: {text}")
+    if len(noted) > _MOST_NOTES:
+        note(f"{len(noted):,} series have a note. --json gives them all.")
+
+
 def _write(answer: Forecast, output: Path | None, as_json: bool) -> None:
     """Print a forecast as CSV or JSON, or write it to `output`."""
     if "total" in answer and (skipped := answer.get("skipped")):
         first, reason = quote(", ".join(skipped[0]["series"].values())), skipped[0]["reason"]
         note(f"Warning: the total goes without {len(skipped):,} series, such as {first}. {reason}")
+    if not as_json and "total" not in answer:
+        _tell_notes(answer)
     text = json.dumps(answer, indent=2) + "\n" if as_json else path_csv(answer).replace("\r\n", "\n")
     if output:
         output.write_text(text, encoding="utf-8")
