@@ -70,6 +70,14 @@ class Record:
         """Give the time of the first outcome below 0, or None if there is none."""
         return next(map(int, self.table.times[self.table.values[OUTCOME] < 0]), None)
 
+    def first_negatives(self) -> dict[str, int] | None:
+        """Give that time for each series of a panel that has one, by its name. With no panel, give None."""
+        if not (panel := self.table.panel):
+            return None
+        rows = np.flatnonzero(self.table.values[OUTCOME] < 0)
+        series_ids, firsts = np.unique(self.table.series_ids[rows], return_index=True)
+        return dict(zip(map(panel.label, series_ids.tolist()), self.table.times[rows[firsts]].tolist(), strict=True))
+
     @property
     def is_whole(self) -> bool:
         """Say whether every outcome is a whole number."""

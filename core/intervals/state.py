@@ -61,6 +61,7 @@ class IntervalState(Document):
     through: int  # the time of the last outcome
     ends: tuple[float, float] | None  # the target's declared range
     negative_since: int | None  # the time of the first outcome below 0
+    negative_series: dict[str, int] | None = optional()  # that time for each series of a panel that has had one
     record: str  # the latest outcomes and errors, as Parquet in base64
     scale_format: int = 1  # 1 reads the features of `released_scales.py`, and 2 those of `scales.py`
     quantiles: QuantileState | None = optional()

@@ -1,6 +1,7 @@
 """Carry a model's intervals, means, quantiles and totals on from a stored state, and adapt them to new outcomes."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.intervals.multiplier import WIDEST, IntervalEnds, Multipliers
 from ergocert.core.intervals.quantiles import Forecasts, QuantileTracker
-from ergocert.core.intervals.record import Record
+from ergocert.core.intervals.record import SCALE_FORMAT, Record
 from ergocert.core.intervals.scales import Sizes
 from ergocert.core.intervals.starts import features_of
 from ergocert.core.intervals.state import IntervalState, packed
@@ -35,6 +36,9 @@ class Tracker:
         self._state, self.record = state, record
         zero, asked = record.table.tick_of(state.through), state.quantiles
         self._negative_since = record.first_negative() if state.negative_since is None else state.negative_since
+        self._negative_series = record.first_negatives() if state.scale_format == SCALE_FORMAT else None
+        if self._negative_series is not None:
+            self._negative_series |= state.negative_series or {}
         self._multipliers, self._judged, self._missed = Multipliers(state, zero), state.judged, state.missed
         self.is_whole = bool(asked and asked.is_whole and record.is_whole)
         # By the name of their total, or None for the forecasts themselves.
@@ -56,12 +60,22 @@ class Tracker:
         state = self._state
         return Origins(state.steps, state.every, table.tick_of(state.path_end) - state.horizon - state.steps + 1)
 
-    def _limits(self, origins: Integers) -> Floats:
-        """Give the limits [points, 2] on each outcome: the declared range, and 0 until an outcome has been negative."""
+    @cached_property
+    def _negative_from(self) -> Integers:
+        """Give the tick from which each series may be negative. One item's returns do not let another's sales be so."""
+        table, by_name = self.record.table, self._negative_series
+        if by_name and table.panel:
+            times = [by_name.get(table.panel.label(one)) for one in range(table.series_count)]
+        else:
+            times = [self._negative_since] * table.series_count
+        ticks = {time: FAR if time is None else table.tick_of(time) for time in set(times)}
+        return np.array([ticks[time] for time in times], np.int64)
+
+    def _limits(self, rows: Points) -> Floats:
+        """Give the limits [points, 2] on each outcome: the declared range, and 0 until its series has been negative."""
         low, high = self._state.ends or (-WIDEST, WIDEST)
-        since = FAR if self._negative_since is None else self.record.table.tick_of(self._negative_since)
-        is_positive = (origins < since) & (high > 0)
-        return np.column_stack([np.where(is_positive, max(low, 0.0), low), np.full(len(origins), high)])
+        is_positive = (rows.origins < self._negative_from[rows.series_ids]) & (high > 0)
+        return np.column_stack([np.where(is_positive, max(low, 0.0), low), np.full(len(rows), high)])
 
     def forecasts(self, rows: Points, predictions: Floats, sizes: Sizes, outcomes: Floats) -> Forecasts:
         """Gather all that these points' quantiles depend on."""
@@ -69,7 +83,7 @@ class Tracker:
         moved, scales = self.record.moved(rows), self._state.quantiles.scale.scales(sizes)
         places = moved.origins, moved.ticks, rows.steps, rows.series_ids
         features = features_of(sizes, rows.steps, predictions, scales)
-        return Forecasts(*places, predictions, scales, features, self._limits(moved.origins), outcomes)
+        return Forecasts(*places, predictions, scales, features, self._limits(moved), outcomes)
 
     def at_means(self, forecasts: Forecasts) -> Forecasts:
         """Move each forecast's centre from the prediction to the mean."""
@@ -82,7 +96,7 @@ class Tracker:
         if self._state.scale is None:
             return None
         moved = self.record.moved(rows)
-        given = moved, predictions, self._state.scale.scales(sizes), self._limits(moved.origins)
+        given = moved, predictions, self._state.scale.scales(sizes), self._limits(moved)
         if outcomes is None:
             return self._multipliers.ends(*given)
         self._multipliers.observe(*given, outcomes)
@@ -168,5 +182,6 @@ class Tracker:
             totals = [one.model_copy(update=ladders[one.total.name]) for one in asked.totals]
             asked = asked.model_copy(update=ladders[None] | {"totals": totals, "is_whole": self.is_whole})
         facts = {"moments": self._multipliers.moments(zero, furthest), "quantiles": asked, "through": through}
-        counts = {"negative_since": self._negative_since, "judged": self._judged, "missed": self._missed}
-        return self._state.model_copy(update=facts | counts | {"record": packed(latest)})
+        signs = {"negative_since": self._negative_since, "negative_series": self._negative_series or None}
+        counts = {"judged": self._judged, "missed": self._missed}
+        return self._state.model_copy(update=facts | signs | counts | {"record": packed(latest)})

@@ -22,6 +22,7 @@ from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 
 _MOST_DRIVERS = 8
+_RARE = 0.01
 _SPECIAL_YEARS, _MOST_SPECIAL_STEPS = 3, 4000  # but always one year
 _EASTER_DAYS = 36  # by which a holiday may move from one year to the next
 
@@ -83,6 +84,11 @@ def choose_encoding(
     # A new item is forecast from its first row, since the network has learnt from the other series' first rows.
     least_history = 1 if table.panel and levels else candidates.least_history
     reads_history, decision = spec.is_automatic or has_levels, decision_of(table, spec)
+
+    def is_floored(name: str) -> bool:
+        """Say whether a target is never negative, but for a panel's rare values, such as returns among sales."""
+        return bool((known.values[name][0][holdout.trains] < 0).mean() <= _RARE * bool(table.panel))
+
     encoding = Encoding(
         clock=table.clock,
         horizon=spec.horizon,
@@ -101,7 +107,7 @@ def choose_encoding(
         outlook=outlook if levels else None,
         least_history=least_history if reads_history else None,
         full_history=full_history if reads_history else None,
-        never_negative=[name for name in levels if known.values[name][0][holdout.trains].min() >= 0] or None,
+        never_negative=[name for name in levels if is_floored(name)] or None,
         decision=None if decision.is_likeliest else decision,
     )
     return encoding, cost

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import ergocert
 from ergocert.core.intervals import multiplier
 from ergocert.core.intervals.calibration import issue_intervals
 from ergocert.core.intervals.multiplier import follow
@@ -107,3 +108,26 @@ def test_intervals_keep_to_a_range_and_above_zero_until_an_outcome_does_not():
     frame.loc[1000:, "demand"] -= 3
     found, _ = issued(frame, horizon=1)
     assert (np.nanmin(found.lower[:1001]), found.lower[1100:].max() < 0) == (0, True)
+
+
+def test_one_item_s_returns_take_no_other_item_below_zero():
+    sales = np.random.default_rng(0).poisson(0.4, (2, 600)).astype(float)
+    sales[1, 50] = -1
+    days, names = np.tile(pd.date_range("2020", periods=600), 2), np.repeat(["a", "b"], 600)
+    table = read(pd.DataFrame({"unique_id": names, "ds": days, "y": sales.ravel(), "guess": 0.4}))
+    model = own_model(table, target="y", prediction="guess", interval={"level": 0.95})
+    found = issue_intervals(model.table, model.evidence)
+    # By now the return is too old for the stored record.
+    tracker, last = Tracker.resume(found.state, table.take(slice(-2, None)), "y"), table.take(slice(-2, None))
+    later = tracker.bands(Points.of(last, {}), np.full(2, 0.01)).ends.lower
+    assert (later[0], later[1] < 0) == (0, True)
+    assert np.nanmin(found.lower[model.evidence.rows.points.series_ids == 0]) == 0
+
+
+@pytest.mark.parametrize("peak", [2, 4])
+def test_a_few_errors_give_neither_a_sliver_of_an_interval_nor_a_vast_one(peak):
+    """The peak comes before the months that set the width, or among them. Misses have a deviation of about 1.4."""
+    sales = 100 + 80 * (np.arange(24) % 12 == peak) + np.random.default_rng(1).normal(size=24)
+    frame = pd.DataFrame({"month": pd.date_range("2020", periods=24, freq="MS"), "y": sales})
+    path = ergocert.forecast(frame, "y", 12, effort="quick")
+    assert 4 < (path.upper - path.lower).median() < 150
