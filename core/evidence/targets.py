@@ -57,7 +57,7 @@ class Notes(NamedTuple):
 
     warnings: list[str]
     alerts: list[str]  # warnings that the summary must carry
-    remarks: list[str]  # for the summary alone
+    remarks: list[str]  # for the summary, or for the warnings if it has no room
     leaks: list[str]  # signs that the outcomes were seen, unless the user has given their word
     codes: Sequence[str] = ()  # signs that a column which is scored holds a code for missing values
     skips: Sequence[str] = ()  # signs that a user's own model has no prediction for the hard rows

@@ -91,6 +91,12 @@ def with_future_inputs(table: Table, spec: Spec, warnings: list[str]) -> Table:
     columns, values = dict(table.columns), dict(table.values)
     is_kept = table.times <= period_of(table.clock, spec.start, spec.end)[1]
     for name in (name for name in declared if name not in targets):
+        if np.isnan(values[name][ahead <= 0]).all():
+            raise InputError(
+                f"{quote(name)} is empty in every past row, so its effect is unknown. Fill in its past, or leave it "
+                "out of `known_ahead`.",
+                fields=["known_ahead"],
+            )
         if column := _for_events(table, columns[name], ahead <= 0):
             columns[name], values[name] = column, column.filled_in(values[name])
             warnings.append(f"An empty {quote(name)} is taken as {'no event' if column.labels else 0}.")

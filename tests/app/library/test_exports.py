@@ -45,6 +45,12 @@ def test_a_future_label_that_the_past_never_had_is_named():
         path_of_a("future-new-label", known_ahead=["promo"])
 
 
+def test_an_event_column_that_is_filled_only_in_the_future_is_named():
+    frame = pd.read_csv(EXPORTS / "event-blank.csv")
+    with pytest.raises(ergocert.InputError, match="'promo' is empty in every past row"):
+        ergocert.forecast(frame.assign(promo=frame.promo.where(frame.y.isna())), "y", 3, known_ahead=["promo"])
+
+
 @pytest.mark.parametrize("mark", ["Sale", 0.25])
 def test_an_empty_event_column_means_an_ordinary_day(mark):
     frame = pd.read_csv(EXPORTS / "event-blank.csv")

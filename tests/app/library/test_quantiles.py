@@ -161,6 +161,8 @@ def test_the_command_forecasts_from_a_saved_fit(fitted, tmp_path):
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(printed)), fitted.path(frame, total="lead time"), check_dtype=False
     )
+    frame[frame.ds >= DAYS[FITTED + 4]].to_csv(file, index=False)
+    assert "It is made from 5 days of history" in command("forecast", file, "--model", tmp_path / "fit").stderr
 
 
 @pytest.mark.parametrize(
