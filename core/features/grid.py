@@ -79,7 +79,8 @@ def batches(count: int, width: int) -> Iterator[slice]:
 def ratio(above: Floats, below: Floats | Integers, otherwise: float = 0.0) -> Floats:
     """Divide two arrays, and give `otherwise` wherever the divisor is not positive or either is NaN."""
     out = np.full(np.broadcast(above, below).shape, otherwise)
-    return np.divide(above, below, out=out, where=(below > 0) & ~np.isnan(above))
+    np.divide(above, below, out=out, where=(below > 0) & ~np.isnan(above))
+    return out
 
 
 def known_mean(values: Floats, weights: Floats | None = None, otherwise: float = 0.0) -> Floats:

@@ -64,6 +64,6 @@ def group_labels(names: list[str], labels: Floats, examples: Points, misses: Flo
     groups = np.zeros(len(seen), np.int64)
     if (count := min(most, len(np.unique(points, axis=0)))) > 1:
         with warnings.catch_warnings(action="ignore"):  # of an empty group
-            groups = kmeans2(points, count, minit="++", rng=0)[1]
+            groups = kmeans2(points, count, minit="++", rng=0)[1].astype(np.int64)
     # Empty groups are kept, so that the values do not decide how many inputs there are.
     return LabelGroups([[names[code] for code in seen[groups == group]] for group in range(most)], cost)
