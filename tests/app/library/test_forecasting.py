@@ -171,7 +171,8 @@ def test_one_network_serves_many_series_and_one_that_it_never_saw(tmp_path):
     fitted = ergocert.fit(known, "sales", upload={"series_by": "shop"}, steps=7, interval={}, report=report, **LINEAR)
     scores = fitted.certificate.scores["holdout"]
     assert scores["mean"]["mase"] < 0.85 * scores["seasonal_naive"]["mase"]
-    assert fitted.certificate.bounds[0].complexity.choices > 11 * np.log(4096)
+    # Its divisors come from each row's own past, so no series has one to pay for.
+    assert fitted.certificate.bounds[0].metric.divisor_window
     assert "region" in [column.name for column in fitted.model.encoding.columns]
     answer = fitted.forecast(known)
     assert (answer["skipped"], len(answer["path"])) == ([], 12 * 7)
