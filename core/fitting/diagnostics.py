@@ -100,9 +100,16 @@ def level_warnings(model: Model, outcomes: Floats) -> Iterator[str]:
     elif count := sum(fold.is_level for fold in model.folds):
         yield f"The back-test forecast the level in {counted(count, 'fold')}, with too few rows for a network."
     if encoding.shrinkage == 0 and not model.is_level:
+        cleaning = " It passes over spikes, and starts afresh at a shift." * (levels[0].statistic != "zero")
         yield (
             "No network was shown to improve on the best simple forecast in the training rows, so the model is that "
-            f"forecast: {levels[0].words(encoding.clock.dates)}."
+            f"forecast: {levels[0].words(encoding.clock.dates)}.{cleaning}"
+        )
+    seasons = [one.encoding.outlook.seasons for one in (model, *model.folds) if one.encoding.outlook]
+    if count := sum(theirs != seasons[0] for theirs in seasons):
+        yield (
+            f"In {counted(count, 'fold')} of the back-test, there were too few rows to use the season of "
+            f"{encoding.clock.dates.span(seasons[0][-1])}. This model uses it, so may do better than was measured."
         )
     # A level of 0 also suits outcomes that lie on both sides of it.
     is_mostly_zero = (np.mean(outcomes == 0, axis=0) > 0.5).any()

@@ -10,7 +10,7 @@ from ergocert.core.errors import InputError
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.intervals.record import SCALE_FORMAT, Record
-from ergocert.core.intervals.scales import ScaleModel
+from ergocert.core.intervals.scales import ScaleModel, trust_in
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.origins.points import Points
@@ -22,7 +22,6 @@ _LEAST_SIDE = 0.2
 _FLOOR = 1 / 16  # of the starting q
 _LEAST_START = 1e-3
 _MOST_OPTIMISM = 1.5
-_ENOUGH_OUTCOMES = 40  # with fewer, a fit's starting width is drawn towards a usual one
 _LEAST_MOVING = 8  # with fewer errors to go by, they are taken to be logistic, with a mean size of one scale
 _USUAL_ERRORS = np.log(np.arange(1, 1000) / np.arange(999, 0, -1)) / math.log(4)
 
@@ -118,11 +117,11 @@ def issue_intervals(table: Table, evidence: Evidence, fitted_weights: int = 0) -
     sides = np.maximum([_quantile(sign * scaled, (1 + level) / 2) for sign in (-1, 1)], 0)
     below, above = np.maximum(sides, _LEAST_SIDE * sides.max()) if sides.any() else np.ones(2)
     starts = _starts(points, np.maximum(scaled / above, -scaled / below), level, spec.path_steps)
-    if rows.training_count and (trust := distinct / _ENOUGH_OUTCOMES) < 1:
+    if rows.training_count and (trust := trust_in(distinct)) < 1:
         # So few errors may be far smaller or larger than later ones. Errors as large as the series' changes are usual.
         usual = _quantile(_USUAL_ERRORS, (1 + level) / 2) ** (1 - trust)
         below, above, starts = below**trust * usual, above**trust * usual, starts**trust
-        scale = scale.model_copy(update={"intercept": trust * scale.intercept})
+        scale = scale.doubted(trust)
     starts *= min(math.sqrt((distinct + fitted_weights) / max(distinct - fitted_weights, 1)), _MOST_OPTIMISM)
     interval = {"level": level, "scale": scale, "below": float(below), "above": float(above)}
     history = {"floors": np.log(_FLOOR * starts).tolist(), "moments": [[(0, one)] for one in np.log(starts).tolist()]}

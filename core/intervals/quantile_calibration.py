@@ -16,7 +16,7 @@ from ergocert.core.evidence.targets import TargetRows
 from ergocert.core.intervals.calibration import first_state
 from ergocert.core.intervals.quantiles import Forecasts
 from ergocert.core.intervals.record import Record
-from ergocert.core.intervals.scales import ScaleModel
+from ergocert.core.intervals.scales import ScaleModel, trust_in
 from ergocert.core.intervals.starts import fit_ladder, fit_mean, sample_of
 from ergocert.core.intervals.state import IntervalState, Ladder, QuantileState, TotalState
 from ergocert.core.intervals.totals import groups_of, labels_for, totals_of, with_scale
@@ -99,7 +99,8 @@ class _Errors:
             parts = self.tracker(asked).at_means(self.forecasts(asked, places))
             totals = [self._total(total, parts, levels) for total in self.spec.totals]
         ladder = fit_ladder(moving, levels, independent)
-        return asked.model_copy(update={"levels": levels, "ladder": ladder, "totals": totals})
+        scale = scale.doubted(trust_in(distinct))
+        return asked.model_copy(update={"levels": levels, "scale": scale, "ladder": ladder, "totals": totals})
 
     def scores(self) -> ScoresByPredictor:
         """Score the quantiles on the later held-out origins, as they would have been issued there."""

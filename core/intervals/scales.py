@@ -28,6 +28,7 @@ _PRIOR_ROWS = 40.0  # what the coefficients below count for
 # For each feature of `sizes_of`, a coefficient that suits most series.
 _PRIOR = np.array([0.0, 0.4, 0.1, 0.1, 0.1, 0.1, 0.1, 0.15, 0.2, 0.05, 0.05, 0.0, 0.0, 0.0, 0.2, 0.0])
 _STEPS = 40
+_ENOUGH_OUTCOMES = 40
 _MOST_LOG = 5.0
 
 
@@ -170,6 +171,11 @@ def sizes_of(record: Table, rows: Points, predictions: Floats) -> Sizes:
     return Sizes(np.where(is_shut, np.nan, base[spread]), stand_in, logs, sparse)
 
 
+def trust_in(outcomes: int) -> float:
+    """Say how far the errors at so many outcomes show the size of later ones, from 0 to 1."""
+    return min(outcomes / _ENOUGH_OUTCOMES, 1.0)
+
+
 class ScaleModel(Document):
     """This is a log-linear model of the size of a forecast's error."""
 
@@ -201,6 +207,10 @@ class ScaleModel(Document):
         return cls(
             usual_base=usual_base, centres=centres.tolist(), coefficients=found[:-1].tolist(), intercept=found[-1]
         )
+
+    def doubted(self, trust: float) -> Self:
+        """Draw the model towards errors as large as the series' changes, keeping the share `trust` of its own word."""
+        return self.model_copy(update={"intercept": trust * self.intercept})
 
     def scales(self, sizes: Sizes) -> Floats:
         """Predict the size of each point's error, in the target's units."""

@@ -129,5 +129,8 @@ def test_a_few_errors_give_neither_a_sliver_of_an_interval_nor_a_vast_one(peak):
     """The peak comes before the months that set the width, or among them. Misses have a deviation of about 1.4."""
     sales = 100 + 80 * (np.arange(24) % 12 == peak) + np.random.default_rng(1).normal(size=24)
     frame = pd.DataFrame({"month": pd.date_range("2020", periods=24, freq="MS"), "y": sales})
-    path = ergocert.forecast(frame, "y", 12, effort="quick")
+    fitted = ergocert.fit(frame, "y", steps=12, effort="quick", interval={}, quantiles=[0.05, 0.95])
+    path = fitted.path(frame)
     assert 4 < (path.upper - path.lower).median() < 150
+    assert 4 < (path["q0.95"] - path["q0.05"]).median() < 150
+    assert any("too few rows to use the season of 12 months" in line for line in fitted.certificate.warnings)
