@@ -18,12 +18,14 @@ from ergocert.core.tables.many import CUTOFF, TIME
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.text import distinct_cells, find_name, fold, match_name, words
 from ergocert.core.tables.time.dates import DATE_LIKE
+from ergocert.core.tables.time.instants import DAY
 
 PREDICTION = "prediction"
 
 _FOLD_NAMES = frozenset({"fold", "folds", "window", "split", "cv", "backtest"})
 _STEP_NAMES = frozenset({"h", "fh", "horizon", "step", "lead"})
 _TIME_NAMES = frozenset({"cutoff", "origin", "forecast", "issue", "issued", "vintage", "asof"})
+_SPAN_NAMES = frozenset({"week", "wk", "month", "quarter", "year", "period"})
 _FABLE_FOLD, _FABLE_MODEL, _FABLE_MEAN = ".id", ".model", ".mean"
 _SAMPLE = 5000
 
@@ -68,8 +70,15 @@ def _seems_an_origin(grid: Grid, name: str) -> bool:
 
 
 def _opens_windows(grid: Grid, name: str, times: Integers) -> bool:
-    """Say whether a column of times acts as cutoffs, whatever its name: each comes just before as many rows' times."""
+    """Say whether a column of times acts as cutoffs, whatever its name: each comes just before as many rows' times.
+
+    A column of each row's own date, week or month does so too, and is passed over.
+    """
+    if not _SPAN_NAMES.isdisjoint(words(name)):
+        return False
     if not grid.holds_dates(name) or (starts := grid.instants(name)) is None or (starts >= times).any():
+        return False
+    if not (starts % DAY).any() and (times - starts).max() < 2 * DAY:  # which allows for any time zone
         return False
     windows = pd.Series(times[:_SAMPLE] - starts[:_SAMPLE]).groupby(starts[:_SAMPLE]).agg(["min", "nunique"])
     length = windows["nunique"].median()

@@ -174,3 +174,5 @@ def test_windows_that_do_not_overlap_are_not_taken_for_single_steps(origin):
 def test_the_start_of_each_row_s_week_is_no_cutoff():
     frame = windows(every=4).assign(monday=lambda rows: rows.time - pd.to_timedelta(rows.time.dt.day_of_week, "D"))
     assert not load(written(frame, name="unique_id", time="ds", y="y", monday="monday"))[0].cutoffs
+    frame = frame[frame.time.dt.day_of_week < 5].assign(sunday=lambda rows: rows.monday - pd.Timedelta(days=1))
+    assert not load(written(frame, name="unique_id", time="ds", y="y", sunday="week_start"))[0].cutoffs
