@@ -57,7 +57,7 @@ def rows_per_series(examples: Points) -> float:
 def _no_gap(report: DependenceReport) -> InputError:
     """Make the error that says in one sentence why these rows have no gap."""
     seen = _SEEN.get(report.cause or "", "their dependence is not seen to fade")
-    return InputError(f"The training rows give no γ_ps, because {seen}.")
+    return InputError(f"The training rows give no γ_ps that the theorem can rest on, because {seen}.")
 
 
 def _states(rows: FitRows) -> StatePath | None:

@@ -28,7 +28,7 @@ def single_flags(command, words=()):
 def test_every_flag_of_one_value_in_every_command_is_refused_twice(capsys):
     root = typer.main.get_command(cli)
     found = list(single_flags(root))
-    assert (["certify"], ["--prediction"]) in found
+    assert (["certify"], ["--metric"]) in found
     assert (["webhooks", "add"], ["--url"]) in found
     for words, spellings in found:
         # --help would end the command before it does anything, were the repeat let through.

@@ -41,6 +41,8 @@ def park(client):
 
 def test_every_post_that_creates_makes_one_record_for_one_key(client, dataset, fit, loans):
     ids = {"certificate_id": client.certify(loans, **QUESTION)["id"], "fit_id": fit["id"], "dataset_id": dataset}
+    later = scored(100, seed=1)[["defaulted", "score"]]  # they end the promise, so that it can be renewed
+    body_of(client.post(f"/v1/certificates/{ids['certificate_id']}/observations", content=csv(later)))
     longer, question = client.upload(weather()[:1500]), {"json": {"dataset": loans} | QUESTION}
     # Each with the list that it adds to, if that is another, and its request.
     creations = [
@@ -51,6 +53,7 @@ def test_every_post_that_creates_makes_one_record_for_one_key(client, dataset, f
         ("certificates", None, question),
         ("certificates", "jobs", question | {"params": {"background": True}}),
         ("certificates/{certificate_id}/shares", None, {}),
+        ("certificates/{certificate_id}/renew", "certificates", {}),
         ("webhooks", None, {"json": {"url": UNUSED_HOOK, "events": ["monitor.alarm"]}}),
     ]
     posts = {

@@ -83,7 +83,7 @@ class NewerService(httpx.HTTPTransport):
 
     def __init__(self, draws):
         super().__init__()
-        header = json.dumps(with_new_fields(Model.from_safetensors(draws)._header()))
+        header = json.dumps(with_new_fields(Model.from_safetensors(draws)._header().to_dict()))
         self.draws = safetensors.numpy.save(safetensors.numpy.load(draws), metadata={"ergocert": header})
 
     def handle_request(self, request):

@@ -222,15 +222,17 @@ def test_a_fit_refuses_forecasts_from_other_cutoffs():
         ergocert.fit(cross_validation(2), "y", steps=3, known_ahead=["model"], **LINEAR)
 
 
-def test_series_that_have_ended_or_not_begun_are_listed_and_the_rest_forecast():
+def test_a_series_that_has_ended_is_listed_and_a_new_one_is_forecast_with_a_note():
     frame = shops(4).drop(columns="region")
     frame["sales"] = frame.sales.where(frame.day < "2024-05-17")
     frame = frame[(frame.shop != "S1") | (frame.day < "2024-04-20")]
     fitted = ergocert.fit(frame, "sales", steps=3, known_ahead=["guess"], **BY_SHOP)
     frame = pd.concat([frame, frame[-3:].assign(shop="new")])
     skipped = {one["series"]["shop"]: one["reason"] for one in fitted.forecast(frame)["skipped"]}
-    assert (sorted(skipped), skipped["S1"][:29]) == (["S1", "new"], "It ends early, at 19 Apr 2024")
-    assert fitted.path(frame).value.notna().sum() == 9
+    assert (sorted(skipped), skipped["S1"][:29]) == (["S1"], "It ends early, at 19 Apr 2024")
+    path = fitted.path(frame)
+    assert path.value.notna().sum() == 12
+    assert path.note.dropna().str.contains("The certificate does not cover it").tolist() == [True] * 3
 
 
 def test_a_wide_frame_forecasts_as_it_was_fitted():

@@ -63,7 +63,9 @@ def test_a_walk_has_a_gap_against_its_own_level(steps):
 def test_a_drifting_input_is_the_reason_for_no_bound():
     random = np.random.default_rng(0)
     rows = prepared(table_of(y=random.normal(size=3000), x=np.arange(3000) + 30 * random.normal(size=3000)))
-    with pytest.raises(InputError, match=r"^The training rows give no γ_ps, because [^.]*\.$"):
+    with pytest.raises(
+        InputError, match=r"^The training rows give no γ_ps that the theorem can rest on, because [^.]*\.$"
+    ):
         oracle_bound(rows, rows.shapes[0])
 
 
