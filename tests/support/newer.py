@@ -1,7 +1,7 @@
 """An answer as a newer service might give it."""
 
 # Their keys are users' names, and no fields.
-_MAPS = {"inputs", "ranges", "labels", "scales", "probabilities", "value", "spread", "acceptance"}
+_MAPS = {"inputs", "ranges", "labels", "scales", "probabilities", "value", "spread", "acceptance", "data_phases"}
 
 
 def with_new_fields(value, name=""):

@@ -1,6 +1,7 @@
 """What a certificate holds and says."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -82,9 +83,10 @@ def test_the_same_seed_gives_the_same_certificate_on_one_thread_or_two(rain):
 def test_held_out_outcomes_never_reach_the_model():
     frame = weather(400)
     changed = frame.assign(heat=frame.heat.where(frame.index < 320, -frame.heat))
-    first, second = (run_fit(read(one), target="heat", inputs={"wind": [1]}).findings for one in (frame, changed))
-    assert first.draws_sha256 == second.draws_sha256
-    assert not any(one.stands for one in second.bounds if one.claim == "long_run")
+    first, second = (run_fit(read(one), target="heat", inputs={"wind": [1]}) for one in (frame, changed))
+    # The inputs' importance is measured on the held-out rows, and no prediction reads it.
+    assert replace(first.model, importance=None).to_dict() == replace(second.model, importance=None).to_dict()
+    assert not any(one.stands for one in second.findings.bounds if one.claim == "long_run")
 
 
 def test_the_theory_temperature_is_that_of_the_oracle_bound(rain):

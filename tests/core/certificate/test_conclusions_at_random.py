@@ -99,7 +99,9 @@ def test_every_metric_is_covered():
 @pytest.mark.parametrize("place", range(len(METRICS)), ids=[options["name"] for options, _ in METRICS])
 def test_no_conclusion_contradicts_the_plain_measurement(place):
     (metric, plain), is_of_classes, decided = METRICS[place], place >= len(OF_NUMBERS), 0
-    for seed in range(4):
+    for seed in range(12):
+        if seed >= 4 and decided:
+            break
         random = np.random.default_rng([place, seed])
         horizon = random.choice([1, 1, 7]).item()
         table = read(frame := back_test(random, is_of_classes, horizon), numbers=["divisor"])

@@ -165,5 +165,6 @@ def test_bike_hires_get_no_bound_for_the_whole_year_and_are_told_why():
     table = read(shared_file("data/bike-hourly.csv").read_bytes(), time="dteday,hr")
     findings = run_fit(table, target="cnt", inputs={"cnt": [1, 2, 3]}, network={"depth": 0}).findings
     assert all(one.is_partial or not one.stands for one in findings.bounds if one.claim != "observed")
-    assert "keeps part of its season of 24 hours" in every_advice(findings)
-    assert "Its rows cover only a part of the year" in findings.summary
+    assert "hours apart still have a correlation" in every_advice(findings)
+    assert "does not name" not in every_advice(findings)
+    assert "silent about the rest of the year" in findings.leading.statement

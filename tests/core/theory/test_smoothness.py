@@ -86,7 +86,7 @@ def test_the_minimiser_keeps_to_its_class_beats_the_truth_on_its_rows_and_gets_h
     assert np.abs(weights).max() <= 3
     truth = CLASSES.truth(table.values["x1"][:2400, None]) * (2 * table.values["y"][:2400] - 1)
     assert findings.scores["training"]["network"]["log_loss"] <= np.logaddexp(0, -truth).mean()
-    assert [(one.predictor, one.evidence) for one in findings.bounds] == [("network", "holdout")] * 2
+    assert [(one.predictor, one.evidence) for one in findings.bounds] == [("network", "holdout")] * 3
     assert (findings.shares, findings.oracle, findings.minimiser.applies, findings.minimiser.vacuous) == (
         2,
         None,
