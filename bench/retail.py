@@ -38,7 +38,7 @@ def parquet(frame):
 def serving(workers):
     with (
         tempfile.TemporaryDirectory() as folder,
-        running("full", Path(folder), workers, threads=1, concurrency=1, lease_seconds=3) as service,
+        running("full", Path(folder), workers, threads=1, lease_seconds=3) as service,
     ):
         service.client.timeout = 3600
         yield service
@@ -89,7 +89,7 @@ def measure_requests(series, days):
         timed("report", lambda: client.get(f"{certificate}/report"))
         timed("a day's observations", lambda: client.post(f"{certificate}/observations", content=parquet(later)))
         corrected = parquet(later[:1].assign(y=99))
-        timed("one correction", lambda: client.post(f"{certificate}/observations", content=corrected))
+        timed("one correction", lambda: client.post(f"{certificate}/observations?replace=true", content=corrected))
         return seconds | {"peak memory, MB": peak_megabytes(service)}
 
 

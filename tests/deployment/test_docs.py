@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from ergocert.core import spec
+from ergocert.core.certificate.theory import calculator
 from ergocert.core.metrics.catalogue import NAMES
-from ergocert.core.theory import calculator, smoothness
+from ergocert.core.theory import smoothness
 from tests.support.examples import LANGUAGES, PAGES, blocks, is_within, run
 from tests.support.running import running
 from tests.support.shared import ROOT
