@@ -28,7 +28,7 @@ export function switchNotice(fit) {
     make("b", {}, lead),
     ` ${reason} `,
     earlier,
-    ", on rows that neither has seen.",
+    ", on rows that neither had seen when it predicted them.",
   );
 }
 
