@@ -57,8 +57,9 @@ def _notes(
     notes.alerts.extend(wrong_side(spec, predictions, rows.points.values[spec.target][0]))
     if not has_horizon and (source is None or source.column):
         notes.remarks.append(
-            "No `horizon` was given, so it is assumed that each prediction was made 1 step ahead, with every earlier "
-            "outcome known. If they were made further ahead, give `horizon`: these bounds may be too tight."
+            f"No `horizon` was given, so it is assumed that each prediction was made {table.clock.dates.span(1)} "
+            "ahead, with every earlier outcome known. If they were made further ahead, give `horizon`: these bounds "
+            "may be too tight."
         )
     return notes
 

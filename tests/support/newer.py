@@ -2,6 +2,7 @@
 
 # Their keys are users' names, and no fields.
 _MAPS = {"inputs", "ranges", "labels", "scales", "probabilities", "value", "spread", "acceptance", "data_phases"}
+_MAPS |= {"usual", "importance"}
 
 
 def with_new_fields(value, name=""):

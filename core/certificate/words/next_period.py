@@ -105,4 +105,5 @@ def period_statement(spec: CertificateSpec, metric: Metric, entry: Entry, dates:
         if entry.baseline
         else f"{start} {extent(metric.definition.better, entry)} {where}."
     )
-    return " ".join(filter(None, [said, changed_mix(entry, dates), fresh_break(entry, dates)]))
+    silence = f"Its rows are silent about the rest of the {entry.silent_about}." if entry.is_partial else ""
+    return " ".join(filter(None, [said, silence, changed_mix(entry, dates), fresh_break(entry, dates)]))

@@ -123,7 +123,7 @@ def test_a_verdict_leads_the_report(client):
     certificate = client.certify(client.upload(scored()), **fields)
     assert [one["state"] for one in certificate["verdict"]["requirements"]] == ["passed", "failed"]
     page = client.get(f"/v1/certificates/{certificate['id']}/report").text
-    assert page.index("does not meet its requirements") < page.index("The expected precision was")
+    assert page.index("does not meet its requirements") < page.index("precision for")
     assert "<b>cover" not in page
 
 

@@ -90,6 +90,8 @@ class NewerService(httpx.HTTPTransport):
         content = super().handle_request(request).read()
         if request.url.path.endswith("/draws"):
             return httpx.Response(200, content=self.draws)
+        if request.url.path.endswith("/evidence"):
+            return httpx.Response(200, content=content)
         answer = with_new_fields(json.loads(content))
         rehashed = {"draws_sha256": hashlib.sha256(self.draws).hexdigest()} if "draws_sha256" in answer else {}
         return httpx.Response(200, json=answer | rehashed)

@@ -112,7 +112,7 @@ def test_a_random_walk_gets_the_naive_forecast_and_is_told_so():
         frame := frame.assign(y=np.random.default_rng(3).normal(size=90).cumsum()), "y", steps=3, **LINEAR
     )
     assert fitted.path(frame).value.tolist() == pytest.approx([frame.y.iloc[-1]] * 3)
-    assert any(warning.endswith("forecast: the latest value.") for warning in fitted.certificate.warnings)
+    assert any("forecast: the latest value." in warning for warning in fitted.certificate.warnings)
 
 
 @pytest.mark.parametrize(
