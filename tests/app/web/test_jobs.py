@@ -19,7 +19,7 @@ from ergocert.store.tables import Monitor
 from ergocert.store.webhooks import Event
 from tests.app.web.page import key_of
 from tests.support import traps
-from tests.support.running import UNUSED_HOOK, body_of
+from tests.support.running import UNUSED_HOOK, body_of, eventually
 from tests.support.samples import csv, demand, scored, shops, weather
 
 SCRIPT = "<script>alert(1)</script>"
@@ -313,7 +313,8 @@ def test_a_report_is_shared_and_the_withdrawn_link_is_a_page(page):
     page.press(f"Withdraw the link {other['id'][-6:]}")
     page.press("Withdraw")
     page.find("#announcer", "The link is withdrawn")
-    assert page.api.get(other["url"]).status_code == 404
+    # The announcer may still hold its words about the first link.
+    eventually(lambda: page.api.get(other["url"]).status_code == 404)
     page.browser.get(address)
     assert page.text("h1") == "This link shows no report"
     page.check()
