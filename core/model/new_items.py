@@ -116,4 +116,5 @@ def table_with_new(model: Model, predictor: Predictor, table: Table, intervals: 
     if not (added := new_paths(model, predictor, table, intervals, [])):
         return frame
     records = path_records(cast(Forecast, answer_of(model, predictor, table, added, 0)))
-    return pd.concat([frame, pd.DataFrame(records).assign(note=[one.get("note") for one in added])], ignore_index=True)
+    noted = [record | {"note": entry.get("note")} for record, entry in zip(records, added, strict=True)]
+    return pd.concat([frame, pd.DataFrame(noted)], ignore_index=True)
