@@ -20,6 +20,7 @@ from ergocert.core.model.forecaster import NetworkForecaster, input_matrix, pred
 from ergocert.core.model.new_items import forecast_with_new, table_with_new
 from ergocert.core.model.options import ExportOptions, Predictor, PredictorChoice
 from ergocert.core.model.predict import Prediction
+from ergocert.core.model.start import Start
 from ergocert.core.model.totals import forecast_total
 from ergocert.core.origins.backtest import LEAST_ORIGINS
 from ergocert.core.origins.points import Points
@@ -95,17 +96,21 @@ class CertifiedModel(NamedTuple):
         entries = predict.predict(self.model, self.predictor(choice), table, self._intervals)
         return [_STRAY if place == conform.STRAY else entries[place] for place in places]
 
-    def forecast(self, latest: Table, options: ForecastOptions) -> Forecast:
+    def start_at(self, latest: Table | Start) -> Start:
+        """Give what forecasts from these latest rows start from."""
+        return latest if isinstance(latest, Start) else Start(latest, self._intervals)
+
+    def forecast(self, latest: Table | Start, options: ForecastOptions) -> Forecast:
         """Forecast the steps that follow the last outcome in `latest`, or the total that `options` name."""
         if options.total is not None:
-            return forecast_total(self.model, latest, self._intervals, options)
-        return forecast_with_new(self.model, self.predictor(options), latest, self._intervals, options)
+            return forecast_total(self.model, self.start_at(latest), options)
+        return forecast_with_new(self.model, self.predictor(options), self.start_at(latest), options)
 
-    def path(self, latest: Table, options: ForecastOptions) -> pd.DataFrame:
-        """Forecast every series, as a table with a row for each step. A missing future value is refused."""
+    def path(self, latest: Table | Start, options: ForecastOptions, allows_holes: bool = False) -> pd.DataFrame:
+        """Forecast every series, as a table with a row for each step. By default a missing future value is refused."""
         if options.total is not None or options.explain:
             return pd.DataFrame(path_records(require_whole(self.forecast(latest, options))))
-        return table_with_new(self.model, self.predictor(options), latest, self._intervals)
+        return table_with_new(self.model, self.predictor(options), self.start_at(latest), allows_holes)
 
     def inputs(self, rows: Table | SentRows) -> Floats:
         """Work out the model's inputs for each of the rows, as [rows, inputs] in the user's units.

@@ -27,6 +27,7 @@ class Limits(BaseModel):
 
     max_upload_bytes: PositiveInt = 256 * 2**20  # as sent, and also once unpacked
     max_rows: PositiveInt = 64_000_000  # M5 has 30,490 series of 1,941 days, which are 59 million rows
+    max_whole_rows: PositiveInt = 5_000_000  # of work that holds all its rows at once, and not a shard at a time
     max_columns: PositiveInt = _USUAL_COLUMNS
     max_series: PositiveInt = 50_000
     max_table_cells: PositiveInt = 2**28  # rows × columns of one file
@@ -58,6 +59,15 @@ class Limits(BaseModel):
             raise InputError(
                 f"These are {rows:,} rows, and the limit for one request is {self.max_predicted_rows:,}. "
                 "Send them in parts."
+            )
+
+    def check_whole(self, rows: int) -> None:
+        """Raise an InputError if a table is too large for work that holds all its rows in memory at once."""
+        if rows > self.max_whole_rows:
+            raise InputError(
+                f"This reads all {rows:,} rows at once, and the limit for that is {self.max_whole_rows:,}. Upload "
+                "fewer. Only a fit to many series, with no `holdout`, reads them a few series at a time.",
+                hint="The setting is ERGOCERT_MAX_WHOLE_ROWS.",
             )
 
     def check_series(self, count: int) -> None:

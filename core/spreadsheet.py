@@ -29,10 +29,15 @@ def without_guards(texts: Collection[str]) -> dict[str, str]:
 
 
 def as_csv(records: Sequence[Mapping[str, object]]) -> str:
-    """Write records as CSV, with a column for every name in any of them. Text that looks like a formula is guarded."""
-    names, text = list(dict.fromkeys(name for record in records for name in record)), io.StringIO()
-    (writer := csv.writer(text)).writerow(map(guarded, names))
-    writer.writerows([guarded(record.get(name)) for name in names] for record in records)
+    """Write records as CSV, with a column for every name in any of them."""
+    names = dict.fromkeys(name for record in records for name in record)
+    return columns_as_csv({name: [record.get(name) for record in records] for name in names})
+
+
+def columns_as_csv(columns: Mapping[str, Sequence[object]]) -> str:
+    """Write columns of equal length as CSV, under their names. Text that looks like a formula is guarded."""
+    (writer := csv.writer(text := io.StringIO())).writerow(map(guarded, columns))
+    writer.writerows(zip(*(map(guarded, values) for values in columns.values()), strict=True))
     return text.getvalue()
 
 

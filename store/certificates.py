@@ -14,9 +14,8 @@ from ergocert.core.certificate.records.signature import Signature
 from ergocert.core.errors import ConflictError
 from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.fingerprint import Fingerprints
-from ergocert.core.intervals.state import IntervalState
 from ergocert.core.monitor.state import MonitorState
-from ergocert.core.tables.table import Table
+from ergocert.core.monitor.status import status_of
 from ergocert.store import blobs, briefs, datasets, jobs, labels, monitors, ordinals, records, signing
 from ergocert.store.database import lock_team
 from ergocert.store.settings import Settings
@@ -29,21 +28,19 @@ def create(
     dataset: Dataset,
     fit_id: str | None,
     findings: Findings,
-    latest: Table,
+    beginning: monitors.Beginning,
     fingerprints: Fingerprints,
     evidence: EvidenceFile | None,
-    intervals: IntervalState | None = None,
 ) -> StoredCertificate:
-    """Issue, sign and store a certificate for some findings, and start its monitor.
+    """Issue, sign and store a certificate for some findings, and start its monitor from `beginning`.
 
-    `fit_id` is None for a user's own model. `latest` holds the latest certified rows, and `intervals` the state of any
-    prediction intervals, from which the monitor goes on. `fingerprints` identify each target's rows, to count the
-    certificates that share them.
+    `fit_id` is None for a user's own model. `fingerprints` identify each target's rows, to count the certificates that
+    share them.
     """
     count = partial(ordinals.count_another, session, dataset, fingerprints)
     issued = issue(findings, new_id("cert"), fit_id, datasets.facts(dataset), count)
-    certificate = add(session, settings, dataset.team, issued, evidence, latest.clock.timezone)
-    monitors.create(session, certificate.team, issued, latest, intervals)
+    certificate = add(session, settings, dataset.team, issued, evidence, beginning.timezone)
+    monitors.create(session, certificate.team, issued, beginning)
     return certificate
 
 
@@ -103,7 +100,8 @@ def _unlink(session: Session, certificate: StoredCertificate) -> None:
         first, monitor = load(session, certificate.team, certificate.id)
         state = MonitorState.read(monitor.state)
         kept = [one for one in state.renewals if one.certificate != certificate.id]
-        monitors.restate(session, monitor, first, state.model_copy(update={"renewals": kept}))
+        state = state.model_copy(update={"renewals": kept})
+        monitors.restate(session, monitor, state, status_of(first, state))
 
 
 def open_evidence(session: Session, team: str, certificate_id: str) -> IO[bytes]:

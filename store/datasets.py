@@ -1,25 +1,27 @@
 """This stores data sets. The parsed table is kept beside the file, so that a later reader never changes old data."""
 
-from collections.abc import Iterable
-from functools import reduce
+import io
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import delete as delete_rows
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from ergocert.core.certificate.records.certificate import DatasetFacts
+from ergocert.core.limits import Limits
 from ergocert.core.tables.description import describe_table
 from ergocert.core.tables.options import ReadOptions
+from ergocert.core.tables.shards import Shards, head_of_parquet
 from ergocert.core.tables.table import Table
 from ergocert.store import blobs, briefs, jobs, quotas, records
 from ergocert.store.database import Database, lock_team
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Dataset, StoredFit, new_id, now
 
-_MOST_SMALL_ROWS, _MOST_SMALL_CELLS, _HEAD_ROWS = 100_000, 1_000_000, 64
+_MOST_SMALL_ROWS, _MOST_SMALL_CELLS = 100_000, 1_000_000
 
 
-def describe(team: str, sha256: str, options: ReadOptions, table: Table, warnings: list[str]) -> Dataset:
+def describe(team: str, sha256: str, options: ReadOptions, table: Shards, warnings: list[str]) -> Dataset:
     """Make the row for a new data set, with its id and a description of its table. It is not stored yet."""
     upload, description = options.to_dict(), describe_table(table).to_dict()
     return Dataset(
@@ -50,22 +52,51 @@ def create(session: Session, settings: Settings, dataset: Dataset) -> Dataset:
     return dataset
 
 
-def load(database: Database, team: str, dataset_id: str, for_refit: bool = False) -> tuple[Dataset, Table]:
-    """Return a data set with its whole table. Only a refit finds one that was deleted and is kept for its fits."""
+def _owners(dataset: Dataset) -> list[str]:
+    """List the ids under which a data set's table is stored in parts: its ancestors', and then its own."""
+    return [*(dataset.ancestors or ()), dataset.id]
+
+
+def _with_added(first: Shards, parts: Sequence[bytes]) -> Shards:
+    """Merge the rows that were added to a data set, which `parts` hold in order, into its first table."""
+    added = list(map(Table.from_parquet, parts))
+    return first.followed_by(added[0].followed_by(*added[1:])) if added else first
+
+
+def load_shards(database: Database, team: str, dataset_id: str, for_refit: bool = False) -> tuple[Dataset, Shards]:
+    """Return a data set with its table, whose shards stay compressed until they are read.
+
+    Only a refit finds one that was deleted and is kept for its fits.
+    """
     with database.read() as session:
         if for_refit:
             dataset = _get_even_if_deleted(session, team, dataset_id)
         else:
             dataset = records.get(session, Dataset, team, dataset_id)
-        parts = [blobs.read(session, dataset, "table", owner) for owner in (*(dataset.ancestors or ()), dataset.id)]
-    first, *added = map(Table.from_parquet, parts)
-    return dataset, first.followed_by(reduce(Table.followed_by, added)) if added else first
+        first, *parts = (blobs.read(session, dataset, "table", owner) for owner in _owners(dataset))
+    return dataset, _with_added(Shards.from_parquet(io.BytesIO(first)), parts)
+
+
+def open_shards(session: Session, team: str, dataset_id: str) -> Shards:
+    """Open a data set's table in this session, so that a shard is fetched only if it is read."""
+    first, *later = _owners(dataset := records.get(session, Dataset, team, dataset_id))
+    if (file := blobs.opened(session, team, first, "table")) is None:
+        raise records.absent(Dataset, dataset_id)
+    return _with_added(Shards.from_parquet(file), [blobs.read(session, dataset, "table", owner) for owner in later])
+
+
+def load(database: Database, limits: Limits, team: str, dataset_id: str) -> tuple[Dataset, Table]:
+    """Return a data set with its whole table. Raise `InputError`, before reading it, if that is too large to hold."""
+    with database.read() as session:
+        limits.check_whole(records.get(session, Dataset, team, dataset_id).description["rows"])
+    dataset, shards = load_shards(database, team, dataset_id)
+    return dataset, shards.whole()
 
 
 def head_if_large(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table] | None:
     """Return a large data set with its first few rows, which show its columns, labels and clock.
 
-    Only a worker may load the whole of such a table. A small data set gives None.
+    Only a worker may plan a job on such a table. A small data set gives None.
     """
     with database.read() as session:
         dataset = records.get(session, Dataset, team, dataset_id)
@@ -74,7 +105,7 @@ def head_if_large(database: Database, team: str, dataset_id: str) -> tuple[Datas
             return None
         if (file := blobs.opened(session, team, dataset.id, "table")) is None:
             raise records.absent(Dataset, dataset_id)
-        return dataset, Table.head_of_parquet(file, _HEAD_ROWS)
+        return dataset, head_of_parquet(file)
 
 
 def parent_of(dataset: Dataset) -> str | None:

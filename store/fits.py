@@ -102,13 +102,6 @@ def load_certified(session: Session, team: str, fit_id: str) -> tuple[CertifiedM
     return CertifiedModel(load_model(session, fit), issued, MonitorState.read(monitor.state).intervals), monitor
 
 
-def monitor_version(session: Session, team: str, fit_id: str) -> int | None:
-    """Give the version of a fit's monitor, which rises whenever anything that its forecasts start from changes."""
-    return session.scalar(
-        select(Monitor.version).filter_by(certificate_id=get_certified(session, team, fit_id).certificate_id)
-    )
-
-
 def load_baseline(database: Database, dataset: Dataset, spec: CertificateSpec) -> BaselineFit | None:
     """Load the fit that a spec compares with, or None if it names none. Raise `InputError` if it is unusable."""
     if spec.baseline_fit is None:

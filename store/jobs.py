@@ -14,7 +14,7 @@ from ergocert.core.compute import BackendName, Device
 from ergocert.core.errors import ConflictError
 from ergocert.store import briefs, checkpoints, pieces, webhooks
 from ergocert.store.database import clock
-from ergocert.store.tables import UNFINISHED, CertificateJob, Json, StoredFit, now
+from ergocert.store.tables import UNFINISHED, Json, StoredFit, now
 
 MOST_CLAIMS = 3
 _MOST_NAMED = 10
@@ -115,7 +115,7 @@ def announce(session: Session, fit: StoredFit, event: webhooks.Event, **facts: o
         "dataset": fit.dataset_id,
         "labels": fit.spec.get("labels", {}),
     }
-    if not isinstance(fit, CertificateJob):
+    if type(fit) is StoredFit:
         webhooks.emit(session, fit.team, event, about | facts)
 
 

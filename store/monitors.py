@@ -1,9 +1,8 @@
-"""This stores a monitor's state, its rows in stretches that do not overlap, and checkpoints to count again from."""
+"""This stores a monitor's state, and checkpoints to count again from. Its rows are in `observations`."""
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from sqlalchemy import ColumnElement, delete, func, select, update
@@ -14,11 +13,12 @@ from ergocert.core.intervals.state import IntervalState
 from ergocert.core.monitor.promise_status import ENDED
 from ergocert.core.monitor.state import MonitorState, Notice
 from ergocert.core.monitor.status import MonitorStatus, status_of
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
-from ergocert.store.tables import Checkpoint, Json, Monitor, Observations
+from ergocert.store import monitor_shards, observations
+from ergocert.store.tables import Checkpoint, Json, Monitor, MonitorShard
 from ergocert.store.webhooks import Event
 
-STRETCH_ROWS = 1000  # a shorter one takes in the next rows
 _KEPT_CHECKPOINTS = 8  # beside the first
 _IN_BRIEF = {
     "target",
@@ -35,13 +35,6 @@ _IN_BRIEF = {
 }
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 _OF_PROMISES = {"certificate", "state", "expires_at", "renewed_by"}
-
-
-def _stretch(team: str, certificate_id: str, rows: Table, last_time: int) -> Observations:
-    """Make the database row that stores a stretch of a monitor's rows as Parquet."""
-    parquet = rows.to_parquet()
-    times = {"first_time": int(rows.times[0]), "last_time": last_time}
-    return Observations(team=team, certificate_id=certificate_id, rows=parquet, size=len(parquet), **times)
 
 
 def copies_of(status: MonitorStatus) -> Json:
@@ -85,22 +78,66 @@ def announcement(certificate: Certificate, status: MonitorStatus, said: Notice) 
     return "monitor.alarm" if said.state == "raised" else "monitor.warning", data
 
 
-def create(
-    session: Session, team: str, certificate: Certificate, latest: Table, intervals: IntervalState | None
-) -> None:
-    """Start a certificate's monitor, with the latest certified rows as its first stretch, and a first checkpoint."""
-    end = int(latest.past(certificate.resolved_spec.targets).times[-1])
-    state, first = MonitorState(counted_through=end, intervals=intervals), _stretch(team, certificate.id, latest, end)
-    shared = {"team": team, "certificate_id": certificate.id, "state": state.to_dict()}
-    monitor = Monitor(latest_rows=first.rows, **shared, **copies_of(status_of(certificate, state)))
-    session.add_all([first, monitor, Checkpoint(counted_through=end, **shared)])
+class Beginning(NamedTuple):
+    """This holds the rows that a new monitor starts with, made ready before the transaction that stores them."""
+
+    state: MonitorState
+    latest_rows: bytes
+    stretches: list[Json]  # the values of each shard's `Observations`
+    shards: list[Json]  # the values of each `MonitorShard`, if there are several
+    timezone: str | None
+
+    @classmethod
+    def of(
+        cls, latest: Shards, targets: list[str], intervals: IntervalState | None, paths: Sequence[bytes] = ()
+    ) -> Self:
+        """Prepare a monitor from a certificate's latest rows, the state of any intervals, and any stored forecasts."""
+        record = Table.from_parquet(intervals.record_parquet) if intervals and len(latest) > 1 else None
+        stretches, shards, ends = list[Json](), list[Json](), []
+        for place in range(len(latest)):
+            if len(rows := latest.alone(place)):
+                first, stop = latest.edges[place : place + 2].tolist()
+                theirs = b"" if record is None else record.of_series(np.arange(first, stop)).to_parquet()
+                stored = {"record": theirs, "paths": paths[place] if paths else b""}
+                shards.append({"shard": len(shards), "first_series": first, "row_count": len(rows), **stored})
+                stretches.append(observations.stretch(len(stretches), rows, 0))
+                ends.append(rows.ends(targets, int(rows.times[rows.last_outcomes(targets).max(initial=0)])))
+        table = latest.outline.take(slice(0)).followed_by(*ends)
+        end, zone = int(table.past(targets).times[-1]), table.clock.timezone
+        stretches = [one | {"last_time": end} for one in stretches]
+        if len(latest) == 1:
+            return cls(
+                MonitorState(counted_through=end, intervals=intervals), stretches[0]["rows"], stretches, [], zone
+            )
+        state = MonitorState(counted_through=end, intervals=intervals and intervals.with_record(b""))
+        return cls(state, table.ends(targets, end).to_parquet(), stretches, shards, zone)
 
 
-def restate(session: Session, seen: Monitor, certificate: Certificate, state: MonitorState) -> bool:
-    """Store a monitor's new state, whose rows are the same. Return False if it has changed since it was `seen`."""
-    values = {"state": state.to_dict(), "version": seen.version + 1} | copies_of(status_of(certificate, state))
+def create(session: Session, team: str, certificate: Certificate, beginning: Beginning) -> None:
+    """Start a certificate's monitor, with the latest certified rows as its first stretches, and a first checkpoint."""
+    state, owner = beginning.state, {"team": team, "certificate_id": certificate.id}
+    assert state.counted_through is not None
+    copies = copies_of(status_of(certificate, state))
+    monitor = Monitor(latest_rows=beginning.latest_rows, state=state.to_dict(), **owner, **copies)
+    session.add_all([monitor, *(MonitorShard(**owner, **one) for one in beginning.shards)])
+    observations.add(session, monitor, beginning.stretches)
+    session.flush()
+    _add_checkpoint(session, monitor, state, bool(beginning.shards))
+
+
+def restate(
+    session: Session, seen: Monitor, state: MonitorState, status: MonitorStatus, latest_rows: bytes | None = None
+) -> bool:
+    """Store a monitor's new state, and any new latest rows. Return False if it has changed since it was `seen`."""
+    values = {"state": state.to_dict(), "version": seen.version + 1} | copies_of(status)
+    values |= {"latest_rows": latest_rows} if latest_rows else {}
     unchanged = update(Monitor).filter_by(certificate_id=seen.certificate_id, version=seen.version)
     return session.scalar(unchanged.values(values).returning(Monitor.version)) is not None
+
+
+def version_of(session: Session, certificate_id: str | None) -> int | None:
+    """Give a monitor's version, which rises whenever its rows or its state change."""
+    return session.scalar(select(Monitor.version).filter_by(certificate_id=certificate_id))
 
 
 def briefs_of(session: Session, certificate_ids: Collection[str]) -> dict[str, Json]:
@@ -109,43 +146,12 @@ def briefs_of(session: Session, certificate_ids: Collection[str]) -> dict[str, J
     return {certificate_id: brief or {} for certificate_id, brief in session.execute(found)}
 
 
-def certified_rows(session: Session, certificate_id: str) -> Observations:
-    """Return a monitor's first stretch, which holds the certificate's own latest rows."""
-    ours = select(Observations).filter_by(certificate_id=certificate_id)
-    return session.scalars(ours.order_by(Observations.last_time).limit(1)).one()
-
-
-def stretches(session: Session, certified: Observations, since: int, most: int | None = None) -> Sequence[Observations]:
-    """List the stretches of posted rows that may hold a row at the time `since` or later, oldest first."""
-    later = Observations.last_time >= max(since, certified.last_time + 1)
-    ours = select(Observations).where(Observations.certificate_id == certified.certificate_id, later)
-    return session.scalars(ours.order_by(Observations.last_time).limit(most)).all()
-
-
-def checkpoint_before(session: Session, certified: Observations, time: int) -> MonitorState:
-    """Return the latest saved state that counted no row at `time` or later, or else the monitor's first state."""
-    earlier = Checkpoint.counted_through < max(time, certified.last_time + 1)
-    ours = select(Checkpoint.state).where(Checkpoint.certificate_id == certified.certificate_id, earlier)
+def checkpoint_before(session: Session, monitor: Monitor, end: int, time: int) -> MonitorState:
+    """Return the latest saved state that counted no row at `time` or later, or else the first, which is at `end`."""
+    earlier = Checkpoint.counted_through < max(time, end + 1)
+    ours = select(Checkpoint.state).where(Checkpoint.certificate_id == monitor.certificate_id, earlier)
     found = session.scalar(ours.order_by(Checkpoint.counted_through.desc()).limit(1))
-    return MonitorState.read(found) if found else MonitorState(counted_through=certified.last_time)
-
-
-class Change(NamedTuple):
-    """This holds all that one post changes in a monitor: its state, its status and its stored rows."""
-
-    state: MonitorState
-    status: MonitorStatus
-    latest: Table
-    rewritten_from: int  # the stretches that end at this time or later give way to `rows`
-    rows: Table
-    counted_from: int  # later checkpoints no longer hold
-
-
-def _pieces(rows: Table, after: int) -> list[Table]:
-    """Cut rows into stretches of about `STRETCH_ROWS`, so that no time is in two and each ends later than `after`."""
-    found = np.unique(np.searchsorted(rows.times, rows.times[STRETCH_ROWS::STRETCH_ROWS], side="right"))
-    cuts = [0, *(cut for cut in found.tolist() if cut < len(rows) and rows.times[cut - 1] > after), len(rows)]
-    return [rows.take(slice(*ends)) for ends in pairwise(cuts) if ends[0] < ends[1]]
+    return MonitorState.read(found) if found else MonitorState(counted_through=end)
 
 
 def least_missed(times: list[int]) -> int:
@@ -157,45 +163,29 @@ def least_missed(times: list[int]) -> int:
     return min(gaps, key=lambda near: (near[2] - near[0]) / (times[-1] - near[1]))[1]
 
 
-def _keep_checkpoint(session: Session, seen: Monitor, change: Change, spacing: int) -> None:
-    """Drop the checkpoints that a change outdates, and save a new one if the last is `spacing` or more behind."""
-    ours = Checkpoint.certificate_id == seen.certificate_id
-    session.execute(delete(Checkpoint).where(ours, Checkpoint.counted_through > change.counted_from))
-    times = list(session.scalars(select(Checkpoint.counted_through).where(ours).order_by(Checkpoint.counted_through)))
-    if (through := change.state.counted_through) is not None and through >= max(
-        times, default=change.counted_from
-    ) + spacing:
-        if len(times) > _KEPT_CHECKPOINTS:
-            session.execute(
-                delete(Checkpoint).where(ours, Checkpoint.counted_through == least_missed([*times, through]))
-            )
-        session.add(
-            Checkpoint(
-                team=seen.team,
-                certificate_id=seen.certificate_id,
-                counted_through=through,
-                state=change.state.to_dict(),
-            )
-        )
+def _add_checkpoint(session: Session, monitor: Monitor, state: MonitorState, has_shards: bool) -> None:
+    """Save a state as a checkpoint, with the records that any shards have now."""
+    assert state.counted_through is not None
+    owner = {"team": monitor.team, "certificate_id": monitor.certificate_id}
+    session.add(Checkpoint(**owner, counted_through=state.counted_through, state=state.to_dict()))
+    if has_shards:
+        monitor_shards.keep_records(session, monitor, state.counted_through)
 
 
-def commit(session: Session, seen: Monitor, certified: Observations, change: Change, checkpoint_spacing: int) -> bool:
-    """Store a change to a monitor. Return False, with nothing written, if another post came first.
+def keep_checkpoint(
+    session: Session, monitor: Monitor, state: MonitorState, counted_from: int, spacing: int, has_shards: bool
+) -> None:
+    """Drop the checkpoints after `counted_from`, and save the new state if the last is `spacing` or more behind.
 
-    `seen` is the monitor's row as it was read, and `certified` is its first stretch. `checkpoint_spacing` is the least
-    time between checkpoints, in the table's own units.
+    Both are times in the table's own units.
     """
-    unchanged = (Monitor.certificate_id == seen.certificate_id, Monitor.version == seen.version)
-    values = {"state": change.state.to_dict(), "latest_rows": change.latest.to_parquet(), "version": seen.version + 1}
-    copies = copies_of(change.status)
-    if session.scalar(update(Monitor).where(*unchanged).values(values | copies).returning(Monitor.version)) is None:
-        return False
-    rewritten = Observations.last_time >= max(change.rewritten_from, certified.last_time + 1)
-    session.execute(delete(Observations).where(Observations.certificate_id == seen.certificate_id, rewritten))
-    # One of many series may have rows that are earlier than the certificate's last.
-    session.add_all(
-        _stretch(seen.team, seen.certificate_id, piece, max(int(piece.times[-1]), certified.last_time + 1))
-        for piece in _pieces(change.rows, certified.last_time + 1)
-    )
-    _keep_checkpoint(session, seen, change, checkpoint_spacing)
-    return True
+    ours = Checkpoint.certificate_id == monitor.certificate_id
+    session.execute(delete(Checkpoint).where(ours, Checkpoint.counted_through > counted_from))
+    times = list(session.scalars(select(Checkpoint.counted_through).where(ours).order_by(Checkpoint.counted_through)))
+    is_due = (through := state.counted_through or 0) >= max(times, default=counted_from) + spacing
+    if is_due and len(times) > _KEPT_CHECKPOINTS:
+        session.execute(delete(Checkpoint).where(ours, Checkpoint.counted_through == least_missed([*times, through])))
+    if has_shards:
+        monitor_shards.drop_old_records(session, monitor)
+    if is_due:
+        _add_checkpoint(session, monitor, state, has_shards)

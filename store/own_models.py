@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from ergocert.core.certificate.own_model import OwnFindings
 from ergocert.core.evidence.fingerprint import Fingerprints
 from ergocert.core.spec import ExternalSpec
-from ergocert.store import blobs, certificates, fits, records
+from ergocert.store import blobs, certificates, fits, monitors, records
 from ergocert.store.settings import Settings
 from ergocert.store.tables import CertificateJob, Dataset, StoredCertificate, new_id
 
@@ -16,8 +16,9 @@ def save(
     session: Session, settings: Settings, dataset: Dataset, found: OwnFindings, prints: Fingerprints
 ) -> StoredCertificate:
     """Issue and store the certificate of a user's own model, with its monitor and the data for its plots."""
+    beginning = monitors.Beginning.of(found.latest, found.findings.resolved_spec.targets, found.intervals)
     certificate = certificates.create(
-        session, settings, dataset, None, found.findings, found.latest_rows, prints, found.evidence, found.intervals
+        session, settings, dataset, None, found.findings, beginning, prints, found.evidence
     )
     blobs.write(session, certificate, "details", json.dumps(found.details).encode())
     return certificate

@@ -10,6 +10,7 @@ from ergocert.core.errors import BusyError
 from ergocert.core.monitor.promise import Promise
 from ergocert.core.monitor.renewal import Renewal
 from ergocert.core.monitor.state import MonitorState
+from ergocert.core.monitor.status import status_of
 from ergocert.store import blobs, certificates, monitors
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Monitor, StoredCertificate, new_id
@@ -26,7 +27,7 @@ def create(
     issued = issue(renewal.findings, new_id("cert"), None, first.dataset, lambda _: first.ordinal)
     state, promise = MonitorState.read(seen.state), Promise.of(issued)
     state = state.model_copy(update={"renewals": [*state.renewals, *([promise] if promise else [])]})
-    if not monitors.restate(session, seen, first, state):
+    if not monitors.restate(session, seen, state, status_of(first, state)):
         raise BusyError("Rows were posted to this certificate while it was being renewed. Try again.")
     stored = certificates.add(session, settings, seen.team, issued, renewal.evidence, state.timezone)
     blobs.write(session, stored, "details", json.dumps(renewal.details).encode())

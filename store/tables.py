@@ -186,6 +186,13 @@ class CertificateJob(StoredFit):
         return "jobs"
 
 
+class CountingJob(StoredFit):
+    """This job counts a large monitor's changed rows. Its `spec` names the `monitor`, and its row goes on success."""
+
+    __mapper_args__ = {"polymorphic_identity": "counting"}
+    noun = "job"
+
+
 class Piece(Base):
     """This is a piece of a running fit that another worker may take, under a lease of its own."""
 
@@ -277,7 +284,7 @@ class Monitor(Owned):
 
     certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
     state: Mapped[Json] = mapped_column("watch")
-    latest_rows: Mapped[bytes]  # Parquet
+    latest_rows: Mapped[bytes]  # Parquet. With shards, only each series' last outcome and the rows that are not counted
     version: Mapped[int] = mapped_column(default=0)
     # Copies from `state`, for lists and metrics.
     standing: Mapped[str | None] = mapped_column(default="undecided")
@@ -293,6 +300,44 @@ class Checkpoint(Owned):
     certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
     counted_through: Mapped[int] = mapped_column(BigInteger, primary_key=True)
     state: Mapped[Json]
+
+
+class MonitorShard(Owned):
+    """This holds what a large panel's monitor keeps for one shard of its series. A smaller monitor has no such row."""
+
+    __tablename__ = "monitor_shards"
+
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
+    shard: Mapped[int] = mapped_column(primary_key=True)
+    first_series: Mapped[int]
+    row_count: Mapped[int]  # of its latest rows
+    changed_from: Mapped[int | None] = mapped_column(BigInteger)  # the time of its first change that is not counted
+    version: Mapped[int] = mapped_column(default=0)
+    latest_rows: Mapped[bytes | None] = mapped_column(deferred=True)  # Parquet, or null while they are the certified
+    record: Mapped[bytes] = mapped_column(deferred=True)  # of any intervals and quantiles, as Parquet
+    paths: Mapped[bytes] = mapped_column(deferred=True)  # its forecasts, or empty if no worker has made them
+
+
+class ShardCheckpoint(Owned):
+    """This is a shard's `record` as it was at one of its monitor's checkpoints."""
+
+    __tablename__ = "shard_checkpoints"
+
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
+    counted_through: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    shard: Mapped[int] = mapped_column(primary_key=True)
+    record: Mapped[bytes]
+
+
+class ShardForecasts(Owned):
+    """This holds the forecasts of a stretch of one shard's posted outcomes. Other shards' changes leave them."""
+
+    __tablename__ = "shard_forecasts"
+
+    certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
+    shard: Mapped[int] = mapped_column(primary_key=True)
+    last_time: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    data: Mapped[bytes]
 
 
 class Webhook(Listed):
@@ -329,12 +374,13 @@ class Delivery(Listed):
 
 
 class Observations(Owned):
-    """This holds a stretch of a monitor's rows. The first has the certificate's own latest rows, and never changes."""
+    """This holds a stretch of one shard's rows. The first has the certificate's own latest rows, and never changes."""
 
     __tablename__ = "observations"
     __table_args__ = (Index("ix_observations_team", "team", "size"),)
 
     certificate_id: Mapped[str] = mapped_column(ForeignKey(StoredCertificate.id), primary_key=True)
+    shard: Mapped[int] = mapped_column(primary_key=True, server_default="0")
     last_time: Mapped[int] = mapped_column(BigInteger, primary_key=True)
     first_time: Mapped[int] = mapped_column(BigInteger)
     rows: Mapped[bytes]  # Parquet

@@ -18,15 +18,16 @@ from ergocert.core.fitting.plan import FitPlan
 from ergocert.core.fitting.result import FitResult, FittedModelFacts
 from ergocert.core.fitting.switch import decide
 from ergocert.core.spec import Spec
-from ergocert.store import blobs, certificates, jobs, logs
+from ergocert.store import blobs, certificates, jobs, logs, monitors
 from ergocert.store.database import cause_of
-from ergocert.store.tables import CertificateJob, Dataset, StoredFit
+from ergocert.store.tables import CertificateJob, CountingJob, Dataset, StoredFit
 from ergocert.worker.checkpoints import StoredCheckpoints
+from ergocert.worker.counting import count_queued
 from ergocert.worker.gpu_health import device_for_next_job
 from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 from ergocert.worker.own_model import certify_queued
 from ergocert.worker.pieces import Helper
-from ergocert.worker.planning import compute_of, load_plan, load_table
+from ergocert.worker.planning import compute_of, load_plan, load_shards
 
 # A helper must load the table and plan the fit again, which only a fit of so many rows × steps repays.
 _LEAST_SHARED = 20_000
@@ -39,19 +40,23 @@ def _save(
 ) -> None:
     """Store a fit's draws, certificate and final state in one transaction. Raise `Interrupted` if the fit is lost."""
     findings, draws = result.findings.with_warnings(claimed.warnings), result.model.to_safetensors()
+    # A monitor that is one shard reads the first state of its intervals from the draws.
+    intervals = result.model.intervals if len(result.latest) > 1 else None
+    beginning = monitors.Beginning.of(result.latest, findings.resolved_spec.targets, intervals, result.paths)
     with worker.database.write() as session:
         if (row := jobs.succeed(session, claimed)) is None:
             raise Interrupted
         blobs.write(session, row, "draws", draws)
         blobs.write(session, row, "details", json.dumps(result.details).encode())
         certificate = certificates.create(
-            session, worker.settings, dataset, row.id, findings, result.latest_rows, fingerprints, result.evidence
+            session, worker.settings, dataset, row.id, findings, beginning, fingerprints, result.evidence
         )
         row.certificate_id, row.warnings, row.scores = (
             certificate.id,
             certificate.document["warnings"],
             dict(findings.scores),
         )
+        row.rows = dict(findings.rows) if len(result.latest) > 1 else row.rows
         row.diagnostics = result.diagnostics.to_dict() if result.diagnostics else None
         row.model = FittedModelFacts(**dict(result.model.facts), predictor=findings.default_predictor).to_dict()
         row.switch = decide(findings).to_dict() if row.parent_id else None
@@ -84,8 +89,8 @@ def _record_backend(worker: WorkerContext, claimed: StoredFit) -> None:
 
 def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
     """Load a claimed fit's data and spec, run the fit with any workers that help, and store its results."""
-    (dataset, table), spec = load_table(worker, claimed, lease), Spec.read(claimed.spec)
-    checkpoints = StoredCheckpoints(worker, claimed, lease, len(table) * spec.path_steps >= _LEAST_SHARED)
+    (dataset, table), spec = load_shards(worker, claimed, lease), Spec.read(claimed.spec)
+    checkpoints = StoredCheckpoints(worker, claimed, lease, table.rows * spec.path_steps >= _LEAST_SHARED)
     if spec.holdout is None:
         checkpoints.offer([FOLDS])  # at once, so that a helper plans while this worker does
     plan = load_plan(worker, claimed, lease, dataset, table)
@@ -95,9 +100,12 @@ def _attempt(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
     if claimed.backend is None:
         claimed.backend = compute_for(plan, worker.settings.compute).backend
         lease.despite_outages(partial(_record_backend, worker, claimed))
-    result = fit(plan, compute_of(worker, claimed), lease.report, checkpoints)
     prints = fingerprints(table, plan.rows.spec.targets)
+    result = fit(plan, compute_of(worker, claimed), lease.report, checkpoints)
     lease.despite_outages(partial(_save, worker, claimed, dataset, result, prints))
+
+
+_RUNNERS = {StoredFit: _attempt, CertificateJob: certify_queued, CountingJob: count_queued}
 
 
 def _after_device_fault(worker: WorkerContext, claimed: StoredFit, error: Exception) -> None:
@@ -114,7 +122,7 @@ def _run(worker: WorkerContext, claimed: StoredFit) -> None:
     """Run one claimed job under a lease. Hand it back if it is interrupted, and mark it as failed on an error."""
     try:
         with Lease(worker, claimed) as lease:
-            (certify_queued if isinstance(claimed, CertificateJob) else _attempt)(worker, claimed, lease)
+            _RUNNERS[type(claimed)](worker, claimed, lease)
         logger.info("The fit succeeded.")
     except Interrupted:
         with worker.database.write() as session:

@@ -10,7 +10,7 @@ from ergocert.store import logs, pieces
 from ergocert.store.tables import Piece, StoredFit
 from ergocert.worker.checkpoints import StoredCheckpoints
 from ergocert.worker.lease import Interrupted, PieceLease, WorkerContext
-from ergocert.worker.planning import compute_of, load_plan, load_table
+from ergocert.worker.planning import compute_of, load_plan, load_shards
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Helper:
         with PieceLease(self.worker, fit, piece) as lease:
             if fit.id not in self._plans:
                 self.forget()
-                self._plans[fit.id] = load_plan(self.worker, fit, lease, *load_table(self.worker, fit, lease))
+                self._plans[fit.id] = load_plan(self.worker, fit, lease, *load_shards(self.worker, fit, lease))
             checkpoints = StoredCheckpoints(self.worker, fit, lease)
             run_piece(self._plans[fit.id], piece.name, compute_of(self.worker, fit), lease.report, checkpoints)
 

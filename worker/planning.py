@@ -5,7 +5,7 @@ from typing import cast
 from ergocert.core.compute import BackendName, Compute, Device
 from ergocert.core.fitting.plan import FitPlan, plan_fit
 from ergocert.core.spec import Spec
-from ergocert.core.tables.table import Table
+from ergocert.core.tables.shards import Shards
 from ergocert.store import datasets, fits
 from ergocert.store.tables import Dataset, StoredFit
 from ergocert.store.work_limit import check_work
@@ -21,12 +21,12 @@ def compute_of(worker: WorkerContext, fit: StoredFit) -> Compute:
     return Compute(cast(Device, device), cast(BackendName, fit.backend), worker.settings.threads)
 
 
-def load_table(worker: WorkerContext, job: StoredFit, lease: Lease) -> tuple[Dataset, Table]:
-    """Load a job's data set and its table, waiting out any outage of the database."""
-    return lease.despite_outages(lambda: datasets.load(worker.database, job.team, job.dataset_id))
+def load_shards(worker: WorkerContext, fit: StoredFit, lease: Lease) -> tuple[Dataset, Shards]:
+    """Load a fit's data set and its table, waiting out any outage of the database."""
+    return lease.despite_outages(lambda: datasets.load_shards(worker.database, fit.team, fit.dataset_id))
 
 
-def load_plan(worker: WorkerContext, fit: StoredFit, lease: Lease, dataset: Dataset, table: Table) -> FitPlan:
+def load_plan(worker: WorkerContext, fit: StoredFit, lease: Lease, dataset: Dataset, table: Shards) -> FitPlan:
     """Plan a fit from its stored spec. Raise `InputError` for what the API left unchecked in a large data set."""
     spec = Spec.read(fit.spec)
     baseline_fit = lease.despite_outages(lambda: fits.load_baseline(worker.database, dataset, spec))

@@ -14,7 +14,7 @@ from ergocert.core.spec import DependenceQuestion
 def dependence(context: Context, team: str, body: bytes) -> DependenceReport:
     """Estimate how strongly rows depend on each other, for the data set and columns that the JSON body names."""
     question = DependenceQuestion.parse(parse_json(body))
-    _, table = load_named(context.database, team, question.dataset)
+    _, table = load_named(context, team, question.dataset)
     check_work(rows := prepare_columns(table, question, context.settings), context.settings)
     return assess_columns(rows)
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import partial
 
 from sqlalchemy.orm import Session
 
@@ -20,12 +21,12 @@ from ergocert.core.documents import parse_json
 from ergocert.core.errors import ConflictError, NotFoundError
 from ergocert.core.evidence.fingerprint import fingerprints
 from ergocert.core.fitting.result import Diagnostics
-from ergocert.core.monitor.state import MonitorState
 from ergocert.core.spec import ExternalSpec
-from ergocert.core.tables.table import Table
 from ergocert.store import blobs, certificates, fits, idempotency, monitors, own_models, quotas, records
 from ergocert.store.database import Database
 from ergocert.store.idempotency import IdempotentRequest
+from ergocert.store.recording import Recording
+from ergocert.store.starts import start_of, unless_overtaken
 from ergocert.store.tables import StoredCertificate
 
 
@@ -39,7 +40,7 @@ def certify(context: Context, request: IdempotentRequest, body: bytes) -> Writte
     if earlier := idempotency.earlier(database, request, StoredCertificate):
         return Written(earlier.id, json.dumps(earlier.document))
     spec = ExternalSpec.parse(fields)
-    dataset, table = load_named(database, request.team, spec.dataset)
+    dataset, table = load_named(context, request.team, spec.dataset)
     check_work(table, spec, settings)
     found = certify_own_model(table, spec, fits.load_baseline(database, dataset, spec))
     prints = fingerprints(table, found.findings.resolved_spec.targets)
@@ -94,16 +95,22 @@ def _exhibits(session: Session, team: str, certificate_id: str, fit_id: str | No
     return Exhibits(json.loads(blobs.read(session, fit, "details")), fits.load_model(session, fit), diagnostics)
 
 
-def report(context: Context, team: str, certificate_id: str) -> str:
-    """Render a certificate's report as HTML, with the present state of its monitor."""
+def _report(context: Context, team: str, certificate_id: str) -> str:
     exhibits = Exhibits()
     with context.database.read() as session:
-        first, monitor = certificates.load(session, team, certificate_id)
-        certificate = first
+        recording = Recording.read(context.database, session, *certificates.load(session, team, certificate_id))
+        first = certificate = recording.certificate
         if first.id != certificate_id:  # a renewal
             certificate = Certificate.read(records.get(session, StoredCertificate, team, certificate_id).document)
         # A certificate outlives its fit.
         with suppress(NotFoundError):
             exhibits = _exhibits(session, team, certificate_id, certificate.fit)
-    exhibits = exhibits._replace(latest_rows=Table.from_parquet(monitor.latest_rows))
-    return render(certificate, exhibits, MonitorState.read(monitor.state), first)
+    start = (
+        start_of(recording, exhibits.model) if exhibits.model and recording.state.uncounted_through is None else None
+    )
+    return render(certificate, exhibits._replace(latest_rows=recording.latest), recording.state, first, start)
+
+
+def report(context: Context, team: str, certificate_id: str) -> str:
+    """Render a certificate's report as HTML, with the present state of its monitor."""
+    return unless_overtaken(partial(_report, context, team, certificate_id))

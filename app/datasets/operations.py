@@ -23,6 +23,7 @@ from ergocert.core.tables.events import numbered_after
 from ergocert.core.tables.later import (
     changes,
     contents_sha256,
+    known_rows,
     question_gaps,
     read_later,
     require_columns,
@@ -30,6 +31,7 @@ from ergocert.core.tables.later import (
 )
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_upload
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 from ergocert.core.wording import counted_are
 from ergocert.store import blobs, datasets, idempotency, quotas, records
@@ -57,7 +59,8 @@ def upload(context: Context, request: IdempotentRequest, file: Upload, options: 
     with database.read() as session:
         quotas.check_storage(session, settings, request.team, len(data))
     table, warnings = read_upload(data, options, settings)
-    dataset, parquet = datasets.describe(request.team, sha256, options, table, warnings), table.to_parquet()
+    shards = Shards.of(table)
+    dataset, parquet = datasets.describe(request.team, sha256, options, shards, warnings), shards.to_parquet()
 
     def create(session: Session) -> Dataset:
         return datasets.create(session, settings, dataset)
@@ -67,20 +70,21 @@ def upload(context: Context, request: IdempotentRequest, file: Upload, options: 
 
 
 def store_child(
-    context: Context, request: IdempotentRequest, parent: Dataset, table: Table, added: Table, warnings: list[str]
+    context: Context, request: IdempotentRequest, parent: Dataset, table: Shards, added: Table, warnings: list[str]
 ) -> Dataset:
     """Store a new data set that is `parent`, whose table is `table`, followed or corrected by the rows `added`.
 
     Only the added rows are stored. It raises `InputError` if the whole would pass a limit.
     """
-    (settings, database), whole = context, replace(table, cutoffs=None).followed_by(added)
+    (settings, database), whole = context, table.followed_by(added)
     if len(ancestors := [*(parent.ancestors or ()), parent.id]) > _MOST_ANCESTORS:
         raise InputError(
             f"Rows have been added {_MOST_ANCESTORS:,} times, which is the limit. Upload the whole file anew."
         )
-    settings.check_table(len(whole), len(whole.columns))
-    settings.check_series(whole.series_count)
-    child = datasets.describe(request.team, contents_sha256(whole), datasets.options_of(parent), whole, warnings)
+    settings.check_series(whole.outline.series_count)
+    child = datasets.describe(request.team, "", datasets.options_of(parent), whole, warnings)
+    settings.check_table(child.description["rows"], len(whole.outline.columns))
+    child.sha256 = contents_sha256(whole)
     child.ancestors = ancestors
     with blobs.drafted(database, child, {"table": added.to_parquet()}):
         return idempotency.create_once(
@@ -94,15 +98,17 @@ def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body
     request = request.about("rows", dataset_id, posted.contents)
     if earlier := idempotency.earlier(database, request, Dataset):
         return _written(earlier)
-    parent, table = datasets.load(database, request.team, dataset_id)
+    parent, shards = datasets.load_shards(database, request.team, dataset_id)
+    table = shards.outline
     if table.cutoffs:
         raise InputError("Rows cannot be added to a cross-validation's output. Upload the longer one.")
-    options, last = datasets.options_of(parent), int(table.times[-1])
+    options, last = datasets.options_of(parent), max(int(shard.times[-1]) for shard in shards)
     rows = posted.records(options, table, settings, warnings)
     known = replace(
         table, columns={name: with_new_labels(column, rows, options.missing) for name, column in table.columns.items()}
     )
     sent = read_later(known, rows, options, posted.options.first_row or last + 1)
+    table = known_rows(shards, sent.table.times)
     sent = sent._replace(table=numbered_after(table, sent.table))
     question_gaps(table, last, sent.table.times, posted.options.allow_gap, warnings)
     added, is_new = changes(table, sent._replace(table=zeros_after(table, sent.table, settings)), replaces=True)
@@ -113,12 +119,12 @@ def add_rows(context: Context, request: IdempotentRequest, dataset_id: str, body
     ]
     if corrected := int((~is_new).sum()):
         warnings.append(f"{counted_are(corrected, 'row')} there already, and corrected.")
-    return _written(store_child(context, request, parent, table, added, warnings))
+    return _written(store_child(context, request, parent, shards, added, warnings))
 
 
 def table_file(context: Context, team: str, dataset_id: str) -> bytes:
     """Return a data set's whole table as a Parquet file."""
-    return datasets.load(context.database, team, dataset_id)[1].to_parquet()
+    return datasets.load_shards(context.database, team, dataset_id)[1].to_parquet()
 
 
 def page(context: Context, team: str, query: DatasetsQuery) -> bytes:
@@ -153,10 +159,10 @@ def _named_in_body() -> Iterator[None]:
         raise InputError(f"dataset: {error}", fields=["dataset"]) from None
 
 
-def load_named(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table]:
+def load_named(context: Context, team: str, dataset_id: str) -> tuple[Dataset, Table]:
     """Load the data set that a request's body names, with its table."""
     with _named_in_body():
-        return datasets.load(database, team, dataset_id)
+        return datasets.load(context.database, context.settings, team, dataset_id)
 
 
 def head_of_named(database: Database, team: str, dataset_id: str) -> tuple[Dataset, Table] | None:
@@ -167,4 +173,4 @@ def head_of_named(database: Database, team: str, dataset_id: str) -> tuple[Datas
 
 def series(context: Context, team: str, dataset_id: str, query: SeriesQuery) -> str:
     """Describe each series of a data set, as JSON or CSV."""
-    return listed(describe_series(datasets.load(context.database, team, dataset_id)[1]), query)
+    return listed(describe_series(datasets.load_shards(context.database, team, dataset_id)[1]), query)

@@ -18,6 +18,7 @@ from ergocert.core.fitting.plan import checked_plan
 from ergocert.core.metrics.metric import MetricFacts
 from ergocert.core.model import Model
 from ergocert.core.model.options import ExportOptions
+from ergocert.core.preparation.data import is_read_in_shards
 from ergocert.core.preparation.defaults import resolve
 from ergocert.core.spec import Spec
 from ergocert.store import blobs, certificates, fits, idempotency, quotas, records, waits
@@ -41,9 +42,11 @@ def checked(context: Context, team: str, spec: Spec) -> DryRun:
     A large data set is checked only by its columns, labels and clock. A worker does the rest, and resolves the spec.
     """
     large = head_of_named(context.database, team, spec.dataset)
-    dataset, table = large or load_named(context.database, team, spec.dataset)
+    dataset, table = large or load_named(context, team, spec.dataset)
     baseline_fit = fits.load_baseline(context.database, dataset, spec)
     if large:
+        if not is_read_in_shards(spec, dataset.description.get("series", {}).get("count", 1)):
+            context.settings.check_whole(dataset.description["rows"])
         resolve(table, spec, [])
         return DryRun(spec=spec, rows=None, metric=None, inputs=None, warnings=[])
     plan = checked_plan(table, spec, context.settings, baseline_fit)

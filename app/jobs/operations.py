@@ -35,9 +35,10 @@ def submit(context: Context, request: IdempotentRequest, body: bytes) -> JobView
         return JobView.of(earlier)
     spec = ExternalSpec.parse(fields)
     large = head_of_named(database, request.team, spec.dataset)
-    dataset, table = large or load_named(database, request.team, spec.dataset)
+    dataset, table = large or load_named(context, request.team, spec.dataset)
     baseline_fit = fits.load_baseline(database, dataset, spec)
     if large:
+        settings.check_whole(dataset.description["rows"])
         resolve_certificate(table, spec, [])
     else:
         prepare_own_model(table, spec, baseline_fit)

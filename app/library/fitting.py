@@ -18,13 +18,14 @@ from ergocert.core.certificate.own_model import certify_own_model
 from ergocert.core.certificate.records.certificate import Certificate, DatasetFacts, Findings
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.errors import InputError
-from ergocert.core.evidence.fingerprint import fingerprint
+from ergocert.core.evidence.fingerprint import fingerprints
 from ergocert.core.fitting.plan import FitPlan, checked_plan
 from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.model.draws import Model
 from ergocert.core.model.forecast import Forecast, ForecastOptions, path_records, require_whole
 from ergocert.core.model.forecast import forecast as forecast_of
+from ergocert.core.model.start import Start
 from ergocert.core.model.totals import check_total
 from ergocert.core.spec import ExternalSpec, Spec
 from ergocert.core.tables.read import read_upload
@@ -63,7 +64,7 @@ class _Loaded(NamedTuple):
 
         def count(target: str) -> int:
             """Note a certificate for this target, and count all so far on the same file or outcomes."""
-            _issued.append(marks := {(self.facts.sha256, target), *fingerprint(self.table, target)})
+            _issued.append(marks := {(self.facts.sha256, target), *fingerprints(self.table, [target])[target]})
             return sum(not marks.isdisjoint(earlier) for earlier in _issued)
 
         return issue(findings.with_warnings(self.warnings), new_id("cert"), None, self.facts, count)
@@ -131,7 +132,7 @@ def _run(loaded: _Loaded, plan: FitPlan, settings: Settings, report: File | None
     from ergocert.core.fitting.pipeline import fit as run
 
     result = run(plan, settings.compute, progress)
-    exhibits = Exhibits(result.details, result.model, result.diagnostics, result.latest_rows)
+    exhibits = Exhibits(result.details, result.model, result.diagnostics, result.latest_rows if report else None)
     certificate = _reported(loaded.certificate(result.findings), exhibits, report)
     return Fitted(result.model, certificate, result.evidence.parquet if result.evidence else None)
 
@@ -154,7 +155,7 @@ def fit_and_forecast(
     loaded, target = _load(data, upload, settings), spec["target"]
     is_number = isinstance(target, str) and loaded.table.column(target, "target").type == "number"
     plan = _plan(loaded, {"steps": 1, "interval": {} if is_number else None, **spec}, settings)
-    latest = plan.rows.latest_rows
+    latest = plan.rows.latest.whole()
     check_total([total.name for total in plan.rows.spec.totals or []], options)
     # Before the fit, a network of no weights shows whether a future value is missing.
     shape = plan.rows.shapes[0]
@@ -162,8 +163,7 @@ def fit_and_forecast(
         forecast_of(
             Model.of_one(shape, plan.rows.encoding, np.zeros(shape.parameters)),
             "network",
-            latest,
-            None,
+            Start(latest),
             ForecastOptions(explain=options.explain),
         )
     )
@@ -220,7 +220,8 @@ def certify(
     A list of columns gives a leaderboard.
     """
     check_folders(report)
-    loaded = _load(data, upload, load_settings())
+    loaded = _load(data, upload, settings := load_settings())
+    settings.check_whole(len(loaded.table.as_filed))
     fields, rival = loaded.spec(spec | {"target": target, "prediction": prediction})
     found = certify_own_model(loaded.table, ExternalSpec.parse(fields), rival)
     exhibits = Exhibits(found.details, latest_rows=found.latest_rows)

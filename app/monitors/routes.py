@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, BackgroundTasks, Query, Response
 
 from ergocert.app.http.bodies import FileBody, JsonBody
 from ergocert.app.http.dependencies import Idempotent, Service, Team
@@ -30,10 +30,17 @@ _OBSERVATIONS = "/certificates/{certificate_id}/observations"
 
 @router.post(_OBSERVATIONS, openapi_extra=rows_body())
 async def post_observations(
-    service: Service, request: Idempotent, certificate_id: str, body: FileBody, query: Annotated[RowOptions, Query()]
+    service: Service,
+    request: Idempotent,
+    certificate_id: str,
+    body: FileBody,
+    query: Annotated[RowOptions, Query()],
+    afterwards: BackgroundTasks,
 ) -> MonitorStatus:
     """Post rows that came after the certificate, as JSON or a file, in any order. An outcome may be blank at first."""
-    return await service.pool.store(operations.observe, request, certificate_id, body, query)
+    if (status := await service.pool.store(operations.observe, request, certificate_id, body, query)).counting:
+        afterwards.add_task(service.wake_workers)
+    return status
 
 
 @router.get(_OBSERVATIONS, response_model=Page[Record], responses=OR_CSV)
@@ -49,10 +56,11 @@ async def get_observations(
 
 @router.delete(_OBSERVATIONS, status_code=204)
 async def delete_observations(
-    service: Service, team: Team, certificate_id: str, span: Annotated[TimeSpan, Query()]
+    service: Service, team: Team, certificate_id: str, span: Annotated[TimeSpan, Query()], afterwards: BackgroundTasks
 ) -> None:
     """Delete posted rows. The monitor is then as if they had never come, but for the history of its alarms."""
-    await service.pool.store(operations.forget, team, certificate_id, span)
+    if (await service.pool.store(operations.forget, team, certificate_id, span)).counting:
+        afterwards.add_task(service.wake_workers)
 
 
 @router.post("/certificates/{certificate_id}/renew", status_code=201, response_model=Certificate)

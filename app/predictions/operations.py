@@ -2,20 +2,23 @@
 
 import codecs
 import json
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 
 from ergocert.app.datasets.operations import load_named
-from ergocert.app.fits.operations import load_certified
 from ergocert.app.http.pool import Context
 from ergocert.app.predictions.schemas import ForecastRequest, Predictions, PredictRequest
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.documents import parse_json
 from ergocert.core.model.forecast import SERIES_IN_PAGE, ForecastQuery, path_csv, require_whole
+from ergocert.core.model.start import Start
+from ergocert.core.spreadsheet import columns_as_csv
 from ergocert.core.tables.guards import unguarded_records
 from ergocert.core.tables.later import records_in
-from ergocert.core.tables.table import Table
-from ergocert.store import fits
+from ergocert.store import fits, monitors
 from ergocert.store.database import Database
+from ergocert.store.recording import Recording
+from ergocert.store.starts import intervals_of, start_of, unless_overtaken
 
 
 def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:
@@ -23,10 +26,11 @@ def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:
 
     The JSON is written here so that the event loop need not write a long answer.
     """
-    model, _ = load_certified(context.database, team, fit_id)
-    request = PredictRequest.parse(parse_json(body))
-    rows = request.rows or load_named(context.database, team, str(request.dataset))[1]
+    (model, recording), request = _loaded(context.database, team, fit_id), PredictRequest.parse(parse_json(body))
+    rows = request.rows or load_named(context, team, str(request.dataset))[1]
     context.settings.check_sent_rows(len(rows))
+    if recording.shards:
+        model = model._replace(observed=intervals_of(recording, model.conform(rows)[0]))
     return Predictions(predictor=model.predictor(request), predictions=model.predict(rows, request)).model_dump_json()
 
 
@@ -36,23 +40,33 @@ def _is_json_object(body: bytes) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _loaded(database: Database, team: str, fit_id: str, version: int | None) -> tuple[CertifiedModel, Table]:
-    """Load a fit with the rows that it forecasts from, as they are at this version of its monitor or a later one.
+def _at_version(database: Database, team: str, fit_id: str, version: int | None) -> tuple[CertifiedModel, Recording]:
+    """Load a fit with its monitor, as they are at this version of the monitor or a later one.
 
-    The last is kept, since reading a large panel takes far longer than forecasting one of its series.
+    The last is kept, since reading a large panel's certificate takes longer than forecasting one of its series.
     """
-    model, monitor = load_certified(database, team, fit_id)
-    return model, Table.from_parquet(monitor.latest_rows)
+    with database.read() as session:
+        model, monitor = fits.load_certified(session, team, fit_id)
+        return model, Recording.read(database, session, model.certificate, monitor)
 
 
-def forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, body: bytes | None = None) -> str:
-    """Forecast past the last outcome of a fit and its observations, and return the path as JSON or CSV.
+def _loaded(database: Database, team: str, fit_id: str) -> tuple[CertifiedModel, Recording]:
+    """Load a fit with its monitor, as they are now."""
+    with database.read() as session:
+        version = monitors.version_of(session, fits.get_certified(session, team, fit_id).certificate_id)
+    return _at_version(database, team, fit_id, version)
 
-    `body` may hold future rows, as JSON or a file. If it is given, a step with no forecast raises `InputError`.
-    """
-    with context.database.read() as session:
-        version = fits.monitor_version(session, team, fit_id)
-    model, latest = _loaded(context.database, team, fit_id, version)
+
+def _whole_csv(model: CertifiedModel, start: Start, query: ForecastQuery, allows_holes: bool) -> str:
+    """Write every series' path as CSV, from columns, since a large panel has too many steps for an entry each."""
+    frame = model.path(start, query, allows_holes)
+    filled = {str(name): one for name, one in frame.items() if name == "value" or one.notna().any()}
+    return columns_as_csv({name: one.astype(object).where(one.notna(), None).tolist() for name, one in filled.items()})
+
+
+def _forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, body: bytes | None) -> str:
+    model, recording = _loaded(context.database, team, fit_id)
+    latest = (start := start_of(recording, model.model)).table
     if body is not None and not _is_json_object(body):
         rows = records_in(body, latest, model.certificate.dataset.read_options, context.settings, [])
         latest = model.with_future(latest, unguarded_records(rows, latest, is_from_file=True))
@@ -61,8 +75,19 @@ def forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, bod
         context.settings.check_sent_rows(len(sent.rows))
         latest = model.with_future(latest, sent.rows) if sent.rows else latest
         query = query.with_body(sent)
+    start, encoding = replace(start, table=latest), model.model.encoding
     if query.format == "json":
         query = query.model_copy(update={"limit": query.limit or SERIES_IN_PAGE})
-    answer = model.forecast(latest, query)
+    elif latest.panel and not encoding.is_of_classes and query.is_of_every_path:
+        return _whole_csv(model, start, query, allows_holes=body is None)
+    answer = model.forecast(start, query)
     answer = answer if body is None else require_whole(answer)
     return json.dumps(answer, allow_nan=False) if query.format == "json" else path_csv(answer)
+
+
+def forecast(context: Context, team: str, fit_id: str, query: ForecastQuery, body: bytes | None = None) -> str:
+    """Forecast past the last outcome of a fit and its observations, and return the path as JSON or CSV.
+
+    `body` may hold future rows, as JSON or a file. If it is given, a step with no forecast raises `InputError`.
+    """
+    return unless_overtaken(partial(_forecast, context, team, fit_id, query, body))

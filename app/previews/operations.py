@@ -64,5 +64,8 @@ def thinned(table: Table, query: ValuesQuery) -> Values:
 
 
 def values(context: Context, team: str, dataset_id: str, query: ValuesQuery) -> Values:
-    """Load a data set, and return one column of one of its series, thinned for a plot."""
-    return thinned(datasets.load(context.database, team, dataset_id)[1], query)
+    """Return one column of one of a data set's series, thinned for a plot. Only that series' shard is read."""
+    with context.database.read() as session:
+        shards = datasets.open_shards(session, team, dataset_id)
+        table = shards.load(int(np.searchsorted(shards.edges, _member(shards.outline, query.series), "right")) - 1)
+    return thinned(table, query)

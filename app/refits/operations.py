@@ -8,27 +8,29 @@ from ergocert.app.datasets.operations import store_child
 from ergocert.app.fits.operations import accepted, checked, queue
 from ergocert.app.fits.schemas import FitView
 from ergocert.app.http.pool import Context
-from ergocert.app.monitors.recording import EARLIEST, Recording
 from ergocert.app.refits.schemas import RefitRequest
 from ergocert.core.documents import parse_json
 from ergocert.core.errors import ConflictError, NotFoundError, quote
 from ergocert.core.forecasters.source import BaselineSource
 from ergocert.core.limits import LARGEST_WHOLE_NUMBER
 from ergocert.core.spec import Spec
-from ergocert.core.tables.later import Sent, changes
+from ergocert.core.tables.later import Sent, changes, known_rows
 from ergocert.store import datasets, fits, idempotency
 from ergocert.store.idempotency import IdempotentRequest
+from ergocert.store.observations import EARLIEST
+from ergocert.store.recording import Recording
 from ergocert.store.tables import StoredFit
 
 
 def _with_observations(context: Context, old: StoredFit) -> str:
     """Store a new data set of a fit's old rows and its posted observations, and return its id."""
     try:
-        parent, table = datasets.load(context.database, old.team, old.dataset_id, for_refit=True)
+        parent, shards = datasets.load_shards(context.database, old.team, old.dataset_id, for_refit=True)
     except NotFoundError:
         # Earlier releases kept nothing of a deleted data set.
         raise ConflictError("This fit's rows were deleted. Name another `dataset`.", fields=["dataset"]) from None
-    observed = Recording.load(context, old.team, str(old.certificate_id)).rows_since(EARLIEST)
+    observed = Recording.load(context.database, old.team, str(old.certificate_id)).rows_since(EARLIEST)
+    table = known_rows(shards, observed.times)
     absent = [name for name in table.columns if name not in observed.columns]
     values = {name: observed.values.get(name, np.full(len(observed), np.nan)) for name in table.columns}
     added, _ = changes(table, Sent(replace(observed, columns=table.columns, values=values), absent), replaces=True)
@@ -37,7 +39,7 @@ def _with_observations(context: Context, old: StoredFit) -> str:
             "This fit has no observations to add. Post some, or name a `dataset` that has more rows.",
             fields=["dataset"],
         )
-    return store_child(context, IdempotentRequest(old.team, None), parent, table, added, []).id
+    return store_child(context, IdempotentRequest(old.team, None), parent, shards, added, []).id
 
 
 def _spec(old: StoredFit, dataset_id: str) -> tuple[Spec, list[str]]:

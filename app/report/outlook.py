@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from ergocert.core.certified import CertifiedModel
 from ergocert.core.errors import InputError
 from ergocert.core.model.forecast import Forecast, ForecastOptions
 from ergocert.core.model.predict import Prediction
+from ergocert.core.model.start import Start
 from ergocert.core.spec import Spec
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.spoken import Time
@@ -47,33 +49,35 @@ class Forecasts(NamedTuple):
 
     path: Forecast
     totals: dict[str, Forecast | None]
+    history: Table  # which has the latest rows of the path's series
 
 
-def _totals(model: CertifiedModel, latest: Table, place: int) -> Iterator[tuple[str, Forecast | None]]:
+def _totals(model: CertifiedModel, start: Start, place: int) -> Iterator[tuple[str, Forecast | None]]:
     """Forecast each total: over the steps of the series at `place`, or for the first few groups of series."""
     spec, budget = model.certificate.resolved_spec, _MOST_SUMMED
     for total in spec.totals or [] if isinstance(spec, Spec) else []:
         page = {"cursor": place, "limit": 1} if total.by is None else {"limit": _MOST_GROUPS if total.steps else 1}
-        budget -= 0 if total.by is None else len(latest.panel or ()) * spec.path_steps
+        budget -= 0 if total.by is None else len(start.table.panel or ()) * spec.path_steps
         found = None
         with suppress(InputError):
             if budget >= 0 or total.by is None:
-                found = model.forecast(latest, ForecastOptions.parse({"total": total.name, **page}))
+                found = model.forecast(start, ForecastOptions.parse({"total": total.name, **page}))
         yield total.name, found
 
 
-def forecasts_of(model: CertifiedModel, latest: Table) -> Forecasts | None:
+def forecasts_of(model: CertifiedModel, start: Start) -> Forecasts | None:
     """Forecast the one series that the report shows, and the totals, or return None if that cannot be done.
 
     It is the series whose held-out rows are plotted too: the last of those that go on the longest.
     """
     spec = model.certificate.resolved_spec
-    last = latest.last_outcomes(spec.targets)
+    last = start.table.last_outcomes(spec.targets)
     place = int(np.argmax(last[last >= 0])) if (last >= 0).any() else 0
     explain = bool(model.model.importance) and len(spec.targets) == 1 and not spec.is_of_classes
     with suppress(InputError):
-        path = model.forecast(latest, ForecastOptions(cursor=place, limit=1, explain=explain))
-        return Forecasts(path, dict(_totals(model, latest, place)))
+        path = model.forecast(start, ForecastOptions(cursor=place, limit=1, explain=explain))
+        (part,) = replace(start, intervals=None).parts(model.model, np.array([last.argmax()]))
+        return Forecasts(path, dict(_totals(model, start, place)), part.table)
     return None
 
 

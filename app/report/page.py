@@ -24,9 +24,10 @@ from ergocert.core.certificate.words.next_period import IF_AS_BEFORE
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.fitting.result import Diagnostics
 from ergocert.core.model import Model
+from ergocert.core.model.start import Start
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import status_of
-from ergocert.core.tables.description import describe_time
+from ergocert.core.tables.description import describe_clock
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.spoken import date_of
@@ -95,7 +96,7 @@ def _section(
     state: MonitorState,
 ) -> dict[str, Any]:
     """Gather the template's values for the target at index `place`: its sentences, entries and plots."""
-    details, model, diagnostics, latest = exhibits
+    details, model, diagnostics, _ = exhibits
     says, top, so_far = Sentences(view, monitor.says.clock), view.leading, monitor.status
     forward = (terms := Terms(says, so_far.promises)).long_run
     asked = [one for one in view.requirements if one.target == top.target and not is_on_the_headlines_plot(says, one)]
@@ -114,8 +115,10 @@ def _section(
         "monitor": monitor,
         "held_out": held_out,
         "groups": _worst_groups(view),
-        "outlook": outlook(says, forecasts.path, latest, held_out) if forecasts and latest else None,
-        "totals": {name: one and latest and outlook(says, one, latest, None) for name, one in totals.items()},
+        "outlook": forecasts and outlook(says, forecasts.path, forecasts.history, held_out),
+        "totals": {
+            name: one and forecasts and outlook(says, one, forecasts.history, None) for name, one in totals.items()
+        },
         "predictions": held_out and plots.predictions(says, held_out),
         "is_sampled": held_out and plots.is_sampled(says, held_out),
         "errors_over_time": held_out and plots.errors_over_time(says, held_out),
@@ -140,15 +143,23 @@ def render_plot(chart: Chart) -> str:
 
 
 def render(
-    certificate: Certificate, exhibits: Exhibits, state: MonitorState | None = None, first: Certificate | None = None
+    certificate: Certificate,
+    exhibits: Exhibits,
+    state: MonitorState | None = None,
+    first: Certificate | None = None,
+    start: Start | None = None,
 ) -> str:
     """Render a certificate's report as one self-contained HTML page.
 
-    `state` is its monitor's, if it has one. A renewal shares the monitor of the certificate `first`.
+    `state` is its monitor's, if it has one. A renewal shares the monitor of the certificate `first`. The forecast
+    starts from `start`, or else from the latest rows, unless a worker has yet to count them.
     """
     watched, state, clock = first or certificate, state or MonitorState(), exhibits.clock(certificate)
     overall, model, latest = status_of(watched, state), exhibits.model, exhibits.latest_rows
-    forecasts = forecasts_of(CertifiedModel(model, certificate, state.intervals), latest) if model and latest else None
+    forecasts = None
+    if model and latest and not overall.counting:
+        certified = CertifiedModel(model, certificate, state.intervals)
+        forecasts = forecasts_of(certified, certified.start_at(start or latest))
     views = watched.by_target()
     monitors = {
         view.headline.target: (Monitoring(Sentences(view, clock), status), kept)
@@ -163,7 +174,7 @@ def render(
         certificate=certificate,
         sections=sections,
         exhibits=exhibits,
-        time=describe_time(latest).to_dict() if latest and latest.clock.columns else None,
+        time=describe_clock(clock).to_dict() if latest and clock.columns else None,
         dates=clock.dates,
         warnings=warnings_of(certificate),
         headlines={view.leading.candidate: view.leading for view in certificate.by_candidate()},

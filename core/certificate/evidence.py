@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ergocert.core.certificate.records.certificate import Findings
-from ergocert.core.evidence.file import EvidenceFile, sha256_of
+from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.listing import list_evidence
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.intervals.calibration import Issued
@@ -21,6 +21,6 @@ def with_evidence(
     if by_target[0].rows.training_count == len(by_target[0].rows):
         return findings, None
     ends = dict(zip(INTERVAL_COLUMNS, (issued.lower, issued.upper), strict=True)) if issued else {}
-    table, layout = list_evidence(by_target, ends)
-    named = findings.model_copy(update={"evidence_sha256": sha256_of(table), "evidence_layout": layout})
-    return named, EvidenceFile.of(table)
+    row_groups, layout = list_evidence(by_target, ends)
+    file, sha256 = EvidenceFile.of(row_groups)
+    return findings.model_copy(update={"evidence_sha256": sha256, "evidence_layout": layout}), file

@@ -16,6 +16,7 @@ from ergocert.core.intervals.calibration import issue_intervals
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.preparation.own_model import prepare_candidates
 from ergocert.core.spec import ExternalSpec
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 
 
@@ -26,6 +27,7 @@ class OwnFindings(NamedTuple):
     details: Details
     intervals: IntervalState | None
     latest_rows: Table
+    latest: Shards  # the same rows, cut as the whole table is
     evidence: EvidenceFile | None
 
 
@@ -47,4 +49,5 @@ def certify_own_model(table: Table, spec: ExternalSpec, baseline_fit: BaselineFi
     listed = replace(model.evidence, candidates=candidates.predictions) if spec.candidates else model.evidence
     findings, file = with_evidence(findings, [listed], issued)
     details = details_of([model.evidence], issued)
-    return OwnFindings(findings, details, issued.state if issued else None, model.latest_rows, file)
+    latest = Shards.of(model.latest_rows, like=table)
+    return OwnFindings(findings, details, issued.state if issued else None, model.latest_rows, latest, file)

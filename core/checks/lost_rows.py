@@ -6,10 +6,14 @@ model.
 
 import numpy as np
 
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.errors import quote
+from ergocert.core.origins.paths import FAR
 from ergocert.core.origins.points import Lags, Points
+from ergocert.core.origins.series_shards import by_shard
 from ergocert.core.origins.split import Rows
 from ergocert.core.tables.codes import code_warnings
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.stated import WEEKDAYS
 
@@ -51,31 +55,42 @@ def _many_lost(rows: Rows) -> list[str]:
     ]
 
 
-def unevenly_lost_rows(table: Table, rows: Rows) -> list[str]:
+def _lost_by_time(shards: Shards, used: Points) -> tuple[Integers, Integers, Floats]:
+    """List each shard's times within the span of the `used` points, with its rows at each, and the unused ones."""
+    firsts, parts = np.full(shards.outline.series_count, FAR), []
+    np.minimum.at(firsts, used.series_ids, used.ticks)
+    last = used.ticks.max()
+    for table, theirs in by_shard(shards, used):
+        is_lost = np.ones(len(table), bool)
+        is_lost[table.places(used.ticks[theirs], used.series_ids[theirs])] = False
+        spanned = (table.ticks >= firsts[table.series_ids]) & (table.ticks <= last)
+        times, places, counts = np.unique(table.times[spanned], return_inverse=True, return_counts=True)
+        parts.append((times, counts, np.bincount(places, is_lost[spanned], len(times))))
+    times, counts, lost = map(np.concatenate, zip(*parts, strict=True))
+    return times, counts, lost
+
+
+def unevenly_lost_rows(shards: Shards, rows: Rows) -> list[str]:
     """Return warnings if the rows that are left out fall on a few weekdays or hours, which a bound then misses."""
-    cycles, layout = table.clock.named_cycles(), rows.layout
+    clock, layout = rows.points.clock, rows.layout
     used = rows.points.take(rows.held_out) if layout.is_pooled or layout.every > 1 else rows.points
     if not len(used):
         return []
-    is_lost = np.ones(len(table), bool)
-    is_lost[table.places(used.ticks, used.series_ids)] = False
-    firsts = np.full(table.series_count, table.ticks[-1] + 1)
-    np.minimum.at(firsts, used.series_ids, used.ticks)
-    spanned = (table.ticks >= firsts[table.series_ids]) & (table.ticks <= used.ticks.max())
-    if not (is_lost := is_lost[spanned]).any():
+    times, spanned, lost = _lost_by_time(shards, used)
+    if not lost.any():
         return []
-    local, found = table.clock.local(table.times[spanned]), []
+    cycles, local, found = clock.named_cycles(), clock.local(times), []
     for cycle, phases, names in (("week", local.day_of_week, _WEEKDAYS), ("day", local.hour, _HOURS)):
-        counts = np.bincount(phases, minlength=len(names))
-        shares = np.bincount(phases, is_lost, len(names)) / np.maximum(counts, 1)
+        counts, losses = (np.bincount(phases, one, len(names)) for one in (spanned, lost))
+        shares = losses / np.maximum(counts, 1)
         is_hit = (shares >= _MOSTLY) & (counts >= _LEAST_CHANCES)
         others = shares[~is_hit & (counts > 0)]
         if cycle in cycles and is_hit.any() and len(others) and others.mean() < shares[is_hit].min() / 3:
             which = ", ".join(names[place] for place in np.flatnonzero(is_hit))
             found.append(
                 f"The rows that are left out fall {'on' if cycle == 'week' else 'at'} {which}: "
-                f"{is_lost[is_hit[phases]].mean():.0%} of those are lost, so the certificate says little or "
-                "nothing about them."
+                f"{losses[is_hit].sum() / counts[is_hit].sum():.0%} of those are lost, so the certificate says little "
+                "or nothing about them."
             )
     return found
 

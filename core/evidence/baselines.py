@@ -13,9 +13,10 @@ from ergocert.core.metrics.decision import Decision
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import class_chances, lacking, likeliest, logits_for
 from ergocert.core.origins.points import Lags
+from ergocert.core.origins.series_shards import gathered
 from ergocert.core.origins.split import Rows
 from ergocert.core.spec import AnySpec
-from ergocert.core.tables.table import Table
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.text import name_matcher
 from ergocert.core.wording import about
 
@@ -57,14 +58,14 @@ def _calibrated(baseline: Baseline, rows: Rows, outcomes: Floats, classes: int) 
     )
 
 
-def take_baseline(table: Table, spec: AnySpec, rows: Rows, target: str, fit: BaselineFit | None) -> Baseline | None:
+def take_baseline(shards: Shards, spec: AnySpec, rows: Rows, target: str, fit: BaselineFit | None) -> Baseline | None:
     """Predict every point with the spec's baseline, if it has one. `fit` is the earlier fit that it may name."""
     if (source := spec.baseline) is None:
         return None
-    name = source.describe(table.clock.dates)
-    task, match = spec.task(target, "baseline"), name_matcher(table.columns)
+    name = source.describe(shards.outline.clock.dates)
+    task, match = spec.task(target, "baseline"), name_matcher(shards.outline.columns)
     forecaster = fit.forecaster(task, name) if fit else source.forecaster(task)
-    predictions = forecaster.predict(table, rows.points)
+    predictions = gathered(shards, rows.points, forecaster.predict)
     if lacking(predictions[rows.held_out]).all():
         remedy = " They must be later than all that it was trained on." if fit else ""
         raise InputError(

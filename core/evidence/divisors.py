@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Flags, Floats
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.features.history import History, Summary
 from ergocert.core.origins.points import Points
 from ergocert.core.origins.split import Rows
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 
 # A series of a user's own model with fewer earlier errors than this starts with a warm-up.
@@ -46,19 +47,12 @@ class _NaiveErrors(NamedTuple):
         return np.asarray(np.divide(sums, counts, out=np.full(size, np.nan), where=counts >= least))
 
 
-def naive_divisors(table: Table, rows: Rows, target: str, season: int) -> Divisors:
-    """Measure each series' naive error up to its first held-out origin.
+def _measured(table: Table, target: str, season: int, ends: Integers, least: int) -> tuple[Floats, Integers]:
+    """Measure the naive error of each series of one shard, up to its tick in `ends` or else to the end of a warm-up.
 
-    Where that leaves too few rows, the series' first third is a warm-up, which gives the divisor and is not counted.
-    A series that is still too short for one season goes by single steps.
+    Also give those ticks. `least` is the count of errors that needs no warm-up.
     """
-    points, series_ids = rows.points, table.series_ids
-    seasonal, single = (_NaiveErrors.at_lag(table, target, lag) for lag in (season, 1))
-    ends = np.full(table.series_count, table.ticks[-1])
-    np.minimum.at(ends, points.series_ids[rows.held_out], points.origins[rows.held_out])
-    least = _LEAST_FOR_EACH_OF_MANY if table.panel else _LEAST_FOR_ONE_SERIES
-    # A back-test starts early, and some series have hardly begun by then.
-    least = 1 if rows.training_count and not (table.panel and rows.layout.last_fold is not None) else least
+    series_ids, seasonal = table.series_ids, _NaiveErrors.at_lag(table, target, season)
     is_short = np.isnan(seasonal.means(table.ticks <= ends[series_ids], least))
 
     firsts, lasts = np.full(table.series_count, table.ticks[-1]), np.zeros(table.series_count, np.int64)
@@ -69,8 +63,26 @@ def naive_divisors(table: Table, rows: Rows, target: str, season: int) -> Diviso
     ends = np.where(is_short, np.maximum(ends, thirds), ends)
 
     earlier = table.ticks <= ends[series_ids]
-    by_season = seasonal.means(earlier)
-    by_series = np.where(np.isnan(by_season), single.means(earlier), by_season)
+    if np.isnan((by_season := seasonal.means(earlier))[series_ids]).any():
+        by_season = np.where(np.isnan(by_season), _NaiveErrors.at_lag(table, target, 1).means(earlier), by_season)
+    return by_season, ends
+
+
+def naive_divisors(shards: Shards, rows: Rows, target: str, season: int) -> Divisors:
+    """Measure each series' naive error up to its first held-out origin.
+
+    Where that leaves too few rows, the series' first third is a warm-up, which gives the divisor and is not counted.
+    A series that is still too short for one season goes by single steps.
+    """
+    points, outline = rows.points, shards.outline
+    ends, by_series = np.full(outline.series_count, outline.ticks[-1]), np.full(outline.series_count, np.nan)
+    np.minimum.at(ends, points.series_ids[rows.held_out], points.origins[rows.held_out])
+    least = _LEAST_FOR_EACH_OF_MANY if outline.panel else _LEAST_FOR_ONE_SERIES
+    # A back-test starts early, and some series have hardly begun by then.
+    least = 1 if rows.training_count and not (outline.panel and rows.layout.last_fold is not None) else least
+    for table in shards:
+        theirs = slice(table.series_ids.min(), table.series_ids.max() + 1)
+        by_series[theirs], ends[theirs] = (one[theirs] for one in _measured(table, target, season, ends, least))
     is_warm_up = (points.origins < ends[points.series_ids]) & (np.arange(len(rows)) >= rows.training_count)
     by_outcome = by_series[points.series_ids]
     return Divisors(by_series, np.where(is_warm_up | (by_outcome == 0), np.nan, by_outcome))

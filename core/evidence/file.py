@@ -7,9 +7,9 @@ import csv
 import hashlib
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import IO, Self
@@ -21,6 +21,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from ergocert.core.arrays import Integers
 from ergocert.core.errors import InputError
 from ergocert.core.spreadsheet import guarded, without_guards
 
@@ -72,24 +73,40 @@ def csv_lines(table: pa.Table) -> Iterator[bytes]:
         yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer().to_pybytes() + b"\n"
 
 
+def _hashed(parts: Iterable[pa.Table], digest: "hashlib._Hash") -> Iterator[pa.Table]:
+    """Pass on the parts of a table of evidence, adding each to the hash of the whole as it is written in CSV."""
+    for place, part in enumerate(parts):
+        for piece in chain([] if place else [csv_heading(part.column_names)], csv_lines(part)):
+            digest.update(piece)
+        yield part
+
+
 def sha256_of(table: pa.Table) -> str:
     """Hash a table of evidence as it is written in CSV."""
-    digest = hashlib.sha256(csv_heading(table.column_names))
-    for piece in csv_lines(table):
-        digest.update(piece)
+    list(_hashed([table], digest := hashlib.sha256()))
     return digest.hexdigest()
 
 
-def to_parquet(table: pa.Table) -> bytes:
-    """Write a table that is in the order of its series as Parquet, with no series in two row groups."""
-    file, places = io.BytesIO(), table["series"].combine_chunks().dictionary_encode().indices.to_numpy()
-    starts = np.flatnonzero(np.diff(places, prepend=-1))
+def in_row_groups(table: pa.Table, series_ids: Integers) -> Iterator[pa.Table]:
+    """Sort a table of evidence by its series, and yield it in parts of bounded size, with no series in two."""
+    order, counts = np.argsort(series_ids, kind="stable"), np.bincount(series_ids)
+    starts = (np.cumsum(counts) - counts)[counts > 0]
     cuts = starts[np.unique(starts // _GROUP_ROWS, return_index=True)[1]].tolist()
-    repeated = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    with pq.ParquetWriter(file, table.schema, compression="zstd", use_dictionary=repeated, store_schema=False) as out:
-        for start, stop in pairwise([*cuts, len(table)]):
-            out.write_table(table.slice(start, stop - start))
+    return (table.take(order[start:stop]) for start, stop in pairwise([*cuts, len(table)]))
+
+
+def _written(schema: pa.Schema, row_groups: Iterable[pa.Table]) -> bytes:
+    """Write the parts of a table as Parquet, each as one row group."""
+    file, repeated = io.BytesIO(), [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=repeated, store_schema=False) as out:
+        for part in row_groups:
+            out.write_table(part)
     return file.getvalue()
+
+
+def to_parquet(table: pa.Table) -> bytes:
+    """Write a table of evidence as Parquet, with no series in two row groups."""
+    return _written(table.schema, in_row_groups(table, distinct_texts(table["series"])[1]))
 
 
 class StoredEvidence:
@@ -159,9 +176,10 @@ class EvidenceFile:
     parquet: bytes
 
     @classmethod
-    def of(cls, table: pa.Table) -> Self:
-        """Store a table of evidence that is in the order of its series."""
-        return cls(to_parquet(table))
+    def of(cls, row_groups: Iterable[pa.Table]) -> tuple[Self, str]:
+        """Store the parts of a table of evidence, each as one of Parquet's row groups. Also give the table's hash."""
+        first = next(parts := _hashed(row_groups, digest := hashlib.sha256()))
+        return cls(_written(first.schema, chain([first], parts))), digest.hexdigest()
 
     def to_table(self) -> pa.Table:
         return pq.ParquetFile(io.BytesIO(self.parquet)).read()

@@ -9,11 +9,12 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 
 Fingerprints = dict[str, list[int]]  # by target
 
-_KEPT = 256
+_KEPT, _ROWS_AT_ONCE = 256, 5_000_000
 # A stretch is so many runs of equal values, so that unrelated series of rare events do not match by chance.
 _RUNS_WITH_DATES, _RUNS_WITHOUT = 8, 32
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -40,6 +41,9 @@ def fingerprint(table: Table, name: str) -> list[int]:
     return list(np.unique(pd.util.hash_array(hashes).view(np.int64))[:_KEPT].tolist())
 
 
-def fingerprints(table: Table, targets: Iterable[str]) -> Fingerprints:
-    """Give the fingerprint of each of these targets, by name."""
-    return {name: fingerprint(table, name) for name in targets}
+def fingerprints(data: Table | Shards, targets: Iterable[str]) -> Fingerprints:
+    """Give the fingerprint of each of these targets, by name. A very large panel is hashed some series at a time."""
+    found: Fingerprints = {name: [] for name in targets}
+    for table in Shards.of(data).in_batches(_ROWS_AT_ONCE):
+        found = {name: sorted({*kept, *fingerprint(table, name)})[:_KEPT] for name, kept in found.items()}
+    return found

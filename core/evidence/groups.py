@@ -10,8 +10,10 @@ from ergocert.core.arrays import Floats, Integers
 from ergocert.core.checks.leakage import decides
 from ergocert.core.errors import InputError, quote, suggest
 from ergocert.core.origins.points import Points
+from ergocert.core.origins.series_shards import lagged
 from ergocert.core.spec import CertificateSpec
 from ergocert.core.tables.panel import Panel
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import match_name
 from ergocert.core.tables.time.stated import WEEKDAYS
@@ -40,13 +42,16 @@ class Groups(NamedTuple):
     is_step: bool = False
 
 
-def _by_column(table: Table, name: str, rows: Points) -> Groups:
+def _by_column(shards: Shards, name: str, rows: Points) -> Groups:
     """Group the points by a column's labels, or raise an InputError if it holds continuous numbers."""
-    if (coded := table.as_filed.as_labels(name, _MOST_NUMBERS)) is None:
+    if (coded := (table := shards.outline.as_filed).as_labels(name, _MOST_NUMBERS)) is None:
         raise InputError(
             f"`by` names {quote(name)}, which holds continuous numbers. Cut it into a few categories.", fields=["by"]
         )
-    return Groups(coded[0], coded[1][rows.filed_places(table)], is_column=True)
+    values = lagged(shards, rows, name, 0)
+    if not table.columns[name].labels:
+        values = np.where(np.isnan(values), np.nan, np.searchsorted(np.unique(table.values[name]), values))
+    return Groups(coded[0], values, is_column=True)
 
 
 def _by_calendar(table: Table, unit: str, times: Integers) -> Groups:
@@ -101,7 +106,7 @@ def _objection(spec: CertificateSpec, by: str, target: str, rows: Points, places
     return None
 
 
-def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Points) -> Groups:
+def find_groups(shards: Shards, spec: CertificateSpec, target: str, rows: Points) -> Groups:
     """Group the forecast points as the spec's `by` says: by series, by step, by a column or by a calendar unit.
 
     A column comes before a calendar unit of the same name.
@@ -109,7 +114,7 @@ def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Points) 
     Raises:
         InputError: `by` names the target, continuous numbers or nothing known, or it makes too many groups.
     """
-    by = str(spec.by)
+    by, table = str(spec.by), shards.outline
     if by == target:
         raise InputError("`by` names the target, but a row's group must be known before its outcome.", fields=["by"])
     if table.panel and by not in table.columns and (by == "series" or match_name(by, table.panel.by) in table.panel.by):
@@ -123,7 +128,7 @@ def find_groups(table: Table, spec: CertificateSpec, target: str, rows: Points) 
             f"{suggest(by, [*_UNITS, 'step', *table.columns])}",
             fields=["by"],
         )
-    groups = _by_column(table, by, rows) if by in table.columns else _by_calendar(table, by, rows.times)
+    groups = _by_column(shards, by, rows) if by in table.columns else _by_calendar(table, by, rows.times)
     if len(groups.labels) > MOST_GROUPS:
         raise InputError(f"`by` makes {len(groups.labels):,} groups, and the limit is {MOST_GROUPS}.", fields=["by"])
     if groups.is_column and rows.panel and _is_fixed(table.as_filed, by):

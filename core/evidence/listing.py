@@ -12,6 +12,7 @@ from pydantic import Field
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import Document, optional
+from ergocert.core.evidence.file import in_row_groups
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import Measure, TargetRows
 from ergocert.core.metrics.predictions import class_chances, lacking
@@ -190,8 +191,10 @@ def _are_on_the_beat(clock: Clock, times: Integers, ticks: Integers) -> bool:
     return np.array_equal(clock.ticks(distinct), ticks[firsts] - ticks.min())
 
 
-def list_evidence(by_target: Sequence[Evidence], further: Mapping[str, Floats]) -> tuple[pa.Table, EvidenceLayout]:
-    """List the held-out predictions of every target, by series, then target, origin and step.
+def list_evidence(
+    by_target: Sequence[Evidence], further: Mapping[str, Floats]
+) -> tuple[Iterator[pa.Table], EvidenceLayout]:
+    """List the held-out predictions of every target, by series, then target, origin and step, a few series at a time.
 
     `further` holds any other columns by name, such as the ends of intervals, with a value for every point.
     """
@@ -203,4 +206,4 @@ def list_evidence(by_target: Sequence[Evidence], further: Mapping[str, Floats]) 
     if not _are_on_the_beat(by_target[0].rows.points.clock, times, ticks):
         table = table.append_column("tick", pa.array(ticks))
     facts = EvidenceLayout.of([one.rows for one in by_target], int(ticks.min()))
-    return table.take(np.argsort(series_ids, kind="stable")) if series_ids.any() else table, facts
+    return in_row_groups(table, series_ids), facts

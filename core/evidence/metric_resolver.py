@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +24,11 @@ from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.options import CAP, DIVISOR, ENDS, OUTCOME_CAP, POSITIVE, TABLE
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.origins.points import row_means
+from ergocert.core.origins.series_shards import gathered, lagged
 from ergocert.core.origins.split import Rows
 from ergocert.core.spec import AnySpec
 from ergocert.core.tables.columns import Column
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 
 PANEL_CAP = 8.0  # of one scaled error, in its series' own units, where independent series each make a row
@@ -40,7 +42,7 @@ class MetricResolver:
     The data that may choose them are a fit's training rows, or all the rows of a user's own model.
     """
 
-    table: Table
+    shards: Shards
     spec: AnySpec
     rows: Rows
     target: Column
@@ -48,6 +50,11 @@ class MetricResolver:
     predict: Callable[[], Floats]  # for those rows: a linear fit's predictions, or the user's
     unit: float | None = None  # the target's scale, which a fit pays for anyway
     known_divisors: dict[int, Divisors] = field(default_factory=dict)  # by season, for these rows and this target
+
+    @property
+    def table(self) -> Table:
+        """Give the data's clock, columns and series, with every row or with those that its checks need."""
+        return self.shards.outline
 
     @cached_property
     def _predictions(self) -> Floats:
@@ -74,7 +81,7 @@ class MetricResolver:
     def divisors(self, season: int | None = None) -> Divisors:
         """Measure the seasonal naive errors that a scaled error divides by, by default at the clock's own season."""
         if (season := season or self.table.clock.season()) not in self.known_divisors:
-            self.known_divisors[season] = naive_divisors(self.table, self.rows, self.target.name, season)
+            self.known_divisors[season] = naive_divisors(self.shards, self.rows, self.target.name, season)
         return self.known_divisors[season]
 
     def _require_divisors(self, divisors: Divisors, season: int) -> None:
@@ -94,7 +101,8 @@ class MetricResolver:
         A bound on the training rows cannot use the series' own divisors, which those very rows gave.
         """
         rows, season, columns = self.rows, metric.parameters.options["season"], metric.parameters.columns
-        earlier = window_divisors(self.table, rows.points.take(rows.training), self.target.name, season)
+        measure = partial(window_divisors, target=self.target.name, season=season)
+        earlier = gathered(self.shards, rows.points.take(rows.training), measure)
         divisors = np.concatenate([earlier, columns["divisor"][rows.held_out]])
         return replace(metric.reading({**columns, "divisor": divisors}), training_window=divisor_window(season))
 
@@ -165,7 +173,7 @@ class MetricResolver:
         inside it. An option that does not suit the table raises an InputError.
         """
         options, takes, cost = self._named_options(asked), asked.definition.options, 0.0
-        columns = {option: self.rows.points.lagged(self.table, name, 0) for option, name in asked.columns.items()}
+        columns = {option: lagged(self.shards, self.rows.points, name, 0) for option, name in asked.columns.items()}
         decision = decision_of(self.table, self.spec) if asked.definition.is_of_classes else Decision()
         labels = self.target.labels if POSITIVE in takes or TABLE in takes or decision != Decision() else ()
         parameters = Parameters(options, self.output_bound, max(2, len(self.target.labels)), labels, columns, decision)

@@ -1,6 +1,7 @@
 """Find the naive forecast that a model must beat to be worth using."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,10 @@ from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.features.history import History, Summary
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import logits_for, logits_of
+from ergocert.core.origins.points import Points
+from ergocert.core.origins.series_shards import gathered, lagged
 from ergocert.core.origins.split import Rows
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 
 
@@ -46,28 +50,31 @@ def _repeating(classes: int, earlier: Floats, repeats: Flags) -> Floats:
     return logits_for(earlier, chance, classes)
 
 
+def _latest(table: Table, points: Points, target: str) -> Floats:
+    """Give the target's latest value that is known at each point's origin, or NaN if there is none."""
+    return History(table, table.values[target]).summarise([Summary(statistic="latest", count=2**30)], points)[:, 0]
+
+
 def _repeats(
-    table: Table, rows: Rows, target: str, metric: Metric, lags: Sequence[int], by_latest: bool
+    shards: Shards, rows: Rows, target: str, metric: Metric, lags: Sequence[int], by_latest: bool
 ) -> list[NaiveForecast]:
     """List naive forecasts: first a constant, and then the target's value at each lag.
 
     The constant stands in for a gap. With `by_latest`, a number's latest value does so where there is one.
     """
-    judged = rows.choosing
+    judged, table = rows.choosing, shards.outline
     known = rows.points.values[target][0][judged]
     constant = np.repeat(_constant(metric, known), len(rows), axis=0)
-    if by_latest and not metric.definition.is_of_classes:
-        latest = History(table, table.values[target]).summarise([Summary(statistic="latest", count=2**30)], rows.points)
-        stand_in = np.where(np.isnan(latest[:, 0]), constant, latest[:, 0])
-    else:
-        stand_in = constant
     candidates = [NaiveForecast("a constant", constant, np.zeros(len(rows), bool))]
     for lag in lags:
-        earlier = rows.points.lagged(table, target, lag)
-        missing = np.isnan(earlier)
+        earlier = lagged(shards, rows.points, target, lag)
+        stand_in = constant[missing := np.isnan(earlier)]
         if metric.definition.is_of_classes:
             earlier = _repeating(metric.parameters.classes, earlier, (earlier[judged] == known)[~missing[judged]])
-        earlier[missing] = stand_in[missing]
+        elif by_latest and missing.any():
+            latest = gathered(shards, rows.points.take(missing), partial(_latest, target=target))
+            stand_in = np.where(np.isnan(latest), stand_in, latest)
+        earlier[missing] = stand_in
         is_further = lag < int(rows.points.distances.max())
         name = f"the value {table.clock.dates.span(lag)} earlier"
         name += ", or the latest that is known a multiple of that earlier" * is_further
@@ -93,24 +100,25 @@ def _best(candidates: Sequence[NaiveForecast], rows: Rows, target: str, metric: 
 
 
 def naive_forecast(
-    table: Table, rows: Rows, target: str, metric: Metric, horizon: int, seasons: Sequence[float]
+    shards: Shards, rows: Rows, target: str, metric: Metric, horizon: int, seasons: Sequence[float]
 ) -> NaiveForecast:
     """Pick the best naive forecast: a constant, or the target's value `horizon` steps or one season earlier.
 
     They are judged by the metric on the training rows, or on all for a user's own model.
     """
     lags = [horizon, *(round(season) for season in seasons if season > horizon)]
-    return _best(_repeats(table, rows, target, metric, lags, bool(table.panel)), rows, target, metric)
+    return _best(_repeats(shards, rows, target, metric, lags, bool(rows.points.panel)), rows, target, metric)
 
 
-def seasonal_naive(table: Table, rows: Rows, target: str, metric: Metric, horizon: int) -> NaiveForecast:
+def seasonal_naive(shards: Shards, rows: Rows, target: str, metric: Metric, horizon: int) -> NaiveForecast:
     """Give the forecast that repeats the target's value of one season earlier.
 
     The season is the clock's shortest cycle, or for a single series the week where that does better. With no cycle, it
     repeats the value `horizon` steps earlier.
     """
+    table = shards.outline
     lengths = {table.clock.season(), round(table.clock.named_cycles().get("week", table.clock.season()))}
     lags = sorted(-(-horizon // length) * length for length in lengths if length <= table.ticks[-1])
     if rows.points.panel:
         lags = lags[:1]
-    return _best(_repeats(table, rows, target, metric, lags or [horizon], True)[1:], rows, target, metric)
+    return _best(_repeats(shards, rows, target, metric, lags or [horizon], True)[1:], rows, target, metric)

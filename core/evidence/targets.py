@@ -22,6 +22,7 @@ from ergocert.core.metrics.metric import Metric
 from ergocert.core.metrics.predictions import lacking
 from ergocert.core.origins.cycles import Coverage
 from ergocert.core.origins.points import Lags, Points, join_lags
+from ergocert.core.origins.series_shards import reading
 from ergocert.core.origins.split import Rows
 from ergocert.core.spec import AnySpec, Requirement
 from ergocert.core.tables.codes import code_warnings
@@ -155,7 +156,7 @@ def _measure(resolver: MetricResolver, asked: MetricSpec, metric: Metric, baseli
     """Make the measure of a metric and any baseline: read their columns, and flag the points that lack nothing."""
     table, rows, points = resolver.table, resolver.rows, resolver.rows.points
     lags = join_lags(column_lags(asked), baseline.lags if baseline else {})
-    points, known = points.reading(table, lags), np.ones(len(rows), bool)
+    points, known = reading(resolver.shards, points, lags), np.ones(len(rows), bool)
     for values in metric.parameters.columns.values():
         known &= ~np.isnan(values)
     if baseline:
@@ -210,7 +211,7 @@ def take_target(
     """
     table, spec, rows, target = resolver.table, resolver.spec, resolver.rows, resolver.target
     assert spec.metric is not None
-    held_out = rows.points.take(rows.held_out)
+    shards, held_out = resolver.shards, rows.points.take(rows.held_out)
     if not len(held_out) and (spec.baseline or spec.by is not None):
         raise InputError(
             "`baseline` and `by` are certified on held-out rows, so `holdout` must be above 0.",
@@ -219,7 +220,7 @@ def take_target(
     main = _measure(resolver, spec.metric, resolver.resolve(spec.metric))
     guiding = guiding_metric(spec.metric, spec.is_of_classes)
     guide = main.metric if guiding is spec.metric else resolver.resolve(guiding)
-    baseline = take_baseline(table, spec, rows, target.name, fit)
+    baseline = take_baseline(shards, spec, rows, target.name, fit)
     comparison = baseline and _comparison(resolver, guiding, baseline)
     own = None if rows.training_count else resolver.predict()
     requirements = [
@@ -230,7 +231,7 @@ def take_target(
     seasons = (measure.metric.parameters.options.get("season") for measure in (main, *(one for _, one in requirements)))
     crossed = (interval_warnings(one.points, one.metric) for one in (main, *(one for _, one in requirements)))
     notes.warnings.extend(dict.fromkeys(line for lines in crossed for line in lines))
-    for_naive = table, rows, target.name, guide, spec.horizon
+    for_naive = shards, rows, target.name, guide, spec.horizon
     return TargetRows(
         rows.points,
         rows.training_count,
@@ -243,7 +244,7 @@ def take_target(
         baseline,
         comparison,
         requirements,
-        groups=like.groups if like else None if spec.by is None else find_groups(table, spec, target.name, held_out),
+        groups=like.groups if like else None if spec.by is None else find_groups(shards, spec, target.name, held_out),
         naive=like.naive if like else naive_forecast(*for_naive, spec.seasons or []).beside(own),
         seasonal_naive=like.seasonal_naive if like else seasonal_naive(*for_naive).beside(own),
         divisors=resolver.divisors(next(filter(None, seasons), None))

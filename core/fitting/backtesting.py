@@ -1,16 +1,21 @@
-"""Run a back-test: fit each fold's model, and then predict the tested points, one shard of origins at a time."""
+"""Run a back-test: fit each fold's model, predict the tested points in batches, and fit quantiles to the errors."""
 
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ergocert.core.certificate.backtest import predict_shard, shards_of
+from ergocert.core.certificate.backtest import Batch, Predicted, backtest_evidence, batches_of, predict_batch
 from ergocert.core.compute import Compute
+from ergocert.core.evidence.table import Evidence
 from ergocert.core.fitting.stages import Checkpoints, Stages, predicted_from_bytes, predicted_to_bytes
 from ergocert.core.fitting.training import Progress, Trainer
+from ergocert.core.intervals.quantile_calibration import Calibrated, calibrate
+from ergocert.core.intervals.state import IntervalState
 from ergocert.core.model import Model
-from ergocert.core.preparation.backtest import Backtest, Predicted
+from ergocert.core.preparation.backtest import Backtest
 
-FOLDS, SHARD = "folds", "shard"
+FOLDS, BATCH, QUANTILES = "folds", "batch", "quantiles"
 
 
 @dataclass(frozen=True)
@@ -42,23 +47,48 @@ class Backtester:
         last = Model.from_safetensors(data)
         return (*last.folds, replace(last, folds=()))
 
-    def _predict(self, folds: tuple[Model, ...], place: int) -> bytes:
-        """Predict the shard at this place, and return the predictions as bytes."""
-        shard = shards_of(self.backtest, folds)[place]
-        return predicted_to_bytes(predict_shard(self.backtest, shard, lambda: self.progress("backtest", 1.0)))
+    def _predict(self, batch: Batch) -> bytes:
+        """Predict a batch, and return the predictions as bytes."""
+        return predicted_to_bytes(predict_batch(self.backtest, batch, lambda: self.progress("backtest", 1.0)))
 
-    def _shard_names(self, folds: tuple[Model, ...]) -> list[str]:
-        return [f"{SHARD} {place}" for place in range(len(shards_of(self.backtest, folds)))]
+    def _works(self, folds: tuple[Model, ...]) -> dict[str, Callable[[], bytes]]:
+        """Give the work of each batch, under its name as a piece."""
+        batches = enumerate(batches_of(self.backtest, folds))
+        return {f"{BATCH} {place}": partial(self._predict, batch) for place, batch in batches}
 
     def run_folds(self) -> None:
-        """Fit the folds for the fit's own worker, and offer the shards that they are to predict."""
-        self.stages.offer(self._shard_names(self.folds(is_helper=True)))
+        """Fit the folds for the fit's own worker, and offer the batches that they are to predict."""
+        self.stages.offer(list(self._works(self.folds(is_helper=True))))
 
-    def run_shard(self, place: int) -> None:
-        """Predict one shard, and leave the predictions in the checkpoints."""
-        self.stages.result(f"{SHARD} {place}", partial(self._predict, self.folds(is_helper=True), place))
+    def run_batch(self, name: str) -> None:
+        """Predict one batch, and leave the predictions in the checkpoints."""
+        self.stages.result(name, self._works(self.folds(is_helper=True))[name])
 
-    def predicted(self, folds: tuple[Model, ...]) -> tuple[Predicted, ...]:
-        """Give every shard's predictions, in order, whichever workers make them."""
-        works = {name: partial(self._predict, folds, place) for place, name in enumerate(self._shard_names(folds))}
-        return tuple(map(predicted_from_bytes, self.stages.gather(works)))
+    def evidence(self, folds: tuple[Model, ...]) -> list[Evidence]:
+        """Give each target's evidence, whichever workers predict its batches. The quantiles are then put on offer."""
+        found = self.stages.gather(self._works(folds))
+        if self.backtest.served.spec.has_means and len(self.backtest.shards) > 1:
+            self.stages.offer([QUANTILES])
+
+        def in_turn() -> Iterator[Predicted]:
+            while found:
+                yield predicted_from_bytes(found.pop(0))
+
+        return backtest_evidence(self.backtest, folds, in_turn())
+
+    def _calibrate(self, evidence: Callable[[], Evidence]) -> bytes:
+        """Fit the means, quantiles and totals to the back-test's errors, and return them as JSON."""
+        found = calibrate(self.backtest.shards, evidence())
+        return json.dumps(found and [found.state.to_dict(), found.scores]).encode()
+
+    def run_quantiles(self) -> None:
+        """Fit the quantiles while the fit's own worker makes the bounds, and leave them in the checkpoints."""
+        folds = self.folds(is_helper=True)
+        predicted = (predicted_from_bytes(self.stages.saved(name)) for name in self._works(folds))
+        work = partial(self._calibrate, lambda: backtest_evidence(self.backtest, folds, predicted)[0])
+        self.stages.result(QUANTILES, work)
+
+    def calibrated(self, evidence: Evidence) -> Calibrated | None:
+        """Give the means, quantiles and totals of the first target's evidence, whichever worker fits them."""
+        found = json.loads(self.stages.gather({QUANTILES: partial(self._calibrate, lambda: evidence)})[0])
+        return found and Calibrated(IntervalState.read(found[0]), found[1])

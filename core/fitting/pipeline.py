@@ -1,7 +1,7 @@
 """Run one whole fit from its plan: the served model, the back-test, and then the certificate.
 
-The folds, each start of the served model's sampler, and each shard of the back-test's predictions are pieces that other
-workers may run, with `run_piece`. Whatever none of them takes is run here, in turn.
+Other workers may run pieces of it, with `run_piece`: each start of the served model's sampler, each shard of its
+forecasts, and the back-test's folds, batches and quantiles. Whatever none of them takes is run here, in turn.
 """
 
 from collections.abc import Iterator
@@ -12,17 +12,19 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ergocert.core.backends.tensors import BUDGET_BYTES, full_precision
-from ergocert.core.certificate.fitted_model import certify_fit
+from ergocert.core.certificate.fitted_model import Backtested, certify_fit
 from ergocert.core.compute import Compute
 from ergocert.core.errors import ErgocertError
 from ergocert.core.fitting.backtesting import FOLDS, Backtester
 from ergocert.core.fitting.devices import compute_for
 from ergocert.core.fitting.diagnostics import effort_warnings, level_warnings
+from ergocert.core.fitting.forecasting import LEVEL_PATHS, NETWORK_PATHS, Forecaster
 from ergocert.core.fitting.gibbs import START
 from ergocert.core.fitting.plan import FitPlan
 from ergocert.core.fitting.result import FitResult
 from ergocert.core.fitting.stages import Checkpoints
 from ergocert.core.fitting.training import Progress, Trained, Trainer
+from ergocert.core.model import Model
 
 _SERVED_ENDS, _MODELS_END = 0.55, 0.9  # of the progress shown
 
@@ -66,9 +68,11 @@ def run_piece(plan: FitPlan, name: str, compute: Compute, progress: Progress, ch
     with _ordered_sums(), _named_shortage():
         if kind == START:
             return trainer.run_start(int(place))
+        if kind in (NETWORK_PATHS, LEVEL_PATHS):
+            return Forecaster(plan.rows.latest, trainer.stages, progress).run_shard(kind, int(place))
         assert plan.backtest is not None
         tester = Backtester(plan.backtest, compute, progress, checkpoints, trainer.stages)
-        return tester.run_folds() if kind == FOLDS else tester.run_shard(int(place))
+        return tester.run_folds() if kind == FOLDS else tester.run_batch(name) if place else tester.run_quantiles()
 
 
 def fit(
@@ -80,31 +84,39 @@ def fit(
     """Fit and certify the model of a plan, and return it with its findings and diagnostics.
 
     `progress` is called often, with the stage and the fraction done. It may raise, to stop the fit. With `checkpoints`,
-    an interrupted fit goes on from its last finished stage.
+    an interrupted fit goes on from its last finished stage, and the result has a large panel's forecasts to store.
 
     Raises:
         ErgocertError: The GPU ran out of memory.
         SetupError: `compute` demands a device or a back end that cannot run this fit.
     """
-    backtest, compute = plan.backtest, compute_for(plan, compute)
+    backtest, compute, latest = plan.backtest, compute_for(plan, compute), plan.rows.latest
     trainer = Trainer(plan.rows, compute, _between(progress, 0, _SERVED_ENDS if backtest else _MODELS_END), checkpoints)
+
+    def paths_of(model: Model, done: float) -> list[bytes]:
+        forecaster = Forecaster(latest, trainer.stages, _between(progress, done, done))
+        return forecaster.paths(model) if checkpoints and len(latest) > 1 else []
+
     with _ordered_sums(), _named_shortage():
         progress("preparing", 0.0)
         model, pilot, diagnostics = trainer.train()
+        # These come first, since a helper may still be fitting the folds.
+        paths, tested = paths_of(model, _SERVED_ENDS if backtest else _MODELS_END), None
         if backtest:
             report = _between(progress, _SERVED_ENDS, _MODELS_END)
             tester = Backtester(backtest, compute, report, checkpoints, trainer.stages)
             if (folds := tester.folds())[-1].is_level:
                 # The level is what was tested last, so no network may be served in its name.
                 model, pilot, diagnostics = Trained.level(plan.rows)
-            model = replace(model, trained_through=int(plan.rows.table.times[-1]), folds=folds)
-            backtest = replace(backtest, predicted=tester.predicted(folds))
+                paths = paths_of(model, _MODELS_END)
+            model = replace(model, trained_through=int(plan.rows.shards.outline.times[-1]), folds=folds)
+            tested = Backtested(tester.evidence(folds), tester.calibrated)
         progress("certifying", _MODELS_END)
         rows = replace(plan.rows, encoding=model.encoding)
-        model, findings, details, evidence = certify_fit(rows, model, backtest)
+        model, findings, details, evidence = certify_fit(rows, model, tested)
     warnings = [*findings.warnings, *level_warnings(model, rows.outcomes)]
     if pilot and diagnostics:
         diagnostics = diagnostics.model_copy(update={"importance": model.importance or {}})
         warnings += effort_warnings(plan.rows.spec, pilot.scores, diagnostics.log_z.spread, findings)
     findings = findings.model_copy(update={"warnings": warnings})
-    return FitResult(model, findings, rows.latest_rows, diagnostics, details, evidence)
+    return FitResult(model, findings, latest, diagnostics, details, evidence, paths)

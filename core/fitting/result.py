@@ -13,6 +13,7 @@ from ergocert.core.features.feature import FeatureFacts
 from ergocert.core.metrics.scores import PlainScores
 from ergocert.core.model import Model
 from ergocert.core.model.draws import ModelFacts
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 
 
@@ -69,7 +70,13 @@ class FitResult:
 
     model: Model
     findings: Findings
-    latest_rows: Table
+    latest: Shards
     diagnostics: Diagnostics | None  # none for the erm estimator
     details: Details
     evidence: EvidenceFile | None  # none if no rows are held out
+    paths: list[bytes]  # the forecasts of each shard of `latest`, if they are to be stored
+
+    @property
+    def latest_rows(self) -> Table:
+        """Give the rows to forecast from as one table."""
+        return self.latest.whole()

@@ -5,18 +5,17 @@ So other workers can run some stages, which are then called pieces, and the numb
 """
 
 import hashlib
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
-from safetensors.numpy import load, save
 
+from ergocert.core.certificate.backtest import Predicted
 from ergocert.core.fitting.result import TemperatureEstimate
 from ergocert.core.network import Network
+from ergocert.core.packing import in_groups, packed, unpacked
 from ergocert.core.pilot.candidate import Candidate
-from ergocert.core.preparation.backtest import Predicted
 from ergocert.core.preparation.fit import FitRows
 from ergocert.core.sampler.population import Population
 from ergocert.core.sampler.smc import Run
@@ -65,6 +64,12 @@ class Stages:
             self._checkpoints.save(name, data := work())
         return data
 
+    def saved(self, stage: str) -> bytes:
+        """Return the result of a stage that is known to have finished."""
+        data = self._checkpoints.load(f"{stage} {self._problem}") if self._checkpoints else None
+        assert data is not None, stage
+        return data
+
     def offer(self, names: Sequence[str]) -> None:
         """Let other workers run these stages, if this model's stages are shared."""
         if self._shared:
@@ -82,19 +87,6 @@ class Stages:
         self.offer(list(works)[1:])
         found = list(each(unless_taken, works))
         return [data or unless_taken(name, wait=True) or b"" for name, data in zip(works, found, strict=True)]
-
-
-def _packed(facts: object, arrays: Sequence[Any]) -> bytes:
-    """Pack some facts, as JSON, and a list of arrays into the bytes of one safetensors file."""
-    named = {str(place): np.ascontiguousarray(array) for place, array in enumerate(arrays)}
-    return save(named | {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)})
-
-
-def _unpacked(data: bytes, each: int) -> tuple[Any, list[list[Any]]]:
-    """Read back the facts and the arrays that `_packed` wrote, with the arrays in groups of `each`."""
-    named = load(data)
-    facts = json.loads(named.pop("facts").tobytes())
-    return facts, [[named[str(first + step)].copy() for step in range(each)] for first in range(0, len(named), each)]
 
 
 class Pilot(NamedTuple):
@@ -115,15 +107,15 @@ class Pilot(NamedTuple):
         """Write this as bytes for a checkpoint. Its shape is stored as a place in `shapes`."""
         risks, path = [start.polished.risk for start in self.starts], [point.to_dict() for point in self.path]
         arrays = [array for start in self.starts for array in (start.polished.weights, start.polished.curvature)]
-        return _packed([self.temperature, self.shrinkage, self.scores, path, shapes.index(self.shape), risks], arrays)
+        return packed([self.temperature, self.shrinkage, self.scores, path, shapes.index(self.shape), risks], arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, shapes: Sequence[Network]) -> "Pilot":
         """Read back what `to_bytes` wrote, given the same `shapes`."""
-        (temperature, shrinkage, scores, path, shape, risks), arrays = _unpacked(data, each=2)
+        (temperature, shrinkage, scores, path, shape, risks), arrays = unpacked(data)
         starts = [
             Candidate(shapes[shape], Polished(weights, risk, curvature))
-            for risk, (weights, curvature) in zip(risks, arrays, strict=True)
+            for risk, (weights, curvature) in zip(risks, in_groups(arrays, 2), strict=True)
         ]
         return cls(temperature, starts, shrinkage, scores, [TemperatureEstimate.read(point) for point in path])
 
@@ -132,13 +124,13 @@ def runs_to_bytes(runs: Sequence[Run]) -> bytes:
     """Write the sampler's runs as bytes for a checkpoint."""
     tensors = [tensor for run in runs for tensor in (*run.population.particles, run.population.log_masses)]
     facts = [[run.population.log_z, run.acceptance, run.least_effective_fraction] for run in runs]
-    return _packed(facts, [tensor.cpu().numpy() for tensor in tensors])
+    return packed(facts, [tensor.cpu().numpy() for tensor in tensors])
 
 
 def runs_from_bytes(data: bytes) -> list[Run]:
     """Read back the runs that `runs_to_bytes` wrote, with their tensors on the CPU."""
-    facts, arrays = _unpacked(data, each=3)
-    tensors = (map(torch.from_numpy, group) for group in arrays)
+    facts, arrays = unpacked(data)
+    tensors = (map(torch.from_numpy, group) for group in in_groups(arrays, 3))
     return [
         Run(Population(Particles(weights, risks), log_masses, log_z), acceptance, least)
         for (log_z, acceptance, least), (weights, risks, log_masses) in zip(facts, tensors, strict=True)
@@ -146,14 +138,12 @@ def runs_from_bytes(data: bytes) -> list[Run]:
 
 
 def predicted_to_bytes(predicted: Predicted) -> bytes:
-    """Write one shard's predictions as bytes for a checkpoint."""
+    """Write one batch's predictions as bytes for a checkpoint."""
     arrays = [values for by_target in predicted.values.values() for values in by_target]
-    return _packed(list(predicted.values), [predicted.has_inputs, *arrays])
+    return packed(list(predicted.values), [predicted.has_inputs, *arrays])
 
 
 def predicted_from_bytes(data: bytes) -> Predicted:
     """Read back the predictions that `predicted_to_bytes` wrote."""
-    names, groups = _unpacked(data, each=1)
-    has_inputs, *arrays = (array for (array,) in groups)
-    targets = len(arrays) // len(names)
-    return Predicted(has_inputs, {name: arrays[place * targets :][:targets] for place, name in enumerate(names)})
+    names, (has_inputs, *arrays) = unpacked(data)
+    return Predicted(has_inputs, dict(zip(names, in_groups(arrays, len(arrays) // len(names)), strict=True)))

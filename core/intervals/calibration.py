@@ -1,19 +1,22 @@
 """Set the starting width of prediction intervals, and then run them over the rows that a certificate counts."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ergocert.core.arrays import Flags, Floats
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.errors import InputError
 from ergocert.core.evidence.table import Evidence
 from ergocert.core.evidence.targets import TargetRows
-from ergocert.core.intervals.record import SCALE_FORMAT, Record
+from ergocert.core.features.automatic import count_outcomes
+from ergocert.core.intervals.record import SCALE_FORMAT, Record, Records
 from ergocert.core.intervals.scales import ScaleModel, trust_in
 from ergocert.core.intervals.state import IntervalState
-from ergocert.core.intervals.tracker import Tracker
+from ergocert.core.intervals.tracker import POINTS_AT_ONCE, Tracker
 from ergocert.core.origins.points import Points
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 
 _WARM_UP_SHARE, _MOST_WARM_UP, _LEAST_WARM_UP = 0.2, 2000, 20  # a share of origins, origins, and predictions
@@ -77,6 +80,12 @@ def _first_rows(rows: TargetRows) -> tuple[Flags, Flags]:
     return is_first, points.origins >= points.ticks[is_first].max()
 
 
+def by_origins(origins: Integers) -> list[slice]:
+    """Cut points, whose origins these are, into stretches of whole origins that are small enough to work on at once."""
+    cuts = np.unique(np.searchsorted(origins, origins[::POINTS_AT_ONCE])).tolist()
+    return [slice(*ends) for ends in pairwise([*cuts, len(origins)])]
+
+
 def first_state(table: Table, rows: TargetRows) -> IntervalState:
     """Make the state from before any outcome, which has as yet no interval and no quantile."""
     return IntervalState(
@@ -92,7 +101,7 @@ def first_state(table: Table, rows: TargetRows) -> IntervalState:
     )
 
 
-def issue_intervals(table: Table, evidence: Evidence, fitted_weights: int = 0) -> Issued | None:
+def issue_intervals(data: Table | Shards, evidence: Evidence, fitted_weights: int = 0) -> Issued | None:
     """Put intervals around the judged predictor's held-out predictions, if the spec asks for them.
 
     Training errors are smaller than later ones, by about √((n − k)/(n + k)) for k weights, so q starts higher.
@@ -100,15 +109,11 @@ def issue_intervals(table: Table, evidence: Evidence, fitted_weights: int = 0) -
     rows, spec, predictor = evidence.rows, evidence.rows.spec, evidence.rows.spec.judged_predictor
     if spec.interval is None:
         return None
-    predictions, record, (first, judged) = (
-        evidence.predictions[predictor],
-        Record(table, rows.target.name),
-        _first_rows(rows),
-    )
+    shards = data if isinstance(data, Shards) else Shards.of(data).on_one_clock()
+    table, predictions, (first, judged) = shards.outline, evidence.predictions[predictor], _first_rows(rows)
+    records = Records(shards, rows.target.name, rows.points, predictions, judged)
     level, errors, points = spec.interval.level, rows.outcomes - predictions, rows.points.take(first)
-    record.add_errors(rows.points.take(~judged), np.abs(errors[~judged]))
-    distinct = len(np.unique(table.places(points.ticks, points.series_ids)))
-    sizes = record.sizes(points, predictions[first])
+    distinct, sizes = count_outcomes(points), records.sizes(np.flatnonzero(first))
     scale = ScaleModel.fit(sizes, np.abs(errors[first]), len(points) / distinct)
     # A series that has kept still says nothing of how errors compare with their scale.
     scaled, points = errors[first][sizes.is_moving] / scale.scales(sizes)[sizes.is_moving], points.take(sizes.is_moving)
@@ -126,7 +131,11 @@ def issue_intervals(table: Table, evidence: Evidence, fitted_weights: int = 0) -
     interval = {"level": level, "scale": scale, "below": float(below), "above": float(above)}
     history = {"floors": np.log(_FLOOR * starts).tolist(), "moments": [[(0, one)] for one in np.log(starts).tolist()]}
     state = first_state(table, rows).model_copy(update=interval | history)
-    tracker, ends = Tracker(state, record), np.full((2, len(rows)), np.nan)
-    if judged.any():
-        ends[:, judged] = tracker.observe(rows.points.take(judged), predictions[judged], rows.outcomes[judged])
-    return Issued(ends[0], ends[1], tracker.state().model_copy(update={"judged": 0, "missed": 0}))
+    tracker, ends = Tracker(state, Record(table, rows.target.name)), np.full((2, len(rows)), np.nan)
+    if len(places := np.flatnonzero(judged)):
+        scales = records.scales(state, places)
+        for part in by_origins(rows.points.origins[places]):
+            some = places[part]
+            ends[:, some] = tracker.ends(rows.points.take(some), predictions[some], scales[part], rows.outcomes[some])
+    state = tracker.state(records.packed(state.furthest))
+    return Issued(ends[0], ends[1], state.model_copy(update={"judged": 0, "missed": 0}))

@@ -9,6 +9,7 @@ or clipped. While the scaled errors stay bounded, in the limit the share of outc
 the share at or below it at least τ. With many series, an origin's indicator is the mean of theirs.
 """
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -35,6 +36,11 @@ class Forecasts(NamedTuple):
     def take(self, kept: Flags | Integers) -> "Forecasts":
         """Keep only these forecasts."""
         return Forecasts._make(part[kept] for part in self)
+
+    @staticmethod
+    def joined(parts: Iterable["Forecasts"]) -> "Forecasts":
+        """Join some forecasts end to end."""
+        return Forecasts._make(map(np.concatenate, zip(*parts, strict=True)))
 
     @property
     def errors(self) -> Floats:

@@ -1,15 +1,19 @@
 """Keep each time's outcome and the error of the forecasts of it, which is all that a scale reads."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ergocert.core.arrays import Floats
+from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.intervals.released_scales import released_sizes_of
 from ergocert.core.intervals.scales import ERROR, OUTCOME, Sizes, reach_of, sizes_of
-from ergocert.core.intervals.state import IntervalState
+from ergocert.core.intervals.state import IntervalState, packed
+from ergocert.core.origins.paths import FAR
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.columns import Column
+from ergocert.core.tables.shards import Shards, places_by_shard
 from ergocert.core.tables.table import Table
 
 SCALE_FORMAT = 2
@@ -22,18 +26,23 @@ class Record:
     """A record holds each time's outcome, and the mean absolute error of the forecasts of it.
 
     It joins `table` with what `state` has stored: for every series, or else for those that have a row in `table`.
-    The points that its methods take are in the ticks of `table`.
+    What is stored after the time `until` is dropped. The points that its methods take are in the ticks of `table`.
     """
 
-    def __init__(self, table: Table, target: str, state: IntervalState | None = None, is_of_all: bool = True) -> None:
+    def __init__(
+        self, table: Table, target: str, state: IntervalState | None = None, is_of_all: bool = True, until: int = FAR
+    ) -> None:
         outcomes = table.values.get(target, np.full(len(table), np.nan))
         whole = replace(table, columns=_COLUMNS, values={OUTCOME: outcomes, ERROR: np.full(len(table), np.nan)})
-        stored, self._is_released = state and state.table, bool(state and state.scale_format < SCALE_FORMAT)
+        stored = state.table if state and state.record else None
+        self._is_released = bool(state and state.scale_format < SCALE_FORMAT)
         if stored and stored.panel and table.panel and not is_of_all:
-            found = stored.panel.places(table.panel.keys)
+            found = stored.panel.ids_of(table.panel)
             stored = stored.of_series(found[found >= 0])
-        self.table = whole.followed_by(stored) if stored else whole
-        self.offset = self.table.tick_of(int(table.times[0]))  # from the ticks of `table` to its own
+        stored = stored and stored.take(slice(np.searchsorted(stored.times, until, "right")))
+        self.table = whole.followed_by(stored) if stored else whole.with_ticks(table.ticks)
+        # This turns a tick of `table` into one of its own.
+        self.offset = self.table.tick_of(int(table.times[0])) - int(table.ticks[0])
 
     def moved(self, rows: Points) -> Points:
         """Shift points from the ticks of the table that was given to the record's own ticks."""
@@ -83,7 +92,84 @@ class Record:
         """Say whether every outcome is a whole number."""
         return not (self.table.values[OUTCOME] % 1 > 0).any()
 
-    def latest(self, furthest: int) -> Table:
-        """Keep each series' last rows that later intervals can read, for forecasts up to `furthest` steps ahead."""
+    def latest(self, steps: int) -> Table:
+        """Keep each series' last rows, which scales read at the origins up to so many steps before its last outcome."""
         known = self.table.take(~np.isnan(self.table.values[OUTCOME]))
-        return known.latest(reach_of(known) + furthest, [OUTCOME])
+        return known.latest(reach_of(known) + steps, [OUTCOME]) if len(known) else known
+
+
+@dataclass(frozen=True)
+class Records:
+    """This makes the record of a certificate's predictions one shard at a time, and reads sizes from it.
+
+    Where points of several `groups` forecast one outcome, the errors of the last group are kept.
+    """
+
+    shards: Shards
+    target: str
+    points: Points
+    predictions: Floats
+    groups: Flags | None = None
+
+    @cached_property
+    def _places(self) -> list[Integers]:
+        """List the places of each shard's points."""
+        return places_by_shard(self.shards.edges, self.points.series_ids)
+
+    def _record(self, place: int, series_ids: Integers | None = None) -> Record | None:
+        """Make the record of the shard at this place, or of only some of its series. With no row, give None."""
+        table, theirs = self.shards.load(place), self._places[place]
+        if series_ids is not None and table.panel:
+            is_kept = np.bincount(series_ids, minlength=table.series_count) > 0
+            table, theirs = table.only_series(is_kept), theirs[is_kept[self.points.series_ids[theirs]]]
+        if not len(table):
+            return None
+        record = Record(table, self.target)
+        for part in [theirs] if self.groups is None else (theirs[~self.groups[theirs]], theirs[self.groups[theirs]]):
+            points = self.points.take(part)
+            record.add_errors(points, np.abs(points.values[self.target][0] - self.predictions[part]))
+        return record
+
+    def _measured(self, places: Integers, measure: Callable[[Sizes], Sequence[Floats]]) -> list[Floats]:
+        """Work out the sizes of the points at these places, and gather the arrays that `measure` makes of them."""
+        found = list[Floats]()
+        for shard, theirs in enumerate(places_by_shard(self.shards.edges, self.points.series_ids[places])):
+            if len(theirs) or len(self.shards) == 1:
+                points = self.points.take(places[theirs])
+                record = self._record(shard, points.series_ids if len(self.shards) > 1 else None)
+                assert record is not None
+                parts = measure(record.sizes(points, self.predictions[places[theirs]]))
+                found = found or [np.empty((len(places), *part.shape[1:])) for part in parts]
+                for whole, part in zip(found, parts, strict=True):
+                    whole[theirs] = part
+        return found
+
+    def sizes(self, places: Integers) -> Sizes:
+        """Work out the features that predict the size of the error at each of these places."""
+        return Sizes(*self._measured(places, tuple))
+
+    def scales(self, state: IntervalState, places: Integers) -> Floats:
+        """Work out what `scales_of` gives for the points at these places, which takes far less memory."""
+        return self._measured(places, lambda sizes: [scales_of(state, sizes)])[0]
+
+    def packed(self, steps: int) -> str:
+        """Pack each series' last rows, as `Record.latest` keeps them, for `IntervalState.record`."""
+        empty = Record(self.shards.outline.take(slice(1)), self.target).table.take(slice(0))
+
+        def load(place: int) -> Table:
+            return record.latest(steps) if (record := self._record(place)) else empty
+
+        return packed(replace(self.shards, outline=empty, load=load))
+
+
+def scales_of(state: IntervalState, sizes: Sizes) -> Floats:
+    """Reduce sizes to the four numbers that a point's interval and quantiles read, as [points, 4].
+
+    They are the interval's scale, the quantiles' scale, how intermittent the series is, and its recent mean.
+    """
+    scales = np.zeros((len(sizes.base), 4))
+    if state.scale:
+        scales[:, 0] = state.scale.scales(sizes)
+    if state.quantiles:
+        scales[:, 1], scales[:, 2:] = state.quantiles.scale.scales(sizes), sizes.sparse[:, ::2]
+    return scales

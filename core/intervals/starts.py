@@ -30,12 +30,12 @@ def sample_of(count: int, tilt: float = _TILT) -> Integers:
     return np.sort(np.argsort(waits)[:_MOST_FITTED])
 
 
-def features_of(sizes: Sizes, steps: Integers, predictions: Floats, scales: Floats) -> Floats:
-    """Give the starts' features [points, 4].
+def features_of(scaled: Floats, steps: Integers, predictions: Floats) -> Floats:
+    """Give the starts' features [points, 4], from what `scales_of` gives.
 
     They are 1, the step's closeness, the series' intermittence, and that times the gap up to its recent mean.
     """
-    intermittence, _, recent = sizes.sparse.T
+    _, scales, intermittence, recent = scaled.T
     gaps = np.divide(recent - predictions, scales, out=np.zeros(len(scales)), where=(scales > 0) & (recent >= 0))
     return np.column_stack(
         [np.ones(len(steps)), steps**-0.5, intermittence, intermittence * np.clip(gaps, -_MOST_GAP, _MOST_GAP)]

@@ -4,6 +4,7 @@ import base64
 import math
 import zlib
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ergocert.core.arrays import Floats
 from ergocert.core.documents import Document, optional
 from ergocert.core.intervals.scales import ScaleModel
 from ergocert.core.spec import Total
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 
 LEARNING_RATE = 0.05
@@ -62,7 +64,7 @@ class IntervalState(Document):
     ends: tuple[float, float] | None  # the target's declared range
     negative_since: int | None  # the time of the first outcome below 0
     negative_series: dict[str, int] | None = optional()  # that time for each series of a panel that has had one
-    record: str  # the latest outcomes and errors, as Parquet in base64
+    record: str  # the latest outcomes and errors, as Parquet in base64. It is empty where they are kept apart
     scale_format: int = 1  # 1 reads the features of `released_scales.py`, and 2 those of `scales.py`
     quantiles: QuantileState | None = optional()
 
@@ -83,6 +85,11 @@ class IntervalState(Document):
         return self.quantiles.steps if self.quantiles else len(self.floors)
 
     @property
+    def furthest(self) -> int:
+        """Count the steps from an origin to the last outcome of its path."""
+        return self.horizon + self.steps - 1
+
+    @property
     def has_interval(self) -> bool:
         """Say whether it gives prediction intervals."""
         return self.scale is not None
@@ -97,6 +104,14 @@ class IntervalState(Document):
         """Unpack the stored record of the latest outcomes and errors as a table, which must not be changed."""
         return _unpacked(self.record)
 
+    def with_record(self, parquet: bytes) -> Self:
+        """Copy this state with another record, such as that of one shard of its series, or none."""
+        return self.model_copy(update={"record": base64.b64encode(parquet).decode()})
+
+    @property
+    def record_parquet(self) -> bytes:
+        return base64.b64decode(self.record)
+
 
 def learning_rate(distance: int, every: int) -> float:
     """Give the rate η at which log q adapts, for forecasts `distance` steps ahead from origins `every` steps apart.
@@ -106,7 +121,7 @@ def learning_rate(distance: int, every: int) -> float:
     return LEARNING_RATE / math.sqrt(-(-distance // every))
 
 
-def packed(record: Table) -> str:
+def packed(record: Table | Shards) -> str:
     """Write a table as Parquet in base64, as `IntervalState.record` holds it."""
     return base64.b64encode(record.to_parquet()).decode()
 

@@ -5,6 +5,7 @@ from the errors of that very total. Its scale joins its parts' scales as if ever
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -97,9 +98,12 @@ def totals_of(parts: Forecasts, state: TotalState, groups: Groups) -> Forecasts:
     return added(whole_paths(parts, state.total.steps) if state.total.steps else parts, state, groups)
 
 
-def with_scale(parts: Forecasts, state: TotalState, groups: Groups) -> TotalState:
-    """Choose the correlation and the factor that best predict the size of a total's errors, by a Laplace likelihood."""
-    alone, together = (totals_of(parts, state.model_copy(update={"correlation": end}), groups) for end in (0.0, 1.0))
+def with_scale(past: Callable[[TotalState], Forecasts], state: TotalState) -> TotalState:
+    """Choose the correlation and the factor that best predict the size of a total's errors, by a Laplace likelihood.
+
+    `past` adds up the past forecasts, as any state of this total would.
+    """
+    alone, together = (past(state.model_copy(update={"correlation": end})) for end in (0.0, 1.0))
     kept = alone.scales > 0
     misses, excess = np.abs(alone.errors[kept]), (together.scales[kept] / alone.scales[kept]) ** 2 - 1
     if not misses.any():

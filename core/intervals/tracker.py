@@ -9,8 +9,8 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats, Integers
 from ergocert.core.intervals.multiplier import WIDEST, IntervalEnds, Multipliers
 from ergocert.core.intervals.quantiles import Forecasts, QuantileTracker
-from ergocert.core.intervals.record import SCALE_FORMAT, Record
-from ergocert.core.intervals.scales import Sizes
+from ergocert.core.intervals.record import SCALE_FORMAT, Record, scales_of
+from ergocert.core.intervals.scales import OUTCOME
 from ergocert.core.intervals.starts import features_of
 from ergocert.core.intervals.state import IntervalState, packed
 from ergocert.core.intervals.totals import groups_of, totals_of
@@ -18,7 +18,7 @@ from ergocert.core.origins.paths import FAR, Origins
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.table import Table
 
-_POINTS_AT_ONCE = 200_000
+POINTS_AT_ONCE = 200_000
 
 
 class Bands(NamedTuple):
@@ -41,6 +41,7 @@ class Tracker:
             self._negative_series |= state.negative_series or {}
         self._multipliers, self._judged, self._missed = Multipliers(state, zero), state.judged, state.missed
         self.is_whole = bool(asked and asked.is_whole and record.is_whole)
+        self._longest_total = max([1, *(one.total.steps or 1 for one in (asked.totals if asked else ()))])
         # By the name of their total, or None for the forecasts themselves.
         self.ladders: dict[str | None, QuantileTracker] = {}
         if asked and asked.levels:
@@ -77,13 +78,11 @@ class Tracker:
         is_positive = (rows.origins < self._negative_from[rows.series_ids]) & (high > 0)
         return np.column_stack([np.where(is_positive, max(low, 0.0), low), np.full(len(rows), high)])
 
-    def forecasts(self, rows: Points, predictions: Floats, sizes: Sizes, outcomes: Floats) -> Forecasts:
-        """Gather all that these points' quantiles depend on."""
-        assert self._state.quantiles is not None
-        moved, scales = self.record.moved(rows), self._state.quantiles.scale.scales(sizes)
+    def forecasts(self, rows: Points, predictions: Floats, scales: Floats, outcomes: Floats) -> Forecasts:
+        """Gather all that these points' quantiles depend on. Here and below, `scales` are those of `scales_of`."""
+        moved, features = self.record.moved(rows), features_of(scales, rows.steps, predictions)
         places = moved.origins, moved.ticks, rows.steps, rows.series_ids
-        features = features_of(sizes, rows.steps, predictions, scales)
-        return Forecasts(*places, predictions, scales, features, self._limits(moved), outcomes)
+        return Forecasts(*places, predictions, scales[:, 1], features, self._limits(moved), outcomes)
 
     def at_means(self, forecasts: Forecasts) -> Forecasts:
         """Move each forecast's centre from the prediction to the mean."""
@@ -91,12 +90,12 @@ class Tracker:
         means = forecasts.centres + forecasts.scales * (forecasts.features @ np.array(self._state.quantiles.mean))
         return forecasts._replace(centres=np.clip(means, *forecasts.limits.T))
 
-    def _ends(self, rows: Points, predictions: Floats, sizes: Sizes, outcomes: Floats | None) -> IntervalEnds | None:
+    def ends(self, rows: Points, predictions: Floats, scales: Floats, outcomes: Floats | None) -> IntervalEnds | None:
         """Give the points' intervals, if there are any, after adapting them to any outcomes."""
         if self._state.scale is None:
             return None
         moved = self.record.moved(rows)
-        given = moved, predictions, self._state.scale.scales(sizes), self._limits(moved)
+        given = moved, predictions, scales[:, 0], self._limits(moved)
         if outcomes is None:
             return self._multipliers.ends(*given)
         self._multipliers.observe(*given, outcomes)
@@ -106,11 +105,11 @@ class Tracker:
 
     def bands(self, rows: Points, predictions: Floats) -> Bands:
         """Give what surrounds each prediction, with NaN where there is no prediction. Nothing is adapted."""
-        sizes = self.record.sizes(rows, predictions)
-        ends = self._ends(rows, predictions, sizes, None)
+        scales = scales_of(self._state, self.record.sizes(rows, predictions))
+        ends = self.ends(rows, predictions, scales, None)
         if self._state.quantiles is None:
             return Bands(ends)
-        forecasts = self.forecasts(rows, predictions, sizes, np.full(len(rows), np.nan))
+        forecasts = self.forecasts(rows, predictions, scales, np.full(len(rows), np.nan))
         quantiles = self.ladders[None].issue(forecasts, self.is_whole) if self.ladders else None
         return Bands(ends, self.at_means(forecasts), quantiles)
 
@@ -128,12 +127,22 @@ class Tracker:
             ladder.observe(judged[name])
         return judged
 
-    def observe(self, rows: Points, predictions: Floats, outcomes: Floats) -> IntervalEnds:
-        """Adapt the intervals alone to all the forecasts of some new outcomes, and return them as they were issued."""
-        self.record.add_errors(rows, np.abs(outcomes - predictions))
-        ends = self._ends(rows, predictions, self.record.sizes(rows, predictions), outcomes)
-        assert ends is not None
-        return ends
+    def is_read(self, rows: Points, first: int) -> Flags:
+        """Flag the points with outcomes from the tick `first` on, and the earlier ones that their totals need."""
+        return (rows.ticks >= first) | (rows.ticks - rows.steps + self._longest_total >= first)
+
+    def adapt(
+        self, table: Table, rows: Points, predictions: Floats, scales: Floats, outcomes: Floats, is_due: Flags
+    ) -> tuple[Points, Flags]:
+        """Adapt the intervals and quantiles to the outcomes that are due. The other points complete their totals.
+
+        It returns the points whose intervals were judged, and flags for those that missed.
+        """
+        if self.ladders:
+            self.judge(table, self.forecasts(rows, predictions, scales, outcomes), is_due)
+        if ends := self.ends(due := rows.take(is_due), predictions[is_due], scales[is_due], outcomes[is_due]):
+            return due, ends.miss(outcomes[is_due])
+        return rows.take(slice(0)), np.zeros(0, bool)
 
     def _stretches(self, table: Table, is_new: Flags, known: Points) -> Iterator[tuple[Points, Flags]]:
         """Yield the forecast points of the new outcomes, a stretch of time at once, and flag them.
@@ -141,42 +150,36 @@ class Tracker:
         They come with the earlier points that a total over steps needs, which are not flagged.
         """
         state, ticks = self._state, table.ticks[is_new]
-        longest = max([1, *(one.total.steps or 1 for one in state.quantiles.totals)] if state.quantiles else [1])
-        firsts = np.unique(ticks[:: max(_POINTS_AT_ONCE // -(-state.steps // state.every), 1)]).tolist()
+        firsts = np.unique(ticks[:: max(POINTS_AT_ONCE // -(-state.steps // state.every), 1)]).tolist()
         for first, stop in zip(firsts, [*firsts[1:], int(ticks.max(initial=0)) + 1], strict=False):
-            stretch = known.take(slice(*np.searchsorted(known.ticks, [first - longest + 1, stop])))
+            stretch = known.take(slice(*np.searchsorted(known.ticks, [first - self._longest_total + 1, stop])))
             rows = self.origins(table).paths(stretch)
-            rows = rows.take((rows.ticks >= first) | (rows.ticks - rows.steps + longest >= first))
+            rows = rows.take(self.is_read(rows, first))
             yield rows, rows.ticks >= first
 
     def feed(
         self, table: Table, target: str, is_new: Flags, predict: Callable[[Points], Floats], known: Points
-    ) -> Iterator[tuple[Points, Flags]]:
+    ) -> None:
         """Adapt everything to the outcomes in the table's rows that `is_new` flags, in bounded memory.
 
         `known` has a point for each of the table's rows, with the target at lag 0, and `predict` forecasts any points.
-        For each stretch of time, it yields the points whose intervals were judged, and flags for those that missed.
         """
         for rows, is_due in self._stretches(table, is_new, known.take(known.complete())):
             predictions = predict(rows) if len(rows) else np.zeros(0)
             if not (is_due := is_due[is_made := ~np.isnan(predictions)]).any():
                 continue
             rows, predictions = rows.take(is_made), predictions[is_made]
-            outcomes, due = rows.values[target][0], rows.take(is_due)
-            self.record.add_errors(due, np.abs(outcomes - predictions)[is_due])
-            if not self._state.adapts:
-                continue
-            sizes = self.record.sizes(rows, predictions)
-            if self.ladders:
-                self.judge(table, self.forecasts(rows, predictions, sizes, outcomes), is_due)
-            if ends := self._ends(due, predictions[is_due], sizes.take(is_due), outcomes[is_due]):
-                yield due, ends.miss(outcomes[is_due])
+            outcomes = rows.values[target][0]
+            self.record.add_errors(rows.take(is_due), np.abs(outcomes - predictions)[is_due])
+            if self._state.adapts:
+                scales = scales_of(self._state, self.record.sizes(rows, predictions))
+                self.adapt(table, rows, predictions, scales, outcomes, is_due)
 
-    def state(self) -> IntervalState:
-        """Pack up all that a later tracker needs to carry on from here."""
-        furthest, asked = self._state.horizon + self._state.steps - 1, self._state.quantiles
-        latest = self.record.latest(furthest)
-        zero = self.record.table.tick_of(through := int(latest.times[-1]))
+    def state(self, record: str | None = None) -> IntervalState:
+        """Pack up all that a later tracker needs to carry on from here, with its own record or with the one given."""
+        table, furthest, asked = self.record.table, self._state.furthest, self._state.quantiles
+        through = int(table.times[~np.isnan(table.values[OUTCOME])].max(initial=self._state.through))
+        zero = table.tick_of(through)
         if asked and self.ladders:
             ladders = {name: {"ladder": one.ladder(zero)} for name, one in self.ladders.items()}
             totals = [one.model_copy(update=ladders[one.total.name]) for one in asked.totals]
@@ -184,4 +187,5 @@ class Tracker:
         facts = {"moments": self._multipliers.moments(zero, furthest), "quantiles": asked, "through": through}
         signs = {"negative_since": self._negative_since, "negative_series": self._negative_series or None}
         counts = {"judged": self._judged, "missed": self._missed}
-        return self._state.model_copy(update=facts | signs | counts | {"record": packed(latest)})
+        kept = packed(self.record.latest(furthest)) if record is None else record
+        return self._state.model_copy(update=facts | signs | counts | {"record": kept})

@@ -17,8 +17,9 @@ QUANTILE = "q"  # before its level, in a column's name
 
 
 def unseen_rows(state: IntervalState, table: Table, target: str) -> Flags:
-    """Flag the table's outcomes that are later than the state, and that would move it."""
-    is_new, later = np.zeros(len(table), bool), slice(np.searchsorted(table.times, state.through, "right"), None)
+    """Flag the table's outcomes that are later than the state and its record, and that would move it."""
+    through = max([state.through, *map(int, state.table.times[-1:] if state.record else ())])
+    is_new, later = np.zeros(len(table), bool), slice(np.searchsorted(table.times, through, "right"), None)
     if target in table.columns:
         is_new[later] = ~np.isnan(table.values[target][later])
     if state.adapts or not is_new.any():
@@ -36,8 +37,7 @@ def tracker_of(model: Model, state: IntervalState, table: Table) -> Tracker:
         def predict(points: Points) -> Floats:
             return predict_values(model, model.leading, model.encoding.input_values(table, points, histories))[0]
 
-        for _ in tracker.feed(table, target, is_new, predict, known):
-            pass
+        tracker.feed(table, target, is_new, predict, known)
     return tracker
 
 

@@ -20,6 +20,7 @@ from ergocert.core.network import Network
 
 DRAWS_FORMAT = 3
 
+_RECORD = "record"
 _TENSORS = {"weights": "weights", "W": "shares", "log_w": "log_w", "runs": "runs", "log_zs": "log_zs"}
 
 
@@ -206,8 +207,13 @@ class Model:
         """
         if self._file is not None:
             return self._file
-        tensors = {name: np.ascontiguousarray(tensor) for name, tensor in self._tensors().items()}
-        return safetensors.numpy.save(tensors, metadata={"ergocert": json.dumps(self._header().to_dict())})
+        tensors: dict[str, Any] = {name: np.ascontiguousarray(tensor) for name, tensor in self._tensors().items()}
+        header = self._header()
+        if self.intervals:
+            # A large panel's record would pass the limit on a header's size.
+            tensors[_RECORD] = np.frombuffer(self.intervals.record_parquet, np.uint8)
+            header = header.model_copy(update={"intervals": self.intervals.with_record(b"")})
+        return safetensors.numpy.save(tensors, metadata={"ergocert": json.dumps(header.to_dict())})
 
     @classmethod
     def from_safetensors(cls, data: bytes) -> "Model":
@@ -221,6 +227,8 @@ class Model:
             if stored["format"] > DRAWS_FORMAT:
                 raise InputError(f"These draws have format {stored['format']}, which needs a newer Ergocert.")
             model = cls._from_parts(Header.read(stored), tensors)
+            if model.intervals and not model.intervals.record:
+                model = replace(model, intervals=model.intervals.with_record(tensors[_RECORD].tobytes()))
         except (safetensors.SafetensorError, KeyError):
             raise InputError("This is not a file of Ergocert draws.") from None
         object.__setattr__(model, "_file", data)

@@ -59,7 +59,7 @@ def _with_values(table: Table, columns: dict[str, Floats]) -> Table:
     kept = {
         name: np.where(np.isnan(new + table.values[name]), table.values[name], new) for name, new in columns.items()
     }
-    return replace(table, values=table.values | kept)
+    return replace(table, values=table.values | kept).with_ticks(table.ticks)
 
 
 def _inputs_with(model: Model, histories: Histories, points: Points, inputs: Floats, names: list[str]) -> Floats:
@@ -120,12 +120,16 @@ def _by_fold(model: Model, table: Table, points: Points) -> Iterator[tuple[Model
 def importance_of(model: Model, table: Table, evidence: Evidence) -> dict[str, float]:
     """Measure each other column's rise in held-out error when it is replaced by its usual value, the largest first.
 
-    The error is the one that the fit seeks, with no cap, on a fixed sample of the first target's held-out points.
+    The error is the one that the fit seeks, with no cap, on a fixed sample of the first target's held-out points. They
+    are of the series that `table` holds.
     """
     rows = evidence.rows
+    if not (names := _others(model)):
+        return {}
     predictor: Predictor = "mean" if "mean" in evidence.predictions else "network"
-    places = rows.training_count + sample_of(len(rows) - rows.training_count, tilt=0)
-    if not (len(places) and (names := _others(model))):
+    is_held = np.bincount(table.series_ids, minlength=table.series_count) > 0
+    places = rows.training_count + np.flatnonzero(is_held[rows.points.series_ids[rows.held_out]])
+    if not len(places := places[sample_of(len(places), tilt=0)]):
         return {}
     folds = [
         (*pair, input_matrix(pair[0], table, pair[1])) for pair in _by_fold(model, table, rows.points.take(places))

@@ -10,12 +10,12 @@ from typing_extensions import TypedDict
 
 from ergocert.core.arrays import Flags, Integers
 from ergocert.core.errors import InputError, quote
-from ergocert.core.intervals.state import IntervalState
-from ergocert.core.model.bands import QUANTILE, unseen_rows
+from ergocert.core.model.bands import QUANTILE
 from ergocert.core.model.draws import Model
 from ergocert.core.model.explanations import contributions
 from ergocert.core.model.options import Predictor, PredictorChoice
 from ergocert.core.model.predict import SPREAD_NOTE, Prediction, entries_of
+from ergocert.core.model.start import Start
 from ergocert.core.origins.points import Points
 from ergocert.core.spreadsheet import as_csv, flattened
 from ergocert.core.tables.ended import have_ended
@@ -35,6 +35,11 @@ class ForecastOptions(PredictorChoice):
     total: str | None = Field(default=None, max_length=200, description="The name of one of the spec's `totals`.")
     explain: bool = Field(default=False, description="Add each column's `contributions` to the value.")
     cursor: int = Field(default=0, ge=0, description="The `next` of the page before.")
+
+    @property
+    def is_of_every_path(self) -> bool:
+        """Say whether these ask for the plain path of every series."""
+        return not (self.series or self.limit or self.cursor or self.explain) and self.total is None
 
 
 class ForecastQuery(ForecastOptions):
@@ -120,38 +125,36 @@ def _mark_discontinued(
                 entry.update({"lacks": "history", "reason": f"{told}. {entry['reason']}"})
 
 
-def origins_of(model: Model, table: Table, options: ForecastOptions) -> tuple[Integers, Integers, int | None]:
-    """Give the place of each series' last outcome, the series that `options` choose, and the next page's cursor."""
+def last_rows(model: Model, table: Table) -> Integers:
+    """Give the place of each series' last outcome, or −1 if it has none. One series with none has its last row's."""
     targets = [column.name for column in model.encoding.targets if column.name in table.columns]
     last = table.last_outcomes(targets or table.columns) if table.columns else np.array([len(table) - 1])
-    last = last if (last >= 0).any() or table.panel else np.array([len(table) - 1])
+    return last if (last >= 0).any() or table.panel else np.array([len(table) - 1])
+
+
+def origins_of(model: Model, table: Table, options: ForecastOptions) -> tuple[Integers, Integers, int | None]:
+    """Give the place of each series' last outcome, the series that `options` choose, and the next page's cursor."""
+    last = last_rows(model, table)
     return last, *page_of(table.panel, np.flatnonzero(last >= 0), options)
 
 
 def path_of(
-    model: Model,
-    predictor: Predictor,
-    table: Table,
-    last: Integers,
-    series_ids: Integers,
-    intervals: IntervalState | None,
-    explain: bool = False,
+    model: Model, predictor: Predictor, start: Start, series_ids: Integers, explain: bool = False
 ) -> list[Prediction]:
-    """Predict every step of these series' forecasts, series by series. `last` locates each series' last outcome."""
-    # The other series are read only if they have outcomes that would move the intervals.
-    is_moved = intervals and unseen_rows(intervals, table, model.encoding.targets[0].name).any()
-    theirs = table if is_moved else table.of_series(series_ids)
-    ends = last if theirs is table else origins_of(model, theirs, ForecastOptions())[0]
-    rows = rows_ahead(model, theirs, ends[series_ids] if theirs is table else ends)
-    path = entries_of(model, predictor, theirs, rows, intervals)
-    if explain:
-        parts = contributions(model, predictor, theirs, rows, ends)
-        for entry, values in zip(path, np.column_stack(list(parts.values())).tolist(), strict=True):
-            entry["contributions"] = None if entry["reason"] else dict(zip(parts, values, strict=True))
-    for entry, step in zip(path, rows.steps.tolist(), strict=True):
-        entry["step"] = step
-    if table.panel:
-        _mark_discontinued(model, table, last, series_ids, path)
+    """Predict every step of these series' forecasts, series by series."""
+    path = []
+    for table, theirs, intervals, _ in start.parts(model, series_ids):
+        rows = rows_ahead(model, table, (last := last_rows(model, table))[theirs])
+        entries = entries_of(model, predictor, table, rows, intervals)
+        if explain:
+            parts = contributions(model, predictor, table, rows, last)
+            for entry, values in zip(entries, np.column_stack(list(parts.values())).tolist(), strict=True):
+                entry["contributions"] = None if entry["reason"] else dict(zip(parts, values, strict=True))
+        for entry, step in zip(entries, rows.steps.tolist(), strict=True):
+            entry["step"] = step
+        path += entries
+    if start.table.panel:
+        _mark_discontinued(model, start.table, last_rows(model, start.table), series_ids, path)
     return path
 
 
@@ -162,16 +165,15 @@ def answer_of(model: Model, predictor: Predictor, table: Table, path: list[Predi
     return {**path[0], **about, "path": path} | ({"timezone": zone} if (zone := table.clock.timezone) else {})
 
 
-def forecast(
-    model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None, options: ForecastOptions
-) -> Forecast:
-    """Forecast the series that `options` choose, starting `horizon` steps past each one's last outcome in `table`.
+def forecast(model: Model, predictor: Predictor, start: Start, options: ForecastOptions) -> Forecast:
+    """Forecast the series that `options` choose, starting `horizon` steps past each one's last outcome.
 
-    Later rows of the table supply what is known ahead. A step that lacks an input gets a reason in place of a value. It
+    Later rows supply what is known ahead. A step that lacks an input gets a reason in place of a value. It
     raises `InputError` if no chosen series has an outcome.
     """
+    table, intervals = start.table, start.intervals
     last, series_ids, cursor = origins_of(model, table, options)
-    path = path_of(model, predictor, table, last, series_ids, intervals, options.explain)
+    path = path_of(model, predictor, start, series_ids, options.explain)
     answer = cast(Forecast, answer_of(model, predictor, table, path, last[series_ids].max()))
     if intervals and intervals.has_interval:
         answer["level"] = intervals.level
@@ -184,7 +186,7 @@ def forecast(
     return answer
 
 
-def _refuse_holes(path: list[Prediction]) -> None:
+def refuse_holes(path: list[Prediction]) -> None:
     """Raise `InputError` at the first step with no forecast, unless it is of one of many series and lacks history."""
     for entry in path:
         if entry["reason"] and not ("series" in entry and entry.get("lacks") == "history"):
@@ -195,16 +197,8 @@ def _refuse_holes(path: list[Prediction]) -> None:
 
 def require_whole(answer: Forecast) -> Forecast:
     """Return the forecast, or raise `InputError` if a step has no value. One of many series may lack history."""
-    _refuse_holes(answer["path"])
+    refuse_holes(answer["path"])
     return answer
-
-
-def explain_holes(
-    model: Model, predictor: Predictor, table: Table, last: Integers, series_ids: Integers
-) -> list[str | None]:
-    """Say why each step of these series has no forecast, or raise InputError where `require_whole` would."""
-    _refuse_holes(path := path_of(model, predictor, table, last, series_ids, None))
-    return [entry["reason"] for entry in path]
 
 
 def with_levels(entry: Mapping[str, Any]) -> dict[str, Any]:

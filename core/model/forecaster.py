@@ -6,15 +6,16 @@ import numpy as np
 
 from ergocert.core.arrays import Floats
 from ergocert.core.features.feature import lags_of
+from ergocert.core.features.history import Histories
 from ergocert.core.model.draws import Model
 from ergocert.core.model.options import Predictor
 from ergocert.core.origins.points import Lags, Points
 from ergocert.core.tables.table import Table
 
 
-def input_matrix(model: Model, table: Table, rows: Points) -> Floats:
+def input_matrix(model: Model, table: Table, rows: Points, histories: Histories | None = None) -> Floats:
     """Build the inputs [rows, inputs] in the user's units, with NaN where one is lacking or past the path's end."""
-    values = model.encoding.input_values(table, rows)
+    values = model.encoding.input_values(table, rows, histories)
     values[rows.steps > (model.encoding.steps or 1)] = np.nan
     return values
 

@@ -11,12 +11,12 @@ import pandas as pd
 
 from ergocert.core.arrays import Floats, Integers
 from ergocert.core.features.label_groups import static_labels
-from ergocert.core.intervals.state import IntervalState
 from ergocert.core.model.draws import Model
 from ergocert.core.model.forecast import Forecast, ForecastOptions, answer_of, forecast, path_of, path_records
 from ergocert.core.model.options import Predictor
 from ergocert.core.model.path_table import path_table
 from ergocert.core.model.predict import Prediction
+from ergocert.core.model.start import Start
 from ergocert.core.tables.table import Table
 from ergocert.core.wording import counted
 
@@ -62,16 +62,14 @@ def _pooled(entries: list[Prediction], series: dict[str, str], level: float) -> 
     return cast(Prediction, pooled | {"series": series, "spread": None, "note": note})
 
 
-def new_paths(
-    model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None, picks: list[str]
-) -> list[Prediction]:
+def new_paths(model: Model, predictor: Predictor, start: Start, picks: list[str]) -> list[Prediction]:
     """Forecast every new item that matches the `picks`, item by item, if the model has one target of numbers."""
-    encoding, target = model.encoding, model.encoding.targets[0].name
+    encoding, target, table = model.encoding, model.encoding.targets[0].name, start.table
     if table.panel is None or len(encoding.level_places) != 1 or target not in table.columns:
         return []
     last = table.last_outcomes([target])
-    is_new = (last < 0) & table.panel.matching(picks) & (last.max() >= 0)
-    if is_new.any():
+    if (is_new := (last < 0) & (last.max() >= 0)).any():
+        is_new &= table.panel.matching(picks)
         is_new &= np.isin(np.arange(len(last)), table.series_ids[table.times > table.times[last.max()]])
     if not is_new.any():
         return []
@@ -79,7 +77,7 @@ def new_paths(
     labels, count = np.array(list(_labels(table))), encoding.steps or 1
     peers = {new: _peers(labels, new, current) for new in np.flatnonzero(is_new).tolist()}
     series_ids = np.unique(np.concatenate(list(peers.values())))
-    path, level = path_of(model, predictor, table, last, series_ids, intervals), intervals.level if intervals else 0
+    path, level = path_of(model, predictor, start, series_ids), start.intervals.level if start.intervals else 0
     return [
         _pooled([path[place] for place in places], table.panel.named(new), level)
         for new, theirs in peers.items()
@@ -87,12 +85,11 @@ def new_paths(
     ]
 
 
-def forecast_with_new(
-    model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None, options: ForecastOptions
-) -> Forecast:
+def forecast_with_new(model: Model, predictor: Predictor, start: Start, options: ForecastOptions) -> Forecast:
     """Forecast the series that `options` choose. The new items among them end the first page."""
-    if options.cursor or not (added := new_paths(model, predictor, table, intervals, options.series)):
-        return forecast(model, predictor, table, intervals, options)
+    if options.cursor or not (added := new_paths(model, predictor, start, options.series)):
+        return forecast(model, predictor, start, options)
+    table, intervals = start.table, start.intervals
     assert table.panel is not None
     last = table.last_outcomes([target := model.encoding.targets[0].name])
     for entry in added if options.explain else []:
@@ -100,7 +97,7 @@ def forecast_with_new(
         parts = dict.fromkeys((column.name for column in model.encoding.columns), 0.0)
         entry["contributions"] = None if entry["reason"] else parts | {target: cast(float, entry["value"])}
     if (last[table.panel.matching(options.series)] >= 0).any():
-        answer = forecast(model, predictor, table, intervals, options)
+        answer = forecast(model, predictor, start, options)
         answer["path"] += added
     else:
         level = {"level": intervals.level} if intervals and intervals.has_interval else {}
@@ -110,11 +107,11 @@ def forecast_with_new(
     return answer
 
 
-def table_with_new(model: Model, predictor: Predictor, table: Table, intervals: IntervalState | None) -> pd.DataFrame:
+def table_with_new(model: Model, predictor: Predictor, start: Start, allows_holes: bool = False) -> pd.DataFrame:
     """Give `path_table`, followed by the rows of any new items."""
-    frame = path_table(model, predictor, table, intervals)
-    if not (added := new_paths(model, predictor, table, intervals, [])):
+    frame = path_table(model, predictor, start, allows_holes)
+    if not (added := new_paths(model, predictor, start, [])):
         return frame
-    records = path_records(cast(Forecast, answer_of(model, predictor, table, added, 0)))
+    records = path_records(cast(Forecast, answer_of(model, predictor, start.table, added, 0)))
     noted = [record | {"note": entry.get("note")} for record, entry in zip(records, added, strict=True)]
     return pd.concat([frame, pd.DataFrame(noted)], ignore_index=True)

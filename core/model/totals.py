@@ -1,6 +1,7 @@
 """Forecast a total: the sum of a path over its first steps, over groups of series, or both."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from ergocert.core.intervals.multiplier import WIDEST
 from ergocert.core.intervals.quantiles import Forecasts
 from ergocert.core.intervals.state import IntervalState, TotalState
 from ergocert.core.intervals.totals import Groups, added, groups_of
+from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.model.bands import QUANTILE, tracker_of
 from ergocert.core.model.draws import Model
 from ergocert.core.model.forecast import (
@@ -25,8 +27,9 @@ from ergocert.core.model.forecast import (
     rows_ahead,
 )
 from ergocert.core.model.new_items import new_paths
-from ergocert.core.model.path_table import path_predictions
+from ergocert.core.model.path_table import paths_by_part
 from ergocert.core.model.predict import Prediction, add_bands
+from ergocert.core.model.start import Start
 from ergocert.core.origins.points import Points
 from ergocert.core.tables.panel import Panel
 from ergocert.core.tables.table import Table
@@ -60,17 +63,15 @@ def _find(model: Model, state: IntervalState | None, options: ForecastOptions) -
     return totals[str(options.total)]
 
 
-def _holes(
-    model: Model, table: Table, last: Integers, state: TotalState, groups: Groups, lacking: Points, shifts: Integers
-) -> _Holes:
+def _holes(model: Model, start: Start, state: TotalState, groups: Groups, lacking: Points, shifts: Integers) -> _Holes:
     """Explain the `lacking` points, which have no forecast. `shifts` is how far each series' origin is behind."""
     holes, count = _Holes({}, []), model.encoding.steps or 1
     series_ids, left_out = np.unique(lacking.series_ids), set()
-    path = path_of(model, model.leading, table, last, series_ids, None) if len(lacking) else []
+    path = path_of(model, model.leading, replace(start, intervals=None), series_ids) if len(lacking) else []
     places = np.searchsorted(series_ids, lacking.series_ids) * count + lacking.steps - 1
     for place, series_id in zip(places.tolist(), lacking.series_ids.tolist(), strict=True):
         entry = path[place]
-        if state.total.by is None or table.panel is None or entry.get("lacks") != "history":
+        if state.total.by is None or start.table.panel is None or entry.get("lacks") != "history":
             step = state.total.steps or entry["step"] - int(shifts[series_id])
             holes.reasons.setdefault((int(groups.of_series[series_id]), step), entry)
         elif series_id not in left_out:
@@ -91,11 +92,11 @@ def _entries(table: Table, totals: Forecasts, times: Integers, groups: Groups) -
     return entries
 
 
-def _new_items(model: Model, table: Table, state: IntervalState, found: TotalState) -> Forecasts:
+def _new_items(model: Model, start: Start, state: IntervalState, found: TotalState) -> Forecasts:
     """Give the parts that new items add to a total, with their origins and ticks counted from the latest outcome."""
     count = found.total.steps or state.steps
-    path = [one for one in new_paths(model, model.leading, table, state, []) if one["step"] <= count]
-    series_ids = (table.panel or Panel([], [])).places([tuple(one["series"].values()) for one in path])
+    path = [one for one in new_paths(model, model.leading, start, []) if one["step"] <= count]
+    series_ids = (start.table.panel or Panel([], [])).places([tuple(one["series"].values()) for one in path])
     steps, means = np.array([one["step"] for one in path], np.int64), np.array([one.get("mean") for one in path], float)
     # Its size is a guess, and so is wrong in the same way at every step.
     together = count / (1 + found.correlation * (count - 1)) if found.total.steps else 1
@@ -131,7 +132,19 @@ def _explain(entry: Prediction, cause: Prediction | None, summed: int, due: int,
         entry["note"] = " ".join([lacks] * (summed < due) + [guesses] * bool(new))
 
 
-def forecast_total(model: Model, table: Table, state: IntervalState | None, options: ForecastOptions) -> Forecast:
+def _means(model: Model, start: Start, series_ids: Integers) -> tuple[Forecasts, Tracker]:
+    """Forecast the mean of each step of these series, with NaN where there is none. Also give a tracker of them."""
+    found = []
+    for part, rows, paths in paths_by_part(model, {model.leading}, start, series_ids):
+        assert part.intervals is not None
+        tracker = tracker_of(model, part.intervals, part.table)
+        means = tracker.bands(rows, paths[model.leading][0]).parts
+        assert means is not None
+        found.append(means._replace(features=means.features[:, :0]))
+    return Forecasts.joined(found), tracker
+
+
+def forecast_total(model: Model, start: Start, options: ForecastOptions) -> Forecast:
     """Forecast the total that `options` name, for the groups that they choose.
 
     A total of several series starts after the latest outcome of any. It goes without a series that has ended or is too
@@ -140,34 +153,34 @@ def forecast_total(model: Model, table: Table, state: IntervalState | None, opti
     Raises:
         InputError: The fit has no such total, or no chosen series has an outcome.
     """
+    table, state = start.table, start.intervals
     found, (last, series_ids, _) = _find(model, state, options), origins_of(model, table, ForecastOptions())
     assert state is not None
     assert state.quantiles is not None
-    total, groups, new = found.total, groups_of(found, table), _new_items(model, table, state, found)
+    total, groups, new = found.total, groups_of(found, table), _new_items(model, start, state, found)
     page, cursor = page_of(groups.panel, np.unique(groups.of_series[np.append(series_ids, new.series_ids)]), options)
     is_chosen = np.isin(groups.of_series, page)
     series_ids, new = series_ids[is_chosen[series_ids]], new.take(is_chosen[new.series_ids])
     # The series that ends last has every time of the path, so it is always forecast, though perhaps not summed.
     series_ids = np.union1d(series_ids, [last.argmax()])
     rows, latest = rows_ahead(model, table, last[series_ids]), int(table.ticks[last.max()])
-    (predictions,) = path_predictions(model, {model.leading}, table, last, series_ids)[model.leading]
+    parts, tracker = _means(model, start, series_ids)
     shifts = (latest - table.ticks[last]) * (total.by is not None)
     steps, is_theirs = rows.steps - shifts[rows.series_ids], is_chosen[rows.series_ids]
     is_part = is_theirs & (steps >= 1) & (steps <= (total.steps or state.steps))
     # A series that is a whole path behind has no part, and is named with those that have ended.
-    is_missed = np.isnan(predictions) & (is_part | (is_theirs & (shifts[rows.series_ids] >= state.steps)))
-    holes = _holes(model, table, last, found, groups, rows.take(is_missed), shifts)
+    is_missed = np.isnan(parts.centres) & (is_part | (is_theirs & (shifts[rows.series_ids] >= state.steps)))
+    holes = _holes(model, start, found, groups, rows.take(is_missed), shifts)
 
-    tracker = tracker_of(model, state, table)
-    parts, offset = tracker.bands(rows, predictions).parts, tracker.record.offset
-    assert parts is not None
-    parts = parts._replace(origins=parts.origins + rows.steps - steps, steps=steps, features=parts.features[:, :0])
+    offset = tracker.record.table.tick_of(int(table.times[last.max()])) - latest
+    origins, ticks = rows.origins + rows.steps - steps + offset, rows.ticks + offset
+    parts = parts._replace(origins=origins, ticks=ticks, steps=steps, series_ids=rows.series_ids)
     new = new._replace(origins=new.origins + latest + offset, ticks=new.ticks + latest + offset)
     if not (is_part.any() or len(new.steps)):
         raise InputError("Every series of this total has ended, so there is nothing to forecast.", fields=["series"])
-    totals = _summed(Forecasts._make(map(np.concatenate, zip(parts.take(is_part), new, strict=True))), found, groups)
+    totals = _summed(Forecasts.joined([parts.take(is_part), new]), found, groups)
 
-    ticks, firsts = np.unique(rows.ticks + offset, return_index=True)
+    ticks, firsts = np.unique(ticks, return_index=True)
     path = _entries(table, totals, rows.times[firsts][np.searchsorted(ticks, totals.ticks)], groups)
     news = np.bincount(groups.of_series[np.unique(new.series_ids)], minlength=len(last))
     going = np.bincount(groups.of_series, ~ended_series(model, table, last) & (last >= 0), len(last)) + news

@@ -64,9 +64,10 @@ def needed_columns(certificate: Certificate, model: Model | None, latest: Table)
     )
 
 
-def after_certificate(certificate: Certificate, certified: Table, sent: Sent, warnings: list[str]) -> Sent:
-    """Drop the posted rows that are from the certificate's own period. `certified` holds its latest rows.
+def after_certificate(certificate: Certificate, certified: Table, end: int, sent: Sent, warnings: list[str]) -> Sent:
+    """Drop the posted rows that are from the certificate's own period, whose last outcome is at the time `end`.
 
+    `certified` holds its latest rows: at least each sent series' last outcome, and those at the times that were sent.
     Old rows that are not in `certified` add a line to `warnings`. Raises `InputError` if there are such rows and no
     later ones, or if a row would change one of the certificate's.
     """
@@ -81,7 +82,6 @@ def after_certificate(certificate: Certificate, certified: Table, sent: Sent, wa
     elif is_unknown.any():
         raise InputError(
             f"The row at {table.clock.stamp(old.times[is_unknown][0])} is out of order: the certificate covers "
-            "rows up to "
-            f"{table.clock.stamp(certified.past(targets).times[-1])}. Send only later rows."
+            f"rows up to {table.clock.stamp(end)}. Send only later rows."
         )
     return sent._replace(table=table.take(is_later))

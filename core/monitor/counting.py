@@ -1,5 +1,6 @@
 """This advances a monitor's state by new rows. They lead to the same state whether sent in one piece or in many."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ergocert.core.evidence.targets import kept_history
 from ergocert.core.metrics.metric import Metric, PartName
 from ergocert.core.metrics.probabilities import tallied
 from ergocert.core.model.draws import Model
+from ergocert.core.monitor.forecasted import Forecasted, forecast_posted
 from ergocert.core.monitor.interval import Intervals, Totals, extend
 from ergocert.core.monitor.promise import PeriodSums, of_certified_series, promises_of, with_rows
 from ergocert.core.monitor.state import Moment, MonitorState, RecentRow, Spell, rows_in_flight
@@ -145,7 +147,7 @@ def _watched(watch: Watch, due: Due) -> _Watched | None:
     """Measure the due forecasts for one watch, row by row, or return None if it can judge none of them."""
     if watch.objection or not len((due := due.take(due.known(watch.metric, watch.weight is not None))).rows):
         return None
-    baseline, starts = None if watch.weight is None else due.baseline(), due.rows.row_starts()
+    baseline, starts = None if watch.weight is None else due.baseline, due.rows.row_starts()
     values, uncapped = watch.fractions(due.reading(watch.metric), due.predictions, due.outcomes, baseline, starts)
     # The early warning ranks among errors that were capped.
     uncapped = values if watch.kind == "warning" else uncapped
@@ -187,7 +189,7 @@ def _count(stream: NewRows, view: Certificate, state: MonitorState, delta: float
         "recent_excesses": excesses,
         "periods": _periods(state, of_certified_series(due.take(known)), stream.complete_through),
     }
-    if intervals := state.intervals or (stream.model and stream.model.intervals):
+    if intervals := state.intervals:
         facts["intervals"], judged, missed = stream.moved_on(intervals)
     past_at = [] if average_past_at is None else [average_past_at]
     for watch in watches:
@@ -220,30 +222,54 @@ def history_of(certificate: Certificate, table: Table) -> int:
     return kept_history(table, certificate.resolved_spec, certificate.dependence.longest_lag)
 
 
+def count(
+    certificate: Certificate, state: MonitorState, table: Table, parts: Sequence[Forecasted], posted: int | None
+) -> MonitorState:
+    """Count the forecasts that a table's rows complete, and return the new state, whose intervals have no record.
+
+    The table must have each series' last outcome, and every row after the state's `counted_through`. `parts` hold what
+    `forecast_posted` gave for each shard. `posted` is the time of the latest row that is new to the state.
+    """
+    views, targets, counted = certificate.by_target(), certificate.resolved_spec.targets, state.counted_through
+    assert counted is not None
+    state = state.model_copy(update={"intervals": state.intervals and state.intervals.with_record(b"")})
+    states, complete = state.by_target(len(views)), counted
+    if parts and (stream := NewRows(certificate, table, counted, Forecasted.joined(parts, table))).is_new.any():
+        states = [_count(stream, *pair, certificate.delta / len(views)) for pair in zip(views, states, strict=True)]
+        complete = stream.complete_through
+    posted = max((time for time in (posted, state.posted_through) if time is not None), default=None)
+    through = {
+        "data_through": None if posted is None else table.clock.show_one(posted),
+        "timezone": table.clock.timezone,
+    }
+    is_pending = (table.times > complete) & (table.times <= (counted if posted is None else posted))
+    facts = {
+        "others": [other.model_copy(update=through | {"renewals": []}) for other in states[1:]],
+        "counted_through": complete,
+        "uncounted_through": None,
+        "posted_through": posted,
+        "pending": int((is_pending & (table.are_later(table, targets) | (table.clock.kind == "events"))).sum()),
+    }
+    return states[0].model_copy(update=facts | through)
+
+
 def advance(
     certificate: Certificate, model: Model | None, state: MonitorState, latest: Table, new: Table
 ) -> tuple[MonitorState, Table]:
     """Count the forecasts that the `new` rows complete, and return the new state and the latest rows for next time.
 
-    `latest` holds the rows before `new`, into which its lags reach back. `model` is None for a user's own model.
+    This takes all the series at once. `latest` holds the rows before `new`, into which its lags reach back. `model` is
+    None for a user's own model.
     """
-    views, targets, table = certificate.by_target(), certificate.resolved_spec.targets, latest.followed_by(new)
-    counted = int(latest.past(targets).times[-1]) if state.counted_through is None else state.counted_through
-    stream, states = NewRows(certificate, model, table, counted), state.by_target(len(views))
-    if stream.is_new.any():
-        states = [_count(stream, *pair, certificate.delta / len(views)) for pair in zip(views, states, strict=True)]
-    posted = max(
-        [*map(int, new.times[-1:]), *([] if state.posted_through is None else [state.posted_through])], default=None
-    )
-    through = {
-        "data_through": None if posted is None else table.clock.show_one(posted),
-        "timezone": table.clock.timezone,
-    }
-    is_pending = (table.times > stream.complete_through) & (table.times <= (counted if posted is None else posted))
-    facts = {
-        "others": [other.model_copy(update=through | {"renewals": []}) for other in states[1:]],
-        "counted_through": stream.complete_through,
-        "posted_through": posted,
-        "pending": int((is_pending & (table.are_later(table, targets) | (table.clock.kind == "events"))).sum()),
-    }
-    return states[0].model_copy(update=facts | through), table.latest(history_of(certificate, table), targets)
+    targets, table = certificate.resolved_spec.targets, latest.followed_by(new)
+    since = int(latest.past(targets).times[-1]) if state.counted_through is None else state.counted_through
+    # A fit's monitor starts with the intervals and quantiles in its draws.
+    intervals = state.intervals or (model and model.intervals)
+    state = state.model_copy(update={"counted_through": since, "intervals": intervals})
+    parts, record = [], state.intervals.record_parquet if state.intervals else b""
+    if len(new):
+        found, record = forecast_posted(certificate, model, state.intervals, table, since)
+        parts = [found]
+    state = count(certificate, state, table, parts, int(new.times[-1]) if len(new) else None)
+    state = state.model_copy(update={"intervals": state.intervals and state.intervals.with_record(record)})
+    return state, table.latest(history_of(certificate, table), targets)

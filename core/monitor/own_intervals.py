@@ -1,6 +1,6 @@
 """This puts prediction intervals around new predictions of a user's own model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NotRequired
 
@@ -55,12 +55,15 @@ def _sent(
 
 
 def put_intervals(
-    certificate: Certificate, state: IntervalState | None, latest: Table, records: Sequence[conform.Record]
+    certificate: Certificate,
+    intervals_of: Callable[[Table], IntervalState | None],
+    latest: Table,
+    records: Sequence[conform.Record],
 ) -> list[OwnPrediction]:
     """Put a prediction interval around the user's prediction in each record, in the order of the records.
 
-    Paths go on back to back, as in the file that was certified. `state` is the intervals' present state, and `latest`
-    holds the monitor's latest rows.
+    Paths go on back to back, as in the file that was certified. `intervals_of` gives the intervals' present state
+    for a table's series, and `latest` holds the monitor's latest rows.
 
     Raises:
         InputError: The certificate is of a fit or has no intervals, or a record's time is off the clock or is not later
@@ -68,11 +71,13 @@ def put_intervals(
     """
     if not isinstance(spec := certificate.resolved_spec, ExternalSpec):
         raise InputError("This certificate is of a fit, whose intervals come from its /forecast and /predict.")
-    if state is None:
+    if certificate.interval is None:
         raise InputError(
             "This certificate has no intervals. Certify the model again with an `interval`.", fields=["interval"]
         )
     table, places = _sent(spec, certificate, latest, records)
+    state = intervals_of(table.take(np.sort(places)))
+    assert state is not None
     tracker, rows = Tracker.resume(state, table, spec.target), Points.of(table, {}, spec.horizon).take(np.array(places))
     since = rows.ticks - table.tick_of(state.path_end) - 1
     if spec.origin_spacing != spec.path_steps:

@@ -31,7 +31,10 @@ from ergocert.core.monitor.watches import baseline_objection
 from ergocert.core.origins.cycles import Coverage
 from ergocert.core.origins.points import Points
 from ergocert.core.spec import ExternalSpec, Requirement
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
+
+NOTHING_COUNTED = "No forecast has been counted since this certificate. Post its observations first."
 
 # The fields of a spec that a renewal keeps. The monitor has no column for groups, and goes on with the intervals.
 _KEPT = {"dataset", "seasons", "delta", "horizon", "steps", "every", "period", "not_leaked", "ranges", "loss", "metric"}
@@ -98,7 +101,7 @@ class _Joining(NamedTuple):
             given = later[name] if name in later else np.full(len(known), old.metric.parameters.options[name])
             columns[name] = self.join(values, given)
         if baseline:
-            baseline = baseline._replace(predictions=self.join(baseline.predictions, due.baseline()))
+            baseline = baseline._replace(predictions=self.join(baseline.predictions, due.baseline))
         known = np.concatenate([old.known, known])[self.order]
         return replace(old, metric=old.metric.reading(columns), points=self.points, known=known, baseline=baseline)
 
@@ -115,7 +118,13 @@ def _with_naive_forecasts(rows: TargetRows, own: Floats) -> TargetRows:
     """Choose and make the naive forecasts afresh, as for any model of a user's own."""
     table, spec, points = _outcomes(rows.points, rows.target.name), rows.spec, rows.points
     ticks = table.ticks[np.searchsorted(table.times, points.times)]
-    given = table, replace(rows, points=replace(points, ticks=ticks)), rows.target.name, rows.guide, spec.horizon
+    given = (
+        Shards.single(table),
+        replace(rows, points=replace(points, ticks=ticks)),
+        rows.target.name,
+        rows.guide,
+        spec.horizon,
+    )
     return replace(
         rows,
         naive=naive_forecast(*given, spec.seasons or []).beside(own),
@@ -217,7 +226,7 @@ def renew(view: Certificate, evidence: pa.Table, stream: NewRows, renewed: Renew
     """
     due = of_certified_series(stream.paths(view))
     if not len((due := due.take(due.known(view.metric.to_metric()))).rows):
-        raise ConflictError("No forecast has been counted since this certificate. Post its observations first.")
+        raise ConflictError(NOTHING_COUNTED)
     with threadpool_limits(1):
         extended = _extended(view, EvidenceReader(view, evidence).evidence(), due, steps, stream.complete_through)
         findings, file = with_evidence(certify(extended), [extended], None)

@@ -81,6 +81,7 @@ class MonitorState(Document):
     others: list["MonitorState"] = []  # of the targets after the first
     # The rest is of the first target's state alone.
     posted_through: int | None = None
+    uncounted_through: int | None = optional()  # the latest posted row, while a worker has yet to count a change
     pending: int = 0  # rows that are later than the last outcome
     posts: list[datetime] = []  # the latest few
     said: list[Notice] = []

@@ -79,6 +79,7 @@ class MonitorStatus(Document):
     first_exceeded_at: str | int | None = Field(description="When a limit was first shown to be passed.")
     data_through: str | int | None
     counted_through: str | int | None = Field(default=None, description="The last outcome that is counted.")
+    counting: bool = Field(default=False, description="A worker has yet to count some posted or deleted rows.")
     posted_at: datetime | None = None
     stale: bool = Field(default=False, description="Rows have stopped coming.")
     stale_at: datetime | None = Field(default=None, description="When it is stale, unless more rows are posted.")
@@ -147,6 +148,8 @@ def _statement(certificate: Certificate, status: MonitorStatus, zone: str | None
     sentences, metric = _present(certificate, status), monitored_metric(certificate)
     if status.stale and status.posted_at:
         sentences.insert(status.state == "exceeded", f"Rows have stopped coming: none since {status.posted_at:%F}.")
+    if status.counting:
+        sentences.insert(0, "The latest changes to the rows are not counted yet, so all of this is from before them.")
     if metric.definition.statistic and status.uncapped is not None:
         sentences.append(f"The {counted(status.rows, 'row')} since the certificate measured {about(status.uncapped)}.")
     elif status.rows and not metric.definition.statistic:
@@ -245,6 +248,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, now: da
         first_exceeded_at=state.first_exceeded_at,
         data_through=state.data_through,
         counted_through=None if state.last_counted is None else shown(view, state.last_counted),
+        counting=whole.uncounted_through is not None,
         posted_at=whole.posts[-1] if whole.posts else None,
         stale=stale_at is not None and now > stale_at,
         stale_at=stale_at,

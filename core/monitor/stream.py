@@ -1,7 +1,7 @@
 """This works out, from the rows that have come, which forecasts can now be judged."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,25 +9,24 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.certificate.records.certificate import Certificate
 from ergocert.core.evidence.targets import patience
+from ergocert.core.intervals.record import Record
 from ergocert.core.intervals.state import IntervalState
 from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.metrics.metric import Metric, MetricFacts
 from ergocert.core.metrics.predictions import lacking
-from ergocert.core.model.draws import Model
-from ergocert.core.model.forecaster import NetworkForecaster
-from ergocert.core.origins.paths import Origins
+from ergocert.core.monitor.forecasted import Forecasted
 from ergocert.core.origins.points import Points
-from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.table import Table
 
 
 class Due(NamedTuple):
-    """This holds one target's forecasts whose outcomes are due, with the table that has those outcomes."""
+    """This holds one target's forecasts whose outcomes are due, with a table that has their clock and series."""
 
     view: Certificate
     table: Table
     rows: Points
     predictions: Floats
+    baseline: Floats  # NaN where the monitor cannot work it out
 
     @property
     def outcomes(self) -> Floats:
@@ -36,11 +35,13 @@ class Due(NamedTuple):
 
     def take(self, kept: Flags) -> Self:
         """Keep only the forecast points that are flagged in `kept`."""
-        return self._replace(rows=self.rows.take(kept), predictions=self.predictions[kept])
+        return self._replace(
+            rows=self.rows.take(kept), predictions=self.predictions[kept], baseline=self.baseline[kept]
+        )
 
     def _column(self, name: str) -> Floats:
         """Give a column's value at each point's own time, or NaN if the table lacks that column."""
-        return self.rows.lagged(self.table, name, 0) if name in self.table.columns else np.full(len(self.rows), np.nan)
+        return self.rows.values[name][0] if name in self.rows.values else np.full(len(self.rows), np.nan)
 
     def reading(self, metric: Metric) -> Metric:
         """Return the metric with the values of the columns that it reads, which are NaN where they were not sent."""
@@ -53,32 +54,26 @@ class Due(NamedTuple):
             ]
         return metric.reading(columns)
 
-    def baseline(self) -> Floats:
-        """Give the baseline's prediction for each point, or NaN where the monitor cannot work it out."""
-        spec = self.view.resolved_spec
-        if spec.baseline and not spec.baseline.fit:
-            forecaster = spec.baseline.forecaster(spec.task(self.view.headline.target, "baseline"))
-            if forecaster.lags.keys() <= self.table.columns.keys():
-                return forecaster.predict(self.table, self.rows)
-        return np.full(self.predictions.shape, np.nan)
-
     def known(self, metric: Metric, with_baseline: bool = False) -> Flags:
         """Flag the points that can be judged: those with an outcome, a prediction and all that the metric reads.
 
         If `with_baseline` is true, they need the baseline's prediction too.
         """
         is_lacking = np.isnan([self.outcomes, *self.reading(metric).parameters.columns.values()]).any(axis=0)
-        return np.asarray(~(is_lacking | lacking(self.predictions) | (with_baseline and lacking(self.baseline()))))
+        return np.asarray(~(is_lacking | lacking(self.predictions) | (with_baseline and lacking(self.baseline))))
 
 
 @dataclass(frozen=True)
 class NewRows:
-    """This picks out the rows of `table` to count next: those after the time `counted_through` that are complete."""
+    """This picks out the rows of `table` to count next: those after the time `counted_through` that are complete.
+
+    The table must have every such row, and each series' last outcome. `forecasted` is in its ticks.
+    """
 
     certificate: Certificate
-    model: Model | None
     table: Table
     counted_through: int
+    forecasted: Forecasted
 
     @cached_property
     def complete_through(self) -> int:
@@ -106,37 +101,25 @@ class NewRows:
         after_gap = np.diff(np.maximum(table.ticks, first), prepend=first) > 1
         return max(map(int, table.times[self.is_new & (after_gap | np.isnan(table.values[target]))][-1:]), default=None)
 
-    def _rows(self, target: str) -> Points:
-        """Make a forecast point for each of the table's rows, with the target as its outcome."""
-        spec = self.certificate.resolved_spec
-        return Points.of(self.table, {target: [0]}, spec.horizon, spec.known_ahead if spec.steps else ())
-
-    def _due(self, view: Certificate, rows: Points) -> Due:
-        """Predict the given points with the certified model, which is a fitted network or the user's own column."""
-        if isinstance(spec := view.resolved_spec, ExternalSpec):
-            forecaster = spec.forecaster()
-        else:
-            assert self.model is not None
-            forecaster = NetworkForecaster(self.model, view.default_predictor, view.headline.target)
-        return Due(view, self.table, rows, forecaster.predict(self.table, rows))
-
     def paths(self, view: Certificate) -> Due:
-        """Forecast the paths that end in the new rows, from origins that keep the spacing of the certified ones."""
-        table, spec, end = self.table, view.resolved_spec, view.last_path_end
-        anchor = 0 if end is None else table.tick_of(table.clock.read_one("to", end)) - spec.furthest
+        """Give one target's forecasts of the paths that end in the new rows."""
+        table, spec, origins = self.table, view.resolved_spec, self.forecasted.rows.origins
         first, last = (table.tick_of(time) - spec.furthest for time in (self.counted_through, self.complete_through))
-        origins = Origins(spec.path_steps, spec.origin_spacing, anchor, first + 1, last)
-        return self._due(view, origins.paths(self._rows(view.headline.target)))
+        due = self.forecasted.take((origins > first) & (origins <= last))
+        place = self.certificate.resolved_spec.targets.index(view.headline.target)
+        return Due(view, table, due.rows, due.predictions[place], due.baselines[place])
 
     def moved_on(self, state: IntervalState) -> tuple[IntervalState, Points, Flags]:
-        """Update the state of the prediction intervals and quantiles with the new outcomes.
+        """Update the state of the prediction intervals and quantiles with the new outcomes. It then has no record.
 
         Returns the new state, the forecast points that were judged, and flags for those whose intervals missed.
         """
         target, complete = self.certificate.headline.target, self.table.take(self.table.times <= self.complete_through)
-        tracker, rows = Tracker.resume(state, complete, target), self._rows(target)
-        fed = tracker.feed(
-            self.table, target, self.is_new, lambda due: self._due(self.certificate, due).predictions, rows
-        )
-        judged, missed = zip((rows.take(slice(0)), np.zeros(0, bool)), *fed, strict=True)
-        return tracker.state(), reduce(Points.followed_by, judged), np.concatenate(missed)
+        tracker, (rows, (predictions,), _, scales) = Tracker(state, Record(complete, target)), self.forecasted
+        outcomes, first = rows.values[target][0], self.table.tick_of(self.counted_through) + 1
+        kept = tracker.is_read(rows, first) & (rows.times <= self.complete_through) & ~np.isnan(outcomes - predictions)
+        judged, missed = rows.take(slice(0)), np.zeros(0, bool)
+        if (is_due := rows.ticks[kept] >= first).any() and state.adapts:
+            given = rows.take(kept), predictions[kept], scales[kept], outcomes[kept]
+            judged, missed = tracker.adapt(self.table, *given, is_due)
+        return tracker.state(record=""), judged, missed

@@ -5,6 +5,8 @@ rests on times and counts alone, and never on a value.
 """
 
 import math
+from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from itertools import count
 from typing import NamedTuple, Self
@@ -12,10 +14,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from ergocert.core.arrays import Flags, Integers
+from ergocert.core.arrays import Integers
 from ergocert.core.documents import Document
 from ergocert.core.errors import InputError
-from ergocert.core.origins.holdout import Holdout
+from ergocert.core.origins.holdout import Holdout, last_ticks
+from ergocert.core.origins.paths import FAR, Origins
 from ergocert.core.origins.points import Points
 
 LEAST_ORIGINS = 6  # that a claim about the next period needs
@@ -38,37 +41,78 @@ class BacktestSpec(Document):
     )
 
 
+class Tally(NamedTuple):
+    """A tally counts the known outcomes at each time. That is all that the origins of a back-test depend on."""
+
+    points: Points  # one for each kind of outcome, in time order
+    lasts: Integers  # the tick at which those outcomes' series end, or a later one if that is over a path away
+    counts: Integers
+    median_length: int  # of the series that have outcomes
+
+    @classmethod
+    def of(cls, shards: Iterable[Points], steps: int) -> Self | None:
+        """Count the outcomes of a table, given as the known points of each shard. With none, give None."""
+
+        def summed(points: Points, lasts: Integers, counts: Integers | None) -> tuple[Points, Integers, Integers]:
+            kinds = points.ticks * (steps + 1) + lasts - points.ticks
+            _, firsts, places = np.unique(kinds, return_index=True, return_inverse=True)
+            return points.take(firsts), lasts[firsts], np.bincount(places, counts).astype(np.int64)
+
+        parts, lengths = [], []
+        for known in filter(len, shards):
+            parts.append(summed(replace(known, values={}), np.minimum(last_ticks(known), known.ticks + steps), None))
+            lengths.append((by_series := np.bincount(known.series_ids))[by_series > 0])
+        if not parts:
+            return None
+        points, lasts, counts = zip(*parts, strict=True)
+        whole = summed(Points.joined(points), np.concatenate(lasts), np.concatenate(counts))
+        return cls(*whole, int(np.median(np.concatenate(lengths))))
+
+
 class BacktestOrigins(NamedTuple):
     """These are the origins of a back-test, which lie on one grid for all the folds and series."""
 
-    holdout: Holdout  # cut at the first origin
+    tally: Tally
+    cut: int  # no origin is before this tick
+    steps: int
     every: int
 
     @classmethod
-    def of(cls, known: Points, share: float, steps: int, every: int) -> Self:
-        """Test the last `share` of the median series' rows, or at least one path. `known` has each row's outcome."""
-        counts, ticks = np.bincount(known.series_ids), np.unique(known.ticks)
-        tested = math.ceil(Fraction(str(share)) * int(np.median(counts[counts > 0])))
-        cut = min(ticks[-tested], ticks[-1] - steps + 1) - known.horizon
-        return cls(Holdout.from_origin(known, int(cut), steps), every)
+    def of(cls, tally: Tally, share: float, steps: int, every: int) -> Self:
+        """Test the last `share` of the median series' rows, or at least one path."""
+        ticks, tested = np.unique(tally.points.ticks), math.ceil(Fraction(str(share)) * tally.median_length)
+        return cls(tally, int(min(ticks[-tested], ticks[-1] - steps + 1) - tally.points.horizon), steps, every)
 
     @classmethod
-    def by_default(cls, known: Points, steps: int, every: int) -> tuple[float, Self]:
+    def by_default(cls, tally: Tally, steps: int, every: int) -> tuple[float, Self]:
         """Choose the least default share that gives enough origins, or else the largest. Return it with the origins."""
         for share in _DEFAULT_SHARES:
-            if len((tested := cls.of(known, share, steps, every)).ticks) >= LEAST_ORIGINS:
+            if len((tested := cls.of(tally, share, steps, every)).ticks) >= LEAST_ORIGINS:
                 break
         return share, tested
+
+    def holdout(self, known: Points, lasts: Integers | None = None) -> Holdout:
+        """Hold out these origins of some series' `known` outcomes, each for the series that last to its path's end.
+
+        A path that is cut short would keep only its easy steps. `lasts` says where each outcome's series ends.
+        """
+        ends, cuts = (np.broadcast_to(np.int64(one), len(known)) for one in (self.tally.points.ticks[-1], self.cut))
+        return Holdout(known, ends, cuts, self.steps, False, last_ticks(known) if lasts is None else lasts)
+
+    @property
+    def _tallied(self) -> Origins:
+        """Give the origins of the tally's outcomes."""
+        return self.holdout(self.tally.points, self.tally.lasts).held_out(self.every)
 
     @property
     def ticks(self) -> Integers:
         """List the origins in order, leaving out any whose path has no outcome."""
-        return self.holdout.held_out(self.every).ticks(self.holdout.points)
+        return self._tallied.ticks(self.tally.points)
 
     @property
     def predictions(self) -> int:
         """Count the predictions that are made from all the origins."""
-        return self.holdout.held_out(self.every).count(self.holdout.points)
+        return self._tallied.count(self.tally.points, self.tally.counts)
 
     def spread_out(self, seasons: list[float]) -> Self:
         """Widen the spacing of origins that would make very many predictions, and keep them in every season's phase."""
@@ -101,15 +145,10 @@ class BacktestOrigins(NamedTuple):
             return firsts(origins)
         return [tick for tick in firsts(origins) if tick < rival_end] + firsts(origins[origins >= rival_end])
 
-    def of_series(self, is_kept: Flags) -> Self:
-        """Keep the same origins for only the series that are flagged."""
-        holdout, rows = self.holdout, is_kept[self.holdout.points.series_ids]
-        ends, cuts, lasts = (np.asarray(one)[rows] for one in (holdout.ends, holdout.cuts, holdout.last_outcomes))
-        kept = holdout._replace(points=holdout.points.take(rows), ends=ends, cuts=cuts, last_outcomes=lasts)
-        return self._replace(holdout=kept)
-
-    def paths(self, first: int, stop: int) -> Points:
-        """List the forecast points of the origins from `first` up to, but not including, `stop`."""
-        origins = self.holdout.held_out(self.every)
+    def paths(self, known: Points, first: int = -FAR, stop: int = FAR) -> Points:
+        """List the forecast points of some series' `known` outcomes, from the origins from `first` to before `stop`."""
+        if not len(known):
+            return known
+        origins = self.holdout(known).held_out(self.every)
         between = origins._replace(first=np.maximum(origins.first, first), last=np.minimum(origins.last, stop - 1))
-        return between.paths(self.holdout.points)
+        return between.paths(known)

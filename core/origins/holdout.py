@@ -28,9 +28,9 @@ class LastSteps(Document):
     steps: int = Field(ge=1, le=10_000_000, strict=True, description="So many are held out, of each series.")
 
 
-def _last_ticks(points: Points) -> Integers:
+def last_ticks(points: Points) -> Integers:
     """Give, for each point, the tick of its series' last point."""
-    last = np.zeros(points.series_ids.max() + 1, np.int64)
+    last = np.zeros(points.series_ids.max(initial=0) + 1, np.int64)
     np.maximum.at(last, points.series_ids, points.ticks)
     return np.asarray(last[points.series_ids])
 
@@ -57,20 +57,11 @@ class Holdout(NamedTuple):
                 raise InputError(
                     f"`holdout` has {size.steps:,} steps, which is less than one path of {steps:,}.", fields=["holdout"]
                 )
-            ends = _last_ticks(points)
+            ends = last_ticks(points)
             cuts = ends - size.steps + 1 - points.horizon
         elif count := math.ceil(Fraction(str(size)) * len(points)):
             cuts = np.minimum(points.ticks[-count], ends - steps + 1) - points.horizon
         return cls(points, ends, cuts, steps, keeps_every_row)
-
-    @classmethod
-    def from_origin(cls, points: Points, cut: int, steps: int) -> "Holdout":
-        """Hold out the origins from the tick `cut` on, each for the series that last to the end of its path.
-
-        A path that is cut short would keep only its easy steps.
-        """
-        ends, cuts = (np.broadcast_to(np.int64(tick), len(points)) for tick in (points.ticks[-1], cut))
-        return cls(points, ends, cuts, steps, False, _last_ticks(points))
 
     @property
     def _furthest(self) -> int:

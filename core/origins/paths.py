@@ -35,9 +35,9 @@ class Origins(NamedTuple):
         """Flag the rows that at least one of these origins forecasts."""
         return self._steps(rows)[1] > 0
 
-    def count(self, rows: Points) -> int:
-        """Count the forecast points that these origins make of the rows, without listing them."""
-        return int(self._steps(rows)[1].sum())
+    def count(self, rows: Points, repeats: Integers | int = 1) -> int:
+        """Count the forecast points that these origins make of the rows, each of which stands for `repeats`."""
+        return int((self._steps(rows)[1] * repeats).sum())
 
     def ticks(self, rows: Points) -> Integers:
         """List, in order, those of these origins that forecast at least one of the rows."""

@@ -1,6 +1,6 @@
 """Hold forecast points, with columns read at their lags. Later work is on these arrays, and not on the table."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -116,14 +116,19 @@ class Points:
         places: dict[str, Any] = {name: getattr(self, name)[rows] for name in _PLACES}
         return replace(self, values=values, **places)
 
-    def followed_by(self, later: Self) -> Self:
-        """Join these points and the `later` ones, which must hold the same columns and lags."""
+    @staticmethod
+    def joined(parts: Sequence["Points"]) -> "Points":
+        """Join some points end to end. They must all hold the same columns and lags."""
         values = {
-            name: {lag: np.concatenate([by_lag[lag], later.values[name][lag]]) for lag in by_lag}
-            for name, by_lag in self.values.items()
+            name: {lag: np.concatenate([part.values[name][lag] for part in parts]) for lag in by_lag}
+            for name, by_lag in parts[0].values.items()
         }
-        places: dict[str, Any] = {name: np.concatenate([getattr(self, name), getattr(later, name)]) for name in _PLACES}
-        return replace(self, values=values, **places)
+        places: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PLACES}
+        return replace(parts[0], values=values, **places)
+
+    def followed_by(self, later: "Points") -> "Points":
+        """Join these points and the `later` ones."""
+        return self.joined([self, later])
 
     def row_starts(self, is_by_series: bool = False) -> Integers:
         """Give the place of the first point in each of a bound's rows.

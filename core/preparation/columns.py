@@ -35,7 +35,7 @@ def prepare_columns(table: Table, spec: DependenceQuestion, limits: Limits) -> C
         )
     table = keep_period(replace(table, cutoffs=None), spec)
     lags = {table.column(name, "columns").name: [0] for name in spec.columns or table.columns}
-    check_size(table, lags, limits)
+    check_size(table, len(table), lags, limits)
     points = Points.of(table, lags)
     if len(points := points.take(points.complete())) < _LEAST_ROWS:
         raise InputError(

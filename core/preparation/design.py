@@ -17,7 +17,7 @@ from ergocert.core.features.encoding import Encoding
 from ergocert.core.features.feature import lags_of
 from ergocert.core.features.history import Histories
 from ergocert.core.limits import Limits
-from ergocert.core.origins.backtest import BacktestOrigins
+from ergocert.core.origins.backtest import BacktestOrigins, Tally
 from ergocert.core.origins.holdout import Holdout
 from ergocert.core.origins.paths import FAR
 from ergocert.core.origins.points import Points
@@ -25,6 +25,7 @@ from ergocert.core.origins.split import Layout, Rows
 from ergocert.core.preparation.defaults import resolve_seasons
 from ergocert.core.preparation.encoder import choose_encoding, with_scales
 from ergocert.core.spec import Spec
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 from ergocert.core.wording import counted
 
@@ -88,21 +89,23 @@ def known_points(table: Table, spec: Spec) -> Points:
     return known.take(known.reading(table, spec.lags if spec.path_steps == 1 else {}).complete())
 
 
-def resolve_backtest(table: Table, spec: Spec, warnings: list[str]) -> Spec:
-    """Fill in the seasons, the share that a back-test covers, and the spacing of origins that must be spread out."""
-    _require_rows(table, spec, len(known := known_points(table, spec)))
-    spec = resolve_seasons(known, spec, warnings)
+def resolve_backtest(shards: Shards, spec: Spec, warnings: list[str]) -> tuple[Spec, BacktestOrigins]:
+    """Lay out a back-test's origins. The spec gains its seasons, the share that is tested, and any wider spacing."""
     asked, steps, every = spec.backtest, spec.path_steps, spec.origin_spacing
     assert asked is not None
+    tally = Tally.of((known_points(shard, spec) for shard in shards), steps)
+    _require_rows(shards.outline, spec, int(tally.counts.sum()) if tally else 0)
+    assert tally is not None
+    spec = resolve_seasons(tally.points, spec, warnings)
     if (share := asked.share) is None:
-        share, tested = BacktestOrigins.by_default(known, steps, every)
+        share, tested = BacktestOrigins.by_default(tally, steps, every)
     else:
-        tested = BacktestOrigins.of(known, share, steps, every)
+        tested = BacktestOrigins.of(tally, share, steps, every)
     if not spec.every and steps > 1 and (tested := tested.spread_out(spec.seasons or [])).every > 1:
         warnings.append(f"`every` is {tested.every}, to keep the back-test quick. Give 1 to test every origin.")
         spec = spec.model_copy(update={"every": tested.every})
     tested.check_size()
-    return spec.model_copy(update={"backtest": asked.model_copy(update={"share": share})})
+    return spec.model_copy(update={"backtest": asked.model_copy(update={"share": share})}), tested
 
 
 def _split(table: Table, spec: Spec, warnings: list[str]) -> tuple[Spec, Holdout]:
@@ -175,19 +178,33 @@ def _examples(encoding: Encoding, points: Points, values: Floats) -> Examples:
     )
 
 
-def rows_of(table: Table, holdout: Holdout, points: Points, every: int, training_every: int) -> Rows:
+def rows_left_out(table: Table, holdout: Holdout, points: Points, every: int) -> int:
+    """Count the table's rows that are not among the certified `points` for lack of an outcome or an input."""
+    known = holdout.points
+    if holdout.steps == every == 1 and table.panel is None:
+        return len(table) - len(points)
+    is_used = np.zeros(len(table), bool)
+    is_used[table.places(points.ticks, points.series_ids)] = True
+    # A row that no origin was meant to forecast is not lost.
+    is_due = ~holdout.trains & holdout.held_out(every).covers(known)
+    return len(table) - len(known) + int((~is_used[table.places(known.ticks[is_due], known.series_ids[is_due])]).sum())
+
+
+def layout_of(holdout: Holdout, table_rows: int, every: int, training_every: int) -> Layout:
+    """Say how the points of a holdout's origins are gathered into a bound's rows."""
+    known = holdout.points
+    is_pooled = holdout.steps > 1 or known.panel is not None
+    last_path_end = int(known.times[-1]) if is_pooled or every > 1 else None
+    return Layout(table_rows, is_pooled, every, training_every, last_path_end, int(known.ticks[holdout.trains].max()))
+
+
+def _rows_of(table: Table, holdout: Holdout, points: Points, every: int, training_every: int) -> Rows:
     """Make the `Rows` of the certified points, counting those that train and the table's rows that were lost."""
-    known, is_pooled = holdout.points, holdout.steps > 1 or table.panel is not None
     cuts = np.full(table.series_count, -FAR)
-    cuts[known.series_ids] = holdout.cuts
-    last_path_end, left_out = None, len(table) - len(points)
-    if is_pooled or every > 1:
-        # A row that no origin was meant to forecast is not lost.
-        is_used = np.isin(table.places(known.ticks, known.series_ids), table.places(points.ticks, points.series_ids))
-        is_lost = ~is_used & ~holdout.trains & holdout.held_out(every).covers(known)
-        last_path_end, left_out = int(known.times[-1]), len(table) - len(known) + int(is_lost.sum())
-    layout = Layout(len(table), is_pooled, every, training_every, last_path_end, int(known.ticks[holdout.trains].max()))
-    return Rows(points, int((points.ticks <= cuts[points.series_ids]).sum()), left_out, layout)
+    cuts[holdout.points.series_ids] = holdout.cuts
+    training_count = int((points.ticks <= cuts[points.series_ids]).sum())
+    layout = layout_of(holdout, len(table), every, training_every)
+    return Rows(points, training_count, rows_left_out(table, holdout, points, every), layout)
 
 
 def design_fit(
@@ -220,10 +237,10 @@ def design_fit(
     training = holdout.training(every, [round(season) for season in spec.seasons or []])
     certified = training.paths(holdout.points).followed_by(holdout.held_out(every).paths(holdout.points))
     certified, values = _with_inputs(histories, encoding, certified)
-    if not (rows := rows_of(table, holdout, certified, every, training.every)).training_count:
+    if not (rows := _rows_of(table, holdout, certified, every, training.every)).training_count:
         # The training rows hold no whole path, so the parts of paths that they do hold stand in.
         certified, values = examples.followed_by(certified), np.asfortranarray(np.vstack([example_values, values]))
-        rows = rows_of(table, holdout, certified, every, 1)
+        rows = _rows_of(table, holdout, certified, every, 1)
     encoding = stored or with_scales(encoding, spec, examples, example_values)
     inputs = encoding.scale_inputs(values, out=values)
     return Design(spec, rows, encoding, inputs, _examples(encoding, examples, example_values), cost)

@@ -10,7 +10,7 @@ import numpy as np
 from ergocert.core.arrays import Flags, Floats
 from ergocert.core.checks.leakage import input_leaks
 from ergocert.core.checks.lost_rows import row_warnings, unevenly_lost_rows
-from ergocert.core.errors import InputError, quote
+from ergocert.core.errors import quote
 from ergocert.core.evidence.caps import linear_predictions
 from ergocert.core.evidence.metric_resolver import MetricResolver
 from ergocert.core.evidence.targets import Notes, TargetRows, kept_history, take_target, watched_columns
@@ -20,18 +20,17 @@ from ergocert.core.forecasters.earlier_fit import BaselineFit
 from ergocert.core.limits import Limits
 from ergocert.core.metrics.metric import Metric
 from ergocert.core.network import Network
+from ergocert.core.origins.backtest import BacktestOrigins
 from ergocert.core.origins.cycles import Coverage
-from ergocert.core.origins.series_shards import training_sample
 from ergocert.core.origins.split import Rows
-from ergocert.core.preparation.defaults import choose_rows, resolve
+from ergocert.core.preparation.data import fit_data
+from ergocert.core.preparation.defaults import resolve
 from ergocert.core.preparation.design import LEAST_TRAINING_ROWS, Design, Examples, design_fit, resolve_backtest
-from ergocert.core.preparation.future_inputs import with_future_inputs
-from ergocert.core.preparation.in_flight import with_events_in_flight
 from ergocert.core.preparation.shapes import list_shapes
 from ergocert.core.preparation.size_limits import check_size
 from ergocert.core.spec import Spec
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
-from ergocert.core.tables.text import match_name
 
 _LEAST_FOR_LAYERS = 400  # independent outcomes. With fewer, `auto` has no hidden layer unless the spec asks for one
 
@@ -48,8 +47,10 @@ class FitRows(Rows):
     shape_cost: float  # nats, for choosing the shape and the features
     ignored_inputs: Flags
     examples: Examples
-    table: Table
-    latest_rows: Table  # all that a forecast, or the lags of later rows, can reach
+    table: Table  # that the model trains on. Of a large panel, it has a sample of the series
+    shards: Shards  # with every series
+    tested: BacktestOrigins | None
+    latest: Shards  # all the rows that a forecast, or the lags of later rows, can reach
     warnings: list[str]
 
     def example_guide(self, target: int) -> Metric:
@@ -98,7 +99,7 @@ def _first_guess(rows: FitRows, name: str) -> tuple[Callable[[], Floats], float 
 
 
 def target_rows(
-    table: Table,
+    shards: Shards,
     spec: Spec,
     rows: Rows,
     name: str,
@@ -108,8 +109,8 @@ def target_rows(
     baseline_fit: BaselineFit | None,
 ) -> TargetRows:
     """Gather what one target's bounds need of `rows`. Their training points, which choose caps, are `trained`'s."""
-    column, output_bound = table.columns[name], trained.shapes[0].output_bound
-    resolver = MetricResolver(table, spec, rows, column, output_bound, *_first_guess(trained, name))
+    column, output_bound = shards.outline.columns[name], trained.shapes[0].output_bound
+    resolver = MetricResolver(shards, spec, rows, column, output_bound, *_first_guess(trained, name))
     return take_target(resolver, whole, notes, baseline_fit)
 
 
@@ -124,25 +125,6 @@ def _leaks(table: Table, design: Design, name: str) -> list[str]:
     nearest = {one.name: [design.spec.horizon] for one in encoding.columns} | lags_of(encoding.inputs)
     first_steps = rows.points.take(rows.points.steps == 1)
     return [] if design.spec.not_leaked else input_leaks(first_steps.reading(table, nearest), name, nearest)
-
-
-def _without_cutoffs(table: Table, spec: Spec) -> Table:
-    """Drop a table's cutoffs, since a fit has origins of its own.
-
-    Each time keeps its latest forecast, which those origins may not know yet. So it raises an InputError if the fit
-    would read ahead in a column that differs from cutoff to cutoff.
-    """
-    if (cutoffs := table.cutoffs) is None:
-        return table
-    early = [name for name, lags in spec.lags.items() if min(lags, default=spec.furthest) < spec.furthest]
-    named = [*spec.known_ahead, *early, spec.baseline and spec.baseline.column, spec.by]
-    for name in (match_name(str(name), table.columns) for name in filter(None, named)):
-        if name in table.columns and cutoffs.differs_by_origin(name):
-            raise InputError(
-                f"{quote(name)} has a value for each cutoff, so a fit cannot tell which was known at its own origins. "
-                "Leave it out, or upload the series with one row for each time."
-            )
-    return replace(table, cutoffs=None)
 
 
 def _aim_warnings(spec: Spec) -> Iterator[str]:
@@ -165,8 +147,17 @@ def _for_every_series(design: Design, sample: Table, table: Table, warnings: lis
     return design._replace(encoding=design.encoding.model_copy(update={"never_negative": signs or None}))
 
 
+def _latest(shards: Shards, steps: int, targets: list[str], names: list[str]) -> Shards:
+    """Keep these columns of each series, from so many steps before its last outcome."""
+
+    def kept(shard: Table) -> Table:
+        return shard.latest(steps, targets, names) if len(shard) else shard.take(slice(0), names)
+
+    return shards.map(kept, shards.outline.take(slice(0), names))
+
+
 def prepare(
-    table: Table,
+    data: Table | Shards,
     spec: Spec,
     limits: Limits,
     baseline_fit: BaselineFit | None = None,
@@ -181,20 +172,18 @@ def prepare(
     Raises:
         InputError: The spec does not suit the table, there are too few rows, or the fit is past one of the `limits`.
     """
-    table, warnings = _without_cutoffs(table, spec), list[str]()
-    if path_end is None:
-        table, spec = with_events_in_flight(table, spec, warnings)
-        table = with_future_inputs(table, spec, warnings)
-    table, with_future, whole = choose_rows(table, spec)
-    spec = resolve(table, spec, warnings)
+    warnings = list[str]()
+    (table, every_series, with_future, count, whole), spec = fit_data(
+        data, spec, limits, warnings, path_end is not None
+    )
+    spec, tested = resolve(every_series.outline, spec, warnings), None
     warnings += _aim_warnings(spec)
-    check_size(table, spec.lags, limits)
-    every_series = table
+    check_size(table, count, spec.lags, limits)
     if spec.backtest:
-        spec, table = resolve_backtest(table, spec, warnings), training_sample(table)
+        spec, tested = resolve_backtest(every_series, spec, warnings)
     design = design_fit(table, spec, limits, warnings, path_end, stored)
-    if table is not every_series:
-        design = _for_every_series(design, table, every_series, warnings)
+    if len(table) < count:
+        design = _for_every_series(design, table, every_series.outline, warnings)
     spec, rows, encoding, scaled, examples, cost = design
     inputs = encoding.network_inputs
     spec, shapes, shape_cost = list_shapes(spec, len(inputs), encoding.outputs, len(examples.inputs), limits)
@@ -202,7 +191,8 @@ def prepare(
         shapes = shapes[:1]
     ignored = np.ptp(examples.inputs[:, : len(inputs)], axis=0) == 0
     warnings += _constant_warnings(inputs, ignored) if spec.lags else []
-    leaks, alerts = {name: _leaks(table, design, name) for name in spec.targets}, unevenly_lost_rows(table, rows)
+    trained = Shards.single(table)
+    leaks, alerts = {name: _leaks(table, design, name) for name in spec.targets}, unevenly_lost_rows(trained, rows)
     lags = {column.name: [0] for column in encoding.columns} | spec.lags
     warnings += [
         line for name in spec.targets for line in (*leaks[name], *alerts, *row_warnings(table, rows, name, lags))
@@ -221,12 +211,15 @@ def prepare(
         shape_cost + cost,
         ignored,
         examples,
+        table,
         every_series,
-        latest_rows=with_future.latest(kept_history(table, spec, rows.points.longest_lag), spec.targets, names),
+        tested,
+        latest=_latest(with_future, kept_history(table, spec, rows.points.longest_lag), spec.targets, names),
         warnings=list(dict.fromkeys(warnings)),
     )
     asked, targets = without_questions(spec) if spec.backtest else spec, []
     for name in spec.targets:
         notes = Notes(prepared.warnings, alerts, [], leaks[name])
-        targets.append(replace(target_rows(table, asked, rows, name, prepared, whole, notes, baseline_fit), spec=spec))
+        found = target_rows(trained, asked, rows, name, prepared, whole, notes, baseline_fit)
+        targets.append(replace(found, spec=spec))
     return replace(prepared, targets=targets)

@@ -86,7 +86,7 @@ def with_future_inputs(table: Table, spec: Spec, warnings: list[str]) -> Table:
         table = table.take(slice(None), [name for name, column in table.columns.items() if not column.is_unbounded])
     if (lasts := table.last_outcomes(targets)).max() < 0:
         return table
-    ahead = np.where(lasts[table.series_ids] < 0, 1, table.ticks - table.ticks[lasts][table.series_ids])
+    ahead = table.steps_ahead(targets)
     declared = [table.column(name, "known_ahead").name for name in spec.known_ahead]
     columns, values = dict(table.columns), dict(table.values)
     is_kept = table.times <= period_of(table.clock, spec.start, spec.end)[1]

@@ -31,6 +31,7 @@ from ergocert.core.preparation.defaults import choose_rows, resolve_certificate,
 from ergocert.core.preparation.in_flight import with_events_in_flight
 from ergocert.core.spec import ExternalSpec
 from ergocert.core.tables.columns import Column
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
 from ergocert.core.wording import counted
 
@@ -169,7 +170,7 @@ def _with_usable_default(table: Table, spec: ExternalSpec, rows: Rows, notes: No
     """
     if not table.panel or spec.is_of_classes:
         return spec
-    if not np.isnan(naive_divisors(table, rows, spec.target, table.clock.season()).by_outcome).all():
+    if not np.isnan(naive_divisors(Shards.single(table), rows, spec.target, table.clock.season()).by_outcome).all():
         return spec
     notes.alerts.append("No series has earlier rows that give it a scale, so the metric is the plain absolute error.")
     return spec.model_copy(update={"metric": default_metric(is_of_classes=False)})
@@ -216,8 +217,8 @@ class Candidates:
         notes.alerts.extend(self.notes.alerts)
         lags = join_lags(forecaster.lags, column_lags(spec.metric))
         notes.warnings.extend([*self.notes.warnings, *row_warnings(table, rows, spec.target, lags)])
-        resolver = MetricResolver(table, spec, rows, table.columns[spec.target], spec.output_bound, lambda: predictions)
-        resolver = replace(resolver, known_divisors=self._divisors)
+        given = Shards.single(table), spec, rows, table.columns[spec.target], spec.output_bound
+        resolver = MetricResolver(*given, lambda: predictions, known_divisors=self._divisors)
         evidence = Evidence(
             take_target(resolver, self.whole, notes, self.baseline_fit, like), {"external": predictions}
         )
@@ -275,7 +276,7 @@ def prepare_candidates(table: Table, spec: ExternalSpec, baseline_fit: BaselineF
         points, predictions = points.take(by_all), {name: values[by_all] for name, values in predictions.items()}
     counted_rows = np.count_nonzero(np.bincount(table.places(points.ticks, points.series_ids)))
     rows = Rows(points, 0, len(table) - int(counted_rows), layout)
-    notes.alerts.extend(unevenly_lost_rows(table, rows))
+    notes.alerts.extend(unevenly_lost_rows(Shards.single(table), rows))
     spec = resolve_seasons(points, spec, notes.warnings)
     spec = spec if has_metric else _with_usable_default(table, spec, rows, notes)
     removed = {name: int((by_any & ~kept).sum()) for name, kept in predicted.items()}

@@ -225,18 +225,23 @@ def from_table(
             "Upload this data set with the same kind of time.",
             fields=["time"],
         )
-    values = {}
-    for column, name in zip(columns, names, strict=True):
-        sent, numbers = table.columns[name], table.values[name]
-        if sent.type == column.type == "number":
-            values[column.name] = column.filled_in(numbers)
-            continue
-        texts = [
-            None if np.isnan(number) else sent.labels[int(number)] if sent.labels else number for number in numbers
-        ]
-        values[column.name] = _read_values(column, texts, [])
+    values = {one.name: recoded(table, name, one) for one, name in zip(columns, names, strict=True)}
     known = replace(table, clock=clock, columns={column.name: column for column in columns}, values=values)
     return _on_the_clock(known, table.times, table.series_ids)
+
+
+def recoded(table: Table, name: str, column: Column) -> Floats:
+    """Read a table's column `name` as values of another column, such as one whose labels are in another order."""
+    sent, numbers = table.columns[name], table.values[name]
+    if sent.type == column.type == "number":
+        return column.filled_in(numbers)
+    if sent == column and column.blank is None:
+        return numbers
+    distinct, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    texts = [None if np.isnan(one) else sent.labels[int(one)] if sent.labels else one for one in distinct.tolist()]
+    # Each is numbered by the first row that has it, which a refusal names.
+    cells = pd.Series(map(cell_text, texts), firsts + 1, dtype=str)
+    return read_as(column.model_copy(update={"decimal": "."}) if not sent.labels else column, cells, [])[places]
 
 
 def refuse_new_labels(records: SentRows, columns: Sequence[Column], missing: Sequence[str]) -> None:

@@ -1,22 +1,24 @@
 """This module describes what was understood of a file, for its user to check."""
 
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from ergocert.core.arrays import Integers
+from ergocert.core.arrays import Floats, Integers
 from ergocert.core.documents import Document, optional
+from ergocert.core.tables.columns import Column
+from ergocert.core.tables.shards import Shards
 from ergocert.core.tables.table import Table
+from ergocert.core.tables.time.clock import Clock
 from ergocert.core.tables.time.stated import show_hours, show_weekdays
 
 _LABELS_SHOWN = 50
-_BATCH = 2**20  # rows
 
 
-class TimeDescription(Document):
-    """This says how the times were read: their column, step, working time, first and last, and number of gaps."""
+class ClockDescription(Document):
+    """This says how the times were read: their column, step and working time."""
 
     column: str
     step: str
@@ -24,6 +26,11 @@ class TimeDescription(Document):
     weekdays: str | None = Field(default=None, description="Null where every day has rows.")
     hours: str | None = Field(default=None, description="Null where the whole day has.")
     timezone: str | None = Field(default=None, description="That of hours, weekdays, `from` and `to`. Null is UTC.")
+
+
+class TimeDescription(ClockDescription):
+    """This says how the times were read, with the first and the last of them, and the number of gaps."""
+
     start: str | int
     end: str | int
     gaps: int
@@ -73,35 +80,22 @@ def _gaps(table: Table) -> Integers:
     """Count the gaps in each series. A gap is a run of one or more steps that have no row."""
     if table.panel is None:
         return np.array([(np.diff(table.ticks) > 1).sum()])
-    starts = np.flatnonzero(np.append(True, table.times[1:] != table.times[:-1]))
-    ticks, counts = table.clock.ticks(table.times[starts]), np.diff(starts, append=len(table))
-    runs = np.zeros(len(table.panel), np.int64)
-    # A run of rows begins wherever a series had none at the step before. Each batch of times overlaps the last by one.
-    for first in range(0, len(starts), size := max(1, _BATCH * len(starts) // len(table))):
-        batch = slice(max(0, first - 1), first + size)
-        series_ids = table.series_ids[starts[batch.start] :][: counts[batch].sum()]
-        slots = np.repeat(ticks[batch], counts[batch]) * len(runs) + series_ids
-        is_start = slots[np.searchsorted(slots, slots - len(runs))] != slots - len(runs)
-        is_start[: counts[first - 1] if first else 0] = False
-        runs += np.bincount(series_ids[is_start], minlength=len(runs))
-    return np.maximum(runs - 1, 0)
+    order = np.argsort(table.series_ids, kind="stable")
+    series_ids = table.series_ids[order]
+    is_gap = (np.diff(table.ticks[order]) > 1) & (np.diff(series_ids) == 0)
+    return np.bincount(series_ids[1:][is_gap], minlength=table.series_count)
 
 
-def describe_series(table: Table) -> list[SeriesDescription]:
+def describe_series(data: Table | Shards) -> list[SeriesDescription]:
     """Describe each series that has rows: how many, its first and last times, and its gaps."""
-    spans = pd.Series(table.times).groupby(np.asarray(table.series_ids)).agg(["size", "min", "max"])
-    starts, ends = (table.clock.show(spans[end].to_numpy()) for end in ("min", "max"))
-    gaps = _gaps(table).tolist()
-    return [
-        SeriesDescription(
-            series=table.panel.named(series_id) if table.panel else {},
-            rows=rows,
-            start=start,
-            end=end,
-            gaps=gaps[series_id],
-        )
-        for series_id, rows, start, end in zip(spans.index, spans["size"], starts, ends, strict=True)
-    ]
+    found = []
+    for table in Shards.of(data):
+        spans = pd.Series(table.times).groupby(np.asarray(table.series_ids)).agg(["size", "min", "max"])
+        starts, ends = (table.clock.show(spans[end].to_numpy()) for end in ("min", "max"))
+        names = [table.panel.named(series_id) if table.panel else {} for series_id in spans.index]
+        each = zip(names, spans["size"], starts, ends, _gaps(table)[spans.index].tolist(), strict=True)
+        found += [SeriesDescription(**dict(zip(SeriesDescription.model_fields, one, strict=True))) for one in each]
+    return found
 
 
 def _origins(table: Table) -> int | None:
@@ -111,47 +105,66 @@ def _origins(table: Table) -> int | None:
     return len(np.unique(table.ticks[np.searchsorted(table.times, every.times)] - every.distances))
 
 
-def describe_time(table: Table) -> TimeDescription:
-    """Describe the clock and the span of a table that has a time column."""
-    start, end = table.clock.show(table.times[[0, -1]])
-    return TimeDescription(
-        column=",".join(table.clock.columns),
-        step=table.clock.step_text,
-        business_days=table.clock.kind == "business_days",
-        weekdays=show_weekdays(table.clock),
-        hours=show_hours(table.clock),
-        timezone=table.clock.timezone,
-        start=start,
-        end=end,
-        gaps=int(_gaps(table).sum()),
+def describe_clock(clock: Clock) -> ClockDescription:
+    """Describe a clock that has a time column."""
+    return ClockDescription(
+        column=",".join(clock.columns),
+        step=clock.step_text,
+        business_days=clock.kind == "business_days",
+        weekdays=show_weekdays(clock),
+        hours=show_hours(clock),
+        timezone=clock.timezone,
     )
 
 
-def _column(table: Table, name: str) -> ColumnDescription:
-    """Describe one column by its type, its missing values, and its range or labels."""
-    column, values = table.columns[name], table.values[name]
-    present = values[~np.isnan(values)]
-    has_numbers = column.type != "category" and len(present)
+class _Totals(NamedTuple):
+    """This sums up one shard's rows, with an entry for each column in the arrays."""
+
+    rows: int
+    gaps: int
+    first: int
+    last: int
+    present: Integers
+    sums: Floats
+    least: Floats
+    most: Floats
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        columns = [
+            (np.count_nonzero(~np.isnan(one)), np.nansum(one), np.fmin.reduce(one), np.fmax.reduce(one))
+            for one in table.values.values()
+        ]
+        return cls(len(table), int(_gaps(table).sum()), *table.times[[0, -1]], *np.reshape(columns, (-1, 4)).T)
+
+
+def _column(column: Column, place: int, each: list[_Totals]) -> ColumnDescription:
+    """Describe the column at this place by its type, its missing values, and its range or labels."""
+    present = int(sum(one.present[place] for one in each))
+    has_numbers = column.type != "category" and present
     return ColumnDescription(
-        name=name,
+        name=column.name,
         type=column.type,
-        missing=len(values) - len(present),
-        min=present.min() if has_numbers else None,
-        max=present.max() if has_numbers else None,
-        mean=present.mean() if has_numbers else None,
+        missing=sum(one.rows for one in each) - present,
+        min=np.nanmin([one.least[place] for one in each]) if has_numbers else None,
+        max=np.nanmax([one.most[place] for one in each]) if has_numbers else None,
+        mean=sum(one.sums[place] for one in each) / present if has_numbers else None,
         labels=column.labels[:_LABELS_SHOWN] or None,
         distinct=len(column.labels) or None,
     )
 
 
-def describe_table(table: Table) -> TableDescription:
+def describe_table(data: Table | Shards) -> TableDescription:
     """Describe a table's rows, series, times and columns, for its user to check."""
+    table, each = (shards := Shards.of(data)).outline, list(map(_Totals.of, shards))
     columns = [ColumnDescription(name=name, type="time", missing=0) for name in table.clock.columns]
-    columns += [_column(table, name) for name in table.columns]
+    columns += [_column(column, place, each) for place, column in enumerate(table.columns.values())]
+    start, end = table.clock.show(np.array([min(one.first for one in each), max(one.last for one in each)]))
+    span = {"start": start, "end": end, "gaps": sum(one.gaps for one in each)}
     return TableDescription(
-        rows=len(table),
+        rows=sum(one.rows for one in each),
         series=PanelDescription(by=table.panel.by, count=len(table.panel)) if table.panel else None,
         cutoffs=_origins(table),
-        time=describe_time(table) if table.clock.columns else None,
+        time=TimeDescription.parse(describe_clock(table.clock).to_dict() | span) if table.clock.columns else None,
         columns=columns,
     )

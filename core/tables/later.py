@@ -4,9 +4,10 @@ import csv
 import hashlib
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from ergocert.core.tables.formats.layout import kind_of
 from ergocert.core.tables.many import WIDE_SERIES, WIDE_VALUE
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.repeats import in_time_order
+from ergocert.core.tables.shards import Shards, joined
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.text import MISSING, fold, match_name, missing_spellings
 from ergocert.core.tables.time.clock import Clock
@@ -33,6 +35,7 @@ _ODD_GAP, _FAR_GAP = 60, 10_000  # in steps
 _FAR_TIME = 2 * 366 * DAY
 _OWN_TIME = r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+][\d:]+)"
 _FRACTION = r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]\d+)"
+_HASHED_WHOLE = 5_000_000  # rows. Certificates name these hashes, so it must never change
 _ROW_NUMBER = "\0row"  # no user's column can have this name
 
 
@@ -184,13 +187,27 @@ def question_gaps(clock_of: Table, last: int, times: Integers, allow_gap: bool, 
     warnings.append(f"{told} The rows between may still be sent.")
 
 
+def rows_near(shards: Iterable[Table], times: Integers, targets: Collection[str]) -> list[Table]:
+    """Keep the rows of each shard that are at these times, or are their series' last outcome or later.
+
+    Those are all that rows which are sent for these times are compared with.
+    """
+    times = np.unique(times)
+    return [one.take(np.isin(one.times, times) | one.are_from_last_outcome(targets)) for one in shards]
+
+
+def known_rows(shards: Shards, times: Integers) -> Table:
+    """Give the rows of a data set that rows for these times are compared with, or that give them their zeros."""
+    if len(shards) == 1:
+        return shards.outline
+    columns = shards.outline.columns
+    return joined(rows_near(shards, times, [name for name, one in columns.items() if one.absent] or columns))
+
+
 def places_in(known: Table, other: Table) -> Integers:
     """Find the row of `known` that has the time and series of each row of `other`, or −1 where there is none."""
-    series_ids = (
-        known.panel.places(other.panel.keys)[other.series_ids] if known.panel and other.panel else other.series_ids
-    )
     slots = pd.MultiIndex.from_arrays([known.times, known.series_ids])
-    return np.asarray(slots.get_indexer(pd.MultiIndex.from_arrays([other.times, series_ids])), np.int64)
+    return np.asarray(slots.get_indexer(pd.MultiIndex.from_arrays([other.times, known.ids_of(other)])), np.int64)
 
 
 def changes(known: Table, sent: Sent, replaces: bool, remedy: str = "") -> tuple[Table, Flags]:
@@ -200,8 +217,6 @@ def changes(known: Table, sent: Sent, replaces: bool, remedy: str = "") -> tuple
 
     Raises:
         InputError: Without `replaces`, a row has another value than before. The message ends with `remedy`.
-
-    A blank is filled in freely. A value is changed, or made blank, only where the rows are sent to replace it.
     """
     table, places = sent.table, places_in(known, sent.table)
     is_changed, values = places < 0, {}
@@ -243,18 +258,28 @@ def as_records(table: Table, in_local_time: bool = False) -> list[Record]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def contents_sha256(table: Table) -> str:
-    """Hash a table's clock, columns, series and values, in a way that does not depend on how a library writes files."""
-    described = [
-        table.clock.to_dict(),
-        [column.to_dict() for column in table.columns.values()],
-        table.panel and table.panel.keys,
-    ]
-    digest = hashlib.sha256(json.dumps(described).encode())
-    for array in (
-        table.times,
-        table.series_ids,
-        *(np.where(np.isnan(values), np.nan, values) for values in table.values.values()),
-    ):
-        digest.update(np.ascontiguousarray(array).tobytes())
+def _with_rows(digests: Sequence[Any], table: Table) -> None:
+    """Add a table's times, series ids and each column's values to these hashes, in that order."""
+    values = (np.where(np.isnan(values), np.nan, values) for values in table.values.values())
+    for digest, array in zip(digests, chain([table.times, table.series_ids], values), strict=True):
+        digest.update(np.ascontiguousarray(array).data)
+
+
+def contents_sha256(data: Table | Shards) -> str:
+    """Hash a table's clock, columns, series and values, in a way that does not depend on how a library writes files.
+
+    A very large one is hashed series by series, which needs only one shard at a time, wherever those are cut.
+    """
+    outline = (shards := Shards.of(data)).outline
+    columns = [column.to_dict() for column in outline.columns.values()]
+    digest = hashlib.sha256(
+        json.dumps([outline.clock.to_dict(), columns, outline.panel and outline.panel.keys]).encode()
+    )
+    if shards.rows <= _HASHED_WHOLE or sum(map(len, shards)) <= _HASHED_WHOLE:
+        _with_rows([digest] * (2 + len(columns)), shards.whole())
+        return digest.hexdigest()
+    each = [hashlib.sha256() for _ in range(2 + len(columns))]
+    for shard in shards:
+        _with_rows(each, shard.take(np.argsort(shard.series_ids, kind="stable")))
+    digest.update(b"".join(one.digest() for one in each))
     return digest.hexdigest()

@@ -46,18 +46,32 @@ class Panel:
 
     @cached_property
     def _places(self) -> dict[Key, int]:
-        """Map each series' key to its id, both as it is written and in its plain form."""
-        return {_plain(key): place for place, key in enumerate(self.keys)} | {
-            key: place for place, key in enumerate(self.keys)
-        }
+        """Map each series' key, as it is written, to its id."""
+        return {key: place for place, key in enumerate(self.keys)}
+
+    @cached_property
+    def _plain_places(self) -> dict[Key, int]:
+        """Map each series' key, in its plain form, to its id."""
+        return {_plain(key): place for place, key in enumerate(self.keys)} | self._places
 
     def places(self, keys: Sequence[Key]) -> Integers:
         """Return the series id of each key, or −1 for one that this panel does not have."""
         places = self._places
-        return np.array([places[key] if key in places else places.get(_plain(key), -1) for key in keys], np.int64)
+        return np.array([places[key] if key in places else self._plain_place(key) for key in keys], np.int64)
+
+    def _plain_place(self, key: Key) -> int:
+        return self._plain_places.get(key, self._plain_places.get(_plain(key), -1))
+
+    def ids_of(self, other: "Panel") -> Integers:
+        """Return the id in this panel of each of the other's series, or −1 for one that it does not have."""
+        return np.arange(len(self)) if other is self or other.keys == self.keys else self.places(other.keys)
 
     def joined(self, other: "Panel") -> "Panel":
         """Return this panel with the other's new series added at the end, so that its own keep their ids."""
+        if other is self or other.keys == self.keys:
+            return self
+        if other.by == self.by and other.keys[: len(self)] == self.keys:
+            return other
         new = [key for key, place in zip(other.keys, self.places(other.keys), strict=True) if place < 0]
         return Panel(self.by, [*self.keys, *new]) if new else self
 

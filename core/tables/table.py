@@ -1,15 +1,15 @@
 """This module holds a table of typed columns in time order, and stores it as Parquet."""
 
-import io
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import IO, Any
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ergocert.core.arrays import Flags, Floats, Integers
@@ -25,6 +25,7 @@ from ergocert.core.tables.time.instants import SECOND
 TABLE_FORMAT = 1
 
 _SAMPLE = 1_000_000  # rows
+_FACTS = b"PANDAS_ATTRS"  # the metadata that pandas reads as a DataFrame's `attrs`
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,19 @@ class Table:
         steps = round(float(self.clock.steps_between(np.sort([time, self.times[place]]))[0]))
         return int(self.ticks[place]) + (steps if time > self.times[place] else -steps)
 
+    def ticks_of(self, times: Integers) -> Integers:
+        """Return the tick of each of these times, whether or not it has a row."""
+        places = np.minimum(np.searchsorted(self.times, times), len(self) - 1)
+        ticks, is_absent = self.ticks[places], self.times[places] != times
+        absent, which = np.unique(times[is_absent], return_inverse=True)
+        ticks[is_absent] = np.array([self.tick_of(time) for time in absent.tolist()], np.int64)[which]
+        return ticks
+
+    def with_ticks(self, ticks: Integers) -> "Table":
+        """Return this table with the ticks that its rows have in a larger one. `take` counts from 0 again."""
+        vars(table := replace(self))["ticks"] = ticks
+        return table
+
     def places(self, ticks: Integers, series_ids: Integers | int = 0) -> Integers:
         """Find the row of each of these series at each of these ticks, or −1 where there is none."""
         wanted = ticks * len(self.panel) + series_ids if self.panel else ticks
@@ -140,19 +154,19 @@ class Table:
         series_ids = self.series_ids[rows] if self.panel else None
         return replace(self, times=self.times[rows], columns=columns, values=values, series_places=series_ids)
 
+    def part(self, rows: slice | Flags | Integers) -> "Table":
+        """Return a table of these rows, whose ticks stay those of this one."""
+        return self.take(rows).with_ticks(self.ticks[rows])
+
     def only_series(self, is_kept: Flags) -> "Table":
         """Keep the rows of the series that are flagged. Their ids and ticks stay those of this table."""
-        if is_kept.all():
-            return self
-        part = self.take(rows := is_kept[self.series_ids])
-        vars(part)["ticks"] = self.ticks[rows]
-        return part
+        return self if is_kept.all() else self.part(is_kept[self.series_ids])
 
     def without_empty_series(self, kept: int) -> "Table":
         """Drop the names of the series that have no row, except for the first `kept` series."""
         if self.panel is None:
             return self
-        ids = np.union1d(np.arange(kept), self.series_ids)
+        ids = np.union1d(np.arange(kept), np.flatnonzero(np.bincount(self.series_ids)))
         panel = Panel(self.panel.by, [self.panel.keys[one] for one in ids])
         return replace(self, panel=panel, series_places=np.searchsorted(ids, self.series_ids))
 
@@ -200,6 +214,23 @@ class Table:
         kept = np.arange(len(self)) <= last[self.series_ids]
         return self if kept.all() else self.take(kept if self.panel else slice(last[0] + 1))
 
+    def are_from_last_outcome(self, targets: Iterable[str]) -> Flags:
+        """Mark each series' last row with a value of any of the `targets`, and the rows after it."""
+        return np.arange(len(self)) >= self.last_outcomes(targets)[self.series_ids]
+
+    def ends(self, targets: Iterable[str], since: int) -> "Table":
+        """Keep each series' last outcome, and every row from the time `since` on."""
+        is_kept, last = self.times >= since, self.last_outcomes(targets)
+        is_kept[last[last >= 0]] = True
+        return self.take(is_kept)
+
+    def steps_ahead(self, targets: Iterable[str]) -> Integers:
+        """Count the steps from its series' last outcome to each row. In a series with no outcome, each counts as 1."""
+        if not len(self):
+            return self.times
+        lasts = self.last_outcomes(targets)
+        return np.where((lasts < 0)[self.series_ids], 1, self.ticks - self.ticks[lasts][self.series_ids])
+
     def latest(self, steps: int, targets: Iterable[str], names: list[str] | None = None) -> "Table":
         """Keep each series' rows from `steps` before its last outcome onwards. `names` picks the columns."""
         kept = self.ticks >= (self.ticks[self.last_outcomes(targets)] - steps)[self.series_ids]
@@ -208,26 +239,30 @@ class Table:
             kept = self.times // SECOND >= self.times[kept.argmax()] // SECOND
         return replace(self.take(kept, names), cutoffs=None)
 
-    def followed_by(self, later: "Table") -> "Table":
-        """Merge another table's rows into this one, in time order. Where both have a row, that of `later` is kept."""
-        values = {name: np.concatenate([earlier, later.values[name]]) for name, earlier in self.values.items()}
-        times, panel, series_ids = np.concatenate([self.times, later.times]), None, None
-        if self.panel and later.panel:
-            panel = self.panel.joined(later.panel)
-            series_ids = np.concatenate([self.series_ids, panel.places(later.panel.keys)[later.series_ids]])
-        both = Table(self.clock, times, {name: later.columns[name] for name in self.columns}, values, panel, series_ids)
-        if (np.diff(times) > 0).all():
+    def followed_by(self, *later: "Table") -> "Table":
+        """Merge other tables' rows into this one, in time order. Where several have a row, the last one's is kept."""
+        every, panel, series_ids = [self, *later], None, None
+        values = {name: np.concatenate([one.values[name] for one in every]) for name in self.values}
+        if len(panels := [one.panel for one in every if one.panel]) == len(every):
+            panel = reduce(Panel.joined, panels)
+            series_ids = np.concatenate([self.series_ids, *map(replace(self, panel=panel).ids_of, later)])
+        times, columns = np.concatenate([one.times for one in every]), every[-1].columns
+        both = Table(self.clock, times, {name: columns[name] for name in self.columns}, values, panel, series_ids)
+        moves = np.diff(times)
+        if ((moves > 0) | ((moves == 0) & (np.diff(both.series_ids) > 0))).all():
             return both
         order = np.lexsort((both.series_ids, times))
         is_last = np.append((np.diff(times[order]) != 0) | (np.diff(both.series_ids[order]) != 0), True)
         return both.take(order[is_last])
 
+    def ids_of(self, other: "Table") -> Integers:
+        """Give the id in this table of the series of each of the other's rows, or −1 for one that it does not have."""
+        return self.panel.ids_of(other.panel)[other.series_ids] if self.panel and other.panel else other.series_ids
+
     def are_later(self, other: "Table", targets: Iterable[str]) -> Flags:
         """Mark the rows of `other` that come after every outcome that their series has in this table."""
         last = np.append(self.last_outcomes(targets), -1)
-        places = last[
-            self.panel.places(other.panel.keys)[other.series_ids] if self.panel and other.panel else other.series_ids
-        ]
+        places = last[self.ids_of(other)]
         return np.asarray((places < 0) | (other.times > self.times[places]))
 
     def with_later(self, future: "Table", targets: Sequence[str]) -> "Table":
@@ -261,51 +296,75 @@ class Table:
             return self
         return Table(self.clock, every.times, self.columns, every.values, self.panel, every.series_ids)
 
-    def to_parquet(self) -> bytes:
-        """Store the whole table as Parquet. Columns go by position, so that no user's name can clash with `time`."""
-        filed, file = self.as_filed, io.BytesIO()
+    def to_arrow(self) -> pa.Table:
+        """Give the columns as they are stored. They go by position, so that no user's name can clash with `time`."""
+        filed = self.as_filed
         arrays = {"time": filed.times} | {str(place): filed._stored(name) for place, name in enumerate(self.columns)}
+        arrays |= {"series": filed.series_ids} if self.panel else {}
+        return pa.table(arrays | ({"distance": self.cutoffs.distances} if self.cutoffs else {}))
+
+    def _stored(self, name: str) -> pa.Array:
+        """Return a column as Parquet stores it: as a dictionary if it has labels, and otherwise as numbers."""
+        values, labels = self.values[name], self.columns[name].labels
+        if not labels:
+            return pa.array(values, pa.float64(), from_pandas=True)
+        places = pa.array(np.nan_to_num(values).astype(np.int32), mask=np.isnan(values))
+        return pa.DictionaryArray.from_arrays(places, pa.array(labels, pa.string()))
+
+    def metadata(self, **further: object) -> dict[bytes, str]:
+        """Give the metadata of the table's Parquet file: its clock, columns and series, and any `further` facts."""
         columns = [column.model_dump(exclude={"labels"}) for column in self.columns.values()]
         facts = {"format": TABLE_FORMAT, "clock": self.clock.to_dict(), "columns": columns}
-        if self.panel:
-            arrays["series"], facts["panel"] = filed.series_ids, {"by": self.panel.by, "keys": self.panel.keys}
-        if self.cutoffs:
-            arrays["distance"] = self.cutoffs.distances
-            facts |= {"folds": True} if self.cutoffs.are_assumed else {}
-        # These are a DataFrame's `attrs`, but pandas would copy them all for each column.
-        table = pa.Table.from_pandas(pd.DataFrame(arrays, copy=False), preserve_index=False, nthreads=1)
-        metadata = table.schema.metadata | {b"PANDAS_ATTRS": json.dumps(facts)}
-        pq.write_table(table.replace_schema_metadata(metadata), file, compression="zstd")
-        return file.getvalue()
+        facts |= {"panel": {"by": self.panel.by, "keys": self.panel.keys}} if self.panel else {}
+        facts |= {"folds": True} if self.cutoffs and self.cutoffs.are_assumed else {}
+        return {_FACTS: json.dumps(facts | further)}
 
-    def _stored(self, name: str) -> Any:
-        """Return a column as Parquet stores it: as a categorical if it has labels, and otherwise as numbers."""
-        values, labels = self.values[name], self.columns[name].labels
-        return (
-            pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), pd.Index(labels)) if labels else values
-        )
+    def to_parquet(self) -> bytes:
+        """Store the whole table as Parquet."""
+        file, stored = pa.BufferOutputStream(), self.to_arrow().replace_schema_metadata(self.metadata())
+        pq.write_table(stored, file, compression="zstd")
+        return bytes(file.getvalue())
+
+    def with_rows(self, stored: pa.Table) -> "Table":
+        """Make a table with this one's clock, columns and series, from rows that `to_arrow` gave."""
+        values = {name: _values(stored[str(place)], one) for place, (name, one) in enumerate(self.columns.items())}
+        series_ids = stored["series"].to_numpy() if self.panel else None
+        return Table(self.clock, stored["time"].to_numpy(), self.columns, values, self.panel, series_ids)
 
     @classmethod
-    def head_of_parquet(cls, file: IO[bytes], rows: int) -> "Table":
-        """Load only the first rows of a stored table, with all its columns, labels and series' names."""
-        stored, head = pq.ParquetFile(file, buffer_size=2**16), io.BytesIO()
-        first = pa.Table.from_batches([next(stored.iter_batches(rows))])
-        pq.write_table(first.replace_schema_metadata(stored.schema_arrow.metadata), head)
-        return cls.from_parquet(head.getvalue())
+    def from_arrow(cls, stored: pa.Table, facts: dict[str, Any]) -> "Table":
+        """Make a table from stored rows, and the facts in their file's metadata."""
+        columns = {}
+        for place, about in enumerate(facts["columns"]):
+            is_number, name = about["type"] == "number", about["name"]
+            labels = [] if is_number else facts.get("labels", {}).get(name) or _labels(stored[str(place)])
+            columns[name] = Column(**about, labels=labels)
+        panel = Panel(found["by"], list(map(tuple, found["keys"]))) if (found := facts.get("panel")) else None
+        table = cls(Clock.parse(facts["clock"]), np.zeros(0, np.int64), columns, {}, panel).with_rows(stored)
+        if "distance" in stored.column_names:
+            return table.with_cutoffs(stored["distance"].to_numpy(), "folds" in facts)
+        return table.take(np.argsort(table.times, kind="stable")) if "shards" in facts else table
 
     @classmethod
     def from_parquet(cls, data: bytes) -> "Table":
-        """Load a table that `to_parquet` stored."""
-        frame = pd.read_parquet(io.BytesIO(data))
-        attrs, frame.attrs = frame.attrs, {}
-        columns, values = {}, {}
-        for position, facts in enumerate(attrs["columns"]):
-            name, stored, labels = facts["name"], frame[str(position)], []
-            if facts["type"] != "number":
-                labels, stored = stored.cat.categories.tolist(), stored.cat.codes.where(stored.notna())
-            columns[name], values[name] = Column(**facts, labels=labels), stored.to_numpy(float)
-        table = cls(Clock.parse(attrs["clock"]), frame["time"].to_numpy(), columns, values)
-        if facts := attrs.get("panel"):
-            panel = Panel(facts["by"], [tuple(key) for key in facts["keys"]])
-            table = replace(table, panel=panel, series_places=frame["series"].to_numpy())
-        return table.with_cutoffs(frame["distance"].to_numpy(), "folds" in attrs) if "distance" in frame else table
+        """Load the whole of a table that was stored as Parquet, in shards or not."""
+        file = pq.ParquetFile(pa.BufferReader(data))
+        return cls.from_arrow(file.read(use_threads=False), facts_of(file))
+
+
+def facts_of(file: pq.ParquetFile) -> dict[str, Any]:
+    """Read the facts that a stored table has in its file's metadata."""
+    return dict(json.loads((file.metadata.metadata or {})[_FACTS]))
+
+
+def _labels(stored: pa.ChunkedArray) -> list[str]:
+    """List the labels of a stored column, in their order."""
+    return list(stored.combine_chunks().dictionary.to_pylist())
+
+
+def _values(stored: pa.ChunkedArray, column: Column) -> Floats:
+    """Read a stored column as numbers, or as each row's position among the column's labels."""
+    if column.labels:
+        coded = stored.combine_chunks()
+        stored = pc.index_in(coded.dictionary, pa.array(column.labels, coded.dictionary.type)).take(coded.indices)
+    return np.asarray(stored.to_numpy(zero_copy_only=False), float)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 from typing import cast
 
+from ergocert.core.certificate.backtest import backtest_evidence
 from ergocert.core.certificate.certify import certify
 from ergocert.core.certificate.fitted_model import evidence_of, intervals_of, with_quantiles
 from ergocert.core.certificate.own_model import certify_own_model
@@ -160,8 +161,8 @@ def certify_again(
     rows = prepare(table, spec, limits, baseline_fit, stored=model.encoding if is_older else None)
     # The model reads the features that it stored, whichever a fit would be given today.
     inputs = model.encoding.scale_inputs(model.encoding.input_values(rows.table, rows.points))
-    backtest = Backtest.of(rows, limits, baseline_fit) if model.folds else None
-    by_target = evidence_of(replace(rows, inputs=inputs), model, backtest)
+    tested = backtest_evidence(Backtest.of(rows, limits, baseline_fit), model.folds) if model.folds else None
+    by_target = evidence_of(replace(rows, inputs=inputs), model, tested)
     issued = intervals_of(rows, model, by_target[0])
-    calibrated = calibrate(rows.table, by_target[0], issued.state if issued else None) if spec.quantiles else None
+    calibrated = calibrate(rows.shards, by_target[0]) if spec.quantiles else None
     return [with_quantiles(certify(evidence, issued), calibrated) for evidence in by_target]

@@ -11,7 +11,8 @@ from ergocert.app.library.frames import csv_of
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.intervals import tracker
 from ergocert.core.model.forecast import ForecastOptions
-from ergocert.core.monitor.stream import NewRows
+from ergocert.core.monitor.counting import advance
+from ergocert.core.monitor.state import MonitorState
 from tests.support.running import ergocert as command
 
 STEPS, FITTED = 4, 240
@@ -130,13 +131,16 @@ def test_a_total_says_what_it_lacks(fitted):
 def test_the_monitor_moves_the_quantiles_in_pieces_as_a_frame_does_at_once(fitted, monkeypatch):
     frame = until(FITTED + 60)
     frame = frame.assign(y=frame.y * np.where(frame.ds >= DAYS[FITTED], 1.5, 1))
-    model, state = CertifiedModel(fitted.model, fitted.certificate), fitted.model.intervals
-    table = model.history(frame)
+    model, watch = CertifiedModel(fitted.model, fitted.certificate), MonitorState()
+    table, latest = model.history(frame), model.history(until(FITTED))
     for day in (1, 2, 30, 60):
         known = model.history(frame[frame.ds < DAYS[FITTED + day]])
-        state = NewRows(fitted.certificate, fitted.model, known, state.through).moved_on(state)[0]
+        watch, latest = advance(
+            fitted.certificate, fitted.model, watch, latest, known.take(known.times > latest.times[-1])
+        )
+    state = watch.intervals
     assert state.quantiles.ladder.offsets != fitted.model.intervals.quantiles.ladder.offsets
-    monkeypatch.setattr(tracker, "_POINTS_AT_ONCE", 500)
+    monkeypatch.setattr(tracker, "POINTS_AT_ONCE", 500)
     for total in (None, "lead time", "all in time"):
         options = ForecastOptions(total=total)
         pd.testing.assert_frame_equal(model._replace(observed=state).path(table, options), model.path(table, options))

@@ -14,6 +14,7 @@ import pytest
 from selenium.webdriver import Keys
 
 from ergocert.core.monitor.state import MonitorState
+from ergocert.core.monitor.status import status_of
 from ergocert.store import certificates, monitors
 from ergocert.store.tables import Monitor
 from ergocert.store.webhooks import Event
@@ -400,7 +401,7 @@ def test_monitors_come_worst_first_are_searched_and_have_their_promises_renewed(
         team = session.get_one(Monitor, quiet).team
         certificate, monitor = certificates.load(session, team, quiet)
         state = MonitorState.read(monitor.state | {"posts": ["2020-01-01T00:00:00Z"]})
-        assert monitors.restate(session, monitor, certificate, state)
+        assert monitors.restate(session, monitor, state, status_of(certificate, state))
     page.press("Ergocert")
     assert "stale: rows have stopped" in page.find("#attention tr", "demand in later").text
 

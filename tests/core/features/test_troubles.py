@@ -11,6 +11,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.model import Model
 from ergocert.core.model.forecast import ForecastOptions, forecast, rows_ahead
 from ergocert.core.model.predict import input_matrix
+from ergocert.core.model.start import Start
 from ergocert.core.preparation.fit import prepare
 from tests.support.samples import read, run_fit, spec
 
@@ -33,7 +34,7 @@ FILES = Path(__file__).with_name("troubles")
 )
 def test_the_first_series_of_each_file_is_forecast_from_the_stored_rows(name, fields, expected, within):
     result = run_fit(read((FILES / f"{name}.csv").read_bytes()), **{"target": "y", "steps": 3, "holdout": 0} | fields)
-    path = forecast(result.model, "mean", result.latest_rows, None, ForecastOptions())["path"]
+    path = forecast(result.model, "mean", Start(result.latest_rows), ForecastOptions())["path"]
     assert [entry["value"] for entry in path[: len(expected)]] == pytest.approx(expected, abs=within)
     if name == "constant-in-panel":
         assert [entry["value"] for entry in path[-3:]] == [0, 0, 0]

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ergocert.core.certificate.fitted_model import certify_fit, evidence_of
+from ergocert.core.certificate.backtest import backtest_evidence
+from ergocert.core.certificate.fitted_model import Backtested, certify_fit, evidence_of
 from ergocert.core.certified import CertifiedModel
 from ergocert.core.compute import Compute
 from ergocert.core.errors import InputError
@@ -14,7 +15,6 @@ from ergocert.core.fitting.switch import decide
 from ergocert.core.limits import Limits
 from ergocert.core.model import Model
 from ergocert.core.model.forecast import ForecastOptions
-from ergocert.core.origins import series_shards
 from ergocert.core.pilot.carry import Carried, carry_over
 from ergocert.core.spec import Spec
 from ergocert.core.verification.verify import verify
@@ -38,7 +38,7 @@ def backtested(frame, rival=None, **fields):
 
 
 def evidence(plan, result):
-    return evidence_of(plan.rows, result.model, plan.backtest)[0]
+    return evidence_of(plan.rows, result.model, backtest_evidence(plan.backtest, result.model.folds))[0]
 
 
 def days(values):
@@ -105,7 +105,9 @@ def test_a_bound_on_the_states_dependence_counts_the_last_fold_alone(daily):
         "dependence": {"basis": "declared", "lag": 2, "rho": 0.0},
     }
     plan = planned(frame, **fields, **LINEAR)
-    findings = certify_fit(plan.rows, result.model, plan.backtest)[1]
+    findings = certify_fit(
+        plan.rows, result.model, Backtested(backtest_evidence(plan.backtest, result.model.folds), lambda _: None)
+    )[1]
     found = entry(findings, "long_run")
     assert (found.folds, found.overall.rows) == ("last", 100)
     assert "last fold" in found.statement
@@ -136,24 +138,12 @@ def test_nothing_looks_ahead(seed):
 def test_paths_are_whole_and_lie_on_one_grid_across_folds_and_series():
     frame = shops(3, 100)
     frame = frame[(frame["shop"] != "S0") | (frame["day"] < "2024-03-20")]
-    points = planned(frame, target="sales", steps=5, every=3).backtest.points()
+    backtest = planned(frame, target="sales", steps=5, every=3).backtest
+    points = backtest.paths(backtest.shards.outline)
     paths = pd.DataFrame({"origin": points.origins, "series": points.series_ids}).value_counts()
     assert set(paths) == {5}
     assert set(np.diff(np.unique(points.origins))) == {3}
     assert points.ticks.max() == 99
-
-
-def test_a_large_panel_is_trained_on_some_series_and_predicted_in_shards_as_it_would_be_whole(monkeypatch):
-    frame = shops(7, 70).drop(columns="guess")
-    frame = frame[(frame["shop"] > "S1") | (frame["day"] > "2024-02-10")]
-    monkeypatch.setattr(series_shards, "_MOST_ROWS", 100)
-    plan, result = backtested(frame, target="sales", steps=3, **LINEAR)
-    assert plan.backtest.series_shards.max() > 2
-    assert any("a fixed sample of 2 of the 7 series" in line for line in result.findings.warnings)
-    assert entry(result.findings, "observed").series == 7
-    sharded = evidence(plan, result)
-    vars(plan.backtest)["series_shards"] = np.zeros(7, int)
-    assert evidence(plan, result).predictions["mean"] == pytest.approx(sharded.predictions["mean"], rel=1e-9)
 
 
 def test_the_default_share_grows_until_there_are_six_origins():

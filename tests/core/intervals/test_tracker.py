@@ -12,6 +12,7 @@ import ergocert
 from ergocert.core.intervals import multiplier
 from ergocert.core.intervals.calibration import issue_intervals
 from ergocert.core.intervals.multiplier import follow
+from ergocert.core.intervals.record import scales_of
 from ergocert.core.intervals.state import learning_rate
 from ergocert.core.intervals.tracker import Tracker
 from ergocert.core.origins.points import Points
@@ -31,7 +32,10 @@ def carried_on(table, state, outcomes):
     whole = table_of(y=np.append(table.values["y"], outcomes), p=np.full(len(table) + len(outcomes), 0.25))
     resumed = Tracker.resume(state, whole, "y")
     rows = Points.of(whole, {}, state.horizon).take(slice(len(table), None))
-    lower, upper = resumed.observe(rows, np.full(len(outcomes), 0.25), np.array(outcomes))
+    predictions = np.full(len(outcomes), 0.25)
+    resumed.record.add_errors(rows, np.abs(outcomes - predictions))
+    scales = scales_of(state, resumed.record.sizes(rows, predictions))
+    lower, upper = resumed.ends(rows, predictions, scales, np.array(outcomes))
     return whole, (outcomes < lower) | (outcomes > upper), resumed.state()
 
 

@@ -12,6 +12,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.model import Model, predict
 from ergocert.core.model.export import to_onnx
 from ergocert.core.model.forecast import ForecastOptions, forecast
+from ergocert.core.model.start import Start
 from ergocert.core.network import ACTIVATIONS
 from ergocert.core.preparation.fit import prepare
 from tests.support.samples import read, spec, weather
@@ -112,7 +113,7 @@ def test_one_network_is_every_predictor_and_has_no_spread(table):
     model = random_model(table, draws=1, target="rain", estimator="erm")
     for predictor in ("mean", "draw"):
         np.testing.assert_allclose(run(model, predictor, table), shown(model, "network", table), rtol=1e-9)
-    assert forecast(model, "network", table, None, ForecastOptions())["spread"] is None
+    assert forecast(model, "network", Start(table), ForecastOptions())["spread"] is None
 
 
 def test_the_file_names_its_inputs_and_outputs_as_text(table):
