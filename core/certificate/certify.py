@@ -58,6 +58,7 @@ class _AllBounds:
         self._rows, self._complexity, self._budget = evidence.rows, evidence.complexity, Budget.of(evidence.rows.spec)
         self._estimates = DependenceEstimates(evidence.rows, evidence.predictions, self._budget.states)
         self.changes: dict[PredictorName, str] = {}
+        self._subjects: dict[tuple[Measure, PredictorName, EvidenceKind], Subject] = {}
         self._served = _AllBounds(evidence.served) if evidence.served else None
 
     @cached_property
@@ -69,12 +70,15 @@ class _AllBounds:
         }
 
     def _subject(self, measure: Measure, predictor: PredictorName, evidence: EvidenceKind) -> Subject:
-        """Make the subject of a bound on a predictor's held-out rows or training rows."""
-        scored = self._estimates.scored(measure, predictor)
-        if evidence == "holdout":
-            return Subject.held_out(self._rows, measure, scored, predictor)
-        assert self._complexity is not None
-        return Subject.trained(self._rows, measure, scored, self._complexity)
+        """Give the subject of the bounds on a predictor's held-out rows or training rows, which they all share."""
+        if (key := (measure, predictor, evidence)) not in self._subjects:
+            scored = self._estimates.scored(measure, predictor)
+            if evidence == "holdout":
+                self._subjects[key] = Subject.held_out(self._rows, measure, scored, predictor)
+            else:
+                assert self._complexity is not None
+                self._subjects[key] = Subject.trained(self._rows, measure, scored, self._complexity)
+        return self._subjects[key]
 
     def _derive(self, subject: Subject, question: Question, claim: Claim, delta: float) -> TwoSidedBound:
         """Derive an interval, and withhold it if it speaks of the long run and the latest rows contradict it."""

@@ -38,7 +38,9 @@ def fingerprint(table: Table, name: str) -> list[int]:
     hashes = table.times[known][starts[:count]].astype(np.uint64) * table.clock.has_calendar
     for offset in range(width):
         hashes = hashes * _MIXER + runs[offset : offset + count]
-    return list(np.unique(pd.util.hash_array(hashes).view(np.int64))[:_KEPT].tolist())
+    # Asked for counts, NumPy sorts, which is many times faster here than its hash table.
+    distinct, _ = np.unique(pd.util.hash_array(hashes).view(np.int64), return_counts=True)
+    return list(distinct[:_KEPT].tolist())
 
 
 def fingerprints(data: Table | Shards, targets: Iterable[str]) -> Fingerprints:

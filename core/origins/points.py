@@ -130,15 +130,16 @@ class Points:
         """Join these points and the `later` ones."""
         return self.joined([self, later])
 
-    def row_starts(self, is_by_series: bool = False) -> Integers:
-        """Give the place of the first point in each of a bound's rows.
+    def row_starts(self, is_by_series: bool = False, among: Integers | slice = slice(None)) -> Integers:
+        """Give the place of the first point in each of a bound's rows, counting only the points at the places `among`.
 
         A row is one origin, or with `is_by_series`, one series' part of an origin.
         """
-        is_first = np.ones(len(self), bool)
-        is_first[1:] = np.diff(self.origins) != 0
+        origins = self.ticks[among] - self.steps[among]
+        is_first = np.ones(len(origins), bool)
+        is_first[1:] = origins[1:] != origins[:-1]
         if is_by_series:
-            is_first[1:] |= np.diff(self.series_ids) != 0
+            is_first[1:] |= np.diff(self.series_ids[among]) != 0
         return np.flatnonzero(is_first)
 
 

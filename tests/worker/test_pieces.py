@@ -18,7 +18,7 @@ from tests.worker.test_resuming import SETTINGS, replace_process, stored
 @pytest.fixture
 def submit(database, monkeypatch):
     monkeypatch.setattr(job, "_LEAST_SHARED", 0)
-    monkeypatch.setattr(backtest, "_POINTS_IN_SHARD", 40)
+    monkeypatch.setattr(backtest, "_POINTS_IN_BATCH", 40)
     table = read(weather(300))
     dataset = datasets.describe("a", "", ReadOptions(), table, [])
     with blobs.drafted(database, dataset, {"table": table.to_parquet()}):
@@ -49,7 +49,7 @@ def test_a_fit_has_the_same_numbers_with_a_helper_and_with_one_that_is_lost(data
         submit()
         work(database, call_for_help)
     (alone, its_blobs), *others = (stored(database, number) for number in (1, 2, 3))
-    assert {"folds", "start 1", "shard 0", "shard 5"} <= set(done)
+    assert {"folds", "start 1", "batch 0", "batch 5"} <= set(done)
     for fit, our_blobs in others:
         assert (fit.state, fit.attempts, fit.scores, our_blobs) == ("succeeded", 1, alone.scores, its_blobs)
     assert (alone.rows["holdout"], alone.spec["backtest"]) == (150, {"folds": 3, "share": 0.5})

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -104,7 +103,7 @@ def _by_series(rows: TargetRows, predictions: Floats, issued: Issued | None) -> 
         return np.array([np.nan if np.isnan(one[0]) else metric.combine(one) for one in each])
 
     def capped(values: Floats, units: Units) -> Floats:
-        starts = replace(rows.points, values={}).take(places).row_starts(is_by_series=True)
+        starts = rows.points.row_starts(is_by_series=True, among=places)
         fractions = capped_means(metric, units, np.where(rows.main.known[places], values, 0.0), starts)
         return np.repeat(units.low + units.width * fractions, np.diff(starts, append=len(places)))
 

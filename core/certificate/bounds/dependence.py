@@ -101,7 +101,7 @@ class DependenceEstimates:
             name: one for name, one in self.predictions.items() if points is measure.points or name == "network"
         }
         places, scores = np.flatnonzero(known), {name: self.scored(measure, name) for name in predictions}
-        starts = measure.points.take(places).row_starts()
+        starts = measure.points.row_starts(among=places)
         trajectory = in_rows(self.rows, points, places[starts], layout.training_every)
         return replace(
             trajectory,

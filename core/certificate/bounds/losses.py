@@ -15,7 +15,6 @@ from ergocert.core.evidence.table import FitComplexity
 from ergocert.core.evidence.targets import Measure, TargetRows
 from ergocert.core.metrics.metric import Metric, PartName, Units
 from ergocert.core.metrics.sets import by_set
-from ergocert.core.origins.points import Points
 from ergocert.core.spec import Claim, PredictorName
 
 
@@ -146,7 +145,7 @@ class Subject:
         """Keep only a back-test's last fold, whose predictions all come from one model. Any other subject is kept."""
         if (start := self.rows.layout.last_fold) is None:
             return self
-        return replace(self, counted=self.counted[self._outcomes.origins >= start], is_of_last_fold=True)
+        return replace(self, counted=self.counted[self.rows.points.origins[self.counted] >= start], is_of_last_fold=True)
 
     @property
     def folds(self) -> Literal["all", "last"] | None:
@@ -162,20 +161,16 @@ class Subject:
             yield replace(self, group=label, counted=self.counted[order[first:stop]])
 
     @cached_property
-    def _outcomes(self) -> Points:
-        """Return the counted forecast points, without their columns' values."""
-        points = replace(self.rows.points, values={})
-        return points if len(self.counted) == len(points) else points.take(self.counted)
-
-    @cached_property
     def starts(self) -> Integers:
         """Give the place where each of the bound's rows begins, among the counted outcomes."""
-        return self._outcomes.row_starts(self.is_by_series)
+        return self.rows.points.row_starts(self.is_by_series, self.counted)
 
     @cached_property
     def origins(self) -> Integers:
         """List the distinct origins of the counted outcomes, in order."""
-        return self._outcomes.origins[self._outcomes.row_starts() if self.is_by_series else self.starts]
+        points = self.rows.points
+        firsts = points.row_starts(among=self.counted) if self.is_by_series else self.starts
+        return points.take(self.counted[firsts]).origins
 
     def by_stretch(self, starts: Integers) -> Floats:
         """Measure the metric with no cap on stretches of the counted outcomes. Each runs up to the next of `starts`."""

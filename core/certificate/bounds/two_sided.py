@@ -164,7 +164,7 @@ def round_up(rows: float) -> int:
 def _rehearsal(subject: Subject, need: Need) -> Rehearsal | None:
     """Gather the training rows' losses on which a held-out bound picks its tilt, or None if there are too few."""
     rows, places = subject.rows, subject.rehearsed
-    starts = replace(rows.points, values={}).take(places).row_starts(subject.is_by_series)
+    starts = rows.points.row_starts(subject.is_by_series, places)
     if len(starts) < (_LEAST_REHEARSED_ORIGINS if rows.layout.is_pooled else _LEAST_REHEARSED):
         return None
     part = subject.scored.parts[need[0]]
