@@ -16,7 +16,7 @@ from ergocert.core.evidence.file import EvidenceFile
 from ergocert.core.evidence.fingerprint import Fingerprints
 from ergocert.core.monitor.state import MonitorState
 from ergocert.core.monitor.status import status_of
-from ergocert.store import blobs, briefs, datasets, jobs, labels, monitors, ordinals, records, signing
+from ergocert.store import blobs, briefs, counting_jobs, datasets, jobs, labels, monitors, ordinals, records, signing
 from ergocert.store.database import lock_team
 from ergocert.store.settings import Settings
 from ergocert.store.tables import Base, Dataset, Json, Monitor, StoredCertificate, StoredFit, new_id
@@ -120,6 +120,8 @@ def delete(session: Session, team: str, certificate_id: str) -> None:
     lock_team(session, team)
     certificate = records.get(session, StoredCertificate, team, certificate_id, lock=True)
     _unlink(session, certificate)
+    if monitor := session.get(Monitor, certificate.id):
+        counting_jobs.clear(session, monitor)
     if certificate.fit_id:
         jobs.refuse_while_needed(session, "certificate", jobs.compares_with(team, certificate.fit_id))
         blobs.remove_kinds(session, [certificate.fit_id], ["details"])

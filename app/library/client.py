@@ -25,6 +25,7 @@ Thing = str | Json | Certificate  # an id, or the record that has it
 Searchable = Literal["datasets", "fits", "certificates", "monitors"]
 
 _HOLD_SECONDS, _PROGRESS_SECONDS, _LONGEST_PAUSE = 30, 0.5, 60
+_COUNTING_SECONDS = 2  # between two looks at a monitor whose rows a worker is counting
 _LISTS = {"ds": "datasets", "fit": "fits", "job": "jobs", "cert": "certificates", "hook": "webhooks"}
 
 
@@ -274,9 +275,18 @@ class Client:
         replace: bool = False,
         allow_gap: bool = False,
     ) -> Json:
-        """Send rows that came after the certificate, as a frame or a file, and get the monitor's status."""
+        """Send rows that came after the certificate, as a frame or a file, and get the monitor's status.
+
+        If a worker must count them, this waits for that, and raises `ErgocertError` if the worker fails.
+        """
         options = {"first_row": first_row, "replace": replace or None, "allow_gap": allow_gap or None}
-        return self._send_rows(f"certificates/{_id(certificate)}/observations", frame, **options)
+        status = answer = self._send_rows(f"certificates/{_id(certificate)}/observations", frame, **options)
+        while status["counting"]:
+            if error := status.get("counting_error"):
+                raise ErgocertError(f"The rows are stored, but could not be counted. {error} Send them again to retry.")
+            time.sleep(_COUNTING_SECONDS)
+            status = self.monitor(certificate) | {"warnings": answer["warnings"]}
+        return status
 
     def observations(self, certificate: Thing, start: str | None = None, end: str | None = None) -> pd.DataFrame:
         """Fetch the rows that were posted to a certificate's monitor, from `start` to `end`, oldest first."""

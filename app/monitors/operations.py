@@ -24,7 +24,7 @@ from ergocert.core.tables.events import numbered_after
 from ergocert.core.tables.later import Sent, as_records, changes, question_gaps, require_columns, rows_near
 from ergocert.core.tables.table import Table
 from ergocert.core.tables.time.instants import SECOND
-from ergocert.store import certificates, idempotency
+from ergocert.store import certificates, counting_jobs, idempotency
 from ergocert.store.idempotency import IdempotentRequest
 from ergocert.store.observations import EARLIEST, Edit, last_times
 from ergocert.store.recording import Recording
@@ -38,7 +38,9 @@ def status(context: Context, team: str, certificate_id: str) -> MonitorStatus:
     """Return the present status of a certificate's monitor."""
     with context.database.read() as session:
         certificate, monitor = certificates.load(session, team, certificate_id)
-    return status_of(certificate, MonitorState.read(monitor.state))
+        found = status_of(certificate, MonitorState.read(monitor.state))
+        error = counting_jobs.error_of(session, monitor) if found.counting else None
+    return found.model_copy(update={"counting_error": error})
 
 
 def _not_certified(recording: Recording, sent: Sent, warnings: list[str]) -> Sent:

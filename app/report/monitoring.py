@@ -18,6 +18,7 @@ _PAST = {"lower": "above", "higher": "below", "zero": "outside"}
 _LEADS: dict[Reason, tuple[str, str]] = {
     "alarm": ("bad", "Alarm: limit exceeded"),
     "shown_past": ("bad", "Limit exceeded"),
+    "counting": ("open", "Undecided: the latest rows are not counted yet"),
     "recovering": ("open", "Undecided: better lately, but an alarm stands"),
     "recent_rows_past": ("open", "Undecided: past the limit lately"),
     "all_rows_past": ("open", "Undecided: past the limit on average"),

@@ -9,6 +9,7 @@ Standing = Literal["within", "exceeded", "undecided"]
 Reason = Literal[
     "alarm",
     "shown_past",
+    "counting",
     "recovering",
     "recent_rows_past",
     "all_rows_past",
@@ -32,6 +33,7 @@ class Readings(NamedTuple):
     is_raised: bool
     is_still_past: bool  # the latest rows of the watch that raised it are past its limit
     has_recovered: bool  # an alarm on the limit has been cleared
+    is_counting: bool = False  # some rows that were posted or deleted are not in these readings yet
 
     def is_past(self, value: float | None) -> bool:
         """Say whether a measurement is outside the limits. A missing one is not."""
@@ -55,6 +57,7 @@ class Readings(NamedTuple):
         gravest_first: dict[Reason, bool] = {
             "alarm": self.is_raised and self.is_still_past,
             "shown_past": is_shown_past,
+            "counting": self.is_counting,
             "recovering": self.is_raised,
             "recent_rows_past": self.is_past(self.recent),
             "all_rows_past": self.is_past(self.measured),

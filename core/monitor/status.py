@@ -80,6 +80,7 @@ class MonitorStatus(Document):
     data_through: str | int | None
     counted_through: str | int | None = Field(default=None, description="The last outcome that is counted.")
     counting: bool = Field(default=False, description="A worker has yet to count some posted or deleted rows.")
+    counting_error: str | None = optional(description="Why it could not. To try again, repeat the post or deletion.")
     posted_at: datetime | None = None
     stale: bool = Field(default=False, description="Rows have stopped coming.")
     stale_at: datetime | None = Field(default=None, description="When it is stale, unless more rows are posted.")
@@ -129,6 +130,7 @@ def _present(certificate: Certificate, status: MonitorStatus) -> list[str]:
         "recovering": ["The latest rows are no longer past that limit, but are too few to clear the alarm."],
         "recent_rows_past": [f"{latest}, {past} {limit}. That is not yet proof."],
         "all_rows_past": [f"All the rows together measured {past} {limit}.", latest and f"{latest}, which is not."],
+        "counting": [],
         "idle_limit": [],
         "no_rows": ["No rows have been counted since the certificate."],
         "too_few_rows": [f"These rows do not yet tell whether the model is above or below {limit}."],
@@ -225,6 +227,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, now: da
         is_raised=alarm.state == "raised",
         is_still_past=is_still_past,
         has_recovered=_has_recovered(view, state),
+        is_counting=whole.uncounted_through is not None,
     )
     said = [one for one in whole.said if one.target == view.headline.target]
     status = MonitorStatus(
@@ -248,7 +251,7 @@ def _status(view: Certificate, state: MonitorState, whole: MonitorState, now: da
         first_exceeded_at=state.first_exceeded_at,
         data_through=state.data_through,
         counted_through=None if state.last_counted is None else shown(view, state.last_counted),
-        counting=whole.uncounted_through is not None,
+        counting=readings.is_counting,
         posted_at=whole.posts[-1] if whole.posts else None,
         stale=stale_at is not None and now > stale_at,
         stale_at=stale_at,

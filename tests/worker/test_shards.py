@@ -7,13 +7,14 @@ import pandas as pd
 import pytest
 from sqlalchemy import select
 
-from ergocert.app.certificates.operations import report
+from ergocert.app.certificates.operations import delete, report
 from ergocert.app.monitors.renewing import renew
 from ergocert.app.refits.operations import refit
 from ergocert.core.errors import ConflictError, InputError
 from ergocert.core.preparation import outline
 from ergocert.core.tables import shards
 from ergocert.store import datasets as stored_datasets
+from ergocert.store.recounting import Recount
 from ergocert.store.tables import MonitorShard, StoredFit
 from tests.support.in_process import Team, assert_alike
 from tests.support.samples import shops
@@ -111,14 +112,23 @@ def test_late_rows_new_series_and_deletions_are_counted_as_they_would_be_whole(b
     assert both(posting(days(10, 12)))[0]["rows"] == 12
 
 
-def test_nothing_out_of_date_is_given_while_a_worker_has_yet_to_count(both):
+def test_nothing_out_of_date_is_given_while_a_worker_has_yet_to_count(both, monkeypatch):
     (team := both.sharded).fit(target="sales", steps=2, inputs={"sales": [1]})
-    assert team.observe(days(1, 5), max_whole_rows=1).counting
+    status = team.observe(days(1, 5), max_whole_rows=1)
+    assert (status.counting, status.state, status.reason) == (True, "undecided", "counting")
     with pytest.raises(ConflictError, match="not counted yet"):
         team.forecast()
+    with monkeypatch.context() as patched:
+        patched.setattr(Recount, "counted", lambda self: np.empty(10**15))
+        team.work()
+    assert "ran out of memory" in team.status()["counting_error"]
+    assert team.observe(days(1, 5), max_whole_rows=1).counting
     assert team.observe(days(6, 6), max_whole_rows=1).counting
+    assert "counting_error" not in team.status()
     team.work()
     assert (team.status()["counting"], team.forecast()["data_through"][:10]) == (False, "2024-04-06")
+    team.observe(days(7, 7), max_whole_rows=1)
+    delete(team.database, team.name, team.certificate)
     with team.database.read() as session:
         assert len(session.scalars(select(StoredFit)).all()) == 1
 

@@ -145,7 +145,9 @@ class Subject:
         """Keep only a back-test's last fold, whose predictions all come from one model. Any other subject is kept."""
         if (start := self.rows.layout.last_fold) is None:
             return self
-        return replace(self, counted=self.counted[self.rows.points.origins[self.counted] >= start], is_of_last_fold=True)
+        return replace(
+            self, counted=self.counted[self.rows.points.origins[self.counted] >= start], is_of_last_fold=True
+        )
 
     @property
     def folds(self) -> Literal["all", "last"] | None:

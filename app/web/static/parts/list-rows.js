@@ -15,6 +15,7 @@ const FIT_TONES = { queued: "plain", running: "sound", failed: "bad", cancelled:
 const STANDINGS = {
   alarm: ["bad", "alarm: limit exceeded"],
   shown_past: ["bad", "limit exceeded"],
+  counting: ["open", "undecided: the latest rows are not counted yet"],
   recovering: ["open", "undecided: better lately, but an alarm stands"],
   recent_rows_past: ["open", "undecided: past the limit lately"],
   all_rows_past: ["open", "undecided: past the limit on average"],

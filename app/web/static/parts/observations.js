@@ -73,6 +73,10 @@ export function observations(certificate, takesRows, onChange) {
   async function observe(rows, options, { once, button }) {
     const status = await post(withQuery(path, options), rows, once);
     await onChange();
+    if (status.counting) {
+      const waiting = "The rows are stored, and a worker is counting them. Reload this page in a few minutes.";
+      return tell(button, "open", [waiting, ...status.warnings.map((text) => fieldsNamed(text))].join(" "));
+    }
     const counts = `The monitor has now counted ${counted(status.rows, "row")}. ${STATES[status.state]}${ALARMS[status.alarm.state] ?? ""}${PROMISES[status.promise?.state] ?? ""}`;
     const isSound =
       status.alarm.state === "quiet" && ["shown_within", "too_few_rows", "no_rows"].includes(status.reason);
