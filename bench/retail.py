@@ -63,6 +63,16 @@ def submitted(client, dataset):
     return body_of(client.post("/v1/fits", json={"dataset": dataset} | SPEC), 202)["id"]
 
 
+def posted(client, certificate, rows, **options):
+    """Post rows to a monitor, and wait until they are counted."""
+    status = body_of(client.post(f"{certificate}/observations", content=parquet(rows), params=options))
+    while status["counting"]:
+        assert "counting_error" not in status, status["counting_error"]
+        time.sleep(1)
+        status = body_of(client.get(f"{certificate}/monitor"))
+    return status
+
+
 def measure_requests(series, days):
     """The seconds that each step takes, and then the peak memory."""
     frame, seconds = sales(series, days + 1), {}
@@ -75,6 +85,7 @@ def measure_requests(series, days):
         found = step()
         seconds[name] = time.perf_counter() - start
         assert getattr(found, "is_success", True), found.text
+        print(f"{series:,} series, {name}: {seconds[name]:.2f} s, {peak_megabytes(service):,.0f} MB so far", flush=True)
         return found
 
     with serving(workers=2) as service:
@@ -87,9 +98,8 @@ def measure_requests(series, days):
         timed("one series' forecast, next", lambda: client.get(forecast, params={"series": "unique_id=item 8"}))
         timed("all forecasts", lambda: client.get(forecast, params={"format": "csv"}))
         timed("report", lambda: client.get(f"{certificate}/report"))
-        timed("a day's observations", lambda: client.post(f"{certificate}/observations", content=parquet(later)))
-        corrected = parquet(later[:1].assign(y=99))
-        timed("one correction", lambda: client.post(f"{certificate}/observations?replace=true", content=corrected))
+        timed("a day's observations", lambda: posted(client, certificate, later))
+        timed("one correction", lambda: posted(client, certificate, later[:1].assign(y=99), replace=True))
         return seconds | {"peak memory, MB": peak_megabytes(service)}
 
 

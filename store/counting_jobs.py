@@ -1,6 +1,6 @@
 """This queues the jobs that count a large monitor's changed rows. They wait with the fits, under the same leases."""
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, and_, delete, select
 from sqlalchemy.orm import Session
 
 from ergocert.store.tables import UNFINISHED, CountingJob, Monitor, new_id
@@ -9,7 +9,7 @@ from ergocert.store.tables import UNFINISHED, CountingJob, Monitor, new_id
 def _of(monitor: Monitor) -> ColumnElement[bool]:
     """Select the jobs that count this monitor."""
     is_its = CountingJob.spec["monitor"].as_string() == monitor.certificate_id
-    return CountingJob.own_rows() & (CountingJob.team == monitor.team) & is_its
+    return and_(CountingJob.own_rows(), CountingJob.team == monitor.team, is_its)
 
 
 def error_of(session: Session, monitor: Monitor) -> str | None:

@@ -71,11 +71,13 @@ def intervals_of(recording: Recording, table: Table) -> IntervalState | None:
     """Give the present state of a monitor's intervals, with a record of those of the table's series that it knows."""
     if not (state := recording.state.intervals) or not recording.shards:
         return state
-    table = table.without_empty_series(0)
-    series_ids, parts = np.unique(recording.latest.ids_of(table)), list[Table]()
+    latest, parts = recording.latest, list[Table]()
+    # The series with the latest outcome is read too, since only rows after that one move the intervals.
+    furthest = latest.last_outcomes(recording.certificate.resolved_spec.targets).argmax()
+    series_ids = np.union1d(latest.ids_of(table), [furthest])
     for shard, _ in recording.by_shard(series_ids[series_ids >= 0]):
         record = Table.from_parquet(recording.stored(shard, MonitorShard.record))
-        parts += filter(len, [record.take(table.ids_of(record) >= 0).without_empty_series(0)])
+        parts += filter(len, [record.take(np.isin(latest.ids_of(record), series_ids)).without_empty_series(0)])
     return state.with_record(parts[0].followed_by(*parts[1:]).to_parquet() if parts else b"")
 
 

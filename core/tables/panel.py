@@ -44,6 +44,10 @@ class Panel:
     def __len__(self) -> int:
         return len(self.keys)
 
+    def __bool__(self) -> bool:
+        """Count as true even with no series, since `if table.panel` asks whether a table's rows name their series."""
+        return True
+
     @cached_property
     def _places(self) -> dict[Key, int]:
         """Map each series' key, as it is written, to its id."""

@@ -108,6 +108,10 @@ class Team:
         text = monitors.observations(self.context(), self.name, self.certificate, ObservationsQuery(format="csv"))
         return sorted(text.splitlines())
 
+    def predict(self, frame):
+        body = json.dumps({"rows": json.loads(frame.to_json(orient="records", date_format="iso"))}).encode()
+        return json.loads(predictions.predict(self.context(), self.name, self.fit_id, body))
+
     def forecast(self, body=None, **query):
         text = predictions.forecast(self.context(), self.name, self.fit_id, ForecastQuery(**query), body)
         return pd.read_csv(io.StringIO(text)).to_dict("list") if query.get("format") == "csv" else json.loads(text)

@@ -112,6 +112,18 @@ def test_late_rows_new_series_and_deletions_are_counted_as_they_would_be_whole(b
     assert both(posting(days(10, 12)))[0]["rows"] == 12
 
 
+def test_a_series_that_is_ahead_or_deleted_leaves_the_others_as_they_would_be_whole(both):
+    both(lambda team: team.fit(target="sales", steps=2, inputs={"sales": [1]}, interval={"level": 0.8}))
+    before = both(lambda team: team.forecast())
+    both(posting(days(1, 5).query("shop == 'S0'")))
+    both(lambda team: team.predict(SHOPS[SHOPS["day"].between("2024-03-25", "2024-04-06")].query("shop == 'S4'")))
+    both(posting(days(1, 5)))
+    for span in ({"series": ["shop=S3"]}, {}):
+        after = both(lambda team: team.forget(span) and team.forecast())  # noqa: B023
+    assert_alike(after, before)
+    assert both(posting(days(1, 6)))[0]["rows"] == 6
+
+
 def test_nothing_out_of_date_is_given_while_a_worker_has_yet_to_count(both, monkeypatch):
     (team := both.sharded).fit(target="sales", steps=2, inputs={"sales": [1]})
     status = team.observe(days(1, 5), max_whole_rows=1)
