@@ -22,6 +22,7 @@ from ergocert.core.limits import Limits
 from ergocert.core.tables.description import describe_table
 from ergocert.core.tables.options import ReadOptions
 from ergocert.core.tables.read import read_upload
+from ergocert.core.tables.shards import Shards
 
 SERIES, DAYS = 30_490, 1_941
 LAYOUTS = {"across": "CSV, a row for each series", "down": "CSV, a column for each series", "long": "Parquet, long"}
@@ -46,8 +47,8 @@ def write(layout, count, path):
 def measure(layout, path):
     start = time.process_time()
     table, _ = read_upload(path.read_bytes(), ReadOptions(wide=layout != "long"), Limits())
-    describe_table(table)
-    table.to_parquet()
+    describe_table(shards := Shards.of(table))
+    shards.to_parquet()
     (values,) = table.values.values()
     return len(table), values.sum(), time.process_time() - start, resident_megabytes("VmHWM")
 

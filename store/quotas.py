@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from ergocert.core.errors import QuotaError
 from ergocert.store.settings import Settings
-from ergocert.store.tables import Chunk, Observations, Quota, StoredCertificate, StoredFit
+from ergocert.store.tables import Chunk, CountingJob, Observations, Quota, StoredCertificate, StoredFit
 
 _QUEUE_RETRY_SECONDS = 10
 _STORAGE_RETRY_SECONDS = 3600  # nothing is freed until somebody deletes it
@@ -30,8 +30,9 @@ def set_storage_limit(session: Session, team: str, limit: int | None) -> None:
 
 
 def queued_fits(session: Session, team: str) -> int:
-    """Count a team's jobs that are queued and not yet running."""
-    return session.scalars(select(func.count()).where(StoredFit.state == "queued", StoredFit.team == team)).one()
+    """Count a team's jobs that are queued and not yet running, apart from its monitors', which it cannot cancel."""
+    is_queued = (StoredFit.state == "queued") & ~CountingJob.own_rows()
+    return session.scalars(select(func.count()).where(is_queued, StoredFit.team == team)).one()
 
 
 def check_storage(session: Session, settings: Settings, team: str, adding: int = 1) -> None:

@@ -4,6 +4,7 @@ Each is a Pebble pool with a single worker. The workers of a larger pool share o
 large answer would hold up another's, and a worker that the system killed while it wrote would block all the others.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -70,6 +71,8 @@ def _initialise(settings: Settings) -> None:
     # With one thread, the same request gives the same digits on any number of cores.
     threadpool_limits(1)
     _context = Context(settings, Database(settings))
+    # Reading a large record sets off a full collection, which would spend 0.3 s on all that was imported.
+    gc.freeze()
 
 
 @contextmanager

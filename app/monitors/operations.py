@@ -86,7 +86,10 @@ def _try_observing(
     if idempotency.earlier(database, request, StoredCertificate):
         return status(context, request.team, certificate.id)
     if any(one.changed_from == EARLIEST for one in recording.shards):
-        raise ConflictError("Some rows were deleted, and the rest are not counted yet. Wait until `counting` is false.")
+        raise ConflictError(
+            "Some rows were deleted, and the rest are not counted yet. Wait until `counting` is false, or if there is "
+            "a `counting_error`, repeat the deletion."
+        )
     options, warnings, empty = posted.options, list[str](), latest.take(slice(0))
     rows = posted.records(certificate.dataset.read_options, latest, settings, warnings)
     sent = read_rows(certificate, latest, rows, options.first_row or recording.posted_through + 1)

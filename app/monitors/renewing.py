@@ -65,11 +65,11 @@ def renew(context: Context, request: IdempotentRequest, certificate_id: str, tar
     if earlier := idempotency.earlier(database, request, StoredCertificate):
         return Written(earlier.id, json.dumps(earlier.document))
     recording = Recording.load(database, request.team, certificate_id)
+    check_counted(recording)
     first, state, place = recording.certificate, recording.state, _place_of(recording.certificate, target)
     view, own = first.by_target()[place], state.by_target(len(first.by_target()))[place]
     promises = promises_of(view, state.renewals)
     renewal.check_renewable(view, promise_statuses(view, own)[-1] if promises else None)
-    check_counted(recording)
     _check_size(first, settings)
     with database.read() as session:
         evidence = EvidenceFile(certificates.open_evidence(session, request.team, first.id).read()).to_table()

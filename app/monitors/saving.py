@@ -35,8 +35,8 @@ class _LeftToWorker(NamedTuple):
         posted = [
             one.rows.take(one.rows.times >= one.changed_from) for one in edits.values() if one.changed_from != EARLIEST
         ]
-        if posted:
-            recording.model  # noqa: B018  # rows are refused now if their fit is gone
+        if any(len(one.rows) for one in edits.values()):
+            recording.model  # noqa: B018  # the change is refused now if the fit that must count it is gone
         through = max([recording.posted_through, *(int(one.times[-1]) for one in posted)])
         state = recording.state.model_copy(update={"uncounted_through": through})
         latest = recording.latest.followed_by(*posted).ends(
@@ -75,6 +75,8 @@ def save(
         lock_team(session, request.team)
         if idempotency.find_created(session, request, StoredCertificate) or not change.store(session):
             return None
+        if recording.state.uncounted_through is not None and isinstance(change, Counted):
+            counting_jobs.clear(session, monitor)
         for shard, edit in edits.items():
             observations.remove(session, monitor, shard, max(edit.rewritten_from, end + 1))
         observations.add(session, monitor, stretches)

@@ -18,7 +18,7 @@ from ergocert.core.tables.later import records_in
 from ergocert.store import fits, monitors
 from ergocert.store.database import Database
 from ergocert.store.recording import Recording
-from ergocert.store.starts import intervals_of, start_of, unless_overtaken
+from ergocert.store.starts import check_counted, intervals_of, start_of, unless_overtaken
 
 
 def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:
@@ -29,7 +29,8 @@ def predict(context: Context, team: str, fit_id: str, body: bytes) -> str:
     (model, recording), request = _loaded(context.database, team, fit_id), PredictRequest.parse(parse_json(body))
     rows = request.rows or load_named(context, team, str(request.dataset))[1]
     context.settings.check_sent_rows(len(rows))
-    if recording.shards:
+    if recording.shards and model.model.intervals:
+        check_counted(recording)
         model = model._replace(observed=intervals_of(recording, model.conform(rows)[0]))
     return Predictions(predictor=model.predictor(request), predictions=model.predict(rows, request)).model_dump_json()
 

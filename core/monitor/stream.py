@@ -39,6 +39,15 @@ class Due(NamedTuple):
             rows=self.rows.take(kept), predictions=self.predictions[kept], baseline=self.baseline[kept]
         )
 
+    def without_repeats(self) -> Self:
+        """Drop the certified outcomes of each path that has no later one, since it would only count them again."""
+        if (shown := self.view.last_path_end) is None:
+            return self
+        if (is_later := self.rows.times > self.table.clock.read_one("to", shown)).all():
+            return self
+        paths = self.rows.origins * self.table.series_count + self.rows.series_ids
+        return self.take(is_later | np.isin(paths, paths[is_later & ~np.isnan(self.outcomes)]))
+
     def _column(self, name: str) -> Floats:
         """Give a column's value at each point's own time, or NaN if the table lacks that column."""
         return self.rows.values[name][0] if name in self.rows.values else np.full(len(self.rows), np.nan)
@@ -107,7 +116,7 @@ class NewRows:
         first, last = (table.tick_of(time) - spec.furthest for time in (self.counted_through, self.complete_through))
         due = self.forecasted.take((origins > first) & (origins <= last))
         place = self.certificate.resolved_spec.targets.index(view.headline.target)
-        return Due(view, table, due.rows, due.predictions[place], due.baselines[place])
+        return Due(view, table, due.rows, due.predictions[place], due.baselines[place]).without_repeats()
 
     def moved_on(self, state: IntervalState) -> tuple[IntervalState, Points, Flags]:
         """Update the state of the prediction intervals and quantiles with the new outcomes. It then has no record.

@@ -1,6 +1,7 @@
 """A panel in shards gives what it gives whole, from its upload to its monitor."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from ergocert.core.errors import ConflictError, InputError
 from ergocert.core.preparation import outline
 from ergocert.core.tables import shards
 from ergocert.store import datasets as stored_datasets
+from ergocert.store.quotas import queued_fits
 from ergocert.store.recounting import Recount
 from ergocert.store.tables import MonitorShard, StoredFit
 from tests.support.in_process import Team, assert_alike
@@ -117,6 +119,7 @@ def test_a_series_that_is_ahead_or_deleted_leaves_the_others_as_they_would_be_wh
     before = both(lambda team: team.forecast())
     both(posting(days(1, 5).query("shop == 'S0'")))
     both(lambda team: team.predict(SHOPS[SHOPS["day"].between("2024-03-25", "2024-04-06")].query("shop == 'S4'")))
+    both(posting(days(1, 20).query("shop == 'S0'")))
     both(posting(days(1, 5)))
     for span in ({"series": ["shop=S3"]}, {}):
         after = both(lambda team: team.forget(span) and team.forecast())  # noqa: B023
@@ -125,11 +128,15 @@ def test_a_series_that_is_ahead_or_deleted_leaves_the_others_as_they_would_be_wh
 
 
 def test_nothing_out_of_date_is_given_while_a_worker_has_yet_to_count(both, monkeypatch):
-    (team := both.sharded).fit(target="sales", steps=2, inputs={"sales": [1]})
+    (team := both.sharded).fit(target="sales", steps=2, inputs={"sales": [1]}, interval={"level": 0.8})
     status = team.observe(days(1, 5), max_whole_rows=1)
     assert (status.counting, status.state, status.reason) == (True, "undecided", "counting")
-    with pytest.raises(ConflictError, match="not counted yet"):
-        team.forecast()
+    renewing = partial(renew, team.context(), team.request, team.certificate, None)
+    for refused in (team.forecast, partial(team.predict, days(1, 6)), renewing):
+        with pytest.raises(ConflictError, match="not counted yet"):
+            refused()
+    with team.database.read() as session:
+        assert queued_fits(session, team.name) == 0
     with monkeypatch.context() as patched:
         patched.setattr(Recount, "counted", lambda self: np.empty(10**15))
         team.work()
