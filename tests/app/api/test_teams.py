@@ -149,6 +149,10 @@ def test_an_erased_team_leaves_nothing_and_another_is_untouched(shared, ours, id
     with shared.database.write() as session:
         quotas.set_storage_limit(session, name, 10**7)
         session.add(tables.Draft(team=name, owner="ds_unfinished"))
+        shard = {"team": name, "certificate_id": theirs["certificate_id"], "shard": 0}
+        session.add(tables.MonitorShard(**shard, first_series=0, row_count=0, record=b"", paths=b""))
+        session.add(tables.ShardCheckpoint(**shard, counted_through=0, record=b""))
+        session.add(tables.ShardForecasts(**shard, last_time=0, data=b""))
         unsent = {"event": "monitor.alarm", "payload": "{}", "state": "failed"}
         session.add(tables.Delivery(id="msg_0", team=name, webhook_id=theirs["webhook_id"], **unsent))
     assert [table for table, rows in rows_of(shared, name).items() if not rows] == []

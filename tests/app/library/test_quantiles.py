@@ -135,9 +135,8 @@ def test_the_monitor_moves_the_quantiles_in_pieces_as_a_frame_does_at_once(fitte
     table, latest = model.history(frame), model.history(until(FITTED))
     for day in (1, 2, 30, 60):
         known = model.history(frame[frame.ds < DAYS[FITTED + day]])
-        watch, latest = advance(
-            fitted.certificate, fitted.model, watch, latest, known.take(known.times > latest.times[-1])
-        )
+        new = known.take(known.times > latest.past(["y"]).times[-1])
+        watch, latest = advance(fitted.certificate, fitted.model, watch, latest, new)
     state = watch.intervals
     assert state.quantiles.ladder.offsets != fitted.model.intervals.quantiles.ladder.offsets
     monkeypatch.setattr(tracker, "POINTS_AT_ONCE", 500)
