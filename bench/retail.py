@@ -104,19 +104,20 @@ def measure_requests(series, days):
 
 
 def measure_workers(series, days):
+    """The last case has no piece to share. It shows the most that this machine's second core can gain."""
     data = parquet(sales(series, days))
-    print("| workers | seconds | times as fast | same draws |\n|---|--:|--:|---|")
+    print("| workers | seconds for each fit | times as fast | same draws |\n|---|--:|--:|---|")
     first = None
-    for name, count in (("one", 1), ("two", 2), ("two, one killed", 2)):
+    for name, count, fits in (("one", 1, 1), ("two", 2, 1), ("two, one killed", 2, 1), ("two, with a fit each", 2, 2)):
         with serving(count) as service:
             client = service.client
             dataset, start = client.upload(data), time.perf_counter()
-            fit_id = submitted(client, dataset)
+            fit_ids = [submitted(client, dataset) for _ in range(fits)]
             if "killed" in name:
                 time.sleep(first[0] / 4)
                 service.workers[0].kill()
-            certificate = finished(client, fit_id)["certificate"]
-            seconds = time.perf_counter() - start
+            certificate, *_ = [finished(client, fit_id)["certificate"] for fit_id in fit_ids]
+            seconds = (time.perf_counter() - start) / fits
             found = body_of(client.get(f"/v1/certificates/{certificate}"))
         hashes = found["draws_sha256"], found["evidence_sha256"]
         first = first or (seconds, hashes)

@@ -152,7 +152,7 @@ def run_queued(worker: WorkerContext) -> None:
                     session, device, on_cpu if device == "cpu" else None, worker.settings.lease_seconds
                 )
             if claimed is None:
-                if helper.run_next(device):
+                if helper.run_next(device) or helper.waits_for_more():
                     continue
                 return
             helper.forget()

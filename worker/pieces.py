@@ -1,16 +1,19 @@
 """This lets a worker with no job of its own do pieces of another worker's fit."""
 
 import logging
+import time
 from dataclasses import dataclass, field
 
 from ergocert.core.backends.choice import is_device_fault
 from ergocert.core.fitting.pipeline import run_piece
 from ergocert.core.fitting.plan import FitPlan
-from ergocert.store import logs, pieces
+from ergocert.store import fits, logs, pieces
 from ergocert.store.tables import Piece, StoredFit
 from ergocert.worker.checkpoints import StoredCheckpoints
 from ergocert.worker.lease import Interrupted, PieceLease, WorkerContext
 from ergocert.worker.planning import compute_of, load_plan, load_shards
+
+_WAIT_SECONDS = 0.2
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +57,14 @@ class Helper:
         if is_faulty:
             self.worker.replace_process()
         return True
+
+    def waits_for_more(self) -> bool:
+        """Pause and return True if the fit whose plan is kept goes on, since making that plan again takes seconds."""
+        with self.worker.database.read() as session:
+            goes_on = bool(self._plans and fits.unfinished_among(session, list(self._plans)))
+        if goes_on:
+            time.sleep(_WAIT_SECONDS)
+        return goes_on
 
     def forget(self) -> None:
         """Free the memory of the plan that is kept."""

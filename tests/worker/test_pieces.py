@@ -57,6 +57,16 @@ def test_a_fit_has_the_same_numbers_with_a_helper_and_with_one_that_is_lost(data
         assert session.scalar(select(func.count()).select_from(Piece)) == 0
 
 
+def test_a_helper_keeps_its_plan_between_pieces_until_the_fit_ends(database, submit):
+    helper = Helper(WorkerContext(database, SETTINGS, lambda: False, replace_process))
+    submit(network={"depth": 0})
+    fit = write(database, jobs.claim_next, "cpu", "fused", 60)
+    write(database, pieces.offer, fit, ["folds"])
+    assert [helper.waits_for_more(), helper.run_next("cpu"), helper.waits_for_more()] == [False, True, True]
+    write(database, fits.cancel, "a", fit.id)
+    assert not helper.waits_for_more()
+
+
 def test_a_helper_loses_its_piece_when_the_fit_ends_or_its_lease_runs_out(database, submit):
     submit()
     fit = write(database, jobs.claim_next, "cpu", "fused", 60)
