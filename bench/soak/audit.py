@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from standardwebhooks.webhooks import Webhook as Signer
 
 from bench.soak.traffic import batch
+from ergocert.core.monitor.promise_status import ENDED
 
 GIVEN_UP = "Its worker was lost"
 
@@ -57,6 +58,7 @@ def of_webhooks(received, secret, fits, monitors):
     for certificate, status in monitors.items():
         kinds = ("alarm" if one["state"] == "raised" else "warning" for one in status["alarm"]["history"])
         due.update((f"monitor.{kind}", certificate) for kind in kinds)
+        due["promise.ended", certificate] += (status.get("promise") or {}).get("state") in ENDED
     yield from (f"{event} was never heard of {name}" for event, name in due - heard)
     yield from (f"{event} was heard too often of {name}" for event, name in heard - due)
     for name, (headers, body) in by_id.items():
