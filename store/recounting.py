@@ -29,7 +29,7 @@ from ergocert.store.tables import Json, MonitorShard, now
 _CHECKPOINT_STEPS, _CHECKPOINT_ROWS = 100, 5000  # whichever come first, so that a large panel has one for each post
 
 
-class Forecast(NamedTuple):
+class ChangedShard(NamedTuple):
     """This holds what follows from one changed shard's rows: what the count needs, and what is to be stored."""
 
     parts: list[Forecasted]
@@ -79,7 +79,7 @@ class Recount:
 
     recording: Recording
     edits: Mapping[int, Edit] = field(default_factory=dict)
-    done: dict[tuple[int, int, int], Forecast] | None = None
+    done: dict[tuple[int, int, int], ChangedShard] | None = None
     check: Callable[[], None] = lambda: None  # it may raise, to stop the work
 
     @cached_property
@@ -136,7 +136,7 @@ class Recount:
         """Load the model, unless there is no row to count, so that all observations can be deleted after their fit."""
         return self.recording.model if len(new) else None
 
-    def _forecast(self, shard: int) -> Forecast:
+    def _forecast(self, shard: int) -> ChangedShard:
         """Forecast one of a large panel's shards, whose rows have changed."""
         recording, since, intervals = self.recording, self._since, self._start.intervals
         certificate, (latest, new) = recording.certificate, self._rows(shard)
@@ -159,7 +159,7 @@ class Recount:
         latest = table.latest(history_of(certificate, table), targets)
         paths = paths_to_bytes(model, latest) if model and self.done is not None else b""
         followed = Followed(len(latest), latest.to_parquet(), record, paths, after, forecasts)
-        return Forecast(parts, table.ends(targets, since), new.times[-1:].tolist(), followed)
+        return ChangedShard(parts, table.ends(targets, since), new.times[-1:].tolist(), followed)
 
     def _in_shards(self) -> tuple[MonitorState, Table, dict[int, Followed]]:
         """Count a large panel. Give its new state, the rows for the monitor's own row, and what each shard stores."""

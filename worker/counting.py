@@ -6,14 +6,14 @@ from ergocert.core.errors import NotFoundError
 from ergocert.store import jobs, monitors
 from ergocert.store.database import lock_team
 from ergocert.store.recording import Recording
-from ergocert.store.recounting import Forecast, Recount, changed_from
+from ergocert.store.recounting import ChangedShard, Recount, changed_from
 from ergocert.store.tables import StoredFit
 from ergocert.worker.lease import Interrupted, Lease, WorkerContext
 
 
 def count_queued(worker: WorkerContext, claimed: StoredFit, lease: Lease) -> None:
     """Count a claimed job's monitor, again if rows are posted meanwhile, and then remove the job."""
-    done: dict[tuple[int, int, int], Forecast] = {}
+    done: dict[tuple[int, int, int], ChangedShard] = {}
     certificate_id = claimed.spec["monitor"]
 
     def attempt() -> bool:

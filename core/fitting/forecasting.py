@@ -13,7 +13,7 @@ NETWORK_PATHS, LEVEL_PATHS = "paths", "level_paths"
 
 
 @dataclass(frozen=True)
-class Forecaster:
+class ShardForecaster:
     """This makes one fit's stored forecasts, as a piece for each shard of its `latest` rows."""
 
     latest: Shards

@@ -15,10 +15,10 @@ from ergocert.core.backends.tensors import BUDGET_BYTES, full_precision
 from ergocert.core.certificate.fitted_model import Backtested, certify_fit
 from ergocert.core.compute import Compute
 from ergocert.core.errors import ErgocertError
-from ergocert.core.fitting.backtesting import FOLDS, Backtester
+from ergocert.core.fitting.backtesting import BATCH, FOLDS, Backtester
 from ergocert.core.fitting.devices import compute_for
 from ergocert.core.fitting.diagnostics import effort_warnings, level_warnings
-from ergocert.core.fitting.forecasting import LEVEL_PATHS, NETWORK_PATHS, Forecaster
+from ergocert.core.fitting.forecasting import LEVEL_PATHS, NETWORK_PATHS, ShardForecaster
 from ergocert.core.fitting.gibbs import START
 from ergocert.core.fitting.plan import FitPlan
 from ergocert.core.fitting.result import FitResult
@@ -69,10 +69,12 @@ def run_piece(plan: FitPlan, name: str, compute: Compute, progress: Progress, ch
         if kind == START:
             return trainer.run_start(int(place))
         if kind in (NETWORK_PATHS, LEVEL_PATHS):
-            return Forecaster(plan.rows.latest, trainer.stages, progress).run_shard(kind, int(place))
+            return ShardForecaster(plan.rows.latest, trainer.stages, progress).run_shard(kind, int(place))
         assert plan.backtest is not None
         tester = Backtester(plan.backtest, compute, progress, checkpoints, trainer.stages)
-        return tester.run_folds() if kind == FOLDS else tester.run_batch(name) if place else tester.run_quantiles()
+        if kind == BATCH:
+            return tester.run_batch(name)
+        return tester.run_folds() if kind == FOLDS else tester.run_quantiles()
 
 
 def fit(
@@ -94,7 +96,7 @@ def fit(
     trainer = Trainer(plan.rows, compute, _between(progress, 0, _SERVED_ENDS if backtest else _MODELS_END), checkpoints)
 
     def paths_of(model: Model, done: float) -> list[bytes]:
-        forecaster = Forecaster(latest, trainer.stages, _between(progress, done, done))
+        forecaster = ShardForecaster(latest, trainer.stages, _between(progress, done, done))
         return forecaster.paths(model) if checkpoints and len(latest) > 1 else []
 
     with _ordered_sums(), _named_shortage():

@@ -72,7 +72,7 @@ class Forecasted(NamedTuple):
 
 
 def _points(view: Certificate, table: Table, since: int) -> Points:
-    """List the points, up to the table's last outcome, of the paths that end after the time `since`.
+    """List the points of the paths that end after the time `since`.
 
     Their origins keep the spacing of the certified ones.
     """
@@ -134,8 +134,9 @@ def forecast_posted(
     record.add_errors(rows.take(is_new), misses[is_new])
     # A total over steps reads the earlier steps of its paths too.
     is_read = ~np.isnan(misses) if intervals.quantiles and intervals.quantiles.totals else is_new
-    for start in range(0, int(is_read.sum()) * intervals.adapts, _POINTS_AT_ONCE):
-        places = np.flatnonzero(is_read)[start : start + _POINTS_AT_ONCE]
+    sized = np.flatnonzero(is_read & intervals.adapts)
+    for start in range(0, len(sized), _POINTS_AT_ONCE):
+        places = sized[start : start + _POINTS_AT_ONCE]
         found.scales[places] = scales_of(intervals, record.sizes(rows.take(places), predictions[0][places]))
     kept = record.latest(intervals.furthest + patience(table, certificate.resolved_spec))
     return found, kept.to_parquet()
