@@ -47,7 +47,7 @@ def _of_predictions(subject: Subject, metric: Metric) -> list[str]:
     if subject.folds:
         listed.append(
             "It goes by the back-test's models, each fitted before the rows that it predicted. The served model was "
-            "fitted last, up to the latest row, and so could not itself be tested."
+            "fitted up to the latest row, with a longer search, and so could not itself be tested."
         )
     if spec.not_leaked:
         listed.append("You gave your word that each prediction was made without sight of its outcome.")
